@@ -1,0 +1,17 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib \
+	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68 \
+	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(XMLRPC_CFLAGS))
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
+	-Wmissing-prototypes -fstack-protector-strong $(WERROR) $(SANITIZE)
+
+# Each program keeps only the libraries that its own objects call.
+AM_LDFLAGS = -Wl,--as-needed
+LDADD = lib/libonefabric.a $(DEPS_LIBS) $(XMLRPC_LIBS)
+
+EXTRA_DIST = LICENSE README.md docs dev
+
+include lib/automake.mk
+include cli/automake.mk
+include remotes/automake.mk
+include share/automake.mk
+include tests/automake.mk

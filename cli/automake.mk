@@ -1,0 +1,9 @@
+bin_PROGRAMS = cli/onefabric
+cli_onefabric_SOURCES = \
+	cli/command.c cli/command.h \
+	cli/converge.c \
+	cli/fanout.c cli/fanout.h \
+	cli/main.c \
+	cli/options.c \
+	cli/partitions.c \
+	cli/tenant.c

@@ -1,0 +1,94 @@
+/* The 'onefabric' command. */
+#include <stdio.h>
+
+#include "audit/audit.h"
+#include "command.h"
+#include "util/program.h"
+
+static const struct command commands[] = {
+    {"list", "", "host cluster csv json", "List the NVSwitch partitions", "--host 0", command_list},
+    {"activate", "PARTITION_ID", "host cluster json",
+     "Activate a partition until it is deactivated by hand", "1 --host gpu01", command_activate},
+    {"deactivate", "PARTITION_ID", "host cluster json force", "Deactivate a partition",
+     "1 --host gpu01", command_deactivate},
+    {"sync", "", "host cluster csv json dry-run", "Make the fabrics match OpenNebula",
+     "--cluster rail-a --dry-run", command_sync},
+    {"verify", "", "host cluster csv json",
+     "Show what OpenNebula grants beside what each device has", "--json", command_verify},
+    {"tenant create", "NAME", "vnet user group json", "Give a vNet's SPX_VNI to a user or a group",
+     "alice --vnet alice-ns", command_tenant_create},
+};
+
+static void
+print_usage(FILE *stream)
+{
+    fputs(
+        "Usage: onefabric COMMAND [OPTION...]\n\nNVSwitch partitions and Spectrum-X VRFs for OpenNebula.\n\n",
+        stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_autofree char *form = g_strjoin(" ", commands[i].name, commands[i].arguments, NULL);
+
+        fprintf(stream, "  %-26s%s\n", form, commands[i].summary);
+    }
+    fputs(
+        "\n'onefabric COMMAND --help' lists its options.\n"
+        "Exit status: 0 done or healthy, 1 failed or a fault found, 2 wrong use, 3 could not tell.\n",
+        stream);
+}
+
+/* Sets *words to the number of arguments that name the command. */
+static const struct command *
+find_command(char **argv, int *words)
+{
+    g_autofree char *two = g_strjoin(" ", argv[1], argv[2], NULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        *words = strchr(commands[i].name, ' ') ? 2 : 1;
+        if (g_str_equal(commands[i].name, *words == 2 ? two : argv[1]) && argv[*words]) {
+            return &commands[i];
+        }
+    }
+    return NULL;
+}
+
+static enum exit_status
+run(const struct command *command, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *actor = audit_actor();
+    struct context context = {.actor = actor};
+    g_autoptr(settings_t) settings =
+        options_parse(command, argv, &context, &error) ? settings_load(&error) : NULL;
+    g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &error) : NULL;
+
+    context.settings = settings;
+    context.one = one;
+
+    enum exit_status status = one ? command->run(&context, &error) : STATUS_FAILED;
+
+    options_clear(&context);
+    fflush(stdout);
+    return error ? error_report(error) : status;
+}
+
+int
+main(int argc, char **argv)
+{
+    int words = 0;
+    const struct command *command = argc > 1 ? find_command(argv, &words) : NULL;
+
+    program_start();
+    if (command) {
+        return program_end(run(command, argv + words));
+    }
+    if (argc == 2 && (g_str_equal(argv[1], "--version") || g_str_equal(argv[1], "-V"))) {
+        puts(PACKAGE_STRING);
+        return program_end(STATUS_OK);
+    }
+    if (argc == 2 && g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_usage(stdout);
+        return program_end(STATUS_OK);
+    }
+    print_usage(stderr);
+    return STATUS_USAGE;
+}

@@ -1,0 +1,44 @@
+AC_INIT([onefabric], [0.1.0])
+AC_CONFIG_SRCDIR([cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 jansson >= 2.13 libxml-2.0 libssh >= 0.9 libcurl
+                           libvirt libvirt-qemu smartcols])
+
+dnl Debian 12 has no pkg-config file for xmlrpc-c.
+PKG_CHECK_MODULES([XMLRPC], [xmlrpc xmlrpc_util], [], [
+    AC_PATH_PROG([XMLRPC_C_CONFIG], [xmlrpc-c-config])
+    AS_IF([test -z "$XMLRPC_C_CONFIG"], [AC_MSG_ERROR([xmlrpc-c is required])])
+    XMLRPC_CFLAGS=$("$XMLRPC_C_CONFIG" --cflags)
+    XMLRPC_LIBS=$("$XMLRPC_C_CONFIG" --libs)
+])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_ARG_WITH([remotesdir],
+    [AS_HELP_STRING([--with-remotesdir=DIR],
+                    [OpenNebula's remotes tree @<:@LOCALSTATEDIR/lib/one/remotes@:>@])],
+    [remotesdir=$withval], [remotesdir='${localstatedir}/lib/one/remotes'])
+AC_SUBST([remotesdir])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+AC_ARG_ENABLE([sanitizers],
+    [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan, and so nothing static])])
+AS_IF([test "$enable_sanitizers" = yes],
+      [SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'],
+      [STATIC='-static -s'])
+AC_SUBST([SANITIZE])
+AC_SUBST([STATIC])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

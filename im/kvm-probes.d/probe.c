@@ -1,0 +1,38 @@
+/* The monitoring probe.  Any status but 0 would put the host in ERROR and get it fenced, and a
+ * hang would stop all its monitoring. */
+#include <signal.h>
+#include <stdio.h>
+
+#include "shim/action.h"
+#include "shim/host.h"
+#include "shim/monitor.h"
+
+#define DEPTH_BELOW_REMOTES 4 /* im/kvm-probes.d/host/system */
+#define TIMEOUT_SECONDS 10
+
+int
+main(int argc, char **argv)
+{
+    static struct action_result result;
+    AUTO_FREE char *remotes = host_remotes(argc ? argv[0] : "", DEPTH_BELOW_REMOTES);
+    AUTO_FREE char *program = shim_format("%s/onefabric/host", remotes);
+
+    signal(SIGPIPE, SIG_IGN);
+    action_run((const char *[]){program, "probe", NULL}, TIMEOUT_SECONDS, false, &result);
+
+    /* oned keeps old vectors until it is given an empty one. */
+    printf("ONEFABRIC_VERSION=\"" PACKAGE_VERSION
+           "\"\nONEFABRIC_MODE=\"%s\"\nONEFABRIC_GATE=\"%s\"\n"
+           "NVSWITCH_PARTITION=[]\nONEFABRIC_PARTITION=[]\n",
+           host_mode(), host_has_gate(remotes) ? "YES" : "NO");
+    if (result.status == 0 && !result.cut && monitor_text_is_valid(result.out)) {
+        fputs(result.out, stdout);
+    } else {
+        printf(
+            "ONEFABRIC_NVSWITCH_STATE=\"UNKNOWN\"\nONEFABRIC_NVSWITCH_DETAIL=\"'onefabric/host probe' in the remotes %s; run it on the host\"\n",
+            result.status < 0 ? "crashed or hung"
+            : result.status   ? "could not run"
+                              : "printed invalid text");
+    }
+    return 0;
+}

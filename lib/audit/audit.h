@@ -1,0 +1,20 @@
+/* The audit log: JSON lines in one file a month, and the same lines in syslog. */
+#pragma once
+
+#include "model/report.h"
+#include "util/settings.h"
+
+#define AUDIT_FILE_PREFIX "onefabric-"
+#define AUDIT_FILE_SUFFIX ".jsonl"
+
+/* The person behind this process, as "user@machine". */
+char *audit_actor(void);
+
+/* Records each change and refusal among the findings.  With 'observing', each planned change is
+ * recorded too.  A log that cannot be written is a warning on stderr, not a failure. */
+void audit_report(const struct settings *settings, const char *actor, const GPtrArray *report,
+                  bool observing);
+
+/* Records one finding as 'action' with 'result'. */
+void audit_record(const struct settings *settings, const char *actor, const char *action,
+                  const char *result, const struct finding *finding);

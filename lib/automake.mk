@@ -1,0 +1,66 @@
+noinst_LIBRARIES = lib/libonefabric.a
+lib_libonefabric_a_SOURCES = \
+	lib/audit/audit.c lib/audit/audit.h \
+	lib/ethernet/cli.c \
+	lib/ethernet/leaf.c lib/ethernet/leaf.h \
+	lib/ethernet/nvue.h \
+	lib/ethernet/patch.c lib/ethernet/patch.h \
+	lib/ethernet/plane.c lib/ethernet/plane.h \
+	lib/ethernet/port.c lib/ethernet/port.h \
+	lib/ethernet/rest.c \
+	lib/ethernet/revision.c lib/ethernet/revision.h \
+	lib/ethernet/tree.c lib/ethernet/tree.h \
+	lib/ethernet/vrf.c lib/ethernet/vrf.h \
+	lib/model/desired.c lib/model/desired.h \
+	lib/model/facts.c lib/model/facts.h \
+	lib/model/host.c lib/model/host.h \
+	lib/model/pci.c lib/model/pci.h \
+	lib/model/plane.h \
+	lib/model/report.c lib/model/report.h \
+	lib/model/snapshot.c lib/model/snapshot.h \
+	lib/model/tenant.c lib/model/tenant.h \
+	lib/model/vm.c lib/model/vm.h \
+	lib/model/wiring.c lib/model/wiring.h \
+	lib/nvswitch/agent.c lib/nvswitch/agent.h \
+	lib/nvswitch/board.c lib/nvswitch/board.h \
+	lib/nvswitch/gpumap.c lib/nvswitch/gpumap.h \
+	lib/nvswitch/hypervisor.c lib/nvswitch/hypervisor.h \
+	lib/nvswitch/partitioner.c lib/nvswitch/partitioner.h \
+	lib/nvswitch/plan.c lib/nvswitch/plan.h \
+	lib/nvswitch/plane.c lib/nvswitch/plane.h \
+	lib/nvswitch/sysfs.c lib/nvswitch/sysfs.h \
+	lib/one/client.c lib/one/client.h \
+	lib/one/documents.c lib/one/documents.h \
+	lib/one/objects.c lib/one/objects.h \
+	lib/one/parse.c lib/one/parse.h \
+	lib/one/tenants.c lib/one/tenants.h \
+	lib/planes/planes.c lib/planes/planes.h \
+	lib/remote/protocol.c lib/remote/protocol.h \
+	lib/remote/remote.c lib/remote/remote.h \
+	lib/shim/action.c lib/shim/action.h \
+	lib/shim/hook.c lib/shim/hook.h \
+	lib/shim/host.c lib/shim/host.h \
+	lib/shim/monitor.c lib/shim/monitor.h \
+	lib/shim/outline.c lib/shim/outline.h \
+	lib/sync/event.c \
+	lib/sync/grants.c lib/sync/grants.h \
+	lib/sync/narrate.c lib/sync/narrate.h \
+	lib/sync/remarks.c lib/sync/remarks.h \
+	lib/sync/round.c lib/sync/round.h \
+	lib/sync/survey.c \
+	lib/sync/sync.h \
+	lib/tenant/create.c lib/tenant/create.h \
+	lib/util/deadline.h \
+	lib/util/each.h \
+	lib/util/error.c lib/util/error.h \
+	lib/util/file.c lib/util/file.h \
+	lib/util/json.c lib/util/json.h \
+	lib/util/parallel.c lib/util/parallel.h \
+	lib/util/process.c lib/util/process.h \
+	lib/util/program.c lib/util/program.h \
+	lib/util/settings.c lib/util/settings.h \
+	lib/util/ssh.c lib/util/ssh.h \
+	lib/util/stream.c lib/util/stream.h \
+	lib/util/table.c lib/util/table.h \
+	lib/util/text.c lib/util/text.h \
+	lib/util/xml.c lib/util/xml.h

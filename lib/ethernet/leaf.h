@@ -1,0 +1,12 @@
+/* One transaction on one leaf: one connection, the leaf's lock, at most one apply, a read-back. */
+#pragma once
+
+#include "ethernet/port.h"
+
+struct leaf {
+    const char *address;
+    GPtrArray *ports;  /* struct port */
+    GPtrArray *report; /* Holds their findings. */
+};
+
+void leaf_converge(struct leaf *leaf, const struct plane_run *run, const json_t *fragment);

@@ -1,0 +1,113 @@
+#include "ethernet/plane.h"
+
+#include "ethernet/leaf.h"
+#include "util/each.h"
+#include "util/file.h"
+#include "util/parallel.h"
+
+#define PARALLEL_LEAVES 64
+
+struct context {
+    const struct plane_run *run;
+    const json_t *fragment;
+};
+
+static void
+port_free(void *port)
+{
+    json_decref(((struct port *)port)->live);
+    g_free(port);
+}
+
+static void
+leaf_free(void *leaf)
+{
+    g_ptr_array_unref(((struct leaf *)leaf)->ports);
+    g_free(leaf);
+}
+
+static struct leaf *
+find_or_add_leaf(GPtrArray *leaves, const char *address)
+{
+    FOR_EACH (struct leaf, leaf, leaves) {
+        if (g_str_equal(leaf->address, address)) {
+            return leaf;
+        }
+    }
+
+    struct leaf *leaf = g_new(struct leaf, 1);
+
+    *leaf = (struct leaf){address, g_ptr_array_new_with_free_func(port_free), report_new()};
+    g_ptr_array_add(leaves, leaf);
+    return leaf;
+}
+
+static void
+add_port(struct leaf *leaf, const struct target *target, struct want *want)
+{
+    g_autofree char *device = g_strdup_printf("%s %s", leaf->address, want->wire->port);
+    struct port *port = g_new(struct port, 1);
+
+    *port = (struct port){
+        want, target,
+        report_add(leaf->report, ETHERNET_PLANE, target->snapshot->host, want, device), NULL};
+    g_ptr_array_add(leaf->ports, port);
+}
+
+static json_t *
+read_fragment(const char *path, GError **error)
+{
+    g_autofree char *text = *path ? file_read_text(path, error) : g_strdup("{}");
+    g_autoptr(json_t) fragment = text ? json_from_text(text, error) : NULL;
+
+    if (fragment && !json_is_object(fragment)) {
+        error_set(error, ERROR_USAGE, "not a JSON object");
+        g_clear_pointer(&fragment, json_decref);
+    }
+    if (!fragment) {
+        g_prefix_error(error, "vrf_fragment %s: ", path);
+    }
+    return g_steal_pointer(&fragment);
+}
+
+static void
+converge_leaf(void *leaf, void *pointer)
+{
+    const struct context *context = pointer;
+
+    leaf_converge(leaf, context->run, context->fragment);
+}
+
+static void
+converge(const struct plane_run *run, GPtrArray *report)
+{
+    g_autoptr(GPtrArray) leaves = g_ptr_array_new_with_free_func(leaf_free);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) fragment = read_fragment(run->settings->vrf_fragment, &error);
+
+    FOR_EACH (struct target, target, run->targets) {
+        FOR_EACH (struct want, want, target->wants) {
+            if (want->kind != DEVICE_NIC || !want->in_scope) {
+                continue;
+            }
+            /* Parking needs no fragment, so a broken one must not keep a port open. */
+            if (error && want->intent == INTENT_ATTACH) {
+                finding_fail(report_add(report, ETHERNET_PLANE, target->snapshot->host, want,
+                                        pci_format(want->address).text),
+                             error->message);
+            } else {
+                add_port(find_or_add_leaf(leaves, want->wire->leaf), target, want);
+            }
+        }
+    }
+    parallel_each(leaves, PARALLEL_LEAVES, converge_leaf, &(struct context){run, fragment});
+    FOR_EACH (struct leaf, leaf, leaves) {
+        g_ptr_array_extend_and_steal(report, leaf->report);
+    }
+}
+
+const struct plane ethernet_plane = {
+    .name = ETHERNET_PLANE,
+    .kind = DEVICE_NIC,
+    .converge = converge,
+};

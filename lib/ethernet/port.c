@@ -1,0 +1,241 @@
+#include "ethernet/port.h"
+
+#include "ethernet/vrf.h"
+#include "util/text.h"
+
+/* The keys of a port that are ours. */
+struct setting {
+    const char *vrf;
+    char *addresses;
+    bool has_wired_address;
+    size_t address_count;
+    bool up;
+};
+typedef struct setting setting_t;
+
+static void
+setting_clear(struct setting *setting)
+{
+    g_free(setting->addresses);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(setting_t, setting_clear)
+
+static struct setting
+read_setting(const struct tree *tree, const struct wire *wire)
+{
+    json_t *interface = tree_interface(tree, wire->port);
+    g_autoptr(json_t) addresses = json_object();
+    GString *list = g_string_new(NULL);
+    const char *address = NULL;
+    json_t *value = NULL;
+
+    json_object_update(addresses, json_at(interface, tree->schema->port_address));
+    json_object_update(addresses, json_at(interface, tree->schema->port_address6));
+    json_object_foreach (addresses, address, value) {
+        text_append_item(list, " ", address);
+    }
+    return (struct setting){
+        .vrf = tree_vrf_of(tree, interface),
+        .addresses = g_string_free(list, FALSE),
+        .has_wired_address = json_object_get(addresses, wire->gateway) != NULL,
+        .address_count = json_object_size(addresses),
+        .up = interface && !json_at(interface, "link/state/down"),
+    };
+}
+
+static char *
+describe(const char *vrf, const char *addresses, bool up)
+{
+    if (g_str_equal(vrf, PARKING_VRF) && !*addresses && !up) {
+        return g_strdup("parked");
+    }
+    return g_strdup_printf("%s%s%s %s", vrf, *addresses ? " " : "", addresses, up ? "up" : "down");
+}
+
+static char *
+role_in_other_interface(const struct tree *tree, const char *port)
+{
+    g_autofree char *subinterface = g_strconcat(port, ".", NULL);
+    const char *name = NULL;
+    json_t *other = NULL;
+
+    json_object_foreach (json_at(tree->root, "interface"), name, other) {
+        if (tree_lists(json_at(other, "bond/member"), port)) {
+            return g_strdup_printf("is a member of the bond %s", name);
+        }
+        if (g_str_has_prefix(name, subinterface)) {
+            return g_strdup_printf("has the subinterface %s", name);
+        }
+    }
+    json_object_foreach (json_at(tree->root, "vrf"), name, other) {
+        if (tree_lists(json_at(other, "router/bgp/neighbor"), port)) {
+            return g_strdup_printf("is a BGP neighbour interface in VRF %s", name);
+        }
+    }
+    return NULL;
+}
+
+/* What shows that the port is not ours to change, or NULL. */
+static char *
+foreign_use(const struct tree *tree, const char *port, const struct setting *setting)
+{
+    json_t *interface = tree_interface(tree, port);
+    json_t *breakout = json_at(interface, "link/breakout");
+    bool tenant_vrf = vrf_vni_in_name(setting->vrf) != 0;
+
+    if (json_object_size(breakout) && !json_object_get(breakout, "1x")) {
+        return g_strdup("is broken out or disabled");
+    }
+    if (json_object_size(json_at(interface, "bridge/domain"))) {
+        return g_strdup("is a bridge port");
+    }
+    if (!tenant_vrf && !g_str_equal(setting->vrf, PARKING_VRF) &&
+        !g_str_equal(setting->vrf, "default")) {
+        return g_strdup_printf("is in the operator's VRF %s", setting->vrf);
+    }
+    /* In a tenant's VRF, another address most likely means another host's VM on the same port. */
+    if (setting->address_count > (size_t)setting->has_wired_address &&
+        !(tenant_vrf && setting->has_wired_address)) {
+        return g_strdup_printf("has the address %s, which is not in this host's wiring",
+                               setting->addresses);
+    }
+    return role_in_other_interface(tree, port);
+}
+
+static const char *
+live_text(const json_t *live, const char *path, const char *older_path, const char *absent)
+{
+    json_t *value = json_at(live, path) ? json_at(live, path) : json_at(live, older_path);
+    const char *text = json_is_object(value) ? json_object_iter_key(json_object_iter(value))
+                                             : json_string_value(value);
+
+    return text ? text : absent;
+}
+
+static const char *
+live_vrf(const json_t *live)
+{
+    return live_text(live, "vrf", "ip/vrf", live_text(live, "parent", "parent", "default"));
+}
+
+/* NVUE can record an apply that failed halfway, so its word for the intent is not enough. */
+static bool
+runs_as_set(const json_t *live, const struct setting *setting)
+{
+    const char *admin = live_text(live, "link/admin-status", "link/admin-status", NULL);
+
+    return g_str_equal(live_vrf(live), setting->vrf) &&
+           (!admin || g_str_equal(admin, "up") == setting->up);
+}
+
+static void
+judge_foreign(const struct port *port, const struct setting *setting, const char *use,
+              struct finding *finding)
+{
+    enum verdict verdict = vrf_vni_in_name(setting->vrf) ? VERDICT_DRIFT : VERDICT_FOREIGN;
+
+    if (port->want->intent == INTENT_ATTACH) {
+        verdict =
+            setting->up && facts_domain_with(port->target->snapshot->facts, port->want->address)
+                ? VERDICT_LEAK
+                : VERDICT_REFUSED;
+    }
+    finding_judge(finding, verdict, "the port %s; correct the wiring, or free the port on the leaf",
+                  use);
+}
+
+static void
+plan_change(struct finding *finding, enum verdict verdict)
+{
+    finding->verdict = verdict;
+    finding->outcome = OUTCOME_PLANNED;
+}
+
+static void
+judge_attach(const struct port *port, const struct tree *tree, const json_t *fragment,
+             const struct setting *setting, struct finding *finding)
+{
+    g_autofree char *vrf = vrf_name(port->want->vni);
+    g_autoptr(json_t) definition = vrf_definition(tree, port->want->vni, fragment);
+    g_autoptr(GError) obstacle = NULL;
+    bool elsewhere =
+        setting->up && !g_str_equal(setting->vrf, vrf) && !g_str_equal(setting->vrf, PARKING_VRF);
+
+    if (!vrf_check(tree, port->want->vni, &obstacle)) {
+        bool misled = setting->up && g_str_equal(setting->vrf, vrf) && !vrf_is_as_named(tree, vrf);
+
+        finding_judge(finding, elsewhere || misled ? VERDICT_LEAK : VERDICT_REFUSED, "%s",
+                      obstacle->message);
+    } else if (vrf_imports_routes(tree, vrf, fragment)) {
+        finding_judge(
+            finding, VERDICT_LEAK,
+            "VRF %s imports other routes; remove that on the leaf, or put it in vrf_fragment", vrf);
+    } else if (!g_str_equal(finding->found, finding->wanted)) {
+        plan_change(finding, elsewhere ? VERDICT_LEAK : VERDICT_MISSING);
+    } else if (!tree_contains(tree_vrf(tree, vrf), definition)) {
+        finding_judge(finding, VERDICT_MISSING, "VRF %s lacks part of its configuration", vrf);
+        plan_change(finding, VERDICT_MISSING);
+    } else if (!runs_as_set(port->live, setting)) {
+        finding_judge(
+            finding, g_str_equal(live_vrf(port->live), vrf) ? VERDICT_MISSING : VERDICT_LEAK,
+            "the leaf does not run its applied configuration (the port is in VRF %s); look at its syslog",
+            live_vrf(port->live));
+    } else if (!g_str_equal(live_text(port->live, "link/oper-status", "link/state", "up"), "up")) {
+        finding_judge(finding, VERDICT_DOWN, "no link; check the cable and the guest's driver");
+    }
+}
+
+static void
+judge_park(const struct port *port, const struct setting *setting, struct finding *finding)
+{
+    if (!g_str_equal(finding->found, finding->wanted)) {
+        plan_change(finding, setting->up && !g_str_equal(setting->vrf, PARKING_VRF)
+                                 ? VERDICT_LEAK
+                                 : VERDICT_DRIFT);
+    } else if (!runs_as_set(port->live, setting)) {
+        finding_judge(
+            finding, VERDICT_LEAK,
+            "the leaf does not run its applied configuration (the port is in VRF %s); look at its syslog",
+            live_vrf(port->live));
+    }
+}
+
+void
+port_judge(const struct port *port, const struct tree *tree, const json_t *fragment,
+           struct finding *finding)
+{
+    const struct want *want = port->want;
+    g_auto(setting_t) setting = read_setting(tree, want->wire);
+    g_autofree char *use = foreign_use(tree, want->wire->port, &setting);
+    g_autofree char *vrf = vrf_name(want->vni);
+
+    g_clear_pointer(&finding->wanted, g_free);
+    g_clear_pointer(&finding->detail, g_free);
+    g_free(finding->found);
+    finding->found = describe(setting.vrf, setting.addresses, setting.up);
+    finding->verdict = VERDICT_OK;
+    finding->outcome = OUTCOME_NONE;
+    if (want->intent == INTENT_LEAVE) {
+        finding->verdict = VERDICT_BUSY;
+        return;
+    }
+    finding->wanted = want->intent == INTENT_PARK ? describe(PARKING_VRF, "", false)
+                                                  : describe(vrf, want->wire->gateway, true);
+    if (use) {
+        judge_foreign(port, &setting, use, finding);
+    } else if (!port->live) {
+        finding_judge(finding, VERDICT_MISSING,
+                      "the leaf has no such port; correct SPX_LEAF_PORT in the host's wiring");
+    } else if (want->intent == INTENT_ATTACH) {
+        judge_attach(port, tree, fragment, &setting, finding);
+    } else {
+        judge_park(port, &setting, finding);
+    }
+}
+
+bool
+port_is_settled(const struct finding *finding)
+{
+    return finding->verdict == VERDICT_OK || finding->verdict == VERDICT_DOWN;
+}

@@ -1,0 +1,168 @@
+#include "ethernet/vrf.h"
+
+#include "model/tenant.h"
+#include "util/text.h"
+
+#define PREFIX "spx"
+
+static const char *const bgp_identity[] = {"autonomous-system", "router-id"};
+
+char *
+vrf_name(int vni)
+{
+    return g_strdup_printf(PREFIX "%d", vni);
+}
+
+int
+vrf_vni_in_name(const char *name)
+{
+    int vni = 0;
+
+    if (text_matches(PREFIX "[1-9][0-9]*", name)) {
+        text_to_int(name + strlen(PREFIX), 1, VNI_MAX, &vni);
+    }
+    return vni;
+}
+
+bool
+vrf_is_as_named(const struct tree *tree, const char *name)
+{
+    json_t *vnis = json_at(tree_vrf(tree, name), "evpn/vni");
+
+    return json_object_size(vnis) == (json_object_get(vnis, name + strlen(PREFIX)) ? 1 : 0);
+}
+
+static bool
+is_set(const json_t *value)
+{
+    return value && g_strcmp0(json_string_value(value), "none") != 0 &&
+           g_strcmp0(json_string_value(value), "auto") != 0;
+}
+
+/* Making any of this would restart FRR under every tenant, so it is the operator's to make. */
+static const char *
+missing_base(const struct tree *tree)
+{
+    if (!tree_is_on(tree, json_at(tree->root, "evpn"))) {
+        return "evpn";
+    }
+    if (!tree_is_on(tree, json_at(tree->root, "nve/vxlan"))) {
+        return "nve vxlan";
+    }
+    if (!is_set(json_at(tree->root, "nve/vxlan/source/address"))) {
+        return "nve vxlan source address";
+    }
+    if (!tree_is_on(tree, json_at(tree->root, "router/bgp"))) {
+        return "router bgp";
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(bgp_identity); i++) {
+        if (!is_set(json_at(json_at(tree->root, "router/bgp"), bgp_identity[i])) &&
+            !is_set(json_at(json_at(tree->root, "vrf/default/router/bgp"), bgp_identity[i]))) {
+            return bgp_identity[i];
+        }
+    }
+    return NULL;
+}
+
+static const char *
+vlan_with_vni(const struct tree *tree, const char *vni)
+{
+    const char *domain_name = NULL;
+    json_t *domain = NULL;
+
+    json_object_foreach (json_at(tree->root, "bridge/domain"), domain_name, domain) {
+        const char *vlan_name = NULL;
+        json_t *vlan = NULL;
+
+        json_object_foreach (json_at(domain, "vlan"), vlan_name, vlan) {
+            if (json_object_get(json_at(vlan, "vni"), vni)) {
+                return vlan_name;
+            }
+        }
+    }
+    return NULL;
+}
+
+bool
+vrf_check(const struct tree *tree, int vni, GError **error)
+{
+    g_autofree char *own_name = vrf_name(vni);
+    const char *vni_key = own_name + strlen(PREFIX);
+    const char *missing = missing_base(tree);
+    const char *vlan = vlan_with_vni(tree, vni_key);
+    const char *name = NULL;
+    json_t *vrf = NULL;
+
+    if (missing) {
+        return fail(error, ERROR_FAILED,
+                    "the leaf's base configuration lacks '%s'; set up its BGP EVPN underlay first",
+                    missing);
+    }
+    if (vlan) {
+        return fail(error, ERROR_FAILED,
+                    "VNI %d is used by the operator's VLAN %s; give the tenant another SPX_VNI",
+                    vni, vlan);
+    }
+    json_object_foreach (json_at(tree->root, "vrf"), name, vrf) {
+        if (!g_str_equal(name, own_name) && json_object_get(json_at(vrf, "evpn/vni"), vni_key)) {
+            return fail(error, ERROR_FAILED,
+                        "VNI %d is used by the operator's VRF %s; give the tenant another SPX_VNI",
+                        vni, name);
+        }
+    }
+    return vrf_is_as_named(tree, own_name) ||
+           fail(error, ERROR_FAILED, "VRF %s has a VNI other than %d; correct or remove that VRF",
+                own_name, vni);
+}
+
+json_t *
+vrf_definition(const struct tree *tree, int vni, const json_t *fragment)
+{
+    static const char *const features[] = {
+        "evpn",
+        "router/bgp",
+        "router/bgp/address-family/ipv4-unicast",
+        "router/bgp/address-family/ipv4-unicast/redistribute/connected",
+        "router/bgp/address-family/ipv4-unicast/route-export/to-evpn",
+        "router/bgp/address-family/l2vpn-evpn",
+    };
+    json_t *vrf = fragment ? json_deep_copy(fragment) : json_object();
+    g_autofree char *vni_key = g_strdup_printf("%d", vni);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(features); i++) {
+        g_autofree char *path = g_strjoin("/", features[i], tree->schema->switch_key, NULL);
+
+        json_put(vrf, path, json_string(tree->schema->switch_on));
+    }
+    json_put(vrf, "evpn/vni", json_pack("{s:{}}", vni_key));
+    for (size_t i = 0; i < G_N_ELEMENTS(bgp_identity); i++) {
+        if (!is_set(json_at(json_at(tree->root, "router/bgp"), bgp_identity[i]))) {
+            json_object_set(
+                json_at(vrf, "router/bgp"), bgp_identity[i],
+                json_at(json_at(tree->root, "vrf/default/router/bgp"), bgp_identity[i]));
+        }
+    }
+    return vrf;
+}
+
+bool
+vrf_imports_routes(const struct tree *tree, const char *name, const json_t *fragment)
+{
+    static const char *const imports[] = {
+        "router/bgp/route-import/from-evpn/route-target",
+        "router/bgp/address-family/ipv4-unicast/route-import/from-vrf/list",
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(imports); i++) {
+        const char *source = NULL;
+        json_t *value = NULL;
+
+        json_object_foreach (json_at(tree_vrf(tree, name), imports[i]), source, value) {
+            if (!g_str_equal(source, "auto") &&
+                !json_object_get(json_at(fragment, imports[i]), source)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}

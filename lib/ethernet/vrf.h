@@ -1,0 +1,24 @@
+/* Our VRFs: spx<VNI> for a tenant, and one without a VNI to park ports in. */
+#pragma once
+
+#include "ethernet/tree.h"
+
+#define PARKING_VRF "spxpark"
+
+char *vrf_name(int vni);
+
+/* The VNI in the name of a tenant's VRF; 0 for any other name. */
+int vrf_vni_in_name(const char *name);
+
+/* Whether the VRF has no VNI but the one in its name. */
+bool vrf_is_as_named(const struct tree *tree, const char *name);
+
+/* Whether the leaf can carry this VNI for us: it has its base configuration, and the operator
+ * uses neither the VNI nor our name for it. */
+bool vrf_check(const struct tree *tree, int vni, GError **error);
+
+/* What a tenant's VRF must contain.  'fragment' is the site's addition, or NULL. */
+json_t *vrf_definition(const struct tree *tree, int vni, const json_t *fragment);
+
+/* Whether the VRF imports routes in a way that 'fragment' does not ask for. */
+bool vrf_imports_routes(const struct tree *tree, const char *name, const json_t *fragment);

@@ -1,0 +1,355 @@
+#include "model/desired.h"
+
+#include "util/each.h"
+
+/* One device, and everyone who lays claim to it. */
+struct situation {
+    const struct snapshot *snapshot;
+    struct trigger trigger;
+    struct want *want;
+    int booked_id;               /* The VM that the host's PCI entry names, or -1. */
+    const struct domain *domain; /* The live domain that has the device, if any. */
+    const struct grant *grant;
+    const struct vm *vm;    /* The claimant that counts, if any. */
+    const struct vm *rival; /* Another claimant, if any. */
+};
+
+static void
+want_free(void *pointer)
+{
+    struct want *want = pointer;
+
+    g_free(want->tenant);
+    g_clear_error(&want->objection);
+    g_free(want);
+}
+
+static bool
+is_event(const struct situation *at, enum event event, int vm_id)
+{
+    return at->trigger.event == event && at->trigger.vm_id == vm_id;
+}
+
+static bool
+runs_with_device(const struct situation *at, int vm_id)
+{
+    return at->domain && at->domain->vm_id == vm_id;
+}
+
+/* A newcomer counts first, so that it is refused; then whoever would be hurt by a change. */
+static int
+claim_weight(const struct situation *at, const struct vm *vm)
+{
+    return 8 * is_event(at, EVENT_START, vm->id) + 4 * runs_with_device(at, vm->id) +
+           2 * (vm_phase(vm) != PHASE_OFF) + (vm->id == at->booked_id);
+}
+
+static void
+find_claimants(struct situation *at)
+{
+    FOR_EACH (struct vm, vm, at->snapshot->vms) {
+        if (!snapshot_vm_claims(at->snapshot, vm, at->want->address)) {
+            continue;
+        }
+        if (!at->vm || claim_weight(at, vm) > claim_weight(at, at->vm)) {
+            at->rival = at->vm;
+            at->vm = vm;
+        } else {
+            at->rival = vm;
+        }
+    }
+}
+
+static void
+park(const struct situation *at)
+{
+    at->want->intent = INTENT_PARK;
+    if (at->grant && at->grant->vm_id >= 0) {
+        at->want->tenant = g_strdup(at->grant->tenant);
+        at->want->vm_id = at->want->vm_id < 0 ? at->grant->vm_id : at->want->vm_id;
+    }
+}
+
+/* Whether a VM that has no readable claim here may nevertheless be using the device. */
+static bool
+may_be_using(const struct situation *at, int vm_id)
+{
+    const struct vm *vm = snapshot_vm(at->snapshot, vm_id);
+
+    if (!vm || (!vm->unreadable && vm_phase(vm) != PHASE_MOVING) ||
+        (is_event(at, EVENT_STOP, vm_id) && !runs_with_device(at, vm_id))) {
+        return false;
+    }
+    at->want->vm_id = vm_id;
+    if (vm->unreadable && !at->want->objection) {
+        error_set(&at->want->objection, ERROR_UNKNOWN, "oned cannot describe VM %d: %s", vm_id,
+                  vm->unreadable);
+    }
+    return true;
+}
+
+static void
+decide_unclaimed(const struct situation *at)
+{
+    if (!may_be_using(at, at->booked_id) && !(at->domain && may_be_using(at, at->domain->vm_id))) {
+        park(at);
+    }
+}
+
+static bool
+check_sole_holder(const struct situation *at, GError **error)
+{
+    if (at->rival) {
+        return fail(error, ERROR_FAILED, "VM %d has it too; detach it from one of the two",
+                    at->rival->id);
+    }
+    if (at->booked_id != at->vm->id) {
+        return fail(
+            error, ERROR_FAILED,
+            "the host's PCI list does not book it for this VM; detach it and attach it again");
+    }
+    if (at->domain && !runs_with_device(at, at->vm->id)) {
+        return fail(error, ERROR_FAILED,
+                    "the libvirt domain %s still has it; destroy that domain first",
+                    at->domain->name);
+    }
+    if (at->snapshot->facts->domains_unknown && is_event(at, EVENT_START, at->vm->id)) {
+        return fail(error, ERROR_UNKNOWN, "cannot tell whether another domain has it: %s",
+                    at->snapshot->facts->domains_unknown);
+    }
+    return true;
+}
+
+static void
+attach(struct want *want, const char *tenant, int vni)
+{
+    want->intent = INTENT_ATTACH;
+    want->tenant = g_strdup(tenant);
+    want->vni = vni;
+}
+
+static void
+decide_tenant(const struct situation *at)
+{
+    struct want *want = at->want;
+    bool runs = vm_phase(at->vm) == PHASE_RUNNING || runs_with_device(at, at->vm->id);
+    bool granted = runs && at->grant && at->grant->vm_id == at->vm->id;
+    g_autoptr(GError) cause = NULL;
+    const struct tenant *tenant =
+        tenant_of_vm(at->vm, at->snapshot->vnets, at->snapshot->tenants, &cause);
+
+    if (granted) {
+        attach(want, at->grant->tenant, at->grant->vni);
+        if (error_is(cause, ERROR_UNKNOWN)) {
+            want->objection = g_steal_pointer(&cause);
+        } else if (!tenant || tenant->vni != want->vni) {
+            error_set(
+                &want->objection, ERROR_FAILED,
+                "its owner, NICs or vNet changed since it started; it keeps VNI %d until it is powered off",
+                want->vni);
+        }
+    } else if (tenant) {
+        attach(want, tenant->name, tenant->vni);
+    } else {
+        /* With a grant to someone else, the VM got in past every hook.  With none at all, it may
+         * have been running since before we were installed. */
+        if (runs && at->grant && error_is(cause, ERROR_FAILED)) {
+            want->intent = INTENT_PARK;
+        }
+        want->objection = g_steal_pointer(&cause);
+    }
+}
+
+static void
+decide_attach(const struct situation *at)
+{
+    if (at->want->objection || !check_sole_holder(at, &at->want->objection)) {
+        return;
+    }
+    if (at->want->kind == DEVICE_NIC) {
+        decide_tenant(at);
+    } else {
+        attach(at->want, NULL, 0);
+    }
+}
+
+static void
+decide_claimed(const struct situation *at)
+{
+    int id = at->vm->id;
+    bool stopped = is_event(at, EVENT_STOP, id) && !runs_with_device(at, id);
+    bool plugged = vm_find_device(at->vm, at->want->address)->hot_plug;
+    enum vm_phase phase = vm_phase(at->vm);
+
+    at->want->vm_id = id;
+    if (phase == PHASE_HOT_PLUG) {
+        if (plugged && is_event(at, EVENT_STOP, id)) {
+            park(at);
+        } else if (is_event(at, EVENT_START, id) || is_event(at, EVENT_STARTED, id)) {
+            decide_attach(at);
+        }
+    } else if (phase == PHASE_RUNNING || (phase == PHASE_BOOTING && !stopped)) {
+        decide_attach(at);
+    } else if (is_event(at, EVENT_START, id)) {
+        g_clear_error(&at->want->objection);
+        error_set(&at->want->objection, ERROR_FAILED,
+                  "oned says that the VM is not starting (state %d, LCM state %d); start it again",
+                  at->vm->state, at->vm->lcm_state);
+    } else if (phase == PHASE_OFF ? !runs_with_device(at, id) : stopped && phase != PHASE_BUSY) {
+        decide_unclaimed(at);
+    }
+}
+
+static bool
+is_in_scope(const struct situation *at)
+{
+    const struct vm *vm = snapshot_vm(at->snapshot, at->trigger.vm_id);
+    bool claimed = vm && snapshot_vm_claims(at->snapshot, vm, at->want->address);
+    bool holds_some = vm && vm->host_id == at->snapshot->host->id && vm_phase(vm) != PHASE_UNPLACED;
+
+    if (at->trigger.event == EVENT_NONE) {
+        return true;
+    }
+    if (at->trigger.event == EVENT_CHANGE) {
+        return claimed || (!at->vm && at->want->intent == INTENT_PARK &&
+                           (at->want->kind == DEVICE_GPU || !holds_some ||
+                            at->want->vm_id == at->trigger.vm_id));
+    }
+    if (claimed) {
+        return vm_phase(vm) != PHASE_HOT_PLUG || vm_find_device(vm, at->want->address)->hot_plug;
+    }
+    /* A VM that has left no longer says which devices were its. */
+    return at->trigger.event == EVENT_STOP && !holds_some && at->want->intent == INTENT_PARK;
+}
+
+static struct pci_id
+device_id(const struct situation *at)
+{
+    const struct host_device *listed = host_find_device(at->snapshot->host, at->want->address);
+
+    if (listed) {
+        return listed->id;
+    }
+    return at->vm ? vm_find_device(at->vm, at->want->address)->id : (struct pci_id){0};
+}
+
+/* Virtual functions spill over into the next slots of their card's bus.  Bus 0 is no one card's. */
+static bool
+is_on_wired_card(const struct host *host, pci_address_t address, struct pci_id id)
+{
+    FOR_EACH (struct wire, wire, host->wires) {
+        const struct host_device *wired = host_find_device(host, wire->address);
+
+        if (pci_same_slot(wire->address, address) ||
+            (pci_same_bus(wire->address, address) && !pci_same_bus(address, 0) && wired &&
+             wired->id.vendor == id.vendor)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns false for a device that is none of our business. */
+static bool
+classify(const struct situation *at, const char *fabric_nics)
+{
+    const struct snapshot *snapshot = at->snapshot;
+    struct want *want = at->want;
+    const struct wire *wire = wiring_find(snapshot->host->wires, want->address);
+    struct pci_id id = device_id(at);
+
+    want->kind = DEVICE_FORBIDDEN;
+    if (pci_is_nvswitch(id) || pci_set_has(snapshot->facts->switches, want->address)) {
+        error_set(&want->objection, ERROR_FAILED,
+                  "it controls the NVSwitch fabric and is for the Service VM alone; detach it");
+        return at->vm && at->vm->uid != ONEADMIN_UID;
+    }
+    if (wire && wire->problem) {
+        error_set(&want->objection, ERROR_FAILED, "%s; correct it with 'onehost update %d'",
+                  wire->problem, snapshot->host->id);
+        return true;
+    }
+    if (wire) {
+        want->kind = DEVICE_NIC;
+        want->wire = wire;
+        return true;
+    }
+    if (pci_is_gpu(id)) {
+        want->kind = DEVICE_GPU;
+        return snapshot->facts->has_nvswitch;
+    }
+    error_set(&want->objection, ERROR_FAILED,
+              "it is a fabric NIC without wiring; add its SPX_NIC row with 'onehost update %d'",
+              snapshot->host->id);
+    return at->vm &&
+           (pci_id_listed(id, fabric_nics) || is_on_wired_card(snapshot->host, want->address, id));
+}
+
+/* Free devices can vanish from the host's PCI list, so that list alone is not enough. */
+static GArray *
+all_addresses(const struct snapshot *snapshot)
+{
+    GArray *addresses = pci_set_new();
+
+    FOR_EACH_VALUE (struct host_device, device, snapshot->host->devices) {
+        pci_set_add(addresses, device->address);
+    }
+    FOR_EACH (struct wire, wire, snapshot->host->wires) {
+        pci_set_add(addresses, wire->address);
+    }
+    FOR_EACH (struct vm, vm, snapshot->vms) {
+        FOR_EACH_VALUE (struct vm_device, device, vm->devices) {
+            if (snapshot_vm_claims(snapshot, vm, device->address)) {
+                pci_set_add(addresses, device->address);
+            }
+        }
+    }
+    return addresses;
+}
+
+GPtrArray *
+desired_compute(const struct snapshot *snapshot, struct trigger trigger, const char *fabric_nics)
+{
+    GPtrArray *wants = g_ptr_array_new_with_free_func(want_free);
+    g_autoptr(GArray) addresses = all_addresses(snapshot);
+
+    FOR_EACH_VALUE (pci_address_t, address, addresses) {
+        const struct host_device *listed = host_find_device(snapshot->host, *address);
+        struct want *want = g_new0(struct want, 1);
+        struct situation at = {
+            .snapshot = snapshot,
+            .trigger = trigger,
+            .want = want,
+            .booked_id = listed ? listed->vm_id : -1,
+            .domain = facts_domain_with(snapshot->facts, *address),
+            .grant = facts_grant(snapshot->facts, *address),
+        };
+
+        want->address = *address;
+        want->vm_id = -1;
+        find_claimants(&at);
+        if (!classify(&at, fabric_nics)) {
+            want_free(want);
+            continue;
+        }
+        if (at.vm) {
+            decide_claimed(&at);
+        } else {
+            decide_unclaimed(&at);
+        }
+        want->in_scope = is_in_scope(&at);
+        g_ptr_array_add(wants, want);
+    }
+    return wants;
+}
+
+struct want *
+desired_find(const GPtrArray *wants, pci_address_t address)
+{
+    FOR_EACH (struct want, want, wants) {
+        if (want->address == address) {
+            return want;
+        }
+    }
+    return NULL;
+}

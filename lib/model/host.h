@@ -1,0 +1,29 @@
+/* A hypervisor as oned describes it. */
+#pragma once
+
+#include "model/wiring.h"
+
+struct host_device {
+    pci_address_t address;
+    struct pci_id id;
+    int vm_id; /* -1 if free. */
+};
+
+struct host {
+    int id;
+    char *name;
+    int cluster_id;
+    bool offline;
+    char *reported_mode; /* From monitoring, for when the host itself cannot be asked. */
+    GArray *devices;     /* struct host_device */
+    GArray *vm_ids;      /* int */
+    GPtrArray *wires;    /* struct wire */
+    GPtrArray *bad_rows; /* char: what is wrong with each SPX_NIC row that names no device. */
+};
+typedef struct host host_t;
+
+struct host *host_new(int id, const char *name);
+void host_free(void *host);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(host_t, host_free)
+
+const struct host_device *host_find_device(const struct host *host, pci_address_t address);

@@ -1,0 +1,125 @@
+#include "model/report.h"
+
+#include "util/each.h"
+#include "util/text.h"
+
+static const char *const verdict_names[] = {
+    "ok", "note", "busy", "foreign", "unknown", "drift", "down", "missing", "refused", "leak",
+};
+static const char *const outcome_names[] = {NULL, "planned", "done", "failed"};
+
+static void
+finding_free(void *pointer)
+{
+    struct finding *finding = pointer;
+
+    g_free(finding->host);
+    g_free(finding->device);
+    g_free(finding->tenant);
+    g_free(finding->found);
+    g_free(finding->wanted);
+    g_free(finding->detail);
+    g_free(finding);
+}
+
+GPtrArray *
+report_new(void)
+{
+    return g_ptr_array_new_with_free_func(finding_free);
+}
+
+struct finding *
+report_add(GPtrArray *report, const char *plane, const struct host *host, const struct want *want,
+           const char *device)
+{
+    struct finding *finding = g_new(struct finding, 1);
+
+    *finding = (struct finding){
+        .plane = plane,
+        .host_id = host ? host->id : -1,
+        .host = host ? g_strdup(host->name) : NULL,
+        .device = g_strdup(device),
+        .vm_id = want ? want->vm_id : -1,
+        .tenant = want ? g_strdup(want->tenant) : NULL,
+    };
+    g_ptr_array_add(report, finding);
+    return finding;
+}
+
+static int
+compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = *(struct finding *const *)left;
+    const struct finding *b = *(struct finding *const *)right;
+    int order = strcmp(a->tenant ? a->tenant : "\x7f", b->tenant ? b->tenant : "\x7f");
+
+    order = order ? order : (a->host_id > b->host_id) - (a->host_id < b->host_id);
+    order = order ? order : g_strcmp0(a->plane, b->plane);
+    return order ? order : strverscmp(a->device ? a->device : "", b->device ? b->device : "");
+}
+
+void
+report_sort(GPtrArray *report)
+{
+    g_ptr_array_sort(report, compare_findings);
+}
+
+enum exit_status
+finding_status(const struct finding *finding)
+{
+    if (finding->outcome == OUTCOME_FAILED) {
+        return STATUS_FAILED;
+    }
+    if (finding->outcome == OUTCOME_DONE || finding->verdict < VERDICT_UNKNOWN) {
+        return STATUS_OK;
+    }
+    return finding->verdict == VERDICT_UNKNOWN ? STATUS_UNKNOWN : STATUS_FAILED;
+}
+
+enum exit_status
+report_status(const GPtrArray *report)
+{
+    enum exit_status status = STATUS_OK;
+
+    FOR_EACH (struct finding, finding, report) {
+        if (status != STATUS_FAILED && finding_status(finding) != STATUS_OK) {
+            status = finding_status(finding);
+        }
+    }
+    return status;
+}
+
+void
+finding_judge(struct finding *finding, enum verdict verdict, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *detail = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    finding->verdict = verdict;
+    g_free(finding->detail);
+    finding->detail = text_one_line(detail);
+}
+
+void
+finding_fail(struct finding *finding, const char *cause)
+{
+    bool planned = finding->outcome != OUTCOME_NONE;
+
+    finding_judge(finding, planned ? finding->verdict : VERDICT_UNKNOWN, "%s", cause);
+    finding->outcome = planned ? OUTCOME_FAILED : OUTCOME_NONE;
+}
+
+json_t *
+finding_to_json(const struct finding *finding)
+{
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:o}", "tenant",
+        json_text(finding->tenant), "vm", json_id(finding->vm_id), "host", json_text(finding->host),
+        "host_id", json_id(finding->host_id), "plane", json_text(finding->plane), "device",
+        json_text(finding->device), "wanted", json_text(finding->wanted), "found",
+        json_text(finding->found), "verdict", verdict_names[finding->verdict], "change",
+        json_text(outcome_names[finding->outcome]), "detail", json_text(finding->detail));
+}

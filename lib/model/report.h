@@ -1,0 +1,58 @@
+/* What a run found and did: one finding for each device or other object that it looked at. */
+#pragma once
+
+#include "model/desired.h"
+
+enum verdict {
+    VERDICT_OK,
+    VERDICT_NOTE,    /* Worth saying, and no fault. */
+    VERDICT_BUSY,    /* Its VM is between states, so it was left as it is. */
+    VERDICT_FOREIGN, /* The operator's, and no VM needs it. */
+    VERDICT_UNKNOWN,
+    VERDICT_DRIFT,   /* Differs from the plan without giving or denying access. */
+    VERDICT_DOWN,    /* Attached, but without link. */
+    VERDICT_MISSING, /* Granted, but not attached. */
+    VERDICT_REFUSED, /* The VM may not have it. */
+    VERDICT_LEAK,    /* Gives access that nobody granted. */
+};
+
+enum outcome {
+    OUTCOME_NONE, /* No change is needed, or none is ours to make. */
+    OUTCOME_PLANNED,
+    OUTCOME_DONE,
+    OUTCOME_FAILED,
+};
+
+struct finding {
+    const char *plane;
+    int host_id;
+    char *host;
+    char *device;
+    int vm_id;
+    char *tenant;
+    char *found;
+    char *wanted;
+    enum verdict verdict; /* On what was found. */
+    enum outcome outcome;
+    char *detail;
+};
+
+/* A report is a GPtrArray of findings. */
+GPtrArray *report_new(void);
+
+/* Adds a finding about 'device', which may be NULL.  'want' (or NULL) gives its VM and tenant. */
+struct finding *report_add(GPtrArray *report, const char *plane, const struct host *host,
+                           const struct want *want, const char *device);
+void report_sort(GPtrArray *report);
+
+/* 0 if nothing is wrong any more, 1 if something is, 3 if that cannot be told. */
+enum exit_status report_status(const GPtrArray *report);
+
+void finding_judge(struct finding *finding, enum verdict verdict, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* A planned change failed; with none planned, the device's state is unknown. */
+void finding_fail(struct finding *finding, const char *cause);
+
+enum exit_status finding_status(const struct finding *finding);
+json_t *finding_to_json(const struct finding *finding);

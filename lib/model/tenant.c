@@ -1,0 +1,162 @@
+#include "model/tenant.h"
+
+#include "util/each.h"
+#include "util/text.h"
+
+void
+tenant_free(void *tenant)
+{
+    g_free(((struct tenant *)tenant)->name);
+    g_free(tenant);
+}
+
+struct vnet *
+vnet_new(int id)
+{
+    struct vnet *vnet = g_new0(struct vnet, 1);
+
+    vnet->id = id;
+    vnet->lease_vms = g_array_new(FALSE, FALSE, sizeof(int));
+    return vnet;
+}
+
+void
+vnet_free(void *pointer)
+{
+    struct vnet *vnet = pointer;
+
+    if (vnet) {
+        g_free(vnet->name);
+        g_free(vnet->vni);
+        g_free(vnet->unreadable);
+        g_array_unref(vnet->lease_vms);
+        g_free(vnet);
+    }
+}
+
+bool
+vnet_vni(const struct vnet *vnet, int *vni, GError **error)
+{
+    if (!vnet->vni) {
+        return fail(error, ERROR_FAILED, "vNet %d has no SPX_VNI; add one with 'onevnet update %d'",
+                    vnet->id, vnet->id);
+    }
+    return text_to_int(vnet->vni, 1, VNI_MAX, vni) ||
+           fail(error, ERROR_FAILED,
+                "SPX_VNI of vNet %d is '%.40s'; set it to a number from 1 to %d", vnet->id,
+                vnet->vni, VNI_MAX);
+}
+
+struct vnet *
+vnets_find(const GPtrArray *vnets, int id)
+{
+    FOR_EACH (struct vnet, vnet, vnets) {
+        if (vnet->id == id) {
+            return vnet;
+        }
+    }
+    return NULL;
+}
+
+const struct tenant *
+tenants_find_vni(const GPtrArray *tenants, int vni)
+{
+    FOR_EACH (struct tenant, tenant, tenants) {
+        if (tenant->vni == vni) {
+            return tenant;
+        }
+    }
+    return NULL;
+}
+
+static bool
+has_lease(const struct vnet *vnet, const struct vm *vm)
+{
+    FOR_EACH_VALUE (int, vm_id, vnet->lease_vms) {
+        if (*vm_id == vm->id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
+owns(const struct tenant *tenant, const struct vm *vm)
+{
+    return tenant->uid >= 0 ? tenant->uid == vm->uid : tenant->gid == vm->gid;
+}
+
+/* Leaves *selected at 0 if no vNet of the VM has a VNI. */
+static bool
+select_vni(const struct vm *vm, const GPtrArray *vnets, int *selected, GError **error)
+{
+    FOR_EACH_VALUE (int, id, vm->vnet_ids) {
+        const struct vnet *vnet = vnets_find(vnets, *id);
+        int vni = 0;
+
+        if (vnet && vnet->unreadable) {
+            return fail(error, ERROR_UNKNOWN, "cannot read vNet %d: %s", *id, vnet->unreadable);
+        }
+        if (!vnet || !vnet->vni || !has_lease(vnet, vm)) {
+            continue;
+        }
+        if (!vnet_vni(vnet, &vni, error)) {
+            return false;
+        }
+        if (*selected && *selected != vni) {
+            return fail(error, ERROR_FAILED,
+                        "its vNets select both VNI %d and VNI %d; keep the NICs of one tenant",
+                        *selected, vni);
+        }
+        *selected = vni;
+    }
+    return true;
+}
+
+static const struct tenant *
+only_tenant(const struct vm *vm, const GPtrArray *tenants, GError **error)
+{
+    const struct tenant *found = NULL;
+
+    FOR_EACH (struct tenant, tenant, tenants) {
+        if (owns(tenant, vm) && found) {
+            error_set(error, ERROR_FAILED,
+                      "its owner has the tenants %s and %s; add a NIC on the vNet of one",
+                      found->name, tenant->name);
+            return NULL;
+        }
+        found = owns(tenant, vm) ? tenant : found;
+    }
+    if (!found) {
+        error_set(
+            error, ERROR_FAILED,
+            "its owner, user %d, has no tenant; an operator makes one with 'onefabric tenant create'",
+            vm->uid);
+    }
+    return found;
+}
+
+const struct tenant *
+tenant_of_vm(const struct vm *vm, const GPtrArray *vnets, const GPtrArray *tenants, GError **error)
+{
+    int vni = 0;
+
+    if (!select_vni(vm, vnets, &vni, error)) {
+        return NULL;
+    }
+    if (!vni) {
+        return only_tenant(vm, tenants, error);
+    }
+
+    const struct tenant *tenant = tenants_find_vni(tenants, vni);
+
+    /* The owner reads this, so it does not say whose VNI it is. */
+    if (!tenant || !owns(tenant, vm)) {
+        error_set(
+            error, ERROR_FAILED,
+            "its vNet selects VNI %d, which was not given to its owner or group; use another vNet, or ask an operator for 'onefabric tenant create'",
+            vni);
+        return NULL;
+    }
+    return tenant;
+}

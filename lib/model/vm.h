@@ -1,0 +1,63 @@
+/* A VM as oned describes it. */
+#pragma once
+
+#include "model/pci.h"
+
+#define ONEADMIN_UID 0
+
+/* What a VM's state means for the devices that it holds. */
+enum vm_phase {
+    PHASE_UNPLACED, /* Holds nothing: pending, stopped, undeployed, done. */
+    PHASE_OFF,      /* Holds its devices but does not run. */
+    PHASE_BOOTING,
+    PHASE_RUNNING,
+    PHASE_HOT_PLUG, /* Running, with a NIC on its way in or out. */
+    PHASE_STOPPING,
+    PHASE_MOVING, /* Still on its former host, while oned already names the next. */
+    PHASE_BUSY,   /* Anything else, UNKNOWN included. */
+};
+
+struct vm_device {
+    pci_address_t address;
+    struct pci_id id;
+    bool hot_plug;
+};
+
+struct vm_stay {
+    int host_id;
+    char *host_name;
+};
+
+/* An SPX_* attribute on the VM itself.  It grants nothing. */
+struct vm_claim {
+    char *name;
+    char *value;
+    bool on_device;
+    pci_address_t address;
+};
+
+struct vm {
+    int id;
+    char *unreadable; /* Why oned could not describe it; the rest is then empty. */
+    int uid;
+    int gid;
+    char *user;
+    int state;
+    int lcm_state;
+    int previous_lcm_state; /* Differs only in a state hook's input. */
+    int host_id;            /* Of the last history record, or -1. */
+    bool has_pci;           /* Placed or not. */
+    GArray *devices;        /* struct vm_device, those with an address. */
+    GArray *vnet_ids;       /* int: the networks that its NICs name. */
+    GPtrArray *history;     /* struct vm_stay, oldest first. */
+    GPtrArray *claims;      /* struct vm_claim */
+};
+typedef struct vm vm_t;
+
+struct vm *vm_new(int id);
+void vm_free(void *vm);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(vm_t, vm_free)
+
+enum vm_phase vm_phase(const struct vm *vm);
+bool vm_was_hot_plugged(const struct vm *vm);
+const struct vm_device *vm_find_device(const struct vm *vm, pci_address_t address);

@@ -1,0 +1,142 @@
+#include "model/wiring.h"
+
+#include <arpa/inet.h>
+
+#include "util/each.h"
+#include "util/text.h"
+
+static char *
+address_text(int family, const void *address)
+{
+    char text[INET6_ADDRSTRLEN];
+
+    return g_strdup(inet_ntop(family, address, text, sizeof text));
+}
+
+static char *
+read_leaf(struct wire *wire, const char *leaf)
+{
+    struct in6_addr address;
+    int family = strchr(leaf, ':') ? AF_INET6 : AF_INET;
+
+    if (inet_pton(family, leaf, &address) != 1) {
+        return g_strdup_printf("SPX_LEAF_IP '%.60s' is not an IP address", leaf);
+    }
+    wire->leaf = address_text(family, &address);
+    return NULL;
+}
+
+static char *
+read_port(struct wire *wire, const char *port)
+{
+    /* NVUE reads commas and dashes in a name as a range of ports. */
+    if (!text_matches("(?i)swp[1-9][0-9]{0,2}(s[0-7])?", port)) {
+        return g_strdup_printf("SPX_LEAF_PORT '%.60s' is not one port like swp1 or swp1s0", port);
+    }
+    wire->port = g_ascii_strdown(port, -1);
+    return NULL;
+}
+
+static char *
+read_nic_ip(struct wire *wire, const char *nic_ip)
+{
+    size_t length = strlen(nic_ip) - (g_str_has_suffix(nic_ip, "/31") ? strlen("/31") : 0);
+    g_autofree char *bare = g_strndup(nic_ip, length);
+    struct in_addr address;
+
+    if (inet_pton(AF_INET, bare, &address) != 1) {
+        return g_strdup_printf("SPX_NIC_IP '%.60s' is not an IPv4 address of a /31", nic_ip);
+    }
+
+    uint32_t first_octet = ntohl(address.s_addr) >> 24;
+
+    if (first_octet == 0 || first_octet == 127 || first_octet >= 224) {
+        return g_strdup_printf("SPX_NIC_IP '%s' is not a unicast address", bare);
+    }
+    wire->nic_ip = address_text(AF_INET, &address);
+    address.s_addr ^= htonl(1);
+
+    g_autofree char *gateway = address_text(AF_INET, &address);
+
+    wire->gateway = g_strconcat(gateway, "/31", NULL);
+    return NULL;
+}
+
+struct wire *
+wire_new(pci_address_t address, const char *nic_ip, const char *leaf, const char *port)
+{
+    struct wire *wire = g_new0(struct wire, 1);
+
+    wire->address = address;
+    wire->problem = read_leaf(wire, leaf ? leaf : "");
+    if (!wire->problem) {
+        wire->problem = read_port(wire, port ? port : "");
+    }
+    if (!wire->problem) {
+        wire->problem = read_nic_ip(wire, nic_ip ? nic_ip : "");
+    }
+    return wire;
+}
+
+void
+wire_free(void *pointer)
+{
+    struct wire *wire = pointer;
+
+    g_free(wire->leaf);
+    g_free(wire->port);
+    g_free(wire->nic_ip);
+    g_free(wire->gateway);
+    g_free(wire->problem);
+    g_free(wire);
+}
+
+static void
+blame(struct wire *wire, const char *problem)
+{
+    if (!wire->problem) {
+        wire->problem = g_strdup(problem);
+    }
+}
+
+void
+wiring_add(GPtrArray *wires, struct wire *wire)
+{
+    FOR_EACH (struct wire, other, wires) {
+        bool same_device = other->address == wire->address;
+        bool same_port = wire->port && g_strcmp0(other->port, wire->port) == 0 &&
+                         g_strcmp0(other->leaf, wire->leaf) == 0;
+        bool same_ip = wire->nic_ip && g_strcmp0(other->nic_ip, wire->nic_ip) == 0;
+        const char *problem = same_device ? "it has two different SPX_NIC rows"
+                              : same_port ? "another device is wired to the same leaf port"
+                              : same_ip   ? "another device has the same SPX_NIC_IP"
+                                          : NULL;
+
+        if (same_device && same_port && same_ip) {
+            wire_free(wire);
+            return;
+        }
+        if (problem) {
+            blame(other, problem);
+            blame(wire, problem);
+        }
+    }
+    g_ptr_array_add(wires, wire);
+}
+
+struct wire *
+wiring_find(const GPtrArray *wires, pci_address_t address)
+{
+    FOR_EACH (struct wire, wire, wires) {
+        if (wire->address == address) {
+            return wire;
+        }
+    }
+    return NULL;
+}
+
+bool
+wire_has_odd_address(const struct wire *wire)
+{
+    return wire->nic_ip && (wire->nic_ip[strlen(wire->nic_ip) - 1] - '0') % 2 == 1;
+}

@@ -1,0 +1,26 @@
+/* The cable from a SuperNIC to a leaf port. */
+#pragma once
+
+#include "model/pci.h"
+
+struct wire {
+    pci_address_t address;
+    char *leaf; /* An IP address in canonical form. */
+    char *port; /* swpN or swpNsM. */
+    char *nic_ip;
+    char *gateway; /* The leaf's end of the /31, with "/31". */
+    char *problem; /* Set if the row cannot be used; the members above may then be NULL. */
+};
+
+/* Checks the SPX_* values of one device, any of which may be NULL. */
+struct wire *wire_new(pci_address_t address, const char *nic_ip, const char *leaf,
+                      const char *port);
+void wire_free(void *wire);
+
+/* Appends 'wire', which it takes.  An exact repeat is dropped; rows that contradict each other
+ * both get a problem. */
+void wiring_add(GPtrArray *wires, struct wire *wire);
+struct wire *wiring_find(const GPtrArray *wires, pci_address_t address);
+
+/* Spectrum-X gives the NIC the even address. */
+bool wire_has_odd_address(const struct wire *wire);

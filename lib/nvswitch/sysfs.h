@@ -1,0 +1,17 @@
+/* The GPUs and NVSwitches on this machine's PCI bus. */
+#pragma once
+
+#include "model/pci.h"
+
+#define SYSFS_PCI_DEVICES "/sys/bus/pci/devices"
+
+struct inventory {
+    GArray *gpus;
+    GArray *switches; /* NVSwitches, and the bridge functions of a B200 if their VPD is readable. */
+    bool has_nvswitch;
+};
+typedef struct inventory inventory_t;
+
+struct inventory *inventory_read(const char *directory, GError **error);
+void inventory_free(struct inventory *inventory);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(inventory_t, inventory_free)

@@ -1,0 +1,29 @@
+/* Calls to oned.  xmlrpc-c encodes and decodes; libcurl carries, because xmlrpc-c's own transport
+ * times out only on three-second boundaries and hands the password to any http_proxy. */
+#pragma once
+
+#include "util/deadline.h"
+#include "util/error.h"
+#include "util/xml.h"
+
+typedef struct one one_t;
+
+/* Finds the credentials and the endpoint as OpenNebula's own commands do.  Connects to nothing. */
+struct one *one_open(int connect_timeout, GError **error);
+void one_close(struct one *one);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(one_t, one_close)
+
+/* Bounds all later calls, on top of each call's own timeout.  0 lifts the bound. */
+void one_set_deadline(struct one *one, deadline_t deadline);
+
+/* 'format' has one letter for each argument after the credentials: i, s or b.  Returns the result
+ * as text.  A missing object is ERROR_NOT_FOUND, another refusal ERROR_FAILED, a reply that cannot
+ * be decoded ERROR_UNKNOWN, and no reply ERROR_RETRY.  Any thread may call. */
+char *one_call(struct one *one, GError **error, const char *method, const char *format, ...);
+
+/* The same, for a result that is XML with the given root. */
+xmlDoc *one_call_xml(struct one *one, GError **error, const char *root, const char *method,
+                     const char *format, ...);
+
+/* Decodes the body of a reply, as one_call() does. */
+char *one_decode_reply(const char *body, GError **error);

@@ -1,0 +1,79 @@
+#include "one/documents.h"
+
+#include "model/tenant.h"
+#include "util/each.h"
+#include "util/text.h"
+
+#define FORMAT 1
+
+static int
+compare_ids(const void *a, const void *b)
+{
+    return xml_int(*(xmlNode *const *)a, "ID", 0) - xml_int(*(xmlNode *const *)b, "ID", 0);
+}
+
+GPtrArray *
+documents_read(struct one *one, enum document_type type, document_parser *parse,
+               GDestroyNotify destroy, GError **error)
+{
+    g_autoptr(xmlDoc) pool = one_call_xml(one, error, "DOCUMENT_POOL", "one.documentpool.info",
+                                          "iiii", ONEADMIN_UID, -1, -1, type);
+    g_autoptr(GPtrArray) objects = g_ptr_array_new_with_free_func(destroy);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+
+    if (!pool) {
+        return NULL;
+    }
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "DOCUMENT") {
+        if (xml_int(node, "UID", -1) == ONEADMIN_UID) {
+            g_ptr_array_add(nodes, node);
+        }
+    }
+    g_ptr_array_sort(nodes, compare_ids);
+    FOR_EACH (xmlNode, node, nodes) {
+        bool known = xml_int(node, "TEMPLATE/ONEFABRIC_FORMAT", 0) == FORMAT;
+        void *object = known ? parse(node) : NULL;
+
+        if (!object) {
+            error_set(
+                error, ERROR_UNKNOWN, "document %d of type %d %s", xml_int(node, "ID", -1), type,
+                known ? "is damaged; restore or delete it"
+                      : "has a format that this release does not know; upgrade onefabric here");
+            return NULL;
+        }
+        g_ptr_array_add(objects, object);
+    }
+    return g_steal_pointer(&objects);
+}
+
+int
+documents_create(struct one *one, enum document_type type, const char *attributes, GError **error)
+{
+    g_autoptr(xmlDoc) self = one_call_xml(one, error, "USER", "one.user.info", "i", -1);
+    int id = -1;
+
+    if (!self) {
+        return -1;
+    }
+    if (xml_int(xmlDocGetRootElement(self), "ID", -1) != ONEADMIN_UID) {
+        error_set(error, ERROR_FAILED,
+                  "only oneadmin's documents are trusted; run this as oneadmin");
+        return -1;
+    }
+
+    g_autofree char *text = g_strdup_printf("ONEFABRIC_FORMAT=\"%d\"\n%s", FORMAT, attributes);
+    g_autofree char *reply = one_call(one, error, "one.document.allocate", "si", text, type);
+
+    if (reply && !text_to_int(reply, 0, G_MAXINT, &id)) {
+        error_set(error, ERROR_UNKNOWN, "oned gave the new document no id");
+    }
+    return id;
+}
+
+bool
+documents_delete(struct one *one, int id, GError **error)
+{
+    g_autofree char *reply = one_call(one, error, "one.document.delete", "i", id);
+
+    return reply != NULL;
+}

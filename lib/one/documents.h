@@ -1,0 +1,20 @@
+/* Our documents in oned.  Only oneadmin's count: anyone can make one of any name and type. */
+#pragma once
+
+#include "one/client.h"
+
+enum document_type {
+    DOCUMENT_TENANT = 7100,
+};
+
+/* Makes an object of a DOCUMENT element; NULL if an attribute is missing or wrong. */
+typedef void *document_parser(const xmlNode *document);
+
+/* The parsed documents of a type, oldest first.  One that cannot be understood fails them all. */
+GPtrArray *documents_read(struct one *one, enum document_type type, document_parser *parse,
+                          GDestroyNotify destroy, GError **error);
+
+/* 'attributes' is template text; the format version is added.  Returns the id, or -1. */
+int documents_create(struct one *one, enum document_type type, const char *attributes,
+                     GError **error);
+bool documents_delete(struct one *one, int id, GError **error);

@@ -1,0 +1,28 @@
+/* Reading OpenNebula's objects. */
+#pragma once
+
+#include "model/snapshot.h"
+#include "one/client.h"
+
+enum one_kind {
+    ONE_CLUSTER,
+    ONE_USER,
+    ONE_GROUP,
+    ONE_VNET
+};
+
+/* Turns an id or a name into the id of an object that exists.  Else ERROR_USAGE. */
+bool one_find(struct one *one, enum one_kind kind, const char *id_or_name, int *id, GError **error);
+
+struct host *one_read_host(struct one *one, int id, GError **error);
+struct vm *one_read_vm(struct one *one, int id, GError **error);
+struct vnet *one_read_vnet(struct one *one, int id, GError **error);
+
+/* Every host, by ascending id.  oned shows an account without rights an empty pool, so that is
+ * ERROR_UNKNOWN. */
+GPtrArray *one_read_hosts(struct one *one, GError **error);
+
+/* Fills in the VMs and vNets of a snapshot that has its host and facts.  'extra_vm_id' is read
+ * too unless negative.  An object that oned cannot describe is marked unreadable. */
+bool one_complete_snapshot(struct one *one, struct snapshot *snapshot, int extra_vm_id,
+                           GError **error);

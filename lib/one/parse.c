@@ -1,0 +1,197 @@
+#include "one/parse.h"
+
+#include "util/text.h"
+
+#define HOST_OFFLINE 8
+
+static unsigned
+hex_at(const xmlNode *node, const char *path)
+{
+    g_autofree char *text = xml_text(node, path);
+
+    return text ? (unsigned)g_ascii_strtoull(text, NULL, 16) : 0;
+}
+
+static struct pci_id
+read_pci_id(const xmlNode *pci)
+{
+    return (struct pci_id){hex_at(pci, "VENDOR"), hex_at(pci, "DEVICE"), hex_at(pci, "CLASS")};
+}
+
+static bool
+address_at(const xmlNode *node, const char *path, pci_address_t *address)
+{
+    g_autofree char *text = xml_text(node, path);
+
+    return pci_parse(text, address);
+}
+
+static void
+read_wire(struct host *host, const xmlNode *node, pci_address_t address)
+{
+    g_autofree char *nic_ip = xml_text(node, "SPX_NIC_IP");
+    g_autofree char *leaf = xml_text(node, "SPX_LEAF_IP");
+    g_autofree char *port = xml_text(node, "SPX_LEAF_PORT");
+
+    wiring_add(host->wires, wire_new(address, nic_ip, leaf, port));
+}
+
+static void
+read_wiring(struct host *host, const xmlNode *node)
+{
+    pci_address_t address = 0;
+
+    XML_FOR_EACH (row, node, "TEMPLATE/SPX_NIC") {
+        g_autofree char *text = xml_text(row, "SHORT_ADDRESS");
+
+        if (pci_parse(text, &address)) {
+            read_wire(host, row, address);
+        } else {
+            g_ptr_array_add(
+                host->bad_rows,
+                g_strdup_printf("SHORT_ADDRESS '%.60s' of an SPX_NIC row is not a PCI address",
+                                text ? text : ""));
+        }
+    }
+    XML_FOR_EACH (pci, node, "HOST_SHARE/PCI_DEVICES/PCI") {
+        if (xml_find(pci, "SPX_LEAF_PORT") && address_at(pci, "ADDRESS", &address) &&
+            !wiring_find(host->wires, address)) {
+            read_wire(host, pci, address);
+        }
+    }
+}
+
+static void
+append_id(GArray *ids, const xmlNode *node, const char *path)
+{
+    int id = xml_int(node, path, -1);
+
+    if (id >= 0) {
+        g_array_append_val(ids, id);
+    }
+}
+
+struct host *
+one_parse_host(const xmlNode *node, GError **error)
+{
+    g_autofree char *name = xml_text(node, "NAME");
+    g_autoptr(host_t) host = host_new(xml_int(node, "ID", -1), name);
+
+    if (host->id < 0 || !name || !xml_find(node, "HOST_SHARE") || !xml_find(node, "VMS")) {
+        error_set(error, ERROR_UNKNOWN, "oned's description of a host is incomplete");
+        return NULL;
+    }
+    host->cluster_id = xml_int(node, "CLUSTER_ID", -1);
+    host->offline = xml_int(node, "STATE", -1) == HOST_OFFLINE;
+    host->reported_mode = xml_text(node, "TEMPLATE/ONEFABRIC_MODE");
+    XML_FOR_EACH (pci, node, "HOST_SHARE/PCI_DEVICES/PCI") {
+        struct host_device device = {.id = read_pci_id(pci), .vm_id = xml_int(pci, "VMID", -1)};
+
+        if (address_at(pci, "ADDRESS", &device.address)) {
+            g_array_append_val(host->devices, device);
+        }
+    }
+    XML_FOR_EACH (id, node, "VMS/ID") {
+        append_id(host->vm_ids, id, "");
+    }
+    read_wiring(host, node);
+    return g_steal_pointer(&host);
+}
+
+static void
+read_claims(struct vm *vm, const xmlNode *parent, const struct vm_device *device)
+{
+    for (const xmlNode *node = parent ? parent->children : NULL; node; node = node->next) {
+        if (node->type == XML_ELEMENT_NODE && g_str_has_prefix((const char *)node->name, "SPX_")) {
+            struct vm_claim *claim = g_new(struct vm_claim, 1);
+
+            *claim = (struct vm_claim){g_strdup((const char *)node->name), xml_text(node, ""),
+                                       device != NULL, device ? device->address : 0};
+            g_ptr_array_add(vm->claims, claim);
+        }
+    }
+}
+
+static bool
+text_is(const xmlNode *node, const char *path, const char *word)
+{
+    g_autofree char *text = xml_text(node, path);
+
+    return text && g_ascii_strcasecmp(text, word) == 0;
+}
+
+static void
+read_template(struct vm *vm, const xmlNode *template)
+{
+    static const char *const nic_kinds[] = {"NIC", "NIC_ALIAS"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(nic_kinds); i++) {
+        XML_FOR_EACH (nic, template, nic_kinds[i]) {
+            append_id(vm->vnet_ids, nic, "NETWORK_ID");
+            read_claims(vm, nic, NULL);
+        }
+    }
+    XML_FOR_EACH (pci, template, "PCI") {
+        struct vm_device device = {.id = read_pci_id(pci),
+                                   .hot_plug = text_is(pci, "ATTACH", "YES")};
+
+        vm->has_pci = true;
+        /* On any other PCI entry, NETWORK_ID is free text. */
+        if (text_is(pci, "TYPE", "NIC")) {
+            append_id(vm->vnet_ids, pci, "NETWORK_ID");
+        }
+        /* SHORT_ADDRESS is only a wish before placement, and stale after it. */
+        if (address_at(pci, "ADDRESS", &device.address)) {
+            g_array_append_val(vm->devices, device);
+            read_claims(vm, pci, &device);
+        }
+    }
+    read_claims(vm, xml_find(template, "CONTEXT"), NULL);
+}
+
+struct vm *
+one_parse_vm(const xmlNode *node, GError **error)
+{
+    g_autoptr(vm_t) vm = vm_new(xml_int(node, "ID", -1));
+
+    vm->uid = xml_int(node, "UID", -1);
+    vm->gid = xml_int(node, "GID", -1);
+    vm->user = xml_text(node, "UNAME");
+    vm->state = xml_int(node, "STATE", -1);
+    vm->lcm_state = xml_int(node, "LCM_STATE", -1);
+    vm->previous_lcm_state = xml_int(node, "PREV_LCM_STATE", -1);
+    if (vm->id < 0 || vm->uid < 0 || vm->gid < 0 || vm->state < 0 || vm->lcm_state < 0 ||
+        !xml_find(node, "TEMPLATE")) {
+        error_set(error, ERROR_UNKNOWN, "oned's description of a VM is incomplete");
+        return NULL;
+    }
+    read_template(vm, xml_find(node, "TEMPLATE"));
+    read_claims(vm, xml_find(node, "USER_TEMPLATE"), NULL);
+    XML_FOR_EACH (record, node, "HISTORY_RECORDS/HISTORY") {
+        struct vm_stay *stay = g_new(struct vm_stay, 1);
+
+        *stay = (struct vm_stay){xml_int(record, "HID", -1), xml_text(record, "HOSTNAME")};
+        g_ptr_array_add(vm->history, stay);
+        vm->host_id = stay->host_id;
+    }
+    return g_steal_pointer(&vm);
+}
+
+struct vnet *
+one_parse_vnet(const xmlNode *node, GError **error)
+{
+    g_autoptr(vnet_t) vnet = vnet_new(xml_int(node, "ID", -1));
+
+    if (vnet->id < 0 || !xml_find(node, "TEMPLATE")) {
+        error_set(error, ERROR_UNKNOWN, "oned's description of a vNet is incomplete");
+        return NULL;
+    }
+    vnet->name = xml_text(node, "NAME");
+    vnet->vni = xml_text(node, "TEMPLATE/SPX_VNI");
+    XML_FOR_EACH (range, node, "AR_POOL/AR") {
+        XML_FOR_EACH (lease, range, "LEASES/LEASE") {
+            append_id(vnet->lease_vms, lease, "VM");
+        }
+    }
+    return g_steal_pointer(&vnet);
+}

@@ -1,0 +1,10 @@
+/* From oned's XML to the model.  An object without its essential fields is ERROR_UNKNOWN. */
+#pragma once
+
+#include "model/host.h"
+#include "model/tenant.h"
+#include "util/xml.h"
+
+struct host *one_parse_host(const xmlNode *node, GError **error);
+struct vm *one_parse_vm(const xmlNode *node, GError **error);
+struct vnet *one_parse_vnet(const xmlNode *node, GError **error);

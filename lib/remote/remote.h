@@ -1,0 +1,29 @@
+/* A conversation with a host's 'host' program.  A lock taken in it lasts until it is closed. */
+#pragma once
+
+#include "model/plane.h"
+
+typedef struct remote remote_t;
+
+/* Starts the program over SSH, as OpenNebula's drivers would. */
+struct remote *remote_open(const char *host_name, const struct settings *settings,
+                           deadline_t deadline, GError **error);
+
+/* Starts the program on this machine. */
+struct remote *remote_open_here(const char *program, GError **error);
+
+void remote_close(struct remote *remote);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(remote_t, remote_close)
+
+struct host_link *remote_link(struct remote *remote);
+
+/* As 'call' of struct host_link. */
+json_t *remote_call(struct remote *remote, const char *action, json_t *arguments,
+                    deadline_t deadline, GError **error);
+
+/* Waits until 'deadline' for the host's lock.  The host lets go by itself 'lease' seconds after
+ * that, in case we vanish. */
+bool remote_lock(struct remote *remote, deadline_t deadline, int lease, GError **error);
+
+/* False once the program, and with it the lock, is known to be gone. */
+bool remote_is_alive(struct remote *remote);

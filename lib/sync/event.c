@@ -1,0 +1,222 @@
+/* Sync for one VM, on behalf of a hook. */
+#include "audit/audit.h"
+#include "one/objects.h"
+#include "sync/remarks.h"
+#include "sync/round.h"
+#include "util/each.h"
+
+int
+sync_vm_timeout(const struct settings *settings)
+{
+    /* The attach, its undoing, and the goodbyes. */
+    return settings->sync_timeout + settings->leaf_timeout + 3 * settings->connect_timeout + 10;
+}
+
+static bool
+is_meant(const struct vm_event *event, int id, const char *name)
+{
+    return event->host_id >= 0 ? id == event->host_id : g_strcmp0(name, event->host_name) == 0;
+}
+
+/* The VM's history saves reading the whole host pool. */
+static struct host *
+find_host(const struct sync *sync, const struct vm_event *event, const struct vm *vm,
+          GError **error)
+{
+    for (guint i = vm ? vm->history->len : 0; i > 0; i--) {
+        const struct vm_stay *stay = vm->history->pdata[i - 1];
+
+        if (is_meant(event, stay->host_id, stay->host_name)) {
+            return host_new(stay->host_id, stay->host_name);
+        }
+    }
+
+    g_autoptr(GPtrArray) hosts = one_read_hosts(sync->one, error);
+
+    FOR_EACH (struct host, host, hosts) {
+        if (is_meant(event, host->id, host->name)) {
+            return host_new(host->id, host->name);
+        }
+    }
+    if (hosts) {
+        error_set(error, ERROR_UNKNOWN, "oned does not know this host");
+    }
+    return NULL;
+}
+
+/* The device may be with another VM here by now, which no want of this one would show. */
+static bool
+check_placement(const struct round *round, const struct target *target)
+{
+    const struct host *host = target->snapshot->host;
+    const struct vm *vm = snapshot_vm(target->snapshot, round->trigger.vm_id);
+
+    if (vm && vm->host_id == host->id && vm_phase(vm) != PHASE_UNPLACED) {
+        return true;
+    }
+    finding_judge(report_add(round->report, NULL, host, NULL, NULL), VERDICT_REFUSED,
+                  "oned does not have the VM on this host; start it again");
+    return false;
+}
+
+static bool
+all_attached(const struct target *target)
+{
+    FOR_EACH (struct want, want, target->wants) {
+        if (want->in_scope && (want->intent != INTENT_ATTACH || !want->settled)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void
+undo(struct round *round, struct target *target)
+{
+    const struct settings *settings = round->sync->settings;
+
+    FOR_EACH (struct want, want, target->wants) {
+        want->in_scope = want->attempted;
+        want->settled = false;
+        want->intent = want->attempted ? INTENT_PARK : want->intent;
+    }
+    round->run.deadline = deadline_in(settings->leaf_timeout + settings->connect_timeout);
+    one_set_deadline(round->sync->one, round->run.deadline);
+    round_converge(round);
+}
+
+static bool
+admit(struct round *round, struct target *target)
+{
+    if (!check_placement(round, target) || remark_objections(target, round->report)) {
+        return false;
+    }
+    remark_claims(target, snapshot_vm(target->snapshot, round->trigger.vm_id), round->report);
+    round_converge(round);
+    if (all_attached(target)) {
+        return true;
+    }
+    if (target->may_write) {
+        undo(round, target);
+    }
+    return false;
+}
+
+static void
+audit_refusals(const struct sync *sync, int vm_id, const GPtrArray *report, bool enforced)
+{
+    FOR_EACH (struct finding, finding, report) {
+        if (finding_status(finding) != STATUS_OK && finding->outcome != OUTCOME_PLANNED &&
+            finding->verdict != VERDICT_DOWN) {
+            struct finding record = *finding;
+
+            record.vm_id = vm_id;
+            audit_record(sync->settings, sync->actor, "refusal", enforced ? "refused" : "observed",
+                         &record);
+        }
+    }
+}
+
+static enum exit_status
+run_event(const struct sync *sync, struct host *host, struct trigger trigger, deadline_t deadline,
+          GPtrArray *all)
+{
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
+    GPtrArray *report = report_new();
+
+    g_ptr_array_add(hosts, host);
+
+    g_autoptr(round_t) round = round_begin(sync, hosts, trigger, ACCESS_WRITE, deadline, report);
+    struct target *target = round->run.targets->len ? round->run.targets->pdata[0] : NULL;
+    bool enforced = !target || target_is_enforcing(target);
+    bool ok = target && target->snapshot->facts->mode == MODE_OFF;
+
+    if (target && !ok && trigger.event == EVENT_START) {
+        ok = target->link && admit(round, target);
+    } else if (target && !ok) {
+        remark_objections(target, report);
+        round_converge(round);
+        FOR_EACH (struct finding, finding, report) {
+            /* The guest may not have loaded its driver yet. */
+            finding->verdict = finding->verdict == VERDICT_DOWN ? VERDICT_OK : finding->verdict;
+        }
+        ok = report_status(report) == STATUS_OK;
+    }
+    if (!ok && trigger.event == EVENT_START) {
+        audit_refusals(sync, trigger.vm_id, report, enforced || !target->link);
+    }
+    ok = ok || (!enforced && target->link);
+    g_ptr_array_extend_and_steal(all, report);
+    return ok ? STATUS_OK : STATUS_FAILED;
+}
+
+/* A new or departing virtual NIC is none of our business, even while the fabric is down. */
+static bool
+concerns_us(const struct vm *vm)
+{
+    if (vm_phase(vm) != PHASE_HOT_PLUG) {
+        return vm->has_pci;
+    }
+    FOR_EACH_VALUE (struct vm_device, device, vm->devices) {
+        if (device->hot_plug) {
+            return true;
+        }
+    }
+    return false;
+}
+
+enum exit_status
+sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report)
+{
+    deadline_t deadline = deadline_in(sync->settings->sync_timeout);
+    g_autoptr(GError) error = NULL;
+
+    one_set_deadline(sync->one, deadline_within(deadline, sync->settings->connect_timeout));
+
+    g_autoptr(vm_t) vm = one_read_vm(sync->one, event->trigger.vm_id, &error);
+
+    if (vm && !concerns_us(vm)) {
+        return STATUS_OK;
+    }
+    /* What a VM leaves behind is found on the host, whatever became of the VM. */
+    if (event->trigger.event == EVENT_STOP && !error_is(error, ERROR_RETRY)) {
+        g_clear_error(&error);
+    }
+    one_set_deadline(sync->one, deadline);
+
+    g_autoptr(host_t) host = error ? NULL : find_host(sync, event, vm, &error);
+
+    if (!host) {
+        finding_fail(report_add(report, NULL, NULL, NULL, NULL), error->message);
+        if (event->trigger.event == EVENT_START) {
+            audit_record(sync->settings, sync->actor, "refusal", "unknown",
+                         &(struct finding){.host_id = event->host_id,
+                                           .host = (char *)event->host_name,
+                                           .vm_id = event->trigger.vm_id,
+                                           .detail = error->message});
+        }
+        return STATUS_UNKNOWN;
+    }
+    return run_event(sync, host, event->trigger, deadline, report);
+}
+
+enum exit_status
+sync_after_change(const struct sync *sync, const struct vm *vm, GPtrArray *report)
+{
+    bool ok = true;
+    int last_id = -1;
+
+    /* Its present host, and the one that it may just have left without a hook. */
+    for (guint i = vm->history->len; i > 0 && i + 2 > vm->history->len; i--) {
+        const struct vm_stay *stay = vm->history->pdata[i - 1];
+
+        if (stay->host_id != last_id) {
+            g_autoptr(host_t) host = host_new(stay->host_id, stay->host_name);
+
+            ok &= run_event(sync, host, (struct trigger){EVENT_CHANGE, vm->id},
+                            deadline_in(sync->settings->sync_timeout), report) == STATUS_OK;
+            last_id = stay->host_id;
+        }
+    }
+    return ok ? STATUS_OK : STATUS_FAILED;
+}

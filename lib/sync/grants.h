@@ -1,0 +1,10 @@
+/* Keeps a host's record of grants in step with its ports.  Private to lib/sync. */
+#pragma once
+
+#include "model/plane.h"
+
+/* Records what is about to be attached.  If that fails, the target may no longer be written. */
+void grants_before_change(struct target *target, deadline_t deadline, GPtrArray *report);
+
+/* Records what was parked. */
+void grants_after_change(struct target *target, deadline_t deadline, GPtrArray *report);

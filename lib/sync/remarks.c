@@ -1,0 +1,79 @@
+#include "sync/remarks.h"
+
+#include "util/each.h"
+#include "util/text.h"
+
+bool
+remark_objections(const struct target *target, GPtrArray *report)
+{
+    const struct host *host = target->snapshot->host;
+    bool any = false;
+
+    FOR_EACH (struct want, want, target->wants) {
+        bool unused = want->kind == DEVICE_FORBIDDEN && want->intent == INTENT_PARK;
+
+        /* A port behind an unusable row cannot be looked at, whoever holds the device. */
+        if (!want->in_scope || !want->objection ||
+            (unused && !wiring_find(host->wires, want->address))) {
+            continue;
+        }
+        finding_judge(report_add(report, NULL, host, want, pci_format(want->address).text),
+                      unused || !error_is(want->objection, ERROR_FAILED) ? VERDICT_UNKNOWN
+                                                                         : VERDICT_REFUSED,
+                      "%s", want->objection->message);
+        any = true;
+    }
+    return any;
+}
+
+/* What applies in place of the claim; NULL if nothing does. */
+static char *
+true_value(const struct vm_claim *claim, const struct want *want)
+{
+    bool same_device = claim->on_device && claim->address == want->address;
+
+    if (g_str_equal(claim->name, "SPX_VNI")) {
+        return g_strdup_printf("%d", want->vni);
+    }
+    return g_strdup(!same_device                                ? NULL
+                    : g_str_equal(claim->name, "SPX_NIC_IP")    ? want->wire->nic_ip
+                    : g_str_equal(claim->name, "SPX_LEAF_IP")   ? want->wire->leaf
+                    : g_str_equal(claim->name, "SPX_LEAF_PORT") ? want->wire->port
+                                                                : NULL);
+}
+
+void
+remark_claims(const struct target *target, const struct vm *vm, GPtrArray *report)
+{
+    FOR_EACH (struct vm_claim, claim, vm->claims) {
+        FOR_EACH (struct want, want, target->wants) {
+            bool attached =
+                want->kind == DEVICE_NIC && want->intent == INTENT_ATTACH && want->vm_id == vm->id;
+            g_autofree char *value = attached ? true_value(claim, want) : NULL;
+
+            if (value && claim->value && !g_str_equal(value, claim->value)) {
+                finding_judge(report_add(report, NULL, target->snapshot->host, want, NULL),
+                              VERDICT_NOTE, "%s '%.40s' on the VM is ignored; %s applies",
+                              claim->name, claim->value, value);
+                break;
+            }
+        }
+    }
+}
+
+void
+remark_wiring(const struct host *host, GPtrArray *report)
+{
+    FOR_EACH (char, problem, host->bad_rows) {
+        finding_judge(report_add(report, NULL, host, NULL, NULL), VERDICT_UNKNOWN,
+                      "%s; correct it with 'onehost update %d'", problem, host->id);
+    }
+    FOR_EACH (struct wire, wire, host->wires) {
+        if (wire_has_odd_address(wire)) {
+            finding_judge(
+                report_add(report, NULL, host, NULL, pci_format(wire->address).text), VERDICT_NOTE,
+                "SPX_NIC_IP %s is odd, so the leaf gets %s; Spectrum-X gives the NIC the even address",
+                wire->nic_ip, wire->gateway);
+        }
+    }
+}

@@ -1,0 +1,13 @@
+/* Findings that need no device: what the trust rules say.  Private to lib/sync. */
+#pragma once
+
+#include "model/plane.h"
+
+/* One finding for each want in scope that has an objection.  Returns whether there was any. */
+bool remark_objections(const struct target *target, GPtrArray *report);
+
+/* Says where the SPX_* attributes on a VM, which are ignored, disagree with what it gets. */
+void remark_claims(const struct target *target, const struct vm *vm, GPtrArray *report);
+
+/* Wiring rows that name no device, and addresses that look the wrong way round. */
+void remark_wiring(const struct host *host, GPtrArray *report);

@@ -1,0 +1,259 @@
+#include "sync/round.h"
+
+#include "audit/audit.h"
+#include "one/objects.h"
+#include "one/tenants.h"
+#include "sync/grants.h"
+#include "util/each.h"
+#include "util/parallel.h"
+
+#define PARALLEL_CONNECTIONS 64
+
+static void
+member_free(void *pointer)
+{
+    struct member *member = pointer;
+
+    remote_close(member->remote);
+    g_clear_pointer(&member->target.wants, g_ptr_array_unref);
+    snapshot_free(member->target.snapshot);
+    host_free(member->host);
+    g_clear_error(&member->unreachable);
+    g_free(member);
+}
+
+static void
+connect_member(void *item, void *context)
+{
+    struct member *member = item;
+    const struct round *round = context;
+    const struct sync *sync = round->sync;
+
+    member->remote = sync->host_program ? remote_open_here(sync->host_program, &member->unreachable)
+                                        : remote_open(member->host->name, sync->settings,
+                                                      round->run.deadline, &member->unreachable);
+    member->target.link = remote_link(member->remote);
+}
+
+static struct facts *
+read_facts(const struct round *round, const struct member *member, GError **error)
+{
+    if (!member->remote) {
+        struct facts *facts = facts_new();
+
+        facts->domains_unknown = g_strdup(member->unreachable->message);
+        return facts;
+    }
+
+    deadline_t deadline =
+        deadline_within(round->run.deadline, round->sync->settings->service_vm_timeout);
+    g_autoptr(json_t) json = remote_call(member->remote, "inspect", NULL, deadline, error);
+
+    return json ? facts_from_json(json, error) : NULL;
+}
+
+/* Takes 'facts'. */
+static bool
+read_target(const struct round *round, int host_id, struct facts *facts, GPtrArray *tenants,
+            struct target *target, GError **error)
+{
+    struct host *host = one_read_host(round->sync->one, host_id, error);
+
+    if (!host) {
+        facts_free(facts);
+        return false;
+    }
+    target->snapshot = snapshot_new(host, facts, tenants);
+    if (!one_complete_snapshot(round->sync->one, target->snapshot, round->trigger.vm_id, error)) {
+        return false;
+    }
+    target->wants =
+        desired_compute(target->snapshot, round->trigger, round->sync->settings->fabric_nics);
+    return true;
+}
+
+/* Its grants are out of reach, but a port that nobody holds can still be taken away. */
+static void
+limit_to_parking(const struct round *round, struct member *member)
+{
+    struct snapshot *snapshot = member->target.snapshot;
+    struct finding *finding = report_add(round->report, NULL, snapshot->host, NULL, NULL);
+
+    finding_fail(finding, member->unreachable->message);
+    if (!mode_parse(snapshot->host->reported_mode, &snapshot->facts->mode)) {
+        snapshot->facts->mode = MODE_OBSERVE;
+    }
+    FOR_EACH (struct want, want, member->target.wants) {
+        if (want->intent == INTENT_ATTACH || want->objection) {
+            want->intent = INTENT_LEAVE;
+        }
+    }
+}
+
+/* Without the host's lock, only a second look can tell that no VM has taken the port meanwhile. */
+static bool
+confirm_unlocked(const struct round *round, const struct target *target, GError **error)
+{
+    struct target now = {0};
+    bool same = read_target(round, target->snapshot->host->id, facts_new(),
+                            target->snapshot->tenants, &now, error);
+
+    FOR_EACH (struct want, want, target->wants) {
+        const struct want *fresh = desired_find(now.wants, want->address);
+
+        if (same && want->intent == INTENT_PARK && (!fresh || fresh->intent != INTENT_PARK)) {
+            same = fail(error, ERROR_UNKNOWN,
+                        "a VM came to host %s meanwhile; run 'onefabric sync' again",
+                        target->snapshot->host->name);
+        }
+    }
+    g_clear_pointer(&now.wants, g_ptr_array_unref);
+    snapshot_free(now.snapshot);
+    return same;
+}
+
+static bool
+confirm(const struct plane_run *run, const struct target *target, GError **error)
+{
+    const struct round *round = (const struct round *)run;
+    const struct member *member = (const struct member *)target;
+
+    if (!member->remote) {
+        return confirm_unlocked(round, target, error);
+    }
+    return remote_is_alive(member->remote) ||
+           fail(error, ERROR_UNKNOWN, "the lock on host %s was lost; run 'onefabric sync' again",
+                member->host->name);
+}
+
+static void
+give_up(struct round *round, struct member *member, const GError *error)
+{
+    finding_fail(report_add(round->report, NULL, member->host, NULL, NULL), error->message);
+    g_ptr_array_remove(round->members, member);
+}
+
+/* One after the other and by ascending id, so that two rounds cannot wait for each other. */
+static void
+lock_members(struct round *round)
+{
+    int lease = round->sync->settings->leaf_timeout + 2 * round->sync->settings->connect_timeout;
+
+    for (guint i = 0; i < round->members->len;) {
+        struct member *member = round->members->pdata[i];
+        g_autoptr(GError) error = NULL;
+
+        if (member->remote && !remote_lock(member->remote, round->run.deadline, lease, &error)) {
+            give_up(round, member, error);
+        } else {
+            i++;
+        }
+    }
+}
+
+static void
+read_members(struct round *round, enum access access)
+{
+    g_autoptr(GError) no_tenants = NULL;
+    g_autoptr(GPtrArray) tenants = one_read_tenants(round->sync->one, &no_tenants);
+
+    for (guint i = 0; i < round->members->len;) {
+        struct member *member = round->members->pdata[i];
+        g_autoptr(GError) error = NULL;
+        struct facts *facts = tenants ? read_facts(round, member, &error) : NULL;
+
+        if (!facts ||
+            !read_target(round, member->host->id, facts, tenants, &member->target, &error)) {
+            give_up(round, member, tenants ? error : no_tenants);
+            continue;
+        }
+        if (!member->remote) {
+            limit_to_parking(round, member);
+        }
+        member->target.may_write = access == ACCESS_WRITE && target_is_enforcing(&member->target);
+        g_ptr_array_add(round->run.targets, &member->target);
+        i++;
+    }
+}
+
+struct round *
+round_begin(const struct sync *sync, const GPtrArray *hosts, struct trigger trigger,
+            enum access access, deadline_t deadline, GPtrArray *report)
+{
+    struct round *round = g_new(struct round, 1);
+
+    *round = (struct round){
+        .run = {sync->settings, g_ptr_array_new(), deadline, confirm},
+        .sync = sync,
+        .trigger = trigger,
+        .members = g_ptr_array_new_with_free_func(member_free),
+        .report = report,
+    };
+    FOR_EACH (struct host, host, hosts) {
+        struct member *member = g_new0(struct member, 1);
+
+        member->host = host_new(host->id, host->name);
+        g_ptr_array_add(round->members, member);
+    }
+    one_set_deadline(sync->one, deadline);
+    parallel_each(round->members, PARALLEL_CONNECTIONS, connect_member, round);
+    if (access != ACCESS_READ) {
+        lock_members(round);
+    }
+    read_members(round, access);
+    return round;
+}
+
+struct plane_job {
+    const struct plane *plane;
+    GPtrArray *report;
+};
+
+static void
+run_plane(void *item, void *run)
+{
+    const struct plane_job *job = item;
+
+    job->plane->converge(run, job->report);
+}
+
+void
+round_converge(struct round *round)
+{
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(g_free);
+    const struct sync *sync = round->sync;
+    bool observing = round->trigger.event != EVENT_NONE;
+
+    for (const struct plane *const *plane = sync->planes; *plane; plane++) {
+        g_ptr_array_add(
+            jobs, g_memdup2(&(struct plane_job){*plane, report_new()}, sizeof(struct plane_job)));
+    }
+    FOR_EACH (struct target, target, round->run.targets) {
+        grants_before_change(target, round->run.deadline, round->report);
+    }
+    parallel_each(jobs, (int)jobs->len, run_plane, &round->run);
+    FOR_EACH (struct plane_job, job, jobs) {
+        audit_report(sync->settings, sync->actor, job->report, observing);
+        g_ptr_array_extend_and_steal(round->report, job->report);
+    }
+    FOR_EACH (struct target, target, round->run.targets) {
+        grants_after_change(target, deadline_in(sync->settings->connect_timeout), round->report);
+    }
+}
+
+void
+round_free(struct round *round)
+{
+    if (round) {
+        one_set_deadline(round->sync->one, 0);
+        g_ptr_array_unref(round->run.targets);
+        g_ptr_array_unref(round->members);
+        g_free(round);
+    }
+}
+
+bool
+target_is_enforcing(const struct target *target)
+{
+    return target->snapshot->facts->mode == MODE_ENFORCE;
+}

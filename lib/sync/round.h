@@ -1,0 +1,41 @@
+/* One pass of the planes over some hosts.  Private to lib/sync. */
+#pragma once
+
+#include "remote/remote.h"
+#include "sync/sync.h"
+
+enum access {
+    ACCESS_READ, /* No lock: a VM may start or stop under our eyes. */
+    ACCESS_READ_LOCKED,
+    ACCESS_WRITE,
+};
+
+struct member {
+    struct target target;
+    struct host *host; /* Only its id and name. */
+    struct remote *remote;
+    GError *unreachable;
+};
+
+struct round {
+    struct plane_run run;
+    const struct sync *sync;
+    struct trigger trigger;
+    GPtrArray *members; /* struct member */
+    GPtrArray *report;
+};
+typedef struct round round_t;
+
+/* Connects to 'hosts' (struct host, by ascending id), locks them, and only then reads oned and
+ * works out the wants.  A host that cannot be read gets a finding and no target. */
+struct round *round_begin(const struct sync *sync, const GPtrArray *hosts, struct trigger trigger,
+                          enum access access, deadline_t deadline, GPtrArray *report);
+
+/* Runs the planes side by side, and records what they changed. */
+void round_converge(struct round *round);
+
+/* Lets go of the locks. */
+void round_free(struct round *round);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(round_t, round_free)
+
+bool target_is_enforcing(const struct target *target);

@@ -1,0 +1,37 @@
+/* The one operation that changes a fabric: lock, read, plan, apply, read back, record. */
+#pragma once
+
+#include "model/plane.h"
+#include "one/client.h"
+
+struct sync {
+    const struct settings *settings;
+    const struct plane *const *planes; /* Ends with NULL. */
+    struct one *one;
+    const char *actor;        /* For the audit log. */
+    const char *host_program; /* Set if we are on the host itself: its 'host' program. */
+};
+
+/* How long sync_vm() can take, in seconds. */
+int sync_vm_timeout(const struct settings *settings);
+
+/* A hook's call.  The host is given by id, or by name if 'host_id' is negative. */
+struct vm_event {
+    struct trigger trigger;
+    int host_id;
+    const char *host_name;
+};
+
+/* Acts on one VM's devices on one host, and adds what it found to 'report'.  STATUS_FAILED for a
+ * start is a refusal, with nothing left attached; STATUS_UNKNOWN means that not even the VM could
+ * be read. */
+enum exit_status sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report);
+
+/* After a change of a VM's state, on each host where it may have left something. */
+enum exit_status sync_after_change(const struct sync *sync, const struct vm *vm, GPtrArray *report);
+
+/* Reads all devices of 'hosts' (struct host) and returns the report, with changes only planned. */
+GPtrArray *sync_survey(const struct sync *sync, const GPtrArray *hosts);
+
+/* Makes the changes for those of 'hosts' that have some in 'survey', and updates it. */
+void sync_repair(const struct sync *sync, const GPtrArray *hosts, GPtrArray *survey);

@@ -1,0 +1,84 @@
+#include "util/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+char *
+file_read_text(const char *path, GError **error)
+{
+    FILE *stream = fopen(path, "re");
+
+    if (!stream) {
+        error_set(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_UNKNOWN, "cannot read %s: %s",
+                  path, g_strerror(errno));
+        return NULL;
+    }
+
+    g_autofree char *text = g_malloc(FILE_MAX_BYTES + 1);
+    size_t length = fread(text, 1, FILE_MAX_BYTES + 1, stream);
+    int cause = ferror(stream) ? errno : 0;
+
+    fclose(stream);
+    if (cause) {
+        error_set(error, ERROR_UNKNOWN, "cannot read %s: %s", path, g_strerror(cause));
+        return NULL;
+    }
+    if (length > FILE_MAX_BYTES) {
+        error_set(error, ERROR_USAGE, "%s is larger than the limit of 1 MiB", path);
+        return NULL;
+    }
+    if (!g_utf8_validate_len(text, length, NULL)) {
+        error_set(error, ERROR_USAGE, "%s is not UTF-8 text; save it as UTF-8", path);
+        return NULL;
+    }
+    text[length] = '\0';
+    return g_strdup(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? 3 : 0));
+}
+
+static bool
+make_parent(const char *path, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+
+    if (g_mkdir_with_parents(parent, 0750) != 0) {
+        return fail(error, ERROR_UNKNOWN, "cannot make %s: %s", parent, g_strerror(errno));
+    }
+    return true;
+}
+
+bool
+file_replace(const char *path, const char *text, GError **error)
+{
+    return make_parent(path, error) &&
+           g_file_set_contents_full(path, text, -1,
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+                                    0640, error);
+}
+
+int
+file_lock(const char *path, deadline_t deadline, GError **error)
+{
+    if (!make_parent(path, error)) {
+        return -1;
+    }
+
+    int fd = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0640);
+
+    if (fd < 0) {
+        error_set(error, ERROR_UNKNOWN, "cannot open %s: %s", path, g_strerror(errno));
+        return -1;
+    }
+    while (flock(fd, LOCK_EX | LOCK_NB) != 0) {
+        if (!deadline_pause(deadline, 20)) {
+            error_set(error, ERROR_FAILED, "another change still holds %s; try again", path);
+            close(fd);
+            return -1;
+        }
+    }
+    return fd;
+}

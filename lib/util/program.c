@@ -1,0 +1,24 @@
+#include "util/program.h"
+
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+
+void
+program_start(void)
+{
+    /* Names in oned are UTF-8 whatever the caller's locale. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    signal(SIGPIPE, SIG_IGN);
+    g_log_writer_default_set_use_stderr(TRUE);
+}
+
+int
+program_end(enum exit_status status)
+{
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fputs("onefabric: cannot write to standard output\n", stderr);
+        return STATUS_FAILED;
+    }
+    return (int)status;
+}

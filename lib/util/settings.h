@@ -1,0 +1,52 @@
+/* onefabric.conf.  docs/configuration.md explains each key. */
+#pragma once
+
+#include "util/error.h"
+
+enum run_on {
+    RUN_ON_HOST
+};
+enum activation {
+    ACTIVATION_AUTO,
+    ACTIVATION_MANUAL
+};
+enum leaf_api {
+    LEAF_API_REST,
+    LEAF_API_CLI
+};
+enum leaf_warnings {
+    WARNINGS_REFUSE,
+    WARNINGS_ACCEPT
+};
+
+struct settings {
+    int run_on;
+    int sync_timeout;
+    int connect_timeout;
+    char *remotes_dir;
+    char *audit_dir;
+    int audit_keep_days;
+
+    int activation;
+    char *libvirt_uri;
+    char *service_vm;
+    int service_vm_timeout;
+    char *gpu_map;
+
+    char *fabric_nics;
+    char *leaf_user;
+    int leaf_ssh_port;
+    char *leaf_key;
+    char *leaf_known_hosts;
+    int leaf_api;
+    int leaf_warnings;
+    int leaf_timeout;
+    char *vrf_fragment; /* A path, or empty. */
+};
+typedef struct settings settings_t;
+
+/* Reads the file that ONEFABRIC_CONF names, else the usual one, which may be absent. */
+struct settings *settings_load(GError **error);
+struct settings *settings_parse(const char *text, GError **error);
+void settings_free(struct settings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(settings_t, settings_free)

@@ -1,0 +1,32 @@
+/* SSH client connections.  One thread at a time may use a connection and its streams. */
+#pragma once
+
+#include "util/stream.h"
+
+struct ssh_target {
+    const char *host;
+    /* With 'key' set, exactly these four are used and no SSH configuration is read.  Without it,
+     * they come from the user's SSH configuration, agent and known hosts. */
+    const char *key;
+    const char *user;
+    const char *known_hosts;
+    int port;
+};
+
+typedef struct ssh_connection ssh_connection_t;
+
+/* Connects, checks the host key, and logs in.  A changed or unknown key is always refused. */
+struct ssh_connection *ssh_open(const struct ssh_target *target, deadline_t deadline,
+                                GError **error);
+
+/* Its streams must be freed first. */
+void ssh_close(struct ssh_connection *connection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ssh_connection_t, ssh_close)
+
+/* Starts a shell command.  The caller quotes what it puts in. */
+struct stream *ssh_start(struct ssh_connection *connection, const char *command,
+                         deadline_t deadline, GError **error);
+
+/* Connects to a Unix socket on the far side.  ERROR_FAILED if the server will not. */
+struct stream *ssh_open_socket(struct ssh_connection *connection, const char *path,
+                               deadline_t deadline, GError **error);

@@ -1,0 +1,79 @@
+#include "util/table.h"
+
+#include <libsmartcols.h>
+#include <stdio.h>
+
+#include "util/text.h"
+
+static char *
+cell_text(const json_t *row, const char *column, const char *absent)
+{
+    json_t *value = json_object_get(row, column);
+
+    if (json_is_string(value)) {
+        return text_one_line(json_string_value(value));
+    }
+    return !value || json_is_null(value) ? g_strdup(absent) : json_dumps(value, JSON_ENCODE_ANY);
+}
+
+void
+table_print(const json_t *rows, const char *const *columns)
+{
+    struct libscols_table *table = scols_new_table();
+    size_t index = 0;
+    json_t *row = NULL;
+
+    /* A narrow terminal must not hide a column of an audit. */
+    scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+    scols_table_set_column_separator(table, "  ");
+    for (const char *const *column = columns; *column; column++) {
+        g_autofree char *heading = g_ascii_strup(*column, -1);
+
+        scols_table_new_column(table, heading, 0, 0);
+    }
+    json_array_foreach (rows, index, row) {
+        struct libscols_line *line = scols_table_new_line(table, NULL);
+
+        for (size_t i = 0; columns[i]; i++) {
+            scols_line_refer_data(line, i, cell_text(row, columns[i], "-"));
+        }
+    }
+    scols_print_table(table);
+    scols_unref_table(table);
+}
+
+static void
+print_csv_cell(const char *text, bool last)
+{
+    g_autoptr(GString) cell = g_string_new(text);
+
+    /* A spreadsheet would run these as formulas. */
+    if (*text && strchr("=+-@", *text)) {
+        g_string_prepend_c(cell, '\'');
+    }
+    if (strpbrk(text, ",;\"")) {
+        g_string_replace(cell, "\"", "\"\"", 0);
+        g_string_append_c(g_string_prepend_c(cell, '"'), '"');
+    }
+    printf("%s%c", cell->str, last ? '\n' : ',');
+}
+
+void
+table_print_csv(const json_t *rows, const char *const *columns)
+{
+    size_t index = 0;
+    json_t *row = NULL;
+
+    for (const char *const *column = columns; *column; column++) {
+        g_autofree char *heading = g_ascii_strup(*column, -1);
+
+        print_csv_cell(heading, !column[1]);
+    }
+    json_array_foreach (rows, index, row) {
+        for (const char *const *column = columns; *column; column++) {
+            g_autofree char *text = cell_text(row, *column, "");
+
+            print_csv_cell(text, !column[1]);
+        }
+    }
+}

@@ -1,0 +1,68 @@
+#include "util/text.h"
+
+#define MAX_LINE_BYTES 1500
+
+bool
+text_to_int(const char *text, int min, int max, int *number)
+{
+    gint64 value = 0;
+
+    if (!text || !g_ascii_string_to_signed(text, 10, min, max, &value, NULL)) {
+        return false;
+    }
+    *number = (int)value;
+    return true;
+}
+
+bool
+text_matches(const char *pattern, const char *text)
+{
+    g_autofree char *anchored = g_strdup_printf("\\A(?:%s)\\z", pattern);
+
+    return text && g_regex_match_simple(anchored, text, G_REGEX_RAW, 0);
+}
+
+char *
+text_one_line(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *line = g_string_new(NULL);
+    bool gap = false;
+
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+
+        if (g_unichar_isspace(c) || !g_unichar_isprint(c)) {
+            gap = line->len > 0;
+        } else if (line->len >= MAX_LINE_BYTES) {
+            g_string_append(line, "...");
+            break;
+        } else {
+            g_string_append(line, gap ? " " : "");
+            g_string_append_unichar(line, c);
+            gap = false;
+        }
+    }
+    return g_string_free(line, FALSE);
+}
+
+char *
+text_printable(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *printable = g_string_new(NULL);
+
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+
+        g_string_append_unichar(printable,
+                                c == '\n' || c == '\t' || g_unichar_isprint(c) ? c : '?');
+    }
+    return g_string_free(printable, FALSE);
+}
+
+void
+text_append_item(GString *list, const char *separator, const char *item)
+{
+    g_string_append_printf(list, "%s%s", list->len ? separator : "", item);
+}

@@ -1,0 +1,20 @@
+/* Text that comes from outside. */
+#pragma once
+
+#include "util/error.h"
+
+/* Reads all of 'text' as a decimal number within [min, max].  NULL is no number. */
+bool text_to_int(const char *text, int min, int max, int *number);
+
+/* Whether all of 'text' matches the regular expression. */
+bool text_matches(const char *pattern, const char *text);
+
+/* A copy that is safe on a terminal and in a line of a log: valid UTF-8 of bounded length, with
+ * each run of white space and control characters turned into one space. */
+char *text_one_line(const char *text);
+
+/* Like text_one_line(), but keeps line ends and spacing and has no bound. */
+char *text_printable(const char *text);
+
+/* Appends 'item' to 'list', after 'separator' unless it is the first. */
+void text_append_item(GString *list, const char *separator, const char *item);

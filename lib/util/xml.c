@@ -1,0 +1,88 @@
+#include "util/xml.h"
+
+#include <libxml/parser.h>
+
+#include "util/text.h"
+
+static bool
+is_named(const xmlNode *node, const char *name)
+{
+    return node->type == XML_ELEMENT_NODE && g_str_equal(node->name, name);
+}
+
+xmlDoc *
+xml_parse(const char *text, const char *root_name, GError **error)
+{
+    /* Refused before parsing, because XML_PARSE_HUGE also lifts the limits on entities. */
+    const char *first = text + strspn(text, " \t\r\n");
+    g_autofree char *start = g_strconcat("<", root_name, NULL);
+    g_autoptr(xmlDoc) doc = NULL;
+
+    if (g_str_has_prefix(first, start)) {
+        doc =
+            xmlReadDoc((const xmlChar *)first, NULL, "UTF-8",
+                       XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
+    }
+    if (!doc || !is_named(xmlDocGetRootElement(doc), root_name)) {
+        error_set(error, ERROR_UNKNOWN, "not a whole <%s> document", root_name);
+        return NULL;
+    }
+    return g_steal_pointer(&doc);
+}
+
+static xmlNode *
+first_named(xmlNode *node, const char *name)
+{
+    while (node && !is_named(node, name)) {
+        node = node->next;
+    }
+    return node;
+}
+
+xmlNode *
+xml_find(const xmlNode *node, const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+
+    for (char **name = names; node && *name; name++) {
+        node = first_named(node->children, *name);
+    }
+    return (xmlNode *)node;
+}
+
+xmlNode *
+xml_next(const xmlNode *node)
+{
+    return first_named(node->next, (const char *)node->name);
+}
+
+static char *
+take_text(xmlChar *content)
+{
+    g_autofree char *text = content ? g_strstrip(g_strdup((const char *)content)) : NULL;
+
+    xmlFree(content);
+    return text && *text ? g_steal_pointer(&text) : NULL;
+}
+
+char *
+xml_text(const xmlNode *node, const char *path)
+{
+    return take_text(xmlNodeGetContent(xml_find(node, path)));
+}
+
+int
+xml_int(const xmlNode *node, const char *path, int absent)
+{
+    g_autofree char *text = xml_text(node, path);
+    int number = absent;
+
+    text_to_int(text, G_MININT, G_MAXINT, &number);
+    return number;
+}
+
+char *
+xml_attribute(const xmlNode *node, const char *name)
+{
+    return take_text(xmlGetProp(node, (const xmlChar *)name));
+}

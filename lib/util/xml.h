@@ -1,0 +1,26 @@
+/* Conveniences on libxml2.  Paths are element names joined by '/', matched case-sensitively and
+ * one level at a time: a tenant can put any element name somewhere in a VM. */
+#pragma once
+
+#include <libxml/tree.h>
+
+#include "util/error.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
+
+/* Parses a document whose root must be 'root_name'.  Anything else is ERROR_UNKNOWN. */
+xmlDoc *xml_parse(const char *text, const char *root_name, GError **error);
+
+/* The first element at 'path' below 'node', which may be NULL. */
+xmlNode *xml_find(const xmlNode *node, const char *path);
+
+/* The next sibling of the same name. */
+xmlNode *xml_next(const xmlNode *node);
+
+#define XML_FOR_EACH(item, node, path)                                                             \
+    for (xmlNode *item = xml_find(node, path); item; item = xml_next(item))
+
+/* The text at 'path' ("" is 'node' itself) without surrounding space; NULL if absent or empty. */
+char *xml_text(const xmlNode *node, const char *path);
+int xml_int(const xmlNode *node, const char *path, int absent);
+char *xml_attribute(const xmlNode *node, const char *name);

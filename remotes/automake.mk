@@ -1,0 +1,48 @@
+# Everything that goes into OpenNebula's remotes tree.
+
+actiondir = $(remotesdir)/onefabric
+action_PROGRAMS = remotes/gate remotes/sync remotes/host/host
+
+remotes_sync_SOURCES = remotes/sync.c
+remotes_host_host_SOURCES = \
+	remotes/host/actions.h \
+	remotes/host/main.c \
+	remotes/host/partitions.c \
+	remotes/host/probe.c \
+	remotes/host/session.c remotes/host/session.h \
+	remotes/host/state.c
+
+statehookdir = $(remotesdir)/hooks/onefabric
+statehook_PROGRAMS = remotes/state-hook
+remotes_state_hook_SOURCES = remotes/state-hook.c
+
+probedir = $(remotesdir)/im/kvm-probes.d/host/system
+probe_PROGRAMS = im/kvm-probes.d/onefabric
+noinst_PROGRAMS = vnm/hooks/pre vnm/hooks/post vnm/hooks/clean
+
+remotes_gate_SOURCES = remotes/gate.c
+remotes_gate_LDADD = lib/libonefabric.a
+remotes_gate_LDFLAGS = $(STATIC)
+im_kvm_probes_d_onefabric_SOURCES = im/kvm-probes.d/probe.c
+im_kvm_probes_d_onefabric_LDADD = lib/libonefabric.a
+im_kvm_probes_d_onefabric_LDFLAGS = $(STATIC)
+vnm_hooks_pre_LDADD = lib/libonefabric.a
+vnm_hooks_pre_LDFLAGS = $(STATIC)
+vnm_hooks_post_LDADD = lib/libonefabric.a
+vnm_hooks_post_LDFLAGS = $(STATIC)
+vnm_hooks_clean_LDADD = lib/libonefabric.a
+vnm_hooks_clean_LDFLAGS = $(STATIC)
+
+# The elastic driver runs its post hooks on the front-end, where ours has no host to look at.
+# The name has no dot, or run-parts would skip it.
+VNM_DRIVERS = 802.1Q bridge dummy elastic fw nodeport ovswitch ovswitch_vxlan vxlan
+VNM_HOOKS = $(filter-out elastic/post,$(foreach driver,$(VNM_DRIVERS),$(driver)/pre $(driver)/post $(driver)/clean))
+
+install-data-local: $(noinst_PROGRAMS)
+	for hook in $(VNM_HOOKS); do \
+	    $(MKDIR_P) "$(DESTDIR)$(remotesdir)/vnm/$$hook.d" && \
+	    $(INSTALL_PROGRAM) "vnm/hooks/$${hook#*/}" "$(DESTDIR)$(remotesdir)/vnm/$$hook.d/50-onefabric" || exit 1; \
+	done
+
+uninstall-local:
+	for hook in $(VNM_HOOKS); do rm -f "$(DESTDIR)$(remotesdir)/vnm/$$hook.d/50-onefabric"; done

@@ -1,0 +1,191 @@
+/* Actions on NVSwitch partitions. */
+#include "actions.h"
+#include "nvswitch/gpumap.h"
+#include "nvswitch/partitioner.h"
+#include "util/each.h"
+#include "util/text.h"
+
+/* Maps the id of each partition that was activated by hand to its module ids, so that a new
+ * partition table cannot give the mark to other GPUs. */
+#define BY_HAND "partitions"
+
+static bool
+mark_by_hand(struct board *board, GError **error)
+{
+    g_autoptr(json_t) marks = session_read_state(BY_HAND, error);
+
+    FOR_EACH_VALUE (struct partition, partition, board->partitions) {
+        g_autofree char *id = g_strdup_printf("%d", partition->id);
+        g_autofree char *modules = modules_text(partition->modules);
+
+        partition->by_hand = g_strcmp0(json_text_at(marks, id), modules) == 0;
+    }
+    return marks != NULL;
+}
+
+static bool
+store_by_hand(const struct board *board, GError **error)
+{
+    g_autoptr(json_t) marks = json_object();
+
+    FOR_EACH_VALUE (struct partition, partition, board->partitions) {
+        g_autofree char *id = g_strdup_printf("%d", partition->id);
+        g_autofree char *modules = modules_text(partition->modules);
+
+        if (partition->by_hand) {
+            json_object_set_new(marks, id, json_string(modules));
+        }
+    }
+    return session_write_state(BY_HAND, marks, error);
+}
+
+struct board *
+read_board(struct session *session, bool patient, GError **error)
+{
+    virDomain *domain = session_service_vm(session, error);
+    g_autoptr(board_t) board =
+        domain ? partitioner_list(domain, patient, session->deadline, error) : NULL;
+
+    if (!board || !mark_by_hand(board, error)) {
+        return NULL;
+    }
+    gpu_map_load(board, session->settings->gpu_map, session->inventory->gpus, session->deadline);
+    return g_steal_pointer(&board);
+}
+
+json_t *
+action_partitions(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **error)
+{
+    g_autoptr(board_t) board = read_board(session, true, error);
+
+    return board ? board_to_json(board) : NULL;
+}
+
+json_t *
+action_print_partitions(struct session *session, json_t *arguments, GError **error)
+{
+    virDomain *domain = session_service_vm(session, error);
+    bool csv = json_is_true(json_at(arguments, "csv"));
+    g_autofree char *text =
+        domain ? partitioner_print(domain, csv, false, session->deadline, error) : NULL;
+
+    return text ? json_pack("{s:o}", "output", json_text(text)) : NULL;
+}
+
+static char *
+set_partition(struct session *session, int id, bool active, GError **error)
+{
+    virDomain *domain =
+        session_check_lock(session, error) ? session_service_vm(session, error) : NULL;
+
+    session->changed = true;
+    return domain ? partitioner_set(domain, id, active, session->deadline, error) : NULL;
+}
+
+json_t *
+action_set_partition(struct session *session, json_t *arguments, GError **error)
+{
+    g_autofree char *output = set_partition(session, json_int_at(arguments, "id", -1),
+                                            json_is_true(json_at(arguments, "active")), error);
+
+    return output ? json_object() : NULL;
+}
+
+/* Names the live domains that have some of the partition's GPUs; with 'in_part', only those whose
+ * GPUs are not exactly these.  Without a map, any GPU may be one of them. */
+static char *
+name_users(const struct session *session, const struct board *board, const struct facts *facts,
+           const struct partition *partition, bool in_part)
+{
+    GString *names = g_string_new(NULL);
+
+    FOR_EACH (struct domain, domain, facts->domains) {
+        modules_t modules = 0;
+        bool unplaced = false;
+
+        FOR_EACH_VALUE (pci_address_t, address, domain->devices) {
+            modules |= gpu_map_module(&board->map, *address);
+            unplaced |= board->map_problem && pci_set_has(session->inventory->gpus, *address);
+        }
+        if (in_part ? modules & partition->modules && modules != partition->modules
+                    : modules & partition->modules || unplaced) {
+            text_append_item(names, ", ", domain->name);
+        }
+    }
+    return g_string_free(names, !names->len);
+}
+
+static bool
+check_activation(const struct session *session, const struct board *board,
+                 const struct facts *facts, const struct partition *partition, GError **error)
+{
+    g_autoptr(GString) obstacles = g_string_new(NULL);
+    g_autofree char *cut = name_users(session, board, facts, partition, true);
+
+    FOR_EACH_VALUE (struct partition, other, board->partitions) {
+        if (other != partition && (other->active || other->by_hand) &&
+            other->modules & partition->modules) {
+            g_autofree char *users = name_users(session, board, facts, other, false);
+
+            g_string_append_printf(obstacles, "%s%d%s%s%s", obstacles->len ? ", " : "", other->id,
+                                   users ? " (used by " : "", users ? users : "", users ? ")" : "");
+        }
+    }
+    if (obstacles->len) {
+        return fail(error, ERROR_FAILED,
+                    "partition %d shares GPUs with partition %s; deactivate that first",
+                    partition->id, obstacles->str);
+    }
+    return !cut || fail(error, ERROR_FAILED,
+                        "partition %d does not match the GPUs of %s; power that off first",
+                        partition->id, cut);
+}
+
+static bool
+check_by_hand(struct session *session, const struct board *board, const struct partition *partition,
+              json_t *arguments, GError **error)
+{
+    g_autoptr(facts_t) facts = facts_new();
+
+    if (!hypervisor_list_domains(session->libvirt, facts, error)) {
+        return false;
+    }
+    if (json_is_true(json_at(arguments, "active"))) {
+        return check_activation(session, board, facts, partition, error);
+    }
+
+    g_autofree char *users = name_users(session, board, facts, partition, false);
+
+    return !users || json_is_true(json_at(arguments, "force")) ||
+           fail(error, ERROR_FAILED,
+                "partition %d is used by %s; power that off first, or add --force", partition->id,
+                users);
+}
+
+json_t *
+action_set_by_hand(struct session *session, json_t *arguments, GError **error)
+{
+    int id = json_int_at(arguments, "id", -1);
+    bool active = json_is_true(json_at(arguments, "active"));
+    g_autoptr(board_t) board =
+        session_check_lock(session, error) ? read_board(session, true, error) : NULL;
+    struct partition *partition = board ? board_partition(board, id) : NULL;
+    g_autofree char *output = NULL;
+
+    if (!partition) {
+        if (board) {
+            error_set(error, ERROR_FAILED, "there is no partition %d; see 'onefabric list'", id);
+        }
+        return NULL;
+    }
+    if (partition->active != active &&
+        (!check_by_hand(session, board, partition, arguments, error) ||
+         !(output = set_partition(session, id, active, error)))) {
+        return NULL;
+    }
+    partition->by_hand = active;
+    session->changed = true;
+    return store_by_hand(board, error)
+               ? json_pack("{s:b, s:o}", "changed", output != NULL, "output", json_text(output))
+               : NULL;
+}

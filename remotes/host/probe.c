@@ -1,0 +1,55 @@
+/* The monitoring attributes; docs/monitoring.md explains them. */
+#include <stdio.h>
+
+#include "actions.h"
+#include "shim/monitor.h"
+#include "util/each.h"
+#include "util/text.h"
+
+static void
+print_state(const char *state, const char *detail)
+{
+    g_autofree char *line = text_one_line(detail);
+
+    printf("ONEFABRIC_NVSWITCH_STATE=\"%s\"\nONEFABRIC_NVSWITCH_DETAIL=\"%.400s\"\n", state,
+           g_strcanon(line, MONITOR_SAFE, ' '));
+}
+
+static void
+print_partition(const char *name, const struct board *board, const struct partition *partition,
+                const char *more)
+{
+    g_autofree char *ids = modules_text(partition->modules);
+    g_autofree char *addresses = modules_addresses(&board->map, partition->modules);
+
+    printf(
+        "%s=[PARTITION_ID=\"%d\",NUM_GPUS=\"%d\",PARTITION_GPU_IDS=\"%s\",PARTITION_GPU_ADDR=\"%s\",PARTITION_STATUS=\"%s\"%s]\n",
+        name, partition->id, modules_count(partition->modules), ids, addresses,
+        partition->active ? "ACTIVE" : "INACTIVE", more);
+}
+
+void
+print_probe(struct session *session)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(board_t) board = read_board(session, false, &error);
+
+    if (!board) {
+        print_state(error_is(error, ERROR_NOT_FOUND) ? "NONE"
+                    : error_is(error, ERROR_RETRY)   ? "STARTING"
+                    : error_is(error, ERROR_FAILED)  ? "DOWN"
+                                                     : "UNKNOWN",
+                    error->message);
+        return;
+    }
+    print_state(board->map_problem ? "UNMAPPED" : "READY",
+                board->map_problem ? board->map_problem : "Fabric Manager answers");
+    FOR_EACH_VALUE (struct partition, partition, board->partitions) {
+        if (partition->active) {
+            print_partition("NVSWITCH_PARTITION", board, partition, "");
+        }
+        print_partition("ONEFABRIC_PARTITION", board, partition,
+                        partition->by_hand ? ",ONEFABRIC_BY_HAND=\"YES\""
+                                           : ",ONEFABRIC_BY_HAND=\"NO\"");
+    }
+}

@@ -1,0 +1,113 @@
+#include "session.h"
+
+#include <signal.h>
+
+#include "shim/host.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#define MONITOR_PID_FILE "/var/tmp/one_db/.monitor_client.pid"
+#define STATE_FORMAT 1
+
+static void
+refresh_monitoring(void)
+{
+    g_autofree char *text = file_read_text(MONITOR_PID_FILE, NULL);
+    int pid = 0;
+
+    if (!text || !text_to_int(g_strstrip(text), 2, G_MAXINT, &pid)) {
+        return;
+    }
+
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
+    g_autofree char *command = NULL;
+    gsize length = 0;
+
+    /* The signal would kill whatever else has that pid by now, a VM perhaps. */
+    if (g_file_get_contents(path, &command, &length, NULL) &&
+        memmem(command, length, "monitord-client", strlen("monitord-client")) &&
+        !memmem(command, length, "qemu-system", strlen("qemu-system"))) {
+        kill(pid, SIGUSR1);
+    }
+}
+
+void
+session_end(struct session *session)
+{
+    if (session->changed) {
+        refresh_monitoring();
+    }
+    g_clear_pointer(&session->service_vm, virDomainFree);
+    g_clear_pointer(&session->libvirt, virConnectClose);
+    g_clear_pointer(&session->inventory, inventory_free);
+}
+
+virConnect *
+session_libvirt(struct session *session, GError **error)
+{
+    if (!session->libvirt) {
+        session->libvirt = hypervisor_open(session->settings->libvirt_uri, error);
+    }
+    return session->libvirt;
+}
+
+struct inventory *
+session_inventory(struct session *session, GError **error)
+{
+    if (!session->inventory) {
+        session->inventory = inventory_read(SYSFS_PCI_DEVICES, error);
+    }
+    return session->inventory;
+}
+
+virDomain *
+session_service_vm(struct session *session, GError **error)
+{
+    if (session->service_vm || !session_inventory(session, error)) {
+        return session->service_vm;
+    }
+    if (!session->inventory->has_nvswitch) {
+        error_set(error, ERROR_NOT_FOUND, "this host has no NVSwitch");
+    } else if (session_libvirt(session, error)) {
+        session->service_vm = hypervisor_find_service_vm(
+            session->libvirt, session->settings->service_vm, session->inventory->switches, error);
+    }
+    return session->service_vm;
+}
+
+bool
+session_check_lock(const struct session *session, GError **error)
+{
+    return session->lease_end || fail(error, ERROR_USAGE, "this action needs the host's lock");
+}
+
+json_t *
+session_read_state(const char *name, GError **error)
+{
+    g_autofree char *path = g_strdup_printf(HOST_STATE_DIR "/%s.json", name);
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *text = file_read_text(path, &cause);
+    g_autoptr(json_t) file = text ? json_from_text(text, NULL) : NULL;
+
+    if (error_is(cause, ERROR_NOT_FOUND)) {
+        return json_object();
+    }
+    if (json_int_at(file, "format", 0) != STATE_FORMAT || !json_is_object(json_at(file, name))) {
+        error_set(
+            error, ERROR_UNKNOWN,
+            "%s on the host is unreadable, damaged or from a later release; restore or remove it",
+            path);
+        return NULL;
+    }
+    return json_incref(json_at(file, name));
+}
+
+bool
+session_write_state(const char *name, json_t *value, GError **error)
+{
+    g_autofree char *path = g_strdup_printf(HOST_STATE_DIR "/%s.json", name);
+    g_autoptr(json_t) file = json_pack("{s:i, s:O}", "format", STATE_FORMAT, name, value);
+    g_autofree char *text = json_dumps(file, JSON_INDENT(2));
+
+    return file_replace(path, text, error);
+}

@@ -1,0 +1,70 @@
+/* Actions on the host as a whole. */
+#include "actions.h"
+#include "shim/host.h"
+#include "util/each.h"
+#include "util/file.h"
+
+json_t *
+action_lock(struct session *session, json_t *arguments, GError **error)
+{
+    /* The descriptor stays open until the process ends. */
+    if (!session->lease_end && file_lock(HOST_STATE_DIR "/lock", session->deadline, error) < 0) {
+        return NULL;
+    }
+    session->lease_end =
+        session->deadline + (gint64)json_int_at(arguments, "lease", 0) * G_USEC_PER_SEC;
+    return json_object();
+}
+
+/* Only root can read the mark on a B200's bridge, but the Service VM's definition names it. */
+static void
+add_service_vm_devices(struct session *session, struct facts *facts)
+{
+    virDomain *domain = session_service_vm(session, NULL);
+    int owner = -1;
+    g_autoptr(GArray) devices = domain ? hypervisor_devices(domain, &owner, NULL) : NULL;
+
+    for (guint i = 0; devices && i < devices->len; i++) {
+        pci_address_t address = g_array_index(devices, pci_address_t, i);
+
+        if (!pci_set_has(session->inventory->gpus, address)) {
+            pci_set_add_slot(facts->switches, address);
+        }
+    }
+}
+
+json_t *
+action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **error)
+{
+    g_autoptr(facts_t) facts = facts_new();
+    g_autoptr(json_t) grants = session_read_state("grants", error);
+    g_autoptr(GError) no_libvirt = NULL;
+
+    if (!grants || !facts_read_grants(facts, grants, error) || !session_inventory(session, error)) {
+        return NULL;
+    }
+    mode_parse(host_mode(), &facts->mode);
+    facts->has_gate = host_has_gate(session->remotes);
+    facts->has_nvswitch = session->inventory->has_nvswitch;
+    FOR_EACH_VALUE (pci_address_t, address, session->inventory->switches) {
+        pci_set_add(facts->switches, *address);
+    }
+    if (session_libvirt(session, &no_libvirt) &&
+        hypervisor_list_domains(session->libvirt, facts, &no_libvirt)) {
+        add_service_vm_devices(session, facts);
+    } else {
+        facts->domains_unknown = g_strdup(no_libvirt->message);
+    }
+    return facts_to_json(facts);
+}
+
+json_t *
+action_set_grants(struct session *session, json_t *arguments, GError **error)
+{
+    g_autoptr(facts_t) checked = facts_new();
+
+    return session_check_lock(session, error) && facts_read_grants(checked, arguments, error) &&
+                   session_write_state("grants", arguments, error)
+               ? json_object()
+               : NULL;
+}

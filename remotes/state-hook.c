@@ -1,0 +1,60 @@
+/* oned's state hook, on the front-end.  It catches what passes no network hook.  Its input is
+ * $TEMPLATE, as the last argument or the last word of standard input. */
+#include <unistd.h>
+
+#include "one/parse.h"
+#include "planes/planes.h"
+#include "shim/host.h"
+#include "sync/narrate.h"
+#include "sync/sync.h"
+#include "util/program.h"
+
+static struct vm *
+read_vm(int argc, char **argv, GError **error)
+{
+    AUTO_FREE char *input = argc > 1 ? NULL : host_read_fd(STDIN_FILENO);
+    char *text = argc > 1 ? argv[argc - 1] : input ? g_strstrip(input) : "";
+    gsize length = 0;
+    g_autofree char *bytes =
+        (char *)g_base64_decode(strchr(text, ' ') ? strrchr(text, ' ') : text, &length);
+    g_autofree char *xml = g_strndup(length ? bytes : "", length);
+    g_autoptr(xmlDoc) doc = xml_parse(xml, "VM", NULL);
+
+    if (!doc) {
+        error_set(
+            error, ERROR_USAGE,
+            "the state hook expects a VM; register it with RESOURCE=VM and ARGUMENTS=\"$TEMPLATE\"");
+        return NULL;
+    }
+    return one_parse_vm(xmlDocGetRootElement(doc), error);
+}
+
+int
+main(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+
+    program_start();
+
+    /* It may be out of date by now, so it only says where to look. */
+    g_autoptr(vm_t) vm = read_vm(argc, argv, &error);
+
+    if (vm && !vm->has_pci && !vm_was_hot_plugged(vm)) {
+        return STATUS_OK;
+    }
+
+    g_autoptr(settings_t) settings = vm ? settings_load(&error) : NULL;
+    g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &error) : NULL;
+
+    if (!one) {
+        return error_report(error);
+    }
+
+    g_autofree char *actor = g_strdup_printf("hook:state@%s", g_get_host_name());
+    g_autoptr(GPtrArray) report = report_new();
+    enum exit_status status =
+        sync_after_change(&(struct sync){settings, all_planes, one, actor, NULL}, vm, report);
+
+    narrate(report);
+    return (int)status;
+}

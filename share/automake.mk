@@ -1,0 +1,1 @@
+dist_pkgdata_DATA = share/hook-states share/kvmrc-line

@@ -1,0 +1,22 @@
+/* The network hook that runs before a VM starts or gets a NIC. */
+#include "shim/hook.h"
+#include "shim/host.h"
+
+int
+main(int argc, char **argv)
+{
+    static struct hook hook;
+
+    if (argc < 1 || !hook_begin(&hook, argv[0])) {
+        return 0;
+    }
+    /* The gate sees every device of a VM that boots, but nothing of a hot plug. */
+    if (hook.has_gate && !hook.input.has_pci && !host_may_run(hook.input.vm_id)) {
+        return 0;
+    }
+
+    enum answer answer = hook_ask(&hook, "start", NULL);
+    bool last_check = hook.input.pci_hot_plug || (hook.input.has_pci && !hook.has_gate);
+
+    return hook_end(&hook, answer, answer == ANSWER_NO || (answer == ANSWER_NONE && last_check));
+}
