@@ -1,7 +1,8 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68 \
 	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(XMLRPC_CFLAGS))
-AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
+# Hidden, or a function of ours would replace a library's of the same name (xmlrpc-c has xml_parse).
+AM_CFLAGS = -fvisibility=hidden -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
 	-Wmissing-prototypes -fstack-protector-strong $(WERROR) $(SANITIZE)
 
 # Each program keeps only the libraries that its own objects call.
@@ -9,6 +10,10 @@ AM_LDFLAGS = -Wl,--as-needed
 LDADD = lib/libonefabric.a $(DEPS_LIBS) $(XMLRPC_LIBS)
 
 EXTRA_DIST = LICENSE README.md docs dev
+
+compile-flags:
+	@echo -std=gnu11 -DPACKAGE_STRING='"onefabric"' -DPACKAGE_VERSION='"0"' -I$(abs_srcdir)/lib $(AM_CPPFLAGS)
+.PHONY: compile-flags
 
 include lib/automake.mk
 include cli/automake.mk

@@ -1,0 +1,1 @@
+"""A simulated GPU cloud in private namespaces.  docs/lab.md says what is real in it."""

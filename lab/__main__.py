@@ -1,0 +1,101 @@
+"""python3 -m lab up | down | shell | run CMD... | inside STAGE CMD..."""
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NoReturn, Optional
+
+from lab import sandbox
+from lab.cloud import Cloud
+from lab.node import wait_for
+
+PID_FILE = sandbox.CHECKOUT / "build/lab.pid"
+LOG_FILE = sandbox.CHECKOUT / "build/lab.log"
+READY = "The lab is up."
+# Everything in the lab dies with the first process of its PID namespace.
+UNSHARE = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--mount-proc", "--kill-child"]
+SELF = [sys.executable, "-m", "lab"]
+
+
+def running_pid() -> Optional[int]:
+    try:
+        pid = int(PID_FILE.read_text())
+        return pid if b"lab\0init\0" in Path(f"/proc/{pid}/cmdline").read_bytes() else None
+    except (OSError, ValueError):
+        return None
+
+
+def up() -> None:
+    if not running_pid():
+        with LOG_FILE.open("w") as log:
+            lab = subprocess.Popen([*UNSHARE, *SELF, "init", "build/stage", *SELF, "serve"],
+                                   stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                                   start_new_session=True)
+        PID_FILE.write_text(str(lab.pid))
+        wait_for(lambda: lab.poll() is not None or READY in LOG_FILE.read_text(), "the lab", 180)
+        if lab.poll() is not None:
+            sys.exit(LOG_FILE.read_text())
+    print(READY, "Go on with './dev lab shell', and end with './dev lab down'.")
+
+
+def down() -> None:
+    pid = running_pid()
+    if pid:
+        os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: not running_pid(), "the lab to end")
+    PID_FILE.unlink(missing_ok=True)
+
+
+def run(command: list[str]) -> NoReturn:
+    pid = running_pid()
+    if not pid:
+        sys.exit("The lab is not up; run './dev lab up'.")
+    init = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0]
+    os.execvp("nsenter", ["nsenter", "--target", init, "--all", f"--wdns={sandbox.CODE}", *SELF,
+                          "as-oneadmin", *command])
+
+
+def init(stage: str, command: list[str]) -> NoReturn:
+    """Runs the command as the sandbox's first process does: reaping orphans until it ends."""
+    sandbox.prepare(Path(stage).resolve())
+    signal.signal(signal.SIGINT, lambda *_: sys.exit(130))
+    child = os.spawnvp(os.P_NOWAIT, command[0], command)
+    while True:
+        pid, status = os.wait()
+        if pid == child:
+            sys.exit(os.waitstatus_to_exitcode(status))
+
+
+def serve() -> None:
+    Cloud.start()
+    print(READY, flush=True)
+    while True:
+        time.sleep(3600)
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["up"]:
+            up()
+        case ["down"]:
+            down()
+        case ["shell"]:
+            run(["bash", "-i"])
+        case ["run", first, *rest]:
+            run([first, *rest])
+        case ["inside", *rest]:
+            os.execvp("unshare", [*UNSHARE, *SELF, "init", *rest])
+        case ["init", stage, *command]:
+            init(stage, command)
+        case ["serve"]:
+            serve()
+        case ["as-oneadmin", *command]:
+            argv = Cloud().frontend.node.argv(command, "oneadmin")
+            os.execvp(argv[0], argv)
+        case _:
+            sys.exit("usage: ./dev lab up | down | shell | run CMD...")
+
+
+main()

@@ -1,0 +1,140 @@
+"""The whole lab: how it is put together, and what the demo and the tests do with it."""
+from concurrent.futures import ThreadPoolExecutor
+from typing import Iterable, Optional, Sequence
+
+from lab import layout, service_vm
+from lab.frontend import Frontend
+from lab.hypervisor import Hypervisor
+from lab.layout import ENDPOINT, GPU_BUSES, HOSTS, LEAVES, RAILS, ROOT, Rail
+from lab.leaf import Leaf
+from lab.node import Result, make_key, sh, wait_for
+from lab.opennebula import PASSWORD
+from lab.standins.nvue.datapath import UPLINK
+
+VNIS = {"alice": 10100, "bob": 10200}
+PARKED = "spxpark down"
+# The bits of an ACL rule.
+GROUP, ALL, VM, HOST, NET, CLUSTER, DOCUMENT = (1 << bit for bit in (33, 34, 36, 37, 38, 45, 46))
+
+Endpoint = tuple[int, Rail]
+
+
+def vm_template(modules: Iterable[int] = (), rails: Iterable[Rail] = (), vnet: str = "",
+                rail_vnet: str = "") -> str:
+    """With 'rail_vnet' the SuperNICs are of TYPE=NIC, else plain PCI devices."""
+    as_nic = f',TYPE="NIC",NETWORK="{rail_vnet}"' if rail_vnet else ""
+    return "\n".join([
+        'CPU="0.01"', 'MEMORY="32"',
+        *(f'PCI=[SHORT_ADDRESS="{layout.address(GPU_BUSES[module])}"]' for module in modules),
+        *(f'PCI=[SHORT_ADDRESS="{rail.address}"{as_nic}]' for rail in rails),
+        *([f'NIC=[NETWORK="{vnet}"]'] if vnet else []), ""])
+
+
+class Cloud:
+    def __init__(self, frontend: Optional[Frontend] = None) -> None:
+        self.frontend = frontend or Frontend()
+        self.one = self.frontend.one
+        self.hosts = {name: Hypervisor(name) for name in HOSTS}
+        self.leaves = {name: Leaf(name) for name in LEAVES}
+        self.host_ids: dict[str, int] = {}
+
+    @classmethod
+    def start(cls, frontend: Optional[Frontend] = None) -> "Cloud":
+        cloud = cls(frontend)
+        cloud.start_machines()
+        cloud.add_hosts()
+        cloud.add_users()
+        cloud.install_settings()
+        for name in HOSTS:
+            wait_for(lambda: cloud.monitored(name, "ONEFABRIC_NVSWITCH_STATE") == ["READY"],
+                     f"the first monitoring of {name}", 90)
+        return cloud
+
+    def start_machines(self) -> None:
+        frontend, hosts, leaves = self.frontend, self.hosts.values(), self.leaves.values()
+        for node in [frontend.node, *(host.node for host in hosts), *(leaf.node for leaf in leaves)]:
+            node.boot()
+        first, second = (leaf.node.pid for leaf in leaves)
+        cables = [(UPLINK, first, UPLINK, second)]
+        cables += [(rail.port, self.leaves[rail.leaf].node.pid,
+                    rail.device, self.hosts[rail.host].node.pid) for rail in RAILS]
+        sh("ip", "-batch", "-", stdin="".join(
+            "link add {} netns {} type veth peer {} netns {}\n".format(*cable) for cable in cables))
+        oneadmin_key, leaf_key = make_key(ROOT / "oneadmin_key"), make_key(ROOT / "leaf_key")
+        service_vm.build_image()
+        with ThreadPoolExecutor() as pool:
+            for job in [*(pool.submit(host.start, oneadmin_key) for host in hosts),
+                        *(pool.submit(leaf.start, leaf_key) for leaf in leaves)]:
+                job.result()
+        frontend.prepare_oneadmin(ROOT / "oneadmin_key",
+                                  "".join(host.node.known_host() for host in hosts))
+        frontend.start()
+        for leaf in leaves:
+            leaf.wait_until_ready()
+
+    def add_hosts(self) -> None:
+        for name in HOSTS:
+            self.host_ids[name] = self.one.call("host.allocate", name, "kvm", "qemu", 0)
+            self.one.call("host.update", self.host_ids[name], layout.wiring(name), 1)
+
+    def add_user(self, name: str) -> int:
+        """With a group of the same name, and the rights that OpenNebula gives by default."""
+        group = self.one.call("group.allocate", name)
+        self.one.call("acl.addrule", f"{GROUP | group:x}", f"{VM | NET | DOCUMENT | ALL:x}", "8")
+        return int(self.one.call("user.allocate", name, PASSWORD, "core", [group]))
+
+    def add_vnet(self, name: str, owner: str, extra: str = "") -> int:
+        number = self.one.call("vn.allocate", f'NAME="{name}"\nVN_MAD="dummy"\nBRIDGE="north"\n'
+                               f'AR=[TYPE="ETHER",SIZE="64"]\n{extra}', 0)
+        self.one.call("vn.chown", number, self.one.find("user", owner), self.one.find("group", owner))
+        wait_for(lambda: self.one.info("vn", number).findtext("STATE") == "1", f"vNet {name}")
+        return int(number)
+
+    def add_users(self) -> None:
+        for name, vni in VNIS.items():
+            self.add_user(name)
+            self.add_vnet(f"{name}-ns", name, f'SPX_VNI="{vni}"')
+            self.add_vnet(f"{name}-ew", name)
+        group = self.one.call("group.allocate", "onefabric")
+        self.one.call("acl.addrule", f"{GROUP | group:x}",
+                      f"{VM | HOST | NET | CLUSTER | DOCUMENT | ALL:x}", "1")
+        self.one.call("user.allocate", "onefabric", PASSWORD, "core", [group])
+
+    def install_settings(self, settings: str = "") -> None:
+        """The settings, the leaf key and the leaves' host keys go wherever a sync runs."""
+        known = "".join(leaf.node.known_host() for leaf in self.leaves.values())
+        places = [(host.node, "/etc/one") for host in self.hosts.values()]
+        for node, etc in [(self.frontend.node, self.frontend.etc), *places]:
+            node.write(f"{etc}/onefabric.conf", settings)
+            node.write(f"{etc}/onefabric/leaf_known_hosts", known)
+            node.write(f"{etc}/onefabric/leaf_key", (ROOT / "leaf_key").read_text(), 0o600,
+                       "oneadmin")
+        for node, _ in places:
+            node.write("/var/lib/one/.one/one_auth", f"onefabric:{PASSWORD}\n", 0o600, "oneadmin")
+            node.write("/var/lib/one/.one/one_endpoint", f"{ENDPOINT}\n")
+
+    def onefabric(self, *words: object, check: bool = True) -> Result:
+        return self.frontend.node.run("env", *self.frontend.environment, "onefabric", *words,
+                                      user="oneadmin", check=check)
+
+    def launch(self, user: str, host: str, template: str) -> int:
+        """Has the VM deployed, and does not wait for it."""
+        pinned = f'{template}SCHED_REQUIREMENTS="ID = {self.host_ids[host]}"\n'
+        vm_id = int(self.one.as_user(user).call("vm.allocate", pinned, True))
+        self.one.call("vm.deploy", vm_id, self.host_ids[host], False, -1)
+        return vm_id
+
+    def monitored(self, host: str, path: str) -> list[str]:
+        found = self.one.info("host", self.host_ids[host]).findall(f"TEMPLATE/{path}")
+        return [node.text or "" for node in found]
+
+    def ports(self) -> dict[Rail, str]:
+        """The state of each rail's leaf port, from the leaves' kernels."""
+        found = {name: leaf.ports() for name, leaf in self.leaves.items()}
+        return {rail: found[rail.leaf].get(rail.port, "moving") for rail in RAILS}
+
+    def ping(self, sources: Sequence[Endpoint], targets: Sequence[str]) -> list[list[bool]]:
+        """Whether each source, a VM and one of its rails, reaches each address."""
+        pings = [[self.hosts[rail.host].start_ping(vm_id, rail.nic_ip, target) for target in targets]
+                 for vm_id, rail in sources]
+        return [[ping.wait() == 0 for ping in row] for row in pings]

@@ -1,0 +1,101 @@
+"""Two tenants on shared hosts and leaves, from deploy to terminate.  Every step is checked."""
+import sys
+import time
+from typing import Callable, TypeVar
+
+from lab.cloud import PARKED, VNIS, Cloud, vm_template
+from lab.layout import HOSTS, LEAVES, RAILS, Rail, vtep
+from lab.node import LabError
+
+T = TypeVar("T")
+# A tenant's GPUs, their partition, and its rails: one on each leaf.
+SHARES = {"alice": ([1, 2, 3, 4], 1, [4, 5]), "bob": ([5, 6, 7, 8], 2, [0, 1])}
+
+Vms = dict[int, tuple[str, list[Rail]]]
+
+
+def expect(what: str, wanted: T, read: Callable[[], T]) -> T:
+    """Monitoring and BGP take a moment."""
+    deadline = time.monotonic() + 20
+    while (found := read()) != wanted:
+        if time.monotonic() > deadline:
+            raise LabError(f"{what}: expected {wanted}, found {found}")
+        time.sleep(0.2)
+    return found
+
+
+def show_partitions(cloud: Cloud, wanted: list[str]) -> None:
+    for host in HOSTS:
+        ids = expect(f"NVSWITCH_PARTITION of {host}", wanted,
+                     lambda: cloud.monitored(host, "NVSWITCH_PARTITION/PARTITION_ID"))
+        expect(f"partitions on {host}", list(map(int, ids)), cloud.hosts[host].active_partitions)
+        gpus = cloud.monitored(host, "NVSWITCH_PARTITION/PARTITION_GPU_IDS")
+        print(f"   {host} monitoring: " + (", ".join(
+            f"partition {number} (GPUs {modules})" for number, modules in zip(ids, gpus))
+            or "no active partition"))
+
+
+def deploy(cloud: Cloud) -> Vms:
+    vms: Vms = {}
+    for tenant, (modules, _, numbers) in SHARES.items():
+        for host in HOSTS:
+            rails = [Rail(host, number) for number in numbers]
+            vms[cloud.launch(tenant, host, vm_template(modules, rails, f"{tenant}-ns"))] = tenant, rails
+    for vm_id, (tenant, rails) in vms.items():
+        cloud.one.wait(vm_id, "RUNNING", "BOOT_FAILURE")
+        expect(f"VM {vm_id}", "RUNNING", lambda: cloud.one.state(vm_id))
+        for rail in rails:
+            expect(f"{rail.leaf} {rail.port}", f"spx{VNIS[tenant]} {rail.gateway}/31 up",
+                   lambda: cloud.ports()[rail])
+        print(f"   VM {vm_id}  {tenant:5}  {rails[0].host}  "
+              f"{', '.join(f'{rail.leaf} {rail.port}' for rail in rails)} in VRF spx{VNIS[tenant]}")
+    return vms
+
+
+def show_pings(cloud: Cloud, vms: Vms) -> None:
+    ends = [(tenant, vm_id, rail) for vm_id, (tenant, rails) in vms.items() for rail in rails]
+    targets = [(tenant, rail.nic_ip) for tenant, _, rail in ends]
+    targets += [("underlay", vtep(leaf)) for leaf in LEAVES]
+    matrix = expect("the ping matrix", [[owner == end[0] for owner, _ in targets] for end in ends],
+                    lambda: cloud.ping([end[1:] for end in ends], [ip for _, ip in targets]))
+    print(f"{'':23}{'alice':12}{'bob':12}underlay")
+    for (tenant, vm_id, rail), row in zip(ends, matrix):
+        print(f"   {tenant:5} VM {vm_id} rail {rail.number}   "
+              + "  ".join("#" if reached else "." for reached in row))
+
+
+def tell(cloud: Cloud) -> None:
+    print("1. The operator gives each tenant its vNet's VNI, and parks every wired port.")
+    for tenant in VNIS:
+        print("  ", cloud.onefabric("tenant", "create", tenant, "--vnet", f"{tenant}-ns").stdout, end="")
+    print("  ", cloud.onefabric("sync").stdout.splitlines()[-1])
+    print("2. Each tenant starts a VM with 4 GPUs and 2 SuperNICs on each host.")
+    vms = deploy(cloud)
+    show_partitions(cloud, [str(partition) for _, partition, _ in SHARES.values()])
+    print("3. Every SuperNIC pings every other, and the leaves' own addresses (# is a reply).")
+    show_pings(cloud, vms)
+    print("   onefabric verify:", cloud.onefabric("verify").stdout.splitlines()[-1])
+    print("4. The VMs are terminated.")
+    for vm_id in vms:
+        cloud.one.call("vm.action", "terminate", vm_id)
+    for vm_id in vms:
+        cloud.one.wait(vm_id, "DONE")
+    show_partitions(cloud, [])
+    ports = expect("the leaf ports", {rail: PARKED for rail in RAILS}, cloud.ports)
+    expect("the VRFs", [["default", "spxpark"]] * len(LEAVES),
+           lambda: [sorted(leaf.state()["applied"]["vrf"]) for leaf in cloud.leaves.values()])
+    print(f"   All {len(ports)} leaf ports are parked, and the tenants' VRFs are gone.")
+    print("   onefabric verify:", cloud.onefabric("verify").stdout.splitlines()[-1])
+
+
+def main() -> None:
+    print("Starting the lab: two 8-GPU hosts on two leaves, with stand-ins for NVIDIA's parts...",
+          flush=True)
+    try:
+        tell(Cloud.start())
+    except LabError as error:
+        sys.exit(f"The demo failed: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""The front-end: the oned stand-in, a remotes tree, and onefabric installed as the manual says."""
+import socket
+import sys
+from pathlib import Path
+
+from lab.layout import ENDPOINT
+from lab.node import Node, wait_for
+from lab.opennebula import PASSWORD, OpenNebula
+from lab.sandbox import CODE, STAGE
+
+HOOK_STATES = STAGE / "usr/share/onefabric/hook-states"
+KVMRC_LINE = STAGE / "usr/share/onefabric/kvmrc-line"
+DRIVERS = ["802.1Q", "bridge", "dummy"]
+SSH_CONFIG = """Host *
+  ControlMaster auto
+  ControlPath /tmp/ssh-%C
+  ControlPersist 60
+  ConnectTimeout 5
+  ServerAliveInterval 2
+"""
+
+
+class Frontend:
+    remotes = "/var/lib/one/remotes"
+    etc = "/etc/one"
+    logs = "/var/log/one"
+    environment: list[str] = []
+
+    def __init__(self) -> None:
+        self.node = Node("frontend")
+        self.one = OpenNebula(f"oneadmin:{PASSWORD}")
+
+    def prepare_oneadmin(self, key: Path, known_hosts: str) -> None:
+        for name, text in {".ssh/id_ed25519": key.read_text(), ".ssh/known_hosts": known_hosts,
+                           ".ssh/config": SSH_CONFIG, ".one/one_auth": f"{self.one.credentials}\n",
+                           ".one/one_endpoint": f"{ENDPOINT}\n"}.items():
+            self.node.write(f"/var/lib/one/{name}", text, 0o600, "oneadmin")
+        self.node.run("cp", "-r", CODE / "lab/examples", "/var/lib/one")
+
+    def install_opennebula(self) -> None:
+        scripts = CODE / "lab/standins/oned/remotes"
+        places = {"etc/vmm/kvm/kvmrc": "kvmrc"}
+        places |= {f"vnm/{driver}/{action}": "network-action"
+                   for driver in DRIVERS for action in ("pre", "post", "clean")}
+        places |= {f"vmm/kvm/{action}": "kvm-action" for action in
+                   ("deploy", "restore", "save", "shutdown", "cancel", "attach_nic", "detach_nic")}
+        for place, name in places.items():
+            self.node.write(f"{self.remotes}/{place}", (scripts / name).read_text(), 0o755)
+
+    def install_onefabric(self) -> None:
+        self.node.run("cp", "-r", f"{STAGE}/var/lib/one/remotes/.", self.remotes)
+        with self.node.path(f"{self.remotes}/etc/vmm/kvm/kvmrc").open("a") as kvmrc:
+            kvmrc.write(KVMRC_LINE.read_text())
+        self.node.run("chown", "-R", "oneadmin:", "/var/lib/one")
+
+    def start_oned(self) -> None:
+        self.node.start("oned", sys.executable, "-m", "lab.standins.oned.server", user="oneadmin")
+
+    def answers(self) -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex((self.node.address, 2633)) == 0
+
+    def start(self) -> None:
+        self.install_opennebula()
+        self.install_onefabric()
+        self.start_oned()
+        wait_for(self.answers, "oned", 60)
+        for line in HOOK_STATES.read_text().splitlines():
+            state, lcm_state = line.split()
+            self.one.call("hook.allocate", f"""NAME=onefabric-{state}-{lcm_state}
+                TYPE=state\nRESOURCE=VM\nON=CUSTOM\nSTATE={state}\nLCM_STATE={lcm_state}
+                COMMAND="onefabric/state-hook"\nARGUMENTS="$TEMPLATE"\nARGUMENTS_STDIN=yes""")
+
+    def vm_log(self, vm_id: int) -> str:
+        return self.node.path(f"{self.logs}/{vm_id}.log").read_text(errors="replace")

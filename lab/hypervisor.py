@@ -1,0 +1,77 @@
+"""A host: sshd, libvirt, the Service VM, and made-up hardware."""
+import base64
+import json
+import subprocess
+from typing import Any
+
+from lab import service_vm
+from lab.node import Node, Result, wait_for
+from lab.standins import hardware
+
+LIBVIRT_CONF = {
+    "libvirtd.conf": 'unix_sock_group = "oneadmin"\nunix_sock_rw_perms = "0770"\n'
+                     'auth_unix_ro = "none"\nauth_unix_rw = "none"\n',
+    "qemu.conf": 'user = "root"\ngroup = "root"\nsecurity_driver = "none"\nnamespaces = []\n'
+                 'cgroup_controllers = []\ndynamic_ownership = 0\nremember_owner = 0\n'
+                 'stdio_handler = "file"\nseccomp_sandbox = 0\n'}
+
+
+class Hypervisor:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.node = Node(name)
+
+    def install_hardware(self) -> None:
+        node = self.node
+        hardware.write_pci_tree(node.home / "pci", node.home / "iommu_groups")
+        hardware.write_smbios(node.home / "firmware/dmi/tables")
+        for name, place in {"pci": "bus/pci", "iommu_groups": "kernel/iommu_groups",
+                            "firmware": "firmware"}.items():
+            node.run("mount", "--bind", node.home / name, f"/sys/{place}")
+
+    def start(self, public_key: str) -> None:
+        node = self.node
+        self.install_hardware()
+        node.write("/etc/sudoers", "oneadmin ALL=(root) NOPASSWD: /usr/sbin/dmidecode *\n", 0o440)
+        for name, text in LIBVIRT_CONF.items():
+            node.write(f"/etc/libvirt/{name}", text)
+        node.write("/var/lib/one/.ssh/authorized_keys", public_key, owner="oneadmin")
+        node.start_sshd()
+        node.start("libvirtd", "libvirtd")
+        wait_for(node.path("/run/libvirt/libvirt-sock").exists, f"libvirtd on {self.name}")
+        node.write("/tmp/service-vm.xml", service_vm.DOMAIN)
+        self.virsh("define", "/tmp/service-vm.xml")
+        self.start_service_vm()
+
+    def virsh(self, *words: object, check: bool = True) -> Result:
+        return self.node.run("virsh", "-q", "-c", "qemu:///system", *words, check=check)
+
+    def start_service_vm(self) -> None:
+        self.virsh("start", service_vm.NAME)
+        wait_for(lambda: self.virsh("qemu-agent-command", service_vm.NAME,
+                                    '{"execute":"guest-ping"}', check=False).returncode == 0,
+                 f"the Service VM on {self.name}", 120)
+
+    def ask_agent(self, command: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        reply = self.virsh("qemu-agent-command", service_vm.NAME,
+                           json.dumps({"execute": command, "arguments": arguments}))
+        return dict(json.loads(reply.stdout)["return"])
+
+    def in_service_vm(self, script: str) -> str:
+        started = self.ask_agent("guest-exec", {"path": "/bin/sh", "arg": ["-c", script],
+                                                "capture-output": True})
+        status = wait_for(lambda: (reply := self.ask_agent("guest-exec-status", started))["exited"]
+                          and reply, "a command in the Service VM")
+        return base64.b64decode(status.get("out-data", "")).decode()
+
+    def active_partitions(self) -> list[int]:
+        return sorted(map(int, self.in_service_vm("ls /fm/active").split()))
+
+    def domains(self) -> list[str]:
+        return [name for name in self.virsh("list", "--name").stdout.split()
+                if name != service_vm.NAME]
+
+    def start_ping(self, vm_id: int, source: str, target: str) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            self.node.argv(["ip", "netns", "exec", f"one-{vm_id}", "ping", "-c1", "-W1", "-I",
+                            source, target]), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

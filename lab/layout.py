@@ -1,0 +1,83 @@
+"""The lab's machines and cables.  Two hosts with an 8-GPU H100 board, on two leaves."""
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path("/run/lab")
+FAULTS = ROOT / "faults"
+
+ADDRESSES = {"frontend": "192.0.2.10", "gpu01": "192.0.2.11", "gpu02": "192.0.2.12",
+             "leaf01": "192.0.2.21", "leaf02": "192.0.2.22"}
+HOSTS = ["gpu01", "gpu02"]
+# One leaf of each NVUE schema.
+LEAVES = {"leaf01": "5.16.1", "leaf02": "5.9.2"}
+ENDPOINT = f"http://{ADDRESSES['frontend']}:2633/RPC2"
+
+# For passthrough libvirt would ask to lock a gigabyte, which the lab's devices have no use for.
+NO_LOCKED_MEMORY = "<memtune><hard_limit unit='KiB'>64</hard_limit></memtune>"
+
+SWITCH_BUSES = ["07", "08", "09", "0a"]
+GPU_BUSES = {1: "c3", 2: "df", 3: "d1", 4: "9d", 5: "43", 6: "61", 7: "52", 8: "1b"}
+NIC_BUSES = ["18", "40", "4f", "5e", "9a", "c0", "ce", "dc"]
+
+
+def address(bus: str) -> str:
+    return f"0000:{bus}:00.0"
+
+
+def pci_devices() -> dict[str, tuple[str, str, str]]:
+    """Vendor, device and class by address, the same on each host."""
+    kinds = [(SWITCH_BUSES, ("10de", "22a3", "0680")),
+             (sorted(GPU_BUSES.values()), ("10de", "2330", "0302")),
+             (NIC_BUSES, ("15b3", "a2dc", "0200"))]
+    return {address(bus): ids for buses, ids in kinds for bus in buses}
+
+
+def vtep(leaf: str) -> str:
+    return f"10.10.10.{list(LEAVES).index(leaf) + 1}"
+
+
+@dataclass(frozen=True)
+class Rail:
+    """The Nth SuperNIC of a host.  Even rails go to the first leaf, odd ones to the second."""
+    host: str
+    number: int
+
+    @property
+    def address(self) -> str:
+        return address(NIC_BUSES[self.number])
+
+    @property
+    def device(self) -> str:
+        return f"rail{self.number}"
+
+    @property
+    def leaf(self) -> str:
+        return list(LEAVES)[self.number % len(LEAVES)]
+
+    @property
+    def port(self) -> str:
+        return f"swp{self.number // len(LEAVES) + 1}s{HOSTS.index(self.host)}"
+
+    @property
+    def nic_ip(self) -> str:
+        return f"172.{16 + 2 * self.number}.0.{2 * HOSTS.index(self.host)}"
+
+    @property
+    def gateway(self) -> str:
+        return f"172.{16 + 2 * self.number}.0.{2 * HOSTS.index(self.host) + 1}"
+
+    @property
+    def wiring(self) -> str:
+        return (f'SPX_NIC=[SHORT_ADDRESS="{self.address}",SPX_NIC_IP="{self.nic_ip}",'
+                f'SPX_LEAF_IP="{ADDRESSES[self.leaf]}",SPX_LEAF_PORT="{self.port}"]\n')
+
+
+RAILS = [Rail(host, number) for host in HOSTS for number in range(len(NIC_BUSES))]
+
+
+def rails_of(host: str) -> list[Rail]:
+    return [rail for rail in RAILS if rail.host == host]
+
+
+def wiring(host: str) -> str:
+    return "".join(rail.wiring for rail in rails_of(host))

@@ -1,0 +1,77 @@
+"""The file system and the management network that all of the lab's machines start from."""
+import compileall
+import os
+import shutil
+import stat
+import sys
+from pathlib import Path
+
+from lab.layout import ADDRESSES, FAULTS, ROOT
+from lab.node import COMMON_ETC, SANITIZER_LOGS, USERS, sh, write
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+CODE = ROOT / "code"
+STAGE = ROOT / "stage"
+KERNEL = CHECKOUT / "build/lab/kernel"
+DEVICES = {"null": (1, 3), "zero": (1, 5), "full": (1, 7), "random": (1, 8), "urandom": (1, 9),
+           "tty": (5, 0), "ptmx": (5, 2), "net/tun": (10, 200)}
+PROGRAMS = {"usr/bin/nv": "nvue.cli", "usr/bin/qemu-kvm-one": "emulator",
+            "usr/local/bin/onevm": "commands", "usr/local/bin/onehost": "commands",
+            "usr/local/bin/monitord-client": "monitor"}
+
+
+def replace_dev() -> None:
+    """Without /dev/kvm, which may exist and yet not work, and with a VFIO group to point at."""
+    dev = ROOT / "dev"
+    for name in ("net", "pts", "shm", "vfio"):
+        (dev / name).mkdir(parents=True)
+    (dev / "shm").chmod(0o1777)
+    for name, (major, minor) in DEVICES.items():
+        os.mknod(dev / name, stat.S_IFCHR, os.makedev(major, minor))
+        (dev / name).chmod(0o666)
+    for name, target in {"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"}.items():
+        (dev / name).symlink_to(f"/proc/self/fd{target}")
+    sh("mount", "--bind", "/dev/pts", dev / "pts")
+    sh("mount", "--rbind", dev, "/dev")
+
+
+def write_accounts() -> None:
+    etc = COMMON_ETC
+    write(etc / "passwd", "".join(f"{name}:x:{uid}:{uid}::{home}:/bin/bash\n"
+                                  for name, (uid, home) in USERS.items()))
+    write(etc / "shadow", "".join(f"{name}:*:19000::::::\n" for name in USERS))
+    write(etc / "group", "".join(f"{name}:x:{uid}:\n" for name, (uid, _) in USERS.items())
+          + "frrvty:x:9900:frr\nnvapply:x:9901:onefabric\ntty:x:5:\n")
+    write(etc / "hosts", "127.0.0.1 localhost\n"
+          + "".join(f"{address} {name}\n" for name, address in ADDRESSES.items()))
+    for service in ("frr", "sudo"):
+        write(etc / "pam.d" / service, "".join(f"{step} required pam_permit.so\n"
+                                               for step in ("auth", "account", "session")))
+    write(etc / "nsswitch.conf", "passwd: files\ngroup: files\nshadow: files\nhosts: files\n")
+
+
+def prepare(stage: Path) -> None:
+    os.umask(0o022)
+    sh("mount", "-t", "tmpfs", "-o", "mode=755", "lab", "/run")
+    shutil.copytree(CHECKOUT / "lab", CODE / "lab", copy_function=shutil.copy)
+    compileall.compile_dir(CODE, quiet=1)
+    shutil.copytree(stage, STAGE)
+    sh("chmod", "-R", "a+rX", CODE, STAGE)
+    for directory in (FAULTS, SANITIZER_LOGS):
+        directory.mkdir()
+        directory.chmod(0o777)
+    for path, module in PROGRAMS.items():
+        write(ROOT / "programs" / path,
+              f"#!{sys.executable} -IS\nimport sys\nsys.path.insert(0, '{CODE}')\n"
+              f"from lab.standins.{module} import main\nmain()\n", mode=0o755)
+    (ROOT / "packages").mkdir()
+    sh("mount", "--bind", CHECKOUT / "build/lab/root", ROOT / "packages")
+    layers = f"{ROOT}/programs/usr:{STAGE}/usr:{ROOT}/packages/usr:/usr"
+    sh("mount", "-t", "overlay", "-o", f"lowerdir={layers}", "lab", "/usr")
+    sh("umount", "--lazy", "/sys")
+    sh("mount", "-t", "sysfs", "lab", "/sys")
+    replace_dev()
+    write_accounts()
+    sh("ip", "link", "set", "lo", "up")
+    sh("ip", "link", "add", "management", "up", "type", "bridge")
+    sh("ip", "address", "add", "192.0.2.1/24", "dev", "management")

@@ -1,0 +1,1 @@
+"""Programs that stand in for what cannot be installed.  They run on the lab's machines."""

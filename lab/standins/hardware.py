@@ -1,0 +1,48 @@
+"""A host's sysfs tree and SMBIOS tables."""
+import struct
+from pathlib import Path
+
+from lab.layout import GPU_BUSES, pci_devices
+
+
+def write_pci_tree(bus: Path, groups: Path) -> None:
+    """All devices are bound to vfio-pci, each in an IOMMU group of its own."""
+    driver = bus / "drivers/vfio-pci"
+    driver.mkdir(parents=True)
+    (bus / "drivers_probe").touch()
+    for name in ("bind", "unbind"):
+        (driver / name).touch()
+    for group, (address, (vendor, device, kind)) in enumerate(pci_devices().items()):
+        node = bus / "devices" / address
+        node.mkdir(parents=True)
+        for name, value in {"vendor": f"0x{vendor}", "device": f"0x{device}", "class": f"0x{kind}00",
+                            "numa_node": "-1", "driver_override": "vfio-pci"}.items():
+            (node / name).write_text(f"{value}\n")
+        (node / "config").write_bytes(
+            struct.pack("<HH6xH", int(vendor, 16), int(device, 16), int(kind, 16)).ljust(256, b"\0"))
+        (node / "driver").symlink_to("/sys/bus/pci/drivers/vfio-pci")
+        (node / "iommu_group").symlink_to(f"/sys/kernel/iommu_groups/{group}")
+        (groups / f"{group}/devices").mkdir(parents=True)
+        (groups / f"{group}/devices/{address}").symlink_to(f"/sys/bus/pci/devices/{address}")
+        Path(f"/dev/vfio/{group}").touch()
+    Path("/dev/vfio/vfio").touch()
+
+
+def record(kind: int, handle: int, body: bytes, text: str) -> bytes:
+    return struct.pack("<BBH", kind, 4 + len(body), handle) + body + text.encode() + b"\0\0"
+
+
+def write_smbios(tables: Path) -> None:
+    """A slot that names each GPU's SXM module, and an onboard device that gives its address."""
+    table = b""
+    for gpu, (module, bus) in enumerate(sorted(GPU_BUSES.items(), key=lambda item: item[1])):
+        slot = struct.pack("<BBBBBHBBHBB", 1, 1, 1, 4, 4, gpu, 4, 1, 0xffff, 0xff, 0xff)
+        device = struct.pack("<BBBHBB", 1, 0x83, gpu + 1, 0, int(bus, 16), 0)
+        table += record(9, 0x40 + gpu, slot, f"GPU {gpu}, SXM {module}")
+        table += record(41, 0x60 + gpu, device, f"GPU{gpu}")
+    table += record(127, 0xff, b"", "")
+    entry = bytearray(struct.pack("<5sBBBBBBxIQ", b"_SM3_", 0, 24, 3, 3, 0, 1, len(table), 0))
+    entry[5] = -sum(entry) & 0xff
+    tables.mkdir(parents=True)
+    (tables / "smbios_entry_point").write_bytes(entry)
+    (tables / "DMI").write_bytes(table)

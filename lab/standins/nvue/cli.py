@@ -1,0 +1,89 @@
+"""The 'nv' command.  Patch files must be in YAML's JSON form."""
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from lab.standins.nvue.client import request
+
+# One pending revision for each user, whatever login made it.
+PENDING = Path(f"/run/lock/nv-pending-{os.getuid()}")
+
+
+def call(method: str, path: str, body: Any = None) -> Any:
+    status, reply = request(method, f"/nvue_v1{path}", body)
+    if status >= 400:
+        sys.exit(f"Error: {reply['detail']}")
+    return reply
+
+
+def as_nulls(tree: Any) -> Any:
+    return {key: as_nulls(value) for key, value in tree.items()} if tree else None
+
+
+def patch(file: str) -> None:
+    if not PENDING.exists():
+        PENDING.write_text(next(iter(call("POST", "/revision"))))
+        print(f"created [rev_id: {PENDING.read_text()}]")
+    for item in json.loads(Path(file).read_text()):
+        call("PATCH", f"/?rev={PENDING.read_text()}", item.get("set") or as_nulls(item["unset"]))
+
+
+def apply(options: list[str]) -> None:
+    if not PENDING.exists():
+        print("config apply executed with no config diff")
+        return
+    name = PENDING.read_text()
+    answer = "yes" if {"-y", "--assume-yes"} & set(options) else "no"
+    call("PATCH", f"/revision/{name}", {
+        "state": "apply", "message": options[options.index("-m") + 1] if "-m" in options else "",
+        "auto-prompt": {question: f"{question}_{answer}" for question in ("ays", "ignore_fail")}})
+    while True:
+        time.sleep(0.02)
+        revision = call("GET", "/revision")[name]
+        state, transition = revision["state"], revision["transition"]
+        issues = "".join(f"\n  {issue['message']}" for issue in transition["issue"].values())
+        if state.startswith("applied"):
+            PENDING.unlink()
+            print(f"{state} [rev_id: {name}]")
+            return
+        if state == "invalid":
+            sys.exit(f"{transition['progress']} [rev_id: {name}]{issues}")
+        if state.endswith(("_fail", "_error")) and state != "ignore_fail":
+            # With exit status 0, as has been seen on real switches.
+            print(f"{transition['progress']}{issues}")
+            return
+
+
+def run(words: list[str]) -> None:
+    match words:
+        case ["config", "show", "-o", "json"]:
+            config = call("GET", "/?rev=applied&filled=false")
+            print(json.dumps([{"header": config.pop("header")}, {"set": config}], indent=2))
+        case ["show", "interface", name, "-o", "json"]:
+            print(json.dumps(call("GET", f"/interface/{name}"), indent=2))
+        case ["config", "patch", file]:
+            patch(file)
+        case ["config", "apply", *options]:
+            apply(options)
+        case ["config", "detach"]:
+            PENDING.unlink(missing_ok=True)
+        case ["config", "save"]:
+            call("PATCH", "/revision/applied", {"state": "save"})
+            print("saved")
+        case ["config", "revision"]:
+            print(f"{'Rev ID':22}{'State':19}Message\n{'-' * 20}  {'-' * 17}  {'-' * 31}")
+            for name, revision in call("GET", "/revision").items():
+                print(f"{name:22}{revision['state']:19}{revision.get('message', '')}")
+        case _:
+            sys.exit(f"Invalid Command: {' '.join(words)}")
+
+
+def main() -> None:
+    try:
+        run(sys.argv[1:])
+    except ConnectionError:
+        sys.exit("Error: Could not connect to nvued.\nTo start nvued, use\n\n"
+                 "    sudo systemctl start nvued")

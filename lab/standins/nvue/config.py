@@ -1,0 +1,152 @@
+"""The configuration tree: its two schemas, patches, validation and presentation."""
+import copy
+import re
+from typing import Any, Optional
+
+Tree = dict[str, Any]
+ANY = "*"
+
+
+def at(tree: Any, *keys: str) -> Any:
+    for key in keys:
+        tree = tree.get(key, {}) if isinstance(tree, dict) else {}
+    return tree
+
+
+def merge(tree: Tree, patch: Tree) -> None:
+    """null deletes a key.  Sets grow, so a second link state joins the first."""
+    for key, value in patch.items():
+        if value is None:
+            tree.pop(key, None)
+        elif isinstance(value, dict):
+            merge(tree.setdefault(key, {}), value)
+            if value and not tree[key]:
+                del tree[key]
+        else:
+            tree[key] = value
+
+
+def difference(old: Tree, new: Tree) -> Tree:
+    change: Tree = {key: None for key in old if key not in new}
+    for key, value in new.items():
+        if old.get(key) != value:
+            change[key] = (difference(old[key], value)
+                           if isinstance(value, dict) and key in old else value)
+    return change
+
+
+def expand(key: str) -> list[str]:
+    names = []
+    for part in key.split(","):
+        if match := re.fullmatch(r"(swp(?:\d+s)?)(\d+)-(\d+)", part):
+            names += [f"{match[1]}{n}" for n in range(int(match[2]), int(match[3]) + 1)]
+        else:
+            names.append(f"swp{part}" if part.isdigit() else part)
+    return names
+
+
+def compress(names: list[str]) -> str:
+    runs: list[tuple[str, int, int]] = []
+    for name in names:
+        prefix = name.rstrip("0123456789")
+        number = int(name[len(prefix):])
+        if runs and (runs[-1][0], runs[-1][2] + 1) == (prefix, number):
+            runs[-1] = (prefix, runs[-1][1], number)
+        else:
+            runs.append((prefix, number, number))
+    return ",".join(f"{prefix}{first}" + (f"-{last}" if last > first else "")
+                    for prefix, first, last in runs)
+
+
+def with_ranges(config: Tree) -> Tree:
+    """Ports that share a member share a range key, so one port is spread over several."""
+    shown: Tree = {}
+    ports = {name: value for name, value in config["interface"].items()
+             if re.fullmatch(r"swp\d+(s\d)?", name)}
+    for name, interface in config["interface"].items():
+        for member, value in interface.items():
+            alike = sorted(other for other in ports if ports[other].get(member) == value)
+            shown.setdefault(compress(alike) if name in ports else name, {})[member] = value
+    return {**config, "interface": shown}
+
+
+class Schema:
+    def __init__(self, release: str) -> None:
+        self.new = tuple(map(int, release.split("."))) >= (5, 15)
+        self.on = {"state": "enabled"} if self.new else {"enable": "on"}
+        switch = {"state": "enabled|disabled"} if self.new else {"enable": "on|off"}
+        addresses = {"address": {r"[\d.]+/\d+|[0-9a-f:]+/\d+": {}}}
+        layer3: Tree = ({"vrf": ".+", "ipv4": addresses, "ipv6": {**addresses, **switch}}
+                        if self.new else {"ip": {**addresses, "vrf": ".+", "ipv6": switch}})
+        family = {**switch, "network": ANY, "route-import": ANY, "aggregate-route": ANY,
+                  "redistribute": {"connected": {**switch, "route-map": ".+"}},
+                  "route-export": {"to-evpn": switch}}
+        bgp = {**switch, "autonomous-system": r"\d+", "router-id": r"[\d.]+"}
+        self.shape: Tree = {
+            "evpn": switch, "qos": ANY, "system": ANY, "bridge": ANY, "service": ANY,
+            "nve": {"vxlan": {**switch, "source": {"address": r"[\d.]+"}}},
+            "router": {"bgp": bgp, "policy": ANY},
+            "interface": {r"[\w.,-]+": {
+                **layer3, "type": r"\w+", "description": ".*", "bond": ANY, "bridge": ANY,
+                "qos": ANY, "link": {"state": {"up|down": {}}, "mtu": r"\d+", "breakout": ANY}}},
+            "vrf": {r"[\w-]{1,15}": {
+                "table": "auto", "evpn": {**switch, "vni": {r"[1-9]\d{0,7}": {}}},
+                "router": {"bgp": {
+                    **bgp, "neighbor": ANY, "peer-group": ANY, "path-selection": ANY,
+                    "route-import": ANY,
+                    "address-family": {"ipv4-unicast": family, "l2vpn-evpn": switch}}}}}}
+
+    def layer3(self, vrf: Optional[str], addresses: Optional[Tree]) -> Tree:
+        """The members of an interface that put it in a VRF and give it addresses."""
+        if self.new:
+            return {"vrf": vrf, "ipv4": {"address": addresses}}
+        return {"ip": {"vrf": vrf, "address": addresses}}
+
+    def vrf_of(self, interface: Tree) -> str:
+        return str(at(interface, *(["vrf"] if self.new else ["ip", "vrf"])) or "default")
+
+    def addresses_of(self, interface: Tree) -> list[str]:
+        return sorted(at(interface, "ipv4" if self.new else "ip", "address"))
+
+    def is_on(self, feature: Tree) -> bool:
+        return self.on.items() <= feature.items()
+
+    def check(self, value: Any, shape: Any = None, where: str = "") -> None:
+        shape = self.shape if shape is None else shape
+        if shape == ANY or value is None:
+            return
+        if isinstance(shape, str) and not isinstance(value, dict):
+            if not re.fullmatch(shape, str(value)):
+                raise ValueError(f"{value!r} is not valid at {where}")
+        elif not isinstance(shape, dict) or not isinstance(value, dict):
+            raise ValueError(f"wrong type at {where}")
+        else:
+            for key, member in value.items():
+                pattern = next((pattern for pattern in shape if re.fullmatch(pattern, key)), None)
+                if pattern is None:
+                    raise ValueError(f"{key!r} was unexpected at {where}")
+                self.check(member, shape[pattern], f"{where}.{key}")
+
+    def patched(self, config: Tree, patch: Tree) -> Tree:
+        self.check(patch)
+        result = copy.deepcopy(config)
+        merge(result, {key: value for key, value in patch.items() if key != "interface"})
+        for key, value in patch.get("interface", {}).items():
+            for name in expand(key):
+                typed = value and name.startswith("swp")
+                merge(result["interface"], {name: {"type": "swp", **value} if typed else value})
+        return result
+
+    def problem(self, config: Tree) -> Optional[str]:
+        for name, interface in config["interface"].items():
+            if self.vrf_of(interface) not in ("default", "mgmt", *config["vrf"]):
+                return f"interface.{name}: its VRF does not exist"
+            if len(at(interface, "link", "state")) > 1:
+                return f"interface.{name}.link.state: has too many properties"
+        vnis = [vni for vrf in config["vrf"].values() for vni in at(vrf, "evpn", "vni")]
+        if len(vnis) != len(set(vnis)):
+            return "vrf: a VNI is used twice"
+        if any(at(vrf, "router", "bgp") and not at(vrf, "router", "bgp", "router-id")
+               and not at(config, "router", "bgp", "router-id") for vrf in config["vrf"].values()):
+            return "router.bgp.enable: BGP requires router-id to be set globally or in the VRF.\n"
+        return None

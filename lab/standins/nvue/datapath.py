@@ -1,0 +1,105 @@
+"""Makes the kernel and FRR follow a configuration.  A VRF is a network namespace."""
+import json
+import os
+import re
+from pathlib import Path
+from typing import Optional
+
+from lab.node import sh, wait_for
+from lab.standins.nvue.config import Schema, Tree, at
+
+UPLINK = "swp63"
+
+
+def ip(vrf: str, *commands: str) -> None:
+    sh("ip", *([] if vrf == "default" else ["-n", vrf]), "-batch", "-", stdin="\n".join(commands))
+
+
+def frr(*lines: str) -> str:
+    return sh("vtysh", *(word for line in lines for word in ("-c", line))).stdout
+
+
+class Datapath:
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.vrfs: dict[str, Optional[str]] = {"default": None}
+        self.ports: dict[str, tuple[str, list[str], bool]] = {
+            path.name: ("default", [], False) for path in Path("/sys/class/net").glob("swp*")
+            if path.name != UPLINK}
+
+    def advertised_vni(self, vrf: Tree) -> Optional[str]:
+        family = at(vrf, "router", "bgp", "address-family", "ipv4-unicast")
+        needed = [at(vrf, "evpn"), at(vrf, "router", "bgp"), family,
+                  at(family, "redistribute", "connected"), at(family, "route-export", "to-evpn")]
+        vnis = list(at(vrf, "evpn", "vni"))
+        return vnis[0] if vnis and all(map(self.schema.is_on, needed)) else None
+
+    def connect(self, name: str, vni: str, config: Tree) -> None:
+        # zebra notices a namespace late, and misses devices that were made before that.
+        wait_for(lambda: re.search(rf"vrf {name} id \d", frr("show vrf")), f"zebra to see {name}")
+        # Made here and then moved, the device keeps its socket in the underlay.
+        ip("default", f"link add vni{vni} type vxlan id {vni} dstport 4789 nolearning "
+                      f"local {at(config, 'nve', 'vxlan', 'source', 'address')}",
+           f"link set vni{vni} netns {name}")
+        ip(name, "link add l3vni up type bridge", f"link set vni{vni} master l3vni up")
+        frr("configure", f"vrf {name}", f"vni {vni}", "exit-vrf",
+            f"router bgp {self.asn} vrf {name}",
+            f"bgp router-id {at(config, 'router', 'bgp', 'router-id')}",
+            "address-family ipv4 unicast", "redistribute connected", "exit-address-family",
+            "address-family l2vpn evpn", "advertise ipv4 unicast")
+
+    def disconnect(self, name: str, vni: str) -> None:
+        frr("configure", f"vrf {name}", f"no vni {vni}", "exit-vrf")
+        wait_for(lambda: sh("vtysh", "-c", "configure", "-c", f"no router bgp {self.asn} vrf {name}",
+                            check=False).returncode == 0, f"bgpd to let go of {name}")
+        ip(name, f"link delete vni{vni}", "link delete l3vni")
+
+    def set_port(self, name: str, wanted: tuple[str, list[str], bool]) -> None:
+        vrf, addresses, up = wanted
+        if self.ports[name][0] != vrf:
+            ip(self.ports[name][0],
+               f"link set {name} netns {os.getpid() if vrf == 'default' else vrf}")
+        ip(vrf, f"address flush dev {name}", *(f"address add {a} dev {name}" for a in addresses),
+           f"link set {name} {'up' if up else 'down'}")
+        self.ports[name] = wanted
+
+    def follow(self, config: Tree) -> None:
+        self.asn = at(config, "router", "bgp", "autonomous-system") or self.asn
+        wanted = {name: self.advertised_vni(vrf) for name, vrf in config["vrf"].items()}
+        for name in wanted.keys() - self.vrfs.keys():
+            sh("ip", "netns", "add", name)
+            sh("ip", "netns", "exec", name, "sh", "-c", "echo 1 >/proc/sys/net/ipv4/ip_forward")
+            ip(name, "link set lo up")
+            self.vrfs[name] = None
+        for name, vni in self.vrfs.items():
+            if vni and wanted.get(name) != vni:
+                self.disconnect(name, vni)
+                self.vrfs[name] = None
+        for name, vni in wanted.items():
+            if vni and not self.vrfs[name]:
+                self.connect(name, vni, config)
+                self.vrfs[name] = vni
+        for name in self.ports:
+            port = at(config, "interface", name)
+            state = (self.schema.vrf_of(port), self.schema.addresses_of(port),
+                     bool(port) and "down" not in at(port, "link", "state"))
+            if state != self.ports[name]:
+                self.set_port(name, state)
+        for name in self.vrfs.keys() - wanted.keys() - {"default"}:
+            sh("ip", "netns", "delete", name)
+            wait_for(lambda: not re.search(rf"vrf {name} id \d", frr("show vrf")),
+                     f"zebra to forget {name}")
+            del self.vrfs[name]
+
+    def operational(self, name: str) -> Optional[Tree]:
+        if name not in self.ports:
+            return None
+        vrf, addresses, up = self.ports[name]
+        shown = sh("ip", *([] if vrf == "default" else ["-n", vrf]), "-j", "link", "show", name,
+                   check=False).stdout
+        status = "up" if shown and "LOWER_UP" in json.loads(shown)[0]["flags"] else "down"
+        link: Tree = {"state": {status: {}}, "mtu": 9216}
+        if self.schema.new:
+            link |= {"admin-status": "up" if up else "down", "oper-status": status}
+        return {"type": "swp", "link": link,
+                **self.schema.layer3(vrf, {address: {} for address in addresses})}

@@ -1,0 +1,288 @@
+"""The XML-RPC methods.  one.vm.info is vm_info, and so on; each gets the calling user first.
+
+Fault: empty-pools.
+"""
+import itertools
+import re
+import xmlrpc.client
+from typing import Callable, Iterable, TypeVar
+
+from lab import faults
+from lab.opennebula import PASSWORD
+from lab.standins.oned import drivers, pci
+from lab.standins.oned.lifecycle import Lifecycle, require
+from lab.standins.oned.objects import (
+    AUTHORIZATION, HOST_DISABLED, HOST_ERROR, HOST_OFFLINE, NO_SUCH_OBJECT, Document, Group, Host,
+    Owned, Refusal, User, Vm, Vnet)
+from lab.standins.oned.states import State
+from lab.standins.oned.template import Template, Vector, element, fields
+
+T = TypeVar("T")
+SYSTEM_ATTRIBUTES = ("CPU", "MEMORY", "NIC", "NIC_ALIAS", "NIC_DEFAULT", "PCI", "CONTEXT", "OS")
+HOST_RESOURCE = 1 << 37
+
+
+def fetch(pool: dict[int, T], number: int, noun: str) -> T:
+    if number not in pool:
+        raise Refusal(NO_SUCH_OBJECT, f"Error getting {noun} [{number}].")
+    return pool[number]
+
+
+def pool_xml(tag: str, objects: Iterable[str]) -> str:
+    """Newest first."""
+    return element(f"{tag}_POOL",
+                   "" if faults.get("frontend", "empty-pools") else "".join(reversed([*objects])))
+
+
+class Api:
+    def __init__(self) -> None:
+        self.groups = {0: Group(0, "oneadmin")}
+        self.users = {0: User(0, "oneadmin", PASSWORD, self.groups[0])}
+        self.readers = {0}
+        self.hosts: dict[int, Host] = {}
+        self.vms: dict[int, Vm] = {}
+        self.vnets: dict[int, Vnet] = {}
+        self.documents: dict[int, Document] = {}
+        self.serial = itertools.count()
+        self.life = Lifecycle(self.vnets)
+
+    def may_read(self, user: User, thing: object) -> bool:
+        return user.group.id in self.readers or (isinstance(thing, Owned) and thing.user is user)
+
+    def readable(self, user: User, pool: dict[int, T], number: int, noun: str) -> T:
+        if not self.may_read(user, thing := fetch(pool, number, noun)):
+            raise Refusal(AUTHORIZATION, f"User [{user.id}] : Not authorized to perform USE.")
+        return thing
+
+    def writable(self, user: User, pool: dict[int, T], number: int, noun: str) -> T:
+        thing = fetch(pool, number, noun)
+        if user.group.id != 0 and not (isinstance(thing, Owned) and thing.user is user):
+            raise Refusal(AUTHORIZATION, f"User [{user.id}] : Not authorized to perform MANAGE.")
+        return thing
+
+    def system_version(self, user: User) -> str:
+        return "7.4.0"
+
+    def zone_raftstatus(self, user: User) -> str:
+        return element("RAFT", fields(SERVER_ID=-1, STATE=0, TERM=0, VOTEDFOR=-1, COMMIT=0,
+                                      LOG_INDEX=-1, LOG_TERM=-1, FEDLOG_INDEX=-1))
+
+    def clusterpool_info(self, user: User) -> str:
+        return pool_xml("CLUSTER", [element("CLUSTER", fields(ID=0, NAME="default"))])
+
+    def group_allocate(self, user: User, name: str) -> int:
+        number = 99 + len(self.groups)
+        self.groups[number] = Group(number, name)
+        return number
+
+    def grouppool_info(self, user: User) -> str:
+        return pool_xml("GROUP", (group.xml() for group in self.groups.values()))
+
+    def acl_addrule(self, user: User, who: str, resources: str, rights: str) -> int:
+        if int(resources, 16) & HOST_RESOURCE:
+            self.readers.add(int(who, 16) & 0xffffffff)
+        return next(self.serial)
+
+    def user_allocate(self, user: User, name: str, password: str, _: str, groups: list[int]) -> int:
+        number = 1 + len(self.users)
+        self.users[number] = User(number, name, password, self.groups[groups[0]])
+        return number
+
+    def user_info(self, user: User, number: int) -> str:
+        return (user if number == -1 else fetch(self.users, number, "user")).xml()
+
+    def userpool_info(self, user: User) -> str:
+        return pool_xml("USER", (other.xml() for other in self.users.values()))
+
+    def hook_allocate(self, user: User, text: str) -> int:
+        self.life.hooks.hooks.append(Template(text))
+        return next(self.serial)
+
+    def document_allocate(self, user: User, text: str, kind: int) -> int:
+        template, number = Template(text), next(self.serial)
+        self.documents[number] = Document(number, template.take("NAME").get("NAME"), user,
+                                          user.group, template, kind)
+        return number
+
+    def document_delete(self, user: User, number: int) -> int:
+        return self.documents.pop(self.writable(user, self.documents, number, "document").id).id
+
+    def documentpool_info(self, user: User, who: int, start: int, end: int, kind: int) -> str:
+        return pool_xml("DOCUMENT", (
+            document.xml() for document in self.documents.values() if document.type == kind
+            and who in (-2, document.user.id) and self.may_read(user, document)))
+
+    def host_allocate(self, user: User, name: str, im: str, vmm: str, cluster: int) -> int:
+        number = len(self.hosts)
+        self.hosts[number] = Host(number, name)
+        return self.host_status(user, number, 0)
+
+    def host_status(self, user: User, number: int, status: int) -> int:
+        host = self.writable(user, self.hosts, number, "host")
+        host.state = [0, HOST_DISABLED, HOST_OFFLINE][status]
+
+        def start() -> None:
+            if not drivers.start_monitoring(host):
+                host.state = HOST_ERROR
+
+        if status == 0:
+            self.life.later(start)
+        return number
+
+    def host_update(self, user: User, number: int, text: str, merge: int) -> int:
+        host = self.writable(user, self.hosts, number, "host")
+        if not merge:
+            host.template = Template()
+        host.template.merge(Template(text))
+        return number
+
+    def host_info(self, user: User, number: int, decrypt: bool = False) -> str:
+        return self.readable(user, self.hosts, number, "host").xml()
+
+    def hostpool_info(self, user: User) -> str:
+        return pool_xml("HOST", (host.xml() for host in self.hosts.values()
+                                 if self.may_read(user, host)))
+
+    def add_vnet(self, user: User, template: Template, parent: str = "") -> int:
+        number = next(self.serial)
+        template.take("AR")
+        self.vnets[number] = Vnet(number, template.take("NAME").get("NAME"), user, user.group,
+                                  template, parent)
+        return number
+
+    def vn_allocate(self, user: User, text: str, cluster: int) -> int:
+        return self.add_vnet(user, Template(text))
+
+    def vn_reserve(self, user: User, number: int, text: str) -> int:
+        """Anyone may, as in the default VDC, and the child inherits all."""
+        template = Template()
+        template.merge(fetch(self.vnets, number, "virtual network").template)
+        template.set("NAME", Template(text).get("NAME"))
+        return self.add_vnet(user, template, str(number))
+
+    def vn_update(self, user: User, number: int, text: str, merge: int) -> int:
+        self.writable(user, self.vnets, number, "virtual network").template.merge(Template(text))
+        return number
+
+    def vn_delete(self, user: User, number: int) -> int:
+        return self.vnets.pop(self.writable(user, self.vnets, number, "virtual network").id).id
+
+    def change_owner(self, thing: Owned, uid: int, gid: int) -> int:
+        thing.user, thing.group = self.users.get(uid, thing.user), self.groups.get(gid, thing.group)
+        return thing.id
+
+    def vn_chown(self, user: User, number: int, uid: int, gid: int) -> int:
+        return self.change_owner(self.writable(user, self.vnets, number, "virtual network"), uid, gid)
+
+    def vn_info(self, user: User, number: int, decrypt: bool = False) -> str:
+        return self.readable(user, self.vnets, number, "virtual network").xml()
+
+    def vnpool_info(self, user: User, who: int, start: int, end: int) -> str:
+        return pool_xml("VNET", (vnet.xml(with_leases=False) for vnet in self.vnets.values()))
+
+    def take_lease(self, vm: Vm, kind: str, nic: Vector) -> None:
+        """On a plain PCI entry, a network is free text."""
+        if kind == "PCI":
+            nic.pop("PREV_ADDRESS", None)
+            nic["PCI_ID"] = str(next(self.serial))
+            if nic.get("TYPE") != "NIC":
+                return
+        nic["NIC_ID"] = str(next(self.serial))
+        if not nic.keys() & {"NETWORK", "NETWORK_ID"}:
+            return
+        named = [vnet.id for vnet in self.vnets.values()
+                 if vnet.name == nic.get("NETWORK") and vnet.user is vm.user]
+        vnet = fetch(self.vnets, int(nic.get("NETWORK_ID", (named or [-1])[0])), "virtual network")
+        nic.update(NETWORK=vnet.name, NETWORK_ID=str(vnet.id), VN_MAD=vnet.template.get("VN_MAD"),
+                   MAC="02:00:00:00:{:02x}:{:02x}".format(*divmod(int(nic["NIC_ID"]), 256)))
+        vnet.leases[nic["MAC"]] = vm.id
+
+    def vm_allocate(self, user: User, text: str, hold: bool) -> int:
+        given, number = Template(text), len(self.vms)
+        vm = Vm(number, given.take("NAME").get("NAME", f"one-{number}"), user, user.group,
+                given.take(*SYSTEM_ATTRIBUTES), given, State.HOLD if hold else State.PENDING)
+        for kind in ("NIC", "NIC_ALIAS", "PCI"):
+            for nic in vm.template.vectors(kind):
+                self.take_lease(vm, kind, nic)
+        self.vms[number] = vm
+        return number
+
+    def describe(self, vm: Vm, last_record_only: bool = False) -> str:
+        text = vm.xml(last_record_only)
+        if re.search("[\U00010000-\U0010ffff]", text):
+            raise xmlrpc.client.Fault(-500, "Invalid UTF-8 sequence")
+        return text
+
+    def vm_info(self, user: User, number: int, decrypt: bool = False) -> str:
+        return self.describe(self.readable(user, self.vms, number, "virtual machine"))
+
+    def vmpool_infoextended(self, user: User, who: int, start: int, end: int, state: int) -> str:
+        return pool_xml("VM", (self.describe(vm, True) for vm in self.vms.values()
+                               if self.may_read(user, vm) and (state == -2 or vm.state != State.DONE)))
+
+    def change_vm(self, user: User, number: int, change: Callable[[Vm], object]) -> int:
+        change(self.writable(user, self.vms, number, "virtual machine"))
+        return number
+
+    def vm_deploy(self, user: User, number: int, host: int, enforce: bool, datastore: int) -> int:
+        return self.change_vm(user, number,
+                              lambda vm: self.life.deploy(vm, fetch(self.hosts, host, "host")))
+
+    def vm_action(self, user: User, action: str, number: int) -> int:
+        return self.change_vm(user, number, lambda vm: self.life.act(vm, action))
+
+    def vm_recover(self, user: User, number: int, operation: int) -> int:
+        return self.change_vm(user, number, lambda vm: self.life.recover(vm, operation))
+
+    def vm_migrate(self, user: User, number: int, host: int, live: bool, enforce: bool,
+                   datastore: int, kind: int) -> int:
+        return self.change_vm(user, number, lambda vm: self.life.migrate(
+            vm, fetch(self.hosts, host, "host"), live, kind > 0))
+
+    def vm_chown(self, user: User, number: int, uid: int, gid: int) -> int:
+        return self.change_vm(user, number, lambda vm: self.change_owner(vm, uid, gid))
+
+    def vm_update(self, user: User, number: int, text: str, merge: int) -> int:
+        return self.change_vm(user, number, lambda vm: vm.user_template.merge(Template(text)))
+
+    def drop(self, vm: Vm, device: Vector) -> None:
+        vm.template.remove(device)
+        if vm.history:
+            pci.release(vm.host, vm.id, [device])
+        for vnet in self.vnets.values():
+            vnet.leases.pop(device.get("MAC", ""), None)
+
+    def attach(self, vm: Vm, text: str, *conditions: str) -> None:
+        require(vm, *conditions)
+        kind, device = Template(text).items[0]
+        assert isinstance(device, dict)
+        if kind == "PCI" and vm.condition != "UNDEPLOYED":
+            pci.book(vm.host, vm.id, [device])
+        self.take_lease(vm, kind, device)
+        vm.template.items.append((kind, device))
+        if vm.condition == "RUNNING":
+            self.life.hot_plug(vm, device, True, lambda: self.drop(vm, device))
+
+    def detach(self, vm: Vm, key: str, number: int, *conditions: str) -> None:
+        require(vm, *conditions)
+        device = fetch({int(device[key]): device for kind in ("NIC", "PCI")
+                        for device in vm.template.vectors(kind) if key in device}, number, key)
+        if vm.condition == "RUNNING":
+            self.life.hot_plug(vm, device, False, lambda: self.drop(vm, device))
+        else:
+            self.drop(vm, device)
+
+    def vm_attachnic(self, user: User, number: int, text: str) -> int:
+        return self.change_vm(user, number, lambda vm: self.attach(vm, text, "RUNNING", "POWEROFF"))
+
+    def vm_detachnic(self, user: User, number: int, nic: int) -> int:
+        return self.change_vm(user, number,
+                              lambda vm: self.detach(vm, "NIC_ID", nic, "RUNNING", "POWEROFF"))
+
+    def vm_attachpci(self, user: User, number: int, text: str) -> int:
+        return self.change_vm(user, number,
+                              lambda vm: self.attach(vm, text, "POWEROFF", "UNDEPLOYED"))
+
+    def vm_detachpci(self, user: User, number: int, device: int) -> int:
+        return self.change_vm(user, number,
+                              lambda vm: self.detach(vm, "PCI_ID", device, "POWEROFF", "UNDEPLOYED"))

@@ -1,0 +1,87 @@
+"""What oned has done on hosts, over SSH."""
+import base64
+import shlex
+import time
+from typing import Optional
+
+from lab.layout import NO_LOCKED_MEMORY
+from lab.node import sh
+from lab.standins.oned.objects import Host, Vm
+from lab.standins.oned.template import Vector
+
+REMOTES = "/var/tmp/one"
+ERROR_LENGTH = 130
+
+
+class Failure(Exception):
+    pass
+
+
+def log(vm: Vm, text: str) -> None:
+    with open(f"/var/log/one/{vm.id}.log", "a") as file:
+        file.writelines(f"{time.ctime()} [Z0][VMM][I]: {line}\n" for line in text.splitlines())
+
+
+def run(vm: Vm, host: Host, *argv: object, stdin: str = "") -> str:
+    """There is no timeout worth the name."""
+    result = sh("ssh", host.name, shlex.join(map(str, argv)), stdin=stdin, check=False, timeout=3600)
+    log(vm, result.stderr)
+    if result.returncode:
+        vm.user_template.set("ERROR", "".join(result.stderr.splitlines())[:ERROR_LENGTH])
+        raise Failure()
+    return result.stdout.strip()
+
+
+def directory(vm: Vm) -> str:
+    return f"/var/lib/one//datastores/0/{vm.id}"
+
+
+def network(vm: Vm, host: Host, action: str, xml: Optional[str] = None) -> None:
+    """Once for each distinct driver, each time with all the NICs."""
+    arguments = {"pre": [], "post": [vm.deploy_id, host.name], "clean": [host.name]}[action]
+    stdin = base64.b64encode((xml or vm.hook_xml()).encode()).decode() + "\n"
+    for driver in dict.fromkeys(nic["VN_MAD"] for _, nic in vm.nics()):
+        run(vm, host, f"{REMOTES}/vnm/{driver}/{action}", *arguments, stdin=stdin)
+
+
+def kvm(vm: Vm, host: Host, action: str, *arguments: object, stdin: str = "") -> str:
+    return run(vm, host, f"{REMOTES}/vmm/kvm/{action}", *arguments, vm.id, host.name, stdin=stdin)
+
+
+def hostdev_xml(pci: Vector) -> str:
+    address = " ".join(f"{key.lower()}='0x{pci[key]}'"
+                       for key in ("DOMAIN", "BUS", "SLOT", "FUNCTION"))
+    return (f"<hostdev mode='subsystem' type='pci' managed='yes'>"
+            f"<source><address {address}/></source></hostdev>")
+
+
+def domain_xml(vm: Vm) -> str:
+    return f"""<domain type='qemu'><name>one-{vm.id}</name><memory unit='MiB'>32</memory>
+        <os><type arch='x86_64'>hvm</type></os><features><acpi/></features>{NO_LOCKED_MEMORY}
+        <devices><emulator>/usr/bin/qemu-kvm-one</emulator>
+        {''.join(map(hostdev_xml, vm.template.vectors('PCI')))}</devices>
+        <metadata><one:vm xmlns:one='http://opennebula.org/xmlns/libvirt/1.0'>
+        <one:uid>{vm.user.id}</one:uid></one:vm></metadata></domain>"""
+
+
+def deploy(vm: Vm) -> None:
+    run(vm, vm.host, "sh", "-c", 'mkdir -p "$0" && cat >"$0/vm.xml"', directory(vm), stdin=vm.xml())
+    vm.deploy_id = kvm(vm, vm.host, "deploy", f"{directory(vm)}/deployment.{len(vm.history) - 1}",
+                       vm.host.name, stdin=domain_xml(vm))
+
+
+def move_files(vm: Vm, source: Host) -> None:
+    if source is not vm.host:
+        sh("sh", "-c", f"ssh {source.name} tar -cP {directory(vm)} | ssh {vm.host.name} tar -xP",
+           check=False)
+
+
+def copy_remotes(host: Host) -> bool:
+    return sh("rsync", "-Laz", "--delete", "/var/lib/one/remotes/", f"{host.name}:{REMOTES}",
+              check=False).returncode == 0
+
+
+def start_monitoring(host: Host) -> bool:
+    return copy_remotes(host) and sh(
+        "ssh", host.name, f"setsid -f monitord-client {host.id} {host.name} </dev/null &>/dev/null",
+        check=False).returncode == 0

@@ -1,0 +1,70 @@
+"""monitord and the scheduler: what oned does without being asked."""
+import re
+import time
+from contextlib import suppress
+
+from lab.standins.oned import drivers, pci
+from lab.standins.oned.api import Api
+from lab.standins.oned.objects import HOST_DISABLED, HOST_ERROR, HOST_MONITORED, HOST_OFFLINE, Refusal
+from lab.standins.oned.states import LcmState, State
+from lab.standins.oned.template import Template
+
+SILENCE_SECONDS = 8
+
+
+class Monitoring:
+    """Its public methods are the XML-RPC methods lab.*, in place of monitord's datagrams."""
+
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        self.heard: dict[int, float] = {}
+
+    def lose(self, host_id: int) -> None:
+        self.api.hosts[host_id].state = HOST_ERROR
+        for vm in (self.api.vms[number] for number in self.api.hosts[host_id].vms):
+            if vm.condition == "RUNNING":
+                self.api.life.enter(vm, LcmState.UNKNOWN)
+
+    def system(self, host_id: int, success: bool, output: str) -> bool:
+        host = self.api.hosts[host_id]
+        if not success:
+            host.template.set("ERROR", output)
+            self.lose(host_id)
+        elif host.state != HOST_OFFLINE:
+            # One stray line loses the whole message.
+            with suppress(ValueError):
+                host.template.merge(Template(output if output.endswith("\n") else "["))
+            host.devices = host.devices or pci.discover()
+            host.state = HOST_DISABLED if host.state == HOST_DISABLED else HOST_MONITORED
+        return True
+
+    def domains(self, host_id: int, seen_at: float, names: list[str]) -> bool:
+        host = self.api.hosts[host_id]
+        if host.state == HOST_ERROR and host_id not in self.heard:
+            host.state = HOST_MONITORED
+        self.heard[host_id] = time.monotonic()
+        for vm in (self.api.vms[number] for number in list(host.vms)):
+            if vm.host is host and vm.changed_at + 1 < seen_at and host.state != HOST_ERROR:
+                if vm.condition in ("RUNNING", "UNKNOWN") and f"one-{vm.id}" not in names:
+                    self.api.life.enter(vm, State.POWEROFF)
+                elif vm.condition in ("POWEROFF", "UNKNOWN") and f"one-{vm.id}" in names:
+                    self.api.life.enter(vm, LcmState.RUNNING)
+        return True
+
+    def sync(self) -> bool:
+        return all([drivers.copy_remotes(host) for host in self.api.hosts.values()])
+
+    def idle(self) -> bool:
+        return self.api.life.is_idle()
+
+    def tick(self) -> None:
+        for host_id, heard in list(self.heard.items()):
+            if time.monotonic() > heard + SILENCE_SECONDS:
+                del self.heard[host_id]
+                self.lose(host_id)
+        for vm in [vm for vm in self.api.vms.values() if vm.state == State.PENDING]:
+            pinned = re.fullmatch(r"ID = (\d+)", vm.user_template.get("SCHED_REQUIREMENTS"))
+            for host in self.api.hosts.values():
+                if host.state == HOST_MONITORED and (not pinned or int(pinned[1]) == host.id):
+                    with suppress(Refusal):
+                        self.api.life.deploy(vm, host)

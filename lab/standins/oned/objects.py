@@ -1,0 +1,135 @@
+"""oned's objects, and the XML that describes them."""
+from dataclasses import dataclass, field
+from typing import Optional
+
+from lab.standins.oned.states import LcmState, State
+from lab.standins.oned.template import Template, Vector, attribute_xml, element, fields
+
+AUTHENTICATION, AUTHORIZATION, NO_SUCH_OBJECT, WRONG_STATE, INTERNAL = 256, 512, 1024, 2048, 8192
+HOST_MONITORED, HOST_ERROR, HOST_DISABLED, HOST_OFFLINE = 2, 3, 4, 8
+
+
+class Refusal(Exception):
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+@dataclass
+class Group:
+    id: int
+    name: str
+
+    def xml(self) -> str:
+        return element("GROUP", fields(ID=self.id, NAME=self.name))
+
+
+@dataclass
+class User:
+    id: int
+    name: str
+    password: str
+    group: Group
+
+    def xml(self) -> str:
+        return element("USER", fields(ID=self.id, GID=self.group.id, GNAME=self.group.name,
+                                      NAME=self.name))
+
+
+@dataclass
+class Owned:
+    id: int
+    name: str
+    user: User
+    group: Group
+    template: Template
+
+    def head(self) -> str:
+        return fields(ID=self.id, UID=self.user.id, GID=self.group.id, UNAME=self.user.name,
+                      GNAME=self.group.name, NAME=self.name)
+
+
+@dataclass
+class Document(Owned):
+    type: int = 0
+
+    def xml(self) -> str:
+        return element("DOCUMENT", self.head() + fields(TYPE=self.type) + self.template.xml())
+
+
+@dataclass
+class Vnet(Owned):
+    parent: str = ""
+    leases: dict[str, int] = field(default_factory=dict)
+
+    def xml(self, with_leases: bool = True) -> str:
+        leases = "".join(attribute_xml("LEASE", {"MAC": mac, "VM": str(vm_id)})
+                         for mac, vm_id in self.leases.items())
+        ranges = element("AR", fields(AR_ID=0) + (element("LEASES", leases) if with_leases else ""))
+        return element("VNET", self.head() + fields(STATE=1, PARENT_NETWORK_ID=self.parent)
+                       + self.template.xml() + element("AR_POOL", ranges))
+
+
+@dataclass
+class Host:
+    id: int
+    name: str
+    state: int = 0
+    template: Template = field(default_factory=Template)
+    devices: list[Vector] = field(default_factory=list)
+    vms: set[int] = field(default_factory=set)
+
+    def xml(self) -> str:
+        devices = "".join(attribute_xml("PCI", device) for device in self.devices)
+        return element("HOST", fields(ID=self.id, NAME=self.name, STATE=self.state, IM_MAD="kvm",
+                                      VM_MAD="qemu", CLUSTER_ID=0, CLUSTER="default")
+                       + element("HOST_SHARE", element("PCI_DEVICES", devices))
+                       + element("VMS", "".join(fields(ID=vm_id) for vm_id in sorted(self.vms)))
+                       + self.template.xml())
+
+
+@dataclass
+class Vm(Owned):
+    user_template: Template = field(default_factory=Template)
+    state: State = State.HOLD
+    lcm_state: LcmState = LcmState.LCM_INIT
+    previous: tuple[State, LcmState] = (State.INIT, LcmState.LCM_INIT)
+    history: list[Host] = field(default_factory=list)
+    deploy_id: str = ""
+    next_boot: LcmState = LcmState.BOOT
+    changed_at: float = 0
+
+    @property
+    def host(self) -> Host:
+        return self.history[-1]
+
+    @property
+    def condition(self) -> str:
+        return (self.lcm_state if self.state == State.ACTIVE else self.state).name
+
+    def nics(self) -> list[tuple[str, Vector]]:
+        """What a network hook is shown: the NICs and PCI devices that have a driver."""
+        return [(kind, nic) for kind in ("NIC", "NIC_ALIAS", "PCI")
+                for nic in self.template.vectors(kind) if nic.get("VN_MAD")]
+
+    def xml(self, last_record_only: bool = False) -> str:
+        records = [element("HISTORY", fields(OID=self.id, SEQ=number, HOSTNAME=host.name,
+                                             HID=host.id, CID=0, DS_ID=0))
+                   for number, host in enumerate(self.history)]
+        return element("VM", self.head() + fields(
+            STATE=int(self.state), LCM_STATE=int(self.lcm_state), PREV_STATE=int(self.previous[0]),
+            PREV_LCM_STATE=int(self.previous[1]), DEPLOY_ID=self.deploy_id)
+            + self.template.xml() + self.user_template.xml("USER_TEMPLATE")
+            + element("HISTORY_RECORDS", "".join(records[-1:] if last_record_only else records)))
+
+    def hook_xml(self, host: Optional[Host] = None) -> str:
+        """The cut-down VM of the network drivers, where each item has a wrapper of its own."""
+        host = host or self.host
+        record = {"HOSTNAME": host.name, "HID": host.id, "DS_ID": 0, "VM_MAD": "kvm"}
+        return element("VM", fields(ID=self.id, DEPLOY_ID=self.deploy_id)
+                       + "".join(element("TEMPLATE", attribute_xml("CONTEXT", context))
+                                 for context in self.template.vectors("CONTEXT"))
+                       + self.user_template.xml("USER_TEMPLATE")
+                       + "".join(element("HISTORY_RECORDS", element("HISTORY", element(*item)))
+                                 for item in record.items())
+                       + "".join(element("TEMPLATE", attribute_xml(*nic)) for nic in self.nics()))

@@ -1,0 +1,49 @@
+"""oned's PCI accounting, with its mistakes."""
+from lab.layout import pci_devices
+from lab.standins.oned.objects import INTERNAL, Host, Refusal
+from lab.standins.oned.template import Vector
+
+IDS = ("VENDOR", "DEVICE", "CLASS")
+PLACE = ("ADDRESS", "DOMAIN", "BUS", "SLOT", "FUNCTION")
+
+
+def discover() -> list[Vector]:
+    return [{"ADDRESS": address.replace(".", ":"), "SHORT_ADDRESS": address,
+             **dict(zip(PLACE[1:], address.replace(".", ":").split(":"))), **dict(zip(IDS, ids)),
+             "TYPE": ":".join(ids), "NUMA_NODE": "-", "VMID": "-1"}
+            for address, ids in pci_devices().items()]
+
+
+def matches(request: Vector, device: Vector) -> bool:
+    """Once the ids are in the entry they win, which is how a pin gets lost."""
+    keys = [key for key in IDS if key in request] or ["SHORT_ADDRESS"]
+    return all(request.get(key) == device[key] for key in keys)
+
+
+def book(host: Host, vm_id: int, requests: list[Vector]) -> None:
+    """Gives each request the first free device that fits, or changes nothing."""
+    free = [device for device in host.devices if device["VMID"] == "-1"]
+    chosen = []
+    for request in requests:
+        device = next((device for device in free if matches(request, device)), None)
+        if not device:
+            raise Refusal(INTERNAL, "Unavailable PCI device.")
+        free.remove(device)
+        chosen.append(device)
+    for request, device in zip(requests, chosen):
+        if "ADDRESS" in request:
+            request["PREV_ADDRESS"] = request["ADDRESS"]
+        request.update({key: device[key] for key in (*IDS, *PLACE, "SHORT_ADDRESS", "NUMA_NODE")})
+        device["VMID"] = str(vm_id)
+
+
+def release(host: Host, vm_id: int, requests: list[Vector]) -> None:
+    """PREV_ADDRESS is tried first, long after the migration that it was meant for."""
+    held = {device["ADDRESS"]: device for device in host.devices if device["VMID"] == str(vm_id)}
+    for request in requests:
+        if device := held.pop(request.get("PREV_ADDRESS", ""), None):
+            device["VMID"] = "-1"
+        elif device := held.pop(request.get("ADDRESS", ""), None):
+            device["VMID"] = "-1"
+            for key in (*PLACE, "PREV_ADDRESS"):
+                request.pop(key, None)

@@ -1,0 +1,105 @@
+"""The HTTP and XML-RPC side of the stand-in.
+
+Faults, for every caller but the lab itself: dead, hung, cut-replies, and error (a method's name).
+"""
+import inspect
+import threading
+import time
+import xmlrpc.client
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from xml.sax.saxutils import escape
+
+from lab import faults
+from lab.standins.oned.api import Api
+from lab.standins.oned.monitoring import Monitoring
+from lab.standins.oned.objects import AUTHENTICATION, INTERNAL, Refusal
+
+LOCK = threading.RLock()
+API = Api()
+MONITORING = Monitoring(API)
+
+
+def value_xml(value: Any) -> str:
+    if isinstance(value, bool):
+        return f"<value><boolean>{int(value)}</boolean></value>"
+    if isinstance(value, int):
+        return f"<value><i4>{value}</i4></value>"
+    return f"<value><string>{escape(value)}</string></value>"
+
+
+def reply_xml(*values: str) -> str:
+    return "\r\n".join(['<?xml version="1.0" encoding="UTF-8"?>', "<methodResponse>", "<params>",
+                        "<param><value><array><data>", *values, "</data></array></value></param>",
+                        "</params>", "</methodResponse>", ""])
+
+
+def call(name: str, arguments: Any) -> Any:
+    method = getattr(API, name.removeprefix("one.").replace(".", "_"), None)
+    if not method or name.count(".") != 2:
+        raise xmlrpc.client.Fault(-506, f"Method '{name}' not defined")
+    try:
+        signature = inspect.signature(method)
+        for key, value in list(signature.bind(*arguments).arguments.items())[1:]:
+            if signature.parameters[key].annotation in {int, str, bool} - {type(value)}:
+                raise TypeError()
+    except TypeError:
+        raise xmlrpc.client.Fault(-501, "Parameter is missing or of the wrong type") from None
+    user = next((user for user in API.users.values()
+                 if arguments[0] == f"{user.name}:{user.password}"), None)
+    if not user:
+        raise Refusal(AUTHENTICATION, "User couldn't be authenticated, aborting call.")
+    with LOCK:
+        return method(user, *arguments[1:])
+
+
+def answer(request: bytes, faulty: bool = False) -> str:
+    arguments, name = xmlrpc.client.loads(request.decode())
+    assert name
+    if name.startswith("lab."):
+        return xmlrpc.client.dumps((getattr(MONITORING, name[4:])(*arguments),), methodresponse=True)
+    try:
+        if faulty and faults.get("frontend", "error") == name:
+            raise Refusal(INTERNAL, "Internal error")
+        return reply_xml(value_xml(True), value_xml(call(name, arguments)), value_xml(0))
+    except xmlrpc.client.Fault as fault:
+        return xmlrpc.client.dumps(fault, methodresponse=True)
+    except (Refusal, ValueError) as error:
+        return reply_xml(value_xml(False), value_xml(f"[{name}] {error}"),
+                         value_xml(getattr(error, "code", INTERNAL)), value_xml(-1),
+                         "<value><i8>-1</i8></value>")
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        faulty = not self.headers.get("User-Agent", "").startswith("Python")
+        if self.path != "/RPC2" or "Content-Length" not in self.headers:
+            self.send_error(404 if self.path != "/RPC2" else 411)
+            return
+        request = self.rfile.read(int(self.headers["Content-Length"]))
+        while faulty and faults.get("frontend", "hung"):
+            time.sleep(0.1)
+        if faulty and faults.get("frontend", "dead"):
+            return
+        body = answer(request, faulty).encode()
+        if faulty and faults.get("frontend", "cut-replies") and len(body) > 1000:
+            body = body[:len(body) // 2]
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-type: text/xml; charset=utf-8\r\n"
+                         b"Content-length: %d\r\nConnection: close\r\n\r\n%s" % (len(body), body))
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+def main() -> None:
+    ThreadingHTTPServer.request_queue_size = 128
+    server = ThreadingHTTPServer(("", 2633), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    while True:
+        time.sleep(0.2)
+        with LOCK:
+            MONITORING.tick()
+
+
+if __name__ == "__main__":
+    main()
