@@ -72,4 +72,8 @@ class Frontend:
                 COMMAND="onefabric/state-hook"\nARGUMENTS="$TEMPLATE"\nARGUMENTS_STDIN=yes""")
 
     def vm_log(self, vm_id: int) -> str:
-        return self.node.path(f"{self.logs}/{vm_id}.log").read_text(errors="replace")
+        path = self.node.path(f"{self.logs}/{vm_id}.log")
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def is_idle(self) -> bool:
+        return bool(self.one.server.lab.idle())

@@ -45,7 +45,8 @@ tree_expand_key(const char *key)
     static GOnce range = G_ONCE_INIT;
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     g_auto(GStrv) parts = g_strsplit(key, ",", -1);
-    g_autofree char *prefix = g_strdup("");
+    g_autofree char *stem = g_strdup("");
+    int lane_owner = -1; /* The port whose lane was named last. */
 
     for (char **part = parts; *part; part++) {
         g_autoptr(GMatchInfo) match = NULL;
@@ -60,12 +61,18 @@ tree_expand_key(const char *key)
         g_autofree char *own = g_match_info_fetch(match, 1);
         bool has_lane = group_number(match, 4, -1) >= 0;
 
-        add_range(names, *own ? own : prefix, match);
         if (*own) {
-            g_free(prefix);
-            prefix = has_lane ? g_strndup(*part, strrchr(*part, 's') - *part + 1)
-                              : g_steal_pointer(&own);
+            g_free(stem);
+            stem = g_steal_pointer(&own);
+            lane_owner = -1;
         }
+
+        g_autofree char *prefix = lane_owner < 0 || has_lane
+                                      ? g_strdup(stem)
+                                      : g_strdup_printf("%s%ds", stem, lane_owner);
+
+        add_range(names, prefix, match);
+        lane_owner = has_lane ? group_number(match, 2, 0) : lane_owner;
     }
     return names;
 }

@@ -1,0 +1,48 @@
+"""These tests run inside the lab's namespaces, against the installed programs: ./dev test"""
+import os
+from pathlib import Path
+
+import pytest
+
+from lab.cloud import Cloud
+from lab.node import SANITIZER_LOGS
+from lab.sandbox import CHECKOUT
+
+pytest.register_assert_rewrite("scene")
+
+from scene import Scene  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def shared_scene():
+    if not SANITIZER_LOGS.exists():
+        pytest.exit("these tests need the lab; run './dev test'")
+    return Scene(Cloud.start())
+
+
+@pytest.fixture
+def lab(shared_scene):
+    """Two tenants, no VM, and every port parked."""
+    yield shared_scene
+    shared_scene.reset()
+    reports = {path: path.read_text() for path in SANITIZER_LOGS.iterdir()}
+    for path in reports:
+        path.unlink()
+    assert not reports, "".join(reports.values())
+
+
+@pytest.fixture
+def samples():
+    directory = Path(os.environ.get("SAMPLES", CHECKOUT.parent / "shared/samples"))
+    if not directory.is_dir():
+        pytest.skip("the captured samples are absent")
+    return directory
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if report.failed and "lab" in item.funcargs:
+        scene = item.funcargs["lab"]
+        for vm_id in scene.vms:
+            report.sections.append((f"log of VM {vm_id}", scene.log(vm_id)[-4000:]))

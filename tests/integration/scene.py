@@ -1,0 +1,168 @@
+"""What the tests say to the lab, and how it is put back after each."""
+import json
+import time
+from contextlib import ExitStack, suppress
+
+from lab import faults, layout, service_vm
+from lab.cloud import PARKED, VNIS, vm_template
+from lab.layout import HOSTS, RAILS, Rail
+from lab.node import LabError, wait_for
+
+STATE = "/var/lib/one/onefabric"
+REMOTES = "/var/tmp/one"
+LOW, HIGH = [1, 2, 3, 4], [5, 6, 7, 8]
+# Rails 0 and 1 of each host: one on each leaf, and so one in each schema.
+A0, A1, A2 = (Rail("gpu01", number) for number in range(3))
+B0, B1 = (Rail("gpu02", number) for number in range(2))
+
+
+class Scene:
+    def __init__(self, cloud):
+        self.cloud = cloud
+        self.one = cloud.one
+        self.onefabric = cloud.onefabric
+        self.frontend = cloud.frontend.node
+        self.gpu01, self.gpu02 = cloud.hosts.values()
+        self.leaf01, self.leaf02 = cloud.leaves.values()
+        self.vms = []
+        self.undo = ExitStack()
+        self.settings = ""
+        for tenant in VNIS:
+            self.onefabric("tenant", "create", tenant, "--vnet", f"{tenant}-ns")
+        self.onefabric("sync")
+        self.parked = {leaf: leaf.state()["applied"] for leaf in cloud.leaves.values()}
+
+    def reset(self):
+        self.undo.close()
+        faults.clear()
+        self.settle()
+        with ExitStack() as self.undo:
+            self.without_state_hooks()
+            for host in self.cloud.hosts.values():
+                self.set_mode(host, "off")
+            for vm_id in self.vms:
+                with suppress(LabError):
+                    self.one.call("vm.recover", vm_id, 3)
+            self.settle()
+        self.vms = []
+        for host in self.cloud.hosts.values():
+            for domain in host.domains():
+                host.virsh("destroy", domain, check=False)
+            host.in_service_vm("rm -f /fm/fault /fm/active/*")
+            host.node.run("sh", "-c", f"rm -rf {STATE} /etc/one/onefabric/gpumap /var/log/one/*")
+        for leaf, config in self.parked.items():
+            leaf.reset(config)
+        self.frontend.run("sh", "-c", f"rm -f {self.cloud.frontend.logs}/onefabric-*")
+        self.configure("")
+
+    def settle(self):
+        """Waits until oned's drivers and hooks have nothing left to do."""
+        wait_for(self.cloud.frontend.is_idle, "oned to be idle", 90)
+
+    def configure(self, text):
+        self.settings = text
+        self.cloud.install_settings(text)
+
+    def set_mode(self, host, mode):
+        host.node.run("sh", "-c", f"mkdir -p {STATE}; echo {mode} >{STATE}/mode", user="oneadmin")
+
+    def replace(self, node, path, text, mode=0o755):
+        """For the rest of the test.  With None, the file is gone."""
+        file, aside = node.path(path), node.path(path).with_name(f".{len(self.vms)}{time.time()}")
+        if file.exists():
+            file.rename(aside)
+            self.undo.callback(aside.rename, file)
+        if text is not None:
+            node.write(path, text, mode, "oneadmin")
+            self.undo.callback(file.unlink, missing_ok=True)
+
+    def without_state_hooks(self):
+        self.settle()
+        self.replace(self.frontend, f"{self.cloud.frontend.remotes}/hooks/onefabric/state-hook",
+                     "#!/bin/sh\n")
+
+    def without_libraries(self, host):
+        library = host.node.run("sh", "-c", "realpath /usr/lib/*/libjansson.so.4").stdout.strip()
+        host.node.run("mount", "--bind", "/dev/null", library)
+        self.undo.callback(host.node.run, "umount", "--lazy", library)
+
+    def unplug(self, node):
+        node.unplug()
+        self.undo.callback(node.plug_in)
+
+    def rewire(self, text, host="gpu01"):
+        host_id = self.cloud.host_ids[host]
+        self.one.call("host.update", host_id, text, 1)
+        self.undo.callback(self.one.call, "host.update", host_id, layout.wiring(host), 1)
+
+    def stop_service_vm(self, host):
+        host.virsh("destroy", service_vm.NAME)
+        self.undo.callback(host.start_service_vm)
+
+    def launch(self, user="alice", modules=(), rails=(), host=None, vnet=None, as_nics=False,
+               extra=""):
+        """By default the VM has one NIC, on its owner's vNet."""
+        template = vm_template(modules, rails, f"{user}-ns" if vnet is None else vnet,
+                               f"{user}-ew" if as_nics else "")
+        self.vms.append(self.cloud.launch(user, host or (rails[0].host if rails else "gpu01"),
+                                          template + extra))
+        return self.vms[-1]
+
+    def boot(self, *arguments, **options):
+        vm_id = self.launch(*arguments, **options)
+        assert self.one.wait(vm_id, "RUNNING", "BOOT_FAILURE") == "RUNNING"
+        return vm_id
+
+    def refused(self, *arguments, **options):
+        """Returns the log of a VM whose boot must fail."""
+        vm_id = self.launch(*arguments, **options)
+        assert self.one.wait(vm_id, "RUNNING", "BOOT_FAILURE") == "BOOT_FAILURE"
+        assert all(f"one-{vm_id}" not in host.domains() for host in self.cloud.hosts.values())
+        return self.log(vm_id)
+
+    def act(self, vm_id, action, state):
+        self.one.call("vm.action", action, vm_id)
+        self.one.wait(vm_id, state)
+
+    def log(self, vm_id):
+        return self.cloud.frontend.vm_log(vm_id)
+
+    def rails_of(self, vm_id):
+        vm = self.one.info("vm", vm_id)
+        addresses = [node.text for node in vm.findall("TEMPLATE/PCI/SHORT_ADDRESS")]
+        host = vm.findall("HISTORY_RECORDS/HISTORY/HOSTNAME")[-1].text
+        return [rail for rail in layout.rails_of(host) if rail.address in addresses]
+
+    def assert_fabric(self, gpu01=(), gpu02=(), **tenants):
+        """Exactly these partitions are active and these rails attached; all else is parked."""
+        wanted = {rail: PARKED for rail in RAILS}
+        for tenant, rails in tenants.items():
+            wanted |= {rail: f"spx{VNIS[tenant]} {rail.gateway}/31 up" for rail in rails}
+        assert self.cloud.ports() == wanted
+        assert [self.cloud.hosts[name].active_partitions() for name in HOSTS] == [
+            list(gpu01), list(gpu02)]
+
+    def reaches(self, vm_id, rail, address):
+        return self.cloud.ping([(vm_id, rail)], [address])[0][0]
+
+    def wait_to_reach(self, vm_id, rail, address):
+        wait_for(lambda: self.reaches(vm_id, rail, address), f"a reply from {address}", 20)
+
+    def applies(self):
+        return [leaf.state()["applies"] for leaf in self.cloud.leaves.values()]
+
+    def report(self, *words):
+        """The exit status, and the findings by device."""
+        result = self.onefabric(*words, "--json", check=False)
+        return result.returncode, {finding["device"]: finding
+                                   for finding in json.loads(result.stdout)["findings"]}
+
+    def audit(self, node):
+        logs = self.cloud.frontend.logs if node is self.frontend else "/var/log/one"
+        return [json.loads(line) for path in sorted(node.path(logs).glob("onefabric-*.jsonl"))
+                for line in path.read_text().splitlines()]
+
+
+def port(rail):
+    """As onefabric names it."""
+    return f"{layout.ADDRESSES[rail.leaf]} {rail.port}"

@@ -1,0 +1,170 @@
+"""Leaves that fail, and leaves that have an operator."""
+import json
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from lab import faults
+from lab.node import wait_for
+from scene import A0, A1, LOW, port
+
+QUICK = "connect_timeout = 2\nleaf_timeout = 5\n"
+both_apis = pytest.mark.parametrize("api", ["rest", "cli"])
+
+
+def restart_sshd(lab, leaf, *settings, key="host_key"):
+    leaf.node.stop("sshd")
+    leaf.node.start_sshd(*settings, key=key)
+    lab.undo.callback(leaf.node.start_sshd)
+    lab.undo.callback(leaf.node.stop, "sshd")
+
+
+def assert_refused_in_time(lab, *phrases):
+    """The healthy leaf and the partition are undone, by the boot itself."""
+    lab.without_state_hooks()
+    started = time.monotonic()
+    log = lab.refused("alice", LOW, [A0, A1], vnet="")
+    assert time.monotonic() - started < 40
+    for phrase in (f"{port(A1)} of host gpu01", *phrases):
+        assert phrase in log
+    lab.assert_fabric()
+
+
+def test_a_leaf_that_drops_every_packet_refuses_the_boot(lab):
+    lab.configure(QUICK)
+    lab.unplug(lab.leaf02.node)
+    assert_refused_in_time(lab, "cannot connect by SSH")
+
+
+def test_a_changed_host_key_refuses_the_boot(lab):
+    restart_sshd(lab, lab.leaf02, key="other_key")
+    applies = lab.applies()[1]
+    assert_refused_in_time(lab, "host key has changed", "leaf_known_hosts")
+    assert lab.applies()[1] == applies
+
+
+@pytest.mark.parametrize("api, fault, phrase", [
+    ("rest", "dead", "leaf 192.0.2.22"), ("cli", "dead", "nvued does not answer"),
+    ("rest", "hung", "no answer in time"),
+    ("rest", "invalid", "Config invalid at"), ("cli", "invalid", "Invalid config"),
+    ("rest", "apply-fails", "frr.service failed"), ("cli", "apply-fails", "Failure during apply"),
+    ("rest", "apply-is-lost", "does not run its applied"),
+    ("cli", "apply-is-lost", "does not run its applied"),
+    ("rest", "warning", "leaf_warnings = accept"), ("cli", "warning", "Declined apply")])
+def test_a_failing_nvue_refuses_the_boot(lab, api, fault, phrase):
+    lab.configure(f"{QUICK}leaf_api = {api}\n" if fault == "hung" else f"leaf_api = {api}\n")
+    faults.turn_on("leaf02", fault)
+    assert_refused_in_time(lab, phrase)
+    assert lab.leaf02.state()["applied"] == lab.parked[lab.leaf02]
+
+
+def test_nv_answering_yes_to_its_own_failure_is_not_success(lab):
+    lab.configure("leaf_api = cli\nleaf_warnings = accept\n")
+    faults.turn_on("leaf02", "apply-fails", "once")
+    assert_refused_in_time(lab, "does not run its applied")
+
+
+@both_apis
+def test_an_apply_that_ends_after_the_deadline_is_undone(lab, api):
+    lab.configure(f"leaf_timeout = 8\nleaf_api = {api}\n")
+    lab.without_state_hooks()
+    faults.turn_on("leaf02", "apply-delay", 600)
+    vm = lab.launch("alice", LOW, [A0, A1], vnet="")
+    wait_for(lambda: any(record["result"] == "failed" for record in lab.audit(lab.gpu01.node)),
+             "the deadline")
+    faults.clear()
+    lab.one.wait(vm, "BOOT_FAILURE")
+    assert "leaf 192.0.2.22: no answer in time" in lab.log(vm)
+    lab.assert_fabric()
+
+
+def test_a_lock_that_is_never_let_go_refuses_the_boot(lab):
+    lab.configure("sync_timeout = 5\n")
+    lab.leaf02.node.start("holder", "flock", "--no-fork", "/run/lock/onefabric", "sleep", 600,
+                          user="onefabric")
+    lab.undo.callback(lab.leaf02.node.stop, "holder")
+    assert_refused_in_time(lab, "cannot lock /run/lock/onefabric")
+
+
+def test_a_connection_cut_under_the_apply_is_read_back(lab):
+    faults.turn_on("leaf01", "apply-delay", 60)
+    vm = lab.launch("alice", rails=[A0])
+    wait_for(lambda: lab.leaf01.state()["busy"], "the apply")
+    sshd = lab.leaf01.node.daemons["sshd"].pid
+    for login in Path(f"/proc/{sshd}/task/{sshd}/children").read_text().split():
+        for session in Path(f"/proc/{login}/task/{login}/children").read_text().split():
+            os.kill(int(session), signal.SIGKILL)
+    faults.clear()
+    lab.one.wait(vm, "RUNNING")
+    lab.assert_fabric(alice=[A0])
+
+
+@both_apis
+def test_both_schemas_keep_the_operators_settings_and_get_saved(lab, api):
+    lab.configure(f"leaf_api = {api}\nleaf_warnings = accept\n")
+    for leaf in lab.parked:
+        for fault in ("no-auto-save", "warning", "no-message" if api == "rest" else "warning"):
+            faults.turn_on(leaf.name, fault)
+    vm = lab.boot("alice", rails=[A0, A1])
+    lab.assert_fabric(alice=[A0, A1])
+    for leaf, rail in [(lab.leaf01, A0), (lab.leaf02, A1)]:
+        state = leaf.state()
+        assert state["saved"] == state["applied"]
+        assert state["applied"]["interface"][rail.port]["link"]["mtu"] == 9216
+    lab.act(vm, "poweroff", "POWEROFF")
+    assert [leaf.state()["applied"] for leaf in lab.parked] == list(lab.parked.values())
+
+
+@both_apis
+def test_an_administrators_apply_in_between_is_not_reverted(lab, api):
+    lab.configure(f"leaf_api = {api}\n")
+    faults.turn_on("leaf01", "rival", json.dumps({"system": {"timezone": "Etc/UTC"}}))
+    lab.boot("alice", rails=[A0])
+    assert lab.leaf01.state()["applied"]["system"]["timezone"] == "Etc/UTC"
+
+
+def test_a_draft_left_on_the_account_is_not_swept_in(lab):
+    lab.configure("leaf_api = cli\n")
+    lab.leaf01.node.write("/tmp/draft", '[{"set": {"system": {"draft": "yes"}}}]')
+    lab.leaf01.node.run("nv", "config", "patch", "/tmp/draft", user="onefabric")
+    lab.boot("alice", rails=[A0])
+    assert "draft" not in lab.leaf01.state()["applied"]["system"]
+
+
+def test_rest_works_where_sshd_forwards_nothing(lab):
+    restart_sshd(lab, lab.leaf01, "DisableForwarding yes")
+    lab.boot("alice", rails=[A0])
+    lab.assert_fabric(alice=[A0])
+
+
+def test_a_vni_or_a_port_of_the_operator_is_refused_and_left(lab):
+    lab.leaf01.edit({"vrf": {"storage": {"evpn": {"vni": {"10100": {}}}}}})
+    lab.leaf02.edit({"vrf": {"backup": {"table": "auto"}},
+                     "interface": {A1.port: {"ip": {"vrf": "backup"}}}})
+    applies = lab.applies()
+    log = lab.refused("alice", rails=[A0, A1])
+    assert "VNI 10100 is used by the operator's VRF storage" in log
+    assert "is in the operator's VRF backup" in log
+    lab.settle()
+    status, findings = lab.report("sync")
+    assert (status, findings[port(A1)]["verdict"], lab.applies()) == (0, "foreign", applies)
+
+
+def test_the_sites_fragment_goes_into_each_vrf(lab):
+    extra = {"multipath": {"aspath-ignore": "enabled"}}
+    for node in (lab.frontend, lab.gpu01.node):
+        lab.replace(node, "/tmp/vrf.json", json.dumps({"router": {"bgp": {"path-selection": extra}}}))
+    lab.configure("vrf_fragment = /tmp/vrf.json\n")
+    lab.boot("alice", rails=[A0])
+    vrf = lab.leaf01.state()["applied"]["vrf"]["spx10100"]
+    assert vrf["router"]["bgp"]["path-selection"] == extra
+    lab.onefabric("verify")
+
+
+def test_a_key_that_others_can_read_is_not_used(lab):
+    lab.frontend.path(f"{lab.cloud.frontend.etc}/onefabric/leaf_key").chmod(0o644)
+    status, findings = lab.report("verify")
+    assert status == 3 and "mode 0600" in findings[port(A0)]["detail"]

@@ -1,0 +1,79 @@
+"""The probe exits 0 with valid text in time, whatever is wrong."""
+import signal
+import time
+
+import pytest
+
+from lab import service_vm
+from lab.standins.oned.template import Template
+from scene import REMOTES
+
+
+def probe(lab):
+    started = time.monotonic()
+    output = lab.gpu01.node.run(f"{REMOTES}/im/kvm-probes.d/host/system/onefabric", "kvm", 0, "gpu01",
+                                user="oneadmin").stdout
+    assert time.monotonic() - started < 15 and output.endswith("\n")
+    attributes = Template(output)
+    assert attributes.vectors("NVSWITCH_PARTITION")[0] == {}
+    return attributes
+
+
+@pytest.mark.parametrize("fault, state", [
+    ("none", "READY"), ("down", "DOWN"), ("starting", "STARTING"), ("hang", "UNKNOWN"),
+    ("garbage", "UNKNOWN"), ("flood", "UNKNOWN")])
+def test_fabric_manager(lab, fault, state):
+    lab.gpu01.in_service_vm(f"echo {fault} >/fm/fault")
+    assert probe(lab).get("ONEFABRIC_NVSWITCH_STATE") == state
+
+
+def test_a_paused_service_vm(lab):
+    lab.gpu01.virsh("suspend", service_vm.NAME)
+    lab.undo.callback(lab.gpu01.virsh, "resume", service_vm.NAME)
+    assert probe(lab).get("ONEFABRIC_NVSWITCH_STATE") == "DOWN"
+
+
+def test_a_frozen_libvirt(lab):
+    libvirtd = lab.gpu01.node.daemons["libvirtd"]
+    libvirtd.send_signal(signal.SIGSTOP)
+    lab.undo.callback(libvirtd.send_signal, signal.SIGCONT)
+    assert probe(lab).get("ONEFABRIC_NVSWITCH_STATE") == "UNKNOWN"
+
+
+@pytest.mark.parametrize("settings, state", [
+    ("service_vm = absent", "DOWN"), ("libvirt_uri = qemu:///system?socket=/none", "UNKNOWN"),
+    ('"]]> nonsense', "UNKNOWN")])
+def test_settings(lab, settings, state):
+    lab.configure(settings)
+    assert probe(lab).get("ONEFABRIC_NVSWITCH_STATE") == state
+
+
+def test_no_map(lab):
+    lab.replace(lab.gpu01.node, "/etc/sudoers", None)
+    lab.gpu01.in_service_vm("nv-partitioner -o 1 -p 3")
+    attributes = probe(lab)
+    assert attributes.get("ONEFABRIC_NVSWITCH_STATE") == "UNMAPPED"
+    assert attributes.vectors("NVSWITCH_PARTITION")[1]["PARTITION_GPU_ADDR"] == "UNKNOWN_PCI UNKNOWN_PCI"
+
+
+def test_no_nvswitch(lab):
+    lab.gpu01.node.run("mount", "-t", "tmpfs", "empty", "/sys/bus/pci/devices")
+    lab.undo.callback(lab.gpu01.node.run, "umount", "/sys/bus/pci/devices")
+    assert probe(lab).get("ONEFABRIC_NVSWITCH_STATE") == "NONE"
+
+
+@pytest.mark.static
+@pytest.mark.parametrize("script", [
+    None, "sleep 600", "kill -SEGV $$", "yes", "echo stray", "printf 'ONEFABRIC_A=\"1\"'",
+    "printf 'ONEFABRIC_A=\"1\"\\n\\0]]>'", "echo 'SPX_NIC=[]'"])
+def test_a_broken_action(lab, script):
+    lab.replace(lab.gpu01.node, f"{REMOTES}/onefabric/host", script and f"#!/bin/sh\n{script}\n")
+    attributes = probe(lab)
+    assert attributes.get("ONEFABRIC_NVSWITCH_STATE") == "UNKNOWN"
+    assert attributes.get("ONEFABRIC_GATE") == "YES"
+
+
+@pytest.mark.static
+def test_missing_libraries(lab):
+    lab.without_libraries(lab.gpu01)
+    assert probe(lab).get("ONEFABRIC_NVSWITCH_STATE") == "UNKNOWN"
