@@ -4,6 +4,7 @@
 
 #include "one/objects.h"
 #include "util/each.h"
+#include "util/table.h"
 #include "util/text.h"
 
 static bool
@@ -32,26 +33,22 @@ pick_cluster(const GPtrArray *hosts, int id, GHashTable *picked)
     }
 }
 
-GPtrArray *
-select_hosts(const struct context *context, GError **error)
+bool
+narrow_hosts(const struct context *context, GPtrArray *hosts, GError **error)
 {
     const struct options *options = &context->options;
-    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
     g_autoptr(GHashTable) picked = g_hash_table_new(NULL, NULL);
 
-    if (!hosts) {
-        return NULL;
-    }
     for (char **name = options->hosts; name && *name; name++) {
         if (!pick_host(hosts, *name, picked, error)) {
-            return NULL;
+            return false;
         }
     }
     for (char **name = options->clusters; name && *name; name++) {
         int id = -1;
 
         if (!one_find(context->one, ONE_CLUSTER, *name, &id, error)) {
-            return NULL;
+            return false;
         }
         pick_cluster(hosts, id, picked);
     }
@@ -63,11 +60,53 @@ select_hosts(const struct context *context, GError **error)
             g_ptr_array_remove_index(hosts, i - 1);
         }
     }
-    if (!hosts->len) {
-        error_set(error, ERROR_USAGE, "that selects no host that is online; see 'onehost list'");
-        return NULL;
+    return hosts->len ||
+           fail(error, ERROR_USAGE, "that selects no host that is online; see 'onehost list'");
+}
+
+GPtrArray *
+select_hosts(const struct context *context, GError **error)
+{
+    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
+
+    return hosts && narrow_hosts(context, hosts, error) ? g_steal_pointer(&hosts) : NULL;
+}
+
+bool
+keep_fabric_hosts(GPtrArray *hosts, GError **error)
+{
+    for (guint i = hosts->len; i > 0; i--) {
+        const struct host *host = hosts->pdata[i - 1];
+
+        if (!host->devices->len && !host->wires->len && !host->bad_rows->len) {
+            g_ptr_array_remove_index(hosts, i - 1);
+        }
     }
-    return g_steal_pointer(&hosts);
+    return hosts->len ||
+           fail(
+               error, ERROR_UNKNOWN,
+               "no selected host has PCI devices or SPX_NIC wiring; set the PCI probe's filter, and add the wiring with 'onehost update'");
+}
+
+GPtrArray *
+select_fabric_hosts(const struct context *context, GError **error)
+{
+    g_autoptr(GPtrArray) hosts = select_hosts(context, error);
+
+    return hosts && keep_fabric_hosts(hosts, error) ? g_steal_pointer(&hosts) : NULL;
+}
+
+void
+print_rows(const struct context *context, const char *name, json_t *rows,
+           const char *const *columns)
+{
+    if (context->options.json) {
+        print_json(json_pack("{s:O}", name, rows));
+    } else if (context->options.csv) {
+        table_print_csv(rows, columns);
+    } else {
+        table_print(rows, columns);
+    }
 }
 
 void

@@ -14,6 +14,11 @@ struct options {
     gboolean csv;
     gboolean dry_run;
     gboolean force;
+    gboolean yes;
+    gboolean from_hosts;
+    int vm; /* -1 if not given. */
+    char *tenant, *leaf, *port, *reason;
+    char *actor, *action, *device, *before, *after, *result, *since, *until, *at;
     char *vnet;
     char *user;
     char *group; /* Empty for a bare --group. */
@@ -34,9 +39,14 @@ command_fn command_list, command_activate, command_deactivate; /* partitions.c *
 command_fn command_sync, command_verify;                       /* converge.c */
 command_fn command_tenant_create;                              /* tenant.c */
 
+command_fn command_mode; /* mode.c */
+command_fn command_log;  /* log.c */
+/* maintenance.c */
+command_fn command_maintenance_start, command_maintenance_end, command_maintenance_list;
+
 struct command {
     const char *name;
-    const char *arguments; /* One word for each. */
+    const char *arguments; /* One word for each; in brackets if the only one may be left out. */
     const char *options;   /* Their long names. */
     const char *summary;
     const char *example;
@@ -50,6 +60,17 @@ void options_clear(struct context *context);
 
 /* The hosts (struct host) that --host and --cluster name; by default all that are not offline. */
 GPtrArray *select_hosts(const struct context *context, GError **error);
+
+/* The same for all of OpenNebula's hosts, which are read already. */
+bool narrow_hosts(const struct context *context, GPtrArray *hosts, GError **error);
+
+/* Only those with PCI devices or wiring. */
+GPtrArray *select_fabric_hosts(const struct context *context, GError **error);
+bool keep_fabric_hosts(GPtrArray *hosts, GError **error);
+
+/* As a table, as CSV, or as the member 'name' of a JSON object. */
+void print_rows(const struct context *context, const char *name, json_t *rows,
+                const char *const *columns);
 
 /* Takes 'object'. */
 void print_json(json_t *object);

@@ -1,30 +1,51 @@
 /* sync and verify. */
 #include <stdio.h>
+#include <unistd.h>
 
+#include "audit/audit.h"
 #include "command.h"
+#include "one/objects.h"
+#include "one/tenants.h"
 #include "planes/planes.h"
 #include "sync/sync.h"
 #include "util/each.h"
 #include "util/table.h"
+#include "util/text.h"
 
-static GPtrArray *
-select_fabric_hosts(const struct context *context, GError **error)
+static const char *const plan_columns[] = {"tenant", "vm",      "host",   "device", "found",
+                                           "wanted", "verdict", "change", "detail", NULL};
+
+struct survey {
+    struct sync sync;
+    GPtrArray *hosts;
+    GPtrArray *report;
+};
+typedef struct survey survey_t;
+
+static void
+survey_clear(struct survey *survey)
 {
-    GPtrArray *hosts = select_hosts(context, error);
+    g_clear_pointer(&survey->sync.cloud_wiring, g_hash_table_unref);
+    g_clear_pointer(&survey->hosts, g_ptr_array_unref);
+    g_clear_pointer(&survey->report, g_ptr_array_unref);
+}
 
-    for (guint i = hosts ? hosts->len : 0; i > 0; i--) {
-        const struct host *host = hosts->pdata[i - 1];
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(survey_t, survey_clear)
 
-        if (!host->devices->len && !host->wires->len && !host->bad_rows->len) {
-            g_ptr_array_remove_index(hosts, i - 1);
-        }
+static bool
+take_survey(const struct context *context, struct survey *survey, GError **error)
+{
+    survey->hosts = one_read_hosts(context->one, error);
+    if (!survey->hosts) {
+        return false;
     }
-    if (hosts && !hosts->len) {
-        error_set(error, ERROR_UNKNOWN,
-                  "no selected host has PCI devices or SPX_NIC wiring; see docs/install.md");
-        g_clear_pointer(&hosts, g_ptr_array_unref);
+    survey->sync = (struct sync){context->settings, all_planes, context->one,
+                                 context->actor,    NULL,       hosts_wiring(survey->hosts)};
+    if (!narrow_hosts(context, survey->hosts, error) || !keep_fabric_hosts(survey->hosts, error)) {
+        return false;
     }
-    return hosts;
+    survey->report = sync_survey(&survey->sync, survey->hosts);
+    return true;
 }
 
 static void
@@ -33,18 +54,15 @@ print_report(const struct context *context, const GPtrArray *report, const char 
 {
     static const char *const status_names[] = {
         [STATUS_OK] = "ok", [STATUS_FAILED] = "fault", [STATUS_UNKNOWN] = "unknown"};
-    g_autoptr(json_t) rows = json_array();
+    g_autoptr(json_t) rows = report_to_json(report);
 
-    FOR_EACH (struct finding, finding, report) {
-        json_array_append_new(rows, finding_to_json(finding));
-    }
     if (context->options.json) {
         print_json(json_pack("{s:s, s:O}", "status", status_names[report_status(report)],
                              "findings", rows));
-    } else if (context->options.csv) {
-        table_print_csv(rows, columns);
-    } else {
-        table_print(rows, columns);
+        return;
+    }
+    print_rows(context, "findings", rows, columns);
+    if (!context->options.csv) {
         printf("%s%s\n", report->len ? "\n" : "", summary);
     }
 }
@@ -55,6 +73,8 @@ struct tally {
     int leaks;
     int faults; /* Other than leaks. */
     int unknown;
+    int attached;
+    int taken_away;
 };
 
 static struct tally
@@ -64,14 +84,70 @@ count(const GPtrArray *report)
 
     FOR_EACH (struct finding, finding, report) {
         bool fault = finding_status(finding) == STATUS_FAILED;
+        bool planned = finding->outcome == OUTCOME_PLANNED;
 
         tally.done += finding->outcome == OUTCOME_DONE;
-        tally.planned += finding->outcome == OUTCOME_PLANNED;
+        tally.planned += planned;
         tally.leaks += fault && finding->verdict == VERDICT_LEAK;
         tally.faults += fault && finding->verdict != VERDICT_LEAK;
         tally.unknown += finding_status(finding) == STATUS_UNKNOWN;
+        tally.attached += finding->found_vni != 0;
+        tally.taken_away +=
+            finding->found_vni && planned && finding->verdict == VERDICT_LEAK && !finding->observed;
     }
     return tally;
+}
+
+static int
+find_vni(const struct context *context, GError **error)
+{
+    g_autoptr(GPtrArray) tenants = one_read_tenants(context->one, error);
+
+    FOR_EACH (struct tenant, tenant, tenants) {
+        if (g_str_equal(tenant->name, context->options.tenant)) {
+            return tenant->vni;
+        }
+    }
+    if (tenants) {
+        error_set(error, ERROR_USAGE, "there is no tenant '%s'", context->options.tenant);
+    }
+    return 0;
+}
+
+static bool
+is_selected(const struct options *options, const struct finding *finding)
+{
+    return (!options->tenant || g_strcmp0(finding->tenant, options->tenant) == 0) &&
+           (options->vm < 0 || finding->vm_id == options->vm);
+}
+
+/* Isolation is also broken by another's port in the same network, and unproved while any port
+ * cannot be read.  'vni' is that of --tenant, or 0. */
+static void
+narrow_report(const struct options *options, int vni, GPtrArray *report)
+{
+    FOR_EACH (struct finding, finding, report) {
+        vni = !vni && is_selected(options, finding) ? finding->wanted_vni : vni;
+    }
+    for (guint i = report->len; i > 0; i--) {
+        const struct finding *finding = report->pdata[i - 1];
+        bool intrudes = finding->verdict == VERDICT_LEAK && vni && finding->found_vni == vni;
+
+        if (!is_selected(options, finding) && !intrudes && finding->verdict != VERDICT_UNKNOWN) {
+            g_ptr_array_remove_index(report, i - 1);
+        }
+    }
+}
+
+static bool
+check_vm_exists(const struct context *context, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(vm_t) vm G_GNUC_UNUSED =
+        context->options.vm < 0 ? NULL : one_read_vm(context->one, context->options.vm, &cause);
+
+    return !error_is(cause, ERROR_NOT_FOUND) ||
+           fail(error, ERROR_USAGE, "there is no VM %d", context->options.vm);
 }
 
 enum exit_status
@@ -79,66 +155,98 @@ command_verify(const struct context *context, GError **error)
 {
     static const char *const columns[] = {"tenant", "vm",      "host",   "device", "wanted",
                                           "found",  "verdict", "detail", NULL};
-    struct sync sync = {context->settings, all_planes, context->one, context->actor, NULL};
-    g_autoptr(GPtrArray) hosts = select_fabric_hosts(context, error);
+    g_auto(survey_t) survey = {0};
+    int vni = context->options.tenant ? find_vni(context, error) : 0;
 
-    if (!hosts) {
+    if ((context->options.tenant && !vni) || !check_vm_exists(context, error) ||
+        !take_survey(context, &survey, error)) {
         return STATUS_FAILED;
     }
+    narrow_report(&context->options, vni, survey.report);
 
-    g_autoptr(GPtrArray) report = sync_survey(&sync, hosts);
-    struct tally tally = count(report);
+    enum exit_status status = report_status(survey.report);
+    struct tally tally = count(survey.report);
     g_autofree char *summary = g_strdup_printf(
         "%s: %d leak(s), %d other fault(s), %d unknown.%s",
-        tally.leaks                          ? "NOT ISOLATED"
-        : report_status(report) == STATUS_OK ? "Isolated"
-                                             : "Not proved",
+        tally.leaks           ? "NOT ISOLATED"
+        : status == STATUS_OK ? "Isolated"
+                              : "Not proved",
         tally.leaks, tally.faults, tally.unknown,
         tally.planned ? " 'onefabric sync' makes the changes that are ours to make." : "");
 
-    print_report(context, report, columns, summary);
-    return report_status(report);
+    print_report(context, survey.report, columns, summary);
+    return status;
 }
 
 /* What 'sync' has no business with: all that is fine, and a link that is down. */
-static void
-drop_quiet_findings(GPtrArray *report)
+static GPtrArray *
+without_quiet_findings(const GPtrArray *report)
 {
-    for (guint i = report->len; i > 0; i--) {
-        const struct finding *finding = report->pdata[i - 1];
+    GPtrArray *rest = g_ptr_array_new();
 
-        if (finding->outcome == OUTCOME_NONE &&
-            (finding->verdict == VERDICT_OK || finding->verdict == VERDICT_BUSY ||
-             finding->verdict == VERDICT_DOWN)) {
-            g_ptr_array_remove_index(report, i - 1);
+    FOR_EACH (struct finding, finding, report) {
+        if (finding->outcome != OUTCOME_NONE ||
+            (finding->verdict != VERDICT_OK && finding->verdict != VERDICT_BUSY &&
+             finding->verdict != VERDICT_DOWN)) {
+            g_ptr_array_add(rest, finding);
         }
     }
+    return rest;
+}
+
+static bool
+operator_agrees(const GPtrArray *survey, const char *question)
+{
+    g_autoptr(GPtrArray) plan = without_quiet_findings(survey);
+    g_autoptr(json_t) rows = report_to_json(plan);
+    char answer[16];
+
+    table_print(rows, plan_columns);
+    printf("\nThis %s. Go on? [y/N] ", question);
+    fflush(stdout);
+    return fgets(answer, sizeof answer, stdin) && text_matches("(?i)y(es)?\\s*", answer);
+}
+
+/* Losing many ports at once is more often a fault in what oned says than a real change. */
+static bool
+check_share(const struct context *context, const GPtrArray *survey, GError **error)
+{
+    struct tally tally = count(survey);
+    int limit = context->settings->max_removal_percent;
+    bool interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !context->options.json &&
+                       !context->options.csv;
+    g_autofree char *warning = g_strdup_printf(
+        "would take %d of %d attached ports away, more than max_removal_percent (%d)",
+        tally.taken_away, tally.attached, limit);
+
+    if (context->options.yes || 100 * tally.taken_away <= limit * tally.attached ||
+        (interactive && operator_agrees(survey, warning))) {
+        return true;
+    }
+    audit_record(context->settings, context->actor, "refusal", "refused",
+                 &(struct finding){.host_id = -1, .vm_id = -1, .detail = warning});
+    return fail(error, ERROR_FAILED, "nothing was changed: sync %s; check the plan, then add --yes",
+                warning);
 }
 
 enum exit_status
 command_sync(const struct context *context, GError **error)
 {
-    static const char *const columns[] = {"tenant", "vm",      "host",   "device", "found",
-                                          "wanted", "verdict", "change", "detail", NULL};
-    struct sync sync = {context->settings, all_planes, context->one, context->actor, NULL};
-    g_autoptr(GPtrArray) hosts = select_fabric_hosts(context, error);
+    g_auto(survey_t) survey = {0};
 
-    if (!hosts) {
+    if (!take_survey(context, &survey, error)) {
         return STATUS_FAILED;
     }
-
-    g_autoptr(GPtrArray) report = sync_survey(&sync, hosts);
-
-    if (!context->options.dry_run) {
-        sync_repair(&sync, hosts, report);
+    if (!context->options.dry_run && check_share(context, survey.report, error)) {
+        sync_repair(&survey.sync, survey.hosts, survey.report);
     }
-    drop_quiet_findings(report);
 
+    g_autoptr(GPtrArray) report = without_quiet_findings(survey.report);
     struct tally tally = count(report);
     g_autofree char *summary = g_strdup_printf(
         "%d change(s) made, %d only planned, %d fault(s) left, %d unknown.", tally.done,
         tally.planned, tally.leaks + tally.faults - tally.planned, tally.unknown);
 
-    print_report(context, report, columns, summary);
+    print_report(context, report, plan_columns, summary);
     return report_status(report);
 }

@@ -11,10 +11,23 @@ static const struct command commands[] = {
      "Activate a partition until it is deactivated by hand", "1 --host gpu01", command_activate},
     {"deactivate", "PARTITION_ID", "host cluster json force", "Deactivate a partition",
      "1 --host gpu01", command_deactivate},
-    {"sync", "", "host cluster csv json dry-run", "Make the fabrics match OpenNebula",
+    {"sync", "", "host cluster csv json dry-run yes", "Make the fabrics match OpenNebula",
      "--cluster rail-a --dry-run", command_sync},
-    {"verify", "", "host cluster csv json",
+    {"verify", "", "host cluster tenant vm csv json",
      "Show what OpenNebula grants beside what each device has", "--json", command_verify},
+    {"log", "",
+     "host tenant vm device actor action before after result since until at from-hosts csv json",
+     "Show who changed what, and who had a device when",
+     "--device '192.0.2.21 swp1s0' --at '2026-03-01 14:30'", command_log},
+    {"mode", "[off|observe|enforce]", "host cluster csv json",
+     "Show or set what onefabric may do on hosts", "observe --cluster rail-a", command_mode},
+    {"maintenance start", "", "host leaf port reason dry-run csv json",
+     "Stop repairs on a leaf, a port or a host, and list who is affected",
+     "--leaf 192.0.2.21 --port swp1s0 --reason 'new cable'", command_maintenance_start},
+    {"maintenance end", "", "host leaf port json", "Allow repairs and boots there again",
+     "--leaf 192.0.2.21 --port swp1s0", command_maintenance_end},
+    {"maintenance list", "", "csv json", "List what is in maintenance", "--json",
+     command_maintenance_list},
     {"tenant create", "NAME", "vnet user group json", "Give a vNet's SPX_VNI to a user or a group",
      "alice --vnet alice-ns", command_tenant_create},
 };
@@ -28,7 +41,7 @@ print_usage(FILE *stream)
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         g_autofree char *form = g_strjoin(" ", commands[i].name, commands[i].arguments, NULL);
 
-        fprintf(stream, "  %-26s%s\n", form, commands[i].summary);
+        fprintf(stream, "  %-28s%s\n", form, commands[i].summary);
     }
     fputs(
         "\n'onefabric COMMAND --help' lists its options.\n"

@@ -1,4 +1,12 @@
 #include "command.h"
+#include "util/text.h"
+
+static gboolean
+on_vm(const char *name G_GNUC_UNUSED, const char *value, void *options, GError **error)
+{
+    return text_to_int(value, 0, G_MAXINT, &((struct options *)options)->vm) ||
+           fail(error, ERROR_USAGE, "'%s' is not a VM's id", value);
+}
 
 static gboolean
 on_group(const char *name G_GNUC_UNUSED, const char *value, void *pointer,
@@ -24,6 +32,31 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
         {"dry-run", 0, 0, G_OPTION_ARG_NONE, &options->dry_run, "Print the plan and change nothing",
          NULL},
         {"force", 0, 0, G_OPTION_ARG_NONE, &options->force, "Do it even under a running VM", NULL},
+        {"yes", 'y', 0, G_OPTION_ARG_NONE, &options->yes, "Do not stop and ask", NULL},
+        {"tenant", 0, 0, G_OPTION_ARG_STRING, &options->tenant, "Only what concerns this tenant",
+         "NAME"},
+        {"vm", 0, 0, G_OPTION_ARG_CALLBACK, on_vm, "Only what concerns this VM", "ID"},
+        {"leaf", 0, 0, G_OPTION_ARG_STRING, &options->leaf, "The leaf, by its SPX_LEAF_IP",
+         "ADDRESS"},
+        {"port", 0, 0, G_OPTION_ARG_STRING, &options->port, "One port of that leaf", "PORT"},
+        {"reason", 0, 0, G_OPTION_ARG_STRING, &options->reason, "A note for others", "TEXT"},
+        {"device", 0, 0, G_OPTION_ARG_STRING, &options->device,
+         "Only this leaf, port, partition or PCI address", "WORDS"},
+        {"actor", 0, 0, G_OPTION_ARG_STRING, &options->actor, "Only this actor's records", "ACTOR"},
+        {"action", 0, 0, G_OPTION_ARG_STRING, &options->action,
+         "Only change, refusal, tenant, mode or maintenance", "ACTION"},
+        {"before", 0, 0, G_OPTION_ARG_STRING, &options->before, "Only changes from this state",
+         "STATE"},
+        {"after", 0, 0, G_OPTION_ARG_STRING, &options->after, "Only changes to this state",
+         "STATE"},
+        {"result", 0, 0, G_OPTION_ARG_STRING, &options->result,
+         "Only done, kept, failed, refused, observed or unknown", "RESULT"},
+        {"since", 0, 0, G_OPTION_ARG_STRING, &options->since, "Only from this time on", "TIME"},
+        {"until", 0, 0, G_OPTION_ARG_STRING, &options->until, "Only up to this time", "TIME"},
+        {"at", 0, 0, G_OPTION_ARG_STRING, &options->at,
+         "Who had each device then: its last change up to this time", "TIME"},
+        {"from-hosts", 0, 0, G_OPTION_ARG_NONE, &options->from_hosts,
+         "Also read the hosts' logs, as with run_on = host", NULL},
         {"vnet", 0, 0, G_OPTION_ARG_STRING, &options->vnet,
          "The vNet whose SPX_VNI the tenant gets", "ID|NAME"},
         {"user", 0, 0, G_OPTION_ARG_STRING, &options->user,
@@ -50,6 +83,7 @@ options_parse(const struct command *command, char **argv, struct context *contex
     g_auto(GStrv) expected = g_strsplit(command->arguments, " ", -1);
     g_auto(GStrv) words = g_strdupv(argv);
 
+    context->options.vm = -1;
     g_set_prgname(program);
     add_entries(group, command, &context->options);
     g_option_context_set_main_group(parser, group);
@@ -59,7 +93,8 @@ options_parse(const struct command *command, char **argv, struct context *contex
         return false;
     }
     context->arguments = g_strdupv(words + 1);
-    if (g_strv_length(context->arguments) != g_strv_length(expected)) {
+    if (g_strv_length(context->arguments) != g_strv_length(expected) &&
+        (context->arguments[0] || command->arguments[0] != '[')) {
         return fail(error, ERROR_USAGE, "usage: %s %s [OPTION...]; see '%s --help'", program,
                     command->arguments, program);
     }
@@ -70,10 +105,16 @@ options_parse(const struct command *command, char **argv, struct context *contex
 void
 options_clear(struct context *context)
 {
+    struct options *options = &context->options;
+    char *texts[] = {options->tenant, options->leaf,   options->port,   options->reason,
+                     options->actor,  options->action, options->device, options->before,
+                     options->after,  options->result, options->since,  options->until,
+                     options->at,     options->vnet,   options->user,   options->group};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        g_free(texts[i]);
+    }
     g_strfreev(context->arguments);
-    g_strfreev(context->options.hosts);
-    g_strfreev(context->options.clusters);
-    g_free(context->options.vnet);
-    g_free(context->options.user);
-    g_free(context->options.group);
+    g_strfreev(options->hosts);
+    g_strfreev(options->clusters);
 }

@@ -44,6 +44,7 @@ class Cloud:
         cloud.start_machines()
         cloud.add_hosts()
         cloud.add_users()
+        cloud.authorise_hosts()
         cloud.install_settings()
         for name in HOSTS:
             wait_for(lambda: cloud.monitored(name, "ONEFABRIC_NVSWITCH_STATE") == ["READY"],
@@ -100,18 +101,38 @@ class Cloud:
                       f"{VM | HOST | NET | CLUSTER | DOCUMENT | ALL:x}", "1")
         self.one.call("user.allocate", "onefabric", PASSWORD, "core", [group])
 
-    def install_settings(self, settings: str = "") -> None:
-        """The settings, the leaf key and the leaves' host keys go wherever a sync runs."""
+    def authorise_hosts(self) -> None:
+        """Each host gets a key that can only ask the front-end for a sync of that host."""
+        frontend, lines = self.frontend, ""
+        frontend.node.start_sshd()
+        for name, host in self.hosts.items():
+            command = " ".join([*frontend.environment, f"{frontend.remotes}/onefabric/sync",
+                                "--for-host", str(self.host_ids[name])])
+            lines += f'restrict,command="{command}" {make_key(host.node.home / "key")}'
+            host.node.write("/etc/one/onefabric/frontend_key", (host.node.home / "key").read_text(),
+                            0o600, "oneadmin")
+            host.node.write("/etc/one/onefabric/frontend_known_hosts", frontend.node.known_host())
+        frontend.node.write("/var/lib/one/.ssh/authorized_keys", lines, 0o600, "oneadmin")
+
+    def install_settings(self, settings: str = "", run_on: str = "host") -> None:
+        """The leaf key and an account in oned go only where a sync runs."""
         known = "".join(leaf.node.known_host() for leaf in self.leaves.values())
-        places = [(host.node, "/etc/one") for host in self.hosts.values()]
-        for node, etc in [(self.frontend.node, self.frontend.etc), *places]:
-            node.write(f"{etc}/onefabric.conf", settings)
+        key = (ROOT / "leaf_key").read_text()
+        if "frontends" not in settings:
+            settings = f"frontends = frontend\n{settings}"
+        for node, etc in [(self.frontend.node, self.frontend.etc),
+                          *((host.node, "/etc/one") for host in self.hosts.values())]:
+            secrets = {f"{etc}/onefabric/leaf_key": key}
+            node.write(f"{etc}/onefabric.conf", f"run_on = {run_on}\n{settings}")
             node.write(f"{etc}/onefabric/leaf_known_hosts", known)
-            node.write(f"{etc}/onefabric/leaf_key", (ROOT / "leaf_key").read_text(), 0o600,
-                       "oneadmin")
-        for node, _ in places:
-            node.write("/var/lib/one/.one/one_auth", f"onefabric:{PASSWORD}\n", 0o600, "oneadmin")
-            node.write("/var/lib/one/.one/one_endpoint", f"{ENDPOINT}\n")
+            if node is not self.frontend.node:
+                secrets["/var/lib/one/.one/one_auth"] = f"onefabric:{PASSWORD}\n"
+                node.write("/var/lib/one/.one/one_endpoint", f"{ENDPOINT}\n")
+            for path, text in secrets.items():
+                if run_on == "host" or node is self.frontend.node:
+                    node.write(path, text, 0o600, "oneadmin")
+                else:
+                    node.path(path).unlink(missing_ok=True)
 
     def onefabric(self, *words: object, check: bool = True) -> Result:
         return self.frontend.node.run("env", *self.frontend.environment, "onefabric", *words,

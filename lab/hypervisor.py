@@ -36,6 +36,7 @@ class Hypervisor:
         for name, text in LIBVIRT_CONF.items():
             node.write(f"/etc/libvirt/{name}", text)
         node.write("/var/lib/one/.ssh/authorized_keys", public_key, owner="oneadmin")
+        node.run("ip", "link", "add", "north", "up", "type", "bridge")
         node.start_sshd()
         node.start("libvirtd", "libvirtd")
         wait_for(node.path("/run/libvirt/libvirt-sock").exists, f"libvirtd on {self.name}")
@@ -44,7 +45,7 @@ class Hypervisor:
         self.start_service_vm()
 
     def virsh(self, *words: object, check: bool = True) -> Result:
-        return self.node.run("virsh", "-q", "-c", "qemu:///system", *words, check=check)
+        return self.node.run("real-virsh", "-q", "-c", "qemu:///system", *words, check=check)
 
     def start_service_vm(self) -> None:
         self.virsh("start", service_vm.NAME)

@@ -117,7 +117,7 @@ class Node:
             mount -t sysfs lab /sys
             mount --bind tmp /tmp
             mount --bind var /var
-            mount --bind {ROOT} run/lab
+            mount --rbind {ROOT} run/lab
             mount --rbind run /run
             ip link set lo up
             echo $$

@@ -50,6 +50,14 @@ def write_accounts() -> None:
     write(etc / "nsswitch.conf", "passwd: files\ngroup: files\nshadow: files\nhosts: files\n")
 
 
+def wrap(name: str, script: str) -> None:
+    """Puts a script in a program's place, and the program beside it as real-NAME."""
+    real = shutil.which(name, path=f"{ROOT}/packages/usr/bin:/usr/bin")
+    assert real
+    shutil.copy(real, ROOT / f"programs/usr/local/bin/real-{name}")
+    write(ROOT / "programs/usr/bin" / name, script, 0o755)
+
+
 def prepare(stage: Path) -> None:
     os.umask(0o022)
     sh("mount", "-t", "tmpfs", "-o", "mode=755", "lab", "/run")
@@ -66,6 +74,9 @@ def prepare(stage: Path) -> None:
               f"from lab.standins.{module} import main\nmain()\n", mode=0o755)
     (ROOT / "packages").mkdir()
     sh("mount", "--bind", CHECKOUT / "build/lab/root", ROOT / "packages")
+    wrap("virsh", (CODE / "lab/standins/virsh").read_text())
+    # OpenNebula takes its spelling of an address from lspci; the lab's has the domain.
+    wrap("lspci", '#!/bin/sh\nexec /usr/local/bin/real-lspci -D "$@"\n')
     layers = f"{ROOT}/programs/usr:{STAGE}/usr:{ROOT}/packages/usr:/usr"
     sh("mount", "-t", "overlay", "-o", f"lowerdir={layers}", "lab", "/usr")
     sh("umount", "--lazy", "/sys")

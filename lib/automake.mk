@@ -1,6 +1,7 @@
 noinst_LIBRARIES = lib/libonefabric.a
 lib_libonefabric_a_SOURCES = \
 	lib/audit/audit.c lib/audit/audit.h \
+	lib/audit/query.c lib/audit/query.h \
 	lib/ethernet/cli.c \
 	lib/ethernet/leaf.c lib/ethernet/leaf.h \
 	lib/ethernet/nvue.h \
@@ -9,11 +10,13 @@ lib_libonefabric_a_SOURCES = \
 	lib/ethernet/port.c lib/ethernet/port.h \
 	lib/ethernet/rest.c \
 	lib/ethernet/revision.c lib/ethernet/revision.h \
+	lib/ethernet/strays.c lib/ethernet/strays.h \
 	lib/ethernet/tree.c lib/ethernet/tree.h \
 	lib/ethernet/vrf.c lib/ethernet/vrf.h \
 	lib/model/desired.c lib/model/desired.h \
 	lib/model/facts.c lib/model/facts.h \
 	lib/model/host.c lib/model/host.h \
+	lib/model/maintenance.c lib/model/maintenance.h \
 	lib/model/pci.c lib/model/pci.h \
 	lib/model/plane.h \
 	lib/model/report.c lib/model/report.h \
@@ -31,8 +34,10 @@ lib_libonefabric_a_SOURCES = \
 	lib/nvswitch/sysfs.c lib/nvswitch/sysfs.h \
 	lib/one/client.c lib/one/client.h \
 	lib/one/documents.c lib/one/documents.h \
+	lib/one/maintenance.c lib/one/maintenance.h \
 	lib/one/objects.c lib/one/objects.h \
 	lib/one/parse.c lib/one/parse.h \
+	lib/one/raft.c lib/one/raft.h \
 	lib/one/tenants.c lib/one/tenants.h \
 	lib/planes/planes.c lib/planes/planes.h \
 	lib/remote/protocol.c lib/remote/protocol.h \

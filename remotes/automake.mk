@@ -1,8 +1,9 @@
 # Everything that goes into OpenNebula's remotes tree.
 
 actiondir = $(remotesdir)/onefabric
-action_PROGRAMS = remotes/gate remotes/sync remotes/host/host
+action_PROGRAMS = remotes/gate remotes/request remotes/sync remotes/host/host
 
+remotes_request_SOURCES = remotes/request.c
 remotes_sync_SOURCES = remotes/sync.c
 remotes_host_host_SOURCES = \
 	remotes/host/actions.h \

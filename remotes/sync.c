@@ -1,6 +1,9 @@
-/* The action behind the hooks and the gate: sync start|started|stop VM_ID
- * --host-id=N|--host-name=NAME Exits 0 for yes, 1 for no, and with anything else if it could not
- * ask. */
+/* The action behind the hooks and the gate.  Exits 0 for yes, 1 for no, and with anything else if
+ * it could not ask.
+ *
+ *     sync start|started|stop VM_ID --host-id=N|--host-name=NAME      on the host
+ *     sync --for-host ID      on a front-end, as the forced command of that host's key; the request
+ *                             above is then the SSH command */
 #include <stdio.h>
 
 #include "planes/planes.h"
@@ -9,24 +12,23 @@
 #include "util/program.h"
 #include "util/text.h"
 
-static bool
-parse_event(int argc, char **argv, struct vm_event *event, GError **error)
-{
-    static const char *const names[] = {
-        [EVENT_START] = "start", [EVENT_STARTED] = "started", [EVENT_STOP] = "stop"};
+static const char *const event_names[] = {
+    [EVENT_START] = "start", [EVENT_STARTED] = "started", [EVENT_STOP] = "stop"};
 
-    *event = (struct vm_event){.host_id = -1};
-    for (size_t i = 0; argc == 4 && i < G_N_ELEMENTS(names); i++) {
-        event->trigger.event = g_strcmp0(names[i], argv[1]) == 0 ? i : event->trigger.event;
+static bool
+parse_event(char **words, struct vm_event *event, GError **error)
+{
+    for (size_t i = 0; g_strv_length(words) == 3 && i < G_N_ELEMENTS(event_names); i++) {
+        event->trigger.event = g_strcmp0(event_names[i], words[0]) == 0 ? i : event->trigger.event;
     }
     if (event->trigger.event != EVENT_NONE &&
-        text_to_int(argv[2], 0, G_MAXINT, &event->trigger.vm_id)) {
-        if (g_str_has_prefix(argv[3], "--host-name=")) {
-            event->host_name = argv[3] + strlen("--host-name=");
+        text_to_int(words[1], 0, G_MAXINT, &event->trigger.vm_id)) {
+        if (g_str_has_prefix(words[2], "--host-name=")) {
+            event->host_name = words[2] + strlen("--host-name=");
             return true;
         }
-        if (g_str_has_prefix(argv[3], "--host-id=") &&
-            text_to_int(argv[3] + strlen("--host-id="), 0, G_MAXINT, &event->host_id)) {
+        if (g_str_has_prefix(words[2], "--host-id=") &&
+            text_to_int(words[2] + strlen("--host-id="), 0, G_MAXINT, &event->host_id)) {
             return true;
         }
     }
@@ -34,30 +36,46 @@ parse_event(int argc, char **argv, struct vm_event *event, GError **error)
                 "usage: sync start|started|stop VM_ID --host-id=N|--host-name=NAME");
 }
 
+/* The words of the request.  Sets *only_host_id if it comes with a host's key. */
+static char **
+read_request(int argc, char **argv, int *only_host_id)
+{
+    const char *command = g_getenv("SSH_ORIGINAL_COMMAND");
+
+    if (argc == 3 && g_str_equal(argv[1], "--for-host") &&
+        text_to_int(argv[2], 0, G_MAXINT, only_host_id)) {
+        return g_strsplit(command ? command : "", " ", 4);
+    }
+    return g_strdupv(argv + MIN(argc, 1));
+}
+
 int
 main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    struct vm_event event;
+    struct vm_event event = {.host_id = -1, .only_host_id = -1};
+    g_auto(GStrv) words = read_request(argc, argv, &event.only_host_id);
+    bool on_host = event.only_host_id < 0;
 
     program_start();
 
     g_autoptr(settings_t) settings =
-        parse_event(argc, argv, &event, &error) ? settings_load(&error) : NULL;
+        parse_event(words, &event, &error) ? settings_load(&error) : NULL;
     g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &error) : NULL;
 
     if (!one) {
         return error_report(error);
     }
-    printf("wait %d\n", sync_vm_timeout(settings));
+    printf("wait %d\n", settings_event_timeout(settings));
     fflush(stdout);
 
     g_autofree char *directory = g_path_get_dirname(argv[0]);
-    g_autofree char *host_program = g_build_filename(directory, "host", NULL);
-    g_autofree char *actor = g_strdup_printf("hook:%s@%s", argv[1], g_get_host_name());
+    g_autofree char *host_program = on_host ? g_build_filename(directory, "host", NULL) : NULL;
+    g_autofree char *actor =
+        g_strdup_printf("hook:%s@%s", event_names[event.trigger.event], g_get_host_name());
     g_autoptr(GPtrArray) report = report_new();
-    enum exit_status status =
-        sync_vm(&(struct sync){settings, all_planes, one, actor, host_program}, &event, report);
+    enum exit_status status = sync_vm(
+        &(struct sync){settings, all_planes, one, actor, host_program, NULL}, &event, report);
 
     narrate(report);
     return (int)status;

@@ -22,4 +22,4 @@ tests_unit_test_shim_LDADD = $(TEST_LIBS)
 tests_unit_test_text_LDADD = $(TEST_LIBS)
 endif
 
-EXTRA_DIST += lab setup.cfg tests/integration
+EXTRA_DIST += lab setup.cfg tests/conftest.py tests/integration

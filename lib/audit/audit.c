@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <syslog.h>
 
+#include "audit/query.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -71,7 +72,8 @@ audit_record(const struct settings *settings, const char *actor, const char *act
              const char *result, const struct finding *finding)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *time = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S.%fZ");
+    g_autofree char *time = audit_format_time(now);
+    struct pci_text address = pci_format(finding->address);
     g_autoptr(json_t) record = json_pack(
         "{s:i, s:s, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:o}", "format", FORMAT,
         "time", time, "actor", json_text(actor), "action", action, "vm", json_id(finding->vm_id),
@@ -79,6 +81,9 @@ audit_record(const struct settings *settings, const char *actor, const char *act
         json_id(finding->host_id), "plane", json_text(finding->plane), "device",
         json_text(finding->device), "before", json_text(finding->found), "after",
         json_text(finding->wanted), "result", result, "detail", json_text(finding->detail));
+
+    json_object_set_new(record, "address", json_text(finding->has_address ? address.text : NULL));
+
     g_autofree char *line = json_to_line(record);
 
     openlog("onefabric", LOG_PID, LOG_DAEMON);
@@ -87,15 +92,16 @@ audit_record(const struct settings *settings, const char *actor, const char *act
 }
 
 void
-audit_report(const struct settings *settings, const char *actor, const GPtrArray *report,
-             bool observing)
+audit_report(const struct settings *settings, const char *actor, const GPtrArray *report)
 {
     FOR_EACH (struct finding, finding, report) {
         if (finding->outcome == OUTCOME_DONE || finding->outcome == OUTCOME_FAILED) {
             audit_record(settings, actor, "change",
                          finding->outcome == OUTCOME_DONE ? "done" : "failed", finding);
-        } else if (finding->outcome == OUTCOME_PLANNED && observing) {
+        } else if (finding->outcome == OUTCOME_PLANNED && finding->observed) {
             audit_record(settings, actor, "change", "observed", finding);
+        } else if (finding->new_holder) {
+            audit_record(settings, actor, "change", "kept", finding);
         }
     }
 }

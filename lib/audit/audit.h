@@ -10,10 +10,10 @@
 /* The person behind this process, as "user@machine". */
 char *audit_actor(void);
 
-/* Records each change and refusal among the findings.  With 'observing', each planned change is
- * recorded too.  A log that cannot be written is a warning on stderr, not a failure. */
-void audit_report(const struct settings *settings, const char *actor, const GPtrArray *report,
-                  bool observing);
+/* Records each change among the findings, each that was only observed, and each device that went
+ * to another VM without one.  A log that cannot be written is a warning on stderr, not a failure.
+ */
+void audit_report(const struct settings *settings, const char *actor, const GPtrArray *report);
 
 /* Records one finding as 'action' with 'result'. */
 void audit_record(const struct settings *settings, const char *actor, const char *action,

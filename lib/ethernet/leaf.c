@@ -1,6 +1,7 @@
 #include "ethernet/leaf.h"
 
 #include "ethernet/nvue.h"
+#include "ethernet/strays.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -26,7 +27,7 @@ static bool
 may_write(const struct leaf *leaf)
 {
     FOR_EACH (struct port, port, leaf->ports) {
-        if (port->target->may_write) {
+        if (port->target->may_write && port->want->hold != HOLD_MAINTENANCE) {
             return true;
         }
     }
@@ -158,10 +159,15 @@ note_dropped_vrfs(struct transaction *self, const struct patch *patch)
 static struct patch *
 plan(struct transaction *self, const struct tree *tree)
 {
-    const struct port *first = self->leaf->ports->pdata[0];
+    const GPtrArray *tenants = NULL;
 
+    if (self->run->cloud_wiring) {
+        strays_report(self->leaf, tree, self->run->cloud_wiring);
+    }
     g_ptr_array_set_size(self->changing, 0);
     FOR_EACH (struct port, port, self->leaf->ports) {
+        /* A leaf in maintenance keeps even its unused VRFs. */
+        tenants = port->want->hold == HOLD_MAINTENANCE ? tenants : port->target->snapshot->tenants;
         port_judge(port, tree, self->fragment, port->finding);
         port->want->settled = port_is_settled(port->finding);
         if (port->finding->outcome == OUTCOME_PLANNED && (port->target->may_write || !self->lock)) {
@@ -172,8 +178,7 @@ plan(struct transaction *self, const struct tree *tree)
         }
     }
 
-    struct patch *patch =
-        patch_new(tree, self->changing, first->target->snapshot->tenants, self->fragment);
+    struct patch *patch = patch_new(tree, self->changing, tenants, self->fragment);
 
     note_dropped_vrfs(self, patch);
     return patch;

@@ -7,6 +7,7 @@ struct leaf {
     const char *address;
     GPtrArray *ports;  /* struct port */
     GPtrArray *report; /* Holds their findings. */
+    GPtrArray *strays; /* Findings on the rest of the leaf. */
 };
 
 void leaf_converge(struct leaf *leaf, const struct plane_run *run, const json_t *fragment);

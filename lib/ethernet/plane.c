@@ -37,7 +37,8 @@ find_or_add_leaf(GPtrArray *leaves, const char *address)
 
     struct leaf *leaf = g_new(struct leaf, 1);
 
-    *leaf = (struct leaf){address, g_ptr_array_new_with_free_func(port_free), report_new()};
+    *leaf = (struct leaf){address, g_ptr_array_new_with_free_func(port_free), report_new(),
+                          report_new()};
     g_ptr_array_add(leaves, leaf);
     return leaf;
 }
@@ -45,7 +46,7 @@ find_or_add_leaf(GPtrArray *leaves, const char *address)
 static void
 add_port(struct leaf *leaf, const struct target *target, struct want *want)
 {
-    g_autofree char *device = g_strdup_printf("%s %s", leaf->address, want->wire->port);
+    g_autofree char *device = wiring_port_key(leaf->address, want->wire->port);
     struct port *port = g_new(struct port, 1);
 
     *port = (struct port){
@@ -103,6 +104,7 @@ converge(const struct plane_run *run, GPtrArray *report)
     parallel_each(leaves, PARALLEL_LEAVES, converge_leaf, &(struct context){run, fragment});
     FOR_EACH (struct leaf, leaf, leaves) {
         g_ptr_array_extend_and_steal(report, leaf->report);
+        g_ptr_array_extend_and_steal(report, leaf->strays);
     }
 }
 

@@ -214,6 +214,7 @@ port_judge(const struct port *port, const struct tree *tree, const json_t *fragm
     g_clear_pointer(&finding->detail, g_free);
     g_free(finding->found);
     finding->found = describe(setting.vrf, setting.addresses, setting.up);
+    finding->found_vni = setting.up ? vrf_vni_in_name(setting.vrf) : 0;
     finding->verdict = VERDICT_OK;
     finding->outcome = OUTCOME_NONE;
     if (want->intent == INTENT_LEAVE) {
@@ -232,6 +233,9 @@ port_judge(const struct port *port, const struct tree *tree, const json_t *fragm
     } else {
         judge_park(port, &setting, finding);
     }
+    finding->new_holder = want->new_holder && want->intent == INTENT_ATTACH &&
+                          want->hold == HOLD_NONE && port_is_settled(finding);
+    finding_hold(finding, want->hold);
 }
 
 bool

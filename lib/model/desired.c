@@ -148,8 +148,10 @@ decide_tenant(const struct situation *at)
                 "its owner, NICs or vNet changed since it started; it keeps VNI %d until it is powered off",
                 want->vni);
         }
+        want->hold = want->objection ? HOLD_UNGRANTED : HOLD_NONE;
     } else if (tenant) {
         attach(want, tenant->name, tenant->vni);
+        want->new_holder = !at->grant || at->grant->vm_id != at->vm->id;
     } else {
         /* With a grant to someone else, the VM got in past every hook.  With none at all, it may
          * have been running since before we were installed. */
@@ -197,6 +199,52 @@ decide_claimed(const struct situation *at)
                   at->vm->state, at->vm->lcm_state);
     } else if (phase == PHASE_OFF ? !runs_with_device(at, id) : stopped && phase != PHASE_BUSY) {
         decide_unclaimed(at);
+    }
+}
+
+/* Access still goes with its VM, and parking shuts a port; but nothing is opened or repaired. */
+static void
+stand_back(const struct situation *at, const struct maintenance *maintenance)
+{
+    struct want *want = at->want;
+    g_autofree char *place = maintenance_place(maintenance);
+
+    if (want->intent == INTENT_ATTACH && is_event(at, EVENT_START, want->vm_id)) {
+        g_clear_error(&want->objection);
+        error_set(&want->objection, ERROR_FAILED,
+                  "%s is in maintenance; start the VM after 'onefabric maintenance end'", place);
+        want->intent = INTENT_LEAVE;
+    } else if (want->new_holder && at->grant && is_event(at, EVENT_CHANGE, want->vm_id)) {
+        want->intent = INTENT_PARK;
+    } else if (want->intent == INTENT_ATTACH || at->trigger.event == EVENT_NONE ||
+               (want->kind == DEVICE_NIC && want->vm_id != at->trigger.vm_id)) {
+        want->hold = HOLD_MAINTENANCE;
+    }
+    want->new_holder = false;
+}
+
+static void
+decide(const struct situation *at)
+{
+    const struct snapshot *snapshot = at->snapshot;
+    const struct tenant *tenant =
+        at->vm && at->want->kind == DEVICE_GPU
+            ? tenant_of_vm(at->vm, snapshot->vnets, snapshot->tenants, NULL)
+            : NULL;
+
+    if (at->vm) {
+        decide_claimed(at);
+    } else {
+        decide_unclaimed(at);
+    }
+    if (tenant && !at->want->tenant) {
+        at->want->tenant = g_strdup(tenant->name);
+    }
+    FOR_EACH (struct maintenance, maintenance, snapshot->maintenance) {
+        if (maintenance_covers(maintenance, snapshot->host->id, at->want->wire)) {
+            stand_back(at, maintenance);
+            break;
+        }
     }
 }
 
@@ -332,11 +380,7 @@ desired_compute(const struct snapshot *snapshot, struct trigger trigger, const c
             want_free(want);
             continue;
         }
-        if (at.vm) {
-            decide_claimed(&at);
-        } else {
-            decide_unclaimed(&at);
-        }
+        decide(&at);
         want->in_scope = is_in_scope(&at);
         g_ptr_array_add(wants, want);
     }

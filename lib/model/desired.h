@@ -28,14 +28,24 @@ enum intent {
     INTENT_PARK,
 };
 
+/* Why a device is only to be looked at, though it may differ from the intent. */
+enum hold {
+    HOLD_NONE,
+    HOLD_MAINTENANCE,
+    HOLD_UNGRANTED, /* Only the host's word is behind it: enough to keep a network, not to join. */
+    HOLD_UNPLANNED,
+};
+
 struct want {
     pci_address_t address;
     enum device_kind kind;
     const struct wire *wire; /* DEVICE_NIC */
     enum intent intent;
+    enum hold hold;
     bool in_scope;
+    bool new_holder;   /* To be attached for a VM that the host's grants do not yet name. */
     int vm_id;         /* The holder; for INTENT_PARK the last one; or -1. */
-    char *tenant;      /* Likewise.  GPUs have none. */
+    char *tenant;      /* Likewise.  GPUs need none. */
     int vni;           /* INTENT_ATTACH of a NIC. */
     GError *objection; /* Why the holder is not entitled, or why that is unknown. */
 

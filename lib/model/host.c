@@ -32,6 +32,36 @@ host_free(void *pointer)
     }
 }
 
+GHashTable *
+hosts_wiring(const GPtrArray *hosts)
+{
+    GHashTable *counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct wire, wire, host->wires) {
+            if (wire->port) {
+                char *key = wiring_port_key(wire->leaf, wire->port);
+                int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, key));
+
+                g_hash_table_insert(counts, key, GINT_TO_POINTER(count + 1));
+            }
+        }
+    }
+    return counts;
+}
+
+void
+host_blame_shared_ports(struct host *host, GHashTable *cloud_wiring)
+{
+    FOR_EACH (struct wire, wire, host->wires) {
+        g_autofree char *key = wire->port ? wiring_port_key(wire->leaf, wire->port) : NULL;
+
+        if (key && GPOINTER_TO_INT(g_hash_table_lookup(cloud_wiring, key)) > 1) {
+            wire_blame(wire, "another host is wired to the same leaf port");
+        }
+    }
+}
+
 const struct host_device *
 host_find_device(const struct host *host, pci_address_t address)
 {

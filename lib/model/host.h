@@ -26,4 +26,10 @@ struct host *host_new(int id, const char *name);
 void host_free(void *host);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(host_t, host_free)
 
+/* Maps wiring_port_key() of each port that 'hosts' are wired to, to how many are. */
+GHashTable *hosts_wiring(const GPtrArray *hosts);
+
+/* Gives a problem to each row whose port is, by that table, also another host's. */
+void host_blame_shared_ports(struct host *host, GHashTable *cloud_wiring);
+
 const struct host_device *host_find_device(const struct host *host, pci_address_t address);

@@ -28,6 +28,9 @@ struct plane_run {
     /* To be called, from any thread, with the device's lock held and just before writing to it.
      * False means that what the target's wants rest on may have changed: write nothing. */
     bool (*confirm)(const struct plane_run *, const struct target *, GError **);
+
+    /* If set, the wiring of all hosts: the plane also reports what no host accounts for. */
+    GHashTable *cloud_wiring;
 };
 
 struct plane {

@@ -4,7 +4,8 @@
 #include "util/text.h"
 
 static const char *const verdict_names[] = {
-    "ok", "note", "busy", "foreign", "unknown", "drift", "down", "missing", "refused", "leak",
+    "ok",    "note", "busy",    "maintenance", "foreign", "unknown",
+    "drift", "down", "missing", "refused",     "leak",
 };
 static const char *const outcome_names[] = {NULL, "planned", "done", "failed"};
 
@@ -41,6 +42,9 @@ report_add(GPtrArray *report, const char *plane, const struct host *host, const 
         .device = g_strdup(device),
         .vm_id = want ? want->vm_id : -1,
         .tenant = want ? g_strdup(want->tenant) : NULL,
+        .has_address = want && want->kind != DEVICE_GPU,
+        .address = want ? want->address : 0,
+        .wanted_vni = want && want->intent == INTENT_ATTACH ? want->vni : 0,
     };
     g_ptr_array_add(report, finding);
     return finding;
@@ -112,7 +116,33 @@ finding_fail(struct finding *finding, const char *cause)
     finding->outcome = planned ? OUTCOME_FAILED : OUTCOME_NONE;
 }
 
-json_t *
+void
+finding_hold(struct finding *finding, enum hold hold)
+{
+    static const char *const reasons[] = {
+        [HOLD_MAINTENANCE] = "in maintenance, so it is left until 'onefabric maintenance end'",
+        [HOLD_UNGRANTED] =
+            "OpenNebula no longer grants this network; power the VM off and resume it",
+        [HOLD_UNPLANNED] = "this changed after the plan was made; run 'onefabric sync' again",
+    };
+    bool excused = hold == HOLD_MAINTENANCE && finding->verdict != VERDICT_LEAK;
+
+    if (hold != HOLD_NONE &&
+        (finding->outcome == OUTCOME_PLANNED || (excused && finding->verdict == VERDICT_DOWN))) {
+        finding->outcome = OUTCOME_NONE;
+        finding_judge(finding, excused ? VERDICT_MAINTENANCE : finding->verdict, "%s",
+                      reasons[hold]);
+    }
+}
+
+bool
+finding_is_obstacle(const struct finding *finding)
+{
+    return finding_status(finding) != STATUS_OK && finding->outcome != OUTCOME_PLANNED &&
+           finding->verdict != VERDICT_DOWN;
+}
+
+static json_t *
 finding_to_json(const struct finding *finding)
 {
     return json_pack(
@@ -122,4 +152,15 @@ finding_to_json(const struct finding *finding)
         json_text(finding->device), "wanted", json_text(finding->wanted), "found",
         json_text(finding->found), "verdict", verdict_names[finding->verdict], "change",
         json_text(outcome_names[finding->outcome]), "detail", json_text(finding->detail));
+}
+
+json_t *
+report_to_json(const GPtrArray *report)
+{
+    json_t *rows = json_array();
+
+    FOR_EACH (struct finding, finding, report) {
+        json_array_append_new(rows, finding_to_json(finding));
+    }
+    return rows;
 }

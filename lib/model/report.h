@@ -5,9 +5,10 @@
 
 enum verdict {
     VERDICT_OK,
-    VERDICT_NOTE,    /* Worth saying, and no fault. */
-    VERDICT_BUSY,    /* Its VM is between states, so it was left as it is. */
-    VERDICT_FOREIGN, /* The operator's, and no VM needs it. */
+    VERDICT_NOTE,        /* Worth saying, and no fault. */
+    VERDICT_BUSY,        /* Its VM is between states, so it was left as it is. */
+    VERDICT_MAINTENANCE, /* Differs without leaking, where an engineer is at work. */
+    VERDICT_FOREIGN,     /* The operator's, and no VM needs it. */
     VERDICT_UNKNOWN,
     VERDICT_DRIFT,   /* Differs from the plan without giving or denying access. */
     VERDICT_DOWN,    /* Attached, but without link. */
@@ -35,6 +36,13 @@ struct finding {
     enum verdict verdict; /* On what was found. */
     enum outcome outcome;
     char *detail;
+
+    bool has_address; /* Whether it is about one PCI device. */
+    pci_address_t address;
+    int found_vni; /* The tenant's network that the device is really in, or 0. */
+    int wanted_vni;
+    bool new_holder; /* It is as it should be, but the host's grants do not yet name this VM. */
+    bool observed;   /* Its host does not enforce. */
 };
 
 /* A report is a GPtrArray of findings. */
@@ -54,5 +62,12 @@ void finding_judge(struct finding *finding, enum verdict verdict, const char *fo
 /* A planned change failed; with none planned, the device's state is unknown. */
 void finding_fail(struct finding *finding, const char *cause);
 
+/* Withdraws a planned change, saying why. */
+void finding_hold(struct finding *finding, enum hold hold);
+
 enum exit_status finding_status(const struct finding *finding);
-json_t *finding_to_json(const struct finding *finding);
+
+/* Whether it stands in the way of a start.  A link comes up only once the guest has its driver. */
+bool finding_is_obstacle(const struct finding *finding);
+
+json_t *report_to_json(const GPtrArray *report);

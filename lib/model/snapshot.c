@@ -3,7 +3,7 @@
 #include "util/each.h"
 
 struct snapshot *
-snapshot_new(struct host *host, struct facts *facts, GPtrArray *tenants)
+snapshot_new(struct host *host, struct facts *facts, GPtrArray *tenants, GPtrArray *maintenance)
 {
     struct snapshot *snapshot = g_new(struct snapshot, 1);
 
@@ -13,6 +13,7 @@ snapshot_new(struct host *host, struct facts *facts, GPtrArray *tenants)
         .vms = g_ptr_array_new_with_free_func(vm_free),
         .vnets = g_ptr_array_new_with_free_func(vnet_free),
         .tenants = g_ptr_array_ref(tenants),
+        .maintenance = g_ptr_array_ref(maintenance),
     };
     return snapshot;
 }
@@ -26,6 +27,7 @@ snapshot_free(struct snapshot *snapshot)
         g_ptr_array_unref(snapshot->vms);
         g_ptr_array_unref(snapshot->vnets);
         g_ptr_array_unref(snapshot->tenants);
+        g_ptr_array_unref(snapshot->maintenance);
         g_free(snapshot);
     }
 }

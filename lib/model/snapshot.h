@@ -3,6 +3,7 @@
 
 #include "model/facts.h"
 #include "model/host.h"
+#include "model/maintenance.h"
 #include "model/tenant.h"
 
 struct snapshot {
@@ -11,11 +12,13 @@ struct snapshot {
     GPtrArray *vms;     /* struct vm: each that oned or libvirt ties to the host, if it exists. */
     GPtrArray *vnets;   /* struct vnet: those of the VMs that hold a wired NIC. */
     GPtrArray *tenants; /* struct tenant */
+    GPtrArray *maintenance; /* struct maintenance */
 };
 typedef struct snapshot snapshot_t;
 
-/* Takes 'host' and 'facts', and a reference to 'tenants'. */
-struct snapshot *snapshot_new(struct host *host, struct facts *facts, GPtrArray *tenants);
+/* Takes 'host' and 'facts', and references to the arrays. */
+struct snapshot *snapshot_new(struct host *host, struct facts *facts, GPtrArray *tenants,
+                              GPtrArray *maintenance);
 void snapshot_free(struct snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(snapshot_t, snapshot_free)
 

@@ -13,28 +13,42 @@ address_text(int family, const void *address)
     return g_strdup(inet_ntop(family, address, text, sizeof text));
 }
 
+char *
+wiring_canonical_leaf(const char *text)
+{
+    struct in6_addr address;
+    int family = strchr(text, ':') ? AF_INET6 : AF_INET;
+
+    return inet_pton(family, text, &address) == 1 ? address_text(family, &address) : NULL;
+}
+
+char *
+wiring_canonical_port(const char *text)
+{
+    /* NVUE reads commas and dashes in a name as a range of ports. */
+    return text_matches("(?i)swp[1-9][0-9]{0,2}(s[0-7])?", text) ? g_ascii_strdown(text, -1) : NULL;
+}
+
+char *
+wiring_port_key(const char *leaf, const char *port)
+{
+    return g_strconcat(leaf, " ", port, NULL);
+}
+
 static char *
 read_leaf(struct wire *wire, const char *leaf)
 {
-    struct in6_addr address;
-    int family = strchr(leaf, ':') ? AF_INET6 : AF_INET;
-
-    if (inet_pton(family, leaf, &address) != 1) {
-        return g_strdup_printf("SPX_LEAF_IP '%.60s' is not an IP address", leaf);
-    }
-    wire->leaf = address_text(family, &address);
-    return NULL;
+    wire->leaf = wiring_canonical_leaf(leaf);
+    return wire->leaf ? NULL : g_strdup_printf("SPX_LEAF_IP '%.60s' is not an IP address", leaf);
 }
 
 static char *
 read_port(struct wire *wire, const char *port)
 {
-    /* NVUE reads commas and dashes in a name as a range of ports. */
-    if (!text_matches("(?i)swp[1-9][0-9]{0,2}(s[0-7])?", port)) {
-        return g_strdup_printf("SPX_LEAF_PORT '%.60s' is not one port like swp1 or swp1s0", port);
-    }
-    wire->port = g_ascii_strdown(port, -1);
-    return NULL;
+    wire->port = wiring_canonical_port(port);
+    return wire->port
+               ? NULL
+               : g_strdup_printf("SPX_LEAF_PORT '%.60s' is not one port like swp1 or swp1s0", port);
 }
 
 static char *
@@ -91,8 +105,8 @@ wire_free(void *pointer)
     g_free(wire);
 }
 
-static void
-blame(struct wire *wire, const char *problem)
+void
+wire_blame(struct wire *wire, const char *problem)
 {
     if (!wire->problem) {
         wire->problem = g_strdup(problem);
@@ -117,8 +131,8 @@ wiring_add(GPtrArray *wires, struct wire *wire)
             return;
         }
         if (problem) {
-            blame(other, problem);
-            blame(wire, problem);
+            wire_blame(other, problem);
+            wire_blame(wire, problem);
         }
     }
     g_ptr_array_add(wires, wire);

@@ -22,5 +22,15 @@ void wire_free(void *wire);
 void wiring_add(GPtrArray *wires, struct wire *wire);
 struct wire *wiring_find(const GPtrArray *wires, pci_address_t address);
 
+/* The one spelling of each; NULL if the text is not one. */
+char *wiring_canonical_leaf(const char *text);
+char *wiring_canonical_port(const char *text);
+
+/* "192.0.2.1 swp1": how reports name a port. */
+char *wiring_port_key(const char *leaf, const char *port);
+
+/* Makes the row unusable, unless it is already. */
+void wire_blame(struct wire *wire, const char *problem);
+
 /* Spectrum-X gives the NIC the even address. */
 bool wire_has_odd_address(const struct wire *wire);

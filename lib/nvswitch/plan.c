@@ -90,7 +90,13 @@ change(struct planner *planner, struct finding *finding, const struct partition 
     finding->verdict = verdict;
     finding->wanted = g_strdup(step.activate ? "active" : "inactive");
     finding->outcome = OUTCOME_PLANNED;
-    g_array_insert_val(planner->changes, step.activate ? planner->changes->len : 0, step);
+    FOR_EACH (struct want, want, planner->target->wants) {
+        finding_hold(finding,
+                     module_of(planner, want) & partition->modules ? want->hold : HOLD_NONE);
+    }
+    if (finding->outcome == OUTCOME_PLANNED) {
+        g_array_insert_val(planner->changes, step.activate ? planner->changes->len : 0, step);
+    }
 }
 
 static const struct want *

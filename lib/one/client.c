@@ -11,6 +11,7 @@
 #define DEFAULT_TIMEOUT 30
 #define MAX_REPLY_BYTES (256 << 20)
 #define CODE_AUTHENTICATION 256
+#define CODE_AUTHORIZATION 512
 #define CODE_NO_SUCH_OBJECT 1024
 
 struct one {
@@ -136,6 +137,19 @@ one_set_deadline(struct one *one, deadline_t deadline)
     one->deadline = deadline;
 }
 
+deadline_t
+one_deadline(const struct one *one)
+{
+    return one->deadline ? one->deadline : G_MAXINT64;
+}
+
+void
+one_set_endpoint(struct one *one, const char *endpoint)
+{
+    g_free(one->endpoint);
+    one->endpoint = g_strdup(endpoint);
+}
+
 static char *
 encode_call(const struct one *one, const char *method, const char *format, va_list arguments,
             GError **error)
@@ -173,7 +187,7 @@ post(struct one *one, const char *request, GError **error)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&one->mutex);
     g_autoptr(GString) body = g_string_new(NULL);
-    deadline_t deadline = deadline_within(one->deadline ? one->deadline : G_MAXINT64, one->timeout);
+    deadline_t deadline = deadline_within(one_deadline(one), one->timeout);
 
     curl_easy_setopt(one->curl, CURLOPT_URL, one->endpoint);
     curl_easy_setopt(one->curl, CURLOPT_POSTFIELDS, request);
@@ -243,8 +257,11 @@ decode_result(xmlrpc_env *env, xmlrpc_value *result, GError **error)
     if (!text || success) {
         return g_steal_pointer(&text);
     }
-    error_set(error, code == CODE_NO_SUCH_OBJECT ? ERROR_NOT_FOUND : ERROR_FAILED, "oned: %s%s",
-              text,
+    error_set(error,
+              code == CODE_NO_SUCH_OBJECT  ? ERROR_NOT_FOUND
+              : code == CODE_AUTHORIZATION ? ERROR_DENIED
+                                           : ERROR_FAILED,
+              "oned: %s%s", text,
               code == CODE_AUTHENTICATION ? " Check the credentials in ONE_AUTH or ~/.one/one_auth."
                                           : "");
     return NULL;

@@ -16,9 +16,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(one_t, one_close)
 /* Bounds all later calls, on top of each call's own timeout.  0 lifts the bound. */
 void one_set_deadline(struct one *one, deadline_t deadline);
 
+deadline_t one_deadline(const struct one *one);
+void one_set_endpoint(struct one *one, const char *endpoint);
+
 /* 'format' has one letter for each argument after the credentials: i, s or b.  Returns the result
- * as text.  A missing object is ERROR_NOT_FOUND, another refusal ERROR_FAILED, a reply that cannot
- * be decoded ERROR_UNKNOWN, and no reply ERROR_RETRY.  Any thread may call. */
+ * as text.  A missing object is ERROR_NOT_FOUND, a missing right ERROR_DENIED, another refusal
+ * ERROR_FAILED, a reply that cannot be decoded ERROR_UNKNOWN, and no reply ERROR_RETRY.  Any thread
+ * may call. */
 char *one_call(struct one *one, GError **error, const char *method, const char *format, ...);
 
 /* The same, for a result that is XML with the given root. */

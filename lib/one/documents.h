@@ -5,6 +5,7 @@
 
 enum document_type {
     DOCUMENT_TENANT = 7100,
+    DOCUMENT_MAINTENANCE = 7101,
 };
 
 /* Makes an object of a DOCUMENT element; NULL if an attribute is missing or wrong. */

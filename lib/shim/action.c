@@ -14,7 +14,7 @@
 #include "shim/host.h"
 
 #define START_SECONDS 10
-#define MAX_WAIT_SECONDS 14400
+#define MAX_WAIT_SECONDS 86400
 #define CANNOT_RUN 127
 
 static long
@@ -120,7 +120,7 @@ enum answer
 action_sync(const char *remotes, const char *event, int vm_id, const char *host_option,
             struct action_result *result)
 {
-    AUTO_FREE char *program = shim_format("%s/onefabric/sync", remotes);
+    AUTO_FREE char *program = shim_format("%s/onefabric/request", remotes);
     AUTO_FREE char *id = shim_format("%d", vm_id);
 
     action_run((const char *[]){program, event, id, host_option, NULL}, START_SECONDS, true,

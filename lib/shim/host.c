@@ -76,8 +76,15 @@ host_read_file(const char *path)
 const char *
 host_mode(void)
 {
-    static const char *const lenient[] = {"off", "observe"};
     AUTO_FREE char *text = host_read_file(HOST_MODE_FILE);
+
+    return host_mode_in(text);
+}
+
+const char *
+host_mode_in(char *text)
+{
+    static const char *const lenient[] = {"off", "observe"};
     char *rest = NULL;
     const char *word = text ? strtok_r(text, " \t\r\n\xef\xbb\xbf", &rest) : NULL;
 

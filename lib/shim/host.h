@@ -12,6 +12,9 @@
 /* "off", "observe" or "enforce".  A missing or garbled file means the last. */
 const char *host_mode(void);
 
+/* The same for the file's text, which may be NULL and is altered. */
+const char *host_mode_in(char *text);
+
 /* The remotes tree, given a program's path and how many directories lie between the two. */
 char *host_remotes(const char *program, int depth);
 

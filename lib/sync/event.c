@@ -1,16 +1,10 @@
 /* Sync for one VM, on behalf of a hook. */
 #include "audit/audit.h"
 #include "one/objects.h"
+#include "one/raft.h"
 #include "sync/remarks.h"
 #include "sync/round.h"
 #include "util/each.h"
-
-int
-sync_vm_timeout(const struct settings *settings)
-{
-    /* The attach, its undoing, and the goodbyes. */
-    return settings->sync_timeout + settings->leaf_timeout + 3 * settings->connect_timeout + 10;
-}
 
 static bool
 is_meant(const struct vm_event *event, int id, const char *name)
@@ -80,6 +74,8 @@ undo(struct round *round, struct target *target)
         want->settled = false;
         want->intent = want->attempted ? INTENT_PARK : want->intent;
     }
+    /* Under the host's lock nobody else can have got these devices, whoever leads by now. */
+    round->term = TERM_SOLO;
     round->run.deadline = deadline_in(settings->leaf_timeout + settings->connect_timeout);
     one_set_deadline(round->sync->one, round->run.deadline);
     round_converge(round);
@@ -103,14 +99,15 @@ admit(struct round *round, struct target *target)
 }
 
 static void
-audit_refusals(const struct sync *sync, int vm_id, const GPtrArray *report, bool enforced)
+audit_refusals(const struct sync *sync, struct trigger trigger, const GPtrArray *report,
+               bool enforced)
 {
     FOR_EACH (struct finding, finding, report) {
-        if (finding_status(finding) != STATUS_OK && finding->outcome != OUTCOME_PLANNED &&
-            finding->verdict != VERDICT_DOWN) {
+        if (trigger.event == EVENT_START ? finding_is_obstacle(finding)
+                                         : finding->verdict == VERDICT_REFUSED && !finding->plane) {
             struct finding record = *finding;
 
-            record.vm_id = vm_id;
+            record.vm_id = trigger.vm_id;
             audit_record(sync->settings, sync->actor, "refusal", enforced ? "refused" : "observed",
                          &record);
         }
@@ -128,26 +125,27 @@ run_event(const struct sync *sync, struct host *host, struct trigger trigger, de
 
     g_autoptr(round_t) round = round_begin(sync, hosts, trigger, ACCESS_WRITE, deadline, report);
     struct target *target = round->run.targets->len ? round->run.targets->pdata[0] : NULL;
-    bool enforced = !target || target_is_enforcing(target);
-    bool ok = target && target->snapshot->facts->mode == MODE_OFF;
+    bool enforced = !target || !target->link || target_is_enforcing(target);
+    bool ok = !enforced && target->snapshot->facts->mode == MODE_OFF;
 
     if (target && !ok && trigger.event == EVENT_START) {
         ok = target->link && admit(round, target);
     } else if (target && !ok) {
         remark_objections(target, report);
         round_converge(round);
+        ok = true;
         FOR_EACH (struct finding, finding, report) {
-            /* The guest may not have loaded its driver yet. */
-            finding->verdict = finding->verdict == VERDICT_DOWN ? VERDICT_OK : finding->verdict;
+            ok = ok && !finding_is_obstacle(finding);
         }
-        ok = report_status(report) == STATUS_OK;
     }
-    if (!ok && trigger.event == EVENT_START) {
-        audit_refusals(sync, trigger.vm_id, report, enforced || !target->link);
+
+    bool retry = !ok && round->not_leader;
+
+    if (!ok && !retry && trigger.event != EVENT_STOP) {
+        audit_refusals(sync, trigger, report, enforced);
     }
-    ok = ok || (!enforced && target->link);
     g_ptr_array_extend_and_steal(all, report);
-    return ok ? STATUS_OK : STATUS_FAILED;
+    return retry ? STATUS_NOT_LEADER : ok || !enforced ? STATUS_OK : STATUS_FAILED;
 }
 
 /* A new or departing virtual NIC is none of our business, even while the fabric is down. */
@@ -173,6 +171,13 @@ sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report
 
     one_set_deadline(sync->one, deadline_within(deadline, sync->settings->connect_timeout));
 
+    int term = TERM_SOLO;
+
+    if (!sync_check_leader(sync, &term, &error)) {
+        finding_fail(report_add(report, NULL, NULL, NULL, NULL), error->message);
+        return error_is(error, ERROR_NOT_LEADER) ? STATUS_NOT_LEADER : STATUS_UNKNOWN;
+    }
+
     g_autoptr(vm_t) vm = one_read_vm(sync->one, event->trigger.vm_id, &error);
 
     if (vm && !concerns_us(vm)) {
@@ -196,6 +201,14 @@ sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report
                                            .detail = error->message});
         }
         return STATUS_UNKNOWN;
+    }
+    if (event->only_host_id >= 0 && host->id != event->only_host_id) {
+        finding_judge(
+            report_add(report, NULL, NULL, NULL, NULL), VERDICT_REFUSED,
+            "the key of host %d cannot ask for another host; check its line in authorized_keys on the front-end",
+            event->only_host_id);
+        audit_refusals(sync, event->trigger, report, true);
+        return STATUS_FAILED;
     }
     return run_event(sync, host, event->trigger, deadline, report);
 }

@@ -4,20 +4,26 @@
 
 #include "util/each.h"
 
+/* oned stores a failure in the VM's XML, where some of a tenant's or a device's text would break
+ * the VM for every reader. */
 static void
-tell(const struct finding *finding, const char *what)
+tell(const struct finding *finding, const char *text)
 {
+    g_autofree char *ascii = g_str_to_ascii(text, "C");
+    g_autoptr(GString) safe = g_string_new(ascii);
+
+    g_string_replace(safe, "]]>", "]] >", 0);
     fprintf(stderr, "onefabric: %s%s%s%s%s%s\n", finding->device ? finding->device : "",
             finding->device && finding->host ? " of " : "", finding->host ? "host " : "",
-            finding->host ? finding->host : "", finding->device || finding->host ? ": " : "", what);
+            finding->host ? finding->host : "", finding->device || finding->host ? ": " : "",
+            safe->str);
 }
 
 void
 narrate(const GPtrArray *report)
 {
     FOR_EACH (struct finding, finding, report) {
-        if (finding_status(finding) != STATUS_OK && finding->outcome != OUTCOME_PLANNED &&
-            finding->verdict != VERDICT_DOWN) {
+        if (finding_is_obstacle(finding)) {
             tell(finding, finding->detail ? finding->detail : "not as it should be");
         }
     }

@@ -62,6 +62,17 @@ remark_claims(const struct target *target, const struct vm *vm, GPtrArray *repor
 }
 
 void
+remark_mode(const struct target *target, GPtrArray *report)
+{
+    enum mode mode = target->snapshot->facts->mode;
+
+    if (mode != MODE_ENFORCE && target->link) {
+        finding_judge(report_add(report, NULL, target->snapshot->host, NULL, NULL), VERDICT_NOTE,
+                      "its mode is %s, so nothing is changed there", mode_name(mode));
+    }
+}
+
+void
 remark_wiring(const struct host *host, GPtrArray *report)
 {
     FOR_EACH (char, problem, host->bad_rows) {

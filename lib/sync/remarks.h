@@ -9,5 +9,7 @@ bool remark_objections(const struct target *target, GPtrArray *report);
 /* Says where the SPX_* attributes on a VM, which are ignored, disagree with what it gets. */
 void remark_claims(const struct target *target, const struct vm *vm, GPtrArray *report);
 
+void remark_mode(const struct target *target, GPtrArray *report);
+
 /* Wiring rows that name no device, and addresses that look the wrong way round. */
 void remark_wiring(const struct host *host, GPtrArray *report);

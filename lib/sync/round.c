@@ -1,7 +1,9 @@
 #include "sync/round.h"
 
 #include "audit/audit.h"
+#include "one/maintenance.h"
 #include "one/objects.h"
+#include "one/raft.h"
 #include "one/tenants.h"
 #include "sync/grants.h"
 #include "util/each.h"
@@ -54,8 +56,8 @@ read_facts(const struct round *round, const struct member *member, GError **erro
 
 /* Takes 'facts'. */
 static bool
-read_target(const struct round *round, int host_id, struct facts *facts, GPtrArray *tenants,
-            struct target *target, GError **error)
+read_target(const struct round *round, int host_id, struct facts *facts, struct target *target,
+            GError **error)
 {
     struct host *host = one_read_host(round->sync->one, host_id, error);
 
@@ -63,7 +65,10 @@ read_target(const struct round *round, int host_id, struct facts *facts, GPtrArr
         facts_free(facts);
         return false;
     }
-    target->snapshot = snapshot_new(host, facts, tenants);
+    if (round->sync->cloud_wiring) {
+        host_blame_shared_ports(host, round->sync->cloud_wiring);
+    }
+    target->snapshot = snapshot_new(host, facts, round->tenants, round->maintenance);
     if (!one_complete_snapshot(round->sync->one, target->snapshot, round->trigger.vm_id, error)) {
         return false;
     }
@@ -86,6 +91,7 @@ limit_to_parking(const struct round *round, struct member *member)
     FOR_EACH (struct want, want, member->target.wants) {
         if (want->intent == INTENT_ATTACH || want->objection) {
             want->intent = INTENT_LEAVE;
+            want->new_holder = false;
         }
     }
 }
@@ -95,8 +101,7 @@ static bool
 confirm_unlocked(const struct round *round, const struct target *target, GError **error)
 {
     struct target now = {0};
-    bool same = read_target(round, target->snapshot->host->id, facts_new(),
-                            target->snapshot->tenants, &now, error);
+    bool same = read_target(round, target->snapshot->host->id, facts_new(), &now, error);
 
     FOR_EACH (struct want, want, target->wants) {
         const struct want *fresh = desired_find(now.wants, want->address);
@@ -112,12 +117,45 @@ confirm_unlocked(const struct round *round, const struct target *target, GError 
     return same;
 }
 
+bool
+sync_check_leader(const struct sync *sync, int *term, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    *term = TERM_SOLO;
+    if (one_check_leader(sync->one, term, &cause) ||
+        (sync->host_program && error_is(cause, ERROR_DENIED))) {
+        return true;
+    }
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+static bool
+still_leads(struct round *round, GError **error)
+{
+    int term = TERM_SOLO;
+    bool same =
+        round->term == TERM_SOLO ||
+        (sync_check_leader(round->sync, &term, error) &&
+         (term == round->term ||
+          fail(error, ERROR_NOT_LEADER, "oned's leader was elected anew meanwhile; try again")));
+
+    if (!same) {
+        g_atomic_int_set(&round->not_leader, TRUE);
+    }
+    return same;
+}
+
 static bool
 confirm(const struct plane_run *run, const struct target *target, GError **error)
 {
-    const struct round *round = (const struct round *)run;
+    struct round *round = (struct round *)run;
     const struct member *member = (const struct member *)target;
 
+    if (!still_leads(round, error)) {
+        return false;
+    }
     if (!member->remote) {
         return confirm_unlocked(round, target, error);
     }
@@ -151,20 +189,31 @@ lock_members(struct round *round)
     }
 }
 
+static bool
+read_documents(struct round *round, GError **error)
+{
+    if (!sync_check_leader(round->sync, &round->term, error)) {
+        round->not_leader = error_is(*error, ERROR_NOT_LEADER);
+        return false;
+    }
+    round->tenants = one_read_tenants(round->sync->one, error);
+    round->maintenance = round->tenants ? one_read_maintenance(round->sync->one, error) : NULL;
+    return round->maintenance != NULL;
+}
+
 static void
 read_members(struct round *round, enum access access)
 {
-    g_autoptr(GError) no_tenants = NULL;
-    g_autoptr(GPtrArray) tenants = one_read_tenants(round->sync->one, &no_tenants);
+    g_autoptr(GError) no_documents = NULL;
+    bool readable = read_documents(round, &no_documents);
 
     for (guint i = 0; i < round->members->len;) {
         struct member *member = round->members->pdata[i];
         g_autoptr(GError) error = NULL;
-        struct facts *facts = tenants ? read_facts(round, member, &error) : NULL;
+        struct facts *facts = readable ? read_facts(round, member, &error) : NULL;
 
-        if (!facts ||
-            !read_target(round, member->host->id, facts, tenants, &member->target, &error)) {
-            give_up(round, member, tenants ? error : no_tenants);
+        if (!facts || !read_target(round, member->host->id, facts, &member->target, &error)) {
+            give_up(round, member, readable ? error : no_documents);
             continue;
         }
         if (!member->remote) {
@@ -173,6 +222,15 @@ read_members(struct round *round, enum access access)
         member->target.may_write = access == ACCESS_WRITE && target_is_enforcing(&member->target);
         g_ptr_array_add(round->run.targets, &member->target);
         i++;
+    }
+
+    g_autoptr(GError) deposed = NULL;
+
+    if (readable && !still_leads(round, &deposed)) {
+        g_ptr_array_set_size(round->run.targets, 0);
+        while (round->members->len) {
+            give_up(round, round->members->pdata[0], deposed);
+        }
     }
 }
 
@@ -183,7 +241,9 @@ round_begin(const struct sync *sync, const GPtrArray *hosts, struct trigger trig
     struct round *round = g_new(struct round, 1);
 
     *round = (struct round){
-        .run = {sync->settings, g_ptr_array_new(), deadline, confirm},
+        .run = {sync->settings, g_ptr_array_new(), deadline, confirm,
+                trigger.event == EVENT_NONE ? sync->cloud_wiring : NULL},
+        .access = access,
         .sync = sync,
         .trigger = trigger,
         .members = g_ptr_array_new_with_free_func(member_free),
@@ -217,12 +277,23 @@ run_plane(void *item, void *run)
     job->plane->converge(run, job->report);
 }
 
+static void
+mark_observed(const struct round *round, const GPtrArray *report)
+{
+    FOR_EACH (struct finding, finding, report) {
+        FOR_EACH (struct target, target, round->run.targets) {
+            finding->observed |=
+                finding->host_id == target->snapshot->host->id && !target_is_enforcing(target);
+        }
+        finding->new_holder = finding->new_holder && !finding->observed;
+    }
+}
+
 void
 round_converge(struct round *round)
 {
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(g_free);
     const struct sync *sync = round->sync;
-    bool observing = round->trigger.event != EVENT_NONE;
 
     for (const struct plane *const *plane = sync->planes; *plane; plane++) {
         g_ptr_array_add(
@@ -233,7 +304,10 @@ round_converge(struct round *round)
     }
     parallel_each(jobs, (int)jobs->len, run_plane, &round->run);
     FOR_EACH (struct plane_job, job, jobs) {
-        audit_report(sync->settings, sync->actor, job->report, observing);
+        mark_observed(round, job->report);
+        if (round->access == ACCESS_WRITE) {
+            audit_report(sync->settings, sync->actor, job->report);
+        }
         g_ptr_array_extend_and_steal(round->report, job->report);
     }
     FOR_EACH (struct target, target, round->run.targets) {
@@ -248,6 +322,8 @@ round_free(struct round *round)
         one_set_deadline(round->sync->one, 0);
         g_ptr_array_unref(round->run.targets);
         g_ptr_array_unref(round->members);
+        g_clear_pointer(&round->tenants, g_ptr_array_unref);
+        g_clear_pointer(&round->maintenance, g_ptr_array_unref);
         g_free(round);
     }
 }

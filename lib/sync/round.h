@@ -21,8 +21,13 @@ struct round {
     struct plane_run run;
     const struct sync *sync;
     struct trigger trigger;
+    enum access access;
     GPtrArray *members; /* struct member */
     GPtrArray *report;
+    GPtrArray *tenants;
+    GPtrArray *maintenance;
+    int term;       /* The Raft term in which oned was read. */
+    int not_leader; /* Set, by any thread, once that oned is found not to lead. */
 };
 typedef struct round round_t;
 
@@ -37,5 +42,8 @@ void round_converge(struct round *round);
 /* Lets go of the locks. */
 void round_free(struct round *round);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(round_t, round_free)
+
+/* As one_check_leader().  A host's read-only account may not ask, and has to trust its endpoint. */
+bool sync_check_leader(const struct sync *sync, int *term, GError **error);
 
 bool target_is_enforcing(const struct target *target);

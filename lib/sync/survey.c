@@ -6,8 +6,16 @@
 
 #define HOSTS_PER_ROUND 64
 
+struct pass {
+    const struct sync *sync;
+    enum access access;
+    GPtrArray *report;
+    void (*run)(struct round *, const void *context);
+    const void *context;
+};
+
 static void
-run_rounds(const struct sync *sync, const GPtrArray *hosts, enum access access, GPtrArray *report)
+run_pass(const struct pass *pass, const GPtrArray *hosts)
 {
     for (guint first = 0; first < hosts->len; first += HOSTS_PER_ROUND) {
         g_autoptr(GPtrArray) some = g_ptr_array_new();
@@ -16,32 +24,79 @@ run_rounds(const struct sync *sync, const GPtrArray *hosts, enum access access, 
             g_ptr_array_add(some, hosts->pdata[i]);
         }
 
-        g_autoptr(round_t) round = round_begin(sync, some, (struct trigger){EVENT_NONE, -1}, access,
-                                               deadline_in(sync->settings->sync_timeout), report);
+        g_autoptr(round_t) round =
+            round_begin(pass->sync, some, (struct trigger){EVENT_NONE, -1}, pass->access,
+                        deadline_in(pass->sync->settings->sync_timeout), pass->report);
 
-        FOR_EACH (struct target, target, round->run.targets) {
-            remark_objections(target, report);
-            remark_wiring(target->snapshot->host, report);
-            if (!target_is_enforcing(target) && target->link) {
-                finding_judge(report_add(report, NULL, target->snapshot->host, NULL, NULL),
-                              VERDICT_NOTE, "its mode is %s, so nothing is changed there",
-                              mode_name(target->snapshot->facts->mode));
-            }
-        }
-        round_converge(round);
+        pass->run(round, pass->context);
     }
 }
 
-/* Replaces what 'report' says of each host for which it has a finding that 'picks' accepts. */
+static char *
+device_key(int host_id, pci_address_t address)
+{
+    return g_strdup_printf("%d %s", host_id, pci_format(address).text);
+}
+
+/* The operator has agreed to the survey's plan, not to whatever oned says a moment later. */
 static void
-run_again(const struct sync *sync, const GPtrArray *hosts, bool (*picks)(const struct finding *),
-          enum access access, GPtrArray *report)
+keep_to_plan(const struct target *target, GHashTable *planned)
+{
+    FOR_EACH (struct want, want, target->wants) {
+        g_autofree char *key = device_key(target->snapshot->host->id, want->address);
+
+        if (want->kind == DEVICE_NIC && want->hold == HOLD_NONE &&
+            !g_hash_table_contains(planned, key)) {
+            want->hold = HOLD_UNPLANNED;
+        }
+    }
+}
+
+static void
+converge(struct round *round, const void *planned)
+{
+    FOR_EACH (struct target, target, round->run.targets) {
+        remark_objections(target, round->report);
+        remark_wiring(target->snapshot->host, round->report);
+        remark_mode(target, round->report);
+        if (planned) {
+            keep_to_plan(target, (GHashTable *)planned);
+        }
+    }
+    round_converge(round);
+}
+
+/* What is on a leaf but on no host's port is found once in each round that reads the leaf. */
+static void
+tidy(GPtrArray *report)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = report->len; i > 0; i--) {
+        const struct finding *finding = report->pdata[i - 1];
+
+        if (finding->host_id >= 0 || !finding->device) {
+            continue;
+        }
+        if (g_hash_table_contains(seen, finding->device)) {
+            g_ptr_array_remove_index_fast(report, i - 1);
+        } else {
+            g_hash_table_add(seen, finding->device);
+        }
+    }
+    report_sort(report);
+}
+
+/* Replaces what the report says of each host for which it has a finding that 'picks' accepts. */
+static void
+run_again(const struct pass *pass, const GPtrArray *hosts, bool (*picks)(const struct finding *))
 {
     g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) picked = g_ptr_array_new();
+    GPtrArray *report = pass->report;
 
     FOR_EACH (struct finding, finding, report) {
-        if (picks(finding)) {
+        if (finding->host_id >= 0 && picks(finding)) {
             g_hash_table_add(ids, GINT_TO_POINTER(finding->host_id));
         }
     }
@@ -56,8 +111,8 @@ run_again(const struct sync *sync, const GPtrArray *hosts, bool (*picks)(const s
             g_ptr_array_add(picked, host);
         }
     }
-    run_rounds(sync, picked, access, report);
-    report_sort(report);
+    run_pass(pass, picked);
+    tidy(report);
 }
 
 static bool
@@ -67,9 +122,9 @@ is_fault(const struct finding *finding)
 }
 
 static bool
-is_planned(const struct finding *finding)
+needs_writing(const struct finding *finding)
 {
-    return finding->outcome == OUTCOME_PLANNED;
+    return finding->outcome == OUTCOME_PLANNED || finding->new_holder;
 }
 
 GPtrArray *
@@ -77,13 +132,47 @@ sync_survey(const struct sync *sync, const GPtrArray *hosts)
 {
     GPtrArray *report = report_new();
 
-    run_rounds(sync, hosts, ACCESS_READ, report);
-    run_again(sync, hosts, is_fault, ACCESS_READ_LOCKED, report);
+    run_pass(&(struct pass){sync, ACCESS_READ, report, converge, NULL}, hosts);
+    run_again(&(struct pass){sync, ACCESS_READ_LOCKED, report, converge, NULL}, hosts, is_fault);
     return report;
 }
 
 void
 sync_repair(const struct sync *sync, const GPtrArray *hosts, GPtrArray *survey)
 {
-    run_again(sync, hosts, is_planned, ACCESS_WRITE, survey);
+    g_autoptr(GHashTable) planned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    FOR_EACH (struct finding, finding, survey) {
+        if (needs_writing(finding) && finding->has_address) {
+            g_hash_table_add(planned, device_key(finding->host_id, finding->address));
+        }
+    }
+    run_again(&(struct pass){sync, ACCESS_WRITE, survey, converge, planned}, hosts, needs_writing);
+}
+
+static void
+list_holders(struct round *round, const void *place)
+{
+    FOR_EACH (struct target, target, round->run.targets) {
+        FOR_EACH (struct want, want, target->wants) {
+            if (want->intent != INTENT_PARK && want->vm_id >= 0 &&
+                maintenance_covers(place, target->snapshot->host->id, want->wire)) {
+                g_autofree char *device = want->wire
+                                              ? wiring_port_key(want->wire->leaf, want->wire->port)
+                                              : g_strdup(pci_format(want->address).text);
+
+                report_add(round->report, NULL, target->snapshot->host, want, device);
+            }
+        }
+    }
+}
+
+GPtrArray *
+sync_holders(const struct sync *sync, const GPtrArray *hosts, const struct maintenance *place)
+{
+    GPtrArray *report = report_new();
+
+    run_pass(&(struct pass){sync, ACCESS_READ_LOCKED, report, list_holders, place}, hosts);
+    report_sort(report);
+    return report;
 }

@@ -10,16 +10,15 @@ struct sync {
     struct one *one;
     const char *actor;        /* For the audit log. */
     const char *host_program; /* Set if we are on the host itself: its 'host' program. */
+    GHashTable *cloud_wiring; /* From hosts_wiring(), where all hosts were read; or NULL. */
 };
-
-/* How long sync_vm() can take, in seconds. */
-int sync_vm_timeout(const struct settings *settings);
 
 /* A hook's call.  The host is given by id, or by name if 'host_id' is negative. */
 struct vm_event {
     struct trigger trigger;
     int host_id;
     const char *host_name;
+    int only_host_id; /* Unless negative, the only host that the caller may speak for. */
 };
 
 /* Acts on one VM's devices on one host, and adds what it found to 'report'.  STATUS_FAILED for a
@@ -35,3 +34,7 @@ GPtrArray *sync_survey(const struct sync *sync, const GPtrArray *hosts);
 
 /* Makes the changes for those of 'hosts' that have some in 'survey', and updates it. */
 void sync_repair(const struct sync *sync, const GPtrArray *hosts, GPtrArray *survey);
+
+/* A finding for each device in use at 'place'.  It waits for changes under way on 'hosts'. */
+GPtrArray *sync_holders(const struct sync *sync, const GPtrArray *hosts,
+                        const struct maintenance *place);

@@ -18,7 +18,8 @@ error_exit_status(const GError *error)
     if (error_is(error, ERROR_USAGE) || error->domain == G_OPTION_ERROR) {
         return STATUS_USAGE;
     }
-    if (error_is(error, ERROR_UNKNOWN) || error_is(error, ERROR_RETRY)) {
+    if (error_is(error, ERROR_UNKNOWN) || error_is(error, ERROR_RETRY) ||
+        error_is(error, ERROR_NOT_LEADER)) {
         return STATUS_UNKNOWN;
     }
     return STATUS_FAILED;

@@ -13,6 +13,8 @@ enum fabric_error {
     ERROR_UNKNOWN,   /* Could not read or could not tell. */
     ERROR_NOT_FOUND, /* The other side says that the object does not exist. */
     ERROR_RETRY,     /* Unknown, and likely to pass: a cut connection, a daemon that is starting. */
+    ERROR_DENIED,    /* This account may not. */
+    ERROR_NOT_LEADER, /* Unknown here; another front-end may know. */
 };
 
 enum exit_status {
@@ -20,6 +22,7 @@ enum exit_status {
     STATUS_FAILED = 1,
     STATUS_USAGE = 2,
     STATUS_UNKNOWN = 3,
+    STATUS_NOT_LEADER = 75, /* Only from a front-end's 'sync' action to a host. */
 };
 
 #define error_set(error, code, ...) g_set_error(error, FABRIC_ERROR, code, __VA_ARGS__)

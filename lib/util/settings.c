@@ -39,7 +39,15 @@ struct key {
 #define PATH_KEY(name, initial) TEXT_KEY(name, initial, PATH_PATTERN, "an absolute path")
 
 static const struct key keys[] = {
-    CHOICE_KEY(run_on, "host", "host"),
+    CHOICE_KEY(run_on, "host", "host|frontend"),
+    TEXT_KEY(frontends, "", "([\\w:][\\w.:-]*([ \t,;]+[\\w:][\\w.:-]*)*)?",
+             "a list of names or addresses"),
+    TEXT_KEY(frontend_user, "oneadmin", "[\\w.-]+", "a user name"),
+    NUMBER_KEY(frontend_ssh_port, "22", 65535),
+    PATH_KEY(frontend_key, "$ETC/onefabric/frontend_key"),
+    PATH_KEY(frontend_known_hosts, "$ETC/onefabric/frontend_known_hosts"),
+    NUMBER_KEY(election_timeout, "30", 600),
+    NUMBER_KEY(max_removal_percent, "25", 100),
     NUMBER_KEY(sync_timeout, "300", 3600),
     NUMBER_KEY(connect_timeout, "10", 600),
     PATH_KEY(remotes_dir, "/var/tmp/one"),
@@ -189,6 +197,13 @@ settings_load(GError **error)
         g_prefix_error(error, "%s: ", path);
     }
     return settings;
+}
+
+int
+settings_event_timeout(const struct settings *settings)
+{
+    /* The attach, its undoing, and the goodbyes. */
+    return settings->sync_timeout + settings->leaf_timeout + 3 * settings->connect_timeout + 10;
 }
 
 void

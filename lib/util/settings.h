@@ -4,7 +4,8 @@
 #include "util/error.h"
 
 enum run_on {
-    RUN_ON_HOST
+    RUN_ON_HOST,
+    RUN_ON_FRONTEND
 };
 enum activation {
     ACTIVATION_AUTO,
@@ -26,6 +27,14 @@ struct settings {
     char *remotes_dir;
     char *audit_dir;
     int audit_keep_days;
+    int max_removal_percent;
+
+    char *frontends;
+    char *frontend_user;
+    int frontend_ssh_port;
+    char *frontend_key;
+    char *frontend_known_hosts;
+    int election_timeout;
 
     int activation;
     char *libvirt_uri;
@@ -48,5 +57,8 @@ typedef struct settings settings_t;
 /* Reads the file that ONEFABRIC_CONF names, else the usual one, which may be absent. */
 struct settings *settings_load(GError **error);
 struct settings *settings_parse(const char *text, GError **error);
+/* How long a hook's sync can take, in seconds. */
+int settings_event_timeout(const struct settings *settings);
+
 void settings_free(struct settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(settings_t, settings_free)

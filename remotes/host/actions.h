@@ -6,7 +6,7 @@
 typedef json_t *action_fn(struct session *session, json_t *arguments, GError **error);
 
 /* state.c */
-action_fn action_lock, action_inspect, action_set_grants;
+action_fn action_lock, action_inspect, action_set_grants, action_audit_log;
 
 /* partitions.c */
 action_fn action_partitions, action_print_partitions, action_set_partition, action_set_by_hand;

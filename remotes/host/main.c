@@ -1,5 +1,6 @@
 /* The program that does what only a host can: hold its lock, read libvirt, reach the Service VM.
- * 'host serve' answers requests on standard input until it ends; 'host probe' is for monitoring. */
+ * 'host serve' answers requests on standard input until it ends; 'host probe' is for monitoring,
+ * and 'host refresh' has the monitor agent run it now. */
 #include <signal.h>
 #include <stdio.h>
 
@@ -19,6 +20,7 @@ static const struct {
     {"lock", action_lock},
     {"inspect", action_inspect},
     {"set-grants", action_set_grants},
+    {"audit-log", action_audit_log},
     {"partitions", action_partitions},
     {"print-partitions", action_print_partitions},
     {"set-partition", action_set_partition},
@@ -83,8 +85,12 @@ main(int argc, char **argv)
 
     program_start();
     signal(SIGALRM, on_alarm);
+    if (argc == 2 && g_str_equal(argv[1], "refresh")) {
+        session_end(&(struct session){.changed = true});
+        return STATUS_OK;
+    }
     if (!probe && (argc != 2 || !g_str_equal(argv[1], "serve"))) {
-        fputs("usage: host serve | probe\n", stderr);
+        fputs("usage: host serve | probe | refresh\n", stderr);
         return STATUS_USAGE;
     }
 

@@ -1,5 +1,6 @@
 /* Actions on the host as a whole. */
 #include "actions.h"
+#include "audit/query.h"
 #include "shim/host.h"
 #include "util/each.h"
 #include "util/file.h"
@@ -56,6 +57,15 @@ action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
         facts->domains_unknown = g_strdup(no_libvirt->message);
     }
     return facts_to_json(facts);
+}
+
+json_t *
+action_audit_log(struct session *session, json_t *arguments, GError **error)
+{
+    int damaged = 0;
+    json_t *records = audit_query(session->settings, arguments, &damaged, error);
+
+    return records ? json_pack("{s:o, s:i}", "records", records, "damaged", damaged) : NULL;
 }
 
 json_t *

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from lab.cloud import Cloud
+from lab.live import LiveFrontend
 from lab.node import SANITIZER_LOGS
 from lab.sandbox import CHECKOUT
 
@@ -14,10 +15,11 @@ from scene import Scene  # noqa: E402
 
 
 @pytest.fixture(scope="session")
-def shared_scene():
+def shared_scene(pytestconfig):
     if not SANITIZER_LOGS.exists():
         pytest.exit("these tests need the lab; run './dev test'")
-    return Scene(Cloud.start())
+    installation = pytestconfig.getoption("opennebula")
+    return Scene(Cloud.start(installation and LiveFrontend(installation)))
 
 
 @pytest.fixture
@@ -29,6 +31,12 @@ def lab(shared_scene):
     for path in reports:
         path.unlink()
     assert not reports, "".join(reports.values())
+
+
+@pytest.fixture(params=["host", "frontend"])
+def run_on(request, lab):
+    lab.run_on = request.param
+    lab.configure("")
 
 
 @pytest.fixture
@@ -45,4 +53,4 @@ def pytest_runtest_makereport(item, call):
     if report.failed and "lab" in item.funcargs:
         scene = item.funcargs["lab"]
         for vm_id in scene.vms:
-            report.sections.append((f"log of VM {vm_id}", scene.log(vm_id)[-4000:]))
+            report.sections.append((f"log of VM {vm_id}", scene.log(vm_id)[-2500:]))

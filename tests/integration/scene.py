@@ -1,7 +1,7 @@
 """What the tests say to the lab, and how it is put back after each."""
 import json
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from lab import faults, layout, service_vm
 from lab.cloud import PARKED, VNIS, vm_template
@@ -26,7 +26,7 @@ class Scene:
         self.leaf01, self.leaf02 = cloud.leaves.values()
         self.vms = []
         self.undo = ExitStack()
-        self.settings = ""
+        self.run_on = "host"
         for tenant in VNIS:
             self.onefabric("tenant", "create", tenant, "--vnet", f"{tenant}-ns")
         self.onefabric("sync")
@@ -36,7 +36,7 @@ class Scene:
         self.undo.close()
         faults.clear()
         self.settle()
-        with ExitStack() as self.undo:
+        with self.scope():
             self.without_state_hooks()
             for host in self.cloud.hosts.values():
                 self.set_mode(host, "off")
@@ -53,15 +53,25 @@ class Scene:
         for leaf, config in self.parked.items():
             leaf.reset(config)
         self.frontend.run("sh", "-c", f"rm -f {self.cloud.frontend.logs}/onefabric-*")
+        self.run_on = "host"
         self.configure("")
+
+    @contextmanager
+    def scope(self):
+        """What would be undone after the test is undone at the end of this block."""
+        outer = self.undo
+        try:
+            with ExitStack() as self.undo:
+                yield
+        finally:
+            self.undo = outer
 
     def settle(self):
         """Waits until oned's drivers and hooks have nothing left to do."""
         wait_for(self.cloud.frontend.is_idle, "oned to be idle", 90)
 
     def configure(self, text):
-        self.settings = text
-        self.cloud.install_settings(text)
+        self.cloud.install_settings(text, self.run_on)
 
     def set_mode(self, host, mode):
         host.node.run("sh", "-c", f"mkdir -p {STATE}; echo {mode} >{STATE}/mode", user="oneadmin")
@@ -123,6 +133,22 @@ class Scene:
     def act(self, vm_id, action, state):
         self.one.call("vm.action", action, vm_id)
         self.one.wait(vm_id, state)
+
+    def attach(self, vm_id, text):
+        """As the VM's owner."""
+        owner = self.one.info("vm", vm_id).findtext("UNAME")
+        self.one.as_user(owner).call("vm.attachnic", vm_id, text)
+        self.settle()
+
+    def attach_rail(self, vm_id, rail, vnet=None):
+        network = f',NETWORK="{vnet}"' if vnet else ""
+        self.attach(vm_id, f'PCI=[TYPE="NIC",SHORT_ADDRESS="{rail.address}"{network}]')
+
+    def detach(self, vm_id, kind):
+        """The newest NIC of that kind."""
+        number = self.one.info("vm", vm_id).findall(f"TEMPLATE/{kind}/NIC_ID")[-1].text
+        self.one.call("vm.detachnic", vm_id, int(number))
+        self.settle()
 
     def log(self, vm_id):
         return self.cloud.frontend.vm_log(vm_id)

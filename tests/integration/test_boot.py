@@ -6,6 +6,8 @@ from lab.cloud import VNIS
 from lab.node import wait_for
 from scene import A0, A1, A2, B0, B1, HIGH, LOW, port
 
+pytestmark = pytest.mark.live
+
 
 @pytest.mark.parametrize("as_nics", [False, True], ids=["plain PCI", "TYPE=NIC"])
 def test_a_vm_is_attached_exactly_while_it_runs(lab, as_nics):

@@ -16,7 +16,7 @@ def break_us(lab, how):
     elif how == "settings":
         lab.configure("nonsense")
     elif how == "action":
-        lab.replace(lab.gpu01.node, f"{REMOTES}/onefabric/sync", None)
+        lab.replace(lab.gpu01.node, f"{REMOTES}/onefabric/request", None)
     else:
         faults.turn_on("frontend", how)
 
@@ -60,7 +60,7 @@ def test_without_the_gate_the_network_hooks_do_its_work(lab):
 
 @pytest.mark.static
 def test_each_captured_input_reaches_the_action_with_its_vm_and_host(lab, samples):
-    lab.replace(lab.gpu01.node, f"{REMOTES}/onefabric/sync", '#!/bin/sh\necho "$@" >&2\n')
+    lab.replace(lab.gpu01.node, f"{REMOTES}/onefabric/request", '#!/bin/sh\necho "$@" >&2\n')
     without_gate(lab)
     expected = {"attach-nic": "", "detach-nic": "", "four-pci-nics": 58, "plain-pci-only": 59,
                 "live-migrate-destination": 29, "live-migrate-source": 29}
@@ -78,7 +78,7 @@ def test_each_captured_input_reaches_the_action_with_its_vm_and_host(lab, sample
 
 @pytest.mark.static
 def test_an_action_that_outlives_the_time_it_asked_for_is_killed(lab):
-    lab.replace(lab.gpu01.node, f"{REMOTES}/onefabric/sync", "#!/bin/sh\necho wait 1; sleep 600\n")
+    lab.replace(lab.gpu01.node, f"{REMOTES}/onefabric/request", "#!/bin/sh\necho wait 1; sleep 600\n")
     assert "ran out of time" in lab.refused("alice", LOW, vnet="")
 
 

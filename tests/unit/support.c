@@ -61,7 +61,8 @@ struct snapshot *
 world_new(void)
 {
     g_autoptr(GPtrArray) tenants = g_ptr_array_new_with_free_func(tenant_free);
-    struct snapshot *world = snapshot_new(host_new(0, "gpu01"), facts_new(), tenants);
+    g_autoptr(GPtrArray) maintenance = g_ptr_array_new_with_free_func(maintenance_free);
+    struct snapshot *world = snapshot_new(host_new(0, "gpu01"), facts_new(), tenants, maintenance);
 
     add_tenant(tenants, "alice", ALICE, 100);
     add_tenant(tenants, "bob", BOB, 200);

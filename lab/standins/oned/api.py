@@ -1,6 +1,7 @@
 """The XML-RPC methods.  one.vm.info is vm_info, and so on; each gets the calling user first.
 
-Fault: empty-pools.
+Faults: empty-pools (all, or those of one kind), term (a Raft leader in that term), follower, and
+cut-off (its peers do not answer).
 """
 import itertools
 import re
@@ -20,6 +21,7 @@ from lab.standins.oned.template import Template, Vector, element, fields
 T = TypeVar("T")
 SYSTEM_ATTRIBUTES = ("CPU", "MEMORY", "NIC", "NIC_ALIAS", "NIC_DEFAULT", "PCI", "CONTEXT", "OS")
 HOST_RESOURCE = 1 << 37
+SOLO, FOLLOWER, LEADER = 0, 2, 3
 
 
 def fetch(pool: dict[int, T], number: int, noun: str) -> T:
@@ -30,8 +32,8 @@ def fetch(pool: dict[int, T], number: int, noun: str) -> T:
 
 def pool_xml(tag: str, objects: Iterable[str]) -> str:
     """Newest first."""
-    return element(f"{tag}_POOL",
-                   "" if faults.get("frontend", "empty-pools") else "".join(reversed([*objects])))
+    empty = faults.get("frontend", "empty-pools") in ("on", tag)
+    return element(f"{tag}_POOL", "" if empty else "".join(reversed([*objects])))
 
 
 class Api:
@@ -64,8 +66,21 @@ class Api:
         return "7.4.0"
 
     def zone_raftstatus(self, user: User) -> str:
-        return element("RAFT", fields(SERVER_ID=-1, STATE=0, TERM=0, VOTEDFOR=-1, COMMIT=0,
-                                      LOG_INDEX=-1, LOG_TERM=-1, FEDLOG_INDEX=-1))
+        term = int(faults.get("frontend", "term") or 0)
+        state = FOLLOWER if faults.get("frontend", "follower") else LEADER if term else SOLO
+        return element("RAFT", fields(SERVER_ID=0 if term else -1, STATE=state, TERM=term,
+                                      VOTEDFOR=-1, COMMIT=0, LOG_INDEX=-1, LOG_TERM=-1,
+                                      FEDLOG_INDEX=-1))
+
+    def system_config(self, user: User) -> str:
+        return element("OPENNEBULA_CONFIGURATION", element("FEDERATION", fields(ZONE_ID=0)))
+
+    def zone_info(self, user: User, number: int) -> str:
+        """Three servers, which are all this one."""
+        port = 9 if faults.get("frontend", "cut-off") else 2633
+        return element("ZONE", fields(ID=0) + element("SERVER_POOL", "".join(
+            element("SERVER", fields(ID=server, ENDPOINT=f"http://127.0.0.{server + 1}:{port}/RPC2"))
+            for server in range(3))))
 
     def clusterpool_info(self, user: User) -> str:
         return pool_xml("CLUSTER", [element("CLUSTER", fields(ID=0, NAME="default"))])
@@ -156,7 +171,7 @@ class Api:
     def vn_reserve(self, user: User, number: int, text: str) -> int:
         """Anyone may, as in the default VDC, and the child inherits all."""
         template = Template()
-        template.merge(fetch(self.vnets, number, "virtual network").template)
+        template.items = list(fetch(self.vnets, number, "virtual network").template.items)
         template.set("NAME", Template(text).get("NAME"))
         return self.add_vnet(user, template, str(number))
 

@@ -1,0 +1,96 @@
+"""A front-end that runs a real, self-contained OpenNebula instead of the stand-in.
+
+It runs from a private overlay of ONE_LOCATION, with an empty database, on the lab's network.  So
+nothing of that installation changes, and nothing that it knows can be reached.
+"""
+import re
+import time
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from lab.frontend import Frontend
+from lab.layout import HOSTS, NO_LOCKED_MEMORY, ROOT
+from lab.node import USERS, Node, sh, wait_for
+from lab.standins.oned.states import LcmState, State
+
+LOCATION = ROOT / "opennebula"
+# Paths, shorter waits and the PCI probe's filter.  Rights and restrictions stay as they are.
+EDITS = {
+    "etc/oned.conf": {r"SCHED_MAX_WND_TIME\s*=.*": "SCHED_MAX_WND_TIME = 1",
+                      r"#DATASTORE_LOCATION\s*=.*": "DATASTORE_LOCATION = /var/lib/one/datastores",
+                      r"SCHED_RETRY_TIME\s*=.*": "SCHED_RETRY_TIME = 5"},
+    "etc/onehem-server.conf": {r":hook_base_path:.*": f":hook_base_path: '{LOCATION}/var/remotes/hooks'"},
+    "etc/defaultrc": {r"PRIORITY=.*": "PRIORITY=0"},
+    "etc/monitord.conf": {r"#?MONITORING_INTERVAL_HOST\s*=.*": "MONITORING_INTERVAL_HOST = 15",
+                          r"#?MANAGER_TIMER\s*=.*": "MANAGER_TIMER = 5",
+                          r'(\s*)ADDRESS\s*= "::"': r'\1ADDRESS = "0.0.0.0"',
+                          r"(\s*)BEACON_HOST\s*= 30": r"\1BEACON_HOST = 5"},
+    "etc/vmm_exec/vmm_exec_kvm.conf": {r"\Z": f'RAW = "{NO_LOCKED_MEMORY}"\n'},
+    "var/remotes/etc/vmm/kvm/kvmrc": {r"export SHUTDOWN_TIMEOUT=.*": "export SHUTDOWN_TIMEOUT=5",
+                                      r"export FORCE_DESTROY=.*": "export FORCE_DESTROY=no"},
+    "var/remotes/etc/im/kvm-probes.d/pci.conf": {r":filter:.*": ":filter: '10de:*,15b3:*'"}}
+AT_REST = {LcmState.RUNNING, LcmState.UNKNOWN, LcmState.LCM_INIT,
+           *(state for state in LcmState if state.name.endswith("FAILURE"))}
+
+
+class LiveFrontend(Frontend):
+    remotes = f"{LOCATION}/var/remotes"
+    etc = f"{LOCATION}/etc"
+    logs = f"{LOCATION}/var"
+    environment = [f"ONE_LOCATION={LOCATION}"]
+
+    def __init__(self, installation: Path) -> None:
+        super().__init__()
+        upper, work = ROOT / "opennebula-changes", ROOT / "opennebula-work"
+        for directory in (LOCATION, upper, work):
+            directory.mkdir()
+        sh("mount", "-t", "overlay", "-o",
+           f"lowerdir={installation},upperdir={upper},workdir={work}", "lab", LOCATION)
+        sh("find", LOCATION / "var", "-mindepth", 1, "-maxdepth", 1, "!", "-name", "remotes",
+           "-exec", "rm", "-rf", "{}", "+")
+        for name in ("var/lock", "var/run", "var/vms", "var/datastores"):
+            (LOCATION / name).mkdir()
+
+    def install_opennebula(self) -> None:
+        for name, edits in EDITS.items():
+            text = (LOCATION / name).read_text()
+            for pattern, replacement in edits.items():
+                text = re.sub(f"(?m)^{pattern}", replacement, text, count=1)
+            (LOCATION / name).write_text(text)
+        # Its scripts find their libraries through this file, which its packages would bring.
+        for node in (self.node, *map(Node, HOSTS)):
+            node.run("mount", "-t", "tmpfs", "lab", "/usr/local/lib")
+            node.write("/usr/local/lib/site_ruby/load_opennebula_paths.rb",
+                       f"$LOAD_PATH << '{LOCATION}/lib/ruby'\n")
+
+    def start_oned(self) -> None:
+        sh("chown", "-R", USERS["oneadmin"][0], LOCATION / "var")
+        environment = ["env", *self.environment, "ONE_AUTH=/var/lib/one/.one/one_auth"]
+        self.node.start("oned", *environment, LOCATION / "bin/oned", "-f", user="oneadmin")
+        wait_for(self.answers, "oned", 60)
+        self.node.start("hem", *environment, "ruby", LOCATION / "lib/onehem/onehem-server.rb",
+                        user="oneadmin")
+        log = LOCATION / "var/onehem.log"
+        wait_for(lambda: log.exists() and "successfully loaded" in log.read_text(), "the hook server")
+        self.one.call("datastore.update", 0, 'TM_MAD="dummy"', 1)
+
+    def vm_log(self, vm_id: int) -> str:
+        path = LOCATION / f"var/vms/{vm_id}/vm.log"
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def is_busy(self) -> bool:
+        def moves(vm: Element) -> bool:
+            return (int(vm.findtext("LCM_STATE", "")) not in AT_REST
+                    or int(vm.findtext("STATE", "")) == State.PENDING)
+
+        running = sh("ps", "-e", "-o", "args").stdout
+        return bool(re.search(r"onefabric/state-hook|/var/tmp/one/v[mn]m/", running)
+                    or any(map(moves, self.one.xml("vmpool.info", -2, -1, -1, -1))))
+
+    def is_idle(self) -> bool:
+        """Nothing tells of a hook that is about to start, so this waits for a quiet second."""
+        for _ in range(5):
+            if self.is_busy():
+                return False
+            time.sleep(0.2)
+        return True

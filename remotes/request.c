@@ -1,0 +1,116 @@
+/* What the hooks and the gate run, with the arguments of 'sync'.  It has 'sync' run where the
+ * settings say.  It needs no library of oned's, so that hosts need none with run_on = frontend. */
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "util/program.h"
+#include "util/settings.h"
+#include "util/ssh.h"
+#include "util/text.h"
+
+#define RETRY_PAUSE_MS 1000
+
+/* The front-end's own limit goes to our caller too. */
+static bool
+await_answer(struct stream *stream, const struct settings *settings, GError **error)
+{
+    g_autofree char *line = NULL;
+    int seconds = 0;
+
+    while (!line || !g_str_has_prefix(line, "wait ")) {
+        g_free(line);
+        line = stream_read_line(stream, deadline_in(settings->connect_timeout), error);
+        if (!line) {
+            return false;
+        }
+    }
+    text_to_int(line + strlen("wait "), 1, G_MAXINT, &seconds);
+    return stream_wait(stream, deadline_in(seconds), error);
+}
+
+/* Returns the status of 'sync' there, having passed on what it said; or -1 to try elsewhere. */
+static int
+ask(const char *frontend, const char *request, const struct settings *settings, GError **error)
+{
+    struct ssh_target target = {frontend, settings->frontend_key, settings->frontend_user,
+                                settings->frontend_known_hosts, settings->frontend_ssh_port};
+    deadline_t deadline = deadline_in(settings->connect_timeout);
+    g_autoptr(ssh_connection_t) connection = ssh_open(&target, deadline, error);
+    g_autoptr(stream_t) stream =
+        connection ? ssh_start(connection, request, deadline, error) : NULL;
+
+    if (!stream || !await_answer(stream, settings, error)) {
+        return -1;
+    }
+    if (stream->status < 0 || stream->status == STATUS_NOT_LEADER) {
+        error_set(error, ERROR_NOT_LEADER, "%.500s",
+                  stream->err->len ? stream->err->str : "the connection was cut");
+        return -1;
+    }
+    fputs(stream->err->str, stderr);
+    return stream->status;
+}
+
+static int
+ask_the_leader(const struct settings *settings, const char *request)
+{
+    g_auto(GStrv) frontends = g_regex_split_simple("[\\s,;]+", settings->frontends, 0, 0);
+    g_autoptr(GString) causes = g_string_new(NULL);
+    deadline_t deadline = deadline_in(settings->election_timeout);
+    bool electing = false;
+
+    do {
+        g_string_truncate(causes, 0);
+        electing = false;
+        for (char **frontend = frontends; *frontend; frontend++) {
+            g_autoptr(GError) error = NULL;
+            int status = ask(*frontend, request, settings, &error);
+
+            if (status >= 0) {
+                return status;
+            }
+            electing |= error_is(error, ERROR_NOT_LEADER);
+            g_string_append_printf(causes, "%sfront-end %s: %s", causes->len ? "; " : "", *frontend,
+                                   error->message);
+        }
+    } while (electing && deadline_pause(deadline, RETRY_PAUSE_MS));
+
+    g_autoptr(GError) error = g_error_new_literal(
+        FABRIC_ERROR, ERROR_UNKNOWN,
+        causes->len
+            ? causes->str
+            : "run_on is frontend, but 'frontends' names none; set it in onefabric.conf on this host");
+
+    return error_report(error);
+}
+
+int
+main(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+
+    program_start();
+
+    g_autoptr(settings_t) settings = settings_load(&error);
+    g_autofree char *directory = g_path_get_dirname(argc ? argv[0] : "");
+    g_autofree char *sync = g_build_filename(directory, "sync", NULL);
+
+    if (!settings || argc < 2) {
+        return error ? (int)error_report(error) : STATUS_USAGE;
+    }
+    if (settings->run_on == RUN_ON_HOST) {
+        argv[0] = sync;
+        execv(sync, argv);
+        fprintf(stderr, "onefabric: cannot run %s: %s; run 'onehost sync --force'\n", sync,
+                g_strerror(errno));
+        return STATUS_UNKNOWN;
+    }
+
+    g_autofree char *request = g_strjoinv(" ", argv + 1);
+
+    /* One attempt may be lost to an election, and the next one needs its own time. */
+    printf("wait %d\n", 2 * settings_event_timeout(settings) + settings->election_timeout);
+    fflush(stdout);
+    return ask_the_leader(settings, request);
+}

@@ -1,0 +1,312 @@
+"""Every way in which OpenNebula starts, stops, moves and loses a VM."""
+import base64
+import threading
+
+import pytest
+
+from lab import faults, layout
+from lab.node import LabError, wait_for
+from scene import A0, A1, A2, B0, HIGH, LOW, REMOTES, port
+
+pytestmark = [pytest.mark.live, pytest.mark.usefixtures("run_on")]
+FAILURE, SUCCESS, RETRY, DELETE, RECREATE, DELETE_DB = range(6)
+
+
+def fail_hook(lab, action):
+    """Someone else's hook, which runs after ours."""
+    lab.replace(lab.gpu01.node, f"{REMOTES}/vnm/dummy/{action}.d/90-fail",
+                f"#!/bin/sh\n[ ! -e {faults.FAULTS}/gpu01.{action} ]\n")
+    faults.turn_on("gpu01", action)
+
+
+def migrate(lab, vm, host, live=False):
+    lab.one.call("vm.migrate", vm, lab.cloud.host_ids[host], live, False, -1, 0 if live else 1)
+
+
+def test_suspend_stop_and_reboot(lab):
+    lab.without_state_hooks()
+    vm = lab.boot("alice", HIGH, [A0])
+    applies = lab.applies()
+    lab.act(vm, "reboot-hard", "RUNNING")
+    lab.settle()
+    assert lab.applies() == applies
+    for action, state in [("suspend", "SUSPENDED"), ("stop", "STOPPED")]:
+        lab.act(vm, action, state)
+        lab.assert_fabric()
+        lab.act(vm, "resume", "RUNNING")
+        lab.assert_fabric(gpu01=[2], alice=[A0])
+
+
+def test_a_resume_from_suspend_without_any_network_hook_passes_the_gate(lab):
+    vm = lab.boot("alice", HIGH, [A0], vnet="")
+    lab.act(vm, "suspend", "SUSPENDED")
+    lab.settle()
+    lab.assert_fabric()
+    lab.without_state_hooks()
+    lab.act(vm, "resume", "RUNNING")
+    lab.assert_fabric(gpu01=[2], alice=[A0])
+
+
+def test_migration_running_and_powered_off(lab):
+    lab.without_state_hooks()
+    vm = lab.boot("alice", HIGH, [A0])
+    with pytest.raises(LabError):
+        migrate(lab, vm, "gpu02", live=True)
+    migrate(lab, vm, "gpu02")
+    lab.settle()
+    lab.assert_fabric(gpu02=[2], alice=[B0])
+    lab.act(vm, "poweroff", "POWEROFF")
+    migrate(lab, vm, "gpu01")
+    lab.settle()
+    lab.assert_fabric()
+    lab.act(vm, "resume", "RUNNING")
+    lab.assert_fabric(gpu01=[2], alice=[A0])
+
+
+def test_hot_attach_and_detach(lab):
+    lab.without_state_hooks()
+    vm = lab.boot("alice", HIGH, [A0])
+    lab.attach(vm, 'NIC=[NETWORK="alice-ew"]')
+    lab.detach(vm, "NIC")
+    lab.assert_fabric(gpu01=[2], alice=[A0])
+    lab.attach_rail(vm, A1, "alice-ew")
+    lab.assert_fabric(gpu01=[2], alice=[A0, A1])
+    lab.wait_to_reach(vm, A1, A0.nic_ip)
+    lab.detach(vm, "PCI")
+    lab.assert_fabric(gpu01=[2], alice=[A0])
+
+
+def test_a_failed_hot_attach_leaves_only_what_ran_before(lab):
+    vm = lab.boot("alice", HIGH, [A0])
+    for node, fault in [("leaf02", "invalid"), ("gpu01", "hot-plug")]:
+        faults.turn_on(node, fault)
+        lab.attach_rail(vm, A1, "alice-ew")
+        faults.clear()
+        assert lab.rails_of(vm) == [A0]
+        lab.assert_fabric(gpu01=[2], alice=[A0])
+
+
+def test_a_hot_plug_that_passes_no_hook_is_caught_by_the_state_hook(lab):
+    vm = lab.boot("alice", vnet="")
+    lab.attach_rail(vm, A0)
+    lab.assert_fabric(alice=[A0])
+    lab.detach(vm, "PCI")
+    lab.assert_fabric()
+
+
+def test_a_refused_vm_is_given_other_devices_while_powered_off(lab):
+    lab.refused("alice", [8, 5])
+    vm = lab.vms[0]
+    lab.one.call("vm.recover", vm, SUCCESS)
+    lab.one.wait(vm, "RUNNING", "POWEROFF")
+    if lab.one.state(vm) == "RUNNING":
+        lab.act(vm, "poweroff-hard", "POWEROFF")
+    lab.one.call("vm.detachpci", vm, int(lab.one.info("vm", vm).findtext("TEMPLATE/PCI/PCI_ID")))
+    lab.one.call("vm.attachpci", vm, f'PCI=[SHORT_ADDRESS="{layout.address(layout.GPU_BUSES[7])}"]')
+    lab.attach_rail(vm, A0, "alice-ew")
+    lab.assert_fabric()
+    lab.act(vm, "resume", "RUNNING")
+    lab.assert_fabric(gpu01=[5], alice=[A0])
+
+
+def test_a_guest_that_shuts_itself_down(lab):
+    vm = lab.boot("alice", HIGH, [A0])
+    lab.gpu01.virsh("shutdown", f"one-{vm}")
+    lab.one.wait(vm, "POWEROFF", seconds=120)
+    lab.settle()
+    lab.assert_fabric()
+    lab.act(vm, "undeploy", "UNDEPLOYED")
+    lab.settle()
+    lab.assert_fabric()
+
+
+@pytest.mark.parametrize("step", ["pre", "hypervisor", "post"])
+def test_a_boot_that_fails_after_our_part(lab, step):
+    if step == "hypervisor":
+        faults.turn_on("gpu01", step)
+    else:
+        fail_hook(lab, step)
+    lab.refused("alice", HIGH, [A0], as_nics=True)
+    lab.settle()
+    lab.assert_fabric()
+    faults.clear()
+    if step == "post":
+        lab.act(lab.vms[0], "terminate-hard", "DONE")
+        lab.settle()
+        lab.assert_fabric()
+    else:
+        lab.one.call("vm.recover", lab.vms[0], RETRY)
+        lab.one.wait(lab.vms[0], "RUNNING")
+        lab.assert_fabric(gpu01=[2], alice=[A0])
+
+
+def test_a_resume_that_fails_after_our_part(lab):
+    vm = lab.boot("alice", HIGH, [A0], as_nics=True)
+    lab.act(vm, "poweroff", "POWEROFF")
+    fail_hook(lab, "pre")
+    lab.act(vm, "resume", "POWEROFF")
+    lab.settle()
+    assert lab.onefabric("log", "--before", "parked", "--csv").stdout.count("spx10100") == 2
+    lab.assert_fabric()
+
+
+def test_a_failed_shutdown_leaves_the_vm_attached(lab):
+    vm = lab.boot("alice", HIGH, [A0])
+    lab.settle()
+    applies = lab.applies()
+    faults.turn_on("gpu01", "ignore-power-button")
+    lab.one.call("vm.action", "poweroff", vm)
+    lab.onefabric("sync", "--yes")
+    lab.settle()
+    assert (lab.one.state(vm), lab.applies()) == ("RUNNING", applies)
+    lab.assert_fabric(gpu01=[2], alice=[A0])
+
+
+def test_anothers_failed_clean_marks_a_stopped_vm_as_running_for_a_while(lab):
+    vm = lab.boot("alice", HIGH, [A0])
+    fail_hook(lab, "clean")
+    lab.one.call("vm.action", "poweroff", vm)
+    lab.one.wait(vm, "POWEROFF", seconds=120)
+    lab.settle()
+    lab.assert_fabric()
+
+
+def test_recover_recreate_and_delete(lab):
+    vm = lab.boot("alice", HIGH, [A0])
+    lab.one.call("vm.recover", vm, RECREATE)
+    lab.settle()
+    assert lab.one.state(vm) == "RUNNING"
+    lab.assert_fabric(gpu01=[2], alice=[A0])
+    lab.one.call("vm.recover", vm, DELETE)
+    lab.settle()
+    lab.assert_fabric()
+
+
+def test_a_domain_that_outlives_its_vm_loses_the_network_and_blocks_its_devices(lab):
+    vm = lab.boot("alice", HIGH, [A0])
+    lab.one.call("vm.recover", vm, DELETE_DB)
+    lab.settle()
+    lab.assert_fabric(gpu01=[2])
+    assert "destroy it with virsh" in lab.report("verify")[1]["partition 2"]["detail"]
+    assert f"domain one-{vm} still has it" in lab.refused("bob", rails=[A0])
+
+
+def test_recover_failure_in_mid_boot(lab):
+    faults.turn_on("leaf01", "apply-delay", 60)
+    faults.turn_on("gpu01", "hypervisor")
+    vm = lab.launch("alice", HIGH, [A0])
+    wait_for(lambda: lab.leaf01.state()["busy"], "the apply")
+    lab.one.call("vm.recover", vm, FAILURE)
+    faults.turn_off("leaf01", "apply-delay")
+    lab.settle()
+    lab.assert_fabric()
+
+
+def test_a_lost_host(lab):
+    vm = lab.boot("alice", HIGH, [A0])
+    lab.settle()
+    lab.configure("connect_timeout = 2\n")
+    lab.unplug(lab.gpu01.node)
+    lab.one.wait(vm, "UNKNOWN", seconds=120)
+    assert lab.onefabric("sync", "--yes", check=False).returncode == 3
+    lab.assert_fabric(gpu01=[2], alice=[A0])
+    migrate(lab, vm, "gpu02")
+    lab.one.wait(vm, "RUNNING")
+    wait_for(lambda: lab.cloud.ports()[A0] == "spxpark down", "the lost host's port to be parked")
+    lab.assert_fabric(gpu01=[2], gpu02=[2], alice=[B0])
+    lab.gpu01.node.plug_in()
+    lab.one.force_update(0)
+    wait_for(lambda: lab.one.info("host", 0).findtext("STATE") == "2", "the host to be back", 120)
+    assert f"domain one-{vm} still has it" in lab.refused("bob", rails=[A0])
+
+
+def test_a_change_of_owner_or_vni_takes_effect_at_the_next_start(lab):
+    vm = lab.boot("alice", rails=[A0], vnet="")
+    other = lab.boot("alice", rails=[A1])
+    vnet = lab.one.find("vn", "alice-ns")
+    lab.one.call("vm.chown", vm, lab.one.find("user", "bob"), -1)
+    lab.one.call("vn.update", vnet, 'SPX_VNI="10200"', 1)
+    lab.undo.callback(lab.one.call, "vn.update", vnet, 'SPX_VNI="10100"', 1)
+    status, findings = lab.report("sync", "--yes")
+    assert status == 1 and all("keeps VNI 10100" in findings[rail.address]["detail"] for rail in (A0, A1))
+    lab.assert_fabric(alice=[A0, A1])
+    for number in (vm, other):
+        lab.act(number, "poweroff", "POWEROFF")
+        lab.one.call("vm.action", "resume", number)
+    lab.settle()
+    assert (lab.one.state(vm), lab.one.state(other)) == ("RUNNING", "POWEROFF")
+    lab.assert_fabric(bob=[A0])
+
+
+def test_a_lone_post_hook_never_cuts_a_running_vm(lab):
+    """As after a snapshot revert or a live migration."""
+    vm = lab.boot("alice", HIGH, [A0])
+    faults.turn_on("leaf01", "dead")
+    xml = f"<VM><ID>{vm}</ID><HISTORY_RECORDS><HISTORY><HID>0</HID></HISTORY></HISTORY_RECORDS></VM>"
+    result = lab.gpu01.node.run(f"{REMOTES}/vnm/dummy/post.d/50-onefabric", "uuid", "gpu02", user="oneadmin",
+                                stdin=base64.b64encode(xml.encode()).decode())
+    assert port(A0) in result.stdout
+    lab.assert_fabric(gpu01=[2], alice=[A0])
+
+
+def test_oneds_accounting_after_a_migration_cannot_join_two_tenants(lab):
+    vm = lab.boot("alice", rails=[A1, A2])
+    migrate(lab, vm, "gpu02")
+    lab.settle()
+    lab.act(vm, "poweroff", "POWEROFF")
+    first, second = lab.one.info("vm", vm).findall("TEMPLATE/PCI")
+    assert (first.findtext("SHORT_ADDRESS"), second.findtext("SHORT_ADDRESS")) == (A0.address, A1.address)
+    lab.one.call("vm.detachpci", vm, int(first.findtext("PCI_ID")))
+    assert f"VM {vm} has it too" in lab.refused("bob", rails=[layout.Rail("gpu02", 1)])
+    lab.act(lab.vms[1], "terminate-hard", "DONE")
+    lab.act(vm, "resume", "POWEROFF")
+    lab.settle()
+    assert "does not book it" in lab.log(vm)
+    lab.assert_fabric()
+
+
+def test_a_sync_that_races_with_every_step_changes_no_outcome(lab):
+    done = threading.Event()
+
+    def race():
+        while not done.is_set():
+            lab.onefabric("sync", "--yes", check=False)
+
+    steady = lab.boot("bob", [1], [A2])
+    racer = threading.Thread(target=race)
+    racer.start()
+    lab.undo.callback(racer.join)
+    lab.undo.callback(done.set)
+    vm = lab.boot("alice", HIGH, [A0])
+    for stop, state in [("poweroff", "POWEROFF"), ("suspend", "SUSPENDED")]:
+        lab.act(vm, stop, state)
+        lab.assert_fabric(gpu01=[7], bob=[A2])
+        lab.act(vm, "resume", "RUNNING")
+        lab.assert_fabric(gpu01=[2, 7], alice=[A0], bob=[A2])
+    lab.attach_rail(vm, A1, "alice-ew")
+    lab.assert_fabric(gpu01=[2, 7], alice=[A0, A1], bob=[A2])
+    lab.detach(vm, "PCI")
+    lab.one.call("vm.recover", vm, RECREATE)
+    lab.settle()
+    lab.assert_fabric(gpu01=[2, 7], alice=[A0], bob=[A2])
+    migrate(lab, vm, "gpu02")
+    lab.settle()
+    lab.assert_fabric(gpu01=[7], gpu02=[2], alice=[B0], bob=[A2])
+    lab.act(vm, "terminate", "DONE")
+    lab.assert_fabric(gpu01=[7], bob=[A2])
+    records = [record for node in (lab.frontend, lab.gpu01.node) for record in lab.audit(node)]
+    assert len([record for record in records if record["vm"] == steady]) == 2
+
+
+def test_one_vm_that_oned_cannot_serialise_hides_no_other(lab):
+    vm = lab.boot("alice", HIGH, [A0])
+    lab.settle()
+    lab.one.as_user("alice").call("vm.update", vm, "<TEMPLATE><NOTE>&#x1F680;</NOTE></TEMPLATE>", 1)
+    lab.undo.callback(lab.one.call, "vm.update", vm, 'NOTE="none"', 1)
+    other = lab.launch("bob", LOW, [A1])
+    lab.one.wait(other, "RUNNING")
+    status, findings = lab.report("sync", "--yes")
+    assert status == 3 and f"cannot describe VM {vm}" in findings[A0.address]["detail"]
+    lab.assert_fabric(gpu01=[1, 2], alice=[A0], bob=[A1])
+    lab.one.call("vm.action", "poweroff", vm)
+    wait_for(lambda: lab.cloud.ports()[A0] == "spxpark down", "its own clean to park it")
