@@ -67,8 +67,8 @@ router bgp {65101 + index}
         for patch in patches:
             self.request("PATCH", f"/nvue_v1/?rev={name}", patch)
         self.request("PATCH", f"/nvue_v1/revision/{name}", {"state": "apply"})
-        wait_for(lambda: self.request("GET", "/nvue_v1/revision")[name]["state"].startswith(
-            "applied"), f"revision {name} on {self.name}")
+        wait_for(lambda: "applied" in self.request("GET", "/nvue_v1/revision")[name]["state"],
+                 f"revision {name} on {self.name}")
 
     def reset(self, config: Optional[Tree] = None) -> None:
         """To the given configuration, or to that of a leaf that we have never touched."""

@@ -2,6 +2,9 @@
 
 QEMU runs without the passed-through devices.  The guest is a network namespace, named like the
 domain, that holds the far ends of its SuperNICs' cables.
+
+Faults: hypervisor (does not start), hot-plug (fails), ignore-power-button, and first-ping (an
+address to try as soon as a NIC is plugged).
 """
 import json
 import os

@@ -7,7 +7,6 @@ import time
 import xmlrpc.client
 from pathlib import Path
 
-from lab import faults
 from lab.layout import ENDPOINT
 
 PID_FILE = Path("/var/tmp/one_db/.monitor_client.pid")
@@ -40,9 +39,8 @@ def main() -> None:
             if time.monotonic() > due:
                 monitord.lab.system(int(host_id), *run_probes(host_id, name))
                 due = time.monotonic() + SYSTEM_PERIOD
-            if not faults.get(name, "no-state-probe"):
-                monitord.lab.domains(int(host_id), time.monotonic(),
-                                     [path.stem for path in Path("/run/libvirt/qemu").glob("*.pid")])
+            monitord.lab.domains(int(host_id), time.monotonic(),
+                                 [path.stem for path in Path("/run/libvirt/qemu").glob("*.pid")])
         except (OSError, xmlrpc.client.Error):
             pass
         if signal.sigtimedwait([signal.SIGUSR1], 0.5):

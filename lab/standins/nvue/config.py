@@ -75,7 +75,7 @@ class Schema:
         self.new = tuple(map(int, release.split("."))) >= (5, 15)
         self.on = {"state": "enabled"} if self.new else {"enable": "on"}
         switch = {"state": "enabled|disabled"} if self.new else {"enable": "on|off"}
-        addresses = {"address": {r"[\d.]+/\d+|[0-9a-f:]+/\d+": {}}}
+        addresses: Tree = {"address": {r"[\d.]+/\d+|[0-9a-f:]+/\d+": {}}}
         layer3: Tree = ({"vrf": ".+", "ipv4": addresses, "ipv6": {**addresses, **switch}}
                         if self.new else {"ip": {**addresses, "vrf": ".+", "ipv6": switch}})
         family = {**switch, "network": ANY, "route-import": ANY, "aggregate-route": ANY,

@@ -22,6 +22,7 @@ def frr(*lines: str) -> str:
 class Datapath:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
+        self.asn = 0
         self.vrfs: dict[str, Optional[str]] = {"default": None}
         self.ports: dict[str, tuple[str, list[str], bool]] = {
             path.name: ("default", [], False) for path in Path("/sys/class/net").glob("swp*")

@@ -269,8 +269,9 @@ class Api:
 
     def attach(self, vm: Vm, text: str, *conditions: str) -> None:
         require(vm, *conditions)
-        kind, device = Template(text).items[0]
-        assert isinstance(device, dict)
+        given = Template(text)
+        kind = given.items[0][0]
+        device = given.vectors(kind)[0]
         if kind == "PCI" and vm.condition != "UNDEPLOYED":
             pci.book(vm.host, vm.id, [device])
         self.take_lease(vm, kind, device)

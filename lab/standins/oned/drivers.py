@@ -38,7 +38,7 @@ def directory(vm: Vm) -> str:
 
 def network(vm: Vm, host: Host, action: str, xml: Optional[str] = None) -> None:
     """Once for each distinct driver, each time with all the NICs."""
-    arguments = {"pre": [], "post": [vm.deploy_id, host.name], "clean": [host.name]}[action]
+    arguments = {"post": [vm.deploy_id, host.name], "clean": [host.name]}.get(action, [])
     stdin = base64.b64encode((xml or vm.hook_xml()).encode()).decode() + "\n"
     for driver in dict.fromkeys(nic["VN_MAD"] for _, nic in vm.nics()):
         run(vm, host, f"{REMOTES}/vnm/{driver}/{action}", *arguments, stdin=stdin)

@@ -3,7 +3,6 @@ import base64
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from lab import faults
 from lab.node import sh
 from lab.standins.oned.objects import Vm
 from lab.standins.oned.template import Template
@@ -19,8 +18,6 @@ class HookManager:
         return all(job.done() for job in self.jobs)
 
     def announce(self, vm: Vm) -> None:
-        if faults.get("frontend", "no-state-hooks"):
-            return
         self.jobs = [job for job in self.jobs if not job.done()] + [
             self.pool.submit(self.run, hook, base64.b64encode(vm.xml().encode()).decode())
             for hook in self.hooks
