@@ -215,9 +215,9 @@ tree_is_on(const struct tree *tree, const json_t *feature)
     return json_is_true(value) || g_strcmp0(json_string_value(value), tree->schema->switch_on) == 0;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): jansson bounds the depth. */
 bool
-tree_contains(const json_t *whole,
-              const json_t *part) /* NOLINT(misc-no-recursion): jansson bounds the depth. */
+tree_contains(const json_t *whole, const json_t *part)
 {
     const char *key = NULL;
     json_t *value = NULL;
@@ -234,3 +234,4 @@ tree_contains(const json_t *whole,
     }
     return json_is_object(whole);
 }
+/* NOLINTEND(misc-no-recursion) */

@@ -11,7 +11,6 @@
 #define DEFAULT_TIMEOUT 30
 #define MAX_REPLY_BYTES (256 << 20)
 #define CODE_AUTHENTICATION 256
-#define CODE_AUTHORIZATION 512
 #define CODE_NO_SUCH_OBJECT 1024
 
 struct one {
@@ -257,11 +256,8 @@ decode_result(xmlrpc_env *env, xmlrpc_value *result, GError **error)
     if (!text || success) {
         return g_steal_pointer(&text);
     }
-    error_set(error,
-              code == CODE_NO_SUCH_OBJECT  ? ERROR_NOT_FOUND
-              : code == CODE_AUTHORIZATION ? ERROR_DENIED
-                                           : ERROR_FAILED,
-              "oned: %s%s", text,
+    error_set(error, code == CODE_NO_SUCH_OBJECT ? ERROR_NOT_FOUND : ERROR_FAILED, "oned: %s%s",
+              text,
               code == CODE_AUTHENTICATION ? " Check the credentials in ONE_AUTH or ~/.one/one_auth."
                                           : "");
     return NULL;

@@ -1,9 +1,8 @@
 #include "remote/protocol.h"
 
 static const char *const code_names[] = {
-    [ERROR_FAILED] = "failed",         [ERROR_USAGE] = "usage", [ERROR_UNKNOWN] = "unknown",
-    [ERROR_NOT_FOUND] = "not_found",   [ERROR_RETRY] = "retry", [ERROR_DENIED] = "denied",
-    [ERROR_NOT_LEADER] = "not_leader",
+    [ERROR_FAILED] = "failed",       [ERROR_USAGE] = "usage", [ERROR_UNKNOWN] = "unknown",
+    [ERROR_NOT_FOUND] = "not_found", [ERROR_RETRY] = "retry", [ERROR_NOT_LEADER] = "not_leader",
 };
 
 static char *

@@ -192,6 +192,7 @@ sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report
     g_autoptr(host_t) host = error ? NULL : find_host(sync, event, vm, &error);
 
     if (!host) {
+        g_assert(error);
         finding_fail(report_add(report, NULL, NULL, NULL, NULL), error->message);
         if (event->trigger.event == EVENT_START) {
             audit_record(sync->settings, sync->actor, "refusal", "unknown",

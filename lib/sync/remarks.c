@@ -45,13 +45,16 @@ true_value(const struct vm_claim *claim, const struct want *want)
 void
 remark_claims(const struct target *target, const struct vm *vm, GPtrArray *report)
 {
+    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
     FOR_EACH (struct vm_claim, claim, vm->claims) {
         FOR_EACH (struct want, want, target->wants) {
             bool attached =
                 want->kind == DEVICE_NIC && want->intent == INTENT_ATTACH && want->vm_id == vm->id;
             g_autofree char *value = attached ? true_value(claim, want) : NULL;
 
-            if (value && claim->value && !g_str_equal(value, claim->value)) {
+            if (value && claim->value && !g_str_equal(value, claim->value) &&
+                g_hash_table_add(said, g_strjoin(" ", claim->name, value, NULL))) {
                 finding_judge(report_add(report, NULL, target->snapshot->host, want, NULL),
                               VERDICT_NOTE, "%s '%.40s' on the VM is ignored; %s applies",
                               claim->name, claim->value, value);

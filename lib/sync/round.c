@@ -120,15 +120,8 @@ confirm_unlocked(const struct round *round, const struct target *target, GError 
 bool
 sync_check_leader(const struct sync *sync, int *term, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-
     *term = TERM_SOLO;
-    if (one_check_leader(sync->one, term, &cause) ||
-        (sync->host_program && error_is(cause, ERROR_DENIED))) {
-        return true;
-    }
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
+    return sync->host_program || one_check_leader(sync->one, term, error);
 }
 
 static bool

@@ -95,6 +95,7 @@ run_again(const struct pass *pass, const GPtrArray *hosts, bool (*picks)(const s
     g_autoptr(GPtrArray) picked = g_ptr_array_new();
     GPtrArray *report = pass->report;
 
+    g_assert(report);
     FOR_EACH (struct finding, finding, report) {
         if (finding->host_id >= 0 && picks(finding)) {
             g_hash_table_add(ids, GINT_TO_POINTER(finding->host_id));

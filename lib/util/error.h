@@ -13,7 +13,7 @@ enum fabric_error {
     ERROR_UNKNOWN,   /* Could not read or could not tell. */
     ERROR_NOT_FOUND, /* The other side says that the object does not exist. */
     ERROR_RETRY,     /* Unknown, and likely to pass: a cut connection, a daemon that is starting. */
-    ERROR_DENIED,    /* This account may not. */
+
     ERROR_NOT_LEADER, /* Unknown here; another front-end may know. */
 };
 

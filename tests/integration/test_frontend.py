@@ -19,7 +19,7 @@ def on_the_frontend(lab):
 
 def ssh(lab, command):
     return lab.gpu01.node.run("ssh", "-i", "/etc/one/onefabric/frontend_key", "-o",
-                              "UserKnownHostsFile=/etc/one/onefabric/frontend_known_hosts", "frontend", command,
+                              "UserKnownHostsFile=/etc/one/onefabric/frontend_known_hosts", "--", "frontend", command,
                               user="oneadmin", check=False)
 
 

@@ -88,7 +88,8 @@ def test_a_failed_hot_attach_leaves_only_what_ran_before(lab):
 
 def test_a_hot_plug_that_passes_no_hook_is_caught_by_the_state_hook(lab):
     vm = lab.boot("alice", vnet="")
-    lab.attach_rail(vm, A0)
+    # The driver cannot detach a NIC that has no MAC.
+    lab.attach(vm, f'PCI=[TYPE="NIC",SHORT_ADDRESS="{A0.address}",MAC="02:00:00:00:ff:01"]')
     lab.assert_fabric(alice=[A0])
     lab.detach(vm, "PCI")
     lab.assert_fabric()
@@ -250,19 +251,23 @@ def test_a_lone_post_hook_never_cuts_a_running_vm(lab):
 
 
 def test_oneds_accounting_after_a_migration_cannot_join_two_tenants(lab):
-    vm = lab.boot("alice", rails=[A1, A2])
+    # oned never frees one of the devices again, so this keeps it to rails that no other test uses.
+    lab.boot("bob", rails=layout.rails_of("gpu02")[:4])
+    free = [node.findtext("SHORT_ADDRESS") for node in lab.one.info("host", 1).iter("PCI")
+            if node.findtext("VMID") == "-1"]
+    number = next(rail.number for rail in layout.rails_of("gpu02") if rail.address in free)
+    vm = lab.boot("alice", rails=layout.rails_of("gpu01")[number + 1:number + 3])
     migrate(lab, vm, "gpu02")
     lab.settle()
     lab.act(vm, "poweroff", "POWEROFF")
-    first, second = lab.one.info("vm", vm).findall("TEMPLATE/PCI")
-    assert (first.findtext("SHORT_ADDRESS"), second.findtext("SHORT_ADDRESS")) == (A0.address, A1.address)
-    lab.one.call("vm.detachpci", vm, int(first.findtext("PCI_ID")))
-    assert f"VM {vm} has it too" in lab.refused("bob", rails=[layout.Rail("gpu02", 1)])
-    lab.act(lab.vms[1], "terminate-hard", "DONE")
+    assert [rail.number for rail in lab.rails_of(vm)] == [number, number + 1]
+    lab.one.call("vm.detachpci", vm, int(lab.one.info("vm", vm).findtext("TEMPLATE/PCI/PCI_ID")))
+    assert f"VM {vm} has it too" in lab.refused("bob", rails=lab.rails_of(vm))
+    lab.act(lab.vms[-1], "terminate-hard", "DONE")
     lab.act(vm, "resume", "POWEROFF")
     lab.settle()
     assert "does not book it" in lab.log(vm)
-    lab.assert_fabric()
+    lab.assert_fabric(bob=layout.rails_of("gpu02")[:4])
 
 
 def test_a_sync_that_races_with_every_step_changes_no_outcome(lab):

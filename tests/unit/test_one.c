@@ -35,7 +35,7 @@ TEST(replies_and_refusals_are_told_apart)
         {"host.info", -1, "<NAME>gpu01</NAME>"},
         {"error.not-found", ERROR_NOT_FOUND, "Error getting host [999]"},
         {"error.authentication", ERROR_FAILED, "ONE_AUTH"},
-        {"error.not-authorized", ERROR_DENIED, "Not authorized"},
+        {"error.not-authorized", ERROR_FAILED, "Not authorized"},
         {"fault.wrong-type", ERROR_UNKNOWN, "fault -501"},
         {"fault.no-such-method", ERROR_UNKNOWN, "fault -506"},
     };

@@ -66,6 +66,8 @@ class Api:
         return "7.4.0"
 
     def zone_raftstatus(self, user: User) -> str:
+        if user.group.id != 0:
+            raise Refusal(AUTHORIZATION, f"User [{user.id}] : Not authorized to perform ADMIN ZONE.")
         term = int(faults.get("frontend", "term") or 0)
         state = FOLLOWER if faults.get("frontend", "follower") else LEADER if term else SOLO
         return element("RAFT", fields(SERVER_ID=0 if term else -1, STATE=state, TERM=term,

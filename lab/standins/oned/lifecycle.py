@@ -236,6 +236,8 @@ class Lifecycle:
             try:
                 if attach:
                     network(vm, vm.host, "pre")
+                elif "MAC" not in nic:
+                    raise Failure()
                 kvm(vm, vm.host, "attach_nic" if attach else "detach_nic", vm.deploy_id, stdin=stdin)
                 network(vm, vm.host, "post" if attach else "clean")
                 keep = attach
