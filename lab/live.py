@@ -24,6 +24,7 @@ EDITS = {
     "etc/monitord.conf": {r"#?MONITORING_INTERVAL_HOST\s*=.*": "MONITORING_INTERVAL_HOST = 15",
                           r"#?MANAGER_TIMER\s*=.*": "MANAGER_TIMER = 5",
                           r'(\s*)ADDRESS\s*= "::"': r'\1ADDRESS = "0.0.0.0"',
+                          r"(\s*)SYNC_STATE_VM\s*= 180": r"\1SYNC_STATE_VM = 15",
                           r"(\s*)BEACON_HOST\s*= 30": r"\1BEACON_HOST = 5"},
     "etc/vmm_exec/vmm_exec_kvm.conf": {r"\Z": f'RAW = "{NO_LOCKED_MEMORY}"\n'},
     "var/remotes/etc/vmm/kvm/kvmrc": {r"export SHUTDOWN_TIMEOUT=.*": "export SHUTDOWN_TIMEOUT=5",

@@ -95,7 +95,10 @@ select_vni(const struct vm *vm, const GPtrArray *vnets, int *selected, GError **
         int vni = 0;
 
         if (vnet && vnet->unreadable) {
-            return fail(error, ERROR_UNKNOWN, "cannot read vNet %d: %s", *id, vnet->unreadable);
+            return fail(
+                error, ERROR_UNKNOWN,
+                "cannot read vNet %d (%s); if it is a reservation, give the hosts' account an ACL rule for it, or use run_on = frontend",
+                *id, vnet->unreadable);
         }
         if (!vnet || !vnet->vni || !has_lease(vnet, vm)) {
             continue;

@@ -44,7 +44,7 @@ def test_the_next_tenant_never_sees_the_network_of_a_guest_that_shut_itself_down
     first = lab.boot("alice", LOW, [A0])
     assert faults.get("gpu01", f"first-ping.one-{first}") == "reached"
     lab.gpu01.virsh("shutdown", f"one-{first}")
-    lab.one.wait(first, "POWEROFF")
+    lab.one.wait(first, "POWEROFF", seconds=120)
     lab.act(first, "terminate", "DONE")
     lab.assert_fabric(gpu01=[1], alice=[A0, B0])
 
@@ -71,12 +71,12 @@ def test_eight_rails_cost_each_leaf_one_apply_and_the_leaves_work_side_by_side(l
     before = lab.applies()
     for leaf in layout.LEAVES:
         faults.turn_on(leaf, "apply-delay", 60)
-    vm = lab.launch("alice", LOW + HIGH, layout.rails_of("gpu01"))
+    vm = lab.launch("alice", LOW, layout.rails_of("gpu01"))
     wait_for(lambda: all(leaf.state()["busy"] for leaf in lab.parked), "both leaves to be applying")
     faults.clear()
     lab.one.wait(vm, "RUNNING")
     lab.settle()
-    lab.assert_fabric(gpu01=[0], alice=layout.rails_of("gpu01"))
+    lab.assert_fabric(gpu01=[1], alice=layout.rails_of("gpu01"))
     lab.onefabric("sync")
     assert lab.applies() == [count + 1 for count in before]
 

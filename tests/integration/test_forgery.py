@@ -45,7 +45,8 @@ def test_no_vnet_gives_another_tenants_vni(lab):
     lab.undo.callback(lab.one.call, "vn.update", own, 'SPX_VNI="10200"', 1)
     applies = lab.applies()
     for vnet, rail in [(alices, A0), (reserved, A1), (own, A2)]:
-        assert "selects VNI 10100, which was not given" in lab.refused(
+        hidden = vnet == reserved and lab.run_on == "host"
+        assert ("if it is a reservation" if hidden else "selects VNI 10100, which was not given") in lab.refused(
             "bob", rails=[rail], vnet="", extra=f'NIC=[NETWORK_ID="{vnet}"]\n')
     assert lab.applies() == applies
 

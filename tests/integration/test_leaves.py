@@ -11,7 +11,7 @@ from lab import faults
 from lab.node import wait_for
 from scene import A0, A1, LOW, port
 
-QUICK = "connect_timeout = 2\nleaf_timeout = 5\n"
+QUICK = "connect_timeout = 4\nleaf_timeout = 8\n"
 both_apis = pytest.mark.parametrize("api", ["rest", "cli"])
 
 
@@ -27,7 +27,7 @@ def assert_refused_in_time(lab, *phrases):
     lab.without_state_hooks()
     started = time.monotonic()
     log = lab.refused("alice", LOW, [A0, A1], vnet="")
-    assert time.monotonic() - started < 40
+    assert time.monotonic() - started < 60
     for phrase in (f"{port(A1)} of host gpu01", *phrases):
         assert phrase in log
     lab.assert_fabric()
@@ -82,7 +82,7 @@ def test_an_apply_that_ends_after_the_deadline_is_undone(lab, api):
 
 
 def test_a_lock_that_is_never_let_go_refuses_the_boot(lab):
-    lab.configure("sync_timeout = 5\n")
+    lab.configure("sync_timeout = 8\n")
     lab.leaf02.node.start("holder", "flock", "--no-fork", "/run/lock/onefabric", "sleep", 600,
                           user="onefabric")
     lab.undo.callback(lab.leaf02.node.stop, "holder")

@@ -206,7 +206,7 @@ def test_recover_failure_in_mid_boot(lab):
 def test_a_lost_host(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.settle()
-    lab.configure("connect_timeout = 2\n")
+    lab.configure("connect_timeout = 4\n")
     lab.unplug(lab.gpu01.node)
     lab.one.wait(vm, "UNKNOWN", seconds=120)
     assert lab.onefabric("sync", "--yes", check=False).returncode == 3

@@ -63,7 +63,7 @@ def test_a_foreign_object_is_no_fault_and_an_unreachable_leaf_is_no_proof(lab):
     assert (status, findings["192.0.2.21 vrf storage"]["verdict"]) == (0, "foreign")
     for selection in (["--tenant", "alice"], ["--vm", alice]):
         assert set(lab.report("verify", *selection)[1]) == {"partition 1", port(A0)}
-    lab.configure("connect_timeout = 1\n")
+    lab.configure("connect_timeout = 4\n")
     lab.unplug(lab.leaf02.node)
     status, findings = lab.report("verify", "--tenant", "alice")
     assert (status, findings[port(A1)]["verdict"]) == (3, "unknown")

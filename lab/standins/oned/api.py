@@ -49,7 +49,9 @@ class Api:
         self.life = Lifecycle(self.vnets)
 
     def may_read(self, user: User, thing: object) -> bool:
-        return user.group.id in self.readers or (isinstance(thing, Owned) and thing.user is user)
+        """A rule for all vNets does not cover reservations."""
+        readers = {0} if isinstance(thing, Vnet) and thing.parent else self.readers
+        return user.group.id in readers or (isinstance(thing, Owned) and thing.user is user)
 
     def readable(self, user: User, pool: dict[int, T], number: int, noun: str) -> T:
         if not self.may_read(user, thing := fetch(pool, number, noun)):

@@ -9,7 +9,7 @@ from lab.standins.oned.objects import HOST_DISABLED, HOST_ERROR, HOST_MONITORED,
 from lab.standins.oned.states import LcmState, State
 from lab.standins.oned.template import Template
 
-SILENCE_SECONDS = 8
+SILENCE_SECONDS = 12
 
 
 class Monitoring:
