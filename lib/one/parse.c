@@ -120,6 +120,20 @@ text_is(const xmlNode *node, const char *path, const char *word)
     return text && g_ascii_strcasecmp(text, word) == 0;
 }
 
+/* libvirt is given the separate fields, even where a forced deploy found no free device and so left
+ * them stale or as the tenant typed them.  SHORT_ADDRESS is only a wish. */
+static bool
+passed_address(const xmlNode *pci, pci_address_t *address)
+{
+    g_autofree char *domain = xml_text(pci, "DOMAIN");
+    g_autofree char *bus = xml_text(pci, "BUS");
+    g_autofree char *slot = xml_text(pci, "SLOT");
+    g_autofree char *function = xml_text(pci, "FUNCTION");
+
+    return pci_from_fields(domain, bus, slot, function, address) ||
+           address_at(pci, "ADDRESS", address);
+}
+
 static void
 read_template(struct vm *vm, const xmlNode *template)
 {
@@ -140,8 +154,7 @@ read_template(struct vm *vm, const xmlNode *template)
         if (text_is(pci, "TYPE", "NIC")) {
             append_id(vm->vnet_ids, pci, "NETWORK_ID");
         }
-        /* SHORT_ADDRESS is only a wish before placement, and stale after it. */
-        if (address_at(pci, "ADDRESS", &device.address)) {
+        if (passed_address(pci, &device.address)) {
             g_array_append_val(vm->devices, device);
             read_claims(vm, pci, &device);
         }

@@ -182,6 +182,17 @@ TEST(only_the_real_template_counts)
     assert_int_equal(vm->vnet_ids->len, 0);
 }
 
+TEST(a_device_counts_by_the_fields_that_libvirt_is_given)
+{
+    g_autoptr(xmlDoc) doc = xml_parse(
+        "<VM><ID>1</ID><UID>2</UID><GID>1</GID><STATE>3</STATE><LCM_STATE>2</LCM_STATE><TEMPLATE>"
+        "<PCI><DOMAIN>0</DOMAIN><BUS>18</BUS><SLOT>0</SLOT><FUNCTION>0</FUNCTION></PCI></TEMPLATE></VM>",
+        "VM", NULL);
+    g_autoptr(vm_t) vm = one_parse_vm(xmlDocGetRootElement(doc), NULL);
+
+    assert_non_null(vm_find_device(vm, NIC));
+}
+
 TEST(a_vnet_has_a_vni_and_the_leases_of_vms)
 {
     g_autoptr(xmlDoc) doc = sample_object("vnet", "VNET");
@@ -205,6 +216,7 @@ main(void)
         cmocka_unit_test(wiring_may_be_in_the_pci_entry),
         cmocka_unit_test(a_vm_is_read_in_each_state),
         cmocka_unit_test(only_the_real_template_counts),
+        cmocka_unit_test(a_device_counts_by_the_fields_that_libvirt_is_given),
         cmocka_unit_test(a_vnet_has_a_vni_and_the_leases_of_vms),
     };
 

@@ -43,7 +43,7 @@ def release(host: Host, vm_id: int, requests: list[Vector]) -> None:
     for request in requests:
         if device := held.pop(request.get("PREV_ADDRESS", ""), None):
             device["VMID"] = "-1"
+            del request["PREV_ADDRESS"]
         elif device := held.pop(request.get("ADDRESS", ""), None):
             device["VMID"] = "-1"
-            for key in (*PLACE, "PREV_ADDRESS"):
-                request.pop(key, None)
+            del request["ADDRESS"]
