@@ -45,7 +45,7 @@ def test_a_failed_clean_does_not_undo_the_poweroff(lab):
     lab.act(vm, "poweroff", "POWEROFF")
     assert "warning" in lab.log(vm)
     faults.clear()
-    lab.onefabric("sync")
+    lab.onefabric("sync", "--yes")
     lab.assert_fabric()
 
 

@@ -206,6 +206,8 @@ def test_recover_failure_in_mid_boot(lab):
 def test_a_lost_host(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.settle()
+    # The front-end goes by the mode that the host last reported.
+    wait_for(lambda: lab.cloud.monitored("gpu01", "ONEFABRIC_MODE") == ["enforce"], "monitoring")
     lab.configure("connect_timeout = 4\n")
     lab.unplug(lab.gpu01.node)
     lab.one.wait(vm, "UNKNOWN", seconds=120)
