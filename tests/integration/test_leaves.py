@@ -150,7 +150,8 @@ def test_a_vni_or_a_port_of_the_operator_is_refused_and_left(lab):
     assert "is in the operator's VRF backup" in log
     lab.settle()
     status, findings = lab.report("sync")
-    assert (status, findings[port(A1)]["verdict"], lab.applies()) == (0, "foreign", applies)
+    assert (status, findings[port(A1)]["verdict"], lab.applies()) == (1, "foreign", applies)
+    assert findings["192.0.2.21 vrf storage"]["verdict"] == "leak"
 
 
 def test_the_sites_fragment_goes_into_each_vrf(lab):
