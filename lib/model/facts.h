@@ -31,7 +31,6 @@ struct grant {
 
 struct facts {
     enum mode mode;
-    bool has_gate;
     bool has_nvswitch;
     GArray *switches;      /* The functions that only the Service VM may hold. */
     GPtrArray *domains;    /* struct domain */

@@ -74,7 +74,6 @@ vm_free(void *pointer)
 
     if (vm) {
         g_free(vm->unreadable);
-        g_free(vm->user);
         g_array_unref(vm->devices);
         g_array_unref(vm->vnet_ids);
         g_ptr_array_unref(vm->history);

@@ -41,7 +41,6 @@ struct vm {
     char *unreadable; /* Why oned could not describe it; the rest is then empty. */
     int uid;
     int gid;
-    char *user;
     int state;
     int lcm_state;
     int previous_lcm_state; /* Differs only in a state hook's input. */

@@ -20,7 +20,7 @@ deadline_t one_deadline(const struct one *one);
 void one_set_endpoint(struct one *one, const char *endpoint);
 
 /* 'format' has one letter for each argument after the credentials: i, s or b.  Returns the result
- * as text.  A missing object is ERROR_NOT_FOUND,  another refusal
+ * as text.  A missing object is ERROR_NOT_FOUND, another refusal
  * ERROR_FAILED, a reply that cannot be decoded ERROR_UNKNOWN, and no reply ERROR_RETRY.  Any thread
  * may call. */
 char *one_call(struct one *one, GError **error, const char *method, const char *format, ...);

@@ -169,7 +169,6 @@ one_parse_vm(const xmlNode *node, GError **error)
 
     vm->uid = xml_int(node, "UID", -1);
     vm->gid = xml_int(node, "GID", -1);
-    vm->user = xml_text(node, "UNAME");
     vm->state = xml_int(node, "STATE", -1);
     vm->lcm_state = xml_int(node, "LCM_STATE", -1);
     vm->previous_lcm_state = xml_int(node, "PREV_LCM_STATE", -1);

@@ -6,7 +6,6 @@
 
 #include "actions.h"
 #include "remote/protocol.h"
-#include "shim/host.h"
 #include "util/program.h"
 
 #define PROBE_SECONDS 7
@@ -95,9 +94,7 @@ main(int argc, char **argv)
     }
 
     g_autoptr(settings_t) settings = settings_load(&error);
-    AUTO_FREE char *remotes = host_remotes(argv[0], 1);
-    struct session session = {
-        .settings = settings, .remotes = remotes, .deadline = deadline_in(PROBE_SECONDS)};
+    struct session session = {.settings = settings, .deadline = deadline_in(PROBE_SECONDS)};
 
     if (!settings) {
         return error_report(error);

@@ -9,7 +9,6 @@
 
 struct session {
     const struct settings *settings;
-    const char *remotes;
     deadline_t deadline;  /* Of the action under way. */
     deadline_t lease_end; /* 0 without the lock. */
     bool changed;         /* Monitoring is out of date. */

@@ -45,7 +45,6 @@ action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
         return NULL;
     }
     mode_parse(host_mode(), &facts->mode);
-    facts->has_gate = host_has_gate(session->remotes);
     facts->has_nvswitch = session->inventory->has_nvswitch;
     FOR_EACH_VALUE (pci_address_t, address, session->inventory->switches) {
         pci_set_add(facts->switches, *address);
