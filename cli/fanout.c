@@ -4,8 +4,6 @@
 #include "util/each.h"
 #include "util/parallel.h"
 
-#define PARALLEL_HOSTS 64
-
 struct request {
     const struct settings *settings;
     const char *action;
@@ -50,7 +48,7 @@ fan_out(const struct context *context, const GPtrArray *hosts, const char *actio
         g_ptr_array_add(results,
                         g_memdup2(&(struct host_result){.host = host}, sizeof(struct host_result)));
     }
-    parallel_each(results, PARALLEL_HOSTS, ask_host,
+    parallel_each(results, PARALLEL_CONNECTIONS, ask_host,
                   &(struct request){context->settings, action, arguments, locked});
     json_decref(arguments);
     return results;

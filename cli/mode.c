@@ -8,8 +8,6 @@
 #include "util/parallel.h"
 #include "util/ssh.h"
 
-#define PARALLEL_HOSTS 64
-
 struct job {
     const struct host *host;
     enum mode before;
@@ -128,7 +126,7 @@ command_mode(const struct context *context, GError **error)
     FOR_EACH (struct host, host, hosts) {
         g_ptr_array_add(jobs, g_memdup2(&(struct job){.host = host}, sizeof(struct job)));
     }
-    parallel_each(jobs, PARALLEL_HOSTS, run_job, &(struct order){context->settings, command});
+    parallel_each(jobs, PARALLEL_CONNECTIONS, run_job, &(struct order){context->settings, command});
     FOR_EACH (struct job, job, jobs) {
         json_array_append_new(rows, conclude(context, job, wanted));
         status = worse_status(status, !job->error ? STATUS_OK

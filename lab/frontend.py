@@ -43,7 +43,7 @@ class Frontend:
         places |= {f"vnm/{driver}/{action}": "network-action"
                    for driver in DRIVERS for action in ("pre", "post", "clean")}
         places |= {f"vmm/kvm/{action}": "kvm-action" for action in
-                   ("deploy", "restore", "save", "shutdown", "cancel", "attach_nic", "detach_nic")}
+                   ("deploy", "restore", "save", "shutdown", "cancel", "migrate", "attach_nic", "detach_nic")}
         for place, name in places.items():
             self.node.write(f"{self.remotes}/{place}", (scripts / name).read_text(), 0o755)
 

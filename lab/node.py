@@ -1,7 +1,9 @@
 """One machine of the lab: its own network, host name, /etc, /run, /tmp and /var."""
 import os
+import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Callable, Optional, Sequence, TypeVar
 
@@ -141,6 +143,15 @@ class Node:
         self.path("/run/sshd.pid").unlink(missing_ok=True)
         self.start("sshd", "/usr/sbin/sshd", "-D", "-e", "-f", self.home / "sshd_config")
         wait_for(self.path("/run/sshd.pid").exists, f"sshd on {self.name}")
+
+    def cut_logins(self) -> None:
+        def children(pid: object) -> list[str]:
+            return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+
+        for login in children(self.daemons["sshd"].pid):
+            with suppress(FileNotFoundError, ProcessLookupError):
+                for session in children(login):
+                    os.kill(int(session), signal.SIGKILL)
 
     def known_host(self) -> str:
         return f"{self.name},{self.address} {(self.home / 'host_key.pub').read_text()}"

@@ -15,12 +15,13 @@
 static bool
 await_answer(struct stream *stream, const struct settings *settings, GError **error)
 {
+    deadline_t deadline = deadline_in(settings->connect_timeout);
     g_autofree char *line = NULL;
     int seconds = 0;
 
     while (!line || !g_str_has_prefix(line, "wait ")) {
         g_free(line);
-        line = stream_read_line(stream, deadline_in(settings->connect_timeout), error);
+        line = stream_read_line(stream, deadline, error);
         if (!line) {
             return false;
         }

@@ -5,8 +5,6 @@
 #include "util/file.h"
 #include "util/parallel.h"
 
-#define PARALLEL_LEAVES 64
-
 struct context {
     const struct plane_run *run;
     const json_t *fragment;
@@ -101,7 +99,7 @@ converge(const struct plane_run *run, GPtrArray *report)
             }
         }
     }
-    parallel_each(leaves, PARALLEL_LEAVES, converge_leaf, &(struct context){run, fragment});
+    parallel_each(leaves, PARALLEL_CONNECTIONS, converge_leaf, &(struct context){run, fragment});
     FOR_EACH (struct leaf, leaf, leaves) {
         g_ptr_array_extend_and_steal(report, leaf->report);
         g_ptr_array_extend_and_steal(report, leaf->strays);
@@ -109,7 +107,5 @@ converge(const struct plane_run *run, GPtrArray *report)
 }
 
 const struct plane ethernet_plane = {
-    .name = ETHERNET_PLANE,
-    .kind = DEVICE_NIC,
     .converge = converge,
 };

@@ -34,12 +34,7 @@ struct plane_run {
 };
 
 struct plane {
-    const char *name;
-
-    /* The devices that this plane answers for. */
-    enum device_kind kind;
-
-    /* Reads every device of that kind whose want is in scope, plans, applies the plan where the
+    /* Reads each of its devices whose want is in scope, plans, applies the plan where the
      * target allows it, and reads back.  Removals come before additions.  It adds a finding to
      * 'report' for each device, and sets 'settled' and 'attempted' in its want.  A device that
      * cannot be read is never changed.  Planes run side by side, each with its own report. */

@@ -4,8 +4,6 @@
 #include "util/each.h"
 #include "util/parallel.h"
 
-#define PARALLEL_HOSTS 64
-
 struct job {
     const struct plane_run *run;
     struct target *target;
@@ -119,14 +117,12 @@ converge(const struct plane_run *run, GPtrArray *report)
                 jobs, g_memdup2(&(struct job){run, target, report_new()}, sizeof(struct job)));
         }
     }
-    parallel_each(jobs, PARALLEL_HOSTS, converge_host, NULL);
+    parallel_each(jobs, PARALLEL_CONNECTIONS, converge_host, NULL);
     FOR_EACH (struct job, job, jobs) {
         g_ptr_array_extend_and_steal(report, job->report);
     }
 }
 
 const struct plane nvswitch_plane = {
-    .name = NVSWITCH_PLANE,
-    .kind = DEVICE_GPU,
     .converge = converge,
 };

@@ -163,6 +163,25 @@ concerns_us(const struct vm *vm)
     return false;
 }
 
+/* Another front-end may yet answer a follower's caller, so that is no refusal. */
+static enum exit_status
+could_not_ask(const struct sync *sync, const struct vm_event *event, const GError *error,
+              GPtrArray *report)
+{
+    finding_fail(report_add(report, NULL, NULL, NULL, NULL), error->message);
+    if (error_is(error, ERROR_NOT_LEADER)) {
+        return STATUS_NOT_LEADER;
+    }
+    if (event->trigger.event == EVENT_START) {
+        audit_record(sync->settings, sync->actor, "refusal", "unknown",
+                     &(struct finding){.host_id = event->host_id,
+                                       .host = (char *)event->host_name,
+                                       .vm_id = event->trigger.vm_id,
+                                       .detail = error->message});
+    }
+    return STATUS_UNKNOWN;
+}
+
 enum exit_status
 sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report)
 {
@@ -174,8 +193,7 @@ sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report
     int term = TERM_SOLO;
 
     if (!sync_check_leader(sync, &term, &error)) {
-        finding_fail(report_add(report, NULL, NULL, NULL, NULL), error->message);
-        return error_is(error, ERROR_NOT_LEADER) ? STATUS_NOT_LEADER : STATUS_UNKNOWN;
+        return could_not_ask(sync, event, error, report);
     }
 
     g_autoptr(vm_t) vm = one_read_vm(sync->one, event->trigger.vm_id, &error);
@@ -193,15 +211,7 @@ sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report
 
     if (!host) {
         g_assert(error);
-        finding_fail(report_add(report, NULL, NULL, NULL, NULL), error->message);
-        if (event->trigger.event == EVENT_START) {
-            audit_record(sync->settings, sync->actor, "refusal", "unknown",
-                         &(struct finding){.host_id = event->host_id,
-                                           .host = (char *)event->host_name,
-                                           .vm_id = event->trigger.vm_id,
-                                           .detail = error->message});
-        }
-        return STATUS_UNKNOWN;
+        return could_not_ask(sync, event, error, report);
     }
     if (event->only_host_id >= 0 && host->id != event->only_host_id) {
         finding_judge(

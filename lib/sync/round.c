@@ -9,8 +9,6 @@
 #include "util/each.h"
 #include "util/parallel.h"
 
-#define PARALLEL_CONNECTIONS 64
-
 static void
 member_free(void *pointer)
 {
@@ -124,20 +122,33 @@ sync_check_leader(const struct sync *sync, int *term, GError **error)
     return sync->host_program || one_check_leader(sync->one, term, error);
 }
 
+/* With 'first', any term will do. */
+static bool
+check_term(struct round *round, bool first, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    int term = TERM_SOLO;
+
+    if (sync_check_leader(round->sync, &term, &cause)) {
+        if (first) {
+            round->term = term;
+        }
+        if (term == round->term) {
+            return true;
+        }
+        error_set(&cause, ERROR_NOT_LEADER, "oned's leader was elected anew meanwhile; try again");
+    }
+    if (error_is(cause, ERROR_NOT_LEADER)) {
+        g_atomic_int_set(&round->not_leader, TRUE);
+    }
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
 static bool
 still_leads(struct round *round, GError **error)
 {
-    int term = TERM_SOLO;
-    bool same =
-        round->term == TERM_SOLO ||
-        (sync_check_leader(round->sync, &term, error) &&
-         (term == round->term ||
-          fail(error, ERROR_NOT_LEADER, "oned's leader was elected anew meanwhile; try again")));
-
-    if (!same) {
-        g_atomic_int_set(&round->not_leader, TRUE);
-    }
-    return same;
+    return round->term == TERM_SOLO || check_term(round, false, error);
 }
 
 static bool
@@ -185,8 +196,7 @@ lock_members(struct round *round)
 static bool
 read_documents(struct round *round, GError **error)
 {
-    if (!sync_check_leader(round->sync, &round->term, error)) {
-        round->not_leader = error_is(*error, ERROR_NOT_LEADER);
+    if (!check_term(round, true, error)) {
         return false;
     }
     round->tenants = one_read_tenants(round->sync->one, error);

@@ -2,7 +2,7 @@
 import pytest
 
 from lab import layout
-from lab.node import LabError
+from lab.node import LabError, wait_for
 from scene import A0, A1, A2, HIGH, LOW, REMOTES
 
 pytestmark = [pytest.mark.live, pytest.mark.usefixtures("run_on")]
@@ -22,7 +22,9 @@ def test_attributes_on_the_vm_are_ignored_wherever_they_stand(lab):
         CONTEXT=[{CLAIMS}]
         PCI=[SHORT_ADDRESS="{A0.address}",NETWORK_ID="{alices}",NETWORK="alice-ns",NIC_ID="7",VN_MAD="dummy",
              PREV_ADDRESS="0000:4f:00:0",{CLAIMS}]
-        PCI=[SHORT_ADDRESS="{A1.address}",TYPE="NIC",NETWORK="bob-ew",{CLAIMS}]
+        PCI=[SHORT_ADDRESS="{A1.address}",TYPE="NIC",NETWORK="bob-ew",{CLAIMS},
+             ADDRESS="0000:4f:00:0",DOMAIN="0000",BUS="4f",SLOT="00",FUNCTION="0"]
+        NIC=[VN_MAD="dummy",BRIDGE="north",MAC="02:00:00:00:ff:02",SPX_VNI="10100"]
         """)
     lab.assert_fabric(bob=[A0, A1])
     assert f"SPX_LEAF_PORT '{A2.port}' on the VM is ignored; {A0.port} applies" in lab.log(vm)
@@ -43,8 +45,13 @@ def test_no_vnet_gives_another_tenants_vni(lab):
     assert lab.one.info("vn", reserved).findtext("TEMPLATE/SPX_VNI") == "10100"
     bob.call("vn.update", own, 'SPX_VNI="10100"', 1)
     lab.undo.callback(lab.one.call, "vn.update", own, 'SPX_VNI="10200"', 1)
+    shared = lab.one.call("vntemplate.allocate", f'NAME="shared-{lab.run_on}"\nVN_MAD="dummy"\nBRIDGE="north"\n'
+                          'SPX_VNI="10100"\nAR=[TYPE="ETHER",SIZE="4"]')
+    lab.one.call("vntemplate.chmod", shared, -1, -1, -1, -1, -1, -1, 1, -1, -1)
+    made = bob.call("vntemplate.instantiate", shared, f"made-{lab.run_on}", "")
+    wait_for(lambda: lab.one.info("vn", made).findtext("STATE") == "1", "the vNet")
     applies = lab.applies()
-    for vnet, rail in [(alices, A0), (reserved, A1), (own, A2)]:
+    for vnet, rail in [(alices, A0), (reserved, A1), (own, A2), (made, layout.Rail("gpu01", 3))]:
         hidden = vnet == reserved and lab.run_on == "host"
         assert ("if it is a reservation" if hidden else "selects VNI 10100, which was not given") in lab.refused(
             "bob", rails=[rail], vnet="", extra=f'NIC=[NETWORK_ID="{vnet}"]\n')

@@ -57,6 +57,13 @@ def test_a_hosts_own_record_cannot_move_a_port_to_another_tenant(lab):
     lab.assert_fabric(bob=[A0])
 
 
+def test_a_boot_that_fails_for_want_of_oned_is_on_record(lab):
+    faults.turn_on("frontend", "dead")
+    lab.refused("alice", LOW, vnet="")
+    assert [(r["action"], r["vm"], r["result"]) for r in lab.audit(lab.frontend)] == [
+        ("refusal", lab.vms[0], "unknown")]
+
+
 def test_a_dead_front_end_and_a_follower_are_passed_over(lab):
     lab.configure("frontends = gpu02, 192.0.2.10, frontend\n")
     faults.turn_on("frontend", "term", 7)

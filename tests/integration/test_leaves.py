@@ -1,9 +1,6 @@
 """Leaves that fail, and leaves that have an operator."""
 import json
-import os
-import signal
 import time
-from pathlib import Path
 
 import pytest
 
@@ -93,10 +90,7 @@ def test_a_connection_cut_under_the_apply_is_read_back(lab):
     faults.turn_on("leaf01", "apply-delay", 60)
     vm = lab.launch("alice", rails=[A0])
     wait_for(lambda: lab.leaf01.state()["busy"], "the apply")
-    sshd = lab.leaf01.node.daemons["sshd"].pid
-    for login in Path(f"/proc/{sshd}/task/{sshd}/children").read_text().split():
-        for session in Path(f"/proc/{login}/task/{login}/children").read_text().split():
-            os.kill(int(session), signal.SIGKILL)
+    lab.leaf01.node.cut_logins()
     faults.clear()
     lab.one.wait(vm, "RUNNING")
     lab.assert_fabric(alice=[A0])

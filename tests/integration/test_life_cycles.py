@@ -1,5 +1,4 @@
 """Every way in which OpenNebula starts, stops, moves and loses a VM."""
-import base64
 import threading
 
 import pytest
@@ -12,11 +11,11 @@ pytestmark = [pytest.mark.live, pytest.mark.usefixtures("run_on")]
 FAILURE, SUCCESS, RETRY, DELETE, RECREATE, DELETE_DB = range(6)
 
 
-def fail_hook(lab, action):
+def fail_hook(lab, action, host="gpu01"):
     """Someone else's hook, which runs after ours."""
-    lab.replace(lab.gpu01.node, f"{REMOTES}/vnm/dummy/{action}.d/90-fail",
-                f"#!/bin/sh\n[ ! -e {faults.FAULTS}/gpu01.{action} ]\n")
-    faults.turn_on("gpu01", action)
+    lab.replace(lab.cloud.hosts[host].node, f"{REMOTES}/vnm/dummy/{action}.d/90-fail",
+                f"#!/bin/sh\n[ ! -e {faults.FAULTS}/{host}.{action} ]\n")
+    faults.turn_on(host, action)
 
 
 def migrate(lab, vm, host, live=False):
@@ -63,6 +62,31 @@ def test_migration_running_and_powered_off(lab):
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
+def test_live_migrations_and_their_failures_leave_the_fabric_alone(lab):
+    """Only a VM without PCI devices can make one."""
+    lab.boot("alice", HIGH, [A0])
+    vm = lab.boot("bob")
+    lab.settle()
+    applies = lab.applies()
+    for step in ("pre", "hypervisor", "clean and post"):
+        if step == "pre":
+            fail_hook(lab, step, "gpu02")
+        elif step == "hypervisor":
+            faults.turn_on("gpu02", step)
+        else:
+            fail_hook(lab, "clean")
+            fail_hook(lab, "post", "gpu02")
+        migrate(lab, vm, "gpu02", live=True)
+        lab.settle()
+        faults.clear()
+        assert (lab.one.state(vm), lab.gpu02.domains()) == ("RUNNING", [f"one-{vm}"] * ("post" in step)), step
+    faults.turn_on("leaf01", "dead")
+    migrate(lab, vm, "gpu01", live=True)
+    lab.settle()
+    assert f"one-{vm}" in lab.gpu01.domains() and lab.applies() == applies
+    lab.assert_fabric(gpu01=[2], alice=[A0])
+
+
 def test_hot_attach_and_detach(lab):
     lab.without_state_hooks()
     vm = lab.boot("alice", HIGH, [A0])
@@ -96,12 +120,16 @@ def test_a_hot_plug_that_passes_no_hook_is_caught_by_the_state_hook(lab):
 
 
 def test_a_refused_vm_is_given_other_devices_while_powered_off(lab):
-    lab.refused("alice", [8, 5])
+    alice = lab.one.find("user", "alice")
+    lab.one.call("user.quota", alice, "VM=[PCI_DEV=2,PCI_NIC=1]")
+    lab.undo.callback(lab.one.call, "user.quota", alice, "VM=[PCI_DEV=-1,PCI_NIC=-1]")
+    lab.refused("alice", [8, 5], [A1], as_nics=True)
     vm = lab.vms[0]
     lab.one.call("vm.recover", vm, SUCCESS)
     lab.one.wait(vm, "RUNNING", "POWEROFF")
     if lab.one.state(vm) == "RUNNING":
         lab.act(vm, "poweroff-hard", "POWEROFF")
+    lab.detach(vm, "PCI")
     lab.one.call("vm.detachpci", vm, int(lab.one.info("vm", vm).findtext("TEMPLATE/PCI/PCI_ID")))
     lab.one.call("vm.attachpci", vm, f'PCI=[SHORT_ADDRESS="{layout.address(layout.GPU_BUSES[7])}"]')
     lab.attach_rail(vm, A0, "alice-ew")
@@ -223,6 +251,22 @@ def test_a_lost_host(lab):
     assert f"domain one-{vm} still has it" in lab.refused("bob", rails=[A0])
 
 
+def test_poweroff_and_recreate_on_a_host_that_takes_no_logins(lab):
+    vm, recreated = lab.boot("alice", HIGH, [A0]), lab.boot("bob", rails=[A1])
+    lab.one.call("vm.update", recreated, 'SCHED_REQUIREMENTS="ID = 99"', 1)
+    lab.settle()
+    wait_for(lambda: lab.cloud.monitored("gpu01", "ONEFABRIC_MODE") == ["enforce"], "monitoring")
+    lab.gpu01.node.cut_logins()
+    lab.gpu01.node.stop("sshd")
+    lab.undo.callback(lab.gpu01.node.start_sshd)
+    lab.undo.callback(lab.one.call, "vm.recover", recreated, DELETE)
+    lab.act(vm, "poweroff-hard", "RUNNING")
+    lab.one.call("vm.recover", recreated, RECREATE)
+    lab.one.wait(recreated, "PENDING")
+    wait_for(lambda: lab.cloud.ports()[A1] == "spxpark down", "the port of a VM that has no host to be parked")
+    lab.assert_fabric(gpu01=[2], alice=[A0])
+
+
 def test_a_change_of_owner_or_vni_takes_effect_at_the_next_start(lab):
     vm = lab.boot("alice", rails=[A0], vnet="")
     other = lab.boot("alice", rails=[A1])
@@ -241,14 +285,36 @@ def test_a_change_of_owner_or_vni_takes_effect_at_the_next_start(lab):
     lab.assert_fabric(bob=[A0])
 
 
-def test_a_lone_post_hook_never_cuts_a_running_vm(lab):
-    """As after a snapshot revert or a live migration."""
+def test_a_snapshot_revert_a_new_context_and_resched_never_cut_a_running_vm(lab):
     vm = lab.boot("alice", HIGH, [A0])
+    lab.one.call("vm.snapshotcreate", vm, "before")
+    lab.settle()
     faults.turn_on("leaf01", "dead")
-    xml = f"<VM><ID>{vm}</ID><HISTORY_RECORDS><HISTORY><HID>0</HID></HISTORY></HISTORY_RECORDS></VM>"
-    result = lab.gpu01.node.run(f"{REMOTES}/vnm/dummy/post.d/50-onefabric", "uuid", "gpu02", user="oneadmin",
-                                stdin=base64.b64encode(xml.encode()).decode())
-    assert port(A0) in result.stdout
+    for call in (["vm.snapshotrevert", vm, 0], ["vm.action", "resched", vm],
+                 ["vm.updateconf", vm, 'CONTEXT=[SPX_VNI="10200"]', 1]):
+        lab.one.call(*call)
+        lab.settle()
+        assert (lab.one.state(vm), lab.gpu01.domains()) == ("RUNNING", [f"one-{vm}"]), call
+    assert f"{port(A0)} of host gpu01: leaf" in lab.log(vm)
+    faults.clear()
+    lab.onefabric("sync")
+    lab.assert_fabric(gpu01=[2], alice=[A0])
+
+
+def test_devices_that_leave_the_pci_list_are_still_looked_after(lab):
+    def set_filter(text, count):
+        lab.one.call("host.update", 0, f'PCI_FILTER="{text}"', 1)
+        lab.one.force_update(0)
+        wait_for(lambda: len(lab.one.info("host", 0).findall("HOST_SHARE/PCI_DEVICES/PCI")) == count
+                 and lab.one.info("host", 0).findtext("STATE") == "2", "the PCI list to follow", 90)
+
+    vm = lab.boot("alice", HIGH, [A0])
+    lab.undo.callback(set_filter, "10de:*,15b3:*", 20)
+    set_filter("10de:22a3", 9)
+    lab.one.wait(vm, "RUNNING", seconds=120)
+    lab.leaf01.edit({"interface": {A2.port: {"vrf": "spx10100", "link": {"state": {"down": None, "up": {}}}}}})
+    lab.gpu01.in_service_vm("nv-partitioner -o 1 -p 1")
+    lab.onefabric("sync", "--yes")
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 

@@ -15,7 +15,7 @@ from lab.standins.oned.lifecycle import Lifecycle, require
 from lab.standins.oned.objects import (
     AUTHORIZATION, HOST_DISABLED, HOST_ERROR, HOST_OFFLINE, NO_SUCH_OBJECT, Document, Group, Host,
     Owned, Refusal, User, Vm, Vnet)
-from lab.standins.oned.states import State
+from lab.standins.oned.states import LcmState, State
 from lab.standins.oned.template import Template, Vector, element, fields
 
 T = TypeVar("T")
@@ -44,6 +44,7 @@ class Api:
         self.hosts: dict[int, Host] = {}
         self.vms: dict[int, Vm] = {}
         self.vnets: dict[int, Vnet] = {}
+        self.vnet_templates: dict[int, str] = {}
         self.documents: dict[int, Document] = {}
         self.serial = itertools.count()
         self.life = Lifecycle(self.vnets)
@@ -110,6 +111,10 @@ class Api:
     def user_info(self, user: User, number: int) -> str:
         return (user if number == -1 else fetch(self.users, number, "user")).xml()
 
+    def user_quota(self, user: User, number: int, text: str) -> int:
+        """Only a real oned enforces it."""
+        return fetch(self.users, number, "user").id
+
     def userpool_info(self, user: User) -> str:
         return pool_xml("USER", (other.xml() for other in self.users.values()))
 
@@ -171,6 +176,20 @@ class Api:
 
     def vn_allocate(self, user: User, text: str, cluster: int) -> int:
         return self.add_vnet(user, Template(text))
+
+    def vntemplate_allocate(self, user: User, text: str) -> int:
+        number = next(self.serial)
+        self.vnet_templates[number] = text
+        return number
+
+    def vntemplate_instantiate(self, user: User, number: int, name: str, extra: str) -> int:
+        """Anyone may, as with a template that its owner has shared."""
+        template = Template(fetch(self.vnet_templates, number, "virtual network template"))
+        template.set("NAME", name)
+        return self.add_vnet(user, template)
+
+    def vntemplate_chmod(self, user: User, number: int, *bits: object) -> int:
+        return number
 
     def vn_reserve(self, user: User, number: int, text: str) -> int:
         """Anyone may, as in the default VDC, and the child inherits all."""
@@ -263,6 +282,19 @@ class Api:
 
     def vm_update(self, user: User, number: int, text: str, merge: int) -> int:
         return self.change_vm(user, number, lambda vm: vm.user_template.merge(Template(text)))
+
+    def vm_updateconf(self, user: User, number: int, text: str, merge: int) -> int:
+        vm = self.writable(user, self.vms, number, "virtual machine")
+        contexts = vm.template.vectors("CONTEXT")[:merge] + Template(text).vectors("CONTEXT")
+        vm.template.set("CONTEXT", {key: value for context in contexts for key, value in context.items()})
+        return number
+
+    def vm_snapshotcreate(self, user: User, number: int, name: str) -> int:
+        self.change_vm(user, number, lambda vm: self.life.pause_for(vm, LcmState.HOTPLUG_SNAPSHOT))
+        return 0
+
+    def vm_snapshotrevert(self, user: User, number: int, snapshot: int) -> int:
+        return self.change_vm(user, number, lambda vm: self.life.pause_for(vm, LcmState.HOTPLUG_SNAPSHOT, "post"))
 
     def drop(self, vm: Vm, device: Vector) -> None:
         vm.template.remove(device)

@@ -151,7 +151,7 @@ class Lifecycle:
     def act(self, vm: Vm, action: str) -> None:
         if action.removesuffix("-hard") in STOPS:
             self.stop(vm, action.removesuffix("-hard"), action.endswith("-hard"))
-        elif action in ("reboot", "reboot-hard"):
+        elif action in ("reboot", "reboot-hard", "resched"):
             require(vm, "RUNNING")
         elif action in ("resume", "release") and vm.condition in ("STOPPED", "UNDEPLOYED", "HOLD"):
             self.enter(vm, State.PENDING)
@@ -219,7 +219,24 @@ class Lifecycle:
             drivers.move_files(vm, source)
             self.boot(vm, Lcm.BOOT if power_off else Lcm.BOOT_MIGRATE)
 
-        if condition == "RUNNING":
+        def move_live() -> None:
+            try:
+                network(vm, host, "pre")
+                kvm(vm, source, "migrate", vm.deploy_id, host.name, source.name)
+            except Failure:
+                host.vms.discard(vm.id)
+                vm.history.append(source)
+            else:
+                for place, action in ((source, "clean"), (host, "post")):
+                    with suppress(Failure):
+                        network(vm, place, action)
+                leave_source()
+            self.finish(vm, Lcm.MIGRATE, Lcm.RUNNING)
+
+        if live:
+            self.enter(vm, Lcm.MIGRATE)
+            self.later(move_live)
+        elif condition == "RUNNING":
             self.enter(vm, Lcm.SAVE_MIGRATE)
             self.later(work)
         elif condition == "UNKNOWN":
@@ -228,6 +245,18 @@ class Lifecycle:
         else:
             leave_source()
             self.enter(vm, State.POWEROFF)
+
+    def pause_for(self, vm: Vm, step: Lcm, hook: str = "") -> None:
+        """A step that leaves the domain running, and calls at most one network hook."""
+        def work() -> None:
+            with suppress(Failure):
+                if hook:
+                    network(vm, vm.host, hook)
+            self.finish(vm, step, Lcm.RUNNING)
+
+        require(vm, "RUNNING")
+        self.enter(vm, step)
+        self.later(work)
 
     def hot_plug(self, vm: Vm, nic: Vector, attach: bool, drop: Callable[[], None]) -> None:
         """Both ways look alike in the VM.  A failed attach calls no clean."""

@@ -34,7 +34,7 @@ class Monitoring:
             # One stray line loses the whole message.
             with suppress(ValueError):
                 host.template.merge(Template(output if output.endswith("\n") else "["))
-            host.devices = host.devices or pci.discover()
+            pci.refresh(host)
             host.state = HOST_DISABLED if host.state == HOST_DISABLED else HOST_MONITORED
         return True
 

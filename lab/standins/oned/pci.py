@@ -1,4 +1,6 @@
 """oned's PCI accounting, with its mistakes."""
+from fnmatch import fnmatch
+
 from lab.layout import pci_devices
 from lab.standins.oned.objects import INTERNAL, Host, Refusal
 from lab.standins.oned.template import Vector
@@ -12,6 +14,14 @@ def discover() -> list[Vector]:
              **dict(zip(PLACE[1:], address.replace(".", ":").split(":"))), **dict(zip(IDS, ids)),
              "TYPE": ":".join(ids), "NUMA_NODE": "-", "VMID": "-1"}
             for address, ids in pci_devices().items()]
+
+
+def refresh(host: Host) -> None:
+    """A device that is filtered out stays for as long as a VM holds it."""
+    known = {device["ADDRESS"]: device for device in host.devices}
+    wanted = host.template.get("PCI_FILTER", "*").split(",")
+    host.devices = [device for device in (known.get(found["ADDRESS"], found) for found in discover())
+                    if device["VMID"] != "-1" or any(fnmatch(device["TYPE"], f"{ids}*") for ids in wanted)]
 
 
 def matches(request: Vector, device: Vector) -> bool:
