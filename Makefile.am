@@ -1,4 +1,4 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib -DPKGDATADIR='"$(pkgdatadir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68 \
 	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(XMLRPC_CFLAGS))
 # Hidden, or a function of ours would replace a library's of the same name (xmlrpc-c has xml_parse).
@@ -9,7 +9,7 @@ AM_CFLAGS = -fvisibility=hidden -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wn
 AM_LDFLAGS = -Wl,--as-needed
 LDADD = lib/libonefabric.a $(DEPS_LIBS) $(XMLRPC_LIBS)
 
-EXTRA_DIST = LICENSE README.md docs dev
+EXTRA_DIST = LICENSE dev
 
 compile-flags:
 	@echo -std=gnu11 -DPACKAGE_STRING='"onefabric"' -DPACKAGE_VERSION='"0"' -I$(abs_srcdir)/lib $(AM_CPPFLAGS)
@@ -18,5 +18,6 @@ compile-flags:
 include lib/automake.mk
 include cli/automake.mk
 include remotes/automake.mk
+include service/automake.mk
 include share/automake.mk
 include tests/automake.mk

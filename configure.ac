@@ -22,6 +22,10 @@ PKG_CHECK_MODULES([XMLRPC], [xmlrpc xmlrpc_util], [], [
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+dnl OpenNebula reads /etc whatever our prefix is.
+AS_CASE([$prefix:$sysconfdir], [NONE:'${prefix}/etc' | /usr:'${prefix}/etc' | /usr/local:'${prefix}/etc'],
+        [sysconfdir=/etc])
+
 AC_ARG_WITH([remotesdir],
     [AS_HELP_STRING([--with-remotesdir=DIR],
                     [OpenNebula's remotes tree @<:@LOCALSTATEDIR/lib/one/remotes@:>@])],

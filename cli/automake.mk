@@ -3,10 +3,12 @@ cli_onefabric_SOURCES = \
 	cli/command.c cli/command.h \
 	cli/converge.c \
 	cli/fanout.c cli/fanout.h \
+	cli/gpumap.c \
 	cli/log.c \
 	cli/main.c \
 	cli/maintenance.c \
 	cli/mode.c \
 	cli/options.c \
 	cli/partitions.c \
+	cli/status.c \
 	cli/tenant.c

@@ -67,6 +67,11 @@ narrow_hosts(const struct context *context, GPtrArray *hosts, GError **error)
 GPtrArray *
 select_hosts(const struct context *context, GError **error)
 {
+    if (!context->one) {
+        g_propagate_error(error, g_error_copy(context->no_oned));
+        return NULL;
+    }
+
     g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
 
     return hosts && narrow_hosts(context, hosts, error) ? g_steal_pointer(&hosts) : NULL;

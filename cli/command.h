@@ -16,7 +16,9 @@ struct options {
     gboolean force;
     gboolean yes;
     gboolean from_hosts;
-    int vm; /* -1 if not given. */
+    int vm;      /* -1 if not given. */
+    int timeout; /* 0 if not given. */
+    char *from;
     char *tenant, *leaf, *port, *reason;
     char *actor, *action, *device, *before, *after, *result, *since, *until, *at;
     char *vnet;
@@ -29,15 +31,19 @@ struct context {
     char **arguments;
     const struct settings *settings;
     struct one *one;
+    GError *no_oned; /* Why 'one' is NULL, for a command that can do without. */
     const char *actor;
 };
 
 /* Returns the exit status.  With *error set, the caller prints it and derives the status. */
 typedef enum exit_status command_fn(const struct context *context, GError **error);
 
-command_fn command_list, command_activate, command_deactivate; /* partitions.c */
-command_fn command_sync, command_verify;                       /* converge.c */
-command_fn command_tenant_create;                              /* tenant.c */
+/* partitions.c */
+command_fn command_list, command_activate, command_deactivate, command_audit, command_exec;
+command_fn command_gpumap;               /* gpumap.c */
+command_fn command_status;               /* status.c */
+command_fn command_sync, command_verify; /* converge.c */
+command_fn command_tenant_create;        /* tenant.c */
 
 command_fn command_mode; /* mode.c */
 command_fn command_log;  /* log.c */

@@ -33,14 +33,16 @@ survey_clear(struct survey *survey)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(survey_t, survey_clear)
 
 static bool
-take_survey(const struct context *context, struct survey *survey, GError **error)
+take_survey(const struct context *context, bool with_evidence, struct survey *survey,
+            GError **error)
 {
     survey->hosts = one_read_hosts(context->one, error);
     if (!survey->hosts) {
         return false;
     }
-    survey->sync = (struct sync){context->settings, all_planes, context->one,
-                                 context->actor,    NULL,       hosts_wiring(survey->hosts)};
+    survey->sync =
+        (struct sync){context->settings,           all_planes,   context->one, context->actor, NULL,
+                      hosts_wiring(survey->hosts), with_evidence};
     if (!narrow_hosts(context, survey->hosts, error) || !keep_fabric_hosts(survey->hosts, error)) {
         return false;
     }
@@ -159,7 +161,7 @@ command_verify(const struct context *context, GError **error)
     int vni = context->options.tenant ? find_vni(context, error) : 0;
 
     if ((context->options.tenant && !vni) || !check_vm_exists(context, error) ||
-        !take_survey(context, &survey, error)) {
+        !take_survey(context, true, &survey, error)) {
         return STATUS_FAILED;
     }
     narrow_report(&context->options, vni, survey.report);
@@ -234,7 +236,7 @@ command_sync(const struct context *context, GError **error)
 {
     g_auto(survey_t) survey = {0};
 
-    if (!take_survey(context, &survey, error)) {
+    if (!take_survey(context, false, &survey, error)) {
         return STATUS_FAILED;
     }
     if (!context->options.dry_run && check_share(context, survey.report, error)) {

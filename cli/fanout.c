@@ -31,10 +31,14 @@ ask_host(void *item, void *context)
     g_autoptr(remote_t) remote =
         remote_open(result->host->name, settings, deadline, &result->error);
 
+    /* A command with a limit of its own gets that, and time to be told of. */
+    int own = json_int_at(request->arguments, "seconds", 0);
+    int seconds = own ? own + settings->connect_timeout : settings->service_vm_timeout;
+
     if (remote && (!request->locked ||
                    remote_lock(remote, deadline, settings->service_vm_timeout, &result->error))) {
         result->result = remote_call(remote, request->action, json_deep_copy(request->arguments),
-                                     deadline_in(settings->service_vm_timeout), &result->error);
+                                     deadline_in(seconds), &result->error);
     }
 }
 
@@ -52,6 +56,12 @@ fan_out(const struct context *context, const GPtrArray *hosts, const char *actio
                   &(struct request){context->settings, action, arguments, locked});
     json_decref(arguments);
     return results;
+}
+
+bool
+host_result_is_failure(const struct context *context, const struct host_result *result)
+{
+    return result->error && (context->options.hosts || !error_is(result->error, ERROR_NOT_FOUND));
 }
 
 json_t *

@@ -13,5 +13,8 @@ struct host_result {
 GPtrArray *fan_out(const struct context *context, const GPtrArray *hosts, const char *action,
                    json_t *arguments, bool locked);
 
+/* A host without NVSwitches is a mistake only if it was named. */
+bool host_result_is_failure(const struct context *context, const struct host_result *result);
+
 /* Adds "id", "name" and "error" to the members of the result. */
 json_t *host_result_to_json(const struct host_result *result);

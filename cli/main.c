@@ -6,11 +6,20 @@
 #include "util/program.h"
 
 static const struct command commands[] = {
+    {"status", "", "host cluster csv json", "Show each host's Service VM, partitions and ports",
+     "--cluster rail-a", command_status},
     {"list", "", "host cluster csv json", "List the NVSwitch partitions", "--host 0", command_list},
     {"activate", "PARTITION_ID", "host cluster json",
      "Activate a partition until it is deactivated by hand", "1 --host gpu01", command_activate},
     {"deactivate", "PARTITION_ID", "host cluster json force", "Deactivate a partition",
      "1 --host gpu01", command_deactivate},
+    {"audit", "", "host cluster json", "Judge the NVSwitches' routes against the active partitions",
+     "--host 0", command_audit},
+    {"exec", "COMMAND", "host cluster json timeout", "Run a shell command in the Service VM",
+     "'journalctl -n 20 -u nvidia-fabricmanager' --host gpu01", command_exec},
+    {"gpumap", "", "host cluster from force csv json",
+     "Show or write the map from GPU module ids to PCI addresses",
+     "--from nvidia-smi-q.txt --host gpu01", command_gpumap},
     {"sync", "", "host cluster csv json dry-run yes", "Make the fabrics match OpenNebula",
      "--cluster rail-a --dry-run", command_sync},
     {"verify", "", "host cluster tenant vm csv json",
@@ -72,12 +81,18 @@ run(const struct command *command, char **argv)
     struct context context = {.actor = actor};
     g_autoptr(settings_t) settings =
         options_parse(command, argv, &context, &error) ? settings_load(&error) : NULL;
-    g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &error) : NULL;
+    g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &context.no_oned) : NULL;
+    bool may_run = one || (settings && command->run == command_gpumap);
 
     context.settings = settings;
     context.one = one;
 
-    enum exit_status status = one ? command->run(&context, &error) : STATUS_FAILED;
+    enum exit_status status = may_run ? command->run(&context, &error) : STATUS_FAILED;
+
+    if (!may_run && !error) {
+        error = g_steal_pointer(&context.no_oned);
+    }
+    g_clear_error(&context.no_oned);
 
     options_clear(&context);
     fflush(stdout);

@@ -3,7 +3,7 @@
 
 #include "audit/audit.h"
 #include "audit/query.h"
-#include "command.h"
+#include "fanout.h"
 #include "one/documents.h"
 #include "one/maintenance.h"
 #include "one/objects.h"
@@ -116,6 +116,25 @@ begin(const struct context *context, struct maintenance *place, GError **error)
     return true;
 }
 
+/* A host restores partitions by itself, and must be told to stop that. */
+static void
+tell_host(const struct context *context, const struct maintenance *place, bool on)
+{
+    g_autoptr(GPtrArray) hosts = place->host_id >= 0 ? hosts_concerned(context, place, NULL) : NULL;
+    g_autoptr(GPtrArray) results =
+        hosts ? fan_out(context, hosts, "set-maintenance", json_pack("{s:b}", "on", on), false)
+              : NULL;
+    struct host_result *result = results ? results->pdata[0] : NULL;
+
+    if (result && result->error) {
+        g_prefix_error(
+            &result->error,
+            "warning: host %s was not told, so it %s partitions by itself until you repeat this: ",
+            result->host->name, on ? "still restores" : "does not restore");
+        error_report(result->error);
+    }
+}
+
 enum exit_status
 command_maintenance_start(const struct context *context, GError **error)
 {
@@ -127,9 +146,14 @@ command_maintenance_start(const struct context *context, GError **error)
         return STATUS_FAILED;
     }
 
-    g_autoptr(GPtrArray) report = sync_holders(
-        &(struct sync){context->settings, all_planes, context->one, context->actor, NULL, NULL},
-        hosts, place);
+    if (!context->options.dry_run) {
+        tell_host(context, place, true);
+    }
+
+    g_autoptr(GPtrArray) report =
+        sync_holders(&(struct sync){context->settings, all_planes, context->one, context->actor,
+                                    NULL, NULL, false},
+                     hosts, place);
     g_autoptr(json_t) rows = report_to_json(report);
     g_autofree char *name = maintenance_place(place);
 
@@ -160,6 +184,7 @@ command_maintenance_end(const struct context *context, GError **error)
             ended = true;
         }
     }
+    tell_host(context, place, false);
 
     g_autofree char *name = maintenance_place(place);
 

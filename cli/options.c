@@ -9,6 +9,13 @@ on_vm(const char *name G_GNUC_UNUSED, const char *value, void *options, GError *
 }
 
 static gboolean
+on_timeout(const char *name G_GNUC_UNUSED, const char *value, void *options, GError **error)
+{
+    return text_to_int(value, 1, 3600, &((struct options *)options)->timeout) ||
+           fail(error, ERROR_USAGE, "'%s' is not a number of seconds from 1 to 3600", value);
+}
+
+static gboolean
 on_group(const char *name G_GNUC_UNUSED, const char *value, void *pointer,
          GError **error G_GNUC_UNUSED)
 {
@@ -36,6 +43,10 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
         {"tenant", 0, 0, G_OPTION_ARG_STRING, &options->tenant, "Only what concerns this tenant",
          "NAME"},
         {"vm", 0, 0, G_OPTION_ARG_CALLBACK, on_vm, "Only what concerns this VM", "ID"},
+        {"timeout", 0, 0, G_OPTION_ARG_CALLBACK, on_timeout, "Kill the command after this long",
+         "SECONDS"},
+        {"from", 0, 0, G_OPTION_ARG_FILENAME, &options->from,
+         "Output of nvidia-smi -q or dmidecode, to write to --host or to print", "FILE"},
         {"leaf", 0, 0, G_OPTION_ARG_STRING, &options->leaf, "The leaf, by its SPX_LEAF_IP",
          "ADDRESS"},
         {"port", 0, 0, G_OPTION_ARG_STRING, &options->port, "One port of that leaf", "PORT"},
@@ -44,7 +55,7 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
          "Only this leaf, port, partition or PCI address", "WORDS"},
         {"actor", 0, 0, G_OPTION_ARG_STRING, &options->actor, "Only this actor's records", "ACTOR"},
         {"action", 0, 0, G_OPTION_ARG_STRING, &options->action,
-         "Only change, refusal, tenant, mode or maintenance", "ACTION"},
+         "Only this kind: change, refusal, exec and so on", "ACTION"},
         {"before", 0, 0, G_OPTION_ARG_STRING, &options->before, "Only changes from this state",
          "STATE"},
         {"after", 0, 0, G_OPTION_ARG_STRING, &options->after, "Only changes to this state",
@@ -106,10 +117,11 @@ void
 options_clear(struct context *context)
 {
     struct options *options = &context->options;
-    char *texts[] = {options->tenant, options->leaf,   options->port,   options->reason,
-                     options->actor,  options->action, options->device, options->before,
-                     options->after,  options->result, options->since,  options->until,
-                     options->at,     options->vnet,   options->user,   options->group};
+    char *texts[] = {options->from,   options->tenant, options->leaf,   options->port,
+                     options->reason, options->actor,  options->action, options->device,
+                     options->before, options->after,  options->result, options->since,
+                     options->until,  options->at,     options->vnet,   options->user,
+                     options->group};
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_free(texts[i]);

@@ -1,71 +1,71 @@
-/* list, activate and deactivate.  Their text is that of OpenNebula Enterprise's commands of the
- * same names, for the scripts that read it. */
+/* list, activate, deactivate, audit and exec.  Their text is that of OpenNebula Enterprise's
+ * commands of the same names, for the scripts that read it. */
 #include <stdio.h>
 
-#include "audit/audit.h"
+#include "audit/by_hand.h"
 #include "fanout.h"
-#include "nvswitch/plan.h"
+#include "nvswitch/transcript.h"
 #include "util/each.h"
 #include "util/text.h"
 
-#define ENTERPRISE_SCRIPT "/usr/lib/one/opennebula-fabricmanager.rb"
-
-struct wording {
-    const char *script_options;
-    const char *guest_command;
-    const char *unchanged; /* For a host that had nothing to do. */
-};
-
-/* A host without NVSwitches is a mistake only if it was named. */
-static bool
-is_failure(const struct context *context, const struct host_result *result)
+static int
+print_host(const struct context *context, const struct host_result *result, const char *action,
+           const json_t *arguments)
 {
-    return result->error && (context->options.hosts || !error_is(result->error, ERROR_NOT_FOUND));
-}
-
-static void
-print_host(const struct context *context, const struct host_result *result,
-           const struct wording *wording)
-{
-    const char *output = json_text_at(result->result, "output");
     g_autofree char *name = text_one_line(result->host->name);
-    g_autofree char *text = output ? text_printable(output) : NULL;
+    g_autofree char *prefix = g_strdup_printf("onefabric: host %s: ", name);
+    bool failed = host_result_is_failure(context, result);
 
-    printf("\n--- [Host %d: %s] (remote) ---\n", result->host->id, name);
-    if (is_failure(context, result)) {
-        g_autofree char *cause = text_one_line(result->error->message);
-
+    if (!context->options.json) {
+        printf("\n--- [Host %d: %s] (remote) ---\n", result->host->id, name);
         fflush(stdout);
-        fprintf(stderr, "onefabric: host %s: %s\n", name, cause);
-    } else if (text) {
-        printf("Executing inside FabricManager VM: %s\n%s", wording->guest_command, text);
-    } else {
-        puts(result->error ? "This host has no NVSwitch." : wording->unchanged);
+        if (failed) {
+            g_autofree char *cause = text_one_line(result->error->message);
+
+            fprintf(stderr, "%s%s\n", prefix, cause);
+        } else if (result->error) {
+            puts("This host has no NVSwitch.");
+        } else {
+            transcript_print(action, arguments, result->result, prefix);
+        }
     }
+    return failed          ? (int)error_exit_status(result->error)
+           : result->error ? STATUS_OK
+                           : transcript_status(action, result->result);
 }
 
+/* Takes 'taken', the action's arguments. */
 static enum exit_status
-print_results(const struct context *context, const GPtrArray *results,
-              const struct wording *wording)
+run_action(const struct context *context, const char *action, json_t *taken, bool locked,
+           GError **error)
 {
+    g_autoptr(json_t) arguments = taken;
+    g_autoptr(GPtrArray) hosts = select_hosts(context, error);
+    g_autofree char *options = transcript_options(action, arguments);
+    g_autoptr(json_t) rows = json_array();
     enum exit_status status = STATUS_OK;
-    g_autoptr(json_t) hosts = json_array();
+
+    if (!hosts) {
+        return STATUS_FAILED;
+    }
+    FOR_EACH (struct host, host, hosts) {
+        audit_by_hand(context->settings, context->actor, host, action, arguments, NULL, NULL);
+    }
+
+    g_autoptr(GPtrArray) results = fan_out(context, hosts, action, json_incref(arguments), locked);
 
     if (!context->options.json) {
         printf("Executing on %u host(s).\nCommand: " ENTERPRISE_SCRIPT " %s\n", results->len,
-               wording->script_options);
+               options);
     }
     FOR_EACH (struct host_result, result, results) {
-        if (context->options.json) {
-            json_array_append_new(hosts, host_result_to_json(result));
-        } else {
-            print_host(context, result, wording);
-        }
-        status = worse_status(status, is_failure(context, result) ? error_exit_status(result->error)
-                                                                  : STATUS_OK);
+        audit_by_hand(context->settings, context->actor, result->host, action, arguments,
+                      result->result, result->error);
+        json_array_append_new(rows, host_result_to_json(result));
+        status = worse_status(status, print_host(context, result, action, arguments));
     }
     if (context->options.json) {
-        print_json(json_pack("{s:O}", "hosts", hosts));
+        print_json(json_pack("{s:O}", "hosts", rows));
     }
     return status;
 }
@@ -73,47 +73,8 @@ print_results(const struct context *context, const GPtrArray *results,
 enum exit_status
 command_list(const struct context *context, GError **error)
 {
-    g_autoptr(GPtrArray) hosts = select_hosts(context, error);
-    bool csv = context->options.csv;
-
-    if (!hosts) {
-        return STATUS_FAILED;
-    }
-
-    g_autoptr(GPtrArray) results =
-        fan_out(context, hosts, context->options.json ? "partitions" : "print-partitions",
-                json_pack("{s:b}", "csv", csv), false);
-
-    return print_results(
-        context, results,
-        &(struct wording){csv ? "--list --csv" : "--list",
-                          csv ? "nv-partitioner -o 0 -f csv" : "nv-partitioner -o 0", ""});
-}
-
-static void
-audit_by_hand(const struct context *context, const struct host_result *result, int id, bool active)
-{
-    g_autofree char *device = g_strdup_printf("partition %d", id);
-    bool changed = json_is_true(json_at(result->result, "changed"));
-    struct finding finding = {
-        .plane = NVSWITCH_PLANE,
-        .host_id = result->host->id,
-        .host = result->host->name,
-        .device = device,
-        .vm_id = -1,
-        .found = result->error       ? NULL
-                 : active != changed ? "active"
-                                     : "inactive",
-        .wanted = active ? "active" : "inactive",
-        .detail = result->error            ? result->error->message
-                  : context->options.force ? "by hand, forced"
-                                           : "by hand",
-    };
-
-    if (!error_is(result->error, ERROR_NOT_FOUND)) {
-        audit_record(context->settings, context->actor, "change", result->error ? "failed" : "done",
-                     &finding);
-    }
+    return run_action(context, context->options.json ? "partitions" : "print-partitions",
+                      json_pack("{s:b}", "csv", context->options.csv), false, error);
 }
 
 static enum exit_status
@@ -126,26 +87,10 @@ set_by_hand(const struct context *context, bool active, GError **error)
                   context->arguments[0]);
         return STATUS_USAGE;
     }
-
-    g_autoptr(GPtrArray) hosts = select_hosts(context, error);
-
-    if (!hosts) {
-        return STATUS_FAILED;
-    }
-
-    g_autoptr(GPtrArray) results = fan_out(
-        context, hosts, "set-by-hand",
+    return run_action(
+        context, "set-by-hand",
         json_pack("{s:i, s:b, s:b}", "id", id, "active", active, "force", context->options.force),
-        true);
-    g_autofree char *options = g_strdup_printf("--%s %d", active ? "activate" : "deactivate", id);
-    g_autofree char *command = g_strdup_printf("nv-partitioner -o %d -p '%d'", active ? 1 : 2, id);
-    g_autofree char *unchanged =
-        g_strdup_printf("Partition %d is already %s.", id, active ? "active" : "inactive");
-
-    FOR_EACH (struct host_result, result, results) {
-        audit_by_hand(context, result, id, active);
-    }
-    return print_results(context, results, &(struct wording){options, command, unchanged});
+        true, error);
 }
 
 enum exit_status
@@ -158,4 +103,22 @@ enum exit_status
 command_deactivate(const struct context *context, GError **error)
 {
     return set_by_hand(context, false, error);
+}
+
+enum exit_status
+command_audit(const struct context *context, GError **error)
+{
+    return run_action(context, "audit", json_object(), false, error);
+}
+
+enum exit_status
+command_exec(const struct context *context, GError **error)
+{
+    int seconds =
+        context->options.timeout ? context->options.timeout : context->settings->service_vm_timeout;
+
+    return run_action(
+        context, "exec",
+        json_pack("{s:o, s:i}", "command", json_text(context->arguments[0]), "seconds", seconds),
+        false, error);
 }

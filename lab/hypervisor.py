@@ -5,7 +5,7 @@ import subprocess
 from typing import Any
 
 from lab import service_vm
-from lab.node import Node, Result, wait_for
+from lab.node import LabError, Node, Result, wait_for
 from lab.standins import hardware
 
 LIBVIRT_CONF = {
@@ -40,18 +40,17 @@ class Hypervisor:
         node.start_sshd()
         node.start("libvirtd", "libvirtd")
         wait_for(node.path("/run/libvirt/libvirt-sock").exists, f"libvirtd on {self.name}")
-        node.write("/tmp/service-vm.xml", service_vm.DOMAIN)
-        self.virsh("define", "/tmp/service-vm.xml")
+        node.run("install", "-d", "-o", "oneadmin", "/etc/one/onefabric")
+        node.write("/etc/one/one-fabricmanager.xml", service_vm.TEMPLATE)
+        node.write("/etc/onefabricmanager.conf", service_vm.SETTINGS)
         self.start_service_vm()
 
     def virsh(self, *words: object, check: bool = True) -> Result:
         return self.node.run("real-virsh", "-q", "-c", "qemu:///system", *words, check=check)
 
     def start_service_vm(self) -> None:
-        self.virsh("start", service_vm.NAME)
-        wait_for(lambda: self.virsh("qemu-agent-command", service_vm.NAME,
-                                    '{"execute":"guest-ping"}', check=False).returncode == 0,
-                 f"the Service VM on {self.name}", 120)
+        if self.node.run("systemctl", "start", "opennebula-fabricmanager", check=False).returncode:
+            raise LabError(self.node.run("systemctl", "status", "opennebula-fabricmanager").stdout)
 
     def ask_agent(self, command: str, arguments: dict[str, Any]) -> dict[str, Any]:
         reply = self.virsh("qemu-agent-command", service_vm.NAME,

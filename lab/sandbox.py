@@ -17,7 +17,7 @@ DEVICES = {"null": (1, 3), "zero": (1, 5), "full": (1, 7), "random": (1, 8), "ur
            "tty": (5, 0), "ptmx": (5, 2), "net/tun": (10, 200)}
 PROGRAMS = {"usr/bin/nv": "nvue.cli", "usr/bin/qemu-kvm-one": "emulator",
             "usr/local/bin/onevm": "commands", "usr/local/bin/onehost": "commands",
-            "usr/local/bin/monitord-client": "monitor"}
+            "usr/local/bin/monitord-client": "monitor", "usr/local/bin/systemctl": "systemctl"}
 
 
 def replace_dev() -> None:
@@ -63,7 +63,7 @@ def prepare(stage: Path) -> None:
     sh("mount", "-t", "tmpfs", "-o", "mode=755", "lab", "/run")
     shutil.copytree(CHECKOUT / "lab", CODE / "lab", copy_function=shutil.copy)
     compileall.compile_dir(CODE, quiet=1)
-    shutil.copytree(stage, STAGE)
+    shutil.copytree(stage, STAGE, symlinks=True)
     sh("chmod", "-R", "a+rX", CODE, STAGE)
     for directory in (FAULTS, SANITIZER_LOGS):
         directory.mkdir()

@@ -1,17 +1,20 @@
-"""The Service VM: a real domain with a real guest agent, around a stand-in nv-partitioner."""
+"""The Service VM: a real domain with a real guest agent, around stand-ins for NVIDIA's tools."""
 import re
 import shutil
 from pathlib import Path
 
-from lab.layout import ROOT
+from lab.layout import NO_LOCKED_MEMORY, ROOT
 from lab.node import sh
 from lab.sandbox import CODE, KERNEL
 
 NAME = "one-fabricmanager"
+SCRIPT = "/usr/lib/one/opennebula-fabricmanager.rb"
 IMAGE = ROOT / "service-vm"
-DOMAIN = f"""<domain type='qemu'>
-  <name>{NAME}</name>
-  <memory unit='MiB'>256</memory>
+DISK = IMAGE / "service_FabricManager-7.2.1.qcow2"
+SETTINGS = f"image_url = file://{DISK}\n"
+# It boots from memory, so that it is quick without KVM.
+TEMPLATE = f"""<domain type='qemu'>
+  <memory unit='MiB'>256</memory>{NO_LOCKED_MEMORY}
   <os>
     <type arch='x86_64' machine='q35'>hvm</type>
     <kernel>{IMAGE}/vmlinuz</kernel>
@@ -20,7 +23,8 @@ DOMAIN = f"""<domain type='qemu'>
   </os>
   <features><acpi/></features>
   <devices>
-    <emulator>/usr/bin/qemu-system-x86_64</emulator>
+    <emulator>/usr/bin/qemu-kvm-one</emulator>
+    <disk type='file'><driver name='qemu' type='qcow2'/><target dev='vda' bus='virtio'/></disk>
     <controller type='usb' model='none'/>
     <memballoon model='none'/>
     <channel type='unix'><target type='virtio' name='org.qemu.guest_agent.0'/></channel>
@@ -29,17 +33,19 @@ DOMAIN = f"""<domain type='qemu'>
 
 
 def build_image() -> None:
+    """The shell, timeout and head are those of the appliance's Ubuntu, not BusyBox's."""
     root = IMAGE / "root"
-    agent = "/usr/sbin/qemu-ga"
+    programs = ["/usr/sbin/qemu-ga", "/usr/bin/dash", "/usr/bin/timeout", "/usr/bin/head"]
     files = {name: Path(name) for name in
-             ["/bin/busybox", agent, *re.findall(r"(/\S+) \(0x", sh("ldd", agent).stdout)]}
+             ["/bin/busybox", *programs, *re.findall(r"(/\S+) \(0x", sh("ldd", *programs).stdout)]}
     files |= {f"/modules/{module.name}": module for module in KERNEL.rglob("virtio*.ko*")}
-    files["/init"] = CODE / "lab/standins/guest/init"
-    files["/usr/local/sbin/nv-partitioner"] = CODE / "lab/standins/guest/nv-partitioner"
+    files |= {"/init" if script.name == "init" else f"/usr/local/sbin/{script.name}": script
+              for script in (CODE / "lab/standins/guest").iterdir()}
     for name, source in files.items():
         target = root / name.lstrip("/")
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, target)
-    (root / "bin/sh").symlink_to("busybox")
+    (root / "bin/sh").symlink_to("/usr/bin/dash")
     shutil.copy(next(KERNEL.glob("boot/vmlinuz-*")), IMAGE / "vmlinuz")
     sh("sh", "-c", f"cd {root} && find . | cpio -o -H newc >../initramfs")
+    sh("qemu-img", "create", "-f", "qcow2", DISK, "1M")

@@ -1,6 +1,7 @@
 noinst_LIBRARIES = lib/libonefabric.a
 lib_libonefabric_a_SOURCES = \
 	lib/audit/audit.c lib/audit/audit.h \
+	lib/audit/by_hand.c lib/audit/by_hand.h \
 	lib/audit/query.c lib/audit/query.h \
 	lib/ethernet/cli.c \
 	lib/ethernet/leaf.c lib/ethernet/leaf.h \
@@ -25,13 +26,18 @@ lib_libonefabric_a_SOURCES = \
 	lib/model/vm.c lib/model/vm.h \
 	lib/model/wiring.c lib/model/wiring.h \
 	lib/nvswitch/agent.c lib/nvswitch/agent.h \
+	lib/nvswitch/appliance.c lib/nvswitch/appliance.h \
 	lib/nvswitch/board.c lib/nvswitch/board.h \
 	lib/nvswitch/gpumap.c lib/nvswitch/gpumap.h \
 	lib/nvswitch/hypervisor.c lib/nvswitch/hypervisor.h \
+	lib/nvswitch/matrix.c lib/nvswitch/matrix.h \
 	lib/nvswitch/partitioner.c lib/nvswitch/partitioner.h \
 	lib/nvswitch/plan.c lib/nvswitch/plan.h \
 	lib/nvswitch/plane.c lib/nvswitch/plane.h \
+	lib/nvswitch/restore.c lib/nvswitch/restore.h \
+	lib/nvswitch/routes.c lib/nvswitch/routes.h \
 	lib/nvswitch/sysfs.c lib/nvswitch/sysfs.h \
+	lib/nvswitch/transcript.c lib/nvswitch/transcript.h \
 	lib/one/client.c lib/one/client.h \
 	lib/one/documents.c lib/one/documents.h \
 	lib/one/maintenance.c lib/one/maintenance.h \
@@ -60,6 +66,8 @@ lib_libonefabric_a_SOURCES = \
 	lib/util/error.c lib/util/error.h \
 	lib/util/file.c lib/util/file.h \
 	lib/util/json.c lib/util/json.h \
+	lib/util/keyfile.c lib/util/keyfile.h \
+	lib/util/location.c lib/util/location.h \
 	lib/util/parallel.c lib/util/parallel.h \
 	lib/util/process.c lib/util/process.h \
 	lib/util/program.c lib/util/program.h \

@@ -5,9 +5,13 @@ action_PROGRAMS = remotes/gate remotes/request remotes/sync remotes/host/host
 
 remotes_request_SOURCES = remotes/request.c
 remotes_sync_SOURCES = remotes/sync.c
-remotes_host_host_SOURCES = \
-	remotes/host/actions.h \
-	remotes/host/main.c \
+remotes_host_host_SOURCES = remotes/host/main.c
+remotes_host_host_LDADD = remotes/host/libactions.a $(LDADD)
+noinst_LIBRARIES += remotes/host/libactions.a
+remotes_host_libactions_a_SOURCES = \
+	remotes/host/actions.c remotes/host/actions.h \
+	remotes/host/gpumap.c \
+	remotes/host/guest.c \
 	remotes/host/partitions.c \
 	remotes/host/probe.c \
 	remotes/host/session.c remotes/host/session.h \
@@ -45,5 +49,5 @@ install-data-local: $(noinst_PROGRAMS)
 	    $(INSTALL_PROGRAM) "vnm/hooks/$${hook#*/}" "$(DESTDIR)$(remotesdir)/vnm/$$hook.d/50-onefabric" || exit 1; \
 	done
 
-uninstall-local:
+uninstall-local: uninstall-enterprise-names
 	for hook in $(VNM_HOOKS); do rm -f "$(DESTDIR)$(remotesdir)/vnm/$$hook.d/50-onefabric"; done

@@ -52,8 +52,8 @@ main(int argc, char **argv)
 
     g_autofree char *actor = g_strdup_printf("hook:state@%s", g_get_host_name());
     g_autoptr(GPtrArray) report = report_new();
-    enum exit_status status =
-        sync_after_change(&(struct sync){settings, all_planes, one, actor, NULL, NULL}, vm, report);
+    enum exit_status status = sync_after_change(
+        &(struct sync){settings, all_planes, one, actor, NULL, NULL, false}, vm, report);
 
     narrate(report);
     return (int)status;

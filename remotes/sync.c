@@ -74,8 +74,9 @@ main(int argc, char **argv)
     g_autofree char *actor =
         g_strdup_printf("hook:%s@%s", event_names[event.trigger.event], g_get_host_name());
     g_autoptr(GPtrArray) report = report_new();
-    enum exit_status status = sync_vm(
-        &(struct sync){settings, all_planes, one, actor, host_program, NULL}, &event, report);
+    enum exit_status status =
+        sync_vm(&(struct sync){settings, all_planes, one, actor, host_program, NULL, false}, &event,
+                report);
 
     narrate(report);
     return (int)status;

@@ -1,1 +1,44 @@
-dist_pkgdata_DATA = share/hook-states share/kvmrc-line
+dist_pkgdata_DATA = share/hook-states share/kvmrc-line share/one-fabricmanager.xml share/onefabricmanager.conf
+pkgdata_DATA = share/opennebula-fabricmanager.service
+pkglibexec_SCRIPTS = share/enterprise-names
+
+unitdir = $(prefix)/lib/systemd/system
+unit_DATA = share/onefabric-restore.service
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = share/completion/onefabric
+
+man_MANS = share/onefabric.1 share/onefabric.conf.5 share/opennebula-fabricmanager.8
+dist_doc_DATA = README.md \
+	docs/architecture.md \
+	docs/commands.md \
+	docs/configuration.md \
+	docs/install.md \
+	docs/isolation.md \
+	docs/lab.md \
+	docs/monitoring.md
+
+FILLED_IN = share/opennebula-fabricmanager.service share/onefabric-restore.service share/enterprise-names
+EXTRA_DIST += $(FILLED_IN:=.in) share/make-page
+CLEANFILES = $(FILLED_IN) $(man_MANS)
+
+$(FILLED_IN): %: %.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) share && sed -e 's|@pkglibexecdir[@]|$(pkglibexecdir)|g' \
+	    -e 's|@pkgdatadir[@]|$(pkgdatadir)|g' -e 's|@prefix[@]|$(prefix)|g' \
+	    -e 's|@sysconfdir[@]|$(sysconfdir)|g' $< >$@
+
+MAKE_PAGE = $(AM_V_GEN)$(MKDIR_P) share && $(srcdir)/share/make-page $(@F) $< $(docdir) >$@.tmp && mv $@.tmp $@
+
+share/onefabric.1: cli/onefabric share/make-page
+	$(MAKE_PAGE)
+share/onefabric.conf.5: docs/configuration.md share/make-page
+	$(MAKE_PAGE)
+share/opennebula-fabricmanager.8: service/fabricmanager share/make-page
+	$(MAKE_PAGE)
+
+install-data-hook:
+	sh share/enterprise-names add "$(DESTDIR)"
+
+uninstall-enterprise-names: share/enterprise-names
+	sh share/enterprise-names purge "$(DESTDIR)"
+.PHONY: uninstall-enterprise-names

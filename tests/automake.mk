@@ -5,6 +5,7 @@ check_PROGRAMS = \
 	tests/unit/test_nvswitch \
 	tests/unit/test_one \
 	tests/unit/test_partition_plan \
+	tests/unit/test_routes \
 	tests/unit/test_shim \
 	tests/unit/test_text
 check_LIBRARIES = tests/unit/libsupport.a
@@ -18,6 +19,7 @@ tests_unit_test_ethernet_LDADD = $(TEST_LIBS)
 tests_unit_test_nvswitch_LDADD = $(TEST_LIBS)
 tests_unit_test_one_LDADD = $(TEST_LIBS)
 tests_unit_test_partition_plan_LDADD = $(TEST_LIBS)
+tests_unit_test_routes_LDADD = $(TEST_LIBS)
 tests_unit_test_shim_LDADD = $(TEST_LIBS)
 tests_unit_test_text_LDADD = $(TEST_LIBS)
 endif

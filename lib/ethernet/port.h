@@ -4,8 +4,6 @@
 #include "ethernet/tree.h"
 #include "model/plane.h"
 
-#define ETHERNET_PLANE "ethernet"
-
 struct port {
     struct want *want;
     const struct target *target;

@@ -194,10 +194,11 @@ facts_to_json(const struct facts *facts)
     FOR_EACH (struct domain, domain, facts->domains) {
         json_object_set_new(domains, domain->name, addresses_to_json(domain->devices));
     }
-    return json_pack("{s:s, s:b, s:o, s:o, s:o, s:o}", "mode", mode_name(facts->mode),
-                     "has_nvswitch", facts->has_nvswitch, "switches",
-                     addresses_to_json(facts->switches), "domains", domains, "domains_unknown",
-                     json_text(facts->domains_unknown), "grants", facts_grants_to_json(facts));
+    return json_pack("{s:s, s:b, s:b, s:o, s:o, s:o, s:o}", "mode", mode_name(facts->mode),
+                     "lacks_gate", facts->lacks_gate, "has_nvswitch", facts->has_nvswitch,
+                     "switches", addresses_to_json(facts->switches), "domains", domains,
+                     "domains_unknown", json_text(facts->domains_unknown), "grants",
+                     facts_grants_to_json(facts));
 }
 
 struct facts *
@@ -222,6 +223,7 @@ facts_from_json(const json_t *json, GError **error)
                   "its description of itself is malformed; run 'onehost sync --force'");
         return NULL;
     }
+    facts->lacks_gate = json_is_true(json_at(json, "lacks_gate"));
     facts->has_nvswitch = json_is_true(json_at(json, "has_nvswitch"));
     facts->domains_unknown = g_strdup(json_text_at(json, "domains_unknown"));
     return facts_read_grants(facts, json_at(json, "grants"), error) ? g_steal_pointer(&facts)

@@ -31,6 +31,7 @@ struct grant {
 
 struct facts {
     enum mode mode;
+    bool lacks_gate;
     bool has_nvswitch;
     GArray *switches;      /* The functions that only the Service VM may hold. */
     GPtrArray *domains;    /* struct domain */

@@ -2,6 +2,13 @@
 
 #include "util/each.h"
 
+static void
+partition_free(void *partition)
+{
+    g_array_unref(((struct reported_partition *)partition)->gpus);
+    g_free(partition);
+}
+
 struct host *
 host_new(int id, const char *name)
 {
@@ -13,6 +20,7 @@ host_new(int id, const char *name)
     host->vm_ids = g_array_new(FALSE, FALSE, sizeof(int));
     host->wires = g_ptr_array_new_with_free_func(wire_free);
     host->bad_rows = g_ptr_array_new_with_free_func(g_free);
+    host->reported.partitions = g_ptr_array_new_with_free_func(partition_free);
     return host;
 }
 
@@ -23,7 +31,12 @@ host_free(void *pointer)
 
     if (host) {
         g_free(host->name);
-        g_free(host->reported_mode);
+        g_free(host->reported.version);
+        g_free(host->reported.mode);
+        g_free(host->reported.service_vm);
+        g_free(host->reported.nvswitch_state);
+        g_free(host->reported.nvswitch_detail);
+        g_ptr_array_unref(host->reported.partitions);
         g_array_unref(host->devices);
         g_array_unref(host->vm_ids);
         g_ptr_array_unref(host->wires);

@@ -9,12 +9,34 @@ struct host_device {
     int vm_id; /* -1 if free. */
 };
 
+#define NO_GATE                                                                                    \
+    "it enforces, but its kvmrc does not run the gate, so a VM can start unchecked; run 'onefabric setup'"
+
+struct reported_partition {
+    int id;
+    bool active;
+    bool by_hand;
+    GArray *gpus;
+};
+
+/* What our probe last said.  Each text may be NULL. */
+struct reported {
+    char *version;
+    char *mode;
+    bool has_gate;
+    char *service_vm;
+    char *nvswitch_state;
+    char *nvswitch_detail;
+    GPtrArray *partitions; /* struct reported_partition */
+};
+
 struct host {
     int id;
     char *name;
     int cluster_id;
     bool offline;
-    char *reported_mode; /* From monitoring, for when the host itself cannot be asked. */
+    bool stale; /* Nothing is heard from it, so 'reported' is old. */
+    struct reported reported;
     GArray *devices;     /* struct host_device */
     GArray *vm_ids;      /* int */
     GPtrArray *wires;    /* struct wire */

@@ -4,8 +4,9 @@
 
 #include "util/each.h"
 
-#define VENDOR_NVIDIA 0x10de
 #define CLASS_DISPLAY 0x03
+#define CLASS_OTHER_BRIDGE 0x0680
+#define FIRST_NVSWITCH 0x1ac0 /* Below it, that class is a chipset's. */
 
 static bool
 parse_field(const char *text, guint64 max, guint64 *value)
@@ -107,13 +108,15 @@ pci_is_gpu(struct pci_id id)
 bool
 pci_is_nvswitch(struct pci_id id)
 {
-    return pci_id_listed(id, "10de:1ac2 10de:1af1 10de:22a3");
+    return pci_id_listed(id, "10de:1ac2 10de:1af1 10de:22a3") ||
+           (id.vendor == VENDOR_NVIDIA && id.class == CLASS_OTHER_BRIDGE &&
+            id.device >= FIRST_NVSWITCH);
 }
 
 bool
 pci_has_hidden_nvswitch(struct pci_id id)
 {
-    return pci_id_listed(id, "10de:2901 10de:3182");
+    return pci_id_listed(id, "10de:2901 10de:29bc 10de:3182");
 }
 
 bool

@@ -33,6 +33,8 @@ void pci_set_add(GArray *set, pci_address_t address);
 /* Adds all eight functions of the device. */
 void pci_set_add_slot(GArray *set, pci_address_t address);
 
+#define VENDOR_NVIDIA 0x10de
+
 struct pci_id {
     unsigned vendor;
     unsigned device;

@@ -31,6 +31,9 @@ struct plane_run {
 
     /* If set, the wiring of all hosts: the plane also reports what no host accounts for. */
     GHashTable *cloud_wiring;
+
+    /* Whether to ask the devices also for slower proof that they do as they are set. */
+    bool wants_evidence;
 };
 
 struct plane {

@@ -3,6 +3,9 @@
 
 #include "model/desired.h"
 
+#define NVSWITCH_PLANE "nvswitch"
+#define ETHERNET_PLANE "ethernet"
+
 enum verdict {
     VERDICT_OK,
     VERDICT_NOTE,        /* Worth saying, and no fault. */

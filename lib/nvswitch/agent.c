@@ -4,15 +4,18 @@
 #include <libvirt/virterror.h>
 
 #define REQUEST_SECONDS 5
+#define MAX_STREAM_BYTES 524288
 
 /* The agent cannot kill what it started, and some megabytes of output break its channel until the
  * domain restarts.  So the guest bounds both.  Descriptor 4 carries the exit status past the two
  * pipes. */
 static const char bounded_script[] =
-    "seconds=$1; shift; exec 5>&1\n"
-    "status=$({ { { timeout -s KILL \"$seconds\" \"$@\" </dev/null 3>&- 4>&- 5>&-; echo $? >&4; }"
-    " 2>&1 >&3 | head -c 524288 >&2; } 3>&1 | head -c 524288 >&5; } 4>&1)\n"
-    "exit \"${status:-1}\"\n";
+    "seconds=$1 drain=$2; shift 2; exec 5>&1\n"
+    "cut() { head -c " G_STRINGIFY(
+        MAX_STREAM_BYTES) "; $drain >/dev/null; }\n"
+                          "status=$({ { { timeout -s KILL \"$seconds\" \"$@\" </dev/null 3>&- 4>&- 5>&-; echo $? >&4; }"
+                          " 2>&1 >&3 | cut >&2; } 3>&1 | cut >&5; } 4>&1)\n"
+                          "exit \"${status:-1}\"\n";
 
 void
 agent_result_free(struct agent_result *result)
@@ -61,12 +64,13 @@ ask(virDomain *domain, const char *command, json_t *arguments, deadline_t deadli
 }
 
 static char *
-decode_stream(const json_t *status, const char *name)
+decode_stream(const json_t *status, const char *name, bool *cut)
 {
     const char *encoded = json_text_at(status, name);
     gsize length = 0;
     g_autofree char *bytes = (char *)g_base64_decode(encoded ? encoded : "", &length);
 
+    *cut |= length >= MAX_STREAM_BYTES;
     return length ? g_utf8_make_valid(bytes, (gssize)length) : g_strdup("");
 }
 
@@ -77,19 +81,20 @@ agent_parse_status(const json_t *status)
         return NULL;
     }
 
-    struct agent_result *result = g_new(struct agent_result, 1);
+    struct agent_result *result = g_new0(struct agent_result, 1);
 
-    *result =
-        (struct agent_result){decode_stream(status, "out-data"), decode_stream(status, "err-data"),
-                              json_int_at(status, "exitcode", -1)};
+    result->out = decode_stream(status, "out-data", &result->cut);
+    result->err = decode_stream(status, "err-data", &result->cut);
+    result->status = json_int_at(status, "exitcode", -1);
     return result;
 }
 
-struct agent_result *
-agent_run(virDomain *domain, const char *const *argv, deadline_t deadline, GError **error)
+static struct agent_result *
+run(virDomain *domain, const char *const *argv, int seconds, bool drain, deadline_t deadline,
+    GError **error)
 {
-    g_autofree char *seconds = g_strdup_printf("%d", deadline_seconds_left(deadline));
-    json_t *words = json_pack("[ssss]", "-c", bounded_script, "onefabric", seconds);
+    json_t *words = json_pack("[sssos]", "-c", bounded_script, "onefabric",
+                              json_sprintf("%d", seconds), drain ? "cat" : ":");
 
     for (const char *const *word = argv; *word; word++) {
         json_array_append_new(words, json_text(*word));
@@ -117,4 +122,17 @@ agent_run(virDomain *domain, const char *const *argv, deadline_t deadline, GErro
               "%s did not end in time in the Service VM %s; look at Fabric Manager's log there",
               argv[0], virDomainGetName(domain));
     return NULL;
+}
+
+struct agent_result *
+agent_run(virDomain *domain, const char *const *argv, deadline_t deadline, GError **error)
+{
+    return run(domain, argv, deadline_seconds_left(deadline), false, deadline, error);
+}
+
+struct agent_result *
+agent_run_shell(virDomain *domain, const char *command, int seconds, deadline_t deadline,
+                GError **error)
+{
+    return run(domain, (const char *[]){"sh", "-c", command, NULL}, seconds, true, deadline, error);
 }

@@ -83,22 +83,29 @@ board_from_csv(const char *text, GError **error)
     return g_steal_pointer(&board);
 }
 
-static json_t *
-partition_to_json(const struct partition *partition, const struct gpu_map *map)
+json_t *
+gpu_map_to_json(const struct gpu_map *map, modules_t modules)
 {
     json_t *gpus = json_array();
 
     for (int module = 0; module <= MODULE_MAX; module++) {
         struct pci_text address = pci_format(map->addresses[module]);
 
-        if (partition->modules & MODULE_BIT(module)) {
+        if (modules & MODULE_BIT(module)) {
             json_array_append_new(
                 gpus, json_pack("{s:i, s:s?}", "module", module, "address",
                                 map->mapped & MODULE_BIT(module) ? address.text : NULL));
         }
     }
-    return json_pack("{s:i, s:o, s:i, s:b, s:b}", "id", partition->id, "gpus", gpus, "links",
-                     partition->links, "active", partition->active, "by_hand", partition->by_hand);
+    return gpus;
+}
+
+static json_t *
+partition_to_json(const struct partition *partition, const struct gpu_map *map)
+{
+    return json_pack("{s:i, s:o, s:i, s:b, s:b}", "id", partition->id, "gpus",
+                     gpu_map_to_json(map, partition->modules), "links", partition->links, "active",
+                     partition->active, "by_hand", partition->by_hand);
 }
 
 json_t *
@@ -196,6 +203,19 @@ board_modules(const struct board *board)
 }
 
 modules_t
+board_gap(const struct board *board)
+{
+    static const modules_t baseboards[] = {0xffU << 1, 0xffU << 9};
+    modules_t modules = board_modules(board);
+    modules_t gap = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(baseboards); i++) {
+        gap |= modules & baseboards[i] ? baseboards[i] & ~modules : 0;
+    }
+    return gap;
+}
+
+modules_t
 gpu_map_module(const struct gpu_map *map, pci_address_t address)
 {
     for (int module = 0; module <= MODULE_MAX; module++) {
@@ -204,6 +224,17 @@ gpu_map_module(const struct gpu_map *map, pci_address_t address)
         }
     }
     return 0;
+}
+
+modules_t
+gpu_map_modules(const struct gpu_map *map, const GArray *addresses)
+{
+    modules_t modules = 0;
+
+    FOR_EACH_VALUE (pci_address_t, address, addresses) {
+        modules |= gpu_map_module(map, *address);
+    }
+    return modules;
 }
 
 char *

@@ -16,7 +16,8 @@ struct partition {
     modules_t modules;
     int links;
     bool active;
-    bool by_hand; /* An operator activated it, so it stays until one deactivates it. */
+    bool by_hand;    /* An operator activated it, so it stays until one deactivates it. */
+    bool forced_off; /* An operator deactivated it under a running VM. */
 };
 
 struct gpu_map {
@@ -45,8 +46,17 @@ struct partition *board_partition(const struct board *board, int id);
 struct partition *board_partition_of(const struct board *board, modules_t modules);
 modules_t board_modules(const struct board *board);
 
+/* The GPUs that no partition has, on a baseboard of eight.  Up to A100 those are the failed ones.
+ */
+modules_t board_gap(const struct board *board);
+
 /* The bit of the GPU at 'address', or 0. */
 modules_t gpu_map_module(const struct gpu_map *map, pci_address_t address);
+
+modules_t gpu_map_modules(const struct gpu_map *map, const GArray *addresses);
+
+/* [{"module", "address"}] for each of 'modules'. */
+json_t *gpu_map_to_json(const struct gpu_map *map, modules_t modules);
 
 /* "1 2 3 4", and their addresses in the same order, with UNKNOWN_PCI for an unmapped one. */
 char *modules_text(modules_t modules);

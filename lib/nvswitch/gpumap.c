@@ -3,6 +3,7 @@
 #include "util/file.h"
 #include "util/process.h"
 #include "util/text.h"
+#include "util/xml.h"
 
 #define SEPARATORS " \t,;=\"'\r"
 
@@ -101,6 +102,95 @@ gpu_map_from_smbios(struct gpu_map *map, const char *text, GError **error)
     return map->mapped || fail(error, ERROR_FAILED, "it names no SXM modules");
 }
 
+static bool
+read_smi_xml(struct gpu_map *map, const char *root, GError **error)
+{
+    g_autoptr(xmlDoc) doc = xml_parse(root, "nvidia_smi_log", NULL);
+
+    if (!doc) {
+        return fail(error, ERROR_FAILED, "the XML of nvidia-smi is cut or damaged; save it again");
+    }
+    XML_FOR_EACH (gpu, xmlDocGetRootElement(doc), "gpu") {
+        g_autofree char *address = xml_attribute(gpu, "id");
+        g_autofree char *module =
+            xml_text(gpu, xml_find(gpu, "platformInfo/module_id") ? "platformInfo/module_id"
+                                                                  : "gpu_module_id");
+
+        if (!add(map, module ? module : "", address ? address : "", error)) {
+            return false;
+        }
+    }
+    return map->mapped ||
+           fail(error, ERROR_FAILED,
+                "nvidia-smi lists no GPU; run it before the GPUs are bound to vfio-pci");
+}
+
+/* Each GPU has its module id first and its address later. */
+static bool
+read_smi_text(struct gpu_map *map, const char *text, GError **error)
+{
+    g_autoptr(GRegex) regex = g_regex_new("\\b(?:(Module)|Bus) Id\\h*:\\h*(\\S*)",
+                                          G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *module = NULL;
+
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *kind = g_match_info_fetch(match, 1);
+        g_autofree char *value = g_match_info_fetch(match, 2);
+        g_autofree char *pending = g_steal_pointer(&module);
+
+        if (!*kind == !pending) {
+            return fail(
+                error, ERROR_FAILED,
+                "its 'Module Id' and 'Bus Id' lines do not come in pairs; save all of 'nvidia-smi -q'");
+        }
+        if (*kind) {
+            module = g_steal_pointer(&value);
+        } else if (!add(map, pending, value, error)) {
+            return false;
+        }
+    }
+    return !module ||
+           fail(error, ERROR_FAILED,
+                "it ends before the 'Bus Id' of module %.20s; save all of 'nvidia-smi -q'", module);
+}
+
+bool
+gpu_map_from_any(struct gpu_map *map, const char *text, GError **error)
+{
+    const char *root = strstr(text, "<nvidia_smi_log");
+
+    if (root) {
+        return read_smi_xml(map, root, error);
+    }
+    if (g_regex_match_simple("\\b(Module|Bus) Id\\h*:", text, G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
+        return read_smi_text(map, text, error);
+    }
+    return strstr(text, "DMI type") ? gpu_map_from_smbios(map, text, error)
+                                    : gpu_map_from_text(map, text, error);
+}
+
+char *
+gpu_map_to_text(const struct gpu_map *map)
+{
+    GString *text = g_string_new("# module  address\n");
+
+    for (int module = 0; module <= MODULE_MAX; module++) {
+        if (map->mapped & MODULE_BIT(module)) {
+            g_string_append_printf(text, "%d  %s\n", module,
+                                   pci_format(map->addresses[module]).text);
+        }
+    }
+    return g_string_free(text, FALSE);
+}
+
+bool
+gpu_map_equal(const struct gpu_map *a, const struct gpu_map *b)
+{
+    return a->mapped == b->mapped && memcmp(a->addresses, b->addresses, sizeof a->addresses) == 0;
+}
+
 bool
 gpu_map_check(const struct gpu_map *map, modules_t modules, const GArray *gpus, GError **error)
 {
@@ -132,6 +222,20 @@ read_smbios(struct gpu_map *map, deadline_t deadline, GError **error)
     return gpu_map_from_smbios(map, dmidecode->out->str, error);
 }
 
+/* It cannot change while the machine is up, and each sudo is a line in its log. */
+bool
+gpu_map_read_smbios(struct gpu_map *map, deadline_t deadline, GError **error)
+{
+    static struct gpu_map known;
+
+    if (known.mapped) {
+        *map = known;
+    } else if (read_smbios(map, deadline, error)) {
+        known = *map;
+    }
+    return known.mapped;
+}
+
 void
 gpu_map_load(struct board *board, const char *path, const GArray *gpus, deadline_t deadline)
 {
@@ -144,12 +248,13 @@ gpu_map_load(struct board *board, const char *path, const GArray *gpus, deadline
         g_clear_error(&cause);
     }
     if ((from_file ? text && gpu_map_from_text(&map, text, &cause)
-                   : read_smbios(&map, deadline, &cause)) &&
-        gpu_map_check(&map, board_modules(board), gpus, &cause)) {
+                   : gpu_map_read_smbios(&map, deadline, &cause)) &&
+        gpu_map_check(&map, board->partitions->len ? board_modules(board) : map.mapped, gpus,
+                      &cause)) {
         board->map = map;
     } else {
         board->map_problem = g_strdup_printf(
-            "no GPU map from %s: %s; write each module id and its PCI address in %s on the host",
+            "no GPU map from %s: %s; write %s with 'onefabric gpumap --from FILE --host HOST'",
             from_file ? "the map file" : "SMBIOS", cause->message, path);
     }
 }

@@ -73,6 +73,28 @@ partitioner_list(virDomain *domain, bool patient, deadline_t deadline, GError **
     return text ? board_from_csv(text, error) : NULL;
 }
 
+static bool
+succeeds(virDomain *domain, const char *const *argv, deadline_t deadline)
+{
+    g_autoptr(agent_result_t) result = agent_run(domain, argv, deadline_within(deadline, 20), NULL);
+
+    return result && result->status == 0;
+}
+
+bool
+partitioner_resume(virDomain *domain, deadline_t deadline)
+{
+    return succeeds(domain, (const char *[]){PROGRAM, "-o", "3", NULL}, deadline);
+}
+
+bool
+partitioner_start_daemon(virDomain *domain, deadline_t deadline)
+{
+    return succeeds(
+        domain, (const char *[]){"systemctl", "start", "--no-block", "nvidia-fabricmanager", NULL},
+        deadline);
+}
+
 char *
 partitioner_set(virDomain *domain, int id, bool active, deadline_t deadline, GError **error)
 {

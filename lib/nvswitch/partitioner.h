@@ -13,6 +13,13 @@ char *partitioner_print(virDomain *domain, bool csv, bool patient, deadline_t de
 struct board *partitioner_list(virDomain *domain, bool patient, deadline_t deadline,
                                GError **error);
 
+/* A Fabric Manager that was restarted takes no request, and soon exits, until it is told what was
+ * active.  The appliance tells it only once, often too early. */
+bool partitioner_resume(virDomain *domain, deadline_t deadline);
+
+/* Has the guest start Fabric Manager unless it runs.  False if the guest cannot be asked yet. */
+bool partitioner_start_daemon(virDomain *domain, deadline_t deadline);
+
 /* Activates or deactivates, and then believes only a new list: the codes differ by generation.
  * Returns what the program printed. */
 char *partitioner_set(virDomain *domain, int id, bool active, deadline_t deadline, GError **error);

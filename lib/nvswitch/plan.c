@@ -24,12 +24,7 @@ module_of(const struct planner *planner, const struct want *want)
 static modules_t
 modules_of_domain(const struct planner *planner, const struct domain *domain)
 {
-    modules_t modules = 0;
-
-    FOR_EACH_VALUE (pci_address_t, address, domain->devices) {
-        modules |= gpu_map_module(&planner->board->map, *address);
-    }
-    return modules;
+    return gpu_map_modules(&planner->board->map, domain->devices);
 }
 
 static modules_t

@@ -4,7 +4,7 @@
 #include "model/plane.h"
 #include "nvswitch/board.h"
 
-#define NVSWITCH_PLANE "nvswitch"
+#define ROUTES_DEVICE "NVLink routes"
 
 struct partition_change {
     int id;

@@ -1,6 +1,7 @@
 #include "nvswitch/plane.h"
 
 #include "nvswitch/plan.h"
+#include "nvswitch/routes.h"
 #include "util/each.h"
 #include "util/parallel.h"
 
@@ -103,6 +104,17 @@ converge_host(void *item, void *context G_GNUC_UNUSED)
 
     if (job->target->may_write) {
         apply(job, board, changes);
+    }
+    if (job->run->wants_evidence) {
+        g_autoptr(json_t) audit = call(job, "audit", NULL, &error);
+
+        if (audit) {
+            routes_report(audit, board, job->target, job->report);
+        } else {
+            finding_fail(report_add(job->report, NVSWITCH_PLANE, job->target->snapshot->host, NULL,
+                                    ROUTES_DEVICE),
+                         error->message);
+        }
     }
 }
 

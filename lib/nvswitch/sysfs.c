@@ -31,6 +31,32 @@ is_marked_bridge(const char *directory, const char *device)
     return vpd && memmem(vpd, length, BRIDGE_MARK, strlen(BRIDGE_MARK));
 }
 
+static void
+device_free(void *device)
+{
+    g_free(((struct pci_device *)device)->driver);
+    g_free(device);
+}
+
+static int
+compare_devices(const void *left, const void *right)
+{
+    pci_address_t a = (*(struct pci_device *const *)left)->address;
+    pci_address_t b = (*(struct pci_device *const *)right)->address;
+
+    return (a > b) - (a < b);
+}
+
+static struct pci_device *
+device_new(const char *directory, const char *name, pci_address_t address, struct pci_id id)
+{
+    g_autofree char *link = g_build_filename(directory, name, "driver", NULL);
+    g_autofree char *driver = g_file_read_link(link, NULL);
+
+    return g_memdup2(&(struct pci_device){address, id, driver ? g_path_get_basename(driver) : NULL},
+                     sizeof(struct pci_device));
+}
+
 struct inventory *
 inventory_read(const char *directory, GError **error)
 {
@@ -44,7 +70,8 @@ inventory_read(const char *directory, GError **error)
 
     struct inventory *inventory = g_new(struct inventory, 1);
 
-    *inventory = (struct inventory){pci_set_new(), pci_set_new(), false};
+    *inventory = (struct inventory){g_ptr_array_new_with_free_func(device_free), pci_set_new(),
+                                    pci_set_new(), false};
     while ((name = g_dir_read_name(devices))) {
         struct pci_id id = {read_number(directory, name, "vendor"),
                             read_number(directory, name, "device"),
@@ -52,6 +79,9 @@ inventory_read(const char *directory, GError **error)
 
         if (!pci_parse(name, &address)) {
             continue;
+        }
+        if (id.vendor == VENDOR_NVIDIA) {
+            g_ptr_array_add(inventory->devices, device_new(directory, name, address, id));
         }
         inventory->has_nvswitch |= pci_is_nvswitch(id) || pci_has_hidden_nvswitch(id);
         if (pci_is_gpu(id)) {
@@ -61,6 +91,7 @@ inventory_read(const char *directory, GError **error)
             pci_set_add_slot(inventory->switches, address);
         }
     }
+    g_ptr_array_sort(inventory->devices, compare_devices);
     return inventory;
 }
 
@@ -68,6 +99,7 @@ void
 inventory_free(struct inventory *inventory)
 {
     if (inventory) {
+        g_ptr_array_unref(inventory->devices);
         g_array_unref(inventory->gpus);
         g_array_unref(inventory->switches);
         g_free(inventory);

@@ -5,7 +5,14 @@
 
 #define SYSFS_PCI_DEVICES "/sys/bus/pci/devices"
 
+struct pci_device {
+    pci_address_t address;
+    struct pci_id id;
+    char *driver; /* Or NULL. */
+};
+
 struct inventory {
+    GPtrArray *devices; /* struct pci_device: all of NVIDIA's, by address. */
     GArray *gpus;
     GArray *switches; /* NVSwitches, and the bridge functions of a B200 if their VPD is readable. */
     bool has_nvswitch;

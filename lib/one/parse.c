@@ -2,7 +2,12 @@
 
 #include "util/text.h"
 
-#define HOST_OFFLINE 8
+enum host_state {
+    HOST_MONITORING_MONITORED = 1,
+    HOST_MONITORED = 2,
+    HOST_DISABLED = 4,
+    HOST_OFFLINE = 8
+};
 
 static unsigned
 hex_at(const xmlNode *node, const char *path)
@@ -71,6 +76,41 @@ append_id(GArray *ids, const xmlNode *node, const char *path)
     }
 }
 
+static bool
+text_is(const xmlNode *node, const char *path, const char *word)
+{
+    g_autofree char *text = xml_text(node, path);
+
+    return text && g_ascii_strcasecmp(text, word) == 0;
+}
+
+static void
+read_reported(struct reported *reported, const xmlNode *template)
+{
+    reported->version = xml_text(template, "ONEFABRIC_VERSION");
+    reported->mode = xml_text(template, "ONEFABRIC_MODE");
+    reported->has_gate = text_is(template, "ONEFABRIC_GATE", "YES");
+    reported->service_vm = xml_text(template, "ONEFABRIC_SERVICE_VM");
+    reported->nvswitch_state = xml_text(template, "ONEFABRIC_NVSWITCH_STATE");
+    reported->nvswitch_detail = xml_text(template, "ONEFABRIC_NVSWITCH_DETAIL");
+    XML_FOR_EACH (node, template, "ONEFABRIC_PARTITION") {
+        struct reported_partition *partition = g_new(struct reported_partition, 1);
+        g_autofree char *text = xml_text(node, "PARTITION_GPU_ADDR");
+        g_auto(GStrv) words = g_strsplit(text ? text : "", " ", -1);
+        pci_address_t address = 0;
+
+        *partition = (struct reported_partition){
+            xml_int(node, "PARTITION_ID", -1), text_is(node, "PARTITION_STATUS", "ACTIVE"),
+            text_is(node, "ONEFABRIC_BY_HAND", "YES"), pci_set_new()};
+        for (char **word = words; *word; word++) {
+            if (pci_parse(*word, &address)) {
+                pci_set_add(partition->gpus, address);
+            }
+        }
+        g_ptr_array_add(reported->partitions, partition);
+    }
+}
+
 struct host *
 one_parse_host(const xmlNode *node, GError **error)
 {
@@ -82,8 +122,13 @@ one_parse_host(const xmlNode *node, GError **error)
         return NULL;
     }
     host->cluster_id = xml_int(node, "CLUSTER_ID", -1);
-    host->offline = xml_int(node, "STATE", -1) == HOST_OFFLINE;
-    host->reported_mode = xml_text(node, "TEMPLATE/ONEFABRIC_MODE");
+
+    int state = xml_int(node, "STATE", -1);
+
+    host->offline = state == HOST_OFFLINE;
+    host->stale =
+        state != HOST_MONITORING_MONITORED && state != HOST_MONITORED && state != HOST_DISABLED;
+    read_reported(&host->reported, xml_find(node, "TEMPLATE"));
     XML_FOR_EACH (pci, node, "HOST_SHARE/PCI_DEVICES/PCI") {
         struct host_device device = {.id = read_pci_id(pci), .vm_id = xml_int(pci, "VMID", -1)};
 
@@ -110,14 +155,6 @@ read_claims(struct vm *vm, const xmlNode *parent, const struct vm_device *device
             g_ptr_array_add(vm->claims, claim);
         }
     }
-}
-
-static bool
-text_is(const xmlNode *node, const char *path, const char *word)
-{
-    g_autofree char *text = xml_text(node, path);
-
-    return text && g_ascii_strcasecmp(text, word) == 0;
 }
 
 /* libvirt is given the separate fields, even where a forced deploy found no free device and so left

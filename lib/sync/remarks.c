@@ -72,6 +72,9 @@ remark_mode(const struct target *target, GPtrArray *report)
     if (mode != MODE_ENFORCE && target->link) {
         finding_judge(report_add(report, NULL, target->snapshot->host, NULL, NULL), VERDICT_NOTE,
                       "its mode is %s, so nothing is changed there", mode_name(mode));
+    } else if (target->snapshot->facts->lacks_gate) {
+        finding_judge(report_add(report, NULL, target->snapshot->host, NULL, "gate"), VERDICT_DRIFT,
+                      NO_GATE);
     }
 }
 

@@ -83,7 +83,7 @@ limit_to_parking(const struct round *round, struct member *member)
     struct finding *finding = report_add(round->report, NULL, snapshot->host, NULL, NULL);
 
     finding_fail(finding, member->unreachable->message);
-    if (!mode_parse(snapshot->host->reported_mode, &snapshot->facts->mode)) {
+    if (!mode_parse(snapshot->host->reported.mode, &snapshot->facts->mode)) {
         snapshot->facts->mode = MODE_OBSERVE;
     }
     FOR_EACH (struct want, want, member->target.wants) {
@@ -245,7 +245,7 @@ round_begin(const struct sync *sync, const GPtrArray *hosts, struct trigger trig
 
     *round = (struct round){
         .run = {sync->settings, g_ptr_array_new(), deadline, confirm,
-                trigger.event == EVENT_NONE ? sync->cloud_wiring : NULL},
+                trigger.event == EVENT_NONE ? sync->cloud_wiring : NULL, sync->wants_evidence},
         .access = access,
         .sync = sync,
         .trigger = trigger,

@@ -11,6 +11,7 @@ struct sync {
     const char *actor;        /* For the audit log. */
     const char *host_program; /* Set if we are on the host itself: its 'host' program. */
     GHashTable *cloud_wiring; /* From hosts_wiring(), where all hosts were read; or NULL. */
+    bool wants_evidence;
 };
 
 /* A hook's call.  The host is given by id, or by name if 'host_id' is negative. */

@@ -8,8 +8,8 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-char *
-file_read_text(const char *path, GError **error)
+static char *
+read_text(const char *path, size_t max_bytes, GError **error)
 {
     FILE *stream = fopen(path, "re");
 
@@ -19,8 +19,8 @@ file_read_text(const char *path, GError **error)
         return NULL;
     }
 
-    g_autofree char *text = g_malloc(FILE_MAX_BYTES + 1);
-    size_t length = fread(text, 1, FILE_MAX_BYTES + 1, stream);
+    g_autofree char *text = g_malloc(max_bytes + 1);
+    size_t length = fread(text, 1, max_bytes + 1, stream);
     int cause = ferror(stream) ? errno : 0;
 
     fclose(stream);
@@ -28,8 +28,9 @@ file_read_text(const char *path, GError **error)
         error_set(error, ERROR_UNKNOWN, "cannot read %s: %s", path, g_strerror(cause));
         return NULL;
     }
-    if (length > FILE_MAX_BYTES) {
-        error_set(error, ERROR_USAGE, "%s is larger than the limit of 1 MiB", path);
+    if (length > max_bytes) {
+        error_set(error, ERROR_USAGE, "%s is larger than the limit of %zu MiB", path,
+                  max_bytes >> 20);
         return NULL;
     }
     if (!g_utf8_validate_len(text, length, NULL)) {
@@ -40,12 +41,30 @@ file_read_text(const char *path, GError **error)
     return g_strdup(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? 3 : 0));
 }
 
+char *
+file_read_text(const char *path, GError **error)
+{
+    return read_text(path, FILE_MAX_BYTES, error);
+}
+
+char *
+file_read_argument(const char *path, size_t max_bytes, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    char *text = read_text(g_str_equal(path, "-") ? "/dev/stdin" : path, max_bytes, &cause);
+
+    if (!text) {
+        error_set(error, ERROR_USAGE, "%s", cause->message);
+    }
+    return text;
+}
+
 static bool
 make_parent(const char *path, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(path);
 
-    if (g_mkdir_with_parents(parent, 0750) != 0) {
+    if (g_mkdir_with_parents(parent, 0755) != 0) {
         return fail(error, ERROR_UNKNOWN, "cannot make %s: %s", parent, g_strerror(errno));
     }
     return true;
@@ -54,10 +73,16 @@ make_parent(const char *path, GError **error)
 bool
 file_replace(const char *path, const char *text, GError **error)
 {
+    return file_replace_with_mode(path, text, 0640, error);
+}
+
+bool
+file_replace_with_mode(const char *path, const char *text, int mode, GError **error)
+{
     return make_parent(path, error) &&
            g_file_set_contents_full(path, text, -1,
                                     G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-                                    0640, error);
+                                    mode, error);
 }
 
 int

@@ -14,11 +14,11 @@ program_start(void)
 }
 
 int
-program_end(enum exit_status status)
+program_end(int status)
 {
     if (fflush(stdout) != 0 || ferror(stdout)) {
         fputs("onefabric: cannot write to standard output\n", stderr);
         return STATUS_FAILED;
     }
-    return (int)status;
+    return status;
 }

@@ -6,4 +6,4 @@
 void program_start(void);
 
 /* Returns 'status', or STATUS_FAILED if standard output could not be written. */
-int program_end(enum exit_status status);
+int program_end(int status);

@@ -61,6 +61,15 @@ text_printable(const char *text)
     return g_string_free(printable, FALSE);
 }
 
+char *
+text_without_password(const char *text)
+{
+    g_autoptr(GRegex) secret =
+        g_regex_new("(?|(://)\\S*@|((?:://|\\G(?!\\A))[^\\s?]*)\\?\\S*)", G_REGEX_RAW, 0, NULL);
+
+    return g_regex_replace(secret, text, -1, 0, "\\1", 0, NULL);
+}
+
 void
 text_append_item(GString *list, const char *separator, const char *item)
 {

@@ -16,5 +16,8 @@ char *text_one_line(const char *text);
 /* Like text_one_line(), but keeps line ends and spacing and has no bound. */
 char *text_printable(const char *text);
 
+/* A copy without the user, password and query of any URL in it. */
+char *text_without_password(const char *text);
+
 /* Appends 'item' to 'list', after 'separator' unless it is the first. */
 void text_append_item(GString *list, const char *separator, const char *item);

@@ -5,14 +5,27 @@
 
 typedef json_t *action_fn(struct session *session, json_t *arguments, GError **error);
 
+/* Runs one, allowing it 'seconds'. */
+json_t *action_run_named(struct session *session, const char *name, json_t *arguments, int seconds,
+                         GError **error);
+
 /* state.c */
-action_fn action_lock, action_inspect, action_set_grants, action_audit_log;
+action_fn action_lock, action_inspect, action_set_grants, action_set_maintenance, action_audit_log;
 
 /* partitions.c */
 action_fn action_partitions, action_print_partitions, action_set_partition, action_set_by_hand;
 
 /* The live list, with the map and with what was activated by hand. */
 struct board *read_board(struct session *session, bool patient, GError **error);
+
+/* Needs the lock.  Returns what nv-partitioner printed. */
+char *set_partition(struct session *session, int id, bool active, GError **error);
+
+/* guest.c */
+action_fn action_audit, action_exec;
+
+/* gpumap.c */
+action_fn action_gpu_map, action_set_gpu_map;
 
 /* probe.c: prints the monitoring attributes. */
 void print_probe(struct session *session);

@@ -1,7 +1,6 @@
 /* The program that does what only a host can: hold its lock, read libvirt, reach the Service VM.
  * 'host serve' answers requests on standard input until it ends; 'host probe' is for monitoring,
  * and 'host refresh' has the monitor agent run it now. */
-#include <signal.h>
 #include <stdio.h>
 
 #include "actions.h"
@@ -12,30 +11,6 @@
 #define IDLE_SECONDS 7200
 #define MAX_REQUEST_BYTES (1 << 20)
 
-static const struct {
-    const char *name;
-    action_fn *run;
-} actions[] = {
-    {"lock", action_lock},
-    {"inspect", action_inspect},
-    {"set-grants", action_set_grants},
-    {"audit-log", action_audit_log},
-    {"partitions", action_partitions},
-    {"print-partitions", action_print_partitions},
-    {"set-partition", action_set_partition},
-    {"set-by-hand", action_set_by_hand},
-};
-
-/* libvirt's calls cannot be interrupted.  Ending also frees the lock. */
-static void
-on_alarm(int signal_number G_GNUC_UNUSED)
-{
-    static const char message[] =
-        "libvirt or the Service VM does not answer; check them with virsh\n";
-
-    _exit(write(STDERR_FILENO, message, sizeof message - 1) < 0 ? STATUS_FAILED : STATUS_UNKNOWN);
-}
-
 static json_t *
 run_request(struct session *session, const char *line, GError **error)
 {
@@ -43,19 +18,8 @@ run_request(struct session *session, const char *line, GError **error)
     const char *name = json_text_at(request, "action");
     int timeout = CLAMP(json_int_at(request, "timeout", 1), 1, IDLE_SECONDS);
 
-    if (!request) {
-        return NULL;
-    }
-    session->deadline = deadline_in(timeout);
-    alarm((unsigned)timeout + 1);
-    for (size_t i = 0; i < G_N_ELEMENTS(actions); i++) {
-        if (g_strcmp0(actions[i].name, name) == 0) {
-            return actions[i].run(session, json_at(request, "arguments"), error);
-        }
-    }
-    error_set(error, ERROR_UNKNOWN,
-              "the host does not know this action; run 'onehost sync --force'");
-    return NULL;
+    return request ? action_run_named(session, name, json_at(request, "arguments"), timeout, error)
+                   : NULL;
 }
 
 static void
@@ -83,7 +47,6 @@ main(int argc, char **argv)
     bool probe = argc == 2 && g_str_equal(argv[1], "probe");
 
     program_start();
-    signal(SIGALRM, on_alarm);
     if (argc == 2 && g_str_equal(argv[1], "refresh")) {
         session_end(&(struct session){.changed = true});
         return STATUS_OK;
@@ -94,13 +57,13 @@ main(int argc, char **argv)
     }
 
     g_autoptr(settings_t) settings = settings_load(&error);
-    struct session session = {.settings = settings, .deadline = deadline_in(PROBE_SECONDS)};
+    struct session session = {.settings = settings};
 
     if (!settings) {
         return error_report(error);
     }
     if (probe) {
-        alarm(PROBE_SECONDS + 1);
+        session_allow(&session, PROBE_SECONDS);
         print_probe(&session);
     } else {
         serve(&session);

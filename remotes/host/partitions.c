@@ -5,38 +5,38 @@
 #include "util/each.h"
 #include "util/text.h"
 
-/* Maps the id of each partition that was activated by hand to its module ids, so that a new
- * partition table cannot give the mark to other GPUs. */
-#define BY_HAND "partitions"
-
 static bool
-mark_by_hand(struct board *board, GError **error)
+read_marks(struct board *board, GError **error)
 {
-    g_autoptr(json_t) marks = session_read_state(BY_HAND, error);
+    g_autoptr(json_t) by_hand = session_read_state(STATE_BY_HAND, error);
+    g_autoptr(json_t) forced_off = by_hand ? session_read_state(STATE_FORCED_OFF, error) : NULL;
 
     FOR_EACH_VALUE (struct partition, partition, board->partitions) {
         g_autofree char *id = g_strdup_printf("%d", partition->id);
         g_autofree char *modules = modules_text(partition->modules);
 
-        partition->by_hand = g_strcmp0(json_text_at(marks, id), modules) == 0;
+        partition->by_hand = g_strcmp0(json_text_at(by_hand, id), modules) == 0;
+        partition->forced_off = g_strcmp0(json_text_at(forced_off, id), modules) == 0;
     }
-    return marks != NULL;
+    return forced_off != NULL;
 }
 
+/* Marks the partition in a state file, or with no modules takes the mark away. */
 static bool
-store_by_hand(const struct board *board, GError **error)
+store_mark(const char *file, int id, modules_t modules, GError **error)
 {
-    g_autoptr(json_t) marks = json_object();
+    g_autoptr(json_t) marks = session_read_state(file, error);
+    g_autofree char *key = g_strdup_printf("%d", id);
+    g_autofree char *text = modules_text(modules);
 
-    FOR_EACH_VALUE (struct partition, partition, board->partitions) {
-        g_autofree char *id = g_strdup_printf("%d", partition->id);
-        g_autofree char *modules = modules_text(partition->modules);
-
-        if (partition->by_hand) {
-            json_object_set_new(marks, id, json_string(modules));
-        }
+    if (!marks) {
+        return false;
     }
-    return session_write_state(BY_HAND, marks, error);
+    if (modules) {
+        json_object_set_new(marks, key, json_string(text));
+    }
+    return (!modules && json_object_del(marks, key) != 0) ||
+           session_write_state(file, marks, error);
 }
 
 struct board *
@@ -46,7 +46,7 @@ read_board(struct session *session, bool patient, GError **error)
     g_autoptr(board_t) board =
         domain ? partitioner_list(domain, patient, session->deadline, error) : NULL;
 
-    if (!board || !mark_by_hand(board, error)) {
+    if (!board || !read_marks(board, error)) {
         return NULL;
     }
     gpu_map_load(board, session->settings->gpu_map, session->inventory->gpus, session->deadline);
@@ -72,14 +72,16 @@ action_print_partitions(struct session *session, json_t *arguments, GError **err
     return text ? json_pack("{s:o}", "output", json_text(text)) : NULL;
 }
 
-static char *
+char *
 set_partition(struct session *session, int id, bool active, GError **error)
 {
     virDomain *domain =
         session_check_lock(session, error) ? session_service_vm(session, error) : NULL;
 
     session->changed = true;
-    return domain ? partitioner_set(domain, id, active, session->deadline, error) : NULL;
+    return domain && (!active || store_mark(STATE_FORCED_OFF, id, 0, error))
+               ? partitioner_set(domain, id, active, session->deadline, error)
+               : NULL;
 }
 
 json_t *
@@ -100,11 +102,10 @@ name_users(const struct session *session, const struct board *board, const struc
     GString *names = g_string_new(NULL);
 
     FOR_EACH (struct domain, domain, facts->domains) {
-        modules_t modules = 0;
+        modules_t modules = gpu_map_modules(&board->map, domain->devices);
         bool unplaced = false;
 
         FOR_EACH_VALUE (pci_address_t, address, domain->devices) {
-            modules |= gpu_map_module(&board->map, *address);
             unplaced |= board->map_problem && pci_set_has(session->inventory->gpus, *address);
         }
         if (in_part ? modules & partition->modules && modules != partition->modules
@@ -145,9 +146,9 @@ static bool
 check_by_hand(struct session *session, const struct board *board, const struct partition *partition,
               json_t *arguments, GError **error)
 {
-    g_autoptr(facts_t) facts = facts_new();
+    g_autoptr(facts_t) facts = session_domains(session, error);
 
-    if (!hypervisor_list_domains(session->libvirt, facts, error)) {
+    if (!facts) {
         return false;
     }
     if (json_is_true(json_at(arguments, "active"))) {
@@ -156,10 +157,12 @@ check_by_hand(struct session *session, const struct board *board, const struct p
 
     g_autofree char *users = name_users(session, board, facts, partition, false);
 
-    return !users || json_is_true(json_at(arguments, "force")) ||
-           fail(error, ERROR_FAILED,
-                "partition %d is used by %s; power that off first, or add --force", partition->id,
-                users);
+    if (users && json_is_true(json_at(arguments, "force"))) {
+        return store_mark(STATE_FORCED_OFF, partition->id, partition->modules, error);
+    }
+    return !users || fail(error, ERROR_FAILED,
+                          "partition %d is used by %s; power that off first, or add --force",
+                          partition->id, users);
 }
 
 json_t *
@@ -183,9 +186,8 @@ action_set_by_hand(struct session *session, json_t *arguments, GError **error)
          !(output = set_partition(session, id, active, error)))) {
         return NULL;
     }
-    partition->by_hand = active;
     session->changed = true;
-    return store_by_hand(board, error)
+    return store_mark(STATE_BY_HAND, id, active ? partition->modules : 0, error)
                ? json_pack("{s:b, s:o}", "changed", output != NULL, "output", json_text(output))
                : NULL;
 }

@@ -28,9 +28,27 @@ print_partition(const char *name, const struct board *board, const struct partit
         partition->active ? "ACTIVE" : "INACTIVE", more);
 }
 
+static const char *
+service_vm_state(struct session *session)
+{
+    g_autoptr(GError) error = NULL;
+    int state = VIR_DOMAIN_NOSTATE;
+
+    if (!session_service_vm(session, &error)) {
+        return error_is(error, ERROR_UNKNOWN) ? "UNKNOWN" : "NONE";
+    }
+    virDomainGetState(session->service_vm, &state, NULL, 0);
+    return state == VIR_DOMAIN_RUNNING   ? "RUNNING"
+           : state == VIR_DOMAIN_PAUSED  ? "PAUSED"
+           : state == VIR_DOMAIN_NOSTATE ? "UNKNOWN"
+                                         : "STOPPED";
+}
+
 void
 print_probe(struct session *session)
 {
+    printf("ONEFABRIC_SERVICE_VM=\"%s\"\n", service_vm_state(session));
+
     g_autoptr(GError) error = NULL;
     g_autoptr(board_t) board = read_board(session, false, &error);
 

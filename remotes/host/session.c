@@ -1,6 +1,7 @@
 #include "session.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 #include "shim/host.h"
 #include "util/file.h"
@@ -37,7 +38,7 @@ session_end(struct session *session)
     if (session->changed) {
         refresh_monitoring();
     }
-    g_clear_pointer(&session->service_vm, virDomainFree);
+    session_forget_service_vm(session);
     g_clear_pointer(&session->libvirt, virConnectClose);
     g_clear_pointer(&session->inventory, inventory_free);
 }
@@ -60,15 +61,53 @@ session_inventory(struct session *session, GError **error)
     return session->inventory;
 }
 
+static void
+on_alarm(int signal_number G_GNUC_UNUSED)
+{
+    static const char message[] =
+        "libvirt or the Service VM does not answer; check them with virsh\n";
+
+    _exit(write(STDERR_FILENO, message, sizeof message - 1) < 0 ? STATUS_FAILED : STATUS_UNKNOWN);
+}
+
+void
+session_allow(struct session *session, int seconds)
+{
+    session->deadline = deadline_in(seconds);
+    signal(SIGALRM, on_alarm);
+    alarm((unsigned)seconds + 1);
+}
+
+struct facts *
+session_domains(struct session *session, GError **error)
+{
+    g_autoptr(facts_t) facts = facts_new();
+
+    return session_libvirt(session, error) &&
+                   hypervisor_list_domains(session->libvirt, facts, error)
+               ? g_steal_pointer(&facts)
+               : NULL;
+}
+
+bool
+session_has_nvswitch(struct session *session, GError **error)
+{
+    return session_inventory(session, error) &&
+           (session->inventory->has_nvswitch ||
+            fail(error, ERROR_NOT_FOUND, "this host has no NVSwitch"));
+}
+
+void
+session_forget_service_vm(struct session *session)
+{
+    g_clear_pointer(&session->service_vm, virDomainFree);
+}
+
 virDomain *
 session_service_vm(struct session *session, GError **error)
 {
-    if (session->service_vm || !session_inventory(session, error)) {
-        return session->service_vm;
-    }
-    if (!session->inventory->has_nvswitch) {
-        error_set(error, ERROR_NOT_FOUND, "this host has no NVSwitch");
-    } else if (session_libvirt(session, error)) {
+    if (!session->service_vm && session_has_nvswitch(session, error) &&
+        session_libvirt(session, error)) {
         session->service_vm = hypervisor_find_service_vm(
             session->libvirt, session->settings->service_vm, session->inventory->switches, error);
     }
@@ -76,9 +115,28 @@ session_service_vm(struct session *session, GError **error)
 }
 
 bool
+session_lock(struct session *session, GError **error)
+{
+    int fd = session->lock_fd ? session->lock_fd
+                              : file_lock(HOST_STATE_DIR "/lock", session->deadline, error);
+
+    session->lock_fd = MAX(fd, 0);
+    return fd >= 0;
+}
+
+void
+session_unlock(struct session *session)
+{
+    if (session->lock_fd) {
+        close(session->lock_fd);
+        session->lock_fd = 0;
+    }
+}
+
+bool
 session_check_lock(const struct session *session, GError **error)
 {
-    return session->lease_end || fail(error, ERROR_USAGE, "this action needs the host's lock");
+    return session->lock_fd || fail(error, ERROR_USAGE, "this action needs the host's lock");
 }
 
 json_t *

@@ -7,10 +7,17 @@
 #include "util/deadline.h"
 #include "util/settings.h"
 
+/* The state files.  The first two map partition ids to their module ids, so that a new partition
+ * table cannot give a mark to other GPUs. */
+#define STATE_BY_HAND "partitions"
+#define STATE_FORCED_OFF "forced"
+#define STATE_MAINTENANCE "maintenance"
+
 struct session {
     const struct settings *settings;
     deadline_t deadline;  /* Of the action under way. */
-    deadline_t lease_end; /* 0 without the lock. */
+    deadline_t lease_end; /* When a caller's lock is let go, or 0. */
+    int lock_fd;          /* 0 without the lock. */
     bool changed;         /* Monitoring is out of date. */
 
     /* Filled in on first use. */
@@ -25,8 +32,22 @@ void session_end(struct session *session);
 virConnect *session_libvirt(struct session *session, GError **error);
 struct inventory *session_inventory(struct session *session, GError **error);
 
-/* ERROR_NOT_FOUND on a host without NVSwitches. */
+/* Sets the deadline.  libvirt's calls cannot be interrupted, so the process ends soon after it. */
+void session_allow(struct session *session, int seconds);
+
+/* Facts that have only the live domains. */
+struct facts *session_domains(struct session *session, GError **error);
+
+/* Both are ERROR_NOT_FOUND on a host without NVSwitches. */
+bool session_has_nvswitch(struct session *session, GError **error);
 virDomain *session_service_vm(struct session *session, GError **error);
+
+/* Has it looked for again at its next use. */
+void session_forget_service_vm(struct session *session);
+
+/* The host's lock.  It ends with the process at the latest. */
+bool session_lock(struct session *session, GError **error);
+void session_unlock(struct session *session);
 
 bool session_check_lock(const struct session *session, GError **error);
 

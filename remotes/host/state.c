@@ -3,13 +3,11 @@
 #include "audit/query.h"
 #include "shim/host.h"
 #include "util/each.h"
-#include "util/file.h"
 
 json_t *
 action_lock(struct session *session, json_t *arguments, GError **error)
 {
-    /* The descriptor stays open until the process ends. */
-    if (!session->lease_end && file_lock(HOST_STATE_DIR "/lock", session->deadline, error) < 0) {
+    if (!session_lock(session, error)) {
         return NULL;
     }
     session->lease_end =
@@ -45,6 +43,7 @@ action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
         return NULL;
     }
     mode_parse(host_mode(), &facts->mode);
+    facts->lacks_gate = !host_has_gate(session->settings->remotes_dir);
     facts->has_nvswitch = session->inventory->has_nvswitch;
     FOR_EACH_VALUE (pci_address_t, address, session->inventory->switches) {
         pci_set_add(facts->switches, *address);
@@ -65,6 +64,13 @@ action_audit_log(struct session *session, json_t *arguments, GError **error)
     json_t *records = audit_query(session->settings, arguments, &damaged, error);
 
     return records ? json_pack("{s:o, s:i}", "records", records, "damaged", damaged) : NULL;
+}
+
+/* The host restores partitions without asking oned, and so needs its own note. */
+json_t *
+action_set_maintenance(struct session *session G_GNUC_UNUSED, json_t *arguments, GError **error)
+{
+    return session_write_state(STATE_MAINTENANCE, arguments, error) ? json_object() : NULL;
 }
 
 json_t *

@@ -48,7 +48,7 @@ class Scene:
         for host in self.cloud.hosts.values():
             for domain in host.domains():
                 host.virsh("destroy", domain, check=False)
-            host.in_service_vm("rm -f /fm/fault /fm/active/*")
+            host.in_service_vm("rm -f /fm/fault /fm/routes /fm/saved /fm/active/*")
             host.node.run("sh", "-c", f"rm -rf {STATE} /etc/one/onefabric/gpumap /var/log/one/*")
         for leaf, config in self.parked.items():
             leaf.reset(config)
@@ -79,7 +79,7 @@ class Scene:
     def replace(self, node, path, text, mode=0o755):
         """For the rest of the test.  With None, the file is gone."""
         file, aside = node.path(path), node.path(path).with_name(f".{len(self.vms)}{time.time()}")
-        if file.exists():
+        if file.exists() or file.is_symlink():
             file.rename(aside)
             self.undo.callback(aside.rename, file)
         if text is not None:
@@ -95,6 +95,10 @@ class Scene:
         library = host.node.run("sh", "-c", "realpath /usr/lib/*/libjansson.so.4").stdout.strip()
         host.node.run("mount", "--bind", "/dev/null", library)
         self.undo.callback(host.node.run, "umount", "--lazy", library)
+
+    def refresh_monitoring(self, host_id):
+        self.one.force_update(host_id)
+        wait_for(lambda: self.one.info("host", host_id).findtext("STATE") == "2", "the host to be monitored", 120)
 
     def unplug(self, node):
         node.unplug()

@@ -24,7 +24,7 @@ def test_attributes_on_the_vm_are_ignored_wherever_they_stand(lab):
              PREV_ADDRESS="0000:4f:00:0",{CLAIMS}]
         PCI=[SHORT_ADDRESS="{A1.address}",TYPE="NIC",NETWORK="bob-ew",{CLAIMS},
              ADDRESS="0000:4f:00:0",DOMAIN="0000",BUS="4f",SLOT="00",FUNCTION="0"]
-        NIC=[VN_MAD="dummy",BRIDGE="north",MAC="02:00:00:00:ff:02",SPX_VNI="10100"]
+        NIC=[VN_MAD="dummy",SPX_VNI="10100"]
         """)
     lab.assert_fabric(bob=[A0, A1])
     assert f"SPX_LEAF_PORT '{A2.port}' on the VM is ignored; {A0.port} applies" in lab.log(vm)

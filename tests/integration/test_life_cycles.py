@@ -79,7 +79,8 @@ def test_live_migrations_and_their_failures_leave_the_fabric_alone(lab):
         migrate(lab, vm, "gpu02", live=True)
         lab.settle()
         faults.clear()
-        assert (lab.one.state(vm), lab.gpu02.domains()) == ("RUNNING", [f"one-{vm}"] * ("post" in step)), step
+        lab.one.wait(vm, "RUNNING", seconds=120)
+        assert lab.gpu02.domains() == [f"one-{vm}"] * ("post" in step), step
     faults.turn_on("leaf01", "dead")
     migrate(lab, vm, "gpu01", live=True)
     lab.settle()
@@ -246,8 +247,7 @@ def test_a_lost_host(lab):
     wait_for(lambda: lab.cloud.ports()[A0] == "spxpark down", "the lost host's port to be parked")
     lab.assert_fabric(gpu01=[2], gpu02=[2], alice=[B0])
     lab.gpu01.node.plug_in()
-    lab.one.force_update(0)
-    wait_for(lambda: lab.one.info("host", 0).findtext("STATE") == "2", "the host to be back", 120)
+    lab.refresh_monitoring(0)
     assert f"domain one-{vm} still has it" in lab.refused("bob", rails=[A0])
 
 

@@ -23,15 +23,21 @@ from scene import A0, LOW, REMOTES
     ("deactivate-ok.txt", [1], "", "-o 2 -p 1", 0), ("activate-in-use.txt", [1], "", "-o 1 -p 0", 249),
     ("activate-bad-id.txt", [], "", "-o 1 -p 40", 255), ("deactivate-not-active.txt", [], "", "-o 2 -p 1", 252),
     ("list-not-configured.csv", [], "starting", "-o 0 -f csv", 248),
-    ("connect-refused.txt", [], "down", "-o 0 -f csv", 247)])
+    ("restore-ok.txt", [1, 2], "restarted", "-o 3", 0), ("connect-refused.txt", [], "down", "-o 0 -f csv", 247)])
 def test_nv_partitioner_prints_the_same_bytes(samples, tmp_path, name, active, fault, arguments, status):
     (tmp_path / "active").mkdir()
     (tmp_path / "fault").write_text(f"{fault}\n")
+    (tmp_path / "saved").write_text("".join(f"{number}\n" for number in active))
     for number in active:
         (tmp_path / "active" / str(number)).touch()
     result = sh("env", f"FM_STATE={tmp_path}", CODE / "lab/standins/guest/nv-partitioner",
                 *arguments.split(), check=False)
     assert (result.returncode, result.stdout) == (status, (samples / "nvswitch" / name).read_text())
+
+
+def test_nvswitch_audit_prints_the_same_bytes(lab, samples):
+    assert lab.gpu01.in_service_vm("touch /fm/active/1 /fm/active/2; nvswitch-audit") == (
+        samples / "nvswitch/audit-h100-p1-p2.txt").read_text()
 
 
 def test_dmidecode_finds_the_same_records(lab, samples):

@@ -33,7 +33,20 @@ TEST(captured_lists_are_read)
 
         assert_int_equal(board->partitions->len, cases[i].count);
         assert_string_equal(gpus, cases[i].active_gpus);
+        assert_int_equal(board_gap(board), 0);
     }
+}
+
+TEST(a_list_that_has_lost_a_gpu_shows_it)
+{
+    g_autofree char *text = sample("nvswitch/list-a100-gpu3-lost.csv");
+    g_autofree char *table = sample("nvswitch/list-a100-16gpu.txt");
+    g_autoptr(board_t) board = board_from_csv(text, NULL);
+
+    assert_int_equal(board_gap(board), MODULE_BIT(3));
+    assert_null(board_partition(board, 7));
+    assert_int_equal(board_partition(board, 8)->modules, 0x1e0);
+    assert_null(board_from_csv(table, NULL));
 }
 
 TEST(an_error_or_a_damaged_list_is_never_an_empty_list)
@@ -60,14 +73,19 @@ TEST(a_dead_fabric_manager_differs_from_a_starting_one)
         {"nvswitch/connect-refused.txt", 247, ERROR_FAILED},
         {"nvswitch/list-not-configured.csv", 248, ERROR_RETRY},
         {"nvswitch/activate-in-use.txt", 249, ERROR_UNKNOWN},
+        {"nvswitch/activate-id-in-use-b200.txt", 239, ERROR_UNKNOWN},
+        {"nvswitch/activate-bad-id.txt", 255, ERROR_UNKNOWN},
+        {"nvswitch/deactivate-not-active.txt", 252, ERROR_UNKNOWN},
         {"nvswitch/activate-ok.txt", 0, -1},
+        {"nvswitch/deactivate-ok.txt", 0, -1},
+        {"nvswitch/restore-ok.txt", 0, -1},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *text = sample(cases[i].name);
         g_autoptr(GError) error = NULL;
 
-        partitioner_check(&(struct agent_result){text, "", cases[i].status}, &error);
+        partitioner_check(&(struct agent_result){text, "", cases[i].status, false}, &error);
         assert_int_equal(error ? error->code : -1, cases[i].code);
     }
 }
@@ -163,6 +181,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(captured_lists_are_read),
+        cmocka_unit_test(a_list_that_has_lost_a_gpu_shows_it),
         cmocka_unit_test(an_error_or_a_damaged_list_is_never_an_empty_list),
         cmocka_unit_test(a_dead_fabric_manager_differs_from_a_starting_one),
         cmocka_unit_test(captured_agent_replies_are_read),

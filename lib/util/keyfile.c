@@ -1,0 +1,135 @@
+#include "util/keyfile.h"
+
+#include "util/file.h"
+#include "util/location.h"
+#include "util/text.h"
+
+#define GROUP "onefabric"
+
+static bool
+assign(const struct key *key, void *values, const char *value, GError **error)
+{
+    void *member = (char *)values + key->offset;
+
+    if (key->kind == KEY_NUMBER) {
+        return text_to_int(value, 1, key->max, member) ||
+               fail(error, ERROR_USAGE, "%s is '%s'; write a whole number from 1 to %d", key->name,
+                    value, key->max);
+    }
+    if (key->kind == KEY_CHOICE) {
+        g_auto(GStrv) words = g_strsplit(key->allowed, "|", -1);
+
+        for (int i = 0; words[i]; i++) {
+            if (g_ascii_strcasecmp(words[i], value) == 0) {
+                *(int *)member = i;
+                return true;
+            }
+        }
+        return fail(error, ERROR_USAGE, "%s is '%s'; write one of %s", key->name, value,
+                    key->allowed);
+    }
+    if (!text_matches(key->allowed, value)) {
+        g_autofree char *shown = text_without_password(value);
+
+        return fail(error, ERROR_USAGE, "%s is '%s'; write %s", key->name, shown, key->expected);
+    }
+    g_free(*(char **)member);
+    *(char **)member = g_strdup(value);
+    return true;
+}
+
+bool
+keyfile_start(const struct key *keys, void *values, GError **error)
+{
+    for (const struct key *key = keys; key->name; key++) {
+        g_autofree char *initial = location_expand(key->initial);
+
+        if (!assign(key, values, initial, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* GKeyFile leaves quotes and a trailing comment in the value; oned.conf teaches both. */
+static char *
+bare_value(const char *value)
+{
+    g_autoptr(GRegex) form =
+        g_regex_new("^(?|\"(.*?)\"|'(.*?)'|(.*?))\\s*(?:(?<!\\S)#.*)?$", 0, 0, NULL);
+
+    return g_regex_replace(form, value, -1, 0, "\\1", 0, NULL);
+}
+
+static bool
+read_keys(const struct key *keys, void *values, GKeyFile *file, GError **error)
+{
+    g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
+    g_auto(GStrv) names = g_key_file_get_keys(file, GROUP, NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+    if (groups[1]) {
+        return fail(error, ERROR_USAGE, "unknown section [%s]; remove that line", groups[1]);
+    }
+    for (char **name = names; *name; name++) {
+        g_autofree char *written = g_key_file_get_value(file, GROUP, *name, NULL);
+        g_autofree char *value = bare_value(written);
+        const struct key *key = keys;
+
+        while (key->name && g_ascii_strcasecmp(key->name, *name) != 0) {
+            key++;
+        }
+        if (!key->name) {
+            return fail(error, ERROR_USAGE, "unknown key '%s'; correct or remove it", *name);
+        }
+        if (!g_hash_table_add(seen, (void *)key)) {
+            return fail(error, ERROR_USAGE, "%s is set twice; keep one line", key->name);
+        }
+        if (!assign(key, values, value, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool
+keyfile_parse(const struct key *keys, void *values, const char *text, GError **error)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autofree char *grouped = g_strconcat("[" GROUP "]\n", text, NULL);
+    g_autoptr(GError) cause = NULL;
+
+    if (!g_key_file_load_from_data(file, grouped, -1, G_KEY_FILE_KEEP_TRANSLATIONS, &cause)) {
+        g_autofree char *shown = text_without_password(cause->message);
+
+        return fail(error, ERROR_USAGE, "%s; write 'key = value'", shown);
+    }
+    return read_keys(keys, values, file, error);
+}
+
+bool
+keyfile_load(const struct key *keys, void *values, const char *path, bool required, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *text = file_read_text(path, &cause);
+
+    if (!text) {
+        return (!required && error_is(cause, ERROR_NOT_FOUND)) ||
+               fail(error, ERROR_USAGE, "%s", cause->message);
+    }
+    if (!keyfile_parse(keys, values, text, error)) {
+        g_prefix_error(error, "%s: ", path);
+        return false;
+    }
+    return true;
+}
+
+void
+keyfile_clear(const struct key *keys, void *values)
+{
+    for (const struct key *key = keys; values && key->name; key++) {
+        if (key->kind == KEY_TEXT) {
+            g_free(G_STRUCT_MEMBER(char *, values, key->offset));
+        }
+    }
+}

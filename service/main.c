@@ -1,0 +1,202 @@
+/* The host's command, which is also installed as opennebula-fabricmanager.rb. */
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "../remotes/host/actions.h"
+#include "audit/audit.h"
+#include "audit/by_hand.h"
+#include "image.h"
+#include "keeper.h"
+#include "nvswitch/transcript.h"
+#include "power.h"
+#include "util/process.h"
+#include "util/program.h"
+#include "util/text.h"
+
+struct request {
+    gboolean status, list, audit, start, stop, fetch, restore, watch;
+    char *activate, *deactivate, *exec;
+    gboolean csv, force;
+};
+
+static bool
+parse(struct request *request, int argc, char **argv, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"status", 0, 0, G_OPTION_ARG_NONE, &request->status, "Show the service and the Service VM",
+         NULL},
+        {"list", 0, 0, G_OPTION_ARG_NONE, &request->list, "List the partitions", NULL},
+        {"activate", 0, 0, G_OPTION_ARG_STRING, &request->activate,
+         "Activate a partition until it is deactivated by hand", "ID"},
+        {"deactivate", 0, 0, G_OPTION_ARG_STRING, &request->deactivate, "Deactivate a partition",
+         "ID"},
+        {"audit", 0, 0, G_OPTION_ARG_NONE, &request->audit,
+         "Judge the switches' routes against the partitions", NULL},
+        {"exec", 0, 0, G_OPTION_ARG_STRING, &request->exec, "Run a shell command in the Service VM",
+         "COMMAND"},
+        {"start", 0, 0, G_OPTION_ARG_NONE, &request->start,
+         "Start the Service VM, wait for Fabric Manager, and restore", NULL},
+        {"stop", 0, 0, G_OPTION_ARG_NONE, &request->stop, "Stop the Service VM", NULL},
+        {"fetch", 0, 0, G_OPTION_ARG_NONE, &request->fetch, "Only fetch its image", NULL},
+        {"restore", 0, 0, G_OPTION_ARG_NONE, &request->restore,
+         "Activate the partitions of running VMs, and those activated by hand", NULL},
+        {"watch", 0, 0, G_OPTION_ARG_NONE, &request->watch, "Do that every few seconds", NULL},
+        {"csv", 0, 0, G_OPTION_ARG_NONE, &request->csv, "List as CSV", NULL},
+        {"force", 0, 0, G_OPTION_ARG_NONE, &request->force,
+         "Deactivate or stop under a running VM; fetch over an image", NULL},
+        {0},
+    };
+    g_autoptr(GOptionContext) parser = g_option_context_new(NULL);
+
+    g_option_context_set_summary(
+        parser, "Run this host's Fabric Manager Service VM and its NVSwitch partitions");
+    g_option_context_set_description(parser, "Example:\n  " ENTERPRISE_SCRIPT " --activate 1\n");
+    g_option_context_add_main_entries(parser, entries, NULL);
+    if (!g_option_context_parse(parser, &argc, &argv, error)) {
+        return false;
+    }
+
+    int jobs = request->status + request->list + request->audit + request->start + request->stop +
+               request->fetch + request->restore + request->watch + !!request->activate +
+               !!request->deactivate + !!request->exec;
+
+    return (jobs == 1 && argc == 1) || fail(error, ERROR_USAGE, "give one thing to do; see --help");
+}
+
+/* Files that root made would lock the hooks out. */
+static bool
+become_oneadmin(GError **error)
+{
+    const struct passwd *account = geteuid() == 0 ? getpwnam("oneadmin") : NULL;
+
+    return !account ||
+           (initgroups(account->pw_name, account->pw_gid) == 0 && setgid(account->pw_gid) == 0 &&
+            setuid(account->pw_uid) == 0 && g_setenv("HOME", account->pw_dir, TRUE)) ||
+           fail(error, ERROR_FAILED, "cannot become oneadmin: %s", g_strerror(errno));
+}
+
+static int
+show_status(struct session *session, GError **error)
+{
+    static const char *const states[] = {"no state",    "running",  "idle",    "paused",
+                                         "in shutdown", "shut off", "crashed", "pmsuspended"};
+    g_autoptr(stream_t) systemctl =
+        process_start((const char *[]){"systemctl", "status", "--no-pager",
+                                       "opennebula-fabricmanager.service", NULL},
+                      NULL);
+    bool told = systemctl && stream_finish(systemctl, NULL, deadline_in(10), NULL);
+    int state = VIR_DOMAIN_NOSTATE;
+
+    printf("Systemd service status:\n%s%s\n",
+           told ? systemctl->out->str : "systemctl does not answer\n",
+           told ? systemctl->err->str : "");
+    session_allow(session, session->settings->service_vm_timeout);
+    if (!session_service_vm(session, error)) {
+        printf("VM state (libvirt): %s\n",
+               error_is(*error, ERROR_UNKNOWN) ? "unknown" : "not defined");
+        return STATUS_FAILED;
+    }
+    virDomainGetState(session->service_vm, &state, NULL, 0);
+    printf("VM state (libvirt): %s\n", states[state < (int)G_N_ELEMENTS(states) ? state : 0]);
+
+    g_autoptr(board_t) board = read_board(session, false, error);
+
+    return board ? STATUS_OK : STATUS_FAILED;
+}
+
+/* Takes 'taken', the action's arguments. */
+static int
+run_action(struct session *session, const char *actor, const char *action, json_t *taken,
+           GError **error)
+{
+    const struct settings *settings = session->settings;
+    g_autoptr(json_t) arguments = taken;
+    g_autoptr(host_t) host = host_new(-1, g_get_host_name());
+    int seconds = settings->service_vm_timeout + json_int_at(arguments, "seconds", 0);
+
+    session_allow(session, settings->sync_timeout);
+    audit_by_hand(settings, actor, host, action, arguments, NULL, NULL);
+
+    g_autoptr(json_t) result = !json_at(arguments, "id") || session_lock(session, error)
+                                   ? action_run_named(session, action, arguments, seconds, error)
+                                   : NULL;
+
+    audit_by_hand(settings, actor, host, action, arguments, result, *error);
+    return result ? transcript_print(action, arguments, result, "onefabric: ") : STATUS_FAILED;
+}
+
+static bool
+run_service_job(struct session *session, const struct request *request, GError **error)
+{
+    g_autoptr(service_settings_t) settings = service_settings_load(error);
+    g_autofree char *image =
+        settings && request->fetch ? image_prepare(settings, request->force, error) : NULL;
+
+    if (!settings || request->fetch) {
+        return image != NULL;
+    }
+    return request->stop ? power_stop(session, settings, request->force, error)
+                         : power_start(session, settings, error) && keeper_restore(session, error);
+}
+
+static int
+run(struct session *session, const struct request *request, const char *actor, GError **error)
+{
+    const char *partition = request->activate ? request->activate : request->deactivate;
+    int id = 0;
+
+    if (partition && !text_to_int(partition, 0, G_MAXINT, &id)) {
+        error_set(error, ERROR_USAGE, "'%s' is not a partition id; see --list", partition);
+        return STATUS_USAGE;
+    }
+    if (partition) {
+        return run_action(session, actor, "set-by-hand",
+                          json_pack("{s:i, s:b, s:b}", "id", id, "active",
+                                    request->activate != NULL, "force", request->force),
+                          error);
+    }
+    if (request->exec) {
+        return run_action(session, actor, "exec",
+                          json_pack("{s:o, s:i}", "command", json_text(request->exec), "seconds",
+                                    session->settings->service_vm_timeout),
+                          error);
+    }
+    if (request->list || request->audit) {
+        return run_action(session, actor, request->list ? "print-partitions" : "audit",
+                          json_pack("{s:b}", "csv", request->csv), error);
+    }
+    if (request->status) {
+        return show_status(session, error);
+    }
+    if (request->watch) {
+        keeper_watch(session->settings);
+        return STATUS_OK;
+    }
+    return (request->restore ? keeper_restore(session, error)
+                             : run_service_job(session, request, error))
+               ? STATUS_OK
+               : STATUS_FAILED;
+}
+
+int
+main(int argc, char **argv)
+{
+    static struct request request;
+    g_autoptr(GError) error = NULL;
+
+    program_start();
+    setvbuf(stdout, NULL, _IOLBF, 0);
+
+    g_autofree char *actor = audit_actor();
+    g_autoptr(settings_t) settings = parse(&request, argc, argv, &error) && become_oneadmin(&error)
+                                         ? settings_load(&error)
+                                         : NULL;
+    struct session session = {.settings = settings};
+    int status = settings ? run(&session, &request, actor, &error) : STATUS_FAILED;
+
+    session_end(&session);
+    return program_end(error ? (int)error_report(error) : status);
+}
