@@ -9,7 +9,8 @@ AM_CFLAGS = -fvisibility=hidden -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wn
 AM_LDFLAGS = -Wl,--as-needed
 LDADD = lib/libonefabric.a $(DEPS_LIBS) $(XMLRPC_LIBS)
 
-EXTRA_DIST = LICENSE dev
+EXTRA_DIST = LICENSE debian dev
+AM_DISTCHECK_CONFIGURE_FLAGS = --with-remotesdir='$${localstatedir}/remotes'
 
 compile-flags:
 	@echo -std=gnu11 -DPACKAGE_STRING='"onefabric"' -DPACKAGE_VERSION='"0"' -I$(abs_srcdir)/lib $(AM_CPPFLAGS)

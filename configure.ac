@@ -19,6 +19,8 @@ PKG_CHECK_MODULES([XMLRPC], [xmlrpc xmlrpc_util], [], [
     XMLRPC_LIBS=$("$XMLRPC_C_CONFIG" --libs)
 ])
 
+AC_CHECK_LIB([csv], [csv_init], [DEPS_LIBS="$DEPS_LIBS -lcsv"], [AC_MSG_ERROR([libcsv is required])])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
@@ -28,8 +30,10 @@ AS_CASE([$prefix:$sysconfdir], [NONE:'${prefix}/etc' | /usr:'${prefix}/etc' | /u
 
 AC_ARG_WITH([remotesdir],
     [AS_HELP_STRING([--with-remotesdir=DIR],
-                    [OpenNebula's remotes tree @<:@LOCALSTATEDIR/lib/one/remotes@:>@])],
-    [remotesdir=$withval], [remotesdir='${localstatedir}/lib/one/remotes'])
+                    [OpenNebula's remotes tree, or "no" to leave it to 'onefabric setup'
+                     @<:@ONE_LOCATION/var/remotes, or LOCALSTATEDIR/lib/one/remotes@:>@])],
+    [remotesdir=$withval],
+    [remotesdir='$(if $(ONE_LOCATION),$(ONE_LOCATION)/var,$(localstatedir)/lib/one)/remotes'])
 AC_SUBST([remotesdir])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])

@@ -1,5 +1,6 @@
 bin_PROGRAMS = cli/onefabric
 cli_onefabric_SOURCES = \
+	cli/adopt.c \
 	cli/command.c cli/command.h \
 	cli/converge.c \
 	cli/fanout.c cli/fanout.h \
@@ -10,5 +11,7 @@ cli_onefabric_SOURCES = \
 	cli/mode.c \
 	cli/options.c \
 	cli/partitions.c \
+	cli/setup.c \
 	cli/status.c \
-	cli/tenant.c
+	cli/tenant.c \
+	cli/wiring.c

@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "one/objects.h"
 #include "util/each.h"
@@ -65,14 +66,77 @@ narrow_hosts(const struct context *context, GPtrArray *hosts, GError **error)
 }
 
 GPtrArray *
-select_hosts(const struct context *context, GError **error)
+read_all_hosts(const struct context *context, GError **error)
 {
     if (!context->one) {
         g_propagate_error(error, g_error_copy(context->no_oned));
         return NULL;
     }
 
-    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
+    return one_read_hosts(context->one, error);
+}
+
+GPtrArray *
+select_leaves(const struct context *context, const GPtrArray *hosts, bool also_wired,
+              GError **error)
+{
+    char **named = context->options.leaves;
+    g_autoptr(GPtrArray) leaves = hosts_leaves(!named || also_wired ? hosts : NULL);
+
+    for (; named && *named; named++) {
+        g_autofree char *address = wiring_canonical_leaf(*named);
+
+        if (!address) {
+            error_set(error, ERROR_USAGE, "'%s' is not an IP address; give the leaf's SPX_LEAF_IP",
+                      *named);
+            return NULL;
+        }
+        if (!g_ptr_array_find_with_equal_func(leaves, address, g_str_equal, NULL)) {
+            g_ptr_array_add(leaves, g_steal_pointer(&address));
+        }
+    }
+    return g_steal_pointer(&leaves);
+}
+
+bool
+can_ask_operator(const struct context *context)
+{
+    return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !context->options.json &&
+           !context->options.csv;
+}
+
+bool
+operator_agrees(const struct context *context, const char *deed)
+{
+    char answer[16];
+
+    if (context->options.yes || !can_ask_operator(context)) {
+        return context->options.yes;
+    }
+    printf("\nThis %s. Go on? [y/N] ", deed);
+    fflush(stdout);
+    return fgets(answer, sizeof answer, stdin) && text_matches("(?i)y(es)?\\s*", answer);
+}
+
+void
+print_summary(const struct context *context, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+
+    va_end(arguments);
+    if (!context->options.json && !context->options.csv) {
+        puts(line);
+    }
+}
+
+GPtrArray *
+select_hosts(const struct context *context, GError **error)
+{
+    g_autoptr(GPtrArray) hosts = read_all_hosts(context, error);
 
     return hosts && narrow_hosts(context, hosts, error) ? g_steal_pointer(&hosts) : NULL;
 }

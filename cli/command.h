@@ -19,6 +19,10 @@ struct options {
     int vm;      /* -1 if not given. */
     int timeout; /* 0 if not given. */
     char *from;
+    gboolean check, undo, replace, templates;
+    char **accepted_keys;
+    char **leaves; /* The last is also 'leaf'. */
+    char *run_on, *rotate, *vrf;
     char *tenant, *leaf, *port, *reason;
     char *actor, *action, *device, *before, *after, *result, *since, *until, *at;
     char *vnet;
@@ -45,8 +49,15 @@ command_fn command_status;               /* status.c */
 command_fn command_sync, command_verify; /* converge.c */
 command_fn command_tenant_create;        /* tenant.c */
 
-command_fn command_mode; /* mode.c */
-command_fn command_log;  /* log.c */
+command_fn command_mode;  /* mode.c */
+command_fn command_log;   /* log.c */
+command_fn command_setup; /* setup.c */
+command_fn command_adopt; /* adopt.c */
+
+/* wiring.c */
+command_fn command_wiring_import, command_wiring_export, command_wiring_discover,
+    command_wiring_remove;
+
 /* maintenance.c */
 command_fn command_maintenance_start, command_maintenance_end, command_maintenance_list;
 
@@ -63,6 +74,21 @@ struct command {
 bool options_parse(const struct command *command, char **argv, struct context *context,
                    GError **error);
 void options_clear(struct context *context);
+
+/* Every host (struct host). */
+GPtrArray *read_all_hosts(const struct context *context, GError **error);
+
+/* The addresses that --leaf names; without one, or with 'also_wired', those that 'hosts' are wired
+ * to. */
+GPtrArray *select_leaves(const struct context *context, const GPtrArray *hosts, bool also_wired,
+                         GError **error);
+
+/* True with --yes; else asks "This ..." on a terminal. */
+bool operator_agrees(const struct context *context, const char *deed);
+bool can_ask_operator(const struct context *context);
+
+/* A last line for people, left out with --json and --csv. */
+void print_summary(const struct context *context, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The hosts (struct host) that --host and --cluster name; by default all that are not offline. */
 GPtrArray *select_hosts(const struct context *context, GError **error);

@@ -1,6 +1,5 @@
 /* sync and verify. */
 #include <stdio.h>
-#include <unistd.h>
 
 #include "audit/audit.h"
 #include "command.h"
@@ -197,16 +196,13 @@ without_quiet_findings(const GPtrArray *report)
 }
 
 static bool
-operator_agrees(const GPtrArray *survey, const char *question)
+show_and_ask(const struct context *context, const GPtrArray *survey, const char *question)
 {
     g_autoptr(GPtrArray) plan = without_quiet_findings(survey);
     g_autoptr(json_t) rows = report_to_json(plan);
-    char answer[16];
 
     table_print(rows, plan_columns);
-    printf("\nThis %s. Go on? [y/N] ", question);
-    fflush(stdout);
-    return fgets(answer, sizeof answer, stdin) && text_matches("(?i)y(es)?\\s*", answer);
+    return operator_agrees(context, question);
 }
 
 /* Losing many ports at once is more often a fault in what oned says than a real change. */
@@ -215,14 +211,12 @@ check_share(const struct context *context, const GPtrArray *survey, GError **err
 {
     struct tally tally = count(survey);
     int limit = context->settings->max_removal_percent;
-    bool interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !context->options.json &&
-                       !context->options.csv;
     g_autofree char *warning = g_strdup_printf(
         "would take %d of %d attached ports away, more than max_removal_percent (%d)",
         tally.taken_away, tally.attached, limit);
 
     if (context->options.yes || 100 * tally.taken_away <= limit * tally.attached ||
-        (interactive && operator_agrees(survey, warning))) {
+        (can_ask_operator(context) && show_and_ask(context, survey, warning))) {
         return true;
     }
     audit_record(context->settings, context->actor, "refusal", "refused",

@@ -28,6 +28,20 @@ static const struct command commands[] = {
      "host tenant vm device actor action before after result since until at from-hosts csv json",
      "Show who changed what, and who had a device when",
      "--device '192.0.2.21 swp1s0' --at '2026-03-01 14:30'", command_log},
+    {"setup", "", "check undo dry-run run-on rotate leaf accept-key yes force json",
+     "Connect onefabric to OpenNebula, its hosts and the leaves", "--dry-run", command_setup},
+    {"wiring import", "[FILE]", "templates host replace dry-run yes force csv json",
+     "Read the cabling from a sheet or from VM templates", "cabling.csv --dry-run",
+     command_wiring_import},
+    {"wiring export", "", "host cluster csv json", "Print the cabling as CSV", ">cabling.csv",
+     command_wiring_export},
+    {"wiring discover", "", "leaf csv json", "Propose rows from LLDP, and report miscabling",
+     "--leaf 192.0.2.21 --csv", command_wiring_discover},
+    {"wiring remove", "", "host device leaf port dry-run yes force csv json",
+     "Park ports and remove their rows", "--host gpu01 --device 0000:18:00.0",
+     command_wiring_remove},
+    {"adopt", "", "vrf user group dry-run yes csv json", "Make tenants of the VRFs that exist",
+     "--dry-run", command_adopt},
     {"mode", "[off|observe|enforce]", "host cluster csv json",
      "Show or set what onefabric may do on hosts", "observe --cluster rail-a", command_mode},
     {"maintenance start", "", "host leaf port reason dry-run csv json",
@@ -82,7 +96,8 @@ run(const struct command *command, char **argv)
     g_autoptr(settings_t) settings =
         options_parse(command, argv, &context, &error) ? settings_load(&error) : NULL;
     g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &context.no_oned) : NULL;
-    bool may_run = one || (settings && command->run == command_gpumap);
+    bool may_run =
+        one || (settings && (command->run == command_gpumap || command->run == command_setup));
 
     context.settings = settings;
     context.one = one;

@@ -38,7 +38,8 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
         {"csv", 0, 0, G_OPTION_ARG_NONE, &options->csv, "Print the table as CSV", NULL},
         {"dry-run", 0, 0, G_OPTION_ARG_NONE, &options->dry_run, "Print the plan and change nothing",
          NULL},
-        {"force", 0, 0, G_OPTION_ARG_NONE, &options->force, "Do it even under a running VM", NULL},
+        {"force", 0, 0, G_OPTION_ARG_NONE, &options->force,
+         "Go on in spite of a running VM or of a machine that is away", NULL},
         {"yes", 'y', 0, G_OPTION_ARG_NONE, &options->yes, "Do not stop and ask", NULL},
         {"tenant", 0, 0, G_OPTION_ARG_STRING, &options->tenant, "Only what concerns this tenant",
          "NAME"},
@@ -47,8 +48,22 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
          "SECONDS"},
         {"from", 0, 0, G_OPTION_ARG_FILENAME, &options->from,
          "Output of nvidia-smi -q or dmidecode, to write to --host or to print", "FILE"},
-        {"leaf", 0, 0, G_OPTION_ARG_STRING, &options->leaf, "The leaf, by its SPX_LEAF_IP",
+        {"leaf", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->leaves, "The leaf, by its SPX_LEAF_IP",
          "ADDRESS"},
+        {"check", 0, 0, G_OPTION_ARG_NONE, &options->check,
+         "Test each assumption, and change nothing", NULL},
+        {"undo", 0, 0, G_OPTION_ARG_NONE, &options->undo, "Remove what setup has added", NULL},
+        {"run-on", 0, 0, G_OPTION_ARG_STRING, &options->run_on, "Where the hooks' work runs",
+         "frontend|host"},
+        {"rotate", 0, 0, G_OPTION_ARG_STRING, &options->rotate,
+         "Replace host-keys, leaf-key or token", "WHAT"},
+        {"accept-key", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->accepted_keys,
+         "Trust a leaf with this host key; may be repeated", "SHA256:..."},
+        {"templates", 0, 0, G_OPTION_ARG_NONE, &options->templates,
+         "Read the SPX_* attributes of oneadmin's VM templates", NULL},
+        {"replace", 0, 0, G_OPTION_ARG_NONE, &options->replace,
+         "Remove the other rows of each host that is named", NULL},
+        {"vrf", 0, 0, G_OPTION_ARG_STRING, &options->vrf, "Only this VRF, on your word", "NAME"},
         {"port", 0, 0, G_OPTION_ARG_STRING, &options->port, "One port of that leaf", "PORT"},
         {"reason", 0, 0, G_OPTION_ARG_STRING, &options->reason, "A note for others", "TEXT"},
         {"device", 0, 0, G_OPTION_ARG_STRING, &options->device,
@@ -104,6 +119,10 @@ options_parse(const struct command *command, char **argv, struct context *contex
         return false;
     }
     context->arguments = g_strdupv(words + 1);
+    if (context->options.leaves) {
+        context->options.leaf =
+            g_strdup(context->options.leaves[g_strv_length(context->options.leaves) - 1]);
+    }
     if (g_strv_length(context->arguments) != g_strv_length(expected) &&
         (context->arguments[0] || command->arguments[0] != '[')) {
         return fail(error, ERROR_USAGE, "usage: %s %s [OPTION...]; see '%s --help'", program,
@@ -117,16 +136,18 @@ void
 options_clear(struct context *context)
 {
     struct options *options = &context->options;
-    char *texts[] = {options->from,   options->tenant, options->leaf,   options->port,
-                     options->reason, options->actor,  options->action, options->device,
-                     options->before, options->after,  options->result, options->since,
-                     options->until,  options->at,     options->vnet,   options->user,
-                     options->group};
+    char *texts[] = {options->run_on, options->rotate, options->vrf,    options->from,
+                     options->tenant, options->leaf,   options->port,   options->reason,
+                     options->actor,  options->action, options->device, options->before,
+                     options->after,  options->result, options->since,  options->until,
+                     options->at,     options->vnet,   options->user,   options->group};
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_free(texts[i]);
     }
     g_strfreev(context->arguments);
+    g_strfreev(options->accepted_keys);
+    g_strfreev(options->leaves);
     g_strfreev(options->hosts);
     g_strfreev(options->clusters);
 }

@@ -1,4 +1,4 @@
-"""python3 -m lab up | down | shell | run CMD... | inside STAGE CMD..."""
+"""python3 -m lab up [--stock] | down | shell | run CMD... | leaves | inside STAGE CMD..."""
 import os
 import signal
 import subprocess
@@ -27,10 +27,10 @@ def running_pid() -> Optional[int]:
         return None
 
 
-def up() -> None:
+def up(options: list[str]) -> None:
     if not running_pid():
         with LOG_FILE.open("w") as log:
-            lab = subprocess.Popen([*UNSHARE, *SELF, "init", "build/stage", *SELF, "serve"],
+            lab = subprocess.Popen([*UNSHARE, *SELF, "init", "build/stage", *SELF, "serve", *options],
                                    stdin=subprocess.DEVNULL, stdout=log, stderr=log,
                                    start_new_session=True)
         PID_FILE.write_text(str(lab.pid))
@@ -48,13 +48,12 @@ def down() -> None:
     PID_FILE.unlink(missing_ok=True)
 
 
-def run(command: list[str]) -> NoReturn:
+def enter(*words: str) -> NoReturn:
     pid = running_pid()
     if not pid:
         sys.exit("The lab is not up; run './dev lab up'.")
     init = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0]
-    os.execvp("nsenter", ["nsenter", "--target", init, "--all", f"--wdns={sandbox.CODE}", *SELF,
-                          "as-oneadmin", *command])
+    os.execvp("nsenter", ["nsenter", "--target", init, "--all", f"--wdns={sandbox.CODE}", *SELF, *words])
 
 
 def init(stage: str, command: list[str]) -> NoReturn:
@@ -68,8 +67,8 @@ def init(stage: str, command: list[str]) -> NoReturn:
             sys.exit(os.waitstatus_to_exitcode(status))
 
 
-def serve() -> None:
-    Cloud.start()
+def serve(options: list[str]) -> None:
+    Cloud.start(stock="--stock" in options)
     print(READY, flush=True)
     while True:
         time.sleep(3600)
@@ -77,25 +76,31 @@ def serve() -> None:
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["up"]:
-            up()
+        case ["up"] | ["up", "--stock"]:
+            up(sys.argv[2:])
         case ["down"]:
             down()
         case ["shell"]:
-            run(["bash", "-i"])
+            enter("as-oneadmin", "bash", "-i")
         case ["run", first, *rest]:
-            run([first, *rest])
+            enter("as-oneadmin", first, *rest)
+        case ["leaves"]:
+            enter("type-on-leaves")
+        case ["type-on-leaves"]:
+            text = sys.stdin.read()
+            for leaf in Cloud().leaves.values():
+                leaf.type(text)
         case ["inside", *rest]:
             os.execvp("unshare", [*UNSHARE, *SELF, "init", *rest])
         case ["init", stage, *command]:
             init(stage, command)
-        case ["serve"]:
-            serve()
+        case ["serve", *options]:
+            serve(options)
         case ["as-oneadmin", *command]:
             argv = Cloud().frontend.node.argv(command, "oneadmin")
             os.execvp(argv[0], argv)
         case _:
-            sys.exit("usage: ./dev lab up | down | shell | run CMD...")
+            sys.exit("usage: ./dev lab up [--stock] | down | shell | run CMD... | leaves")
 
 
 main()

@@ -39,15 +39,20 @@ class Cloud:
         self.host_ids: dict[str, int] = {}
 
     @classmethod
-    def start(cls, frontend: Optional[Frontend] = None) -> "Cloud":
+    def start(cls, frontend: Optional[Frontend] = None, stock: bool = False) -> "Cloud":
+        """With 'stock', onefabric is installed but not set up.  Else it is set up without 'setup'."""
         cloud = cls(frontend)
+        cloud.frontend.stock = stock
         cloud.start_machines()
         cloud.add_hosts()
         cloud.add_users()
-        cloud.authorise_hosts()
-        cloud.install_settings()
-        for name in HOSTS:
-            wait_for(lambda: cloud.monitored(name, "ONEFABRIC_NVSWITCH_STATE") == ["READY"],
+        if not stock:
+            cloud.add_reader()
+            cloud.authorise_hosts()
+            cloud.install_settings()
+        for name, number in cloud.host_ids.items():
+            wait_for(lambda: cloud.one.info("host", number).findtext("STATE") == "2" if stock else
+                     cloud.monitored(name, "ONEFABRIC_NVSWITCH_STATE") == ["READY"],
                      f"the first monitoring of {name}", 90)
         return cloud
 
@@ -65,7 +70,7 @@ class Cloud:
         service_vm.build_image()
         with ThreadPoolExecutor() as pool:
             for job in [*(pool.submit(host.start, oneadmin_key) for host in hosts),
-                        *(pool.submit(leaf.start, leaf_key) for leaf in leaves)]:
+                        *(pool.submit(leaf.start, "" if frontend.stock else leaf_key) for leaf in leaves)]:
                 job.result()
         frontend.prepare_oneadmin(ROOT / "oneadmin_key",
                                   "".join(host.node.known_host() for host in hosts))
@@ -76,7 +81,8 @@ class Cloud:
     def add_hosts(self) -> None:
         for name in HOSTS:
             self.host_ids[name] = self.one.call("host.allocate", name, "kvm", "qemu", 0)
-            self.one.call("host.update", self.host_ids[name], layout.wiring(name), 1)
+            if not self.frontend.stock:
+                self.one.call("host.update", self.host_ids[name], layout.wiring(name), 1)
 
     def add_user(self, name: str) -> int:
         """With a group of the same name, and the rights that OpenNebula gives by default."""
@@ -96,6 +102,8 @@ class Cloud:
             self.add_user(name)
             self.add_vnet(f"{name}-ns", name, f'SPX_VNI="{vni}"')
             self.add_vnet(f"{name}-ew", name)
+
+    def add_reader(self) -> None:
         group = self.one.call("group.allocate", "onefabric")
         self.one.call("acl.addrule", f"{GROUP | group:x}",
                       f"{VM | HOST | NET | CLUSTER | DOCUMENT | ALL:x}", "1")
@@ -104,7 +112,6 @@ class Cloud:
     def authorise_hosts(self) -> None:
         """Each host gets a key that can only ask the front-end for a sync of that host."""
         frontend, lines = self.frontend, ""
-        frontend.node.start_sshd()
         for name, host in self.hosts.items():
             command = " ".join([*frontend.environment, f"{frontend.remotes}/onefabric/sync",
                                 "--for-host", str(self.host_ids[name])])
@@ -134,9 +141,24 @@ class Cloud:
                 else:
                     node.path(path).unlink(missing_ok=True)
 
-    def onefabric(self, *words: object, check: bool = True) -> Result:
-        return self.frontend.node.run("env", *self.frontend.environment, "onefabric", *words,
-                                      user="oneadmin", check=check)
+    def onefabric(self, *words: object, check: bool = True, user: str = "oneadmin") -> Result:
+        # LeakSanitizer cannot inspect a process that may become root again.
+        options = ["LSAN_OPTIONS=detect_leaks=0"] if user == "root" else []
+        return self.frontend.node.run("env", *self.frontend.environment, *options, "onefabric", *words,
+                                      user=user, check=check)
+
+    def set_up(self) -> list[str]:
+        """From stock to observing hosts, as the manual says.  Returns what each command said last."""
+        said = [self.onefabric("setup", user="root").stdout]
+        for leaf in self.leaves.values():
+            leaf.type(said[0])
+        self.frontend.restart()
+        said += [self.onefabric("wiring", "import", "examples/cabling.csv").stdout,
+                 self.onefabric("setup", "--yes", user="root").stdout]
+        for number in self.host_ids.values():
+            wait_for(lambda: len(self.one.info("host", number).findall("HOST_SHARE/PCI_DEVICES/PCI")) == 16,
+                     "the hosts to offer their GPUs and SuperNICs", 90)
+        return [text.splitlines()[-1] for text in said]
 
     def launch(self, user: str, host: str, template: str) -> int:
         """Has the VM deployed, and does not wait for it."""

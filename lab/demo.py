@@ -65,7 +65,11 @@ def show_pings(cloud: Cloud, vms: Vms) -> None:
 
 
 def tell(cloud: Cloud) -> None:
-    print("1. The operator gives each tenant its vNet's VNI, and parks every wired port.")
+    print("1. The operator sets onefabric up, imports the cabling, makes tenants, and parks every port.")
+    for command, said in zip(["setup", "wiring import", "setup"], cloud.set_up()):
+        print(f"   onefabric {command}: {said}")
+    cloud.onefabric("mode", "enforce")
+    print("   onefabric setup --check:", cloud.onefabric("setup", "--check").stdout.splitlines()[-1])
     for tenant in VNIS:
         print("  ", cloud.onefabric("tenant", "create", tenant, "--vnet", f"{tenant}-ns").stdout, end="")
     print("  ", cloud.onefabric("sync").stdout.splitlines()[-1])
@@ -92,7 +96,7 @@ def main() -> None:
     print("Starting the lab: two 8-GPU hosts on two leaves, with stand-ins for NVIDIA's parts...",
           flush=True)
     try:
-        tell(Cloud.start())
+        tell(Cloud.start(stock=True))
     except LabError as error:
         sys.exit(f"The demo failed: {error}")
 

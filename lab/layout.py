@@ -79,5 +79,10 @@ def rails_of(host: str) -> list[Rail]:
     return [rail for rail in RAILS if rail.host == host]
 
 
+def cabling_sheet() -> str:
+    return "Leaf IP,Leaf port,Server,PCI address,NIC IP\n" + "".join(
+        f"{ADDRESSES[rail.leaf]},{rail.port},{rail.host},{rail.address},{rail.nic_ip}\n" for rail in RAILS)
+
+
 def wiring(host: str) -> str:
     return "".join(rail.wiring for rail in rails_of(host))

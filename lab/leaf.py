@@ -1,5 +1,6 @@
 """A leaf: sshd, FRR and the NVUE stand-in."""
 import json
+import re
 import sys
 from typing import Any, Optional
 
@@ -44,7 +45,10 @@ router bgp {65101 + index}
         node.start("nvued", sys.executable, "-m", "lab.standins.nvue.server", self.name)
         node.write("/var/lib/onefabric/.ssh/authorized_keys", public_key, owner="onefabric")
         node.write("/etc/issue.net", "Authorised use only.\n")
-        node.start_sshd("Banner /etc/issue.net")
+        self.start_sshd()
+
+    def start_sshd(self) -> None:
+        self.node.start_sshd("Banner /etc/issue.net", f"ListenAddress {self.node.address}")
 
     def wait_until_ready(self) -> None:
         wait_for(self.node.path(client.SOCKET).exists, f"nvued on {self.name}")
@@ -69,6 +73,17 @@ router bgp {65101 + index}
         self.request("PATCH", f"/nvue_v1/revision/{name}", {"state": "apply"})
         wait_for(lambda: "applied" in self.request("GET", "/nvue_v1/revision")[name]["state"],
                  f"revision {name} on {self.name}")
+
+    def type(self, text: str) -> None:
+        """Applies the lines of 'nv set' and 'nv unset' in the text.  Their last word is a value or a name."""
+        patches = []
+        for verb, path in re.findall(r"(?m)^\s*nv (set|unset) (.*)", text):
+            *keys, last = path.split()
+            patch: Any = last if verb == "set" else {last: None}
+            for key in reversed(keys):
+                patch = {key: patch}
+            patches.append(patch)
+        self.edit(*patches)
 
     def reset(self, config: Optional[Tree] = None) -> None:
         """To the given configuration, or to that of a leaf that we have never touched."""

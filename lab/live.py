@@ -14,7 +14,7 @@ from lab.node import USERS, Node, sh, wait_for
 from lab.standins.oned.states import LcmState, State
 
 LOCATION = ROOT / "opennebula"
-# Paths, shorter waits and the PCI probe's filter.  Rights and restrictions stay as they are.
+# Paths and shorter waits.  Rights and restrictions stay as they are.
 EDITS = {
     "etc/oned.conf": {r"SCHED_MAX_WND_TIME\s*=.*": "SCHED_MAX_WND_TIME = 1",
                       r"#DATASTORE_LOCATION\s*=.*": "DATASTORE_LOCATION = /var/lib/one/datastores",
@@ -28,8 +28,7 @@ EDITS = {
                           r"(\s*)BEACON_HOST\s*= 30": r"\1BEACON_HOST = 5"},
     "etc/vmm_exec/vmm_exec_kvm.conf": {r"\Z": f'RAW = "{NO_LOCKED_MEMORY}"\n'},
     "var/remotes/etc/vmm/kvm/kvmrc": {r"export SHUTDOWN_TIMEOUT=.*": "export SHUTDOWN_TIMEOUT=5",
-                                      r"export FORCE_DESTROY=.*": "export FORCE_DESTROY=no"},
-    "var/remotes/etc/im/kvm-probes.d/pci.conf": {r":filter:.*": ":filter: '10de:*,15b3:*'"}}
+                                      r"export FORCE_DESTROY=.*": "export FORCE_DESTROY=no"}}
 AT_REST = {LcmState.RUNNING, LcmState.UNKNOWN, LcmState.LCM_INIT,
            *(state for state in LcmState if state.name.endswith("FAILURE"))}
 
@@ -39,6 +38,7 @@ class LiveFrontend(Frontend):
     etc = f"{LOCATION}/etc"
     logs = f"{LOCATION}/var"
     environment = [f"ONE_LOCATION={LOCATION}"]
+    reports_early = True
 
     def __init__(self, installation: Path) -> None:
         super().__init__()
@@ -69,11 +69,20 @@ class LiveFrontend(Frontend):
         environment = ["env", *self.environment, "ONE_AUTH=/var/lib/one/.one/one_auth"]
         self.node.start("oned", *environment, LOCATION / "bin/oned", "-f", user="oneadmin")
         wait_for(self.answers, "oned", 60)
+        (LOCATION / "var/onehem.log").unlink(missing_ok=True)
         self.node.start("hem", *environment, "ruby", LOCATION / "lib/onehem/onehem-server.rb",
                         user="oneadmin")
         log = LOCATION / "var/onehem.log"
         wait_for(lambda: log.exists() and "successfully loaded" in log.read_text(), "the hook server")
         self.one.call("datastore.update", 0, 'TM_MAD="dummy"', 1)
+
+    def restart(self) -> None:
+        self.node.stop("hem")
+        oned = self.node.daemons.pop("oned")
+        oned.terminate()
+        oned.wait(60)
+        (LOCATION / "var/lock/one").unlink(missing_ok=True)
+        self.start_oned()
 
     def vm_log(self, vm_id: int) -> str:
         path = LOCATION / f"var/vms/{vm_id}/vm.log"

@@ -3,6 +3,12 @@ lib_libonefabric_a_SOURCES = \
 	lib/audit/audit.c lib/audit/audit.h \
 	lib/audit/by_hand.c lib/audit/by_hand.h \
 	lib/audit/query.c lib/audit/query.h \
+	lib/cabling/apply.c lib/cabling/apply.h \
+	lib/cabling/discover.c lib/cabling/discover.h \
+	lib/cabling/lift.c lib/cabling/lift.h \
+	lib/cabling/plan.c lib/cabling/plan.h \
+	lib/cabling/row.c lib/cabling/row.h \
+	lib/cabling/sheet.c lib/cabling/sheet.h \
 	lib/ethernet/cli.c \
 	lib/ethernet/leaf.c lib/ethernet/leaf.h \
 	lib/ethernet/nvue.h \
@@ -13,6 +19,7 @@ lib_libonefabric_a_SOURCES = \
 	lib/ethernet/revision.c lib/ethernet/revision.h \
 	lib/ethernet/strays.c lib/ethernet/strays.h \
 	lib/ethernet/tree.c lib/ethernet/tree.h \
+	lib/ethernet/visit.c lib/ethernet/visit.h \
 	lib/ethernet/vrf.c lib/ethernet/vrf.h \
 	lib/model/desired.c lib/model/desired.h \
 	lib/model/facts.c lib/model/facts.h \
@@ -40,6 +47,7 @@ lib_libonefabric_a_SOURCES = \
 	lib/nvswitch/transcript.c lib/nvswitch/transcript.h \
 	lib/one/client.c lib/one/client.h \
 	lib/one/documents.c lib/one/documents.h \
+	lib/one/hosts.c lib/one/hosts.h \
 	lib/one/maintenance.c lib/one/maintenance.h \
 	lib/one/objects.c lib/one/objects.h \
 	lib/one/parse.c lib/one/parse.h \
@@ -48,6 +56,18 @@ lib_libonefabric_a_SOURCES = \
 	lib/planes/planes.c lib/planes/planes.h \
 	lib/remote/protocol.c lib/remote/protocol.h \
 	lib/remote/remote.c lib/remote/remote.h \
+	lib/setup/account.c \
+	lib/setup/frontends.c \
+	lib/setup/hosts.c \
+	lib/setup/item.c \
+	lib/setup/leaves.c \
+	lib/setup/lines.c lib/setup/lines.h \
+	lib/setup/machine.c lib/setup/machine.h \
+	lib/setup/oned.c \
+	lib/setup/probes.c \
+	lib/setup/remotes.c \
+	lib/setup/run.h \
+	lib/setup/setup.c lib/setup/setup.h \
 	lib/shim/action.c lib/shim/action.h \
 	lib/shim/hook.c lib/shim/hook.h \
 	lib/shim/host.c lib/shim/host.h \
@@ -56,11 +76,15 @@ lib_libonefabric_a_SOURCES = \
 	lib/sync/event.c \
 	lib/sync/grants.c lib/sync/grants.h \
 	lib/sync/narrate.c lib/sync/narrate.h \
+	lib/sync/release.c \
 	lib/sync/remarks.c lib/sync/remarks.h \
 	lib/sync/round.c lib/sync/round.h \
 	lib/sync/survey.c \
 	lib/sync/sync.h \
+	lib/tenant/adopt.c lib/tenant/adopt.h \
 	lib/tenant/create.c lib/tenant/create.h \
+	lib/tenant/evidence.c lib/tenant/evidence.h \
+	lib/util/account.c lib/util/account.h \
 	lib/util/deadline.h \
 	lib/util/each.h \
 	lib/util/error.c lib/util/error.h \

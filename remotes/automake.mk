@@ -1,6 +1,7 @@
-# Everything that goes into OpenNebula's remotes tree.
+# Everything that goes into OpenNebula's remotes tree.  'onefabric setup' copies it from here.
+treedir = $(pkglibexecdir)/remotes
 
-actiondir = $(remotesdir)/onefabric
+actiondir = $(treedir)/onefabric
 action_PROGRAMS = remotes/gate remotes/request remotes/sync remotes/host/host
 
 remotes_request_SOURCES = remotes/request.c
@@ -17,13 +18,14 @@ remotes_host_libactions_a_SOURCES = \
 	remotes/host/session.c remotes/host/session.h \
 	remotes/host/state.c
 
-statehookdir = $(remotesdir)/hooks/onefabric
+statehookdir = $(treedir)/hooks/onefabric
 statehook_PROGRAMS = remotes/state-hook
 remotes_state_hook_SOURCES = remotes/state-hook.c
 
-probedir = $(remotesdir)/im/kvm-probes.d/host/system
+probedir = $(treedir)/im/kvm-probes.d/host/system
 probe_PROGRAMS = im/kvm-probes.d/onefabric
-noinst_PROGRAMS = vnm/hooks/pre vnm/hooks/post vnm/hooks/clean
+networkhookdir = $(pkglibexecdir)/hooks
+networkhook_PROGRAMS = vnm/hooks/pre vnm/hooks/post vnm/hooks/clean
 
 remotes_gate_SOURCES = remotes/gate.c
 remotes_gate_LDADD = lib/libonefabric.a
@@ -43,11 +45,21 @@ vnm_hooks_clean_LDFLAGS = $(STATIC)
 VNM_DRIVERS = 802.1Q bridge dummy elastic fw nodeport ovswitch ovswitch_vxlan vxlan
 VNM_HOOKS = $(filter-out elastic/post,$(foreach driver,$(VNM_DRIVERS),$(driver)/pre $(driver)/post $(driver)/clean))
 
-install-data-local: $(noinst_PROGRAMS)
+REMOTES = $(addprefix onefabric/,$(notdir $(action_PROGRAMS))) hooks/onefabric/state-hook \
+	im/kvm-probes.d/host/system/onefabric $(VNM_HOOKS:%=vnm/%.d/50-onefabric)
+
+install-remotes:
 	for hook in $(VNM_HOOKS); do \
-	    $(MKDIR_P) "$(DESTDIR)$(remotesdir)/vnm/$$hook.d" && \
-	    $(INSTALL_PROGRAM) "vnm/hooks/$${hook#*/}" "$(DESTDIR)$(remotesdir)/vnm/$$hook.d/50-onefabric" || exit 1; \
+	    $(MKDIR_P) "$(DESTDIR)$(treedir)/vnm/$$hook.d" && \
+	    ln -sf "../../../../hooks/$${hook#*/}" "$(DESTDIR)$(treedir)/vnm/$$hook.d/50-onefabric" || exit 1; \
 	done
+	cd "$(DESTDIR)$(treedir)" && for file in $(REMOTES); do \
+	    [ "$(remotesdir)" = no ] || install -D "$$file" "$(DESTDIR)$(remotesdir)/$$file" || exit 1; \
+	done
+.PHONY: install-remotes
 
 uninstall-local: uninstall-enterprise-names
-	for hook in $(VNM_HOOKS); do rm -f "$(DESTDIR)$(remotesdir)/vnm/$$hook.d/50-onefabric"; done
+	for file in $(REMOTES); do \
+	    rm -f "$(DESTDIR)$(treedir)/$$file"; \
+	    [ "$(remotesdir)" = no ] || rm -f "$(DESTDIR)$(remotesdir)/$$file"; \
+	done

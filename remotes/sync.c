@@ -2,18 +2,26 @@
  * it could not ask.
  *
  *     sync start|started|stop VM_ID --host-id=N|--host-name=NAME      on the host
- *     sync --for-host ID      on a front-end, as the forced command of that host's key; the request
+ *   sync check 0 --host-id=N    likewise; it only tries the way
+ *   sync --for-host ID      on a front-end, as the forced command of that host's key; the request
  *                             above is then the SSH command */
 #include <stdio.h>
 
+#include "ethernet/visit.h"
+#include "one/objects.h"
+#include "one/raft.h"
+#include "one/tenants.h"
 #include "planes/planes.h"
 #include "sync/narrate.h"
 #include "sync/sync.h"
+#include "util/each.h"
 #include "util/program.h"
 #include "util/text.h"
 
-static const char *const event_names[] = {
-    [EVENT_START] = "start", [EVENT_STARTED] = "started", [EVENT_STOP] = "stop"};
+static const char *const event_names[] = {[EVENT_CHANGE] = "check",
+                                          [EVENT_START] = "start",
+                                          [EVENT_STARTED] = "started",
+                                          [EVENT_STOP] = "stop"};
 
 static bool
 parse_event(char **words, struct vm_event *event, GError **error)
@@ -49,6 +57,50 @@ read_request(int argc, char **argv, int *only_host_id)
     return g_strdupv(argv + MIN(argc, 1));
 }
 
+/* All that a sync needs beyond the host itself.  Setup tries the leaves from the front-end. */
+static int
+check(const struct settings *settings, struct one *one, const struct vm_event *event)
+{
+    g_autoptr(GError) error = NULL;
+    bool on_host = event->only_host_id < 0;
+    int term = 0;
+
+    if (!on_host && event->only_host_id != event->host_id) {
+        error_set(&error, ERROR_FAILED,
+                  "its key is authorised for host %d; run 'sudo onefabric setup'",
+                  event->only_host_id);
+        return error_report(error);
+    }
+
+    g_autoptr(host_t) host = on_host || one_check_leader(one, &term, &error)
+                                 ? one_read_host(one, event->host_id, &error)
+                                 : NULL;
+    g_autoptr(GPtrArray) tenants = host ? one_read_tenants(one, &error) : NULL;
+    g_autoptr(GPtrArray) leaves =
+        tenants && on_host ? hosts_leaves(&(GPtrArray){(void **)&host, 1}) : NULL;
+
+    FOR_EACH (char, leaf, leaves) {
+        visit_end(error ? NULL : visit_leaf(settings, leaf, &error));
+    }
+
+    int status = error ? (int)error_report(error) : STATUS_OK;
+
+    return error_is(error, ERROR_NOT_LEADER) ? STATUS_NOT_LEADER : status;
+}
+
+/* A host that is also a front-end must not use oneadmin's account for this. */
+static struct one *
+open_oned(const struct settings *settings, bool on_host, GError **error)
+{
+    if (on_host && *settings->one_auth) {
+        g_setenv("ONE_AUTH", settings->one_auth, TRUE);
+    }
+    if (on_host && *settings->one_endpoint) {
+        g_setenv("ONE_XMLRPC", settings->one_endpoint, TRUE);
+    }
+    return one_open(settings->connect_timeout, error);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -61,13 +113,16 @@ main(int argc, char **argv)
 
     g_autoptr(settings_t) settings =
         parse_event(words, &event, &error) ? settings_load(&error) : NULL;
-    g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &error) : NULL;
+    g_autoptr(one_t) one = settings ? open_oned(settings, on_host, &error) : NULL;
 
     if (!one) {
         return error_report(error);
     }
     printf("wait %d\n", settings_event_timeout(settings));
     fflush(stdout);
+    if (event.trigger.event == EVENT_CHANGE) {
+        return check(settings, one, &event);
+    }
 
     g_autofree char *directory = g_path_get_dirname(argv[0]);
     g_autofree char *host_program = on_host ? g_build_filename(directory, "host", NULL) : NULL;

@@ -1,9 +1,5 @@
 /* The host's command, which is also installed as opennebula-fabricmanager.rb. */
-#include <errno.h>
-#include <grp.h>
-#include <pwd.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "../remotes/host/actions.h"
 #include "audit/audit.h"
@@ -12,6 +8,7 @@
 #include "keeper.h"
 #include "nvswitch/transcript.h"
 #include "power.h"
+#include "util/account.h"
 #include "util/process.h"
 #include "util/program.h"
 #include "util/text.h"
@@ -64,18 +61,6 @@ parse(struct request *request, int argc, char **argv, GError **error)
                !!request->deactivate + !!request->exec;
 
     return (jobs == 1 && argc == 1) || fail(error, ERROR_USAGE, "give one thing to do; see --help");
-}
-
-/* Files that root made would lock the hooks out. */
-static bool
-become_oneadmin(GError **error)
-{
-    const struct passwd *account = geteuid() == 0 ? getpwnam("oneadmin") : NULL;
-
-    return !account ||
-           (initgroups(account->pw_name, account->pw_gid) == 0 && setgid(account->pw_gid) == 0 &&
-            setuid(account->pw_uid) == 0 && g_setenv("HOME", account->pw_dir, TRUE)) ||
-           fail(error, ERROR_FAILED, "cannot become oneadmin: %s", g_strerror(errno));
 }
 
 static int
@@ -191,9 +176,11 @@ main(int argc, char **argv)
     setvbuf(stdout, NULL, _IOLBF, 0);
 
     g_autofree char *actor = audit_actor();
-    g_autoptr(settings_t) settings = parse(&request, argc, argv, &error) && become_oneadmin(&error)
-                                         ? settings_load(&error)
-                                         : NULL;
+    /* Files that root made would lock the hooks out. */
+    g_autoptr(settings_t) settings =
+        parse(&request, argc, argv, &error) && account_become_oneadmin(false, &error)
+            ? settings_load(&error)
+            : NULL;
     struct session session = {.settings = settings};
     int status = settings ? run(&session, &request, actor, &error) : STATUS_FAILED;
 

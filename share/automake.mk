@@ -1,4 +1,5 @@
-dist_pkgdata_DATA = share/hook-states share/kvmrc-line share/one-fabricmanager.xml share/onefabricmanager.conf
+dist_pkgdata_DATA = share/hook-states share/kvmrc-line share/one-fabricmanager.xml share/onefabricmanager.conf \
+	share/restrictions
 pkgdata_DATA = share/opennebula-fabricmanager.service
 pkglibexec_SCRIPTS = share/enterprise-names
 
@@ -16,7 +17,8 @@ dist_doc_DATA = README.md \
 	docs/install.md \
 	docs/isolation.md \
 	docs/lab.md \
-	docs/monitoring.md
+	docs/monitoring.md \
+	docs/service-vm.md
 
 FILLED_IN = share/opennebula-fabricmanager.service share/onefabric-restore.service share/enterprise-names
 EXTRA_DIST += $(FILLED_IN:=.in) share/make-page
@@ -36,7 +38,7 @@ share/onefabric.conf.5: docs/configuration.md share/make-page
 share/opennebula-fabricmanager.8: service/fabricmanager share/make-page
 	$(MAKE_PAGE)
 
-install-data-hook:
+install-data-hook: install-remotes
 	sh share/enterprise-names add "$(DESTDIR)"
 
 uninstall-enterprise-names: share/enterprise-names

@@ -1,5 +1,6 @@
 if HAVE_CMOCKA
 check_PROGRAMS = \
+	tests/unit/test_cabling \
 	tests/unit/test_desired \
 	tests/unit/test_ethernet \
 	tests/unit/test_nvswitch \
@@ -14,6 +15,7 @@ TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = export SAMPLES=$${SAMPLES:-$(abs_srcdir)/../shared/samples} G_SLICE=always-malloc;
 
 TEST_LIBS = tests/unit/libsupport.a $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_cabling_LDADD = $(TEST_LIBS)
 tests_unit_test_desired_LDADD = $(TEST_LIBS)
 tests_unit_test_ethernet_LDADD = $(TEST_LIBS)
 tests_unit_test_nvswitch_LDADD = $(TEST_LIBS)

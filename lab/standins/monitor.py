@@ -17,7 +17,7 @@ SYSTEM_PERIOD = 600
 def run_probes(host_id: str, name: str) -> tuple[bool, str]:
     """One at a time, in name order, without a timeout; the first failure is the result."""
     output = ""
-    for probe in sorted(path for path in PROBES.iterdir() if os.access(path, os.X_OK)):
+    for probe in sorted(path for path in PROBES.glob("*") if os.access(path, os.X_OK)):
         result = subprocess.run([probe, "kvm", host_id, name], capture_output=True, text=True,
                                 input=f"<MONITOR_CONFIGURATION><HOST_ID>{host_id}</HOST_ID>"
                                       "</MONITOR_CONFIGURATION>", errors="replace")

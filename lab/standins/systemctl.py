@@ -3,9 +3,11 @@ import configparser
 import shlex
 import subprocess
 import sys
+import xmlrpc.client
 from pathlib import Path
 
 from lab import faults
+from lab.layout import ENDPOINT
 from lab.node import USERS
 
 
@@ -29,6 +31,8 @@ def main() -> None:
     match [word for word in sys.argv[1:] if not word.startswith("--")]:
         case ["is-system-running"]:
             print("stopping" if faults.get("hosts", "shutting-down") else "running")
+        case ["restart", "opennebula"]:
+            xmlrpc.client.ServerProxy(ENDPOINT).lab.restart()
         case ["start" | "stop" | "status" as verb, name]:
             sys.exit(control(verb, name.removesuffix(".service") + ".service"))
         case _:

@@ -1,7 +1,7 @@
 #include "ethernet/leaf.h"
 
-#include "ethernet/nvue.h"
 #include "ethernet/strays.h"
+#include "ethernet/visit.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -84,8 +84,7 @@ static bool
 begin(struct transaction *self, GError **error)
 {
     const struct settings *settings = self->run->settings;
-    struct ssh_target target = {self->leaf->address, settings->leaf_key, settings->leaf_user,
-                                settings->leaf_known_hosts, settings->leaf_ssh_port};
+    struct ssh_target target = visit_target(settings, self->leaf->address);
     bool writes = may_write(self->leaf);
 
     self->nvue.connection =
@@ -110,7 +109,12 @@ read_tree(struct transaction *self, GError **error)
 {
     g_autoptr(json_t) applied = self->api->read_applied(&self->nvue, error);
 
-    return applied ? tree_new(applied, error) : NULL;
+    struct tree *tree = applied ? tree_new(applied, error) : NULL;
+
+    if (tree) {
+        tree->tenants = ((struct port *)self->leaf->ports->pdata[0])->target->snapshot->tenants;
+    }
+    return tree;
 }
 
 static struct tree *

@@ -52,7 +52,7 @@ add_port(struct patch *patch, const struct tree *tree, const struct want *want,
         return;
     }
 
-    g_autofree char *vrf = vrf_name(want->vni);
+    g_autofree char *vrf = vrf_name(tree, want->vni);
     g_autoptr(json_t) definition = vrf_definition(tree, want->vni, fragment);
 
     set_port(patch, tree, want->wire->port, vrf, want->wire->gateway);

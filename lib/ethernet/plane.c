@@ -1,8 +1,8 @@
 #include "ethernet/plane.h"
 
 #include "ethernet/leaf.h"
+#include "ethernet/vrf.h"
 #include "util/each.h"
-#include "util/file.h"
 #include "util/parallel.h"
 
 struct context {
@@ -53,22 +53,6 @@ add_port(struct leaf *leaf, const struct target *target, struct want *want)
     g_ptr_array_add(leaf->ports, port);
 }
 
-static json_t *
-read_fragment(const char *path, GError **error)
-{
-    g_autofree char *text = *path ? file_read_text(path, error) : g_strdup("{}");
-    g_autoptr(json_t) fragment = text ? json_from_text(text, error) : NULL;
-
-    if (fragment && !json_is_object(fragment)) {
-        error_set(error, ERROR_USAGE, "not a JSON object");
-        g_clear_pointer(&fragment, json_decref);
-    }
-    if (!fragment) {
-        g_prefix_error(error, "vrf_fragment %s: ", path);
-    }
-    return g_steal_pointer(&fragment);
-}
-
 static void
 converge_leaf(void *leaf, void *pointer)
 {
@@ -82,7 +66,7 @@ converge(const struct plane_run *run, GPtrArray *report)
 {
     g_autoptr(GPtrArray) leaves = g_ptr_array_new_with_free_func(leaf_free);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) fragment = read_fragment(run->settings->vrf_fragment, &error);
+    g_autoptr(json_t) fragment = vrf_read_fragment(run->settings->vrf_fragment, &error);
 
     FOR_EACH (struct target, target, run->targets) {
         FOR_EACH (struct want, want, target->wants) {

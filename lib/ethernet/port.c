@@ -7,6 +7,7 @@
 struct setting {
     const char *vrf;
     char *addresses;
+    int vni; /* If that is a tenant's VRF. */
     bool has_wired_address;
     size_t address_count;
     bool up;
@@ -37,6 +38,7 @@ read_setting(const struct tree *tree, const struct wire *wire)
     }
     return (struct setting){
         .vrf = tree_vrf_of(tree, interface),
+        .vni = vrf_tenant_vni(tree, tree_vrf_of(tree, interface)),
         .addresses = g_string_free(list, FALSE),
         .has_wired_address = json_object_get(addresses, wire->gateway) != NULL,
         .address_count = json_object_size(addresses),
@@ -82,7 +84,7 @@ foreign_use(const struct tree *tree, const char *port, const struct setting *set
 {
     json_t *interface = tree_interface(tree, port);
     json_t *breakout = json_at(interface, "link/breakout");
-    bool tenant_vrf = vrf_vni_in_name(setting->vrf) != 0;
+    bool tenant_vrf = setting->vni != 0;
 
     if (json_object_size(breakout) && !json_object_get(breakout, "1x")) {
         return g_strdup("is broken out or disabled");
@@ -133,7 +135,7 @@ static void
 judge_foreign(const struct port *port, const struct setting *setting, const char *use,
               struct finding *finding)
 {
-    enum verdict verdict = vrf_vni_in_name(setting->vrf) ? VERDICT_DRIFT : VERDICT_FOREIGN;
+    enum verdict verdict = setting->vni ? VERDICT_DRIFT : VERDICT_FOREIGN;
 
     if (port->want->intent == INTENT_ATTACH) {
         verdict =
@@ -156,7 +158,7 @@ static void
 judge_attach(const struct port *port, const struct tree *tree, const json_t *fragment,
              const struct setting *setting, struct finding *finding)
 {
-    g_autofree char *vrf = vrf_name(port->want->vni);
+    g_autofree char *vrf = vrf_name(tree, port->want->vni);
     g_autoptr(json_t) definition = vrf_definition(tree, port->want->vni, fragment);
     g_autoptr(GError) obstacle = NULL;
     bool elsewhere =
@@ -208,13 +210,13 @@ port_judge(const struct port *port, const struct tree *tree, const json_t *fragm
     const struct want *want = port->want;
     g_auto(setting_t) setting = read_setting(tree, want->wire);
     g_autofree char *use = foreign_use(tree, want->wire->port, &setting);
-    g_autofree char *vrf = vrf_name(want->vni);
+    g_autofree char *vrf = vrf_name(tree, want->vni);
 
     g_clear_pointer(&finding->wanted, g_free);
     g_clear_pointer(&finding->detail, g_free);
     g_free(finding->found);
     finding->found = describe(setting.vrf, setting.addresses, setting.up);
-    finding->found_vni = setting.up ? vrf_vni_in_name(setting.vrf) : 0;
+    finding->found_vni = setting.up ? setting.vni : 0;
     finding->verdict = VERDICT_OK;
     finding->outcome = OUTCOME_NONE;
     if (want->intent == INTENT_LEAVE) {

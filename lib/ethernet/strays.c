@@ -25,13 +25,13 @@ strays_report(const struct leaf *leaf, const struct tree *tree, GHashTable *clou
         const char *vrf = tree_vrf_of(tree, value);
         g_autofree char *key = wiring_port_key(leaf->address, name);
         const struct tenant *tenant =
-            tenants_find_vni(first->target->snapshot->tenants, vrf_vni_in_name(vrf));
+            tenants_find_vni(first->target->snapshot->tenants, vrf_tenant_vni(tree, vrf));
 
-        if (vrf_vni_in_name(vrf) && !g_hash_table_contains(cloud_wiring, key)) {
+        if (vrf_tenant_vni(tree, vrf) && !g_hash_table_contains(cloud_wiring, key)) {
             struct finding *finding = add_finding(leaf, "", name, vrf);
 
             finding->tenant = tenant ? g_strdup(tenant->name) : NULL;
-            finding->found_vni = vrf_vni_in_name(vrf);
+            finding->found_vni = vrf_tenant_vni(tree, vrf);
             finding_judge(
                 finding, VERDICT_LEAK,
                 "it is in a tenant's VRF, but no host is wired to it; take it out on the leaf");
@@ -46,7 +46,7 @@ strays_report(const struct leaf *leaf, const struct tree *tree, GHashTable *clou
                 ? tenants_find_vni(first->target->snapshot->tenants, number)
                 : NULL;
 
-        if (tenant && number != vrf_vni_in_name(name)) {
+        if (tenant && number != vrf_tenant_vni(tree, name)) {
             struct finding *finding = add_finding(leaf, "vrf ", name, found);
 
             finding->tenant = g_strdup(tenant->name);
@@ -54,7 +54,8 @@ strays_report(const struct leaf *leaf, const struct tree *tree, GHashTable *clou
             finding_judge(
                 finding, VERDICT_LEAK,
                 "it has a tenant's VNI, and so joins that tenant's network; change its VNI on the leaf");
-        } else if (!vrf_vni_in_name(name) && !text_matches("default|mgmt|" PARKING_VRF, name)) {
+        } else if (!vrf_tenant_vni(tree, name) &&
+                   !text_matches("default|mgmt|" PARKING_VRF, name)) {
             finding_judge(add_finding(leaf, "vrf ", name, found), VERDICT_FOREIGN,
                           "the operator's");
         }

@@ -14,6 +14,7 @@ struct schema {
 struct tree {
     json_t *root; /* Each interface has one key of its own. */
     const struct schema *schema;
+    const GPtrArray *tenants; /* Whose adopted VRFs count as ours; may be NULL. */
 };
 typedef struct tree tree_t;
 

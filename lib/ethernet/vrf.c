@@ -1,16 +1,64 @@
 #include "ethernet/vrf.h"
 
 #include "model/tenant.h"
+#include "util/file.h"
 #include "util/text.h"
 
 #define PREFIX "spx"
 
 static const char *const bgp_identity[] = {"autonomous-system", "router-id"};
 
-char *
-vrf_name(int vni)
+int
+vrf_only_vni(const struct tree *tree, const char *name)
 {
+    json_t *vnis = json_at(tree_vrf(tree, name), "evpn/vni");
+    int vni = 0;
+
+    text_to_int(json_object_size(vnis) == 1 ? json_object_iter_key(json_object_iter(vnis)) : NULL,
+                1, VNI_MAX, &vni);
+    return vni;
+}
+
+bool
+vrf_is_adopted(const struct tree *tree, const char *name)
+{
+    return !vrf_vni_in_name(name) &&
+           tenant_has_vrf(tenants_find_vni(tree->tenants, vrf_only_vni(tree, name)), name);
+}
+
+int
+vrf_tenant_vni(const struct tree *tree, const char *name)
+{
+    return vrf_is_adopted(tree, name) ? vrf_only_vni(tree, name) : vrf_vni_in_name(name);
+}
+
+char *
+vrf_name(const struct tree *tree, int vni)
+{
+    const struct tenant *tenant = tenants_find_vni(tree->tenants, vni);
+
+    for (char **name = tenant ? tenant->vrfs : NULL; name && *name; name++) {
+        if (vrf_tenant_vni(tree, *name) == vni) {
+            return g_strdup(*name);
+        }
+    }
     return g_strdup_printf(PREFIX "%d", vni);
+}
+
+json_t *
+vrf_read_fragment(const char *path, GError **error)
+{
+    g_autofree char *text = *path ? file_read_text(path, error) : g_strdup("{}");
+    g_autoptr(json_t) fragment = text ? json_from_text(text, error) : NULL;
+
+    if (fragment && !json_is_object(fragment)) {
+        error_set(error, ERROR_USAGE, "not a JSON object");
+        g_clear_pointer(&fragment, json_decref);
+    }
+    if (!fragment) {
+        g_prefix_error(error, "vrf_fragment %s: ", path);
+    }
+    return g_steal_pointer(&fragment);
 }
 
 int
@@ -29,7 +77,8 @@ vrf_is_as_named(const struct tree *tree, const char *name)
 {
     json_t *vnis = json_at(tree_vrf(tree, name), "evpn/vni");
 
-    return json_object_size(vnis) == (json_object_get(vnis, name + strlen(PREFIX)) ? 1 : 0);
+    return vrf_is_adopted(tree, name) ||
+           json_object_size(vnis) == (json_object_get(vnis, name + strlen(PREFIX)) ? 1 : 0);
 }
 
 static bool
@@ -84,19 +133,27 @@ vlan_with_vni(const struct tree *tree, const char *vni)
 }
 
 bool
+vrf_check_underlay(const struct tree *tree, GError **error)
+{
+    const char *missing = missing_base(tree);
+
+    return !missing ||
+           fail(error, ERROR_FAILED,
+                "the leaf's base configuration lacks '%s'; set up its BGP EVPN underlay first",
+                missing);
+}
+
+bool
 vrf_check(const struct tree *tree, int vni, GError **error)
 {
-    g_autofree char *own_name = vrf_name(vni);
-    const char *vni_key = own_name + strlen(PREFIX);
-    const char *missing = missing_base(tree);
+    g_autofree char *own_name = vrf_name(tree, vni);
+    g_autofree char *vni_key = g_strdup_printf("%d", vni);
     const char *vlan = vlan_with_vni(tree, vni_key);
     const char *name = NULL;
     json_t *vrf = NULL;
 
-    if (missing) {
-        return fail(error, ERROR_FAILED,
-                    "the leaf's base configuration lacks '%s'; set up its BGP EVPN underlay first",
-                    missing);
+    if (!vrf_check_underlay(tree, error)) {
+        return false;
     }
     if (vlan) {
         return fail(error, ERROR_FAILED,
@@ -105,9 +162,10 @@ vrf_check(const struct tree *tree, int vni, GError **error)
     }
     json_object_foreach (json_at(tree->root, "vrf"), name, vrf) {
         if (!g_str_equal(name, own_name) && json_object_get(json_at(vrf, "evpn/vni"), vni_key)) {
-            return fail(error, ERROR_FAILED,
-                        "VNI %d is used by the operator's VRF %s; give the tenant another SPX_VNI",
-                        vni, name);
+            return fail(
+                error, ERROR_FAILED,
+                "VNI %d is used by the operator's VRF %s; run 'onefabric adopt', or give the tenant another SPX_VNI",
+                vni, name);
         }
     }
     return vrf_is_as_named(tree, own_name) ||
@@ -126,6 +184,12 @@ vrf_definition(const struct tree *tree, int vni, const json_t *fragment)
         "router/bgp/address-family/ipv4-unicast/route-export/to-evpn",
         "router/bgp/address-family/l2vpn-evpn",
     };
+    g_autofree char *name = vrf_name(tree, vni);
+
+    if (vrf_is_adopted(tree, name)) {
+        return json_object();
+    }
+
     json_t *vrf = fragment ? json_deep_copy(fragment) : json_object();
     g_autofree char *vni_key = g_strdup_printf("%d", vni);
 

@@ -5,7 +5,24 @@
 
 #define PARKING_VRF "spxpark"
 
-char *vrf_name(int vni);
+#define VRF_NAME_PATTERN "[A-Za-z0-9][A-Za-z0-9._-]{0,14}"
+
+/* The tenant's VRF on this leaf: the one that it has adopted, if that is here with its VNI. */
+char *vrf_name(const struct tree *tree, int vni);
+
+/* The VNI of a tenant's VRF, made or adopted; 0 for any other VRF. */
+int vrf_tenant_vni(const struct tree *tree, const char *name);
+
+/* An adopted VRF keeps the operator's settings, and stays when it is unused. */
+bool vrf_is_adopted(const struct tree *tree, const char *name);
+
+/* 0 unless the VRF has exactly one. */
+int vrf_only_vni(const struct tree *tree, const char *name);
+
+/* The site's addition to each VRF that we make; with an empty path, nothing. */
+json_t *vrf_read_fragment(const char *path, GError **error);
+
+bool vrf_check_underlay(const struct tree *tree, GError **error);
 
 /* The VNI in the name of a tenant's VRF; 0 for any other name. */
 int vrf_vni_in_name(const char *name);

@@ -31,6 +31,9 @@ host_free(void *pointer)
 
     if (host) {
         g_free(host->name);
+        g_free(host->pci_filter);
+        g_free(host->former_pci_filter);
+        g_free(host->reported.hostname);
         g_free(host->reported.version);
         g_free(host->reported.mode);
         g_free(host->reported.service_vm);
@@ -61,6 +64,29 @@ hosts_wiring(const GPtrArray *hosts)
         }
     }
     return counts;
+}
+
+static int
+compare_addresses(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *
+hosts_leaves(const GPtrArray *hosts)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    GPtrArray *leaves = g_ptr_array_new_with_free_func(g_free);
+
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct wire, wire, host->wires) {
+            if (wire->leaf && g_hash_table_add(seen, wire->leaf)) {
+                g_ptr_array_add(leaves, g_strdup(wire->leaf));
+            }
+        }
+    }
+    g_ptr_array_sort(leaves, compare_addresses);
+    return leaves;
 }
 
 void

@@ -7,6 +7,7 @@ struct host_device {
     pci_address_t address;
     struct pci_id id;
     int vm_id; /* -1 if free. */
+    char interface[16];
 };
 
 #define NO_GATE                                                                                    \
@@ -21,6 +22,7 @@ struct reported_partition {
 
 /* What our probe last said.  Each text may be NULL. */
 struct reported {
+    char *hostname;
     char *version;
     char *mode;
     bool has_gate;
@@ -37,10 +39,13 @@ struct host {
     bool offline;
     bool stale; /* Nothing is heard from it, so 'reported' is old. */
     struct reported reported;
-    GArray *devices;     /* struct host_device */
-    GArray *vm_ids;      /* int */
-    GPtrArray *wires;    /* struct wire */
-    GPtrArray *bad_rows; /* char: what is wrong with each SPX_NIC row that names no device. */
+    bool is_kvm;
+    char *pci_filter;
+    char *former_pci_filter; /* Set if setup has replaced it. */
+    GArray *devices;         /* struct host_device */
+    GArray *vm_ids;          /* int */
+    GPtrArray *wires;        /* struct wire */
+    GPtrArray *bad_rows;     /* char: what is wrong with each SPX_NIC row that names no device. */
 };
 typedef struct host host_t;
 
@@ -50,6 +55,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(host_t, host_free)
 
 /* Maps wiring_port_key() of each port that 'hosts' are wired to, to how many are. */
 GHashTable *hosts_wiring(const GPtrArray *hosts);
+
+/* The address of each leaf that they are wired to, in order.  The texts are copies. */
+GPtrArray *hosts_leaves(const GPtrArray *hosts);
 
 /* Gives a problem to each row whose port is, by that table, also another host's. */
 void host_blame_shared_ports(struct host *host, GHashTable *cloud_wiring);

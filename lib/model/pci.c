@@ -54,6 +54,12 @@ pci_format(pci_address_t address)
     return out;
 }
 
+int
+pci_compare(pci_address_t a, pci_address_t b)
+{
+    return (a > b) - (a < b);
+}
+
 bool
 pci_same_slot(pci_address_t a, pci_address_t b)
 {

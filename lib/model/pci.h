@@ -22,6 +22,7 @@ bool pci_from_fields(const char *domain, const char *bus, const char *slot, cons
 /* The spelling of sysfs: 0000:c3:00.0. */
 struct pci_text pci_format(pci_address_t address);
 
+int pci_compare(pci_address_t a, pci_address_t b);
 bool pci_same_slot(pci_address_t a, pci_address_t b);
 bool pci_same_bus(pci_address_t a, pci_address_t b);
 

@@ -7,7 +7,14 @@ void
 tenant_free(void *tenant)
 {
     g_free(((struct tenant *)tenant)->name);
+    g_strfreev(((struct tenant *)tenant)->vrfs);
     g_free(tenant);
+}
+
+bool
+tenant_has_vrf(const struct tenant *tenant, const char *name)
+{
+    return tenant && tenant->vrfs && g_strv_contains((const char *const *)tenant->vrfs, name);
 }
 
 struct vnet *

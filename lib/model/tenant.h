@@ -12,11 +12,13 @@ struct tenant {
     int gid;
     int vni;
     int vnet_id;
+    char **vrfs; /* The names of the operator's VRFs that it has adopted, or NULL. */
 };
 
 struct vnet {
     int id;
     char *name;
+    int uid;
     char *vni;         /* SPX_VNI as written, or NULL. */
     GArray *lease_vms; /* int */
     char *unreadable;
@@ -24,6 +26,7 @@ struct vnet {
 typedef struct vnet vnet_t;
 
 void tenant_free(void *tenant);
+bool tenant_has_vrf(const struct tenant *tenant, const char *name);
 
 struct vnet *vnet_new(int id);
 void vnet_free(void *vnet);

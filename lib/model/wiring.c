@@ -89,6 +89,9 @@ wire_new(pci_address_t address, const char *nic_ip, const char *leaf, const char
     if (!wire->problem) {
         wire->problem = read_nic_ip(wire, nic_ip ? nic_ip : "");
     }
+    wire->spelt.nic_ip = text_one_line(wire->nic_ip ? wire->nic_ip : nic_ip ? nic_ip : "");
+    wire->spelt.leaf = text_one_line(wire->leaf ? wire->leaf : leaf ? leaf : "");
+    wire->spelt.port = text_one_line(wire->port ? wire->port : port ? port : "");
     return wire;
 }
 
@@ -102,6 +105,9 @@ wire_free(void *pointer)
     g_free(wire->nic_ip);
     g_free(wire->gateway);
     g_free(wire->problem);
+    g_free(wire->spelt.nic_ip);
+    g_free(wire->spelt.leaf);
+    g_free(wire->spelt.port);
     g_free(wire);
 }
 

@@ -3,6 +3,8 @@
 
 #include "model/pci.h"
 
+#define WIRING_MAX_ROWS 256 /* For one host. */
+
 struct wire {
     pci_address_t address;
     char *leaf; /* An IP address in canonical form. */
@@ -10,6 +12,11 @@ struct wire {
     char *nic_ip;
     char *gateway; /* The leaf's end of the /31, with "/31". */
     char *problem; /* Set if the row cannot be used; the members above may then be NULL. */
+
+    /* The three values for writing them out: canonical if they can be, else as given. */
+    struct {
+        char *nic_ip, *leaf, *port;
+    } spelt;
 };
 
 /* Checks the SPX_* values of one device, any of which may be NULL. */

@@ -41,10 +41,8 @@ device_free(void *device)
 static int
 compare_devices(const void *left, const void *right)
 {
-    pci_address_t a = (*(struct pci_device *const *)left)->address;
-    pci_address_t b = (*(struct pci_device *const *)right)->address;
-
-    return (a > b) - (a < b);
+    return pci_compare((*(struct pci_device *const *)left)->address,
+                       (*(struct pci_device *const *)right)->address);
 }
 
 static struct pci_device *

@@ -149,6 +149,16 @@ one_set_endpoint(struct one *one, const char *endpoint)
     one->endpoint = g_strdup(endpoint);
 }
 
+char *
+one_endpoint_for_others(const struct one *one, const char *own_address)
+{
+    g_autoptr(GRegex) loopback =
+        g_regex_new("(?<=://)(localhost|127[\\d.]+|\\[::1\\])(?=[:/])", 0, 0, NULL);
+    g_autofree char *host = g_strdup_printf(strchr(own_address, ':') ? "[%s]" : "%s", own_address);
+
+    return g_regex_replace_literal(loopback, one->endpoint, -1, 0, host, 0, NULL);
+}
+
 static char *
 encode_call(const struct one *one, const char *method, const char *format, va_list arguments,
             GError **error)
@@ -163,6 +173,7 @@ encode_call(const struct one *one, const char *method, const char *format, va_li
     for (const char *letter = format; *letter && !env.fault_occurred; letter++) {
         g_autoptr(xmlrpc_value) value =
             *letter == 's'   ? xmlrpc_string_new(&env, va_arg(arguments, const char *))
+            : *letter == 'a' ? xmlrpc_build_value(&env, "(i)", va_arg(arguments, int))
             : *letter == 'b' ? xmlrpc_bool_new(&env, va_arg(arguments, int))
                              : xmlrpc_int_new(&env, va_arg(arguments, int));
 

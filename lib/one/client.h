@@ -19,7 +19,11 @@ void one_set_deadline(struct one *one, deadline_t deadline);
 deadline_t one_deadline(const struct one *one);
 void one_set_endpoint(struct one *one, const char *endpoint);
 
-/* 'format' has one letter for each argument after the credentials: i, s or b.  Returns the result
+/* The endpoint, with 'own_address' in place of a loopback one. */
+char *one_endpoint_for_others(const struct one *one, const char *own_address);
+
+/* 'format' has one letter for each argument after the credentials: i, s, b, or a for an array of
+ * one number.  Returns the result
  * as text.  A missing object is ERROR_NOT_FOUND, another refusal
  * ERROR_FAILED, a reply that cannot be decoded ERROR_UNKNOWN, and no reply ERROR_RETRY.  Any thread
  * may call. */

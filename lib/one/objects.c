@@ -19,11 +19,47 @@ static const struct {
     [ONE_VNET] = {"vNet", "one.vnpool.info", "iii", "VNET_POOL", "VNET"},
 };
 
+static xmlDoc *
+read_pool(struct one *one, enum one_kind kind, GError **error)
+{
+    return one_call_xml(one, error, kinds[kind].pool, kinds[kind].method, kinds[kind].format,
+                        EVERYONE, -1, -1);
+}
+
+GHashTable *
+one_read_names(struct one *one, enum one_kind kind, GError **error)
+{
+    g_autoptr(xmlDoc) pool = read_pool(one, kind, error);
+    GHashTable *names = pool ? g_hash_table_new_full(NULL, NULL, NULL, g_free) : NULL;
+
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), kinds[kind].element) {
+        g_hash_table_insert(names, GINT_TO_POINTER(xml_int(node, "ID", -1)),
+                            xml_text(node, "NAME"));
+    }
+    return names;
+}
+
+GPtrArray *
+one_read_vnets(struct one *one, GError **error)
+{
+    g_autoptr(xmlDoc) pool = read_pool(one, ONE_VNET, error);
+    g_autoptr(GPtrArray) vnets = g_ptr_array_new_with_free_func(vnet_free);
+
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "VNET") {
+        struct vnet *vnet = one_parse_vnet(node, error);
+
+        if (!vnet) {
+            return NULL;
+        }
+        g_ptr_array_add(vnets, vnet);
+    }
+    return pool ? g_steal_pointer(&vnets) : NULL;
+}
+
 bool
 one_find(struct one *one, enum one_kind kind, const char *id_or_name, int *id, GError **error)
 {
-    g_autoptr(xmlDoc) pool = one_call_xml(one, error, kinds[kind].pool, kinds[kind].method,
-                                          kinds[kind].format, EVERYONE, -1, -1);
+    g_autoptr(xmlDoc) pool = read_pool(one, kind, error);
     int wanted = -1;
     bool by_id = text_to_int(id_or_name, 0, G_MAXINT, &wanted);
     int matches = 0;

@@ -14,6 +14,12 @@ enum one_kind {
 /* Turns an id or a name into the id of an object that exists.  Else ERROR_USAGE. */
 bool one_find(struct one *one, enum one_kind kind, const char *id_or_name, int *id, GError **error);
 
+/* Maps each id, as a pointer, to its name. */
+GHashTable *one_read_names(struct one *one, enum one_kind kind, GError **error);
+
+/* Every vNet, without its leases. */
+GPtrArray *one_read_vnets(struct one *one, GError **error);
+
 struct host *one_read_host(struct one *one, int id, GError **error);
 struct vm *one_read_vm(struct one *one, int id, GError **error);
 struct vnet *one_read_vnet(struct one *one, int id, GError **error);

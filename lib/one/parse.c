@@ -51,7 +51,7 @@ read_wiring(struct host *host, const xmlNode *node)
 
         if (pci_parse(text, &address)) {
             read_wire(host, row, address);
-        } else {
+        } else if (xmlFirstElementChild(row)) {
             g_ptr_array_add(
                 host->bad_rows,
                 g_strdup_printf("SHORT_ADDRESS '%.60s' of an SPX_NIC row is not a PCI address",
@@ -87,6 +87,7 @@ text_is(const xmlNode *node, const char *path, const char *word)
 static void
 read_reported(struct reported *reported, const xmlNode *template)
 {
+    reported->hostname = xml_text(template, "HOSTNAME");
     reported->version = xml_text(template, "ONEFABRIC_VERSION");
     reported->mode = xml_text(template, "ONEFABRIC_MODE");
     reported->has_gate = text_is(template, "ONEFABRIC_GATE", "YES");
@@ -128,9 +129,15 @@ one_parse_host(const xmlNode *node, GError **error)
     host->offline = state == HOST_OFFLINE;
     host->stale =
         state != HOST_MONITORING_MONITORED && state != HOST_MONITORED && state != HOST_DISABLED;
+    host->is_kvm = text_is(node, "VM_MAD", "kvm") || text_is(node, "VM_MAD", "qemu");
+    host->pci_filter = xml_text(node, "TEMPLATE/PCI_FILTER");
+    host->former_pci_filter = xml_text(node, "TEMPLATE/ONEFABRIC_FORMER_PCI_FILTER");
     read_reported(&host->reported, xml_find(node, "TEMPLATE"));
     XML_FOR_EACH (pci, node, "HOST_SHARE/PCI_DEVICES/PCI") {
         struct host_device device = {.id = read_pci_id(pci), .vm_id = xml_int(pci, "VMID", -1)};
+        g_autofree char *interface = xml_text(pci, "IFNAME");
+
+        g_strlcpy(device.interface, interface ? interface : "", sizeof device.interface);
 
         if (address_at(pci, "ADDRESS", &device.address)) {
             g_array_append_val(host->devices, device);
@@ -235,6 +242,7 @@ one_parse_vnet(const xmlNode *node, GError **error)
         error_set(error, ERROR_UNKNOWN, "oned's description of a vNet is incomplete");
         return NULL;
     }
+    vnet->uid = xml_int(node, "UID", -1);
     vnet->name = xml_text(node, "NAME");
     vnet->vni = xml_text(node, "TEMPLATE/SPX_VNI");
     XML_FOR_EACH (range, node, "AR_POOL/AR") {

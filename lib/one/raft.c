@@ -24,6 +24,26 @@ read_zone(struct one *one, GError **error)
                   : NULL;
 }
 
+GPtrArray *
+one_zone_servers(struct one *one, int *own, GError **error)
+{
+    g_autoptr(xmlDoc) status = read_status(one, error);
+    int own_id = xml_int(xmlDocGetRootElement(status), "SERVER_ID", -1);
+    g_autoptr(xmlDoc) zone = own_id >= 0 ? read_zone(one, error) : NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+
+    XML_FOR_EACH (server, xmlDocGetRootElement(zone), "SERVER_POOL/SERVER") {
+        g_autofree char *endpoint = xml_text(server, "ENDPOINT");
+        char *name = NULL;
+
+        if (endpoint && g_uri_split_network(endpoint, G_URI_FLAGS_NONE, NULL, &name, NULL, NULL)) {
+            *own = xml_int(server, "ID", -1) == own_id ? (int)names->len : *own;
+            g_ptr_array_add(names, name);
+        }
+    }
+    return status && (zone || own_id < 0) ? g_steal_pointer(&names) : NULL;
+}
+
 static bool
 shares_term(struct one *one, const xmlNode *server, int term)
 {

@@ -47,3 +47,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(round_t, round_free)
 bool sync_check_leader(const struct sync *sync, int *term, GError **error);
 
 bool target_is_enforcing(const struct target *target);
+
+/* Rounds over whole hosts, some at a time. */
+struct pass {
+    const struct sync *sync;
+    enum access access;
+    GPtrArray *report;
+    void (*run)(struct round *, const void *context);
+    const void *context;
+};
+
+void pass_run(const struct pass *pass, const GPtrArray *hosts);

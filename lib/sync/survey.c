@@ -6,16 +6,8 @@
 
 #define HOSTS_PER_ROUND 64
 
-struct pass {
-    const struct sync *sync;
-    enum access access;
-    GPtrArray *report;
-    void (*run)(struct round *, const void *context);
-    const void *context;
-};
-
-static void
-run_pass(const struct pass *pass, const GPtrArray *hosts)
+void
+pass_run(const struct pass *pass, const GPtrArray *hosts)
 {
     for (guint first = 0; first < hosts->len; first += HOSTS_PER_ROUND) {
         g_autoptr(GPtrArray) some = g_ptr_array_new();
@@ -112,7 +104,7 @@ run_again(const struct pass *pass, const GPtrArray *hosts, bool (*picks)(const s
             g_ptr_array_add(picked, host);
         }
     }
-    run_pass(pass, picked);
+    pass_run(pass, picked);
     tidy(report);
 }
 
@@ -133,7 +125,7 @@ sync_survey(const struct sync *sync, const GPtrArray *hosts)
 {
     GPtrArray *report = report_new();
 
-    run_pass(&(struct pass){sync, ACCESS_READ, report, converge, NULL}, hosts);
+    pass_run(&(struct pass){sync, ACCESS_READ, report, converge, NULL}, hosts);
     run_again(&(struct pass){sync, ACCESS_READ_LOCKED, report, converge, NULL}, hosts, is_fault);
     return report;
 }
@@ -173,7 +165,7 @@ sync_holders(const struct sync *sync, const GPtrArray *hosts, const struct maint
 {
     GPtrArray *report = report_new();
 
-    run_pass(&(struct pass){sync, ACCESS_READ_LOCKED, report, list_holders, place}, hosts);
+    pass_run(&(struct pass){sync, ACCESS_READ_LOCKED, report, list_holders, place}, hosts);
     report_sort(report);
     return report;
 }

@@ -36,6 +36,20 @@ GPtrArray *sync_survey(const struct sync *sync, const GPtrArray *hosts);
 /* Makes the changes for those of 'hosts' that have some in 'survey', and updates it. */
 void sync_repair(const struct sync *sync, const GPtrArray *hosts, GPtrArray *survey);
 
+struct release {
+    /* The NICs of a host whose ports are to be parked. */
+    const GArray *(*addresses)(int host_id, void *context);
+
+    /* Called once they are, with the host still locked.  May be NULL. */
+    bool (*then)(int host_id, void *context, GError **);
+    void *context;
+};
+
+/* Fails if a VM uses one of them.  On a host that does not enforce, nothing is checked or parked.
+ */
+bool sync_release(const struct sync *sync, const GPtrArray *hosts, const struct release *release,
+                  GError **error);
+
 /* A finding for each device in use at 'place'.  It waits for changes under way on 'hosts'. */
 GPtrArray *sync_holders(const struct sync *sync, const GPtrArray *hosts,
                         const struct maintenance *place);

@@ -68,16 +68,21 @@ claim(struct one *one, struct tenant *tenant, bool *created, GError **error)
                   fail(error, ERROR_UNKNOWN, "oned does not show the new document; try again"));
 }
 
+bool
+tenant_store(struct one *one, struct tenant *tenant, bool *created, GError **error)
+{
+    *created = false;
+    return look_for_rivals(one, tenant, &tenant->id, error) &&
+           (tenant->id >= 0 || claim(one, tenant, created, error));
+}
+
 struct tenant *
 tenant_create(struct one *one, const struct tenant_request *request, bool *created, GError **error)
 {
     struct tenant *tenant = g_new(struct tenant, 1);
 
     *tenant = (struct tenant){.name = g_strdup(request->name), .uid = -1, .gid = -1};
-    *created = false;
-    if (!resolve(one, request, tenant, error) ||
-        !look_for_rivals(one, tenant, &tenant->id, error) ||
-        (tenant->id < 0 && !claim(one, tenant, created, error))) {
+    if (!resolve(one, request, tenant, error) || !tenant_store(one, tenant, created, error)) {
         g_clear_pointer(&tenant, tenant_free);
     }
     return tenant;

@@ -11,7 +11,7 @@
 static char *
 read_text(const char *path, size_t max_bytes, GError **error)
 {
-    FILE *stream = fopen(path, "re");
+    FILE *stream = g_str_equal(path, "-") ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
 
     if (!stream) {
         error_set(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_UNKNOWN, "cannot read %s: %s",
@@ -51,7 +51,7 @@ char *
 file_read_argument(const char *path, size_t max_bytes, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    char *text = read_text(g_str_equal(path, "-") ? "/dev/stdin" : path, max_bytes, &cause);
+    char *text = read_text(path, max_bytes, &cause);
 
     if (!text) {
         error_set(error, ERROR_USAGE, "%s", cause->message);

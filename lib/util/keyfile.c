@@ -124,6 +124,25 @@ keyfile_load(const struct key *keys, void *values, const char *path, bool requir
     return true;
 }
 
+char *
+keyfile_line(const struct key *keys, const void *values, const char *name)
+{
+    const struct key *key = keys;
+
+    while (!g_str_equal(key->name, name)) {
+        key++;
+    }
+
+    const void *member = (const char *)values + key->offset;
+    g_auto(GStrv) words = g_strsplit(key->kind == KEY_CHOICE ? key->allowed : "", "|", -1);
+    g_autofree char *value = key->kind == KEY_NUMBER
+                                 ? g_strdup_printf("%d", *(const int *)member)
+                                 : g_strdup(key->kind == KEY_CHOICE ? words[*(const int *)member]
+                                                                    : *(char *const *)member);
+
+    return g_str_equal(value, key->initial) ? NULL : g_strdup_printf("%s = %s\n", name, value);
+}
+
 void
 keyfile_clear(const struct key *keys, void *values)
 {

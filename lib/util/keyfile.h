@@ -47,5 +47,8 @@ bool keyfile_parse(const struct key *keys, void *values, const char *text, GErro
 bool keyfile_load(const struct key *keys, void *values, const char *path, bool required,
                   GError **error);
 
+/* "key = value" and a line end; NULL if the value is the initial one. */
+char *keyfile_line(const struct key *keys, const void *values, const char *name);
+
 /* Frees the texts. */
 void keyfile_clear(const struct key *keys, void *values);

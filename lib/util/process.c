@@ -97,15 +97,15 @@ static const struct stream_class process_class = {
     process_destroy,
 };
 
-struct stream *
-process_start(const char *const *argv, GError **error)
+static struct stream *
+start(const char *const *argv, GSpawnChildSetupFunc prepare, GError **error)
 {
     g_autofree struct process *process = g_new0(struct process, 1);
     g_autoptr(GError) cause = NULL;
 
     if (!g_spawn_async_with_pipes(
             NULL, (char **)argv, NULL,
-            G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, NULL, NULL,
+            G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, prepare, NULL,
             &process->pid, &process->input, &process->outputs[0], &process->outputs[1], &cause)) {
         error_set(error, ERROR_UNKNOWN, "%s", cause->message);
         return NULL;
@@ -113,4 +113,23 @@ process_start(const char *const *argv, GError **error)
     g_unix_set_fd_nonblocking(process->input, TRUE, NULL);
     stream_init(&process->stream, &process_class);
     return (struct stream *)g_steal_pointer(&process);
+}
+
+struct stream *
+process_start(const char *const *argv, GError **error)
+{
+    return start(argv, NULL, error);
+}
+
+static void
+regain_root(void *unused G_GNUC_UNUSED)
+{
+    /* Without the right, the program says which file it cannot write. */
+    int result G_GNUC_UNUSED = setresuid(0, 0, 0);
+}
+
+struct stream *
+process_start_privileged(const char *const *argv, GError **error)
+{
+    return start(argv, regain_root, error);
 }

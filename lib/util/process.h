@@ -4,3 +4,6 @@
 
 /* Starts a program of this machine, looked up in PATH.  The caller must ignore SIGPIPE. */
 struct stream *process_start(const char *const *argv, GError **error);
+
+/* The same as root, if account_become_oneadmin() has kept that. */
+struct stream *process_start_privileged(const char *const *argv, GError **error);

@@ -15,6 +15,8 @@ static const struct key keys[] = {
     PATH_KEY(frontend_key, "$ETC/onefabric/frontend_key"),
     PATH_KEY(frontend_known_hosts, "$ETC/onefabric/frontend_known_hosts"),
     NUMBER_KEY(election_timeout, "30", 600),
+    TEXT_KEY(one_auth, "", "|/.*", "an absolute path"),
+    TEXT_KEY(one_endpoint, "", "|https?://\\S+", "a URL"),
     NUMBER_KEY(max_removal_percent, "25", 100),
     NUMBER_KEY(sync_timeout, "300", 3600),
     NUMBER_KEY(connect_timeout, "10", 600),
@@ -49,14 +51,39 @@ settings_parse(const char *text, GError **error)
                : NULL;
 }
 
+char *
+settings_file(void)
+{
+    const char *named = g_getenv("ONEFABRIC_CONF");
+
+    return named ? g_strdup(named) : location_expand("$ETC/onefabric.conf");
+}
+
+bool
+settings_text_sets(const char *text, const char *key)
+{
+    g_autofree char *pattern = g_strdup_printf("(?im)^(\xef\xbb\xbf)?\\h*%s\\h*=", key);
+
+    return text && g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+char *
+settings_line(const struct settings *settings, const char *key)
+{
+    return keyfile_line(keys, settings, key);
+}
+
 struct settings *
 settings_load(GError **error)
 {
     const char *named = g_getenv("ONEFABRIC_CONF");
-    g_autofree char *path = named ? g_strdup(named) : location_expand("$ETC/onefabric.conf");
+    g_autofree char *path = settings_file();
     g_autoptr(settings_t) settings = settings_parse("", error);
 
-    return settings && keyfile_load(keys, settings, path, named != NULL, error)
+    return settings &&
+                   (!g_file_test(SETUP_SETTINGS_FILE, G_FILE_TEST_EXISTS) ||
+                    keyfile_load(keys, settings, SETUP_SETTINGS_FILE, false, error)) &&
+                   keyfile_load(keys, settings, path, named != NULL, error)
                ? g_steal_pointer(&settings)
                : NULL;
 }

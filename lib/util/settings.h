@@ -20,6 +20,9 @@ enum leaf_warnings {
     WARNINGS_ACCEPT
 };
 
+/* What 'onefabric setup' leaves on a host, where it is not root. */
+#define SETUP_SETTINGS_FILE "/var/lib/one/onefabric/setup.conf"
+
 struct settings {
     int run_on;
     int sync_timeout;
@@ -35,6 +38,8 @@ struct settings {
     char *frontend_key;
     char *frontend_known_hosts;
     int election_timeout;
+    char *one_auth; /* These two may be empty. */
+    char *one_endpoint;
 
     int activation;
     char *libvirt_uri;
@@ -54,7 +59,16 @@ struct settings {
 };
 typedef struct settings settings_t;
 
-/* Reads the file that ONEFABRIC_CONF names, else the usual one, which may be absent. */
+/* The file that ONEFABRIC_CONF names, else the usual one. */
+char *settings_file(void);
+
+/* Whether the text, which may be NULL, has a line for that key. */
+bool settings_text_sets(const char *text, const char *key);
+
+/* The line that gives the key its present value; NULL if that is the default. */
+char *settings_line(const struct settings *settings, const char *key);
+
+/* Reads SETUP_SETTINGS_FILE and then that file.  Either may be absent, unless it was named. */
 struct settings *settings_load(GError **error);
 struct settings *settings_parse(const char *text, GError **error);
 /* How long a hook's sync can take, in seconds. */

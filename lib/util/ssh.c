@@ -94,7 +94,7 @@ log_in(ssh_session session, const struct ssh_target *target, GError **error)
         return fail(error, ERROR_UNKNOWN, "the SSH login did not finish; check the machine's load");
     }
     if (result != SSH_AUTH_SUCCESS) {
-        return fail(error, ERROR_UNKNOWN, "SSH login refused; authorise %s there",
+        return fail(error, ERROR_UNKNOWN, SSH_REFUSED "; authorise %s there",
                     target->key ? target->key : "this user's key");
     }
     return true;
@@ -111,7 +111,7 @@ was_dropped(ssh_session session)
 }
 
 static struct ssh_connection *
-try_open(const struct ssh_target *target, deadline_t deadline, GError **error)
+reach(const struct ssh_target *target, deadline_t deadline, GError **error)
 {
     g_autoptr(ssh_connection_t) connection = g_new0(struct ssh_connection, 1);
     ssh_session session = connection->session = ssh_new();
@@ -127,7 +127,43 @@ try_open(const struct ssh_target *target, deadline_t deadline, GError **error)
         return NULL;
     }
     limit_next_call(session, deadline);
-    if (!check_host_key(session, target, error) || !log_in(session, target, error)) {
+    return g_steal_pointer(&connection);
+}
+
+bool
+ssh_scan(const struct ssh_target *target, deadline_t deadline, struct ssh_host_key *key,
+         GError **error)
+{
+    g_autoptr(ssh_connection_t) connection = reach(target, deadline, error);
+    ssh_key public = NULL;
+    unsigned char *hash = NULL;
+    size_t length = 0;
+
+    if (!connection) {
+        return false;
+    }
+
+    enum ssh_known_hosts_e state = ssh_session_is_known_server(connection->session);
+
+    key->known = state == SSH_KNOWN_HOSTS_OK;
+    key->changed = state == SSH_KNOWN_HOSTS_CHANGED || state == SSH_KNOWN_HOSTS_OTHER;
+    if (ssh_get_server_publickey(connection->session, &public) == SSH_OK &&
+        ssh_get_publickey_hash(public, SSH_PUBLICKEY_HASH_SHA256, &hash, &length) == SSH_OK &&
+        ssh_session_export_known_hosts_entry(connection->session, &key->entry) == SSH_OK) {
+        key->fingerprint = ssh_get_fingerprint_hash(SSH_PUBLICKEY_HASH_SHA256, hash, length);
+    }
+    ssh_clean_pubkey_hash(&hash);
+    ssh_key_free(public);
+    return key->fingerprint || fail(error, ERROR_UNKNOWN, "its SSH host key cannot be read");
+}
+
+static struct ssh_connection *
+try_open(const struct ssh_target *target, deadline_t deadline, GError **error)
+{
+    g_autoptr(ssh_connection_t) connection = reach(target, deadline, error);
+    ssh_session session = connection ? connection->session : NULL;
+
+    if (!connection || !check_host_key(session, target, error) || !log_in(session, target, error)) {
         return NULL;
     }
     connection->event = ssh_event_new();

@@ -19,6 +19,20 @@ typedef struct ssh_connection ssh_connection_t;
 struct ssh_connection *ssh_open(const struct ssh_target *target, deadline_t deadline,
                                 GError **error);
 
+/* Part of the message when a server does not take our key. */
+#define SSH_REFUSED "SSH login refused"
+
+struct ssh_host_key {
+    char *fingerprint;
+    char *entry; /* The line for a known_hosts file. */
+    bool known;
+    bool changed; /* Another is on record. */
+};
+
+/* Asks a server for its host key, without logging in.  The caller frees the texts. */
+bool ssh_scan(const struct ssh_target *target, deadline_t deadline, struct ssh_host_key *key,
+              GError **error);
+
 /* Its streams must be freed first. */
 void ssh_close(struct ssh_connection *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ssh_connection_t, ssh_close)

@@ -9,9 +9,10 @@ from lab.live import LiveFrontend
 from lab.node import SANITIZER_LOGS
 from lab.sandbox import CHECKOUT
 
-pytest.register_assert_rewrite("scene")
+pytest.register_assert_rewrite("scene", "stock")
 
 from scene import Scene  # noqa: E402
+from stock import StockScene  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +20,8 @@ def shared_scene(pytestconfig):
     if not SANITIZER_LOGS.exists():
         pytest.exit("these tests need the lab; run './dev test'")
     installation = pytestconfig.getoption("opennebula")
-    return Scene(Cloud.start(installation and LiveFrontend(installation)))
+    stock = pytestconfig.getoption("stock")
+    return (StockScene if stock else Scene)(Cloud.start(installation and LiveFrontend(installation), stock))
 
 
 @pytest.fixture

@@ -27,10 +27,13 @@ class Scene:
         self.vms = []
         self.undo = ExitStack()
         self.run_on = "host"
+        self.prepare()
+
+    def prepare(self):
         for tenant in VNIS:
             self.onefabric("tenant", "create", tenant, "--vnet", f"{tenant}-ns")
         self.onefabric("sync")
-        self.parked = {leaf: leaf.state()["applied"] for leaf in cloud.leaves.values()}
+        self.parked = {leaf: leaf.state()["applied"] for leaf in self.cloud.leaves.values()}
 
     def reset(self):
         self.undo.close()
@@ -100,6 +103,12 @@ class Scene:
         self.one.force_update(host_id)
         wait_for(lambda: self.one.info("host", host_id).findtext("STATE") == "2", "the host to be monitored", 120)
 
+    def restart_sshd(self, leaf, *settings, key="host_key"):
+        leaf.node.stop("sshd")
+        leaf.node.start_sshd(*settings, key=key)
+        self.undo.callback(leaf.start_sshd)
+        self.undo.callback(leaf.node.stop, "sshd")
+
     def unplug(self, node):
         node.unplug()
         self.undo.callback(node.plug_in)
@@ -137,6 +146,8 @@ class Scene:
     def act(self, vm_id, action, state):
         self.one.call("vm.action", action, vm_id)
         self.one.wait(vm_id, state)
+        if self.cloud.frontend.reports_early and state != "RUNNING":
+            self.settle()
 
     def attach(self, vm_id, text):
         """As the VM's owner."""

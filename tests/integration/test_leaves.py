@@ -12,13 +12,6 @@ QUICK = "connect_timeout = 4\nleaf_timeout = 8\n"
 both_apis = pytest.mark.parametrize("api", ["rest", "cli"])
 
 
-def restart_sshd(lab, leaf, *settings, key="host_key"):
-    leaf.node.stop("sshd")
-    leaf.node.start_sshd(*settings, key=key)
-    lab.undo.callback(leaf.node.start_sshd)
-    lab.undo.callback(leaf.node.stop, "sshd")
-
-
 def assert_refused_in_time(lab, *phrases):
     """The healthy leaf and the partition are undone, by the boot itself."""
     lab.without_state_hooks()
@@ -37,7 +30,7 @@ def test_a_leaf_that_drops_every_packet_refuses_the_boot(lab):
 
 
 def test_a_changed_host_key_refuses_the_boot(lab):
-    restart_sshd(lab, lab.leaf02, key="other_key")
+    lab.restart_sshd(lab.leaf02, key="other_key")
     applies = lab.applies()[1]
     assert_refused_in_time(lab, "host key has changed", "leaf_known_hosts")
     assert lab.applies()[1] == applies
@@ -129,7 +122,7 @@ def test_a_draft_left_on_the_account_is_not_swept_in(lab):
 
 
 def test_rest_works_where_sshd_forwards_nothing(lab):
-    restart_sshd(lab, lab.leaf01, "DisableForwarding yes")
+    lab.restart_sshd(lab.leaf01, "DisableForwarding yes")
     lab.boot("alice", rails=[A0])
     lab.assert_fabric(alice=[A0])
 

@@ -251,14 +251,11 @@ def test_a_lost_host(lab):
     assert f"domain one-{vm} still has it" in lab.refused("bob", rails=[A0])
 
 
-def test_poweroff_and_recreate_on_a_host_that_takes_no_logins(lab):
+def test_poweroff_and_recreate_whose_command_does_not_reach_the_domain(lab):
     vm, recreated = lab.boot("alice", HIGH, [A0]), lab.boot("bob", rails=[A1])
     lab.one.call("vm.update", recreated, 'SCHED_REQUIREMENTS="ID = 99"', 1)
     lab.settle()
-    wait_for(lambda: lab.cloud.monitored("gpu01", "ONEFABRIC_MODE") == ["enforce"], "monitoring")
-    lab.gpu01.node.cut_logins()
-    lab.gpu01.node.stop("sshd")
-    lab.undo.callback(lab.gpu01.node.start_sshd)
+    lab.replace(lab.gpu01.node, f"{REMOTES}/vmm/kvm/cancel", "#!/bin/sh\nexit 1\n")
     lab.undo.callback(lab.one.call, "vm.recover", recreated, DELETE)
     lab.act(vm, "poweroff-hard", "RUNNING")
     lab.one.call("vm.recover", recreated, RECREATE)

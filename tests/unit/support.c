@@ -45,14 +45,15 @@ json_of(const char *text)
 static void
 add_tenant(GPtrArray *tenants, const char *name, int uid, int vni)
 {
-    g_ptr_array_add(tenants, g_memdup2(&(struct tenant){uid, g_strdup(name), uid, -1, vni, -1},
-                                       sizeof(struct tenant)));
+    g_ptr_array_add(tenants,
+                    g_memdup2(&(struct tenant){uid, g_strdup(name), uid, -1, vni, -1, NULL},
+                              sizeof(struct tenant)));
 }
 
 static void
 add_device(struct host *host, pci_address_t address, struct pci_id id)
 {
-    struct host_device device = {address, id, -1};
+    struct host_device device = {address, id, -1, ""};
 
     g_array_append_val(host->devices, device);
 }

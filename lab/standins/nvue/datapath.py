@@ -2,10 +2,13 @@
 import json
 import os
 import re
+import socket
 from pathlib import Path
 from typing import Optional
 
-from lab.node import sh, wait_for
+from lab import faults
+from lab.layout import RAILS
+from lab.node import sh, wait_for, write
 from lab.standins.nvue.config import Schema, Tree, at
 
 UPLINK = "swp63"
@@ -17,6 +20,16 @@ def ip(vrf: str, *commands: str) -> None:
 
 def frr(*lines: str) -> str:
     return sh("vtysh", *(word for line in lines for word in ("-c", line))).stdout
+
+
+def neighbours(port: str) -> Tree:
+    """What LLDP hears.  The fault 'crossed' names two ports whose cables are swapped."""
+    crossed = (faults.get(socket.gethostname(), "crossed") or "").split()
+    port = dict(zip(crossed, reversed(crossed))).get(port, port)
+    return {f"{rail.host}.lab": {
+        "age": "60", "chassis": {"system-name": f"{rail.host}.lab"},
+        "port": {"name": "02:00:00:00:00:01", "type": "mac", "description": f"enp{int(rail.address[5:7], 16)}s0f0np0"}}
+        for rail in RAILS if (rail.leaf, rail.port) == (socket.gethostname(), port)}
 
 
 class Datapath:
@@ -65,6 +78,9 @@ class Datapath:
         self.ports[name] = wanted
 
     def follow(self, config: Tree) -> None:
+        keys = at(config, "system", "aaa", "user", "onefabric", "ssh", "authorized-key").values()
+        write(Path("/var/lib/onefabric/.ssh/authorized_keys2"),
+              "".join(f"{key.get('type')} {key.get('key')}\n" for key in keys), owner="onefabric")
         self.asn = at(config, "router", "bgp", "autonomous-system") or self.asn
         wanted = {name: self.advertised_vni(vrf) for name, vrf in config["vrf"].items()}
         for name in wanted.keys() - self.vrfs.keys():
@@ -102,5 +118,5 @@ class Datapath:
         link: Tree = {"state": {status: {}}, "mtu": 9216}
         if self.schema.new:
             link |= {"admin-status": "up" if up else "down", "oper-status": status}
-        return {"type": "swp", "link": link,
+        return {"type": "swp", "link": link, "lldp": {"neighbor": neighbours(name) if up else {}},
                 **self.schema.layer3(vrf, {address: {} for address in addresses})}

@@ -1,6 +1,6 @@
 """nvued: the REST API on its Unix socket.  Run with the leaf's name.
 
-Faults: dead (hangs up), hung (never answers).  Paths below /lab are the lab's own.
+Faults: dead (hangs up), hung (never answers), release (claims that one).  Paths below /lab are the lab's own.
 """
 import copy
 import grp
@@ -69,7 +69,7 @@ class Api:
             return 200, difference(revisions.applied, config)
         return 200, {**with_ranges(config), "header": {
             "model": "VX", "nvue-api-version": "nvue_v1", "rev-id": 1.0,
-            "version": f"Cumulus Linux {LEAVES[self.leaf]}"}}
+            "version": f"Cumulus Linux {faults.get(self.leaf, 'release') or LEAVES[self.leaf]}"}}
 
     def update_revision(self, name: str, body: Tree) -> Reply:
         revision = self.revisions.all[name]

@@ -1,11 +1,13 @@
 """The XML-RPC methods.  one.vm.info is vm_info, and so on; each gets the calling user first.
 
-Faults: empty-pools (all, or those of one kind), term (a Raft leader in that term), follower, and
-cut-off (its peers do not answer).
+Faults: empty-pools (all, or those of one kind), term (a Raft leader in that term), follower, servers (their
+names), and cut-off (its peers do not answer).
 """
 import itertools
 import re
+import secrets
 import xmlrpc.client
+from pathlib import Path
 from typing import Callable, Iterable, TypeVar
 
 from lab import faults
@@ -44,10 +46,15 @@ class Api:
         self.hosts: dict[int, Host] = {}
         self.vms: dict[int, Vm] = {}
         self.vnets: dict[int, Vnet] = {}
+        self.config = Template()
+        self.vm_templates: dict[int, Owned] = {}
         self.vnet_templates: dict[int, str] = {}
         self.documents: dict[int, Document] = {}
         self.serial = itertools.count()
         self.life = Lifecycle(self.vnets)
+
+    def read_config(self) -> None:
+        self.config = Template(Path("/etc/one/oned.conf").read_text() + "\nFEDERATION=[ZONE_ID=0]")
 
     def may_read(self, user: User, thing: object) -> bool:
         """A rule for all vNets does not cover reservations."""
@@ -78,21 +85,30 @@ class Api:
                                       FEDLOG_INDEX=-1))
 
     def system_config(self, user: User) -> str:
-        return element("OPENNEBULA_CONFIGURATION", element("FEDERATION", fields(ZONE_ID=0)))
+        return self.config.xml("OPENNEBULA_CONFIGURATION")
 
     def zone_info(self, user: User, number: int) -> str:
-        """Three servers, which are all this one."""
+        """Unless told otherwise, three servers that are all this one."""
         port = 9 if faults.get("frontend", "cut-off") else 2633
+        names = (faults.get("frontend", "servers") or "127.0.0.1 127.0.0.2 127.0.0.3").split()
         return element("ZONE", fields(ID=0) + element("SERVER_POOL", "".join(
-            element("SERVER", fields(ID=server, ENDPOINT=f"http://127.0.0.{server + 1}:{port}/RPC2"))
-            for server in range(3))))
+            element("SERVER", fields(ID=server, ENDPOINT=f"http://{name}:{port}/RPC2"))
+            for server, name in enumerate(names))))
 
     def clusterpool_info(self, user: User) -> str:
         return pool_xml("CLUSTER", [element("CLUSTER", fields(ID=0, NAME="default"))])
 
     def group_allocate(self, user: User, name: str) -> int:
-        number = 99 + len(self.groups)
+        number = max(99, *self.groups) + 1
         self.groups[number] = Group(number, name)
+        return number
+
+    def group_delete(self, user: User, number: int) -> int:
+        self.readers.discard(number)
+        return self.groups.pop(self.writable(user, self.groups, number, "group").id).id
+
+    def vdc_delgroup(self, user: User, number: int, group: int) -> int:
+        self.writable(user, self.groups, group, "group")
         return number
 
     def grouppool_info(self, user: User) -> str:
@@ -104,9 +120,20 @@ class Api:
         return next(self.serial)
 
     def user_allocate(self, user: User, name: str, password: str, _: str, groups: list[int]) -> int:
-        number = 1 + len(self.users)
+        number = max(1, *self.users) + 1
         self.users[number] = User(number, name, password, self.groups[groups[0]])
         return number
+
+    def user_delete(self, user: User, number: int) -> int:
+        return self.users.pop(self.writable(user, self.users, number, "user").id).id
+
+    def user_login(self, user: User, name: str, token: str, seconds: int, group: int) -> str:
+        tokens = next(other for other in self.users.values() if other.name == name).tokens
+        if seconds:
+            tokens.append(token := secrets.token_hex(32))
+        else:
+            tokens.remove(token)
+        return token
 
     def user_info(self, user: User, number: int) -> str:
         return (user if number == -1 else fetch(self.users, number, "user")).xml()
@@ -119,8 +146,36 @@ class Api:
         return pool_xml("USER", (other.xml() for other in self.users.values()))
 
     def hook_allocate(self, user: User, text: str) -> int:
-        self.life.hooks.hooks.append(Template(text))
-        return next(self.serial)
+        number = next(self.serial)
+        self.life.hooks.hooks[number] = Template(text)
+        return number
+
+    def hook_delete(self, user: User, number: int) -> int:
+        self.writable(user, self.life.hooks.hooks, number, "hook")
+        del self.life.hooks.hooks[number]
+        return number
+
+    def hookpool_info(self, user: User, who: int, start: int, end: int) -> str:
+        return pool_xml("HOOK", (element("HOOK", fields(ID=number, NAME=hook.get("NAME")) + hook.xml())
+                                 for number, hook in self.life.hooks.hooks.items()))
+
+    def template_allocate(self, user: User, text: str) -> int:
+        template, number = Template(text), next(self.serial)
+        self.vm_templates[number] = Owned(number, template.take("NAME").get("NAME"), user, user.group, template)
+        return number
+
+    def template_delete(self, user: User, number: int) -> int:
+        return self.vm_templates.pop(self.writable(user, self.vm_templates, number, "template").id).id
+
+    def templatepool_info(self, user: User, who: int, start: int, end: int) -> str:
+        return pool_xml("VMTEMPLATE", (element("VMTEMPLATE", owned.head() + owned.template.xml())
+                                       for owned in self.vm_templates.values() if who in (-2, owned.user.id)))
+
+    def document_update(self, user: User, number: int, text: str, merge: int) -> int:
+        document = self.writable(user, self.documents, number, "document")
+        document.template = document.template if merge else Template()
+        document.template.merge(Template(text))
+        return number
 
     def document_allocate(self, user: User, text: str, kind: int) -> int:
         template, number = Template(text), next(self.serial)

@@ -10,7 +10,7 @@ from lab.standins.oned.template import Template
 
 class HookManager:
     def __init__(self) -> None:
-        self.hooks: list[Template] = []
+        self.hooks: dict[int, Template] = {}
         self.pool = ThreadPoolExecutor(10)
         self.jobs: list[Future[None]] = []
 
@@ -20,7 +20,7 @@ class HookManager:
     def announce(self, vm: Vm) -> None:
         self.jobs = [job for job in self.jobs if not job.done()] + [
             self.pool.submit(self.run, hook, base64.b64encode(vm.xml().encode()).decode())
-            for hook in self.hooks
+            for hook in self.hooks.values()
             if (hook.get("STATE"), hook.get("LCM_STATE")) == (vm.state.name, vm.lcm_state.name)]
 
     def run(self, hook: Template, encoded: str) -> None:

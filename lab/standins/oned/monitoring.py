@@ -54,6 +54,10 @@ class Monitoring:
     def sync(self) -> bool:
         return all([drivers.copy_remotes(host) for host in self.api.hosts.values()])
 
+    def restart(self) -> bool:
+        self.api.read_config()
+        return True
+
     def idle(self) -> bool:
         return self.api.life.is_idle()
 

@@ -30,10 +30,11 @@ class User:
     name: str
     password: str
     group: Group
+    tokens: list[str] = field(default_factory=list)
 
     def xml(self) -> str:
-        return element("USER", fields(ID=self.id, GID=self.group.id, GNAME=self.group.name,
-                                      NAME=self.name))
+        return element("USER", fields(ID=self.id, GID=self.group.id, GNAME=self.group.name, NAME=self.name)
+                       + "".join(element("LOGIN_TOKEN", fields(TOKEN=token)) for token in self.tokens))
 
 
 @dataclass

@@ -1,10 +1,13 @@
 """oned's PCI accounting, with its mistakes."""
+import re
 from fnmatch import fnmatch
+from pathlib import Path
 
 from lab.layout import pci_devices
 from lab.standins.oned.objects import INTERNAL, Host, Refusal
 from lab.standins.oned.template import Vector
 
+PCI_CONF = Path("/var/lib/one/remotes/etc/im/kvm-probes.d/pci.conf")
 IDS = ("VENDOR", "DEVICE", "CLASS")
 PLACE = ("ADDRESS", "DOMAIN", "BUS", "SLOT", "FUNCTION")
 
@@ -19,9 +22,11 @@ def discover() -> list[Vector]:
 def refresh(host: Host) -> None:
     """A device that is filtered out stays for as long as a VM holds it."""
     known = {device["ADDRESS"]: device for device in host.devices}
-    wanted = host.template.get("PCI_FILTER", "*").split(",")
+    probe_filter = re.findall(r"(?m)^:filter: '(.*?)'", PCI_CONF.read_text())[-1]
+    filters = [text.split(",") for text in (probe_filter, host.template.get("PCI_FILTER") or "*")]
     host.devices = [device for device in (known.get(found["ADDRESS"], found) for found in discover())
-                    if device["VMID"] != "-1" or any(fnmatch(device["TYPE"], f"{ids}*") for ids in wanted)]
+                    if device["VMID"] != "-1"
+                    or all(any(fnmatch(device["TYPE"], f"{ids}*") for ids in wanted) for wanted in filters)]
 
 
 def matches(request: Vector, device: Vector) -> bool:

@@ -46,7 +46,7 @@ def call(name: str, arguments: Any) -> Any:
     except TypeError:
         raise xmlrpc.client.Fault(-501, "Parameter is missing or of the wrong type") from None
     user = next((user for user in API.users.values()
-                 if arguments[0] == f"{user.name}:{user.password}"), None)
+                 if arguments[0] in (f"{user.name}:{secret}" for secret in (user.password, *user.tokens))), None)
     if not user:
         raise Refusal(AUTHENTICATION, "User couldn't be authenticated, aborting call.")
     with LOCK:
@@ -92,6 +92,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def main() -> None:
+    API.read_config()
     ThreadingHTTPServer.request_queue_size = 128
     server = ThreadingHTTPServer(("", 2633), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()

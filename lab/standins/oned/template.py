@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 Vector = dict[str, str]
 Value = Union[str, Vector]
 
-TOKEN = re.compile(r'\s*(?:#.*|"((?:[^"\\]|\\.)*)"|([\[\],=])|([^\s\[\],="]+))', re.DOTALL)
+TOKEN = re.compile(r'\s*(?:#[^\n]*|"((?:[^"\\]|\\.)*)"|([\[\],=])|([^\s\[\],="]+))', re.DOTALL)
 
 
 class Template:

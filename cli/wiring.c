@@ -1,0 +1,212 @@
+/* wiring import, export, discover and remove. */
+#include <stdio.h>
+
+#include "cabling/apply.h"
+#include "cabling/discover.h"
+#include "cabling/lift.h"
+#include "cabling/sheet.h"
+#include "command.h"
+#include "one/objects.h"
+#include "planes/planes.h"
+#include "util/each.h"
+#include "util/file.h"
+#include "util/table.h"
+#include "util/text.h"
+
+#define MAX_COMPLAINTS 50
+
+static void
+complain(const char *kind, const GPtrArray *texts)
+{
+    for (guint i = 0; i < MIN(texts->len, MAX_COMPLAINTS); i++) {
+        g_autofree char *line = text_one_line(texts->pdata[i]);
+
+        fprintf(stderr, "onefabric: %s%s\n", kind, line);
+    }
+    if (texts->len > MAX_COMPLAINTS) {
+        fprintf(stderr, "onefabric: %sand %u more\n", kind, texts->len - MAX_COMPLAINTS);
+    }
+}
+
+/* 'wiring' is that of the whole cloud. */
+static enum exit_status
+carry_out(const struct context *context, const struct cabling_plan *plan, GHashTable *wiring,
+          GError **error)
+{
+    struct sync sync = {
+        context->settings, all_planes, context->one, context->actor, NULL, wiring, false};
+    bool takes_away = false;
+
+    if (plan->problems->len) {
+        complain("", plan->problems);
+        error_set(error, ERROR_FAILED, "nothing was written; correct %u row(s)",
+                  plan->problems->len);
+        return STATUS_FAILED;
+    }
+    complain("warning: ", plan->warnings);
+    print_rows(context, "changes", plan->changes,
+               (const char *[]){"change", "host", "device", "before", "after", NULL});
+    FOR_EACH (struct rewiring, rewiring, plan->rewirings) {
+        takes_away |= rewiring->released->len > 0;
+    }
+    if (!context->options.dry_run) {
+        if (takes_away && !operator_agrees(context, "parks the old ports of these rows")) {
+            error_set(error, ERROR_FAILED,
+                      "nothing was written: rows would change or go; check them, then add --yes");
+            return STATUS_FAILED;
+        }
+        if (!cabling_apply(&sync, plan, context->options.force, error)) {
+            return STATUS_FAILED;
+        }
+    }
+    print_summary(context, "%zu row(s) %s on %u host(s).", json_array_size(plan->changes),
+                  context->options.dry_run ? "would change" : "changed", plan->rewirings->len);
+    return STATUS_OK;
+}
+
+static GPtrArray *
+read_rows(const struct context *context, GError **error)
+{
+    const char *path = context->arguments[0];
+    char **hosts = context->options.hosts;
+    const char *host = hosts ? hosts[0] : NULL;
+
+    if (!path == !context->options.templates || (hosts && hosts[1])) {
+        error_set(error, ERROR_USAGE, "give a file or --templates, and at most one --host");
+        return NULL;
+    }
+    if (!path) {
+        return lift_from_oned(context->one, host, error);
+    }
+
+    g_autofree char *text = file_read_argument(path, SHEET_MAX_BYTES, error);
+    GPtrArray *rows = !text                   ? NULL
+                      : lift_recognises(text) ? lift_from_text(text, host, error)
+                                              : sheet_read(text, host, error);
+
+    if (text && !rows) {
+        g_prefix_error(error, "%s: ", path);
+    }
+    return rows;
+}
+
+enum exit_status
+command_wiring_import(const struct context *context, GError **error)
+{
+    g_autoptr(GPtrArray) rows = read_rows(context, error);
+    g_autoptr(GPtrArray) hosts = rows ? one_read_hosts(context->one, error) : NULL;
+
+    if (!hosts) {
+        return STATUS_FAILED;
+    }
+
+    g_autoptr(GHashTable) wiring = hosts_wiring(hosts);
+    g_autoptr(cabling_plan_t) plan = cabling_plan_import(hosts, rows, context->options.replace);
+
+    return carry_out(context, plan, wiring, error);
+}
+
+struct choice {
+    const char *device;
+    char *leaf;
+    char *port;
+};
+
+static bool
+is_chosen(const struct wire *wire, const void *context)
+{
+    const struct choice *choice = context;
+    pci_address_t address = 0;
+
+    return (!choice->device || (pci_parse(choice->device, &address) && address == wire->address)) &&
+           (!choice->leaf || g_strcmp0(choice->leaf, wire->leaf) == 0) &&
+           (!choice->port || g_strcmp0(choice->port, wire->port) == 0);
+}
+
+enum exit_status
+command_wiring_remove(const struct context *context, GError **error)
+{
+    const struct options *options = &context->options;
+    g_autofree char *leaf = options->leaf ? wiring_canonical_leaf(options->leaf) : NULL;
+    g_autofree char *port = options->port ? wiring_canonical_port(options->port) : NULL;
+
+    if ((!options->hosts && !leaf) || !leaf != !options->leaf || !port != !options->port) {
+        error_set(error, ERROR_USAGE,
+                  "give --host, or --leaf with its address; --device and --port narrow that");
+        return STATUS_USAGE;
+    }
+
+    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
+    g_autoptr(GHashTable) wiring = hosts_wiring(hosts);
+
+    if (!hosts || (options->hosts && !narrow_hosts(context, hosts, error))) {
+        return STATUS_FAILED;
+    }
+
+    g_autoptr(cabling_plan_t) plan =
+        cabling_plan_removal(hosts, is_chosen, &(struct choice){options->device, leaf, port});
+
+    if (!plan->rewirings->len) {
+        error_set(error, ERROR_FAILED, "no row matches; see 'onefabric wiring export'");
+        return STATUS_FAILED;
+    }
+    return carry_out(context, plan, wiring, error);
+}
+
+enum exit_status
+command_wiring_export(const struct context *context, GError **error)
+{
+    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
+    g_autoptr(json_t) rows = json_array();
+
+    if (!hosts || ((context->options.hosts || context->options.clusters) &&
+                   !narrow_hosts(context, hosts, error))) {
+        return STATUS_FAILED;
+    }
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct wire, wire, host->wires) {
+            json_array_append_new(rows, json_pack("{s:o, s:s, s:o, s:o, s:o}", "host",
+                                                  json_text(host->name), "pci_address",
+                                                  pci_format(wire->address).text, "nic_ip",
+                                                  json_text(wire->spelt.nic_ip), "leaf_ip",
+                                                  json_text(wire->spelt.leaf), "leaf_port",
+                                                  json_text(wire->spelt.port)));
+        }
+    }
+    if (context->options.json) {
+        print_rows(context, "wiring", rows, NULL);
+    } else {
+        table_print_csv(
+            rows, (const char *[]){"host", "pci_address", "nic_ip", "leaf_ip", "leaf_port", NULL});
+    }
+    return STATUS_OK;
+}
+
+enum exit_status
+command_wiring_discover(const struct context *context, GError **error)
+{
+    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
+    g_autoptr(GPtrArray) leaves = hosts ? select_leaves(context, hosts, false, error) : NULL;
+    enum exit_status status = STATUS_OK;
+    size_t index = 0;
+    json_t *row = NULL;
+
+    if (!leaves || !(leaves->len || fail(error, ERROR_USAGE,
+                                         "no host is wired yet; name the leaves with --leaf"))) {
+        return STATUS_FAILED;
+    }
+
+    g_autoptr(json_t) rows = cabling_discover(context->settings, hosts, leaves);
+
+    print_rows(context, "ports", rows,
+               (const char *[]){"host", "pci_address", "nic_ip", "leaf_ip", "leaf_port", "status",
+                                "detail", NULL});
+    json_array_foreach (rows, index, row) {
+        const char *found = json_text_at(row, "status");
+
+        status = worse_status(status, g_str_equal(found, "miscabled") ? STATUS_FAILED
+                                      : g_str_equal(found, "unknown") ? STATUS_UNKNOWN
+                                                                      : STATUS_OK);
+    }
+    return status;
+}

@@ -1,0 +1,117 @@
+#include "cabling/lift.h"
+
+#include "model/vm.h"
+#include "util/text.h"
+
+#define PCI_VECTOR "(?im)^\\h*PCI\\h*=\\s*\\[([^]]*+)\\]"
+
+static const char *const keys[COLUMN_COUNT] = {NULL, "SHORT_ADDRESS", "SPX_NIC_IP", "SPX_LEAF_IP",
+                                               "SPX_LEAF_PORT"};
+
+static char *
+first_group(const char *pattern, const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+
+    return g_regex_match(regex, text ? text : "", 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+static char *
+host_required(const char *requirements, const char *default_host)
+{
+    char *host = first_group(
+        "^[\\s(]*(?:ID|NAME|HOSTNAME)\\s*=\\s*[\\\\\"]*([\\w.:-]+)[\\\\\"\\s)]*$", requirements);
+
+    return host ? host : g_strdup(default_host);
+}
+
+/* Takes 'origin' and the cells.  Many templates may name the same cable. */
+static void
+add_once(GPtrArray *rows, GHashTable *seen, char *origin, char *cells[COLUMN_COUNT])
+{
+    GString *key = g_string_new(NULL);
+
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        g_string_append_printf(key, "%s\n", cells[column] ? cells[column] : "");
+    }
+    if (g_hash_table_add(seen, g_string_free(key, FALSE)) &&
+        (cells[COLUMN_NIC_IP] || cells[COLUMN_LEAF] || cells[COLUMN_PORT])) {
+        rows_add(rows, g_strdup(origin), (const char *const *)cells);
+    }
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        g_free(cells[column]);
+    }
+    g_free(origin);
+}
+
+static GPtrArray *
+unless_empty(GPtrArray *rows, const char *where, GError **error)
+{
+    if (!rows->len) {
+        error_set(error, ERROR_USAGE,
+                  "no PCI vector of %s has SPX_NIC_IP, SPX_LEAF_IP or SPX_LEAF_PORT", where);
+    }
+    return rows->len ? g_ptr_array_ref(rows) : NULL;
+}
+
+bool
+lift_recognises(const char *text)
+{
+    return g_regex_match_simple("(?im)^\\h*PCI\\h*=\\s*\\[", text, 0, 0);
+}
+
+GPtrArray *
+lift_from_text(const char *text, const char *default_host, GError **error)
+{
+    g_autoptr(GRegex) vector = g_regex_new(PCI_VECTOR, 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) rows = rows_new();
+    g_autofree char *requirements =
+        first_group("(?im)^\\h*SCHED_REQUIREMENTS\\h*=\\h*\"(.*)\"", text);
+    int count = 0;
+
+    for (g_regex_match(vector, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *members = g_match_info_fetch(match, 1);
+        char *cells[COLUMN_COUNT] = {host_required(requirements, default_host)};
+
+        for (int column = COLUMN_DEVICE; column < COLUMN_COUNT; column++) {
+            g_autofree char *pattern =
+                g_strdup_printf("(?i)\\b%s\\s*=\\s*(?|\"([^\"]*)\"|([^\\s,]*))", keys[column]);
+
+            cells[column] = first_group(pattern, members);
+        }
+        add_once(rows, seen, g_strdup_printf("PCI vector %d", ++count), cells);
+    }
+    return unless_empty(rows, "that template", error);
+}
+
+GPtrArray *
+lift_from_oned(struct one *one, const char *default_host, GError **error)
+{
+    g_autoptr(xmlDoc) pool = one_call_xml(one, error, "VMTEMPLATE_POOL", "one.templatepool.info",
+                                          "iii", ONEADMIN_UID, -1, -1);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) rows = rows_new();
+
+    if (!pool) {
+        return NULL;
+    }
+    XML_FOR_EACH (template, xmlDocGetRootElement(pool), "VMTEMPLATE") {
+        g_autofree char *requirements = xml_text(template, "TEMPLATE/SCHED_REQUIREMENTS");
+
+        XML_FOR_EACH (pci, xml_int(template, "UID", -1) == ONEADMIN_UID ? template : NULL,
+                      "TEMPLATE/PCI") {
+            char *cells[COLUMN_COUNT] = {host_required(requirements, default_host)};
+
+            for (int column = COLUMN_DEVICE; column < COLUMN_COUNT; column++) {
+                cells[column] = xml_text(pci, keys[column]);
+            }
+            add_once(rows, seen, g_strdup_printf("template %d", xml_int(template, "ID", -1)),
+                     cells);
+        }
+    }
+    return unless_empty(rows, "oneadmin's VM templates", error);
+}

@@ -1,0 +1,35 @@
+/* How the hosts' wiring is to change. */
+#pragma once
+
+#include "cabling/row.h"
+#include "model/host.h"
+#include "util/json.h"
+
+struct rewiring {
+    const struct host *host;
+    GPtrArray *wires; /* All that it will have.  They point into the host and the plan. */
+    GArray *released; /* The devices whose present row changes or goes. */
+};
+
+struct cabling_plan {
+    GPtrArray *rewirings; /* struct rewiring, of the hosts that change, by ascending id. */
+    json_t *changes;      /* [{"change", "host", "device", "before", "after"}] */
+    GPtrArray *problems;  /* char.  If there is any, the rest means nothing. */
+    GPtrArray *warnings;  /* char */
+    GPtrArray *new_wires;
+};
+
+typedef struct cabling_plan cabling_plan_t;
+
+/* Each row adds or replaces the one of its device.  With 'replace', a host that has a row loses
+ * all its others.  A leaf that is given by name is looked up. */
+struct cabling_plan *cabling_plan_import(const GPtrArray *hosts, const GPtrArray *rows,
+                                         bool replace);
+
+/* Removes the rows that 'goes' picks. */
+struct cabling_plan *cabling_plan_removal(const GPtrArray *hosts,
+                                          bool (*goes)(const struct wire *, const void *),
+                                          const void *context);
+
+void cabling_plan_free(struct cabling_plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(cabling_plan_t, cabling_plan_free)

@@ -1,0 +1,26 @@
+/* A look at a leaf that changes nothing and takes no lock. */
+#pragma once
+
+#include "ethernet/nvue.h"
+
+struct visit {
+    const struct nvue_api *api;
+    struct nvue nvue;
+    struct tree *tree; /* Once it was read. */
+};
+
+typedef struct visit visit_t;
+
+/* How the settings say to log in to a leaf. */
+struct ssh_target visit_target(const struct settings *settings, const char *address);
+
+/* Logs in, with 'key' in place of the leaf key unless it is NULL. */
+struct visit *visit_begin(const struct settings *settings, const char *address, const char *key,
+                          GError **error);
+bool visit_read_tree(struct visit *visit, GError **error);
+
+/* Both of those. */
+struct visit *visit_leaf(const struct settings *settings, const char *address, GError **error);
+
+void visit_end(struct visit *visit);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(visit_t, visit_end)

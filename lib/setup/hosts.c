@@ -1,0 +1,284 @@
+/* The files of each host.  All are oneadmin's, so that setup needs no root there. */
+#include "setup/run.h"
+#include "util/each.h"
+#include "util/file.h"
+#include "util/parallel.h"
+#include "util/text.h"
+
+#define PUBLIC_KEY "ssh-ed25519 [A-Za-z0-9+/]{68}\n"
+
+struct step {
+    struct run *run;
+    void (*work)(struct run *, struct site_host *, struct machine *, const void *);
+    const void *context;
+};
+
+static void
+visit(void *item, void *context)
+{
+    struct site_host *host = item;
+    const struct step *step = context;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(machine_t) machine =
+        host->reached ? machine_open(host->name, step->run->settings->connect_timeout, &error)
+                      : NULL;
+
+    if (machine) {
+        step->work(step->run, host, machine, step->context);
+    } else if (error) {
+        host->reached = false;
+        item_fail(step->run, host->name, "login", error);
+    }
+}
+
+/* A host that has failed once is left out. */
+void
+hosts_each(struct run *run,
+           void (*step)(struct run *, struct site_host *, struct machine *, const void *),
+           const void *context)
+{
+    parallel_each(run->hosts, PARALLEL_CONNECTIONS, visit, &(struct step){run, step, context});
+}
+
+/* A host without a mode enforces as soon as it has the gate.  One that has it already goes on. */
+static char *
+edit_mode(const char *text, const char *has_gate)
+{
+    return g_strdup(text || *has_gate ? text : "observe\n");
+}
+
+static char *
+read_keys(struct machine *machine, GError **error)
+{
+    g_autofree char *keys = machine_run(
+        machine, error, NULL,
+        "for key in \"$1\" \"$1.new\"; do [ ! -e \"$key\" ] || ssh-keygen -y -P '' -f \"$key\" | cut -d' ' -f1,2; done",
+        HOST_KEY_FILE, NULL);
+
+    if (keys && !text_matches("(" PUBLIC_KEY "){0,2}", keys)) {
+        error_set(error, ERROR_FAILED, HOST_KEY_FILE " is not an Ed25519 key; remove it");
+        return NULL;
+    }
+    return g_steal_pointer(&keys);
+}
+
+/* It is made on the host and never leaves it. */
+static void
+prepare_key(struct run *run, struct site_host *host, struct machine *machine)
+{
+    g_autoptr(GError) error = NULL;
+
+    host->keys = read_keys(machine, &error);
+    if (!host->keys) {
+        item_fail(run, host->name, "key", error);
+    } else if (*host->keys && !run->request->rotate_host_keys) {
+        item_add(run, host->name, "key", "ok", NULL, HOST_KEY_FILE);
+    } else if (item_may_change(run, host->name, "key", HOST_KEY_FILE, NULL)) {
+        g_clear_pointer(&host->keys, g_free);
+        if (machine_change(
+                machine, &error, NULL,
+                "mkdir -p \"${1%/*}\"; rm -f \"$1.new\"; ssh-keygen -q -t ed25519 -N '' -C '' -f \"$1.new\"; rm \"$1.new.pub\"",
+                HOST_KEY_FILE, NULL)) {
+            host->keys = read_keys(machine, &error);
+        }
+        item_changed(run, host->name, "key", HOST_KEY_FILE, NULL, error);
+    }
+}
+
+static void
+prepare(struct run *run, struct site_host *host, struct machine *machine,
+        const void *context G_GNUC_UNUSED)
+{
+    static const struct file mode = {"mode", HOST_MODE_FILE, "644", true};
+    g_autoptr(GError) error = NULL;
+    g_autofree char *facts = machine_run(
+        machine, &error, NULL,
+        "echo \"${SSH_CONNECTION%% *}\"; if grep -qs onefabric/gate \"$1/etc/vmm/kvm/kvmrc\"; then echo gate; fi",
+        run->settings->remotes_dir, NULL);
+    bool writes = !run->request->check && !run->request->dry_run;
+
+    if (!facts) {
+        item_fail(run, host->name, "login", error);
+        host->reached = false;
+        return;
+    }
+    host->seen_from = g_strndup(facts, strspn(facts, "0123456789abcdef.:"));
+    if (run->request->undo) {
+        g_autofree char *ours = remotes_list(machine, run->settings->remotes_dir, false, NULL);
+
+        host->reached = (ours && !*ours) || item_put(run, machine, &mode, "off\n") || !writes;
+        return;
+    }
+    host->reached =
+        item_edit(run, machine, &mode, edit_mode, strstr(facts, "gate") ? "gate" : "") || !writes;
+    if (run->run_on == RUN_ON_FRONTEND) {
+        prepare_key(run, host, machine);
+    }
+}
+
+void
+hosts_prepare(struct run *run)
+{
+    hosts_each(run, prepare, NULL);
+}
+
+/* What a host gets.  A NULL text is a file that it must not have. */
+struct parcel {
+    char *settings;
+    char *known_frontends;
+    const char *credentials;
+    char *leaf_key;
+    char *known_leaves;
+    char *vrf_fragment;
+};
+
+static void
+append_settings(GString *text, const struct settings *settings, const char *names)
+{
+    g_auto(GStrv) keys = g_strsplit(names, " ", -1);
+
+    for (char **key = keys; *key; key++) {
+        g_autofree char *line = settings_line(settings, *key);
+
+        g_string_append(text, line ? line : "");
+    }
+}
+
+static char *
+make_settings(const struct run *run, const char *frontends)
+{
+    GString *text =
+        g_string_new("# Written by 'onefabric setup'.  /etc/one/onefabric.conf overrides it.\n");
+
+    append_settings(
+        text, run->settings,
+        "activation connect_timeout service_vm_timeout remotes_dir audit_keep_days sync_timeout leaf_timeout");
+    if (run->run_on == RUN_ON_FRONTEND) {
+        append_settings(text, run->settings, "frontend_ssh_port election_timeout");
+        g_string_append_printf(
+            text,
+            "run_on = frontend\nfrontends = %s\nfrontend_user = %s\nfrontend_key = " HOST_KEY_FILE
+            "\nfrontend_known_hosts = " HOST_STATE_DIR "/frontend_known_hosts\n",
+            frontends, g_getenv("USER"));
+    } else {
+        g_autofree char *first = g_strndup(frontends, strcspn(frontends, " \t,;"));
+        g_autofree char *endpoint = one_endpoint_for_others(run->request->one, first);
+
+        append_settings(text, run->settings,
+                        "fabric_nics leaf_user leaf_ssh_port leaf_api leaf_warnings");
+        g_string_append_printf(
+            text,
+            "run_on = host\none_endpoint = %s\none_auth = " HOST_STATE_DIR
+            "/one_auth\nleaf_key = " HOST_STATE_DIR "/leaf_key\nleaf_known_hosts = " HOST_STATE_DIR
+            "/leaf_known_hosts\n%s",
+            endpoint,
+            *run->settings->vrf_fragment ? "vrf_fragment = " HOST_STATE_DIR "/vrf_fragment\n" : "");
+    }
+    return g_string_free(text, FALSE);
+}
+
+static bool
+settle_key(struct run *run, struct site_host *host, struct machine *machine, bool keep)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!keep) {
+        return item_put(run, machine, &(struct file){"key", HOST_KEY_FILE, "600", true}, NULL) &&
+               (host->keys = g_strdup(""));
+    }
+    if (run->request->check || run->request->dry_run || !host->keys) {
+        return true;
+    }
+    g_clear_pointer(&host->keys, g_free);
+    if (!machine_change(machine, &error, NULL, "[ ! -e \"$1.new\" ] || mv \"$1.new\" \"$1\"",
+                        HOST_KEY_FILE, NULL) ||
+        !(host->keys = read_keys(machine, &error))) {
+        item_fail(run, host->name, "key", error);
+    }
+    return !error;
+}
+
+/* What the settings name comes before them, and what they no longer name goes after. */
+static void
+configure(struct run *run, struct site_host *host, struct machine *machine, const void *context)
+{
+    const struct parcel *parcel = context;
+    const struct {
+        struct file file;
+        const char *text;
+    } files[] = {
+        {{"known-hosts", HOST_STATE_DIR "/frontend_known_hosts", "640", true},
+         parcel->known_frontends},
+        {{"secrets", HOST_STATE_DIR "/one_auth", "600", true}, parcel->credentials},
+        {{"secrets", HOST_STATE_DIR "/leaf_key", "600", true}, parcel->leaf_key},
+        {{"known-hosts", HOST_STATE_DIR "/leaf_known_hosts", "640", true}, parcel->known_leaves},
+        {{"settings", HOST_STATE_DIR "/vrf_fragment", "640", true}, parcel->vrf_fragment},
+    };
+    bool reports_only = run->request->check || run->request->dry_run;
+    bool keeps_key = parcel->known_frontends != NULL;
+    bool ok = !keeps_key || settle_key(run, host, machine, true);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        ok &= !files[i].text || item_put(run, machine, &files[i].file, files[i].text);
+    }
+    if (ok || reports_only) {
+        ok &= item_put(run, machine, &(struct file){"settings", SETUP_SETTINGS_FILE, "644", true},
+                       parcel->settings);
+    }
+    for (size_t i = 0; (ok || reports_only) && i < G_N_ELEMENTS(files); i++) {
+        ok &= files[i].text || item_put(run, machine, &files[i].file, NULL);
+    }
+    ok = (ok || reports_only) && (keeps_key || settle_key(run, host, machine, false)) && ok;
+    if (ok && run->request->undo && host->is_current) {
+        ok = item_put(run, machine, &(struct file){"mode", HOST_MODE_FILE, "644", true}, NULL);
+    } else if (!reports_only) {
+        g_free(machine_run(machine, NULL, NULL, "timeout 2 \"$1/onefabric/host\" refresh",
+                           run->settings->remotes_dir, NULL));
+    }
+    host->is_configured = ok;
+}
+
+/* As the settings say, or the zone's servers, or each address that hosts see this one at. */
+static char *
+frontend_names(const struct run *run)
+{
+    g_autoptr(GPtrArray) seen = g_ptr_array_new();
+    GString *names = g_string_new(run->settings->frontends);
+
+    FOR_EACH (struct site_host, host, run->hosts) {
+        if (host->seen_from && *host->seen_from &&
+            !g_ptr_array_find_with_equal_func(seen, host->seen_from, g_str_equal, NULL)) {
+            g_ptr_array_add(seen, host->seen_from);
+        }
+    }
+
+    const GPtrArray *found = names->len ? NULL : run->zone->len ? run->zone : seen;
+
+    FOR_EACH (char, name, found) {
+        text_append_item(names, " ", name);
+    }
+    return g_string_free(names, FALSE);
+}
+
+void
+hosts_configure(struct run *run, const char *credentials)
+{
+    const struct settings *settings = run->settings;
+    bool on_frontend = !run->request->undo && run->run_on == RUN_ON_FRONTEND;
+    bool on_host = !run->request->undo && !on_frontend;
+    g_autofree char *names = frontend_names(run);
+    g_autofree char *text = run->request->undo ? NULL : make_settings(run, names);
+    g_autofree char *known_frontends = on_frontend ? frontends_known_hosts(run, names) : NULL;
+    g_autofree char *leaf_key = on_host ? file_read_text(settings->leaf_key, NULL) : NULL;
+    g_autofree char *known_leaves =
+        on_host ? file_read_text(settings->leaf_known_hosts, NULL) : NULL;
+    g_autofree char *fragment = on_host ? file_read_text(settings->vrf_fragment, NULL) : NULL;
+
+    /* Each lack has been reported, and half a parcel would break a host that works. */
+    if ((on_frontend && !known_frontends) || (on_host && (!credentials || !leaf_key))) {
+        return;
+    }
+    hosts_each(run, configure,
+               &(struct parcel){text, known_frontends, on_host ? credentials : NULL, leaf_key,
+                                known_leaves, fragment});
+}

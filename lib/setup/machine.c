@@ -1,0 +1,145 @@
+#include "setup/machine.h"
+
+#include <unistd.h>
+
+#include "util/process.h"
+
+#define SCRIPT_SECONDS 60
+
+/* The size shows whether the connection was cut under the text. */
+static const char write_script[] =
+    "f=$(realpath -m -- \"$1\"); t=${f%/*}/.${f##*/}.$$; owner=${SUDO_UID:-$(id -ru)}; [ -z \"$4\" ] || owner=$4\n"
+    "[ -d \"${f%/*}\" ] || install -d -m 750 -o \"$owner\" \"${f%/*}\"\n"
+    "trap 'rm -f \"$t\"' EXIT; umask 077; cat >\"$t\"; [ \"$(wc -c <\"$t\")\" = \"$3\" ]\n"
+    "if [ -e \"$f\" ]; then chown --reference=\"$f\" \"$t\"; chmod --reference=\"$f\" \"$t\"\n"
+    "else chown \"$owner\" \"$t\"; chmod \"$2\" \"$t\"; fi\n"
+    "sync \"$t\"; mv \"$t\" \"$f\"";
+
+struct machine *
+machine_here(void)
+{
+    return g_memdup2(&(struct machine){g_strdup(g_get_host_name()), NULL, false},
+                     sizeof(struct machine));
+}
+
+struct machine *
+machine_open(const char *name, int connect_timeout, GError **error)
+{
+    struct ssh_connection *connection =
+        ssh_open(&(struct ssh_target){.host = name}, deadline_in(connect_timeout), error);
+
+    return connection ? g_memdup2(&(struct machine){g_strdup(name), connection, false},
+                                  sizeof(struct machine))
+                      : NULL;
+}
+
+void
+machine_close(void *pointer)
+{
+    struct machine *machine = pointer;
+
+    if (machine) {
+        ssh_close(machine->connection);
+        g_free(machine->name);
+        g_free(machine);
+    }
+}
+
+/* A login script may print first, so the output begins with a mark. */
+#define MARK "--onefabric--\n"
+
+static char *
+make_command(const char *script, va_list arguments)
+{
+    g_autofree char *marked = g_strconcat("printf %s '" MARK "'; set -e; ", script, NULL);
+    GString *command = g_string_new("sh -c");
+
+    for (const char *word = marked; word; word = va_arg(arguments, const char *)) {
+        g_autofree char *quoted = g_shell_quote(word);
+
+        g_string_append_printf(command, " %s%s", quoted, word == marked ? " onefabric" : "");
+    }
+    return g_string_free(command, FALSE);
+}
+
+static char *
+run(struct machine *machine, const char *command, const char *input, bool privileged,
+    GError **error)
+{
+    deadline_t deadline = deadline_in(SCRIPT_SECONDS);
+    const char *argv[] = {"sh", "-c", command, NULL};
+    g_autoptr(stream_t) stream = machine->connection
+                                     ? ssh_start(machine->connection, command, deadline, error)
+                                 : privileged ? process_start_privileged(argv, error)
+                                              : process_start(argv, error);
+
+    if (!stream || !stream_finish(stream, input, deadline, error)) {
+        return NULL;
+    }
+
+    const char *mark = strstr(stream->out->str, MARK);
+
+    if (stream->status != 0 || !mark) {
+        error_set(error, stream->status < 0 ? ERROR_UNKNOWN : ERROR_FAILED, "%.600s",
+                  stream->err->len ? g_strchomp(stream->err->str)
+                                   : "a command was cut, or failed without a word");
+        return NULL;
+    }
+    return g_strdup(mark + strlen(MARK));
+}
+
+char *
+machine_run(struct machine *machine, GError **error, const char *input, const char *script, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, script);
+
+    g_autofree char *command = make_command(script, arguments);
+
+    va_end(arguments);
+    return run(machine, command, input, false, error);
+}
+
+bool
+machine_change(struct machine *machine, GError **error, const char *input, const char *script, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, script);
+
+    g_autofree char *command = make_command(script, arguments);
+    g_autofree char *by_sudo = g_strconcat("sudo -n ", command, NULL);
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *output = run(machine, command, input, true, &cause);
+
+    va_end(arguments);
+    if (!output && machine->may_sudo) {
+        output = run(machine, by_sudo, input, true, NULL);
+    }
+    if (!output) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+    }
+    return output != NULL;
+}
+
+bool
+machine_read(struct machine *machine, const char *path, char **text, GError **error)
+{
+    g_autofree char *output = machine_run(
+        machine, error, NULL, "[ ! -e \"$1\" ] || { echo; cat -- \"$1\"; }", path, NULL);
+
+    *text = output && *output ? g_strdup(output + 1) : NULL;
+    return output != NULL;
+}
+
+bool
+machine_write(struct machine *machine, const char *path, const char *text, const char *mode,
+              GError **error)
+{
+    g_autofree char *size = g_strdup_printf("%zu", text ? strlen(text) : 0);
+    g_autofree char *owner = machine->connection ? g_strdup("") : g_strdup_printf("%u", getuid());
+
+    return text ? machine_change(machine, error, text, write_script, path, mode, size, owner, NULL)
+                : machine_change(machine, error, NULL, "rm -f -- \"$1\"", path, NULL);
+}

@@ -1,0 +1,34 @@
+/* A front-end or a host, reached through its shell.  Private to lib/setup. */
+#pragma once
+
+#include "util/ssh.h"
+
+struct machine {
+    char *name;
+    struct ssh_connection *connection; /* NULL for this one. */
+    bool may_sudo;                     /* Whether to try it, after a write was denied. */
+};
+
+typedef struct machine machine_t;
+
+struct machine *machine_here(void);
+struct machine *machine_open(const char *name, int connect_timeout, GError **error);
+void machine_close(void *machine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(machine_t, machine_close)
+
+/* Runs a script, with the arguments that follow it up to NULL as $1 and so on.  Returns what it
+ * printed.  Secrets go in 'input', which may be NULL. */
+char *machine_run(struct machine *machine, GError **error, const char *input, const char *script,
+                  ...) G_GNUC_NULL_TERMINATED;
+
+/* The same with all the rights that we have there. */
+bool machine_change(struct machine *machine, GError **error, const char *input, const char *script,
+                    ...) G_GNUC_NULL_TERMINATED;
+
+/* Sets *text to NULL if there is no such file. */
+bool machine_read(struct machine *machine, const char *path, char **text, GError **error);
+
+/* Replaces a file at once, keeping its owner and mode; a new one is ours and gets 'mode'.  With
+ * no text, removes it. */
+bool machine_write(struct machine *machine, const char *path, const char *text, const char *mode,
+                   GError **error);

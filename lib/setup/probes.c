@@ -1,0 +1,130 @@
+/* What a check tries on each host, beyond its files. */
+#include "setup/run.h"
+#include "util/each.h"
+#include "util/text.h"
+
+/* Without arguments each says how to use it, with status 2, unless it cannot load. */
+static const char load_script[] =
+    "cd \"$1/onefabric\"; shift; for program; do said=$(./$program 2>&1 </dev/null) || [ $? = 2 ] || { echo \"$said\" >&2; exit 1; }; done";
+
+static const char order_script[] =
+    "for f in \"$1\"/vnm/dummy/*.d/*; do case ${f##*/} in 50-onefabric) ;; [0-4]* | 50-[a-n]*) [ -x \"$f\" ] || { echo \"$f\" >&2; exit 1; } ;; esac; done";
+
+static bool
+conclude(struct run *run, const struct site_host *host, const char *item, char *output,
+         const GError *error, const char *good, const char *fix)
+{
+    if (output) {
+        item_add(run, host->name, item, "ok", NULL, "%s", good);
+    } else {
+        item_add(run, host->name, item, "failed", NULL, "%s%s", error->message, fix);
+    }
+    g_free(output);
+    return output != NULL;
+}
+
+static char *
+attribute(const char *probe, const char *name)
+{
+    const char *start = strstr(probe, name);
+
+    start = start ? start + strlen(name) + strlen("=\"") : "";
+    return g_strndup(start, strcspn(start, "\""));
+}
+
+static void
+probe_board(struct run *run, const struct site_host *host, struct machine *machine)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *probe = machine_run(machine, &error, NULL, "\"$1/onefabric/host\" probe",
+                                         run->settings->remotes_dir, NULL);
+    g_autofree char *state = probe ? attribute(probe, "ONEFABRIC_NVSWITCH_STATE") : NULL;
+    g_autofree char *detail =
+        probe ? attribute(probe, "ONEFABRIC_NVSWITCH_DETAIL") : g_strdup(error->message);
+
+    item_add(run, host->name, "service-vm",
+             text_matches("READY|UNMAPPED|NONE", state) ? "ok" : "failed", NULL, "%s",
+             text_matches("UNMAPPED", state) ? "Fabric Manager answers" : detail);
+    if (text_matches("READY|UNMAPPED", state)) {
+        item_add(run, host->name, "gpu-map", text_matches("READY", state) ? "ok" : "failed", NULL,
+                 "%s", text_matches("READY", state) ? "it covers the board" : detail);
+    }
+}
+
+static void
+probe(struct run *run, struct site_host *host, struct machine *machine,
+      const void *context G_GNUC_UNUSED)
+{
+    const char *tree = run->settings->remotes_dir;
+    g_autofree char *id = g_strdup_printf("--host-id=%d", host->id);
+    GError *errors[4] = {NULL};
+    char *output = machine_run(machine, &errors[0], NULL, load_script, tree, "host", "request",
+                               run->run_on == RUN_ON_HOST ? "sync" : NULL, NULL);
+
+    if (conclude(run, host, "programs", output, errors[0], "they load",
+                 "; install the package onefabric-host there, and run 'sudo onefabric setup'")) {
+        output = machine_run(machine, &errors[1], NULL, "\"$1/onefabric/request\" check 0 \"$2\"",
+                             tree, id, NULL);
+        conclude(run, host, "request", output, errors[1], "a hook's request is answered", "");
+        probe_board(run, host, machine);
+    }
+    output = machine_run(machine, &errors[2], NULL, order_script, tree, NULL);
+    conclude(
+        run, host, "hooks", output, errors[2], "nothing stands before ours",
+        " is not executable, so the dummy driver stops before our hook; remove it from the front-end's remotes");
+    if (run->run_on == RUN_ON_FRONTEND && g_strcmp0(host->seen_from, "127.0.0.1") != 0) {
+        output = machine_run(
+            machine, &errors[3], NULL,
+            "[ ! -e \"$1\" ] || [ -e /etc/one/oned.conf ] || { echo \"$1\" >&2; exit 1; }",
+            "/etc/one/onefabric/leaf_key", NULL);
+        conclude(
+            run, host, "secrets", output, errors[3], "it holds no leaf key",
+            " is not needed with run_on = frontend; remove it, and run 'onefabric setup --rotate leaf-key'");
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(errors); i++) {
+        g_clear_error(&errors[i]);
+    }
+}
+
+static void
+check_wiring(struct run *run, struct host *host, GHashTable *cloud_wiring)
+{
+    const char *problem = host->bad_rows->len ? host->bad_rows->pdata[0] : NULL;
+    pci_address_t address = 0;
+
+    host_blame_shared_ports(host, cloud_wiring);
+    FOR_EACH_VALUE (struct host_device, device, host->devices) {
+        if (pci_id_listed(device->id, run->settings->fabric_nics) &&
+            !wiring_find(host->wires, device->address)) {
+            item_add(
+                run, host->name, "wiring", "note", NULL,
+                "%s has no wiring, so a VM with it is refused; add it with 'onefabric wiring import'",
+                pci_format(device->address).text);
+        }
+    }
+    FOR_EACH (struct wire, wire, host->wires) {
+        address = !problem && wire->problem ? wire->address : address;
+        problem = problem ? problem : wire->problem;
+    }
+    if (problem) {
+        item_add(run, host->name, "wiring", "failed", NULL,
+                 "%s%s%s; correct it with 'onefabric wiring import'",
+                 address ? pci_format(address).text : "", address ? ": " : "", problem);
+    }
+}
+
+void
+probes_run(struct run *run)
+{
+    g_autoptr(GHashTable) cloud_wiring = hosts_wiring(run->request->hosts);
+
+    hosts_each(run, probe, NULL);
+    FOR_EACH (struct host, host, run->request->hosts) {
+        check_wiring(run, host, cloud_wiring);
+        if (host->reported.mode && !g_str_equal(host->reported.mode, "enforce")) {
+            item_add(run, host->name, "mode", "note", NULL,
+                     "its mode is %s, so it isolates nobody until 'onefabric mode enforce'",
+                     host->reported.mode);
+        }
+    }
+}

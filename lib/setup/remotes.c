@@ -1,0 +1,152 @@
+/* Our programs in OpenNebula's remotes tree, and their way to the hosts. */
+#include <unistd.h>
+
+#include "setup/lines.h"
+#include "setup/run.h"
+#include "util/each.h"
+#include "util/location.h"
+#include "util/process.h"
+
+#define INSTALLED_TREE PKGLIBEXECDIR "/remotes"
+#define OUR_FILES                                                                                  \
+    "find -L . -type f \\( -path '*/onefabric/*' -o -name onefabric -o -name 50-onefabric \\)"
+#define DISTRIBUTION_SECONDS 3600
+
+/* Each file is renamed into place, because one that runs cannot be written. */
+static const char install_script[] =
+    "cd \"$1\"; owner=$(stat -c %u:%g \"$2\")\n" OUR_FILES " | while read -r f; do\n"
+    "  for d in \"${f%/*/*}\" \"${f%/*}\"; do [ -d \"$2/$d\" ] || install -d -o \"${owner%:*}\" -g \"${owner#*:}\" \"$2/$d\"; done\n"
+    "  if ! cmp -s \"$f\" \"$2/$f\" || [ ! -x \"$2/$f\" ]; then\n"
+    "    install -m 755 -o \"${owner%:*}\" -g \"${owner#*:}\" \"$f\" \"$2/.onefabric\"; mv \"$2/.onefabric\" \"$2/$f\"\n"
+    "  fi\n"
+    "done";
+
+static const char remove_script[] =
+    "cd \"$2\"; " OUR_FILES " -exec rm {} +; find . -type d -name onefabric -empty -delete";
+
+char *
+remotes_list(struct machine *machine, const char *tree, bool with_settings, GError **error)
+{
+    return machine_run(
+        machine, error, NULL,
+        "[ -d \"$1\" ] || exit 0; cd \"$1\"; { " OUR_FILES
+        " -perm -u+x -exec cksum {} +; [ -z \"$2\" ] || cksum $2 2>&1; } | LC_ALL=C sort -k3",
+        tree, with_settings ? "./etc/vmm/kvm/kvmrc ./etc/im/kvm-probes.d/pci.conf" : "", NULL);
+}
+
+/* Returns the path of each line of 'wanted' that 'found' lacks, or with none wanted of each that it
+ * has. */
+static char *
+differing_files(const char *found, const char *wanted)
+{
+    g_autofree char *diff = lines_diff(found, wanted);
+    g_autoptr(GRegex) noise =
+        g_regex_new(*wanted ? "(?m)^-.*\\n|(?<=^\\+)\\d+ \\d+ \\./" : "(?m)(?<=^-)\\d+ \\d+ \\./",
+                    G_REGEX_RAW, 0, NULL);
+
+    return g_regex_replace(noise, diff, -1, 0, "", 0, NULL);
+}
+
+bool
+remotes_install(struct run *run, struct machine *frontend)
+{
+    g_autofree char *tree = location_expand("$VAR/remotes");
+    g_autoptr(GError) error = NULL;
+    g_autofree char *wanted =
+        run->request->undo ? g_strdup("") : remotes_list(frontend, INSTALLED_TREE, false, &error);
+    g_autofree char *found = wanted ? remotes_list(frontend, tree, false, &error) : NULL;
+
+    if (found && !*wanted && !run->request->undo) {
+        error_set(&error, ERROR_FAILED,
+                  "there is no " INSTALLED_TREE "; install onefabric on this front-end");
+    }
+    if (error) {
+        return item_changed(run, frontend->name, "remotes", tree, NULL, error);
+    }
+
+    g_autofree char *files = differing_files(found, wanted);
+
+    if (!*files) {
+        item_add(run, frontend->name, "remotes", "ok", NULL, "%s", tree);
+        return true;
+    }
+    if (!item_may_change(run, frontend->name, "remotes", tree, files)) {
+        return false;
+    }
+    machine_change(frontend, &error, NULL, run->request->undo ? remove_script : install_script,
+                   INSTALLED_TREE, tree, NULL);
+    return item_changed(run, frontend->name, "remotes", tree, NULL, error);
+}
+
+struct comparison {
+    const char *wanted;
+    bool is_final; /* A difference is then reported. */
+    const char *excuse;
+};
+
+static void
+compare(struct run *run, struct site_host *host, struct machine *machine, const void *context)
+{
+    const struct comparison *comparison = context;
+    const char *tree = run->settings->remotes_dir;
+    g_autofree char *found = remotes_list(machine, tree, true, NULL);
+    g_autofree char *files = differing_files(found ? found : "", comparison->wanted);
+    const char *item = strstr(files, "kvmrc")          ? "gate"
+                       : strstr(files, "50-onefabric") ? "hooks"
+                                                       : "remotes";
+    bool was_current = host->is_current;
+
+    host->is_current = found && g_str_equal(found, comparison->wanted);
+    if (host->is_current && !was_current) {
+        item_add(run, host->name, "remotes", comparison->excuse ? "changed" : "ok", NULL, "%s",
+                 tree);
+    } else if (!host->is_current && comparison->excuse) {
+        item_add(run, host->name, item, "failed", files,
+                 "%s differs from the front-end's after 'onehost sync --force', which said: %s",
+                 tree, comparison->excuse);
+    } else if (!host->is_current && comparison->is_final) {
+        item_may_change(run, host->name, item, tree, files);
+    }
+}
+
+static char *
+run_onehost_sync(void)
+{
+    g_autofree char *root = location_root();
+    g_autofree char *program =
+        root ? g_build_filename(root, "bin/onehost", NULL) : g_strdup("onehost");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(stream_t) onehost =
+        process_start((const char *[]){program, "sync", "--force", NULL}, &error);
+
+    if (!onehost || !stream_finish(onehost, NULL, deadline_in(DISTRIBUTION_SECONDS), &error)) {
+        return g_strdup(error->message);
+    }
+    return g_strdup_printf("%.300s %.300s", onehost->err->str,
+                           onehost->out->str +
+                               (onehost->out->len > 300 ? onehost->out->len - 300 : 0));
+}
+
+void
+remotes_distribute(struct run *run)
+{
+    g_autofree char *tree = location_expand("$VAR/remotes");
+    g_autoptr(GError) error = NULL;
+    g_autofree char *wanted = remotes_list(run->frontends->pdata[0], tree, true, &error);
+    bool may_write = !run->request->check && !run->request->dry_run;
+    bool needed = false;
+
+    if (!wanted) {
+        item_fail(run, g_get_host_name(), "remotes", error);
+        return;
+    }
+    hosts_each(run, compare, &(struct comparison){wanted, !may_write, NULL});
+    FOR_EACH (struct site_host, host, run->hosts) {
+        needed |= host->reached && !host->is_current;
+    }
+    if (needed && may_write) {
+        g_autofree char *said = run_onehost_sync();
+
+        hosts_each(run, compare, &(struct comparison){wanted, true, said});
+    }
+}

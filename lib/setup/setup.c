@@ -1,0 +1,180 @@
+/* The order of the steps.  No moment in it refuses a VM that could boot before. */
+#include <pwd.h>
+#include <unistd.h>
+
+#include "setup/lines.h"
+#include "setup/run.h"
+#include "util/each.h"
+#include "util/file.h"
+
+static void
+host_job_free(void *pointer)
+{
+    struct site_host *host = pointer;
+
+    g_free(host->name);
+    g_free(host->seen_from);
+    g_free(host->keys);
+    g_free(host);
+}
+
+static void
+add_host(struct run *run, int id, const char *name, bool reachable)
+{
+    g_ptr_array_add(
+        run->hosts,
+        g_memdup2(&(struct site_host){.id = id, .name = g_strdup(name), .reached = reachable},
+                  sizeof(struct site_host)));
+}
+
+/* Without oned, the keys that we authorised still name the hosts. */
+static void
+add_authorised_hosts(struct run *run)
+{
+    g_autofree char *path = g_build_filename(g_getenv("HOME"), ".ssh/authorized_keys", NULL);
+    g_autofree char *text = file_read_argument(path, STREAM_MAX_BYTES, NULL);
+    g_autofree char *ours = lines_ours(text);
+    g_auto(GStrv) lines = g_strsplit(ours, "\n", -1);
+
+    for (char **line = lines; *line && strchr(*line, ' '); line++) {
+        add_host(run, -1, strrchr(*line, ' ') + 1, true);
+    }
+}
+
+static void
+add_hosts(struct run *run)
+{
+    FOR_EACH (struct host, host, run->request->hosts) {
+        if (host->is_kvm) {
+            add_host(run, host->id, host->name, !host->offline);
+        }
+        if (host->is_kvm && host->offline && !run->request->undo) {
+            item_add(
+                run, host->name, "login", "note", NULL,
+                "it is offline; when you enable it, run setup again, or it may refuse VMs with PCI devices");
+        }
+    }
+    if (!run->request->hosts) {
+        add_authorised_hosts(run);
+    }
+}
+
+static bool
+choose_run_on(struct run *run)
+{
+    g_autofree char *path = settings_file();
+    g_autofree char *text = file_read_text(path, NULL);
+    g_autofree char *theirs = lines_set(text, "");
+    int asked = run->request->run_on;
+
+    run->run_on = asked >= 0                           ? asked
+                  : settings_text_sets(text, "run_on") ? run->settings->run_on
+                                                       : RUN_ON_FRONTEND;
+    if (settings_text_sets(theirs, "run_on") && run->run_on != run->settings->run_on) {
+        item_add(run, g_get_host_name(), "settings", "failed", NULL,
+                 "%s sets run_on otherwise; change it there", path);
+        return false;
+    }
+    return true;
+}
+
+/* A host that gets the gate without having been told to observe would begin to refuse VMs. */
+static bool
+check_all_were_told(struct run *run)
+{
+    const struct setup_request *request = run->request;
+    bool all = true;
+
+    FOR_EACH (struct site_host, host, run->hosts) {
+        FOR_EACH (struct host, known, request->hosts) {
+            if (known->id == host->id && !host->reached && !known->offline &&
+                !known->reported.version && !request->force && !request->check) {
+                item_add(
+                    run, host->name, "mode", "failed", NULL,
+                    "it could not be told to observe, so nothing more was done; mend that, set it offline, or add --force");
+                all = false;
+            }
+        }
+    }
+    return all;
+}
+
+static void
+install(struct run *run)
+{
+    bool reports_only = run->request->check || run->request->dry_run;
+
+    hosts_prepare(run);
+    if (!check_all_were_told(run) || (!frontends_install(run) && !reports_only)) {
+        return;
+    }
+    leaves_set_up(run);
+    oned_set_hooks(run);
+    oned_hide_switches(run);
+
+    g_autofree char *credentials = run->run_on == RUN_ON_HOST ? account_credentials(run) : NULL;
+
+    /* A new key is authorised before it is used, and an old one only until then. */
+    if (!reports_only && run->run_on == RUN_ON_FRONTEND) {
+        frontends_authorise(run);
+    }
+    remotes_distribute(run);
+    hosts_configure(run, credentials);
+    frontends_authorise(run);
+    if (credentials || run->run_on == RUN_ON_FRONTEND) {
+        account_tidy(run, credentials);
+    }
+    if (run->request->check) {
+        probes_run(run);
+    }
+    oned_check_restrictions(run);
+}
+
+/* Hosts are switched off first, so that nothing after it can touch a device or refuse a VM. */
+static void
+undo(struct run *run)
+{
+    hosts_prepare(run);
+    if (run->request->hosts) {
+        oned_set_hooks(run);
+        oned_hide_switches(run);
+    } else {
+        item_add(
+            run, "oned", "state-hooks", "failed", NULL,
+            "oned does not answer, so our hooks stay there, where they fail without harm; repeat this once it is back");
+    }
+    frontends_install(run);
+    if (run->request->hosts) {
+        remotes_distribute(run);
+    }
+    hosts_configure(run, NULL);
+    frontends_authorise(run);
+    if (run->request->hosts) {
+        account_tidy(run, NULL);
+        oned_check_restrictions(run);
+    }
+}
+
+json_t *
+setup_run(const struct setup_request *request)
+{
+    g_autoptr(GPtrArray) frontends = g_ptr_array_new_with_free_func(machine_close);
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(host_job_free);
+    struct run run = {.request = request,
+                      .settings = request->settings,
+                      .frontends = frontends,
+                      .hosts = hosts,
+                      .items = json_array()};
+
+    g_mutex_init(&run.mutex);
+    frontends_open(&run);
+    add_hosts(&run);
+    if (request->undo) {
+        undo(&run);
+    } else if (choose_run_on(&run)) {
+        install(&run);
+    }
+    g_ptr_array_unref(run.zone);
+    g_mutex_clear(&run.mutex);
+    return run.items;
+}

@@ -1,0 +1,222 @@
+#include "tenant/evidence.h"
+
+#include "ethernet/visit.h"
+#include "ethernet/vrf.h"
+#include "one/objects.h"
+#include "util/each.h"
+#include "util/parallel.h"
+#include "util/text.h"
+
+struct job {
+    const char *address;
+    struct tree *tree;
+    GError *error;
+};
+
+static void
+evidence_free(void *pointer)
+{
+    struct evidence *evidence = pointer;
+
+    g_ptr_array_unref(evidence->vrfs);
+    g_hash_table_unref(evidence->users);
+    g_free(evidence->obstacle);
+    g_free(evidence);
+}
+
+static void
+job_free(void *pointer)
+{
+    struct job *job = pointer;
+
+    tree_free(job->tree);
+    g_clear_error(&job->error);
+    g_free(job);
+}
+
+static struct evidence *
+find(const GPtrArray *all, int vni)
+{
+    FOR_EACH (struct evidence, evidence, all) {
+        if (evidence->vni == vni) {
+            return evidence;
+        }
+    }
+    return NULL;
+}
+
+static void
+read_leaf(void *item, void *settings)
+{
+    struct job *job = item;
+    g_autoptr(visit_t) visit = visit_leaf(settings, job->address, &job->error);
+
+    job->tree = visit ? g_steal_pointer(&visit->tree) : NULL;
+}
+
+static const char *
+find_obstacle(const struct tree *tree, const char *name, int vni, const json_t *fragment)
+{
+    if (!text_matches(VRF_NAME_PATTERN, name) ||
+        (vrf_vni_in_name(name) && vrf_vni_in_name(name) != vni)) {
+        return "has a name that onefabric cannot take over; rename it";
+    }
+    return vrf_imports_routes(tree, name, fragment)
+               ? "imports the routes of other networks; remove that, or put it in vrf_fragment"
+               : NULL;
+}
+
+static void
+add_vrfs(GPtrArray *all, const struct job *job, const json_t *fragment)
+{
+    const char *name = NULL;
+    json_t *vrf = NULL;
+
+    json_object_foreach (json_at(job->tree->root, "vrf"), name, vrf) {
+        int vni = text_matches("default|mgmt", name) ? 0 : vrf_only_vni(job->tree, name);
+        const char *obstacle = vni ? find_obstacle(job->tree, name, vni, fragment) : NULL;
+        struct evidence *evidence = find(all, vni);
+
+        if (!vni) {
+            continue;
+        }
+        if (!evidence) {
+            evidence = g_memdup2(&(struct evidence){.vni = vni,
+                                                    .vrfs = g_ptr_array_new_with_free_func(g_free),
+                                                    .users = g_hash_table_new(NULL, NULL),
+                                                    .vnet_id = -1},
+                                 sizeof *evidence);
+            g_ptr_array_add(all, evidence);
+        }
+        if (vrf_vni_in_name(name) != vni &&
+            !g_ptr_array_find_with_equal_func(evidence->vrfs, name, g_str_equal, NULL)) {
+            g_ptr_array_add(evidence->vrfs, g_strdup(name));
+        }
+        if (obstacle && !evidence->obstacle) {
+            evidence->obstacle =
+                g_strdup_printf("VRF %.40s on leaf %s %s", name, job->address, obstacle);
+        }
+    }
+}
+
+static struct evidence *
+of_interface(const GPtrArray *all, const struct tree *tree, const json_t *interface)
+{
+    return find(all, vrf_only_vni(tree, tree_vrf_of(tree, interface)));
+}
+
+/* With 'on_port', only a VM that runs counts: a port may be left over from another. */
+static bool
+add_owner(struct one *one, struct evidence *evidence, int vm_id, bool on_port, GError **error)
+{
+    g_autoptr(vm_t) vm = one_read_vm(one, vm_id, error);
+
+    if (vm && vm->uid != ONEADMIN_UID && (!on_port || vm_phase(vm) > PHASE_OFF)) {
+        g_hash_table_add(evidence->users, GINT_TO_POINTER(vm->uid));
+        evidence->vouched_for |= on_port;
+    }
+    return vm != NULL;
+}
+
+static bool
+add_ports(GPtrArray *all, struct one *one, const struct job *job, const GPtrArray *hosts,
+          GError **error)
+{
+    const char *name = NULL;
+    json_t *interface = NULL;
+
+    json_object_foreach (json_at(job->tree->root, "interface"), name, interface) {
+        struct evidence *evidence = of_interface(all, job->tree, interface);
+
+        if (evidence) {
+            evidence->other_interfaces++;
+        }
+    }
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct wire, wire, host->wires) {
+            const struct host_device *device = host_find_device(host, wire->address);
+            struct evidence *evidence =
+                !wire->problem && g_str_equal(wire->leaf, job->address)
+                    ? of_interface(all, job->tree, tree_interface(job->tree, wire->port))
+                    : NULL;
+
+            if (!evidence) {
+                continue;
+            }
+            evidence->wired_ports++;
+            evidence->other_interfaces--;
+            if (device && device->vm_id >= 0 &&
+                !add_owner(one, evidence, device->vm_id, true, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool
+add_vnet(GPtrArray *all, struct one *one, const struct vnet *listed, GError **error)
+{
+    int vni = 0;
+    struct evidence *evidence = vnet_vni(listed, &vni, NULL) ? find(all, vni) : NULL;
+    g_autoptr(vnet_t) vnet = evidence ? one_read_vnet(one, listed->id, error) : NULL;
+
+    if (!vnet) {
+        return !evidence;
+    }
+    if (vnet->uid != ONEADMIN_UID) {
+        g_hash_table_add(evidence->users, GINT_TO_POINTER(vnet->uid));
+    }
+    evidence->vouched_for |= vnet->uid == ONEADMIN_UID && !vnet->lease_vms->len;
+    evidence->vnet_id = evidence->vnet_id < 0 ? vnet->id : MIN(evidence->vnet_id, vnet->id);
+    FOR_EACH_VALUE (int, vm_id, vnet->lease_vms) {
+        if (!add_owner(one, evidence, *vm_id, false, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int
+compare_vnis(const void *a, const void *b)
+{
+    return (*(struct evidence *const *)a)->vni - (*(struct evidence *const *)b)->vni;
+}
+
+GPtrArray *
+evidence_gather(const struct settings *settings, struct one *one, GError **error)
+{
+    g_autoptr(json_t) fragment = vrf_read_fragment(settings->vrf_fragment, error);
+    g_autoptr(GPtrArray) hosts = fragment ? one_read_hosts(one, error) : NULL;
+    g_autoptr(GPtrArray) vnets = hosts ? one_read_vnets(one, error) : NULL;
+    g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(job_free);
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(evidence_free);
+
+    if (!vnets ||
+        !(leaves->len || fail(error, ERROR_FAILED,
+                              "no host is wired to a leaf; run 'onefabric wiring import' first"))) {
+        return NULL;
+    }
+    FOR_EACH (char, address, leaves) {
+        g_ptr_array_add(jobs, g_memdup2(&(struct job){.address = address}, sizeof(struct job)));
+    }
+    parallel_each(jobs, PARALLEL_CONNECTIONS, read_leaf, (void *)settings);
+    FOR_EACH (struct job, job, jobs) {
+        if (job->error) {
+            g_propagate_error(error, g_steal_pointer(&job->error));
+            return NULL;
+        }
+        add_vrfs(all, job, fragment);
+        if (!add_ports(all, one, job, hosts, error)) {
+            return NULL;
+        }
+    }
+    FOR_EACH (struct vnet, vnet, vnets) {
+        if (!add_vnet(all, one, vnet, error)) {
+            return NULL;
+        }
+    }
+    g_ptr_array_sort(all, compare_vnis);
+    return g_steal_pointer(&all);
+}
