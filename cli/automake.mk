@@ -14,4 +14,5 @@ cli_onefabric_SOURCES = \
 	cli/setup.c \
 	cli/status.c \
 	cli/tenant.c \
+	cli/tenant_view.c \
 	cli/wiring.c

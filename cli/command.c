@@ -4,9 +4,19 @@
 #include <unistd.h>
 
 #include "one/objects.h"
+#include "planes/planes.h"
 #include "util/each.h"
 #include "util/table.h"
 #include "util/text.h"
+
+struct sync
+command_sync_of(const struct context *context)
+{
+    return (struct sync){.settings = context->settings,
+                         .planes = all_planes,
+                         .one = context->one,
+                         .actor = context->actor};
+}
 
 static bool
 pick_host(const GPtrArray *hosts, const char *id_or_name, GHashTable *picked, GError **error)
@@ -28,7 +38,7 @@ static void
 pick_cluster(const GPtrArray *hosts, int id, GHashTable *picked)
 {
     FOR_EACH (struct host, host, hosts) {
-        if ((id < 0 || host->cluster_id == id) && !host->offline) {
+        if ((id < 0 || host->cluster_id == id) && (!host->offline || host->bare_metal)) {
             g_hash_table_add(picked, host);
         }
     }
@@ -141,6 +151,23 @@ select_hosts(const struct context *context, GError **error)
     return hosts && narrow_hosts(context, hosts, error) ? g_steal_pointer(&hosts) : NULL;
 }
 
+GPtrArray *
+select_hypervisors(const struct context *context, GError **error)
+{
+    g_autoptr(GPtrArray) hosts = select_hosts(context, error);
+
+    for (guint i = hosts ? hosts->len : 0; i > 0; i--) {
+        if (((struct host *)hosts->pdata[i - 1])->bare_metal) {
+            g_ptr_array_remove_index(hosts, i - 1);
+        }
+    }
+    return hosts && (hosts->len ||
+                     fail(error, ERROR_USAGE,
+                          "that selects only bare-metal servers, where nothing of ours runs"))
+               ? g_steal_pointer(&hosts)
+               : NULL;
+}
+
 bool
 keep_fabric_hosts(GPtrArray *hosts, GError **error)
 {
@@ -160,7 +187,7 @@ keep_fabric_hosts(GPtrArray *hosts, GError **error)
 GPtrArray *
 select_fabric_hosts(const struct context *context, GError **error)
 {
-    g_autoptr(GPtrArray) hosts = select_hosts(context, error);
+    g_autoptr(GPtrArray) hosts = select_hypervisors(context, error);
 
     return hosts && keep_fabric_hosts(hosts, error) ? g_steal_pointer(&hosts) : NULL;
 }

@@ -1,10 +1,7 @@
 /* What the commands of 'onefabric' share. */
 #pragma once
 
-#include "model/host.h"
-#include "one/client.h"
-#include "util/json.h"
-#include "util/settings.h"
+#include "tenant/change.h"
 
 /* The value of every option; a command names those that it takes. */
 struct options {
@@ -19,7 +16,8 @@ struct options {
     int vm;      /* -1 if not given. */
     int timeout; /* 0 if not given. */
     char *from;
-    gboolean check, undo, replace, templates;
+    gboolean check, undo, replace, templates, bare_metal;
+    char *planes, *membership, *mtu, *pkey;
     char **accepted_keys;
     char **leaves; /* The last is also 'leaf'. */
     char *run_on, *rotate, *vrf;
@@ -47,7 +45,14 @@ command_fn command_list, command_activate, command_deactivate, command_audit, co
 command_fn command_gpumap;               /* gpumap.c */
 command_fn command_status;               /* status.c */
 command_fn command_sync, command_verify; /* converge.c */
-command_fn command_tenant_create;        /* tenant.c */
+
+/* tenant.c */
+command_fn command_tenant_create, command_tenant_update, command_tenant_suspend,
+    command_tenant_resume, command_tenant_delete, command_tenant_assign, command_tenant_release;
+
+/* tenant_view.c */
+command_fn command_tenant_list, command_tenant_show;
+json_t *tenant_to_json(const struct tenant *tenant);
 
 command_fn command_mode;  /* mode.c */
 command_fn command_log;   /* log.c */
@@ -75,6 +80,9 @@ bool options_parse(const struct command *command, char **argv, struct context *c
                    GError **error);
 void options_clear(struct context *context);
 
+/* For all planes, and without the cloud's wiring. */
+struct sync command_sync_of(const struct context *context);
+
 /* Every host (struct host). */
 GPtrArray *read_all_hosts(const struct context *context, GError **error);
 
@@ -90,13 +98,15 @@ bool can_ask_operator(const struct context *context);
 /* A last line for people, left out with --json and --csv. */
 void print_summary(const struct context *context, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The hosts (struct host) that --host and --cluster name; by default all that are not offline. */
+/* The hosts (struct host) that --host and --cluster name; by default all that are bare metal or not
+ * offline. */
 GPtrArray *select_hosts(const struct context *context, GError **error);
+GPtrArray *select_hypervisors(const struct context *context, GError **error);
 
 /* The same for all of OpenNebula's hosts, which are read already. */
 bool narrow_hosts(const struct context *context, GPtrArray *hosts, GError **error);
 
-/* Only those with PCI devices or wiring. */
+/* Only those with PCI devices or wiring; the first gives no bare metal. */
 GPtrArray *select_fabric_hosts(const struct context *context, GError **error);
 bool keep_fabric_hosts(GPtrArray *hosts, GError **error);
 

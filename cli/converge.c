@@ -5,7 +5,6 @@
 #include "command.h"
 #include "one/objects.h"
 #include "one/tenants.h"
-#include "planes/planes.h"
 #include "sync/sync.h"
 #include "util/each.h"
 #include "util/table.h"
@@ -39,9 +38,9 @@ take_survey(const struct context *context, bool with_evidence, struct survey *su
     if (!survey->hosts) {
         return false;
     }
-    survey->sync =
-        (struct sync){context->settings,           all_planes,   context->one, context->actor, NULL,
-                      hosts_wiring(survey->hosts), with_evidence};
+    survey->sync = command_sync_of(context);
+    survey->sync.cloud_wiring = hosts_wiring(survey->hosts);
+    survey->sync.wants_evidence = with_evidence;
     if (!narrow_hosts(context, survey->hosts, error) || !keep_fabric_hosts(survey->hosts, error)) {
         return false;
     }
@@ -92,27 +91,23 @@ count(const GPtrArray *report)
         tally.leaks += fault && finding->verdict == VERDICT_LEAK;
         tally.faults += fault && finding->verdict != VERDICT_LEAK;
         tally.unknown += finding_status(finding) == STATUS_UNKNOWN;
-        tally.attached += finding->found_vni != 0;
-        tally.taken_away +=
-            finding->found_vni && planned && finding->verdict == VERDICT_LEAK && !finding->observed;
+        tally.attached += finding->found_network != 0;
+        tally.taken_away += finding->found_network && planned && finding->verdict == VERDICT_LEAK &&
+                            !finding->observed;
     }
     return tally;
 }
 
 static int
-find_vni(const struct context *context, GError **error)
+find_network(const struct context *context, GError **error)
 {
     g_autoptr(GPtrArray) tenants = one_read_tenants(context->one, error);
 
-    FOR_EACH (struct tenant, tenant, tenants) {
-        if (g_str_equal(tenant->name, context->options.tenant)) {
-            return tenant->vni;
-        }
-    }
-    if (tenants) {
-        error_set(error, ERROR_USAGE, "there is no tenant '%s'", context->options.tenant);
-    }
-    return 0;
+    const struct tenant *tenant = tenants ? tenancy_find(&(struct tenancy){.tenants = tenants},
+                                                         context->options.tenant, error)
+                                          : NULL;
+
+    return tenant ? tenant_network(tenant) : 0;
 }
 
 static bool
@@ -123,16 +118,17 @@ is_selected(const struct options *options, const struct finding *finding)
 }
 
 /* Isolation is also broken by another's port in the same network, and unproved while any port
- * cannot be read.  'vni' is that of --tenant, or 0. */
+ * cannot be read.  'network' is that of --tenant, or 0. */
 static void
-narrow_report(const struct options *options, int vni, GPtrArray *report)
+narrow_report(const struct options *options, int network, GPtrArray *report)
 {
     FOR_EACH (struct finding, finding, report) {
-        vni = !vni && is_selected(options, finding) ? finding->wanted_vni : vni;
+        network = !network && is_selected(options, finding) ? finding->wanted_network : network;
     }
     for (guint i = report->len; i > 0; i--) {
         const struct finding *finding = report->pdata[i - 1];
-        bool intrudes = finding->verdict == VERDICT_LEAK && vni && finding->found_vni == vni;
+        bool intrudes =
+            finding->verdict == VERDICT_LEAK && network && finding->found_network == network;
 
         if (!is_selected(options, finding) && !intrudes && finding->verdict != VERDICT_UNKNOWN) {
             g_ptr_array_remove_index(report, i - 1);
@@ -157,13 +153,13 @@ command_verify(const struct context *context, GError **error)
     static const char *const columns[] = {"tenant", "vm",      "host",   "device", "wanted",
                                           "found",  "verdict", "detail", NULL};
     g_auto(survey_t) survey = {0};
-    int vni = context->options.tenant ? find_vni(context, error) : 0;
+    int network = context->options.tenant ? find_network(context, error) : 0;
 
-    if ((context->options.tenant && !vni) || !check_vm_exists(context, error) ||
+    if ((context->options.tenant && !network) || !check_vm_exists(context, error) ||
         !take_survey(context, true, &survey, error)) {
         return STATUS_FAILED;
     }
-    narrow_report(&context->options, vni, survey.report);
+    narrow_report(&context->options, network, survey.report);
 
     enum exit_status status = report_status(survey.report);
     struct tally tally = count(survey.report);
@@ -229,13 +225,21 @@ enum exit_status
 command_sync(const struct context *context, GError **error)
 {
     g_auto(survey_t) survey = {0};
+    struct sync sync = command_sync_of(context);
+    g_autoptr(GPtrArray) finished = report_new();
+    const struct options *options = &context->options;
 
+    /* A tenant spans all hosts. */
+    if (!options->dry_run && !options->hosts && !options->clusters) {
+        tenancy_finish_all(&sync, finished);
+    }
     if (!take_survey(context, false, &survey, error)) {
         return STATUS_FAILED;
     }
     if (!context->options.dry_run && check_share(context, survey.report, error)) {
         sync_repair(&survey.sync, survey.hosts, survey.report);
     }
+    g_ptr_array_extend_and_steal(survey.report, g_steal_pointer(&finished));
 
     g_autoptr(GPtrArray) report = without_quiet_findings(survey.report);
     struct tally tally = count(report);

@@ -58,7 +58,7 @@ print_maps(const struct context *context, const GPtrArray *results)
 static enum exit_status
 write_map(const struct context *context, const struct gpu_map *map, GError **error)
 {
-    g_autoptr(GPtrArray) hosts = select_hosts(context, error);
+    g_autoptr(GPtrArray) hosts = select_hypervisors(context, error);
     g_autofree char *text = gpu_map_to_text(map);
     g_autofree char *addresses = modules_addresses(map, map->mapped);
 
@@ -88,7 +88,7 @@ command_gpumap(const struct context *context, GError **error)
     struct gpu_map map = {0};
 
     if (!options->from) {
-        g_autoptr(GPtrArray) hosts = select_hosts(context, error);
+        g_autoptr(GPtrArray) hosts = select_hypervisors(context, error);
         g_autoptr(GPtrArray) results =
             hosts ? fan_out(context, hosts, "gpu-map", json_object(), false) : NULL;
 

@@ -3,6 +3,7 @@
 
 #include "audit/audit.h"
 #include "command.h"
+#include "one/hosts.h"
 #include "shim/host.h"
 #include "util/each.h"
 #include "util/parallel.h"
@@ -17,6 +18,8 @@ struct job {
 struct order {
     const struct settings *settings;
     const char *command;
+    struct one *one;
+    const char *wanted;
 };
 
 static char *
@@ -40,6 +43,17 @@ run_job(void *item, void *context)
 {
     struct job *job = item;
     const struct order *order = context;
+    if (job->host->bare_metal) {
+        job->before =
+            mode_parse(job->host->reported.mode, &job->before) ? job->before : MODE_OBSERVE;
+        if (order->wanted) {
+            one_set_host_attributes(order->one, job->host->id,
+                                    (const char *[]){"ONEFABRIC_MODE", order->wanted, NULL},
+                                    &job->error);
+        }
+        return;
+    }
+
     deadline_t deadline = deadline_in(2 * order->settings->connect_timeout);
     g_autoptr(ssh_connection_t) connection =
         ssh_open(&(struct ssh_target){.host = job->host->name},
@@ -126,7 +140,8 @@ command_mode(const struct context *context, GError **error)
     FOR_EACH (struct host, host, hosts) {
         g_ptr_array_add(jobs, g_memdup2(&(struct job){.host = host}, sizeof(struct job)));
     }
-    parallel_each(jobs, PARALLEL_CONNECTIONS, run_job, &(struct order){context->settings, command});
+    parallel_each(jobs, PARALLEL_CONNECTIONS, run_job,
+                  &(struct order){context->settings, command, context->one, wanted});
     FOR_EACH (struct job, job, jobs) {
         json_array_append_new(rows, conclude(context, job, wanted));
         status = worse_status(status, !job->error ? STATUS_OK

@@ -63,6 +63,15 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
          "Read the SPX_* attributes of oneadmin's VM templates", NULL},
         {"replace", 0, 0, G_OPTION_ARG_NONE, &options->replace,
          "Remove the other rows of each host that is named", NULL},
+        {"bare-metal", 0, 0, G_OPTION_ARG_NONE, &options->bare_metal,
+         "Register the servers that OpenNebula does not know", NULL},
+        {"planes", 0, 0, G_OPTION_ARG_STRING, &options->planes,
+         "Of east-west, infiniband and north-south; by default all that the site has", "LIST"},
+        {"membership", 0, 0, G_OPTION_ARG_STRING, &options->membership,
+         "In its PKey; limited members cannot reach each other", "full|limited"},
+        {"mtu", 0, 0, G_OPTION_ARG_STRING, &options->mtu, "Of its PKey", "2048|4096"},
+        {"pkey", 0, 0, G_OPTION_ARG_STRING, &options->pkey, "Only this PKey, on your word",
+         "0xNNNN"},
         {"vrf", 0, 0, G_OPTION_ARG_STRING, &options->vrf, "Only this VRF, on your word", "NAME"},
         {"port", 0, 0, G_OPTION_ARG_STRING, &options->port, "One port of that leaf", "PORT"},
         {"reason", 0, 0, G_OPTION_ARG_STRING, &options->reason, "A note for others", "TEXT"},
@@ -84,7 +93,7 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
         {"from-hosts", 0, 0, G_OPTION_ARG_NONE, &options->from_hosts,
          "Also read the hosts' logs, as with run_on = host", NULL},
         {"vnet", 0, 0, G_OPTION_ARG_STRING, &options->vnet,
-         "The vNet whose SPX_VNI the tenant gets", "ID|NAME"},
+         "An existing vNet, whose SPX_VNI the tenant gets if it has one", "ID|NAME"},
         {"user", 0, 0, G_OPTION_ARG_STRING, &options->user,
          "The user to give it to; by default the one called NAME", "ID|NAME"},
         {"group", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, on_group,
@@ -136,11 +145,12 @@ void
 options_clear(struct context *context)
 {
     struct options *options = &context->options;
-    char *texts[] = {options->run_on, options->rotate, options->vrf,    options->from,
-                     options->tenant, options->leaf,   options->port,   options->reason,
-                     options->actor,  options->action, options->device, options->before,
-                     options->after,  options->result, options->since,  options->until,
-                     options->at,     options->vnet,   options->user,   options->group};
+    char *texts[] = {options->run_on, options->rotate,     options->vrf,    options->from,
+                     options->tenant, options->leaf,       options->port,   options->reason,
+                     options->actor,  options->action,     options->device, options->before,
+                     options->after,  options->result,     options->since,  options->until,
+                     options->at,     options->vnet,       options->user,   options->group,
+                     options->planes, options->membership, options->mtu,    options->pkey};
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_free(texts[i]);

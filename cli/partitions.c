@@ -40,7 +40,7 @@ run_action(const struct context *context, const char *action, json_t *taken, boo
            GError **error)
 {
     g_autoptr(json_t) arguments = taken;
-    g_autoptr(GPtrArray) hosts = select_hosts(context, error);
+    g_autoptr(GPtrArray) hosts = select_hypervisors(context, error);
     g_autofree char *options = transcript_options(action, arguments);
     g_autoptr(json_t) rows = json_array();
     enum exit_status status = STATUS_OK;

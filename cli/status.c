@@ -1,5 +1,6 @@
 /* status.  It asks oned alone, so it is quick and works with hosts that are away. */
 #include "command.h"
+#include "infiniband/breaker.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -53,6 +54,10 @@ judge(const struct host *host, const char **detail)
     const struct reported *reported = &host->reported;
 
     *detail = NULL;
+    if (host->bare_metal) {
+        *detail = "bare metal";
+        return STATUS_OK;
+    }
     if (host->stale) {
         *detail = "stale: OpenNebula does not hear from this host; see 'onehost show'";
         return STATUS_UNKNOWN;
@@ -70,6 +75,24 @@ judge(const struct host *host, const char **detail)
     }
     *detail = reported->nvswitch_detail;
     return text_matches("DOWN|UNMAPPED", reported->nvswitch_state) ? STATUS_FAILED : STATUS_UNKNOWN;
+}
+
+/* By what the last calls to it have shown. */
+static const struct fabric *
+check_fabric(const struct settings *settings, const struct host *host, GError **error)
+{
+    FOR_EACH (struct wire, wire, host->wires) {
+        if (wire->role == ROLE_INFINIBAND) {
+            const struct fabric *fabric =
+                fabrics_find(settings->fabrics, host->cluster_id, host->cluster, error);
+
+            if (fabric && !breaker_check(fabric, error)) {
+                g_prefix_error(error, "fabric %s: ", fabric->name);
+            }
+            return fabric;
+        }
+    }
+    return NULL;
 }
 
 static json_t *
@@ -122,7 +145,12 @@ command_status(const struct context *context, GError **error)
     FOR_EACH (struct host, host, hosts) {
         const char *detail = NULL;
 
-        status = worse_status(status, judge(host, &detail));
+        g_autoptr(GError) away = NULL;
+        const struct fabric *fabric = check_fabric(context->settings, host, &away);
+        enum exit_status own = judge(host, &detail);
+
+        status = worse_status(status, worse_status(own, away ? STATUS_UNKNOWN : STATUS_OK));
+        detail = away && own == STATUS_OK ? away->message : detail;
 
         json_t *row = json_pack(
             "{s:i, s:o, s:b, s:o, s:b, s:o, s:o, s:o, s:o, s:{s:i, s:i}, s:o}", "id", host->id,
@@ -133,6 +161,7 @@ command_status(const struct context *context, GError **error)
             active_partitions(host), "ports", "wired", (int)host->wires->len, "held",
             count_held_ports(host), "detail", json_text(detail));
 
+        json_object_set_new(row, "infiniband", json_text(fabric ? fabric->name : NULL));
         if (!context->options.json) {
             flatten(row);
         }

@@ -1,56 +1,204 @@
-/* tenant create. */
+/* The commands that change a tenant. */
 #include <stdio.h>
 
 #include "audit/audit.h"
 #include "command.h"
+#include "tenant/assign.h"
 #include "tenant/create.h"
+#include "util/each.h"
 
 static void
-announce(const struct context *context, const struct tenant *tenant, bool created)
+warn_if_degraded(const struct tenant *tenant)
 {
-    bool user = tenant->uid >= 0;
-    g_autofree char *grant = g_strdup_printf(
-        "VNI %d for %s %d", tenant->vni, user ? "user" : "group", user ? tenant->uid : tenant->gid);
+    if (tenant->pending) {
+        fprintf(
+            stderr,
+            "onefabric: warning: tenant %s is degraded: a fabric is away or a port in maintenance, and 'onefabric sync' finishes the change later\n",
+            tenant->name);
+    }
+}
 
-    if (created) {
-        audit_record(
-            context->settings, context->actor, "tenant", "done",
-            &(struct finding){.host_id = -1, .vm_id = -1, .tenant = tenant->name, .wanted = grant});
-    }
-    if (context->options.json) {
-        print_json(json_pack("{s:i, s:s, s:o, s:o, s:i, s:o, s:b}", "id", tenant->id, "name",
-                             tenant->name, "user", json_id(tenant->uid), "group",
-                             json_id(tenant->gid), "vni", tenant->vni, "vnet",
-                             json_id(tenant->vnet_id), "created", created));
-    } else {
-        printf("Tenant %s %s: %s.\n", tenant->name, created ? "created" : "exists", grant);
-    }
+static bool
+read_request(const struct context *context, struct tenant_request *request, GError **error)
+{
+    const struct options *options = &context->options;
+    const char *owner = options->group ? options->group : options->user;
+
+    *request = (struct tenant_request){context->arguments[0],
+                                       options->vnet,
+                                       owner && !*owner ? context->arguments[0] : owner,
+                                       options->group != NULL,
+                                       options->planes,
+                                       options->membership,
+                                       options->mtu};
+    return !options->user || !options->group ||
+           fail(error, ERROR_USAGE, "give at most one of --user and --group");
 }
 
 enum exit_status
 command_tenant_create(const struct context *context, GError **error)
 {
-    const struct options *options = &context->options;
-    const char *owner = options->group ? options->group : options->user;
-    struct tenant_request request = {
-        .name = context->arguments[0],
-        .vnet = options->vnet,
-        .owner = owner && *owner ? owner : context->arguments[0],
-        .owner_is_group = options->group != NULL,
-    };
+    struct sync sync = command_sync_of(context);
+    struct tenant_request request;
     bool created = false;
-
-    if (!options->vnet || (options->user && options->group)) {
-        error_set(error, ERROR_USAGE, "give --vnet, and at most one of --user and --group");
-        return STATUS_USAGE;
-    }
-
-    struct tenant *tenant = tenant_create(context->one, &request, &created, error);
+    g_autoptr(tenant_t) tenant = read_request(context, &request, error)
+                                     ? tenant_create(&sync, &request, &created, error)
+                                     : NULL;
 
     if (!tenant) {
         return STATUS_FAILED;
     }
-    announce(context, tenant, created);
-    tenant_free(tenant);
+
+    g_autofree char *numbers = tenant_numbers(tenant);
+
+    warn_if_degraded(tenant);
+    print_summary(context, "Tenant %s %s: %s for %s %d.", tenant->name,
+                  created ? "created" : "exists", numbers, tenant->uid >= 0 ? "user" : "group",
+                  MAX(tenant->uid, tenant->gid));
+    if (context->options.json) {
+        json_t *object = tenant_to_json(tenant);
+
+        json_object_set_new(object, "created", json_boolean(created));
+        print_json(object);
+    }
     return STATUS_OK;
+}
+
+struct edit {
+    const struct context *context;
+    struct tenancy *tenancy;
+    struct tenant *tenant; /* A copy. */
+    GPtrArray *hosts;      /* Those that it concerns, or NULL for any. */
+};
+
+static enum exit_status
+run_edit(const struct context *context, bool (*apply)(struct edit *, GError **), const char *done,
+         GError **error)
+{
+    struct sync sync = command_sync_of(context);
+    g_autoptr(tenancy_t) tenancy = tenancy_open(&sync, error);
+    const struct tenant *before =
+        tenancy ? tenancy_find(tenancy, context->arguments[0], error) : NULL;
+    g_autoptr(tenant_t) after = before ? tenant_copy(before) : NULL;
+    struct edit edit = {context, tenancy, after, NULL};
+    bool ok =
+        after && apply(&edit, error) && tenancy_change(tenancy, before, after, edit.hosts, error);
+
+    g_clear_pointer(&edit.hosts, g_ptr_array_unref);
+    if (!ok) {
+        return STATUS_FAILED;
+    }
+    warn_if_degraded(after);
+    print_summary(context, "Tenant %s %s.", after->name,
+                  after->pending && after->state == TENANT_DELETING ? "is being deleted" : done);
+    if (context->options.json) {
+        print_json(tenant_to_json(after));
+    }
+    return STATUS_OK;
+}
+
+static bool
+update(struct edit *edit, GError **error)
+{
+    struct tenant_request request;
+
+    return read_request(edit->context, &request, error) &&
+           (!request.owner || tenancy_check_unused(edit->tenancy, edit->tenant, error)) &&
+           tenant_revise(edit->tenancy, edit->tenant, &request, error);
+}
+
+static bool
+suspend(struct edit *edit, GError **error G_GNUC_UNUSED)
+{
+    edit->tenant->state = TENANT_SUSPENDED;
+    return true;
+}
+
+static bool
+resume(struct edit *edit, GError **error G_GNUC_UNUSED)
+{
+    edit->tenant->state = TENANT_ACTIVE;
+    return true;
+}
+
+static bool
+retire(struct edit *edit, GError **error)
+{
+    if (!tenancy_check_unused(edit->tenancy, edit->tenant, error)) {
+        g_prefix_error(error, "tenant %s: ", edit->tenant->name);
+        return false;
+    }
+    edit->tenant->state = TENANT_DELETING;
+    return true;
+}
+
+static bool
+choose_hosts(struct edit *edit, GError **error)
+{
+    edit->hosts = g_ptr_array_new();
+    g_ptr_array_extend(edit->hosts, edit->tenancy->hosts, NULL, NULL);
+    return (edit->context->options.hosts ||
+            fail(error, ERROR_USAGE, "give --host, and --device for only some of its devices")) &&
+           narrow_hosts(edit->context, edit->hosts, error);
+}
+
+static bool
+assign(struct edit *edit, GError **error)
+{
+    if (!choose_hosts(edit, error) || !assign_add(edit->tenancy, edit->tenant, edit->hosts,
+                                                  edit->context->options.device, error)) {
+        return false;
+    }
+    FOR_EACH (struct host, host, edit->hosts) {
+        if (g_strcmp0(host->reported.mode, "enforce") != 0) {
+            fprintf(
+                stderr,
+                "onefabric: warning: host %d does not enforce, so this is only recorded; run 'onefabric mode enforce --host %d', then 'onefabric sync'\n",
+                host->id, host->id);
+        }
+    }
+    return true;
+}
+
+static bool
+release(struct edit *edit, GError **error)
+{
+    return choose_hosts(edit, error) &&
+           assign_remove(edit->tenant, edit->hosts, edit->context->options.device, error);
+}
+
+enum exit_status
+command_tenant_update(const struct context *context, GError **error)
+{
+    return run_edit(context, update, "updated", error);
+}
+
+enum exit_status
+command_tenant_suspend(const struct context *context, GError **error)
+{
+    return run_edit(context, suspend, "suspended: its ports are parked", error);
+}
+
+enum exit_status
+command_tenant_resume(const struct context *context, GError **error)
+{
+    return run_edit(context, resume, "resumed", error);
+}
+
+enum exit_status
+command_tenant_delete(const struct context *context, GError **error)
+{
+    return run_edit(context, retire, "deleted", error);
+}
+
+enum exit_status
+command_tenant_assign(const struct context *context, GError **error)
+{
+    return run_edit(context, assign, "has that now", error);
+}
+
+enum exit_status
+command_tenant_release(const struct context *context, GError **error)
+{
+    return run_edit(context, release, "no longer has that", error);
 }

@@ -3,11 +3,12 @@
 
 #include "cabling/apply.h"
 #include "cabling/discover.h"
+#include "cabling/guids.h"
 #include "cabling/lift.h"
 #include "cabling/sheet.h"
 #include "command.h"
+#include "one/hosts.h"
 #include "one/objects.h"
-#include "planes/planes.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/table.h"
@@ -33,9 +34,10 @@ static enum exit_status
 carry_out(const struct context *context, const struct cabling_plan *plan, GHashTable *wiring,
           GError **error)
 {
-    struct sync sync = {
-        context->settings, all_planes, context->one, context->actor, NULL, wiring, false};
+    struct sync sync = command_sync_of(context);
     bool takes_away = false;
+
+    sync.cloud_wiring = wiring;
 
     if (plan->problems->len) {
         complain("", plan->problems);
@@ -90,13 +92,69 @@ read_rows(const struct context *context, GError **error)
     return rows;
 }
 
+static bool
+is_named(const GPtrArray *hosts, const char *name)
+{
+    int id = -1;
+
+    FOR_EACH (struct host, host, hosts) {
+        if (g_ascii_strcasecmp(host->name, name) == 0 ||
+            (text_to_int(name, 0, G_MAXINT, &id) && id == host->id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* They first join 'hosts' in name only, so that a sheet with faults registers none. */
+static bool
+register_servers(const struct context *context, const GPtrArray *rows, GPtrArray **hosts,
+                 GError **error)
+{
+    const struct options *options = &context->options;
+    guint known = (*hosts)->len;
+    int last_id = ((struct host *)(*hosts)->pdata[known - 1])->id;
+    int cluster_id = 0;
+
+    if (options->clusters &&
+        !one_find(context->one, ONE_CLUSTER, options->clusters[0], &cluster_id, error)) {
+        return false;
+    }
+    FOR_EACH (struct row, row, rows) {
+        const char *name = row->cells[COLUMN_HOST];
+
+        if (text_matches("[[:alpha:]][\\w.-]{0,127}", name) && !is_named(*hosts, name)) {
+            struct host *server = host_new(++last_id, name);
+
+            server->cluster_id = cluster_id;
+            g_ptr_array_add(*hosts, server);
+        }
+    }
+
+    g_autoptr(cabling_plan_t) trial = cabling_plan_import(*hosts, rows, options->replace);
+
+    if (trial->problems->len || options->dry_run) {
+        return true;
+    }
+    for (guint i = known; i < (*hosts)->len; i++) {
+        if (!one_add_bare_metal(context->one, ((struct host *)(*hosts)->pdata[i])->name, cluster_id,
+                                error)) {
+            return false;
+        }
+    }
+    g_ptr_array_unref(*hosts);
+    *hosts = one_read_hosts(context->one, error);
+    return *hosts != NULL;
+}
+
 enum exit_status
 command_wiring_import(const struct context *context, GError **error)
 {
     g_autoptr(GPtrArray) rows = read_rows(context, error);
     g_autoptr(GPtrArray) hosts = rows ? one_read_hosts(context->one, error) : NULL;
 
-    if (!hosts) {
+    if (!hosts ||
+        (context->options.bare_metal && !register_servers(context, rows, &hosts, error))) {
         return STATUS_FAILED;
     }
 
@@ -158,6 +216,7 @@ command_wiring_export(const struct context *context, GError **error)
 {
     g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
     g_autoptr(json_t) rows = json_array();
+    bool only_east_west = true;
 
     if (!hosts || ((context->options.hosts || context->options.clusters) &&
                    !narrow_hosts(context, hosts, error))) {
@@ -165,21 +224,59 @@ command_wiring_export(const struct context *context, GError **error)
     }
     FOR_EACH (struct host, host, hosts) {
         FOR_EACH (struct wire, wire, host->wires) {
-            json_array_append_new(rows, json_pack("{s:o, s:s, s:o, s:o, s:o}", "host",
-                                                  json_text(host->name), "pci_address",
-                                                  pci_format(wire->address).text, "nic_ip",
-                                                  json_text(wire->spelt.nic_ip), "leaf_ip",
-                                                  json_text(wire->spelt.leaf), "leaf_port",
-                                                  json_text(wire->spelt.port)));
+            json_array_append_new(
+                rows,
+                json_pack("{s:o, s:s, s:o, s:o, s:o, s:s, s:o, s:o}", "host", json_text(host->name),
+                          "pci_address", pci_format(wire->address).text, "nic_ip",
+                          json_text(wire->spelt.nic_ip), "leaf_ip", json_text(wire->spelt.leaf),
+                          "leaf_port", json_text(wire->spelt.port), "role", role_names[wire->role],
+                          "guid", json_text(wire->spelt.guid), "peer", json_text(wire->peer)));
+            only_east_west &= wire->role == ROLE_EAST_WEST;
         }
     }
     if (context->options.json) {
         print_rows(context, "wiring", rows, NULL);
     } else {
-        table_print_csv(
-            rows, (const char *[]){"host", "pci_address", "nic_ip", "leaf_ip", "leaf_port", NULL});
+        table_print_csv(rows,
+                        (const char *[]){"host", "pci_address", "nic_ip", "leaf_ip", "leaf_port",
+                                         only_east_west ? NULL : "role", "guid", "peer", NULL});
     }
     return STATUS_OK;
+}
+
+/* Only from a host's own sysfs, where no tenant has a say. */
+static bool
+record_new_guids(const struct context *context, const GPtrArray *hosts, const json_t *found,
+                 GError **error)
+{
+    g_autoptr(GPtrArray) rows = rows_new();
+    struct sync sync = command_sync_of(context);
+    size_t index = 0;
+    json_t *port = NULL;
+
+    json_array_foreach (found, index, port) {
+        if (g_str_equal(json_text_at(port, "status"), "new")) {
+            rows_add(
+                rows, g_strdup(json_text_at(port, "guid")),
+                (const char *[COLUMN_COUNT]){[COLUMN_HOST] = json_text_at(port, "host"),
+                                             [COLUMN_DEVICE] = json_text_at(port, "pci_address"),
+                                             [COLUMN_GUID] = json_text_at(port, "guid"),
+                                             [COLUMN_PEER] = json_text_at(port, "peer")});
+        }
+    }
+    if (!rows->len || !operator_agrees(context, "records the new InfiniBand ports")) {
+        return true;
+    }
+
+    g_autoptr(cabling_plan_t) plan = cabling_plan_import(hosts, rows, false);
+
+    complain("", plan->problems);
+    if (!(!plan->problems->len || fail(error, ERROR_FAILED, "nothing was written")) ||
+        !cabling_apply(&sync, plan, false, error)) {
+        return false;
+    }
+    print_summary(context, "%u InfiniBand port(s) recorded.", rows->len);
+    return true;
 }
 
 enum exit_status
@@ -191,16 +288,25 @@ command_wiring_discover(const struct context *context, GError **error)
     size_t index = 0;
     json_t *row = NULL;
 
-    if (!leaves || !(leaves->len || fail(error, ERROR_USAGE,
-                                         "no host is wired yet; name the leaves with --leaf"))) {
+    bool with_guids = context->settings->fabrics->len && !context->options.leaves;
+
+    if (!leaves ||
+        !(leaves->len || with_guids ||
+          fail(error, ERROR_USAGE, "no host is wired yet; name the leaves with --leaf"))) {
         return STATUS_FAILED;
     }
 
     g_autoptr(json_t) rows = cabling_discover(context->settings, hosts, leaves);
+    g_autoptr(json_t) guids =
+        with_guids ? cabling_discover_guids(context->settings, hosts) : json_array();
 
+    json_array_extend(rows, guids);
     print_rows(context, "ports", rows,
                (const char *[]){"host", "pci_address", "nic_ip", "leaf_ip", "leaf_port", "status",
-                                "detail", NULL});
+                                "detail", with_guids ? "guid" : NULL, "peer", NULL});
+    if (!record_new_guids(context, hosts, guids, error)) {
+        return STATUS_FAILED;
+    }
     json_array_foreach (rows, index, row) {
         const char *found = json_text_at(row, "status");
 

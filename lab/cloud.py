@@ -5,7 +5,8 @@ from typing import Iterable, Optional, Sequence
 from lab import layout, service_vm
 from lab.frontend import Frontend
 from lab.hypervisor import Hypervisor
-from lab.layout import ENDPOINT, GPU_BUSES, HOSTS, LEAVES, RAILS, ROOT, Rail
+from lab.infiniband import InfiniBand
+from lab.layout import ENDPOINT, GPU_BUSES, HOSTS, LEAVES, NORTH_PORTS, RAILS, ROOT, Rail
 from lab.leaf import Leaf
 from lab.node import Result, make_key, sh, wait_for
 from lab.opennebula import PASSWORD
@@ -37,6 +38,14 @@ class Cloud:
         self.hosts = {name: Hypervisor(name) for name in HOSTS}
         self.leaves = {name: Leaf(name) for name in LEAVES}
         self.host_ids: dict[str, int] = {}
+        self.fabric: Optional[InfiniBand] = None
+
+    def infiniband(self) -> InfiniBand:
+        """It is started when it is first needed."""
+        if not self.fabric:
+            self.fabric = InfiniBand(self.frontend)
+            self.fabric.start()
+        return self.fabric
 
     @classmethod
     def start(cls, frontend: Optional[Frontend] = None, stock: bool = False) -> "Cloud":
@@ -66,6 +75,11 @@ class Cloud:
                     rail.device, self.hosts[rail.host].node.pid) for rail in RAILS]
         sh("ip", "-batch", "-", stdin="".join(
             "link add {} netns {} type veth peer {} netns {}\n".format(*cable) for cable in cables))
+        for number, (name, (leaf, port)) in enumerate(NORTH_PORTS.items(), 1):
+            sh("ip", "netns", "add", name)
+            sh("ip", "-n", name, "-batch", "-",
+               stdin=f"link add north0 up type veth peer {port} netns {self.leaves[leaf].node.pid}\n"
+                     f"address add 198.51.100.{number}/24 dev north0\n")
         oneadmin_key, leaf_key = make_key(ROOT / "oneadmin_key"), make_key(ROOT / "leaf_key")
         service_vm.build_image()
         with ThreadPoolExecutor() as pool:
@@ -156,7 +170,8 @@ class Cloud:
         said += [self.onefabric("wiring", "import", "examples/cabling.csv").stdout,
                  self.onefabric("setup", "--yes", user="root").stdout]
         for number in self.host_ids.values():
-            wait_for(lambda: len(self.one.info("host", number).findall("HOST_SHARE/PCI_DEVICES/PCI")) == 16,
+            wait_for(lambda: len(self.one.info("host", number).findall("HOST_SHARE/PCI_DEVICES/PCI"))
+                     == (18 if self.fabric else 16),
                      "the hosts to offer their GPUs and SuperNICs", 90)
         return [text.splitlines()[-1] for text in said]
 

@@ -4,8 +4,8 @@ import time
 from typing import Callable, TypeVar
 
 from lab.cloud import PARKED, VNIS, Cloud, vm_template
-from lab.layout import HOSTS, LEAVES, RAILS, Rail, vtep
-from lab.node import LabError
+from lab.layout import HOSTS, LEAVES, RAILS, ROOT, Hca, Rail, vtep
+from lab.node import LabError, sh
 
 T = TypeVar("T")
 # A tenant's GPUs, their partition, and its rails: one on each leaf.
@@ -40,7 +40,8 @@ def deploy(cloud: Cloud) -> Vms:
     for tenant, (modules, _, numbers) in SHARES.items():
         for host in HOSTS:
             rails = [Rail(host, number) for number in numbers]
-            vms[cloud.launch(tenant, host, vm_template(modules, rails, f"{tenant}-ns"))] = tenant, rails
+            hca = f'PCI=[SHORT_ADDRESS="{Hca(host, list(SHARES).index(tenant)).address}"]\n'
+            vms[cloud.launch(tenant, host, vm_template(modules, rails, f"{tenant}-ns") + hca)] = tenant, rails
     for vm_id, (tenant, rails) in vms.items():
         cloud.one.wait(vm_id, "RUNNING", "BOOT_FAILURE")
         expect(f"VM {vm_id}", "RUNNING", lambda: cloud.one.state(vm_id))
@@ -64,20 +65,44 @@ def show_pings(cloud: Cloud, vms: Vms) -> None:
               + "  ".join("#" if reached else "." for reached in row))
 
 
-def tell(cloud: Cloud) -> None:
-    print("1. The operator sets onefabric up, imports the cabling, makes tenants, and parks every port.")
+def show_paths(cloud: Cloud, attached: bool) -> None:
+    fabric = cloud.infiniband()
+    ports = [(tenant, Hca(host, number)) for number, tenant in enumerate(SHARES) for host in HOSTS]
+    for (tenant, hca), table in zip(ports, fabric.tables(*(hca for _, hca in ports))):
+        row = expect(f"the paths from {hca.label}", [peer == hca or (attached and owner == tenant) for owner, peer in ports],
+                     lambda: [peer == hca or fabric.has_path(hca, peer) for _, peer in ports])
+        print(f"   {tenant if attached else '':5} {hca.label}  PKey {table[0]:#06x}   "
+              + "  ".join("-" if peer == hca else "#" if found else "." for found, (_, peer) in zip(row, ports)))
+
+
+def set_up(cloud: Cloud) -> None:
+    fabric = cloud.infiniband()
+    fabric.describe(fabric.settings("opensm"))
     for command, said in zip(["setup", "wiring import", "setup"], cloud.set_up()):
         print(f"   onefabric {command}: {said}")
+    key = cloud.frontend.node.path(f"{fabric.directory}/leaf_key").read_text()
+    (ROOT / "leaf_key").write_text(key)
+    fabric.authorise(sh("ssh-keygen", "-y", "-f", ROOT / "leaf_key").stdout)
+    for host in cloud.hosts.values():
+        fabric.show_guids(host, True)
+    print("   onefabric wiring discover:", cloud.onefabric("wiring", "discover", "--yes").stdout.splitlines()[-1])
+
+
+def tell(cloud: Cloud) -> None:
+    print("1. The operator sets onefabric up, imports the cabling, makes tenants, and parks every port.")
+    set_up(cloud)
     cloud.onefabric("mode", "enforce")
     print("   onefabric setup --check:", cloud.onefabric("setup", "--check").stdout.splitlines()[-1])
     for tenant in VNIS:
         print("  ", cloud.onefabric("tenant", "create", tenant, "--vnet", f"{tenant}-ns").stdout, end="")
     print("  ", cloud.onefabric("sync").stdout.splitlines()[-1])
-    print("2. Each tenant starts a VM with 4 GPUs and 2 SuperNICs on each host.")
+    print("2. Each tenant starts a VM with 4 GPUs, 2 SuperNICs and an InfiniBand port on each host.")
     vms = deploy(cloud)
     show_partitions(cloud, [str(partition) for _, partition, _ in SHARES.values()])
     print("3. Every SuperNIC pings every other, and the leaves' own addresses (# is a reply).")
     show_pings(cloud, vms)
+    print("   OpenSM is asked for a path between each two InfiniBand ports.")
+    show_paths(cloud, True)
     print("   onefabric verify:", cloud.onefabric("verify").stdout.splitlines()[-1])
     print("4. The VMs are terminated.")
     for vm_id in vms:
@@ -89,11 +114,12 @@ def tell(cloud: Cloud) -> None:
     expect("the VRFs", [["default", "spxpark"]] * len(LEAVES),
            lambda: [sorted(leaf.state()["applied"]["vrf"]) for leaf in cloud.leaves.values()])
     print(f"   All {len(ports)} leaf ports are parked, and the tenants' VRFs are gone.")
+    show_paths(cloud, False)
     print("   onefabric verify:", cloud.onefabric("verify").stdout.splitlines()[-1])
 
 
 def main() -> None:
-    print("Starting the lab: two 8-GPU hosts on two leaves, with stand-ins for NVIDIA's parts...",
+    print("Starting the lab: two 8-GPU hosts on two leaves and on InfiniBand, with stand-ins for NVIDIA's parts...",
           flush=True)
     try:
         tell(Cloud.start(stock=True))

@@ -1,7 +1,13 @@
 """Switchable faults and delays: a file for each, so that any process in the lab can see it."""
-from typing import Optional
+import os
+import signal
+from contextlib import contextmanager, suppress
+from typing import Iterator, Optional
 
 from lab.layout import FAULTS
+
+CALLS = FAULTS / "calls"
+VICTIM = FAULTS / "victim"
 
 
 def turn_on(node: str, name: str, value: object = "on") -> None:
@@ -26,3 +32,31 @@ def get(node: str, name: str) -> Optional[str]:
     if value == "once":
         turn_off(node, name)
     return value
+
+
+def cut_call(number: int, how: str) -> None:
+    """Has the call of that number, to any stand-in, "fail", or "kill" the process in VICTIM once it is done."""
+    CALLS.touch()
+    CALLS.chmod(0o666)
+    turn_on("lab", "cut", f"{number} {how}")
+
+
+def stop_counting() -> int:
+    turn_off("lab", "cut")
+    count = CALLS.stat().st_size
+    CALLS.unlink()
+    return count
+
+
+@contextmanager
+def counted_call(counts: bool) -> Iterator[bool]:
+    """Around the handling of one call.  Gives whether to refuse it."""
+    how = ""
+    if counts and (cut := get("lab", "cut")):
+        with suppress(FileNotFoundError), open(os.open(CALLS, os.O_WRONLY | os.O_APPEND), "ab", 0) as calls:
+            calls.write(b".")
+            how = cut.split()[1] if calls.tell() == int(cut.split()[0]) else ""
+    yield how == "fail"
+    if how == "kill":
+        with suppress(ProcessLookupError):
+            os.kill(int(VICTIM.read_text()), signal.SIGKILL)

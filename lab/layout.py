@@ -6,7 +6,7 @@ ROOT = Path("/run/lab")
 FAULTS = ROOT / "faults"
 
 ADDRESSES = {"frontend": "192.0.2.10", "gpu01": "192.0.2.11", "gpu02": "192.0.2.12",
-             "leaf01": "192.0.2.21", "leaf02": "192.0.2.22"}
+             "leaf01": "192.0.2.21", "leaf02": "192.0.2.22", "sm01": "192.0.2.31", "sm02": "192.0.2.32"}
 HOSTS = ["gpu01", "gpu02"]
 # One leaf of each NVUE schema.
 LEAVES = {"leaf01": "5.16.1", "leaf02": "5.9.2"}
@@ -18,6 +18,16 @@ NO_LOCKED_MEMORY = "<memtune><hard_limit unit='KiB'>64</hard_limit></memtune>"
 SWITCH_BUSES = ["07", "08", "09", "0a"]
 GPU_BUSES = {1: "c3", 2: "df", 3: "d1", 4: "9d", 5: "43", 6: "61", 7: "52", 8: "1b"}
 NIC_BUSES = ["18", "40", "4f", "5e", "9a", "c0", "ce", "dc"]
+HCA_BUSES = ["29", "3a", "4b", "5c", "6d", "7e", "8f", "a0"]
+
+MANAGERS = ["sm01", "sm02"]
+PARTITIONS_FILE = "/etc/opensm/partitions.conf"
+UFM_DIRECTORY = ROOT / "ufm"
+UFM_PASSWORD = "ufm-secret-of-the-lab"
+# Bare-metal servers are only ports.  Three have an access port, and one host has a trunk.
+SERVERS = [f"metal{number:02}" for number in range(1, 23)]
+NORTH_PORTS = {"metal01": ("leaf01", "swp44"), "metal02": ("leaf02", "swp44"), "metal03": ("leaf01", "swp45"),
+               "gpu01": ("leaf02", "swp46")}
 
 
 def address(bus: str) -> str:
@@ -28,7 +38,8 @@ def pci_devices() -> dict[str, tuple[str, str, str]]:
     """Vendor, device and class by address, the same on each host."""
     kinds = [(SWITCH_BUSES, ("10de", "22a3", "0680")),
              (sorted(GPU_BUSES.values()), ("10de", "2330", "0302")),
-             (NIC_BUSES, ("15b3", "a2dc", "0200"))]
+             (NIC_BUSES, ("15b3", "a2dc", "0200")),
+             (HCA_BUSES[:2], ("15b3", "1021", "0207"))]
     return {address(bus): ids for buses, ids in kinds for bus in buses}
 
 
@@ -73,6 +84,28 @@ class Rail:
 
 
 RAILS = [Rail(host, number) for host in HOSTS for number in range(len(NIC_BUSES))]
+
+
+@dataclass(frozen=True)
+class Hca:
+    """The Nth InfiniBand port of a host or a server."""
+    host: str
+    number: int
+
+    @property
+    def address(self) -> str:
+        return address(HCA_BUSES[self.number])
+
+    @property
+    def guid(self) -> int:
+        return 0x0002c90300c00001 + 256 * (HOSTS + SERVERS).index(self.host) + 16 * self.number
+
+    @property
+    def label(self) -> str:
+        return f"{self.host} mlx5_{self.number}"
+
+
+HCAS = [Hca(host, number) for host in HOSTS + SERVERS for number in range(2 if host in HOSTS else len(HCA_BUSES))]
 
 
 def rails_of(host: str) -> list[Rail]:

@@ -17,7 +17,14 @@ DEVICES = {"null": (1, 3), "zero": (1, 5), "full": (1, 7), "random": (1, 8), "ur
            "tty": (5, 0), "ptmx": (5, 2), "net/tun": (10, 200)}
 PROGRAMS = {"usr/bin/nv": "nvue.cli", "usr/bin/qemu-kvm-one": "emulator",
             "usr/local/bin/onevm": "commands", "usr/local/bin/onehost": "commands",
-            "usr/local/bin/monitord-client": "monitor", "usr/local/bin/systemctl": "systemctl"}
+            "usr/local/bin/monitord-client": "monitor", "usr/local/bin/systemctl": "systemctl",
+            "usr/local/bin/counted": "counted"}
+# ibsim is reached through abstract sockets, which belong to the first subnet manager's network.
+ON_IBSIM = f"""#!/bin/sh
+cd /tmp
+exec nsenter --net="/proc/$(cat {ROOT}/nodes/sm01/pid)/ns/net" env OSM_CACHE_DIR=/tmp OSM_TMP_DIR=/tmp \\
+    SIM_HOST="$(hostname) mlx5_0" LD_PRELOAD="$(echo /usr/lib/*/umad2sim/libumad2sim.so)" "/usr/sbin/${{0##*/}}" "$@"
+"""
 
 
 def replace_dev() -> None:
@@ -77,6 +84,8 @@ def prepare(stage: Path) -> None:
     wrap("virsh", (CODE / "lab/standins/virsh").read_text())
     # OpenNebula takes its spelling of an address from lspci; the lab's has the domain.
     wrap("lspci", '#!/bin/sh\nexec /usr/local/bin/real-lspci -D "$@"\n')
+    for name in ("opensm", "ibnetdiscover", "saquery", "sminfo", "smpquery"):
+        write(ROOT / "programs/usr/local/bin" / name, ON_IBSIM, 0o755)
     layers = f"{ROOT}/programs/usr:{STAGE}/usr:{ROOT}/packages/usr:/usr"
     sh("mount", "-t", "overlay", "-o", f"lowerdir={layers}", "lab", "/usr")
     sh("umount", "--lazy", "/sys")

@@ -5,6 +5,7 @@ lib_libonefabric_a_SOURCES = \
 	lib/audit/query.c lib/audit/query.h \
 	lib/cabling/apply.c lib/cabling/apply.h \
 	lib/cabling/discover.c lib/cabling/discover.h \
+	lib/cabling/guids.c lib/cabling/guids.h \
 	lib/cabling/lift.c lib/cabling/lift.h \
 	lib/cabling/plan.c lib/cabling/plan.h \
 	lib/cabling/row.c lib/cabling/row.h \
@@ -20,9 +21,22 @@ lib_libonefabric_a_SOURCES = \
 	lib/ethernet/strays.c lib/ethernet/strays.h \
 	lib/ethernet/tree.c lib/ethernet/tree.h \
 	lib/ethernet/visit.c lib/ethernet/visit.h \
+	lib/ethernet/vlan.c lib/ethernet/vlan.h \
 	lib/ethernet/vrf.c lib/ethernet/vrf.h \
+	lib/infiniband/breaker.c lib/infiniband/breaker.h \
+	lib/infiniband/judge.c lib/infiniband/judge.h \
+	lib/infiniband/link.c lib/infiniband/link.h \
+	lib/infiniband/opensm.c \
+	lib/infiniband/partitions_file.c lib/infiniband/partitions_file.h \
+	lib/infiniband/plane.c lib/infiniband/plane.h \
+	lib/infiniband/state.c lib/infiniband/state.h \
+	lib/infiniband/tools.c lib/infiniband/tools.h \
+	lib/infiniband/transaction.c lib/infiniband/transaction.h \
+	lib/infiniband/ufm.c lib/infiniband/ufm.h \
+	lib/infiniband/ufm_client.c lib/infiniband/ufm_client.h \
 	lib/model/desired.c lib/model/desired.h \
 	lib/model/facts.c lib/model/facts.h \
+	lib/model/guid.c lib/model/guid.h \
 	lib/model/host.c lib/model/host.h \
 	lib/model/maintenance.c lib/model/maintenance.h \
 	lib/model/pci.c lib/model/pci.h \
@@ -57,12 +71,12 @@ lib_libonefabric_a_SOURCES = \
 	lib/remote/protocol.c lib/remote/protocol.h \
 	lib/remote/remote.c lib/remote/remote.h \
 	lib/setup/account.c \
+	lib/setup/fabrics.c \
 	lib/setup/frontends.c \
 	lib/setup/hosts.c \
 	lib/setup/item.c \
 	lib/setup/leaves.c \
 	lib/setup/lines.c lib/setup/lines.h \
-	lib/setup/machine.c lib/setup/machine.h \
 	lib/setup/oned.c \
 	lib/setup/probes.c \
 	lib/setup/remotes.c \
@@ -81,17 +95,26 @@ lib_libonefabric_a_SOURCES = \
 	lib/sync/round.c lib/sync/round.h \
 	lib/sync/survey.c \
 	lib/sync/sync.h \
+	lib/sync/tenant.c \
 	lib/tenant/adopt.c lib/tenant/adopt.h \
+	lib/tenant/assign.c lib/tenant/assign.h \
+	lib/tenant/change.c lib/tenant/change.h \
 	lib/tenant/create.c lib/tenant/create.h \
 	lib/tenant/evidence.c lib/tenant/evidence.h \
+	lib/tenant/numbers.c lib/tenant/numbers.h \
+	lib/tenant/pkeys.c lib/tenant/pkeys.h \
+	lib/tenant/vnet.c lib/tenant/vnet.h \
 	lib/util/account.c lib/util/account.h \
 	lib/util/deadline.h \
 	lib/util/each.h \
 	lib/util/error.c lib/util/error.h \
+	lib/util/fabrics.c lib/util/fabrics.h \
 	lib/util/file.c lib/util/file.h \
+	lib/util/http.c lib/util/http.h \
 	lib/util/json.c lib/util/json.h \
 	lib/util/keyfile.c lib/util/keyfile.h \
 	lib/util/location.c lib/util/location.h \
+	lib/util/machine.c lib/util/machine.h \
 	lib/util/parallel.c lib/util/parallel.h \
 	lib/util/process.c lib/util/process.h \
 	lib/util/program.c lib/util/program.h \

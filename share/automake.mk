@@ -11,6 +11,7 @@ dist_completion_DATA = share/completion/onefabric
 
 man_MANS = share/onefabric.1 share/onefabric.conf.5 share/opennebula-fabricmanager.8
 dist_doc_DATA = README.md \
+	docs/acceptance.md \
 	docs/architecture.md \
 	docs/commands.md \
 	docs/configuration.md \
@@ -18,7 +19,11 @@ dist_doc_DATA = README.md \
 	docs/isolation.md \
 	docs/lab.md \
 	docs/monitoring.md \
-	docs/service-vm.md
+	docs/operations.md \
+	docs/service-vm.md \
+	docs/setup.md \
+	docs/tutorial.md \
+	docs/wiring.md
 
 FILLED_IN = share/opennebula-fabricmanager.service share/onefabric-restore.service share/enterprise-names
 EXTRA_DIST += $(FILLED_IN:=.in) share/make-page

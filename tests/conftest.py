@@ -6,6 +6,7 @@ def pytest_addoption(parser):
     parser.addoption("--opennebula", type=Path, metavar="ONE_LOCATION",
                      help="run the tests marked live, on this OpenNebula")
     parser.addoption("--stock", action="store_true", help="run the tests marked stock, and no others")
+    parser.addoption("--every-call", action="store_true", help="cut a tenant's changes at every call, not at a sample")
     parser.addoption("--shard", default="1/1", metavar="N/M", help="run every Mth test from the Nth")
 
 

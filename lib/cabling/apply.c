@@ -25,7 +25,7 @@ write_host(int host_id, void *context, GError **error)
     const struct rewiring *rewiring =
         g_hash_table_lookup(writer->pending, GINT_TO_POINTER(host_id));
 
-    if (!one_store_wiring(writer->sync->one, host_id, rewiring->wires, error)) {
+    if (!one_store_wiring(writer->sync->one, rewiring->host, rewiring->wires, error)) {
         g_prefix_error(error, "host %s: ", rewiring->host->name);
         return false;
     }
@@ -64,7 +64,8 @@ cabling_apply(const struct sync *sync, const struct cabling_plan *plan, bool for
     FOR_EACH (struct rewiring, rewiring, plan->rewirings) {
         g_hash_table_insert(pending, GINT_TO_POINTER(rewiring->host->id), rewiring);
         /* Where our probe has never run, neither has anything else of ours. */
-        if (rewiring->released->len && rewiring->host->reported.version && !force) {
+        if (rewiring->released->len &&
+            (rewiring->host->reported.version || rewiring->host->bare_metal) && !force) {
             g_ptr_array_add(releasing, (void *)rewiring->host);
         }
     }

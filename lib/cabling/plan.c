@@ -50,7 +50,13 @@ cabling_plan_free(struct cabling_plan *plan)
 static char *
 describe(const struct wire *wire)
 {
-    return wire ? g_strjoin(" ", wire->spelt.nic_ip, wire->spelt.leaf, wire->spelt.port, NULL)
+    if (wire && wire->role == ROLE_INFINIBAND) {
+        return g_strjoin(" ", wire->spelt.guid, wire->peer, NULL);
+    }
+    return wire ? g_strjoin(" ",
+                            wire->role == ROLE_EAST_WEST ? wire->spelt.nic_ip
+                                                         : role_names[wire->role],
+                            wire->spelt.leaf, wire->spelt.port, NULL)
                 : NULL;
 }
 
@@ -93,15 +99,21 @@ add_rewiring(struct cabling_plan *plan, const struct host *host, GPtrArray *wire
 
     g_ptr_array_sort(wires, compare_wires);
     FOR_EACH (struct wire, old, host->wires) {
-        if (!g_ptr_array_find(wires, old, NULL) &&
-            note_change(plan, host, old, wiring_find(wires, old->address))) {
+        const struct wire *new = wiring_find(wires, old->address);
+
+        if (g_ptr_array_find(wires, old, NULL) || !note_change(plan, host, old, new)) {
+            continue;
+        }
+        changed = true;
+        /* A PKey goes with the GUID, wherever the cable ends. */
+        if (!new || !new->guid || new->guid != old->guid) {
             pci_set_add(rewiring->released, old->address);
         }
     }
     FOR_EACH (struct wire, new, wires) {
         changed |= !wiring_find(host->wires, new->address) && note_change(plan, host, NULL, new);
     }
-    if (changed || rewiring->released->len) {
+    if (changed) {
         g_ptr_array_add(plan->rewirings, rewiring);
     } else {
         rewiring_free(rewiring);
@@ -170,6 +182,31 @@ leaf_address(struct importer *importer, const char *leaf)
     return address ? address : leaf;
 }
 
+static enum role
+role_of(const struct row *row)
+{
+    return row->cells[COLUMN_NIC_IP]                             ? ROLE_EAST_WEST
+           : row->cells[COLUMN_GUID]                             ? ROLE_INFINIBAND
+           : text_matches("(?i)access", row->cells[COLUMN_ROLE]) ? ROLE_ACCESS
+           : text_matches("(?i)trunk", row->cells[COLUMN_ROLE])  ? ROLE_TRUNK
+                                                                 : ROLE_EAST_WEST;
+}
+
+static struct wire *
+make_wire(struct importer *importer, const struct row *row, pci_address_t address)
+{
+    if (role_of(row) == ROLE_INFINIBAND) {
+        return wire_new_infiniband(address, row->cells[COLUMN_GUID], row->cells[COLUMN_PEER]);
+    }
+
+    const char *leaf = leaf_address(importer, row->cells[COLUMN_LEAF]);
+
+    return role_of(row) == ROLE_EAST_WEST
+               ? wire_new(address, row->cells[COLUMN_NIC_IP], leaf, row->cells[COLUMN_PORT])
+               : wire_new_north_south(address, row->cells[COLUMN_ROLE], leaf,
+                                      row->cells[COLUMN_PORT]);
+}
+
 /* Returns what is wrong with the row, or NULL. */
 static char *
 read_row(struct importer *importer, const struct row *row)
@@ -178,8 +215,9 @@ read_row(struct importer *importer, const struct row *row)
                                                     "port"};
     pci_address_t address = 0;
 
-    for (int column = 0; column < COLUMN_COUNT; column++) {
-        if (!row->cells[column]) {
+    for (int column = 0; column < (role_of(row) == ROLE_INFINIBAND ? COLUMN_NIC_IP : COLUMN_GUID);
+         column++) {
+        if (!row->cells[column] && (column != COLUMN_NIC_IP || role_of(row) == ROLE_EAST_WEST)) {
             return g_strdup_printf("it has no %s; fill that in", nouns[column]);
         }
     }
@@ -199,9 +237,7 @@ read_row(struct importer *importer, const struct row *row)
                                row->cells[COLUMN_DEVICE]);
     }
 
-    struct wire *wire =
-        wire_new(address, row->cells[COLUMN_NIC_IP],
-                 leaf_address(importer, row->cells[COLUMN_LEAF]), row->cells[COLUMN_PORT]);
+    struct wire *wire = make_wire(importer, row, address);
     const struct host_device *device = host_find_device(host, address);
 
     g_ptr_array_add(importer->plan->new_wires, wire);
@@ -212,7 +248,7 @@ read_row(struct importer *importer, const struct row *row)
         return g_strdup_printf("%s of %s is a GPU or an NVSwitch, not a NIC",
                                pci_format(address).text, host->name);
     }
-    if ((!device && host->devices->len) || wire_has_odd_address(wire)) {
+    if ((!device && host->devices->len && wire->role != ROLE_TRUNK) || wire_has_odd_address(wire)) {
         g_ptr_array_add(
             importer->plan->warnings,
             g_strdup_printf(
@@ -233,16 +269,15 @@ read_row(struct importer *importer, const struct row *row)
 static void
 claim(struct importer *importer, const struct host *host, const struct wire *wire)
 {
-    static const char *const nouns[] = {"device", "leaf port", "/31"};
+    const char *const nouns[] = {"device", wire->guid ? "GUID" : "leaf port", "/31"};
     const char *origin = g_hash_table_lookup(importer->origins, wire);
-    char *keys[] = {g_strdup_printf("%d %s", host->id, pci_format(wire->address).text),
-                    wiring_port_key(wire->leaf, wire->port),
-                    g_strdup_printf("%d %s", host->cluster_id,
-                                    wire_has_odd_address(wire) ? wire->gateway : wire->nic_ip)};
+    const char *even = wire_has_odd_address(wire) ? wire->gateway : wire->nic_ip;
+    char *keys[] = {
+        g_strdup_printf("%d %s", host->id, pci_format(wire->address).text), wire_key(wire),
+        even ? g_strdup_printf("%d %.*s", host->cluster_id, (int)strcspn(even, "/"), even) : NULL};
     bool told = !origin;
 
-    keys[2][strcspn(keys[2], "/")] = '\0';
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(keys) && keys[i]; i++) {
         const char *rival = g_hash_table_lookup(importer->claims, keys[i]);
 
         if (rival && !told) {
@@ -272,7 +307,7 @@ merge(struct importer *importer, const GPtrArray *hosts, bool replace)
         FOR_EACH (struct wire, wire, host->wires) {
             if (!given || (!replace && !wiring_find(given, wire->address))) {
                 g_ptr_array_add(wires, wire);
-                if (wire->gateway) {
+                if (wire->guid || wire->port) {
                     claim(importer, host, wire);
                 }
             }

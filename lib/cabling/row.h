@@ -9,6 +9,10 @@ enum column {
     COLUMN_NIC_IP,
     COLUMN_LEAF,
     COLUMN_PORT,
+    COLUMN_GUID, /* From here on they are optional, and count only in a row without a NIC address.
+                  */
+    COLUMN_PEER,
+    COLUMN_ROLE,
     COLUMN_COUNT
 };
 

@@ -24,6 +24,9 @@ static const struct {
                      "(spx)?(leaf|switch|leafswitch)(mgmt|management)?(ip(addr(ess)?)?|addr(ess)?)",
                      "(leaf|switch|leafswitch)(name)?"},
     [COLUMN_PORT] = {"port", "(spx)?(leaf|switch)(port|interface)", "port|interface|swp"},
+    [COLUMN_GUID] = {"GUID", "(ib|infiniband|hca)?portguid", "(ib|infiniband|hca)?guid"},
+    [COLUMN_PEER] = {"peer", "(ib)?peer(port)?", "ibswitchport"},
+    [COLUMN_ROLE] = {"role", "(port)?role", "(port)?mode"},
 };
 
 struct reader {
@@ -70,6 +73,17 @@ find_column(const GPtrArray *cells, enum column column)
     return place;
 }
 
+static bool
+is_needed(const struct reader *reader, enum column column)
+{
+    bool has_guid = reader->places[COLUMN_GUID] >= 0;
+
+    return column == COLUMN_HOST
+               ? !reader->default_host
+               : column == COLUMN_DEVICE ||
+                     (!has_guid && (column != COLUMN_NIC_IP || reader->places[COLUMN_ROLE] < 0));
+}
+
 static void
 try_header(struct reader *reader)
 {
@@ -77,11 +91,13 @@ try_header(struct reader *reader)
     int count = 0;
 
     for (int column = 0; column < COLUMN_COUNT; column++) {
-        int place = reader->places[column] = find_column(reader->cells, column);
+        reader->places[column] = find_column(reader->cells, column);
+    }
+    for (int column = 0; column < COLUMN_GUID; column++) {
+        int place = reader->places[column];
 
         count += place != -1;
-        if (!problem &&
-            (place == -2 || (place == -1 && (column != COLUMN_HOST || !reader->default_host)))) {
+        if (!problem && (place == -2 || (place == -1 && is_needed(reader, column)))) {
             error_set(&problem, ERROR_USAGE, "line %d: the header has %s column for the %s; %s",
                       reader->line, place == -2 ? "more than one" : "no", headings[column].noun,
                       place == -2 ? "rename all but one"
@@ -108,10 +124,10 @@ take_row(struct reader *reader)
     for (int column = 0; column < COLUMN_COUNT; column++) {
         int place = reader->places[column];
 
-        cells[column] = place < 0                         ? reader->default_host
+        cells[column] = place < 0 ? (column == COLUMN_HOST ? reader->default_host : "")
                         : place < (int)reader->cells->len ? reader->cells->pdata[place]
                                                           : "";
-        empty = empty && (place < 0 || !*cells[column]);
+        empty = empty && (place < 0 || column > COLUMN_GUID || !*cells[column]);
     }
     /* A comment, or the header again on a new page. */
     if (!empty && *(char *)reader->cells->pdata[0] != '#' &&

@@ -2,6 +2,7 @@
 
 #include "ethernet/strays.h"
 #include "ethernet/visit.h"
+#include "ethernet/vlan.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -19,7 +20,7 @@ struct transaction {
     struct nvue nvue;
     struct stream *lock;
     GPtrArray *changing; /* struct port */
-    GPtrArray *dropping; /* struct finding, for each VRF that goes. */
+    GPtrArray *dropping; /* struct finding, for each VRF and VLAN that goes. */
     bool queued;         /* An apply was sent, so the findings describe what came before it. */
 };
 
@@ -136,19 +137,21 @@ read_all(struct transaction *self, const GPtrArray *ports, GError **error)
     return g_steal_pointer(&tree);
 }
 
+static json_t *
+objects_of_kind(const json_t *root, const char *kind)
+{
+    return json_at(root, g_str_equal(kind, "vrf") ? "vrf" : VLAN_BRIDGE "/vlan");
+}
+
 static void
-note_dropped_vrfs(struct transaction *self, const struct patch *patch)
+note_dropped(struct transaction *self, const struct patch *patch, const char *kind)
 {
     const char *name = NULL;
     json_t *value = NULL;
 
-    FOR_EACH (struct finding, finding, self->dropping) {
-        g_ptr_array_remove(self->leaf->report, finding);
-    }
-    g_ptr_array_set_size(self->dropping, 0);
-    json_object_foreach (json_at(patch->nulls, "vrf"), name, value) {
+    json_object_foreach (objects_of_kind(patch->nulls, kind), name, value) {
         const struct port *first = self->leaf->ports->pdata[0];
-        g_autofree char *device = g_strdup_printf("%s vrf %s", self->leaf->address, name);
+        g_autofree char *device = g_strdup_printf("%s %s %s", self->leaf->address, kind, name);
         struct finding *finding = report_add(self->leaf->report, ETHERNET_PLANE,
                                              first->target->snapshot->host, NULL, device);
 
@@ -173,7 +176,7 @@ plan(struct transaction *self, const struct tree *tree)
         /* A leaf in maintenance keeps even its unused VRFs. */
         tenants = port->want->hold == HOLD_MAINTENANCE ? tenants : port->target->snapshot->tenants;
         port_judge(port, tree, self->fragment, port->finding);
-        port->want->settled = port_is_settled(port->finding);
+        port->want->settled = finding_is_settled(port->finding);
         if (port->finding->outcome == OUTCOME_PLANNED && (port->target->may_write || !self->lock)) {
             g_ptr_array_add(self->changing, port);
         } else if (port->want->intent == INTENT_ATTACH && !port->want->settled) {
@@ -184,7 +187,12 @@ plan(struct transaction *self, const struct tree *tree)
 
     struct patch *patch = patch_new(tree, self->changing, tenants, self->fragment);
 
-    note_dropped_vrfs(self, patch);
+    FOR_EACH (struct finding, finding, self->dropping) {
+        g_ptr_array_remove(self->leaf->report, finding);
+    }
+    g_ptr_array_set_size(self->dropping, 0);
+    note_dropped(self, patch, "vrf");
+    note_dropped(self, patch, "vlan");
     return patch;
 }
 
@@ -263,7 +271,7 @@ read_back(struct transaction *self, GError **error)
         struct finding *now = report_add(scratch, NULL, NULL, NULL, NULL);
 
         port_judge(port, tree, self->fragment, now);
-        port->want->settled = port_is_settled(now);
+        port->want->settled = finding_is_settled(now);
         if (port->want->settled) {
             port->finding->outcome = OUTCOME_DONE;
         } else {
@@ -275,7 +283,9 @@ read_back(struct transaction *self, GError **error)
         }
     }
     FOR_EACH (struct finding, finding, self->dropping) {
-        if (tree_vrf(tree, strrchr(finding->device, ' ') + 1)) {
+        g_auto(GStrv) words = g_strsplit(finding->device, " ", 3);
+
+        if (json_object_get(objects_of_kind(tree->root, words[1]), words[2])) {
             finding_fail(finding, "it is still there after the apply; look at the leaf's syslog");
         } else {
             finding->outcome = OUTCOME_DONE;

@@ -1,10 +1,11 @@
 #include "ethernet/patch.h"
 
+#include "ethernet/vlan.h"
 #include "ethernet/vrf.h"
 #include "util/each.h"
 
-static void
-put_for_port(json_t *root, const char *port, const char *path, json_t *value)
+void
+patch_put_for_port(json_t *root, const char *port, const char *path, json_t *value)
 {
     g_autofree char *full = g_strjoin("/", "interface", port, path, NULL);
 
@@ -30,21 +31,28 @@ set_port(struct patch *patch, const struct tree *tree, const char *port, const c
     /* These are sets, which a new member would join. */
     for (size_t i = 0; i < G_N_ELEMENTS(sets); i++) {
         if (json_object_size(json_at(tree_interface(tree, port), sets[i]))) {
-            put_for_port(patch->nulls, port, sets[i], json_null());
+            patch_put_for_port(patch->nulls, port, sets[i], json_null());
         }
     }
-    put_for_port(patch->values, port, schema->port_vrf, json_string(vrf));
-    put_for_port(patch->values, port, "link/state", json_pack("{s:{}}", address ? "up" : "down"));
+    patch_put_for_port(patch->values, port, schema->port_vrf, json_string(vrf));
+    patch_put_for_port(patch->values, port, "link/state",
+                       json_pack("{s:{}}", address ? "up" : "down"));
     if (address) {
-        put_for_port(patch->values, port, schema->port_address, json_pack("{s:{}}", address));
+        patch_put_for_port(patch->values, port, schema->port_address, json_pack("{s:{}}", address));
     }
 }
 
 static void
-add_port(struct patch *patch, const struct tree *tree, const struct want *want,
+add_port(struct patch *patch, const struct tree *tree, const struct port *port,
          const json_t *fragment)
 {
-    if (want->intent == INTENT_PARK) {
+    const struct want *want = port->want;
+    bool routed = want->wire->role == ROLE_EAST_WEST;
+
+    if (!routed && vlan_add_port(patch, tree, port)) {
+        return;
+    }
+    if (!routed || want->intent == INTENT_PARK) {
         set_port(patch, tree, want->wire->port, PARKING_VRF, NULL);
         if (!tree_vrf(tree, PARKING_VRF)) {
             put_vrf(patch->values, PARKING_VRF, json_pack("{s:s}", "table", "auto"));
@@ -113,7 +121,10 @@ patch_new(const struct tree *tree, const GPtrArray *ports, const GPtrArray *tena
 
     *patch = (struct patch){json_object(), json_object()};
     FOR_EACH (struct port, port, ports) {
-        add_port(patch, tree, port->want, fragment);
+        add_port(patch, tree, port, fragment);
+    }
+    if (tenants) {
+        vlan_drop_unused(patch, tree, ports);
     }
     drop_unused_vrfs(patch, tree, ports, tenants);
     return patch;

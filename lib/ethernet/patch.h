@@ -17,4 +17,7 @@ struct patch *patch_new(const struct tree *tree, const GPtrArray *ports, const G
 void patch_free(struct patch *patch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(patch_t, patch_free)
 
+/* Sets a member below an interface in one of the two.  Takes 'value'. */
+void patch_put_for_port(json_t *root, const char *port, const char *path, json_t *value);
+
 bool patch_is_empty(const struct patch *patch);

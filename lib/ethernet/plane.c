@@ -70,7 +70,8 @@ converge(const struct plane_run *run, GPtrArray *report)
 
     FOR_EACH (struct target, target, run->targets) {
         FOR_EACH (struct want, want, target->wants) {
-            if (want->kind != DEVICE_NIC || !want->in_scope) {
+            if (want->kind != DEVICE_NIC || !want->in_scope ||
+                want->wire->role == ROLE_INFINIBAND) {
                 continue;
             }
             /* Parking needs no fragment, so a broken one must not keep a port open. */

@@ -1,5 +1,6 @@
 #include "ethernet/port.h"
 
+#include "ethernet/vlan.h"
 #include "ethernet/vrf.h"
 #include "util/text.h"
 
@@ -40,7 +41,7 @@ read_setting(const struct tree *tree, const struct wire *wire)
         .vrf = tree_vrf_of(tree, interface),
         .vni = vrf_tenant_vni(tree, tree_vrf_of(tree, interface)),
         .addresses = g_string_free(list, FALSE),
-        .has_wired_address = json_object_get(addresses, wire->gateway) != NULL,
+        .has_wired_address = wire->gateway && json_object_get(addresses, wire->gateway) != NULL,
         .address_count = json_object_size(addresses),
         .up = interface && !json_at(interface, "link/state/down"),
     };
@@ -80,8 +81,9 @@ role_in_other_interface(const struct tree *tree, const char *port)
 
 /* What shows that the port is not ours to change, or NULL. */
 static char *
-foreign_use(const struct tree *tree, const char *port, const struct setting *setting)
+foreign_use(const struct tree *tree, const struct wire *wire, const struct setting *setting)
 {
+    const char *port = wire->port;
     json_t *interface = tree_interface(tree, port);
     json_t *breakout = json_at(interface, "link/breakout");
     bool tenant_vrf = setting->vni != 0;
@@ -89,7 +91,7 @@ foreign_use(const struct tree *tree, const char *port, const struct setting *set
     if (json_object_size(breakout) && !json_object_get(breakout, "1x")) {
         return g_strdup("is broken out or disabled");
     }
-    if (json_object_size(json_at(interface, "bridge/domain"))) {
+    if (wire->role == ROLE_EAST_WEST && json_object_size(json_at(interface, "bridge/domain"))) {
         return g_strdup("is a bridge port");
     }
     if (!tenant_vrf && !g_str_equal(setting->vrf, PARKING_VRF) &&
@@ -103,6 +105,14 @@ foreign_use(const struct tree *tree, const char *port, const struct setting *set
                                setting->addresses);
     }
     return role_in_other_interface(tree, port);
+}
+
+char *
+port_routed_use(const struct tree *tree, const struct wire *wire)
+{
+    g_auto(setting_t) setting = read_setting(tree, wire);
+
+    return foreign_use(tree, wire, &setting);
 }
 
 static const char *
@@ -129,6 +139,27 @@ runs_as_set(const json_t *live, const struct setting *setting)
 
     return g_str_equal(live_vrf(live), setting->vrf) &&
            (!admin || g_str_equal(admin, "up") == setting->up);
+}
+
+void
+port_judge_live(const struct port *port, const struct tree *tree, bool attached,
+                struct finding *finding)
+{
+    g_auto(setting_t) setting = read_setting(tree, port->want->wire);
+    const char *vrf = live_vrf(port->live);
+
+    /* A bridge port's parent is its bridge. */
+    setting.vrf =
+        g_str_equal(vrf, "br_default") && g_str_equal(setting.vrf, "default") ? vrf : setting.vrf;
+    if (!runs_as_set(port->live, &setting)) {
+        finding_judge(
+            finding, attached && g_str_equal(vrf, setting.vrf) ? VERDICT_MISSING : VERDICT_LEAK,
+            "the leaf does not run its applied configuration (the port is in VRF %s); look at its syslog",
+            vrf);
+    } else if (attached &&
+               !g_str_equal(live_text(port->live, "link/oper-status", "link/state", "up"), "up")) {
+        finding_judge(finding, VERDICT_DOWN, "no link; check the cable and the guest's driver");
+    }
 }
 
 static void
@@ -178,28 +209,42 @@ judge_attach(const struct port *port, const struct tree *tree, const json_t *fra
     } else if (!tree_contains(tree_vrf(tree, vrf), definition)) {
         finding_judge(finding, VERDICT_MISSING, "VRF %s lacks part of its configuration", vrf);
         plan_change(finding, VERDICT_MISSING);
-    } else if (!runs_as_set(port->live, setting)) {
-        finding_judge(
-            finding, g_str_equal(live_vrf(port->live), vrf) ? VERDICT_MISSING : VERDICT_LEAK,
-            "the leaf does not run its applied configuration (the port is in VRF %s); look at its syslog",
-            live_vrf(port->live));
-    } else if (!g_str_equal(live_text(port->live, "link/oper-status", "link/state", "up"), "up")) {
-        finding_judge(finding, VERDICT_DOWN, "no link; check the cable and the guest's driver");
+    } else {
+        port_judge_live(port, tree, true, finding);
     }
 }
 
 static void
-judge_park(const struct port *port, const struct setting *setting, struct finding *finding)
+judge_park(const struct port *port, const struct tree *tree, const struct setting *setting,
+           struct finding *finding)
 {
     if (!g_str_equal(finding->found, finding->wanted)) {
         plan_change(finding, setting->up && !g_str_equal(setting->vrf, PARKING_VRF)
                                  ? VERDICT_LEAK
                                  : VERDICT_DRIFT);
-    } else if (!runs_as_set(port->live, setting)) {
-        finding_judge(
-            finding, VERDICT_LEAK,
-            "the leaf does not run its applied configuration (the port is in VRF %s); look at its syslog",
-            live_vrf(port->live));
+    } else {
+        port_judge_live(port, tree, false, finding);
+    }
+}
+
+static void
+judge_routed(const struct port *port, const struct tree *tree, const json_t *fragment,
+             const struct setting *setting, struct finding *finding)
+{
+    const struct want *want = port->want;
+    g_autofree char *use = foreign_use(tree, want->wire, setting);
+    g_autofree char *vrf = vrf_name(tree, want->vni);
+
+    finding->wanted = want->intent == INTENT_PARK ? describe(PARKING_VRF, "", false)
+                                                  : describe(vrf, want->wire->gateway, true);
+    if (use) {
+        judge_foreign(port, setting, use, finding);
+    } else if (!port->live) {
+        finding_judge(finding, VERDICT_MISSING, NO_SUCH_PORT);
+    } else if (want->intent == INTENT_ATTACH) {
+        judge_attach(port, tree, fragment, setting, finding);
+    } else {
+        judge_park(port, tree, setting, finding);
     }
 }
 
@@ -209,39 +254,19 @@ port_judge(const struct port *port, const struct tree *tree, const json_t *fragm
 {
     const struct want *want = port->want;
     g_auto(setting_t) setting = read_setting(tree, want->wire);
-    g_autofree char *use = foreign_use(tree, want->wire->port, &setting);
-    g_autofree char *vrf = vrf_name(tree, want->vni);
-
     g_clear_pointer(&finding->wanted, g_free);
     g_clear_pointer(&finding->detail, g_free);
     g_free(finding->found);
     finding->found = describe(setting.vrf, setting.addresses, setting.up);
-    finding->found_vni = setting.up ? setting.vni : 0;
-    finding->verdict = VERDICT_OK;
+    finding->found_network = setting.up ? setting.vni : 0;
+    finding->verdict = want->intent == INTENT_LEAVE ? VERDICT_BUSY : VERDICT_OK;
     finding->outcome = OUTCOME_NONE;
-    if (want->intent == INTENT_LEAVE) {
-        finding->verdict = VERDICT_BUSY;
-        return;
-    }
-    finding->wanted = want->intent == INTENT_PARK ? describe(PARKING_VRF, "", false)
-                                                  : describe(vrf, want->wire->gateway, true);
-    if (use) {
-        judge_foreign(port, &setting, use, finding);
-    } else if (!port->live) {
-        finding_judge(finding, VERDICT_MISSING,
-                      "the leaf has no such port; correct SPX_LEAF_PORT in the host's wiring");
-    } else if (want->intent == INTENT_ATTACH) {
-        judge_attach(port, tree, fragment, &setting, finding);
-    } else {
-        judge_park(port, &setting, finding);
+    if (want->wire->role != ROLE_EAST_WEST) {
+        vlan_judge(port, tree, finding);
+    } else if (want->intent != INTENT_LEAVE) {
+        judge_routed(port, tree, fragment, &setting, finding);
     }
     finding->new_holder = want->new_holder && want->intent == INTENT_ATTACH &&
-                          want->hold == HOLD_NONE && port_is_settled(finding);
+                          want->hold == HOLD_NONE && finding_is_settled(finding);
     finding_hold(finding, want->hold);
-}
-
-bool
-port_is_settled(const struct finding *finding)
-{
-    return finding->verdict == VERDICT_OK || finding->verdict == VERDICT_DOWN;
 }

@@ -16,5 +16,11 @@ struct port {
 void port_judge(const struct port *port, const struct tree *tree, const json_t *fragment,
                 struct finding *finding);
 
-/* Whether that finding shows the port as it is meant to be. */
-bool port_is_settled(const struct finding *finding);
+#define NO_SUCH_PORT "the leaf has no such port; correct SPX_LEAF_PORT in the host's wiring"
+
+/* What, other than a bridge, shows that the port is not ours to change; or NULL. */
+char *port_routed_use(const struct tree *tree, const struct wire *wire);
+
+/* For a port that is set as it should be: whether it runs so, and has a link if 'attached'. */
+void port_judge_live(const struct port *port, const struct tree *tree, bool attached,
+                     struct finding *finding);

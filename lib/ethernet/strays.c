@@ -1,5 +1,6 @@
 #include "ethernet/strays.h"
 
+#include "ethernet/vlan.h"
 #include "ethernet/vrf.h"
 #include "util/text.h"
 
@@ -11,6 +12,28 @@ add_finding(const struct leaf *leaf, const char *kind, const char *name, const c
 
     finding->found = g_strdup(found);
     return finding;
+}
+
+/* The way out of a tenant's VLAN is such a port, so this is no leak. */
+static void
+report_vlans(const struct leaf *leaf, const struct tree *tree, const char *name,
+             const json_t *interface)
+{
+    g_autoptr(GHashTable) ids = vlan_ids_of(interface);
+    g_autoptr(GList) list = g_hash_table_get_keys(ids);
+    g_autoptr(GString) tenants = g_string_new(NULL);
+
+    for (const GList *id = list; id; id = id->next) {
+        const struct tenant *tenant = vlan_tenant(tree, GPOINTER_TO_INT(id->data));
+
+        if (tenant) {
+            text_append_item(tenants, ", ", tenant->name);
+        }
+    }
+    if (tenants->len) {
+        finding_judge(add_finding(leaf, "", name, "bridged"), VERDICT_FOREIGN,
+                      "the operator's port is in the VLAN of %s", tenants->str);
+    }
 }
 
 void
@@ -31,10 +54,12 @@ strays_report(const struct leaf *leaf, const struct tree *tree, GHashTable *clou
             struct finding *finding = add_finding(leaf, "", name, vrf);
 
             finding->tenant = tenant ? g_strdup(tenant->name) : NULL;
-            finding->found_vni = vrf_tenant_vni(tree, vrf);
+            finding->found_network = vrf_tenant_vni(tree, vrf);
             finding_judge(
                 finding, VERDICT_LEAK,
                 "it is in a tenant's VRF, but no host is wired to it; take it out on the leaf");
+        } else if (!g_hash_table_contains(cloud_wiring, key)) {
+            report_vlans(leaf, tree, name, value);
         }
     }
     json_object_foreach (json_at(tree->root, "vrf"), name, value) {
@@ -50,7 +75,7 @@ strays_report(const struct leaf *leaf, const struct tree *tree, GHashTable *clou
             struct finding *finding = add_finding(leaf, "vrf ", name, found);
 
             finding->tenant = g_strdup(tenant->name);
-            finding->found_vni = number;
+            finding->found_network = number;
             finding_judge(
                 finding, VERDICT_LEAK,
                 "it has a tenant's VNI, and so joins that tenant's network; change its VNI on the leaf");

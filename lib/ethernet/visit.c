@@ -1,5 +1,8 @@
 #include "ethernet/visit.h"
 
+#include "util/each.h"
+#include "util/parallel.h"
+
 struct ssh_target
 visit_target(const struct settings *settings, const char *address)
 {
@@ -39,6 +42,43 @@ visit_leaf(const struct settings *settings, const char *address, GError **error)
         return NULL;
     }
     return g_steal_pointer(&visit);
+}
+
+struct reading {
+    const char *address;
+    struct tree *tree;
+    GError *error;
+};
+
+static void
+read_leaf(void *item, void *settings)
+{
+    struct reading *reading = item;
+    g_autoptr(visit_t) visit = visit_leaf(settings, reading->address, &reading->error);
+
+    reading->tree = visit ? g_steal_pointer(&visit->tree) : NULL;
+}
+
+GPtrArray *
+visit_trees(const struct settings *settings, const GPtrArray *addresses, GError **error)
+{
+    g_autoptr(GPtrArray) readings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func((GDestroyNotify)tree_free);
+    bool ok = true;
+
+    FOR_EACH (char, address, addresses) {
+        g_ptr_array_add(readings,
+                        g_memdup2(&(struct reading){.address = address}, sizeof(struct reading)));
+    }
+    parallel_each(readings, PARALLEL_CONNECTIONS, read_leaf, (void *)settings);
+    FOR_EACH (struct reading, reading, readings) {
+        g_ptr_array_add(trees, reading->tree);
+        if (reading->error) {
+            g_propagate_error(ok ? error : NULL, reading->error);
+            ok = false;
+        }
+    }
+    return ok ? g_steal_pointer(&trees) : NULL;
 }
 
 void

@@ -22,5 +22,8 @@ bool visit_read_tree(struct visit *visit, GError **error);
 /* Both of those. */
 struct visit *visit_leaf(const struct settings *settings, const char *address, GError **error);
 
+/* The struct tree of each of 'addresses', in order.  A leaf that cannot be read fails it all. */
+GPtrArray *visit_trees(const struct settings *settings, const GPtrArray *addresses, GError **error);
+
 void visit_end(struct visit *visit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(visit_t, visit_end)

@@ -12,6 +12,7 @@ struct situation {
     const struct grant *grant;
     const struct vm *vm;    /* The claimant that counts, if any. */
     const struct vm *rival; /* Another claimant, if any. */
+    const struct tenant *assignee;
 };
 
 static void
@@ -121,11 +122,83 @@ check_sole_holder(const struct situation *at, GError **error)
 }
 
 static void
-attach(struct want *want, const char *tenant, int vni)
+attach(const struct situation *at, const char *tenant, int vni)
 {
-    want->intent = INTENT_ATTACH;
-    want->tenant = g_strdup(tenant);
-    want->vni = vni;
+    at->want->intent = INTENT_ATTACH;
+    at->want->tenant = g_strdup(tenant);
+    at->want->vni = vni;
+    at->want->network = tenants_find_name(at->snapshot->tenants, tenant);
+}
+
+static bool
+check_plane(const struct tenant *tenant, const struct wire *wire, GError **error)
+{
+    int number = wire->role == ROLE_EAST_WEST    ? tenant->vni
+                 : wire->role == ROLE_INFINIBAND ? tenant->pkey
+                                                 : tenant->vlan;
+
+    if (number == PKEY_PENDING) {
+        return fail(
+            error, ERROR_FAILED,
+            "tenant %s has no PKey yet; an operator runs 'onefabric sync' once the fabric answers",
+            tenant->name);
+    }
+    return number ||
+           fail(
+               error, ERROR_FAILED,
+               "tenant %s has no network for %s ports; an operator adds one with 'onefabric tenant update'",
+               tenant->name, role_names[wire->role]);
+}
+
+/* The owner reads this, so it does not say whose the device is. */
+static bool
+check_assignment(const struct situation *at, const struct tenant *tenant, GError **error)
+{
+    return !at->assignee || (tenant ? tenant == at->assignee : tenant_owns(at->assignee, at->vm)) ||
+           fail(error, ERROR_FAILED,
+                "it is assigned to another tenant; use another device or host");
+}
+
+static bool
+check_active(const struct situation *at, const struct tenant *tenant, GError **error)
+{
+    return !tenant || tenant->state == TENANT_ACTIVE || !is_event(at, EVENT_START, at->vm->id) ||
+           fail(error, ERROR_FAILED, "tenant %s is %s; ask an operator", tenant->name,
+                tenant_state_names[tenant->state]);
+}
+
+static const struct tenant *
+entitled_tenant(const struct situation *at, GError **error)
+{
+    const struct tenant *tenant =
+        tenant_of_vm(at->vm, at->snapshot->vnets, at->snapshot->tenants, error);
+
+    return tenant && check_assignment(at, tenant, error) &&
+                   check_plane(tenant, at->want->wire, error) && check_active(at, tenant, error)
+               ? tenant
+               : NULL;
+}
+
+static void
+keep_grant(const struct situation *at, const struct tenant *tenant, const GError *cause)
+{
+    struct want *want = at->want;
+    bool by_vni = want->wire->role == ROLE_EAST_WEST;
+
+    attach(at, at->grant->tenant, by_vni || !tenant ? at->grant->vni : tenant->vni);
+    if (error_is(cause, ERROR_UNKNOWN)) {
+        want->objection = g_error_copy(cause);
+    } else if (!tenant || (by_vni ? tenant->vni != want->vni : tenant != want->network)) {
+        g_autofree char *kept =
+            by_vni ? g_strdup_printf("VNI %d", want->vni) : g_strdup("its network");
+
+        error_set(
+            &want->objection, ERROR_FAILED,
+            "its owner, NICs or vNet changed since it started; it keeps %s until it is powered off",
+            kept);
+    }
+    want->hold = want->objection ? HOLD_UNGRANTED : HOLD_NONE;
+    want->intent = by_vni || want->network ? INTENT_ATTACH : INTENT_LEAVE;
 }
 
 static void
@@ -135,22 +208,12 @@ decide_tenant(const struct situation *at)
     bool runs = vm_phase(at->vm) == PHASE_RUNNING || runs_with_device(at, at->vm->id);
     bool granted = runs && at->grant && at->grant->vm_id == at->vm->id;
     g_autoptr(GError) cause = NULL;
-    const struct tenant *tenant =
-        tenant_of_vm(at->vm, at->snapshot->vnets, at->snapshot->tenants, &cause);
+    const struct tenant *tenant = entitled_tenant(at, &cause);
 
     if (granted) {
-        attach(want, at->grant->tenant, at->grant->vni);
-        if (error_is(cause, ERROR_UNKNOWN)) {
-            want->objection = g_steal_pointer(&cause);
-        } else if (!tenant || tenant->vni != want->vni) {
-            error_set(
-                &want->objection, ERROR_FAILED,
-                "its owner, NICs or vNet changed since it started; it keeps VNI %d until it is powered off",
-                want->vni);
-        }
-        want->hold = want->objection ? HOLD_UNGRANTED : HOLD_NONE;
+        keep_grant(at, tenant, cause);
     } else if (tenant) {
-        attach(want, tenant->name, tenant->vni);
+        attach(at, tenant->name, tenant->vni);
         want->new_holder = !at->grant || at->grant->vm_id != at->vm->id;
     } else {
         /* With a grant to someone else, the VM got in past every hook.  With none at all, it may
@@ -159,6 +222,11 @@ decide_tenant(const struct situation *at)
             want->intent = INTENT_PARK;
         }
         want->objection = g_steal_pointer(&cause);
+    }
+    if (want->network && want->network->state == TENANT_SUSPENDED) {
+        want->intent = INTENT_PARK;
+        want->hold = HOLD_NONE;
+        want->new_holder = false;
     }
 }
 
@@ -170,8 +238,30 @@ decide_attach(const struct situation *at)
     }
     if (at->want->kind == DEVICE_NIC) {
         decide_tenant(at);
-    } else {
-        attach(at->want, NULL, 0);
+    } else if (check_assignment(at, NULL, &at->want->objection) &&
+               check_active(at,
+                            tenant_of_vm(at->vm, at->snapshot->vnets, at->snapshot->tenants, NULL),
+                            &at->want->objection)) {
+        attach(at, NULL, 0);
+    }
+}
+
+/* A bare-metal port or a trunk follows its assignment, with no VM behind it. */
+static void
+decide_standing(const struct situation *at)
+{
+    const struct tenant *tenant = at->assignee;
+    struct want *want = at->want;
+
+    if (tenant && tenant_is_served(tenant) && check_plane(tenant, want->wire, NULL)) {
+        attach(at, tenant->name, tenant->vni);
+    } else if (!tenant && !at->snapshot->host->bare_metal) {
+        attach(at, NULL, 0);
+    } else if (at->snapshot->tenants->len) {
+        /* No tenant at all may be a fault in what oned says, and is no reason to cut a server. */
+        want->intent = INTENT_PARK;
+        want->tenant = tenant ? g_strdup(tenant->name) : NULL;
+        want->network = tenant;
     }
 }
 
@@ -232,7 +322,9 @@ decide(const struct situation *at)
             ? tenant_of_vm(at->vm, snapshot->vnets, snapshot->tenants, NULL)
             : NULL;
 
-    if (at->vm) {
+    if (at->want->wire && (snapshot->host->bare_metal || at->want->wire->role == ROLE_TRUNK)) {
+        decide_standing(at);
+    } else if (at->vm) {
         decide_claimed(at);
     } else {
         decide_unclaimed(at);
@@ -317,14 +409,31 @@ classify(const struct situation *at, const char *fabric_nics)
                   wire->problem, snapshot->host->id);
         return true;
     }
+    if (wire && wire->role == ROLE_TRUNK && at->vm) {
+        error_set(&want->objection, ERROR_FAILED,
+                  "it is the host's trunk, which carries all tenants' VLANs; detach it");
+        return true;
+    }
     if (wire) {
         want->kind = DEVICE_NIC;
         want->wire = wire;
         return true;
     }
-    if (pci_is_gpu(id)) {
+    if (pci_is_gpu(id) && snapshot->facts->has_nvswitch) {
         want->kind = DEVICE_GPU;
-        return snapshot->facts->has_nvswitch;
+        return true;
+    }
+    if (at->vm && !check_assignment(at, NULL, &want->objection)) {
+        return true;
+    }
+    if (pci_is_gpu(id)) {
+        return false;
+    }
+    if (pci_is_infiniband(id) && snapshot->on_infiniband) {
+        error_set(
+            &want->objection, ERROR_FAILED,
+            "it is an InfiniBand function without wiring; SR-IOV functions cannot be isolated, and 'onefabric wiring discover' records a whole port");
+        return at->vm != NULL;
     }
     error_set(&want->objection, ERROR_FAILED,
               "it is a fabric NIC without wiring; add its SPX_NIC row with 'onehost update %d'",
@@ -371,6 +480,7 @@ desired_compute(const struct snapshot *snapshot, struct trigger trigger, const c
             .booked_id = listed ? listed->vm_id : -1,
             .domain = facts_domain_with(snapshot->facts, *address),
             .grant = facts_grant(snapshot->facts, *address),
+            .assignee = tenants_find_assignee(snapshot->tenants, snapshot->host->id, *address),
         };
 
         want->address = *address;

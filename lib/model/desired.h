@@ -43,10 +43,12 @@ struct want {
     enum intent intent;
     enum hold hold;
     bool in_scope;
-    bool new_holder;   /* To be attached for a VM that the host's grants do not yet name. */
-    int vm_id;         /* The holder; for INTENT_PARK the last one; or -1. */
-    char *tenant;      /* Likewise.  GPUs need none. */
-    int vni;           /* INTENT_ATTACH of a NIC. */
+    bool new_holder; /* To be attached for a VM that the host's grants do not yet name. */
+    int vm_id;       /* The holder; for INTENT_PARK the last one; or -1. */
+    char *tenant;    /* Likewise.  GPUs need none. */
+    int vni;         /* INTENT_ATTACH of a NIC. */
+    const struct tenant
+        *network;      /* Likewise, if it still exists.  A trunk without one serves all. */
     GError *objection; /* Why the holder is not entitled, or why that is unknown. */
 
     /* Set by the plane. */

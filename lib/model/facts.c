@@ -175,13 +175,13 @@ facts_read_grants(struct facts *facts, const json_t *grants, GError **error)
     json_object_foreach ((json_t *)grants, key, grant) {
         pci_address_t address = 0;
         int vm_id = json_int_at(grant, "vm", -1);
-        int vni = json_int_at(grant, "vni", 0);
+        int vni = json_int_at(grant, "vni", -1);
         const char *tenant = json_text_at(grant, "tenant");
 
-        if (!pci_parse(key, &address) || (vm_id >= 0 && (vni <= 0 || !tenant))) {
+        if (!pci_parse(key, &address) || (vm_id >= 0 && (vni < 0 || !tenant))) {
             return fail(error, ERROR_UNKNOWN, "the grant of '%.40s' is malformed", key);
         }
-        facts_set_grant(facts, address, vm_id, vni, tenant);
+        facts_set_grant(facts, address, vm_id, MAX(vni, 0), tenant);
     }
     return json_is_object(grants) || fail(error, ERROR_UNKNOWN, "the grants are missing");
 }

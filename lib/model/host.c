@@ -31,6 +31,7 @@ host_free(void *pointer)
 
     if (host) {
         g_free(host->name);
+        g_free(host->cluster);
         g_free(host->pci_filter);
         g_free(host->former_pci_filter);
         g_free(host->reported.hostname);
@@ -55,8 +56,9 @@ hosts_wiring(const GPtrArray *hosts)
 
     FOR_EACH (struct host, host, hosts) {
         FOR_EACH (struct wire, wire, host->wires) {
-            if (wire->port) {
-                char *key = wiring_port_key(wire->leaf, wire->port);
+            char *key = wire_key(wire);
+
+            if (key) {
                 int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, key));
 
                 g_hash_table_insert(counts, key, GINT_TO_POINTER(count + 1));
@@ -93,10 +95,11 @@ void
 host_blame_shared_ports(struct host *host, GHashTable *cloud_wiring)
 {
     FOR_EACH (struct wire, wire, host->wires) {
-        g_autofree char *key = wire->port ? wiring_port_key(wire->leaf, wire->port) : NULL;
+        g_autofree char *key = wire_key(wire);
 
         if (key && GPOINTER_TO_INT(g_hash_table_lookup(cloud_wiring, key)) > 1) {
-            wire_blame(wire, "another host is wired to the same leaf port");
+            wire_blame(wire, wire->guid ? "another host has the same GUID"
+                                        : "another host is wired to the same leaf port");
         }
     }
 }

@@ -1,4 +1,4 @@
-/* A hypervisor as oned describes it. */
+/* A hypervisor, or a bare-metal server, as oned describes it. */
 #pragma once
 
 #include "model/wiring.h"
@@ -36,6 +36,8 @@ struct host {
     int id;
     char *name;
     int cluster_id;
+    char *cluster;
+    bool bare_metal; /* It runs no VM and nothing of ours, and its mode is reported.mode. */
     bool offline;
     bool stale; /* Nothing is heard from it, so 'reported' is old. */
     struct reported reported;
@@ -53,7 +55,7 @@ struct host *host_new(int id, const char *name);
 void host_free(void *host);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(host_t, host_free)
 
-/* Maps wiring_port_key() of each port that 'hosts' are wired to, to how many are. */
+/* Maps wire_key() of each port that 'hosts' are wired to, to how many are. */
 GHashTable *hosts_wiring(const GPtrArray *hosts);
 
 /* The address of each leaf that they are wired to, in order.  The texts are copies. */

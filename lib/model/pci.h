@@ -43,6 +43,7 @@ struct pci_id {
 };
 
 bool pci_is_gpu(struct pci_id id);
+bool pci_is_infiniband(struct pci_id id);
 bool pci_is_nvswitch(struct pci_id id);
 
 /* Whether this is a GPU of a board whose NVSwitches are not on the PCI bus (B200, B300). */

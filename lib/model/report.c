@@ -44,7 +44,9 @@ report_add(GPtrArray *report, const char *plane, const struct host *host, const 
         .tenant = want ? g_strdup(want->tenant) : NULL,
         .has_address = want && want->kind != DEVICE_GPU,
         .address = want ? want->address : 0,
-        .wanted_vni = want && want->intent == INTENT_ATTACH ? want->vni : 0,
+        .wanted_network = !want || want->intent != INTENT_ATTACH ? 0
+                          : want->vni || !want->network          ? want->vni
+                                                                 : tenant_network(want->network),
     };
     g_ptr_array_add(report, finding);
     return finding;
@@ -105,6 +107,21 @@ finding_judge(struct finding *finding, enum verdict verdict, const char *format,
     finding->verdict = verdict;
     g_free(finding->detail);
     finding->detail = text_one_line(detail);
+}
+
+void
+finding_found_in(struct finding *finding, const struct tenant *tenant)
+{
+    /* Of several, the one where it does not belong matters. */
+    if (tenant && (!finding->found_network || tenant_network(tenant) != finding->wanted_network)) {
+        finding->found_network = tenant_network(tenant);
+    }
+}
+
+bool
+finding_is_settled(const struct finding *finding)
+{
+    return finding->verdict == VERDICT_OK || finding->verdict == VERDICT_DOWN;
 }
 
 void

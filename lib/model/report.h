@@ -5,6 +5,7 @@
 
 #define NVSWITCH_PLANE "nvswitch"
 #define ETHERNET_PLANE "ethernet"
+#define INFINIBAND_PLANE "infiniband"
 
 enum verdict {
     VERDICT_OK,
@@ -42,10 +43,11 @@ struct finding {
 
     bool has_address; /* Whether it is about one PCI device. */
     pci_address_t address;
-    int found_vni; /* The tenant's network that the device is really in, or 0. */
-    int wanted_vni;
+    int found_network; /* The tenant_network() that the device is really in, or 0. */
+    int wanted_network;
     bool new_holder; /* It is as it should be, but the host's grants do not yet name this VM. */
     bool observed;   /* Its host does not enforce. */
+    bool can_wait;   /* Its fabric is away, and set not to hold up changes of tenants. */
 };
 
 /* A report is a GPtrArray of findings. */
@@ -61,6 +63,12 @@ enum exit_status report_status(const GPtrArray *report);
 
 void finding_judge(struct finding *finding, enum verdict verdict, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/* Notes that the device is in a network of 'tenant', unless that is NULL. */
+void finding_found_in(struct finding *finding, const struct tenant *tenant);
+
+/* Whether it shows the device as it is meant to be. */
+bool finding_is_settled(const struct finding *finding);
 
 /* A planned change failed; with none planned, the device's state is unknown. */
 void finding_fail(struct finding *finding, const char *cause);

@@ -3,12 +3,67 @@
 #include "util/each.h"
 #include "util/text.h"
 
-void
-tenant_free(void *tenant)
+const char *const tenant_state_names[] = {"active", "suspended", "creating", "deleting", NULL};
+
+struct tenant *
+tenant_copy(const struct tenant *tenant)
 {
-    g_free(((struct tenant *)tenant)->name);
-    g_strfreev(((struct tenant *)tenant)->vrfs);
+    struct tenant *copy = g_memdup2(tenant, sizeof *tenant);
+
+    copy->name = g_strdup(tenant->name);
+    copy->vrfs = g_strdupv(tenant->vrfs);
+    copy->assignments = tenant->assignments ? g_array_copy(tenant->assignments) : NULL;
+    return copy;
+}
+
+void
+tenant_free(void *pointer)
+{
+    struct tenant *tenant = pointer;
+
+    g_free(tenant->name);
+    g_strfreev(tenant->vrfs);
+    g_clear_pointer(&tenant->assignments, g_array_unref);
     g_free(tenant);
+}
+
+bool
+tenant_is_served(const struct tenant *tenant)
+{
+    return tenant->state == TENANT_ACTIVE || tenant->state == TENANT_CREATING;
+}
+
+int
+tenant_network(const struct tenant *tenant)
+{
+    return tenant->vni ? tenant->vni : -1 - tenant->id;
+}
+
+char *
+tenant_numbers(const struct tenant *tenant)
+{
+    GString *text = g_string_new(NULL);
+
+    if (tenant->vni) {
+        g_string_append_printf(text, ", VNI %d", tenant->vni);
+    }
+    if (tenant->pkey) {
+        g_string_append_printf(text, tenant->pkey > 0 ? ", PKey 0x%04x" : ", PKey pending",
+                               tenant->pkey);
+    }
+    if (tenant->vlan) {
+        g_string_append_printf(text, ", VLAN %d with VNI %d", tenant->vlan, tenant->l2vni);
+    }
+    return g_string_free(g_string_erase(text, 0, text->len ? 2 : 0), FALSE);
+}
+
+void
+tenant_assign(struct tenant *tenant, struct assignment assignment)
+{
+    if (!tenant->assignments) {
+        tenant->assignments = g_array_new(FALSE, FALSE, sizeof assignment);
+    }
+    g_array_append_val(tenant->assignments, assignment);
 }
 
 bool
@@ -69,8 +124,44 @@ const struct tenant *
 tenants_find_vni(const GPtrArray *tenants, int vni)
 {
     FOR_EACH (struct tenant, tenant, tenants) {
-        if (tenant->vni == vni) {
+        if (vni && tenant->vni == vni) {
             return tenant;
+        }
+    }
+    return NULL;
+}
+
+const struct tenant *
+tenants_find_pkey(const GPtrArray *tenants, int pkey)
+{
+    FOR_EACH (struct tenant, tenant, tenants) {
+        if (pkey > 0 && tenant->pkey == pkey) {
+            return tenant;
+        }
+    }
+    return NULL;
+}
+
+const struct tenant *
+tenants_find_name(const GPtrArray *tenants, const char *name)
+{
+    FOR_EACH (struct tenant, tenant, tenants) {
+        if (g_strcmp0(tenant->name, name) == 0) {
+            return tenant;
+        }
+    }
+    return NULL;
+}
+
+const struct tenant *
+tenants_find_assignee(const GPtrArray *tenants, int host_id, pci_address_t address)
+{
+    FOR_EACH (struct tenant, tenant, tenants) {
+        FOR_EACH_VALUE (struct assignment, assignment, tenant->assignments) {
+            if (assignment->host_id == host_id &&
+                (assignment->whole || assignment->address == address)) {
+                return tenant;
+            }
         }
     }
     return NULL;
@@ -87,8 +178,8 @@ has_lease(const struct vnet *vnet, const struct vm *vm)
     return false;
 }
 
-static bool
-owns(const struct tenant *tenant, const struct vm *vm)
+bool
+tenant_owns(const struct tenant *tenant, const struct vm *vm)
 {
     return tenant->uid >= 0 ? tenant->uid == vm->uid : tenant->gid == vm->gid;
 }
@@ -129,13 +220,13 @@ only_tenant(const struct vm *vm, const GPtrArray *tenants, GError **error)
     const struct tenant *found = NULL;
 
     FOR_EACH (struct tenant, tenant, tenants) {
-        if (owns(tenant, vm) && found) {
+        if (tenant_owns(tenant, vm) && found) {
             error_set(error, ERROR_FAILED,
                       "its owner has the tenants %s and %s; add a NIC on the vNet of one",
                       found->name, tenant->name);
             return NULL;
         }
-        found = owns(tenant, vm) ? tenant : found;
+        found = tenant_owns(tenant, vm) ? tenant : found;
     }
     if (!found) {
         error_set(
@@ -161,7 +252,7 @@ tenant_of_vm(const struct vm *vm, const GPtrArray *vnets, const GPtrArray *tenan
     const struct tenant *tenant = tenants_find_vni(tenants, vni);
 
     /* The owner reads this, so it does not say whose VNI it is. */
-    if (!tenant || !owns(tenant, vm)) {
+    if (!tenant || !tenant_owns(tenant, vm)) {
         error_set(
             error, ERROR_FAILED,
             "its vNet selects VNI %d, which was not given to its owner or group; use another vNet, or ask an operator for 'onefabric tenant create'",

@@ -4,7 +4,33 @@
 #include "model/vm.h"
 
 #define VNI_MAX 16777214
+#define VLAN_MAX 4094
+#define PKEY_PENDING (-1) /* To be chosen once every fabric answers. */
+#define TENANT_NAME_PATTERN "[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
 
+enum tenant_state {
+    TENANT_ACTIVE,
+    TENANT_SUSPENDED,
+    TENANT_CREATING,
+    TENANT_DELETING
+};
+
+/* What deleting the tenant does to its vNet follows from this. */
+enum vnet_origin {
+    VNET_FOUND,
+    VNET_MARKED,
+    VNET_MADE
+};
+
+extern const char *const tenant_state_names[];
+
+struct assignment {
+    int host_id;
+    bool whole; /* Else only: */
+    pci_address_t address;
+};
+
+/* A number is 0 on a plane where the tenant is not. */
 struct tenant {
     int id; /* Of its document. */
     char *name;
@@ -13,6 +39,16 @@ struct tenant {
     int vni;
     int vnet_id;
     char **vrfs; /* The names of the operator's VRFs that it has adopted, or NULL. */
+    int pkey;
+    bool limited;
+    bool not_index0;
+    int mtu; /* In kB, or 0 for the subnet manager's default. */
+    int vlan;
+    int l2vni;
+    enum vnet_origin vnet_origin;
+    enum tenant_state state;
+    bool pending;        /* The fabrics may not yet be as this says. */
+    GArray *assignments; /* struct assignment, or NULL. */
 };
 
 struct vnet {
@@ -20,12 +56,30 @@ struct vnet {
     char *name;
     int uid;
     char *vni;         /* SPX_VNI as written, or NULL. */
+    bool busy;         /* It is neither ready nor in error. */
+    int vlan;          /* VLAN_ID, or 0. */
+    int made_for;      /* The tenant's id that it claims, or -1. */
     GArray *lease_vms; /* int */
     char *unreadable;
 };
 typedef struct vnet vnet_t;
 
+typedef struct tenant tenant_t;
+
+struct tenant *tenant_copy(const struct tenant *tenant);
 void tenant_free(void *tenant);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tenant_t, tenant_free)
+
+/* Whether its networks are to exist. */
+bool tenant_is_served(const struct tenant *tenant);
+bool tenant_owns(const struct tenant *tenant, const struct vm *vm);
+
+/* Stands for all of its networks: its VNI, or without one a negative number. */
+int tenant_network(const struct tenant *tenant);
+
+/* "VNI 100000, PKey 0x0001, VLAN 100" */
+char *tenant_numbers(const struct tenant *tenant);
+void tenant_assign(struct tenant *tenant, struct assignment assignment);
 bool tenant_has_vrf(const struct tenant *tenant, const char *name);
 
 struct vnet *vnet_new(int id);
@@ -36,6 +90,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(vnet_t, vnet_free)
 bool vnet_vni(const struct vnet *vnet, int *vni, GError **error);
 struct vnet *vnets_find(const GPtrArray *vnets, int id);
 const struct tenant *tenants_find_vni(const GPtrArray *tenants, int vni);
+const struct tenant *tenants_find_pkey(const GPtrArray *tenants, int pkey);
+const struct tenant *tenants_find_name(const GPtrArray *tenants, const char *name);
+
+/* The tenant that was assigned this device, or its whole host. */
+const struct tenant *tenants_find_assignee(const GPtrArray *tenants, int host_id,
+                                           pci_address_t address);
 
 /* The tenant in whose network the VM's ports belong.  SPX_VNI on a vNet where the VM has a lease
  * selects one, which must be the owner's or the group's; else their only tenant is used.

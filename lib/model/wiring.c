@@ -5,6 +5,8 @@
 #include "util/each.h"
 #include "util/text.h"
 
+const char *const role_names[] = {"east-west", "access", "trunk", "infiniband"};
+
 static char *
 address_text(int family, const void *address)
 {
@@ -76,17 +78,19 @@ read_nic_ip(struct wire *wire, const char *nic_ip)
     return NULL;
 }
 
-struct wire *
-wire_new(pci_address_t address, const char *nic_ip, const char *leaf, const char *port)
+static struct wire *
+new_on_leaf(pci_address_t address, enum role role, const char *nic_ip, const char *leaf,
+            const char *port)
 {
     struct wire *wire = g_new0(struct wire, 1);
 
     wire->address = address;
+    wire->role = role;
     wire->problem = read_leaf(wire, leaf ? leaf : "");
     if (!wire->problem) {
         wire->problem = read_port(wire, port ? port : "");
     }
-    if (!wire->problem) {
+    if (!wire->problem && role == ROLE_EAST_WEST) {
         wire->problem = read_nic_ip(wire, nic_ip ? nic_ip : "");
     }
     wire->spelt.nic_ip = text_one_line(wire->nic_ip ? wire->nic_ip : nic_ip ? nic_ip : "");
@@ -95,10 +99,55 @@ wire_new(pci_address_t address, const char *nic_ip, const char *leaf, const char
     return wire;
 }
 
+struct wire *
+wire_new(pci_address_t address, const char *nic_ip, const char *leaf, const char *port)
+{
+    return new_on_leaf(address, ROLE_EAST_WEST, nic_ip, leaf, port);
+}
+
+struct wire *
+wire_new_north_south(pci_address_t address, const char *mode, const char *leaf, const char *port)
+{
+    struct wire *wire = new_on_leaf(
+        address, text_matches("(?i)trunk", mode) ? ROLE_TRUNK : ROLE_ACCESS, NULL, leaf, port);
+
+    if (!text_matches("(?i)access|trunk", mode)) {
+        wire_blame(wire, "the MODE of a north-south port must be access or trunk");
+    }
+    return wire;
+}
+
+struct wire *
+wire_new_infiniband(pci_address_t address, const char *guid, const char *peer)
+{
+    struct wire *wire = g_new(struct wire, 1);
+
+    *wire = (struct wire){
+        .address = address, .role = ROLE_INFINIBAND, .peer = peer ? text_one_line(peer) : NULL};
+    if (!guid_parse(guid, &wire->guid)) {
+        wire->guid = 0;
+        wire->problem =
+            g_strdup_printf("'%.60s' is not a port GUID like 0x0002c90300a00101", guid ? guid : "");
+    }
+    wire->spelt.guid = text_one_line(wire->guid ? guid_format(wire->guid).text : guid ? guid : "");
+    return wire;
+}
+
+char *
+wire_key(const struct wire *wire)
+{
+    return wire->guid   ? g_strdup(wire->spelt.guid)
+           : wire->port ? wiring_port_key(wire->leaf, wire->port)
+                        : NULL;
+}
+
 void
 wire_free(void *pointer)
 {
     struct wire *wire = pointer;
+
+    g_free(wire->peer);
+    g_free(wire->spelt.guid);
 
     g_free(wire->leaf);
     g_free(wire->port);
@@ -127,12 +176,15 @@ wiring_add(GPtrArray *wires, struct wire *wire)
         bool same_port = wire->port && g_strcmp0(other->port, wire->port) == 0 &&
                          g_strcmp0(other->leaf, wire->leaf) == 0;
         bool same_ip = wire->nic_ip && g_strcmp0(other->nic_ip, wire->nic_ip) == 0;
+        bool same_guid = wire->guid && wire->guid == other->guid;
         const char *problem = same_device ? "it has two different SPX_NIC rows"
+                              : same_guid ? "another device has the same GUID"
                               : same_port ? "another device is wired to the same leaf port"
                               : same_ip   ? "another device has the same SPX_NIC_IP"
                                           : NULL;
 
-        if (same_device && same_port && same_ip) {
+        if (same_device && other->role == wire->role &&
+            (same_guid || (same_port && (same_ip || wire->role != ROLE_EAST_WEST)))) {
             wire_free(wire);
             return;
         }

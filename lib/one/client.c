@@ -5,11 +5,11 @@
 #include <xmlrpc-c/base.h>
 
 #include "util/file.h"
+#include "util/http.h"
 #include "util/text.h"
 
 #define DEFAULT_ENDPOINT "http://localhost:2633/RPC2"
 #define DEFAULT_TIMEOUT 30
-#define MAX_REPLY_BYTES (256 << 20)
 #define CODE_AUTHENTICATION 256
 #define CODE_NO_SUCH_OBJECT 1024
 
@@ -80,16 +80,6 @@ read_conventions(struct one *one, GError **error)
                 timeout);
 }
 
-static size_t
-on_body(const char *data, size_t size, size_t count, void *body)
-{
-    if (((GString *)body)->len + size * count > MAX_REPLY_BYTES) {
-        return 0;
-    }
-    g_string_append_len(body, data, (gssize)(size * count));
-    return size * count;
-}
-
 struct one *
 one_open(int connect_timeout, GError **error)
 {
@@ -104,11 +94,8 @@ one_open(int connect_timeout, GError **error)
     one->curl = curl_easy_init();
     one->headers = curl_slist_append(curl_slist_append(NULL, "Content-Type: text/xml"), "Expect:");
     curl_easy_setopt(one->curl, CURLOPT_HTTPHEADER, one->headers);
-    curl_easy_setopt(one->curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(one->curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(one->curl, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(one->curl, CURLOPT_CONNECTTIMEOUT, (long)connect_timeout);
-    curl_easy_setopt(one->curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(one->curl, CURLOPT_SSL_VERIFYPEER, verify ? 1L : 0L);
     curl_easy_setopt(one->curl, CURLOPT_SSL_VERIFYHOST, verify ? 2L : 0L);
     if (environment("ONE_CERT_DIR")) {
@@ -199,20 +186,15 @@ post(struct one *one, const char *request, GError **error)
     g_autoptr(GString) body = g_string_new(NULL);
     deadline_t deadline = deadline_within(one_deadline(one), one->timeout);
 
-    curl_easy_setopt(one->curl, CURLOPT_URL, one->endpoint);
     curl_easy_setopt(one->curl, CURLOPT_POSTFIELDS, request);
-    curl_easy_setopt(one->curl, CURLOPT_WRITEDATA, body);
-    curl_easy_setopt(one->curl, CURLOPT_TIMEOUT_MS, (long)deadline_ms_left(deadline));
 
-    CURLcode result = curl_easy_perform(one->curl);
+    CURLcode result = http_perform(one->curl, one->endpoint, deadline, body);
 
     if (result != CURLE_OK) {
         error_set(
             error, ERROR_RETRY,
             "no answer from oned at %s (%s); check that it runs and that the endpoint is right",
-            one->endpoint,
-            result == CURLE_WRITE_ERROR ? "the reply is larger than the limit of 256 MiB"
-                                        : curl_easy_strerror(result));
+            one->endpoint, http_strerror(result));
         return NULL;
     }
     return g_string_free(g_steal_pointer(&body), FALSE);

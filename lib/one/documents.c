@@ -4,7 +4,7 @@
 #include "util/each.h"
 #include "util/text.h"
 
-#define FORMAT 1
+#define NEWEST_FORMAT 2
 
 static int
 compare_ids(const void *a, const void *b)
@@ -31,7 +31,8 @@ documents_read(struct one *one, enum document_type type, document_parser *parse,
     }
     g_ptr_array_sort(nodes, compare_ids);
     FOR_EACH (xmlNode, node, nodes) {
-        bool known = xml_int(node, "TEMPLATE/ONEFABRIC_FORMAT", 0) == FORMAT;
+        int format = xml_int(node, "TEMPLATE/ONEFABRIC_FORMAT", 0);
+        bool known = format >= 1 && format <= (type == DOCUMENT_MAINTENANCE ? 1 : NEWEST_FORMAT);
         void *object = known ? parse(node) : NULL;
 
         if (!object) {
@@ -47,7 +48,8 @@ documents_read(struct one *one, enum document_type type, document_parser *parse,
 }
 
 int
-documents_create(struct one *one, enum document_type type, const char *attributes, GError **error)
+documents_create(struct one *one, enum document_type type, int format, const char *attributes,
+                 GError **error)
 {
     g_autoptr(xmlDoc) self = one_call_xml(one, error, "USER", "one.user.info", "i", -1);
     int id = -1;
@@ -61,13 +63,22 @@ documents_create(struct one *one, enum document_type type, const char *attribute
         return -1;
     }
 
-    g_autofree char *text = g_strdup_printf("ONEFABRIC_FORMAT=\"%d\"\n%s", FORMAT, attributes);
+    g_autofree char *text = g_strdup_printf("ONEFABRIC_FORMAT=\"%d\"\n%s", format, attributes);
     g_autofree char *reply = one_call(one, error, "one.document.allocate", "si", text, type);
 
     if (reply && !text_to_int(reply, 0, G_MAXINT, &id)) {
         error_set(error, ERROR_UNKNOWN, "oned gave the new document no id");
     }
     return id;
+}
+
+bool
+documents_replace(struct one *one, int id, int format, const char *attributes, GError **error)
+{
+    g_autofree char *text = g_strdup_printf("ONEFABRIC_FORMAT=\"%d\"\n%s", format, attributes);
+    g_autofree char *reply = one_call(one, error, "one.document.update", "isi", id, text, 0);
+
+    return reply != NULL;
 }
 
 bool

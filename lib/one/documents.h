@@ -6,6 +6,7 @@
 enum document_type {
     DOCUMENT_TENANT = 7100,
     DOCUMENT_MAINTENANCE = 7101,
+    DOCUMENT_FREED = 7102, /* A tenant that was deleted. */
 };
 
 /* Makes an object of a DOCUMENT element; NULL if an attribute is missing or wrong. */
@@ -16,6 +17,7 @@ GPtrArray *documents_read(struct one *one, enum document_type type, document_par
                           GDestroyNotify destroy, GError **error);
 
 /* 'attributes' is template text; the format version is added.  Returns the id, or -1. */
-int documents_create(struct one *one, enum document_type type, const char *attributes,
+int documents_create(struct one *one, enum document_type type, int format, const char *attributes,
                      GError **error);
+bool documents_replace(struct one *one, int id, int format, const char *attributes, GError **error);
 bool documents_delete(struct one *one, int id, GError **error);

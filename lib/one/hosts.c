@@ -1,13 +1,17 @@
 #include "one/hosts.h"
 
 #include "util/each.h"
+#include "util/text.h"
 
 #define MERGE 1
+#define OFFLINE 2
 
+/* oned skips an element with nothing in it, but not one with an empty CDATA. */
 static void
 append_attribute(GString *xml, const char *name, const char *value)
 {
-    g_autofree char *element = g_markup_printf_escaped("<%s>%s</%s>", name, value, name);
+    g_autofree char *element = *value ? g_markup_printf_escaped("<%s>%s</%s>", name, value, name)
+                                      : g_strdup_printf("<%s><![CDATA[]]></%s>", name, name);
 
     g_string_append(xml, element);
 }
@@ -22,19 +26,73 @@ update(struct one *one, int host_id, const char *attributes, GError **error)
 }
 
 bool
-one_store_wiring(struct one *one, int host_id, const GPtrArray *wires, GError **error)
+one_add_bare_metal(struct one *one, const char *name, int cluster_id, GError **error)
 {
-    g_autoptr(GString) xml = g_string_new(wires->len ? "" : "<SPX_NIC/>");
+    g_autofree char *number =
+        one_call(one, error, "one.host.allocate", "sssi", name, "dummy", "dummy", cluster_id);
+    int id = -1;
 
-    FOR_EACH (struct wire, wire, wires) {
-        g_string_append(xml, "<SPX_NIC>");
-        append_attribute(xml, "SHORT_ADDRESS", pci_format(wire->address).text);
-        append_attribute(xml, "SPX_NIC_IP", wire->spelt.nic_ip);
+    if (!number || !(text_to_int(number, 0, G_MAXINT, &id) ||
+                     fail(error, ERROR_UNKNOWN, "oned gave the new host no id"))) {
+        return false;
+    }
+
+    g_autofree char *reply = one_call(one, error, "one.host.status", "ii", id, OFFLINE);
+
+    if (!reply || !one_set_host_attributes(one, id,
+                                           (const char *[]){"ONEFABRIC_BARE_METAL", "YES",
+                                                            "ONEFABRIC_MODE", "observe", NULL},
+                                           error)) {
+        g_free(one_call(one, NULL, "one.host.delete", "i", id));
+        return false;
+    }
+    return true;
+}
+
+static const char *
+vector_of(const struct wire *wire)
+{
+    return wire->role == ROLE_EAST_WEST    ? EAST_WEST_VECTOR
+           : wire->role == ROLE_INFINIBAND ? INFINIBAND_VECTOR
+                                           : NORTH_SOUTH_VECTOR;
+}
+
+static void
+append_wire(GString *xml, const struct wire *wire)
+{
+    g_string_append_printf(xml, "<%s>", vector_of(wire));
+    append_attribute(xml, "SHORT_ADDRESS", pci_format(wire->address).text);
+    if (wire->role == ROLE_INFINIBAND) {
+        append_attribute(xml, "GUID", wire->spelt.guid);
+        append_attribute(xml, "PEER", wire->peer ? wire->peer : "");
+    } else {
+        bool routed = wire->role == ROLE_EAST_WEST;
+
+        append_attribute(xml, routed ? "SPX_NIC_IP" : "MODE",
+                         routed ? wire->spelt.nic_ip : role_names[wire->role]);
         append_attribute(xml, "SPX_LEAF_IP", wire->spelt.leaf);
         append_attribute(xml, "SPX_LEAF_PORT", wire->spelt.port);
-        g_string_append(xml, "</SPX_NIC>");
     }
-    return update(one, host_id, xml->str, error);
+    g_string_append_printf(xml, "</%s>", vector_of(wire));
+}
+
+bool
+one_store_wiring(struct one *one, const struct host *host, const GPtrArray *wires, GError **error)
+{
+    g_autoptr(GString) xml = g_string_new(NULL);
+    g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
+
+    FOR_EACH (struct wire, wire, wires) {
+        append_wire(xml, wire);
+        g_hash_table_add(written, (char *)vector_of(wire));
+    }
+    /* A merge replaces only the kinds that it has. */
+    FOR_EACH (struct wire, wire, host->wires) {
+        if (g_hash_table_add(written, (char *)vector_of(wire))) {
+            append_attribute(xml, vector_of(wire), "");
+        }
+    }
+    return update(one, host->id, xml->str, error);
 }
 
 bool

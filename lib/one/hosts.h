@@ -1,11 +1,19 @@
 /* Changing a host's template. */
 #pragma once
 
-#include "model/wiring.h"
+#include "model/host.h"
 #include "one/client.h"
 
-/* Replaces all of its SPX_NIC vectors with 'wires'. */
-bool one_store_wiring(struct one *one, int host_id, const GPtrArray *wires, GError **error);
+#define EAST_WEST_VECTOR "SPX_NIC"
+#define NORTH_SOUTH_VECTOR "ONEFABRIC_NS_PORT"
+#define INFINIBAND_VECTOR "ONEFABRIC_IB_PORT"
+
+/* Registers a server as a host that is offline, has no drivers, and only observes. */
+bool one_add_bare_metal(struct one *one, const char *name, int cluster_id, GError **error);
+
+/* Replaces all of those vectors with 'wires'. */
+bool one_store_wiring(struct one *one, const struct host *host, const GPtrArray *wires,
+                      GError **error);
 
 /* Takes pairs of a name and a value, ending with NULL. */
 bool one_set_host_attributes(struct one *one, int host_id, const char *const *pairs,

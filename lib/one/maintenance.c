@@ -53,5 +53,5 @@ one_store_maintenance(struct one *one, const struct maintenance *maintenance, GE
         name, maintenance->host_id, maintenance->leaf ? maintenance->leaf : "",
         maintenance->port ? maintenance->port : "", maintenance->since, actor, reason);
 
-    return documents_create(one, DOCUMENT_MAINTENANCE, attributes, error) >= 0;
+    return documents_create(one, DOCUMENT_MAINTENANCE, 1, attributes, error) >= 0;
 }

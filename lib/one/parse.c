@@ -1,5 +1,6 @@
 #include "one/parse.h"
 
+#include "one/hosts.h"
 #include "util/text.h"
 
 enum host_state {
@@ -7,6 +8,11 @@ enum host_state {
     HOST_MONITORED = 2,
     HOST_DISABLED = 4,
     HOST_OFFLINE = 8
+};
+
+enum vnet_state {
+    VNET_READY = 1,
+    VNET_ERROR = 5
 };
 
 static unsigned
@@ -34,19 +40,27 @@ address_at(const xmlNode *node, const char *path, pci_address_t *address)
 static void
 read_wire(struct host *host, const xmlNode *node, pci_address_t address)
 {
+    const char *kind = (const char *)node->name;
+    g_autofree char *guid = xml_text(node, "GUID");
+    g_autofree char *peer = xml_text(node, "PEER");
+    g_autofree char *mode = xml_text(node, "MODE");
     g_autofree char *nic_ip = xml_text(node, "SPX_NIC_IP");
     g_autofree char *leaf = xml_text(node, "SPX_LEAF_IP");
     g_autofree char *port = xml_text(node, "SPX_LEAF_PORT");
 
-    wiring_add(host->wires, wire_new(address, nic_ip, leaf, port));
+    wiring_add(host->wires, g_str_equal(kind, INFINIBAND_VECTOR)
+                                ? wire_new_infiniband(address, guid, peer)
+                            : g_str_equal(kind, NORTH_SOUTH_VECTOR)
+                                ? wire_new_north_south(address, mode, leaf, port)
+                                : wire_new(address, nic_ip, leaf, port));
 }
 
 static void
-read_wiring(struct host *host, const xmlNode *node)
+read_rows(struct host *host, const xmlNode *template, const char *kind)
 {
     pci_address_t address = 0;
 
-    XML_FOR_EACH (row, node, "TEMPLATE/SPX_NIC") {
+    XML_FOR_EACH (row, template, kind) {
         g_autofree char *text = xml_text(row, "SHORT_ADDRESS");
 
         if (pci_parse(text, &address)) {
@@ -54,10 +68,20 @@ read_wiring(struct host *host, const xmlNode *node)
         } else if (xmlFirstElementChild(row)) {
             g_ptr_array_add(
                 host->bad_rows,
-                g_strdup_printf("SHORT_ADDRESS '%.60s' of an SPX_NIC row is not a PCI address",
-                                text ? text : ""));
+                g_strdup_printf("SHORT_ADDRESS '%.60s' of an %s row is not a PCI address",
+                                text ? text : "", kind));
         }
     }
+}
+
+static void
+read_wiring(struct host *host, const xmlNode *node)
+{
+    pci_address_t address = 0;
+
+    read_rows(host, xml_find(node, "TEMPLATE"), EAST_WEST_VECTOR);
+    read_rows(host, xml_find(node, "TEMPLATE"), NORTH_SOUTH_VECTOR);
+    read_rows(host, xml_find(node, "TEMPLATE"), INFINIBAND_VECTOR);
     XML_FOR_EACH (pci, node, "HOST_SHARE/PCI_DEVICES/PCI") {
         if (xml_find(pci, "SPX_LEAF_PORT") && address_at(pci, "ADDRESS", &address) &&
             !wiring_find(host->wires, address)) {
@@ -130,6 +154,8 @@ one_parse_host(const xmlNode *node, GError **error)
     host->stale =
         state != HOST_MONITORING_MONITORED && state != HOST_MONITORED && state != HOST_DISABLED;
     host->is_kvm = text_is(node, "VM_MAD", "kvm") || text_is(node, "VM_MAD", "qemu");
+    host->bare_metal = !host->is_kvm && text_is(node, "TEMPLATE/ONEFABRIC_BARE_METAL", "YES");
+    host->cluster = xml_text(node, "CLUSTER");
     host->pci_filter = xml_text(node, "TEMPLATE/PCI_FILTER");
     host->former_pci_filter = xml_text(node, "TEMPLATE/ONEFABRIC_FORMER_PCI_FILTER");
     read_reported(&host->reported, xml_find(node, "TEMPLATE"));
@@ -244,6 +270,10 @@ one_parse_vnet(const xmlNode *node, GError **error)
     }
     vnet->uid = xml_int(node, "UID", -1);
     vnet->name = xml_text(node, "NAME");
+    vnet->busy =
+        xml_int(node, "STATE", VNET_READY) != VNET_READY && xml_int(node, "STATE", 0) != VNET_ERROR;
+    vnet->vlan = xml_int(node, "VLAN_ID", 0);
+    vnet->made_for = xml_int(node, "TEMPLATE/ONEFABRIC_TENANT_ID", -1);
     vnet->vni = xml_text(node, "TEMPLATE/SPX_VNI");
     XML_FOR_EACH (range, node, "AR_POOL/AR") {
         XML_FOR_EACH (lease, range, "LEASES/LEASE") {

@@ -1,50 +1,133 @@
 #include "one/tenants.h"
 
+#include "model/guid.h"
 #include "one/documents.h"
+#include "util/each.h"
 #include "util/text.h"
+
+static const char *const origin_names[] = {"found", "marked", "made", NULL};
+static const char *const memberships[] = {"full", "limited", NULL};
+static const char *const yes_no[] = {"YES", "NO", NULL};
+static const char *const no_yes[] = {"NO", "YES", NULL};
+
+/* The first word if there is none; clears *known for one that is not listed. */
+static int
+read_choice(const xmlNode *template, const char *name, const char *const *words, bool *known)
+{
+    g_autofree char *text = xml_text(template, name);
+
+    for (int i = 0; text && words[i]; i++) {
+        if (g_str_equal(text, words[i])) {
+            return i;
+        }
+    }
+    *known &= !text;
+    return 0;
+}
+
+static bool
+read_networks(struct tenant *tenant, const xmlNode *template)
+{
+    g_autofree char *pkey = xml_text(template, "ONEFABRIC_PKEY");
+    bool ok = true;
+
+    tenant->vni = xml_int(template, "SPX_VNI", 0);
+    tenant->vlan = xml_int(template, "ONEFABRIC_VLAN", 0);
+    tenant->l2vni = xml_int(template, "ONEFABRIC_L2VNI", 0);
+    tenant->mtu = xml_int(template, "ONEFABRIC_MTU", 0);
+    tenant->limited = read_choice(template, "ONEFABRIC_MEMBERSHIP", memberships, &ok);
+    tenant->not_index0 = read_choice(template, "ONEFABRIC_INDEX0", yes_no, &ok);
+    if (g_strcmp0(pkey, "pending") == 0) {
+        tenant->pkey = PKEY_PENDING;
+    } else if (pkey) {
+        ok &= pkey_parse(pkey, &tenant->pkey) && tenant->pkey != PKEY_DEFAULT;
+    }
+    return ok && (tenant->vni || tenant->pkey || tenant->vlan) && tenant->vni >= 0 &&
+           tenant->vni <= VNI_MAX && tenant->vlan >= 0 && tenant->vlan <= VLAN_MAX &&
+           (tenant->vlan > 0) == (tenant->l2vni > 0);
+}
+
+static bool
+read_assignments(struct tenant *tenant, const xmlNode *template)
+{
+    XML_FOR_EACH (node, template, "ONEFABRIC_ASSIGNED") {
+        g_autofree char *address = xml_text(node, "SHORT_ADDRESS");
+        struct assignment assignment = {xml_int(node, "HOST_ID", -1), !address, 0};
+
+        if (assignment.host_id < 0 || (address && !pci_parse(address, &assignment.address))) {
+            return false;
+        }
+        tenant_assign(tenant, assignment);
+    }
+    return true;
+}
 
 static void *
 parse_tenant(const xmlNode *node)
 {
+    const xmlNode *template = xml_find(node, "TEMPLATE");
     struct tenant *tenant = g_new(struct tenant, 1);
-    g_autofree char *vrfs = xml_text(node, "TEMPLATE/ONEFABRIC_VRFS");
+    g_autofree char *vrfs = xml_text(template, "ONEFABRIC_VRFS");
+    bool known = true;
 
     *tenant = (struct tenant){
         .id = xml_int(node, "ID", -1),
         .name = xml_text(node, "NAME"),
-        .uid = xml_int(node, "TEMPLATE/ONEFABRIC_USER_ID", -1),
-        .gid = xml_int(node, "TEMPLATE/ONEFABRIC_GROUP_ID", -1),
-        .vni = xml_int(node, "TEMPLATE/SPX_VNI", 0),
-        .vnet_id = xml_int(node, "TEMPLATE/ONEFABRIC_VNET_ID", -1),
+        .uid = xml_int(template, "ONEFABRIC_USER_ID", -1),
+        .gid = xml_int(template, "ONEFABRIC_GROUP_ID", -1),
+        .vnet_id = xml_int(template, "ONEFABRIC_VNET_ID", -1),
         .vrfs = vrfs ? g_strsplit(vrfs, " ", -1) : NULL,
     };
-    if (!tenant->name || (tenant->uid < 0) == (tenant->gid < 0) || tenant->vni < 1 ||
-        tenant->vni > VNI_MAX) {
+    tenant->vnet_origin = read_choice(template, "ONEFABRIC_VNET_ORIGIN", origin_names, &known);
+    tenant->state = read_choice(template, "ONEFABRIC_STATE", tenant_state_names, &known);
+    tenant->pending = read_choice(template, "ONEFABRIC_PENDING", no_yes, &known);
+    if (!known || !tenant->name || (tenant->uid < 0) == (tenant->gid < 0) ||
+        !read_networks(tenant, template) || !read_assignments(tenant, template)) {
         g_clear_pointer(&tenant, tenant_free);
     }
     return tenant;
+}
+
+/* Returns false, and claims nothing, if an older one has any of them. */
+static bool
+claim_all(GHashTable *claimed, const struct tenant *tenant)
+{
+    g_autofree char *text =
+        g_strdup_printf("%s vni=%d vni=%d pkey=%d vlan=%d", tenant->name, tenant->vni,
+                        tenant->l2vni, MAX(tenant->pkey, 0), tenant->vlan);
+    g_auto(GStrv) keys = g_strsplit(text, " ", -1);
+
+    for (char **key = keys; *key; key++) {
+        if (g_hash_table_contains(claimed, *key) && !g_str_has_suffix(*key, "=0")) {
+            return false;
+        }
+    }
+    for (char **key = keys; *key; key++) {
+        g_hash_table_add(claimed, g_strdup(*key));
+    }
+    return true;
 }
 
 GPtrArray *
 one_read_tenants(struct one *one, GError **error)
 {
     GPtrArray *tenants = documents_read(one, DOCUMENT_TENANT, parse_tenant, tenant_free, error);
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) vnis = g_hash_table_new(g_int_hash, g_int_equal);
+    g_autoptr(GHashTable) claimed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (guint i = 0; tenants && i < tenants->len;) {
-        struct tenant *tenant = tenants->pdata[i];
-
-        if (g_hash_table_contains(names, tenant->name) ||
-            g_hash_table_contains(vnis, &tenant->vni)) {
-            g_ptr_array_remove_index(tenants, i);
-        } else {
-            g_hash_table_add(names, tenant->name);
-            g_hash_table_add(vnis, &tenant->vni);
+        if (claim_all(claimed, tenants->pdata[i])) {
             i++;
+        } else {
+            g_ptr_array_remove_index(tenants, i);
         }
     }
     return tenants;
+}
+
+GPtrArray *
+one_read_deleted_tenants(struct one *one, GError **error)
+{
+    return documents_read(one, DOCUMENT_FREED, parse_tenant, tenant_free, error);
 }
 
 bool
@@ -69,6 +152,57 @@ one_store_vrfs(struct one *one, const struct tenant *tenant, GError **error)
     return reply != NULL;
 }
 
+/* A reader of format 1 must refuse what it would misread, and may go on reading the rest. */
+static int
+format_of(const struct tenant *tenant)
+{
+    return tenant->pkey || tenant->vlan || tenant->state != TENANT_ACTIVE ||
+                   (tenant->assignments && tenant->assignments->len)
+               ? 2
+               : 1;
+}
+
+static char *
+describe(const struct tenant *tenant, bool with_name)
+{
+    bool user = tenant->uid >= 0;
+    g_autofree char *vrfs = tenant->vrfs ? g_strjoinv(" ", tenant->vrfs) : g_strdup("");
+    GString *text = g_string_new(NULL);
+
+    if (with_name) {
+        g_string_append_printf(text, "NAME=\"%s\"\n", tenant->name);
+    }
+    g_string_append_printf(
+        text,
+        "ONEFABRIC_%s_ID=\"%d\"\nSPX_VNI=\"%d\"\nONEFABRIC_VNET_ID=\"%d\"\nONEFABRIC_VRFS=\"%s\"\n",
+        user ? "USER" : "GROUP", user ? tenant->uid : tenant->gid, tenant->vni, tenant->vnet_id,
+        vrfs);
+    g_string_append_printf(
+        text, "ONEFABRIC_VNET_ORIGIN=\"%s\"\nONEFABRIC_STATE=\"%s\"\nONEFABRIC_PENDING=\"%s\"\n",
+        origin_names[tenant->vnet_origin], tenant_state_names[tenant->state],
+        no_yes[tenant->pending]);
+    if (tenant->pkey) {
+        g_string_append_printf(
+            text, tenant->pkey > 0 ? "ONEFABRIC_PKEY=\"0x%04x\"\n" : "ONEFABRIC_PKEY=\"pending\"\n",
+            tenant->pkey);
+        g_string_append_printf(
+            text, "ONEFABRIC_MEMBERSHIP=\"%s\"\nONEFABRIC_INDEX0=\"%s\"\nONEFABRIC_MTU=\"%d\"\n",
+            memberships[tenant->limited], yes_no[tenant->not_index0], tenant->mtu);
+    }
+    if (tenant->vlan) {
+        g_string_append_printf(text, "ONEFABRIC_VLAN=\"%d\"\nONEFABRIC_L2VNI=\"%d\"\n",
+                               tenant->vlan, tenant->l2vni);
+    }
+    FOR_EACH_VALUE (struct assignment, assignment, tenant->assignments) {
+        g_string_append_printf(text,
+                               assignment->whole
+                                   ? "ONEFABRIC_ASSIGNED=[HOST_ID=\"%d\"]\n"
+                                   : "ONEFABRIC_ASSIGNED=[HOST_ID=\"%d\",SHORT_ADDRESS=\"%s\"]\n",
+                               assignment->host_id, pci_format(assignment->address).text);
+    }
+    return g_string_free(text, FALSE);
+}
+
 int
 one_store_tenant(struct one *one, const struct tenant *tenant, GError **error)
 {
@@ -80,12 +214,28 @@ one_store_tenant(struct one *one, const struct tenant *tenant, GError **error)
         return -1;
     }
 
-    bool user = tenant->uid >= 0;
-    g_autofree char *vrfs = tenant->vrfs ? g_strjoinv(" ", tenant->vrfs) : g_strdup("");
-    g_autofree char *attributes = g_strdup_printf(
-        "NAME=\"%s\"\nONEFABRIC_%s_ID=\"%d\"\nSPX_VNI=\"%d\"\nONEFABRIC_VNET_ID=\"%d\"\nONEFABRIC_VRFS=\"%s\"\n",
-        tenant->name, user ? "USER" : "GROUP", user ? tenant->uid : tenant->gid, tenant->vni,
-        tenant->vnet_id, vrfs);
+    g_autofree char *attributes = describe(tenant, true);
 
-    return documents_create(one, DOCUMENT_TENANT, attributes, error);
+    return documents_create(one, DOCUMENT_TENANT, format_of(tenant), attributes, error);
+}
+
+bool
+one_update_tenant(struct one *one, const struct tenant *tenant, GError **error)
+{
+    g_autofree char *attributes = describe(tenant, false);
+
+    return documents_replace(one, tenant->id, format_of(tenant), attributes, error);
+}
+
+bool
+one_delete_tenant(struct one *one, const struct tenant *tenant, GError **error)
+{
+    struct tenant record = *tenant;
+
+    record.assignments = NULL;
+
+    g_autofree char *attributes = describe(&record, true);
+
+    return documents_create(one, DOCUMENT_FREED, format_of(&record), attributes, error) >= 0 &&
+           documents_delete(one, tenant->id, error);
 }

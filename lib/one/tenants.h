@@ -1,12 +1,10 @@
-/* Tenants, as documents in oned. */
+/* Tenants, as documents in oned.  docs/architecture.md has their formats. */
 #pragma once
 
 #include "model/tenant.h"
 #include "one/client.h"
 
-#define TENANT_NAME_PATTERN "[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
-
-/* struct tenant, oldest first.  Of two with one name or one VNI only the older is a tenant. */
+/* struct tenant, oldest first.  Of two that share a name or a number only the older is a tenant. */
 GPtrArray *one_read_tenants(struct one *one, GError **error);
 
 /* Adds the names in tenant->vrfs to those of its document. */
@@ -14,3 +12,10 @@ bool one_store_vrfs(struct one *one, const struct tenant *tenant, GError **error
 
 /* Returns the id of the new document, or -1. */
 int one_store_tenant(struct one *one, const struct tenant *tenant, GError **error);
+bool one_update_tenant(struct one *one, const struct tenant *tenant, GError **error);
+
+/* Deletes its document, and leaves a record of the numbers that it had. */
+bool one_delete_tenant(struct one *one, const struct tenant *tenant, GError **error);
+
+/* Those records (struct tenant), oldest first. */
+GPtrArray *one_read_deleted_tenants(struct one *one, GError **error);

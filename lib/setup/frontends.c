@@ -62,13 +62,14 @@ edit_pci_filter(const char *text, const char *filter)
 static char *
 pci_filter_line(const struct settings *settings)
 {
-    g_auto(GStrv) ids = g_regex_split_simple("[\\s,;]+", settings->fabric_nics, 0, 0);
+    g_auto(GStrv) ids = text_split_list(settings->fabric_nics);
     GString *line = g_string_new(":filter: '10de:*:0302");
 
     for (char **id = ids; *id; id++) {
-        g_string_append_printf(line, "%s%s", **id ? "," : "", *id);
+        g_string_append_printf(line, ",%s", *id);
     }
-    return g_string_free(g_string_append(line, "'"), FALSE);
+    return g_string_free(g_string_append(line, settings->fabrics->len ? ",15b3:*:0207'" : "'"),
+                         FALSE);
 }
 
 static char *

@@ -1,6 +1,7 @@
 /* The leaf key, the leaves' host keys, and what each leaf must have. */
 #include "ethernet/visit.h"
 #include "ethernet/vrf.h"
+#include "infiniband/link.h"
 #include "setup/run.h"
 #include "util/each.h"
 #include "util/file.h"
@@ -11,6 +12,7 @@
 
 struct leaf_job {
     const char *address;
+    const struct fabric *fabric; /* Set for a subnet manager. */
     struct ssh_host_key key;
     bool trusted;
     bool takes_new_key;
@@ -103,7 +105,9 @@ scan(void *item, void *context)
 {
     struct leaf_job *job = item;
     struct run *run = context;
-    struct ssh_target target = visit_target(run->settings, job->address);
+    struct ssh_target target = job->fabric
+                                   ? ib_manager_target(run->settings, job->fabric, job->address)
+                                   : visit_target(run->settings, job->address);
     g_autoptr(GError) error = NULL;
 
     if (!ssh_scan(&target, deadline_in(run->settings->connect_timeout), &job->key, &error)) {
@@ -152,7 +156,7 @@ record_host_keys(struct run *run, const GPtrArray *jobs)
             item_add(
                 run, job->address, "host-key",
                 job->key.changed ? "failed" : item_needs_operator(run), NULL,
-                "its host key %s; compare it with the one on the leaf's console, then run 'onefabric setup --accept-key %s'",
+                "its host key %s; compare it with the one on its console, then run 'onefabric setup --accept-key %s'",
                 job->key.changed ? "has changed" : "is not on record", job->key.fingerprint);
         }
     }
@@ -179,8 +183,8 @@ check_exposure(struct run *run, struct visit *visit, const char *address)
          "nv set system api listening-address localhost\nnv config apply\n"},
     };
     g_autoptr(GError) error = NULL;
-    g_autofree char *listeners = machine_run(&(struct machine){NULL, visit->nvue.connection, false},
-                                             &error, NULL, "ss -Hltn", NULL);
+    g_autofree char *listeners = machine_run(
+        &(struct machine){.connection = visit->nvue.connection}, &error, NULL, "ss -Hltn", NULL);
 
     for (size_t i = 0; i < G_N_ELEMENTS(services); i++) {
         g_autofree char *wildcard =
@@ -235,6 +239,31 @@ log_in(struct run *run, const char *address, const char *path, const char *publi
     return *visit != NULL;
 }
 
+/* Its account is the operator's, so a key is added there by hand. */
+static void
+examine_manager(struct leaf_job *job, const struct keys *keys)
+{
+    const struct settings *settings = keys->run->settings;
+    struct ssh_target target = ib_manager_target(settings, job->fabric, job->address);
+    g_autoptr(GError) error = NULL;
+
+    target.key = keys->next ? keys->next_path : target.key;
+
+    g_autoptr(machine_t) manager =
+        machine_connect(&target, deadline_in(settings->connect_timeout), &error);
+    g_autofree char *line =
+        g_strconcat("restrict ", keys->next ? keys->next : keys->present, " onefabric\n", NULL);
+
+    job->takes_new_key = manager && keys->next;
+    if (manager) {
+        item_add(keys->run, job->address, "login", "ok", NULL, "as %s", target.user);
+    } else {
+        item_add(keys->run, job->address, "login", item_needs_operator(keys->run), line,
+                 "%s; the authorized_keys of %s there needs this line:", error->message,
+                 target.user);
+    }
+}
+
 static void
 examine(void *item, void *context)
 {
@@ -274,6 +303,18 @@ finish_rotation(struct run *run, const struct keys *keys)
     }
 }
 
+static void
+examine_either(void *item, void *keys)
+{
+    struct leaf_job *job = item;
+
+    if (!job->fabric) {
+        examine(job, keys);
+    } else if (job->trusted) {
+        examine_manager(job, keys);
+    }
+}
+
 void
 leaves_set_up(struct run *run)
 {
@@ -305,10 +346,20 @@ leaves_set_up(struct run *run)
         g_ptr_array_add(jobs,
                         g_memdup2(&(struct leaf_job){.address = address}, sizeof(struct leaf_job)));
     }
+    FOR_EACH (struct fabric, fabric, run->settings->fabrics) {
+        g_auto(GStrv) names =
+            text_split_list(fabric->enabled && !fabric->problem ? fabric->subnet_managers : "");
+
+        for (char **name = names; *name; name++) {
+            g_ptr_array_add(jobs, g_memdup2(&(struct leaf_job){.address = g_intern_string(*name),
+                                                               .fabric = fabric},
+                                            sizeof(struct leaf_job)));
+        }
+    }
     parallel_each(jobs, PARALLEL_CONNECTIONS, scan, run);
     record_host_keys(run, jobs);
     if (present) {
-        parallel_each(jobs, PARALLEL_CONNECTIONS, examine, &keys);
+        parallel_each(jobs, PARALLEL_CONNECTIONS, examine_either, &keys);
     }
     FOR_EACH (struct leaf_job, job, jobs) {
         all_take_new_key &= job->takes_new_key;

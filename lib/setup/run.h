@@ -3,9 +3,9 @@
 #pragma once
 
 #include "model/host.h"
-#include "setup/machine.h"
 #include "setup/setup.h"
 #include "shim/host.h"
+#include "util/machine.h"
 
 #define HOST_KEY_FILE HOST_STATE_DIR "/frontend_key"
 
@@ -93,5 +93,8 @@ void hosts_configure(struct run *run, const char *credentials);
 /* probes.c: what only a check looks at. */
 void probes_run(struct run *run);
 
-/* leaves.c */
+/* leaves.c: also the logins on the subnet managers, which take the same key. */
 void leaves_set_up(struct run *run);
+
+/* fabrics.c */
+void fabrics_set_up(struct run *run);

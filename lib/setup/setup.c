@@ -109,6 +109,7 @@ install(struct run *run)
         return;
     }
     leaves_set_up(run);
+    fabrics_set_up(run);
     oned_set_hooks(run);
     oned_hide_switches(run);
 

@@ -20,7 +20,7 @@ static bool
 is_granted_device(const struct target *target, const struct want *want, enum intent intent)
 {
     return target->may_write && target->link && want->kind == DEVICE_NIC && want->in_scope &&
-           want->intent == intent && want->hold == HOLD_NONE;
+           want->intent == intent && want->hold == HOLD_NONE && want->wire->role != ROLE_TRUNK;
 }
 
 void

@@ -15,7 +15,14 @@ aim(struct target *target, const GArray *addresses, GError **error)
         want->in_scope = want->kind == DEVICE_NIC && pci_set_has(addresses, want->address) &&
                          target_is_enforcing(target);
         want->hold = HOLD_NONE;
-        if (want->in_scope && want->intent != INTENT_PARK && !*error) {
+        if (want->in_scope && want->vm_id < 0 && want->intent == INTENT_ATTACH && want->network &&
+            !*error) {
+            error_set(error, ERROR_FAILED,
+                      "%s of host %s is assigned to tenant %s; release it first",
+                      pci_format(want->address).text, target->snapshot->host->name, want->tenant);
+        } else if (want->in_scope && want->vm_id < 0) {
+            want->intent = INTENT_PARK;
+        } else if (want->in_scope && want->intent != INTENT_PARK && !*error) {
             error_set(error, ERROR_FAILED, "VM %d uses %s of host %s; power it off first",
                       want->vm_id, pci_format(want->address).text, target->snapshot->host->name);
         }

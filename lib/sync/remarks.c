@@ -69,7 +69,7 @@ remark_mode(const struct target *target, GPtrArray *report)
 {
     enum mode mode = target->snapshot->facts->mode;
 
-    if (mode != MODE_ENFORCE && target->link) {
+    if (mode != MODE_ENFORCE && (target->link || target->snapshot->host->bare_metal)) {
         finding_judge(report_add(report, NULL, target->snapshot->host, NULL, NULL), VERDICT_NOTE,
                       "its mode is %s, so nothing is changed there", mode_name(mode));
     } else if (target->snapshot->facts->lacks_gate) {

@@ -1,5 +1,7 @@
 #include "sync/round.h"
 
+#include <unistd.h>
+
 #include "audit/audit.h"
 #include "one/maintenance.h"
 #include "one/objects.h"
@@ -7,6 +9,8 @@
 #include "one/tenants.h"
 #include "sync/grants.h"
 #include "util/each.h"
+#include "util/file.h"
+#include "util/location.h"
 #include "util/parallel.h"
 
 static void
@@ -14,6 +18,9 @@ member_free(void *pointer)
 {
     struct member *member = pointer;
 
+    if (member->lock >= 0) {
+        close(member->lock);
+    }
     remote_close(member->remote);
     g_clear_pointer(&member->target.wants, g_ptr_array_unref);
     snapshot_free(member->target.snapshot);
@@ -29,6 +36,9 @@ connect_member(void *item, void *context)
     const struct round *round = context;
     const struct sync *sync = round->sync;
 
+    if (member->host->bare_metal) {
+        return;
+    }
     member->remote = sync->host_program ? remote_open_here(sync->host_program, &member->unreachable)
                                         : remote_open(member->host->name, sync->settings,
                                                       round->run.deadline, &member->unreachable);
@@ -41,7 +51,8 @@ read_facts(const struct round *round, const struct member *member, GError **erro
     if (!member->remote) {
         struct facts *facts = facts_new();
 
-        facts->domains_unknown = g_strdup(member->unreachable->message);
+        facts->domains_unknown =
+            member->unreachable ? g_strdup(member->unreachable->message) : NULL;
         return facts;
     }
 
@@ -67,6 +78,13 @@ read_target(const struct round *round, int host_id, struct facts *facts, struct 
         host_blame_shared_ports(host, round->sync->cloud_wiring);
     }
     target->snapshot = snapshot_new(host, facts, round->tenants, round->maintenance);
+    g_autoptr(GError) no_fabric = NULL;
+
+    fabrics_find(round->sync->settings->fabrics, host->cluster_id, host->cluster, &no_fabric);
+    target->snapshot->on_infiniband = !error_is(no_fabric, ERROR_NOT_FOUND);
+    if (host->bare_metal && !mode_parse(host->reported.mode, &facts->mode)) {
+        facts->mode = MODE_OBSERVE;
+    }
     if (!one_complete_snapshot(round->sync->one, target->snapshot, round->trigger.vm_id, error)) {
         return false;
     }
@@ -87,7 +105,7 @@ limit_to_parking(const struct round *round, struct member *member)
         snapshot->facts->mode = MODE_OBSERVE;
     }
     FOR_EACH (struct want, want, member->target.wants) {
-        if (want->intent == INTENT_ATTACH || want->objection) {
+        if ((want->intent == INTENT_ATTACH && want->vm_id >= 0) || want->objection) {
             want->intent = INTENT_LEAVE;
             want->new_holder = false;
         }
@@ -161,7 +179,7 @@ confirm(const struct plane_run *run, const struct target *target, GError **error
         return false;
     }
     if (!member->remote) {
-        return confirm_unlocked(round, target, error);
+        return member->host->bare_metal || confirm_unlocked(round, target, error);
     }
     return remote_is_alive(member->remote) ||
            fail(error, ERROR_UNKNOWN, "the lock on host %s was lost; run 'onefabric sync' again",
@@ -175,6 +193,16 @@ give_up(struct round *round, struct member *member, const GError *error)
     g_ptr_array_remove(round->members, member);
 }
 
+static bool
+lock_here(const struct round *round, struct member *member, GError **error)
+{
+    g_autofree char *directory = location_expand(FRONTEND_STATE_DIR);
+    g_autofree char *path = g_strdup_printf("%s/host-%d.lock", directory, member->host->id);
+
+    member->lock = file_lock(path, round->run.deadline, error);
+    return member->lock >= 0;
+}
+
 /* One after the other and by ascending id, so that two rounds cannot wait for each other. */
 static void
 lock_members(struct round *round)
@@ -185,7 +213,8 @@ lock_members(struct round *round)
         struct member *member = round->members->pdata[i];
         g_autoptr(GError) error = NULL;
 
-        if (member->remote && !remote_lock(member->remote, round->run.deadline, lease, &error)) {
+        if (member->remote ? !remote_lock(member->remote, round->run.deadline, lease, &error)
+                           : member->host->bare_metal && !lock_here(round, member, &error)) {
             give_up(round, member, error);
         } else {
             i++;
@@ -219,7 +248,7 @@ read_members(struct round *round, enum access access)
             give_up(round, member, readable ? error : no_documents);
             continue;
         }
-        if (!member->remote) {
+        if (member->unreachable) {
             limit_to_parking(round, member);
         }
         member->target.may_write = access == ACCESS_WRITE && target_is_enforcing(&member->target);
@@ -256,6 +285,8 @@ round_begin(const struct sync *sync, const GPtrArray *hosts, struct trigger trig
         struct member *member = g_new0(struct member, 1);
 
         member->host = host_new(host->id, host->name);
+        member->host->bare_metal = host->bare_metal;
+        member->lock = -1;
         g_ptr_array_add(round->members, member);
     }
     one_set_deadline(sync->one, deadline);

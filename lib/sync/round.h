@@ -12,9 +12,10 @@ enum access {
 
 struct member {
     struct target target;
-    struct host *host; /* Only its id and name. */
+    struct host *host; /* Only its id, its name, and whether it is bare metal. */
     struct remote *remote;
     GError *unreachable;
+    int lock; /* On this machine, for a bare-metal server; else -1. */
 };
 
 struct round {

@@ -148,11 +148,12 @@ list_holders(struct round *round, const void *place)
 {
     FOR_EACH (struct target, target, round->run.targets) {
         FOR_EACH (struct want, want, target->wants) {
-            if (want->intent != INTENT_PARK && want->vm_id >= 0 &&
-                maintenance_covers(place, target->snapshot->host->id, want->wire)) {
-                g_autofree char *device = want->wire
-                                              ? wiring_port_key(want->wire->leaf, want->wire->port)
-                                              : g_strdup(pci_format(want->address).text);
+            bool by_vm = want->vm_id >= 0 && (want->intent != INTENT_PARK || want->network);
+
+            if ((by_vm || (want->intent == INTENT_ATTACH && want->network)) &&
+                (!place || maintenance_covers(place, target->snapshot->host->id, want->wire))) {
+                g_autofree char *device =
+                    want->wire ? wire_key(want->wire) : g_strdup(pci_format(want->address).text);
 
                 report_add(round->report, NULL, target->snapshot->host, want, device);
             }

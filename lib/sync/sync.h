@@ -50,6 +50,12 @@ struct release {
 bool sync_release(const struct sync *sync, const GPtrArray *hosts, const struct release *release,
                   GError **error);
 
-/* A finding for each device in use at 'place'.  It waits for changes under way on 'hosts'. */
+/* Brings the tenant's ports on 'hosts' in line with its document, and the trunks and the spare
+ * ports with them.  Sets *later if some are left to a fabric that may wait. */
+bool sync_tenant(const struct sync *sync, const GPtrArray *hosts, const struct tenant *tenant,
+                 bool *later, GError **error);
+
+/* A finding for each device in use at 'place', or with NULL anywhere.  It waits for changes under
+ * way on 'hosts'. */
 GPtrArray *sync_holders(const struct sync *sync, const GPtrArray *hosts,
                         const struct maintenance *place);

@@ -5,11 +5,12 @@
 #include "util/json.h"
 #include "util/settings.h"
 
-/* The operator's word on whose one VRF is.  Ids are -1 unless given. */
+/* The operator's word on whose one VRF or PKey is.  Ids are -1 unless given. */
 struct attribution {
     const char *vrf;
     int uid;
     int gid;
+    int pkey;
 };
 
 /* Reads every wired leaf, and returns a row for each VNI that a VRF has there:

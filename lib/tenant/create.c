@@ -1,26 +1,12 @@
 #include "tenant/create.h"
 
+#include "audit/audit.h"
 #include "one/documents.h"
 #include "one/objects.h"
 #include "one/tenants.h"
+#include "tenant/numbers.h"
 #include "util/each.h"
-
-static bool
-resolve(struct one *one, const struct tenant_request *request, struct tenant *tenant,
-        GError **error)
-{
-    bool group = request->owner_is_group;
-
-    if (!one_find(one, group ? ONE_GROUP : ONE_USER, request->owner,
-                  group ? &tenant->gid : &tenant->uid, error) ||
-        !one_find(one, ONE_VNET, request->vnet, &tenant->vnet_id, error)) {
-        return false;
-    }
-
-    g_autoptr(vnet_t) vnet = one_read_vnet(one, tenant->vnet_id, error);
-
-    return vnet && vnet_vni(vnet, &tenant->vni, error);
-}
+#include "util/text.h"
 
 /* Fails if another tenant has the name or the VNI.  Sets *id to that of an equal one, or to -1. */
 static bool
@@ -39,7 +25,7 @@ look_for_rivals(struct one *one, const struct tenant *wanted, int *id, GError **
             return fail(error, ERROR_FAILED,
                         "tenant %s exists with another owner or VNI (%d); choose another name",
                         other->name, other->vni);
-        } else if (other->vni == wanted->vni) {
+        } else if (wanted->vni && other->vni == wanted->vni) {
             return fail(error, ERROR_FAILED,
                         "VNI %d of vNet %d belongs to tenant %s; give the vNet another SPX_VNI",
                         wanted->vni, wanted->vnet_id, other->name);
@@ -76,14 +62,152 @@ tenant_store(struct one *one, struct tenant *tenant, bool *created, GError **err
            (tenant->id >= 0 || claim(one, tenant, created, error));
 }
 
-struct tenant *
-tenant_create(struct one *one, const struct tenant_request *request, bool *created, GError **error)
+static bool
+read_settings(struct one *one, const struct tenant_request *request, struct tenant *tenant,
+              GError **error)
 {
-    struct tenant *tenant = g_new(struct tenant, 1);
+    bool group = request->owner_is_group;
 
-    *tenant = (struct tenant){.name = g_strdup(request->name), .uid = -1, .gid = -1};
-    if (!resolve(one, request, tenant, error) || !tenant_store(one, tenant, created, error)) {
-        g_clear_pointer(&tenant, tenant_free);
+    if (request->membership && !text_matches("(?i)full|limited", request->membership)) {
+        return fail(error, ERROR_USAGE, "'%s' is not a membership; give full or limited",
+                    request->membership);
     }
-    return tenant;
+    if (request->mtu && !text_matches("(?i)2k?|4k?|2048|4096", request->mtu)) {
+        return fail(error, ERROR_USAGE, "'%s' is not an InfiniBand MTU; give 2048 or 4096",
+                    request->mtu);
+    }
+    tenant->limited =
+        request->membership ? text_matches("(?i)limited", request->membership) : tenant->limited;
+    tenant->mtu = request->mtu ? *request->mtu - '0' : tenant->mtu;
+    if (request->owner) {
+        tenant->uid = tenant->gid = -1;
+    }
+    return !request->owner || one_find(one, group ? ONE_GROUP : ONE_USER, request->owner,
+                                       group ? &tenant->gid : &tenant->uid, error);
+}
+
+static bool
+check_pkey_settings(const struct tenant_request *request, const struct tenant *tenant,
+                    GError **error)
+{
+    return tenant->pkey || (!request->membership && !request->mtu) ||
+           fail(error, ERROR_USAGE, "--membership and --mtu are for a tenant on InfiniBand");
+}
+
+static bool
+read_vnet(struct one *one, const char *name, struct tenant *tenant, GError **error)
+{
+    g_autoptr(vnet_t) vnet = one_find(one, ONE_VNET, name, &tenant->vnet_id, error)
+                                 ? one_read_vnet(one, tenant->vnet_id, error)
+                                 : NULL;
+
+    tenant->vnet_origin = vnet && vnet->vni ? VNET_FOUND : VNET_MARKED;
+    if (vnet && !vnet->vni && vnet->uid != ONEADMIN_UID && tenant->uid >= 0 &&
+        vnet->uid != tenant->uid) {
+        return fail(
+            error, ERROR_FAILED,
+            "vNet %d has no SPX_VNI, and is another user's; choose another, or leave --vnet out",
+            vnet->id);
+    }
+    return vnet && (!vnet->vni || vnet_vni(vnet, &tenant->vni, error));
+}
+
+/* With a VNI that is given and no other plane, no device is concerned and no lock needed. */
+static bool
+only_record(const struct sync *sync, struct tenant *tenant, bool *created, GError **error)
+{
+    g_autofree char *grant =
+        g_strdup_printf("VNI %d for %s %d", tenant->vni, tenant->uid >= 0 ? "user" : "group",
+                        MAX(tenant->uid, tenant->gid));
+
+    if (!tenant_store(sync->one, tenant, created, error)) {
+        return false;
+    }
+    if (*created) {
+        audit_record(
+            sync->settings, sync->actor, "tenant", "done",
+            &(struct finding){.host_id = -1, .vm_id = -1, .tenant = tenant->name, .wanted = grant});
+    }
+    return true;
+}
+
+static struct tenant *
+repeat(const struct tenant *existing, const struct tenant *wanted, GError **error)
+{
+    if (existing->uid != wanted->uid || existing->gid != wanted->gid ||
+        (wanted->vni ? existing->vni != wanted->vni
+                     : wanted->vnet_id >= 0 && existing->vnet_id != wanted->vnet_id)) {
+        error_set(error, ERROR_FAILED,
+                  "tenant %s exists with another owner or VNI (%d); choose another name",
+                  existing->name, existing->vni);
+    } else if (existing->state > TENANT_SUSPENDED) {
+        error_set(error, ERROR_FAILED, "tenant %s is still %s; run 'onefabric sync' first",
+                  existing->name, tenant_state_names[existing->state]);
+    } else {
+        return tenant_copy(existing);
+    }
+    return NULL;
+}
+
+struct tenant *
+tenant_create(const struct sync *sync, const struct tenant_request *request, bool *created,
+              GError **error)
+{
+    const struct settings *settings = sync->settings;
+    struct tenant_request full = *request;
+    g_autoptr(tenant_t) tenant = tenant_copy(
+        &(struct tenant){.name = (char *)request->name, .vnet_id = -1, .vnet_origin = VNET_MADE});
+    unsigned planes = 0;
+
+    full.owner = full.owner ? full.owner : full.name;
+    *created = false;
+    if ((request->planes && !numbers_parse_planes(request->planes, &planes, error)) ||
+        !read_settings(sync->one, &full, tenant, error) ||
+        (request->vnet && !read_vnet(sync->one, request->vnet, tenant, error))) {
+        return NULL;
+    }
+    if (tenant->vni && (planes ? planes : numbers_site_planes(settings, NULL)) == PLANE_EAST_WEST) {
+        return check_pkey_settings(request, tenant, error) &&
+                       only_record(sync, tenant, created, error)
+                   ? g_steal_pointer(&tenant)
+                   : NULL;
+    }
+
+    g_autoptr(tenancy_t) tenancy = tenancy_open(sync, error);
+    const struct tenant *existing =
+        tenancy ? tenants_find_name(tenancy->tenants, tenant->name) : NULL;
+
+    if (!tenancy || existing) {
+        return existing ? repeat(existing, tenant, error) : NULL;
+    }
+    tenant->state = TENANT_CREATING;
+    *created =
+        numbers_allocate(settings, sync->one, tenancy->hosts, tenant,
+                         planes ? planes : numbers_site_planes(settings, tenancy->hosts), error) &&
+        check_pkey_settings(request, tenant, error) &&
+        tenancy_change(tenancy, NULL, tenant, NULL, error);
+    return *created ? g_steal_pointer(&tenant) : NULL;
+}
+
+bool
+tenant_revise(const struct tenancy *tenancy, struct tenant *tenant,
+              const struct tenant_request *request, GError **error)
+{
+    unsigned present = (tenant->vni ? PLANE_EAST_WEST : 0) | (tenant->pkey ? PLANE_INFINIBAND : 0) |
+                       (tenant->vlan ? PLANE_NORTH_SOUTH : 0);
+    unsigned planes = present;
+
+    if (request->planes && !numbers_parse_planes(request->planes, &planes, error)) {
+        return false;
+    }
+    if (present & ~planes) {
+        return fail(
+            error, ERROR_FAILED,
+            "tenant %s cannot leave a plane; list all that it is on, or delete it and create it anew",
+            tenant->name);
+    }
+    return read_settings(tenancy->sync.one, request, tenant, error) &&
+           numbers_allocate(tenancy->sync.settings, tenancy->sync.one, tenancy->hosts, tenant,
+                            planes & ~present, error) &&
+           check_pkey_settings(request, tenant, error);
 }

@@ -1,18 +1,24 @@
 #pragma once
 
-#include "model/tenant.h"
-#include "one/client.h"
+#include "tenant/change.h"
 
 struct tenant_request {
     const char *name;
-    const char *vnet; /* An id or a name, as is 'owner'. */
-    const char *owner;
+    const char *vnet;  /* An id or a name, as is 'owner'; NULL to make one. */
+    const char *owner; /* NULL to keep it, as for the rest. */
     bool owner_is_group;
+    const char *planes;
+    const char *membership;
+    const char *mtu;
 };
 
 /* Stores the tenant and sets its id, unless its name or VNI is another's. */
 bool tenant_store(struct one *one, struct tenant *tenant, bool *created, GError **error);
 
-/* Gives the vNet's SPX_VNI to the owner.  Repeating a request succeeds, with *created false. */
-struct tenant *tenant_create(struct one *one, const struct tenant_request *request, bool *created,
-                             GError **error);
+/* Repeating a request succeeds, with *created false. */
+struct tenant *tenant_create(const struct sync *sync, const struct tenant_request *request,
+                             bool *created, GError **error);
+
+/* Edits 'tenant', a copy, and finds it numbers on the planes that are new to it. */
+bool tenant_revise(const struct tenancy *tenancy, struct tenant *tenant,
+                   const struct tenant_request *request, GError **error);

@@ -4,13 +4,11 @@
 #include "ethernet/vrf.h"
 #include "one/objects.h"
 #include "util/each.h"
-#include "util/parallel.h"
 #include "util/text.h"
 
 struct job {
     const char *address;
-    struct tree *tree;
-    GError *error;
+    const struct tree *tree;
 };
 
 static void
@@ -24,16 +22,6 @@ evidence_free(void *pointer)
     g_free(evidence);
 }
 
-static void
-job_free(void *pointer)
-{
-    struct job *job = pointer;
-
-    tree_free(job->tree);
-    g_clear_error(&job->error);
-    g_free(job);
-}
-
 static struct evidence *
 find(const GPtrArray *all, int vni)
 {
@@ -43,15 +31,6 @@ find(const GPtrArray *all, int vni)
         }
     }
     return NULL;
-}
-
-static void
-read_leaf(void *item, void *settings)
-{
-    struct job *job = item;
-    g_autoptr(visit_t) visit = visit_leaf(settings, job->address, &job->error);
-
-    job->tree = visit ? g_steal_pointer(&visit->tree) : NULL;
 }
 
 static const char *
@@ -136,7 +115,7 @@ add_ports(GPtrArray *all, struct one *one, const struct job *job, const GPtrArra
         FOR_EACH (struct wire, wire, host->wires) {
             const struct host_device *device = host_find_device(host, wire->address);
             struct evidence *evidence =
-                !wire->problem && g_str_equal(wire->leaf, job->address)
+                !wire->problem && g_strcmp0(wire->leaf, job->address) == 0
                     ? of_interface(all, job->tree, tree_interface(job->tree, wire->port))
                     : NULL;
 
@@ -190,23 +169,22 @@ evidence_gather(const struct settings *settings, struct one *one, GError **error
     g_autoptr(GPtrArray) hosts = fragment ? one_read_hosts(one, error) : NULL;
     g_autoptr(GPtrArray) vnets = hosts ? one_read_vnets(one, error) : NULL;
     g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
-    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(job_free);
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(evidence_free);
 
-    if (!vnets ||
-        !(leaves->len || fail(error, ERROR_FAILED,
-                              "no host is wired to a leaf; run 'onefabric wiring import' first"))) {
+    if (!vnets || !(leaves->len || settings->fabrics->len ||
+                    fail(error, ERROR_FAILED,
+                         "no host is wired to a leaf; run 'onefabric wiring import' first"))) {
         return NULL;
     }
-    FOR_EACH (char, address, leaves) {
-        g_ptr_array_add(jobs, g_memdup2(&(struct job){.address = address}, sizeof(struct job)));
+
+    g_autoptr(GPtrArray) trees = visit_trees(settings, leaves, error);
+
+    if (!trees) {
+        return NULL;
     }
-    parallel_each(jobs, PARALLEL_CONNECTIONS, read_leaf, (void *)settings);
-    FOR_EACH (struct job, job, jobs) {
-        if (job->error) {
-            g_propagate_error(error, g_steal_pointer(&job->error));
-            return NULL;
-        }
+    for (guint i = 0; i < trees->len; i++) {
+        const struct job *job = &(struct job){leaves->pdata[i], trees->pdata[i]};
+
         add_vrfs(all, job, fragment);
         if (!add_ports(all, one, job, hosts, error)) {
             return NULL;

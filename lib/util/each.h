@@ -10,7 +10,7 @@
          (item = *item##_at, TRUE);                                                                \
          item##_at++)
 
-/* Runs with 'type *item' pointing at each element of a GArray. */
+/* Runs with 'type *item' pointing at each element of a GArray, which may be NULL. */
 #define FOR_EACH_VALUE(type, item, array)                                                          \
-    for (type *item = (type *)(void *)(array)->data;                                               \
+    for (type *item = (array) ? (type *)(void *)(array)->data : NULL;                              \
          item && item < (type *)(void *)(array)->data + (array)->len; item++)

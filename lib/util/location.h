@@ -1,6 +1,9 @@
 /* Where OpenNebula keeps its files: system-wide, or below ONE_LOCATION. */
 #pragma once
 
+/* Locks, tokens and caches.  Nothing there needs a backup. */
+#define FRONTEND_STATE_DIR "$VAR/onefabric"
+
 /* Replaces a leading $ETC, $LOG or $VAR with that directory. */
 char *location_expand(const char *path);
 

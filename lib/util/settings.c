@@ -6,6 +6,10 @@
 #define KEYS_OF struct settings
 #define PCI_ID_PATTERN "[[:xdigit:]]{4}:[[:xdigit:]]{4}"
 
+#define BOUND_PATTERN "(0[xX][[:xdigit:]]{1,6}|\\d{1,8})"
+#define POOL_KEY(name, initial)                                                                    \
+    TEXT_KEY(name, initial, "|" BOUND_PATTERN " *- *" BOUND_PATTERN, "a range like 100-199")
+
 static const struct key keys[] = {
     CHOICE_KEY(run_on, "host", "host|frontend"),
     TEXT_KEY(frontends, "", "([\\w:][\\w.:-]*([ \t,;]+[\\w:][\\w.:-]*)*)?",
@@ -38,6 +42,11 @@ static const struct key keys[] = {
     CHOICE_KEY(leaf_warnings, "refuse", "refuse|accept"),
     NUMBER_KEY(leaf_timeout, "120", 3600),
     TEXT_KEY(vrf_fragment, "", "|/.*", "an absolute path"),
+    POOL_KEY(vni_pool, "100000-199999"),
+    POOL_KEY(pkey_pool, "0x0001-0x7ffe"),
+    POOL_KEY(vlan_pool, ""),
+    POOL_KEY(l2vni_pool, "200000-299999"),
+    TEXT_KEY(vnet_phydev, "", "[\\w.-]{0,15}", "the name of an interface"),
     {0},
 };
 
@@ -46,6 +55,7 @@ settings_parse(const char *text, GError **error)
 {
     g_autoptr(settings_t) settings = g_new0(struct settings, 1);
 
+    settings->fabrics = fabrics_load();
     return keyfile_start(keys, settings, error) && keyfile_parse(keys, settings, text, error)
                ? g_steal_pointer(&settings)
                : NULL;
@@ -98,6 +108,9 @@ settings_event_timeout(const struct settings *settings)
 void
 settings_free(struct settings *settings)
 {
+    if (settings) {
+        g_ptr_array_unref(settings->fabrics);
+    }
     keyfile_clear(keys, settings);
     g_free(settings);
 }

@@ -1,7 +1,7 @@
 /* onefabric.conf.  docs/configuration.md explains each key. */
 #pragma once
 
-#include "util/error.h"
+#include "util/fabrics.h"
 
 enum run_on {
     RUN_ON_HOST,
@@ -56,6 +56,14 @@ struct settings {
     int leaf_warnings;
     int leaf_timeout;
     char *vrf_fragment; /* A path, or empty. */
+
+    char *vni_pool; /* "FIRST-LAST", or empty. */
+    char *pkey_pool;
+    char *vlan_pool;
+    char *l2vni_pool;
+    char *vnet_phydev;
+
+    GPtrArray *fabrics; /* struct fabric */
 };
 typedef struct settings settings_t;
 

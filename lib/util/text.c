@@ -75,3 +75,17 @@ text_append_item(GString *list, const char *separator, const char *item)
 {
     g_string_append_printf(list, "%s%s", list->len ? separator : "", item);
 }
+
+char **
+text_split_list(const char *text)
+{
+    g_auto(GStrv) words = g_strsplit_set(text, " \t,;", -1);
+    g_autoptr(GStrvBuilder) list = g_strv_builder_new();
+
+    for (char **word = words; *word; word++) {
+        if (**word) {
+            g_strv_builder_add(list, *word);
+        }
+    }
+    return g_strv_builder_end(list);
+}

@@ -21,3 +21,6 @@ char *text_without_password(const char *text);
 
 /* Appends 'item' to 'list', after 'separator' unless it is the first. */
 void text_append_item(GString *list, const char *separator, const char *item);
+
+/* The words between spaces, commas and semicolons. */
+char **text_split_list(const char *text);

@@ -9,8 +9,9 @@ from lab.live import LiveFrontend
 from lab.node import SANITIZER_LOGS
 from lab.sandbox import CHECKOUT
 
-pytest.register_assert_rewrite("scene", "stock")
+pytest.register_assert_rewrite("hall", "scene", "stock")
 
+from hall import Hall  # noqa: E402
 from scene import Scene  # noqa: E402
 from stock import StockScene  # noqa: E402
 
@@ -33,6 +34,14 @@ def lab(shared_scene):
     for path in reports:
         path.unlink()
     assert not reports, "".join(reports.values())
+
+
+@pytest.fixture
+def hall(lab):
+    """Also an InfiniBand fabric, not yet described, and the users erin and frank."""
+    hall = Hall(lab)
+    lab.undo.callback(hall.clear)
+    return hall
 
 
 @pytest.fixture(params=["host", "frontend"])

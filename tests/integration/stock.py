@@ -32,7 +32,7 @@ class StockScene(Scene):
             path.write_text(text)
         self.frontend.run("rm", "-rf", f"{self.etc}/onefabric", f"{self.etc}/onefabric.conf")
         for name, host in self.cloud.hosts.items():
-            self.one.call("host.update", self.cloud.host_ids[name], '<T><SPX_NIC/><ONEFABRIC_VERSION/></T>', 1)
+            self.one.call("host.update", self.cloud.host_ids[name], 'SPX_NIC=""\nONEFABRIC_VERSION=""', 1)
             host.in_service_vm("rm -f /fm/fault /fm/saved /fm/active/*")
             host.node.run("rm", "-rf", STATE)
         for leaf in self.cloud.leaves.values():

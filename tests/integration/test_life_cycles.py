@@ -282,13 +282,13 @@ def test_a_change_of_owner_or_vni_takes_effect_at_the_next_start(lab):
     lab.assert_fabric(bob=[A0])
 
 
-def test_a_snapshot_revert_a_new_context_and_resched_never_cut_a_running_vm(lab):
+def test_a_snapshot_revert_an_updateconf_and_resched_never_cut_a_running_vm(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.one.call("vm.snapshotcreate", vm, "before")
     lab.settle()
     faults.turn_on("leaf01", "dead")
     for call in (["vm.snapshotrevert", vm, 0], ["vm.action", "resched", vm],
-                 ["vm.updateconf", vm, 'CONTEXT=[SPX_VNI="10200"]', 1]):
+                 ["vm.updateconf", vm, 'FEATURES=[ACPI="no"]', 1]):
         lab.one.call(*call)
         lab.settle()
         assert (lab.one.state(vm), lab.gpu01.domains()) == ("RUNNING", [f"one-{vm}"]), call

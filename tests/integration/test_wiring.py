@@ -85,8 +85,9 @@ def test_enterprise_templates_are_lifted_but_not_a_tenants(lab):
     before = export(lab).splitlines()
     lab.onefabric("wiring", "remove", "--host", "gpu02", "--yes")
     for user, name, rail in [("oneadmin", "a", B0), ("oneadmin", "b", B0), ("bob", "c", B1)]:
-        owner = lab.one.as_user(user)
-        lab.undo.callback(lab.one.call, "template.delete", owner.call("template.allocate", template(name, rail)))
+        number = lab.one.call("template.allocate", template(name, rail))
+        lab.undo.callback(lab.one.call, "template.delete", number)
+        lab.one.call("template.chown", number, lab.one.find("user", user), -1)
     lab.onefabric("wiring", "import", "--templates")
     assert export(lab).splitlines() == before[:10]
     assert load(lab, template("d", B1)).returncode == 0 and export(lab).splitlines() == before[:11]

@@ -1,4 +1,7 @@
-"""Makes the kernel and FRR follow a configuration.  A VRF is a network namespace."""
+"""Makes the kernel and FRR follow a configuration.  A VRF is a network namespace, and a VLAN a bridge.
+
+Only access ports carry traffic; a trunk exists in the configuration alone.
+"""
 import json
 import os
 import re
@@ -40,6 +43,8 @@ class Datapath:
         self.ports: dict[str, tuple[str, list[str], bool]] = {
             path.name: ("default", [], False) for path in Path("/sys/class/net").glob("swp*")
             if path.name != UPLINK}
+        self.vlans: dict[str, str] = {}
+        self.access: dict[str, str] = {}
 
     def advertised_vni(self, vrf: Tree) -> Optional[str]:
         family = at(vrf, "router", "bgp", "address-family", "ipv4-unicast")
@@ -77,6 +82,23 @@ class Datapath:
            f"link set {name} {'up' if up else 'down'}")
         self.ports[name] = wanted
 
+    def follow_vlans(self, config: Tree) -> None:
+        defined = at(config, "bridge", "domain", "br_default", "vlan")
+        access = {name: vlan for name in self.ports if self.ports[name][0] == "default" and at(defined, vlan := str(
+            at(config, "interface", name, "bridge", "domain", "br_default", "access")), "vni")}
+        vlans = {vlan: next(iter(defined[vlan]["vni"])) for vlan in access.values()}
+        commands = [f"link set {name} nomaster" for name in self.access.keys() - access.keys()
+                    if self.ports[name][0] == "default"]
+        for vlan, vni in self.vlans.items() - vlans.items():
+            commands += [f"link delete vni{vni}", f"link delete vlan{vlan}"]
+        for vlan, vni in vlans.items() - self.vlans.items():
+            commands += [f"link add vlan{vlan} up type bridge",
+                         f"link add vni{vni} up master vlan{vlan} type vxlan id {vni} dstport 4789 nolearning "
+                         f"local {at(config, 'nve', 'vxlan', 'source', 'address')}"]
+        if commands := commands + [f"link set {name} master vlan{vlan}" for name, vlan in access.items()]:
+            ip("default", *commands)
+        self.vlans, self.access = vlans, access
+
     def follow(self, config: Tree) -> None:
         keys = at(config, "system", "aaa", "user", "onefabric", "ssh", "authorized-key").values()
         write(Path("/var/lib/onefabric/.ssh/authorized_keys2"),
@@ -102,6 +124,7 @@ class Datapath:
                      bool(port) and "down" not in at(port, "link", "state"))
             if state != self.ports[name]:
                 self.set_port(name, state)
+        self.follow_vlans(config)
         for name in self.vrfs.keys() - wanted.keys() - {"default"}:
             sh("ip", "netns", "delete", name)
             wait_for(lambda: not re.search(rf"vrf {name} id \d", frr("show vrf")),

@@ -149,7 +149,8 @@ class Handler(BaseHTTPRequestHandler):
             time.sleep(0.1)
         if product and faults.get(self.api.leaf, "dead"):
             return
-        status, value = self.reply()
+        with faults.counted_call(product) as refused:
+            status, value = problem(500, "Internal Server Error", "Try again.") if refused else self.reply()
         body = b"" if value is None else json.dumps(value, sort_keys=True).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")

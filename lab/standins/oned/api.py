@@ -51,6 +51,7 @@ class Api:
         self.vnet_templates: dict[int, str] = {}
         self.documents: dict[int, Document] = {}
         self.serial = itertools.count()
+        self.host_serial = itertools.count()
         self.life = Lifecycle(self.vnets)
 
     def read_config(self) -> None:
@@ -167,6 +168,9 @@ class Api:
     def template_delete(self, user: User, number: int) -> int:
         return self.vm_templates.pop(self.writable(user, self.vm_templates, number, "template").id).id
 
+    def template_chown(self, user: User, number: int, uid: int, gid: int) -> int:
+        return self.change_owner(self.writable(user, self.vm_templates, number, "template"), uid, gid)
+
     def templatepool_info(self, user: User, who: int, start: int, end: int) -> str:
         return pool_xml("VMTEMPLATE", (element("VMTEMPLATE", owned.head() + owned.template.xml())
                                        for owned in self.vm_templates.values() if who in (-2, owned.user.id)))
@@ -192,9 +196,12 @@ class Api:
             and who in (-2, document.user.id) and self.may_read(user, document)))
 
     def host_allocate(self, user: User, name: str, im: str, vmm: str, cluster: int) -> int:
-        number = len(self.hosts)
-        self.hosts[number] = Host(number, name)
-        return self.host_status(user, number, 0)
+        number = next(self.host_serial)
+        self.hosts[number] = Host(number, name, drivers=(im, vmm))
+        return number if im == "dummy" else self.host_status(user, number, 0)
+
+    def host_delete(self, user: User, number: int) -> int:
+        return self.hosts.pop(self.writable(user, self.hosts, number, "host").id).id
 
     def host_status(self, user: User, number: int, status: int) -> int:
         host = self.writable(user, self.hosts, number, "host")
@@ -266,6 +273,10 @@ class Api:
 
     def vn_chown(self, user: User, number: int, uid: int, gid: int) -> int:
         return self.change_owner(self.writable(user, self.vnets, number, "virtual network"), uid, gid)
+
+    def vn_chmod(self, user: User, number: int, *bits: object) -> int:
+        """Only a real oned enforces them."""
+        return self.writable(user, self.vnets, number, "virtual network").id
 
     def vn_info(self, user: User, number: int, decrypt: bool = False) -> str:
         return self.readable(user, self.vnets, number, "virtual network").xml()

@@ -67,7 +67,8 @@ class Vnet(Owned):
         leases = "".join(attribute_xml("LEASE", {"MAC": mac, "VM": str(vm_id)})
                          for mac, vm_id in self.leases.items())
         ranges = element("AR", fields(AR_ID=0) + (element("LEASES", leases) if with_leases else ""))
-        return element("VNET", self.head() + fields(STATE=1, PARENT_NETWORK_ID=self.parent)
+        return element("VNET", self.head() + fields(STATE=1, PARENT_NETWORK_ID=self.parent,
+                                                    VLAN_ID=self.template.get("VLAN_ID"))
                        + self.template.xml() + element("AR_POOL", ranges))
 
 
@@ -79,11 +80,12 @@ class Host:
     template: Template = field(default_factory=Template)
     devices: list[Vector] = field(default_factory=list)
     vms: set[int] = field(default_factory=set)
+    drivers: tuple[str, str] = ("kvm", "qemu")
 
     def xml(self) -> str:
         devices = "".join(attribute_xml("PCI", device) for device in self.devices)
-        return element("HOST", fields(ID=self.id, NAME=self.name, STATE=self.state, IM_MAD="kvm",
-                                      VM_MAD="qemu", CLUSTER_ID=0, CLUSTER="default")
+        return element("HOST", fields(ID=self.id, NAME=self.name, STATE=self.state, IM_MAD=self.drivers[0],
+                                      VM_MAD=self.drivers[1], CLUSTER_ID=0, CLUSTER="default")
                        + element("HOST_SHARE", element("PCI_DEVICES", devices))
                        + element("VMS", "".join(fields(ID=vm_id) for vm_id in sorted(self.vms)))
                        + self.template.xml())

@@ -81,7 +81,10 @@ class Handler(BaseHTTPRequestHandler):
             time.sleep(0.1)
         if faulty and faults.get("frontend", "dead"):
             return
-        body = answer(request, faulty).encode()
+        with faults.counted_call(faulty) as refused:
+            if refused:
+                return
+            body = answer(request, faulty).encode()
         if faulty and faults.get("frontend", "cut-replies") and len(body) > 1000:
             body = body[:len(body) // 2]
         self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-type: text/xml; charset=utf-8\r\n"

@@ -14,7 +14,8 @@ class Template:
     def __init__(self, text: str = "") -> None:
         self.items: list[tuple[str, Value]] = []
         if text.lstrip().startswith("<"):
-            # Unlike the other syntax, this one keeps the case of names.
+            # Unlike the other syntax, this one keeps the case of names, and skips empty elements.
+            text = re.sub(r"<\w+/>|<(\w+)></\1>", "", text)
             self.items = [(node.tag, {member.tag: member.text or "" for member in node}
                            if len(node) else node.text or "") for node in ElementTree.fromstring(text)]
         else:

@@ -1,4 +1,4 @@
-#include "setup/machine.h"
+#include "util/machine.h"
 
 #include <unistd.h>
 
@@ -18,17 +18,22 @@ static const char write_script[] =
 struct machine *
 machine_here(void)
 {
-    return g_memdup2(&(struct machine){g_strdup(g_get_host_name()), NULL, false},
+    return g_memdup2(&(struct machine){.name = g_strdup(g_get_host_name())},
                      sizeof(struct machine));
 }
 
 struct machine *
 machine_open(const char *name, int connect_timeout, GError **error)
 {
-    struct ssh_connection *connection =
-        ssh_open(&(struct ssh_target){.host = name}, deadline_in(connect_timeout), error);
+    return machine_connect(&(struct ssh_target){.host = name}, deadline_in(connect_timeout), error);
+}
 
-    return connection ? g_memdup2(&(struct machine){g_strdup(name), connection, false},
+struct machine *
+machine_connect(const struct ssh_target *target, deadline_t deadline, GError **error)
+{
+    struct ssh_connection *connection = ssh_open(target, deadline, error);
+
+    return connection ? g_memdup2(&(struct machine){.name = g_strdup(target->host), .connection = connection},
                                   sizeof(struct machine))
                       : NULL;
 }
@@ -63,10 +68,11 @@ make_command(const char *script, va_list arguments)
 }
 
 static char *
-run(struct machine *machine, const char *command, const char *input, bool privileged,
+run(struct machine *machine, const char *bare, const char *input, bool privileged,
     GError **error)
 {
-    deadline_t deadline = deadline_in(SCRIPT_SECONDS);
+    g_autofree char *command = g_strjoin(" ", machine->prefix ? machine->prefix : "", bare, NULL);
+    deadline_t deadline = machine->deadline ? deadline_within(machine->deadline, SCRIPT_SECONDS) : deadline_in(SCRIPT_SECONDS);
     const char *argv[] = {"sh", "-c", command, NULL};
     g_autoptr(stream_t) stream = machine->connection
                                      ? ssh_start(machine->connection, command, deadline, error)

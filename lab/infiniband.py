@@ -1,0 +1,132 @@
+"""An InfiniBand fabric: ibsim, a master and a standby OpenSM, and the UFM stand-in."""
+import base64
+import json
+import re
+import shutil
+import ssl
+import sys
+import urllib.request
+from typing import Any, Optional
+
+from lab.frontend import Frontend
+from lab.hypervisor import Hypervisor
+from lab.layout import (ADDRESSES, HCAS, MANAGERS, PARTITIONS_FILE, ROOT, UFM_DIRECTORY, UFM_PASSWORD, Hca)
+from lab.node import Node, sh, wait_for
+
+CLOSED = "Default=0x7fff : ALL=limited, SELF=full;\n"
+PORTS_PER_LEAF = 32
+SWEPT = "SUBNET UP"
+
+
+def topology() -> str:
+    """The first host is where the tools attach unless they are told otherwise."""
+    hosts = [(f"{name} mlx5_0", 0x0002c90300f00001 + 16 * index) for index, name in enumerate(MANAGERS)]
+    hosts += [(hca.label, hca.guid) for hca in HCAS]
+    leaves = [hosts[first:first + PORTS_PER_LEAF] for first in range(0, len(hosts), PORTS_PER_LEAF)]
+    text = "".join(f'caguid={guid - 1:#018x}\nHca 1 "{label}"\n[1] "ibleaf{leaf}"[{port}]\n\n'
+                   for leaf, members in enumerate(leaves, 1) for port, (label, guid) in enumerate(members, 1))
+    for leaf, members in enumerate(leaves, 1):
+        text += f'Switch 36 "ibleaf{leaf}"\n' + "".join(
+            f'[{port}] "{label}"[1]\n' for port, (label, _) in enumerate(members, 1)) + f'[36] "ibspine"[{leaf}]\n\n'
+    return text + 'Switch 36 "ibspine"\n' + "".join(f'[{n}] "ibleaf{n}"[36]\n' for n in range(1, len(leaves) + 1))
+
+
+class InfiniBand:
+    def __init__(self, frontend: Frontend) -> None:
+        self.frontend = frontend
+        self.managers = [Node(name) for name in MANAGERS]
+        self.master = self.managers[0]
+        self.directory = f"{frontend.etc}/onefabric"
+        self.lids: dict[int, str] = {}
+
+    def start(self) -> None:
+        UFM_DIRECTORY.mkdir()
+        for name in ("ufm", "client"):
+            sh("openssl", "req", "-config", "/dev/null", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+               "-nodes", "-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{self.master.name}",
+               "-keyout", UFM_DIRECTORY / f"{name}.key", "-out", UFM_DIRECTORY / f"{name}.crt")
+        for node in self.managers:
+            node.boot()
+            node.write(PARTITIONS_FILE, CLOSED)
+            node.write("/etc/sudoers", "onefabric ALL=(root) NOPASSWD: ALL\n", 0o440)
+            node.write("/etc/opensm/lab.conf", f"force_log_flush TRUE\nsm_priority {int(node is self.master)}\n"
+                       "sminfo_polling_timeout 500\npolling_retry_number 2\n")
+            node.start_sshd()
+        self.authorise((ROOT / "leaf_key.pub").read_text())
+        self.master.write("/tmp/fabric.net", topology())
+        self.master.start("ibsim", "ibsim", "-s", "-n", "/tmp/fabric.net")
+        wait_for(lambda: "@sim:ctl" in self.master.run("ss", "-xa").stdout, "ibsim")
+        self.start_manager(self.master)
+        self.master.start("ufm", sys.executable, "-m", "lab.standins.ufm.server")
+        self.wait_for_sweep(self.master)
+        self.lids = {int(guid, 16): lid for lid, guid in
+                     re.findall(r"(?m)^CA +(\d+) +\d+ (\w+)", self.master.run("ibnetdiscover", "-p").stdout)}
+        wait_for(lambda: ":443" in self.master.run("ss", "-ltn").stdout, "the UFM stand-in")
+
+    def authorise(self, public_key: str) -> None:
+        for node in self.managers:
+            node.write("/var/lib/onefabric/.ssh/authorized_keys", public_key, owner="onefabric")
+
+    def start_manager(self, node: Node) -> None:
+        node.path("/tmp/opensm.log").unlink(missing_ok=True)
+        node.start("opensm", "opensm", "-F", "/etc/opensm/lab.conf", "-P", PARTITIONS_FILE, "-f", "/tmp/opensm.log")
+
+    def wait_for_sweep(self, node: Node) -> None:
+        log = node.path("/tmp/opensm.log")
+        wait_for(lambda: log.exists() and SWEPT in log.read_text(), f"a sweep by {node.name}", 60)
+
+    def describe(self, settings: str, name: str = "hall") -> None:
+        """Writes the fabric's file and its credentials on the front-end."""
+        node = self.frontend.node
+        node.run("install", "-d", "-o", "oneadmin", self.directory, f"{self.directory}/fabrics")
+        node.write(f"{self.directory}/fabrics/{name}.conf", settings, owner="oneadmin")
+        node.write(f"{self.directory}/ufm-password", f"{UFM_PASSWORD}\n", 0o600, "oneadmin")
+        for file in ("ufm.crt", "client.crt", "client.key"):
+            node.write(f"{self.directory}/{file}", (UFM_DIRECTORY / file).read_text(), 0o600, "oneadmin")
+
+    def settings(self, backend: str) -> str:
+        if backend == "opensm":
+            return f"backend = opensm\nsubnet_managers = {' '.join(MANAGERS)}\n"
+        return (f"url = https://{self.master.name}\nca_file = {self.directory}/ufm.crt\n"
+                f"password_file = {self.directory}/ufm-password\nsubnet_managers = {self.master.name}\n")
+
+    def show_guids(self, host: Hypervisor, shown: bool) -> None:
+        """sysfs has them only while the host's own driver is bound."""
+        for hca in (hca for hca in HCAS if hca.host == host.name):
+            directory = host.node.home / "pci/devices" / hca.address / "infiniband"
+            shutil.rmtree(directory, ignore_errors=True)
+            if shown:
+                port = directory / f"mlx5_{hca.number}/ports/1"
+                (port / "gids").mkdir(parents=True)
+                (port / "link_layer").write_text("InfiniBand\n")
+                (port / "gids/0").write_text(":".join(re.findall("....", f"fe80{hca.guid:028x}")) + "\n")
+
+    def ufm(self, method: str, path: str, body: Optional[dict[str, Any]] = None) -> Any:
+        """As an administrator."""
+        context = ssl.create_default_context(cafile=UFM_DIRECTORY / "ufm.crt")
+        context.check_hostname = False
+        request = urllib.request.Request(
+            f"https://{ADDRESSES[self.master.name]}/ufmRest{path}", json.dumps(body or {}).encode(), method=method,
+            headers={"Content-Type": "application/json",
+                     "Authorization": "Basic " + base64.b64encode(f"admin:{UFM_PASSWORD}".encode()).decode()})
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context))
+        with opener.open(request, timeout=30) as reply:
+            return json.loads(reply.read() or "{}")
+
+    def load(self, text: str) -> None:
+        """As an operator who edits each subnet manager's file."""
+        for node in self.managers:
+            node.write(f"{PARTITIONS_FILE}.new", text)
+            node.path(f"{PARTITIONS_FILE}.new").rename(node.path(PARTITIONS_FILE))
+        self.master.run("pkill", "-HUP", "-x", "opensm")
+
+    def tables(self, *hcas: Hca) -> list[list[int]]:
+        """The keys in each port's own table: slot 0, then the others in order."""
+        script = "".join(f"smpquery pkeys {self.lids[hca.guid]}\n" for hca in hcas)
+        tables = [[int(key, 16) for key in re.findall(r"0x\w{4}", text)]
+                  for text in self.master.run("sh", "-ec", script).stdout.split("capacity")[:-1]]
+        return [[table[0], *sorted(filter(None, table[1:]))] for table in tables]
+
+    def has_path(self, source: Hca, target: Hca) -> bool:
+        return "PathRecord" in self.master.run(
+            "saquery", "--src-to-dst", f"{self.lids[source.guid]}:{self.lids[target.guid]}").stdout

@@ -1,0 +1,149 @@
+"""UFM's partitions, ports and tokens.
+
+Where releases differ: default-membership (full, or unreported), absent-is-404, unknown-guid-is-404,
+empty-201, padded-keys, data-wrapper, factory-names, token-life (seconds).
+Faults: never-applied, sweep-delay (seconds), no-ports, default-keys.
+"""
+import random
+import re
+import secrets
+import threading
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lab import faults
+from lab.layout import PARTITIONS_FILE
+from lab.node import sh
+
+Json = dict[str, Any]
+Reply = tuple[int, Any]
+DEFAULT = 0x7fff
+M_KEY = "0x5ec2e7c0ffee0001"
+TEN_YEARS = 315360000
+
+
+def fault(name: str) -> str:
+    return faults.get("ufm", name) or ""
+
+
+@dataclass
+class Partition:
+    members: dict[int, tuple[str, bool]] = field(default_factory=dict)
+    qos: Json = field(default_factory=lambda: {"mtu_limit": 2, "service_level": 0, "rate_limit": 2.5})
+
+
+class Ufm:
+    def __init__(self) -> None:
+        self.partitions = {DEFAULT: Partition()}
+        self.tokens: dict[str, float] = {}
+        self.lock = threading.RLock()
+
+    def sweep(self) -> None:
+        time.sleep(float(fault("sweep-delay") or 0))
+        with self.lock:
+            text = f"management=0x7fff : ALL={'full' if fault('default-membership') == 'full' else 'limited'}, SELF=full;\n"
+            for pkey, partition in self.partitions.items():
+                for first in (True, False):
+                    lines = [f"    {guid:#018x}={membership}"
+                             for guid, (membership, index0) in partition.members.items() if index0 == first]
+                    if lines:
+                        text += f"api_pkey_{pkey:#x}={pkey:#06x}{', indx0' * first} :\n" + ",\n".join(lines) + ";\n"
+            Path(f"{PARTITIONS_FILE}.new").write_text(text)
+            Path(f"{PARTITIONS_FILE}.new").rename(PARTITIONS_FILE)
+            sh("pkill", "-HUP", "-x", "opensm", check=False)
+
+    def written(self) -> Reply:
+        """The reply does not wait for the sweep."""
+        self.partitions = {pkey: kept for pkey, kept in self.partitions.items() if kept.members or pkey == DEFAULT}
+        threading.Thread(target=self.sweep, daemon=True).start()
+        return (201, "") if fault("empty-201") else (200, {})
+
+    def ports(self) -> list[Json]:
+        rows = re.findall(r"(?m)^CA +(\d+) +\d+ 0x(\w+) .* - SW +\d+ +(\d+) 0x(\w+) \( '(.*)' - '(.*)' \)",
+                          sh("ibnetdiscover", "-p").stdout)
+        return [{"guid": guid, "name": f"{guid}_1", "number": 1, "dname": "HCA-1/1", "lid": int(lid),
+                 "description": "Computer IB Port", "logical_state": "Active", "physical_state": "Link Up",
+                 "mtu": "Unknown", "node_description": "localhost ibp24s0" if fault("factory-names") else label,
+                 "system_name": "localhost" if fault("factory-names") else label.split()[0],
+                 "peer_guid": peer_guid, "peer_node_name": peer, "peer_port_dname": peer_port}
+                for lid, guid, peer_port, peer_guid, label, peer in rows]
+
+    def describe(self, pkey: int, with_members: bool, with_qos: bool) -> Json:
+        partition = self.partitions[pkey]
+        members = [{"guid": f"{guid:016x}", "index0": index0, "membership": membership}
+                   for guid, (membership, index0) in partition.members.items()]
+        random.shuffle(members)
+        told = pkey == DEFAULT and with_members and fault("default-membership") != "unreported"
+        return {"partition": "management" if pkey == DEFAULT else f"api_pkey_{pkey:#x}", "ip_over_ib": True,
+                **({"guids": members} if with_members else {}), **({"qos_conf": partition.qos} if with_qos else {}),
+                **({"membership": fault("default-membership") or "limited"} if told else {})}
+
+    def list_partitions(self, with_members: bool, with_qos: bool) -> Any:
+        listed = {f"{pkey:#06x}" if fault("padded-keys") else hex(pkey): self.describe(pkey, with_members, with_qos)
+                  for pkey in self.partitions}
+        if with_members and with_qos:
+            return {key: {**value, "guids": []} for key, value in listed.items()}
+        return listed if with_members or with_qos else list(listed)
+
+    def add(self, body: Json) -> Reply:
+        guids = [int(guid, 16) for guid in body["guids"]]
+        if not isinstance(body.get("membership", ""), str) or not 0 < int(body["pkey"], 16) < DEFAULT:
+            return 400, "Bad request"
+        if fault("unknown-guid-is-404") and set(guids) - {int(port["guid"], 16) for port in self.ports()}:
+            return 404, "404 NOT FOUND"
+        for guid in [] if fault("never-applied") else guids:
+            self.partitions.setdefault(int(body["pkey"], 16), Partition()).members[guid] = (
+                body.get("membership", "full"), body.get("index0", False))
+        return self.written()
+
+    def remove(self, pkey: int, guids: list[str]) -> Reply:
+        if pkey not in self.partitions and fault("absent-is-404"):
+            return 404, "404 NOT FOUND"
+        for guid in [] if fault("never-applied") else guids:
+            self.partitions.get(pkey, Partition()).members.pop(int(guid, 16), None)
+        return self.written()
+
+    def mint(self) -> Reply:
+        token, life = f"ufm-token-{secrets.token_hex(12)}", int(fault("token-life") or TEN_YEARS)
+        self.tokens[token] = time.time() + life
+        return 200, {"access_token": token, "revoked": False, "issued_at": int(time.time()), "expires_in": life,
+                     "username": "admin"}
+
+    def handle(self, method: str, path: list[str], query: dict[str, str], body: Json) -> Reply:
+        flags = "guids_data" in query, "qos_conf" in query
+        match [method, *path]:
+            case ["GET", "app", "ufm_version"]:
+                return 200, {"ufm_release_version": "6.23.1-6"}
+            case ["GET", "app", "smconf"]:
+                return 200, {"m_key": M_KEY, "sm_key": M_KEY, "sa_key": "0x1" if fault("default-keys") else M_KEY,
+                             "m_key_per_port": True, "subnet_prefix": "0xfe80000000000000"}
+            case ["POST", "app", "tokens"]:
+                return self.mint()
+            case ["GET", "app", "tokens"]:
+                return 200, [{"access_token": token} for token in self.tokens]
+            case ["POST", "app", "tokens", "revoke"]:
+                return (200, "") if self.tokens.pop(body["token"], None) else (404, "404 NOT FOUND")
+            case ["GET", "resources", "ports"]:
+                ports = [] if fault("no-ports") else self.ports()
+                return 200, {"data": ports} if fault("data-wrapper") else ports
+            case ["GET", "resources", "pkeys"]:
+                listed = self.list_partitions(*flags)
+                return 200, {"data": listed} if fault("data-wrapper") else listed
+            case ["GET", "resources", "pkeys", key]:
+                if int(key, 16) in self.partitions:
+                    return 200, self.describe(int(key, 16), *flags)
+                return (404, "404 NOT FOUND") if fault("absent-is-404") else (200, {})
+            case ["POST", "resources", "pkeys"]:
+                return self.add(body)
+            case ["PUT", "resources", "pkeys", "qos_conf"]:
+                self.partitions[int(body["pkey"], 16)].qos = {
+                    name: body[name] for name in ("mtu_limit", "service_level", "rate_limit")}
+                return self.written()
+            case ["DELETE", "resources", "pkeys", key, "guids", guids]:
+                return self.remove(int(key, 16), guids.split(","))
+            case ["POST", "lab", "reset"]:
+                self.partitions, self.tokens = {DEFAULT: Partition()}, {}
+                return self.written()
+        return 404, "404 NOT FOUND"

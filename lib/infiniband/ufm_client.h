@@ -1,0 +1,16 @@
+/* Requests to UFM's REST API: credentials, tokens, retries and the breaker. */
+#pragma once
+
+#include "util/deadline.h"
+#include "util/fabrics.h"
+#include "util/json.h"
+
+struct ufm *ufm_open(const struct fabric *fabric, deadline_t deadline);
+void ufm_close(struct ufm *ufm);
+
+/* 'path' follows the prefix.  It is tried up to three times.  No message quotes a good reply. */
+json_t *ufm_get(struct ufm *ufm, const char *path, GError **error);
+
+/* Takes 'body', which may be NULL.  It is sent once: after ERROR_RETRY, read before you repeat it.
+ * 404 is ERROR_NOT_FOUND. */
+bool ufm_send(struct ufm *ufm, const char *method, const char *path, json_t *body, GError **error);

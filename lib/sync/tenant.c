@@ -1,0 +1,78 @@
+/* Sync for one tenant, after a change of its document. */
+#include "sync/round.h"
+#include "util/each.h"
+
+struct settler {
+    const struct tenant *tenant;
+    guint reached;
+};
+
+static bool
+concerns(const struct tenant *tenant, const struct target *target, const struct want *want)
+{
+    bool spare = want->intent == INTENT_PARK && !want->network;
+
+    if (want->kind != DEVICE_NIC || !target_is_enforcing(target)) {
+        return false;
+    }
+    if (g_strcmp0(want->tenant, tenant->name) == 0) {
+        return true;
+    }
+    if (!(want->wire->role == ROLE_EAST_WEST    ? tenant->vni
+          : want->wire->role == ROLE_INFINIBAND ? tenant->pkey > 0
+                                                : tenant->vlan)) {
+        return false;
+    }
+    return target->snapshot->host->bare_metal
+               ? spare
+               : want->wire->role == ROLE_TRUNK || (spare && tenant->state == TENANT_DELETING);
+}
+
+static void
+settle_some(struct round *round, const void *context)
+{
+    struct settler *settler = (struct settler *)context;
+
+    FOR_EACH (struct target, target, round->run.targets) {
+        FOR_EACH (struct want, want, target->wants) {
+            want->in_scope = concerns(settler->tenant, target, want);
+        }
+        settler->reached++;
+    }
+    round_converge(round);
+}
+
+/* A fault that was there before, on a port that the tenant has no part in, is not this change's. */
+static bool
+is_in_the_way(const struct finding *finding, const struct tenant *tenant)
+{
+    return finding->has_address && finding_status(finding) != STATUS_OK &&
+           finding->verdict != VERDICT_DOWN &&
+           (finding->wanted_network || finding->found_network == tenant_network(tenant) ||
+            finding->outcome != OUTCOME_NONE || finding->verdict == VERDICT_UNKNOWN ||
+            finding->verdict >= VERDICT_REFUSED);
+}
+
+bool
+sync_tenant(const struct sync *sync, const GPtrArray *hosts, const struct tenant *tenant,
+            bool *later, GError **error)
+{
+    g_autoptr(GPtrArray) report = report_new();
+    struct settler settler = {tenant, 0};
+
+    pass_run(&(struct pass){sync, ACCESS_WRITE, report, settle_some, &settler}, hosts);
+    FOR_EACH (struct finding, finding, report) {
+        /* The ports of a host that is merely away are dealt with, but not those of one unread. */
+        bool of_host = !finding->plane && finding->verdict == VERDICT_UNKNOWN;
+
+        if (of_host && settler.reached < hosts->len) {
+            return fail(error, ERROR_UNKNOWN, "host %s: %s", finding->host, finding->detail);
+        }
+        if (!finding->can_wait && is_in_the_way(finding, tenant)) {
+            return fail(error, ERROR_FAILED, "port %s of %s: %s", finding->device, finding->host,
+                        finding->detail ? finding->detail : "it could not be changed");
+        }
+        *later |= finding->can_wait || (finding->verdict == VERDICT_MAINTENANCE && finding->tenant);
+    }
+    return true;
+}

@@ -1,0 +1,33 @@
+/* Changing a tenant on all planes at once.  The document is written first and marked pending, so
+ * that whoever comes after a crash knows where to go; a failure puts the old one back. */
+#pragma once
+
+#include "sync/sync.h"
+
+struct tenancy {
+    struct sync sync;
+    int lock;
+    GPtrArray *hosts; /* All of them. */
+    GPtrArray *tenants;
+};
+typedef struct tenancy tenancy_t;
+
+/* Waits for other changes of tenants, and then reads oned.  'sync' is copied. */
+struct tenancy *tenancy_open(const struct sync *sync, GError **error);
+void tenancy_close(struct tenancy *tenancy);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tenancy_t, tenancy_close)
+
+/* One that does not exist is ERROR_USAGE. */
+const struct tenant *tenancy_find(const struct tenancy *tenancy, const char *name, GError **error);
+
+/* Makes 'after' of 'before', which is NULL for a new tenant.  after->pending stays set if a part is
+ * left to 'sync'.  Only 'hosts' are looked at, or with NULL all that may be concerned. */
+bool tenancy_change(struct tenancy *tenancy, const struct tenant *before, struct tenant *after,
+                    const GPtrArray *hosts, GError **error);
+
+/* Fails while a VM uses the tenant. */
+bool tenancy_check_unused(const struct tenancy *tenancy, const struct tenant *tenant,
+                          GError **error);
+
+/* Carries each pending change through, with a finding for each. */
+void tenancy_finish_all(const struct sync *sync, GPtrArray *report);

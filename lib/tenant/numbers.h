@@ -1,0 +1,31 @@
+/* VNIs, PKeys and VLANs: who uses which, and which a tenant gets. */
+#pragma once
+
+#include "model/tenant.h"
+#include "one/client.h"
+#include "util/settings.h"
+
+enum tenant_plane {
+    PLANE_EAST_WEST = 1,
+    PLANE_INFINIBAND = 2,
+    PLANE_NORTH_SOUTH = 4
+};
+
+/* From a list such as "east-west,infiniband". */
+bool numbers_parse_planes(const char *text, unsigned *planes, GError **error);
+
+/* Those for which the site has a pool, and a leaf or a fabric. */
+unsigned numbers_site_planes(const struct settings *settings, const GPtrArray *hosts);
+
+/* Gives the tenant a number on each of 'planes' where it has none, that no tenant, vNet, leaf or
+ * fabric uses.  With a fabric away that may wait, its PKey is PKEY_PENDING. */
+bool numbers_allocate(const struct settings *settings, struct one *one, const GPtrArray *hosts,
+                      struct tenant *tenant, unsigned planes, GError **error);
+
+/* Whether no leaf or fabric has any of its networks.  Sets *later for a fabric that may wait. */
+bool numbers_check_gone(const struct settings *settings, const GPtrArray *hosts,
+                        const struct tenant *tenant, bool *later, GError **error);
+
+/* The first number of the pool "FIRST-LAST" that is neither in 'used' nor in 'freed'; else the one
+ * for which 'freed' has the least value; else 0.  The keys are numbers. */
+int numbers_choose(const char *pool, int max, GHashTable *used, GHashTable *freed);

@@ -1,0 +1,160 @@
+#include "util/fabrics.h"
+
+#include <glob.h>
+
+#include "util/each.h"
+#include "util/keyfile.h"
+#include "util/location.h"
+#include "util/text.h"
+
+#define KEYS_OF struct fabric
+#define FILE_KEY(name) TEXT_KEY(name, "", "|/.*", "an absolute path")
+
+static const struct key keys[] = {
+    CHOICE_KEY(backend, "ufm", "ufm|opensm"),
+    CHOICE_KEY(enabled, "true", "false|true"),
+    CHOICE_KEY(strict_isolation, "true", "false|true"),
+    TEXT_KEY(clusters, "", ".*", "a list of clusters"),
+    TEXT_KEY(shared_pkeys, "", "([ \t,;]*0[xX][[:xdigit:]]{1,4}\\b)*[ \t,;]*",
+             "a list of PKeys like 0x0010"),
+    NUMBER_KEY(timeout, "10", 600),
+    NUMBER_KEY(sweep_timeout, "30", 600),
+    TEXT_KEY(url, "", "(https://[^\\s/@?]+/?)?", "a URL like https://ufm.example.com"),
+    CHOICE_KEY(auth, "password", "password|token|certificate"),
+    TEXT_KEY(user, "admin", "[^\\s:]+", "a user name"),
+    FILE_KEY(password_file),
+    FILE_KEY(token_file),
+    NUMBER_KEY(token_max_age, "2592000", G_MAXINT),
+    FILE_KEY(ca_file),
+    FILE_KEY(certificate_file),
+    FILE_KEY(key_file),
+    NUMBER_KEY(breaker_time, "30", 3600),
+    NUMBER_KEY(sweep_time, "10", 600),
+    CHOICE_KEY(assume_limited_default, "false", "false|true"),
+    TEXT_KEY(subnet_managers, "", "([\\w:][\\w.:-]*([ \t,;]+[\\w:][\\w.:-]*)*)?",
+             "a list of names or addresses"),
+    TEXT_KEY(ssh_user, "onefabric", "[\\w.-]+", "a user name"),
+    NUMBER_KEY(ssh_port, "22", 65535),
+    TEXT_KEY(command_prefix, "sudo -n", ".*", "the start of a command"),
+    PATH_KEY(partitions_file, "/etc/opensm/partitions.conf"),
+    TEXT_KEY(reload_command, "pkill -HUP -x opensm", ".+", "a command"),
+    {0},
+};
+
+static void
+fabric_free(void *pointer)
+{
+    struct fabric *fabric = pointer;
+
+    keyfile_clear(keys, fabric);
+    g_free(fabric->name);
+    g_free(fabric->path);
+    g_free(fabric->problem);
+    g_free(fabric);
+}
+
+static const char *
+find_lack(const struct fabric *fabric)
+{
+    if (fabric->backend == BACKEND_OPENSM) {
+        return *fabric->subnet_managers ? NULL : "subnet_managers";
+    }
+    if (!*fabric->url) {
+        return "url";
+    }
+    if (fabric->auth == AUTH_CERTIFICATE) {
+        return *fabric->certificate_file && *fabric->key_file ? NULL
+                                                              : "certificate_file and key_file";
+    }
+    return *fabric->password_file || (fabric->auth == AUTH_TOKEN && *fabric->token_file)
+               ? NULL
+               : "password_file";
+}
+
+static struct fabric *
+fabric_load(const char *path)
+{
+    struct fabric *fabric = g_new0(struct fabric, 1);
+    g_autoptr(GError) error = NULL;
+
+    fabric->path = g_strdup(path);
+    fabric->name = g_path_get_basename(path);
+    *strrchr(fabric->name, '.') = '\0';
+    if (!keyfile_start(keys, fabric, &error) || !keyfile_load(keys, fabric, path, true, &error)) {
+        fabric->problem = g_strdup(error->message);
+    } else if (find_lack(fabric)) {
+        fabric->problem = g_strdup_printf("%s: set %s", path, find_lack(fabric));
+    }
+    return fabric;
+}
+
+GPtrArray *
+fabrics_load(void)
+{
+    g_autofree char *pattern = location_expand(FABRICS_DIR "/*.conf");
+    GPtrArray *fabrics = g_ptr_array_new_with_free_func(fabric_free);
+    glob_t files = {0};
+
+    glob(pattern, 0, NULL, &files);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        g_ptr_array_add(fabrics, fabric_load(files.gl_pathv[i]));
+    }
+    globfree(&files);
+    return fabrics;
+}
+
+const struct fabric *
+fabrics_find(const GPtrArray *fabrics, int cluster_id, const char *cluster_name, GError **error)
+{
+    g_autofree char *id = g_strdup_printf("%d", cluster_id);
+    const struct fabric *found = NULL;
+    const char *problem = NULL;
+
+    FOR_EACH (struct fabric, fabric, fabrics) {
+        g_auto(GStrv) clusters = text_split_list(fabric->clusters ? fabric->clusters : "");
+        const char *const *list = (const char *const *)clusters;
+
+        problem = fabric->problem ? fabric->problem : problem;
+        if (fabric->problem || (*list && !g_strv_contains(list, id) &&
+                                !(cluster_name && g_strv_contains(list, cluster_name)))) {
+            continue;
+        }
+        if (found) {
+            error_set(error, ERROR_UNKNOWN,
+                      "the fabrics %s and %s both serve cluster %d; set 'clusters' in their files",
+                      found->name, fabric->name, cluster_id);
+            return NULL;
+        }
+        found = fabric;
+    }
+    if (!found && problem) {
+        error_set(error, ERROR_UNKNOWN, "%s", problem);
+    } else if (!found) {
+        error_set(
+            error, ERROR_NOT_FOUND,
+            "no InfiniBand fabric serves cluster %d here; describe it in /etc/one/onefabric/fabrics on the front-end, and use run_on = frontend",
+            cluster_id);
+    }
+    return found;
+}
+
+bool
+fabric_shares_pkey(const struct fabric *fabric, int pkey)
+{
+    g_auto(GStrv) shared = text_split_list(fabric->shared_pkeys);
+
+    for (char **text = shared; *text; text++) {
+        if ((int)(g_ascii_strtoull(*text, NULL, 16) & 0x7fff) == pkey) {
+            return true;
+        }
+    }
+    return false;
+}
+
+char *
+fabric_state_file(const struct fabric *fabric, const char *kind)
+{
+    g_autofree char *directory = location_expand(FRONTEND_STATE_DIR);
+
+    return g_strdup_printf("%s/fabric-%s.%s", directory, fabric->name, kind);
+}
