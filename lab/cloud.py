@@ -75,10 +75,10 @@ class Cloud:
                     rail.device, self.hosts[rail.host].node.pid) for rail in RAILS]
         sh("ip", "-batch", "-", stdin="".join(
             "link add {} netns {} type veth peer {} netns {}\n".format(*cable) for cable in cables))
-        for number, (name, (leaf, port)) in enumerate(NORTH_PORTS.items(), 1):
+        for number, (name, (switch, port)) in enumerate(NORTH_PORTS.items(), 1):
             sh("ip", "netns", "add", name)
             sh("ip", "-n", name, "-batch", "-",
-               stdin=f"link add north0 up type veth peer {port} netns {self.leaves[leaf].node.pid}\n"
+               stdin=f"link add north0 up type veth peer {port} netns {self.leaves[switch].node.pid}\n"
                      f"address add 198.51.100.{number}/24 dev north0\n")
         oneadmin_key, leaf_key = make_key(ROOT / "oneadmin_key"), make_key(ROOT / "leaf_key")
         service_vm.build_image()

@@ -69,7 +69,8 @@ def show_paths(cloud: Cloud, attached: bool) -> None:
     fabric = cloud.infiniband()
     ports = [(tenant, Hca(host, number)) for number, tenant in enumerate(SHARES) for host in HOSTS]
     for (tenant, hca), table in zip(ports, fabric.tables(*(hca for _, hca in ports))):
-        row = expect(f"the paths from {hca.label}", [peer == hca or (attached and owner == tenant) for owner, peer in ports],
+        wanted = [peer == hca or (attached and owner == tenant) for owner, peer in ports]
+        row = expect(f"the paths from {hca.label}", wanted,
                      lambda: [peer == hca or fabric.has_path(hca, peer) for _, peer in ports])
         print(f"   {tenant if attached else '':5} {hca.label}  PKey {table[0]:#06x}   "
               + "  ".join("-" if peer == hca else "#" if found else "." for found, (_, peer) in zip(row, ports)))

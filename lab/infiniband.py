@@ -42,8 +42,9 @@ class InfiniBand:
     def start(self) -> None:
         UFM_DIRECTORY.mkdir()
         for name in ("ufm", "client"):
-            sh("openssl", "req", "-config", "/dev/null", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-               "-nodes", "-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{self.master.name}",
+            sh("openssl", "req", "-config", "/dev/null", "-x509", "-nodes", "-subj", f"/CN={name}",
+               "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+               "-addext", f"subjectAltName=DNS:{self.master.name}",
                "-keyout", UFM_DIRECTORY / f"{name}.key", "-out", UFM_DIRECTORY / f"{name}.crt")
         for node in self.managers:
             node.boot()
@@ -109,7 +110,8 @@ class InfiniBand:
             f"https://{ADDRESSES[self.master.name]}/ufmRest{path}", json.dumps(body or {}).encode(), method=method,
             headers={"Content-Type": "application/json",
                      "Authorization": "Basic " + base64.b64encode(f"admin:{UFM_PASSWORD}".encode()).decode()})
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context))
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}),
+                                             urllib.request.HTTPSHandler(context=context))
         with opener.open(request, timeout=30) as reply:
             return json.loads(reply.read() or "{}")
 

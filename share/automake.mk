@@ -15,6 +15,7 @@ dist_doc_DATA = README.md \
 	docs/architecture.md \
 	docs/commands.md \
 	docs/configuration.md \
+	docs/infiniband.md \
 	docs/install.md \
 	docs/isolation.md \
 	docs/lab.md \
@@ -22,6 +23,7 @@ dist_doc_DATA = README.md \
 	docs/operations.md \
 	docs/service-vm.md \
 	docs/setup.md \
+	docs/tenants.md \
 	docs/tutorial.md \
 	docs/wiring.md
 

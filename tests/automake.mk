@@ -3,6 +3,7 @@ check_PROGRAMS = \
 	tests/unit/test_cabling \
 	tests/unit/test_desired \
 	tests/unit/test_ethernet \
+	tests/unit/test_infiniband \
 	tests/unit/test_nvswitch \
 	tests/unit/test_one \
 	tests/unit/test_partition_plan \
@@ -18,6 +19,7 @@ TEST_LIBS = tests/unit/libsupport.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_cabling_LDADD = $(TEST_LIBS)
 tests_unit_test_desired_LDADD = $(TEST_LIBS)
 tests_unit_test_ethernet_LDADD = $(TEST_LIBS)
+tests_unit_test_infiniband_LDADD = $(TEST_LIBS)
 tests_unit_test_nvswitch_LDADD = $(TEST_LIBS)
 tests_unit_test_one_LDADD = $(TEST_LIBS)
 tests_unit_test_partition_plan_LDADD = $(TEST_LIBS)

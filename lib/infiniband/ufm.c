@@ -194,16 +194,17 @@ write_tenant(struct ufm *ufm, const struct ib_state *state, const struct tenant 
              const GArray *changes, bool add, GError **error)
 {
     json_t *guids = json_array();
-    bool concerned = false;
+    bool first = true;
     bool ok = true;
 
     FOR_EACH_VALUE (struct ib_change, change, changes) {
         if (ok && change->tenant == tenant && change->add == add) {
+            ok = !add || !first || set_mtu(ufm, tenant, ib_state_find(state, tenant->pkey), error);
             json_array_append_new(guids,
                                   json_string(guid_format(change->guid).text + strlen("0x")));
-            concerned = true;
+            first = false;
         }
-        if (json_array_size(guids) == GUIDS_PER_REQUEST) {
+        if (ok && json_array_size(guids) == GUIDS_PER_REQUEST) {
             ok = send_members(ufm, tenant, add, guids, error);
             guids = json_array();
         }
@@ -212,8 +213,7 @@ write_tenant(struct ufm *ufm, const struct ib_state *state, const struct tenant 
         ok = send_members(ufm, tenant, add, g_steal_pointer(&guids), error);
     }
     json_decref(guids);
-    return ok &&
-           (!add || !concerned || set_mtu(ufm, tenant, ib_state_find(state, tenant->pkey), error));
+    return ok;
 }
 
 static bool

@@ -74,7 +74,8 @@ class Hall:
         rows = [f"{hca.host},{hca.address},{hca.guid:#018x},,," for hca in hcas]
         rows += [f"{host},0000:01:00.0,,{ADDRESSES[NORTH_PORTS[host][0]]},{NORTH_PORTS[host][1]},"
                  f"{'trunk' if host in layout.HOSTS else 'access'}" for host in north]
-        self.lab.frontend.write("/tmp/hall.csv", "\n".join(["Server,PCI address,Port GUID,Leaf IP,Leaf port,Role", *rows]))
+        header = "Server,PCI address,Port GUID,Leaf IP,Leaf port,Role"
+        self.lab.frontend.write("/tmp/hall.csv", "\n".join([header, *rows]))
         self.lab.onefabric("wiring", "import", "/tmp/hall.csv", "--bare-metal")
         self.lab.onefabric("mode", mode)
 

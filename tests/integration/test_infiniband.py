@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hall import ALONE, G0, G1, H0, H1, M0, M1, N0, N1, SERVER_PORTS, member
+from hall import ALONE, G0, G1, H0, H1, M0, M1, N0, N1, SERVER_PORTS, member, pci
 from lab import layout
 from lab.infiniband import CLOSED
 from lab.layout import Hca
@@ -83,7 +83,7 @@ def test_adopting_keeps_every_path_and_leaves_what_is_in_doubt(lab, either):
     hall.wire(G0, H0, M0, M1, N0, N1, mode="observe")
     hall.by_hand({0x10: [G0, H0, M0], 0x20: [M1, N1], 0x30: [N0, others[0]], 0x40: others[:2]})
     for hca in (G0, H0):
-        lab.boot("erin", host=hca.host, vnet="", extra=f'PCI=[SHORT_ADDRESS="{hca.address}"]')
+        lab.boot("erin", host=hca.host, vnet="", extra=pci(hca))
     islands = [G0, H0, M0], [M1, N1]
     before = hall.tables(G0, H0, M0, M1, N1, *others)
     rows = json.loads(lab.onefabric("adopt", "--yes", "--json").stdout)["vrfs"]
@@ -105,7 +105,7 @@ def test_a_boot_is_refused_unless_its_port_can_be_isolated(lab, either):
     assert hall.create("erin") == 2
     assert "operator's PKey 0x0001" in hall.refused("erin", G0)
     assert "SR-IOV functions cannot be isolated" in hall.refused("erin", G1)
-    assert "has no network for infiniband" in lab.refused("alice", host="gpu02", extra=f'PCI=[SHORT_ADDRESS="{H1.address}"]')
+    assert "has no network for infiniband" in lab.refused("alice", host="gpu02", extra=pci(H1))
     hall.use(hall.backend, "shared_pkeys = 0x0001\n")
     lab.one.call("vm.recover", lab.vms[0], 2)
     lab.one.wait(lab.vms[0], "RUNNING")
@@ -125,7 +125,7 @@ def test_an_assigned_device_of_a_hypervisor_is_for_its_tenant_alone(lab, hall):
     assert "of another owner" in hall.tenant("assign", "erin", "--host", "gpu01", check=False).stderr
     lab.one.call("vm.recover", lab.vms[0], 3)
     lab.settle()
-    lab.boot("erin", [1], vnet="erin", extra=f'PCI=[SHORT_ADDRESS="{G0.address}"]')
+    lab.boot("erin", [1], vnet="erin", extra=pci(G0))
     assert hall.tables(G0) == [member(pkey)]
     hall.tenant("suspend", "erin")
     assert "tenant erin is suspended" in hall.refused("erin", G1)

@@ -42,7 +42,8 @@ def test_from_stock_to_isolation_and_back(lab):
         assert path.read_text() == lab.originals[path] + "# the operator's\n"
         path.write_text(lab.originals[path])
     kept = {name: value for name, value in lab.files().items() if stock.get(name) != value}
-    assert sorted(name.split("/")[-1] for name in kept) == ["grants.json", "grants.json", "leaf_key", "leaf_known_hosts"]
+    assert sorted(name.split("/")[-1] for name in kept) == ["grants.json", "grants.json", "leaf_key",
+                                                            "leaf_known_hosts"]
     assert stock.keys() <= lab.files().keys() and not len(lab.one.xml("hookpool.info", -2, -1, -1))
     lab.wait_to_reach(vm, A0, A1.nic_ip)
     lab.act(vm, "poweroff", "POWEROFF")
@@ -77,14 +78,16 @@ def test_a_running_cloud_is_taken_over_without_a_lost_ping(lab):
     for vm, source, target in paths:
         lab.wait_to_reach(vm, source, target.nic_ip)
     pings = [subprocess.Popen(lab.gpu01.node.argv(["ip", "netns", "exec", f"one-{vm}", "ping", "-i0.1", "-w600", "-I",
-                                                   source.nic_ip, target.nic_ip]), stdout=(layout.ROOT / f"ping{vm}").open("w"))
+                                                   source.nic_ip, target.nic_ip]),
+                              stdout=(layout.ROOT / f"ping{vm}").open("w"))
              for vm, source, target in paths]
 
     lab.cloud.set_up()
     assert lab.onefabric("adopt", check=False).returncode == 1
     rows = lab.onefabric("adopt", "--yes", "--csv").stdout.splitlines()[1:]
     assert [row.split(",")[:5] for row in rows] == [
-        ["leave", "", "5000", "storage", ""], ["adopt", "red", "10100", "red", "alice"], ["adopt", "blue", "10200", "blue", "bob"]]
+        ["leave", "", "5000", "storage", ""], ["adopt", "red", "10100", "red", "alice"], ["adopt", "blue", "10200",
+                                                                                          "blue", "bob"]]
     assert "adopt" not in lab.onefabric("adopt").stdout.lower()
     vrfs = lab.leaf01.state()["applied"]["vrf"]
     for host in ("gpu01", "gpu02"):
@@ -148,15 +151,18 @@ def breakages(lab):
         ("oned restrictions", "restart", drop_restrictions),
         ("oned state-hooks", "onefabric setup", drop_hook),
         ("frontend restrictions", "oned.conf", lambda: edit(frontend, f"{lab.etc}/oned.conf", "VNET_RESTRICTED", "#")),
-        ("frontend gate|gpu01 gate|gpu02 gate", "kvmrc", lambda: edit(frontend, f"{lab.remotes}/{kvmrc}", "case ", "# ")),
-        ("frontend remotes|gpu01 remotes|gpu02 remotes", "remotes", lambda: lab.replace(frontend, f"{lab.remotes}/{hook}", None)),
+        ("frontend gate|gpu01 gate|gpu02 gate", "kvmrc", lambda: edit(frontend, f"{lab.remotes}/{kvmrc}", "case ",
+                                                                      "# ")),
+        ("frontend remotes|gpu01 remotes|gpu02 remotes", "remotes",
+         lambda: lab.replace(frontend, f"{lab.remotes}/{hook}", None)),
         ("frontend authorized-keys|gpu01 request", "authorized_keys",
          lambda: edit(frontend, "/var/lib/one/.ssh/authorized_keys", "--for-host 0", "--for-host 1")),
         ("gpu01 gate", "onefabric setup", lambda: edit(host, f"{REMOTES}/{kvmrc}", "case ", "# ")),
         ("gpu01 hooks", "onefabric setup", lambda: lab.replace(host, f"{REMOTES}/{hook}", None)),
         ("gpu01 hooks", "not executable", lambda: lab.replace(host, f"{REMOTES}/vnm/dummy/pre.d/10-notes", "", 0o644)),
         ("gpu01 programs", "libjansson", lambda: lab.without_libraries(lab.gpu01)),
-        ("gpu01 request", "cannot connect", lambda: lab.replace(host, "/etc/one/onefabric.conf", "frontend_ssh_port=9")),
+        ("gpu01 request", "cannot connect", lambda: lab.replace(host, "/etc/one/onefabric.conf",
+                                                                "frontend_ssh_port=9")),
         ("gpu01 gpu-map", "onefabric gpumap", lambda: lab.replace(host, "/etc/sudoers", None)),
         ("gpu01 service-vm", "nvidia-fabricmanager", stop_fabric_manager),
         ("gpu01 secrets", "remove it", lambda: lab.replace(host, "/etc/one/onefabric/leaf_key", "old")),

@@ -46,7 +46,8 @@ def test_starting_the_service(lab, page):
     assert host.run("virsh", "-c", "qemu:///system", "list", user="oneadmin").stdout.split()[-2:] == shown_after(
         page, "virsh list", "Optionally").split()[-2:]
     assert_like(host.run(service_vm.SCRIPT, "--status", user="oneadmin").stdout,
-                re.sub(r"(?m)^Nov .*\n", "", shown_after(page, f"{service_vm.SCRIPT} --status", "Fabric Manager Usage")))
+                re.sub(r"(?m)^Nov .*\n", "", shown_after(page, f"{service_vm.SCRIPT} --status",
+                                                         "Fabric Manager Usage")))
 
 
 def test_the_partitioning_example(lab, page):
@@ -72,7 +73,8 @@ def test_the_partitioning_example(lab, page):
 
 def test_the_appliances_own_commands(lab, samples):
     page = (samples.parent / "spec/service-vm-appliance.txt").read_text()
-    assert re.search("Usage: .*?FORMAT>]", page)[0] in lab.onefabric("exec", "nv-partitioner --help", check=False).stdout
+    assert re.search("Usage: .*?FORMAT>]", page)[0] in lab.onefabric("exec", "nv-partitioner --help",
+                                                                     check=False).stdout
     lab.configure("activation = manual\n")
     lab.onefabric("exec", "nv-partitioner -i 127.0.0.1 -o 1 -p 1", "--host", "gpu01")
     assert '1,4,"1 2 3 4",18,ACTIVE' in lab.onefabric("exec", "nv-partitioner -o 0 -f csv", "--host", 0).stdout

@@ -34,8 +34,8 @@ def pings(source, number):
 
 
 def test_north_south_ports_join_only_their_tenants_vlan(lab, hall):
-    lab.leaf02.edit({"bridge": {"domain": {"br_default": {"vlan": {"100": {}}}}},
-                     "interface": {NORTH_PORTS["gpu01"][1]: {"bridge": {"domain": {"br_default": {"vlan": {"100": {}}}}}}}})
+    theirs = {"bridge": {"domain": {"br_default": {"vlan": {"100": {}}}}}}
+    lab.leaf02.edit({**theirs, "interface": {NORTH_PORTS["gpu01"][1]: theirs}})
     hall.wire(north=NORTH_PORTS)
     for name in ("erin", "frank"):
         hall.create(name)

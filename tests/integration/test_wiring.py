@@ -101,7 +101,8 @@ def test_discover_proposes_rows_and_names_crossed_cables(lab):
     before = export(lab)
     lab.onefabric("wiring", "remove", "--host", "gpu02", "--device", B0.address, "--yes")
     lab.leaf01.edit({"interface": {rail.port: {"link": {"state": {"down": None, "up": {}}},
-                                               "ipv4": {"address": {f"{rail.gateway}/31": {}}}} for rail in (A0, A2, B0)}})
+                                               "ipv4": {"address": {f"{rail.gateway}/31": {}}}} for rail in (A0, A2,
+                                                                                                             B0)}})
     result, rows = discover()
     assert [rows[name]["STATUS"] for name in (A0.port, B0.port, "swp3s0")] == ["ok", "new", "silent"]
     assert load(lab, result.stdout).returncode == 0 and sorted(export(lab).split()) == sorted(before.split())

@@ -45,9 +45,13 @@ json_of(const char *text)
 static void
 add_tenant(GPtrArray *tenants, const char *name, int uid, int vni)
 {
-    g_ptr_array_add(tenants,
-                    g_memdup2(&(struct tenant){uid, g_strdup(name), uid, -1, vni, -1, NULL},
-                              sizeof(struct tenant)));
+    g_ptr_array_add(tenants, g_memdup2(&(struct tenant){.id = uid,
+                                                        .name = g_strdup(name),
+                                                        .uid = uid,
+                                                        .gid = -1,
+                                                        .vni = vni,
+                                                        .vnet_id = -1},
+                                       sizeof(struct tenant)));
 }
 
 static void

@@ -1,4 +1,5 @@
 /* Reading the cabling sheet, and editing other people's files. */
+#include "cabling/plan.h"
 #include "cabling/sheet.h"
 #include "setup/lines.h"
 #include "support.h"
@@ -24,9 +25,29 @@ TEST(a_sheet_reads_the_same_however_it_is_saved)
 
         assert_int_equal(rows->len, 1);
         assert_string_equal(row->origin, cases[i][1]);
-        for (int column = 0; column < COLUMN_COUNT; column++) {
+        for (int column = 0; column < COLUMN_GUID; column++) {
             assert_string_equal(row->cells[column], cells[column]);
         }
+    }
+}
+
+TEST(a_row_with_a_nic_address_is_east_west_whatever_else_it_has)
+{
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(host_free);
+    g_autoptr(GPtrArray) rows =
+        sheet_read("PCI,NIC IP,Leaf,Port,Role,GUID\n18:00.0,172.16.0.0,192.0.2.21,swp1,trunk,n/a\n"
+                   "19:00.0,,192.0.2.21,swp2,Trunk,\n1a:00.0,,ibleaf1,7,,0002:C903:00a0:0101\n",
+                   "gpu01", NULL);
+    const char *after[] = {"172.16.0.0 192.0.2.21 swp1", "trunk 192.0.2.21 swp2",
+                           "0x0002c90300a00101"};
+
+    g_ptr_array_add(hosts, host_new(0, "gpu01"));
+
+    g_autoptr(cabling_plan_t) plan = cabling_plan_import(hosts, rows, false);
+
+    assert_int_equal(plan->problems->len, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(after); i++) {
+        assert_string_equal(json_text_at(json_array_get(plan->changes, i), "after"), after[i]);
     }
 }
 
@@ -76,6 +97,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sheet_reads_the_same_however_it_is_saved),
+        cmocka_unit_test(a_row_with_a_nic_address_is_east_west_whatever_else_it_has),
         cmocka_unit_test(a_sheet_that_is_unclear_says_why),
         cmocka_unit_test(our_lines_come_and_go_without_a_trace),
     };

@@ -43,7 +43,8 @@ class Ufm:
     def sweep(self) -> None:
         time.sleep(float(fault("sweep-delay") or 0))
         with self.lock:
-            text = f"management=0x7fff : ALL={'full' if fault('default-membership') == 'full' else 'limited'}, SELF=full;\n"
+            everyone = "full" if fault("default-membership") == "full" else "limited"
+            text = f"management=0x7fff : ALL={everyone}, SELF=full;\n"
             for pkey, partition in self.partitions.items():
                 for first in (True, False):
                     lines = [f"    {guid:#018x}={membership}"

@@ -27,7 +27,7 @@ class Handler(BaseHTTPRequestHandler):
             return given == base64.b64encode(f"admin:{UFM_PASSWORD}".encode()).decode() or bool(
                 self.request.getpeercert())
         if prefix == "ufmRestV2":
-            return self.headers.get("Cookie") == COOKIE
+            return bool(self.headers.get("Cookie") == COOKIE)
         return prefix == "ufmRestV3" and UFM.tokens.get(given, 0) > time.time()
 
     def reply(self, text: str, product: bool) -> Reply:

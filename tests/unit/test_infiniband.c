@@ -1,0 +1,227 @@
+/* Reading UFM, OpenSM's file and the diagnostic tools, and choosing numbers. */
+#include "infiniband/judge.h"
+#include "infiniband/partitions_file.h"
+#include "infiniband/tools.h"
+#include "infiniband/ufm.h"
+#include "support.h"
+#include "tenant/numbers.h"
+
+#define GOLD_PORT 0x0002c90300a00101
+#define GPU02_PORT 0x0002c90300a00201
+
+static struct ib_state *
+read_file(const char *text)
+{
+    struct ib_state *fabric = ib_state_new();
+
+    assert_true(partitions_file_read(text, fabric, NULL));
+    return fabric;
+}
+
+static GHashTable *
+tables_of(const char *name)
+{
+    g_autofree char *text = sample(name);
+    g_autofree char *marked = g_strconcat("port 0x0002c90300a00101\n", text, NULL);
+
+    return tools_parse_tables(marked);
+}
+
+TEST(ufm_lists_give_members_the_default_and_the_mtu)
+{
+    g_autoptr(json_t) members = sample_json("infiniband/ufm-pkeys-guids-data.json");
+    g_autoptr(json_t) qos = sample_json("infiniband/ufm-pkeys-qos-conf.json");
+    g_autoptr(json_t) old = sample_json("infiniband/ufm-pkeys-2021.json");
+    g_autoptr(json_t) one = sample_json("infiniband/ufm-pkey-one.json");
+    g_autoptr(ib_state_t) fabric = ufm_parse_pkeys(members, NULL);
+    g_autoptr(ib_state_t) silent = ufm_parse_pkeys(old, NULL);
+
+    ufm_parse_qos(qos, fabric);
+    assert_int_equal(ib_membership(ib_state_find(fabric, 0x2fb), GPU02_PORT), MEMBER_FULL);
+    assert_int_equal(ib_membership(ib_state_find(fabric, 0x2fb), GOLD_PORT), MEMBER_NOT);
+    assert_int_equal(ib_state_find(fabric, 0x2fb)->mtu, 4);
+    assert_int_equal(ib_default_membership(fabric), MEMBER_LIMITED);
+    assert_int_equal(ib_default_membership(silent), MEMBER_UNKNOWN);
+
+    json_object_set(old, "0x031a", one);
+
+    g_autoptr(ib_state_t) padded = ufm_parse_pkeys(old, NULL);
+
+    assert_int_equal(g_hash_table_size(ib_state_find(padded, 0x31a)->members), 4);
+}
+
+TEST(no_other_reply_passes_for_a_list_of_pkeys_or_of_live_ports)
+{
+    const char *names[] = {
+        "ufm-pkeys-qos-conf", "ufm-pkey-one", "ufm-ports",           "ufm-systems",
+        "ufm-vports",         "ufm-token",    "ones-tenant-created", "ones-operation-running"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *path = g_strdup_printf("infiniband/%s.json", names[i]);
+        g_autoptr(json_t) reply = sample_json(path);
+        g_autoptr(GHashTable) inventory = ufm_parse_ports(reply);
+        g_autoptr(GList) ports = g_hash_table_get_values(inventory);
+        int active = 0;
+
+        for (const GList *port = ports; port; port = port->next) {
+            active += ((struct ib_port *)port->data)->active;
+        }
+        assert_null(ufm_parse_pkeys(reply, NULL));
+        assert_int_equal(active, g_str_equal(names[i], "ufm-ports"));
+    }
+}
+
+TEST(inventories_give_each_host_port_and_its_peer)
+{
+    g_autoptr(json_t) reply = sample_json("infiniband/ufm-ports.json");
+    g_autofree char *text = sample("infiniband/ibnetdiscover-p.txt");
+    g_autofree char *topology = sample("infiniband/fabric16.net");
+    g_autoptr(GHashTable) by_ufm = ufm_parse_ports(reply);
+    g_autoptr(GHashTable) by_tools = tools_parse_discovery(text);
+    guint count = 0;
+
+    assert_string_equal(((struct ib_port *)guid_table_get(by_ufm, 0x0002c90300d11800))->peer,
+                        "leaf-07/6");
+    assert_string_equal(((struct ib_port *)guid_table_get(by_tools, GOLD_PORT))->peer, "leaf1/2");
+    for (const char *at = topology; (at = strstr(at, "caguid=")); at++, count++) {
+        assert_non_null(
+            guid_table_get(by_tools, g_ascii_strtoull(at + strlen("caguid="), NULL, 16) + 1));
+    }
+    assert_int_equal(g_hash_table_size(by_tools), count);
+}
+
+TEST(a_ports_table_shows_an_open_fabric_that_the_file_hides)
+{
+    g_autofree char *text = sample("infiniband/partitions.conf");
+    g_autoptr(ib_state_t) fabric = read_file(text);
+    const struct {
+        const char *name;
+        int first;
+        bool open;
+    } cases[] = {{"infiniband/smpquery-member.txt", 0x8100, false},
+                 {"infiniband/smpquery-unassigned.txt", 0x7fff, false},
+                 {"infiniband/smpquery-fail-open.txt", 0, true}};
+
+    assert_int_equal(ib_membership(ib_state_find(fabric, 0x100), GOLD_PORT), MEMBER_FULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GHashTable) tables = tables_of(cases[i].name);
+        const struct ib_table *table = guid_table_get(tables, GOLD_PORT);
+        bool open = false;
+
+        ib_openness(
+            &(struct ib_view){&(struct fabric){.backend = BACKEND_OPENSM}, NULL, fabric, tables},
+            &open);
+        assert_int_equal(table->count, 64);
+        assert_int_equal(table->keys[0], cases[i].first);
+        assert_int_equal(open, cases[i].open);
+    }
+}
+
+TEST(no_other_output_passes_for_a_ports_table)
+{
+    const char *names[] = {"infiniband/saquery-path.txt", "infiniband/saquery-pktr.txt",
+                           "infiniband/opensm-fail-open.log"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autoptr(GHashTable) tables = tables_of(names[i]);
+
+        assert_int_equal(g_hash_table_size(tables), 0);
+    }
+}
+
+TEST(each_file_that_opens_the_fabric_is_refused_or_read_as_open)
+{
+    g_autofree char *long_comment = g_strnfill(5000, '#');
+    const char *tails[] = {"a=0x1 : 0002c90300a00101;\n",
+                           "a=0x1 : 0x0002:c903;\n",
+                           "a=0x1 : 0xzz;\n",
+                           "a=0x1 : 0x0;\n",
+                           "a=0x1 : 0x5;\r\n",
+                           "a#b=0x1 : 0x5;\n",
+                           "a=0x1 : 0x5\nb=0x2 : 0x6;\n",
+                           "a=0x1 : 0x5\n;\n",
+                           "a=0x1\n: 0x5;\n",
+                           "a=0x",
+                           long_comment};
+    const char *empty[] = {NULL, "", "# nothing\n"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(tails); i++) {
+        g_autofree char *text = g_strconcat(LIMITED_DEFAULT "\n", tails[i], NULL);
+        g_autoptr(ib_state_t) fabric = ib_state_new();
+
+        assert_false(partitions_file_read(text, fabric, NULL));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(empty); i++) {
+        g_autoptr(ib_state_t) fabric = read_file(empty[i]);
+
+        assert_int_equal(ib_default_membership(fabric), MEMBER_FULL);
+    }
+}
+
+TEST(random_rewrites_keep_the_operators_text_and_read_back_as_meant)
+{
+    const char *theirs =
+        "# ours\n" LIMITED_DEFAULT "\nstore=0x50, ipoib : 0x77=full, 0x78; # disks\n";
+    g_autofree char *text = g_strconcat(theirs, "old=0x8001, indx0 : 0x1=full;\n", NULL);
+    g_autoptr(GRand) random = g_rand_new_with_seed(6);
+    g_autoptr(GPtrArray) tenants = g_ptr_array_new();
+    struct tenant both[] = {{.name = "a", .pkey = 1}, {.name = "b", .pkey = 2, .mtu = 4}};
+    int owner[300] = {[1] = 1};
+
+    g_ptr_array_add(tenants, &both[0]);
+    g_ptr_array_add(tenants, &both[1]);
+    for (int round = 0; round < 20; round++) {
+        g_autoptr(ib_state_t) fabric = read_file(text);
+
+        for (guid_t guid = 1; guid < G_N_ELEMENTS(owner); guid++) {
+            for (int pkey = 1; pkey <= 2; pkey++) {
+                assert_int_equal(ib_membership(ib_state_find(fabric, pkey), guid),
+                                 owner[guid] == pkey ? MEMBER_FULL : MEMBER_NOT);
+                g_hash_table_remove(ib_state_partition(fabric, pkey, both[pkey - 1].name)->members,
+                                    &guid);
+            }
+            owner[guid] = round % 5 == 4 ? 0 : g_rand_int_range(random, 0, 3);
+            if (owner[guid]) {
+                ib_partition_put(ib_state_find(fabric, owner[guid]),
+                                 (struct ib_member){guid, true, g_rand_boolean(random)});
+            }
+        }
+
+        g_autofree char *former = g_steal_pointer(&text);
+
+        text = partitions_file_write(former, fabric, tenants, NULL);
+        assert_true(g_str_has_prefix(text, theirs));
+    }
+}
+
+TEST(a_pool_gives_unused_numbers_before_freed_ones)
+{
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) freed = g_hash_table_new(NULL, NULL);
+    const int order[] = {18, 17, 16, 0};
+
+    g_hash_table_insert(freed, GINT_TO_POINTER(16), GINT_TO_POINTER(9));
+    g_hash_table_insert(freed, GINT_TO_POINTER(17), GINT_TO_POINTER(3));
+    for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
+        assert_int_equal(numbers_choose("0x10 - 020", 18, used, freed), order[i]);
+        g_hash_table_add(used, GINT_TO_POINTER(order[i]));
+    }
+    assert_int_equal(numbers_choose("", 18, used, freed), 0);
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ufm_lists_give_members_the_default_and_the_mtu),
+        cmocka_unit_test(no_other_reply_passes_for_a_list_of_pkeys_or_of_live_ports),
+        cmocka_unit_test(inventories_give_each_host_port_and_its_peer),
+        cmocka_unit_test(a_ports_table_shows_an_open_fabric_that_the_file_hides),
+        cmocka_unit_test(no_other_output_passes_for_a_ports_table),
+        cmocka_unit_test(each_file_that_opens_the_fabric_is_refused_or_read_as_open),
+        cmocka_unit_test(random_rewrites_keep_the_operators_text_and_read_back_as_meant),
+        cmocka_unit_test(a_pool_gives_unused_numbers_before_freed_ones),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
