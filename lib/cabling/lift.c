@@ -77,7 +77,7 @@ lift_from_text(const char *text, const char *default_host, GError **error)
         g_autofree char *members = g_match_info_fetch(match, 1);
         char *cells[COLUMN_COUNT] = {host_required(requirements, default_host)};
 
-        for (int column = COLUMN_DEVICE; column < COLUMN_COUNT; column++) {
+        for (int column = COLUMN_DEVICE; column < COLUMN_GUID; column++) {
             g_autofree char *pattern =
                 g_strdup_printf("(?i)\\b%s\\s*=\\s*(?|\"([^\"]*)\"|([^\\s,]*))", keys[column]);
 
@@ -106,7 +106,7 @@ lift_from_oned(struct one *one, const char *default_host, GError **error)
                       "TEMPLATE/PCI") {
             char *cells[COLUMN_COUNT] = {host_required(requirements, default_host)};
 
-            for (int column = COLUMN_DEVICE; column < COLUMN_COUNT; column++) {
+            for (int column = COLUMN_DEVICE; column < COLUMN_GUID; column++) {
                 cells[column] = xml_text(pci, keys[column]);
             }
             add_once(rows, seen, g_strdup_printf("template %d", xml_int(template, "ID", -1)),

@@ -96,10 +96,13 @@ bool
 keyfile_parse(const struct key *keys, void *values, const char *text, GError **error)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
-    g_autofree char *grouped = g_strconcat("[" GROUP "]\n", text, NULL);
+    g_autoptr(GString) grouped = g_string_append(g_string_new("[" GROUP "]\n"), text);
     g_autoptr(GError) cause = NULL;
 
-    if (!g_key_file_load_from_data(file, grouped, -1, G_KEY_FILE_KEEP_TRANSLATIONS, &cause)) {
+    /* Line ends of any kind, and the no-break spaces of text pasted from a page. */
+    g_strdelimit(grouped->str, "\r", '\n');
+    g_string_replace(grouped, "\u00a0", " ", 0);
+    if (!g_key_file_load_from_data(file, grouped->str, -1, G_KEY_FILE_KEEP_TRANSLATIONS, &cause)) {
         g_autofree char *shown = text_without_password(cause->message);
 
         return fail(error, ERROR_USAGE, "%s; write 'key = value'", shown);

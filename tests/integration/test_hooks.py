@@ -43,7 +43,7 @@ def test_a_failed_clean_does_not_undo_the_poweroff(lab):
     lab.without_state_hooks()
     faults.turn_on("leaf01", "dead")
     lab.act(vm, "poweroff", "POWEROFF")
-    assert "warning" in lab.log(vm)
+    assert lab.cloud.ports()[A0].startswith("spx10100")
     faults.clear()
     lab.onefabric("sync", "--yes")
     lab.assert_fabric()

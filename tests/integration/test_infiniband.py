@@ -20,7 +20,10 @@ def either(request, hall):
 def test_pkeys_follow_the_vms_of_two_tenants_on_shared_hosts(lab, either):
     hall = either
     hall.wire(G0, G1, H0, H1)
-    erin, frank = hall.create("erin", "--planes", "ib", "--mtu", "4096"), hall.create("frank", "--planes", "ib")
+    for user in ("erin", "frank"):
+        lab.cloud.add_vnet(user, user)
+    erin = hall.create("erin", "--vnet", "erin", "--planes", "ib", "--mtu", "4096")
+    frank = hall.create("frank", "--vnet", "frank", "--planes", "ib")
     first = hall.boot("erin", G0)
     for user, hca in [("erin", H0), ("frank", G1), ("frank", H1)]:
         hall.boot(user, hca)

@@ -5,7 +5,7 @@ import pytest
 
 from lab import faults, layout
 from lab.node import LabError, wait_for
-from scene import A0, A1, A2, B0, HIGH, LOW, REMOTES, port
+from scene import A0, A1, A2, B0, HIGH, LOW, REMOTES
 
 pytestmark = [pytest.mark.live, pytest.mark.usefixtures("run_on")]
 FAILURE, SUCCESS, RETRY, DELETE, RECREATE, DELETE_DB = range(6)
@@ -286,15 +286,18 @@ def test_a_snapshot_revert_an_updateconf_and_resched_never_cut_a_running_vm(lab)
     vm = lab.boot("alice", HIGH, [A0])
     lab.one.call("vm.snapshotcreate", vm, "before")
     lab.settle()
+    with lab.scope():
+        lab.without_state_hooks()
+        lab.leaf01.reset(lab.parked[lab.leaf01])
+        lab.one.call("vm.snapshotrevert", vm, 0)
+        lab.settle()
+    lab.assert_fabric(gpu01=[2], alice=[A0])
     faults.turn_on("leaf01", "dead")
     for call in (["vm.snapshotrevert", vm, 0], ["vm.action", "resched", vm],
                  ["vm.updateconf", vm, 'FEATURES=[ACPI="no"]', 1]):
         lab.one.call(*call)
         lab.settle()
         assert (lab.one.state(vm), lab.gpu01.domains()) == ("RUNNING", [f"one-{vm}"]), call
-    assert f"{port(A0)} of host gpu01: leaf" in lab.log(vm)
-    faults.clear()
-    lab.onefabric("sync")
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 

@@ -69,7 +69,7 @@ def test_a_running_cloud_is_taken_over_without_a_lost_ping(lab):
     lab.cloud.frontend.list_all_devices()
     for number in (0, 1):
         lab.refresh_monitoring(number)
-        wait_for(lambda: len(lab.one.info("host", number).findall("*/PCI_DEVICES/PCI")) == 20, "the devices", 90)
+        wait_for(lambda: len(lab.one.info("host", number).findall("*/PCI_DEVICES/PCI")) == 22, "the devices", 90)
     configure_by_hand(lab, {"red": (VNIS["alice"], [A0, B1]), "blue": (VNIS["bob"], bobs), "storage": (5000, [])})
     lab.gpu01.in_service_vm("nv-partitioner -o 1 -p 1")
     alice, _ = lab.boot("alice", LOW, [A0]), lab.boot("alice", rails=[B1])
@@ -86,8 +86,8 @@ def test_a_running_cloud_is_taken_over_without_a_lost_ping(lab):
     assert lab.onefabric("adopt", check=False).returncode == 1
     rows = lab.onefabric("adopt", "--yes", "--csv").stdout.splitlines()[1:]
     assert [row.split(",")[:5] for row in rows] == [
-        ["leave", "", "5000", "storage", ""], ["adopt", "red", "10100", "red", "alice"], ["adopt", "blue", "10200",
-                                                                                          "blue", "bob"]]
+        ["leave", "", "5000", "storage", ""], ["adopt", "red", "10100", "red", "alice"],
+        ["adopt", "blue", "10200", "blue", "bob"]]
     assert "adopt" not in lab.onefabric("adopt").stdout.lower()
     vrfs = lab.leaf01.state()["applied"]["vrf"]
     for host in ("gpu01", "gpu02"):

@@ -83,6 +83,7 @@ TEST(settings_read_the_same_however_they_are_typed)
         "activation = manual\nleaf_timeout = 7\nleaf_key = /a#b c\n",
         "# Site\r\n\r\n  ACTIVATION=Manual  \r\nleaf_timeout\t=\t7 # seconds\r\nleaf_key = \"/a#b c\" # ours",
         "activation = 'manual'\nleaf_timeout = \"7\"\nleaf_key=/a#b c",
+        "# Site\ractivation =\u00a0manual\rleaf_timeout = 7\rleaf_key = /a#b c\r",
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
