@@ -169,11 +169,14 @@ class Cloud:
         self.frontend.restart()
         said += [self.onefabric("wiring", "import", "examples/cabling.csv").stdout,
                  self.onefabric("setup", "--yes", user="root").stdout]
+        wanted = {"0302", "0200", *(["0207"] if self.fabric else [])}
         for number in self.host_ids.values():
-            wait_for(lambda: len(self.one.info("host", number).findall("HOST_SHARE/PCI_DEVICES/PCI"))
-                     == (18 if self.fabric else 16),
-                     "the hosts to offer their GPUs and SuperNICs", 90)
+            wait_for(lambda: wanted <= (found := self.device_classes(number)) and "0680" not in found,
+                     "the hosts to offer their GPUs and NICs, and no NVSwitch", 90)
         return [text.splitlines()[-1] for text in said]
+
+    def device_classes(self, host_id: int) -> set[str]:
+        return {node.text or "" for node in self.one.info("host", host_id).findall("HOST_SHARE/PCI_DEVICES/PCI/CLASS")}
 
     def launch(self, user: str, host: str, template: str) -> int:
         """Has the VM deployed, and does not wait for it."""

@@ -107,9 +107,11 @@ account_credentials(struct run *run)
         return NULL;
     }
 
+    int gid = -1;
+    /* oned gives a token of another user only for one group. */
     g_autofree char *token =
-        uid >= 0 || create(one, &error)
-            ? one_call(one, &error, "one.user.login", "ssii", NAME, "", NEVER_EXPIRES, -1)
+        (uid >= 0 || create(one, &error)) && look_up(one, ONE_GROUP, &gid, &error)
+            ? one_call(one, &error, "one.user.login", "ssii", NAME, "", NEVER_EXPIRES, gid)
             : NULL;
 
     return item_changed(run, "oned", "account", "a new token of " WHAT, NULL, error)
@@ -153,7 +155,10 @@ account_tidy(struct run *run, const char *credentials)
     }
     FOR_EACH (char, token, tokens) {
         if (credentials && !error && !strstr(credentials, token)) {
-            g_free(one_call(one, &error, "one.user.login", "ssii", NAME, token, 0, -1));
+            /* oned's refusal quotes the token. */
+            if (!succeeded(one_call(one, NULL, "one.user.login", "ssii", NAME, token, 0, -1))) {
+                error_set(&error, ERROR_FAILED, "oned did not revoke it; repeat this");
+            }
         }
     }
     if (tokens && !credentials) {

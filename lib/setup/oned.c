@@ -137,12 +137,13 @@ static char *
 filter_without_switches(const struct run *run, const struct host *host)
 {
     g_autoptr(GString) filter = g_string_new(NULL);
-    g_auto(GStrv) nics = g_regex_split_simple("[\\s,;]+", run->settings->fabric_nics, 0, 0);
+    g_auto(GStrv) nics = text_split_list(run->settings->fabric_nics);
     bool needed = false;
 
-    g_string_append(filter, "10de:*:0302");
+    g_string_append(filter,
+                    run->settings->fabrics->len ? "10de:*:0302,15b3:*:0207" : "10de:*:0302");
     for (char **id = nics; *id; id++) {
-        g_string_append_printf(filter, "%s%s", **id ? "," : "", *id);
+        g_string_append_printf(filter, ",%s", *id);
     }
     FOR_EACH_VALUE (struct host_device, device, host->devices) {
         if (pci_is_nvswitch(device->id)) {

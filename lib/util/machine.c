@@ -33,7 +33,8 @@ machine_connect(const struct ssh_target *target, deadline_t deadline, GError **e
 {
     struct ssh_connection *connection = ssh_open(target, deadline, error);
 
-    return connection ? g_memdup2(&(struct machine){.name = g_strdup(target->host), .connection = connection},
+    return connection ? g_memdup2(&(struct machine){.name = g_strdup(target->host),
+                                                    .connection = connection},
                                   sizeof(struct machine))
                       : NULL;
 }
@@ -68,11 +69,11 @@ make_command(const char *script, va_list arguments)
 }
 
 static char *
-run(struct machine *machine, const char *bare, const char *input, bool privileged,
-    GError **error)
+run(struct machine *machine, const char *bare, const char *input, bool privileged, GError **error)
 {
     g_autofree char *command = g_strjoin(" ", machine->prefix ? machine->prefix : "", bare, NULL);
-    deadline_t deadline = machine->deadline ? deadline_within(machine->deadline, SCRIPT_SECONDS) : deadline_in(SCRIPT_SECONDS);
+    deadline_t deadline = machine->deadline ? deadline_within(machine->deadline, SCRIPT_SECONDS)
+                                            : deadline_in(SCRIPT_SECONDS);
     const char *argv[] = {"sh", "-c", command, NULL};
     g_autoptr(stream_t) stream = machine->connection
                                      ? ssh_start(machine->connection, command, deadline, error)

@@ -7,15 +7,16 @@ struct machine {
     char *name;
     struct ssh_connection *connection; /* NULL for this one. */
     bool may_sudo;                     /* Whether to try it, after a write was denied. */
-    const char *prefix; /* Put before each command, or NULL. */
-    deadline_t deadline; /* On top of each command's own, or 0. */
+    const char *prefix;                /* Put before each command, or NULL. */
+    deadline_t deadline;               /* On top of each command's own, or 0. */
 };
 
 typedef struct machine machine_t;
 
 struct machine *machine_here(void);
 struct machine *machine_open(const char *name, int connect_timeout, GError **error);
-struct machine *machine_connect(const struct ssh_target *target, deadline_t deadline, GError **error);
+struct machine *machine_connect(const struct ssh_target *target, deadline_t deadline,
+                                GError **error);
 void machine_close(void *machine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(machine_t, machine_close)
 

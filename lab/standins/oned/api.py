@@ -130,6 +130,8 @@ class Api:
 
     def user_login(self, user: User, name: str, token: str, seconds: int, group: int) -> str:
         tokens = next(other for other in self.users.values() if other.name == name).tokens
+        if seconds and group == -1 and name != user.name:
+            raise Refusal(AUTHORIZATION, "Cannot create a full token with a specific group token")
         if seconds:
             tokens.append(token := secrets.token_hex(32))
         else:
