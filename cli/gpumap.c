@@ -31,7 +31,7 @@ print_maps(const struct context *context, const GPtrArray *results)
     FOR_EACH (struct host_result, result, results) {
         const char *problem = json_text_at(result->result, "problem");
         const char *note = json_text_at(result->result, "note");
-        bool failed = host_result_is_failure(context, result);
+        bool failed = result->error && host_result_is_failure(context, result);
 
         if (context->options.json) {
             json_array_append_new(rows, host_result_to_json(result));

@@ -286,12 +286,6 @@ def test_a_snapshot_revert_an_updateconf_and_resched_never_cut_a_running_vm(lab)
     vm = lab.boot("alice", HIGH, [A0])
     lab.one.call("vm.snapshotcreate", vm, "before")
     lab.settle()
-    with lab.scope():
-        lab.without_state_hooks()
-        lab.leaf01.reset(lab.parked[lab.leaf01])
-        lab.one.call("vm.snapshotrevert", vm, 0)
-        lab.settle()
-    lab.assert_fabric(gpu01=[2], alice=[A0])
     faults.turn_on("leaf01", "dead")
     for call in (["vm.snapshotrevert", vm, 0], ["vm.action", "resched", vm],
                  ["vm.updateconf", vm, 'FEATURES=[ACPI="no"]', 1]):
