@@ -60,7 +60,7 @@ remotes_install(struct run *run, struct machine *frontend)
         error_set(&error, ERROR_FAILED,
                   "there is no " INSTALLED_TREE "; install onefabric on this front-end");
     }
-    if (error) {
+    if (error || !found) {
         return item_changed(run, frontend->name, "remotes", tree, NULL, error);
     }
 

@@ -53,7 +53,7 @@ file_read_argument(const char *path, size_t max_bytes, GError **error)
     g_autoptr(GError) cause = NULL;
     char *text = read_text(path, max_bytes, &cause);
 
-    if (!text) {
+    if (cause) {
         error_set(error, ERROR_USAGE, "%s", cause->message);
     }
     return text;
