@@ -1,13 +1,27 @@
 """The options that choose which of the lab's tests run."""
+import zlib
 from pathlib import Path
+
+# Parameters that repeat a whole test in another setting.
+VARIANTS = {"run_on": ("host", "frontend"), "either": ("ufm", "opensm"), "api": ("rest", "cli")}
 
 
 def pytest_addoption(parser):
     parser.addoption("--opennebula", type=Path, metavar="ONE_LOCATION",
                      help="run the tests marked live, on this OpenNebula")
     parser.addoption("--stock", action="store_true", help="run the tests marked stock, and no others")
+    parser.addoption("--one-variant", action="store_true",
+                     help="run each test in only one run_on mode, InfiniBand back end and leaf API")
     parser.addoption("--every-call", action="store_true", help="cut a tenant's changes at every call, not at a sample")
     parser.addoption("--shard", default="1/1", metavar="N/M", help="run every Mth test from the Nth")
+
+
+def is_chosen_variant(item):
+    """The choice differs from test to test, so that each setting is covered."""
+    given = getattr(item, "callspec", None) and item.callspec.params or {}
+    others = [value for name, value in given.items() if name not in VARIANTS and isinstance(value, (str, int))]
+    choice = zlib.crc32(f"{item.originalname}{others}".encode()) >> 8 & 1
+    return all(given[name] != values[choice] for name, values in VARIANTS.items() if name in given)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -15,4 +29,6 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if bool(item.get_closest_marker("stock")) == config.getoption("stock")]
     if config.getoption("opennebula"):
         items[:] = [item for item in items if item.get_closest_marker("live")]
+    if config.getoption("one_variant"):
+        items[:] = filter(is_chosen_variant, items)
     items[:] = items[number - 1::count]

@@ -17,7 +17,7 @@ STEPS = {"create": (["create", "erin"], ["delete", "erin"]),
          "release": (["release", "erin", "--host", "metal01"], ["assign", "erin", "--host", "metal01"]),
          "suspend": (["suspend", "erin"], ["resume", "erin"]),
          "delete": (["delete", "erin"], ["create", "erin"], ["assign", "erin", "--host", "metal01"])}
-STRIDE = 13
+STRIDE = 23
 
 
 def port_of(lab, host):
