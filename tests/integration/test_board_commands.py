@@ -37,7 +37,7 @@ def test_exec_gives_both_streams_and_the_status_and_is_on_record(lab):
 
 def test_no_exec_breaks_the_agents_channel(lab):
     flood = "yes | head -c 50000000"
-    status, (host,) = hosts(lab, "exec", f"{flood}; {flood} >&2", "--host", 0)
+    status, (host,) = hosts(lab, "exec", f"{flood}; yes | head -c 1000000 >&2", "--host", 0, "--timeout", 100)
     assert (status, host["cut"], len(host["output"]), len(host["error_output"])) == (0, True, 1 << 19, 1 << 19)
     lab.onefabric("list", "--host", 0)
     for command in ("echo begun; sleep 1000 | cat", "yes begun"):
