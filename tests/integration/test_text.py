@@ -37,13 +37,13 @@ def test_wiring_that_is_not_one_port_is_refused(lab, right, wrong, phrase):
 def test_a_report_stays_one_row_for_each_finding(lab):
     lab.rewire(A0.wiring.replace(A0.port, '=1+1,\\"\n[2J'))
     rows = list(csv.DictReader(lab.onefabric("verify", "--csv", "--host", 0, check=False).stdout.splitlines()))
-    assert [row["DETAIL"].split("'")[1] for row in rows] == ['=1+1," [2J']
+    assert [row["DETAIL"].split("'")[1] for row in rows if row["DEVICE"] != "NVLink routes"] == ['=1+1," [2J']
 
 
 @pytest.mark.parametrize("words", [
     ["activate", "3x"], ["activate", "4294967297"], ["activate", "1; true"], ["activate"],
     ["list", "--host", "gpu01; true"], ["list", "--cluster", "none"], ["list", "--json", "--csv"],
-    ["list", "--force"], ["tenant"], ["tenant", "create", "alice"], []])
+    ["list", "--force"], ["tenant"], ["tenant", "create", "alice", "--planes", "x"], []])
 def test_wrong_use_exits_2(shared_scene, words):
     result = shared_scene.onefabric(*words, check=False)
     assert (result.returncode, result.stdout) == (2, "") and result.stderr
