@@ -22,3 +22,6 @@ include remotes/automake.mk
 include service/automake.mk
 include share/automake.mk
 include tests/automake.mk
+
+# Uninstalling keeps the operator's settings.
+distuninstallcheck_listfiles = find . -type f ! -path './etc/*' -print

@@ -10,8 +10,8 @@ def pytest_addoption(parser):
     parser.addoption("--opennebula", type=Path, metavar="ONE_LOCATION",
                      help="run the tests marked live, on this OpenNebula")
     parser.addoption("--stock", action="store_true", help="run the tests marked stock, and no others")
-    parser.addoption("--one-variant", action="store_true",
-                     help="run each test in only one run_on mode, InfiniBand back end and leaf API")
+    parser.addoption("--quick", action="store_true",
+                     help="leave out the slow tests, and run each in one run_on mode, back end and leaf API")
     parser.addoption("--every-call", action="store_true", help="cut a tenant's changes at every call, not at a sample")
     parser.addoption("--shard", default="1/1", metavar="N/M", help="run every Mth test from the Nth")
 
@@ -29,6 +29,6 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if bool(item.get_closest_marker("stock")) == config.getoption("stock")]
     if config.getoption("opennebula"):
         items[:] = [item for item in items if item.get_closest_marker("live")]
-    if config.getoption("one_variant"):
-        items[:] = filter(is_chosen_variant, items)
+    if config.getoption("quick"):
+        items[:] = [item for item in items if is_chosen_variant(item) and not item.get_closest_marker("slow")]
     items[:] = items[number - 1::count]

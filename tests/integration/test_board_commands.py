@@ -35,6 +35,7 @@ def test_exec_gives_both_streams_and_the_status_and_is_on_record(lab):
         ("started", command, None), ("failed", command, "exit status 7")]
 
 
+@pytest.mark.slow
 def test_no_exec_breaks_the_agents_channel(lab):
     flood = "yes | head -c 50000000"
     status, (host,) = hosts(lab, "exec", f"{flood}; yes | head -c 1000000 >&2", "--host", 0, "--timeout", 100)
@@ -47,6 +48,7 @@ def test_no_exec_breaks_the_agents_channel(lab):
     assert lab.gpu01.in_service_vm("pidof yes sleep") == ""
 
 
+@pytest.mark.slow
 def test_twenty_simultaneous_changes_lose_none(lab):
     lab.gpu01.in_service_vm("for id in 3 4; do nv-partitioner -o 1 -p $id; done")
     with ThreadPoolExecutor(20) as pool:
@@ -60,6 +62,7 @@ def test_twenty_simultaneous_changes_lose_none(lab):
 
 @pytest.mark.parametrize("verb, victim", [("activate", "us"), ("deactivate", "us"), ("activate", "Fabric Manager"),
                                           ("activate", "Service VM")])
+@pytest.mark.slow
 def test_a_change_that_is_cut_ends_in_the_state_before_it(lab, verb, victim):
     host = lab.gpu01
     lab.boot("alice", LOW)

@@ -69,6 +69,7 @@ def test_assigned_ports_of_one_server_serve_two_tenants(lab, either):
     lab.onefabric("verify")
 
 
+@pytest.mark.slow
 def test_a_tenant_of_170_ports_loads_whole(either):
     hall, ports = either, SERVER_PORTS[:170]
     hall.wire(*ports)

@@ -58,6 +58,7 @@ def test_nv_answering_yes_to_its_own_failure_is_not_success(lab):
 
 
 @both_apis
+@pytest.mark.slow
 def test_an_apply_that_ends_after_the_deadline_is_undone(lab, api):
     lab.configure(f"leaf_timeout = 8\nleaf_api = {api}\n")
     lab.without_state_hooks()
@@ -71,6 +72,7 @@ def test_an_apply_that_ends_after_the_deadline_is_undone(lab, api):
     lab.assert_fabric()
 
 
+@pytest.mark.slow
 def test_a_lock_that_is_never_let_go_refuses_the_boot(lab):
     lab.configure("sync_timeout = 8\n")
     lab.leaf02.node.start("holder", "flock", "--no-fork", "/run/lock/onefabric", "sleep", 600,

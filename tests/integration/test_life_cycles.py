@@ -62,6 +62,7 @@ def test_migration_running_and_powered_off(lab):
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
+@pytest.mark.slow
 def test_live_migrations_and_their_failures_leave_the_fabric_alone(lab):
     """Only a VM without PCI devices can make one."""
     lab.boot("alice", HIGH, [A0])
@@ -232,6 +233,7 @@ def test_recover_failure_in_mid_boot(lab):
     lab.assert_fabric()
 
 
+@pytest.mark.slow
 def test_a_lost_host(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.settle()
@@ -251,6 +253,7 @@ def test_a_lost_host(lab):
     assert f"domain one-{vm} still has it" in lab.refused("bob", rails=[A0])
 
 
+@pytest.mark.slow
 def test_poweroff_and_recreate_whose_command_does_not_reach_the_domain(lab):
     vm, recreated = lab.boot("alice", HIGH, [A0]), lab.boot("bob", rails=[A1])
     lab.one.call("vm.update", recreated, 'SCHED_REQUIREMENTS="ID = 99"', 1)
@@ -312,6 +315,7 @@ def test_devices_that_leave_the_pci_list_are_still_looked_after(lab):
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
+@pytest.mark.slow
 def test_oneds_accounting_after_a_migration_cannot_join_two_tenants(lab):
     # oned never frees one of the devices again, so this keeps it to rails that no other test uses.
     lab.boot("bob", rails=layout.rails_of("gpu02")[:4])
@@ -332,6 +336,7 @@ def test_oneds_accounting_after_a_migration_cannot_join_two_tenants(lab):
     lab.assert_fabric(bob=layout.rails_of("gpu02")[:4])
 
 
+@pytest.mark.slow
 def test_a_sync_that_races_with_every_step_changes_no_outcome(lab):
     done = threading.Event()
 

@@ -137,6 +137,7 @@ def test_a_killed_fabric_manager_is_started_and_resumed(lab):
     lab.assert_fabric(gpu01=[1])
 
 
+@pytest.mark.slow
 def test_the_watcher_restores_but_respects_the_operator(lab):
     def forget_and_restore():
         lab.gpu01.in_service_vm("rm -f /fm/active/*")

@@ -64,6 +64,7 @@ def configure_by_hand(lab, tenants):
 
 
 @pytest.mark.live
+@pytest.mark.slow
 def test_a_running_cloud_is_taken_over_without_a_lost_ping(lab):
     bobs = [layout.Rail("gpu01", 2), layout.Rail("gpu02", 3)]
     lab.cloud.frontend.list_all_devices()
@@ -197,6 +198,7 @@ def test_check_names_each_thing_that_is_broken(lab):
 
 
 @pytest.mark.live
+@pytest.mark.slow
 def test_keys_and_tokens_are_rotated_and_the_work_can_move_to_the_hosts(lab):
     def secret(name):
         path = lab.gpu01.node.path(f"{STATE}/{name}")

@@ -119,7 +119,8 @@ def run_cut(lab, words, number, how):
     return count
 
 
-@pytest.mark.parametrize("step, backend", [*((step, "ufm") for step in STEPS), ("assign", "opensm")])
+@pytest.mark.parametrize("step, backend", [("create", "ufm"), ("assign", "opensm"), *(
+    pytest.param(step, "ufm", marks=pytest.mark.slow) for step in STEPS if step != "create")])
 def test_a_change_cut_at_any_call_ends_whole_after_one_sync(lab, hall, pytestconfig, step, backend):
     hall.use(backend, "command_prefix = sudo -n counted\n")
     hall.wire(M0, north=["metal01", "gpu01"])

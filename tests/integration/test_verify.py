@@ -56,6 +56,7 @@ def test_drift_of_partitions_and_links_is_named(lab):
     assert lab.report("verify", "--vm", vm)[1]["partition 0"]["verdict"] == "leak"
 
 
+@pytest.mark.slow
 def test_a_foreign_object_is_no_fault_and_an_unreachable_leaf_is_no_proof(lab):
     alice, _ = lab.boot("alice", LOW, [A0]), lab.boot("bob", HIGH, [A1])
     lab.leaf01.edit({"vrf": {"storage": {"table": "auto"}}})
