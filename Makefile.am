@@ -24,4 +24,4 @@ include share/automake.mk
 include tests/automake.mk
 
 # Uninstalling keeps the operator's settings.
-distuninstallcheck_listfiles = find . -type f ! -path './etc/*' -print
+distuninstallcheck_listfiles = find . -type f ! -path '*/etc/*' -print

@@ -306,7 +306,7 @@ def test_devices_that_leave_the_pci_list_are_still_looked_after(lab):
                  and lab.one.info("host", 0).findtext("STATE") == "2", "the PCI list to follow", 90)
 
     vm = lab.boot("alice", HIGH, [A0])
-    lab.undo.callback(set_filter, "10de:*,15b3:*", 20)
+    lab.undo.callback(set_filter, "10de:*,15b3:*", 22)
     set_filter("10de:22a3", 9)
     lab.one.wait(vm, "RUNNING", seconds=120)
     lab.leaf01.edit({"interface": {A2.port: {"vrf": "spx10100", "link": {"state": {"down": None, "up": {}}}}}})
