@@ -103,9 +103,8 @@ find_network(const struct context *context, GError **error)
 {
     g_autoptr(GPtrArray) tenants = one_read_tenants(context->one, error);
 
-    const struct tenant *tenant = tenants ? tenancy_find(&(struct tenancy){.tenants = tenants},
-                                                         context->options.tenant, error)
-                                          : NULL;
+    const struct tenant *tenant =
+        tenants ? tenancy_find(tenants, context->options.tenant, error) : NULL;
 
     return tenant ? tenant_network(tenant) : 0;
 }

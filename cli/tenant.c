@@ -78,7 +78,7 @@ run_edit(const struct context *context, bool (*apply)(struct edit *, GError **),
     struct sync sync = command_sync_of(context);
     g_autoptr(tenancy_t) tenancy = tenancy_open(&sync, error);
     const struct tenant *before =
-        tenancy ? tenancy_find(tenancy, context->arguments[0], error) : NULL;
+        tenancy ? tenancy_find(tenancy->tenants, context->arguments[0], error) : NULL;
     g_autoptr(tenant_t) after = before ? tenant_copy(before) : NULL;
     struct edit edit = {context, tenancy, after, NULL};
     bool ok =

@@ -139,8 +139,7 @@ command_tenant_show(const struct context *context, GError **error)
     g_autoptr(GPtrArray) tenants = one_read_tenants(context->one, error);
     g_autoptr(GPtrArray) hosts = tenants ? one_read_hosts(context->one, error) : NULL;
     const struct tenant *tenant =
-        hosts ? tenancy_find(&(struct tenancy){.tenants = tenants}, context->arguments[0], error)
-              : NULL;
+        hosts ? tenancy_find(tenants, context->arguments[0], error) : NULL;
 
     if (!tenant) {
         return STATUS_FAILED;

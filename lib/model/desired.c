@@ -133,9 +133,7 @@ attach(const struct situation *at, const char *tenant, int vni)
 static bool
 check_plane(const struct tenant *tenant, const struct wire *wire, GError **error)
 {
-    int number = wire->role == ROLE_EAST_WEST    ? tenant->vni
-                 : wire->role == ROLE_INFINIBAND ? tenant->pkey
-                                                 : tenant->vlan;
+    int number = tenant_number_for(tenant, wire->role);
 
     if (number == PKEY_PENDING) {
         return fail(

@@ -39,6 +39,14 @@ tenant_network(const struct tenant *tenant)
     return tenant->vni ? tenant->vni : -1 - tenant->id;
 }
 
+int
+tenant_number_for(const struct tenant *tenant, enum role role)
+{
+    return role == ROLE_EAST_WEST    ? tenant->vni
+           : role == ROLE_INFINIBAND ? tenant->pkey
+                                     : tenant->vlan;
+}
+
 char *
 tenant_numbers(const struct tenant *tenant)
 {

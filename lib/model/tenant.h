@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/vm.h"
+#include "model/wiring.h"
 
 #define VNI_MAX 16777214
 #define VLAN_MAX 4094
@@ -76,6 +77,9 @@ bool tenant_owns(const struct tenant *tenant, const struct vm *vm);
 
 /* Stands for all of its networks: its VNI, or without one a negative number. */
 int tenant_network(const struct tenant *tenant);
+
+/* Its VNI, PKey or VLAN, whichever ports of that role join. */
+int tenant_number_for(const struct tenant *tenant, enum role role);
 
 /* "VNI 100000, PKey 0x0001, VLAN 100" */
 char *tenant_numbers(const struct tenant *tenant);

@@ -18,9 +18,7 @@ concerns(const struct tenant *tenant, const struct target *target, const struct 
     if (g_strcmp0(want->tenant, tenant->name) == 0) {
         return true;
     }
-    if (!(want->wire->role == ROLE_EAST_WEST    ? tenant->vni
-          : want->wire->role == ROLE_INFINIBAND ? tenant->pkey > 0
-                                                : tenant->vlan)) {
+    if (tenant_number_for(tenant, want->wire->role) <= 0) {
         return false;
     }
     return target->snapshot->host->bare_metal

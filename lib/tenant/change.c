@@ -46,9 +46,9 @@ tenancy_close(struct tenancy *tenancy)
 }
 
 const struct tenant *
-tenancy_find(const struct tenancy *tenancy, const char *name, GError **error)
+tenancy_find(const GPtrArray *tenants, const char *name, GError **error)
 {
-    const struct tenant *tenant = tenants_find_name(tenancy->tenants, name);
+    const struct tenant *tenant = tenants_find_name(tenants, name);
 
     if (!tenant) {
         error_set(error, ERROR_USAGE, "there is no tenant '%s'; see 'onefabric tenant list'", name);

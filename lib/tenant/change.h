@@ -18,7 +18,7 @@ void tenancy_close(struct tenancy *tenancy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tenancy_t, tenancy_close)
 
 /* One that does not exist is ERROR_USAGE. */
-const struct tenant *tenancy_find(const struct tenancy *tenancy, const char *name, GError **error);
+const struct tenant *tenancy_find(const GPtrArray *tenants, const char *name, GError **error);
 
 /* Makes 'after' of 'before', which is NULL for a new tenant.  after->pending stays set if a part is
  * left to 'sync'.  Only 'hosts' are looked at, or with NULL all that may be concerned. */
