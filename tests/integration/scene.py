@@ -26,6 +26,8 @@ class Scene:
         self.leaf01, self.leaf02 = cloud.leaves.values()
         self.vms = []
         self.undo = ExitStack()
+        # What can be undone only when the test's VMs are gone.
+        self.afterwards = ExitStack()
         self.run_on = "host"
         self.prepare()
 
@@ -48,6 +50,7 @@ class Scene:
                     self.one.call("vm.recover", vm_id, 3)
             self.settle()
         self.vms = []
+        self.afterwards.close()
         for host in self.cloud.hosts.values():
             for domain in host.domains():
                 host.virsh("destroy", domain, check=False)

@@ -49,6 +49,8 @@ def test_no_vnet_gives_another_tenants_vni(lab):
                           'SPX_VNI="10100"\nAR=[TYPE="ETHER",SIZE="4"]')
     lab.one.call("vntemplate.chmod", shared, -1, -1, -1, -1, -1, -1, 1, -1, -1)
     made = bob.call("vntemplate.instantiate", shared, f"made-{lab.run_on}", "")
+    for vnet in (reserved, made):
+        lab.afterwards.callback(lab.one.call, "vn.delete", vnet)
     wait_for(lambda: lab.one.info("vn", made).findtext("STATE") == "1", "the vNet")
     applies = lab.applies()
     for vnet, rail in [(alices, A0), (reserved, A1), (own, A2), (made, layout.Rail("gpu01", 3))]:
