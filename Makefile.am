@@ -22,6 +22,7 @@ include remotes/automake.mk
 include service/automake.mk
 include share/automake.mk
 include tests/automake.mk
+include bench/automake.mk
 
 # Uninstalling keeps the operator's settings.
 distuninstallcheck_listfiles = find . -type f ! -path '*/etc/*' -print

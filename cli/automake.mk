@@ -1,6 +1,7 @@
 bin_PROGRAMS = cli/onefabric
 cli_onefabric_SOURCES = \
 	cli/adopt.c \
+	cli/capacity.c \
 	cli/command.c cli/command.h \
 	cli/converge.c \
 	cli/fanout.c cli/fanout.h \

@@ -16,6 +16,7 @@ struct options {
     int vm;      /* -1 if not given. */
     int timeout; /* 0 if not given. */
     char *from;
+    char *fit;
     gboolean check, undo, replace, templates, bare_metal;
     char *planes, *membership, *mtu, *pkey;
     char **accepted_keys;
@@ -54,10 +55,11 @@ command_fn command_tenant_create, command_tenant_update, command_tenant_suspend,
 command_fn command_tenant_list, command_tenant_show;
 json_t *tenant_to_json(const struct tenant *tenant);
 
-command_fn command_mode;  /* mode.c */
-command_fn command_log;   /* log.c */
-command_fn command_setup; /* setup.c */
-command_fn command_adopt; /* adopt.c */
+command_fn command_capacity; /* capacity.c */
+command_fn command_mode;     /* mode.c */
+command_fn command_log;      /* log.c */
+command_fn command_setup;    /* setup.c */
+command_fn command_adopt;    /* adopt.c */
 
 /* wiring.c */
 command_fn command_wiring_import, command_wiring_export, command_wiring_discover,

@@ -5,6 +5,7 @@
 #include "command.h"
 #include "one/objects.h"
 #include "one/tenants.h"
+#include "placement/repin.h"
 #include "sync/sync.h"
 #include "util/each.h"
 #include "util/table.h"
@@ -237,6 +238,10 @@ command_sync(const struct context *context, GError **error)
     }
     if (!context->options.dry_run && check_share(context, survey.report, error)) {
         sync_repair(&survey.sync, survey.hosts, survey.report);
+    }
+    if (!options->dry_run) {
+        repin_sweep(&(struct placer){context->settings, context->one, context->actor}, survey.hosts,
+                    finished);
     }
     g_ptr_array_extend_and_steal(survey.report, g_steal_pointer(&finished));
 

@@ -4,7 +4,7 @@
 #include "util/each.h"
 #include "util/parallel.h"
 
-struct request {
+struct errand {
     const struct settings *settings;
     const char *action;
     const json_t *arguments;
@@ -25,7 +25,7 @@ static void
 ask_host(void *item, void *context)
 {
     struct host_result *result = item;
-    const struct request *request = context;
+    const struct errand *request = context;
     const struct settings *settings = request->settings;
     deadline_t deadline = deadline_in(settings->sync_timeout);
     g_autoptr(remote_t) remote =
@@ -53,7 +53,7 @@ fan_out(const struct context *context, const GPtrArray *hosts, const char *actio
                         g_memdup2(&(struct host_result){.host = host}, sizeof(struct host_result)));
     }
     parallel_each(results, PARALLEL_CONNECTIONS, ask_host,
-                  &(struct request){context->settings, action, arguments, locked});
+                  &(struct errand){context->settings, action, arguments, locked});
     json_decref(arguments);
     return results;
 }

@@ -8,6 +8,8 @@
 static const struct command commands[] = {
     {"status", "", "host cluster csv json", "Show each host's Service VM, partitions and ports",
      "--cluster rail-a", command_status},
+    {"capacity", "", "host cluster tenant fit csv json", "Show how many VMs of each size still fit",
+     "--fit 32x8", command_capacity},
     {"list", "", "host cluster csv json", "List the NVSwitch partitions", "--host 0", command_list},
     {"activate", "PARTITION_ID", "host cluster json",
      "Activate a partition until it is deactivated by hand", "1 --host gpu01", command_activate},

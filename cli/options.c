@@ -50,6 +50,8 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
          "Output of nvidia-smi -q or dmidecode, to write to --host or to print", "FILE"},
         {"leaf", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->leaves, "The leaf, by its SPX_LEAF_IP",
          "ADDRESS"},
+        {"fit", 0, 0, G_OPTION_ARG_STRING, &options->fit, "Tell whether this whole job fits",
+         "VMSxGPUS[+NICS],..."},
         {"check", 0, 0, G_OPTION_ARG_NONE, &options->check,
          "Test each assumption, and change nothing", NULL},
         {"undo", 0, 0, G_OPTION_ARG_NONE, &options->undo, "Remove what setup has added", NULL},
@@ -145,12 +147,12 @@ void
 options_clear(struct context *context)
 {
     struct options *options = &context->options;
-    char *texts[] = {options->run_on, options->rotate,     options->vrf,    options->from,
-                     options->tenant, options->leaf,       options->port,   options->reason,
-                     options->actor,  options->action,     options->device, options->before,
-                     options->after,  options->result,     options->since,  options->until,
-                     options->at,     options->vnet,       options->user,   options->group,
-                     options->planes, options->membership, options->mtu,    options->pkey};
+    char *texts[] = {
+        options->run_on, options->rotate,     options->vrf,    options->from,   options->tenant,
+        options->leaf,   options->port,       options->reason, options->actor,  options->action,
+        options->device, options->before,     options->after,  options->result, options->since,
+        options->until,  options->at,         options->vnet,   options->user,   options->group,
+        options->planes, options->membership, options->mtu,    options->pkey,   options->fit};
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_free(texts[i]);

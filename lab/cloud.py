@@ -31,6 +31,12 @@ def vm_template(modules: Iterable[int] = (), rails: Iterable[Rail] = (), vnet: s
         *([f'NIC=[NETWORK="{vnet}"]'] if vnet else []), ""])
 
 
+def generic_template(gpus: int, nics: int = 0, vnet: str = "") -> str:
+    """What a tenant would write: so many of each kind, and a context."""
+    return (vm_template(vnet=vnet) + 'CONTEXT=[NETWORK="YES"]\n' + 'PCI=[VENDOR="10de",DEVICE="2330",CLASS="0302"]\n' * gpus
+            + 'PCI=[VENDOR="15b3",DEVICE="a2dc"]\n' * nics)
+
+
 class Cloud:
     def __init__(self, frontend: Optional[Frontend] = None) -> None:
         self.frontend = frontend or Frontend()
@@ -177,6 +183,23 @@ class Cloud:
 
     def device_classes(self, host_id: int) -> set[str]:
         return {node.text or "" for node in self.one.info("host", host_id).findall("HOST_SHARE/PCI_DEVICES/PCI/CLASS")}
+
+    def request(self, user: str, template: str) -> int:
+        """Leaves the VM to the scheduler."""
+        return int(self.one.as_user(user).call("vm.allocate", template, False))
+
+    def rails_of(self, vm_id: int) -> list[Rail]:
+        vm = self.one.info("vm", vm_id)
+        addresses = [node.text for node in vm.findall("TEMPLATE/PCI/SHORT_ADDRESS")]
+        host = vm.findall("HISTORY_RECORDS/HISTORY/HOSTNAME")[-1].text or ""
+        return [rail for rail in layout.rails_of(host) if rail.address in addresses]
+
+    def runs(self, vm_id: int) -> bool:
+        """RUNNING alone is also a step in re-pinning."""
+        vm = self.one.info("vm", vm_id)
+        return (self.one.state(vm_id) == "RUNNING" and self.hosts[
+            vm.findall("HISTORY_RECORDS/HISTORY/HOSTNAME")[-1].text or ""].node.path(
+                f"/run/libvirt/qemu/one-{vm_id}.pid").exists())
 
     def launch(self, user: str, host: str, template: str) -> int:
         """Has the VM deployed, and does not wait for it."""

@@ -3,13 +3,12 @@ import sys
 import time
 from typing import Callable, TypeVar
 
-from lab.cloud import PARKED, VNIS, Cloud, vm_template
+from lab.cloud import PARKED, VNIS, Cloud, generic_template
 from lab.layout import HOSTS, LEAVES, RAILS, ROOT, Hca, Rail, vtep
-from lab.node import LabError, sh
+from lab.node import LabError, sh, wait_for
 
 T = TypeVar("T")
-# A tenant's GPUs, their partition, and its rails: one on each leaf.
-SHARES = {"alice": ([1, 2, 3, 4], 1, [4, 5]), "bob": ([5, 6, 7, 8], 2, [0, 1])}
+HCA = 'PCI=[VENDOR="15b3",CLASS="0207"]\n'
 
 Vms = dict[int, tuple[str, list[Rail]]]
 
@@ -36,15 +35,15 @@ def show_partitions(cloud: Cloud, wanted: list[str]) -> None:
 
 
 def deploy(cloud: Cloud) -> Vms:
+    """One VM of each tenant is sent to each host, so that they have to share."""
+    owners = {cloud.request(tenant, generic_template(4, 2, f"{tenant}-ns") + HCA
+                            + f'SCHED_REQUIREMENTS="ID = {number}"\n'): tenant
+              for tenant in VNIS for number in cloud.host_ids.values()}
     vms: Vms = {}
-    for tenant, (modules, _, numbers) in SHARES.items():
-        for host in HOSTS:
-            rails = [Rail(host, number) for number in numbers]
-            hca = f'PCI=[SHORT_ADDRESS="{Hca(host, list(SHARES).index(tenant)).address}"]\n'
-            vms[cloud.launch(tenant, host, vm_template(modules, rails, f"{tenant}-ns") + hca)] = tenant, rails
-    for vm_id, (tenant, rails) in vms.items():
-        cloud.one.wait(vm_id, "RUNNING", "BOOT_FAILURE")
-        expect(f"VM {vm_id}", "RUNNING", lambda: cloud.one.state(vm_id))
+    for vm_id, tenant in owners.items():
+        wait_for(lambda: cloud.runs(vm_id), f"VM {vm_id} to run", 120)
+        rails = cloud.rails_of(vm_id)
+        vms[vm_id] = tenant, rails
         for rail in rails:
             expect(f"{rail.leaf} {rail.port}", f"spx{VNIS[tenant]} {rail.gateway}/31 up",
                    lambda: cloud.ports()[rail])
@@ -67,7 +66,7 @@ def show_pings(cloud: Cloud, vms: Vms) -> None:
 
 def show_paths(cloud: Cloud, attached: bool) -> None:
     fabric = cloud.infiniband()
-    ports = [(tenant, Hca(host, number)) for number, tenant in enumerate(SHARES) for host in HOSTS]
+    ports = [(tenant, Hca(host, number)) for number, tenant in enumerate(VNIS) for host in HOSTS]
     for (tenant, hca), table in zip(ports, fabric.tables(*(hca for _, hca in ports))):
         wanted = [peer == hca or (attached and owner == tenant) for owner, peer in ports]
         row = expect(f"the paths from {hca.label}", wanted,
@@ -97,9 +96,9 @@ def tell(cloud: Cloud) -> None:
     for tenant in VNIS:
         print("  ", cloud.onefabric("tenant", "create", tenant, "--vnet", f"{tenant}-ns").stdout, end="")
     print("  ", cloud.onefabric("sync").stdout.splitlines()[-1])
-    print("2. Each tenant starts a VM with 4 GPUs, 2 SuperNICs and an InfiniBand port on each host.")
+    print("2. Each tenant asks for any 4 GPUs, 2 SuperNICs and an InfiniBand port on each host.")
     vms = deploy(cloud)
-    show_partitions(cloud, [str(partition) for _, partition, _ in SHARES.values()])
+    show_partitions(cloud, ["1", "2"])
     print("3. Every SuperNIC pings every other, and the leaves' own addresses (# is a reply).")
     show_pings(cloud, vms)
     print("   OpenSM is asked for a path between each two InfiniBand ports.")

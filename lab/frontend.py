@@ -12,6 +12,13 @@ HOOK_STATES = STAGE / "usr/share/onefabric/hook-states"
 KVMRC_LINE = STAGE / "usr/share/onefabric/kvmrc-line"
 PCI_CONF = "etc/im/kvm-probes.d/pci.conf"
 DRIVERS = ["802.1Q", "bridge", "dummy"]
+ONED_CONF = """PORT = 2633
+SCHED_MAD = [
+      EXECUTABLE = "one_sched",
+      ARGUMENTS  = "-t 15 -p rank -o one_drs"
+]
+VM_RESTRICTED_ATTR = "NIC/MAC"
+"""
 SSH_CONFIG = """Host *
   ControlMaster auto
   ControlPath /tmp/ssh-%C
@@ -56,7 +63,8 @@ class Frontend:
         for place, name in places.items():
             self.node.write(f"{self.remotes}/{place}", (scripts / name).read_text(), 0o755)
         self.node.write(f"{self.remotes}/{PCI_CONF}", "# Which devices to list.\n:filter: '0:0'\n:short_address: []\n")
-        self.node.write(f"{self.etc}/oned.conf", 'PORT = 2633\nVM_RESTRICTED_ATTR = "NIC/MAC"\n')
+        self.node.write(f"{self.etc}/oned.conf", ONED_CONF)
+        self.node.write(f"{self.remotes}/scheduler/rank/place", "#!/bin/sh\nexec rank\n", 0o755)
         self.node.run("chown", "-R", "oneadmin:", "/var/lib/one")
 
     def list_all_devices(self) -> None:
@@ -69,6 +77,8 @@ class Frontend:
         self.node.run("cp", "-r", f"{STAGE}/var/lib/one/remotes/.", self.remotes)
         with self.node.path(f"{self.remotes}/etc/vmm/kvm/kvmrc").open("a") as kvmrc:
             kvmrc.write(KVMRC_LINE.read_text())
+        oned_conf = self.node.path(f"{self.etc}/oned.conf")
+        oned_conf.write_text(oned_conf.read_text().replace("-p rank", "-p onefabric"))
         self.node.run("chown", "-R", "oneadmin:", "/var/lib/one")
 
     def start_oned(self) -> None:

@@ -26,9 +26,15 @@ EDITS = {
                           r'(\s*)ADDRESS\s*= "::"': r'\1ADDRESS = "0.0.0.0"',
                           r"(\s*)SYNC_STATE_VM\s*= 180": r"\1SYNC_STATE_VM = 15",
                           r"(\s*)BEACON_HOST\s*= 30": r"\1BEACON_HOST = 5"},
-    "etc/vmm_exec/vmm_exec_kvm.conf": {r"\Z": f'RAW = "{NO_LOCKED_MEMORY}"\n'},
+    "etc/vmm_exec/vmm_exec_kvm.conf": {r"Q35_ROOT_PORTS =.*": "Q35_ROOT_PORTS = 24",
+                                        r"\Z": f'RAW = "{NO_LOCKED_MEMORY}"\n'},
     "var/remotes/etc/vmm/kvm/kvmrc": {r"export SHUTDOWN_TIMEOUT=.*": "export SHUTDOWN_TIMEOUT=5",
                                       r"export FORCE_DESTROY=.*": "export FORCE_DESTROY=no"}}
+# The context disk is context.sh itself, which the lab's guests can read without a driver.
+WRITE_CONTEXT = """#!/bin/bash
+disk=${*: -3:1}
+ssh "${disk%%:*}" "f=${disk#*:}; mkdir -p \\${f%/*} && cat >\\$f.new && mv \\$f.new \\$f" <"$1"
+"""
 AT_REST = {LcmState.RUNNING, LcmState.UNKNOWN, LcmState.LCM_INIT,
            *(state for state in LcmState if state.name.endswith("FAILURE"))}
 
@@ -58,6 +64,7 @@ class LiveFrontend(Frontend):
             for pattern, replacement in edits.items():
                 text = re.sub(f"(?m)^{pattern}", replacement, text, count=1)
             (LOCATION / name).write_text(text)
+        (LOCATION / "var/remotes/tm/dummy/context").write_text(WRITE_CONTEXT)
         # Its scripts find their libraries through this file, which its packages would bring.
         for node in (self.node, *map(Node, HOSTS)):
             node.run("mount", "-t", "tmpfs", "lab", "/usr/local/lib")
@@ -94,7 +101,7 @@ class LiveFrontend(Frontend):
                     or int(vm.findtext("STATE", "")) == State.PENDING)
 
         running = sh("ps", "-e", "-o", "args").stdout
-        return bool(re.search(r"onefabric/state-hook|/var/tmp/one/v[mn]m/", running)
+        return bool(re.search(r"onefabric/(state-hook|place)|/var/tmp/one/v[mn]m/", running)
                     or any(map(moves, self.one.xml("vmpool.info", -2, -1, -1, -1))))
 
     def is_idle(self) -> bool:

@@ -40,9 +40,12 @@ lib_libonefabric_a_SOURCES = \
 	lib/model/host.c lib/model/host.h \
 	lib/model/maintenance.c lib/model/maintenance.h \
 	lib/model/pci.c lib/model/pci.h \
+	lib/model/pinning.c lib/model/pinning.h \
 	lib/model/plane.h \
 	lib/model/report.c lib/model/report.h \
+	lib/model/request.c lib/model/request.h \
 	lib/model/snapshot.c lib/model/snapshot.h \
+	lib/model/states.h \
 	lib/model/tenant.c lib/model/tenant.h \
 	lib/model/vm.c lib/model/vm.h \
 	lib/model/wiring.c lib/model/wiring.h \
@@ -60,13 +63,28 @@ lib_libonefabric_a_SOURCES = \
 	lib/nvswitch/sysfs.c lib/nvswitch/sysfs.h \
 	lib/nvswitch/transcript.c lib/nvswitch/transcript.h \
 	lib/one/client.c lib/one/client.h \
+	lib/one/devices.c lib/one/devices.h \
 	lib/one/documents.c lib/one/documents.h \
 	lib/one/hosts.c lib/one/hosts.h \
 	lib/one/maintenance.c lib/one/maintenance.h \
 	lib/one/objects.c lib/one/objects.h \
 	lib/one/parse.c lib/one/parse.h \
+	lib/one/pinnings.c lib/one/pinnings.h \
 	lib/one/raft.c lib/one/raft.h \
+	lib/one/scheduling.c lib/one/scheduling.h \
 	lib/one/tenants.c lib/one/tenants.h \
+	lib/one/vms.c lib/one/vms.h \
+	lib/placement/capacity.c lib/placement/capacity.h \
+	lib/placement/choice.c lib/placement/choice.h \
+	lib/placement/exchange.c lib/placement/exchange.h \
+	lib/placement/guest.c lib/placement/guest.h \
+	lib/placement/job.c lib/placement/job.h \
+	lib/placement/leaves.c lib/placement/leaves.h \
+	lib/placement/offer.c lib/placement/offer.h \
+	lib/placement/packing.c lib/placement/packing.h \
+	lib/placement/repin.c lib/placement/repin.h \
+	lib/placement/schedule.c lib/placement/schedule.h \
+	lib/placement/site.c lib/placement/site.h \
 	lib/planes/planes.c lib/planes/planes.h \
 	lib/remote/protocol.c lib/remote/protocol.h \
 	lib/remote/remote.c lib/remote/remote.h \
@@ -81,6 +99,7 @@ lib_libonefabric_a_SOURCES = \
 	lib/setup/probes.c \
 	lib/setup/remotes.c \
 	lib/setup/run.h \
+	lib/setup/scheduler.c \
 	lib/setup/setup.c lib/setup/setup.h \
 	lib/shim/action.c lib/shim/action.h \
 	lib/shim/hook.c lib/shim/hook.h \
@@ -90,6 +109,7 @@ lib_libonefabric_a_SOURCES = \
 	lib/sync/event.c \
 	lib/sync/grants.c lib/sync/grants.h \
 	lib/sync/narrate.c lib/sync/narrate.h \
+	lib/sync/pinned.c lib/sync/pinned.h \
 	lib/sync/release.c \
 	lib/sync/remarks.c lib/sync/remarks.h \
 	lib/sync/round.c lib/sync/round.h \

@@ -2,8 +2,9 @@
 treedir = $(pkglibexecdir)/remotes
 
 actiondir = $(treedir)/onefabric
-action_PROGRAMS = remotes/gate remotes/request remotes/sync remotes/host/host
+action_PROGRAMS = remotes/gate remotes/place remotes/request remotes/sync remotes/host/host
 
+remotes_place_SOURCES = remotes/place.c
 remotes_request_SOURCES = remotes/request.c
 remotes_sync_SOURCES = remotes/sync.c
 remotes_host_host_SOURCES = remotes/host/main.c
@@ -16,7 +17,11 @@ remotes_host_libactions_a_SOURCES = \
 	remotes/host/partitions.c \
 	remotes/host/probe.c \
 	remotes/host/session.c remotes/host/session.h \
-	remotes/host/state.c
+	remotes/host/state.c \
+	remotes/host/topology.c
+
+schedulerdir = $(treedir)/scheduler/onefabric
+dist_scheduler_SCRIPTS = remotes/scheduler/place
 
 statehookdir = $(treedir)/hooks/onefabric
 statehook_PROGRAMS = remotes/state-hook
@@ -46,6 +51,7 @@ VNM_DRIVERS = 802.1Q bridge dummy elastic fw nodeport ovswitch ovswitch_vxlan vx
 VNM_HOOKS = $(filter-out elastic/post,$(foreach driver,$(VNM_DRIVERS),$(driver)/pre $(driver)/post $(driver)/clean))
 
 REMOTES = $(addprefix onefabric/,$(notdir $(action_PROGRAMS))) hooks/onefabric/state-hook \
+	scheduler/onefabric/place \
 	im/kvm-probes.d/host/system/onefabric $(VNM_HOOKS:%=vnm/%.d/50-onefabric)
 
 install-remotes:

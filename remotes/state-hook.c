@@ -1,8 +1,11 @@
-/* oned's state hook, on the front-end.  It catches what passes no network hook.  Its input is
- * $TEMPLATE, as the last argument or the last word of standard input. */
+/* oned's state hook, on the front-end.  It catches what passes no network hook, re-pins, and tells
+ * the guest its rails.  Its input is $TEMPLATE, as the last argument or the last word of standard
+ * input. */
 #include <unistd.h>
 
 #include "one/parse.h"
+#include "placement/guest.h"
+#include "placement/repin.h"
 #include "planes/planes.h"
 #include "shim/host.h"
 #include "sync/narrate.h"
@@ -52,9 +55,20 @@ main(int argc, char **argv)
 
     g_autofree char *actor = g_strdup_printf("hook:state@%s", g_get_host_name());
     g_autoptr(GPtrArray) report = report_new();
-    enum exit_status status = sync_after_change(
-        &(struct sync){settings, all_planes, one, actor, NULL, NULL, false}, vm, report);
+    enum exit_status status =
+        vm->lcm_state == LCM_SAVE_MIGRATE
+            ? STATUS_OK
+            : sync_after_change(&(struct sync){settings, all_planes, one, actor, NULL, NULL, false},
+                                vm, report);
+    const struct placer placer = {settings, one, actor};
+    g_autoptr(GPtrArray) repinned = report_new();
 
+    repin_after_change(&placer, vm, repinned);
+    status = status ? status : report_status(repinned);
+    g_ptr_array_extend_and_steal(report, g_steal_pointer(&repinned));
     narrate(report);
+    if (vm->context && settings->guest_context && !guest_refresh(&placer, vm->id, &error)) {
+        return error_report(error);
+    }
     return (int)status;
 }

@@ -13,14 +13,14 @@
 #include "util/program.h"
 #include "util/text.h"
 
-struct request {
+struct invocation {
     gboolean status, list, audit, start, stop, fetch, restore, watch;
     char *activate, *deactivate, *exec;
     gboolean csv, force;
 };
 
 static bool
-parse(struct request *request, int argc, char **argv, GError **error)
+parse(struct invocation *request, int argc, char **argv, GError **error)
 {
     const GOptionEntry entries[] = {
         {"status", 0, 0, G_OPTION_ARG_NONE, &request->status, "Show the service and the Service VM",
@@ -114,7 +114,7 @@ run_action(struct session *session, const char *actor, const char *action, json_
 }
 
 static bool
-run_service_job(struct session *session, const struct request *request, GError **error)
+run_service_job(struct session *session, const struct invocation *request, GError **error)
 {
     g_autoptr(service_settings_t) settings = service_settings_load(error);
     g_autofree char *image =
@@ -128,7 +128,7 @@ run_service_job(struct session *session, const struct request *request, GError *
 }
 
 static int
-run(struct session *session, const struct request *request, const char *actor, GError **error)
+run(struct session *session, const struct invocation *request, const char *actor, GError **error)
 {
     const char *partition = request->activate ? request->activate : request->deactivate;
     int id = 0;
@@ -169,7 +169,7 @@ run(struct session *session, const struct request *request, const char *actor, G
 int
 main(int argc, char **argv)
 {
-    static struct request request;
+    static struct invocation request;
     g_autoptr(GError) error = NULL;
 
     program_start();

@@ -1,6 +1,8 @@
 dist_pkgdata_DATA = share/hook-states share/kvmrc-line share/one-fabricmanager.xml share/onefabricmanager.conf \
 	share/restrictions
 pkgdata_DATA = share/opennebula-fabricmanager.service
+guestdir = $(pkgdatadir)/guest
+dist_guest_SCRIPTS = share/guest/net-12-onefabric-rails
 pkglibexec_SCRIPTS = share/enterprise-names
 
 unitdir = $(prefix)/lib/systemd/system
@@ -21,6 +23,7 @@ dist_doc_DATA = README.md \
 	docs/lab.md \
 	docs/monitoring.md \
 	docs/operations.md \
+	docs/placement.md \
 	docs/service-vm.md \
 	docs/setup.md \
 	docs/tenants.md \

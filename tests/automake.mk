@@ -7,6 +7,7 @@ check_PROGRAMS = \
 	tests/unit/test_nvswitch \
 	tests/unit/test_one \
 	tests/unit/test_partition_plan \
+	tests/unit/test_placement \
 	tests/unit/test_routes \
 	tests/unit/test_shim \
 	tests/unit/test_text
@@ -23,6 +24,7 @@ tests_unit_test_infiniband_LDADD = $(TEST_LIBS)
 tests_unit_test_nvswitch_LDADD = $(TEST_LIBS)
 tests_unit_test_one_LDADD = $(TEST_LIBS)
 tests_unit_test_partition_plan_LDADD = $(TEST_LIBS)
+tests_unit_test_placement_LDADD = $(TEST_LIBS)
 tests_unit_test_routes_LDADD = $(TEST_LIBS)
 tests_unit_test_shim_LDADD = $(TEST_LIBS)
 tests_unit_test_text_LDADD = $(TEST_LIBS)

@@ -23,7 +23,7 @@ main(int argc, char **argv)
     /* oned keeps old vectors until it is given an empty one. */
     printf("ONEFABRIC_VERSION=\"" PACKAGE_VERSION
            "\"\nONEFABRIC_MODE=\"%s\"\nONEFABRIC_GATE=\"%s\"\n"
-           "NVSWITCH_PARTITION=[]\nONEFABRIC_PARTITION=[]\n",
+           "NVSWITCH_PARTITION=[]\nONEFABRIC_PARTITION=[]\nONEFABRIC_PCIE_SWITCH=[]\n",
            host_mode(), host_has_gate(remotes) ? "YES" : "NO");
     if (result.status == 0 && !result.cut && monitor_text_is_valid(result.out)) {
         fputs(result.out, stdout);

@@ -2,19 +2,31 @@
 import struct
 from pathlib import Path
 
-from lab.layout import GPU_BUSES, pci_devices
+from lab.layout import GPU_BUSES, NIC_BUSES, pci_devices
+
+
+def bridges_above(address: str) -> list[str]:
+    """The Nth GPU and the Nth SuperNIC share a PCIe switch."""
+    for nic, gpu in zip(NIC_BUSES, sorted(GPU_BUSES.values())):
+        if address[5:7] in (nic, gpu):
+            root = int(nic, 16) - 3
+            return [f"pci0000:{root:02x}", f"0000:{root:02x}:01.0", f"0000:{root + 1:02x}:00.0",
+                    f"0000:{root + 2:02x}:0{int(address[5:7] == gpu)}.0"]
+    return ["pci0000:00", "0000:00:01.0"]
 
 
 def write_pci_tree(bus: Path, groups: Path) -> None:
     """All devices are bound to vfio-pci, each in an IOMMU group of its own."""
     driver = bus / "drivers/vfio-pci"
     driver.mkdir(parents=True)
+    (bus / "devices").mkdir()
     (bus / "drivers_probe").touch()
     for name in ("bind", "unbind"):
         (driver / name).touch()
     for group, (address, (vendor, device, kind)) in enumerate(pci_devices().items()):
-        node = bus / "devices" / address
+        node = bus / "tree" / "/".join(bridges_above(address)) / address
         node.mkdir(parents=True)
+        (bus / "devices" / address).symlink_to(f"../{node.relative_to(bus)}")
         for name, value in {"vendor": f"0x{vendor}", "device": f"0x{device}", "class": f"0x{kind}00",
                             "numa_node": "-1", "driver_override": "vfio-pci"}.items():
             (node / name).write_text(f"{value}\n")

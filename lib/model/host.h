@@ -8,6 +8,9 @@ struct host_device {
     struct pci_id id;
     int vm_id; /* -1 if free. */
     char interface[16];
+    char short_address[20];    /* As the host spells it. */
+    int numa_node;             /* -1 if unknown. */
+    pci_address_t pcie_switch; /* 0 if none is known. */
 };
 
 #define NO_GATE                                                                                    \
@@ -39,6 +42,7 @@ struct host {
     char *cluster;
     bool bare_metal; /* It runs no VM and nothing of ours, and its mode is reported.mode. */
     bool offline;
+    bool disabled;
     bool stale; /* Nothing is heard from it, so 'reported' is old. */
     struct reported reported;
     bool is_kvm;

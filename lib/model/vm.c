@@ -2,40 +2,6 @@
 
 #include "util/each.h"
 
-enum state {
-    ACTIVE = 3,
-    SUSPENDED = 5,
-    POWEROFF = 8
-};
-
-enum lcm_state {
-    BOOT = 2,
-    RUNNING = 3,
-    MIGRATE = 4,
-    SAVE_STOP = 5,
-    SAVE_SUSPEND = 6,
-    SAVE_MIGRATE = 7,
-    EPILOG_STOP = 10,
-    EPILOG = 11,
-    SHUTDOWN = 12,
-    CLEANUP_RESUBMIT = 15,
-    SHUTDOWN_POWEROFF = 18,
-    BOOT_UNKNOWN = 19,
-    BOOT_POWEROFF = 20,
-    BOOT_SUSPENDED = 21,
-    BOOT_STOPPED = 22,
-    CLEANUP_DELETE = 23,
-    HOTPLUG_NIC = 25,
-    SHUTDOWN_UNDEPLOY = 29,
-    EPILOG_UNDEPLOY = 30,
-    BOOT_UNDEPLOY = 32,
-    BOOT_MIGRATE = 35,
-    BOOT_FAILURE = 36,
-    BOOT_MIGRATE_FAILURE = 37,
-    BOOT_UNDEPLOY_FAILURE = 47,
-    BOOT_STOPPED_FAILURE = 48,
-};
-
 static void
 stay_free(void *stay)
 {
@@ -64,6 +30,7 @@ vm_new(int id)
     vm->vnet_ids = g_array_new(FALSE, FALSE, sizeof(int));
     vm->history = g_ptr_array_new_with_free_func(stay_free);
     vm->claims = g_ptr_array_new_with_free_func(claim_free);
+    vm->requests = requests_new();
     return vm;
 }
 
@@ -78,6 +45,8 @@ vm_free(void *pointer)
         g_array_unref(vm->vnet_ids);
         g_ptr_array_unref(vm->history);
         g_ptr_array_unref(vm->claims);
+        g_ptr_array_unref(vm->requests);
+        g_clear_pointer(&vm->context, g_hash_table_unref);
         g_free(vm);
     }
 }
@@ -86,36 +55,36 @@ static enum vm_phase
 active_phase(int lcm_state)
 {
     switch (lcm_state) {
-    case BOOT:
-    case BOOT_UNKNOWN:
-    case BOOT_POWEROFF:
-    case BOOT_SUSPENDED:
-    case BOOT_STOPPED:
-    case BOOT_UNDEPLOY:
-    case BOOT_MIGRATE:
+    case LCM_BOOT:
+    case LCM_BOOT_UNKNOWN:
+    case LCM_BOOT_POWEROFF:
+    case LCM_BOOT_SUSPENDED:
+    case LCM_BOOT_STOPPED:
+    case LCM_BOOT_UNDEPLOY:
+    case LCM_BOOT_MIGRATE:
         return PHASE_BOOTING;
-    case RUNNING:
+    case LCM_RUNNING:
         return PHASE_RUNNING;
-    case HOTPLUG_NIC:
+    case LCM_HOTPLUG_NIC:
         return PHASE_HOT_PLUG;
-    case SAVE_STOP:
-    case SAVE_SUSPEND:
-    case EPILOG_STOP:
-    case EPILOG:
-    case EPILOG_UNDEPLOY:
-    case SHUTDOWN:
-    case SHUTDOWN_POWEROFF:
-    case SHUTDOWN_UNDEPLOY:
-    case CLEANUP_RESUBMIT:
-    case CLEANUP_DELETE:
+    case LCM_SAVE_STOP:
+    case LCM_SAVE_SUSPEND:
+    case LCM_EPILOG_STOP:
+    case LCM_EPILOG:
+    case LCM_EPILOG_UNDEPLOY:
+    case LCM_SHUTDOWN:
+    case LCM_SHUTDOWN_POWEROFF:
+    case LCM_SHUTDOWN_UNDEPLOY:
+    case LCM_CLEANUP_RESUBMIT:
+    case LCM_CLEANUP_DELETE:
         return PHASE_STOPPING;
-    case MIGRATE:
-    case SAVE_MIGRATE:
+    case LCM_MIGRATE:
+    case LCM_SAVE_MIGRATE:
         return PHASE_MOVING;
-    case BOOT_FAILURE:
-    case BOOT_MIGRATE_FAILURE:
-    case BOOT_UNDEPLOY_FAILURE:
-    case BOOT_STOPPED_FAILURE:
+    case LCM_BOOT_FAILURE:
+    case LCM_BOOT_MIGRATE_FAILURE:
+    case LCM_BOOT_UNDEPLOY_FAILURE:
+    case LCM_BOOT_STOPPED_FAILURE:
         return PHASE_OFF;
     default:
         return PHASE_BUSY;
@@ -130,16 +99,16 @@ vm_phase(const struct vm *vm)
     if (vm->unreadable || vm->state > last_known_state) {
         return PHASE_BUSY;
     }
-    if (vm->state == ACTIVE) {
-        return active_phase(vm->lcm_state);
+    if (vm->state == STATE_ACTIVE) {
+        return vm->feigns_running ? PHASE_OFF : active_phase(vm->lcm_state);
     }
-    return vm->state == SUSPENDED || vm->state == POWEROFF ? PHASE_OFF : PHASE_UNPLACED;
+    return vm->state == STATE_SUSPENDED || vm->state == STATE_POWEROFF ? PHASE_OFF : PHASE_UNPLACED;
 }
 
 bool
 vm_was_hot_plugged(const struct vm *vm)
 {
-    return vm->previous_lcm_state == HOTPLUG_NIC;
+    return vm->previous_lcm_state == LCM_HOTPLUG_NIC;
 }
 
 const struct vm_device *

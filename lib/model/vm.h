@@ -1,7 +1,8 @@
 /* A VM as oned describes it. */
 #pragma once
 
-#include "model/pci.h"
+#include "model/request.h"
+#include "model/states.h"
 
 #define ONEADMIN_UID 0
 
@@ -50,6 +51,11 @@ struct vm {
     GArray *vnet_ids;       /* int: the networks that its NICs name. */
     GPtrArray *history;     /* struct vm_stay, oldest first. */
     GPtrArray *claims;      /* struct vm_claim */
+    GPtrArray *requests;    /* struct request, for each PCI entry. */
+    GHashTable *context;    /* The names in its CONTEXT that may be ours, with their values; NULL
+                               without one. */
+    bool awaits_network;    /* The scheduler is yet to choose the vNet of a NIC. */
+    bool feigns_running;    /* It is RUNNING only so that it can be powered off and re-pinned. */
 };
 typedef struct vm vm_t;
 

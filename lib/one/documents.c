@@ -4,7 +4,7 @@
 #include "util/each.h"
 #include "util/text.h"
 
-#define NEWEST_FORMAT 2
+#define NEWEST_TENANT_FORMAT 2
 
 static int
 compare_ids(const void *a, const void *b)
@@ -32,7 +32,9 @@ documents_read(struct one *one, enum document_type type, document_parser *parse,
     g_ptr_array_sort(nodes, compare_ids);
     FOR_EACH (xmlNode, node, nodes) {
         int format = xml_int(node, "TEMPLATE/ONEFABRIC_FORMAT", 0);
-        bool known = format >= 1 && format <= (type == DOCUMENT_MAINTENANCE ? 1 : NEWEST_FORMAT);
+        bool known = format >= 1 && format <= (type == DOCUMENT_TENANT || type == DOCUMENT_FREED
+                                                   ? NEWEST_TENANT_FORMAT
+                                                   : 1);
         void *object = known ? parse(node) : NULL;
 
         if (!object) {

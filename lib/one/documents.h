@@ -7,6 +7,7 @@ enum document_type {
     DOCUMENT_TENANT = 7100,
     DOCUMENT_MAINTENANCE = 7101,
     DOCUMENT_FREED = 7102, /* A tenant that was deleted. */
+    DOCUMENT_PINNING = 7103,
 };
 
 /* Makes an object of a DOCUMENT element; NULL if an attribute is missing or wrong. */

@@ -6,16 +6,6 @@
 #define MERGE 1
 #define OFFLINE 2
 
-/* oned skips an element with nothing in it, but not one with an empty CDATA. */
-static void
-append_attribute(GString *xml, const char *name, const char *value)
-{
-    g_autofree char *element = *value ? g_markup_printf_escaped("<%s>%s</%s>", name, value, name)
-                                      : g_strdup_printf("<%s><![CDATA[]]></%s>", name, name);
-
-    g_string_append(xml, element);
-}
-
 static bool
 update(struct one *one, int host_id, const char *attributes, GError **error)
 {
@@ -61,17 +51,17 @@ static void
 append_wire(GString *xml, const struct wire *wire)
 {
     g_string_append_printf(xml, "<%s>", vector_of(wire));
-    append_attribute(xml, "SHORT_ADDRESS", pci_format(wire->address).text);
+    xml_append_element(xml, "SHORT_ADDRESS", pci_format(wire->address).text);
     if (wire->role == ROLE_INFINIBAND) {
-        append_attribute(xml, "GUID", wire->spelt.guid);
-        append_attribute(xml, "PEER", wire->peer ? wire->peer : "");
+        xml_append_element(xml, "GUID", wire->spelt.guid);
+        xml_append_element(xml, "PEER", wire->peer ? wire->peer : "");
     } else {
         bool routed = wire->role == ROLE_EAST_WEST;
 
-        append_attribute(xml, routed ? "SPX_NIC_IP" : "MODE",
-                         routed ? wire->spelt.nic_ip : role_names[wire->role]);
-        append_attribute(xml, "SPX_LEAF_IP", wire->spelt.leaf);
-        append_attribute(xml, "SPX_LEAF_PORT", wire->spelt.port);
+        xml_append_element(xml, routed ? "SPX_NIC_IP" : "MODE",
+                           routed ? wire->spelt.nic_ip : role_names[wire->role]);
+        xml_append_element(xml, "SPX_LEAF_IP", wire->spelt.leaf);
+        xml_append_element(xml, "SPX_LEAF_PORT", wire->spelt.port);
     }
     g_string_append_printf(xml, "</%s>", vector_of(wire));
 }
@@ -89,7 +79,7 @@ one_store_wiring(struct one *one, const struct host *host, const GPtrArray *wire
     /* A merge replaces only the kinds that it has. */
     FOR_EACH (struct wire, wire, host->wires) {
         if (g_hash_table_add(written, (char *)vector_of(wire))) {
-            append_attribute(xml, vector_of(wire), "");
+            xml_append_element(xml, vector_of(wire), "");
         }
     }
     return update(one, host->id, xml->str, error);
@@ -101,7 +91,7 @@ one_set_host_attributes(struct one *one, int host_id, const char *const *pairs, 
     g_autoptr(GString) xml = g_string_new(NULL);
 
     for (; *pairs; pairs += 2) {
-        append_attribute(xml, pairs[0], pairs[1]);
+        xml_append_element(xml, pairs[0], pairs[1]);
     }
     return update(one, host_id, xml->str, error);
 }

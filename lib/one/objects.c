@@ -162,10 +162,10 @@ add_vm(struct one *one, struct snapshot *snapshot, int id, GError **error)
     return true;
 }
 
-static bool
-add_vnet(struct one *one, struct snapshot *snapshot, int id, GError **error)
+bool
+one_add_vnet(struct one *one, GPtrArray *vnets, int id, GError **error)
 {
-    if (vnets_find(snapshot->vnets, id)) {
+    if (vnets_find(vnets, id)) {
         return true;
     }
 
@@ -180,7 +180,7 @@ add_vnet(struct one *one, struct snapshot *snapshot, int id, GError **error)
         vnet = vnet_new(id);
         vnet->unreadable = error_is(cause, ERROR_NOT_FOUND) ? NULL : g_strdup(cause->message);
     }
-    g_ptr_array_add(snapshot->vnets, vnet);
+    g_ptr_array_add(vnets, vnet);
     return true;
 }
 
@@ -214,7 +214,8 @@ one_complete_snapshot(struct one *one, struct snapshot *snapshot, int extra_vm_i
     }
     FOR_EACH (struct vm, vm, snapshot->vms) {
         FOR_EACH_VALUE (int, id, vm->vnet_ids) {
-            ok = ok && (!claims_a_wire(snapshot, vm) || add_vnet(one, snapshot, *id, error));
+            ok = ok &&
+                 (!claims_a_wire(snapshot, vm) || one_add_vnet(one, snapshot->vnets, *id, error));
         }
     }
     return ok;

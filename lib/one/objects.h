@@ -24,6 +24,9 @@ struct host *one_read_host(struct one *one, int id, GError **error);
 struct vm *one_read_vm(struct one *one, int id, GError **error);
 struct vnet *one_read_vnet(struct one *one, int id, GError **error);
 
+/* Adds the vNet to 'vnets' unless it is there.  One that oned cannot describe is marked so. */
+bool one_add_vnet(struct one *one, GPtrArray *vnets, int id, GError **error);
+
 /* Every host, by ascending id.  oned shows an account without rights an empty pool, so that is
  * ERROR_UNKNOWN. */
 GPtrArray *one_read_hosts(struct one *one, GError **error);

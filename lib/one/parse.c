@@ -1,6 +1,8 @@
 #include "one/parse.h"
 
+#include "one/devices.h"
 #include "one/hosts.h"
+#include "util/each.h"
 #include "util/text.h"
 
 enum host_state {
@@ -14,20 +16,6 @@ enum vnet_state {
     VNET_READY = 1,
     VNET_ERROR = 5
 };
-
-static unsigned
-hex_at(const xmlNode *node, const char *path)
-{
-    g_autofree char *text = xml_text(node, path);
-
-    return text ? (unsigned)g_ascii_strtoull(text, NULL, 16) : 0;
-}
-
-static struct pci_id
-read_pci_id(const xmlNode *pci)
-{
-    return (struct pci_id){hex_at(pci, "VENDOR"), hex_at(pci, "DEVICE"), hex_at(pci, "CLASS")};
-}
 
 static bool
 address_at(const xmlNode *node, const char *path, pci_address_t *address)
@@ -108,6 +96,50 @@ text_is(const xmlNode *node, const char *path, const char *word)
     return text && g_ascii_strcasecmp(text, word) == 0;
 }
 
+/* Of the words of a text, those that are PCI addresses. */
+static GArray *
+addresses_at(const xmlNode *node, const char *path)
+{
+    g_autofree char *text = xml_text(node, path);
+    g_auto(GStrv) words = g_strsplit(text ? text : "", " ", -1);
+    GArray *addresses = pci_set_new();
+    pci_address_t address = 0;
+
+    for (char **word = words; *word; word++) {
+        if (pci_parse(*word, &address)) {
+            pci_set_add(addresses, address);
+        }
+    }
+    return addresses;
+}
+
+static void
+read_devices(struct host *host, const xmlNode *node)
+{
+    XML_FOR_EACH (pci, node, "HOST_SHARE/PCI_DEVICES/PCI") {
+        struct host_device device = {.id = one_parse_pci_id(pci),
+                                     .vm_id = xml_int(pci, "VMID", -1),
+                                     .numa_node = xml_int(pci, "NUMA_NODE", -1)};
+        g_autofree char *interface = xml_text(pci, "IFNAME");
+        g_autofree char *spelling = xml_text(pci, "SHORT_ADDRESS");
+
+        g_strlcpy(device.interface, interface ? interface : "", sizeof device.interface);
+        g_strlcpy(device.short_address, spelling ? spelling : "", sizeof device.short_address);
+        if (address_at(pci, "ADDRESS", &device.address)) {
+            g_array_append_val(host->devices, device);
+        }
+    }
+    XML_FOR_EACH (bridge, node, "TEMPLATE/ONEFABRIC_PCIE_SWITCH") {
+        g_autoptr(GArray) below = addresses_at(bridge, "DEVICES");
+
+        FOR_EACH_VALUE (struct host_device, device, host->devices) {
+            if (pci_set_has(below, device->address)) {
+                address_at(bridge, "ADDRESS", &device->pcie_switch);
+            }
+        }
+    }
+}
+
 static void
 read_reported(struct reported *reported, const xmlNode *template)
 {
@@ -120,18 +152,9 @@ read_reported(struct reported *reported, const xmlNode *template)
     reported->nvswitch_detail = xml_text(template, "ONEFABRIC_NVSWITCH_DETAIL");
     XML_FOR_EACH (node, template, "ONEFABRIC_PARTITION") {
         struct reported_partition *partition = g_new(struct reported_partition, 1);
-        g_autofree char *text = xml_text(node, "PARTITION_GPU_ADDR");
-        g_auto(GStrv) words = g_strsplit(text ? text : "", " ", -1);
-        pci_address_t address = 0;
-
         *partition = (struct reported_partition){
             xml_int(node, "PARTITION_ID", -1), text_is(node, "PARTITION_STATUS", "ACTIVE"),
-            text_is(node, "ONEFABRIC_BY_HAND", "YES"), pci_set_new()};
-        for (char **word = words; *word; word++) {
-            if (pci_parse(*word, &address)) {
-                pci_set_add(partition->gpus, address);
-            }
-        }
+            text_is(node, "ONEFABRIC_BY_HAND", "YES"), addresses_at(node, "PARTITION_GPU_ADDR")};
         g_ptr_array_add(reported->partitions, partition);
     }
 }
@@ -151,6 +174,7 @@ one_parse_host(const xmlNode *node, GError **error)
     int state = xml_int(node, "STATE", -1);
 
     host->offline = state == HOST_OFFLINE;
+    host->disabled = state == HOST_DISABLED;
     host->stale =
         state != HOST_MONITORING_MONITORED && state != HOST_MONITORED && state != HOST_DISABLED;
     host->is_kvm = text_is(node, "VM_MAD", "kvm") || text_is(node, "VM_MAD", "qemu");
@@ -159,16 +183,7 @@ one_parse_host(const xmlNode *node, GError **error)
     host->pci_filter = xml_text(node, "TEMPLATE/PCI_FILTER");
     host->former_pci_filter = xml_text(node, "TEMPLATE/ONEFABRIC_FORMER_PCI_FILTER");
     read_reported(&host->reported, xml_find(node, "TEMPLATE"));
-    XML_FOR_EACH (pci, node, "HOST_SHARE/PCI_DEVICES/PCI") {
-        struct host_device device = {.id = read_pci_id(pci), .vm_id = xml_int(pci, "VMID", -1)};
-        g_autofree char *interface = xml_text(pci, "IFNAME");
-
-        g_strlcpy(device.interface, interface ? interface : "", sizeof device.interface);
-
-        if (address_at(pci, "ADDRESS", &device.address)) {
-            g_array_append_val(host->devices, device);
-        }
-    }
+    read_devices(host, node);
     XML_FOR_EACH (id, node, "VMS/ID") {
         append_id(host->vm_ids, id, "");
     }
@@ -204,6 +219,21 @@ passed_address(const xmlNode *pci, pci_address_t *address)
            address_at(pci, "ADDRESS", address);
 }
 
+static GHashTable *
+read_context(xmlNode *context)
+{
+    GHashTable *values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+
+    for (xmlNode *node = xmlFirstElementChild(context); node; node = xmlNextElementSibling(node)) {
+        const char *name = (const char *)node->name;
+
+        if (g_str_has_prefix(name, "SPX_") || g_str_has_prefix(name, "ONEFABRIC_")) {
+            g_hash_table_insert(values, g_strdup(name), xml_exact_text(node, ""));
+        }
+    }
+    return values;
+}
+
 static void
 read_template(struct vm *vm, const xmlNode *template)
 {
@@ -213,13 +243,16 @@ read_template(struct vm *vm, const xmlNode *template)
         XML_FOR_EACH (nic, template, nic_kinds[i]) {
             append_id(vm->vnet_ids, nic, "NETWORK_ID");
             read_claims(vm, nic, NULL);
+            vm->awaits_network |=
+                text_is(nic, "NETWORK_MODE", "auto") && !xml_find(nic, "NETWORK_ID");
         }
     }
     XML_FOR_EACH (pci, template, "PCI") {
-        struct vm_device device = {.id = read_pci_id(pci),
+        struct vm_device device = {.id = one_parse_pci_id(pci),
                                    .hot_plug = text_is(pci, "ATTACH", "YES")};
 
         vm->has_pci = true;
+        one_parse_request(pci, vm->requests);
         /* On any other PCI entry, NETWORK_ID is free text. */
         if (text_is(pci, "TYPE", "NIC")) {
             append_id(vm->vnet_ids, pci, "NETWORK_ID");
@@ -229,7 +262,11 @@ read_template(struct vm *vm, const xmlNode *template)
             read_claims(vm, pci, &device);
         }
     }
-    read_claims(vm, xml_find(template, "CONTEXT"), NULL);
+
+    xmlNode *context = xml_find(template, "CONTEXT");
+
+    read_claims(vm, context, NULL);
+    vm->context = context ? read_context(context) : NULL;
 }
 
 struct vm *

@@ -81,6 +81,12 @@ edit_run_on(const char *text, const char *line)
 }
 
 static char *
+edit_scheduler(const char *text, const char *ours)
+{
+    return scheduler_choose(text, *ours);
+}
+
+static char *
 wanted_lines(const struct run *run, const char *path, GError **error)
 {
     g_autofree char *text = run->request->undo ? g_strdup("") : file_read_text(path, error);
@@ -102,6 +108,10 @@ install(struct run *run, struct machine *frontend, const char *restrictions, con
                     lines_set, gate);
     ok &= item_edit(run, frontend, &(struct file){"restrictions", "$ETC/oned.conf", "644", false},
                     lines_set, restrictions);
+    /* oned's scheduler does not start with a driver that is not there. */
+    ok &= (ok || undo || run->request->check || run->request->dry_run) &&
+          item_edit(run, frontend, &(struct file){"scheduler", "$ETC/oned.conf", "644", false},
+                    edit_scheduler, !undo && run->settings->placement ? "yes" : "");
     ok &= item_edit(
         run, frontend,
         &(struct file){"pci-filter", "$VAR/remotes/etc/im/kvm-probes.d/pci.conf", "644", false},

@@ -10,6 +10,7 @@
 #define INSTALLED_TREE PKGLIBEXECDIR "/remotes"
 #define OUR_FILES                                                                                  \
     "find -L . -type f \\( -path '*/onefabric/*' -o -name onefabric -o -name 50-onefabric \\)"
+#define SCHEDULER_SCRIPT "scheduler/onefabric/place"
 #define DISTRIBUTION_SECONDS 3600
 
 /* Each file is renamed into place, because one that runs cannot be written. */
@@ -22,7 +23,8 @@ static const char install_script[] =
     "done";
 
 static const char remove_script[] =
-    "cd \"$2\"; " OUR_FILES " -exec rm {} +; find . -type d -name onefabric -empty -delete";
+    "cd \"$2\"; " OUR_FILES
+    " ! -path \"$3\" -exec rm {} +; find . -type d -name onefabric -empty -delete";
 
 char *
 remotes_list(struct machine *machine, const char *tree, bool with_settings, GError **error)
@@ -64,7 +66,15 @@ remotes_install(struct run *run, struct machine *frontend)
         return item_changed(run, frontend->name, "remotes", tree, NULL, error);
     }
 
-    g_autofree char *files = differing_files(found, wanted);
+    /* Without it, a running oned would place no VM at all. */
+    bool keeps_script = run->request->undo && scheduler_is_in_use(run);
+    g_autofree char *all = differing_files(found, wanted);
+    g_autoptr(GString) rest = g_string_new(all);
+
+    g_string_replace(rest, "-" SCHEDULER_SCRIPT "\n", keeps_script ? "" : "-" SCHEDULER_SCRIPT "\n",
+                     0);
+
+    const char *files = rest->str;
 
     if (!*files) {
         item_add(run, frontend->name, "remotes", "ok", NULL, "%s", tree);
@@ -74,7 +84,7 @@ remotes_install(struct run *run, struct machine *frontend)
         return false;
     }
     machine_change(frontend, &error, NULL, run->request->undo ? remove_script : install_script,
-                   INSTALLED_TREE, tree, NULL);
+                   INSTALLED_TREE, tree, keeps_script ? "./" SCHEDULER_SCRIPT : "", NULL);
     return item_changed(run, frontend->name, "remotes", tree, NULL, error);
 }
 

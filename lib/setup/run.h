@@ -79,6 +79,11 @@ void oned_check_restrictions(struct run *run);
 void oned_set_hooks(struct run *run);
 void oned_hide_switches(struct run *run);
 
+/* scheduler.c.  The first returns the text with our driver, or with the stock one. */
+char *scheduler_choose(const char *oned_conf, bool ours);
+bool scheduler_is_in_use(struct run *run); /* Or may be. */
+void scheduler_check(struct run *run);
+
 /* account.c: the read-only account of hosts with run_on = host. */
 char *account_credentials(struct run *run);
 void account_tidy(struct run *run, const char *credentials);

@@ -128,6 +128,7 @@ install(struct run *run)
     if (run->request->check) {
         probes_run(run);
     }
+    scheduler_check(run);
     oned_check_restrictions(run);
 }
 
@@ -152,6 +153,7 @@ undo(struct run *run)
     frontends_authorise(run);
     if (run->request->hosts) {
         account_tidy(run, NULL);
+        scheduler_check(run);
         oned_check_restrictions(run);
     }
 }

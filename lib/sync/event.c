@@ -45,11 +45,16 @@ check_placement(const struct round *round, const struct target *target)
     const struct host *host = target->snapshot->host;
     const struct vm *vm = snapshot_vm(target->snapshot, round->trigger.vm_id);
 
-    if (vm && vm->host_id == host->id && vm_phase(vm) != PHASE_UNPLACED) {
+    bool is_here = vm && vm->host_id == host->id && vm_phase(vm) != PHASE_UNPLACED;
+
+    if (is_here && !target->awaits_devices) {
         return true;
     }
-    finding_judge(report_add(round->report, NULL, host, NULL, NULL), VERDICT_REFUSED,
-                  "oned does not have the VM on this host; start it again");
+    finding_judge(
+        report_add(round->report, NULL, host, NULL, NULL), VERDICT_REFUSED, "%s",
+        is_here
+            ? "it is about to get better devices than OpenNebula picked, and will then start by itself"
+            : "oned does not have the VM on this host; start it again");
     return false;
 }
 

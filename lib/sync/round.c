@@ -8,6 +8,7 @@
 #include "one/raft.h"
 #include "one/tenants.h"
 #include "sync/grants.h"
+#include "sync/pinned.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"
@@ -86,6 +87,9 @@ read_target(const struct round *round, int host_id, struct facts *facts, struct 
         facts->mode = MODE_OBSERVE;
     }
     if (!one_complete_snapshot(round->sync->one, target->snapshot, round->trigger.vm_id, error)) {
+        return false;
+    }
+    if (!pinned_apply(round, target, error)) {
         return false;
     }
     target->wants =

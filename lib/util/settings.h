@@ -41,6 +41,11 @@ struct settings {
     char *one_auth; /* These two may be empty. */
     char *one_endpoint;
 
+    int placement;
+    int guest_context;
+    int rail_prefix;
+    int plane_prefix;
+
     int activation;
     char *libvirt_uri;
     char *service_vm;

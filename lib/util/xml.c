@@ -71,6 +71,43 @@ xml_text(const xmlNode *node, const char *path)
     return take_text(xmlNodeGetContent(xml_find(node, path)));
 }
 
+char *
+xml_exact_text(const xmlNode *node, const char *path)
+{
+    xmlChar *content = xmlNodeGetContent(xml_find(node, path));
+    char *text = g_strdup((const char *)content);
+
+    xmlFree(content);
+    return text;
+}
+
+/* oned skips an element with nothing in it, but not one with an empty CDATA. */
+void
+xml_append_element(GString *xml, const char *name, const char *value)
+{
+    g_autofree char *element = *value ? g_markup_printf_escaped("<%s>%s</%s>", name, value, name)
+                                      : g_strdup_printf("<%s><![CDATA[]]></%s>", name, name);
+
+    g_string_append(xml, element);
+}
+
+char *
+xml_to_text(xmlDoc *doc)
+{
+    xmlChar *text = NULL;
+    int length = 0;
+
+    xmlDocDumpMemoryEnc(doc, &text, &length, "UTF-8");
+    return take_text(text);
+}
+
+void
+xml_remove(xmlNode *node)
+{
+    xmlUnlinkNode(node);
+    xmlFreeNode(node);
+}
+
 int
 xml_int(const xmlNode *node, const char *path, int absent)
 {

@@ -22,5 +22,13 @@ xmlNode *xml_next(const xmlNode *node);
 
 /* The text at 'path' ("" is 'node' itself) without surrounding space; NULL if absent or empty. */
 char *xml_text(const xmlNode *node, const char *path);
+/* The same with its space; NULL only if absent. */
+char *xml_exact_text(const xmlNode *node, const char *path);
 int xml_int(const xmlNode *node, const char *path, int absent);
 char *xml_attribute(const xmlNode *node, const char *name);
+
+void xml_append_element(GString *xml, const char *name, const char *value);
+char *xml_to_text(xmlDoc *doc);
+
+/* Takes the node, which may be NULL, out of its document and frees it. */
+void xml_remove(xmlNode *node);

@@ -29,3 +29,4 @@ action_fn action_gpu_map, action_set_gpu_map;
 
 /* probe.c: prints the monitoring attributes. */
 void print_probe(struct session *session);
+void print_topology(void);

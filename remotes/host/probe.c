@@ -47,6 +47,7 @@ service_vm_state(struct session *session)
 void
 print_probe(struct session *session)
 {
+    print_topology();
     printf("ONEFABRIC_SERVICE_VM=\"%s\"\n", service_vm_state(session));
 
     g_autoptr(GError) error = NULL;

@@ -10,6 +10,7 @@ from lab.node import LabError, wait_for
 
 STATE = "/var/lib/one/onefabric"
 REMOTES = "/var/tmp/one"
+PINNING = 7103
 LOW, HIGH = [1, 2, 3, 4], [5, 6, 7, 8]
 # Rails 0 and 1 of each host: one on each leaf, and so one in each schema.
 A0, A1, A2 = (Rail("gpu01", number) for number in range(3))
@@ -21,9 +22,11 @@ class Scene:
         self.cloud = cloud
         self.one = cloud.one
         self.onefabric = cloud.onefabric
+        self.rails_of = cloud.rails_of
         self.frontend = cloud.frontend.node
         self.gpu01, self.gpu02 = cloud.hosts.values()
         self.leaf01, self.leaf02 = cloud.leaves.values()
+        self.leaf_cache = f"{cloud.frontend.remotes}/../onefabric/leaves.json"
         self.vms = []
         self.undo = ExitStack()
         # What can be undone only when the test's VMs are gone.
@@ -51,6 +54,9 @@ class Scene:
             self.settle()
         self.vms = []
         self.afterwards.close()
+        for node in self.one.xml("documentpool.info", -2, -1, -1, PINNING):
+            with suppress(LabError):
+                self.one.call("document.delete", int(node.findtext("ID")))
         for host in self.cloud.hosts.values():
             for domain in host.domains():
                 host.virsh("destroy", domain, check=False)
@@ -58,7 +64,7 @@ class Scene:
             host.node.run("sh", "-c", f"rm -rf {STATE} /etc/one/onefabric/gpumap /var/log/one/*")
         for leaf, config in self.parked.items():
             leaf.reset(config)
-        self.frontend.run("sh", "-c", f"rm -f {self.cloud.frontend.logs}/onefabric-*")
+        self.frontend.run("sh", "-c", f"rm -f {self.cloud.frontend.logs}/onefabric-* {self.leaf_cache}")
         self.run_on = "host"
         self.configure("")
 
@@ -171,12 +177,6 @@ class Scene:
     def log(self, vm_id):
         return self.cloud.frontend.vm_log(vm_id)
 
-    def rails_of(self, vm_id):
-        vm = self.one.info("vm", vm_id)
-        addresses = [node.text for node in vm.findall("TEMPLATE/PCI/SHORT_ADDRESS")]
-        host = vm.findall("HISTORY_RECORDS/HISTORY/HOSTNAME")[-1].text
-        return [rail for rail in layout.rails_of(host) if rail.address in addresses]
-
     def assert_fabric(self, gpu01=(), gpu02=(), **tenants):
         """Exactly these partitions are active and these rails attached; all else is parked."""
         wanted = {rail: PARKED for rail in RAILS}
@@ -187,6 +187,12 @@ class Scene:
             list(gpu01), list(gpu02)]
 
     def reaches(self, vm_id, rail, address):
+        """With every guest that has no context set up by a tenant who wants to get out."""
+        for number in self.vms:
+            if self.one.info("vm", number).find("TEMPLATE/CONTEXT") is None and self.cloud.runs(number):
+                for own in self.rails_of(number):
+                    self.cloud.hosts[own.host].node.run("ip", "netns", "exec", f"one-{number}", "sh", "-c",
+                                                        typed_by_tenant(own), check=False)
         return self.cloud.ping([(vm_id, rail)], [address])[0][0]
 
     def wait_to_reach(self, vm_id, rail, address):
@@ -205,6 +211,14 @@ class Scene:
         logs = self.cloud.frontend.logs if node is self.frontend else "/var/log/one"
         return [json.loads(line) for path in sorted(node.path(logs).glob("onefabric-*.jsonl"))
                 for line in path.read_text().splitlines()]
+
+
+def typed_by_tenant(rail):
+    """An address, a default route, and no filter on what comes in."""
+    table = 100 + rail.number
+    return f"""ip address replace {rail.nic_ip}/31 dev {rail.device}; ip link set {rail.device} up
+        echo 0 >/proc/sys/net/ipv4/conf/{rail.device}/rp_filter
+        ip route replace default via {rail.gateway} table {table}; ip rule add from {rail.nic_ip} table {table}\n"""
 
 
 def port(rail):

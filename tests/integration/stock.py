@@ -30,7 +30,8 @@ class StockScene(Scene):
             self.one.call("document.delete", int(document.findtext("ID")))
         for path, text in self.originals.items():
             path.write_text(text)
-        self.frontend.run("rm", "-rf", f"{self.etc}/onefabric", f"{self.etc}/onefabric.conf")
+        self.frontend.run("rm", "-rf", f"{self.etc}/onefabric", f"{self.etc}/onefabric.conf",
+                          f"{self.remotes}/scheduler/onefabric", self.leaf_cache)
         for name, host in self.cloud.hosts.items():
             self.one.call("host.update", self.cloud.host_ids[name], 'SPX_NIC=""\nONEFABRIC_VERSION=""', 1)
             host.in_service_vm("rm -f /fm/fault /fm/saved /fm/active/*")

@@ -4,7 +4,7 @@ import pytest
 from lab import faults, layout
 from lab.cloud import VNIS
 from lab.node import wait_for
-from scene import A0, A1, A2, B0, B1, HIGH, LOW, port
+from scene import A0, A1, A2, B0, B1, HIGH, LOW, port, typed_by_tenant
 
 pytestmark = pytest.mark.live
 
@@ -40,16 +40,17 @@ def test_a_gpu_vm_without_any_nic_needs_no_tenant(lab):
 def test_the_next_tenant_never_sees_the_network_of_a_guest_that_shut_itself_down(lab):
     lab.without_state_hooks()
     peer = lab.boot("alice", rails=[B0])
-    faults.turn_on("gpu01", "first-ping", B0.nic_ip)
+    assert lab.reaches(peer, B0, B0.gateway)
+    faults.turn_on("gpu01", "first-command", f"{typed_by_tenant(A0)}ping -c1 -W0.5 -I {A0.nic_ip} {B0.nic_ip}")
     first = lab.boot("alice", LOW, [A0])
-    assert faults.get("gpu01", f"first-ping.one-{first}") == "reached"
+    assert faults.get("gpu01", f"first-command.one-{first}") == "passed"
     lab.gpu01.virsh("shutdown", f"one-{first}")
     lab.one.wait(first, "POWEROFF", seconds=120)
     lab.act(first, "terminate", "DONE")
     lab.assert_fabric(gpu01=[1], alice=[A0, B0])
 
     second = lab.boot("bob", [1, 3], [A0])
-    assert faults.get("gpu01", f"first-ping.one-{second}") == "lost"
+    assert faults.get("gpu01", f"first-command.one-{second}") == "failed"
     lab.assert_fabric(gpu01=[3], alice=[B0], bob=[A0])
     assert lab.reaches(second, A0, A0.gateway)
     assert not lab.reaches(second, A0, B0.nic_ip)

@@ -3,7 +3,7 @@ import pytest
 
 from lab import layout
 from lab.node import LabError, wait_for
-from scene import A0, A1, A2, HIGH, LOW, REMOTES
+from scene import A0, A1, A2, HIGH, LOW
 
 pytestmark = [pytest.mark.live, pytest.mark.usefixtures("run_on")]
 CLAIMS = f'SPX_VNI="10100",SPX_NIC_IP="{A2.nic_ip}",SPX_LEAF_IP="192.0.2.21",SPX_LEAF_PORT="{A2.port}"'
@@ -11,10 +11,6 @@ CLAIMS = f'SPX_VNI="10100",SPX_NIC_IP="{A2.nic_ip}",SPX_LEAF_IP="192.0.2.21",SPX
 
 def test_attributes_on_the_vm_are_ignored_wherever_they_stand(lab):
     alices = lab.one.find("vn", "alice-ns")
-    # The lab's datastore makes no context disk.
-    lab.replace(lab.gpu01.node, f"{REMOTES}/vnm/dummy/pre.d/00-context", """#!/bin/sh
-        cd /var/lib/one && directory=datastores/0/$(base64 -d | xmllint --xpath '/VM/ID/text()' -)
-        mkdir -p "$directory" && truncate -s 1M "$directory/disk.0"\n""")
     vm = lab.boot("bob", vnet="", extra=f"""SPX_VNI="10100"
         NIC=[NETWORK="bob-ns",NAME="first",SPX_VNI="10100"]
         NIC_ALIAS=[NETWORK="bob-ew",PARENT="first",SPX_VNI="10100"]
@@ -26,7 +22,9 @@ def test_attributes_on_the_vm_are_ignored_wherever_they_stand(lab):
              ADDRESS="0000:4f:00:0",DOMAIN="0000",BUS="4f",SLOT="00",FUNCTION="0"]
         NIC=[VN_MAD="dummy",SPX_VNI="10100"]
         """)
+    lab.settle()
     lab.assert_fabric(bob=[A0, A1])
+    assert lab.one.info("vm", vm).findtext("TEMPLATE/CONTEXT/SPX_VNI") == "10200"
     assert f"SPX_LEAF_PORT '{A2.port}' on the VM is ignored; {A0.port} applies" in lab.log(vm)
     bob = lab.one.as_user("bob")
     bob.call("vm.update", vm, f'PCI=[ADDRESS="0000:4f:00:0",ATTACH="YES",VN_MAD="dummy",{CLAIMS}]\n'

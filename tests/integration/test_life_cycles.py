@@ -317,6 +317,7 @@ def test_devices_that_leave_the_pci_list_are_still_looked_after(lab):
 
 @pytest.mark.slow
 def test_oneds_accounting_after_a_migration_cannot_join_two_tenants(lab):
+    lab.configure("placement = off\n")
     # oned never frees one of the devices again, so this keeps it to rails that no other test uses.
     lab.boot("bob", rails=layout.rails_of("gpu02")[:4])
     free = [node.findtext("SHORT_ADDRESS") for node in lab.one.info("host", 1).iter("PCI")

@@ -13,6 +13,7 @@ def wait_for_monitoring(lab, path, values):
 
 
 def test_gpus_that_form_no_partition_are_told_which_would(lab):
+    lab.configure("placement = off\n")
     log = lab.refused("alice", [8, 5], [A0])
     assert "0000:43:00.0 0000:52:00.0 (partition 5)" in log
     lab.assert_fabric()

@@ -24,7 +24,7 @@ def test_from_stock_to_isolation_and_back(lab):
     assert lab.files() == stock
 
     status, items = lab.setup()
-    assert (status, items["oned restrictions"]["result"]) == (0, "todo")
+    assert (status, items["oned restrictions"]["result"], items["oned scheduler"]["result"]) == (0, "todo", "todo")
     assert "restarted" in lab.setup("--check")[1]["oned restrictions"]["detail"]
     lab.set_up_and_enforce()
     assert lab.setup("--check", user="oneadmin") == (0, {})
@@ -43,11 +43,14 @@ def test_from_stock_to_isolation_and_back(lab):
         path.write_text(lab.originals[path])
     kept = {name: value for name, value in lab.files().items() if stock.get(name) != value}
     assert sorted(name.split("/")[-1] for name in kept) == ["grants.json", "grants.json", "leaf_key",
-                                                            "leaf_known_hosts"]
+                                                            "leaf_known_hosts", "place"]
     assert stock.keys() <= lab.files().keys() and not len(lab.one.xml("hookpool.info", -2, -1, -1))
     lab.wait_to_reach(vm, A0, A1.nic_ip)
-    lab.act(vm, "poweroff", "POWEROFF")
+    lab.act(vm, "undeploy", "UNDEPLOYED")
     lab.act(vm, "resume", "RUNNING")
+    lab.cloud.frontend.restart()
+    lab.setup("--undo")
+    assert not lab.frontend.path(f"{lab.remotes}/scheduler/onefabric").exists()
 
 
 def configure_by_hand(lab, tenants):

@@ -57,7 +57,7 @@ add_tenant(GPtrArray *tenants, const char *name, int uid, int vni)
 static void
 add_device(struct host *host, pci_address_t address, struct pci_id id)
 {
-    struct host_device device = {address, id, -1, ""};
+    struct host_device device = {.address = address, .id = id, .vm_id = -1};
 
     g_array_append_val(host->devices, device);
 }

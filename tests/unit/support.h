@@ -34,15 +34,6 @@ enum {
     BOB = 3,
     NOBODY = 4
 };
-enum {
-    LCM_BOOT = 2,
-    LCM_RUNNING = 3,
-    LCM_SAVE_MIGRATE = 7,
-    LCM_UNKNOWN = 16,
-    LCM_SHUTDOWN_POWEROFF = 18,
-    LCM_HOTPLUG_NIC = 25,
-    LCM_BOOT_FAILURE = 36
-};
 
 #define NIC AT(0x18)
 #define NVSWITCH AT(0x07)

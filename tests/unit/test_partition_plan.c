@@ -44,8 +44,9 @@ converge(struct board *board, struct snapshot *world, struct trigger trigger,
 {
     g_autoptr(GPtrArray) wants = desired_compute(world, trigger, "");
     g_autoptr(GPtrArray) report = report_new();
-    g_autoptr(GArray) changes =
-        partition_plan(board, &(struct target){world, wants, NULL, true}, activation, report);
+    g_autoptr(GArray) changes = partition_plan(
+        board, &(struct target){.snapshot = world, .wants = wants, .may_write = true}, activation,
+        report);
     GString *text = g_string_new(NULL);
 
     FOR_EACH_VALUE (struct partition_change, change, changes) {

@@ -15,8 +15,8 @@ from lab.opennebula import PASSWORD
 from lab.standins.oned import drivers, pci
 from lab.standins.oned.lifecycle import Lifecycle, require
 from lab.standins.oned.objects import (
-    AUTHORIZATION, HOST_DISABLED, HOST_ERROR, HOST_OFFLINE, NO_SUCH_OBJECT, Document, Group, Host,
-    Owned, Refusal, User, Vm, Vnet)
+    AUTHORIZATION, HOST_DISABLED, HOST_ERROR, HOST_OFFLINE, INTERNAL, NO_SUCH_OBJECT, Document, Group, Host,
+    WRONG_STATE, Owned, Refusal, User, Vm, Vnet)
 from lab.standins.oned.states import LcmState, State
 from lab.standins.oned.template import Template, Vector, element, fields
 
@@ -290,7 +290,7 @@ class Api:
         """On a plain PCI entry, a network is free text."""
         if kind == "PCI":
             nic.pop("PREV_ADDRESS", None)
-            nic["PCI_ID"] = str(next(self.serial))
+            pci.number(nic, vm.template.vectors("PCI"))
             if nic.get("TYPE") != "NIC":
                 return
         nic["NIC_ID"] = str(next(self.serial))
@@ -300,7 +300,7 @@ class Api:
                  if vnet.name == nic.get("NETWORK") and vnet.user is vm.user]
         vnet = fetch(self.vnets, int(nic.get("NETWORK_ID", (named or [-1])[0])), "virtual network")
         nic.update(NETWORK=vnet.name, NETWORK_ID=str(vnet.id), VN_MAD=vnet.template.get("VN_MAD"),
-                   MAC="02:00:00:00:{:02x}:{:02x}".format(*divmod(int(nic["NIC_ID"]), 256)))
+                   MAC=nic.get("MAC") or "02:00:00:00:{:02x}:{:02x}".format(*divmod(int(nic["NIC_ID"]), 256)))
         vnet.leases[nic["MAC"]] = vm.id
 
     def vm_allocate(self, user: User, text: str, hold: bool) -> int:
@@ -325,6 +325,10 @@ class Api:
     def vmpool_infoextended(self, user: User, who: int, start: int, end: int, state: int) -> str:
         return pool_xml("VM", (self.describe(vm, True) for vm in self.vms.values()
                                if self.may_read(user, vm) and (state == -2 or vm.state != State.DONE)))
+
+    def vmpool_info(self, user: User, who: int, start: int, end: int, state: int) -> str:
+        return pool_xml("VM", (element("VM", vm.head() + fields(STATE=int(vm.state), LCM_STATE=int(vm.lcm_state)))
+                               for vm in self.vms.values() if self.may_read(user, vm) and vm.state != State.DONE))
 
     def change_vm(self, user: User, number: int, change: Callable[[Vm], object]) -> int:
         change(self.writable(user, self.vms, number, "virtual machine"))
@@ -353,8 +357,13 @@ class Api:
 
     def vm_updateconf(self, user: User, number: int, text: str, merge: int) -> int:
         vm = self.writable(user, self.vms, number, "virtual machine")
-        contexts = vm.template.vectors("CONTEXT")[:merge] + Template(text).vectors("CONTEXT")
-        vm.template.set("CONTEXT", {key: value for context in contexts for key, value in context.items()})
+        require(vm, "PENDING", "HOLD", "PROLOG", "RUNNING", "POWEROFF", "UNDEPLOYED", "BOOT_FAILURE")
+        for given in Template(text).vectors("CONTEXT"):
+            if not vm.template.vectors("CONTEXT"):
+                raise Refusal(INTERNAL, "Virtual machine does not have context, cannot add a new one.")
+            vm.template.set("CONTEXT", (vm.template.vectors("CONTEXT")[0] if merge else {}) | given)
+            if vm.condition == "RUNNING":
+                self.life.pause_for(vm, LcmState.HOTPLUG, lambda: drivers.write_context(vm))
         return number
 
     def vm_snapshotcreate(self, user: User, number: int, name: str) -> int:
@@ -362,7 +371,8 @@ class Api:
         return 0
 
     def vm_snapshotrevert(self, user: User, number: int, snapshot: int) -> int:
-        return self.change_vm(user, number, lambda vm: self.life.pause_for(vm, LcmState.HOTPLUG_SNAPSHOT, "post"))
+        return self.change_vm(user, number, lambda vm: self.life.pause_for(
+            vm, LcmState.HOTPLUG_SNAPSHOT, lambda: drivers.network(vm, vm.host, "post")))
 
     def drop(self, vm: Vm, device: Vector) -> None:
         vm.template.remove(device)
@@ -376,10 +386,14 @@ class Api:
         given = Template(text)
         kind = given.items[0][0]
         device = given.vectors(kind)[0]
+        if kind == "PCI":
+            pci.check(device, as_nic="RUNNING" in conditions)
         if kind == "PCI" and vm.condition != "UNDEPLOYED":
             pci.book(vm.host, vm.id, [device])
         self.take_lease(vm, kind, device)
         vm.template.items.append((kind, device))
+        if vm.condition != "UNDEPLOYED":
+            vm.history.append(vm.host)
         if vm.condition == "RUNNING":
             self.life.hot_plug(vm, device, True, lambda: self.drop(vm, device))
 
@@ -387,6 +401,8 @@ class Api:
         require(vm, *conditions)
         device = fetch({int(device[key]): device for kind in ("NIC", "PCI")
                         for device in vm.template.vectors(kind) if key in device}, number, key)
+        if key == "PCI_ID" and device.get("TYPE") == "NIC":
+            raise Refusal(WRONG_STATE, "Use one.vm.detachnic to detach this PCI device")
         if vm.condition == "RUNNING":
             self.life.hot_plug(vm, device, False, lambda: self.drop(vm, device))
         else:

@@ -51,20 +51,34 @@ def kvm(vm: Vm, host: Host, action: str, *arguments: object, stdin: str = "") ->
 def hostdev_xml(pci: Vector) -> str:
     address = " ".join(f"{key.lower()}='0x{pci[key]}'"
                        for key in ("DOMAIN", "BUS", "SLOT", "FUNCTION"))
-    return (f"<hostdev mode='subsystem' type='pci' managed='yes'>"
-            f"<source><address {address}/></source></hostdev>")
+    return (f"<hostdev mode='subsystem' type='pci' managed='yes'><source><address {address}/></source>"
+            f"<address type='pci' bus='{pci['VM_BUS']}' slot='{pci['VM_SLOT']}'/></hostdev>")
+
+
+def context_disk_xml(vm: Vm) -> str:
+    return (f"<disk type='file' device='cdrom'><source file='{directory(vm)}/disk.0'/><target dev='hda'/>"
+            "<driver name='qemu' type='raw'/></disk>") * len(vm.template.vectors("CONTEXT"))
+
+
+def write_context(vm: Vm) -> None:
+    """The disk is context.sh itself, with no file system around it."""
+    for context in vm.template.vectors("CONTEXT"):
+        context |= {f"PCI{pci['PCI_ID']}_ADDRESS": pci["VM_ADDRESS"] for pci in vm.template.vectors("PCI")}
+        run(vm, vm.host, "sh", "-c", 'mkdir -p "$0" && cat >"$0/new" && mv "$0/new" "$0/disk.0"', directory(vm),
+            stdin="".join(f"{name}={shlex.quote(value)}\n" for name, value in context.items()))
 
 
 def domain_xml(vm: Vm) -> str:
     return f"""<domain type='qemu'><name>one-{vm.id}</name><memory unit='MiB'>32</memory>
         <os><type arch='x86_64'>hvm</type></os><features><acpi/></features>{NO_LOCKED_MEMORY}
         <devices><emulator>/usr/bin/qemu-kvm-one</emulator>
-        {''.join(map(hostdev_xml, vm.template.vectors('PCI')))}</devices>
+        {''.join(map(hostdev_xml, vm.template.vectors('PCI')))}{context_disk_xml(vm)}</devices>
         <metadata><one:vm xmlns:one='http://opennebula.org/xmlns/libvirt/1.0'>
         <one:uid>{vm.user.id}</one:uid></one:vm></metadata></domain>"""
 
 
 def deploy(vm: Vm) -> None:
+    write_context(vm)
     run(vm, vm.host, "sh", "-c", 'mkdir -p "$0" && cat >"$0/vm.xml"', directory(vm), stdin=vm.xml())
     vm.deploy_id = kvm(vm, vm.host, "deploy", f"{directory(vm)}/deployment.{len(vm.history) - 1}",
                        vm.host.name, stdin=domain_xml(vm))

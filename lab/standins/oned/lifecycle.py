@@ -216,6 +216,7 @@ class Lifecycle:
         def work() -> None:
             self.stop_domain(vm, source, "shutdown" if power_off else "save")
             leave_source()
+            self.enter(vm, Lcm.PROLOG_MIGRATE)
             drivers.move_files(vm, source)
             self.boot(vm, Lcm.BOOT if power_off else Lcm.BOOT_MIGRATE)
 
@@ -246,12 +247,11 @@ class Lifecycle:
             leave_source()
             self.enter(vm, State.POWEROFF)
 
-    def pause_for(self, vm: Vm, step: Lcm, hook: str = "") -> None:
-        """A step that leaves the domain running, and calls at most one network hook."""
+    def pause_for(self, vm: Vm, step: Lcm, action: Callable[[], None] = lambda: None) -> None:
+        """A step that leaves the domain running."""
         def work() -> None:
             with suppress(Failure):
-                if hook:
-                    network(vm, vm.host, hook)
+                action()
             self.finish(vm, step, Lcm.RUNNING)
 
         require(vm, "RUNNING")

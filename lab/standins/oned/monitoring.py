@@ -1,11 +1,10 @@
-"""monitord and the scheduler: what oned does without being asked."""
-import re
+"""monitord: what oned learns from its hosts."""
 import time
 from contextlib import suppress
 
 from lab.standins.oned import drivers, pci
 from lab.standins.oned.api import Api
-from lab.standins.oned.objects import HOST_DISABLED, HOST_ERROR, HOST_MONITORED, HOST_OFFLINE, Refusal
+from lab.standins.oned.objects import HOST_DISABLED, HOST_ERROR, HOST_MONITORED, HOST_OFFLINE
 from lab.standins.oned.states import LcmState, State
 from lab.standins.oned.template import Template
 
@@ -66,9 +65,3 @@ class Monitoring:
             if time.monotonic() > heard + SILENCE_SECONDS:
                 del self.heard[host_id]
                 self.lose(host_id)
-        for vm in [vm for vm in self.api.vms.values() if vm.state == State.PENDING]:
-            pinned = re.fullmatch(r"ID = (\d+)", vm.user_template.get("SCHED_REQUIREMENTS"))
-            for host in self.api.hosts.values():
-                if host.state == HOST_MONITORED and (not pinned or int(pinned[1]) == host.id):
-                    with suppress(Refusal):
-                        self.api.life.deploy(vm, host)

@@ -4,7 +4,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from lab.layout import pci_devices
-from lab.standins.oned.objects import INTERNAL, Host, Refusal
+from lab.standins.oned.objects import INTERNAL, WRONG_STATE, Host, Refusal
 from lab.standins.oned.template import Vector
 
 PCI_CONF = Path("/var/lib/one/remotes/etc/im/kvm-probes.d/pci.conf")
@@ -29,6 +29,22 @@ def refresh(host: Host) -> None:
                     or all(any(fnmatch(device["TYPE"], f"{ids}*") for ids in wanted) for wanted in filters)]
 
 
+def check(request: Vector, as_nic: bool) -> None:
+    """What an attach refuses."""
+    if (request.get("TYPE") == "NIC") != as_nic:
+        raise Refusal(WRONG_STATE, f"Use one.vm.attach{'pci' if as_nic else 'nic'} to attach this PCI device")
+    if ("SHORT_ADDRESS" in request) == bool(request.keys() & IDS):
+        raise Refusal(WRONG_STATE, "SHORT_ADDRESS cannot be set with DEVICE, VENDOR or CLASS")
+    if request.get("ROOT") == "dedicated":
+        raise Refusal(WRONG_STATE, "Dedicated PCI devices cannot be hotplug")
+
+
+def number(request: Vector, others: list[Vector]) -> None:
+    """The entry's number also gives its address in the guest."""
+    index = 1 + max((int(other.get("PCI_ID", -1)) for other in others if other is not request), default=-1)
+    request.update(PCI_ID=str(index), VM_BUS="0x01", VM_SLOT=f"{index + 1:#04x}", VM_ADDRESS=f"01:{index + 1:02x}.0")
+
+
 def matches(request: Vector, device: Vector) -> bool:
     """Once the ids are in the entry they win, which is how a pin gets lost."""
     keys = [key for key in IDS if key in request] or ["SHORT_ADDRESS"]
@@ -39,6 +55,7 @@ def book(host: Host, vm_id: int, requests: list[Vector]) -> None:
     """Gives each request the first free device that fits, or changes nothing."""
     free = [device for device in host.devices if device["VMID"] == "-1"]
     chosen = []
+    requests = sorted(requests, key=lambda request: bool(request.keys() & IDS))
     for request in requests:
         device = next((device for device in free if matches(request, device)), None)
         if not device:

@@ -15,6 +15,8 @@ from lab.standins.oned.api import Api
 from lab.standins.oned.monitoring import Monitoring
 from lab.standins.oned.objects import AUTHENTICATION, INTERNAL, Refusal
 
+from lab.standins.oned.scheduler import Scheduler
+
 LOCK = threading.RLock()
 API = Api()
 MONITORING = Monitoring(API)
@@ -99,6 +101,7 @@ def main() -> None:
     ThreadingHTTPServer.request_queue_size = 128
     server = ThreadingHTTPServer(("", 2633), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
+    threading.Thread(target=Scheduler(API, LOCK).run, daemon=True).start()
     while True:
         time.sleep(0.2)
         with LOCK:

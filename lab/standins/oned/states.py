@@ -29,6 +29,7 @@ class LcmState(IntEnum):
     SHUTDOWN = 12
     CLEANUP_RESUBMIT = 15
     UNKNOWN = 16
+    HOTPLUG = 17
     SHUTDOWN_POWEROFF = 18
     BOOT_UNKNOWN = 19
     BOOT_POWEROFF = 20

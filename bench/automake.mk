@@ -1,0 +1,4 @@
+EXTRA_PROGRAMS = bench/placement
+bench_placement_SOURCES = bench/placement.c
+bench_placement_LDADD = $(LDADD) -lm
+CLEANFILES += $(EXTRA_PROGRAMS)

@@ -1,0 +1,304 @@
+/* Replays the same arrivals under three ways of placing VMs.  docs/placement.md has the method. */
+#include <math.h>
+#include <stdio.h>
+
+#include "placement/packing.h"
+#include "util/each.h"
+#include "util/json.h"
+#include "util/program.h"
+
+#define HOSTS 32
+#define GPUS 8
+#define ARRIVALS 10000
+#define SEEDS 10
+#define LOAD 0.9
+
+/* An H100 board: the module of each GPU in PCI order, and the modules of each partition. */
+static const char modules[] = "85764132";
+static const char *const partitions[] = {"12345678", "1234", "5678", "13", "24", "57", "68", "1",
+                                         "2",        "3",    "4",    "5",  "6",  "7",  "8"};
+static const struct pci_id h100 = {VENDOR_NVIDIA, 0x2330, 0x0302};
+static const struct {
+    int gpus;
+    double share;
+} sizes[] = {{1, 0.40}, {2, 0.25}, {4, 0.20}, {8, 0.15}};
+
+/* GPU N of a host has the address N + 1, and is bit N of a set. */
+struct cloud {
+    GPtrArray *offers;
+    double busy_until[HOSTS][GPUS];
+    unsigned free[HOSTS];
+};
+
+struct tally {
+    double gpu_hours, started, valid, eights_asked, eights_started;
+};
+
+/* Returns the GPUs, or none, and sets the host. */
+typedef unsigned policy_fn(const struct cloud *cloud, int size, int *host);
+
+static unsigned
+gpus_of(const char *partition)
+{
+    unsigned gpus = 0;
+
+    for (const char *module = partition; *module; module++) {
+        gpus |= 1U << (strchr(modules, *module) - modules);
+    }
+    return gpus;
+}
+
+static bool
+is_partition(unsigned gpus)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(partitions); i++) {
+        if (gpus_of(partitions[i]) == gpus) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static unsigned
+first_free(unsigned free, int size)
+{
+    while (gpus_count(free) > size) {
+        free &= ~(1U << g_bit_nth_msf(free, -1));
+    }
+    return gpus_count(free) == size ? free : 0;
+}
+
+static unsigned
+first_fit(const struct cloud *cloud, int size, int *host)
+{
+    for (*host = 0; *host < HOSTS; ++*host) {
+        if (gpus_count(cloud->free[*host]) >= size) {
+            return first_free(cloud->free[*host], size);
+        }
+    }
+    return 0;
+}
+
+static unsigned
+best_fit(const struct cloud *cloud, int size, int *host)
+{
+    int fewest = GPUS + 1;
+
+    for (int i = 0; i < HOSTS; i++) {
+        if (gpus_count(cloud->free[i]) >= size && gpus_count(cloud->free[i]) < fewest) {
+            fewest = gpus_count(cloud->free[i]);
+            *host = i;
+        }
+    }
+    return fewest <= GPUS ? first_free(cloud->free[*host], size) : 0;
+}
+
+static unsigned
+ours(const struct cloud *cloud, int size, int *host)
+{
+    g_autoptr(GPtrArray) requests = requests_new();
+    struct choice choice;
+    unsigned gpus = 0;
+
+    for (int i = 0; i < size; i++) {
+        requests_add(requests, &(struct request){.id = h100});
+    }
+    FOR_EACH (struct offer, offer, cloud->offers) {
+        FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+            slot->booked = slot->taken =
+                !(cloud->free[offer->host->id] >> (slot->device->address - 1) & 1);
+        }
+    }
+
+    const struct offer *offer =
+        packing_best(cloud->offers, &(struct wish){.requests = requests}, &choice);
+
+    for (guint i = 0; offer && i < choice.count; i++) {
+        gpus |= 1U << (choice.slots[i]->device->address - 1);
+        *host = offer->host->id;
+    }
+    return gpus;
+}
+
+static struct host *
+h100_host(int id)
+{
+    struct host *host = host_new(id, "gpu");
+
+    host->reported.has_gate = true;
+    host->reported.nvswitch_state = g_strdup("READY");
+    for (pci_address_t address = 1; address <= GPUS; address++) {
+        g_array_append_vals(host->devices,
+                            &(struct host_device){.address = address, .id = h100, .vm_id = -1}, 1);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(partitions); i++) {
+        struct reported_partition partition = {.id = (int)i, .gpus = pci_set_new()};
+
+        for (const char *module = partitions[i]; *module; module++) {
+            pci_set_add(partition.gpus, strchr(modules, *module) - modules + 1);
+        }
+        g_ptr_array_add(host->reported.partitions, g_memdup2(&partition, sizeof partition));
+    }
+    return host;
+}
+
+static double
+exponential(GRand *random, double mean)
+{
+    return -mean * log(1 - g_rand_double(random));
+}
+
+static int
+draw_size(GRand *random)
+{
+    double point = g_rand_double(random);
+    size_t i = 0;
+
+    while (i + 1 < G_N_ELEMENTS(sizes) && (point -= sizes[i].share) >= 0) {
+        i++;
+    }
+    return sizes[i].gpus;
+}
+
+static void
+advance(struct cloud *cloud, double now)
+{
+    for (int host = 0; host < HOSTS; host++) {
+        cloud->free[host] = 0;
+        for (int gpu = 0; gpu < GPUS; gpu++) {
+            cloud->free[host] |= (unsigned)(cloud->busy_until[host][gpu] <= now) << gpu;
+        }
+    }
+}
+
+/* A VM lives for an hour on average. */
+static struct tally
+replay(GPtrArray *offers, policy_fn *policy, int seed)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    struct cloud cloud = {.offers = offers};
+    struct tally tally = {0};
+    double mean_size = 0;
+    double now = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+        mean_size += sizes[i].gpus * sizes[i].share;
+    }
+    for (int i = 0; i < ARRIVALS; i++) {
+        int size = draw_size(random);
+        double hours = exponential(random, 1);
+        int host = 0;
+
+        now += exponential(random, mean_size / (LOAD * HOSTS * GPUS));
+        advance(&cloud, now);
+
+        unsigned gpus = policy(&cloud, size, &host);
+
+        g_assert(!gpus || (gpus_count(gpus) == size && !(gpus & ~cloud.free[host])));
+        for (int gpu = 0; gpu < GPUS; gpu++) {
+            if (gpus >> gpu & 1) {
+                cloud.busy_until[host][gpu] = now + hours;
+            }
+        }
+        tally.gpu_hours += gpus_count(gpus) * hours;
+        tally.started += gpus != 0;
+        tally.valid += is_partition(gpus);
+        tally.eights_asked += size == GPUS;
+        tally.eights_started += size == GPUS && gpus;
+    }
+    return tally;
+}
+
+static void
+add_share(json_t *figures, const char *name, const char *suffix, double share)
+{
+    g_autofree char *path = g_strconcat(name, suffix, "/value", NULL);
+
+    json_put(figures, path, json_real(json_real_value(json_at(figures, path)) + share / SEEDS));
+}
+
+static json_t *
+measure(void)
+{
+    static const struct {
+        const char *suffix;
+        policy_fn *policy;
+    } policies[] = {{"", ours}, {"_first_fit", first_fit}, {"_best_fit", best_fit}};
+    g_autoptr(settings_t) settings = settings_parse("", NULL);
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(host_free);
+    g_autoptr(GPtrArray) offers = g_ptr_array_new_with_free_func(offer_free);
+    json_t *figures = json_object();
+
+    for (int i = 0; i < HOSTS; i++) {
+        g_ptr_array_add(hosts, h100_host(i));
+        g_ptr_array_add(offers,
+                        offer_new(hosts->pdata[i], &(struct terms){.settings = settings}, -1));
+    }
+    for (int seed = 1; seed <= SEEDS; seed++) {
+        double baseline = replay(offers, best_fit, seed).gpu_hours;
+
+        for (size_t i = 0; i < G_N_ELEMENTS(policies); i++) {
+            struct tally tally = replay(offers, policies[i].policy, seed);
+
+            add_share(figures, "placement_valid", policies[i].suffix, tally.valid / tally.started);
+            add_share(figures, "placement_use", policies[i].suffix, tally.gpu_hours / baseline);
+            add_share(figures, "placement_accept_8", policies[i].suffix,
+                      tally.eights_started / tally.eights_asked);
+        }
+    }
+    json_put(figures, "placement_valid/target", json_real(1));
+    json_put(figures, "placement_use/target", json_real(0.995));
+    return figures;
+}
+
+int
+main(int argc, char **argv)
+{
+    g_autoptr(GOptionContext) parser = g_option_context_new("[NAME...]");
+    g_autoptr(GError) error = NULL;
+    gboolean as_json = FALSE;
+
+    program_start();
+    g_option_context_add_main_entries(
+        parser,
+        (GOptionEntry[]){{"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON object", NULL},
+                         {0}},
+        NULL);
+    if (!g_option_context_parse(parser, &argc, &argv, &error)) {
+        return error_report(error);
+    }
+
+    g_autoptr(json_t) figures = measure();
+    g_autoptr(json_t) chosen = json_object();
+    const char *name = NULL;
+    json_t *figure = NULL;
+    bool all_met = true;
+
+    for (int i = 1; i < argc; i++) {
+        if (!json_object_get(figures, argv[i])) {
+            error_set(&error, ERROR_USAGE, "there is no figure '%s'; name none to see all",
+                      argv[i]);
+            return error_report(error);
+        }
+    }
+    json_object_foreach (figures, name, figure) {
+        double value = round(json_real_value(json_at(figure, "value")) * 1e6) / 1e6;
+        json_t *target = json_at(figure, "target");
+
+        if (argc > 1 && !g_strv_contains((const char *const *)argv + 1, name)) {
+            continue;
+        }
+        all_met &= value >= json_real_value(target);
+        json_object_set_new(chosen, name,
+                            json_pack("{s:f, s:O?}", "value", value, "target", target));
+        if (!as_json) {
+            printf(target ? "%-30s %.4f  (at least %g)\n" : "%-30s %.4f\n", name, value,
+                   json_real_value(target));
+        }
+    }
+    if (as_json) {
+        json_dumpf(chosen, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+        putchar('\n');
+    }
+    return program_end(all_met ? STATUS_OK : STATUS_FAILED);
+}

@@ -1,0 +1,69 @@
+"""A guest's system: a network namespace, named like the domain, that holds the far ends of its
+SuperNICs' cables.  As one-context would, it runs our script at boot and when the context changes.
+
+Faults: first-command (what the tenant runs as soon as a NIC is plugged).
+"""
+import os
+import socket
+from pathlib import Path
+from typing import Any, Optional
+
+from lab import faults
+from lab.layout import Rail, rails_of
+from lab.node import sh, wait_for
+
+HOST = socket.gethostname()
+SCRIPT = "/usr/share/onefabric/guest/net-12-onefabric-rails"
+CONTEXTUALISE = f"""set -e
+    mount -t tmpfs lab /sys/bus/pci
+    mkdir -p /sys/bus/pci/devices "$@"
+    set -a
+    eval "$(cat)"
+    {SCRIPT}"""
+
+
+def guest_address(device: dict[str, Any]) -> str:
+    """From QEMU's bus and addr."""
+    return f"0000:{int(device['bus'].split('.')[1]):02x}:{int(device['addr'], 16):02x}.0"
+
+
+class Guest:
+    def __init__(self, name: str, context_disk: Optional[Path]) -> None:
+        self.name = name
+        self.context_disk = context_disk
+        self.context = ""
+        self.nics: dict[str, tuple[Rail, str]] = {}
+        wait_for(lambda: not Path(f"/run/netns/{name}").exists(), "the last guest to go")
+        sh("ip", "netns", "add", name)
+        sh("ip", "-n", name, "link", "set", "lo", "up")
+        # Strict, as most distributions have it.
+        self.run("echo 1 >/proc/sys/net/ipv4/conf/default/rp_filter; echo 0 >/proc/sys/net/ipv4/conf/all/rp_filter")
+
+    def run(self, script: str, *arguments: str, stdin: str = "") -> bool:
+        return sh("ip", "netns", "exec", self.name, "sh", "-c", script, "sh", *arguments, stdin=stdin,
+                  check=False).returncode == 0
+
+    def plug(self, device: dict[str, Any]) -> None:
+        for rail in rails_of(HOST):
+            if rail.address == device["host"]:
+                self.nics[device["id"]] = rail, guest_address(device)
+                wait_for(Path(f"/sys/class/net/{rail.device}").exists, f"{rail.device} to be free")
+                sh("ip", "link", "set", rail.device, "netns", self.name)
+                if command := faults.get(HOST, "first-command"):
+                    faults.turn_on(HOST, f"first-command.{self.name}", "passed" if self.run(command) else "failed")
+
+    def read_context(self) -> None:
+        text = self.context_disk.read_text() if self.context_disk and self.context_disk.exists() else ""
+        if text and text != self.context:
+            self.context = text
+            self.run(CONTEXTUALISE, *(f"/sys/bus/pci/devices/{address}/net/{rail.device}"
+                                      for rail, address in self.nics.values()), stdin=text)
+
+    def unplug(self, alias: str) -> None:
+        if nic := self.nics.pop(alias, None):
+            sh("ip", "-n", self.name, "link", "set", nic[0].device, "netns", os.getpid())
+
+    def end(self) -> None:
+        for alias in list(self.nics):
+            self.unplug(alias)
+        sh("ip", "netns", "delete", self.name)

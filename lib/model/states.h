@@ -1,0 +1,45 @@
+/* oned's numbers for the states of a VM, as far as we tell them apart. */
+#pragma once
+
+enum vm_state {
+    STATE_PENDING = 1,
+    STATE_ACTIVE = 3,
+    STATE_SUSPENDED = 5,
+    STATE_DONE = 6,
+    STATE_POWEROFF = 8,
+    STATE_UNDEPLOYED = 9,
+};
+
+/* 0 unless the VM is active. */
+enum lcm_state {
+    LCM_PROLOG = 1,
+    LCM_BOOT = 2,
+    LCM_RUNNING = 3,
+    LCM_MIGRATE = 4,
+    LCM_SAVE_STOP = 5,
+    LCM_SAVE_SUSPEND = 6,
+    LCM_SAVE_MIGRATE = 7,
+    LCM_PROLOG_MIGRATE = 8,
+    LCM_EPILOG_STOP = 10,
+    LCM_EPILOG = 11,
+    LCM_SHUTDOWN = 12,
+    LCM_CLEANUP_RESUBMIT = 15,
+    LCM_UNKNOWN = 16,
+    LCM_SHUTDOWN_POWEROFF = 18,
+    LCM_BOOT_UNKNOWN = 19,
+    LCM_BOOT_POWEROFF = 20,
+    LCM_BOOT_SUSPENDED = 21,
+    LCM_BOOT_STOPPED = 22,
+    LCM_CLEANUP_DELETE = 23,
+    LCM_HOTPLUG_NIC = 25,
+    LCM_SHUTDOWN_UNDEPLOY = 29,
+    LCM_EPILOG_UNDEPLOY = 30,
+    LCM_PROLOG_UNDEPLOY = 31,
+    LCM_BOOT_UNDEPLOY = 32,
+    LCM_BOOT_MIGRATE = 35,
+    LCM_BOOT_FAILURE = 36,
+    LCM_BOOT_MIGRATE_FAILURE = 37,
+    LCM_BOOT_UNDEPLOY_FAILURE = 47,
+    LCM_BOOT_STOPPED_FAILURE = 48,
+    LCM_HOTPLUG_NIC_POWEROFF = 65,
+};

@@ -1,0 +1,72 @@
+#include "one/vms.h"
+
+#include "util/text.h"
+
+#define RECOVER_SUCCESS 1
+#define MERGE 1
+#define EVERYONES (-2)
+
+bool
+one_vm_action(struct one *one, int vm_id, const char *action, GError **error)
+{
+    g_autofree char *reply = one_call(one, error, "one.vm.action", "si", action, vm_id);
+
+    return reply != NULL;
+}
+
+bool
+one_vm_recover(struct one *one, int vm_id, GError **error)
+{
+    g_autofree char *reply = one_call(one, error, "one.vm.recover", "ii", vm_id, RECOVER_SUCCESS);
+
+    return reply != NULL;
+}
+
+bool
+one_set_vm_error(struct one *one, int vm_id, const char *message, GError **error)
+{
+    g_autoptr(GString) xml = g_string_new("<TEMPLATE>");
+
+    xml_append_element(xml, "ERROR", message);
+    g_string_append(xml, "</TEMPLATE>");
+
+    g_autofree char *reply = one_call(one, error, "one.vm.update", "isi", vm_id, xml->str, MERGE);
+
+    return reply != NULL;
+}
+
+bool
+one_merge_context(struct one *one, int vm_id, GHashTable *values, GError **error)
+{
+    g_autoptr(GString) members = g_string_new(NULL);
+    g_autoptr(GList) names = g_hash_table_get_keys(values);
+
+    for (const GList *name = names; name; name = name->next) {
+        g_string_append_printf(members, "%s%s=\"%s\"", members->len ? "," : "", (char *)name->data,
+                               (char *)g_hash_table_lookup(values, name->data));
+    }
+
+    g_autofree char *text = g_strdup_printf("CONTEXT=[%s]", members->str);
+    g_autofree char *reply = one_call(one, error, "one.vm.updateconf", "isi", vm_id, text, MERGE);
+
+    return reply != NULL;
+}
+
+GPtrArray *
+one_list_vms(struct one *one, GError **error)
+{
+    g_autoptr(xmlDoc) pool =
+        one_call_xml(one, error, "VM_POOL", "one.vmpool.info", "iiii", EVERYONES, -1, -1, -1);
+    GPtrArray *vms = pool ? g_ptr_array_new_with_free_func(vm_free) : NULL;
+
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "VM") {
+        struct vm *vm = vm_new(xml_int(node, "ID", -1));
+
+        vm->uid = xml_int(node, "UID", -1);
+        vm->gid = xml_int(node, "GID", -1);
+        vm->state = xml_int(node, "STATE", -1);
+        vm->lcm_state = xml_int(node, "LCM_STATE", -1);
+        g_ptr_array_add(vms, vm);
+    }
+    return vms;
+}

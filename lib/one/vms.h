@@ -1,0 +1,20 @@
+/* Acting on a VM. */
+#pragma once
+
+#include "model/vm.h"
+#include "one/client.h"
+
+/* 'action' is one of those of one.vm.action. */
+bool one_vm_action(struct one *one, int vm_id, const char *action, GError **error);
+
+/* Has oned take a failed boot for a good one. */
+bool one_vm_recover(struct one *one, int vm_id, GError **error);
+
+/* Sets the ERROR that its owner is shown; "" clears it. */
+bool one_set_vm_error(struct one *one, int vm_id, const char *message, GError **error);
+
+/* Merges names and values into its CONTEXT.  No value may need quoting. */
+bool one_merge_context(struct one *one, int vm_id, GHashTable *values, GError **error);
+
+/* Every VM that is not done (struct vm), with only its id, owner and state. */
+GPtrArray *one_list_vms(struct one *one, GError **error);

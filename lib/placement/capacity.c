@@ -1,0 +1,122 @@
+#include "placement/capacity.h"
+
+#include "placement/packing.h"
+#include "util/each.h"
+#include "util/text.h"
+
+#define GPU_CLASS 0x0302
+#define VENDOR_MELLANOX 0x15b3
+#define JOB_MAX_VMS 10000
+
+/* As a VM of that tenant's would ask. */
+static struct wish
+wish_of(const struct tenant *tenant, struct vm *owner)
+{
+    *owner = (struct vm){.uid = tenant ? tenant->uid : -1, .gid = tenant ? tenant->gid : -1};
+    return (struct wish){.vm = owner, .tenant = tenant};
+}
+
+const char *
+capacity_trouble(const struct offer *offer)
+{
+    return offer->stands_back   ? "it does not enforce, so OpenNebula alone fills it"
+           : offer->trouble     ? offer->trouble
+           : offer->gpu_trouble ? offer->gpu_trouble
+                                : "no partition that is on offer has them";
+}
+
+void
+capacity_add(struct capacity *capacity, const struct offer *offer, const struct tenant *tenant)
+{
+    struct vm owner;
+    struct wish wish = wish_of(tenant, &owner);
+    bool serves = !offer->stands_back && !offer->trouble && !offer->gpu_trouble &&
+                  (!tenant || tenant->state == TENANT_ACTIVE);
+    gpus_t free = 0;
+    gpus_t open = 0;
+    gpus_t usable = 0;
+    int nics = 0;
+    uint8_t counts[GPUS_MAX + 1];
+
+    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+        capacity->gpus += slot->kind == SLOT_GPU;
+        free |= slot->taken ? 0 : slot->gpu;
+        open |= !slot->taken && choice_allows(&wish, slot) ? slot->gpu : 0;
+        nics += slot->kind == SLOT_NIC && !slot->taken && choice_allows(&wish, slot);
+    }
+    FOR_EACH_VALUE (gpus_t, partition, offer->partitions) {
+        capacity->sizes |= 1U << gpus_count(*partition);
+    }
+    FOR_EACH_VALUE (gpus_t, island, offer->islands) {
+        usable |= serves && !(*island & ~open) ? *island : 0;
+    }
+    offer_count(offer, usable, counts);
+    for (int size = 1; size <= GPUS_MAX; size++) {
+        capacity->fits[size] += counts[size];
+    }
+    capacity->hosts++;
+    capacity->free += gpus_count(free);
+    capacity->assigned += gpus_count(free & ~open);
+    capacity->stranded += gpus_count(open & ~usable);
+    *(usable ? &capacity->nics : &capacity->stranded_nics) += usable || free == open ? nics : 0;
+}
+
+GArray *
+capacity_parse_job(const char *text, GError **error)
+{
+    g_auto(GStrv) parts = text_split_list(text);
+    g_autoptr(GArray) job = g_array_new(FALSE, FALSE, sizeof(struct demand));
+    int total = 0;
+    bool valid = *parts != NULL;
+
+    for (char **part = parts; *part && valid; part++) {
+        g_auto(GStrv) numbers = g_strsplit_set(*part, "xX+", -1);
+        struct demand demand = {0};
+
+        valid = text_matches("\\d+[xX]\\d+(\\+\\d+)?", *part) &&
+                text_to_int(numbers[0], 1, JOB_MAX_VMS - total, &demand.vms) &&
+                text_to_int(numbers[1], 1, GPUS_MAX, &demand.gpus) &&
+                (!numbers[2] || text_to_int(numbers[2], 0, REQUESTS_MAX - GPUS_MAX, &demand.nics));
+        total += demand.vms;
+        g_array_append_val(job, demand);
+    }
+    if (!valid) {
+        error_set(
+            error, ERROR_USAGE,
+            "'%.60s' is not a job of at most %d VMs; write VMSxGPUS or VMSxGPUS+NICS, such as 32x8 or 4x8+8,2x4",
+            text, JOB_MAX_VMS);
+        return NULL;
+    }
+    return g_steal_pointer(&job);
+}
+
+static int
+compare_demands(const void *a, const void *b)
+{
+    return ((const struct demand *)b)->gpus - ((const struct demand *)a)->gpus;
+}
+
+void
+capacity_try(const GPtrArray *offers, const struct tenant *tenant, GArray *job)
+{
+    struct vm owner;
+    struct wish wish = wish_of(tenant, &owner);
+    struct choice choice;
+
+    g_array_sort(job, compare_demands);
+    FOR_EACH_VALUE (struct demand, demand, job) {
+        g_autoptr(GPtrArray) requests = requests_new();
+
+        for (int i = 0; i < demand->gpus + demand->nics; i++) {
+            requests_add(requests,
+                         &(struct request){.id = i < demand->gpus
+                                                     ? (struct pci_id){VENDOR_NVIDIA, 0, GPU_CLASS}
+                                                     : (struct pci_id){VENDOR_MELLANOX, 0, 0}});
+        }
+        wish.requests = requests;
+        while (demand->placed < demand->vms && packing_best(offers, &wish, &choice)) {
+            choice_take(&choice);
+            demand->placed++;
+        }
+    }
+}

@@ -1,0 +1,389 @@
+#include "placement/choice.h"
+
+#include "util/each.h"
+#include "util/text.h"
+
+struct chooser {
+    const struct offer *offer;
+    const struct wish *wish;
+    enum slot_kind kinds[REQUESTS_MAX];
+    struct slot *const *forced; /* For each request the only slot that will do, or NULL for all. */
+    int gpus_wanted;
+    gpus_t free;
+    uint8_t counts[GPUS_MAX + 1];
+};
+
+static bool
+fits(const struct request *request, const struct slot *slot)
+{
+    struct pci_id wanted = request->id;
+    struct pci_id id = slot->device->id;
+
+    return request->pinned ? request->address == slot->device->address
+                           : (!wanted.vendor || wanted.vendor == id.vendor) &&
+                                 (!wanted.device || wanted.device == id.device) &&
+                                 (!wanted.class || wanted.class == id.class);
+}
+
+static enum slot_kind
+kind_of(const struct offer *offer, const struct request *request)
+{
+    enum slot_kind kind = SLOT_OTHER;
+
+    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+        if (fits(request, slot) && (kind = slot->kind) != SLOT_BARRED) {
+            break;
+        }
+    }
+    return kind;
+}
+
+bool
+choice_is_ours(const struct offer *offer, const struct wish *wish)
+{
+    FOR_EACH (struct request, request, wish->requests) {
+        enum slot_kind kind = kind_of(offer, request);
+
+        if (kind == SLOT_GPU || kind == SLOT_NIC) {
+            return true;
+        }
+        FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+            if (slot->assignee && fits(request, slot)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool
+choice_allows(const struct wish *wish, const struct slot *slot)
+{
+    if (slot->kind != SLOT_NIC || !wish->tenant) {
+        return !slot->away && (!slot->assignee || tenant_owns(slot->assignee, wish->vm));
+    }
+    return !slot->away && (!slot->assignee || slot->assignee == wish->tenant) &&
+           tenant_number_for(wish->tenant, slot->role) > 0;
+}
+
+static bool
+has_slot(const struct choice *choice, const struct slot *slot)
+{
+    for (guint i = 0; i < choice->count; i++) {
+        if (choice->slots[i] == slot) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* As oned does, pins go first.  Returns the index of the next request without a slot, or -1. */
+static int
+next_request(const GPtrArray *requests, const struct choice *choice)
+{
+    int next = -1;
+
+    for (int i = (int)requests->len - 1; i >= 0; i--) {
+        if (!choice->slots[i] && (next < 0 || ((struct request *)requests->pdata[i])->pinned ||
+                                  !((struct request *)requests->pdata[next])->pinned)) {
+            next = i;
+        }
+    }
+    return next;
+}
+
+bool
+choice_first_fit(const struct offer *offer, const GPtrArray *requests, struct choice *choice)
+{
+    *choice = (struct choice){.count = MIN(requests->len, REQUESTS_MAX)};
+    if (requests->len > REQUESTS_MAX) {
+        return false;
+    }
+    for (int i = 0; (i = next_request(requests, choice)) >= 0;) {
+        FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+            if (!slot->booked && fits(requests->pdata[i], slot) && !has_slot(choice, slot)) {
+                choice->slots[i] = slot;
+                break;
+            }
+        }
+        if (!choice->slots[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int
+nearness(const struct host_device *a, const struct host_device *b)
+{
+    return a->pcie_switch && a->pcie_switch == b->pcie_switch
+               ? 2
+               : a->numa_node >= 0 && a->numa_node == b->numa_node;
+}
+
+/* Returns how near the NIC is to the nearest of 'gpus', and which that is. */
+static int
+nearest_gpu(const struct offer *offer, const struct slot *nic, gpus_t gpus, gpus_t *nearest)
+{
+    int best = 0;
+
+    *nearest = 0;
+    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+        if (slot->gpu & gpus && (!*nearest || nearness(slot->device, nic->device) > best)) {
+            best = nearness(slot->device, nic->device);
+            *nearest = slot->gpu;
+        }
+    }
+    return best;
+}
+
+static bool
+is_candidate(const struct chooser *chooser, int index, const struct slot *slot)
+{
+    return slot->kind == chooser->kinds[index] && !slot->taken &&
+           (!chooser->forced || chooser->forced[index] == slot) &&
+           fits(chooser->wish->requests->pdata[index], slot) && choice_allows(chooser->wish, slot);
+}
+
+/* 'unserved' has, for each role, the GPUs that have no NIC of it yet. */
+static bool
+pick(const struct chooser *chooser, int index, gpus_t island, gpus_t *unserved,
+     struct choice *choice)
+{
+    int best = -1;
+    gpus_t served = 0;
+
+    FOR_EACH_VALUE (struct slot, slot, chooser->offer->slots) {
+        if (slot->gpu & ~island || !is_candidate(chooser, index, slot) || has_slot(choice, slot)) {
+            continue;
+        }
+
+        gpus_t gpu = 0;
+        int near = slot->kind == SLOT_NIC
+                       ? nearest_gpu(chooser->offer, slot, unserved[slot->role], &gpu)
+                       : 0;
+        int worth = 2 * near + ((slot->rail & chooser->wish->rails) != 0);
+
+        if (worth > best) {
+            best = worth;
+            served = gpu;
+            choice->slots[index] = slot;
+        }
+    }
+    if (best < 0) {
+        return false;
+    }
+
+    gpus_t *waiting = &unserved[choice->slots[index]->role];
+
+    *waiting = *waiting == served ? island : *waiting & ~served;
+    choice->nearness += best / 2;
+    choice->shared_rails += best % 2;
+    return true;
+}
+
+/* Returns the index of the request that got no device, or -1. */
+static int
+fill(const struct chooser *chooser, gpus_t island, struct choice *choice)
+{
+    const GPtrArray *requests = chooser->wish->requests;
+    gpus_t unserved[] = {island, island, island, [ROLE_INFINIBAND] = island};
+    uint8_t counts[GPUS_MAX + 1];
+
+    *choice =
+        (struct choice){.count = requests->len, .gpus_left = gpus_count(chooser->free & ~island)};
+    for (int i = 0; (i = next_request(requests, choice)) >= 0;) {
+        if (!pick(chooser, i, island, unserved, choice)) {
+            return i;
+        }
+    }
+    offer_count(chooser->offer, chooser->free & ~island, counts);
+    for (int size = 1; size <= GPUS_MAX; size++) {
+        choice->lost[GPUS_MAX - size] = MAX(chooser->counts[size] - counts[size], 0);
+    }
+    return -1;
+}
+
+int
+choice_compare_packing(const struct choice *a, const struct choice *b)
+{
+    int order = memcmp(a->lost, b->lost, sizeof a->lost);
+
+    return order ? order : a->gpus_left - b->gpus_left;
+}
+
+int
+choice_compare(const struct choice *a, const struct choice *b)
+{
+    int order = choice_compare_packing(a, b);
+
+    return order                        ? order
+           : a->nearness != b->nearness ? b->nearness - a->nearness
+                                        : b->shared_rails - a->shared_rails;
+}
+
+static bool
+refuse(const struct chooser *chooser, enum slot_kind lacking, GError **error)
+{
+    const char *hint =
+        chooser->forced
+            ? "; with ROOT=dedicated or an alias, devices cannot be exchanged, so ask for them by SHORT_ADDRESS"
+            : "";
+
+    if (lacking == SLOT_GPU) {
+        return fail(error, ERROR_FAILED, "no NVSwitch partition of %d GPU(s) is on offer%s",
+                    chooser->gpus_wanted, hint);
+    }
+    return fail(error, ERROR_FAILED, "%s%s",
+                lacking == SLOT_NIC ? "too few fabric NICs are free and in service"
+                                    : "a PCI device that it asks for is not on offer",
+                hint);
+}
+
+static bool
+search(const struct chooser *chooser, struct choice *best, GError **error)
+{
+    enum slot_kind lacking = SLOT_GPU;
+    bool found = false;
+    struct choice choice;
+
+    if (!chooser->gpus_wanted) {
+        int failed = fill(chooser, 0, best);
+
+        return failed < 0 || refuse(chooser, chooser->kinds[failed], error);
+    }
+    FOR_EACH_VALUE (gpus_t, island, chooser->offer->islands) {
+        if (gpus_count(*island) != chooser->gpus_wanted || *island & ~chooser->free) {
+            continue;
+        }
+
+        int failed = fill(chooser, *island, &choice);
+
+        if (failed < 0 && (!found || choice_compare(&choice, best) < 0)) {
+            *best = choice;
+            found = true;
+        } else if (failed >= 0 && chooser->kinds[failed] != SLOT_GPU) {
+            lacking = chooser->kinds[failed];
+        }
+    }
+    return found || refuse(chooser, lacking, error);
+}
+
+static bool
+check_size(const struct offer *offer, int wanted, GError **error)
+{
+    uint32_t sizes = 0;
+
+    FOR_EACH_VALUE (gpus_t, partition, offer->partitions) {
+        sizes |= 1U << gpus_count(*partition);
+    }
+    if (wanted <= GPUS_MAX && sizes >> wanted & 1) {
+        return true;
+    }
+
+    g_autoptr(GString) list = g_string_new(NULL);
+
+    for (int size = 1; size <= GPUS_MAX; size++) {
+        if (sizes >> size & 1) {
+            g_string_append_printf(list, " %d", size);
+        }
+    }
+    return fail(error, ERROR_FAILED,
+                "no NVSwitch partition has %d GPUs; ask for one of these numbers:%s", wanted,
+                list->str);
+}
+
+static bool
+check_gpus(const struct chooser *chooser, GError **error)
+{
+    const struct offer *offer = chooser->offer;
+    gpus_t pinned = 0;
+
+    FOR_EACH (struct request, request, chooser->wish->requests) {
+        const struct slot *slot = request->pinned ? offer_slot(offer, request->address) : NULL;
+
+        pinned |= slot ? slot->gpu : 0;
+    }
+    if (offer->gpu_trouble) {
+        return fail(error, ERROR_FAILED, "%s", offer->gpu_trouble);
+    }
+    return check_size(offer, chooser->gpus_wanted, error) &&
+           (gpus_count(pinned) < chooser->gpus_wanted || offer_has_partition(offer, pinned) ||
+            fail(
+                error, ERROR_FAILED,
+                "the GPUs that it names form no NVSwitch partition; ask by VENDOR, DEVICE and CLASS instead"));
+}
+
+static bool
+survey(struct chooser *chooser, GError **error)
+{
+    const struct offer *offer = chooser->offer;
+    const struct wish *wish = chooser->wish;
+
+    if (wish->requests->len > REQUESTS_MAX) {
+        return fail(error, ERROR_FAILED, "it asks for more than %d PCI devices", REQUESTS_MAX);
+    }
+    if (wish->tenant && wish->tenant->state != TENANT_ACTIVE) {
+        return fail(error, ERROR_FAILED, "tenant %s is %s; ask an operator", wish->tenant->name,
+                    tenant_state_names[wish->tenant->state]);
+    }
+    for (guint i = 0; i < wish->requests->len; i++) {
+        chooser->kinds[i] = kind_of(offer, wish->requests->pdata[i]);
+        chooser->gpus_wanted += chooser->kinds[i] == SLOT_GPU;
+        if (chooser->kinds[i] == SLOT_NIC && wish->no_tenant) {
+            return fail(error, ERROR_FAILED, "%s", wish->no_tenant);
+        }
+    }
+    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+        chooser->free |= !slot->taken && choice_allows(wish, slot) ? slot->gpu : 0;
+    }
+    offer_count(offer, chooser->free, chooser->counts);
+    return offer->trouble ? fail(error, ERROR_FAILED, "%s", offer->trouble)
+                          : !chooser->gpus_wanted || check_gpus(chooser, error);
+}
+
+bool
+choice_make(const struct offer *offer, const struct wish *wish, struct choice *choice,
+            GError **error)
+{
+    struct chooser chooser = {.offer = offer, .wish = wish};
+    struct choice first;
+    struct choice oneds;
+    bool fixed = false;
+
+    FOR_EACH (struct request, request, wish->requests) {
+        fixed |= request->fixed;
+    }
+    if (!survey(&chooser, error) || !search(&chooser, choice, error)) {
+        return false;
+    }
+    /* oned's own pick needs no exchange, so it wins where it is as good. */
+    choice_first_fit(offer, wish->requests, &first);
+    chooser.forced = first.slots;
+    if (!search(&chooser, &oneds, fixed ? error : NULL)) {
+        return !fixed;
+    }
+    if (fixed || choice_compare(&oneds, choice) <= 0) {
+        *choice = oneds;
+    }
+    return true;
+}
+
+void
+choice_take(const struct choice *choice)
+{
+    for (guint i = 0; i < choice->count; i++) {
+        choice->slots[i]->booked = choice->slots[i]->taken = true;
+    }
+}
+
+void
+choice_apply(const struct choice *choice, GPtrArray *requests)
+{
+    for (guint i = 0; i < choice->count; i++) {
+        struct request *request = requests->pdata[i];
+
+        request->address = choice->slots[i]->device->address;
+        request->id = choice->slots[i]->device->id;
+    }
+}

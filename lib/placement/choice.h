@@ -1,0 +1,48 @@
+/* Which devices of a host a VM is to get.  No I/O. */
+#pragma once
+
+#include "placement/offer.h"
+
+#define REQUESTS_MAX 64
+
+struct wish {
+    const GPtrArray *requests;
+    const struct vm *vm;         /* Its owner and group. */
+    const struct tenant *tenant; /* Or NULL. */
+    const char *no_tenant;       /* Set if, for lack of one, it can have no fabric NIC. */
+    uint64_t rails;              /* Those of the tenant's other VMs. */
+};
+
+struct choice {
+    struct slot *slots[REQUESTS_MAX]; /* For each request. */
+    guint count;
+
+    /* What makes one choice better than another, the weightiest first. */
+    uint8_t lost[GPUS_MAX + 1]; /* By size, the largest first: VMs that would no longer fit. */
+    int gpus_left;
+    int nearness;
+    int shared_rails;
+};
+
+/* Whether it asks for anything there that the gate would look at. */
+bool choice_is_ours(const struct offer *offer, const struct wish *wish);
+
+/* The best choice there is.  A refusal is ERROR_FAILED, in words for the VM's owner. */
+bool choice_make(const struct offer *offer, const struct wish *wish, struct choice *choice,
+                 GError **error);
+
+/* Sets only the slots: to those that oned would pick. */
+bool choice_first_fit(const struct offer *offer, const GPtrArray *requests, struct choice *choice);
+
+/* Negative if 'a' is the better.  The second looks only at how tightly they pack. */
+int choice_compare(const struct choice *a, const struct choice *b);
+int choice_compare_packing(const struct choice *a, const struct choice *b);
+
+/* Marks its slots as another VM's. */
+void choice_take(const struct choice *choice);
+
+/* Gives each of 'requests' its address and the ids of that device. */
+void choice_apply(const struct choice *choice, GPtrArray *requests);
+
+/* Whether the wish may have the device, once it is free. */
+bool choice_allows(const struct wish *wish, const struct slot *slot);

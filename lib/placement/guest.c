@@ -1,0 +1,98 @@
+#include "placement/guest.h"
+
+#include <arpa/inet.h>
+
+#include "one/objects.h"
+#include "one/vms.h"
+#include "util/each.h"
+#include "util/text.h"
+
+#define OUR_NAMES "(SPX_NIC_IP|ONEFABRIC_GATEWAY|ONEFABRIC_ROUTES)_\\d+"
+
+static char *
+prefix_of(const char *address, int length)
+{
+    struct in_addr network = {inet_addr(address) & htonl(~0U << (32 - length))};
+    char text[INET_ADDRSTRLEN];
+
+    return g_strdup_printf("%s/%d", inet_ntop(AF_INET, &network, text, sizeof text), length);
+}
+
+static void
+add_rail(GHashTable *values, const struct settings *settings, const struct wire *wire, int pci_id)
+{
+    g_autofree char *rail = prefix_of(wire->nic_ip, settings->rail_prefix);
+    g_autofree char *plane = prefix_of(wire->nic_ip, settings->plane_prefix);
+
+    g_hash_table_insert(values, g_strdup_printf("SPX_NIC_IP_%d", pci_id), g_strdup(wire->nic_ip));
+    g_hash_table_insert(values, g_strdup_printf("ONEFABRIC_GATEWAY_%d", pci_id),
+                        g_strndup(wire->gateway, strcspn(wire->gateway, "/")));
+    g_hash_table_insert(values, g_strdup_printf("ONEFABRIC_ROUTES_%d", pci_id),
+                        g_strjoin(" ", rail, plane, NULL));
+}
+
+static gboolean
+is_unchanged(void *name, void *value, void *context)
+{
+    return g_strcmp0(g_hash_table_lookup(context, name), value) == 0;
+}
+
+GHashTable *
+guest_changes(const struct settings *settings, const struct host *host, const struct wish *wish)
+{
+    GHashTable *values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GList) present = g_hash_table_get_keys(wish->vm->context);
+
+    /* A merge cannot remove a name. */
+    for (const GList *name = present; name; name = name->next) {
+        if (text_matches(OUR_NAMES, name->data)) {
+            g_hash_table_insert(values, g_strdup(name->data), g_strdup(""));
+        }
+    }
+    FOR_EACH (struct request, request, wish->requests) {
+        const struct wire *wire = wiring_find(host->wires, request->address);
+
+        if (wire && !wire->problem && wire->role == ROLE_EAST_WEST && request->pci_id >= 0) {
+            add_rail(values, settings, wire, request->pci_id);
+            if (wish->tenant) {
+                g_hash_table_insert(values, g_strdup("SPX_VNI"),
+                                    g_strdup_printf("%d", wish->tenant->vni));
+            }
+        }
+    }
+    g_hash_table_foreach_remove(values, is_unchanged, wish->vm->context);
+    return values;
+}
+
+bool
+guest_tell(const struct placer *placer, const struct host *host, const struct wish *wish,
+           GError **error)
+{
+    if (!wish->vm->context || !placer->settings->guest_context ||
+        g_strcmp0(host->reported.mode, "enforce") != 0) {
+        return true;
+    }
+
+    g_autoptr(GHashTable) changes = guest_changes(placer->settings, host, wish);
+
+    return !g_hash_table_size(changes) ||
+           one_merge_context(placer->one, wish->vm->id, changes, error);
+}
+
+bool
+guest_refresh(const struct placer *placer, int vm_id, GError **error)
+{
+    g_autoptr(vm_t) vm = one_read_vm(placer->one, vm_id, error);
+
+    if (!vm || (vm->lcm_state != LCM_RUNNING && vm->state != STATE_POWEROFF)) {
+        return vm != NULL;
+    }
+
+    g_autoptr(site_t) site = site_read(placer, error);
+    g_autoptr(host_t) host = site ? one_read_host(placer->one, vm->host_id, error) : NULL;
+    struct wish wish;
+
+    return host && (pinnings_find(site->pinnings, vm_id) ||
+                    (site_wish(site, vm, vm->requests, &wish, error) &&
+                     guest_tell(placer, host, &wish, error)));
+}

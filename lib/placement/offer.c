@@ -1,0 +1,262 @@
+#include "placement/offer.h"
+
+#include "util/each.h"
+
+#define RAILS_PER_ROLE 16
+
+static bool
+reports(const char *value, const char *word)
+{
+    return g_strcmp0(value, word) == 0;
+}
+
+/* A GPU of another model than the partitions' is a PCIe card beside the board. */
+static bool
+needs_partition(const struct host *host, const struct host_device *gpu)
+{
+    bool any_listed = false;
+
+    FOR_EACH (struct reported_partition, partition, host->reported.partitions) {
+        FOR_EACH_VALUE (pci_address_t, address, partition->gpus) {
+            const struct host_device *member = host_find_device(host, *address);
+
+            if (member && member->id.device == gpu->id.device) {
+                return true;
+            }
+            any_listed |= member != NULL;
+        }
+    }
+    return !any_listed && !reports(host->reported.nvswitch_state, "NONE");
+}
+
+uint64_t
+offer_rail_of(const struct host *host, const struct wire *wire)
+{
+    int number = 0;
+
+    FOR_EACH (struct wire, other, host->wires) {
+        number += other->role == wire->role && other->address < wire->address;
+    }
+    return (uint64_t)1 << (wire->role * RAILS_PER_ROLE + number % RAILS_PER_ROLE);
+}
+
+static bool
+is_in_maintenance(const struct terms *terms, const struct host *host, const struct wire *wire)
+{
+    FOR_EACH (struct maintenance, maintenance, terms->maintenance) {
+        if (maintenance_covers(maintenance, host->id, wire)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+classify(struct slot *slot, const struct host *host, const struct terms *terms,
+         const struct fabric *fabric)
+{
+    struct pci_id id = slot->device->id;
+    const struct wire *wire = wiring_find(host->wires, slot->device->address);
+
+    if (wire && !wire->problem && wire->role != ROLE_TRUNK) {
+        const char *far_end = wire->leaf ? wire->leaf : fabric ? fabric->name : NULL;
+
+        slot->kind = SLOT_NIC;
+        slot->role = wire->role;
+        slot->rail = offer_rail_of(host, wire);
+        slot->away = !far_end || (terms->away && g_hash_table_contains(terms->away, far_end)) ||
+                     is_in_maintenance(terms, host, wire);
+    } else if (wire || pci_is_nvswitch(id) || (fabric && pci_is_infiniband(id)) ||
+               (!pci_is_gpu(id) && pci_id_listed(id, terms->settings->fabric_nics))) {
+        slot->kind = SLOT_BARRED;
+    } else if (pci_is_gpu(id) && needs_partition(host, slot->device)) {
+        slot->kind = SLOT_GPU;
+    }
+}
+
+static int
+compare_slots(const void *a, const void *b)
+{
+    return pci_compare(((const struct slot *)a)->device->address,
+                       ((const struct slot *)b)->device->address);
+}
+
+static void
+add_slots(struct offer *offer, const struct terms *terms, int vm_id)
+{
+    const struct host *host = offer->host;
+    const struct fabric *fabric =
+        fabrics_find(terms->settings->fabrics, host->cluster_id, host->cluster, NULL);
+    int gpus = 0;
+
+    FOR_EACH_VALUE (struct host_device, device, host->devices) {
+        const struct pinning *holders = pinnings_find(terms->pinnings, device->vm_id);
+        struct slot slot = {
+            .device = device,
+            .booked = device->vm_id >= 0 && device->vm_id != vm_id,
+            .assignee = tenants_find_assignee(terms->tenants, host->id, device->address),
+        };
+
+        /* A VM that is to get other devices will give this one back. */
+        slot.taken = slot.booked && !(holders && holders->host_id == host->id);
+        classify(&slot, host, terms, fabric);
+        slot.gpu = slot.kind == SLOT_GPU && gpus < GPUS_MAX ? (gpus_t)1 << gpus++ : 0;
+        g_array_append_val(offer->slots, slot);
+    }
+    g_array_sort(offer->slots, compare_slots);
+    FOR_EACH (struct pinning, pinning, terms->pinnings) {
+        FOR_EACH (struct request, request, pinning->requests) {
+            struct slot *slot = pinning->host_id == host->id && pinning->vm_id != vm_id
+                                    ? offer_slot(offer, request->address)
+                                    : NULL;
+
+            if (slot) {
+                slot->taken = true;
+            }
+        }
+    }
+}
+
+/* None unless oned lists them all. */
+static gpus_t
+gpus_of(const struct offer *offer, const struct reported_partition *partition)
+{
+    gpus_t gpus = 0;
+
+    FOR_EACH_VALUE (pci_address_t, address, partition->gpus) {
+        const struct slot *slot = offer_slot(offer, *address);
+
+        if (!slot || !slot->gpu) {
+            return 0;
+        }
+        gpus |= slot->gpu;
+    }
+    return gpus;
+}
+
+static int
+compare_sizes(const void *a, const void *b)
+{
+    return gpus_count(*(const gpus_t *)b) - gpus_count(*(const gpus_t *)a);
+}
+
+static void
+add_partitions(struct offer *offer, enum activation activation)
+{
+    const GPtrArray *reported = offer->host->reported.partitions;
+    gpus_t by_hand = 0;
+
+    FOR_EACH (struct reported_partition, partition, reported) {
+        by_hand |= partition->by_hand ? gpus_of(offer, partition) : 0;
+    }
+    FOR_EACH (struct reported_partition, partition, reported) {
+        gpus_t gpus = gpus_of(offer, partition);
+        bool may_be_active = activation == ACTIVATION_AUTO ? !(gpus & by_hand) : partition->active;
+
+        if (gpus) {
+            g_array_append_val(offer->partitions, gpus);
+        }
+        if (gpus && (may_be_active || partition->by_hand)) {
+            g_array_append_val(offer->islands, gpus);
+        }
+    }
+    g_array_sort(offer->islands, compare_sizes);
+}
+
+static const char *
+find_trouble(const struct host *host, const struct terms *terms)
+{
+    return host->stale                            ? "it is not monitored"
+           : host->disabled                       ? "it is disabled"
+           : !host->reported.has_gate             ? "isolation is not set up on it"
+           : is_in_maintenance(terms, host, NULL) ? "it is in maintenance"
+                                                  : NULL;
+}
+
+struct offer *
+offer_new(const struct host *host, const struct terms *terms, int vm_id)
+{
+    struct offer *offer = g_new(struct offer, 1);
+    const struct reported *reported = &host->reported;
+
+    *offer = (struct offer){
+        .host = host,
+        .stands_back = reports(reported->mode, "off") || reports(reported->mode, "observe"),
+        .trouble = find_trouble(host, terms),
+        .gpu_trouble =
+            reports(reported->nvswitch_state, "READY") ? NULL : "its NVSwitch fabric is not ready",
+        .slots = g_array_new(FALSE, FALSE, sizeof(struct slot)),
+        .partitions = g_array_new(FALSE, FALSE, sizeof(gpus_t)),
+        .islands = g_array_new(FALSE, FALSE, sizeof(gpus_t)),
+    };
+    add_slots(offer, terms, vm_id);
+    add_partitions(offer, terms->settings->activation);
+    return offer;
+}
+
+void
+offer_free(void *pointer)
+{
+    struct offer *offer = pointer;
+
+    if (offer) {
+        g_array_unref(offer->slots);
+        g_array_unref(offer->partitions);
+        g_array_unref(offer->islands);
+        g_free(offer);
+    }
+}
+
+struct slot *
+offer_slot(const struct offer *offer, pci_address_t address)
+{
+    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+        if (slot->device->address == address) {
+            return slot;
+        }
+    }
+    return NULL;
+}
+
+gpus_t
+offer_gpus_of(const struct offer *offer, const GPtrArray *requests)
+{
+    gpus_t gpus = 0;
+
+    FOR_EACH (struct request, request, requests) {
+        const struct slot *slot = offer_slot(offer, request->address);
+
+        gpus |= slot ? slot->gpu : 0;
+    }
+    return gpus;
+}
+
+bool
+offer_has_partition(const struct offer *offer, gpus_t gpus)
+{
+    FOR_EACH_VALUE (gpus_t, partition, offer->partitions) {
+        if (*partition == gpus) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void
+offer_count(const struct offer *offer, gpus_t free, uint8_t *counts)
+{
+    gpus_t left = 0;
+    int size = 0;
+
+    memset(counts, 0, GPUS_MAX + 1);
+    FOR_EACH_VALUE (gpus_t, island, offer->islands) {
+        if (gpus_count(*island) != size) {
+            size = gpus_count(*island);
+            left = free;
+        }
+        if (!(*island & ~left)) {
+            left &= ~*island;
+            counts[size]++;
+        }
+    }
+}

@@ -1,0 +1,75 @@
+/* What a host has on offer, by what oned and our probe say of it.  No I/O. */
+#pragma once
+
+#include "model/host.h"
+#include "model/maintenance.h"
+#include "model/pinning.h"
+#include "model/tenant.h"
+#include "util/settings.h"
+
+#define GPUS_MAX 31
+
+/* A set of one host's GPUs. */
+typedef uint32_t gpus_t;
+
+enum slot_kind {
+    SLOT_OTHER,
+    SLOT_GPU,    /* It needs a partition. */
+    SLOT_NIC,    /* It is wired to a fabric. */
+    SLOT_BARRED, /* The gate would refuse it to a tenant. */
+};
+
+struct slot {
+    const struct host_device *device;
+    enum slot_kind kind;
+    bool booked; /* oned has given it to another VM. */
+    bool taken;  /* Another VM keeps it, or is to get it. */
+    bool away;   /* Its leaf or its fabric is down, or in maintenance. */
+    const struct tenant *assignee;
+    gpus_t gpu;     /* SLOT_GPU */
+    enum role role; /* SLOT_NIC */
+    uint64_t rail;  /* Likewise: one bit, the same for the Nth NIC of that role in every host. */
+};
+
+struct offer {
+    const struct host *host;
+    bool stands_back;        /* It does not enforce, so it is OpenNebula's to fill. */
+    const char *trouble;     /* Why no fabric device is on offer, in words for a tenant. */
+    const char *gpu_trouble; /* The same for its GPUs alone. */
+    GArray *slots;           /* struct slot, by address. */
+    GArray *partitions;      /* gpus_t: all that it has. */
+    GArray *islands;         /* gpus_t: those that may be active, the largest first. */
+};
+typedef struct offer offer_t;
+
+/* All but the settings may be NULL. */
+struct terms {
+    const struct settings *settings;
+    const GPtrArray *tenants;
+    const GPtrArray *maintenance;
+    const GPtrArray *pinnings;
+    GHashTable *away; /* The leaves, by address, and the fabrics, by name, that do not answer. */
+};
+
+/* For the VM 'vm_id', or with -1 for any.  What that VM holds or is to get counts as free. */
+struct offer *offer_new(const struct host *host, const struct terms *terms, int vm_id);
+void offer_free(void *offer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(offer_t, offer_free)
+
+struct slot *offer_slot(const struct offer *offer, pci_address_t address);
+
+/* The 'rail' of its slot. */
+uint64_t offer_rail_of(const struct host *host, const struct wire *wire);
+
+/* The GPUs among the addresses of 'requests'. */
+gpus_t offer_gpus_of(const struct offer *offer, const GPtrArray *requests);
+bool offer_has_partition(const struct offer *offer, gpus_t gpus);
+
+/* Sets counts[N], for each N up to GPUS_MAX, to how many VMs of N GPUs fit into 'free'. */
+void offer_count(const struct offer *offer, gpus_t free, uint8_t *counts);
+
+static inline int
+gpus_count(gpus_t gpus)
+{
+    return __builtin_popcount(gpus);
+}

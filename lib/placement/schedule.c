@@ -1,0 +1,290 @@
+#include "placement/schedule.h"
+
+#include "model/report.h"
+#include "one/objects.h"
+#include "one/pinnings.h"
+#include "placement/guest.h"
+#include "placement/packing.h"
+#include "placement/repin.h"
+#include "util/each.h"
+#include "util/process.h"
+#include "util/text.h"
+
+/* Together less than the timeout of the script that runs us. */
+#define SETTLE_SECONDS 20
+#define READ_SECONDS 30
+#define STOCK_SECONDS 90
+#define STORE_SECONDS 60
+
+#define NO_RECORDS "onefabric cannot read its records; an operator finds why in oned.log"
+
+struct applicant {
+    struct candidate *candidate;
+    struct wish wish;
+    GPtrArray *allowed; /* struct offer */
+};
+
+struct round {
+    const struct placer *placer;
+    struct scheduling *scheduling;
+    struct site *site;
+    GHashTable *offers;     /* By the host's id. */
+    GHashTable *applicants; /* By the VM's id. */
+    GHashTable *in_plan;    /* The offers that the plan gives a VM so far. */
+    GString *messages;
+};
+
+static void
+applicant_free(void *applicant)
+{
+    g_ptr_array_unref(((struct applicant *)applicant)->allowed);
+    g_free(applicant);
+}
+
+/* oned shows the last such line to the VM's owner. */
+static void
+tell_owner(const struct round *round, int vm_id, const char *text)
+{
+    g_autofree char *ascii = g_str_to_ascii(text, "C");
+
+    g_string_append_printf(round->messages, "ERROR: %d Cannot place VM. %s\n", vm_id,
+                           g_strdelimit(ascii, "[]\r\n", ' '));
+}
+
+static void
+tell_operator(const struct round *round, const char *text)
+{
+    g_autofree char *line = text_one_line(text);
+
+    g_string_append_printf(round->messages, "WARN: onefabric: %s\n", line);
+}
+
+static bool
+reread_hosts(struct round *round, const GPtrArray *pinnings, GError **error)
+{
+    g_autoptr(GHashTable) changed = g_hash_table_new(NULL, NULL);
+    GPtrArray *hosts = round->scheduling->hosts;
+
+    FOR_EACH (struct pinning, pinning, pinnings) {
+        g_hash_table_add(changed, GINT_TO_POINTER(pinning->host_id));
+    }
+    for (guint i = 0; i < hosts->len; i++) {
+        struct host *old = hosts->pdata[i];
+
+        if (g_hash_table_contains(changed, GINT_TO_POINTER(old->id))) {
+            struct host *host = one_read_host(round->placer->one, old->id, error);
+
+            if (!host) {
+                return false;
+            }
+            hosts->pdata[i] = host;
+            host_free(old);
+        }
+    }
+    return true;
+}
+
+/* A round follows on the heels of a refused boot.  Were that VM still being re-pinned, oned would
+ * give the next one the devices that it is to get. */
+static struct site *
+read_site(struct round *round, GError **error)
+{
+    struct one *one = round->placer->one;
+    deadline_t deadline = deadline_in(SETTLE_SECONDS);
+    g_autoptr(GPtrArray) report = report_new();
+
+    one_set_deadline(one, deadline);
+
+    g_autoptr(GPtrArray) pinnings = one_read_pinnings(one, error);
+
+    repin_settle(round->placer, pinnings, deadline, report);
+    FOR_EACH (struct finding, finding, report) {
+        if (finding->verdict == VERDICT_UNKNOWN) {
+            tell_operator(round, finding->detail);
+        }
+    }
+    one_set_deadline(one, deadline_in(READ_SECONDS));
+    return pinnings && reread_hosts(round, pinnings, error) ? site_read(round->placer, error)
+                                                            : NULL;
+}
+
+static void
+make_offers(struct round *round)
+{
+    const GPtrArray *hosts = round->scheduling->hosts;
+    g_autoptr(GError) error = NULL;
+    bool needs_fabrics = false;
+
+    round->site = read_site(round, &error);
+    FOR_EACH (struct candidate, candidate, round->scheduling->candidates) {
+        needs_fabrics |= site_needs_fabrics(candidate->vm->requests);
+    }
+    if (!round->site) {
+        tell_operator(round, error->message);
+        round->site = site_new(round->placer);
+    } else if (needs_fabrics) {
+        site_try_fabrics(round->site, hosts);
+        site_learn_rails(round->site, hosts);
+    }
+    FOR_EACH (struct host, host, hosts) {
+        struct offer *offer = offer_new(host, &round->site->terms, -1);
+
+        offer->trouble = error ? NO_RECORDS : offer->trouble;
+        g_hash_table_insert(round->offers, GINT_TO_POINTER(host->id), offer);
+    }
+}
+
+static void
+steer(struct round *round, struct candidate *candidate)
+{
+    const struct vm *vm = candidate->vm;
+    struct applicant applicant = {.candidate = candidate, .wish = {vm->requests, vm}};
+    g_autoptr(GPtrArray) offers = g_ptr_array_new();
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    g_autoptr(GArray) host_ids = g_array_new(FALSE, FALSE, sizeof(int));
+    guint ranked = 0;
+
+    FOR_EACH_VALUE (int, id, candidate->host_ids) {
+        struct offer *offer = g_hash_table_lookup(round->offers, GINT_TO_POINTER(*id));
+
+        if (offer) {
+            g_ptr_array_add(offers, offer);
+        }
+    }
+    if (round->site->tenants && !site_wish(round->site, vm, vm->requests, &applicant.wish, NULL)) {
+        applicant.wish.no_tenant = NO_RECORDS;
+    }
+    applicant.allowed = packing_rank(offers, &applicant.wish, &ranked, reasons);
+    FOR_EACH (struct offer, offer, applicant.allowed) {
+        g_array_append_val(host_ids, offer->host->id);
+    }
+    scheduling_steer(round->scheduling, candidate, host_ids, ranked);
+    if (reasons->len) {
+        tell_owner(round, vm->id, reasons->str);
+    }
+    g_hash_table_insert(round->applicants, GINT_TO_POINTER(vm->id),
+                        g_memdup2(&applicant, sizeof applicant));
+}
+
+static bool
+announce(const struct round *round, const struct applicant *applicant, const struct offer *offer,
+         const struct choice *choice, GError **error)
+{
+    struct wish wish = applicant->wish;
+    g_autoptr(pinning_t) pinning = pinning_new(wish.vm->id, offer->host->id, wish.requests);
+
+    choice_apply(choice, pinning->requests);
+    wish.requests = pinning->requests;
+
+    /* If that fails, the guest is told once it runs. */
+    guest_tell(round->placer, offer->host, &wish, NULL);
+    return one_store_pinning(round->placer->one, pinning, error);
+}
+
+/* The stock driver gives a host only so many VMs a round, and sends the rest elsewhere. */
+static bool
+should_wait_for_fuller_host(const struct round *round, const struct applicant *applicant,
+                            const struct choice *offered)
+{
+    g_autoptr(GPtrArray) in_plan = g_ptr_array_new();
+    struct choice choice;
+
+    FOR_EACH (struct offer, offer, applicant->allowed) {
+        if (!applicant->candidate->has_own_rank && g_hash_table_contains(round->in_plan, offer)) {
+            g_ptr_array_add(in_plan, offer);
+        }
+    }
+    if (!packing_best(in_plan, &applicant->wish, &choice) ||
+        choice_compare_packing(&choice, offered) >= 0) {
+        return false;
+    }
+    choice_take(&choice);
+    return true;
+}
+
+/* Whether the action stays in the plan, given those before it. */
+static bool
+accept(struct round *round, const xmlNode *action)
+{
+    int vm_id = xml_int(action, "VM_ID", -1);
+    const struct applicant *applicant =
+        g_hash_table_lookup(round->applicants, GINT_TO_POINTER(vm_id));
+    struct offer *offer =
+        g_hash_table_lookup(round->offers, GINT_TO_POINTER(xml_int(action, "HOST_ID", -1)));
+    g_autoptr(GError) error = NULL;
+    struct choice choice;
+
+    if (!applicant || !offer || !packing_applies(offer, &applicant->wish)) {
+        return true;
+    }
+    if (!choice_make(offer, &applicant->wish, &choice, NULL) ||
+        should_wait_for_fuller_host(round, applicant, &choice)) {
+        tell_owner(round, vm_id, "It waits for the next round, behind other VMs with GPUs.");
+        return false;
+    }
+    if (applicant->wish.vm->state == STATE_PENDING &&
+        !announce(round, applicant, offer, &choice, &error)) {
+        tell_operator(round, error->message);
+        tell_owner(round, vm_id,
+                   "onefabric cannot store its records; an operator finds why in oned.log");
+        return false;
+    }
+    choice_take(&choice);
+    g_hash_table_add(round->in_plan, offer);
+    return true;
+}
+
+static xmlDoc *
+run_stock(const struct round *round, const char *driver, GString *log, GError **error)
+{
+    g_autofree char *input = scheduling_encode(round->scheduling);
+    g_autoptr(stream_t) stock = process_start((const char *[]){driver, NULL}, error);
+
+    if (!stock || !stream_finish(stock, input, deadline_in(STOCK_SECONDS), error)) {
+        return NULL;
+    }
+    if (stock->status) {
+        error_set(error, ERROR_FAILED, "%s failed: %.300s", driver, stock->err->str);
+        return NULL;
+    }
+    g_string_append_printf(log, "%s\n", stock->err->str);
+
+    const char *plan = strstr(stock->out->str, "<PLAN");
+
+    return xml_parse(plan ? plan : "", "PLAN", error);
+}
+
+char *
+schedule_round(const struct placer *placer, struct scheduling *scheduling, const char *stock_driver,
+               GString *log, GError **error)
+{
+    g_autoptr(GHashTable) offers = g_hash_table_new_full(NULL, NULL, NULL, offer_free);
+    g_autoptr(GHashTable) applicants = g_hash_table_new_full(NULL, NULL, NULL, applicant_free);
+    g_autoptr(GHashTable) in_plan = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) messages = g_string_new(NULL);
+    struct round round = {placer, scheduling, NULL, offers, applicants, in_plan, messages};
+
+    make_offers(&round);
+
+    g_autoptr(site_t) site = round.site;
+
+    /* One that has a pinning by now is in an earlier plan, or in the middle of an exchange. */
+    FOR_EACH (struct candidate, candidate, scheduling->candidates) {
+        if (!pinnings_find(site->pinnings, candidate->vm->id)) {
+            steer(&round, candidate);
+        }
+    }
+
+    g_autoptr(xmlDoc) plan = run_stock(&round, stock_driver, log, error);
+    xmlNode *next = xml_find(xmlDocGetRootElement(plan), "ACTION");
+
+    one_set_deadline(placer->one, deadline_in(STORE_SECONDS));
+    while (next) {
+        xmlNode *action = next;
+
+        next = xml_next(action);
+        xml_remove(accept(&round, action) ? NULL : action);
+    }
+    g_string_append(log, messages->str);
+    return plan ? xml_to_text(plan) : NULL;
+}

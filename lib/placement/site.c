@@ -1,0 +1,137 @@
+#include "placement/site.h"
+
+#include "infiniband/breaker.h"
+#include "one/maintenance.h"
+#include "one/objects.h"
+#include "one/pinnings.h"
+#include "one/tenants.h"
+#include "one/vms.h"
+#include "placement/leaves.h"
+#include "util/each.h"
+
+struct site *
+site_new(const struct placer *placer)
+{
+    return g_memdup2(&(struct site){.placer = placer,
+                                    .terms = {.settings = placer->settings,
+                                              .away = g_hash_table_new_full(g_str_hash, g_str_equal,
+                                                                            g_free, NULL)},
+                                    .vnets = g_ptr_array_new_with_free_func(vnet_free),
+                                    .rails = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                    .texts = g_string_chunk_new(256)},
+                     sizeof(struct site));
+}
+
+struct site *
+site_read(const struct placer *placer, GError **error)
+{
+    g_autoptr(site_t) site = site_new(placer);
+
+    site->terms.tenants = site->tenants = one_read_tenants(placer->one, error);
+    site->terms.maintenance = site->maintenance =
+        site->tenants ? one_read_maintenance(placer->one, error) : NULL;
+    site->terms.pinnings = site->pinnings =
+        site->maintenance ? one_read_pinnings(placer->one, error) : NULL;
+    return site->pinnings ? g_steal_pointer(&site) : NULL;
+}
+
+void
+site_free(struct site *site)
+{
+    if (site) {
+        g_clear_pointer(&site->tenants, g_ptr_array_unref);
+        g_clear_pointer(&site->maintenance, g_ptr_array_unref);
+        g_clear_pointer(&site->pinnings, g_ptr_array_unref);
+        g_ptr_array_unref(site->vnets);
+        g_hash_table_unref(site->terms.away);
+        g_hash_table_unref(site->rails);
+        g_string_chunk_free(site->texts);
+        g_free(site);
+    }
+}
+
+bool
+site_needs_fabrics(const GPtrArray *requests)
+{
+    FOR_EACH (struct request, request, requests) {
+        if (request->id.vendor != VENDOR_NVIDIA) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void
+site_try_fabrics(struct site *site, const GPtrArray *hosts)
+{
+    const struct settings *settings = site->placer->settings;
+    g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
+
+    leaves_find_away(settings, leaves, site->terms.away);
+    FOR_EACH (struct fabric, fabric, settings->fabrics) {
+        if (!breaker_check(fabric, NULL)) {
+            g_hash_table_add(site->terms.away, g_strdup(fabric->name));
+        }
+    }
+}
+
+static void
+add_rail(struct site *site, const struct vm *holder, uint64_t rail)
+{
+    FOR_EACH (struct tenant, tenant, site->tenants) {
+        if (tenant_owns(tenant, holder)) {
+            uint64_t *known = g_hash_table_lookup(site->rails, tenant);
+            uint64_t rails = rail | (known ? *known : 0);
+
+            g_hash_table_insert(site->rails, tenant, g_memdup2(&rails, sizeof rails));
+        }
+    }
+}
+
+void
+site_learn_rails(struct site *site, const GPtrArray *hosts)
+{
+    g_autoptr(GPtrArray) vms = one_list_vms(site->placer->one, NULL);
+    g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
+
+    FOR_EACH (struct vm, vm, vms) {
+        /* One that is still to be given its NICs says nothing of where the others are. */
+        if (vm_phase(vm) == PHASE_RUNNING || vm_phase(vm) == PHASE_BOOTING) {
+            g_hash_table_insert(by_id, GINT_TO_POINTER(vm->id), vm);
+        }
+    }
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct wire, wire, host->wires) {
+            const struct host_device *device = host_find_device(host, wire->address);
+            const struct vm *holder =
+                device ? g_hash_table_lookup(by_id, GINT_TO_POINTER(device->vm_id)) : NULL;
+
+            if (holder) {
+                add_rail(site, holder, offer_rail_of(host, wire));
+            }
+        }
+    }
+}
+
+bool
+site_wish(struct site *site, const struct vm *vm, const GPtrArray *requests, struct wish *wish,
+          GError **error)
+{
+    g_autoptr(GError) no_tenant = NULL;
+
+    FOR_EACH_VALUE (int, id, vm->vnet_ids) {
+        if (!one_add_vnet(site->placer->one, site->vnets, *id, error)) {
+            return false;
+        }
+    }
+
+    const struct tenant *tenant = tenant_of_vm(vm, site->vnets, site->tenants, &no_tenant);
+    const uint64_t *rails = g_hash_table_lookup(site->rails, tenant);
+
+    *wish = (struct wish){requests, vm, tenant,
+                          tenant || vm->awaits_network
+                              ? NULL
+                              : g_string_chunk_insert_const(site->texts, no_tenant->message),
+                          rails ? *rails : 0};
+    return true;
+}

@@ -1,0 +1,42 @@
+/* All that a choice rests on beyond the host itself, as read from oned and the fabrics. */
+#pragma once
+
+#include "one/client.h"
+#include "placement/choice.h"
+
+struct placer {
+    const struct settings *settings;
+    struct one *one;
+    const char *actor; /* For the audit log. */
+};
+
+struct site {
+    const struct placer *placer;
+    struct terms terms;
+    GPtrArray *tenants;
+    GPtrArray *maintenance;
+    GPtrArray *pinnings;
+    GPtrArray *vnets;
+    GHashTable *rails; /* Of each tenant that has some, as a uint64_t. */
+    GStringChunk *texts;
+};
+typedef struct site site_t;
+
+/* One that knows of nothing. */
+struct site *site_new(const struct placer *placer);
+struct site *site_read(const struct placer *placer, GError **error);
+void site_free(struct site *site);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(site_t, site_free)
+
+/* Whether one of them may be for a NIC, so that the next two are worth their time. */
+bool site_needs_fabrics(const GPtrArray *requests);
+
+/* Finds the leaves and fabrics of 'hosts' that do not answer. */
+void site_try_fabrics(struct site *site, const GPtrArray *hosts);
+
+/* Finds the rails that each tenant uses on 'hosts'.  It is only a preference, so it cannot fail. */
+void site_learn_rails(struct site *site, const GPtrArray *hosts);
+
+/* The wish points to 'vm', 'requests' and the site. */
+bool site_wish(struct site *site, const struct vm *vm, const GPtrArray *requests, struct wish *wish,
+               GError **error);

@@ -1,0 +1,42 @@
+#include "sync/pinned.h"
+
+#include "one/pinnings.h"
+#include "util/each.h"
+
+static bool
+lacks_domain(const struct snapshot *snapshot, const struct vm *vm)
+{
+    return vm->lcm_state == LCM_RUNNING && vm->has_pci && !facts_vm_runs(snapshot->facts, vm->id);
+}
+
+static bool
+is_starting(const struct round *round, const struct vm *vm)
+{
+    return round->trigger.event == EVENT_START && round->trigger.vm_id == vm->id;
+}
+
+/* They are read after the VMs, because a pinning is stored before its VM is touched. */
+bool
+pinned_apply(const struct round *round, struct target *target, GError **error)
+{
+    const struct snapshot *snapshot = target->snapshot;
+    g_autoptr(GPtrArray) pinnings = NULL;
+
+    FOR_EACH (struct vm, vm, snapshot->vms) {
+        if (!lacks_domain(snapshot, vm) && !is_starting(round, vm)) {
+            continue;
+        }
+        pinnings = pinnings ? pinnings : one_read_pinnings(round->sync->one, error);
+        if (!pinnings) {
+            return false;
+        }
+
+        const struct pinning *pinning = pinnings_find(pinnings, vm->id);
+
+        if (pinning) {
+            vm->feigns_running = pinning->step == PINNING_EXCHANGING && lacks_domain(snapshot, vm);
+            target->awaits_devices |= is_starting(round, vm) && pinning_bars_start(pinning, vm);
+        }
+    }
+    return true;
+}
