@@ -4,6 +4,7 @@ cli_onefabric_SOURCES = \
 	cli/capacity.c \
 	cli/command.c cli/command.h \
 	cli/converge.c \
+	cli/doctor.c \
 	cli/fanout.c cli/fanout.h \
 	cli/gpumap.c \
 	cli/log.c \
@@ -12,6 +13,7 @@ cli_onefabric_SOURCES = \
 	cli/mode.c \
 	cli/options.c \
 	cli/partitions.c \
+	cli/repair.c \
 	cli/setup.c \
 	cli/status.c \
 	cli/tenant.c \

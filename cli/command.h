@@ -16,7 +16,9 @@ struct options {
     int vm;      /* -1 if not given. */
     int timeout; /* 0 if not given. */
     char *from;
-    char *fit;
+    char *fit, *bundle;
+    gboolean local, prove, stop_vms;
+    int gpus, parallel; /* 0 if not given. */
     gboolean check, undo, replace, templates, bare_metal;
     char *planes, *membership, *mtu, *pkey;
     char **accepted_keys;
@@ -56,10 +58,16 @@ command_fn command_tenant_list, command_tenant_show;
 json_t *tenant_to_json(const struct tenant *tenant);
 
 command_fn command_capacity; /* capacity.c */
-command_fn command_mode;     /* mode.c */
-command_fn command_log;      /* log.c */
-command_fn command_setup;    /* setup.c */
-command_fn command_adopt;    /* adopt.c */
+command_fn command_doctor;   /* doctor.c */
+
+/* repair.c.  With auto_cordon, the second disables the hosts whose probe calls them dead. */
+command_fn command_repair;
+void cordon_dead_hosts(const struct context *context, const GPtrArray *hosts, GPtrArray *report);
+
+command_fn command_mode;  /* mode.c */
+command_fn command_log;   /* log.c */
+command_fn command_setup; /* setup.c */
+command_fn command_adopt; /* adopt.c */
 
 /* wiring.c */
 command_fn command_wiring_import, command_wiring_export, command_wiring_discover,
@@ -70,7 +78,8 @@ command_fn command_maintenance_start, command_maintenance_end, command_maintenan
 
 struct command {
     const char *name;
-    const char *arguments; /* One word for each; in brackets if the only one may be left out. */
+    const char *arguments; /* One word for each; in brackets if the only one may be left out, and
+                              with "..." repeated. */
     const char *options;   /* Their long names. */
     const char *summary;
     const char *example;

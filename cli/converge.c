@@ -239,6 +239,7 @@ command_sync(const struct context *context, GError **error)
     if (!context->options.dry_run && check_share(context, survey.report, error)) {
         sync_repair(&survey.sync, survey.hosts, survey.report);
     }
+    cordon_dead_hosts(context, survey.hosts, finished);
     if (!options->dry_run) {
         repin_sweep(&(struct placer){context->settings, context->one, context->actor}, survey.hosts,
                     finished);

@@ -30,6 +30,11 @@ static const struct command commands[] = {
      "host tenant vm device actor action before after result since until at from-hosts csv json",
      "Show who changed what, and who had a device when",
      "--device '192.0.2.21 swp1s0' --at '2026-03-01 14:30'", command_log},
+    {"doctor", "[FILE...]", "host cluster local vm gpus prove bundle json",
+     "Find why NVLink is down, on a host or in saved output", "--host gpu01", command_doctor},
+    {"repair", "", "host cluster local prove stop-vms parallel dry-run yes json",
+     "Cordon, drain, mend and prove a host's NVLink fabric", "--host gpu01 --dry-run",
+     command_repair},
     {"setup", "", "check undo dry-run run-on rotate leaf accept-key yes force json",
      "Connect onefabric to OpenNebula, its hosts and the leaves", "--dry-run", command_setup},
     {"wiring import", "[FILE]",
@@ -118,8 +123,9 @@ run(const struct command *command, char **argv)
     g_autoptr(settings_t) settings =
         options_parse(command, argv, &context, &error) ? settings_load(&error) : NULL;
     g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &context.no_oned) : NULL;
-    bool may_run =
-        one || (settings && (command->run == command_gpumap || command->run == command_setup));
+    bool may_run = one || (settings && (command->run == command_gpumap ||
+                                        command->run == command_setup || context.options.local ||
+                                        (command->run == command_doctor && context.arguments[0])));
 
     context.settings = settings;
     context.one = one;

@@ -16,6 +16,16 @@ on_timeout(const char *name G_GNUC_UNUSED, const char *value, void *options, GEr
 }
 
 static gboolean
+on_count(const char *name, const char *value, void *pointer, GError **error)
+{
+    struct options *options = pointer;
+
+    return text_to_int(value, 1, 1024,
+                       g_str_equal(name, "--gpus") ? &options->gpus : &options->parallel) ||
+           fail(error, ERROR_USAGE, "%s '%s' is not a number from 1 to 1024", name, value);
+}
+
+static gboolean
 on_group(const char *name G_GNUC_UNUSED, const char *value, void *pointer,
          GError **error G_GNUC_UNUSED)
 {
@@ -52,6 +62,17 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
          "ADDRESS"},
         {"fit", 0, 0, G_OPTION_ARG_STRING, &options->fit, "Tell whether this whole job fits",
          "VMSxGPUS[+NICS],..."},
+        {"local", 0, 0, G_OPTION_ARG_NONE, &options->local, "This machine, without OpenNebula",
+         NULL},
+        {"gpus", 0, 0, G_OPTION_ARG_CALLBACK, on_count, "How many GPUs there should be", "N"},
+        {"prove", 0, 0, G_OPTION_ARG_NONE, &options->prove,
+         "Also test NVLink under load, where no fault shows", NULL},
+        {"bundle", 0, 0, G_OPTION_ARG_FILENAME, &options->bundle, "Save the evidence, for a ticket",
+         "FILE"},
+        {"stop-vms", 0, 0, G_OPTION_ARG_NONE, &options->stop_vms,
+         "Undeploy the host's VMs instead of waiting for them", NULL},
+        {"parallel", 0, 0, G_OPTION_ARG_CALLBACK, on_count, "Repair this many hosts at a time",
+         "N"},
         {"check", 0, 0, G_OPTION_ARG_NONE, &options->check,
          "Test each assumption, and change nothing", NULL},
         {"undo", 0, 0, G_OPTION_ARG_NONE, &options->undo, "Remove what setup has added", NULL},
@@ -135,6 +156,7 @@ options_parse(const struct command *command, char **argv, struct context *contex
             g_strdup(context->options.leaves[g_strv_length(context->options.leaves) - 1]);
     }
     if (g_strv_length(context->arguments) != g_strv_length(expected) &&
+        !strstr(command->arguments, "...") &&
         (context->arguments[0] || command->arguments[0] != '[')) {
         return fail(error, ERROR_USAGE, "usage: %s %s [OPTION...]; see '%s --help'", program,
                     command->arguments, program);
@@ -147,12 +169,13 @@ void
 options_clear(struct context *context)
 {
     struct options *options = &context->options;
-    char *texts[] = {
-        options->run_on, options->rotate,     options->vrf,    options->from,   options->tenant,
-        options->leaf,   options->port,       options->reason, options->actor,  options->action,
-        options->device, options->before,     options->after,  options->result, options->since,
-        options->until,  options->at,         options->vnet,   options->user,   options->group,
-        options->planes, options->membership, options->mtu,    options->pkey,   options->fit};
+    char *texts[] = {options->run_on, options->rotate,     options->vrf,    options->from,
+                     options->tenant, options->leaf,       options->port,   options->reason,
+                     options->actor,  options->action,     options->device, options->before,
+                     options->after,  options->result,     options->since,  options->until,
+                     options->at,     options->vnet,       options->user,   options->group,
+                     options->planes, options->membership, options->mtu,    options->pkey,
+                     options->fit,    options->bundle};
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_free(texts[i]);

@@ -70,6 +70,14 @@ judge(const struct host *host, const char **detail)
         *detail = NO_GATE;
         return STATUS_FAILED;
     }
+    if (g_strcmp0(host->repair.state, "RUNNING") == 0 || (host->repair.state && host->disabled)) {
+        *detail = host->repair.reason;
+        return STATUS_FAILED;
+    }
+    if (text_matches("READY|NONE", reported->nvswitch_state) && host_is_dead(host)) {
+        *detail = reported->health_detail;
+        return STATUS_FAILED;
+    }
     if (text_matches("READY|NONE", reported->nvswitch_state)) {
         return STATUS_OK;
     }
@@ -161,6 +169,7 @@ command_status(const struct context *context, GError **error)
             active_partitions(host), "ports", "wired", (int)host->wires->len, "held",
             count_held_ports(host), "detail", json_text(detail));
 
+        json_object_set_new(row, "health", lower_case(host->reported.health));
         json_object_set_new(row, "infiniband", json_text(fabric ? fabric->name : NULL));
         if (!context->options.json) {
             flatten(row);

@@ -33,8 +33,8 @@ def vm_template(modules: Iterable[int] = (), rails: Iterable[Rail] = (), vnet: s
 
 def generic_template(gpus: int, nics: int = 0, vnet: str = "") -> str:
     """What a tenant would write: so many of each kind, and a context."""
-    return (vm_template(vnet=vnet) + 'CONTEXT=[NETWORK="YES"]\n' + 'PCI=[VENDOR="10de",DEVICE="2330",CLASS="0302"]\n' * gpus
-            + 'PCI=[VENDOR="15b3",DEVICE="a2dc"]\n' * nics)
+    return (vm_template(vnet=vnet) + 'CONTEXT=[NETWORK="YES"]\n'
+            + 'PCI=[VENDOR="10de",DEVICE="2330",CLASS="0302"]\n' * gpus + 'PCI=[VENDOR="15b3",DEVICE="a2dc"]\n' * nics)
 
 
 class Cloud:

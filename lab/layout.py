@@ -6,7 +6,8 @@ ROOT = Path("/run/lab")
 FAULTS = ROOT / "faults"
 
 ADDRESSES = {"frontend": "192.0.2.10", "gpu01": "192.0.2.11", "gpu02": "192.0.2.12",
-             "leaf01": "192.0.2.21", "leaf02": "192.0.2.22", "sm01": "192.0.2.31", "sm02": "192.0.2.32"}
+             "leaf01": "192.0.2.21", "leaf02": "192.0.2.22", "sm01": "192.0.2.31", "sm02": "192.0.2.32",
+             "node01": "192.0.2.41"}
 HOSTS = ["gpu01", "gpu02"]
 # One leaf of each NVUE schema.
 LEAVES = {"leaf01": "5.16.1", "leaf02": "5.9.2"}

@@ -27,7 +27,7 @@ EDITS = {
                           r"(\s*)SYNC_STATE_VM\s*= 180": r"\1SYNC_STATE_VM = 15",
                           r"(\s*)BEACON_HOST\s*= 30": r"\1BEACON_HOST = 5"},
     "etc/vmm_exec/vmm_exec_kvm.conf": {r"Q35_ROOT_PORTS =.*": "Q35_ROOT_PORTS = 24",
-                                        r"\Z": f'RAW = "{NO_LOCKED_MEMORY}"\n'},
+                                       r"\Z": f'RAW = "{NO_LOCKED_MEMORY}"\n'},
     "var/remotes/etc/vmm/kvm/kvmrc": {r"export SHUTDOWN_TIMEOUT=.*": "export SHUTDOWN_TIMEOUT=5",
                                       r"export FORCE_DESTROY=.*": "export FORCE_DESTROY=no"}}
 # The context disk is context.sh itself, which the lab's guests can read without a driver.

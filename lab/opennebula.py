@@ -37,7 +37,7 @@ class OpenNebula:
         return self.xml(f"{kind}.info", number)
 
     def find(self, kind: str, id_or_name: str) -> int:
-        for node in self.xml(f"{kind}pool.info", *([-2, -1, -1] if kind == "vn" else [])):
+        for node in self.xml(f"{kind}pool.info", *([-2, -1, -1] if kind in ("vn", "template") else [])):
             if id_or_name in (node.findtext("ID"), node.findtext("NAME")):
                 return int(node.findtext("ID", ""))
         raise LabError(f"there is no {kind} {id_or_name}")

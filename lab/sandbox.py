@@ -79,6 +79,8 @@ def prepare(stage: Path) -> None:
         write(ROOT / "programs" / path,
               f"#!{sys.executable} -IS\nimport sys\nsys.path.insert(0, '{CODE}')\n"
               f"from lab.standins.{module} import main\nmain()\n", mode=0o755)
+    for name in ("share/nvidia", "local/sbin"):
+        (ROOT / "programs/usr" / name).mkdir(parents=True)
     (ROOT / "packages").mkdir()
     sh("mount", "--bind", CHECKOUT / "build/lab/root", ROOT / "packages")
     wrap("virsh", (CODE / "lab/standins/virsh").read_text())

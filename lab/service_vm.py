@@ -3,6 +3,7 @@ import re
 import shutil
 from pathlib import Path
 
+from lab.bare_metal import TOOLS
 from lab.layout import NO_LOCKED_MEMORY, ROOT
 from lab.node import sh
 from lab.sandbox import CODE, KERNEL
@@ -12,6 +13,7 @@ SCRIPT = "/usr/lib/one/opennebula-fabricmanager.rb"
 IMAGE = ROOT / "service-vm"
 DISK = IMAGE / "service_FabricManager-7.2.1.qcow2"
 SETTINGS = f"image_url = file://{DISK}\n"
+COMMAND_LINE = "quiet mitigations=off no_timer_check cryptomgr.notests panic=-1"
 # It boots from memory, so that it is quick without KVM.
 TEMPLATE = f"""<domain type='qemu'>
   <memory unit='MiB'>256</memory>{NO_LOCKED_MEMORY}
@@ -19,7 +21,7 @@ TEMPLATE = f"""<domain type='qemu'>
     <type arch='x86_64' machine='q35'>hvm</type>
     <kernel>{IMAGE}/vmlinuz</kernel>
     <initrd>{IMAGE}/initramfs</initrd>
-    <cmdline>quiet mitigations=off no_timer_check cryptomgr.notests panic=-1</cmdline>
+    <cmdline>{COMMAND_LINE}</cmdline>
   </os>
   <features><acpi/></features>
   <devices>
@@ -46,6 +48,9 @@ def build_image() -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, target)
     (root / "bin/sh").symlink_to("/usr/bin/dash")
+    (root / "tools").mkdir()
+    for name in TOOLS:
+        (root / ("tools" if name == "systemctl" else "usr/local/sbin") / name).symlink_to("/usr/local/sbin/nvidia-tools")
     shutil.copy(next(KERNEL.glob("boot/vmlinuz-*")), IMAGE / "vmlinuz")
     sh("sh", "-c", f"cd {root} && find . | cpio -o -H newc >../initramfs")
     sh("qemu-img", "create", "-f", "qcow2", DISK, "1M")

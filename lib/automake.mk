@@ -10,6 +10,26 @@ lib_libonefabric_a_SOURCES = \
 	lib/cabling/plan.c lib/cabling/plan.h \
 	lib/cabling/row.c lib/cabling/row.h \
 	lib/cabling/sheet.c lib/cabling/sheet.h \
+	lib/doctor/causes.c lib/doctor/causes.h \
+	lib/doctor/conclusions.c \
+	lib/doctor/diagnosis.c lib/doctor/diagnosis.h \
+	lib/doctor/evidence.c lib/doctor/evidence.h \
+	lib/doctor/findings.c lib/doctor/findings.h \
+	lib/doctor/models.c lib/doctor/models.h \
+	lib/doctor/patient.c lib/doctor/patient.h \
+	lib/doctor/read_dcgm.c \
+	lib/doctor/read_imex.c \
+	lib/doctor/read_inventory.c \
+	lib/doctor/read_links.c \
+	lib/doctor/read_log.c \
+	lib/doctor/read_nccl.c \
+	lib/doctor/read_registration.c \
+	lib/doctor/read_service.c \
+	lib/doctor/read_topology.c \
+	lib/doctor/read_versions.c \
+	lib/doctor/reader.h \
+	lib/doctor/remedies.c lib/doctor/remedies.h \
+	lib/doctor/sections.c lib/doctor/sections.h \
 	lib/ethernet/cli.c \
 	lib/ethernet/leaf.c lib/ethernet/leaf.h \
 	lib/ethernet/nvue.h \
@@ -88,6 +108,11 @@ lib_libonefabric_a_SOURCES = \
 	lib/planes/planes.c lib/planes/planes.h \
 	lib/remote/protocol.c lib/remote/protocol.h \
 	lib/remote/remote.c lib/remote/remote.h \
+	lib/repair/proof_vm.c lib/repair/proof_vm.h \
+	lib/repair/repair.c lib/repair/repair.h \
+	lib/repair/ward.h \
+	lib/repair/ward_commands.c \
+	lib/repair/ward_opennebula.c \
 	lib/setup/account.c \
 	lib/setup/fabrics.c \
 	lib/setup/frontends.c \

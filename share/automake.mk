@@ -17,6 +17,7 @@ dist_doc_DATA = README.md \
 	docs/architecture.md \
 	docs/commands.md \
 	docs/configuration.md \
+	docs/doctor.md \
 	docs/infiniband.md \
 	docs/install.md \
 	docs/isolation.md \

@@ -2,6 +2,7 @@ if HAVE_CMOCKA
 check_PROGRAMS = \
 	tests/unit/test_cabling \
 	tests/unit/test_desired \
+	tests/unit/test_doctor \
 	tests/unit/test_ethernet \
 	tests/unit/test_infiniband \
 	tests/unit/test_nvswitch \
@@ -19,6 +20,7 @@ AM_TESTS_ENVIRONMENT = export SAMPLES=$${SAMPLES:-$(abs_srcdir)/../shared/sample
 TEST_LIBS = tests/unit/libsupport.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_cabling_LDADD = $(TEST_LIBS)
 tests_unit_test_desired_LDADD = $(TEST_LIBS)
+tests_unit_test_doctor_LDADD = $(TEST_LIBS)
 tests_unit_test_ethernet_LDADD = $(TEST_LIBS)
 tests_unit_test_infiniband_LDADD = $(TEST_LIBS)
 tests_unit_test_nvswitch_LDADD = $(TEST_LIBS)

@@ -29,7 +29,7 @@ main(int argc, char **argv)
         fputs(result.out, stdout);
     } else {
         printf(
-            "ONEFABRIC_SERVICE_VM=\"UNKNOWN\"\nONEFABRIC_NVSWITCH_STATE=\"UNKNOWN\"\nONEFABRIC_NVSWITCH_DETAIL=\"'onefabric/host probe' in the remotes %s; run it on the host\"\n",
+            "ONEFABRIC_HEALTH=\"UNKNOWN\"\nONEFABRIC_HEALTH_DETAIL=\"the probe failed\"\nONEFABRIC_SERVICE_VM=\"UNKNOWN\"\nONEFABRIC_NVSWITCH_STATE=\"UNKNOWN\"\nONEFABRIC_NVSWITCH_DETAIL=\"'onefabric/host probe' in the remotes %s; run it on the host\"\n",
             result.status < 0 ? "crashed or hung"
             : result.status   ? "could not run"
                               : "printed invalid text");

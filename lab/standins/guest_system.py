@@ -48,7 +48,7 @@ class Guest:
             if rail.address == device["host"]:
                 self.nics[device["id"]] = rail, guest_address(device)
                 wait_for(Path(f"/sys/class/net/{rail.device}").exists, f"{rail.device} to be free")
-                sh("ip", "link", "set", rail.device, "netns", self.name)
+                sh("ip", "link", "set", rail.device, "netns", self.name, "up")
                 if command := faults.get(HOST, "first-command"):
                     faults.turn_on(HOST, f"first-command.{self.name}", "passed" if self.run(command) else "failed")
 

@@ -40,6 +40,10 @@ host_free(void *pointer)
         g_free(host->reported.service_vm);
         g_free(host->reported.nvswitch_state);
         g_free(host->reported.nvswitch_detail);
+        g_free(host->reported.health);
+        g_free(host->reported.health_detail);
+        g_free(host->repair.state);
+        g_free(host->repair.reason);
         g_ptr_array_unref(host->reported.partitions);
         g_array_unref(host->devices);
         g_array_unref(host->vm_ids);
@@ -47,6 +51,12 @@ host_free(void *pointer)
         g_ptr_array_unref(host->bad_rows);
         g_free(host);
     }
+}
+
+bool
+host_is_dead(const struct host *host)
+{
+    return g_strcmp0(host->reported.health, "DEAD") == 0;
 }
 
 GHashTable *

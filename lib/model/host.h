@@ -32,7 +32,17 @@ struct reported {
     char *service_vm;
     char *nvswitch_state;
     char *nvswitch_detail;
+    char *health;
+    char *health_detail;
     GPtrArray *partitions; /* struct reported_partition */
+};
+
+/* What 'onefabric repair' keeps in the template.  Without a state there is no repair. */
+struct repair_note {
+    char *state;
+    bool was_disabled;
+    unsigned tried;
+    char *reason;
 };
 
 struct host {
@@ -45,6 +55,7 @@ struct host {
     bool disabled;
     bool stale; /* Nothing is heard from it, so 'reported' is old. */
     struct reported reported;
+    struct repair_note repair;
     bool is_kvm;
     char *pci_filter;
     char *former_pci_filter; /* Set if setup has replaced it. */
@@ -58,6 +69,9 @@ typedef struct host host_t;
 struct host *host_new(int id, const char *name);
 void host_free(void *host);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(host_t, host_free)
+
+/* Whether its probe finds that a new VM would get no NVLink. */
+bool host_is_dead(const struct host *host);
 
 /* Maps wire_key() of each port that 'hosts' are wired to, to how many are. */
 GHashTable *hosts_wiring(const GPtrArray *hosts);

@@ -40,6 +40,7 @@ vm_free(void *pointer)
     struct vm *vm = pointer;
 
     if (vm) {
+        g_free(vm->name);
         g_free(vm->unreadable);
         g_array_unref(vm->devices);
         g_array_unref(vm->vnet_ids);

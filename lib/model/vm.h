@@ -39,6 +39,7 @@ struct vm_claim {
 
 struct vm {
     int id;
+    char *name;       /* Only in a list. */
     char *unreadable; /* Why oned could not describe it; the rest is then empty. */
     int uid;
     int gid;

@@ -3,6 +3,8 @@
 #include <libvirt/libvirt-qemu.h>
 #include <libvirt/virterror.h>
 
+#include "util/text.h"
+
 #define REQUEST_SECONDS 5
 #define MAX_STREAM_BYTES 524288
 
@@ -27,23 +29,29 @@ agent_result_free(struct agent_result *result)
     }
 }
 
+static char *
+describe(virDomain *domain)
+{
+    const char *name = virDomainGetName(domain);
+
+    return g_strconcat(text_matches("one-\\d+", name) ? "the VM " : "the Service VM ", name, NULL);
+}
+
 static void
 explain_failure(virDomain *domain, GError **error)
 {
     int code = virGetLastErrorCode();
     g_autofree char *cause = g_strdup(virGetLastErrorMessage());
-    const char *name = virDomainGetName(domain);
+    g_autofree char *name = describe(domain);
 
     if (code == VIR_ERR_OPERATION_INVALID || code == VIR_ERR_NO_DOMAIN) {
-        error_set(error, ERROR_FAILED,
-                  "the Service VM %s is not running; start or resume it with virsh", name);
+        error_set(error, ERROR_FAILED, "%s is not running; start or resume it with virsh", name);
     } else if (strstr(cause, "not connected")) {
-        error_set(error, ERROR_RETRY,
-                  "the guest agent of the Service VM %s has not started; wait for it to boot",
+        error_set(error, ERROR_RETRY, "the guest agent of %s has not started; wait for it to boot",
                   name);
     } else {
-        error_set(error, ERROR_UNKNOWN,
-                  "the Service VM %s does not answer (%s); look at its console", name, cause);
+        error_set(error, ERROR_UNKNOWN, "%s does not answer (%s); look at its console", name,
+                  cause);
     }
 }
 

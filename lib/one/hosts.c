@@ -4,13 +4,20 @@
 #include "util/text.h"
 
 #define MERGE 1
-#define OFFLINE 2
 
 static bool
 update(struct one *one, int host_id, const char *attributes, GError **error)
 {
     g_autofree char *xml = g_strconcat("<TEMPLATE>", attributes, "</TEMPLATE>", NULL);
     g_autofree char *reply = one_call(one, error, "one.host.update", "isi", host_id, xml, MERGE);
+
+    return reply != NULL;
+}
+
+bool
+one_set_host_status(struct one *one, int host_id, enum host_status status, GError **error)
+{
+    g_autofree char *reply = one_call(one, error, "one.host.status", "ii", host_id, status);
 
     return reply != NULL;
 }
@@ -27,12 +34,11 @@ one_add_bare_metal(struct one *one, const char *name, int cluster_id, GError **e
         return false;
     }
 
-    g_autofree char *reply = one_call(one, error, "one.host.status", "ii", id, OFFLINE);
-
-    if (!reply || !one_set_host_attributes(one, id,
-                                           (const char *[]){"ONEFABRIC_BARE_METAL", "YES",
-                                                            "ONEFABRIC_MODE", "observe", NULL},
-                                           error)) {
+    if (!one_set_host_status(one, id, HOST_STATUS_OFFLINE, error) ||
+        !one_set_host_attributes(
+            one, id,
+            (const char *[]){"ONEFABRIC_BARE_METAL", "YES", "ONEFABRIC_MODE", "observe", NULL},
+            error)) {
         g_free(one_call(one, NULL, "one.host.delete", "i", id));
         return false;
     }

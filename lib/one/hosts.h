@@ -11,6 +11,14 @@
 /* Registers a server as a host that is offline, has no drivers, and only observes. */
 bool one_add_bare_metal(struct one *one, const char *name, int cluster_id, GError **error);
 
+enum host_status {
+    HOST_STATUS_ENABLED,
+    HOST_STATUS_DISABLED,
+    HOST_STATUS_OFFLINE
+};
+
+bool one_set_host_status(struct one *one, int host_id, enum host_status status, GError **error);
+
 /* Replaces all of those vectors with 'wires'. */
 bool one_store_wiring(struct one *one, const struct host *host, const GPtrArray *wires,
                       GError **error);

@@ -17,13 +17,15 @@ static const struct {
     [ONE_USER] = {"user", "one.userpool.info", "", "USER_POOL", "USER"},
     [ONE_GROUP] = {"group", "one.grouppool.info", "", "GROUP_POOL", "GROUP"},
     [ONE_VNET] = {"vNet", "one.vnpool.info", "iii", "VNET_POOL", "VNET"},
+    [ONE_TEMPLATE] = {"VM template of oneadmin's", "one.templatepool.info", "iii",
+                      "VMTEMPLATE_POOL", "VMTEMPLATE"},
 };
 
 static xmlDoc *
 read_pool(struct one *one, enum one_kind kind, GError **error)
 {
     return one_call_xml(one, error, kinds[kind].pool, kinds[kind].method, kinds[kind].format,
-                        EVERYONE, -1, -1);
+                        kind == ONE_TEMPLATE ? ONEADMIN_UID : EVERYONE, -1, -1);
 }
 
 GHashTable *

@@ -8,7 +8,8 @@ enum one_kind {
     ONE_CLUSTER,
     ONE_USER,
     ONE_GROUP,
-    ONE_VNET
+    ONE_VNET,
+    ONE_TEMPLATE /* Of oneadmin's. */
 };
 
 /* Turns an id or a name into the id of an object that exists.  Else ERROR_USAGE. */

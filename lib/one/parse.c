@@ -150,6 +150,8 @@ read_reported(struct reported *reported, const xmlNode *template)
     reported->service_vm = xml_text(template, "ONEFABRIC_SERVICE_VM");
     reported->nvswitch_state = xml_text(template, "ONEFABRIC_NVSWITCH_STATE");
     reported->nvswitch_detail = xml_text(template, "ONEFABRIC_NVSWITCH_DETAIL");
+    reported->health = xml_text(template, "ONEFABRIC_HEALTH");
+    reported->health_detail = xml_text(template, "ONEFABRIC_HEALTH_DETAIL");
     XML_FOR_EACH (node, template, "ONEFABRIC_PARTITION") {
         struct reported_partition *partition = g_new(struct reported_partition, 1);
         *partition = (struct reported_partition){
@@ -183,6 +185,10 @@ one_parse_host(const xmlNode *node, GError **error)
     host->pci_filter = xml_text(node, "TEMPLATE/PCI_FILTER");
     host->former_pci_filter = xml_text(node, "TEMPLATE/ONEFABRIC_FORMER_PCI_FILTER");
     read_reported(&host->reported, xml_find(node, "TEMPLATE"));
+    host->repair = (struct repair_note){xml_text(node, "TEMPLATE/ONEFABRIC_REPAIR"),
+                                        text_is(node, "TEMPLATE/ONEFABRIC_REPAIR_WAS", "DISABLED"),
+                                        xml_int(node, "TEMPLATE/ONEFABRIC_REPAIR_TRIED", 0),
+                                        xml_text(node, "TEMPLATE/ONEFABRIC_REPAIR_REASON")};
     read_devices(host, node);
     XML_FOR_EACH (id, node, "VMS/ID") {
         append_id(host->vm_ids, id, "");

@@ -4,7 +4,6 @@
 
 #define RECOVER_SUCCESS 1
 #define MERGE 1
-#define EVERYONES (-2)
 
 bool
 one_vm_action(struct one *one, int vm_id, const char *action, GError **error)
@@ -52,16 +51,39 @@ one_merge_context(struct one *one, int vm_id, GHashTable *values, GError **error
     return reply != NULL;
 }
 
+int
+one_instantiate_on_hold(struct one *one, int template_id, const char *name, GError **error)
+{
+    g_autofree char *reply = one_call(one, error, "one.template.instantiate", "isbsb", template_id,
+                                      name, true, "", false);
+    int id = -1;
+
+    if (reply && !text_to_int(reply, 0, G_MAXINT, &id)) {
+        error_set(error, ERROR_UNKNOWN, "oned gave the new VM no id");
+    }
+    return id;
+}
+
+bool
+one_vm_deploy(struct one *one, int vm_id, int host_id, GError **error)
+{
+    g_autofree char *reply =
+        one_call(one, error, "one.vm.deploy", "iibi", vm_id, host_id, true, -1);
+
+    return reply != NULL;
+}
+
 GPtrArray *
-one_list_vms(struct one *one, GError **error)
+one_list_vms(struct one *one, int owner, GError **error)
 {
     g_autoptr(xmlDoc) pool =
-        one_call_xml(one, error, "VM_POOL", "one.vmpool.info", "iiii", EVERYONES, -1, -1, -1);
+        one_call_xml(one, error, "VM_POOL", "one.vmpool.info", "iiii", owner, -1, -1, -1);
     GPtrArray *vms = pool ? g_ptr_array_new_with_free_func(vm_free) : NULL;
 
     XML_FOR_EACH (node, xmlDocGetRootElement(pool), "VM") {
         struct vm *vm = vm_new(xml_int(node, "ID", -1));
 
+        vm->name = xml_text(node, "NAME");
         vm->uid = xml_int(node, "UID", -1);
         vm->gid = xml_int(node, "GID", -1);
         vm->state = xml_int(node, "STATE", -1);

@@ -16,5 +16,11 @@ bool one_set_vm_error(struct one *one, int vm_id, const char *message, GError **
 /* Merges names and values into its CONTEXT.  No value may need quoting. */
 bool one_merge_context(struct one *one, int vm_id, GHashTable *values, GError **error);
 
-/* Every VM that is not done (struct vm), with only its id, owner and state. */
-GPtrArray *one_list_vms(struct one *one, GError **error);
+/* Returns the id of the new VM, or -1. */
+int one_instantiate_on_hold(struct one *one, int template_id, const char *name, GError **error);
+bool one_vm_deploy(struct one *one, int vm_id, int host_id, GError **error);
+
+#define ANY_OWNER (-2)
+
+/* Every VM of 'owner' that is not done (struct vm), with only its id, name, owner and state. */
+GPtrArray *one_list_vms(struct one *one, int owner, GError **error);

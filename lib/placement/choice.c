@@ -309,9 +309,8 @@ check_gpus(const struct chooser *chooser, GError **error)
     }
     return check_size(offer, chooser->gpus_wanted, error) &&
            (gpus_count(pinned) < chooser->gpus_wanted || offer_has_partition(offer, pinned) ||
-            fail(
-                error, ERROR_FAILED,
-                "the GPUs that it names form no NVSwitch partition; ask by VENDOR, DEVICE and CLASS instead"));
+            fail(error, ERROR_FAILED,
+                 "the GPUs that it names form no NVSwitch partition; ask by VENDOR and DEVICE"));
 }
 
 static bool

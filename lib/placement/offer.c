@@ -26,7 +26,7 @@ needs_partition(const struct host *host, const struct host_device *gpu)
             any_listed |= member != NULL;
         }
     }
-    return !any_listed && !reports(host->reported.nvswitch_state, "NONE");
+    return !any_listed && (!reports(host->reported.nvswitch_state, "NONE") || host_is_dead(host));
 }
 
 uint64_t
@@ -166,11 +166,12 @@ add_partitions(struct offer *offer, enum activation activation)
 static const char *
 find_trouble(const struct host *host, const struct terms *terms)
 {
-    return host->stale                            ? "it is not monitored"
-           : host->disabled                       ? "it is disabled"
-           : !host->reported.has_gate             ? "isolation is not set up on it"
-           : is_in_maintenance(terms, host, NULL) ? "it is in maintenance"
-                                                  : NULL;
+    return host->stale                                     ? "it is not monitored"
+           : host->disabled                                ? "it is disabled"
+           : g_strcmp0(host->repair.state, "RUNNING") == 0 ? "it is being repaired"
+           : !host->reported.has_gate                      ? "isolation is not set up on it"
+           : is_in_maintenance(terms, host, NULL)          ? "it is in maintenance"
+                                                           : NULL;
 }
 
 struct offer *
@@ -183,8 +184,9 @@ offer_new(const struct host *host, const struct terms *terms, int vm_id)
         .host = host,
         .stands_back = reports(reported->mode, "off") || reports(reported->mode, "observe"),
         .trouble = find_trouble(host, terms),
-        .gpu_trouble =
-            reports(reported->nvswitch_state, "READY") ? NULL : "its NVSwitch fabric is not ready",
+        .gpu_trouble = reports(reported->nvswitch_state, "READY") && !host_is_dead(host)
+                           ? NULL
+                           : "its NVSwitch fabric is not ready",
         .slots = g_array_new(FALSE, FALSE, sizeof(struct slot)),
         .partitions = g_array_new(FALSE, FALSE, sizeof(gpus_t)),
         .islands = g_array_new(FALSE, FALSE, sizeof(gpus_t)),

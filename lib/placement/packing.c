@@ -61,8 +61,8 @@ tell_reasons(GArray *reasons, GString *text)
     for (guint i = 0; i < MIN(reasons->len, REASONS_SHOWN); i++) {
         const struct reason *reason = &g_array_index(reasons, struct reason, i);
 
-        g_string_append_printf(text, "%sOn %d host(s): %s.", i ? " " : "", reason->hosts,
-                               reason->text);
+        g_string_append_printf(text, "%s%s (%d host%s)", i ? ". " : "", reason->text, reason->hosts,
+                               reason->hosts > 1 ? "s" : "");
     }
 }
 

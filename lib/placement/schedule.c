@@ -41,13 +41,13 @@ applicant_free(void *applicant)
     g_free(applicant);
 }
 
-/* oned shows the last such line to the VM's owner. */
+/* oned shows the VM's owner the first 100 characters of the last such line. */
 static void
 tell_owner(const struct round *round, int vm_id, const char *text)
 {
     g_autofree char *ascii = g_str_to_ascii(text, "C");
 
-    g_string_append_printf(round->messages, "ERROR: %d Cannot place VM. %s\n", vm_id,
+    g_string_append_printf(round->messages, "ERROR: %d %s\n", vm_id,
                            g_strdelimit(ascii, "[]\r\n", ' '));
 }
 
@@ -219,7 +219,7 @@ accept(struct round *round, const xmlNode *action)
     }
     if (!choice_make(offer, &applicant->wish, &choice, NULL) ||
         should_wait_for_fuller_host(round, applicant, &choice)) {
-        tell_owner(round, vm_id, "It waits for the next round, behind other VMs with GPUs.");
+        tell_owner(round, vm_id, "it waits for the next round, behind other VMs with GPUs");
         return false;
     }
     if (applicant->wish.vm->state == STATE_PENDING &&

@@ -91,7 +91,7 @@ add_rail(struct site *site, const struct vm *holder, uint64_t rail)
 void
 site_learn_rails(struct site *site, const GPtrArray *hosts)
 {
-    g_autoptr(GPtrArray) vms = one_list_vms(site->placer->one, NULL);
+    g_autoptr(GPtrArray) vms = one_list_vms(site->placer->one, ANY_OWNER, NULL);
     g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
 
     FOR_EACH (struct vm, vm, vms) {

@@ -72,8 +72,9 @@ static char *
 run(struct machine *machine, const char *bare, const char *input, bool privileged, GError **error)
 {
     g_autofree char *command = g_strjoin(" ", machine->prefix ? machine->prefix : "", bare, NULL);
-    deadline_t deadline = machine->deadline ? deadline_within(machine->deadline, SCRIPT_SECONDS)
-                                            : deadline_in(SCRIPT_SECONDS);
+    int seconds = machine->seconds ? machine->seconds : SCRIPT_SECONDS;
+    deadline_t deadline =
+        machine->deadline ? deadline_within(machine->deadline, seconds) : deadline_in(seconds);
     const char *argv[] = {"sh", "-c", command, NULL};
     g_autoptr(stream_t) stream = machine->connection
                                      ? ssh_start(machine->connection, command, deadline, error)
@@ -87,9 +88,11 @@ run(struct machine *machine, const char *bare, const char *input, bool privilege
     const char *mark = strstr(stream->out->str, MARK);
 
     if (stream->status != 0 || !mark) {
-        error_set(error, stream->status < 0 ? ERROR_UNKNOWN : ERROR_FAILED, "%.600s",
-                  stream->err->len ? g_strchomp(stream->err->str)
-                                   : "a command was cut, or failed without a word");
+        /* A long story has its cause at the end. */
+        error_set(error, stream->status < 0 ? ERROR_UNKNOWN : ERROR_FAILED, "%s",
+                  stream->err->len
+                      ? g_strchomp(stream->err->str + stream->err->len - MIN(stream->err->len, 600))
+                      : "a command was cut, or failed without a word");
         return NULL;
     }
     return g_strdup(mark + strlen(MARK));

@@ -8,6 +8,7 @@ struct machine {
     struct ssh_connection *connection; /* NULL for this one. */
     bool may_sudo;                     /* Whether to try it, after a write was denied. */
     const char *prefix;                /* Put before each command, or NULL. */
+    int seconds;                       /* For each command; 0 for a minute. */
     deadline_t deadline;               /* On top of each command's own, or 0. */
 };
 

@@ -10,6 +10,8 @@
 #define POOL_KEY(name, initial)                                                                    \
     TEXT_KEY(name, initial, "|" BOUND_PATTERN " *- *" BOUND_PATTERN, "a range like 100-199")
 
+#define COMMAND_KEY(name) TEXT_KEY(name, "", ".*", "a command")
+
 static const struct key keys[] = {
     CHOICE_KEY(run_on, "host", "host|frontend"),
     TEXT_KEY(frontends, "", "([\\w:][\\w.:-]*([ \t,;]+[\\w:][\\w.:-]*)*)?",
@@ -36,6 +38,20 @@ static const struct key keys[] = {
     TEXT_KEY(service_vm, "one-fabricmanager", "\\S+", "a libvirt domain name"),
     NUMBER_KEY(service_vm_timeout, "60", 3600),
     PATH_KEY(gpu_map, "/etc/one/onefabric/gpumap"),
+    CHOICE_KEY(auto_cordon, "off", "off|on"),
+    TEXT_KEY(busbw_floors, "", "([ \t,;]*(\\*|\\w+):\\d{1,5}=\\d{1,5})*[ \t,;]*",
+             "a list like H100:8=380 B300:8=700"),
+    TEXT_KEY(proof_template, "", ".*", "the id or the name of a VM template"),
+    TEXT_KEY(all_reduce_command, "all_reduce_perf", ".+", "a command"),
+    COMMAND_KEY(multi_node_command),
+    COMMAND_KEY(cordon_command),
+    COMMAND_KEY(cordoned_command),
+    COMMAND_KEY(drain_command),
+    COMMAND_KEY(uncordon_command),
+    NUMBER_KEY(drain_timeout, "1200", 604800),
+    NUMBER_KEY(remedy_timeout, "1200", 3600),
+    NUMBER_KEY(registration_timeout, "120", 3600),
+    NUMBER_KEY(proof_timeout, "1800", 2300),
     TEXT_KEY(fabric_nics, "15b3:a2dc 15b3:1023", "([ \t,;]*" PCI_ID_PATTERN ")*[ \t,;]*",
              "a list of PCI ids like 15b3:a2dc"),
     TEXT_KEY(leaf_user, "onefabric", "[\\w.-]+", "a user name"),

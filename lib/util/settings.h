@@ -52,6 +52,14 @@ struct settings {
     int service_vm_timeout;
     char *gpu_map;
 
+    int auto_cordon;
+    char *busbw_floors;
+    char *proof_template;
+    char *all_reduce_command;
+    char *multi_node_command;
+    char *cordon_command, *cordoned_command, *drain_command, *uncordon_command;
+    int drain_timeout, remedy_timeout, registration_timeout, proof_timeout;
+
     char *fabric_nics;
     char *leaf_user;
     int leaf_ssh_port;

@@ -22,6 +22,28 @@ text_matches(const char *pattern, const char *text)
     return text && g_regex_match_simple(anchored, text, G_REGEX_RAW, 0);
 }
 
+static GRegex *
+compiled(const char *pattern)
+{
+    static GMutex mutex;
+    static GHashTable *known;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&mutex);
+
+    known = known ? known : g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_contains(known, pattern)) {
+        g_hash_table_insert(known, (char *)pattern, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
+    }
+    return g_hash_table_lookup(known, pattern);
+}
+
+char **
+text_capture(const char *pattern, const char *text)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+
+    return g_regex_match(compiled(pattern), text, 0, &match) ? g_match_info_fetch_all(match) : NULL;
+}
+
 char *
 text_one_line(const char *text)
 {

@@ -9,6 +9,9 @@ bool text_to_int(const char *text, int min, int max, int *number);
 /* Whether all of 'text' matches the regular expression. */
 bool text_matches(const char *pattern, const char *text);
 
+/* The first match and its groups, or NULL.  'pattern' is a literal, and is compiled only once. */
+char **text_capture(const char *pattern, const char *text);
+
 /* A copy that is safe on a terminal and in a line of a log: valid UTF-8 of bounded length, with
  * each run of white space and control characters turned into one space. */
 char *text_one_line(const char *text);

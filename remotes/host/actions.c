@@ -15,6 +15,7 @@ static const struct {
     {"set-by-hand", action_set_by_hand},
     {"audit", action_audit},
     {"exec", action_exec},
+    {"run", action_run_in_vm},
     {"gpu-map", action_gpu_map},
     {"set-gpu-map", action_set_gpu_map},
 };

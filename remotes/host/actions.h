@@ -22,11 +22,15 @@ struct board *read_board(struct session *session, bool patient, GError **error);
 char *set_partition(struct session *session, int id, bool active, GError **error);
 
 /* guest.c */
-action_fn action_audit, action_exec;
+action_fn action_audit, action_exec, action_run_in_vm;
 
 /* gpumap.c */
 action_fn action_gpu_map, action_set_gpu_map;
 
 /* probe.c: prints the monitoring attributes. */
 void print_probe(struct session *session);
-void print_topology(void);
+void print_attribute(const char *name, const char *value);
+void print_topology(void); /* topology.c */
+
+/* health.c.  'no_board' is why the partitions could not be listed, or NULL. */
+void print_health(struct session *session, const GError *no_board);

@@ -1,4 +1,4 @@
-/* Actions that run other programs than nv-partitioner in the Service VM. */
+/* Actions that run other programs than nv-partitioner in the Service VM, or in a guest. */
 #include "actions.h"
 #include "nvswitch/matrix.h"
 #include "nvswitch/partitioner.h"
@@ -53,8 +53,22 @@ action_audit(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **
     return NULL;
 }
 
+static virDomain *
+find_guest(struct session *session, int vm_id, GError **error)
+{
+    g_autofree char *name = g_strdup_printf("one-%d", vm_id);
+    virDomain *domain =
+        session_libvirt(session, error) ? virDomainLookupByName(session->libvirt, name) : NULL;
+
+    if (session->libvirt && !domain) {
+        error_set(error, ERROR_FAILED, "VM %d does not run on this host", vm_id);
+    }
+    return domain;
+}
+
+/* In the guest that "vm" names, else in the Service VM. */
 json_t *
-action_exec(struct session *session, json_t *arguments, GError **error)
+action_run_in_vm(struct session *session, json_t *arguments, GError **error)
 {
     const char *command = json_text_at(arguments, "command");
     int seconds = json_int_at(arguments, "seconds", 0);
@@ -64,16 +78,24 @@ action_exec(struct session *session, json_t *arguments, GError **error)
         return NULL;
     }
 
-    virDomain *domain = session_service_vm(session, error);
+    int vm_id = json_int_at(arguments, "vm", -1);
+    g_autoptr(virDomain) guest = vm_id >= 0 ? find_guest(session, vm_id, error) : NULL;
+    virDomain *domain = vm_id >= 0 ? guest : session_service_vm(session, error);
     deadline_t limit = deadline_in(seconds);
     g_autoptr(agent_result_t) result =
         domain ? agent_run_shell(domain, command, seconds, session->deadline, error) : NULL;
 
-    /* It may have changed partitions. */
-    session->changed = true;
     return result ? json_pack("{s:o, s:o, s:i, s:b, s:b}", "output", json_text(result->out),
                               "error_output", json_text(result->err), "status", result->status,
                               "cut", result->cut, "timed_out",
                               result->status == AGENT_KILLED && deadline_passed(limit))
                   : NULL;
+}
+
+json_t *
+action_exec(struct session *session, json_t *arguments, GError **error)
+{
+    /* It may change partitions. */
+    session->changed = true;
+    return action_run_in_vm(session, arguments, error);
 }

@@ -6,13 +6,19 @@
 #include "util/each.h"
 #include "util/text.h"
 
+void
+print_attribute(const char *name, const char *value)
+{
+    g_autofree char *line = text_one_line(value);
+
+    printf("%s=\"%.400s\"\n", name, g_strcanon(line, MONITOR_SAFE, ' '));
+}
+
 static void
 print_state(const char *state, const char *detail)
 {
-    g_autofree char *line = text_one_line(detail);
-
-    printf("ONEFABRIC_NVSWITCH_STATE=\"%s\"\nONEFABRIC_NVSWITCH_DETAIL=\"%.400s\"\n", state,
-           g_strcanon(line, MONITOR_SAFE, ' '));
+    print_attribute("ONEFABRIC_NVSWITCH_STATE", state);
+    print_attribute("ONEFABRIC_NVSWITCH_DETAIL", detail);
 }
 
 static void
@@ -53,6 +59,7 @@ print_probe(struct session *session)
     g_autoptr(GError) error = NULL;
     g_autoptr(board_t) board = read_board(session, false, &error);
 
+    print_health(session, error);
     if (!board) {
         print_state(error_is(error, ERROR_NOT_FOUND) ? "NONE"
                     : error_is(error, ERROR_RETRY)   ? "STARTING"

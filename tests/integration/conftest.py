@@ -30,6 +30,18 @@ def lab(shared_scene):
     """Two tenants, no VM, and every port parked."""
     yield shared_scene
     shared_scene.reset()
+    check_sanitizers()
+
+
+@pytest.fixture
+def bare(shared_scene):
+    """For a test that leaves OpenNebula and the fabrics alone."""
+    yield shared_scene
+    shared_scene.undo.close()
+    check_sanitizers()
+
+
+def check_sanitizers():
     reports = {path: path.read_text() for path in SANITIZER_LOGS.iterdir()}
     for path in reports:
         path.unlink()

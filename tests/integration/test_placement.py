@@ -184,7 +184,7 @@ def test_a_vm_that_cannot_be_placed_is_told_why_and_others_go_on(lab):
     lab.undo.callback(lab.onefabric, "maintenance", "end", "--leaf", "192.0.2.21")
     lab.unplug(lab.leaf02.node)
     three, with_nic, plain = request(lab, 3), request(lab, 1, 1), request(lab, 0)
-    await_message(lab, three, "On 2 host(s): no NVSwitch partition has 3 GPUs; ask for one of these numbers: 1 2 4 8")
+    await_message(lab, three, "no NVSwitch partition has 3 GPUs; ask for one of these numbers: 1 2 4 8 (2 hosts)")
     await_message(lab, with_nic, "too few fabric NICs are free and in service")
     await_running(lab, plain)
     assert [lab.one.state(vm) for vm in (three, with_nic)] == ["PENDING"] * 2
@@ -203,7 +203,7 @@ def test_hosts_that_are_assigned_unhealthy_or_without_the_gate_get_no_gpu_vm(lab
     lab.refresh_monitoring(1)
     await_report(lab, "gpu02", "ONEFABRIC_NVSWITCH_STATE", ["DOWN"])
     vm = request(lab, 4)
-    await_message(lab, vm, "On 1 host(s): its NVSwitch fabric is not ready")
+    await_message(lab, vm, "its NVSwitch fabric is not ready (1 host)")
     rows = {row["name"]: row for row in json.loads(lab.onefabric("capacity", "--json").stdout)["capacity"]}
     assert [(rows[name]["fits"]["8"], rows[name]["assigned"], rows[name]["stranded"]) for name in ("alice", "bob")
             ] == [(0, 8, 8), (1, 0, 8)]
@@ -211,7 +211,7 @@ def test_hosts_that_are_assigned_unhealthy_or_without_the_gate_get_no_gpu_vm(lab
         lab.gpu02.in_service_vm("rm /fm/fault")
         lab.replace(lab.frontend, f"{lab.cloud.frontend.remotes}/etc/vmm/kvm/kvmrc", "")
         lab.refresh_monitoring(1)
-        await_message(lab, vm, "On 1 host(s): isolation is not set up on it")
+        await_message(lab, vm, "isolation is not set up on it (1 host)")
     lab.refresh_monitoring(1)
     await_running(lab, vm)
     assert host_of(lab, vm) == "gpu02"

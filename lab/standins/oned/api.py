@@ -167,6 +167,10 @@ class Api:
         self.vm_templates[number] = Owned(number, template.take("NAME").get("NAME"), user, user.group, template)
         return number
 
+    def template_instantiate(self, user: User, number: int, name: str, hold: bool, extra: str, copy: bool) -> int:
+        text = self.readable(user, self.vm_templates, number, "template").template.xml()
+        return self.vm_allocate(user, text.replace(">", f">{fields(NAME=name)}", 1), hold)
+
     def template_delete(self, user: User, number: int) -> int:
         return self.vm_templates.pop(self.writable(user, self.vm_templates, number, "template").id).id
 
@@ -328,7 +332,8 @@ class Api:
 
     def vmpool_info(self, user: User, who: int, start: int, end: int, state: int) -> str:
         return pool_xml("VM", (element("VM", vm.head() + fields(STATE=int(vm.state), LCM_STATE=int(vm.lcm_state)))
-                               for vm in self.vms.values() if self.may_read(user, vm) and vm.state != State.DONE))
+                               for vm in self.vms.values() if self.may_read(user, vm) and vm.state != State.DONE
+                               and who in (-2, vm.user.id)))
 
     def change_vm(self, user: User, number: int, change: Callable[[Vm], object]) -> int:
         change(self.writable(user, self.vms, number, "virtual machine"))

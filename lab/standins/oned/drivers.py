@@ -7,10 +7,11 @@ from typing import Optional
 from lab.layout import NO_LOCKED_MEMORY
 from lab.node import sh
 from lab.standins.oned.objects import Host, Vm
-from lab.standins.oned.template import Vector
+from lab.standins.oned.template import Vector, fields
 
 REMOTES = "/var/tmp/one"
 ERROR_LENGTH = 130
+AGENT = "<channel type='unix'><target type='virtio' name='org.qemu.guest_agent.0'/></channel>"
 
 
 class Failure(Exception):
@@ -69,9 +70,12 @@ def write_context(vm: Vm) -> None:
 
 
 def domain_xml(vm: Vm) -> str:
-    return f"""<domain type='qemu'><name>one-{vm.id}</name><memory unit='MiB'>32</memory>
-        <os><type arch='x86_64'>hvm</type></os><features><acpi/></features>{NO_LOCKED_MEMORY}
-        <devices><emulator>/usr/bin/qemu-kvm-one</emulator>
+    kernel = "".join(fields(kernel=system["KERNEL"], initrd=system["INITRD"], cmdline=system["KERNEL_CMD"])
+                     for system in vm.template.vectors("OS"))
+    return f"""<domain type='qemu'><name>one-{vm.id}</name><memory unit='MiB'>{vm.template.get("MEMORY")}</memory>
+        <os><type arch='x86_64'>hvm</type>{kernel}</os><features><acpi/></features>{NO_LOCKED_MEMORY}
+        <devices><emulator>/usr/bin/qemu-kvm-one</emulator>{AGENT if kernel else ""}
+        <controller type='pci' index='1' model='pci-bridge'/>
         {''.join(map(hostdev_xml, vm.template.vectors('PCI')))}{context_disk_xml(vm)}</devices>
         <metadata><one:vm xmlns:one='http://opennebula.org/xmlns/libvirt/1.0'>
         <one:uid>{vm.user.id}</one:uid></one:vm></metadata></domain>"""

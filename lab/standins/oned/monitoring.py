@@ -5,6 +5,7 @@ from contextlib import suppress
 from lab.standins.oned import drivers, pci
 from lab.standins.oned.api import Api
 from lab.standins.oned.objects import HOST_DISABLED, HOST_ERROR, HOST_MONITORED, HOST_OFFLINE
+from lab.standins.oned.scheduler import Scheduler
 from lab.standins.oned.states import LcmState, State
 from lab.standins.oned.template import Template
 
@@ -14,8 +15,9 @@ SILENCE_SECONDS = 12
 class Monitoring:
     """Its public methods are the XML-RPC methods lab.*, in place of monitord's datagrams."""
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, scheduler: Scheduler) -> None:
         self.api = api
+        self.scheduler = scheduler
         self.heard: dict[int, float] = {}
 
     def lose(self, host_id: int) -> None:
@@ -58,7 +60,7 @@ class Monitoring:
         return True
 
     def idle(self) -> bool:
-        return self.api.life.is_idle()
+        return self.scheduler.is_idle() and self.api.life.is_idle() and self.scheduler.is_idle()
 
     def tick(self) -> None:
         for host_id, heard in list(self.heard.items()):

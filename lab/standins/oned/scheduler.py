@@ -19,6 +19,16 @@ class Scheduler:
     def __init__(self, api: Api, lock: threading.RLock) -> None:
         self.api = api
         self.lock = lock
+        # The pending VMs that a round has dealt with.
+        self.known: set[tuple[int, float]] = set()
+        self.has_plan = False
+
+    def pending(self) -> set[tuple[int, float]]:
+        return {(vm.id, vm.changed_at) for vm in list(self.api.vms.values())
+                if vm.state == State.PENDING and self.requirement(vm)}
+
+    def is_idle(self) -> bool:
+        return not self.pending() - self.known and not self.has_plan
 
     def requirement(self, vm: Vm) -> str:
         named = re.fullmatch(r"ID = (\d+)", vm.user_template.get("SCHED_REQUIREMENTS"))
@@ -38,7 +48,7 @@ class Scheduler:
                     stdin=base64.b64encode(text.encode()).decode())
         print(result.stderr, end="", flush=True)
         for vm_id, message in re.findall(r"(?m)^ERROR: (\d+) (.*)", result.stderr):
-            self.api.vms[int(vm_id)].user_template.set("SCHED_MESSAGE", message)
+            self.api.vms[int(vm_id)].user_template.set("SCHED_MESSAGE", f"{time.ctime()}: {message[:100]}")
         return [(int(action.findtext("VM_ID", "")), int(action.findtext("HOST_ID", "")))
                 for action in ([] if result.returncode else ElementTree.fromstring(result.stdout).findall("ACTION"))]
 
@@ -66,17 +76,17 @@ class Scheduler:
 
     def run(self) -> None:
         """A round follows a new pending VM, the end of a plan, or a pause."""
-        known: set[tuple[int, float]] = set()
         due = 0.0
         while True:
             time.sleep(0.2)
             with self.lock:
-                pending = {(vm.id, vm.changed_at) for vm in self.api.vms.values() if vm.state == State.PENDING}
-                text = self.driver_input() if pending - known or time.monotonic() > due else ""
-            if text:
-                try:
-                    plan = self.ask_driver(text)
-                    self.carry_out(plan)
-                    known, due = pending, 0 if plan else time.monotonic() + RETRY_SECONDS
-                except Exception:
-                    traceback.print_exc()
+                pending = self.pending()
+                text = self.driver_input() if pending - self.known or time.monotonic() > due else ""
+            try:
+                plan = self.ask_driver(text) if text else []
+                self.has_plan = bool(plan)
+                self.carry_out(plan)
+                if text:
+                    self.known, due = pending, 0 if plan else time.monotonic() + RETRY_SECONDS
+            except Exception:
+                traceback.print_exc()

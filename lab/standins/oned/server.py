@@ -19,7 +19,8 @@ from lab.standins.oned.scheduler import Scheduler
 
 LOCK = threading.RLock()
 API = Api()
-MONITORING = Monitoring(API)
+SCHEDULER = Scheduler(API, LOCK)
+MONITORING = Monitoring(API, SCHEDULER)
 
 
 def value_xml(value: Any) -> str:
@@ -101,7 +102,7 @@ def main() -> None:
     ThreadingHTTPServer.request_queue_size = 128
     server = ThreadingHTTPServer(("", 2633), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    threading.Thread(target=Scheduler(API, LOCK).run, daemon=True).start()
+    threading.Thread(target=SCHEDULER.run, daemon=True).start()
     while True:
         time.sleep(0.2)
         with LOCK:

@@ -1,0 +1,130 @@
+/* What has been learnt of one machine.  Its size is fixed, however much was read.  No I/O. */
+#pragma once
+
+#include "doctor/causes.h"
+#include "doctor/models.h"
+#include "util/json.h"
+
+#define DETAIL_BYTES 300
+#define SIGN_LINES 4
+#define VERSION_BYTES 24
+
+enum platform {
+    PLATFORM_UNKNOWN, /* Only saved output of some tools was read. */
+    PLATFORM_NO_SWITCH,
+    PLATFORM_BARE,
+    PLATFORM_SHARED,
+    PLATFORM_PASSTHROUGH, /* One VM has the GPUs with the switches. */
+    PLATFORM_TRAY,
+};
+
+enum place {
+    PLACE_FILE,
+    PLACE_HOST,
+    PLACE_SERVICE_VM,
+    PLACE_GUEST,
+};
+
+enum check {
+    CHECK_INVENTORY,
+    CHECK_SERVICE_VM,
+    CHECK_SERVICE,
+    CHECK_VERSIONS,
+    CHECK_CONFIG,
+    CHECK_LOG,
+    CHECK_KERNEL,
+    CHECK_REGISTRATION,
+    CHECK_LINKS,
+    CHECK_TOPOLOGY,
+    CHECK_IMEX,
+    CHECK_ROUTING,
+    CHECK_DCGM,
+    CHECK_COLLECTIVE,
+    CHECK_COUNT,
+};
+
+/* Of two readings of one check, the later in this list counts. */
+enum result {
+    RESULT_ABSENT,
+    RESULT_NOT_APPLICABLE,
+    RESULT_PASS,
+    RESULT_UNKNOWN,
+    RESULT_FAIL,
+};
+
+enum package {
+    PACKAGE_FABRIC_MANAGER,
+    PACKAGE_NSCQ,
+    PACKAGE_NVSDM,
+    PACKAGE_IMEX,
+    PACKAGE_COUNT,
+};
+
+struct verdict_of_check {
+    enum result result;
+    enum place place;
+    char detail[DETAIL_BYTES];
+};
+
+/* A cause, and the first lines that show it. */
+struct sign {
+    guint64 count;
+    enum check check;
+    char detail[DETAIL_BYTES];
+    char lines[SIGN_LINES][DETAIL_BYTES];
+};
+
+struct version {
+    char number[VERSION_BYTES];
+    char line[DETAIL_BYTES];
+};
+
+struct diagnosis {
+    const char *floors; /* The setting busbw_floors. */
+    int gpus;           /* How many GPUs the tools should show; 0 if nobody has said. */
+    enum place place;   /* Of what is being read. */
+
+    enum platform platform;
+    const struct model *model;
+    int host_gpus;
+    struct version loaded, installed, packages[PACKAGE_COUNT];
+    struct version logged_manager, logged_driver; /* As Fabric Manager's complaint has them. */
+    bool uses_rpm;
+    int fabric_mode; /* -1 if unknown. */
+    bool service_active, service_starting;
+    bool none_registered;
+    char no_answer[DETAIL_BYTES]; /* Why Fabric Manager lists no partitions. */
+    char no_switch_line[DETAIL_BYTES];
+
+    struct verdict_of_check checks[CHECK_COUNT];
+    struct sign signs[CAUSE_COUNT];
+};
+typedef struct diagnosis diagnosis_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(diagnosis_t, g_free)
+
+extern const char *const check_names[];
+extern const char *const place_names[];
+
+struct diagnosis *diagnosis_new(const char *floors, int gpus);
+
+void diagnosis_judge(struct diagnosis *diagnosis, enum check check, enum result result,
+                     const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+/* Notes a sign of a cause, and so fails the check.  'line' shows it, and may be NULL. */
+void diagnosis_find(struct diagnosis *diagnosis, enum check check, enum cause_id cause,
+                    const char *line, const char *format, ...) G_GNUC_PRINTF(5, 6);
+
+/* The same without a diagnosis.  The first detail stays. */
+void sign_add(struct sign *sign, enum check check, const char *line, const char *detail);
+
+/* Whether a tool has shown all the GPUs that there should be.  If not, the check has been judged.
+ */
+bool diagnosis_has_all_gpus(struct diagnosis *diagnosis, enum check check, int seen);
+
+/* The root cause; or with no fault the first warning; or CAUSE_COUNT. */
+enum cause_id diagnosis_root(const struct diagnosis *diagnosis);
+bool diagnosis_has(const struct diagnosis *diagnosis, enum severity at_least);
+enum exit_status diagnosis_status(const struct diagnosis *diagnosis);
+
+/* "CAUSE: detail", or the first check that is unknown, or NULL. */
+char *diagnosis_summary(const struct diagnosis *diagnosis);

@@ -1,0 +1,216 @@
+#include "doctor/evidence.h"
+
+#include <stdio.h>
+
+#include "doctor/reader.h"
+#include "util/text.h"
+
+/* The rest of a longer line is skipped.  It has room for DCGM's JSON on one line. */
+#define LINE_BYTES (1 << 18)
+
+static const struct reader *const readers[] = {
+    &inventory_reader, &service_reader,  &versions_reader, &log_reader,  &registration_reader,
+    &links_reader,     &topology_reader, &imex_reader,     &dcgm_reader, &nccl_reader};
+
+enum escape {
+    ESCAPE_NONE,
+    ESCAPE_BEGUN,
+    ESCAPE_SEQUENCE
+};
+
+struct scanner {
+    struct diagnosis *diagnosis;
+    void *states[G_N_ELEMENTS(readers)];
+    enum escape escape;
+    size_t length;
+    char line[LINE_BYTES];
+
+    int section; /* A check, or -1. */
+    char first_line[DETAIL_BYTES];
+};
+
+struct scanner *
+scanner_new(struct diagnosis *diagnosis)
+{
+    struct scanner *scanner = g_new0(struct scanner, 1);
+
+    scanner->diagnosis = diagnosis;
+    scanner->section = -1;
+    for (size_t i = 0; i < G_N_ELEMENTS(readers); i++) {
+        scanner->states[i] = g_malloc0(readers[i]->state_size);
+    }
+    return scanner;
+}
+
+void
+scanner_free(struct scanner *scanner)
+{
+    for (size_t i = 0; scanner && i < G_N_ELEMENTS(readers); i++) {
+        g_free(scanner->states[i]);
+    }
+    g_free(scanner);
+}
+
+static void
+end_readers(struct scanner *scanner)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(readers); i++) {
+        if (readers[i]->end) {
+            readers[i]->end(&(struct reading){scanner->diagnosis, scanner->states[i], "", 0});
+        }
+        if (scanner->states[i]) {
+            memset(scanner->states[i], 0, readers[i]->state_size);
+        }
+    }
+}
+
+static bool
+is_concluded_later(const struct diagnosis *diagnosis, enum check check)
+{
+    return check == CHECK_VERSIONS || (check == CHECK_CONFIG && diagnosis->fabric_mode >= 0) ||
+           (check == CHECK_LOG && *diagnosis->no_switch_line);
+}
+
+/* 'status' is -1 if the section was cut. */
+static void
+end_section(struct scanner *scanner, int status)
+{
+    struct diagnosis *diagnosis = scanner->diagnosis;
+    int check = scanner->section;
+
+    end_readers(scanner);
+    if (check >= 0 && status < 0) {
+        diagnosis_judge(diagnosis, check, RESULT_UNKNOWN, "its output is cut short");
+    } else if (check == CHECK_KERNEL && status == 0) {
+        diagnosis_judge(diagnosis, check, RESULT_PASS, "no fatal SXid, and no lost GPU");
+    } else if (check >= 0 && !diagnosis->checks[check].result &&
+               !is_concluded_later(diagnosis, check)) {
+        diagnosis_judge(diagnosis, check, RESULT_UNKNOWN, "%s",
+                        *scanner->first_line ? scanner->first_line : "there is nothing to go by");
+    }
+    scanner->section = -1;
+    diagnosis->place = PLACE_FILE;
+}
+
+static int
+index_of(const char *const *names, const char *name)
+{
+    for (int i = 0; names[i]; i++) {
+        if (g_str_equal(names[i], name)) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+static void
+take_mark(struct scanner *scanner, char **words)
+{
+    int place = index_of(place_names, words[1]);
+    int check = index_of(check_names, words[2]);
+
+    end_section(scanner, g_str_equal(words[1], "end") ? number_of(words[2]) : -1);
+    if (place >= 0 && check >= 0) {
+        scanner->section = check;
+        scanner->diagnosis->checks[check].place = scanner->diagnosis->place = place;
+        *scanner->first_line = '\0';
+    }
+}
+
+static void
+take_line(struct scanner *scanner)
+{
+    char *start = scanner->line;
+
+    scanner->line[scanner->length] = '\0';
+    scanner->length = 0;
+
+    /* Byte order marks, and the quoting of a mail. */
+    start += strspn(start, "\xef\xbb\xbf\xff\xfe>");
+
+    int indent = (int)strspn(start, " \t");
+    const char *line = g_strchomp(start + indent);
+    g_auto(GStrv) mark =
+        *line == '#' ? text_capture("^" SECTION_MARK " ([a-z-]+) ([a-z0-9-]+)$", line) : NULL;
+
+    if (mark) {
+        take_mark(scanner, mark);
+        return;
+    }
+    if (!*scanner->first_line) {
+        g_strlcpy(scanner->first_line, line, sizeof scanner->first_line);
+    }
+    for (size_t i = 0; *line && i < G_N_ELEMENTS(readers); i++) {
+        for (const struct rule *rule = readers[i]->rules; rule->needle; rule++) {
+            if (!strstr(line, rule->needle)) {
+                continue;
+            }
+
+            g_auto(GStrv) groups = rule->pattern ? text_capture(rule->pattern, line) : NULL;
+
+            if (groups || !rule->pattern) {
+                rule->take(&(struct reading){scanner->diagnosis, scanner->states[i], line, indent},
+                           groups);
+            }
+        }
+    }
+}
+
+/* Colours are dropped, and so are zero bytes, which is all that UTF-16 adds to these tools' text.
+ */
+void
+scanner_feed(struct scanner *scanner, const char *bytes, size_t length)
+{
+    for (const char *at = bytes; at < bytes + length; at++) {
+        if (*at == '\n' || *at == '\r') {
+            scanner->escape = ESCAPE_NONE;
+            take_line(scanner);
+        } else if (*at == '\033') {
+            scanner->escape = ESCAPE_BEGUN;
+        } else if (*at && scanner->escape) {
+            bool goes_on = scanner->escape == ESCAPE_BEGUN ? *at == '[' || *at == '(' : *at < '@';
+
+            scanner->escape = goes_on ? ESCAPE_SEQUENCE : ESCAPE_NONE;
+        } else if (*at == '\xa0' && scanner->length &&
+                   scanner->line[scanner->length - 1] == '\xc2') {
+            scanner->line[scanner->length - 1] = ' ';
+        } else if (*at && scanner->length < LINE_BYTES - 1) {
+            scanner->line[scanner->length++] = *at;
+        }
+    }
+}
+
+void
+scanner_end_document(struct scanner *scanner)
+{
+    scanner_feed(scanner, "\n", 1);
+    end_section(scanner, -1);
+}
+
+void
+scanner_read_text(struct scanner *scanner, const char *text)
+{
+    scanner_feed(scanner, text, strlen(text));
+    scanner_end_document(scanner);
+}
+
+bool
+scanner_read_file(struct scanner *scanner, const char *path, GError **error)
+{
+    FILE *file = g_str_equal(path, "-") ? stdin : fopen(path, "rbe");
+    char chunk[1 << 16];
+    size_t length = 0;
+
+    while (file && (length = fread(chunk, 1, sizeof chunk, file))) {
+        scanner_feed(scanner, chunk, length);
+    }
+
+    bool ok = (file && !ferror(file)) ||
+              fail(error, ERROR_USAGE, "cannot read %s: %s", path, g_strerror(errno));
+
+    if (file && file != stdin) {
+        fclose(file);
+    }
+    scanner_end_document(scanner);
+    return ok;
+}

@@ -1,0 +1,151 @@
+#include "doctor/findings.h"
+
+#include <stdio.h>
+
+#include "doctor/remedies.h"
+#include "util/each.h"
+#include "util/table.h"
+#include "util/text.h"
+
+static const char *const platform_names[] = {
+    NULL, "no NVSwitch", "bare metal", "shared NVSwitch", "full passthrough", "NVL72 tray"};
+static const char *const result_names[] = {NULL, "not applicable", "pass", "unknown", "fail"};
+
+/* It may be a tenant's or a stranger's. */
+static json_t *
+safe_text(const char *text)
+{
+    g_autofree char *line = text_one_line(text);
+
+    return json_text(line);
+}
+
+static json_t *
+sign_to_json(const struct diagnosis *diagnosis, enum cause_id id, const char *repair)
+{
+    const struct cause *cause = &causes[id];
+    const struct sign *sign = &diagnosis->signs[id];
+    g_autoptr(GPtrArray) steps = remedy_steps(diagnosis, id);
+    json_t *lines = json_array();
+    json_t *remedy = json_array();
+
+    for (int i = 0; i < SIGN_LINES && *sign->lines[i]; i++) {
+        json_array_append_new(lines, safe_text(sign->lines[i]));
+    }
+    FOR_EACH (struct step, step, steps) {
+        g_autofree char *text = step_text(step);
+
+        json_array_append_new(remedy, json_text(text));
+    }
+    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:o, s:s, s:s, s:s}", "name", cause->name,
+                     "severity", severity_names[cause->severity], "check", check_names[sign->check],
+                     "meaning", cause->meaning, "detail", safe_text(sign->detail), "lines", lines,
+                     "remedy", remedy, "advice", cause->advice, "advice_command", cause->command,
+                     "next",
+                     !steps->len ? cause->command
+                     : repair    ? repair
+                                 : "onefabric repair --local");
+}
+
+json_t *
+diagnosis_to_json(const struct diagnosis *diagnosis, const char *name, const char *repair)
+{
+    enum exit_status status = diagnosis_status(diagnosis);
+    json_t *checks = json_array();
+    json_t *findings = json_array();
+
+    for (enum check check = 0; check < CHECK_COUNT; check++) {
+        const struct verdict_of_check *verdict = &diagnosis->checks[check];
+
+        if (verdict->result) {
+            json_array_append_new(checks,
+                                  json_pack("{s:s, s:s, s:s, s:o}", "check", check_names[check],
+                                            "place", place_names[verdict->place], "result",
+                                            result_names[verdict->result], "detail",
+                                            safe_text(verdict->detail)));
+        }
+    }
+    for (enum cause_id id = 0; id < CAUSE_COUNT; id++) {
+        if (diagnosis->signs[id].count) {
+            json_array_append_new(findings, sign_to_json(diagnosis, id, repair));
+        }
+    }
+    return json_pack("{s:o, s:s?, s:s?, s:s, s:s?, s:o, s:o}", "name", json_text(name), "platform",
+                     platform_names[diagnosis->platform], "model",
+                     diagnosis->model ? diagnosis->model->name : NULL, "status",
+                     status == STATUS_OK       ? "ok"
+                     : status == STATUS_FAILED ? "fault"
+                                               : "unknown",
+                     "cause",
+                     status == STATUS_FAILED ? causes[diagnosis_root(diagnosis)].name : NULL,
+                     "checks", checks, "findings", findings);
+}
+
+static void
+print_each(const char *format, const json_t *texts)
+{
+    for (size_t i = 0; i < json_array_size(texts); i++) {
+        printf(format, json_string_value(json_array_get(texts, i)));
+    }
+}
+
+static void
+print_root(const json_t *finding, bool with_steps)
+{
+    bool has_remedy = json_array_size(json_at(finding, "remedy")) > 0;
+
+    printf("\nCause: %s: %s. [%s]\n", json_text_at(finding, "meaning"),
+           json_text_at(finding, "detail"), json_text_at(finding, "name"));
+    print_each("    | %s\n", json_at(finding, "lines"));
+    if (!has_remedy) {
+        printf("%s.\n", json_text_at(finding, "advice"));
+    }
+    printf("Next: %s\n", json_text_at(finding, "next"));
+    if (has_remedy && with_steps) {
+        puts("Or by hand, as root, once no job uses the GPUs:");
+        print_each("    %s\n", json_at(finding, "remedy"));
+        printf("If that does not help: %s.\n    %s\n", json_text_at(finding, "advice"),
+               json_text_at(finding, "advice_command"));
+    }
+}
+
+void
+diagnosis_print(const json_t *json)
+{
+    const char *name = json_text_at(json, "name");
+    const char *platform = json_text_at(json, "platform");
+    const char *model = json_text_at(json, "model");
+    const json_t *findings = json_at(json, "findings");
+    size_t first_other = json_text_at(json, "cause") != NULL;
+
+    if (name || platform) {
+        printf("%s%s%s%s%s\n", name ? name : "", name && platform ? ": " : "",
+               platform ? platform : "", model ? ", " : "", model ? model : "");
+    }
+    if (!json_array_size(json_at(json, "checks"))) {
+        puts(
+            "Unknown: this shows neither a fault nor a healthy fabric. docs/doctor.md lists the tools whose output is read.");
+    } else {
+        table_print(json_at(json, "checks"),
+                    (const char *[]){"check", "place", "result", "detail", NULL});
+    }
+    if (first_other) {
+        print_root(json_array_get(findings, 0), !name);
+    } else if (json_array_size(json_at(json, "checks"))) {
+        puts(g_str_equal(json_text_at(json, "status"), "ok")
+                 ? "\nNo fault was found."
+                 : "\nNo fault was found, but not all could be checked.");
+    }
+    for (size_t i = first_other; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        bool is_warning = g_str_equal(json_text_at(finding, "severity"), "warning");
+
+        printf("%s: %s: %s. [%s]\n", is_warning ? "Warning" : "Also",
+               json_text_at(finding, "meaning"), json_text_at(finding, "detail"),
+               json_text_at(finding, "name"));
+        if (is_warning) {
+            printf("    %s: %s\n", json_text_at(finding, "advice"),
+                   json_text_at(finding, "advice_command"));
+        }
+    }
+}

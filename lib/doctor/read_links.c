@@ -1,0 +1,108 @@
+/* nvidia-smi nvlink --status */
+#include "doctor/reader.h"
+
+struct links_state {
+    bool open;
+    int index;
+    int up, listed;
+    bool none_up;
+    char line[DETAIL_BYTES];
+
+    int gpus;
+    bool any_link, in_doubt;
+};
+
+static void
+close_gpu(const struct reading *reading, bool is_last)
+{
+    struct links_state *state = reading->state;
+    struct diagnosis *diagnosis = reading->diagnosis;
+    int expected = diagnosis->model ? diagnosis->model->links : 0;
+    bool may_be_alone = diagnosis->gpus ? diagnosis->gpus == 1 : is_last && !state->gpus;
+
+    if (!state->open) {
+        return;
+    }
+    if (!expected || (state->none_up && may_be_alone) ||
+        (is_last && !state->none_up && state->up == state->listed && state->up < expected)) {
+        state->in_doubt = true;
+    } else if (state->up < expected) {
+        /* 'nvidia-smi -L' has the same headings, and no link. */
+        if (state->any_link) {
+            diagnosis_find(diagnosis, CHECK_LINKS, CAUSE_LINKS_DOWN, state->line,
+                           "GPU %d has %d of %d links", state->index, state->up, expected);
+        }
+        state->in_doubt = true;
+    }
+    state->gpus++;
+    state->open = false;
+}
+
+static void
+end(const struct reading *reading)
+{
+    struct links_state *state = reading->state;
+    struct diagnosis *diagnosis = reading->diagnosis;
+
+    close_gpu(reading, true);
+    if (!state->any_link) {
+        *state = (struct links_state){0};
+        return;
+    }
+    if (diagnosis->gpus == 1 && state->gpus == 1 && state->none_up) {
+        diagnosis_judge(diagnosis, CHECK_LINKS, RESULT_NOT_APPLICABLE, "a single GPU has no links");
+    } else if (state->in_doubt) {
+        diagnosis_judge(
+            diagnosis, CHECK_LINKS, RESULT_UNKNOWN, "%s",
+            !diagnosis->model ? "it is not known how many links this GPU should have"
+            : state->none_up
+                ? "no link is up, which is normal for a guest with one GPU; if it is one, add --gpus 1"
+                : "the output is cut short");
+    } else if (diagnosis_has_all_gpus(diagnosis, CHECK_LINKS, state->gpus)) {
+        diagnosis_judge(diagnosis, CHECK_LINKS, RESULT_PASS, "%d GPUs have %d links each",
+                        state->gpus, state->up);
+    }
+    *state = (struct links_state){0};
+}
+
+static void
+take_gpu(const struct reading *reading, char **groups)
+{
+    struct links_state *state = reading->state;
+
+    if (number_of(groups[1]) <= state->index) {
+        end(reading);
+    }
+    close_gpu(reading, false);
+    reading_names_gpu(reading, groups[2]);
+    state->open = true;
+    state->index = number_of(groups[1]);
+    state->up = state->listed = 0;
+    state->none_up = false;
+    g_strlcpy(state->line, reading->line, sizeof state->line);
+}
+
+static void
+take_link(const struct reading *reading, char **groups)
+{
+    struct links_state *state = reading->state;
+    bool up = groups && g_str_has_suffix(groups[1], "GB/s");
+
+    if (!state->open) {
+        return;
+    }
+    if (!up && state->up == state->listed) {
+        g_snprintf(state->line, sizeof state->line, "GPU %d: %s", state->index, reading->line);
+    }
+    state->any_link = true;
+    state->none_up = !groups;
+    state->up += up;
+    state->listed++;
+}
+
+const struct reader links_reader = {
+    (const struct rule[]){{"(UUID: ", "^GPU (\\d+): (.+) \\(UUID: ", take_gpu},
+                          {"Link ", "^Link \\d+: ([1-9][\\d.,]* GB/s|<inactive>)$", take_link},
+                          {"all links are inActive", NULL, take_link},
+                          {0}},
+    sizeof(struct links_state), end};

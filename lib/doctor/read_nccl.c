@@ -1,0 +1,236 @@
+/* all_reduce_perf, with or without NCCL's log.  Its average covers all sizes and means nothing. */
+#include "doctor/reader.h"
+#include "util/text.h"
+
+#define LARGE_BYTES (1 << 30)
+
+/* No PCIe link reaches this, in GB/s. */
+#define PCIE_CEILING 70
+
+struct nccl_state {
+    bool seen, finished, other_test;
+    int ranks;
+    char first_node[80];
+    bool several_nodes;
+    int columns[2]; /* Of busbw, from the header; or 0. */
+    double size, busbw;
+    char line[DETAIL_BYTES];
+    char socket_line[DETAIL_BYTES];
+};
+
+static void
+judge_speed(struct diagnosis *diagnosis, const struct nccl_state *state)
+{
+    const struct model *model = diagnosis->model;
+    int floor = model_floor(model, state->ranks, diagnosis->floors);
+
+    /* Between nodes, the network may rightly be what limits it. */
+    bool binding =
+        model_site_floor(model, state->ranks, diagnosis->floors) ||
+        (model && floor && (!state->several_nodes || model->generation == GENERATION_TRAY));
+    g_autofree char *figure =
+        g_strdup_printf("busbw is %.0f GB/s at %.0f GiB with %d GPUs", state->busbw,
+                        state->size / LARGE_BYTES, state->ranks);
+
+    if (floor && state->busbw >= floor) {
+        diagnosis_judge(diagnosis, CHECK_COLLECTIVE, RESULT_PASS, "%s; the floor is %d", figure,
+                        floor);
+    } else if (binding) {
+        diagnosis_find(diagnosis, CHECK_COLLECTIVE, CAUSE_COLLECTIVE_SLOW, state->line,
+                       "%s; the floor is %d", figure, floor);
+    } else if (model && !state->several_nodes && state->busbw < PCIE_CEILING) {
+        diagnosis_find(diagnosis, CHECK_COLLECTIVE, CAUSE_COLLECTIVE_SLOW, state->line,
+                       "%s, which is PCIe's speed", figure);
+    } else {
+        diagnosis_judge(diagnosis, CHECK_COLLECTIVE, RESULT_UNKNOWN,
+                        "%s, and no floor is known; set busbw_floors = %s:%d=GB/S", figure,
+                        model ? model->name : "*", state->ranks);
+    }
+}
+
+static void
+end(const struct reading *reading)
+{
+    struct nccl_state *state = reading->state;
+    struct diagnosis *diagnosis = reading->diagnosis;
+
+    state->ranks = state->ranks ? state->ranks : diagnosis->gpus;
+
+    /* NCCL sets up sockets also where one node's traffic never uses them. */
+    if (*state->socket_line && state->several_nodes) {
+        diagnosis_find(diagnosis, CHECK_COLLECTIVE, CAUSE_SOCKET_TRANSPORT, state->socket_line,
+                       "the nodes have found no RDMA network");
+    }
+    if (!state->seen) {
+        return;
+    }
+    if (!state->finished || state->other_test || state->size < LARGE_BYTES ||
+        state->ranks < MAX(2, diagnosis->gpus)) {
+        diagnosis_judge(diagnosis, CHECK_COLLECTIVE, RESULT_UNKNOWN, "%s",
+                        state->other_test  ? "only all_reduce_perf is judged"
+                        : !state->finished ? "the output is cut short"
+                        : state->size < LARGE_BYTES
+                            ? "no message had 1 GiB; run it with -e 8G"
+                            : "it does not show all GPUs at work, and at least two");
+    } else {
+        judge_speed(diagnosis, state);
+    }
+    *state = (struct nccl_state){0};
+}
+
+static void
+take_start(const struct reading *reading, char **groups)
+{
+    struct nccl_state *state = reading->state;
+
+    if (state->size) {
+        end(reading);
+    }
+    state->seen = true;
+    state->other_test |= groups[1] && !g_str_equal(groups[1], "all_reduce_perf");
+}
+
+static void
+note_node(struct nccl_state *state, const char *node)
+{
+    if (!*state->first_node) {
+        g_strlcpy(state->first_node, node, sizeof state->first_node);
+    }
+    state->several_nodes |= strncmp(state->first_node, node, sizeof state->first_node - 1) != 0;
+}
+
+static void
+take_rank(const struct reading *reading, char **groups)
+{
+    struct nccl_state *state = reading->state;
+
+    state->ranks = MAX(state->ranks, number_of(groups[1]) + 1);
+    note_node(state, groups[2]);
+    reading_names_gpu(reading, groups[3]);
+}
+
+static void
+take_communicator(const struct reading *reading, char **groups)
+{
+    struct nccl_state *state = reading->state;
+
+    state->ranks = MAX(state->ranks, number_of(groups[2]));
+    note_node(state, groups[1]);
+}
+
+/* mpirun --tag-output puts its tag even inside a row. */
+static char **
+fields_of(const char *line)
+{
+    g_auto(GStrv) pieces =
+        g_regex_split_simple("\\[\\d+,\\d+\\]<std...>:|#(?=\\s)", line, G_REGEX_RAW, 0);
+    g_autofree char *bare = g_strjoinv(" ", pieces);
+
+    return text_split_list(bare);
+}
+
+static void
+take_header(const struct reading *reading, char **groups G_GNUC_UNUSED)
+{
+    struct nccl_state *state = reading->state;
+    g_auto(GStrv) names = fields_of(reading->line);
+    int found = 0;
+
+    for (int i = 0; names[i] && found < 2; i++) {
+        if (g_str_equal(names[i], "busbw")) {
+            state->columns[found++] = i;
+        }
+    }
+}
+
+static void
+take_row(const struct reading *reading, char **groups G_GNUC_UNUSED)
+{
+    struct nccl_state *state = reading->state;
+    g_auto(GStrv) fields = fields_of(reading->line);
+    int count = (int)g_strv_length(fields);
+    int first = state->columns[1] ? state->columns[0] : count - 6;
+    int second = state->columns[1] ? state->columns[1] : count - 2;
+
+    if (count < 12 || count <= second + 1 || (!state->columns[1] && count > 13) ||
+        !text_matches("[\\d.]+(e\\+?\\d+)?", fields[0]) ||
+        !text_matches("[\\d.]+(e\\+?\\d+)?", fields[second])) {
+        return;
+    }
+    state->seen = true;
+    if (text_matches("[1-9]\\d*", fields[first + 1]) ||
+        text_matches("[1-9]\\d*", fields[second + 1])) {
+        diagnosis_find(reading->diagnosis, CHECK_COLLECTIVE, CAUSE_WRONG_VALUES, reading->line,
+                       "a message of %s bytes came out wrong", fields[0]);
+    }
+    if (g_ascii_strtod(fields[0], NULL) >= state->size) {
+        state->size = g_ascii_strtod(fields[0], NULL);
+        state->busbw =
+            MIN(g_ascii_strtod(fields[first], NULL), g_ascii_strtod(fields[second], NULL));
+        g_strlcpy(state->line, reading->line, sizeof state->line);
+    }
+}
+
+static void
+take_footer(const struct reading *reading, char **groups)
+{
+    struct nccl_state *state = reading->state;
+
+    state->seen = state->finished = true;
+    if (g_str_equal(groups[1], "FAILED")) {
+        diagnosis_find(reading->diagnosis, CHECK_COLLECTIVE, CAUSE_WRONG_VALUES, reading->line,
+                       "values are out of bounds");
+    }
+}
+
+static void
+take_socket_path(const struct reading *reading, char **groups G_GNUC_UNUSED)
+{
+    diagnosis_find(reading->diagnosis, CHECK_COLLECTIVE, CAUSE_SOCKET_TRANSPORT, reading->line,
+                   "a channel goes through a socket");
+}
+
+static void
+take_socket_network(const struct reading *reading, char **groups G_GNUC_UNUSED)
+{
+    g_strlcpy(((struct nccl_state *)reading->state)->socket_line, reading->line, DETAIL_BYTES);
+}
+
+static void
+take_nvls_failure(const struct reading *reading, char **groups G_GNUC_UNUSED)
+{
+    diagnosis_find(reading->diagnosis, CHECK_COLLECTIVE, CAUSE_STALE_REGISTRATION, reading->line,
+                   "NCCL fails in setting up NVLS");
+}
+
+static void
+take_not_ready(const struct reading *reading, char **groups G_GNUC_UNUSED)
+{
+    diagnosis_find(reading->diagnosis, CHECK_REGISTRATION, CAUSE_NOT_REGISTERED, reading->line,
+                   "CUDA finds the fabric not initialised");
+}
+
+static void
+take_failure(const struct reading *reading, char **groups)
+{
+    diagnosis_find(reading->diagnosis, CHECK_COLLECTIVE, CAUSE_COLLECTIVE_FAILED, reading->line,
+                   "%s", groups[1]);
+}
+
+const struct reader nccl_reader = {
+    (const struct rule[]){
+        {"# nThread ", "# nThread ", take_start},
+        {"test starting:", "# Collective test starting: (\\w+)", take_start},
+        {" Rank ", "# +Rank +(\\d+) .* on +(\\S+) device +\\d+ \\[\\S+\\] (.+)", take_rank},
+        {" nranks ", "([\\w.-]+):\\d+:\\d+ .*NCCL INFO .* nranks (\\d+) ", take_communicator},
+        {"busbw", "# +size +count ", take_header},
+        {" sum ", NULL, take_row},
+        {"Out of bounds", "# Out of bounds values *: \\d+ (OK|FAILED)", take_footer},
+        {"via NET/Socket", NULL, take_socket_path},
+        {"Socket", "NCCL INFO (NET/Socket : Using|Using network Socket)", take_socket_network},
+        {"nvls.cc", "nvls\\.cc:\\d+ NCCL WARN", take_nvls_failure},
+        {"cudaErrorSystemNotReady", NULL, take_not_ready},
+        {"system not yet initialized", NULL, take_not_ready},
+        {"Test ", "\\b(Test (?:NCCL |CUDA )?failure.*)", take_failure},
+        {0}},
+    sizeof(struct nccl_state), end};

@@ -1,0 +1,45 @@
+/* A reader knows one tool's output by its content, a line at a time.  Private to lib/doctor. */
+#pragma once
+
+#include "doctor/diagnosis.h"
+
+struct reading {
+    struct diagnosis *diagnosis;
+    void *state;      /* The reader's own, zeroed for each document. */
+    const char *line; /* Without its indentation. */
+    int indent;
+};
+
+struct rule {
+    const char *needle;  /* Spares most lines the pattern. */
+    const char *pattern; /* Or NULL. */
+    void (*take)(const struct reading *, char **groups);
+};
+
+struct reader {
+    const struct rule *rules; /* Up to an empty one.  A line is given to each that it matches. */
+    size_t state_size;
+    void (*end)(const struct reading *); /* Of a document.  May be NULL. */
+};
+
+extern const struct reader inventory_reader, service_reader, versions_reader, log_reader,
+    registration_reader, links_reader, topology_reader, imex_reader, dcgm_reader, nccl_reader;
+
+/* What follows from the versions that all documents gave. */
+void versions_conclude(struct diagnosis *diagnosis);
+
+/* For a group that has only digits. */
+static inline int
+number_of(const char *digits)
+{
+    return (int)MIN(g_ascii_strtoull(digits, NULL, 10), 1000000);
+}
+
+/* A tool's own word for the GPU counts where the PCI bus has not told. */
+static inline void
+reading_names_gpu(const struct reading *reading, const char *product)
+{
+    if (!reading->diagnosis->model) {
+        reading->diagnosis->model = model_of_name(product);
+    }
+}

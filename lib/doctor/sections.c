@@ -1,0 +1,188 @@
+#include "doctor/sections.h"
+
+#include "doctor/evidence.h"
+#include "util/text.h"
+
+#define UNIT "nvidia-fabricmanager"
+#define TOOL_SECONDS 40
+#define GLANCE_SECONDS 3
+
+/* Within a script, 'run' bounds a tool. */
+#define PRELUDE                                                                                    \
+    TOOLS_ENVIRONMENT "set +e; exec 2>&1 </dev/null\n"                                             \
+                      "run() { timeout -s KILL %d \"$@\"; }\n"
+
+#define INVENTORY                                                                                                   \
+    "for d in /sys/bus/pci/devices/*; do\n"                                                                         \
+    "  read -r vendor <\"$d/vendor\" && [ \"$vendor\" = 0x10de ] || continue\n"                                     \
+    "  read -r device <\"$d/device\"; read -r class <\"$d/class\"; driver=$(readlink \"$d/driver\" || echo none)\n" \
+    "  echo \"onefabric-pci ${d##*/} $device $class ${driver##*/}\"\n"                                              \
+    "done; echo onefabric-pci-end"
+
+#define SHOW_UNIT(unit)                                                                            \
+    "echo Id=" unit                                                                                \
+    ".service; run systemctl show -p LoadState,ActiveState,SubState,Result,UnitFileState " unit
+
+#define FILTER_LOG(bytes)                                                                          \
+    "tail -c " bytes                                                                               \
+    " /var/log/fabricmanager.log | grep -aE 'Successfully configured|\\[(ERROR|WARNING|FATAL)\\]' | tail -n 300"
+
+/* What the kernel said before a running Fabric Manager began is past, and so is an earlier run's
+ * journal. */
+#define KERNEL_LOG                                                                                                                               \
+    "since=$(run systemctl is-active -q " UNIT                                                                                                   \
+    " && run systemctl show -p InactiveExitTimestamp --value " UNIT ")\n"                                                                        \
+    "text=$(run journalctl -k -b -o cat --no-pager ${since:+--since \"$since\"} 2>&1) && ! echo \"$text\" | grep -m1 'not seeing messages' &&\n" \
+    "  { echo \"$text\" | grep -aE 'NVRM|nvswitch' | tail -n 300; } || { echo \"$text\" | tail -n 1; false; }"
+
+#define JOURNAL                                                                                                            \
+    "run journalctl -o cat --no-pager -n 2000 \"_SYSTEMD_INVOCATION_ID=$(run systemctl show -p InvocationID --value " UNIT \
+    ")\""
+
+#define VERSIONS                                                                                                             \
+    "head -n 1 /proc/driver/nvidia/version; echo \"onefabric-module $(run modinfo -F version nvidia)\"\n"                    \
+    "set -- 'nvidia-fabric*manager*' 'libnvidia-nscq*' 'libnvsdm*' 'nvidia-imex*'\n"                                         \
+    "COLUMNS=200 run dpkg -l \"$@\" 2>/dev/null; run rpm -qa \"$@\" 2>/dev/null; command -v apt-get || echo onefabric-rpm\n" \
+    "run nv-fabricmanager --version 2>/dev/null"
+
+#define CONFIG                                                                                     \
+    "grep -E '^ *(FABRIC_MODE|FM_STAY_RESIDENT_ON_FAILURES) *=' /usr/share/nvidia/nvswitch/fabricmanager.cfg"
+
+/* The rest of it names a tenant's processes. */
+#define REGISTRATION                                                                               \
+    "run nvidia-smi -q 2>&1 | awk '!/^     / && on { print \"End\"; on = 0 } /^    Fabric *$/ { on = 1 } on || /^    Product Name|^[^ =]/ && !/^Timestamp/'"
+
+static const struct section {
+    enum check check;
+    enum depth depth;
+    bool also_deeper;
+    const char *script;
+} sections[] = {
+    {CHECK_SERVICE, DEPTH_GLANCE, true, SHOW_UNIT(UNIT)},
+    {CHECK_VERSIONS, DEPTH_USUAL, false, VERSIONS},
+    {CHECK_CONFIG, DEPTH_USUAL, false, CONFIG},
+    {CHECK_LOG, DEPTH_GLANCE, false, FILTER_LOG("262144")},
+    /* Apart, or a good start in one would hide a later error in the other. */
+    {CHECK_LOG, DEPTH_USUAL, false, JOURNAL},
+    {CHECK_LOG, DEPTH_USUAL, false, FILTER_LOG("67108864")},
+    {CHECK_KERNEL, DEPTH_USUAL, false, KERNEL_LOG},
+    {CHECK_REGISTRATION, DEPTH_GLANCE, true, REGISTRATION},
+    {CHECK_LINKS, DEPTH_USUAL, false, "run nvidia-smi nvlink --status"},
+    {CHECK_TOPOLOGY, DEPTH_USUAL, false, "run nvidia-smi topo --matrix"},
+    {CHECK_IMEX, DEPTH_GLANCE, true, SHOW_UNIT("nvidia-imex") "; run nvidia-imex-ctl -N"},
+};
+
+enum place
+section_place(enum platform platform, enum check check)
+{
+    bool of_gpus = (check >= CHECK_REGISTRATION && check <= CHECK_TOPOLOGY) || check >= CHECK_DCGM;
+    bool of_manager = check >= CHECK_SERVICE && check <= CHECK_KERNEL;
+
+    switch (platform) {
+    case PLATFORM_BARE:
+        return of_gpus || of_manager ? PLACE_HOST : PLACE_FILE;
+    case PLATFORM_TRAY:
+        return of_gpus || check == CHECK_VERSIONS || check == CHECK_KERNEL || check == CHECK_IMEX
+                   ? PLACE_HOST
+                   : PLACE_FILE;
+    case PLATFORM_SHARED:
+        return of_gpus                                ? PLACE_GUEST
+               : check == CHECK_SERVICE_VM            ? PLACE_HOST
+               : of_manager || check == CHECK_ROUTING ? PLACE_SERVICE_VM
+                                                      : PLACE_FILE;
+    case PLATFORM_PASSTHROUGH:
+        return of_gpus || of_manager ? PLACE_SERVICE_VM : PLACE_FILE;
+    default:
+        return PLACE_FILE;
+    }
+}
+
+static void
+append_section(GString *script, enum place place, enum check check, const char *body)
+{
+    g_string_append_printf(
+        script, "echo '" SECTION_MARK " %s %s'\n%s\nprintf '\\n" SECTION_MARK " end %%d\\n' $?\n",
+        place_names[place], check_names[check], body);
+}
+
+char *
+section_inventory(void)
+{
+    GString *script = g_string_new(NULL);
+
+    g_string_printf(script, PRELUDE, TOOL_SECONDS);
+    append_section(script, PLACE_HOST, CHECK_INVENTORY, INVENTORY);
+    return g_string_free(script, FALSE);
+}
+
+/* NCCL's log is large, and only these of its lines are judged. */
+static void
+append_collective(GString *script, enum place place, const char *command)
+{
+    g_autofree char *quoted = g_shell_quote(command);
+    g_autofree char *body = g_strdup_printf(
+        "NCCL_DEBUG=INFO run sh -c %s 2>&1 | awk '!/NCCL INFO/ || (/Socket| nranks / && ++count < 200)'",
+        quoted);
+
+    append_section(script, place, CHECK_COLLECTIVE, body);
+}
+
+static void
+append_proof(GString *script, const struct diagnosis *diagnosis, const struct settings *settings,
+             enum place place)
+{
+    g_autofree char *single =
+        g_strdup_printf("%s -b 8 -e 8G -f 2 -g %d", settings->all_reduce_command, diagnosis->gpus);
+
+    append_section(script, place, CHECK_DCGM, "run dcgmi diag -r 3 -j");
+    append_collective(script, place, single);
+    if (*settings->multi_node_command) {
+        append_collective(script, place, settings->multi_node_command);
+    }
+}
+
+char *
+section_script(const struct diagnosis *diagnosis, const struct settings *settings, enum place place,
+               enum depth depth)
+{
+    g_autoptr(GString) script = g_string_new(NULL);
+
+    if (depth == DEPTH_PROOF && section_place(diagnosis->platform, CHECK_DCGM) == place) {
+        append_proof(script, diagnosis, settings, place);
+    }
+    for (const struct section *section = sections; section < sections + G_N_ELEMENTS(sections);
+         section++) {
+        if (section_place(diagnosis->platform, section->check) == place &&
+            (section->depth == depth || (section->also_deeper && depth == DEPTH_USUAL))) {
+            append_section(script, place, section->check, section->script);
+        }
+    }
+    /* Whether that VM has GPUs tells full passthrough from a Service VM. */
+    if (depth == DEPTH_USUAL && place == PLACE_SERVICE_VM &&
+        diagnosis->platform == PLATFORM_SHARED) {
+        append_section(script, place, CHECK_VERSIONS, INVENTORY);
+    }
+    return script->len ? g_strdup_printf(PRELUDE "%s",
+                                         depth == DEPTH_GLANCE  ? GLANCE_SECONDS
+                                         : depth == DEPTH_PROOF ? settings->proof_timeout
+                                                                : TOOL_SECONDS,
+                                         script->str)
+                       : NULL;
+}
+
+char *
+section_of_line(enum place place, enum check check, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+    va_end(arguments);
+
+    g_autofree char *line = text_one_line(text);
+
+    return g_strdup_printf(SECTION_MARK " %s %s\n%s\n" SECTION_MARK " end 1\n", place_names[place],
+                           check_names[check], line);
+}

@@ -1,0 +1,29 @@
+/* Where each check belongs, and the shell script that collects its evidence.  No I/O. */
+#pragma once
+
+#include "doctor/diagnosis.h"
+#include "util/settings.h"
+
+enum depth {
+    DEPTH_GLANCE, /* For monitoring. */
+    DEPTH_USUAL,
+    DEPTH_PROOF, /* What loads the GPUs, and only that. */
+};
+
+/* NVIDIA's tools are not always on a service's path. */
+#define TOOLS_ENVIRONMENT                                                                          \
+    "export LC_ALL=C TZ=UTC PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH\n"
+
+/* PLACE_FILE if the check does not apply. */
+enum place section_place(enum platform platform, enum check check);
+
+/* The PCI bus of the host, which tells the platform. */
+char *section_inventory(void);
+
+/* All that belongs in 'place'; NULL if nothing does.  It changes nothing, and exits 0. */
+char *section_script(const struct diagnosis *diagnosis, const struct settings *settings,
+                     enum place place, enum depth depth);
+
+/* A section with one line that we have found out ourselves. */
+char *section_of_line(enum place place, enum check check, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);

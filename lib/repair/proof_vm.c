@@ -1,0 +1,98 @@
+#include "repair/proof_vm.h"
+
+#include "one/objects.h"
+#include "one/vms.h"
+#include "util/each.h"
+
+#define POLL_MS 300
+
+static char *
+name_of(const struct ward *ward)
+{
+    return g_strdup_printf("onefabric-proof-%d", ward->host_id);
+}
+
+int
+proof_vm_template(const struct ward *ward, GError **error)
+{
+    const char *template = ward->patient.settings->proof_template;
+    int id = -1;
+
+    if (!ward->one) {
+        error_set(
+            error, ERROR_USAGE,
+            "its GPUs can only be proved in a VM; run 'onefabric repair --host' on the front-end");
+    } else if (!*template) {
+        error_set(error, ERROR_USAGE,
+                  "its GPUs can only be proved in a VM; set proof_template in onefabric.conf");
+    } else if (!one_find(ward->one, ONE_TEMPLATE, template, &id, error)) {
+        g_prefix_error(error, "proof_template: ");
+        return -1;
+    }
+    return id;
+}
+
+static bool
+await_agent(const struct ward *ward, int vm_id, GError **error)
+{
+    deadline_t deadline = deadline_in(ward->patient.settings->proof_timeout);
+
+    do {
+        g_autoptr(vm_t) vm = one_read_vm(ward->one, vm_id, error);
+        g_autofree char *answer =
+            vm && vm->lcm_state == LCM_RUNNING
+                ? patient_run(&ward->patient, PLACE_GUEST, vm_id, "true", 10, NULL)
+                : NULL;
+
+        if (!vm || answer) {
+            return vm != NULL;
+        }
+        if (vm_phase(vm) <= PHASE_OFF) {
+            return fail(error, ERROR_FAILED, "it did not start; see its log, /var/log/one/%d.log",
+                        vm_id);
+        }
+    } while (deadline_pause(deadline, POLL_MS));
+    return fail(error, ERROR_UNKNOWN,
+                "its guest agent does not answer; the image needs qemu-guest-agent");
+}
+
+int
+proof_vm_start(const struct ward *ward, GError **error)
+{
+    g_autofree char *name = name_of(ward);
+    int template = proof_vm_template(ward, error);
+    int vm_id = template <0 ? -1 : one_instantiate_on_hold(ward->one, template, name, error);
+
+    if (vm_id >= 0 && one_vm_deploy(ward->one, vm_id, ward->host_id, error) &&
+        await_agent(ward, vm_id, error)) {
+        return vm_id;
+    }
+    g_prefix_error(error, "the proof VM: ");
+    return -1;
+}
+
+bool
+proof_vm_remove(const struct ward *ward, GError **error)
+{
+    g_autofree char *name = name_of(ward);
+    deadline_t deadline = deadline_in(ward->patient.settings->drain_timeout);
+    int left = -1;
+
+    do {
+        g_autoptr(GPtrArray) vms = one_list_vms(ward->one, ONEADMIN_UID, error);
+
+        left = -1;
+        FOR_EACH (struct vm, vm, vms) {
+            if (vm->uid == ONEADMIN_UID && g_strcmp0(vm->name, name) == 0) {
+                /* It is refused between two states, and tried again. */
+                one_vm_action(ward->one, vm->id, "terminate-hard", NULL);
+                left = vm->id;
+            }
+        }
+        if (left < 0) {
+            return vms != NULL;
+        }
+    } while (deadline_pause(deadline, POLL_MS));
+    return fail(error, ERROR_FAILED,
+                "the proof VM %d does not end; run 'onevm recover --delete %d'", left, left);
+}

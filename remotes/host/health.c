@@ -1,0 +1,80 @@
+/* The doctor's cheapest checks, for the probe. */
+#include <stdio.h>
+
+#include "actions.h"
+#include "doctor/evidence.h"
+#include "doctor/sections.h"
+#include "nvswitch/agent.h"
+#include "util/machine.h"
+
+#define GLANCE_SECONDS 3
+
+static void
+collect_here(struct scanner *scanner, const char *script, deadline_t deadline)
+{
+    g_autoptr(machine_t) machine = machine_here();
+
+    machine->deadline = deadline;
+
+    g_autofree char *output = script ? machine_run(machine, NULL, NULL, script, NULL) : NULL;
+
+    scanner_read_text(scanner, output ? output : "");
+}
+
+static void
+collect_in_service_vm(struct session *session, struct scanner *scanner, const char *script,
+                      deadline_t deadline)
+{
+    g_autoptr(GError) error = NULL;
+    virDomain *domain = session_service_vm(session, &error);
+    g_autoptr(agent_result_t) result =
+        domain ? agent_run(domain, (const char *[]){"sh", "-c", script, NULL}, deadline, &error)
+               : NULL;
+    g_autofree char *down = error_is(error, ERROR_FAILED)
+                                ? section_of_line(PLACE_HOST, CHECK_SERVICE_VM,
+                                                  "onefabric-service-vm down %s", error->message)
+                                : NULL;
+
+    scanner_read_text(scanner, down ? down : result ? result->out : "");
+}
+
+void
+print_health(struct session *session, const GError *no_board)
+{
+    deadline_t deadline = deadline_within(session->deadline, GLANCE_SECONDS);
+    g_autoptr(diagnosis_t) diagnosis = diagnosis_new("", 0);
+    g_autoptr(scanner_t) scanner = scanner_new(diagnosis);
+    g_autofree char *inventory = section_inventory();
+
+    collect_here(scanner, inventory, deadline);
+
+    bool shared = diagnosis->platform == PLATFORM_SHARED;
+    g_autofree char *script = section_script(diagnosis, session->settings,
+                                             shared ? PLACE_SERVICE_VM : PLACE_HOST, DEPTH_GLANCE);
+
+    if (shared && !deadline_passed(deadline)) {
+        collect_in_service_vm(session, scanner, script, deadline);
+    } else {
+        collect_here(scanner, shared ? NULL : script, deadline);
+    }
+    if (shared && error_is(no_board, ERROR_FAILED)) {
+        g_strlcpy(diagnosis->no_answer, no_board->message, sizeof diagnosis->no_answer);
+    }
+
+    enum check witness = diagnosis->platform == PLATFORM_TRAY ? CHECK_REGISTRATION : CHECK_SERVICE;
+    bool answered = diagnosis->checks[witness].result == RESULT_PASS && !(shared && no_board);
+
+    diagnosis_conclude(diagnosis);
+
+    g_autofree char *summary =
+        diagnosis_has(diagnosis, SEVERITY_FAULT) ? diagnosis_summary(diagnosis) : NULL;
+
+    print_attribute("ONEFABRIC_HEALTH",
+                    diagnosis->platform == PLATFORM_NO_SWITCH ? "NONE"
+                    : diagnosis_has(diagnosis, SEVERITY_DEAD) && !diagnosis->service_starting
+                        ? "DEAD"
+                    : summary  ? "FAULT"
+                    : answered ? "OK"
+                               : "UNKNOWN");
+    print_attribute("ONEFABRIC_HEALTH_DETAIL", summary ? summary : "no fault is seen");
+}
