@@ -62,8 +62,8 @@ is_partition(unsigned gpus)
 static unsigned
 first_free(unsigned free, int size)
 {
-    while (gpus_count(free) > size) {
-        free &= ~(1U << g_bit_nth_msf(free, -1));
+    for (int gpu = GPUS - 1; gpu >= 0 && gpus_count(free) > size; gpu--) {
+        free &= ~(1U << gpu);
     }
     return gpus_count(free) == size ? free : 0;
 }

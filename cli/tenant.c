@@ -50,11 +50,11 @@ command_tenant_create(const struct context *context, GError **error)
     }
 
     g_autofree char *numbers = tenant_numbers(tenant);
+    g_autofree char *owner = owner_text(tenant->uid, tenant->gid);
 
     warn_if_degraded(tenant);
-    print_summary(context, "Tenant %s %s: %s for %s %d.", tenant->name,
-                  created ? "created" : "exists", numbers, tenant->uid >= 0 ? "user" : "group",
-                  MAX(tenant->uid, tenant->gid));
+    print_summary(context, "Tenant %s %s: %s for %s.", tenant->name, created ? "created" : "exists",
+                  numbers, owner);
     if (context->options.json) {
         json_t *object = tenant_to_json(tenant);
 

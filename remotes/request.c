@@ -56,7 +56,7 @@ ask(const char *frontend, const char *request, const struct settings *settings, 
 static int
 ask_the_leader(const struct settings *settings, const char *request)
 {
-    g_auto(GStrv) frontends = g_regex_split_simple("[\\s,;]+", settings->frontends, 0, 0);
+    g_auto(GStrv) frontends = text_split_list(settings->frontends);
     g_autoptr(GString) causes = g_string_new(NULL);
     deadline_t deadline = deadline_in(settings->election_timeout);
     bool electing = false;

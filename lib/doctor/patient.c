@@ -194,7 +194,7 @@ patient_examine(const struct patient *patient, const struct exam *exam)
     char *output = patient_run(patient, PLACE_HOST, -1, inventory, EXAM_SECONDS, &error);
 
     add(&visit,
-        output ? output : section_of_line(PLACE_HOST, CHECK_INVENTORY, "%s", error->message));
+        error ? section_of_line(PLACE_HOST, CHECK_INVENTORY, "%s", error->message) : output);
     if (diagnosis->platform == PLATFORM_SHARED) {
         examine_service_vm(&visit);
     }
@@ -206,7 +206,7 @@ patient_examine(const struct patient *patient, const struct exam *exam)
     }
     if ((place == PLACE_HOST || (place == PLACE_GUEST && exam->vm_id >= 0)) &&
         !collect(&visit, place, DEPTH_USUAL, &error)) {
-        excuse(&visit, place, CHECK_SERVICE, CHECK_IMEX, error->message);
+        excuse(&visit, place, CHECK_SERVICE, CHECK_IMEX, error ? error->message : "");
     }
     if (place && exam->prove) {
         prove(&visit, place);

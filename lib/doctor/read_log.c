@@ -157,7 +157,7 @@ end(const struct reading *reading)
     if (*state->no_switch_line) {
         g_strlcpy(diagnosis->no_switch_line, state->no_switch_line, DETAIL_BYTES);
     } else if (state->failed || *state->manager.number) {
-        diagnosis_judge(diagnosis, CHECK_LOG, RESULT_UNKNOWN, "its last run ended in failure");
+        diagnosis_judge(diagnosis, CHECK_LOG, RESULT_UNKNOWN, "its last run has ended");
     } else if (state->started) {
         diagnosis_judge(diagnosis, CHECK_LOG, RESULT_PASS,
                         "Fabric Manager has configured the switches");
@@ -174,6 +174,7 @@ const struct reader log_reader = {
         {"NV_WARN_NOTHING_TO_DO", NULL, take_no_switch},
         {"nvidia-fabricmanager.service: ",
          "service: (Failed with result|(Main|Control) process exited)", take_exit},
+        {"Stopped ", "(?i)systemd.*: Stopped .*fabric ?manager", take_exit},
         {"detected NVSwitch",
          "detected NVSwitch (fatal|non-fatal) error (\\d+) (?:.*?physical id )?(.*)",
          take_logged_sxid},

@@ -17,6 +17,8 @@ struct pinning {
     int tries;
     guint history;       /* PINNING_STARTING: how many records the VM had before its resume. */
     GPtrArray *requests; /* struct request, each with the address that it is to get. */
+    bool gives_back; /* Not stored: its VM has just been seen on its way to releasing what else it
+                        holds. */
 };
 typedef struct pinning pinning_t;
 

@@ -48,6 +48,12 @@ tenant_number_for(const struct tenant *tenant, enum role role)
 }
 
 char *
+owner_text(int uid, int gid)
+{
+    return g_strdup_printf("%s %d", uid >= 0 ? "user" : "group", MAX(uid, gid));
+}
+
+char *
 tenant_numbers(const struct tenant *tenant)
 {
     GString *text = g_string_new(NULL);

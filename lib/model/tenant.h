@@ -81,6 +81,9 @@ int tenant_network(const struct tenant *tenant);
 /* Its VNI, PKey or VLAN, whichever ports of that role join. */
 int tenant_number_for(const struct tenant *tenant, enum role role);
 
+/* "user 3" or "group 100" */
+char *owner_text(int uid, int gid);
+
 /* "VNI 100000, PKey 0x0001, VLAN 100" */
 char *tenant_numbers(const struct tenant *tenant);
 void tenant_assign(struct tenant *tenant, struct assignment assignment);

@@ -126,7 +126,7 @@ must_wait(const struct job *job, const struct host *host)
         const struct pinning *holders =
             device ? pinnings_find(job->site->pinnings, device->vm_id) : NULL;
 
-        if (holders && holders != job->pinning) {
+        if (holders && holders != job->pinning && holders->gives_back) {
             finding_judge(job->finding, VERDICT_NOTE, "it waits for VM %d to give %s back",
                           device->vm_id, pci_format(device->address).text);
             return true;

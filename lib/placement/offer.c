@@ -97,8 +97,7 @@ add_slots(struct offer *offer, const struct terms *terms, int vm_id)
             .assignee = tenants_find_assignee(terms->tenants, host->id, device->address),
         };
 
-        /* A VM that is to get other devices will give this one back. */
-        slot.taken = slot.booked && !(holders && holders->host_id == host->id);
+        slot.taken = slot.booked && !(holders && holders->gives_back);
         classify(&slot, host, terms, fabric);
         slot.gpu = slot.kind == SLOT_GPU && gpus < GPUS_MAX ? (gpus_t)1 << gpus++ : 0;
         g_array_append_val(offer->slots, slot);

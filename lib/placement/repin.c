@@ -98,13 +98,26 @@ add_job(struct shift *shift, struct pinning *pinning, struct vm *vm)
 }
 
 static bool
+is_on_host(const struct host *host, int vm_id)
+{
+    FOR_EACH_VALUE (int, id, host->vm_ids) {
+        if (*id == vm_id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
 take_up(struct shift *shift, struct pinning *pinning, GError **error)
 {
     struct one *one = shift->placer->one;
     g_autoptr(GError) cause = NULL;
     g_autoptr(vm_t) vm = one_read_vm(one, pinning->vm_id, &cause);
 
-    if (!vm && !error_is(cause, ERROR_NOT_FOUND)) {
+    /* A tenant can make a VM unreadable for good, and must not keep devices that way. */
+    if (!vm && (error_is(cause, ERROR_RETRY) ||
+                (!error_is(cause, ERROR_NOT_FOUND) && is_on_host(shift->host, pinning->vm_id)))) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
@@ -121,6 +134,8 @@ take_up(struct shift *shift, struct pinning *pinning, GError **error)
             return false;
         }
     }
+    pinning->gives_back =
+        vm->host_id == shift->host_id && (standing == STANDING_DUE || is_on_its_way(vm));
     if (standing == STANDING_DUE && vm->host_id == shift->host_id) {
         add_job(shift, pinning, g_steal_pointer(&vm));
     }
@@ -247,11 +262,12 @@ handle_failure(struct job *job, const GError *cause)
     return false;
 }
 
-static void
+/* Returns those that are to be tried again. */
+static GPtrArray *
 run_jobs(const GPtrArray *jobs)
 {
     g_autoptr(GPtrArray) released = g_ptr_array_new();
-    g_autoptr(GPtrArray) again = g_ptr_array_new();
+    GPtrArray *again = g_ptr_array_new();
 
     FOR_EACH (struct job, job, jobs) {
         g_autoptr(GError) error = NULL;
@@ -259,6 +275,8 @@ run_jobs(const GPtrArray *jobs)
 
         if (first_half(job, &ready, &error) ? ready : handle_failure(job, error)) {
             g_ptr_array_add(ready ? released : again, job);
+        } else if (job->pinning) {
+            job->pinning->gives_back = is_on_its_way(job->exchange.vm);
         }
     }
     FOR_EACH (struct job, job, released) {
@@ -268,9 +286,7 @@ run_jobs(const GPtrArray *jobs)
             g_ptr_array_add(again, job);
         }
     }
-    if (again->len) {
-        run_jobs(again);
-    }
+    return again;
 }
 
 static void
@@ -323,7 +339,11 @@ work(void *item, void *context G_GNUC_UNUSED)
         shift->host = host;
         shift->jobs = jobs;
         gather_jobs(shift);
-        run_jobs(jobs);
+        for (g_autoptr(GPtrArray) due = run_jobs(jobs); due->len;) {
+            g_autoptr(GPtrArray) tried = due;
+
+            due = run_jobs(tried);
+        }
     } else {
         report_cut(report_add(shift->report, NULL, NULL, NULL, "re-pinning"), error);
     }

@@ -140,6 +140,26 @@ only_needs_enabling(const struct repair *repair)
 }
 
 static bool
+has_work(const struct repair *repair)
+{
+    return repair->chart.open || repair->always_proves || only_needs_enabling(repair) ||
+           diagnosis_has(repair->diagnosis, SEVERITY_FAULT);
+}
+
+/* A guest's checks are never run before the proof. */
+static bool
+is_in_doubt(const struct diagnosis *diagnosis)
+{
+    for (enum check check = 0; check < CHECK_COUNT; check++) {
+        if (diagnosis->checks[check].result == RESULT_UNKNOWN &&
+            diagnosis->checks[check].place != PLACE_GUEST) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
 read_chart(struct repair *repair, GError **error)
 {
     bool ok = repair->ward.class->read_chart(&repair->ward, &repair->chart, error);
@@ -165,20 +185,17 @@ repair_plan(struct repair *repair)
     if (diagnosis->platform <= PLATFORM_NO_SWITCH) {
         end(repair, summary ? REPAIR_UNKNOWN : REPAIR_NOT_NEEDED,
             summary ? summary : "it has no NVSwitch");
-    } else if (!read_chart(repair, &error)) {
+    } else if (!read_chart(repair, &error) || (has_work(repair) && !check_means(repair, &error))) {
         end(repair, REPAIR_REFUSED, error->message);
-    } else if (only_needs_enabling(repair) && check_means(repair, &error)) {
+    } else if (!has_work(repair)) {
+        bool in_doubt = is_in_doubt(diagnosis);
+
+        end(repair, in_doubt ? REPAIR_UNKNOWN : REPAIR_NOT_NEEDED,
+            in_doubt ? summary
+                     : "no fault was found; --prove drains it and tests NVLink under load");
+    } else if (only_needs_enabling(repair)) {
         add_line(repair, causes[CAUSE_NOT_ENABLED].command);
         end(repair, REPAIR_PLANNED, causes[CAUSE_NOT_ENABLED].meaning);
-    } else if (!error && !has_fault && !repair->chart.open && !repair->always_proves) {
-        end(repair,
-            diagnosis->checks[CHECK_SERVICE].result == RESULT_UNKNOWN ? REPAIR_UNKNOWN
-                                                                      : REPAIR_NOT_NEEDED,
-            diagnosis->checks[CHECK_SERVICE].result == RESULT_UNKNOWN
-                ? summary
-                : "no fault was found; --prove drains it and tests NVLink under load");
-    } else if (error || !check_means(repair, &error)) {
-        end(repair, REPAIR_REFUSED, error->message);
     } else {
         write_plan(repair);
         end(repair, REPAIR_PLANNED,

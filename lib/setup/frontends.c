@@ -232,7 +232,7 @@ frontends_authorise(struct run *run)
 char *
 frontends_known_hosts(struct run *run, const char *names)
 {
-    g_auto(GStrv) split = g_regex_split_simple("[\\s,;]+", names, 0, 0);
+    g_auto(GStrv) split = text_split_list(names);
     g_autoptr(GString) patterns = g_string_new(NULL);
     g_autoptr(GString) lines = g_string_new(NULL);
     int port = run->settings->frontend_ssh_port;

@@ -6,7 +6,8 @@
 static bool
 lacks_domain(const struct snapshot *snapshot, const struct vm *vm)
 {
-    return vm->lcm_state == LCM_RUNNING && vm->has_pci && !facts_vm_runs(snapshot->facts, vm->id);
+    return vm->lcm_state == LCM_RUNNING && vm->has_pci && !snapshot->facts->domains_unknown &&
+           !facts_vm_runs(snapshot->facts, vm->id);
 }
 
 static bool

@@ -147,13 +147,12 @@ static char *
 describe(const struct tenant *tenant)
 {
     g_autofree char *numbers = tenant ? tenant_numbers(tenant) : NULL;
+    g_autofree char *owner = tenant ? owner_text(tenant->uid, tenant->gid) : NULL;
 
-    return !tenant
-               ? NULL
-               : g_strdup_printf("%s for %s %d, %s, %u assignment(s)", numbers,
-                                 tenant->uid >= 0 ? "user" : "group", MAX(tenant->uid, tenant->gid),
-                                 tenant_state_names[tenant->state],
-                                 tenant->assignments ? tenant->assignments->len : 0);
+    return !tenant ? NULL
+                   : g_strdup_printf("%s for %s, %s, %u assignment(s)", numbers, owner,
+                                     tenant_state_names[tenant->state],
+                                     tenant->assignments ? tenant->assignments->len : 0);
 }
 
 static void

@@ -116,9 +116,8 @@ read_vnet(struct one *one, const char *name, struct tenant *tenant, GError **err
 static bool
 only_record(const struct sync *sync, struct tenant *tenant, bool *created, GError **error)
 {
-    g_autofree char *grant =
-        g_strdup_printf("VNI %d for %s %d", tenant->vni, tenant->uid >= 0 ? "user" : "group",
-                        MAX(tenant->uid, tenant->gid));
+    g_autofree char *owner = owner_text(tenant->uid, tenant->gid);
+    g_autofree char *grant = g_strdup_printf("VNI %d for %s", tenant->vni, owner);
 
     if (!tenant_store(sync->one, tenant, created, error)) {
         return false;

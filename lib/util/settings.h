@@ -47,17 +47,17 @@ struct settings {
     int plane_prefix;
 
     int activation;
+    int service_vm_timeout;
     char *libvirt_uri;
     char *service_vm;
-    int service_vm_timeout;
     char *gpu_map;
 
-    int auto_cordon;
     char *busbw_floors;
     char *proof_template;
     char *all_reduce_command;
     char *multi_node_command;
     char *cordon_command, *cordoned_command, *drain_command, *uncordon_command;
+    int auto_cordon;
     int drain_timeout, remedy_timeout, registration_timeout, proof_timeout;
 
     char *fabric_nics;

@@ -141,7 +141,7 @@ def test_guests_ping_along_every_rail_with_what_their_context_says(lab):
 
 
 @pytest.mark.live
-def test_a_repinned_vm_keeps_its_owner_quota_lease_and_settings(lab):
+def test_a_repinned_vm_keeps_its_owner_quota_lease_and_settings(lab, run_on):
     alice = lab.one.find("user", "alice")
     lab.one.call("user.quota", alice, 'VM=[PCI_DEV="2",PCI_NIC="1",RUNNING_PCI_DEV="2",RUNNING_PCI_NIC="1"]')
     lab.undo.callback(lab.one.call, "user.quota", alice,
@@ -162,7 +162,7 @@ def test_a_repinned_vm_keeps_its_owner_quota_lease_and_settings(lab):
 
 
 @pytest.mark.live
-def test_small_vms_are_packed_and_a_pin_is_left_alone(lab):
+def test_small_vms_are_packed_and_a_pin_is_left_alone(lab, run_on):
     pinned = request(lab, 0, host="gpu02", extra=f'PCI=[SHORT_ADDRESS="{layout.address(GPU_BUSES[3])}"]\n')
     await_running(lab, pinned)
     vms = [request(lab, 1, user="bob"), request(lab, 2, user="bob")]
@@ -179,7 +179,7 @@ def test_small_vms_are_packed_and_a_pin_is_left_alone(lab):
 
 
 @pytest.mark.live
-def test_a_vm_that_cannot_be_placed_is_told_why_and_others_go_on(lab):
+def test_a_vm_that_cannot_be_placed_is_told_why_and_others_go_on(lab, run_on):
     lab.onefabric("maintenance", "start", "--leaf", "192.0.2.21")
     lab.undo.callback(lab.onefabric, "maintenance", "end", "--leaf", "192.0.2.21")
     lab.unplug(lab.leaf02.node)
@@ -188,7 +188,7 @@ def test_a_vm_that_cannot_be_placed_is_told_why_and_others_go_on(lab):
     await_message(lab, with_nic, "too few fabric NICs are free and in service")
     await_running(lab, plain)
     assert [lab.one.state(vm) for vm in (three, with_nic)] == ["PENDING"] * 2
-    lab.act(three, "terminate", "DONE")
+    lab.one.call("vm.action", "terminate", three)
     lab.leaf02.node.plug_in()
     lab.frontend.run("rm", lab.leaf_cache)
     await_running(lab, with_nic)
@@ -308,6 +308,19 @@ def test_repinning_survives_being_killed_at_any_call(lab, pytestconfig):
     for number in range(1, calls + 1, 1 if pytestconfig.getoption("every_call") else 9):
         attempt(number, "kill")
     print(f"{calls} calls")
+
+
+def test_a_vm_that_oned_cannot_describe_keeps_no_devices_after_its_end(lab):
+    lab.without_state_hooks()
+    vm = request(lab, 2, host="gpu01")
+    lab.one.wait(vm, "BOOT_FAILURE")
+    assert pinnings(lab) == ["planned"]
+    lab.one.as_user("alice").call("vm.update", vm, "<TEMPLATE><NOTE>&#x1F680;</NOTE></TEMPLATE>", 1)
+    lab.undo.callback(lab.one.call, "vm.update", vm, 'NOTE="none"', 1)
+    lab.one.call("vm.action", "terminate", vm)
+    lab.settle()
+    lab.onefabric("sync", check=False)
+    assert pinnings(lab) == []
 
 
 def test_sync_does_not_take_the_brief_running_for_a_start(lab):

@@ -251,7 +251,9 @@ TEST(faults_that_no_sample_has)
                    "configured");
     expect_of_edit("journal-b200-ok.txt", "systemd[1]: Started",
                    "systemd[1]: nvidia-fabricmanager.service: Main process exited", 0,
-                   STATUS_UNKNOWN, "ended in failure");
+                   STATUS_UNKNOWN, "has ended");
+    expect_of_edit("journal-b200-ok.txt", "systemd[1]: Started", "systemd[1]: Stopped", 0,
+                   STATUS_UNKNOWN, "has ended");
 }
 int
 main(void)

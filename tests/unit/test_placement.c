@@ -250,8 +250,9 @@ TEST(what_is_assigned_promised_or_away_is_not_on_offer)
     g_ptr_array_add(pinnings, pinning_new(99, 0, hall->requests));
     assert_contains(choose_for(hall, 2, 0), "is on offer");
 
-    /* VM 99 has a GPU that it is to give back. */
     device(hall, GPU(3))->vm_id = 99;
+    assert_contains(choose_for(hall, 1, 1), "is on offer");
+    pinnings_find(pinnings, 99)->gives_back = true;
     assert_string_equal(choose_for(hall, 1, 1), "g3 n3");
     g_hash_table_add(away, "192.0.2.1");
     assert_contains(choose_for(hall, 1, 1), "too few fabric NICs");
