@@ -1,6 +1,6 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib -DPKGDATADIR='"$(pkgdatadir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
-	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68 \
-	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(XMLRPC_CFLAGS))
+	-DBINDIR='"$(bindir)"' -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68 \
+	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(MHD_CFLAGS) $(XMLRPC_CFLAGS))
 # Hidden, or a function of ours would replace a library's of the same name (xmlrpc-c has xml_parse).
 AM_CFLAGS = -fvisibility=hidden -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
 	-Wmissing-prototypes -fstack-protector-strong $(WERROR) $(SANITIZE)
@@ -19,6 +19,7 @@ compile-flags:
 include lib/automake.mk
 include cli/automake.mk
 include remotes/automake.mk
+include server/automake.mk
 include service/automake.mk
 include share/automake.mk
 include tests/automake.mk

@@ -11,6 +11,8 @@ AC_PROG_RANLIB
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 jansson >= 2.13 libxml-2.0 libssh >= 0.9 libcurl
                            libvirt libvirt-qemu smartcols])
 
+PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.72])
+
 dnl Debian 12 has no pkg-config file for xmlrpc-c.
 PKG_CHECK_MODULES([XMLRPC], [xmlrpc xmlrpc_util], [], [
     AC_PATH_PROG([XMLRPC_C_CONFIG], [xmlrpc-c-config])

@@ -20,7 +20,7 @@ struct options {
     gboolean local, prove, stop_vms;
     int gpus, parallel; /* 0 if not given. */
     gboolean check, undo, replace, templates, bare_metal;
-    char *planes, *membership, *mtu, *pkey;
+    char *planes, *membership, *mtu, *pkey, *description, *max_gpus;
     char **accepted_keys;
     char **leaves; /* The last is also 'leaf'. */
     char *run_on, *rotate, *vrf;
@@ -55,7 +55,6 @@ command_fn command_tenant_create, command_tenant_update, command_tenant_suspend,
 
 /* tenant_view.c */
 command_fn command_tenant_list, command_tenant_show;
-json_t *tenant_to_json(const struct tenant *tenant);
 
 command_fn command_capacity; /* capacity.c */
 command_fn command_doctor;   /* doctor.c */

@@ -93,6 +93,10 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
         {"membership", 0, 0, G_OPTION_ARG_STRING, &options->membership,
          "In its PKey; limited members cannot reach each other", "full|limited"},
         {"mtu", 0, 0, G_OPTION_ARG_STRING, &options->mtu, "Of its PKey", "2048|4096"},
+        {"description", 0, 0, G_OPTION_ARG_STRING, &options->description, "A note on the tenant",
+         "TEXT"},
+        {"max-gpus", 0, 0, G_OPTION_ARG_STRING, &options->max_gpus,
+         "The most GPUs, or their ports, that it may be assigned; -1 for no limit", "N"},
         {"pkey", 0, 0, G_OPTION_ARG_STRING, &options->pkey, "Only this PKey, on your word",
          "0xNNNN"},
         {"vrf", 0, 0, G_OPTION_ARG_STRING, &options->vrf, "Only this VRF, on your word", "NAME"},
@@ -169,13 +173,13 @@ void
 options_clear(struct context *context)
 {
     struct options *options = &context->options;
-    char *texts[] = {options->run_on, options->rotate,     options->vrf,    options->from,
-                     options->tenant, options->leaf,       options->port,   options->reason,
-                     options->actor,  options->action,     options->device, options->before,
-                     options->after,  options->result,     options->since,  options->until,
-                     options->at,     options->vnet,       options->user,   options->group,
-                     options->planes, options->membership, options->mtu,    options->pkey,
-                     options->fit,    options->bundle};
+    char *texts[] = {options->run_on, options->rotate,     options->vrf,         options->from,
+                     options->tenant, options->leaf,       options->port,        options->reason,
+                     options->actor,  options->action,     options->device,      options->before,
+                     options->after,  options->result,     options->since,       options->until,
+                     options->at,     options->vnet,       options->user,        options->group,
+                     options->planes, options->membership, options->mtu,         options->pkey,
+                     options->fit,    options->bundle,     options->description, options->max_gpus};
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_free(texts[i]);

@@ -48,43 +48,6 @@ count_held_ports(const struct host *host)
     return count;
 }
 
-static enum exit_status
-judge(const struct host *host, const char **detail)
-{
-    const struct reported *reported = &host->reported;
-
-    *detail = NULL;
-    if (host->bare_metal) {
-        *detail = "bare metal";
-        return STATUS_OK;
-    }
-    if (host->stale) {
-        *detail = "stale: OpenNebula does not hear from this host; see 'onehost show'";
-        return STATUS_UNKNOWN;
-    }
-    if (!reported->version) {
-        *detail = "its probe has not reported; run 'onefabric setup --check'";
-        return STATUS_UNKNOWN;
-    }
-    if (!reported->has_gate && g_strcmp0(reported->mode, "enforce") == 0) {
-        *detail = NO_GATE;
-        return STATUS_FAILED;
-    }
-    if (g_strcmp0(host->repair.state, "RUNNING") == 0 || (host->repair.state && host->disabled)) {
-        *detail = host->repair.reason;
-        return STATUS_FAILED;
-    }
-    if (text_matches("READY|NONE", reported->nvswitch_state) && host_is_dead(host)) {
-        *detail = reported->health_detail;
-        return STATUS_FAILED;
-    }
-    if (text_matches("READY|NONE", reported->nvswitch_state)) {
-        return STATUS_OK;
-    }
-    *detail = reported->nvswitch_detail;
-    return text_matches("DOWN|UNMAPPED", reported->nvswitch_state) ? STATUS_FAILED : STATUS_UNKNOWN;
-}
-
 /* By what the last calls to it have shown. */
 static const struct fabric *
 check_fabric(const struct settings *settings, const struct host *host, GError **error)
@@ -155,7 +118,7 @@ command_status(const struct context *context, GError **error)
 
         g_autoptr(GError) away = NULL;
         const struct fabric *fabric = check_fabric(context->settings, host, &away);
-        enum exit_status own = judge(host, &detail);
+        enum exit_status own = host_judge(host, &detail);
 
         status = worse_status(status, worse_status(own, away ? STATUS_UNKNOWN : STATUS_OK));
         detail = away && own == STATUS_OK ? away->message : detail;

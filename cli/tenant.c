@@ -30,7 +30,9 @@ read_request(const struct context *context, struct tenant_request *request, GErr
                                        options->group != NULL,
                                        options->planes,
                                        options->membership,
-                                       options->mtu};
+                                       options->mtu,
+                                       options->description,
+                                       options->max_gpus};
     return !options->user || !options->group ||
            fail(error, ERROR_USAGE, "give at most one of --user and --group");
 }

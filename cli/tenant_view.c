@@ -10,31 +10,6 @@ static const char *const tenant_columns[] = {"id",    "name",        "state", "d
                                              "group", "vnet",        "vni",   "pkey",     "vlan",
                                              "l2vni", "assignments", NULL};
 
-static json_t *
-number_or_null(int number)
-{
-    return number ? json_integer(number) : json_null();
-}
-
-json_t *
-tenant_to_json(const struct tenant *tenant)
-{
-    return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:s, s:b, s:o, s:s?, s:o, s:o, s:o, s:i}",
-                     "id", tenant->id, "name", json_text(tenant->name), "user",
-                     json_id(tenant->uid), "group", json_id(tenant->gid), "vni",
-                     number_or_null(tenant->vni), "vnet", json_id(tenant->vnet_id), "state",
-                     tenant_state_names[tenant->state], "degraded", tenant->pending, "pkey",
-                     tenant->pkey > 0 ? json_sprintf("0x%04x", tenant->pkey)
-                                      : json_text(tenant->pkey ? "pending" : NULL),
-                     "membership",
-                     !tenant->pkey     ? NULL
-                     : tenant->limited ? "limited"
-                                       : "full",
-                     "mtu", number_or_null(1024 * tenant->mtu), "vlan",
-                     number_or_null(tenant->vlan), "l2vni", number_or_null(tenant->l2vni),
-                     "assignments", tenant->assignments ? (int)tenant->assignments->len : 0);
-}
-
 enum exit_status
 command_tenant_list(const struct context *context, GError **error)
 {

@@ -1,13 +1,14 @@
 """python3 -m lab up [--stock] | down | shell | run CMD... | leaves | inside STAGE CMD..."""
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import NoReturn, Optional
 
-from lab import sandbox
+from lab import demo, sandbox
 from lab.cloud import Cloud
 from lab.node import wait_for
 
@@ -28,15 +29,25 @@ def running_pid() -> Optional[int]:
 
 
 def up(options: list[str]) -> None:
+    telling = "--demo" in options
+    if telling and running_pid():
+        sys.exit("A lab is up already; end it with './dev lab down'.")
     if not running_pid():
-        with LOG_FILE.open("w") as log:
+        # The console's socket is made out here, where a browser can reach it.
+        with LOG_FILE.open("w") as log, socket.create_server(("127.0.0.1", 0)) as console:
             lab = subprocess.Popen([*UNSHARE, *SELF, "init", "build/stage", *SELF, "serve", *options],
-                                   stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                                   stdin=console if telling else subprocess.DEVNULL, stdout=log, stderr=log,
                                    start_new_session=True)
         PID_FILE.write_text(str(lab.pid))
-        wait_for(lambda: lab.poll() is not None or READY in LOG_FILE.read_text(), "the lab", 180)
+        with LOG_FILE.open() as story:
+            def is_up() -> bool:
+                print(story.read().replace(f"{READY}\n", "") if telling else "", end="", flush=True)
+                return lab.poll() is not None or READY in LOG_FILE.read_text()
+
+            wait_for(is_up, "the lab", 600)
+            is_up()
         if lab.poll() is not None:
-            sys.exit(LOG_FILE.read_text())
+            sys.exit(1 if telling else LOG_FILE.read_text())
     print(READY, "Go on with './dev lab shell', and end with './dev lab down'.")
 
 
@@ -68,7 +79,10 @@ def init(stage: str, command: list[str]) -> NoReturn:
 
 
 def serve(options: list[str]) -> None:
-    Cloud.start(stock="--stock" in options)
+    if "--demo" in options:
+        demo.main(socket.socket(fileno=os.dup(0)))
+    else:
+        Cloud.start(stock="--stock" in options)
     print(READY, flush=True)
     while True:
         time.sleep(3600)
@@ -76,7 +90,7 @@ def serve(options: list[str]) -> None:
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["up"] | ["up", "--stock"]:
+        case ["up"] | ["up", "--stock" | "--demo"]:
             up(sys.argv[2:])
         case ["down"]:
             down()

@@ -1,11 +1,14 @@
 """Two tenants on shared hosts and leaves, from deploy to terminate.  Every step is checked."""
+import socket
 import sys
 import time
-from typing import Callable, TypeVar
+from typing import Callable, Optional, TypeVar
 
 from lab.cloud import PARKED, VNIS, Cloud, generic_template
-from lab.layout import HOSTS, LEAVES, RAILS, ROOT, Hca, Rail, vtep
+from lab.daemon import Daemon
+from lab.layout import HCAS, HOSTS, LEAVES, RAILS, ROOT, SERVERS, Hca, Rail, vtep
 from lab.node import LabError, sh, wait_for
+from lab.opennebula import PASSWORD
 
 T = TypeVar("T")
 HCA = 'PCI=[VENDOR="15b3",CLASS="0207"]\n'
@@ -88,7 +91,22 @@ def set_up(cloud: Cloud) -> None:
     print("   onefabric wiring discover:", cloud.onefabric("wiring", "discover", "--yes").stdout.splitlines()[-1])
 
 
-def tell(cloud: Cloud) -> None:
+def serve(cloud: Cloud, console: socket.socket) -> None:
+    print("4. Bare-metal servers are wired, one is assigned, and the daemon starts.")
+    cloud.frontend.node.write("/tmp/servers.csv", "Server,PCI address,Port GUID\n" + "".join(
+        f"{hca.host},{hca.address},{hca.guid:#018x}\n" for hca in HCAS if hca.host in SERVERS[:4]))
+    cloud.onefabric("wiring", "import", "/tmp/servers.csv", "--bare-metal")
+    cloud.onefabric("mode", "enforce")
+    cloud.onefabric("tenant", "assign", "alice", "--host", SERVERS[0])
+    cloud.add_user("carol")
+    daemon = Daemon(cloud.frontend)
+    daemon.start()
+    print(f"   The console is at http://localhost:{console.getsockname()[1]}/")
+    print(f"   Sign in as oneadmin, alice or bob, with the password {PASSWORD}. The user carol has no tenant yet.")
+    daemon.relay("console", console)
+
+
+def open_shop(cloud: Cloud) -> Vms:
     print("1. The operator sets onefabric up, imports the cabling, makes tenants, and parks every port.")
     set_up(cloud)
     cloud.onefabric("mode", "enforce")
@@ -104,6 +122,10 @@ def tell(cloud: Cloud) -> None:
     print("   OpenSM is asked for a path between each two InfiniBand ports.")
     show_paths(cloud, True)
     print("   onefabric verify:", cloud.onefabric("verify").stdout.splitlines()[-1])
+    return vms
+
+
+def close_shop(cloud: Cloud, vms: Vms) -> None:
     print("4. The VMs are terminated.")
     for vm_id in vms:
         cloud.one.call("vm.action", "terminate", vm_id)
@@ -118,11 +140,17 @@ def tell(cloud: Cloud) -> None:
     print("   onefabric verify:", cloud.onefabric("verify").stdout.splitlines()[-1])
 
 
-def main() -> None:
+def main(console: Optional[socket.socket] = None) -> None:
+    """With a socket for the console, the VMs are left running."""
     print("Starting the lab: two 8-GPU hosts on two leaves and on InfiniBand, with stand-ins for NVIDIA's parts...",
           flush=True)
     try:
-        tell(Cloud.start(stock=True))
+        cloud = Cloud.start(stock=True)
+        vms = open_shop(cloud)
+        if console:
+            serve(cloud, console)
+        else:
+            close_shop(cloud, vms)
     except LabError as error:
         sys.exit(f"The demo failed: {error}")
 

@@ -118,8 +118,8 @@ class InfiniBand:
     def load(self, text: str) -> None:
         """As an operator who edits each subnet manager's file."""
         for node in self.managers:
-            node.write(f"{PARTITIONS_FILE}.new", text)
-            node.path(f"{PARTITIONS_FILE}.new").rename(node.path(PARTITIONS_FILE))
+            node.write(f"{PARTITIONS_FILE}.edited", text)
+            node.path(f"{PARTITIONS_FILE}.edited").rename(node.path(PARTITIONS_FILE))
         self.master.run("pkill", "-HUP", "-x", "opensm")
 
     def tables(self, *hcas: Hca) -> list[list[int]]:

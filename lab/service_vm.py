@@ -50,7 +50,8 @@ def build_image() -> None:
     (root / "bin/sh").symlink_to("/usr/bin/dash")
     (root / "tools").mkdir()
     for name in TOOLS:
-        (root / ("tools" if name == "systemctl" else "usr/local/sbin") / name).symlink_to("/usr/local/sbin/nvidia-tools")
+        directory = "tools" if name == "systemctl" else "usr/local/sbin"
+        (root / directory / name).symlink_to("/usr/local/sbin/nvidia-tools")
     shutil.copy(next(KERNEL.glob("boot/vmlinuz-*")), IMAGE / "vmlinuz")
     sh("sh", "-c", f"cd {root} && find . | cpio -o -H newc >../initramfs")
     sh("qemu-img", "create", "-f", "qcow2", DISK, "1M")

@@ -1,22 +1,24 @@
 dist_pkgdata_DATA = share/hook-states share/kvmrc-line share/one-fabricmanager.xml share/onefabricmanager.conf \
-	share/restrictions
+share/restrictions share/alerts.yml server/openapi.json
 pkgdata_DATA = share/opennebula-fabricmanager.service
 guestdir = $(pkgdatadir)/guest
 dist_guest_SCRIPTS = share/guest/net-12-onefabric-rails
 pkglibexec_SCRIPTS = share/enterprise-names
 
 unitdir = $(prefix)/lib/systemd/system
-unit_DATA = share/onefabric-restore.service
+unit_DATA = share/onefabric-restore.service share/onefabricd.service
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = share/completion/onefabric
 
-man_MANS = share/onefabric.1 share/onefabric.conf.5 share/opennebula-fabricmanager.8
+man_MANS = share/onefabric.1 share/onefabric.conf.5 share/onefabricd.8 share/opennebula-fabricmanager.8
 dist_doc_DATA = README.md \
 	docs/acceptance.md \
+	docs/api.md \
 	docs/architecture.md \
 	docs/commands.md \
 	docs/configuration.md \
+	docs/daemon.md \
 	docs/doctor.md \
 	docs/infiniband.md \
 	docs/install.md \
@@ -31,20 +33,24 @@ dist_doc_DATA = README.md \
 	docs/tutorial.md \
 	docs/wiring.md
 
-FILLED_IN = share/opennebula-fabricmanager.service share/onefabric-restore.service share/enterprise-names
+FILLED_IN = share/opennebula-fabricmanager.service share/onefabric-restore.service share/onefabricd.service \
+	share/enterprise-names
+dist_doc_DATA += docs/console.png
 EXTRA_DIST += $(FILLED_IN:=.in) share/make-page
 CLEANFILES = $(FILLED_IN) $(man_MANS)
 
 $(FILLED_IN): %: %.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) share && sed -e 's|@pkglibexecdir[@]|$(pkglibexecdir)|g' \
 	    -e 's|@pkgdatadir[@]|$(pkgdatadir)|g' -e 's|@prefix[@]|$(prefix)|g' \
-	    -e 's|@sysconfdir[@]|$(sysconfdir)|g' $< >$@
+	    -e 's|@sysconfdir[@]|$(sysconfdir)|g' -e 's|@sbindir[@]|$(sbindir)|g' $< >$@
 
 MAKE_PAGE = $(AM_V_GEN)$(MKDIR_P) share && $(srcdir)/share/make-page $(@F) $< $(docdir) >$@.tmp && mv $@.tmp $@
 
 share/onefabric.1: cli/onefabric share/make-page
 	$(MAKE_PAGE)
 share/onefabric.conf.5: docs/configuration.md share/make-page
+	$(MAKE_PAGE)
+share/onefabricd.8: server/onefabricd share/make-page
 	$(MAKE_PAGE)
 share/opennebula-fabricmanager.8: service/fabricmanager share/make-page
 	$(MAKE_PAGE)

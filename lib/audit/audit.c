@@ -15,9 +15,13 @@
 char *
 audit_actor(void)
 {
+    const char *given = g_getenv(ACTOR_VARIABLE);
     const char *person = g_getenv("SUDO_USER");
 
-    return g_strdup_printf("%s@%s", person ? person : g_get_user_name(), g_get_host_name());
+    /* sudo's word counts for more than the environment's. */
+    return given && !person
+               ? text_one_line(given)
+               : g_strdup_printf("%s@%s", person ? person : g_get_user_name(), g_get_host_name());
 }
 
 static char *

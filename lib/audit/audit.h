@@ -6,6 +6,7 @@
 
 #define AUDIT_FILE_PREFIX "onefabric-"
 #define AUDIT_FILE_SUFFIX ".jsonl"
+#define ACTOR_VARIABLE "ONEFABRIC_ACTOR" /* How onefabricd tells a command whose it is. */
 
 /* The person behind this process, as "user@machine". */
 char *audit_actor(void);

@@ -1,6 +1,7 @@
 #include "model/host.h"
 
 #include "util/each.h"
+#include "util/text.h"
 
 static void
 partition_free(void *partition)
@@ -123,4 +124,41 @@ host_find_device(const struct host *host, pci_address_t address)
         }
     }
     return NULL;
+}
+
+enum exit_status
+host_judge(const struct host *host, const char **detail)
+{
+    const struct reported *reported = &host->reported;
+
+    *detail = NULL;
+    if (host->bare_metal) {
+        *detail = "bare metal";
+        return STATUS_OK;
+    }
+    if (host->stale) {
+        *detail = "stale: OpenNebula does not hear from this host; see 'onehost show'";
+        return STATUS_UNKNOWN;
+    }
+    if (!reported->version) {
+        *detail = "its probe has not reported; run 'onefabric setup --check'";
+        return STATUS_UNKNOWN;
+    }
+    if (!reported->has_gate && g_strcmp0(reported->mode, "enforce") == 0) {
+        *detail = NO_GATE;
+        return STATUS_FAILED;
+    }
+    if (g_strcmp0(host->repair.state, "RUNNING") == 0 || (host->repair.state && host->disabled)) {
+        *detail = host->repair.reason;
+        return STATUS_FAILED;
+    }
+    if (text_matches("READY|NONE", reported->nvswitch_state) && host_is_dead(host)) {
+        *detail = reported->health_detail;
+        return STATUS_FAILED;
+    }
+    if (text_matches("READY|NONE", reported->nvswitch_state)) {
+        return STATUS_OK;
+    }
+    *detail = reported->nvswitch_detail;
+    return text_matches("DOWN|UNMAPPED", reported->nvswitch_state) ? STATUS_FAILED : STATUS_UNKNOWN;
 }

@@ -21,6 +21,7 @@ struct reported_partition {
     bool active;
     bool by_hand;
     GArray *gpus;
+    int first_module; /* That of the first of them, or 0. */
 };
 
 /* What our probe last said.  Each text may be NULL. */
@@ -72,6 +73,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(host_t, host_free)
 
 /* Whether its probe finds that a new VM would get no NVLink. */
 bool host_is_dead(const struct host *host);
+
+/* By what its probe last said.  Sets *detail to the cause, or to NULL. */
+enum exit_status host_judge(const struct host *host, const char **detail);
 
 /* Maps wire_key() of each port that 'hosts' are wired to, to how many are. */
 GHashTable *hosts_wiring(const GPtrArray *hosts);

@@ -11,6 +11,7 @@ tenant_copy(const struct tenant *tenant)
     struct tenant *copy = g_memdup2(tenant, sizeof *tenant);
 
     copy->name = g_strdup(tenant->name);
+    copy->description = g_strdup(tenant->description);
     copy->vrfs = g_strdupv(tenant->vrfs);
     copy->assignments = tenant->assignments ? g_array_copy(tenant->assignments) : NULL;
     return copy;
@@ -22,6 +23,7 @@ tenant_free(void *pointer)
     struct tenant *tenant = pointer;
 
     g_free(tenant->name);
+    g_free(tenant->description);
     g_strfreev(tenant->vrfs);
     g_clear_pointer(&tenant->assignments, g_array_unref);
     g_free(tenant);
@@ -167,15 +169,24 @@ tenants_find_name(const GPtrArray *tenants, const char *name)
     return NULL;
 }
 
+bool
+tenant_is_assigned(const struct tenant *tenant, int host_id, pci_address_t address)
+{
+    FOR_EACH_VALUE (struct assignment, assignment, tenant->assignments) {
+        if (assignment->host_id == host_id &&
+            (assignment->whole || assignment->address == address)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const struct tenant *
 tenants_find_assignee(const GPtrArray *tenants, int host_id, pci_address_t address)
 {
     FOR_EACH (struct tenant, tenant, tenants) {
-        FOR_EACH_VALUE (struct assignment, assignment, tenant->assignments) {
-            if (assignment->host_id == host_id &&
-                (assignment->whole || assignment->address == address)) {
-                return tenant;
-            }
+        if (tenant_is_assigned(tenant, host_id, address)) {
+            return tenant;
         }
     }
     return NULL;
@@ -274,4 +285,30 @@ tenant_of_vm(const struct vm *vm, const GPtrArray *vnets, const GPtrArray *tenan
         return NULL;
     }
     return tenant;
+}
+
+static json_t *
+number_or_null(int number)
+{
+    return number ? json_integer(number) : json_null();
+}
+
+json_t *
+tenant_to_json(const struct tenant *tenant)
+{
+    return json_pack(
+        "{s:i, s:o, s:o, s:o, s:o, s:o, s:s, s:b, s:o, s:s?, s:o, s:o, s:o, s:i, s:o, s:o}", "id",
+        tenant->id, "name", json_text(tenant->name), "user", json_id(tenant->uid), "group",
+        json_id(tenant->gid), "vni", number_or_null(tenant->vni), "vnet", json_id(tenant->vnet_id),
+        "state", tenant_state_names[tenant->state], "degraded", tenant->pending, "pkey",
+        tenant->pkey > 0 ? json_sprintf("0x%04x", tenant->pkey)
+                         : json_text(tenant->pkey ? "pending" : NULL),
+        "membership",
+        !tenant->pkey     ? NULL
+        : tenant->limited ? "limited"
+                          : "full",
+        "mtu", number_or_null(1024 * tenant->mtu), "vlan", number_or_null(tenant->vlan), "l2vni",
+        number_or_null(tenant->l2vni), "assignments",
+        tenant->assignments ? (int)tenant->assignments->len : 0, "description",
+        json_text(tenant->description), "max_gpus", number_or_null(tenant->max_gpus));
 }

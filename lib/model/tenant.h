@@ -3,6 +3,7 @@
 
 #include "model/vm.h"
 #include "model/wiring.h"
+#include "util/json.h"
 
 #define VNI_MAX 16777214
 #define VLAN_MAX 4094
@@ -50,6 +51,8 @@ struct tenant {
     enum tenant_state state;
     bool pending;        /* The fabrics may not yet be as this says. */
     GArray *assignments; /* struct assignment, or NULL. */
+    char *description;   /* Or NULL. */
+    int max_gpus;        /* That it may be assigned; 0 for any number. */
 };
 
 struct vnet {
@@ -88,6 +91,10 @@ char *owner_text(int uid, int gid);
 char *tenant_numbers(const struct tenant *tenant);
 void tenant_assign(struct tenant *tenant, struct assignment assignment);
 bool tenant_has_vrf(const struct tenant *tenant, const char *name);
+bool tenant_is_assigned(const struct tenant *tenant, int host_id, pci_address_t address);
+
+/* As docs/tenants.md describes it. */
+json_t *tenant_to_json(const struct tenant *tenant);
 
 struct vnet *vnet_new(int id);
 void vnet_free(void *vnet);

@@ -136,6 +136,13 @@ one_set_endpoint(struct one *one, const char *endpoint)
     one->endpoint = g_strdup(endpoint);
 }
 
+void
+one_set_credentials(struct one *one, const char *user, const char *secret)
+{
+    g_free(one->credentials);
+    one->credentials = g_strconcat(user, ":", secret, NULL);
+}
+
 char *
 one_endpoint_for_others(const struct one *one, const char *own_address)
 {

@@ -18,6 +18,7 @@ void one_set_deadline(struct one *one, deadline_t deadline);
 
 deadline_t one_deadline(const struct one *one);
 void one_set_endpoint(struct one *one, const char *endpoint);
+void one_set_credentials(struct one *one, const char *user, const char *secret);
 
 /* The endpoint, with 'own_address' in place of a loopback one. */
 char *one_endpoint_for_others(const struct one *one, const char *own_address);

@@ -90,3 +90,17 @@ documents_delete(struct one *one, int id, GError **error)
 
     return reply != NULL;
 }
+
+char *
+documents_escape(const char *text)
+{
+    return g_uri_escape_string(text ? text : "", " ,:@/()'", FALSE);
+}
+
+char *
+documents_text_at(const xmlNode *node, const char *path)
+{
+    g_autofree char *escaped = xml_text(node, path);
+
+    return g_uri_unescape_string(escaped, NULL);
+}

@@ -8,6 +8,8 @@ enum document_type {
     DOCUMENT_MAINTENANCE = 7101,
     DOCUMENT_FREED = 7102, /* A tenant that was deleted. */
     DOCUMENT_PINNING = 7103,
+    DOCUMENT_OPERATION = 7104,
+    DOCUMENT_OUTCOME = 7105, /* An operation that has ended. */
 };
 
 /* Makes an object of a DOCUMENT element; NULL if an attribute is missing or wrong. */
@@ -22,3 +24,7 @@ int documents_create(struct one *one, enum document_type type, int format, const
                      GError **error);
 bool documents_replace(struct one *one, int id, int format, const char *attributes, GError **error);
 bool documents_delete(struct one *one, int id, GError **error);
+
+/* Template syntax cannot carry every text, so free text is stored percent-encoded. */
+char *documents_escape(const char *text);
+char *documents_text_at(const xmlNode *node, const char *path);

@@ -2,21 +2,6 @@
 
 #include "one/documents.h"
 
-/* Template syntax cannot carry every text. */
-static char *
-escape(const char *text)
-{
-    return g_uri_escape_string(text ? text : "", " ,:@/()'", FALSE);
-}
-
-static char *
-free_text_at(const xmlNode *node, const char *path)
-{
-    g_autofree char *escaped = xml_text(node, path);
-
-    return g_uri_unescape_string(escaped, NULL);
-}
-
 static void *
 parse_maintenance(const xmlNode *node)
 {
@@ -28,8 +13,8 @@ parse_maintenance(const xmlNode *node)
         .leaf = xml_text(node, "TEMPLATE/SPX_LEAF_IP"),
         .port = xml_text(node, "TEMPLATE/SPX_LEAF_PORT"),
         .since = xml_text(node, "TEMPLATE/ONEFABRIC_SINCE"),
-        .actor = free_text_at(node, "TEMPLATE/ONEFABRIC_ACTOR"),
-        .reason = free_text_at(node, "TEMPLATE/ONEFABRIC_REASON"),
+        .actor = documents_text_at(node, "TEMPLATE/ONEFABRIC_ACTOR"),
+        .reason = documents_text_at(node, "TEMPLATE/ONEFABRIC_REASON"),
     };
     return (maintenance->host_id < 0) != !maintenance->leaf ? g_steal_pointer(&maintenance) : NULL;
 }
@@ -45,8 +30,8 @@ one_store_maintenance(struct one *one, const struct maintenance *maintenance, GE
 {
     g_autofree char *place = maintenance_place(maintenance);
     g_autofree char *name = g_strdelimit(g_strdup(place), ":", '_');
-    g_autofree char *actor = escape(maintenance->actor);
-    g_autofree char *reason = escape(maintenance->reason);
+    g_autofree char *actor = documents_escape(maintenance->actor);
+    g_autofree char *reason = documents_escape(maintenance->reason);
     g_autofree char *attributes = g_strdup_printf(
         "NAME=\"%s\"\nONEFABRIC_HOST_ID=\"%d\"\nSPX_LEAF_IP=\"%s\"\nSPX_LEAF_PORT=\"%s\"\n"
         "ONEFABRIC_SINCE=\"%s\"\nONEFABRIC_ACTOR=\"%s\"\nONEFABRIC_REASON=\"%s\"\n",

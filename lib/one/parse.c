@@ -154,9 +154,12 @@ read_reported(struct reported *reported, const xmlNode *template)
     reported->health_detail = xml_text(template, "ONEFABRIC_HEALTH_DETAIL");
     XML_FOR_EACH (node, template, "ONEFABRIC_PARTITION") {
         struct reported_partition *partition = g_new(struct reported_partition, 1);
+        g_autofree char *modules = xml_text(node, "PARTITION_GPU_IDS");
+
         *partition = (struct reported_partition){
             xml_int(node, "PARTITION_ID", -1), text_is(node, "PARTITION_STATUS", "ACTIVE"),
-            text_is(node, "ONEFABRIC_BY_HAND", "YES"), addresses_at(node, "PARTITION_GPU_ADDR")};
+            text_is(node, "ONEFABRIC_BY_HAND", "YES"), addresses_at(node, "PARTITION_GPU_ADDR"),
+            modules ? (int)g_ascii_strtoll(modules, NULL, 10) : 0};
         g_ptr_array_add(reported->partitions, partition);
     }
 }

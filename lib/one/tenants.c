@@ -77,6 +77,8 @@ parse_tenant(const xmlNode *node)
         .gid = xml_int(template, "ONEFABRIC_GROUP_ID", -1),
         .vnet_id = xml_int(template, "ONEFABRIC_VNET_ID", -1),
         .vrfs = vrfs ? g_strsplit(vrfs, " ", -1) : NULL,
+        .description = documents_text_at(template, "ONEFABRIC_DESCRIPTION"),
+        .max_gpus = xml_int(template, "ONEFABRIC_MAX_GPUS", 0),
     };
     tenant->vnet_origin = read_choice(template, "ONEFABRIC_VNET_ORIGIN", origin_names, &known);
     tenant->state = read_choice(template, "ONEFABRIC_STATE", tenant_state_names, &known);
@@ -156,7 +158,7 @@ one_store_vrfs(struct one *one, const struct tenant *tenant, GError **error)
 static int
 format_of(const struct tenant *tenant)
 {
-    return tenant->pkey || tenant->vlan || tenant->state != TENANT_ACTIVE ||
+    return tenant->pkey || tenant->vlan || tenant->max_gpus || tenant->state != TENANT_ACTIVE ||
                    (tenant->assignments && tenant->assignments->len)
                ? 2
                : 1;
@@ -192,6 +194,14 @@ describe(const struct tenant *tenant, bool with_name)
     if (tenant->vlan) {
         g_string_append_printf(text, "ONEFABRIC_VLAN=\"%d\"\nONEFABRIC_L2VNI=\"%d\"\n",
                                tenant->vlan, tenant->l2vni);
+    }
+    if (tenant->description) {
+        g_autofree char *escaped = documents_escape(tenant->description);
+
+        g_string_append_printf(text, "ONEFABRIC_DESCRIPTION=\"%s\"\n", escaped);
+    }
+    if (tenant->max_gpus) {
+        g_string_append_printf(text, "ONEFABRIC_MAX_GPUS=\"%d\"\n", tenant->max_gpus);
     }
     FOR_EACH_VALUE (struct assignment, assignment, tenant->assignments) {
         g_string_append_printf(text,

@@ -26,22 +26,57 @@ find_device(const struct host *host, const char *word, pci_address_t *address, G
                word, matches ? "several ports" : "no device", host->name);
 }
 
-static GArray *
-find_devices(const struct host *host, const char *devices, GError **error)
+/* Maps each host to its words of the list. */
+static GHashTable *
+sort_words(const GPtrArray *hosts, const char *devices, GError **error)
 {
-    g_auto(GStrv) words = text_split_list(devices);
-    g_autoptr(GArray) addresses = pci_set_new();
-    pci_address_t address = 0;
+    g_auto(GStrv) words = text_split_list(devices ? devices : "all");
+    g_autoptr(GHashTable) lists =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 
+    FOR_EACH (struct host, host, hosts) {
+        g_hash_table_insert(lists, host, g_ptr_array_new_with_free_func(g_free));
+    }
     for (char **word = words; *word; word++) {
-        if (!find_device(host, *word, &address, error)) {
+        char *slash = strchr(*word, '/');
+        g_autofree char *name = slash ? g_strndup(*word, slash - *word) : NULL;
+        int id = -1;
+        bool by_id = text_to_int(name, 0, G_MAXINT, &id);
+        bool taken = false;
+
+        FOR_EACH (struct host, host, hosts) {
+            if (!name || (by_id ? host->id == id : g_str_equal(host->name, name))) {
+                g_ptr_array_add(g_hash_table_lookup(lists, host),
+                                g_strdup(slash ? slash + 1 : *word));
+                taken = true;
+            }
+        }
+        if (!taken) {
+            error_set(error, ERROR_USAGE, "'%s' is of a host that no --host names", *word);
             return NULL;
         }
-        pci_set_add(addresses, address);
     }
-    return addresses->len || fail(error, ERROR_USAGE, "--device is empty")
-               ? g_steal_pointer(&addresses)
-               : NULL;
+    return g_steal_pointer(&lists);
+}
+
+/* Leaves *addresses NULL for the whole host. */
+static bool
+find_devices(const struct host *host, GHashTable *lists, GArray **addresses, GError **error)
+{
+    GPtrArray *words = g_hash_table_lookup(lists, host);
+    pci_address_t address = 0;
+
+    if (g_ptr_array_find_with_equal_func(words, "all", g_str_equal, NULL)) {
+        return true;
+    }
+    *addresses = pci_set_new();
+    FOR_EACH (char, word, words) {
+        if (!find_device(host, word, &address, error)) {
+            return false;
+        }
+        pci_set_add(*addresses, address);
+    }
+    return words->len || fail(error, ERROR_USAGE, "--device is empty for host %s", host->name);
 }
 
 static bool
@@ -101,14 +136,40 @@ check_free(const struct tenancy *tenancy, const struct tenant *tenant, const str
     return true;
 }
 
+int
+assign_count_gpus(const struct tenant *tenant, const GPtrArray *hosts)
+{
+    int total = 0;
+
+    FOR_EACH (struct host, host, tenant->assignments ? hosts : NULL) {
+        int ports[ROLE_INFINIBAND + 1] = {0};
+        int gpus = 0;
+
+        FOR_EACH (struct wire, wire, host->wires) {
+            ports[wire->role] += tenant_is_assigned(tenant, host->id, wire->address);
+        }
+        FOR_EACH_VALUE (struct host_device, device, host->devices) {
+            gpus += pci_is_gpu(device->id) && tenant_is_assigned(tenant, host->id, device->address);
+        }
+        total += MAX(gpus, MAX(ports[ROLE_EAST_WEST], ports[ROLE_INFINIBAND]));
+    }
+    return total;
+}
+
 bool
 assign_add(const struct tenancy *tenancy, struct tenant *tenant, const GPtrArray *hosts,
            const char *devices, GError **error)
 {
-    FOR_EACH (struct host, host, hosts) {
-        g_autoptr(GArray) addresses = devices ? find_devices(host, devices, error) : NULL;
+    g_autoptr(GHashTable) lists = sort_words(hosts, devices, error);
 
-        if ((devices && !addresses) || !check_free(tenancy, tenant, host, addresses, error)) {
+    if (!lists) {
+        return false;
+    }
+    FOR_EACH (struct host, host, hosts) {
+        g_autoptr(GArray) addresses = NULL;
+
+        if (!find_devices(host, lists, &addresses, error) ||
+            !check_free(tenancy, tenant, host, addresses, error)) {
             return false;
         }
         if (drop_overlapping(tenant, host->id, addresses) || !addresses) {
@@ -119,7 +180,13 @@ assign_add(const struct tenancy *tenancy, struct tenant *tenant, const GPtrArray
             tenant_assign(tenant, (struct assignment){host->id, false, *address});
         }
     }
-    return true;
+    int count = tenant->max_gpus ? assign_count_gpus(tenant, tenancy->hosts) : 0;
+
+    return count <= tenant->max_gpus ||
+           fail(
+               error, ERROR_FAILED,
+               "tenant %s would have %d GPUs, and may have %d; raise that with 'onefabric tenant update --max-gpus'",
+               tenant->name, count, tenant->max_gpus);
 }
 
 static void
@@ -143,10 +210,15 @@ assign_all_but(struct tenant *tenant, const struct host *host, const GArray *add
 bool
 assign_remove(struct tenant *tenant, const GPtrArray *hosts, const char *devices, GError **error)
 {
-    FOR_EACH (struct host, host, hosts) {
-        g_autoptr(GArray) addresses = devices ? find_devices(host, devices, error) : NULL;
+    g_autoptr(GHashTable) lists = sort_words(hosts, devices, error);
 
-        if (devices && !addresses) {
+    if (!lists) {
+        return false;
+    }
+    FOR_EACH (struct host, host, hosts) {
+        g_autoptr(GArray) addresses = NULL;
+
+        if (!find_devices(host, lists, &addresses, error)) {
             return false;
         }
         if (drop_overlapping(tenant, host->id, addresses) && addresses) {

@@ -76,6 +76,15 @@ read_settings(struct one *one, const struct tenant_request *request, struct tena
         return fail(error, ERROR_USAGE, "'%s' is not an InfiniBand MTU; give 2048 or 4096",
                     request->mtu);
     }
+    if (request->max_gpus && !text_to_int(request->max_gpus, -1, G_MAXINT, &tenant->max_gpus)) {
+        return fail(error, ERROR_USAGE, "'%s' is not a number of GPUs; give -1 for no limit",
+                    request->max_gpus);
+    }
+    if (request->description) {
+        g_free(tenant->description);
+        tenant->description = *request->description ? text_one_line(request->description) : NULL;
+    }
+    tenant->max_gpus = MAX(tenant->max_gpus, 0);
     tenant->limited =
         request->membership ? text_matches("(?i)limited", request->membership) : tenant->limited;
     tenant->mtu = request->mtu ? *request->mtu - '0' : tenant->mtu;

@@ -10,6 +10,8 @@ struct tenant_request {
     const char *planes;
     const char *membership;
     const char *mtu;
+    const char *description;
+    const char *max_gpus;
 };
 
 /* Stores the tenant and sets its id, unless its name or VNI is another's. */

@@ -76,14 +76,21 @@ read_bound(const char *text)
     return (int)g_ascii_strtoll(text, NULL, g_ascii_strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
 }
 
+struct range
+numbers_range(const char *pool, int max)
+{
+    return (struct range){MAX(1, read_bound(pool)),
+                          *pool ? MIN(max, read_bound(strchr(pool, '-') + 1)) : 0};
+}
+
 int
 numbers_choose(const char *pool, int max, GHashTable *used, GHashTable *freed)
 {
-    int last = *pool ? MIN(max, read_bound(strchr(pool, '-') + 1)) : 0;
+    struct range range = numbers_range(pool, max);
     int best = 0;
     int best_rank = G_MAXINT;
 
-    for (int number = MAX(1, read_bound(pool)); number <= last && best_rank; number++) {
+    for (int number = range.first; number <= range.last && best_rank; number++) {
         int rank = GPOINTER_TO_INT(g_hash_table_lookup(freed, GINT_TO_POINTER(number)));
 
         if (rank < best_rank && !g_hash_table_contains(used, GINT_TO_POINTER(number))) {

@@ -26,6 +26,13 @@ bool numbers_allocate(const struct settings *settings, struct one *one, const GP
 bool numbers_check_gone(const struct settings *settings, const GPtrArray *hosts,
                         const struct tenant *tenant, bool *later, GError **error);
 
+struct range {
+    int first;
+    int last; /* Less than 'first' if it is empty. */
+};
+
+struct range numbers_range(const char *pool, int max);
+
 /* The first number of the pool "FIRST-LAST" that is neither in 'used' nor in 'freed'; else the one
  * for which 'freed' has the least value; else 0.  The keys are numbers. */
 int numbers_choose(const char *pool, int max, GHashTable *used, GHashTable *freed);

@@ -41,7 +41,7 @@ static const struct key keys[] = {
     {0},
 };
 
-static void
+void
 fabric_free(void *pointer)
 {
     struct fabric *fabric = pointer;
@@ -71,7 +71,7 @@ find_lack(const struct fabric *fabric)
                : "password_file";
 }
 
-static struct fabric *
+struct fabric *
 fabric_load(const char *path)
 {
     struct fabric *fabric = g_new0(struct fabric, 1);

@@ -50,6 +50,13 @@ struct fabric {
     char *reload_command;
 };
 
+typedef struct fabric fabric_t;
+
+/* Never NULL: one that is broken has a problem. */
+struct fabric *fabric_load(const char *path);
+void fabric_free(void *fabric);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(fabric_t, fabric_free)
+
 /* struct fabric, by name.  One that is broken is there too, with its problem. */
 GPtrArray *fabrics_load(void);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <glib-unix.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 struct process {
@@ -98,13 +99,13 @@ static const struct stream_class process_class = {
 };
 
 static struct stream *
-start(const char *const *argv, GSpawnChildSetupFunc prepare, GError **error)
+start(const char *const *argv, char **environment, GSpawnChildSetupFunc prepare, GError **error)
 {
     g_autofree struct process *process = g_new0(struct process, 1);
     g_autoptr(GError) cause = NULL;
 
     if (!g_spawn_async_with_pipes(
-            NULL, (char **)argv, NULL,
+            NULL, (char **)argv, environment,
             G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, prepare, NULL,
             &process->pid, &process->input, &process->outputs[0], &process->outputs[1], &cause)) {
         error_set(error, ERROR_UNKNOWN, "%s", cause->message);
@@ -118,7 +119,23 @@ start(const char *const *argv, GSpawnChildSetupFunc prepare, GError **error)
 struct stream *
 process_start(const char *const *argv, GError **error)
 {
-    return start(argv, NULL, error);
+    return start(argv, NULL, NULL, error);
+}
+
+static void
+die_with_parent(void *unused G_GNUC_UNUSED)
+{
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+struct stream *
+process_start_bound(const char *const *argv, char **environment, GError **error)
+{
+    return start(argv, environment, die_with_parent, error);
 }
 
 static void
@@ -131,5 +148,5 @@ regain_root(void *unused G_GNUC_UNUSED)
 struct stream *
 process_start_privileged(const char *const *argv, GError **error)
 {
-    return start(argv, regain_root, error);
+    return start(argv, NULL, regain_root, error);
 }

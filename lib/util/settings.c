@@ -67,6 +67,15 @@ static const struct key keys[] = {
     POOL_KEY(vlan_pool, ""),
     POOL_KEY(l2vni_pool, "200000-299999"),
     TEXT_KEY(vnet_phydev, "", "[\\w.-]{0,15}", "the name of an interface"),
+    TEXT_KEY(listen_address, "127.0.0.1", "[[:xdigit:].:]+", "an IP address"),
+    NUMBER_KEY(listen_port, "8787", 65535),
+    TEXT_KEY(tls_certificate, "", "|/.*", "an absolute path"),
+    TEXT_KEY(tls_key, "", "|/.*", "an absolute path"),
+    NUMBER_KEY(session_timeout, "28800", 2592000),
+    CHOICE_KEY(public_metrics, "off", "off|on"),
+    CHOICE_KEY(background_sync, "repair", "repair|report"),
+    NUMBER_KEY(sync_interval, "60", 86400),
+    TEXT_KEY(ethernet_fabric, "ethernet", "[\\w.-]{1,63}", "a name"),
     {0},
 };
 

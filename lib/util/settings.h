@@ -20,6 +20,11 @@ enum leaf_warnings {
     WARNINGS_ACCEPT
 };
 
+enum background {
+    BACKGROUND_REPAIR,
+    BACKGROUND_REPORT
+};
+
 /* What 'onefabric setup' leaves on a host, where it is not root. */
 #define SETUP_SETTINGS_FILE "/var/lib/one/onefabric/setup.conf"
 
@@ -75,6 +80,15 @@ struct settings {
     char *vlan_pool;
     char *l2vni_pool;
     char *vnet_phydev;
+
+    char *listen_address;
+    int listen_port;
+    char *tls_certificate, *tls_key; /* Or empty. */
+    int session_timeout;
+    int public_metrics;
+    int background_sync;
+    int sync_interval;
+    char *ethernet_fabric;
 
     GPtrArray *fabrics; /* struct fabric */
 };

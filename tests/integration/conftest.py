@@ -9,8 +9,9 @@ from lab.live import LiveFrontend
 from lab.node import SANITIZER_LOGS
 from lab.sandbox import CHECKOUT
 
-pytest.register_assert_rewrite("hall", "scene", "stock")
+pytest.register_assert_rewrite("client", "hall", "scene", "stock")
 
+from client import Client  # noqa: E402
 from hall import Hall  # noqa: E402
 from scene import Scene  # noqa: E402
 from stock import StockScene  # noqa: E402
@@ -54,6 +55,18 @@ def hall(lab):
     hall = Hall(lab)
     lab.undo.callback(hall.clear)
     return hall
+
+
+@pytest.fixture
+def serve(shared_scene):
+    """Starts a daemon for the rest of the test."""
+    def start(settings="sync_interval = 3600", number=0):
+        client = Client(shared_scene.cloud.frontend, number)
+        shared_scene.undo.callback(client.forget)
+        client.start(settings)
+        shared_scene.undo.callback(client.end)
+        return client
+    return start
 
 
 @pytest.fixture(params=["host", "frontend"])

@@ -336,7 +336,8 @@ def test_a_stopped_service_vm_comes_back_with_its_partitions_on_a_host_that_stay
 @pytest.mark.slow
 def test_wrong_routes_are_named_and_a_guest_is_examined_only_on_request(lab):
     use_proof_template(lab, "links")
-    lab.vms.append(lab.one.call("template.instantiate", lab.one.find("template", "proof-links"), "job", True, "", False))
+    template = lab.one.find("template", "proof-links")
+    lab.vms.append(lab.one.call("template.instantiate", template, "job", True, "", False))
     lab.one.call("vm.deploy", lab.vms[0], 0, False, -1)
     wait_for(lambda: on_gpu01(lab, "doctor", "--vm", lab.vms[0])[1]["cause"] == "links-down", "the guest's fault", 90)
     assert on_gpu01(lab, "doctor")[0] == 3

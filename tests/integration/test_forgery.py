@@ -24,7 +24,8 @@ def test_attributes_on_the_vm_are_ignored_wherever_they_stand(lab):
         """)
     lab.settle()
     lab.assert_fabric(bob=[A0, A1])
-    assert lab.one.info("vm", vm).findtext("TEMPLATE/CONTEXT/SPX_VNI") == "10200"
+    wait_for(lambda: lab.one.info("vm", vm).findtext("TEMPLATE/CONTEXT/SPX_VNI") == "10200", "the true context")
+    lab.settle()
     assert f"SPX_LEAF_PORT '{A2.port}' on the VM is ignored; {A0.port} applies" in lab.log(vm)
     bob = lab.one.as_user("bob")
     bob.call("vm.update", vm, f'PCI=[ADDRESS="0000:4f:00:0",ATTACH="YES",VN_MAD="dummy",{CLAIMS}]\n'

@@ -1,5 +1,6 @@
 """Ask for N GPUs: the scheduler's driver, re-pinning, capacity, and the guest's rails."""
 import json
+from collections import Counter
 
 import pytest
 
@@ -86,6 +87,13 @@ def await_message(lab, vm, phrase, key="SCHED_MESSAGE"):
     wait_for(lambda: phrase in owner.info("vm", vm).findtext(f"USER_TEMPLATE/{key}", ""), f"'{phrase}'", 60)
 
 
+def quota_used(lab):
+    """Only a real oned counts.  It loses count in some life cycles, so only differences mean anything."""
+    quota = lab.one.info("user", lab.one.find("user", "alice")).find("VM_QUOTA/VM")
+    return Counter({node.tag.removesuffix("_USED"): round(float(node.text), 2)
+                    for node in quota or [] if node.tag.endswith("_USED")})
+
+
 def repins(lab):
     return [(record["vm"], record["result"]) for record in lab.audit(lab.frontend) if record["action"] == "repin"]
 
@@ -93,7 +101,9 @@ def repins(lab):
 @pytest.mark.live
 def test_2_4_1_and_1_gpus_share_a_host_also_after_an_undeploy_and_a_migration(lab):
     vms = [request(lab, gpus, gpus, "gpu01") for gpus in (2, 4, 1, 1)]
+    quota = quota_used(lab)
     await_running(lab, *vms)
+    assert quota_used(lab) == quota
     assert_islands(lab, *vms)
     assert [lab.rails_of(vm) for vm in vms] == [nearest_rails(lab, vm) for vm in vms]
     lab.assert_fabric(gpu01=lab.gpu01.active_partitions(), alice=layout.rails_of("gpu01"))
@@ -108,9 +118,11 @@ def test_2_4_1_and_1_gpus_share_a_host_also_after_an_undeploy_and_a_migration(la
         lab.one.call("vm.action", "resume", vm)
     await_running(lab, *vms)
     assert_islands(lab, *vms)
+    assert quota_used(lab) == quota
 
     lab.one.call("vm.migrate", vms[0], lab.cloud.host_ids["gpu02"], False, False, -1, 1)
     await_running(lab, *vms)
+    assert quota_used(lab) == quota
     assert_islands(lab, *vms)
     for rail in lab.rails_of(vms[0]):
         lab.wait_to_reach(vms[0], rail, Rail("gpu01", rail.number).nic_ip
@@ -143,21 +155,23 @@ def test_guests_ping_along_every_rail_with_what_their_context_says(lab):
 @pytest.mark.live
 def test_a_repinned_vm_keeps_its_owner_quota_lease_and_settings(lab, run_on):
     alice = lab.one.find("user", "alice")
-    lab.one.call("user.quota", alice, 'VM=[PCI_DEV="2",PCI_NIC="1",RUNNING_PCI_DEV="2",RUNNING_PCI_NIC="1"]')
+    used = quota_used(lab)
+    lab.one.call("user.quota", alice, "VM=[{}]".format(",".join(
+        f'{prefix}{kind}="{used[prefix + kind] + more:.0f}"'
+        for prefix in ("", "RUNNING_") for kind, more in (("PCI_DEV", 2), ("PCI_NIC", 1)))))
     lab.undo.callback(lab.one.call, "user.quota", alice,
                       'VM=[PCI_DEV="-1",PCI_NIC="-1",RUNNING_PCI_DEV="-1",RUNNING_PCI_NIC="-1"]')
     note = 'a "b" <c> & $(d)'
     vm = request(lab, 1, hold=True, extra='PCI=[CLASS="0302",NOTE="{}"]\n'.format(note.replace('"', '\\"'))
                  + 'PCI=[DEVICE="a2dc",TYPE="NIC",NETWORK="alice-ew"]\n')
-    mac, quota = entries(lab, vm, "MAC")[2], lab.one.info("user", alice).find("VM_QUOTA/VM")
+    mac, quota = entries(lab, vm, "MAC")[2], quota_used(lab)
     deploy(lab, vm)
     await_running(lab, vm)
     assert_islands(lab, vm)
     assert repins(lab) == [(vm, "done")] and lab.one.info("vm", vm).findtext("UNAME") == "alice"
     assert (entries(lab, vm, "NOTE")[1], entries(lab, vm, "MAC")[2]) == (note, mac)
     assert entries(lab, vm, "PCI_ID") == ["0", "1", "2"]
-    assert [node.text for node in quota or []] == [
-        node.text for node in lab.one.info("user", alice).find("VM_QUOTA/VM") or []]
+    assert quota_used(lab) == quota
     lab.assert_fabric(gpu01=lab.gpu01.active_partitions(), alice=nearest_rails(lab, vm)[:1])
 
 

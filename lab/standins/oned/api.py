@@ -1,11 +1,13 @@
 """The XML-RPC methods.  one.vm.info is vm_info, and so on; each gets the calling user first.
 
 Faults: empty-pools (all, or those of one kind), term (a Raft leader in that term), follower, servers (their
-names), and cut-off (its peers do not answer).
+names), leader (the one of the three on loopback that leads), and cut-off (its peers do not answer).
 """
 import itertools
 import re
 import secrets
+import threading
+import time
 import xmlrpc.client
 from pathlib import Path
 from typing import Callable, Iterable, TypeVar
@@ -24,6 +26,9 @@ T = TypeVar("T")
 SYSTEM_ATTRIBUTES = ("CPU", "MEMORY", "NIC", "NIC_ALIAS", "NIC_DEFAULT", "PCI", "CONTEXT", "OS")
 HOST_RESOURCE = 1 << 37
 SOLO, FOLLOWER, LEADER = 0, 2, 3
+LOOPBACK_SERVERS = ["127.0.0.1", "127.0.0.2", "127.0.0.3"]
+# Its 'address' is where the present call came in.
+ASKED = threading.local()
 
 
 def fetch(pool: dict[int, T], number: int, noun: str) -> T:
@@ -77,11 +82,14 @@ class Api:
         return "7.4.0"
 
     def zone_raftstatus(self, user: User) -> str:
-        if user.group.id != 0:
+        if 0 not in (user.group.id, *user.other_groups):
             raise Refusal(AUTHORIZATION, f"User [{user.id}] : Not authorized to perform ADMIN ZONE.")
         term = int(faults.get("frontend", "term") or 0)
-        state = FOLLOWER if faults.get("frontend", "follower") else LEADER if term else SOLO
-        return element("RAFT", fields(SERVER_ID=0 if term else -1, STATE=state, TERM=term,
+        leader = faults.get("frontend", "leader")
+        by_loopback = leader and ASKED.address in LOOPBACK_SERVERS
+        own = LOOPBACK_SERVERS.index(ASKED.address) if by_loopback else int(leader or 0)
+        state = FOLLOWER if faults.get("frontend", "follower") or own != int(leader or 0) else LEADER if term else SOLO
+        return element("RAFT", fields(SERVER_ID=own if term else -1, STATE=state, TERM=term,
                                       VOTEDFOR=-1, COMMIT=0, LOG_INDEX=-1, LOG_TERM=-1,
                                       FEDLOG_INDEX=-1))
 
@@ -91,7 +99,7 @@ class Api:
     def zone_info(self, user: User, number: int) -> str:
         """Unless told otherwise, three servers that are all this one."""
         port = 9 if faults.get("frontend", "cut-off") else 2633
-        names = (faults.get("frontend", "servers") or "127.0.0.1 127.0.0.2 127.0.0.3").split()
+        names = (faults.get("frontend", "servers") or "").split() or LOOPBACK_SERVERS
         return element("ZONE", fields(ID=0) + element("SERVER_POOL", "".join(
             element("SERVER", fields(ID=server, ENDPOINT=f"http://{name}:{port}/RPC2"))
             for server, name in enumerate(names))))
@@ -133,10 +141,26 @@ class Api:
         if seconds and group == -1 and name != user.name:
             raise Refusal(AUTHORIZATION, "Cannot create a full token with a specific group token")
         if seconds:
-            tokens.append(token := secrets.token_hex(32))
+            tokens[token := secrets.token_hex(32)] = (-1 if seconds < 0 else int(time.time()) + seconds, group)
         else:
-            tokens.remove(token)
+            del tokens[token]
         return token
+
+    def user_passwd(self, user: User, number: int, password: str) -> int:
+        self.writable(user, self.users, number, "user").password = password
+        return number
+
+    def user_enable(self, user: User, number: int, enabled: bool) -> int:
+        self.writable(user, self.users, number, "user").enabled = enabled
+        return number
+
+    def user_addgroup(self, user: User, number: int, group: int) -> int:
+        self.writable(user, self.users, number, "user").other_groups.append(group)
+        return number
+
+    def user_delgroup(self, user: User, number: int, group: int) -> int:
+        self.writable(user, self.users, number, "user").other_groups.remove(group)
+        return number
 
     def user_info(self, user: User, number: int) -> str:
         return (user if number == -1 else fetch(self.users, number, "user")).xml()

@@ -19,6 +19,11 @@ class Monitoring:
         self.api = api
         self.scheduler = scheduler
         self.heard: dict[int, float] = {}
+        self.answered = 0
+
+    def calls(self) -> int:
+        """How many have come from outside the lab's own code."""
+        return self.answered
 
     def lose(self, host_id: int) -> None:
         self.api.hosts[host_id].state = HOST_ERROR

@@ -1,4 +1,6 @@
 """oned's objects, and the XML that describes them."""
+import hashlib
+import time
 from dataclasses import dataclass, field
 from typing import Optional
 
@@ -30,11 +32,22 @@ class User:
     name: str
     password: str
     group: Group
-    tokens: list[str] = field(default_factory=list)
+    # When each ends and the only group that it is for, or -1.
+    tokens: dict[str, tuple[int, int]] = field(default_factory=dict)
+    other_groups: list[int] = field(default_factory=list)
+    enabled: bool = True
+
+    def accepts(self, secret: str) -> bool:
+        ends = self.tokens.get(secret, (0, -1))[0]
+        return self.enabled and (secret == self.password or ends == -1 or ends > time.time())
 
     def xml(self) -> str:
-        return element("USER", fields(ID=self.id, GID=self.group.id, GNAME=self.group.name, NAME=self.name)
-                       + "".join(element("LOGIN_TOKEN", fields(TOKEN=token)) for token in self.tokens))
+        groups = "".join(fields(ID=number) for number in (self.group.id, *self.other_groups))
+        tokens = "".join(element("LOGIN_TOKEN", fields(TOKEN=token, EXPIRATION_TIME=ends, EGID=group))
+                         for token, (ends, group) in self.tokens.items())
+        return element("USER", fields(ID=self.id, GID=self.group.id) + element("GROUPS", groups) + fields(
+            GNAME=self.group.name, NAME=self.name, PASSWORD=hashlib.sha256(self.password.encode()).hexdigest(),
+            ENABLED=int(self.enabled)) + tokens)
 
 
 @dataclass

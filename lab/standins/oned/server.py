@@ -11,7 +11,7 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 from lab import faults
-from lab.standins.oned.api import Api
+from lab.standins.oned.api import ASKED, Api
 from lab.standins.oned.monitoring import Monitoring
 from lab.standins.oned.objects import AUTHENTICATION, INTERNAL, Refusal
 
@@ -48,8 +48,8 @@ def call(name: str, arguments: Any) -> Any:
                 raise TypeError()
     except TypeError:
         raise xmlrpc.client.Fault(-501, "Parameter is missing or of the wrong type") from None
-    user = next((user for user in API.users.values()
-                 if arguments[0] in (f"{user.name}:{secret}" for secret in (user.password, *user.tokens))), None)
+    login, _, secret = arguments[0].partition(":")
+    user = next((user for user in API.users.values() if user.name == login and user.accepts(secret)), None)
     if not user:
         raise Refusal(AUTHENTICATION, "User couldn't be authenticated, aborting call.")
     with LOCK:
@@ -80,6 +80,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send_error(404 if self.path != "/RPC2" else 411)
             return
         request = self.rfile.read(int(self.headers["Content-Length"]))
+        ASKED.address = self.connection.getsockname()[0]
+        MONITORING.answered += faulty
         while faulty and faults.get("frontend", "hung"):
             time.sleep(0.1)
         if faulty and faults.get("frontend", "dead"):

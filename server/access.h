@@ -1,0 +1,17 @@
+/* Who is asking.  oned checks each password or token once; none is kept. */
+#pragma once
+
+#include "server.h"
+
+/* Fills in call->who, and refuses one that the route's "x-access" does not let in. */
+bool access_check(struct call *call, GError **error);
+
+/* Whether the user owns a tenant, as tenant_to_json() has it, or is an operator. */
+bool access_may_see(const struct identity *who, const json_t *tenant);
+
+/* As one_read_users() has them. */
+json_t *access_users(const struct server *server, GError **error);
+
+/* The first takes "username" and "password"; it and the second give {"token", "user", "operator"}.
+ */
+handler_fn access_sign_in, access_renew, access_describe, access_sign_out;

@@ -1,0 +1,45 @@
+// The InfiniBand fabrics, registering one, and the leaves.
+import {call, get} from "./api.js";
+import {ask} from "./dialog.js";
+import {badge, button, card, count, el, field, heading, mono, table} from "./dom.js";
+
+/** @import {Component, Fabric, Page} from "./types.js" */
+
+function register() {
+    ask("Register a UFM fabric", [
+        field("Name", el("input", {name: "name", required: true})),
+        field("UFM's URL", el("input", {name: "url", type: "url", required: true, placeholder: "https://ufm.example.com"})),
+        field("User", el("input", {name: "user", value: "admin", required: true, autocomplete: "off"})),
+        field("Password", el("input", {name: "password", type: "password", required: true, autocomplete: "new-password"})),
+        field("Its certificate or CA in PEM, if this front-end does not trust it", el("textarea", {name: "ca", rows: 3, class: "mono"})),
+        field("The clusters that it serves, if not all", el("input", {name: "clusters"})),
+        el("p", {class: "quiet"}, "Nothing is stored unless UFM accepts the credentials."),
+    ], "Validate and register", async (values) => {
+        const fabric = await call("POST", "fabrics", values);
+
+        return `${fabric.name} has ${count(fabric.ports, "port")}. Next, ${fabric.next}.`;
+    });
+}
+
+/** @type {Page<{fabrics: Fabric[], leaves: Component[]}>} */
+export const fabricsPage = {
+    title: "Fabrics",
+
+    async load() {
+        /** @type {[{fabrics: Fabric[]}, {components: Component[]}]} */
+        const [{fabrics}, {components}] = await Promise.all([get("fabrics"), get("health")]);
+
+        return {fabrics, leaves: components.filter((component) => component.kind === "leaf")};
+    },
+
+    draw: ({fabrics, leaves}) => [
+        heading("Fabrics", button("Register a fabric", register, {primary: true})),
+        card("InfiniBand", table(fabrics, {
+            Name: (row) => row.name, State: (row) => badge(row.status),
+            Manager: (row) => row.backend === "ufm" ? mono(row.url) : "OpenSM", Clusters: (row) => row.clusters || "all",
+            Ports: (row) => row.ports, Detail: (row) => row.detail,
+        }, "No InfiniBand fabric is registered.")),
+        card("Ethernet leaves", table(leaves, {Leaf: (row) => mono(row.name), State: (row) => badge(row.status),
+            Detail: (row) => row.detail}, "No leaf is wired, or this front-end is not the leader.")),
+    ],
+};

@@ -1,0 +1,151 @@
+#include "records.h"
+
+#include <glib/gstdio.h>
+#include <glob.h>
+
+#include "audit/audit.h"
+#include "util/file.h"
+#include "util/location.h"
+
+#define PREFIX AUDIT_FILE_PREFIX "verify-"
+#define DAY_LENGTH 10
+
+static char *
+report_path(const struct settings *settings, const char *day)
+{
+    return g_strdup_printf("%s/" PREFIX "%.*s.json", settings->audit_dir, DAY_LENGTH, day);
+}
+
+json_t *
+records_list_days(const struct settings *settings)
+{
+    g_autofree char *pattern = report_path(settings, "????"
+                                                     "-??"
+                                                     "-??");
+    json_t *days = json_array();
+    glob_t files = {0};
+
+    glob(pattern, 0, NULL, &files);
+    for (size_t i = files.gl_pathc; i > 0; i--) {
+        json_array_append_new(
+            days,
+            json_stringn(g_strrstr(files.gl_pathv[i - 1], PREFIX) + strlen(PREFIX), DAY_LENGTH));
+    }
+    globfree(&files);
+    return days;
+}
+
+json_t *
+records_read_day(const struct settings *settings, const char *day, GError **error)
+{
+    g_autofree char *path = report_path(settings, day);
+    json_t *report = json_load_file(path, 0, NULL);
+
+    if (!report) {
+        error_set(error, ERROR_NOT_FOUND, "this front-end has no report of %s", day);
+    }
+    return report;
+}
+
+static void
+remove_expired(const struct settings *settings)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autoptr(GDateTime) limit = g_date_time_add_days(now, -settings->audit_keep_days);
+    g_autofree char *oldest_kept = g_date_time_format(limit, "%F");
+    g_autoptr(json_t) days = records_list_days(settings);
+
+    for (size_t i = 0; i < json_array_size(days); i++) {
+        const char *day = json_string_value(json_array_get(days, i));
+        g_autofree char *path = report_path(settings, day);
+
+        if (strcmp(day, oldest_kept) < 0) {
+            g_unlink(path);
+        }
+    }
+}
+
+static void
+write_json(const char *path, const json_t *value)
+{
+    g_autofree char *text = json_to_line(value);
+    g_autoptr(GError) error = NULL;
+
+    if (!file_replace(path, text, &error)) {
+        error_report(error);
+    }
+}
+
+static void
+keep_daily_report(const struct settings *settings, const json_t *round)
+{
+    g_autofree char *path = report_path(settings, json_text_at(round, "time"));
+
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        g_autoptr(json_t) report =
+            json_pack("{s:i, s:O, s:O, s:O}", "format", 1, "time", json_at(round, "time"), "status",
+                      json_at(round, "status"), "findings", json_at(round, "findings"));
+
+        write_json(path, report);
+        remove_expired(settings);
+    }
+}
+
+static void
+record(const struct settings *settings, const char *action, const json_t *row)
+{
+    g_autofree char *actor = server_actor("onefabricd");
+
+    audit_record(settings, actor, action, "observed",
+                 &(struct finding){.plane = json_text_at(row, "plane"),
+                                   .host_id = json_int_at(row, "host_id", -1),
+                                   .host = (char *)json_text_at(row, "host"),
+                                   .device = (char *)json_text_at(row, "device"),
+                                   .vm_id = json_int_at(row, "vm", -1),
+                                   .tenant = (char *)json_text_at(row, "tenant"),
+                                   .found = (char *)json_text_at(row, "found"),
+                                   .wanted = (char *)json_text_at(row, "wanted"),
+                                   .detail = (char *)json_text_at(row, "detail")});
+}
+
+/* Each is recorded when it appears.  What could not be read is not taken to have gone. */
+static void
+record_news(const struct settings *settings, const json_t *round)
+{
+    g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/observed.json");
+    g_autoptr(json_t) before = json_load_file(path, 0, NULL);
+    g_autoptr(json_t) now = json_object();
+    size_t index = 0;
+    json_t *row = NULL;
+
+    json_array_foreach (json_at(round, "findings"), index, row) {
+        const char *verdict = json_text_at(row, "verdict");
+        const char *action =
+            g_str_equal(verdict, "foreign") ? "foreign"
+            : settings->background_sync == BACKGROUND_REPORT && json_text_at(row, "change")
+                ? "drift"
+                : NULL;
+        g_autoptr(json_t) parts = json_pack("[s?, O, O, O]", action, json_at(row, "host_id"),
+                                            json_at(row, "device"), json_at(row, "found"));
+        g_autofree char *key = action ? json_to_line(parts) : NULL;
+
+        if (key && !json_object_get(before, key)) {
+            record(settings, action, row);
+        }
+        if (key) {
+            json_object_set_new(now, key, json_true());
+        } else if (g_str_equal(verdict, "unknown")) {
+            json_object_update(now, before);
+        }
+    }
+    if (!json_equal(before, now)) {
+        write_json(path, now);
+    }
+}
+
+void
+records_keep(const struct settings *settings, const json_t *round)
+{
+    keep_daily_report(settings, round);
+    record_news(settings, round);
+}

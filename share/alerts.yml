@@ -1,0 +1,43 @@
+# Alert rules for Prometheus.  Add this file to rule_files, and scrape /metrics on each front-end.
+groups:
+  - name: onefabric
+    rules:
+      - alert: OnefabricLeak
+        expr: onefabric_findings{verdict="leak"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A device gives access that nobody granted. Run 'onefabric verify'.
+      - alert: OnefabricLeakClosed
+        expr: increase(onefabric_repairs_total{verdict="leak"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The background sync has closed a leak. 'onefabric log' shows which.
+      - alert: OnefabricDrift
+        expr: sum without (verdict) (onefabric_findings{verdict=~"drift|missing|refused"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Devices differ from what OpenNebula grants. Run 'onefabric verify'.
+      - alert: OnefabricFabricManagerDead
+        expr: onefabric_fabric_manager_up == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: New VMs on {{ $labels.host }} get no NVLink. Run 'onefabric doctor'.
+      - alert: OnefabricPoolRunningOut
+        expr: onefabric_pool_used / onefabric_pool_size >= 0.9
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.pool }} is nearly used up. Widen it in onefabric.conf.'
+      - alert: OnefabricComponentAway
+        expr: onefabric_component_up{kind=~"leaf|fabric|oned|sync"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.kind }} {{ $labels.name }} is not well. The console says why.
+      - alert: OnefabricNotVerified
+        expr: absent(onefabric_verify_timestamp_seconds)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: No daemon is verifying isolation. See that onefabricd runs on the leader.

@@ -1,0 +1,26 @@
+# For 'promtool test rules'.  Each rule fires on its cause and not before.
+rule_files: [../share/alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'onefabric_findings{verdict="leak"}', values: '0x10 1x20'}
+      - {series: 'onefabric_findings{verdict="missing"}', values: '0x10 2x20'}
+      - {series: 'onefabric_findings{verdict="foreign"}', values: '3x30'}
+      - {series: 'onefabric_repairs_total{verdict="leak"}', values: '4x10 5x20'}
+      - {series: 'onefabric_fabric_manager_up{host="gpu01"}', values: '1x10 0x20'}
+      - {series: 'onefabric_pool_used{pool="vlan_pool"}', values: '89x10 90x20'}
+      - {series: 'onefabric_pool_size{pool="vlan_pool"}', values: '100x30'}
+      - {series: 'onefabric_component_up{kind="leaf",name="192.0.2.21"}', values: '1x10 0x20'}
+      - {series: 'onefabric_verify_timestamp_seconds', values: '1x10 stale'}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 10m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 22m
+        exp_samples:
+          - {labels: '{alertname="OnefabricLeak"}', value: 1}
+          - {labels: '{alertname="OnefabricLeakClosed"}', value: 1}
+          - {labels: '{alertname="OnefabricDrift"}', value: 1}
+          - {labels: '{alertname="OnefabricFabricManagerDead"}', value: 1}
+          - {labels: '{alertname="OnefabricPoolRunningOut"}', value: 1}
+          - {labels: '{alertname="OnefabricComponentAway"}', value: 1}
+          - {labels: '{alertname="OnefabricNotVerified"}', value: 1}
