@@ -104,7 +104,9 @@ record(const struct settings *settings, const char *action, const json_t *row)
                                    .vm_id = json_int_at(row, "vm", -1),
                                    .tenant = (char *)json_text_at(row, "tenant"),
                                    .found = (char *)json_text_at(row, "found"),
-                                   .wanted = (char *)json_text_at(row, "wanted"),
+                                   .wanted = json_text_at(row, "change")
+                                                 ? (char *)json_text_at(row, "wanted")
+                                                 : NULL,
                                    .detail = (char *)json_text_at(row, "detail")});
 }
 

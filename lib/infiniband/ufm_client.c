@@ -85,7 +85,7 @@ explain(const struct ufm *ufm, const struct request *request, long status, GStri
                               : ERROR_FAILED,
               "UFM at %s answered %ld to %s %s: %.200s", ufm->fabric->url, status, request->method,
               path,
-              status == 401 ? "check the credentials in the fabric's file"
+              status == 401 ? "check the credentials of the fabric"
               : quotable    ? body->str
                             : "look at its log");
 }

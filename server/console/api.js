@@ -28,7 +28,7 @@ export async function call(method, path, body) {
         body: body && JSON.stringify(body),
         signal: AbortSignal.timeout(TIMEOUT_MS),
     }).catch(() => {
-        throw new Error("onefabricd does not answer. See 'systemctl status onefabricd' on the front-end.");
+        throw new Error("The daemon does not answer. See 'systemctl status onefabricd' on the front-end.");
     });
     const value = reply.headers.get("Content-Type") === "application/json" ? await reply.json() : await reply.text();
 

@@ -67,7 +67,7 @@ export function empty(...words) {
 
 /** @param {unknown} error */
 export function failure(error) {
-    return el("p", {class: "banner bad", role: "alert"}, error instanceof Error ? error.message : String(error));
+    return el("p", {class: "banner bad error", role: "alert"}, error instanceof Error ? error.message : String(error));
 }
 
 /**

@@ -13,7 +13,7 @@ function register() {
         field("Password", el("input", {name: "password", type: "password", required: true, autocomplete: "new-password"})),
         field("Its certificate or CA in PEM, if this front-end does not trust it", el("textarea", {name: "ca", rows: 3, class: "mono"})),
         field("The clusters that it serves, if not all", el("input", {name: "clusters"})),
-        el("p", {class: "quiet"}, "Nothing is stored unless UFM accepts the credentials."),
+        el("p", {class: "quiet"}, "Nothing is stored unless UFM accepts the credentials. Afterwards, run 'sudo onefabric setup'."),
     ], "Validate and register", async (values) => {
         const fabric = await call("POST", "fabrics", values);
 

@@ -31,7 +31,7 @@ function draw() {
     const body = view.data === undefined ? [heading(view.page.title)] : view.page.draw(view.data);
 
     if (view.error) {
-        body.splice(1, 0, failure(view.data === undefined ? view.error : `What follows is out of date. ${view.error}`));
+        body.splice(1, 0, failure(view.data === undefined ? view.error : `What follows is out of date: ${view.error}`));
     } else if (view.data === undefined) {
         body.push(empty("Loading…"));
     }
@@ -99,6 +99,7 @@ function navigate() {
     const page = name === "tenant" ? tenantPage : (entries.find(([key]) => key === name) ?? entries[0])[1];
 
     view = {page, argument};
+    document.getElementById("notice")?.replaceChildren();
     document.title = `${user ? page.title : "Sign in"} · onefabric`;
     header.replaceChildren(
         el("strong", {}, el("img", {src: "console/icon.svg", alt: "", width: 20, height: 20}), "onefabric"),

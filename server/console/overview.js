@@ -8,6 +8,9 @@ import {findingsTable, needsAttention} from "./findings.js";
 
 const MOST_FINDINGS = 8;
 
+/** @type {Record<string, string>} */
+const POOLS = {vni_pool: "VNIs of VRFs", pkey_pool: "PKeys", vlan_pool: "VLANs", l2vni_pool: "VNIs of VLANs"};
+
 /** @param {Health} health */
 function drawIsolation({isolation}) {
     const {status, time, detail, findings} = isolation;
@@ -27,9 +30,9 @@ function drawHealth({components}) {
     const number = (/** @type {string} */ kind) => components.filter((component) => component.kind === kind).length;
 
     return el("div", {class: `banner ${toneOf(status)}`, id: "health"},
-        el("strong", {}, {ok: "Healthy", degraded: "Degraded", fault: "Not healthy"}[status]),
+        el("strong", {}, {ok: "Components healthy", degraded: "Degraded", fault: "Component down"}[status]),
         unwell.length ? `${count(unwell.length, "component")} of ${components.length} not well.`
-            : `Hosts: ${number("host")}. Leaves: ${number("leaf")}. InfiniBand fabrics: ${number("fabric")}. All are well.`);
+            : `Hosts: ${number("host")}. Leaves: ${number("leaf")}. InfiniBand fabrics: ${number("fabric")}.`);
 }
 
 /**
@@ -93,7 +96,7 @@ export const overviewPage = {
             el("div", {class: "cards"},
                 cloud && usage("GPUs", cloud.hosts.flatMap((host) => host.gpus)),
                 cloud && usage("Ports", cloud.hosts.flatMap((host) => host.ports)),
-                health.pools.map((pool) => gauge(pool.name, pool.used, pool.size, "taken"))),
+                health.pools.map((pool) => gauge(POOLS[pool.name], pool.used, pool.size, "taken"))),
             card("Tenants", cloud ? drawTenants(cloud.hosts, cloud.tenants) : empty("OpenNebula does not answer.")),
         ];
     },

@@ -44,6 +44,6 @@ await withPage(async (page) => {
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
 
     change = () => ({status: 503, json: {error: "no answer from oned"}});
-    await see(page, "What follows is out of date.");
+    await see(page, "What follows is out of date");
     await shoot(page, "narrow");
 });
