@@ -77,7 +77,7 @@ hall_new(const char *table)
     }
     FOR_EACH_VALUE (struct partition, partition, hall->board->partitions) {
         struct reported_partition reported = {partition->id, partition->active, false,
-                                              pci_set_new()};
+                                              pci_set_new(), 0};
 
         for (int module = 1; module <= MODULE_MAX; module++) {
             if (partition->modules & MODULE_BIT(module)) {
