@@ -132,7 +132,7 @@ h100_host(int id)
                             &(struct host_device){.address = address, .id = h100, .vm_id = -1}, 1);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(partitions); i++) {
-        struct reported_partition partition = {.id = (int)i, .gpus = pci_set_new(), 0};
+        struct reported_partition partition = {.id = (int)i, .gpus = pci_set_new()};
 
         for (const char *module = partitions[i]; *module; module++) {
             pci_set_add(partition.gpus, strchr(modules, *module) - modules + 1);

@@ -36,8 +36,8 @@ def up(options: list[str]) -> None:
         # The console's socket is made out here, where a browser can reach it.
         with LOG_FILE.open("w") as log, socket.create_server(("127.0.0.1", 0)) as console:
             lab = subprocess.Popen([*UNSHARE, *SELF, "init", "build/stage", *SELF, "serve", *options],
-                                   stdin=console if telling else subprocess.DEVNULL, stdout=log, stderr=log,
-                                   start_new_session=True)
+                                   stdin=console.fileno() if telling else subprocess.DEVNULL,
+                                   stdout=log, stderr=log, start_new_session=True)
         PID_FILE.write_text(str(lab.pid))
         with LOG_FILE.open() as story:
             def is_up() -> bool:

@@ -147,6 +147,9 @@ class Cloud:
         key = (ROOT / "leaf_key").read_text()
         if "frontends" not in settings:
             settings = f"frontends = frontend\n{settings}"
+        # The lab's leaves have no firewall, and tests come faster than VMs do.
+        if "leaf_logins_per_minute" not in settings:
+            settings = f"leaf_logins_per_minute = 100000\n{settings}"
         for node, etc in [(self.frontend.node, self.frontend.etc),
                           *((host.node, "/etc/one") for host in self.hosts.values())]:
             secrets = {f"{etc}/onefabric/leaf_key": key}

@@ -63,7 +63,7 @@ class Daemon:
         """Passes the connections of a socket in any namespace on to the daemon."""
         with listener:
             self.node.daemons[name] = subprocess.Popen(
-                self.node.argv([sys.executable, "-m", "lab.relay", self.port]), stdin=listener)
+                self.node.argv([sys.executable, "-m", "lab.relay", self.port]), stdin=listener.fileno())
 
     def stop(self) -> int:
         process = self.node.daemons.pop(self.name)

@@ -33,6 +33,7 @@ lib_libonefabric_a_SOURCES = \
 	lib/ethernet/cli.c \
 	lib/ethernet/leaf.c lib/ethernet/leaf.h \
 	lib/ethernet/nvue.h \
+	lib/ethernet/pace.c lib/ethernet/pace.h \
 	lib/ethernet/patch.c lib/ethernet/patch.h \
 	lib/ethernet/plane.c lib/ethernet/plane.h \
 	lib/ethernet/port.c lib/ethernet/port.h \
@@ -133,10 +134,12 @@ lib_libonefabric_a_SOURCES = \
 	lib/shim/host.c lib/shim/host.h \
 	lib/shim/monitor.c lib/shim/monitor.h \
 	lib/shim/outline.c lib/shim/outline.h \
+	lib/sync/errands.c lib/sync/errands.h \
 	lib/sync/event.c \
 	lib/sync/grants.c lib/sync/grants.h \
 	lib/sync/narrate.c lib/sync/narrate.h \
 	lib/sync/pinned.c lib/sync/pinned.h \
+	lib/sync/queue.c lib/sync/queue.h \
 	lib/sync/release.c \
 	lib/sync/remarks.c lib/sync/remarks.h \
 	lib/sync/round.c lib/sync/round.h \

@@ -362,13 +362,14 @@ operations_work(void *server)
 
     while (!server_is_stopping(server)) {
         g_autoptr(GError) error = NULL;
-        int lock = file_lock(path, deadline_in(1), NULL);
+        int lock = file_lock(path, deadline_in(1), &error);
         bool more = lock >= 0 && take_next(server, &error);
 
         if (lock >= 0) {
             close(lock);
         }
-        if (error) {
+        /* Another daemon on this machine may have the lock. */
+        if (error && (lock >= 0 || !error_is(error, ERROR_FAILED))) {
             fprintf(stderr, "onefabricd: an operation is left for later: %s\n", error->message);
             g_usleep(G_USEC_PER_SEC);
         }

@@ -188,7 +188,7 @@ take_body(struct call *call, GError **error)
     const json_t *schema = schema_resolve(document, json_at(content, "schema"));
     const char *text =
         call->body->str + (g_str_has_prefix(call->body->str, "\xef\xbb\xbf") ? 3 : 0);
-    json_error_t cause;
+    json_error_t cause = {0};
     g_autoptr(json_t) body = call->body->len
                                  ? json_loadb(text, call->body->len - (text - call->body->str),
                                               JSON_REJECT_DUPLICATES, &cause)

@@ -32,4 +32,8 @@ tests_unit_test_shim_LDADD = $(TEST_LIBS)
 tests_unit_test_text_LDADD = $(TEST_LIBS)
 endif
 
+tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c
+tests_fuzz_fuzz_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+
+EXTRA_DIST += tests/alerts.yml tests/console tests/fuzz/seeds package.json package-lock.json
 EXTRA_DIST += lab setup.cfg tests/conftest.py tests/integration

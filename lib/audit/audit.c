@@ -99,13 +99,19 @@ void
 audit_report(const struct settings *settings, const char *actor, const GPtrArray *report)
 {
     FOR_EACH (struct finding, finding, report) {
-        if (finding->outcome == OUTCOME_DONE || finding->outcome == OUTCOME_FAILED) {
-            audit_record(settings, actor, "change",
-                         finding->outcome == OUTCOME_DONE ? "done" : "failed", finding);
-        } else if (finding->outcome == OUTCOME_PLANNED && finding->observed) {
-            audit_record(settings, actor, "change", "observed", finding);
-        } else if (finding->new_holder) {
-            audit_record(settings, actor, "change", "kept", finding);
-        }
+        audit_change(settings, actor, finding);
+    }
+}
+
+void
+audit_change(const struct settings *settings, const char *actor, const struct finding *finding)
+{
+    if (finding->outcome == OUTCOME_DONE || finding->outcome == OUTCOME_FAILED) {
+        audit_record(settings, actor, "change",
+                     finding->outcome == OUTCOME_DONE ? "done" : "failed", finding);
+    } else if (finding->outcome == OUTCOME_PLANNED && finding->observed) {
+        audit_record(settings, actor, "change", "observed", finding);
+    } else if (finding->new_holder) {
+        audit_record(settings, actor, "change", "kept", finding);
     }
 }

@@ -16,6 +16,10 @@ char *audit_actor(void);
  */
 void audit_report(const struct settings *settings, const char *actor, const GPtrArray *report);
 
+/* The same for one finding. */
+void audit_change(const struct settings *settings, const char *actor,
+                  const struct finding *finding);
+
 /* Records one finding as 'action' with 'result'. */
 void audit_record(const struct settings *settings, const char *actor, const char *action,
                   const char *result, const struct finding *finding);

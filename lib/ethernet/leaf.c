@@ -88,8 +88,7 @@ begin(struct transaction *self, GError **error)
     struct ssh_target target = visit_target(settings, self->leaf->address);
     bool writes = may_write(self->leaf);
 
-    self->nvue.connection =
-        ssh_open(&target, deadline_within(self->run->deadline, settings->connect_timeout), error);
+    self->nvue.connection = visit_connect(settings, &target, self->run->deadline, error);
     if (!self->nvue.connection || (writes && !take_lock(self, error))) {
         return false;
     }

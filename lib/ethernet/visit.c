@@ -1,5 +1,6 @@
 #include "ethernet/visit.h"
 
+#include "ethernet/pace.h"
 #include "util/each.h"
 #include "util/parallel.h"
 
@@ -10,6 +11,15 @@ visit_target(const struct settings *settings, const char *address)
                                settings->leaf_known_hosts, settings->leaf_ssh_port};
 }
 
+struct ssh_connection *
+visit_connect(const struct settings *settings, const struct ssh_target *target, deadline_t deadline,
+              GError **error)
+{
+    return pace_login(settings, target->host, deadline, error)
+               ? ssh_open(target, deadline_within(deadline, settings->connect_timeout), error)
+               : NULL;
+}
+
 struct visit *
 visit_begin(const struct settings *settings, const char *address, const char *key, GError **error)
 {
@@ -18,7 +28,8 @@ visit_begin(const struct settings *settings, const char *address, const char *ke
 
     target.key = key ? key : target.key;
     visit->api = settings->leaf_api == LEAF_API_CLI ? &nvue_cli : &nvue_rest;
-    visit->nvue.connection = ssh_open(&target, deadline_in(settings->connect_timeout), error);
+    visit->nvue.connection =
+        visit_connect(settings, &target, deadline_in(settings->sync_timeout), error);
     visit->nvue.deadline = deadline_in(settings->leaf_timeout);
     return visit->nvue.connection ? g_steal_pointer(&visit) : NULL;
 }

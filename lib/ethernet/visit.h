@@ -14,6 +14,11 @@ typedef struct visit visit_t;
 /* How the settings say to log in to a leaf. */
 struct ssh_target visit_target(const struct settings *settings, const char *address);
 
+/* Waits for its turn, and logs in. */
+struct ssh_connection *visit_connect(const struct settings *settings,
+                                     const struct ssh_target *target, deadline_t deadline,
+                                     GError **error);
+
 /* Logs in, with 'key' in place of the leaf key unless it is NULL. */
 struct visit *visit_begin(const struct settings *settings, const char *address, const char *key,
                           GError **error);

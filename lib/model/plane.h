@@ -17,8 +17,9 @@ struct target {
     struct snapshot *snapshot;
     GPtrArray *wants;       /* struct want */
     struct host_link *link; /* NULL if the host cannot be reached. */
-    bool awaits_devices;    /* The VM that is starting is to get other devices first. */
-    bool may_write;         /* Else changes are only planned.  If set, the host's lock is held. */
+    struct trigger trigger;
+    bool awaits_devices; /* The VM that is starting is to get other devices first. */
+    bool may_write;      /* Else changes are only planned.  If set, the host's lock is held. */
 };
 
 struct plane_run {

@@ -52,6 +52,19 @@ report_add(GPtrArray *report, const char *plane, const struct host *host, const 
     return finding;
 }
 
+void
+report_add_copy(GPtrArray *report, const struct finding *finding)
+{
+    struct finding *copy = g_memdup2(finding, sizeof *finding);
+    char **texts[] = {&copy->host,  &copy->device, &copy->tenant,
+                      &copy->found, &copy->wanted, &copy->detail};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        *texts[i] = g_strdup(*texts[i]);
+    }
+    g_ptr_array_add(report, copy);
+}
+
 static int
 compare_findings(const void *left, const void *right)
 {
@@ -180,4 +193,38 @@ report_to_json(const GPtrArray *report)
         json_array_append_new(rows, finding_to_json(finding));
     }
     return rows;
+}
+
+static int
+find_name(const char *const *names, size_t count, const char *name, int absent)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (g_strcmp0(names[i], name) == 0) {
+            return (int)i;
+        }
+    }
+    return absent;
+}
+
+void
+report_add_from_json(GPtrArray *report, const json_t *rows)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+
+        report_add_copy(
+            report,
+            &(struct finding){.host_id = json_int_at(row, "host_id", -1),
+                              .host = (char *)json_text_at(row, "host"),
+                              .device = (char *)json_text_at(row, "device"),
+                              .vm_id = json_int_at(row, "vm", -1),
+                              .tenant = (char *)json_text_at(row, "tenant"),
+                              .found = (char *)json_text_at(row, "found"),
+                              .wanted = (char *)json_text_at(row, "wanted"),
+                              .detail = (char *)json_text_at(row, "detail"),
+                              .verdict = find_name(verdict_names, G_N_ELEMENTS(verdict_names),
+                                                   json_text_at(row, "verdict"), VERDICT_UNKNOWN),
+                              .outcome = find_name(outcome_names, G_N_ELEMENTS(outcome_names),
+                                                   json_text_at(row, "change"), OUTCOME_FAILED)});
+    }
 }

@@ -56,6 +56,7 @@ GPtrArray *report_new(void);
 /* Adds a finding about 'device', which may be NULL.  'want' (or NULL) gives its VM and tenant. */
 struct finding *report_add(GPtrArray *report, const char *plane, const struct host *host,
                            const struct want *want, const char *device);
+void report_add_copy(GPtrArray *report, const struct finding *finding);
 void report_sort(GPtrArray *report);
 
 /* 0 if nothing is wrong any more, 1 if something is, 3 if that cannot be told. */
@@ -82,3 +83,6 @@ enum exit_status finding_status(const struct finding *finding);
 bool finding_is_obstacle(const struct finding *finding);
 
 json_t *report_to_json(const GPtrArray *report);
+
+/* Adds what that has made, enough to be told.  The findings have no plane. */
+void report_add_from_json(GPtrArray *report, const json_t *rows);

@@ -2,8 +2,8 @@
 #include "audit/audit.h"
 #include "one/objects.h"
 #include "one/raft.h"
-#include "sync/remarks.h"
-#include "sync/round.h"
+#include "sync/errands.h"
+#include "sync/queue.h"
 #include "util/each.h"
 
 static bool
@@ -38,119 +38,21 @@ find_host(const struct sync *sync, const struct vm_event *event, const struct vm
     return NULL;
 }
 
-/* The device may be with another VM here by now, which no want of this one would show. */
-static bool
-check_placement(const struct round *round, const struct target *target)
-{
-    const struct host *host = target->snapshot->host;
-    const struct vm *vm = snapshot_vm(target->snapshot, round->trigger.vm_id);
-
-    bool is_here = vm && vm->host_id == host->id && vm_phase(vm) != PHASE_UNPLACED;
-
-    if (is_here && !target->awaits_devices) {
-        return true;
-    }
-    finding_judge(
-        report_add(round->report, NULL, host, NULL, NULL), VERDICT_REFUSED, "%s",
-        is_here
-            ? "it is about to get better devices than OpenNebula picked, and will then start by itself"
-            : "oned does not have the VM on this host; start it again");
-    return false;
-}
-
-static bool
-all_attached(const struct target *target)
-{
-    FOR_EACH (struct want, want, target->wants) {
-        if (want->in_scope && (want->intent != INTENT_ATTACH || !want->settled)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static void
-undo(struct round *round, struct target *target)
-{
-    const struct settings *settings = round->sync->settings;
-
-    FOR_EACH (struct want, want, target->wants) {
-        want->in_scope = want->attempted;
-        want->settled = false;
-        want->intent = want->attempted ? INTENT_PARK : want->intent;
-    }
-    /* Under the host's lock nobody else can have got these devices, whoever leads by now. */
-    round->term = TERM_SOLO;
-    round->run.deadline = deadline_in(settings->leaf_timeout + settings->connect_timeout);
-    one_set_deadline(round->sync->one, round->run.deadline);
-    round_converge(round);
-}
-
-static bool
-admit(struct round *round, struct target *target)
-{
-    if (!check_placement(round, target) || remark_objections(target, round->report)) {
-        return false;
-    }
-    remark_claims(target, snapshot_vm(target->snapshot, round->trigger.vm_id), round->report);
-    round_converge(round);
-    if (all_attached(target)) {
-        return true;
-    }
-    if (target->may_write) {
-        undo(round, target);
-    }
-    return false;
-}
-
-static void
-audit_refusals(const struct sync *sync, struct trigger trigger, const GPtrArray *report,
-               bool enforced)
-{
-    FOR_EACH (struct finding, finding, report) {
-        if (trigger.event == EVENT_START ? finding_is_obstacle(finding)
-                                         : finding->verdict == VERDICT_REFUSED && !finding->plane) {
-            struct finding record = *finding;
-
-            record.vm_id = trigger.vm_id;
-            audit_record(sync->settings, sync->actor, "refusal", enforced ? "refused" : "observed",
-                         &record);
-        }
-    }
-}
-
+/* Only a front-end sees other hosts' hooks. */
 static enum exit_status
-run_event(const struct sync *sync, struct host *host, struct trigger trigger, deadline_t deadline,
-          GPtrArray *all)
+run_event(const struct sync *sync, struct host *host, const struct vm *vm, struct trigger trigger,
+          deadline_t deadline, GPtrArray *report)
 {
-    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
-    GPtrArray *report = report_new();
+    struct errand errand = {host, trigger, sync->actor, report_new(), STATUS_UNKNOWN, true};
 
-    g_ptr_array_add(hosts, host);
-
-    g_autoptr(round_t) round = round_begin(sync, hosts, trigger, ACCESS_WRITE, deadline, report);
-    struct target *target = round->run.targets->len ? round->run.targets->pdata[0] : NULL;
-    bool enforced = !target || !target->link || target_is_enforcing(target);
-    bool ok = !enforced && target->snapshot->facts->mode == MODE_OFF;
-
-    if (target && !ok && trigger.event == EVENT_START) {
-        ok = target->link && admit(round, target);
-    } else if (target && !ok) {
-        remark_objections(target, report);
-        round_converge(round);
-        ok = true;
-        FOR_EACH (struct finding, finding, report) {
-            ok = ok && !finding_is_obstacle(finding);
-        }
+    if (vm && !sync->host_program) {
+        queue_run(sync, vm, &errand, deadline);
     }
-
-    bool retry = !ok && round->not_leader;
-
-    if (!ok && !retry && trigger.event != EVENT_STOP) {
-        audit_refusals(sync, trigger, report, enforced);
+    if (errand.must_go_alone) {
+        errands_run(sync, &(GPtrArray){(void *[]){&errand}, 1}, false, deadline);
     }
-    g_ptr_array_extend_and_steal(all, report);
-    return retry ? STATUS_NOT_LEADER : ok || !enforced ? STATUS_OK : STATUS_FAILED;
+    g_ptr_array_extend_and_steal(report, errand.report);
+    return errand.status;
 }
 
 /* A new or departing virtual NIC is none of our business, even while the fabric is down. */
@@ -223,10 +125,13 @@ sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report
             report_add(report, NULL, NULL, NULL, NULL), VERDICT_REFUSED,
             "the key of host %d cannot ask for another host; check its line in authorized_keys on the front-end",
             event->only_host_id);
-        audit_refusals(sync, event->trigger, report, true);
+        errand_audit_refusals(
+            sync->settings,
+            &(struct errand){.trigger = event->trigger, .actor = sync->actor, .report = report},
+            true);
         return STATUS_FAILED;
     }
-    return run_event(sync, host, event->trigger, deadline, report);
+    return run_event(sync, host, vm, event->trigger, deadline, report);
 }
 
 enum exit_status
@@ -242,7 +147,7 @@ sync_after_change(const struct sync *sync, const struct vm *vm, GPtrArray *repor
         if (stay->host_id != last_id) {
             g_autoptr(host_t) host = host_new(stay->host_id, stay->host_name);
 
-            ok &= run_event(sync, host, (struct trigger){EVENT_CHANGE, vm->id},
+            ok &= run_event(sync, host, vm, (struct trigger){EVENT_CHANGE, vm->id},
                             deadline_in(sync->settings->sync_timeout), report) == STATUS_OK;
             last_id = stay->host_id;
         }

@@ -11,9 +11,9 @@ lacks_domain(const struct snapshot *snapshot, const struct vm *vm)
 }
 
 static bool
-is_starting(const struct round *round, const struct vm *vm)
+is_starting(const struct target *target, const struct vm *vm)
 {
-    return round->trigger.event == EVENT_START && round->trigger.vm_id == vm->id;
+    return target->trigger.event == EVENT_START && target->trigger.vm_id == vm->id;
 }
 
 /* They are read after the VMs, because a pinning is stored before its VM is touched. */
@@ -24,7 +24,7 @@ pinned_apply(const struct round *round, struct target *target, GError **error)
     g_autoptr(GPtrArray) pinnings = NULL;
 
     FOR_EACH (struct vm, vm, snapshot->vms) {
-        if (!lacks_domain(snapshot, vm) && !is_starting(round, vm)) {
+        if (!lacks_domain(snapshot, vm) && !is_starting(target, vm)) {
             continue;
         }
         pinnings = pinnings ? pinnings : one_read_pinnings(round->sync->one, error);
@@ -36,7 +36,7 @@ pinned_apply(const struct round *round, struct target *target, GError **error)
 
         if (pinning) {
             vm->feigns_running = pinning->step == PINNING_EXCHANGING && lacks_domain(snapshot, vm);
-            target->awaits_devices |= is_starting(round, vm) && pinning_bars_start(pinning, vm);
+            target->awaits_devices |= is_starting(target, vm) && pinning_bars_start(pinning, vm);
         }
     }
     return true;

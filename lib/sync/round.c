@@ -86,14 +86,14 @@ read_target(const struct round *round, int host_id, struct facts *facts, struct 
     if (host->bare_metal && !mode_parse(host->reported.mode, &facts->mode)) {
         facts->mode = MODE_OBSERVE;
     }
-    if (!one_complete_snapshot(round->sync->one, target->snapshot, round->trigger.vm_id, error)) {
+    if (!one_complete_snapshot(round->sync->one, target->snapshot, target->trigger.vm_id, error)) {
         return false;
     }
     if (!pinned_apply(round, target, error)) {
         return false;
     }
     target->wants =
-        desired_compute(target->snapshot, round->trigger, round->sync->settings->fabric_nics);
+        desired_compute(target->snapshot, target->trigger, round->sync->settings->fabric_nics);
     return true;
 }
 
@@ -120,7 +120,7 @@ limit_to_parking(const struct round *round, struct member *member)
 static bool
 confirm_unlocked(const struct round *round, const struct target *target, GError **error)
 {
-    struct target now = {0};
+    struct target now = {.trigger = target->trigger};
     bool same = read_target(round, target->snapshot->host->id, facts_new(), &now, error);
 
     FOR_EACH (struct want, want, target->wants) {
@@ -209,16 +209,23 @@ lock_here(const struct round *round, struct member *member, GError **error)
 
 /* One after the other and by ascending id, so that two rounds cannot wait for each other. */
 static void
-lock_members(struct round *round)
+lock_members(struct round *round, int seconds)
 {
-    int lease = round->sync->settings->leaf_timeout + 2 * round->sync->settings->connect_timeout;
+    deadline_t limit =
+        seconds ? deadline_within(round->run.deadline, seconds) : round->run.deadline;
+    /* A lease counts from the end of the wait. */
+    int lease = round->sync->settings->leaf_timeout + 2 * round->sync->settings->connect_timeout +
+                (int)((round->run.deadline - limit) / G_USEC_PER_SEC);
 
     for (guint i = 0; i < round->members->len;) {
         struct member *member = round->members->pdata[i];
         g_autoptr(GError) error = NULL;
 
-        if (member->remote ? !remote_lock(member->remote, round->run.deadline, lease, &error)
+        if (member->remote ? !remote_lock(member->remote, limit, lease, &error)
                            : member->host->bare_metal && !lock_here(round, member, &error)) {
+            if (seconds) {
+                member->errand->must_go_alone = true;
+            }
             give_up(round, member, error);
         } else {
             i++;
@@ -270,36 +277,69 @@ read_members(struct round *round, enum access access)
     }
 }
 
-struct round *
-round_begin(const struct sync *sync, const GPtrArray *hosts, struct trigger trigger,
-            enum access access, deadline_t deadline, GPtrArray *report)
+static struct round *
+round_new(const struct sync *sync, enum access access, deadline_t deadline, GPtrArray *report)
 {
     struct round *round = g_new(struct round, 1);
 
     *round = (struct round){
-        .run = {sync->settings, g_ptr_array_new(), deadline, confirm,
-                trigger.event == EVENT_NONE ? sync->cloud_wiring : NULL, sync->wants_evidence},
+        .run = {sync->settings, g_ptr_array_new(), deadline, confirm, NULL, sync->wants_evidence},
         .access = access,
         .sync = sync,
-        .trigger = trigger,
         .members = g_ptr_array_new_with_free_func(member_free),
         .report = report,
     };
-    FOR_EACH (struct host, host, hosts) {
-        struct member *member = g_new0(struct member, 1);
-
-        member->host = host_new(host->id, host->name);
-        member->host->bare_metal = host->bare_metal;
-        member->lock = -1;
-        g_ptr_array_add(round->members, member);
-    }
-    one_set_deadline(sync->one, deadline);
-    parallel_each(round->members, PARALLEL_CONNECTIONS, connect_member, round);
-    if (access != ACCESS_READ) {
-        lock_members(round);
-    }
-    read_members(round, access);
     return round;
+}
+
+static void
+add_member(struct round *round, const struct host *host, struct errand *errand)
+{
+    struct member *member = g_new0(struct member, 1);
+
+    member->target.trigger = errand ? errand->trigger : (struct trigger){EVENT_NONE, -1};
+    member->errand = errand;
+    member->host = host_new(host->id, host->name);
+    member->host->bare_metal = host->bare_metal;
+    member->lock = -1;
+    g_ptr_array_add(round->members, member);
+}
+
+static struct round *
+open_round(struct round *round, int lock_seconds)
+{
+    one_set_deadline(round->sync->one, round->run.deadline);
+    parallel_each(round->members, PARALLEL_CONNECTIONS, connect_member, round);
+    if (round->access != ACCESS_READ) {
+        lock_members(round, lock_seconds);
+    }
+    read_members(round, round->access);
+    return round;
+}
+
+struct round *
+round_begin(const struct sync *sync, const GPtrArray *hosts, enum access access,
+            deadline_t deadline, GPtrArray *report)
+{
+    struct round *round = round_new(sync, access, deadline, report);
+
+    round->run.cloud_wiring = sync->cloud_wiring;
+    FOR_EACH (struct host, host, hosts) {
+        add_member(round, host, NULL);
+    }
+    return open_round(round, 0);
+}
+
+struct round *
+round_begin_errands(const struct sync *sync, const GPtrArray *errands, int lock_seconds,
+                    deadline_t deadline, GPtrArray *report)
+{
+    struct round *round = round_new(sync, ACCESS_WRITE, deadline, report);
+
+    FOR_EACH (struct errand, errand, errands) {
+        add_member(round, errand->host, errand);
+    }
+    return open_round(round, lock_seconds);
 }
 
 struct plane_job {
@@ -327,6 +367,21 @@ mark_observed(const struct round *round, const GPtrArray *report)
     }
 }
 
+/* Each in the name of the hook that asked for it. */
+static void
+audit_changes(const struct round *round, const GPtrArray *report)
+{
+    FOR_EACH (struct finding, finding, report) {
+        const char *actor = round->sync->actor;
+
+        FOR_EACH (struct member, member, round->members) {
+            actor = member->errand && member->host->id == finding->host_id ? member->errand->actor
+                                                                           : actor;
+        }
+        audit_change(round->sync->settings, actor, finding);
+    }
+}
+
 void
 round_converge(struct round *round)
 {
@@ -344,7 +399,7 @@ round_converge(struct round *round)
     FOR_EACH (struct plane_job, job, jobs) {
         mark_observed(round, job->report);
         if (round->access == ACCESS_WRITE) {
-            audit_report(sync->settings, sync->actor, job->report);
+            audit_changes(round, job->report);
         }
         g_ptr_array_extend_and_steal(round->report, job->report);
     }

@@ -10,9 +10,20 @@ enum access {
     ACCESS_WRITE,
 };
 
+/* What one hook asks for, and what comes of it. */
+struct errand {
+    struct host *host;
+    struct trigger trigger;
+    const char *actor;
+    GPtrArray *report;
+    enum exit_status status;
+    bool must_go_alone; /* It is still to be done, in a round of its own. */
+};
+
 struct member {
     struct target target;
-    struct host *host; /* Only its id, its name, and whether it is bare metal. */
+    struct errand *errand; /* NULL in a round of whole hosts. */
+    struct host *host;     /* Only its id, its name, and whether it is bare metal. */
     struct remote *remote;
     GError *unreachable;
     int lock; /* On this machine, for a bare-metal server; else -1. */
@@ -21,7 +32,6 @@ struct member {
 struct round {
     struct plane_run run;
     const struct sync *sync;
-    struct trigger trigger;
     enum access access;
     GPtrArray *members; /* struct member */
     GPtrArray *report;
@@ -34,8 +44,13 @@ typedef struct round round_t;
 
 /* Connects to 'hosts' (struct host, by ascending id), locks them, and only then reads oned and
  * works out the wants.  A host that cannot be read gets a finding and no target. */
-struct round *round_begin(const struct sync *sync, const GPtrArray *hosts, struct trigger trigger,
-                          enum access access, deadline_t deadline, GPtrArray *report);
+struct round *round_begin(const struct sync *sync, const GPtrArray *hosts, enum access access,
+                          deadline_t deadline, GPtrArray *report);
+
+/* The same for the hosts of 'errands', to write.  Unless 'lock_seconds' is 0, an errand whose host
+ * is not locked by then is marked to go alone. */
+struct round *round_begin_errands(const struct sync *sync, const GPtrArray *errands,
+                                  int lock_seconds, deadline_t deadline, GPtrArray *report);
 
 /* Runs the planes side by side, and records what they changed. */
 void round_converge(struct round *round);

@@ -17,7 +17,7 @@ pass_run(const struct pass *pass, const GPtrArray *hosts)
         }
 
         g_autoptr(round_t) round =
-            round_begin(pass->sync, some, (struct trigger){EVENT_NONE, -1}, pass->access,
+            round_begin(pass->sync, some, pass->access,
                         deadline_in(pass->sync->settings->sync_timeout), pass->report);
 
         pass->run(round, pass->context);

@@ -61,6 +61,7 @@ static const struct key keys[] = {
     CHOICE_KEY(leaf_api, "rest", "rest|cli"),
     CHOICE_KEY(leaf_warnings, "refuse", "refuse|accept"),
     NUMBER_KEY(leaf_timeout, "120", 3600),
+    NUMBER_KEY(leaf_logins_per_minute, "50", 1000000),
     TEXT_KEY(vrf_fragment, "", "|/.*", "an absolute path"),
     POOL_KEY(vni_pool, "100000-199999"),
     POOL_KEY(pkey_pool, "0x0001-0x7ffe"),

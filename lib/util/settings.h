@@ -73,6 +73,7 @@ struct settings {
     int leaf_api;
     int leaf_warnings;
     int leaf_timeout;
+    int leaf_logins_per_minute;
     char *vrf_fragment; /* A path, or empty. */
 
     char *vni_pool; /* "FIRST-LAST", or empty. */

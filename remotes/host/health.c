@@ -5,20 +5,19 @@
 #include "doctor/evidence.h"
 #include "doctor/sections.h"
 #include "nvswitch/agent.h"
-#include "util/machine.h"
+#include "util/process.h"
 
 #define GLANCE_SECONDS 3
 
 static void
 collect_here(struct scanner *scanner, const char *script, deadline_t deadline)
 {
-    g_autoptr(machine_t) machine = machine_here();
+    g_autoptr(stream_t) shell =
+        script ? process_start((const char *[]){"sh", "-c", script, NULL}, NULL) : NULL;
 
-    machine->deadline = deadline;
-
-    g_autofree char *output = script ? machine_run(machine, NULL, NULL, script, NULL) : NULL;
-
-    scanner_read_text(scanner, output ? output : "");
+    scanner_read_text(scanner, shell && stream_finish(shell, NULL, deadline, NULL) && !shell->status
+                                   ? shell->out->str
+                                   : "");
 }
 
 static void

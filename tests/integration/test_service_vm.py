@@ -85,7 +85,7 @@ def test_what_keeps_it_from_starting_is_named_and_our_template_is_valid(lab):
 @pytest.mark.static
 def test_the_units_the_pages_and_the_completion_are_sound(lab):
     units = sorted((STAGE / "usr/lib/systemd/system").glob("*.service"))
-    assert len(units) == 2 and lab.gpu01.node.run("systemd-analyze", "verify", "--man=no", *units).stderr == ""
+    assert len(units) == 3 and lab.gpu01.node.run("systemd-analyze", "verify", "--man=no", *units).stderr == ""
     pages = {page.name: page.read_text() for page in STAGE.glob("usr/share/man/*/*")}
     assert ".SS tenant create" in pages["onefabric.1"] and ".B \\-\\-timeout=SECONDS" in pages["onefabric.1"]
     assert ".BR leaf_api" in pages["onefabric.conf.5"] and "\\-\\-watch" in pages["opennebula-fabricmanager.8"]

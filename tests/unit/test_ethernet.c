@@ -1,4 +1,5 @@
 /* Reading a leaf's configuration, and the patches made from it. */
+#include "ethernet/pace.h"
 #include "ethernet/patch.h"
 #include "ethernet/revision.h"
 #include "support.h"
@@ -205,6 +206,30 @@ TEST(captured_revisions_are_read)
         assert_int_equal(revision_phase(json_text_at(revision, "state")), cases[i].phase);
         assert_int_equal(revision_has_error(revision), *cases[i].complaint != '\0');
         assert_contains(complaint, cases[i].complaint);
+    }
+}
+
+static void
+no_minute_has_more_logins_than_the_leaf_allows(void **state G_GNUC_UNUSED)
+{
+    enum {
+        LOGINS = 2000
+    };
+    g_autoptr(GRand) chance = g_rand_new_with_seed(1);
+
+    for (int limit = 2; limit <= 60; limit++) {
+        g_autofree gint64 *times = g_new(gint64, LOGINS);
+        gint64 budget = 0;
+        gint64 now = 0;
+
+        for (int i = 0; i < LOGINS; i++) {
+            now +=
+                g_rand_int_range(chance, 0, 40) ? g_rand_int_range(chance, 0, 500000) : 120000000;
+            times[i] = pace_reserve(&budget, now, limit);
+            assert_true(i < limit / 2 && now < 60000000 ? times[i] == now : times[i] >= now);
+            assert_true(i < limit || times[i] - times[i - limit] > 60000000);
+            now = MAX(now, times[i] - 30000000);
+        }
     }
 }
 

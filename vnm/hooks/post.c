@@ -10,6 +10,11 @@ main(int argc, char **argv)
         return 0;
     }
 
+    /* The gate has just done all of it, and the state hook looks again once the VM runs. */
+    if (hook.has_gate && !hook.input.pci_hot_plug) {
+        return 0;
+    }
+
     enum answer answer = hook_ask(&hook, "started", NULL);
 
     /* Failing destroys the domain, which is right only if nothing may have checked it before. */

@@ -1,6 +1,6 @@
 """Revisions and their asynchronous apply.
 
-Faults: apply-delay (seconds), invalid, warning, apply-fails (asks whether to ignore it),
+Faults: apply-delay (seconds), invalid, invalid-vrf (its name), warning, apply-fails (asks whether to ignore it),
 apply-is-lost (reports success and changes no port), no-auto-save, and rival (a patch that an
 administrator applies just after the next revision is cut).
 """
@@ -76,7 +76,8 @@ class Revisions:
 
     def is_approved(self, revision: Revision) -> bool:
         problem = self.schema.problem(revision.config) or (
-            faults.get(self.leaf, "invalid") and "qos: not valid")
+            faults.get(self.leaf, "invalid") and "qos: not valid") or (
+            faults.get(self.leaf, "invalid-vrf") in revision.config["vrf"] and "vrf: not valid")
         if revision.config == self.applied:
             revision.enter("invalid", "config apply executed with no config diff")
         elif problem:

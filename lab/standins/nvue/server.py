@@ -164,8 +164,8 @@ class Handler(BaseHTTPRequestHandler):
         print(self.command, self.path, flush=True)
 
 
-def main() -> None:
-    Handler.api = Api(sys.argv[1])
+def serve(api: Api) -> None:
+    Handler.api = api
     os.makedirs(os.path.dirname(SOCKET), exist_ok=True)
     os.umask(0)
     socketserver.ThreadingUnixStreamServer.request_queue_size = 128
@@ -175,4 +175,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve(Api(sys.argv[1]))

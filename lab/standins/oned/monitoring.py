@@ -57,6 +57,20 @@ class Monitoring:
                     self.api.life.enter(vm, LcmState.RUNNING)
         return True
 
+    def place(self, vm_id: int, host_id: int, state: str) -> bool:
+        """For the benchmarks, which play the drivers themselves.  No hook hears of it."""
+        vm = self.api.vms[vm_id]
+        self.api.life.place(vm, self.api.hosts[host_id])
+        vm.state, vm.lcm_state = State.ACTIVE, LcmState[state]
+        return True
+
+    def enter(self, vm_id: int, state: str) -> bool:
+        self.api.life.enter(self.api.vms[vm_id], State[state] if state in State.__members__ else LcmState[state])
+        return True
+
+    def hook_input(self, vm_id: int) -> str:
+        return self.api.vms[vm_id].hook_xml()
+
     def sync(self) -> bool:
         return all([drivers.copy_remotes(host) for host in self.api.hosts.values()])
 

@@ -1,0 +1,177 @@
+/* libFuzzer's entry.  FUZZ_TARGET names the parsers to feed; without it, the names are listed. */
+#include <stdio.h>
+
+#include "cabling/lift.h"
+#include "cabling/sheet.h"
+#include "doctor/evidence.h"
+#include "doctor/findings.h"
+#include "ethernet/revision.h"
+#include "ethernet/tree.h"
+#include "infiniband/partitions_file.h"
+#include "infiniband/tools.h"
+#include "infiniband/ufm.h"
+#include "nvswitch/agent.h"
+#include "nvswitch/gpumap.h"
+#include "nvswitch/matrix.h"
+#include "one/client.h"
+#include "one/parse.h"
+#include "placement/capacity.h"
+#include "setup/lines.h"
+#include "shim/monitor.h"
+#include "shim/outline.h"
+#include "util/program.h"
+#include "util/settings.h"
+#include "util/text.h"
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* These come from files that are checked to be UTF-8. */
+static void
+feed_sheets(char *text)
+{
+    if (g_utf8_validate(text, -1, NULL)) {
+        G_GNUC_UNUSED g_autoptr(GPtrArray) rows = sheet_read(text, "gpu01", NULL);
+        G_GNUC_UNUSED g_autoptr(GPtrArray) lifted =
+            lift_recognises(text) ? lift_from_text(text, "gpu01", NULL) : NULL;
+    }
+}
+
+static void
+feed_settings(char *text)
+{
+    if (g_utf8_validate(text, -1, NULL)) {
+        G_GNUC_UNUSED g_autoptr(settings_t) settings = settings_parse(text, NULL);
+        G_GNUC_UNUSED g_autoptr(GArray) job = capacity_parse_job(text, NULL);
+        g_autofree char *marked = lines_set(text, "ours\n");
+        g_autofree char *ours = lines_ours(marked);
+
+        g_assert_cmpstr(g_strchomp(ours), ==, "ours");
+    }
+}
+
+static void
+feed_board(char *text)
+{
+    if (g_utf8_validate(text, -1, NULL)) {
+        g_autoptr(board_t) board = board_from_csv(text, NULL);
+        g_autoptr(board_t) empty = board_new();
+
+        g_free(matrix_judge(text, board ? board : empty).detail);
+        gpu_map_from_any(&empty->map, text, NULL);
+    }
+}
+
+static void
+feed_infiniband(char *text)
+{
+    g_autoptr(ib_state_t) state = ib_state_new();
+    g_autoptr(GPtrArray) tenants = g_ptr_array_new();
+    G_GNUC_UNUSED g_autoptr(GHashTable) ports = tools_parse_discovery(text);
+    G_GNUC_UNUSED g_autoptr(GHashTable) tables = tools_parse_tables(text);
+
+    g_ptr_array_add(tenants, &(struct tenant){.name = "alice", .pkey = 1});
+    if (partitions_file_read(text, state, NULL)) {
+        g_free(partitions_file_write(text, state, tenants, NULL));
+    }
+}
+
+static void
+feed_evidence(char *text)
+{
+    g_autoptr(diagnosis_t) diagnosis = diagnosis_new("", 0);
+    g_autoptr(scanner_t) scanner = scanner_new(diagnosis);
+
+    scanner_read_text(scanner, text);
+    diagnosis_conclude(diagnosis);
+    json_decref(diagnosis_to_json(diagnosis, "file", NULL));
+}
+
+static void
+feed_oned(char *text)
+{
+    g_autoptr(xmlDoc) host_doc = xml_parse(text, "HOST", NULL);
+    g_autoptr(xmlDoc) vm_doc = xml_parse(text, "VM", NULL);
+    g_autoptr(xmlDoc) vnet_doc = xml_parse(text, "VNET", NULL);
+    G_GNUC_UNUSED g_autoptr(host_t) host =
+        host_doc ? one_parse_host(xmlDocGetRootElement(host_doc), NULL) : NULL;
+    G_GNUC_UNUSED g_autoptr(vm_t) vm =
+        vm_doc ? one_parse_vm(xmlDocGetRootElement(vm_doc), NULL) : NULL;
+    G_GNUC_UNUSED g_autoptr(vnet_t) vnet =
+        vnet_doc ? one_parse_vnet(xmlDocGetRootElement(vnet_doc), NULL) : NULL;
+}
+
+static void
+feed_shim(char *text)
+{
+    struct outline outline;
+
+    monitor_text_is_valid(text);
+    outline_from_xml(text, &outline);
+    outline_from_base64(text, &outline);
+}
+
+static void
+feed_replies(char *text)
+{
+    g_autoptr(json_t) json = json_from_text(text, NULL);
+
+    if (json) {
+        G_GNUC_UNUSED g_autoptr(tree_t) tree = tree_new(json, NULL);
+        G_GNUC_UNUSED g_autoptr(board_t) board = board_from_json(json, NULL);
+        G_GNUC_UNUSED g_autoptr(facts_t) facts = facts_from_json(json, NULL);
+        G_GNUC_UNUSED g_autoptr(GHashTable) ports = ufm_parse_ports(json);
+        g_autoptr(ib_state_t) state = ufm_parse_pkeys(json, NULL);
+
+        if (state) {
+            ufm_parse_qos(json, state);
+        }
+        agent_result_free(agent_parse_status(json));
+        g_free(revision_complaint(json));
+    }
+}
+
+static const struct {
+    const char *name;
+    const char *samples; /* Where its seeds are. */
+    void (*feed)(char *text);
+} targets[] = {
+    {"sheets", "opennebula/objects", feed_sheets},
+    {"settings", "nvue", feed_settings},
+    {"board", "nvswitch", feed_board},
+    {"infiniband", "infiniband", feed_infiniband},
+    {"evidence", "health", feed_evidence},
+    {"oned", "opennebula/objects", feed_oned},
+    {"shim", "opennebula/vnm", feed_shim},
+    {"replies", "nvue infiniband", feed_replies},
+};
+
+static void (*feed)(char *text);
+
+int
+LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
+{
+    const char *name = g_getenv("FUZZ_TARGET");
+
+    program_start();
+    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
+        feed = g_strcmp0(name, targets[i].name) == 0 ? targets[i].feed : feed;
+        if (!name) {
+            printf("%s %s\n", targets[i].name, targets[i].samples);
+        }
+    }
+    if (!feed) {
+        exit(name ? STATUS_USAGE : STATUS_OK);
+    }
+    return 0;
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
+
+    feed(text);
+    return 0;
+}
