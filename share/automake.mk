@@ -26,6 +26,7 @@ dist_doc_DATA = README.md \
 	docs/lab.md \
 	docs/monitoring.md \
 	docs/operations.md \
+	docs/performance.md \
 	docs/placement.md \
 	docs/service-vm.md \
 	docs/setup.md \

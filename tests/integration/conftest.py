@@ -29,6 +29,7 @@ def shared_scene(pytestconfig):
 @pytest.fixture
 def lab(shared_scene):
     """Two tenants, no VM, and every port parked."""
+    shared_scene.forget_reported_modes()
     yield shared_scene
     shared_scene.reset()
     check_sanitizers()

@@ -68,6 +68,12 @@ class Scene:
         self.run_on = "host"
         self.configure("")
 
+    def forget_reported_modes(self):
+        """A probe may have run while the last reset had the hosts off."""
+        for name, number in self.cloud.host_ids.items():
+            if self.cloud.monitored(name, "ONEFABRIC_MODE") == ["off"]:
+                self.one.call("host.update", number, 'ONEFABRIC_MODE="enforce"', 1)
+
     @contextmanager
     def scope(self):
         """What would be undone after the test is undone at the end of this block."""
