@@ -209,8 +209,7 @@ TEST(captured_revisions_are_read)
     }
 }
 
-static void
-no_minute_has_more_logins_than_the_leaf_allows(void **state G_GNUC_UNUSED)
+TEST(no_minute_has_more_logins_than_the_leaf_allows)
 {
     enum {
         LOGINS = 2000
@@ -244,6 +243,7 @@ main(void)
         cmocka_unit_test(a_vrf_stays_while_anything_names_it),
         cmocka_unit_test(a_bgp_identity_under_the_default_vrf_is_copied),
         cmocka_unit_test(captured_revisions_are_read),
+        cmocka_unit_test(no_minute_has_more_logins_than_the_leaf_allows),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
