@@ -2,7 +2,7 @@
 import os
 import signal
 from contextlib import contextmanager, suppress
-from typing import Iterator, Optional
+from typing import BinaryIO, Iterator, Optional
 
 from lab.layout import FAULTS
 
@@ -32,6 +32,19 @@ def get(node: str, name: str) -> Optional[str]:
     if value == "once":
         turn_off(node, name)
     return value
+
+
+def runs_of(hook: str) -> range:
+    """The front-end's faults skip-HOOK and repeat-HOOK, for pre, post, clean and state."""
+    return range(0 if get("frontend", f"skip-{hook}") else 2 if get("frontend", f"repeat-{hook}") else 1)
+
+
+def flood(node: str, client: BinaryIO) -> None:
+    """An HTTP reply that goes on for as long as that fault is on."""
+    with suppress(ConnectionError):
+        client.write(b"HTTP/1.0 200 OK\r\n\r\n")
+        while get(node, "flood"):
+            client.write(b" " * (1 << 20))
 
 
 def cut_call(number: int, how: str) -> None:

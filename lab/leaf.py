@@ -7,7 +7,7 @@ from typing import Any, Optional
 from lab.layout import LEAVES, vtep
 from lab.node import LabError, Node, sh, wait_for
 from lab.standins.nvue import client
-from lab.standins.nvue.config import Schema, Tree
+from lab.standins.nvue.config import Schema, Tree, nested
 from lab.standins.nvue.datapath import UPLINK
 
 
@@ -79,10 +79,7 @@ router bgp {65101 + index}
         patches = []
         for verb, path in re.findall(r"(?m)^\s*nv (set|unset) (.*)", text):
             *keys, last = path.split()
-            patch: Any = last if verb == "set" else {last: None}
-            for key in reversed(keys):
-                patch = {key: patch}
-            patches.append(patch)
+            patches.append(nested(keys, last if verb == "set" else {last: None}))
         self.edit(*patches)
 
     def reset(self, config: Optional[Tree] = None) -> None:

@@ -144,14 +144,17 @@ class Node:
         self.start("sshd", "/usr/sbin/sshd", "-D", "-e", "-f", self.home / "sshd_config")
         wait_for(self.path("/run/sshd.pid").exists, f"sshd on {self.name}")
 
-    def cut_logins(self) -> None:
+    def cut_logins(self) -> int:
+        """Returns how many there were."""
         def children(pid: object) -> list[str]:
             return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
 
-        for login in children(self.daemons["sshd"].pid):
+        logins = children(self.daemons["sshd"].pid)
+        for login in logins:
             with suppress(FileNotFoundError, ProcessLookupError):
                 for session in children(login):
                     os.kill(int(session), signal.SIGKILL)
+        return len(logins)
 
     def known_host(self) -> str:
         return f"{self.name},{self.address} {(self.home / 'host_key.pub').read_text()}"

@@ -35,5 +35,5 @@ endif
 tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c
 tests_fuzz_fuzz_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 
-EXTRA_DIST += tests/alerts.yml tests/console tests/fuzz/seeds package.json package-lock.json
+EXTRA_DIST += tests/alerts.yml tests/console tests/fuzz/seeds tests/mutants package.json package-lock.json
 EXTRA_DIST += lab setup.cfg tests/conftest.py tests/integration

@@ -171,10 +171,10 @@ add_fabrics(struct numbers *used, const struct settings *settings, bool *later, 
                                                 g_hash_table_lookup(used->pkeys, key)));
         }
 
-        g_auto(GStrv) shared = text_split_list(fabric->shared_pkeys);
+        g_autoptr(GArray) shared = fabric_shared_pkeys(fabric);
 
-        for (char **text = shared; *text; text++) {
-            void *key = GINT_TO_POINTER(read_bound(*text) & PKEY_DEFAULT);
+        FOR_EACH_VALUE (int, pkey, shared) {
+            void *key = GINT_TO_POINTER(*pkey);
 
             g_hash_table_insert(used->pkeys, key, g_hash_table_lookup(used->pkeys, key));
         }

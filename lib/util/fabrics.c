@@ -138,13 +138,27 @@ fabrics_find(const GPtrArray *fabrics, int cluster_id, const char *cluster_name,
     return found;
 }
 
+GArray *
+fabric_shared_pkeys(const struct fabric *fabric)
+{
+    g_auto(GStrv) words = text_split_list(fabric->shared_pkeys);
+    GArray *pkeys = g_array_new(FALSE, FALSE, sizeof(int));
+
+    for (char **word = words; *word; word++) {
+        int pkey = (int)(g_ascii_strtoull(*word, NULL, 16) & 0x7fff);
+
+        g_array_append_val(pkeys, pkey);
+    }
+    return pkeys;
+}
+
 bool
 fabric_shares_pkey(const struct fabric *fabric, int pkey)
 {
-    g_auto(GStrv) shared = text_split_list(fabric->shared_pkeys);
+    g_autoptr(GArray) shared = fabric_shared_pkeys(fabric);
 
-    for (char **text = shared; *text; text++) {
-        if ((int)(g_ascii_strtoull(*text, NULL, 16) & 0x7fff) == pkey) {
+    FOR_EACH_VALUE (int, each, shared) {
+        if (*each == pkey) {
             return true;
         }
     }

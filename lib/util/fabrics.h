@@ -64,6 +64,8 @@ GPtrArray *fabrics_load(void);
 const struct fabric *fabrics_find(const GPtrArray *fabrics, int cluster_id,
                                   const char *cluster_name, GError **error);
 
+/* Of int, without the bit of full membership. */
+GArray *fabric_shared_pkeys(const struct fabric *fabric);
 bool fabric_shares_pkey(const struct fabric *fabric, int pkey);
 
 /* A file of ours for this fabric on the front-end, such as its "lock". */

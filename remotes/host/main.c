@@ -22,13 +22,19 @@ run_request(struct session *session, const char *line, GError **error)
                    : NULL;
 }
 
-static void
+/* False if a line is too long. */
+static bool
 serve(struct session *session)
 {
     g_autofree char *line = g_malloc(MAX_REQUEST_BYTES);
 
     alarm(IDLE_SECONDS);
     while (fgets(line, MAX_REQUEST_BYTES, stdin)) {
+        if (strlen(line) == MAX_REQUEST_BYTES - 1) {
+            fputs("onefabric: a request is larger than the limit of 1 MiB\n", stderr);
+            return false;
+        }
+
         g_autoptr(GError) error = NULL;
         json_t *result = run_request(session, line, &error);
         g_autofree char *reply = remote_encode_reply(result, error);
@@ -38,6 +44,7 @@ serve(struct session *session)
         alarm(session->lease_end ? (unsigned)deadline_seconds_left(session->lease_end)
                                  : IDLE_SECONDS);
     }
+    return true;
 }
 
 int
@@ -65,9 +72,10 @@ main(int argc, char **argv)
     if (probe) {
         session_allow(&session, PROBE_SECONDS);
         print_probe(&session);
-    } else {
-        serve(&session);
     }
+
+    bool ok = probe || serve(&session);
+
     session_end(&session);
-    return program_end(STATUS_OK);
+    return program_end(ok ? STATUS_OK : STATUS_USAGE);
 }

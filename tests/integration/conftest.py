@@ -9,7 +9,7 @@ from lab.live import LiveFrontend
 from lab.node import SANITIZER_LOGS
 from lab.sandbox import CHECKOUT
 
-pytest.register_assert_rewrite("client", "hall", "scene", "stock")
+pytest.register_assert_rewrite("client", "hall", "model", "scene", "stock")
 
 from client import Client  # noqa: E402
 from hall import Hall  # noqa: E402

@@ -1,12 +1,15 @@
-"""The 'nv' command.  Patch files must be in YAML's JSON form."""
+"""The 'nv' command.  Patch files must be in YAML's JSON form.  Fault: set-delay (seconds)."""
 import json
 import os
+import socket
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
+from lab import faults
 from lab.standins.nvue.client import request
+from lab.standins.nvue.config import nested
 
 # One pending revision for each user, whatever login made it.
 PENDING = Path(f"/run/lock/nv-pending-{os.getuid()}")
@@ -23,12 +26,24 @@ def as_nulls(tree: Any) -> Any:
     return {key: as_nulls(value) for key, value in tree.items()} if tree else None
 
 
-def patch(file: str) -> None:
+def pending() -> str:
     if not PENDING.exists():
         PENDING.write_text(next(iter(call("POST", "/revision"))))
         print(f"created [rev_id: {PENDING.read_text()}]")
+    return f"/?rev={PENDING.read_text()}"
+
+
+def patch(file: str) -> None:
     for item in json.loads(Path(file).read_text()):
-        call("PATCH", f"/?rev={PENDING.read_text()}", item.get("set") or as_nulls(item["unset"]))
+        call("PATCH", pending(), item.get("set") or as_nulls(item["unset"]))
+
+
+def set_path(keys: list[str], last: str) -> None:
+    """The last word is a value where the schema has one, and else a name.  A link has one state."""
+    time.sleep(float(faults.get(socket.gethostname(), "set-delay") or 0))
+    if request("PATCH", f"/nvue_v1{pending()}", nested(keys, last))[0] >= 400:
+        others = dict.fromkeys(["up", "down"] if keys[-2:] == ["link", "state"] else [])
+        call("PATCH", pending(), nested(keys, {**others, last: {}}))
 
 
 def apply(options: list[str]) -> None:
@@ -64,6 +79,8 @@ def run(words: list[str]) -> None:
             print(json.dumps([{"header": config.pop("header")}, {"set": config}], indent=2))
         case ["show", "interface", name, "-o", "json"]:
             print(json.dumps(call("GET", f"/interface/{name}"), indent=2))
+        case ["set", *keys, last]:
+            set_path(keys, last)
         case ["config", "patch", file]:
             patch(file)
         case ["config", "apply", *options]:

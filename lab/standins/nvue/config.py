@@ -13,6 +13,10 @@ def at(tree: Any, *keys: str) -> Any:
     return tree
 
 
+def nested(keys: list[str], value: Any) -> Any:
+    return {keys[0]: nested(keys[1:], value)} if keys else value
+
+
 def merge(tree: Tree, patch: Tree) -> None:
     """null deletes a key.  Sets grow, so a second link state joins the first."""
     for key, value in patch.items():

@@ -62,6 +62,17 @@ class Revisions:
             self.applied = self.schema.patched(self.applied, json.loads(rival))
         return name
 
+    def force(self, make: Callable[[], Tree], forget: bool = False) -> None:
+        """Between two applies, and without a revision.  With 'forget', the others' are lost."""
+        with self.turn:
+            config = copy.deepcopy(make())
+            if problem := self.schema.problem(config):
+                raise ValueError(problem)
+            self.activate(config)
+            self.applied = self.saved = config
+            with self.guard:
+                self.all = {} if forget else self.all
+
     def queue(self, revision: Revision) -> None:
         revision.enter("apply")
         threading.Thread(target=self.apply, args=[revision], daemon=True).start()
@@ -121,7 +132,7 @@ class Revisions:
     def apply(self, revision: Revision) -> None:
         with self.turn:
             revision.enter("verifying")
-            if not self.is_approved(revision):
+            if all(revision is not other for other in self.all.values()) or not self.is_approved(revision):
                 return
             self.applies += 1
             if self.reload(revision):

@@ -1,8 +1,8 @@
 """nvued: the REST API on its Unix socket.  Run with the leaf's name.
 
-Faults: dead (hangs up), hung (never answers), release (claims that one).  Paths below /lab are the lab's own.
+Faults: dead (hangs up), hung (never answers), flood, call-delay (seconds), release (claims that one).
+Paths below /lab are the lab's own.
 """
-import copy
 import grp
 import json
 import os
@@ -118,9 +118,13 @@ class Api:
                 return 200, {"applied": revisions.applied, "saved": revisions.saved,
                              "applies": revisions.applies, "busy": revisions.turn.locked()}
             case ["POST", "lab", "reset"]:
-                with revisions.turn:
-                    revisions.applied = copy.deepcopy(body or self.base)
-                    self.datapath.follow(revisions.applied)
+                revisions.force(lambda: body or self.base)
+                return 204, None
+            case ["POST", "lab", "edit"]:
+                revisions.force(lambda: self.schema.patched(revisions.applied, body))
+                return 204, None
+            case ["POST", "lab", "reboot"]:
+                revisions.force(lambda: self.base if body.get("blank") else revisions.saved, forget=True)
                 return 204, None
         return problem(404, "Not Found", "The requested URL was not found on the server.")
 
@@ -147,8 +151,11 @@ class Handler(BaseHTTPRequestHandler):
         product = not self.path.startswith("/lab")
         while product and faults.get(self.api.leaf, "hung"):
             time.sleep(0.1)
+        if product and faults.get(self.api.leaf, "flood"):
+            return faults.flood(self.api.leaf, self.wfile)
         if product and faults.get(self.api.leaf, "dead"):
             return
+        time.sleep(float(product and faults.get(self.api.leaf, "call-delay") or 0))
         with faults.counted_call(product) as refused:
             status, value = problem(500, "Internal Server Error", "Try again.") if refused else self.reply()
         body = b"" if value is None else json.dumps(value, sort_keys=True).encode()

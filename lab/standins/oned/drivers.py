@@ -4,6 +4,7 @@ import shlex
 import time
 from typing import Optional
 
+from lab import faults
 from lab.layout import NO_LOCKED_MEMORY
 from lab.node import sh
 from lab.standins.oned.objects import Host, Vm
@@ -42,7 +43,8 @@ def network(vm: Vm, host: Host, action: str, xml: Optional[str] = None) -> None:
     arguments = {"post": [vm.deploy_id, host.name], "clean": [host.name]}.get(action, [])
     stdin = base64.b64encode((xml or vm.hook_xml()).encode()).decode() + "\n"
     for driver in dict.fromkeys(nic["VN_MAD"] for _, nic in vm.nics()):
-        run(vm, host, f"{REMOTES}/vnm/{driver}/{action}", *arguments, stdin=stdin)
+        for _ in faults.runs_of(action):
+            run(vm, host, f"{REMOTES}/vnm/{driver}/{action}", *arguments, stdin=stdin)
 
 
 def kvm(vm: Vm, host: Host, action: str, *arguments: object, stdin: str = "") -> str:

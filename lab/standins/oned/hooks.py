@@ -1,8 +1,10 @@
 """The hook manager: asynchronous, unordered, and without a queue."""
 import base64
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+from lab import faults
 from lab.node import sh
 from lab.standins.oned.objects import Vm
 from lab.standins.oned.template import Template
@@ -27,6 +29,8 @@ class HookManager:
         command = Path("/var/lib/one/remotes/hooks") / hook.get("COMMAND")
         arguments = hook.get("ARGUMENTS").replace("$TEMPLATE", encoded)
         by_stdin = hook.get("ARGUMENTS_STDIN").lower() == "yes"
-        result = sh(command, *([] if by_stdin else arguments.split()), check=False, timeout=3600,
-                    stdin=arguments if by_stdin else "")
-        print(f"hook {hook.get('NAME')} exited {result.returncode}\n{result.stderr}", flush=True)
+        time.sleep(2 if faults.get("frontend", "late-state") else 0)
+        for _ in faults.runs_of("state"):
+            result = sh(command, *([] if by_stdin else arguments.split()), check=False, timeout=3600,
+                        stdin=arguments if by_stdin else "")
+            print(f"hook {hook.get('NAME')} exited {result.returncode}\n{result.stderr}", flush=True)

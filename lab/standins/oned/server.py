@@ -1,6 +1,7 @@
 """The HTTP and XML-RPC side of the stand-in.
 
-Faults, for every caller but the lab itself: dead, hung, cut-replies, and error (a method's name).
+Faults, for every caller but the lab itself: dead, hung, flood, cut-replies, and error (a method's name).
+Those of hooks: late-state, and skip- or repeat- before pre, post, clean or state.
 """
 import inspect
 import threading
@@ -84,6 +85,8 @@ class Handler(BaseHTTPRequestHandler):
         MONITORING.answered += faulty
         while faulty and faults.get("frontend", "hung"):
             time.sleep(0.1)
+        if faulty and faults.get("frontend", "flood"):
+            return faults.flood("frontend", self.wfile)
         if faulty and faults.get("frontend", "dead"):
             return
         with faults.counted_call(faulty) as refused:

@@ -85,9 +85,10 @@ class Fleet:
     def configure(self, run_on: str = "frontend") -> None:
         """With the limit of logins that a real leaf has."""
         self.cloud.install_settings("leaf_logins_per_minute = 50\n", run_on)
+        peers = [*(leaf.node for leaf in self.leaves), *(self.cloud.fabric.managers if self.cloud.fabric else [])]
         for node in self.frontend, self.cloud.hosts["gpu01"].node:
             with node.path("/etc/one/onefabric/leaf_known_hosts").open("a") as known:
-                known.write("".join(leaf.node.known_host() for leaf in self.leaves))
+                known.write("".join(peer.known_host() for peer in peers))
             node.run("rm", "-rf", "/var/lib/one/onefabric/logins")
 
     def wiring(self, number: int) -> str:
@@ -115,6 +116,8 @@ class Fleet:
     def authorise(self, host: Machine) -> None:
         """Lets its hooks ask the front-end."""
         key = self.node.home / f"{host.name}.key"
+        if key.exists():
+            return
         with self.frontend.path("/var/lib/one/.ssh/authorized_keys").open("a") as keys:
             keys.write(f'restrict,command="/var/lib/one/remotes/onefabric/sync --for-host {host.id}" {make_key(key)}')
         self.node.write(f"/etc/one/{host.name}.key", key.read_text(), 0o600, "oneadmin")

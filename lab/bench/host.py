@@ -1,0 +1,44 @@
+"""What every host pays: the hooks of an ordinary VM, and the probe."""
+import json
+import shlex
+
+from lab import service_vm
+from lab.bench.fleet import Fleet
+from lab.bench.measure import WITH_NIC, Figures, enter, real_host, timed
+from lab.cloud import vm_template
+from lab.standins.oned.drivers import REMOTES
+
+
+def repeated(command: list[str], times: int) -> list[str]:
+    """So that entering the machine, which the last word follows, does not count."""
+    return [*command[:-1], f"for i in $(seq {times}); do\n{command[-1]}\ndone >/dev/null"]
+
+
+def plain_vm(fleet: Fleet) -> Figures:
+    host = real_host(fleet)
+    vm_id = fleet.place("alice", host, vm_template() + WITH_NIC, "BOOT")
+    ours = timed(repeated(fleet.hook_script(host, vm_id, "pre", "gate", "post", "clean"), 50))
+    ruby = timed(repeated(host.node.argv(["sh", "-ec", "ruby -e 'require \"rexml/document\"'"], "oneadmin"), 50))
+    enter(fleet, vm_id, "DONE")
+    yield "plain_vm", ours / ruby, 1
+
+
+def probe(fleet: Fleet) -> Figures:
+    health = ("systemctl show -p LoadState,ActiveState,SubState,Result,UnitFileState nvidia-fabricmanager; "
+              "tail -c 262144 /var/log/fabricmanager.log | grep -aE 'Successfully configured|ERROR' | tail -n 300")
+    script = f"""virsh() {{ real-virsh -q -c qemu:///system "$@"; }}
+        agent() {{ virsh qemu-agent-command {service_vm.NAME} "{{\\"execute\\": \\"$1\\", \\"arguments\\": $2}}"; }}
+        run() {{
+            pid=$(agent guest-exec "$1" | tr -dc 0-9)
+            until reply=$(agent guest-exec-status "{{\\"pid\\": $pid}}"); [ "${{reply#*exited?:true}}" != "$reply" ]
+            do :; done
+            echo "$reply" | sed 's/.*"out-data":"\\([^"]*\\)".*/\\1/' | base64 -d
+        }}
+        virsh domstate {service_vm.NAME}; lspci -nk -d 10de:; sudo dmidecode -t 9,41\n""" + "".join(
+        f"run {shlex.quote(json.dumps({'path': '/bin/sh', 'arg': ['-c', line], 'capture-output': True}))}\n"
+        for line in ("nv-partitioner -o 0 -f csv", health))
+    node = real_host(fleet).node
+    ours, scripted = (timed(repeated(node.argv(["sh", "-ec", text], "oneadmin"), 5), 3)
+                      for text in (f"{REMOTES}/im/kvm-probes.d/host/system/onefabric | grep READY", script))
+    yield "probe", ours / scripted, 0.5
+    yield "probe_seconds", ours / 5, None

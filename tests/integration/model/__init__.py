@@ -1,0 +1,1 @@
+"""Random life cycles under random faults, and a witness who holds the fabrics to the promise."""

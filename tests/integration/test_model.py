@@ -1,0 +1,56 @@
+"""The promise holds at every start, whatever goes wrong; and afterwards one sync mends all.
+
+The seed fixes the choices, but not the timing, so a failure prints what was done.
+"""
+import random
+import time
+from collections import Counter
+
+import pytest
+
+from model.lives import Lives
+from model.mischief import Mischief
+from model.witness import PORTS, Witness
+
+EPISODE = 200
+
+
+def converge(lab, witness, lives, mischief):
+    mischief.end()
+    lives.running()
+    result = lab.onefabric("sync", "--yes", check=False)
+    running = lives.running()
+    plan = lab.onefabric("sync", "--dry-run", check=False)
+    assert plan.returncode == 0, f"after\n{result.stdout}{result.stderr}there is left\n{plan.stdout}{plan.stderr}"
+    witness.assert_converged(running)
+
+
+@pytest.mark.parametrize("cloud", ["hosts", "ufm", pytest.param("opensm", marks=pytest.mark.slow)])
+def test_random_life_cycles_under_faults_keep_the_promise(lab, hall, cloud, pytestconfig):
+    """With 'hosts' each host runs its own syncs, and there is no InfiniBand."""
+    if cloud == "hosts":
+        lab.run_on = "host"
+        lab.configure("")
+    else:
+        hall.use(cloud)
+        hall.wire(*PORTS)
+    for user in "erin", "frank":
+        hall.create(user)
+    chance, operations = random.Random(pytestconfig.getoption("seed")), pytestconfig.getoption("operations")
+    witness = Witness(hall, cloud != "hosts")
+    lives, mischief, done = Lives(witness, chance), Mischief(witness, chance), Counter()
+
+    while done.total() < operations:
+        end = min(operations, done.total() + EPISODE)
+        mischief.begin()
+        while done.total() < end and not witness.violations:
+            lives.wait_for_room()
+            time.sleep(chance.expovariate(10))
+            if step := chance.choice([lives, mischief]).step():
+                done[step[0]] += 1
+                print(f"{time.strftime('%T')} {done.total()}", *step)
+        assert not witness.violations, "\n".join(witness.violations)
+        converge(lab, witness, lives, mischief)
+        assert not witness.violations, "\n".join(witness.violations)
+    print(f"{done.total()} operations: {dict(done.most_common())}\nThe witness saw {dict(witness.counts)}")
+    assert min(witness.counts["starts"], witness.counts["running VMs"]) >= operations / 30
