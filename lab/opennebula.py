@@ -11,6 +11,12 @@ from lab.standins.oned.states import LcmState, State
 PASSWORD = "lab-password"
 
 
+def state_of(vm: ElementTree.Element) -> str:
+    """The LCM state of an active VM, else its state."""
+    state = State(int(vm.findtext("STATE", "")))
+    return (LcmState(int(vm.findtext("LCM_STATE", ""))) if state == State.ACTIVE else state).name
+
+
 class OpenNebula:
     def __init__(self, credentials: str, endpoint: str = ENDPOINT) -> None:
         self.credentials = credentials
@@ -43,10 +49,7 @@ class OpenNebula:
         raise LabError(f"there is no {kind} {id_or_name}")
 
     def state(self, vm_id: int) -> str:
-        """The LCM state of an active VM, else its state."""
-        vm = self.info("vm", vm_id)
-        state = State(int(vm.findtext("STATE", "")))
-        return (LcmState(int(vm.findtext("LCM_STATE", ""))) if state == State.ACTIVE else state).name
+        return state_of(self.info("vm", vm_id))
 
     def wait(self, vm_id: int, *states: str, seconds: float = 60) -> str:
         try:

@@ -10,15 +10,20 @@
 #include "infiniband/partitions_file.h"
 #include "infiniband/tools.h"
 #include "infiniband/ufm.h"
+#include "model/report.h"
 #include "nvswitch/agent.h"
 #include "nvswitch/gpumap.h"
+#include "nvswitch/hypervisor.h"
 #include "nvswitch/matrix.h"
 #include "one/client.h"
 #include "one/parse.h"
+#include "one/scheduling.h"
 #include "placement/capacity.h"
+#include "remote/protocol.h"
 #include "setup/lines.h"
 #include "shim/monitor.h"
 #include "shim/outline.h"
+#include "tenant/numbers.h"
 #include "util/program.h"
 #include "util/settings.h"
 #include "util/text.h"
@@ -46,6 +51,9 @@ feed_settings(char *text)
         g_autofree char *marked = lines_set(text, "ours\n");
         g_autofree char *ours = lines_ours(marked);
 
+        numbers_parse_planes(text, &(unsigned){0}, NULL);
+        wire_free(wire_new(0, text, text, text));
+        wire_free(wire_new_infiniband(0, text, text));
         g_assert_cmpstr(g_strchomp(ours), ==, "ours");
     }
 }
@@ -99,6 +107,9 @@ feed_oned(char *text)
         vm_doc ? one_parse_vm(xmlDocGetRootElement(vm_doc), NULL) : NULL;
     G_GNUC_UNUSED g_autoptr(vnet_t) vnet =
         vnet_doc ? one_parse_vnet(xmlDocGetRootElement(vnet_doc), NULL) : NULL;
+    G_GNUC_UNUSED g_autoptr(GArray) devices = hypervisor_parse_devices(text, &(int){0}, NULL);
+    g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
+    G_GNUC_UNUSED g_autoptr(scheduling_t) scheduling = scheduling_decode(encoded, NULL);
 }
 
 static void
@@ -122,7 +133,11 @@ feed_replies(char *text)
         G_GNUC_UNUSED g_autoptr(facts_t) facts = facts_from_json(json, NULL);
         G_GNUC_UNUSED g_autoptr(GHashTable) ports = ufm_parse_ports(json);
         g_autoptr(ib_state_t) state = ufm_parse_pkeys(json, NULL);
+        g_autoptr(GPtrArray) report = report_new();
 
+        report_add_from_json(report, json);
+        json_decref(remote_decode_request(text, NULL));
+        json_decref(remote_decode_reply(text, NULL));
         if (state) {
             ufm_parse_qos(json, state);
         }
@@ -141,7 +156,7 @@ static const struct {
     {"board", "nvswitch", feed_board},
     {"infiniband", "infiniband", feed_infiniband},
     {"evidence", "health", feed_evidence},
-    {"oned", "opennebula/objects", feed_oned},
+    {"oned", "opennebula", feed_oned},
     {"shim", "opennebula/vnm", feed_shim},
     {"replies", "nvue infiniband", feed_replies},
 };

@@ -44,11 +44,10 @@ def test_random_life_cycles_under_faults_keep_the_promise(lab, hall, cloud, pyte
         end = min(operations, done.total() + EPISODE)
         mischief.begin()
         while done.total() < end and not witness.violations:
-            lives.wait_for_room()
             time.sleep(chance.expovariate(10))
-            if step := chance.choice([lives, mischief]).step():
-                done[step[0]] += 1
-                print(f"{time.strftime('%T')} {done.total()}", *step)
+            for name, detail in (lives if chance.random() < 0.35 else mischief).step():
+                done[name] += 1
+                print(time.strftime("%T"), done.total(), name, detail)
         assert not witness.violations, "\n".join(witness.violations)
         converge(lab, witness, lives, mischief)
         assert not witness.violations, "\n".join(witness.violations)

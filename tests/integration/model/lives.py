@@ -5,6 +5,7 @@ from hall import pci
 from lab.cloud import VNIS
 from lab.layout import GPU_BUSES, HOSTS, address, rails_of
 from lab.node import LabError, wait_for
+from lab.opennebula import state_of
 from model.witness import PARTITIONS
 
 # Few rails, so that they change hands often.
@@ -26,9 +27,9 @@ class Lives:
         self.lab, self.one, self.cloud = witness.lab, witness.lab.one, witness.lab.cloud
 
     def states(self):
-        states = {vm_id: self.one.state(vm_id) for vm_id in self.lab.vms}
-        self.lab.vms = [vm_id for vm_id, state in states.items() if state != "DONE"]
-        return {vm_id: states[vm_id] for vm_id in self.lab.vms}
+        states = {int(vm.findtext("ID")): state_of(vm) for vm in self.one.xml("vmpool.info", -2, -1, -1, -1)}
+        self.lab.vms = list(states)
+        return states
 
     def wait_for_room(self):
         wait_for(lambda: sum(state not in NEXT for state in self.states().values()) < MOST_IN_TRANSIT,
@@ -63,8 +64,9 @@ class Lives:
         return f"VM {vm_id} of {user} on {host} with {modules} {rails} {hcas} {vnet}"
 
     def create(self):
+        """Often on all hosts at once, as a job does."""
         hosts = self.chance.sample(HOSTS, self.chance.randint(1, len(HOSTS)))
-        return "; ".join(self.launch(self.chance.choice(sorted(self.witness.tenants)), host) for host in hosts)
+        return [("create", self.launch(self.chance.choice(sorted(self.witness.tenants)), host)) for host in hosts]
 
     def change(self, vm_id, action):
         vm = self.one.info("vm", vm_id)
@@ -93,14 +95,16 @@ class Lives:
         return f"{user}-ns" if user in VNIS else user
 
     def step(self):
-        """Returns what was done and to what, or None if oned refused it."""
+        """Lists what was done and to what, which is nothing if oned refused it."""
+        self.wait_for_room()
         states = {vm_id: state for vm_id, state in self.states().items()
                   if state in NEXT and (state != "RUNNING" or self.cloud.runs(vm_id))}
         with suppress(LabError):
             if self.chance.random() > len(self.lab.vms) / MOST_VMS:
-                return "create", self.create()
+                return self.create()
             if states:
                 vm_id = self.chance.choice(sorted(states))
                 [action] = self.chance.choices(*zip(*NEXT[states[vm_id]].items()))
                 self.change(vm_id, action)
-                return action, f"VM {vm_id}, which was {states[vm_id]}"
+                return [(action, f"VM {vm_id}, which was {states[vm_id]}")]
+        return []

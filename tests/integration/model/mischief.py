@@ -44,7 +44,7 @@ class Mischief:
     def step(self):
         [name] = self.chance.choices(*zip(*WEIGHTS.items()))
         detail = getattr(self, name)()
-        return detail and (name, detail)
+        return [(name, detail)] if detail else []
 
     def begin(self):
         """With calls that take no time, nothing would overlap."""
