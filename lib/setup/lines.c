@@ -34,6 +34,7 @@ lines_set(const char *text, const char *wanted)
     GString *result = g_string_new(NULL);
     bool unfinished = text && *text && !g_str_has_suffix(text, "\n");
 
+    g_hash_table_remove(missing, "");
     for (char **line = lines; *line && (line[1] || **line); line++) {
         g_autofree char *bare = without_mark(*line);
 
@@ -42,7 +43,7 @@ lines_set(const char *text, const char *wanted)
         }
     }
     for (char **line = ours; *line; line++) {
-        if (**line && g_hash_table_remove(missing, *line)) {
+        if (g_hash_table_remove(missing, *line)) {
             g_string_append_printf(result, "%s" LINE_MARK "\n", *line);
         }
     }

@@ -263,6 +263,8 @@ def put_back(lab):
     if is_disabled(lab):
         lab.one.call("host.status", 0, 0)
     lab.gpu01.start_service_vm()
+    lab.gpu01.in_service_vm(": >/var/log/fabricmanager.log; rm -f /fm/fault")
+    await_health(lab, "OK")
 
 
 def on_gpu01(lab, command, *words):

@@ -92,6 +92,14 @@ TEST(our_lines_come_and_go_without_a_trace)
         assert_string_equal(without, theirs);
     }
 }
+
+TEST(an_empty_line_with_our_mark_is_dropped)
+{
+    g_autofree char *text = lines_set(LINE_MARK "\n", "x\n");
+
+    assert_string_equal(text, "x" LINE_MARK "\n");
+}
+
 int
 main(void)
 {
@@ -100,6 +108,7 @@ main(void)
         cmocka_unit_test(a_row_with_a_nic_address_is_east_west_whatever_else_it_has),
         cmocka_unit_test(a_sheet_that_is_unclear_says_why),
         cmocka_unit_test(our_lines_come_and_go_without_a_trace),
+        cmocka_unit_test(an_empty_line_with_our_mark_is_dropped),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
