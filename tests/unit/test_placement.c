@@ -398,7 +398,8 @@ int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_choice_is_a_free_partition_whenever_there_is_one_and_leaves_the_largest_whole),
+        cmocka_unit_test(
+            the_choice_is_a_free_partition_whenever_there_is_one_and_leaves_the_largest_whole),
         cmocka_unit_test(three_gpus_are_told_which_sizes_exist),
         cmocka_unit_test(nics_are_the_nearest_and_then_those_on_the_tenants_rails),
         cmocka_unit_test(only_partitions_that_may_be_active_are_on_offer),
