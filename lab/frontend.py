@@ -36,6 +36,8 @@ class Frontend:
     stock = False
     # Whether monitoring can report a VM as stopped before its clean hook has run.
     reports_early = False
+    # How old a host's list of domains may be when oned acts on it, in seconds.
+    report_delay = 0
 
     def __init__(self) -> None:
         self.node = Node("frontend")

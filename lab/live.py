@@ -45,6 +45,7 @@ class LiveFrontend(Frontend):
     logs = f"{LOCATION}/var"
     environment = [f"ONE_LOCATION={LOCATION}"]
     reports_early = True
+    report_delay = 15
 
     def __init__(self, installation: Path) -> None:
         super().__init__()

@@ -467,3 +467,13 @@ repin_settle(const struct placer *placer, const GPtrArray *pinnings, deadline_t 
     }
     work_all(shifts, report);
 }
+
+void
+repin_note_returns(const struct site *site)
+{
+    FOR_EACH (struct pinning, pinning, site->pinnings) {
+        g_autoptr(vm_t) vm = one_read_vm(site->placer->one, pinning->vm_id, NULL);
+
+        pinning->gives_back = vm && vm->host_id == pinning->host_id && is_on_its_way(vm);
+    }
+}

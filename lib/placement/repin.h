@@ -14,3 +14,6 @@ void repin_sweep(const struct placer *placer, const GPtrArray *hosts, GPtrArray 
  * for a pending VM. */
 void repin_settle(const struct placer *placer, const GPtrArray *pinnings, deadline_t deadline,
                   GPtrArray *report);
+
+/* Sets 'gives_back' for each VM whose refusal is still to come. */
+void repin_note_returns(const struct site *site);

@@ -122,7 +122,9 @@ make_offers(struct round *round)
     if (!round->site) {
         tell_operator(round, error->message);
         round->site = site_new(round->placer);
-    } else if (needs_fabrics) {
+    }
+    repin_note_returns(round->site);
+    if (!error && needs_fabrics) {
         site_try_fabrics(round->site, hosts);
         site_learn_rails(round->site, hosts);
     }

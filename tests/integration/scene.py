@@ -52,6 +52,8 @@ class Scene:
                 with suppress(LabError):
                     self.one.call("vm.recover", vm_id, 3)
             self.settle()
+        for host in self.cloud.hosts.values():
+            host.node.path(f"{STATE}/mode").unlink()
         self.vms = []
         self.afterwards.close()
         for node in self.one.xml("documentpool.info", -2, -1, -1, PINNING):
@@ -87,6 +89,10 @@ class Scene:
     def settle(self):
         """Waits until oned's drivers and hooks have nothing left to do."""
         wait_for(self.cloud.frontend.is_idle, "oned to be idle", 90)
+
+    def await_fresh_reports(self):
+        """On a busy host, a list of domains from before a VM's start can reach oned after it, and power it off."""
+        time.sleep(self.cloud.frontend.report_delay)
 
     def configure(self, text):
         self.cloud.install_settings(text, self.run_on)

@@ -89,7 +89,9 @@ def test_vms_that_boot_together_lose_nothing_to_each_other(lab):
     for vm in vms:
         lab.one.wait(vm, "RUNNING")
     lab.assert_fabric(gpu01=[7, 8, 9, 10], gpu02=[7, 8, 9, 10], **rails)
+    lab.await_fresh_reports()
     for vm in vms:
+        lab.one.wait(vm, "RUNNING")
         lab.one.call("vm.action", "terminate-hard", vm)
     lab.settle()
     lab.assert_fabric()

@@ -8,7 +8,7 @@ from lab import faults, layout
 from lab.cloud import generic_template
 from lab.layout import GPU_BUSES, Rail
 from lab.node import wait_for
-from scene import A0, A1, HIGH, LOW, PINNING
+from scene import A0, A1, HIGH, LOW, PINNING, STATE
 
 PARTITIONS = [LOW + HIGH, LOW, HIGH, [1, 3], [2, 4], [5, 7], [6, 8], *([module] for module in LOW + HIGH)]
 MODULES = {layout.address(bus): module for module, bus in GPU_BUSES.items()}
@@ -173,6 +173,24 @@ def test_a_repinned_vm_keeps_its_owner_quota_lease_and_settings(lab, run_on):
     assert entries(lab, vm, "PCI_ID") == ["0", "1", "2"]
     assert quota_used(lab) == quota
     lab.assert_fabric(gpu01=lab.gpu01.active_partitions(), alice=nearest_rails(lab, vm)[:1])
+
+
+def test_what_a_vm_holds_only_until_its_refusal_does_not_spoil_the_packing(lab):
+    moving = request(lab, 1, host="gpu01")
+    pinned = request(lab, 0, host="gpu02", extra=f'PCI=[SHORT_ADDRESS="{layout.address(GPU_BUSES[3])}"]\n')
+    await_running(lab, moving, pinned)
+    lab.settle()
+    with lab.scope():
+        node = lab.gpu02.node
+        node.start("holder", "flock", "--no-fork", f"{STATE}/lock", "sleep", 600, user="oneadmin")
+        lab.undo.callback(node.stop, "holder")
+        wait_for(lambda: node.run("flock", "-n", f"{STATE}/lock", "true", check=False).returncode, "the lock")
+        lab.one.call("vm.migrate", moving, lab.cloud.host_ids["gpu02"], False, False, -1, 1)
+        wait_for(lambda: pinnings(lab) and lab.one.state(moving) == "BOOT", "the VM to wait at the gate")
+        vms = [moving, request(lab, 2, host="gpu02", user="bob")]
+        lab.one.wait(vms[1], "BOOT", seconds=20)
+    await_running(lab, *vms)
+    assert [modules_of(lab, vm) for vm in vms] == [[1], [2, 4]]
 
 
 @pytest.mark.live
