@@ -82,5 +82,6 @@ def attach(fleet: Fleet) -> Figures:
     fleet.one.call("host.update", host.id, layout.wiring(host.name), 1)
     yield "attach", times["frontend"] / APPLY_SECONDS, 1.15
     yield "attach_on_host", times["host"] / APPLY_SECONDS, 1.15
+    yield "attach_by_script", best / APPLY_SECONDS, None
     yield "attach_over_script", max(times.values()) / best, 1.1
     yield "attach_over_plain_script", max(times.values()) / plain, None

@@ -1,11 +1,13 @@
 """What every host pays: the hooks of an ordinary VM, and the probe."""
 import json
+import re
 import shlex
 
 from lab import service_vm
 from lab.bench.fleet import Fleet
-from lab.bench.measure import WITH_NIC, Figures, enter, real_host, timed
+from lab.bench.measure import WITH_NIC, Cost, Figures, cost, enter, real_host, timed
 from lab.cloud import vm_template
+from lab.node import Node
 from lab.standins.oned.drivers import REMOTES
 
 
@@ -23,6 +25,19 @@ def plain_vm(fleet: Fleet) -> Figures:
     yield "plain_vm", ours / ruby, 1
 
 
+def guest_cpu_seconds(node: Node) -> float:
+    report = node.run("real-virsh", "-c", "qemu:///system", "dominfo", service_vm.NAME).stdout
+    return float(re.findall(r"CPU time: +([\d.]+)s", report)[0])
+
+
+def probe_cost(node: Node, script: str) -> tuple[Cost, float]:
+    """Of one run, and the CPU time of the Service VM meanwhile."""
+    runs, before = 15, guest_cpu_seconds(node)
+    total = cost(node, repeated(["sh", "-ec", script], runs))
+    guest = (guest_cpu_seconds(node) - before) / runs
+    return total._replace(seconds=total.seconds / runs, cpu_seconds=total.cpu_seconds / runs), guest
+
+
 def probe(fleet: Fleet) -> Figures:
     health = ("systemctl show -p LoadState,ActiveState,SubState,Result,UnitFileState nvidia-fabricmanager; "
               "tail -c 262144 /var/log/fabricmanager.log | grep -aE 'Successfully configured|ERROR' | tail -n 300")
@@ -38,7 +53,10 @@ def probe(fleet: Fleet) -> Figures:
         f"run {shlex.quote(json.dumps({'path': '/bin/sh', 'arg': ['-c', line], 'capture-output': True}))}\n"
         for line in ("nv-partitioner -o 0 -f csv", health))
     node = real_host(fleet).node
-    ours, scripted = (timed(repeated(node.argv(["sh", "-ec", text], "oneadmin"), 5), 3)
-                      for text in (f"{REMOTES}/im/kvm-probes.d/host/system/onefabric | grep READY", script))
-    yield "probe", ours / scripted, 0.5
-    yield "probe_seconds", ours / 5, None
+    ours, our_guest = probe_cost(node, f"{REMOTES}/im/kvm-probes.d/host/system/onefabric | grep READY")
+    scripted, scripted_guest = probe_cost(node, script)
+    yield "probe", ours.seconds / scripted.seconds, 0.5
+    for name, spent, guest in ("probe", ours, our_guest), ("probe_script", scripted, scripted_guest):
+        yield f"{name}_seconds", spent.seconds, None
+        yield f"{name}_cpu_seconds", spent.cpu_seconds, None
+        yield f"{name}_guest_seconds", guest, None

@@ -1,11 +1,11 @@
 """What the cases share."""
 import statistics
 import time
-from typing import Iterator, Optional, Sequence
+from typing import Iterator, NamedTuple, Optional, Sequence
 
 from lab import faults
 from lab.bench.fleet import Fleet, Machine
-from lab.node import sh, wait_for
+from lab.node import Node, sh, wait_for
 
 APPLY_SECONDS = 5
 SET_SECONDS = 1.2
@@ -13,6 +13,22 @@ WITH_NIC = 'NIC=[NETWORK="alice-ns"]\n'
 
 # A name, its value, and the most that it may be.
 Figures = Iterator[tuple[str, float, Optional[float]]]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def cost(node: Node, command: Sequence[object], times: int = 1) -> Cost:
+    """Of the median run. The CPU time is the command's and its children's, without the servers that they ask."""
+    def once() -> Cost:
+        sh(*node.argv(["time", "-o", "/tmp/cost", "-f", "%e %U %S %M", *command], "oneadmin"), timeout=1200)
+        seconds, user_time, system_time, kilobytes = map(float, node.path("/tmp/cost").read_text().split())
+        return Cost(seconds, user_time + system_time, kilobytes / 1024)
+
+    return sorted(once() for _ in range(times))[times // 2]
 
 
 def timed(command: Sequence[object], times: int = 1) -> float:

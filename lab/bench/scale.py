@@ -1,17 +1,19 @@
 """Commands over many hosts."""
 from lab.bench.fleet import HOSTS_PER_UNIT, WHOLE_HOST, Fleet, Machine
-from lab.bench.measure import Figures, timed
+from lab.bench.measure import Cost, Figures, cost
 
 
-def on_hosts(fleet: Fleet, command: str, hosts: list[Machine], *before: str) -> list[str]:
-    words = [*before, "onefabric", *command.split(), *(f"--host={host.id}" for host in hosts)]
-    return fleet.frontend.argv(words, "oneadmin")
+def on_hosts(fleet: Fleet, command: str, hosts: list[Machine], times: int = 1) -> Cost:
+    return cost(fleet.frontend, ["onefabric", *command.split(), *(f"--host={host.id}" for host in hosts)], times)
 
 
 def fanout(fleet: Fleet) -> Figures:
     hosts = fleet.grow(HOSTS_PER_UNIT)
     fleet.note("delay.print-partitions", 2)
-    yield "fanout", timed(on_hosts(fleet, "list", hosts), 3) / timed(on_hosts(fleet, "list", hosts[:1]), 3), 2
+    many, one = on_hosts(fleet, "list", hosts, 3), on_hosts(fleet, "list", hosts[:1], 3)
+    yield "fanout", many.seconds / one.seconds, 2
+    yield "fanout_seconds", many.seconds, None
+    yield "fanout_cpu_seconds", many.cpu_seconds, None
 
 
 def growth(fleet: Fleet) -> Figures:
@@ -27,11 +29,10 @@ def growth(fleet: Fleet) -> Figures:
                 fleet.cloud.onefabric("tenant", "create", user, "--vnet", vnet)
             fleet.show_domain(host, fleet.place(user, host, WHOLE_HOST, "RUNNING"), True)
         done = count
-        timed(on_hosts(fleet, "sync --yes", hosts))
-        seconds = timed(on_hosts(fleet, "verify", hosts, "time", "-o", "/tmp/cost", "-f", "%U %S %M"))
-        user_time, system_time, kilobytes = map(float, fleet.frontend.path("/tmp/cost").read_text().split())
-        costs.append(user_time + system_time)
-    yield "growth", costs[1] / costs[0], 12
-    yield "memory_mb", kilobytes / 1024, 400
-    yield "verify_cpu_seconds", costs[1], None
-    yield "verify_seconds", seconds, None
+        on_hosts(fleet, "sync --yes", hosts)
+        costs.append(on_hosts(fleet, "verify", hosts))
+    tenth, whole = costs
+    yield "growth", whole.cpu_seconds / tenth.cpu_seconds, 12
+    yield "memory_mb", whole.megabytes, 400
+    yield "verify_cpu_seconds", whole.cpu_seconds, None
+    yield "verify_seconds", whole.seconds, None
