@@ -7,7 +7,7 @@ from lab import service_vm
 from lab.bench.fleet import Fleet
 from lab.bench.measure import WITH_NIC, Cost, Figures, cost, enter, real_host, timed
 from lab.cloud import vm_template
-from lab.node import Node
+from lab.hypervisor import Hypervisor
 from lab.standins.oned.drivers import REMOTES
 
 
@@ -25,16 +25,16 @@ def plain_vm(fleet: Fleet) -> Figures:
     yield "plain_vm", ours / ruby, 1
 
 
-def guest_cpu_seconds(node: Node) -> float:
-    report = node.run("real-virsh", "-c", "qemu:///system", "dominfo", service_vm.NAME).stdout
+def guest_cpu_seconds(host: Hypervisor) -> float:
+    report = host.virsh("dominfo", service_vm.NAME).stdout
     return float(re.findall(r"CPU time: +([\d.]+)s", report)[0])
 
 
-def probe_cost(node: Node, script: str) -> tuple[Cost, float]:
+def probe_cost(host: Hypervisor, script: str) -> tuple[Cost, float]:
     """Of one run, and the CPU time of the Service VM meanwhile."""
-    runs, before = 15, guest_cpu_seconds(node)
-    total = cost(node, repeated(["sh", "-ec", script], runs))
-    guest = (guest_cpu_seconds(node) - before) / runs
+    runs, before = 15, guest_cpu_seconds(host)
+    total = cost(host.node, repeated(["sh", "-ec", script], runs))
+    guest = (guest_cpu_seconds(host) - before) / runs
     return total._replace(seconds=total.seconds / runs, cpu_seconds=total.cpu_seconds / runs), guest
 
 
@@ -52,9 +52,9 @@ def probe(fleet: Fleet) -> Figures:
         virsh domstate {service_vm.NAME}; lspci -nk -d 10de:; sudo dmidecode -t 9,41\n""" + "".join(
         f"run {shlex.quote(json.dumps({'path': '/bin/sh', 'arg': ['-c', line], 'capture-output': True}))}\n"
         for line in ("nv-partitioner -o 0 -f csv", health))
-    node = real_host(fleet).node
-    ours, our_guest = probe_cost(node, f"{REMOTES}/im/kvm-probes.d/host/system/onefabric | grep READY")
-    scripted, scripted_guest = probe_cost(node, script)
+    host = fleet.cloud.hosts[real_host(fleet).name]
+    ours, our_guest = probe_cost(host, f"{REMOTES}/im/kvm-probes.d/host/system/onefabric | grep READY")
+    scripted, scripted_guest = probe_cost(host, script)
     yield "probe", ours.seconds / scripted.seconds, 0.5
     for name, spent, guest in ("probe", ours, our_guest), ("probe_script", scripted, scripted_guest):
         yield f"{name}_seconds", spent.seconds, None

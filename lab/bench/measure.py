@@ -1,5 +1,4 @@
 """What the cases share."""
-import statistics
 import time
 from typing import Iterator, NamedTuple, Optional, Sequence
 
@@ -31,13 +30,10 @@ def cost(node: Node, command: Sequence[object], times: int = 1) -> Cost:
     return sorted(once() for _ in range(times))[times // 2]
 
 
-def timed(command: Sequence[object], times: int = 1) -> float:
-    def once() -> float:
-        start = time.monotonic()
-        sh(*command, timeout=1200)
-        return time.monotonic() - start
-
-    return statistics.median(once() for _ in range(times))
+def timed(command: Sequence[object]) -> float:
+    start = time.monotonic()
+    sh(*command, timeout=1200)
+    return time.monotonic() - start
 
 
 def slow_leaves(fleet: Fleet, seconds: float) -> None:
