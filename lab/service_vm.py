@@ -13,8 +13,10 @@ SCRIPT = "/usr/lib/one/opennebula-fabricmanager.rb"
 IMAGE = ROOT / "service-vm"
 DISK = IMAGE / "service_FabricManager-7.2.1.qcow2"
 SETTINGS = f"image_url = file://{DISK}\n"
-# With programs at random addresses, QEMU would translate each anew at every start.
-COMMAND_LINE = "quiet norandmaps mitigations=off no_timer_check cryptomgr.notests panic=-1"
+# Hardening is dear under emulation: with programs at random addresses, QEMU translates each anew at every start.
+COMMAND_LINE = ("quiet norandmaps nokaslr mitigations=off init_on_alloc=0 hardened_usercopy=off audit=0 lsm=capability "
+                "randomize_kstack_offset=off cgroup_disable=memory transparent_hugepage=never no_timer_check "
+                "cryptomgr.notests panic=-1")
 # It boots from memory, so that it is quick without KVM.
 TEMPLATE = f"""<domain type='qemu'>
   <memory unit='MiB'>256</memory>{NO_LOCKED_MEMORY}
