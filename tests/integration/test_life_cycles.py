@@ -62,6 +62,16 @@ def test_migration_running_and_powered_off(lab):
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
+def test_a_migration_that_cannot_stop_the_domain_leaves_it_its_devices(lab):
+    vm = lab.boot("alice", HIGH, [A1])
+    lab.replace(lab.gpu01.node, f"{REMOTES}/vmm/kvm/shutdown", "#!/bin/sh\nexit 1\n")
+    migrate(lab, vm, "gpu02")
+    lab.settle()
+    assert lab.cloud.runs(vm) and lab.rails_of(vm) == [A1]
+    lab.assert_fabric(gpu01=[2], alice=[A1])
+    assert lab.onefabric("sync", "--dry-run").returncode == 0
+
+
 @pytest.mark.slow
 def test_live_migrations_and_their_failures_leave_the_fabric_alone(lab):
     """Only a VM without PCI devices can make one."""

@@ -206,16 +206,27 @@ class Lifecycle:
         if vm.template.vectors("PCI") and (live or (condition == "RUNNING" and not power_off)):
             raise Refusal(WRONG_STATE, "Cannot migrate VM, use poweroff or poweroff-hard flag for "
                                        "migrating a VM with PCI devices")
+        devices = [(entry, dict(entry)) for entry in vm.template.vectors("PCI")]
         self.place(vm, host)
 
-        def leave_source() -> None:
-            source.vms.discard(vm.id)
-            for device in source.devices:
+        def leave(place: Host) -> None:
+            place.vms.discard(vm.id)
+            for device in place.devices:
                 device["VMID"] = "-1" if device["VMID"] == str(vm.id) else device["VMID"]
 
+        def revert() -> None:
+            leave(host)
+            vm.history.append(source)
+            for entry, before in devices:
+                entry.update(before)
+
         def work() -> None:
-            self.stop_domain(vm, source, "shutdown" if power_off else "save")
-            leave_source()
+            try:
+                self.stop_domain(vm, source, "shutdown" if power_off else "save")
+            except Failure:
+                revert()
+                return self.finish(vm, Lcm.SAVE_MIGRATE, Lcm.RUNNING)
+            leave(source)
             self.enter(vm, Lcm.PROLOG_MIGRATE)
             drivers.move_files(vm, source)
             self.boot(vm, Lcm.BOOT if power_off else Lcm.BOOT_MIGRATE)
@@ -225,13 +236,12 @@ class Lifecycle:
                 network(vm, host, "pre")
                 kvm(vm, source, "migrate", vm.deploy_id, host.name, source.name)
             except Failure:
-                host.vms.discard(vm.id)
-                vm.history.append(source)
+                revert()
             else:
                 for place, action in ((source, "clean"), (host, "post")):
                     with suppress(Failure):
                         network(vm, place, action)
-                leave_source()
+                leave(source)
             self.finish(vm, Lcm.MIGRATE, Lcm.RUNNING)
 
         if live:
@@ -241,10 +251,10 @@ class Lifecycle:
             self.enter(vm, Lcm.SAVE_MIGRATE)
             self.later(work)
         elif condition == "UNKNOWN":
-            leave_source()
+            leave(source)
             self.boot(vm, Lcm.BOOT)
         else:
-            leave_source()
+            leave(source)
             self.enter(vm, State.POWEROFF)
 
     def pause_for(self, vm: Vm, step: Lcm, action: Callable[[], None] = lambda: None) -> None:

@@ -70,7 +70,8 @@ class Lives:
 
     def change(self, vm_id, action):
         vm = self.one.info("vm", vm_id)
-        host = vm.findall("HISTORY_RECORDS/HISTORY/HOSTNAME")[-1].text
+        # A VM whose devices went to another before its deployment has never had a host.
+        host = vm.findtext("HISTORY_RECORDS/HISTORY[last()]/HOSTNAME")
         self.witness.release(vm_id)
         match action:
             case "halt":

@@ -5,7 +5,6 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 from lab import faults, service_vm
 from lab.infiniband import CLOSED
@@ -23,10 +22,10 @@ WEIGHTS = {"drop_hook": 8, "repeat_hook": 4, "delay_hook": 2, "kill": 6, "cut": 
 
 def our_processes():
     found = {}
-    for link in Path("/proc").glob("[0-9]*/exe"):
+    for pid in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError):
-            if program := OURS.fullmatch(os.readlink(link)):
-                found[int(link.parent.name)] = program[1]
+            if program := OURS.fullmatch(os.readlink(f"/proc/{pid}/exe")):
+                found[int(pid)] = program[1]
     return found
 
 
