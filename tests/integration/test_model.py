@@ -2,6 +2,7 @@
 
 The seed fixes the choices, but not the timing, so a failure prints what was done.
 """
+import json
 import random
 import time
 from collections import Counter
@@ -15,10 +16,23 @@ from model.witness import PORTS, Witness
 EPISODE = 200
 
 
+def stop_trapped(lab, witness, trapped):
+    """Nothing may be deactivated under a running VM.  So sync must name these VMs, and have mended all else."""
+    left = json.loads(lab.onefabric("sync", "--dry-run", "--json", check=False).stdout)["findings"]
+    assert {(each["host"], each["plane"]) for each in left} == {(guest.host, "nvswitch") for guest in trapped}, left
+    assert {each["vm"] for each in left if "stop its VM" in each["detail"]} == {guest.id for guest in trapped}, left
+    for guest in trapped:
+        witness.release(guest.id)
+        witness.counts["trapped VMs"] += 1
+        lab.act(guest.id, "poweroff-hard", "POWEROFF")
+
+
 def converge(lab, witness, lives, mischief):
     mischief.end()
     lives.running()
     result = lab.onefabric("sync", "--yes", check=False)
+    if trapped := witness.trapped(lives.running(), mischief.planted):
+        stop_trapped(lab, witness, trapped)
     running = lives.running()
     plan = lab.onefabric("sync", "--dry-run", check=False)
     assert plan.returncode == 0, f"after\n{result.stdout}{result.stderr}there is left\n{plan.stdout}{plan.stderr}"

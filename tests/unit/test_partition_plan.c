@@ -140,6 +140,17 @@ TEST(a_partition_that_joins_two_running_vms_is_reported_and_not_cut)
     assert_true(board_partition(board, 0)->active);
 }
 
+TEST(a_stray_partition_under_a_running_vm_is_reported_and_not_cut)
+{
+    g_autoptr(board_t) board = h100();
+    g_autoptr(snapshot_t) world = world_new();
+
+    board_partition(board, 14)->active = true;
+    add_vm(world, 1, LCM_RUNNING, 0x1e0);
+    expect(board, world, PERIODIC, ACTIVATION_AUTO, "partition 14, which is in use; stop its VM");
+    assert_true(board_partition(board, 14)->active);
+}
+
 TEST(any_board_converges_in_one_run_without_cutting_a_running_vm)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -182,6 +193,7 @@ main(void)
         cmocka_unit_test(what_was_activated_by_hand_stays_and_comes_back),
         cmocka_unit_test(manual_activation_changes_nothing),
         cmocka_unit_test(a_partition_that_joins_two_running_vms_is_reported_and_not_cut),
+        cmocka_unit_test(a_stray_partition_under_a_running_vm_is_reported_and_not_cut),
         cmocka_unit_test(any_board_converges_in_one_run_without_cutting_a_running_vm),
     };
 

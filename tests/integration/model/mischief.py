@@ -35,6 +35,7 @@ class Mischief:
         self.lab, self.cloud = witness.lab, witness.lab.cloud
         self.pool = self.lab.undo.enter_context(ThreadPoolExecutor(8))
         self.jobs = {}
+        self.planted = []
         # What onefabric-restore.service runs.
         for node in (host.node for host in self.cloud.hosts.values()):
             node.start("watcher", service_vm.SCRIPT, "--watch")
@@ -47,6 +48,7 @@ class Mischief:
 
     def begin(self):
         """With calls that take no time, nothing would overlap."""
+        self.planted.clear()
         for leaf in self.cloud.leaves:
             faults.turn_on(leaf, "call-delay", 0.02)
             faults.turn_on(leaf, "apply-delay", 0.1)
@@ -108,18 +110,20 @@ class Mischief:
             leaf.request("POST", "/lab/edit", {"interface": {rail.port: port}})
             return f"{rail} to {vrf}, {on}"
 
-    def in_service_vm(self, script):
-        host = self.any_of(self.cloud.hosts.values())
+    def in_service_vm(self, host, script):
         with self.witness.excusing(host.name), suppress(LabError):
             host.in_service_vm(script)
             return f"{host.name}: {script}"
 
     def edit_partition(self):
-        return self.in_service_vm(f"rm -f /fm/active/*; nv-partitioner -o 1 -p {self.any_of(range(len(PARTITIONS)))}")
+        host, number = self.any_of(self.cloud.hosts.values()), self.any_of(range(len(PARTITIONS)))
+        self.planted.append((host.name, PARTITIONS[number]))
+        return self.in_service_vm(host, f"rm -f /fm/active/*; nv-partitioner -o 1 -p {number}")
 
     def restart_manager(self):
         """The appliance's own script and our watcher vie to end the restart mode."""
-        return self.in_service_vm("rm -f /fm/active/*; : >>/fm/saved; echo restarted >/fm/fault; "
+        return self.in_service_vm(self.any_of(self.cloud.hosts.values()),
+                                  "rm -f /fm/active/*; : >>/fm/saved; echo restarted >/fm/fault; "
                                   "(sleep 2; nv-partitioner -o 3) >/dev/null 2>&1 &")
 
     def restart_service_vm(self):

@@ -136,11 +136,20 @@ class Witness:
             self.counts["starts" if guest is new else "running VMs"] += 1
         self.guests[vm_id] = new
 
+    def guests_of(self, vms):
+        return [Guest(int(vm.findtext("ID")), vm.findall("HISTORY_RECORDS/HISTORY/HOSTNAME")[-1].text,
+                      self.tenants[vm.findtext("UNAME")], {node.text for node in vm.findall(".//PCI/SHORT_ADDRESS")})
+                for vm in vms]
+
+    def trapped(self, running, planted):
+        """The running VMs with a GPU in a partition that is not theirs, and that was planted behind our back."""
+        strays = [(host, modules) for host in HOSTS for modules in self.active(host) if (host, modules) in planted]
+        return [guest for guest in self.guests_of(running) if any(
+            host == guest.host and modules & guest.modules and modules != guest.modules for host, modules in strays)]
+
     def assert_converged(self, running):
         """The running VMs have what is theirs, and all else is parked."""
-        guests = [Guest(int(vm.findtext("ID")), vm.findall("HISTORY_RECORDS/HISTORY/HOSTNAME")[-1].text,
-                        self.tenants[vm.findtext("UNAME")], {node.text for node in vm.findall(".//PCI/SHORT_ADDRESS")})
-                  for vm in running]
+        guests = self.guests_of(running)
         wanted = dict.fromkeys(RAILS, PARKED) | dict.fromkeys(self.ports, ALONE)
         for guest in guests:
             wanted |= guest.wanted()
