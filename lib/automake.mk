@@ -111,6 +111,7 @@ lib_libonefabric_a_SOURCES = \
 	lib/planes/planes.c lib/planes/planes.h \
 	lib/remote/protocol.c lib/remote/protocol.h \
 	lib/remote/remote.c lib/remote/remote.h \
+	lib/remote/starts.c lib/remote/starts.h \
 	lib/repair/proof_vm.c lib/repair/proof_vm.h \
 	lib/repair/repair.c lib/repair/repair.h \
 	lib/repair/ward.h \

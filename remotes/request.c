@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "remote/starts.h"
 #include "util/program.h"
 #include "util/settings.h"
 #include "util/ssh.h"
@@ -86,6 +87,21 @@ ask_the_leader(const struct settings *settings, const char *request)
     return error_report(error);
 }
 
+static void
+note_order(const char *event, const char *vm)
+{
+    int vm_id = 0;
+
+    if (!vm || !text_to_int(vm, 0, G_MAXINT, &vm_id)) {
+        return;
+    }
+    if (g_str_equal(event, "start")) {
+        starts_note(vm_id);
+    } else if (g_str_equal(event, "stop")) {
+        starts_forget(vm_id);
+    }
+}
+
 int
 main(int argc, char **argv)
 {
@@ -100,6 +116,7 @@ main(int argc, char **argv)
     if (!settings || argc < 2) {
         return error ? (int)error_report(error) : STATUS_USAGE;
     }
+    note_order(argv[1], argv[2]);
     if (settings->run_on == RUN_ON_HOST) {
         argv[0] = sync;
         execv(sync, argv);

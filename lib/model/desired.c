@@ -268,17 +268,19 @@ decide_claimed(const struct situation *at)
 {
     int id = at->vm->id;
     bool stopped = is_event(at, EVENT_STOP, id) && !runs_with_device(at, id);
+    /* A stop that outlived its hook says nothing of the boot or the attach that came after it. */
+    bool overtaken = facts_vm_asked_to_start(at->snapshot->facts, id);
     bool plugged = vm_find_device(at->vm, at->want->address)->hot_plug;
     enum vm_phase phase = vm_phase(at->vm);
 
     at->want->vm_id = id;
     if (phase == PHASE_HOT_PLUG) {
-        if (plugged && is_event(at, EVENT_STOP, id)) {
+        if (plugged && is_event(at, EVENT_STOP, id) && !overtaken) {
             park(at);
         } else if (is_event(at, EVENT_START, id) || is_event(at, EVENT_STARTED, id)) {
             decide_attach(at);
         }
-    } else if (phase == PHASE_RUNNING || (phase == PHASE_BOOTING && !stopped)) {
+    } else if (phase == PHASE_RUNNING || (phase == PHASE_BOOTING && (!stopped || overtaken))) {
         decide_attach(at);
     } else if (is_event(at, EVENT_START, id)) {
         g_clear_error(&at->want->objection);

@@ -49,6 +49,7 @@ facts_new(void)
     facts->switches = pci_set_new();
     facts->domains = g_ptr_array_new_with_free_func(domain_free);
     facts->grants = g_ptr_array_new_with_free_func(grant_free);
+    facts->starts = g_array_new(FALSE, FALSE, sizeof(int));
     return facts;
 }
 
@@ -59,6 +60,7 @@ facts_free(struct facts *facts)
         g_array_unref(facts->switches);
         g_ptr_array_unref(facts->domains);
         g_ptr_array_unref(facts->grants);
+        g_array_unref(facts->starts);
         g_free(facts->domains_unknown);
         g_free(facts);
     }
@@ -92,6 +94,17 @@ facts_vm_runs(const struct facts *facts, int vm_id)
 {
     FOR_EACH (struct domain, domain, facts->domains) {
         if (domain->vm_id == vm_id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+facts_vm_asked_to_start(const struct facts *facts, int vm_id)
+{
+    FOR_EACH_VALUE (int, id, facts->starts) {
+        if (*id == vm_id) {
             return true;
         }
     }
@@ -190,15 +203,19 @@ json_t *
 facts_to_json(const struct facts *facts)
 {
     json_t *domains = json_object();
+    json_t *starts = json_array();
 
     FOR_EACH (struct domain, domain, facts->domains) {
         json_object_set_new(domains, domain->name, addresses_to_json(domain->devices));
     }
-    return json_pack("{s:s, s:b, s:b, s:o, s:o, s:o, s:o}", "mode", mode_name(facts->mode),
+    FOR_EACH_VALUE (int, vm_id, facts->starts) {
+        json_array_append_new(starts, json_integer(*vm_id));
+    }
+    return json_pack("{s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o}", "mode", mode_name(facts->mode),
                      "lacks_gate", facts->lacks_gate, "has_nvswitch", facts->has_nvswitch,
                      "switches", addresses_to_json(facts->switches), "domains", domains,
                      "domains_unknown", json_text(facts->domains_unknown), "grants",
-                     facts_grants_to_json(facts));
+                     facts_grants_to_json(facts), "starts", starts);
 }
 
 struct facts *
@@ -208,6 +225,8 @@ facts_from_json(const json_t *json, GError **error)
     json_t *domains = json_at(json, "domains");
     const char *name = NULL;
     json_t *list = NULL;
+    size_t index = 0;
+    json_t *start = NULL;
     bool whole = mode_parse(json_text_at(json, "mode"), &facts->mode) && json_is_object(domains) &&
                  json_is_boolean(json_at(json, "has_nvswitch")) &&
                  read_addresses(facts->switches, json_at(json, "switches"));
@@ -222,6 +241,11 @@ facts_from_json(const json_t *json, GError **error)
         error_set(error, ERROR_UNKNOWN,
                   "its description of itself is malformed; run 'onehost sync --force'");
         return NULL;
+    }
+    json_array_foreach (json_at(json, "starts"), index, start) {
+        int vm_id = (int)json_integer_value(start);
+
+        g_array_append_val(facts->starts, vm_id);
     }
     facts->lacks_gate = json_is_true(json_at(json, "lacks_gate"));
     facts->has_nvswitch = json_is_true(json_at(json, "has_nvswitch"));

@@ -1,6 +1,7 @@
 /* Actions on the host as a whole. */
 #include "actions.h"
 #include "audit/query.h"
+#include "remote/starts.h"
 #include "shim/host.h"
 #include "util/each.h"
 
@@ -43,6 +44,7 @@ action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
         return NULL;
     }
     mode_parse(host_mode(), &facts->mode);
+    starts_list(facts->starts);
     facts->lacks_gate = !host_has_gate(session->settings->remotes_dir);
     facts->has_nvswitch = session->inventory->has_nvswitch;
     FOR_EACH_VALUE (pci_address_t, address, session->inventory->switches) {

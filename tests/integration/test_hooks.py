@@ -1,12 +1,15 @@
 """The static programs: what they ask, and what they do when they cannot."""
+import os
+
 import pytest
 
 from lab import faults
 from lab.node import sh
 from lab.sandbox import STAGE
-from scene import A0, LOW, REMOTES
+from scene import A0, LOW, REMOTES, STATE
 
 TREE = STAGE / "var/lib/one/remotes"
+RETRY = 2
 
 
 def break_us(lab, how):
@@ -47,6 +50,30 @@ def test_a_failed_clean_does_not_undo_the_poweroff(lab):
     faults.clear()
     lab.onefabric("sync", "--yes")
     lab.assert_fabric()
+
+
+def test_a_stop_that_outlived_its_hook_does_not_undo_the_next_gate(lab):
+    lab.without_state_hooks()
+    faults.turn_on("gpu01", "hypervisor")
+    lab.refused("alice", LOW, [A0])
+    lab.assert_fabric()
+    faults.clear()
+    vm, path = lab.vms[0], f"{REMOTES}/etc/vmm/kvm/kvmrc"
+    late_stop = f"{REMOTES}/onefabric/sync stop {vm} --host-name=gpu01 </dev/null >&2 || exit 1"
+    lab.replace(lab.gpu01.node, path,
+                f"{lab.gpu01.node.path(path).read_text()}\ncase $0 in */deploy) {late_stop} ;; esac\n")
+    lab.one.call("vm.recover", vm, RETRY)
+    lab.one.wait(vm, "RUNNING")
+    lab.assert_fabric(gpu01=[1], alice=[A0])
+
+
+def test_the_note_of_a_start_goes_with_its_stop_or_with_age(lab):
+    notes = lab.gpu01.node.path(f"{STATE}/starts")
+    old, stopped = lab.boot("alice", [1], vnet=""), lab.boot("alice", [2])
+    os.utime(notes / str(old), (0, 0))
+    lab.act(stopped, "poweroff-hard", "POWEROFF")
+    new = lab.boot("alice", [3])
+    assert [path.name for path in notes.iterdir()] == [str(new)]
 
 
 def test_without_the_gate_the_network_hooks_do_its_work(lab):

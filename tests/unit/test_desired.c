@@ -191,6 +191,23 @@ TEST(a_hot_plug_concerns_only_the_marked_device)
     assert_int_equal(decide(world, EVENT_STOP, 1, NIC, NULL), PARK);
 }
 
+TEST(a_stop_that_a_start_has_overtaken_spares_the_boot_and_the_attach)
+{
+    g_autoptr(snapshot_t) world = world_new();
+    struct vm *vm = add_holder(world, 1, ALICE, LCM_BOOT);
+    int other_id = 2;
+
+    g_array_append_val(world->facts->starts, other_id);
+    assert_int_equal(decide(world, EVENT_STOP, 1, NIC, NULL), PARK);
+    g_array_append_val(world->facts->starts, vm->id);
+    assert_int_equal(decide(world, EVENT_STOP, 1, NIC, NULL), ALICES);
+    vm->lcm_state = LCM_BOOT_FAILURE;
+    assert_int_equal(decide(world, EVENT_STOP, 1, NIC, NULL), PARK);
+    vm->lcm_state = LCM_HOTPLUG_NIC;
+    g_array_index(vm->devices, struct vm_device, 0).hot_plug = true;
+    assert_int_equal(decide(world, EVENT_STOP, 1, NIC, NULL), LEAVE);
+}
+
 TEST(what_cannot_be_read_is_left)
 {
     g_autoptr(snapshot_t) world = world_new();
@@ -245,6 +262,7 @@ main(void)
         cmocka_unit_test(a_running_vm_keeps_its_grant_and_a_stowaway_gets_none),
         cmocka_unit_test(the_source_of_a_migration_waits_for_its_clean),
         cmocka_unit_test(a_hot_plug_concerns_only_the_marked_device),
+        cmocka_unit_test(a_stop_that_a_start_has_overtaken_spares_the_boot_and_the_attach),
         cmocka_unit_test(what_cannot_be_read_is_left),
         cmocka_unit_test(switches_and_unwired_fabric_nics_are_forbidden),
         cmocka_unit_test(a_wired_port_is_parked_though_its_device_left_the_pci_list),

@@ -1,0 +1,12 @@
+/* The VMs whose latest request from this host was a start.  A stop can outlive its hook and be
+ * served in the VM's next boot, and only the host knows in which order the two were made. */
+#pragma once
+
+#include <glib.h>
+
+/* Call these before the request leaves.  A note that cannot be kept is no reason to refuse it. */
+void starts_note(int vm_id);
+void starts_forget(int vm_id);
+
+/* Appends their ids, as int. */
+void starts_list(GArray *vm_ids);
