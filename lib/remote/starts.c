@@ -2,18 +2,16 @@
 
 #include <glib/gstdio.h>
 
-#include "shim/host.h"
 #include "util/each.h"
 #include "util/text.h"
 
-#define DIRECTORY HOST_STATE_DIR "/starts"
 /* A VM without a network has no hook that would say stop.  No request lives this long. */
 #define KEPT_SECONDS (24 * 60 * 60)
 
 static char *
 note_path(int vm_id)
 {
-    return g_strdup_printf(DIRECTORY "/%d", vm_id);
+    return g_strdup_printf(STARTS_DIR "/%d", vm_id);
 }
 
 static void
@@ -38,7 +36,7 @@ starts_note(int vm_id)
     g_autofree char *path = note_path(vm_id);
 
     forget_old();
-    g_mkdir_with_parents(DIRECTORY, 0755);
+    g_mkdir_with_parents(STARTS_DIR, 0755);
     g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0640, NULL);
 }
 
@@ -53,7 +51,7 @@ starts_forget(int vm_id)
 void
 starts_list(GArray *vm_ids)
 {
-    g_autoptr(GDir) directory = g_dir_open(DIRECTORY, 0, NULL);
+    g_autoptr(GDir) directory = g_dir_open(STARTS_DIR, 0, NULL);
     const char *name = NULL;
     int vm_id = 0;
 

@@ -4,6 +4,10 @@
 
 #include <glib.h>
 
+#include "shim/host.h"
+
+#define STARTS_DIR HOST_STATE_DIR "/starts"
+
 /* Call these before the request leaves.  A note that cannot be kept is no reason to refuse it. */
 void starts_note(int vm_id);
 void starts_forget(int vm_id);

@@ -1,4 +1,5 @@
 /* The files of each host.  All are oneadmin's, so that setup needs no root there. */
+#include "remote/starts.h"
 #include "setup/run.h"
 #include "util/each.h"
 #include "util/file.h"
@@ -229,6 +230,9 @@ configure(struct run *run, struct site_host *host, struct machine *machine, cons
         ok &= files[i].text || item_put(run, machine, &files[i].file, NULL);
     }
     ok = (ok || reports_only) && (keeps_key || settle_key(run, host, machine, false)) && ok;
+    if (run->request->undo && !reports_only) {
+        machine_change(machine, NULL, NULL, "rm -rf \"$1\"", STARTS_DIR, NULL);
+    }
     if (ok && run->request->undo && host->is_current) {
         ok = item_put(run, machine, &(struct file){"mode", HOST_MODE_FILE, "644", true}, NULL);
     } else if (!reports_only) {
