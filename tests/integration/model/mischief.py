@@ -15,6 +15,7 @@ from model.witness import PARTITIONS
 
 HOOKS = ["pre", "post", "clean", "state"]
 OURS = re.compile(r".*/(onefabric/(gate|request|sync|host|state-hook)|\w+\.d/50-onefabric)")
+IN_THE_WAY = re.compile(r"partitions are not restored: .*\(Code: -7\).*\s*\Z")
 WEIGHTS = {"drop_hook": 8, "repeat_hook": 4, "delay_hook": 2, "kill": 6, "cut": 5, "spoil_apply": 4, "edit_port": 6,
            "edit_partition": 2, "edit_pkey": 2, "reboot_leaf": 1, "restart_manager": 0.6, "restart_service_vm": 0.3,
            "sync": 1.5}
@@ -132,7 +133,12 @@ class Mischief:
         def work():
             with self.witness.excusing(host.name):
                 host.virsh("destroy", service_vm.NAME)
-                host.start_service_vm()
+                try:
+                    host.start_service_vm()
+                except LabError as error:
+                    # A partition planted meanwhile can be in the way of one that it restores.
+                    if not IN_THE_WAY.search(str(error)):
+                        raise
 
         return self.meanwhile(f"Service VM of {host.name}", work)
 
