@@ -269,7 +269,7 @@ decide_claimed(const struct situation *at)
     int id = at->vm->id;
     bool stopped = is_event(at, EVENT_STOP, id) && !runs_with_device(at, id);
     /* A stop that outlived its hook says nothing of the boot or the attach that came after it. */
-    bool overtaken = facts_vm_asked_to_start(at->snapshot->facts, id);
+    bool overtaken = ints_have(at->snapshot->facts->starts, id);
     bool plugged = vm_find_device(at->vm, at->want->address)->hot_plug;
     enum vm_phase phase = vm_phase(at->vm);
 

@@ -100,17 +100,6 @@ facts_vm_runs(const struct facts *facts, int vm_id)
     return false;
 }
 
-bool
-facts_vm_asked_to_start(const struct facts *facts, int vm_id)
-{
-    FOR_EACH_VALUE (int, id, facts->starts) {
-        if (*id == vm_id) {
-            return true;
-        }
-    }
-    return false;
-}
-
 const struct grant *
 facts_grant(const struct facts *facts, pci_address_t address)
 {

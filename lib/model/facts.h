@@ -49,7 +49,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(facts_t, facts_free)
 void facts_add_domain(struct facts *facts, const char *name, GArray *devices);
 const struct domain *facts_domain_with(const struct facts *facts, pci_address_t address);
 bool facts_vm_runs(const struct facts *facts, int vm_id);
-bool facts_vm_asked_to_start(const struct facts *facts, int vm_id);
 
 const struct grant *facts_grant(const struct facts *facts, pci_address_t address);
 

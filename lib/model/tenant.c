@@ -192,17 +192,6 @@ tenants_find_assignee(const GPtrArray *tenants, int host_id, pci_address_t addre
     return NULL;
 }
 
-static bool
-has_lease(const struct vnet *vnet, const struct vm *vm)
-{
-    FOR_EACH_VALUE (int, vm_id, vnet->lease_vms) {
-        if (*vm_id == vm->id) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool
 tenant_owns(const struct tenant *tenant, const struct vm *vm)
 {
@@ -223,7 +212,7 @@ select_vni(const struct vm *vm, const GPtrArray *vnets, int *selected, GError **
                 "cannot read vNet %d (%s); if it is a reservation, give the hosts' account an ACL rule for it, or use run_on = frontend",
                 *id, vnet->unreadable);
         }
-        if (!vnet || !vnet->vni || !has_lease(vnet, vm)) {
+        if (!vnet || !vnet->vni || !ints_have(vnet->lease_vms, vm->id)) {
             continue;
         }
         if (!vnet_vni(vnet, &vni, error)) {

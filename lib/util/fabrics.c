@@ -157,12 +157,7 @@ fabric_shares_pkey(const struct fabric *fabric, int pkey)
 {
     g_autoptr(GArray) shared = fabric_shared_pkeys(fabric);
 
-    FOR_EACH_VALUE (int, each, shared) {
-        if (*each == pkey) {
-            return true;
-        }
-    }
-    return false;
+    return ints_have(shared, pkey);
 }
 
 char *

@@ -11,6 +11,7 @@ from lab.node import LabError, wait_for
 STATE = "/var/lib/one/onefabric"
 REMOTES = "/var/tmp/one"
 PINNING = 7103
+FAILURE, SUCCESS, RETRY, DELETE, RECREATE, DELETE_DB = range(6)
 LOW, HIGH = [1, 2, 3, 4], [5, 6, 7, 8]
 # Rails 0 and 1 of each host: one on each leaf, and so one in each schema.
 A0, A1, A2 = (Rail("gpu01", number) for number in range(3))
@@ -50,7 +51,7 @@ class Scene:
                 self.set_mode(host, "off")
             for vm_id in self.vms:
                 with suppress(LabError):
-                    self.one.call("vm.recover", vm_id, 3)
+                    self.one.call("vm.recover", vm_id, DELETE)
             self.settle()
         for host in self.cloud.hosts.values():
             host.node.path(f"{STATE}/mode").unlink()

@@ -6,10 +6,9 @@ import pytest
 from lab import faults
 from lab.node import sh
 from lab.sandbox import STAGE
-from scene import A0, LOW, REMOTES, STATE
+from scene import A0, LOW, REMOTES, RETRY, STATE
 
 TREE = STAGE / "var/lib/one/remotes"
-RETRY = 2
 
 
 def break_us(lab, how):

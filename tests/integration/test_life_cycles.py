@@ -5,10 +5,9 @@ import pytest
 
 from lab import faults, layout
 from lab.node import LabError, wait_for
-from scene import A0, A1, A2, B0, HIGH, LOW, REMOTES
+from scene import A0, A1, A2, B0, DELETE, DELETE_DB, FAILURE, HIGH, LOW, RECREATE, REMOTES, RETRY, SUCCESS
 
 pytestmark = [pytest.mark.live, pytest.mark.usefixtures("run_on")]
-FAILURE, SUCCESS, RETRY, DELETE, RECREATE, DELETE_DB = range(6)
 
 
 def fail_hook(lab, action, host="gpu01"):
