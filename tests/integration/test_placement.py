@@ -355,16 +355,35 @@ def test_a_vm_that_oned_cannot_describe_keeps_no_devices_after_its_end(lab):
     assert pinnings(lab) == []
 
 
-def test_sync_does_not_take_the_brief_running_for_a_start(lab):
+def halt_in_the_brief_running(lab):
+    faults.turn_on("gpu01", "late-domains")
     faults.turn_on("frontend", "error", "one.vm.action")
     vm = request(lab, 2, 1, hold=True)
     deploy(lab, vm)
-    lab.gpu01.node.run("sh", "-c", "kill -STOP $(cat /var/tmp/one_db/.monitor_client.pid)")
-    lab.undo.callback(lab.gpu01.node.run, "sh", "-c", "kill -CONT $(cat /var/tmp/one_db/.monitor_client.pid)")
     await_message(lab, vm, "could not give it suitable devices", "ERROR")
     lab.settle()
+    faults.turn_off("frontend", "error")
     assert (lab.one.state(vm), lab.rails_of(vm)) == ("RUNNING", [A0])
     lab.assert_fabric()
-    faults.clear()
+    return vm
+
+
+def test_sync_does_not_take_the_brief_running_for_a_start(lab):
+    vm = halt_in_the_brief_running(lab)
     lab.onefabric("sync")
     await_running(lab, vm)
+
+
+@pytest.mark.slow
+def test_repinning_goes_on_when_a_lost_host_is_back(lab):
+    vm = halt_in_the_brief_running(lab)
+    with lab.scope():
+        lab.gpu01.node.run("sh", "-c", "kill -STOP $(cat /var/tmp/one_db/.monitor_client.pid)")
+        lab.undo.callback(lab.gpu01.node.run, "sh", "-c", "kill -CONT $(cat /var/tmp/one_db/.monitor_client.pid)")
+        lab.one.wait(vm, "UNKNOWN", seconds=120)
+        lab.onefabric("sync")
+        assert pinnings(lab) == ["exchanging"]
+        lab.assert_fabric()
+        faults.clear()
+    await_running(lab, vm)
+    lab.assert_fabric(gpu01=[PARTITIONS.index(modules_of(lab, vm))], alice=lab.rails_of(vm))

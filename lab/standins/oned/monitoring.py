@@ -1,7 +1,11 @@
-"""monitord: what oned learns from its hosts."""
+"""monitord: what oned learns from its hosts.
+
+A host's fault: late-domains (it is heard from, but not which domains it runs).
+"""
 import time
 from contextlib import suppress
 
+from lab import faults
 from lab.standins.oned import drivers, pci
 from lab.standins.oned.api import Api
 from lab.standins.oned.objects import HOST_DISABLED, HOST_ERROR, HOST_MONITORED, HOST_OFFLINE
@@ -49,6 +53,8 @@ class Monitoring:
         if host.state == HOST_ERROR and host_id not in self.heard:
             host.state = HOST_MONITORED
         self.heard[host_id] = time.monotonic()
+        if faults.get(host.name, "late-domains"):
+            return True
         for vm in (self.api.vms[number] for number in list(host.vms)):
             if vm.host is host and vm.changed_at + 1 < seen_at and host.state != HOST_ERROR:
                 if vm.condition in ("RUNNING", "UNKNOWN") and f"one-{vm.id}" not in names:
