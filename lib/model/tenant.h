@@ -2,11 +2,10 @@
 #pragma once
 
 #include "model/vm.h"
+#include "model/vnet.h"
 #include "model/wiring.h"
 #include "util/json.h"
 
-#define VNI_MAX 16777214
-#define VLAN_MAX 4094
 #define PKEY_PENDING (-1) /* To be chosen once every fabric answers. */
 #define TENANT_NAME_PATTERN "[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
 
@@ -55,19 +54,6 @@ struct tenant {
     int max_gpus;        /* That it may be assigned; 0 for any number. */
 };
 
-struct vnet {
-    int id;
-    char *name;
-    int uid;
-    char *vni;         /* SPX_VNI as written, or NULL. */
-    bool busy;         /* It is neither ready nor in error. */
-    int vlan;          /* VLAN_ID, or 0. */
-    int made_for;      /* The tenant's id that it claims, or -1. */
-    GArray *lease_vms; /* int */
-    char *unreadable;
-};
-typedef struct vnet vnet_t;
-
 typedef struct tenant tenant_t;
 
 struct tenant *tenant_copy(const struct tenant *tenant);
@@ -96,13 +82,6 @@ bool tenant_is_assigned(const struct tenant *tenant, int host_id, pci_address_t 
 /* As docs/tenants.md describes it. */
 json_t *tenant_to_json(const struct tenant *tenant);
 
-struct vnet *vnet_new(int id);
-void vnet_free(void *vnet);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(vnet_t, vnet_free)
-
-/* Reads the vNet's SPX_VNI, which must be set. */
-bool vnet_vni(const struct vnet *vnet, int *vni, GError **error);
-struct vnet *vnets_find(const GPtrArray *vnets, int id);
 const struct tenant *tenants_find_vni(const GPtrArray *tenants, int vni);
 const struct tenant *tenants_find_pkey(const GPtrArray *tenants, int pkey);
 const struct tenant *tenants_find_name(const GPtrArray *tenants, const char *name);

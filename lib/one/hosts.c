@@ -1,9 +1,49 @@
 #include "one/hosts.h"
 
+#include "one/parse.h"
 #include "util/each.h"
 #include "util/text.h"
 
 #define MERGE 1
+
+struct host *
+one_read_host(struct one *one, int id, GError **error)
+{
+    g_autoptr(xmlDoc) doc = one_call_xml(one, error, "HOST", "one.host.info", "i", id);
+
+    return doc ? one_parse_host(xmlDocGetRootElement(doc), error) : NULL;
+}
+
+static int
+compare_hosts(const void *a, const void *b)
+{
+    return (*(struct host *const *)a)->id - (*(struct host *const *)b)->id;
+}
+
+GPtrArray *
+one_read_hosts(struct one *one, GError **error)
+{
+    g_autoptr(xmlDoc) pool = one_call_xml(one, error, "HOST_POOL", "one.hostpool.info", "");
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(host_free);
+
+    if (!pool) {
+        return NULL;
+    }
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "HOST") {
+        struct host *host = one_parse_host(node, error);
+
+        if (!host) {
+            return NULL;
+        }
+        g_ptr_array_add(hosts, host);
+    }
+    if (!hosts->len) {
+        error_set(error, ERROR_UNKNOWN, "oned shows no hosts to this account; run as oneadmin");
+        return NULL;
+    }
+    g_ptr_array_sort(hosts, compare_hosts);
+    return g_steal_pointer(&hosts);
+}
 
 static bool
 update(struct one *one, int host_id, const char *attributes, GError **error)

@@ -1,4 +1,4 @@
-/* Changing a host's template. */
+/* Reading hosts, and changing their templates. */
 #pragma once
 
 #include "model/host.h"
@@ -7,6 +7,12 @@
 #define EAST_WEST_VECTOR "SPX_NIC"
 #define NORTH_SOUTH_VECTOR "ONEFABRIC_NS_PORT"
 #define INFINIBAND_VECTOR "ONEFABRIC_IB_PORT"
+
+struct host *one_read_host(struct one *one, int id, GError **error);
+
+/* Every host, by ascending id.  oned shows an account without rights an empty pool, so that is
+ * ERROR_UNKNOWN. */
+GPtrArray *one_read_hosts(struct one *one, GError **error);
 
 /* Registers a server as a host that is offline, has no drivers, and only observes. */
 bool one_add_bare_metal(struct one *one, const char *name, int cluster_id, GError **error);

@@ -85,14 +85,6 @@ one_find(struct one *one, enum one_kind kind, const char *id_or_name, int *id, G
            fail(error, ERROR_USAGE, "there is no %s '%s'", kinds[kind].noun, id_or_name);
 }
 
-struct host *
-one_read_host(struct one *one, int id, GError **error)
-{
-    g_autoptr(xmlDoc) doc = one_call_xml(one, error, "HOST", "one.host.info", "i", id);
-
-    return doc ? one_parse_host(xmlDocGetRootElement(doc), error) : NULL;
-}
-
 struct vm *
 one_read_vm(struct one *one, int id, GError **error)
 {
@@ -107,61 +99,6 @@ one_read_vnet(struct one *one, int id, GError **error)
     g_autoptr(xmlDoc) doc = one_call_xml(one, error, "VNET", "one.vn.info", "i", id);
 
     return doc ? one_parse_vnet(xmlDocGetRootElement(doc), error) : NULL;
-}
-
-static int
-compare_hosts(const void *a, const void *b)
-{
-    return (*(struct host *const *)a)->id - (*(struct host *const *)b)->id;
-}
-
-GPtrArray *
-one_read_hosts(struct one *one, GError **error)
-{
-    g_autoptr(xmlDoc) pool = one_call_xml(one, error, "HOST_POOL", "one.hostpool.info", "");
-    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(host_free);
-
-    if (!pool) {
-        return NULL;
-    }
-    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "HOST") {
-        struct host *host = one_parse_host(node, error);
-
-        if (!host) {
-            return NULL;
-        }
-        g_ptr_array_add(hosts, host);
-    }
-    if (!hosts->len) {
-        error_set(error, ERROR_UNKNOWN, "oned shows no hosts to this account; run as oneadmin");
-        return NULL;
-    }
-    g_ptr_array_sort(hosts, compare_hosts);
-    return g_steal_pointer(&hosts);
-}
-
-static bool
-add_vm(struct one *one, struct snapshot *snapshot, int id, GError **error)
-{
-    if (id < 0 || snapshot_vm(snapshot, id)) {
-        return true;
-    }
-
-    g_autoptr(GError) cause = NULL;
-    struct vm *vm = one_read_vm(one, id, &cause);
-
-    if (error_is(cause, ERROR_RETRY)) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
-    if (!vm && !error_is(cause, ERROR_NOT_FOUND)) {
-        vm = vm_new(id);
-        vm->unreadable = g_strdup(cause->message);
-    }
-    if (vm) {
-        g_ptr_array_add(snapshot->vms, vm);
-    }
-    return true;
 }
 
 bool
@@ -184,41 +121,4 @@ one_add_vnet(struct one *one, GPtrArray *vnets, int id, GError **error)
     }
     g_ptr_array_add(vnets, vnet);
     return true;
-}
-
-static bool
-claims_a_wire(const struct snapshot *snapshot, const struct vm *vm)
-{
-    FOR_EACH (struct wire, wire, snapshot->host->wires) {
-        if (snapshot_vm_claims(snapshot, vm, wire->address)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool
-one_complete_snapshot(struct one *one, struct snapshot *snapshot, int extra_vm_id, GError **error)
-{
-    bool ok = add_vm(one, snapshot, extra_vm_id, error);
-
-    FOR_EACH_VALUE (int, id, snapshot->host->vm_ids) {
-        ok = ok && add_vm(one, snapshot, *id, error);
-    }
-    FOR_EACH_VALUE (struct host_device, device, snapshot->host->devices) {
-        ok = ok && add_vm(one, snapshot, device->vm_id, error);
-    }
-    FOR_EACH (struct domain, domain, snapshot->facts->domains) {
-        ok = ok && add_vm(one, snapshot, domain->vm_id, error);
-    }
-    FOR_EACH (struct grant, grant, snapshot->facts->grants) {
-        ok = ok && add_vm(one, snapshot, grant->vm_id, error);
-    }
-    FOR_EACH (struct vm, vm, snapshot->vms) {
-        FOR_EACH_VALUE (int, id, vm->vnet_ids) {
-            ok = ok &&
-                 (!claims_a_wire(snapshot, vm) || one_add_vnet(one, snapshot->vnets, *id, error));
-        }
-    }
-    return ok;
 }

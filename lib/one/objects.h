@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/snapshot.h"
-#include "one/client.h"
+#include "one/hosts.h"
 
 enum one_kind {
     ONE_CLUSTER,
@@ -21,18 +21,8 @@ GHashTable *one_read_names(struct one *one, enum one_kind kind, GError **error);
 /* Every vNet, without its leases. */
 GPtrArray *one_read_vnets(struct one *one, GError **error);
 
-struct host *one_read_host(struct one *one, int id, GError **error);
 struct vm *one_read_vm(struct one *one, int id, GError **error);
 struct vnet *one_read_vnet(struct one *one, int id, GError **error);
 
 /* Adds the vNet to 'vnets' unless it is there.  One that oned cannot describe is marked so. */
 bool one_add_vnet(struct one *one, GPtrArray *vnets, int id, GError **error);
-
-/* Every host, by ascending id.  oned shows an account without rights an empty pool, so that is
- * ERROR_UNKNOWN. */
-GPtrArray *one_read_hosts(struct one *one, GError **error);
-
-/* Fills in the VMs and vNets of a snapshot that has its host and facts.  'extra_vm_id' is read
- * too unless negative.  An object that oned cannot describe is marked unreadable. */
-bool one_complete_snapshot(struct one *one, struct snapshot *snapshot, int extra_vm_id,
-                           GError **error);

@@ -6,6 +6,7 @@
 #include "one/maintenance.h"
 #include "one/objects.h"
 #include "one/raft.h"
+#include "one/snapshot.h"
 #include "one/tenants.h"
 #include "sync/grants.h"
 #include "sync/pinned.h"

@@ -1,0 +1,21 @@
+lib_libonefabric_a_SOURCES += \
+	lib/doctor/causes.c lib/doctor/causes.h \
+	lib/doctor/conclusions.c \
+	lib/doctor/diagnosis.c lib/doctor/diagnosis.h \
+	lib/doctor/evidence.c lib/doctor/evidence.h \
+	lib/doctor/findings.c lib/doctor/findings.h \
+	lib/doctor/models.c lib/doctor/models.h \
+	lib/doctor/patient.c lib/doctor/patient.h \
+	lib/doctor/read_dcgm.c \
+	lib/doctor/read_imex.c \
+	lib/doctor/read_inventory.c \
+	lib/doctor/read_links.c \
+	lib/doctor/read_log.c \
+	lib/doctor/read_nccl.c \
+	lib/doctor/read_registration.c \
+	lib/doctor/read_service.c \
+	lib/doctor/read_topology.c \
+	lib/doctor/read_versions.c \
+	lib/doctor/reader.h \
+	lib/doctor/remedies.c lib/doctor/remedies.h \
+	lib/doctor/sections.c lib/doctor/sections.h

@@ -1,0 +1,17 @@
+lib_libonefabric_a_SOURCES += \
+	lib/model/desired.c lib/model/desired.h \
+	lib/model/facts.c lib/model/facts.h \
+	lib/model/guid.c lib/model/guid.h \
+	lib/model/host.c lib/model/host.h \
+	lib/model/maintenance.c lib/model/maintenance.h \
+	lib/model/pci.c lib/model/pci.h \
+	lib/model/pinning.c lib/model/pinning.h \
+	lib/model/plane.h \
+	lib/model/report.c lib/model/report.h \
+	lib/model/request.c lib/model/request.h \
+	lib/model/snapshot.c lib/model/snapshot.h \
+	lib/model/states.h \
+	lib/model/tenant.c lib/model/tenant.h \
+	lib/model/vm.c lib/model/vm.h \
+	lib/model/vnet.c lib/model/vnet.h \
+	lib/model/wiring.c lib/model/wiring.h

@@ -1,0 +1,17 @@
+lib_libonefabric_a_SOURCES += \
+	lib/one/client.c lib/one/client.h \
+	lib/one/devices.c lib/one/devices.h \
+	lib/one/documents.c lib/one/documents.h \
+	lib/one/hosts.c lib/one/hosts.h \
+	lib/one/maintenance.c lib/one/maintenance.h \
+	lib/one/objects.c lib/one/objects.h \
+	lib/one/operations.c lib/one/operations.h \
+	lib/one/parse.c lib/one/parse.h \
+	lib/one/parse_vnet.c \
+	lib/one/pinnings.c lib/one/pinnings.h \
+	lib/one/raft.c lib/one/raft.h \
+	lib/one/scheduling.c lib/one/scheduling.h \
+	lib/one/snapshot.c lib/one/snapshot.h \
+	lib/one/tenants.c lib/one/tenants.h \
+	lib/one/users.c lib/one/users.h \
+	lib/one/vms.c lib/one/vms.h

@@ -1,0 +1,2 @@
+lib_libonefabric_a_SOURCES += \
+	lib/planes/planes.c lib/planes/planes.h

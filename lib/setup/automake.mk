@@ -1,0 +1,14 @@
+lib_libonefabric_a_SOURCES += \
+	lib/setup/account.c \
+	lib/setup/fabrics.c \
+	lib/setup/frontends.c \
+	lib/setup/hosts.c \
+	lib/setup/item.c \
+	lib/setup/leaves.c \
+	lib/setup/lines.c lib/setup/lines.h \
+	lib/setup/oned.c \
+	lib/setup/probes.c \
+	lib/setup/remotes.c \
+	lib/setup/run.h \
+	lib/setup/scheduler.c \
+	lib/setup/setup.c lib/setup/setup.h

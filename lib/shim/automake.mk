@@ -1,0 +1,6 @@
+lib_libonefabric_a_SOURCES += \
+	lib/shim/action.c lib/shim/action.h \
+	lib/shim/hook.c lib/shim/hook.h \
+	lib/shim/host.c lib/shim/host.h \
+	lib/shim/monitor.c lib/shim/monitor.h \
+	lib/shim/outline.c lib/shim/outline.h

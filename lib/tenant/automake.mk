@@ -1,0 +1,9 @@
+lib_libonefabric_a_SOURCES += \
+	lib/tenant/adopt.c lib/tenant/adopt.h \
+	lib/tenant/assign.c lib/tenant/assign.h \
+	lib/tenant/change.c lib/tenant/change.h \
+	lib/tenant/create.c lib/tenant/create.h \
+	lib/tenant/evidence.c lib/tenant/evidence.h \
+	lib/tenant/numbers.c lib/tenant/numbers.h \
+	lib/tenant/pkeys.c lib/tenant/pkeys.h \
+	lib/tenant/vnet.c lib/tenant/vnet.h
