@@ -22,7 +22,7 @@ struct options {
     gboolean check, undo, replace, templates, bare_metal;
     char *planes, *membership, *mtu, *pkey, *description, *max_gpus;
     char **accepted_keys;
-    char **leaves; /* The last is also 'leaf'. */
+    char **leaves; /* A single one is also 'leaf'. */
     char *run_on, *rotate, *vrf;
     char *tenant, *leaf, *port, *reason;
     char *actor, *action, *device, *before, *after, *result, *since, *until, *at;
@@ -79,7 +79,7 @@ struct command {
     const char *name;
     const char *arguments; /* One word for each; in brackets if the only one may be left out, and
                               with "..." repeated. */
-    const char *options;   /* Their long names. */
+    const char *options;   /* Their long names; with a "+" if repeats add up. */
     const char *summary;
     const char *example;
     command_fn *run;

@@ -1,18 +1,40 @@
 #include "command.h"
+#include "util/each.h"
+#include "util/option.h"
 #include "util/text.h"
 
-static gboolean
-on_vm(const char *name G_GNUC_UNUSED, const char *value, void *options, GError **error)
+/* Sets *slot, which is below 'min' until then. */
+static bool
+set_number(const char *option, const char *value, int min, int max, const char *what, int *slot,
+           GError **error)
 {
-    return text_to_int(value, 0, G_MAXINT, &((struct options *)options)->vm) ||
-           fail(error, ERROR_USAGE, "'%s' is not a VM's id", value);
+    int number = 0;
+
+    if (!text_to_int(value, min, max, &number)) {
+        return fail(error, ERROR_USAGE, "%s '%s' is not %s", option, value, what);
+    }
+
+    g_autofree char *former = g_strdup_printf("%d", *slot);
+
+    if (*slot >= min && *slot != number) {
+        return option_check_repeat(option + strlen("--"), former, value, error);
+    }
+    *slot = number;
+    return true;
 }
 
 static gboolean
-on_timeout(const char *name G_GNUC_UNUSED, const char *value, void *options, GError **error)
+on_vm(const char *name, const char *value, void *options, GError **error)
 {
-    return text_to_int(value, 1, 3600, &((struct options *)options)->timeout) ||
-           fail(error, ERROR_USAGE, "'%s' is not a number of seconds from 1 to 3600", value);
+    return set_number(name, value, 0, G_MAXINT, "a VM's id", &((struct options *)options)->vm,
+                      error);
+}
+
+static gboolean
+on_timeout(const char *name, const char *value, void *options, GError **error)
+{
+    return set_number(name, value, 1, 3600, "a number of seconds from 1 to 3600",
+                      &((struct options *)options)->timeout, error);
 }
 
 static gboolean
@@ -20,30 +42,92 @@ on_count(const char *name, const char *value, void *pointer, GError **error)
 {
     struct options *options = pointer;
 
-    return text_to_int(value, 1, 1024,
-                       g_str_equal(name, "--gpus") ? &options->gpus : &options->parallel) ||
-           fail(error, ERROR_USAGE, "%s '%s' is not a number from 1 to 1024", name, value);
+    return set_number(name, value, 1, 1024, "a number from 1 to 1024",
+                      g_str_equal(name, "--gpus") ? &options->gpus : &options->parallel, error);
 }
 
 static gboolean
-on_group(const char *name G_GNUC_UNUSED, const char *value, void *pointer,
-         GError **error G_GNUC_UNUSED)
+on_group(const char *name G_GNUC_UNUSED, const char *value, void *pointer, GError **error)
 {
     struct options *options = pointer;
+    const char *group = value ? value : "";
 
-    g_free(options->group);
-    options->group = g_strdup(value ? value : "");
+    if (options->group) {
+        return option_check_repeat("group", options->group, group, error);
+    }
+    options->group = g_strdup(group);
     return TRUE;
 }
 
+/* An option with a text, and all that was given for it. */
+struct text_option {
+    GOptionEntry entry;
+    bool adds_up;
+    char *description;
+    char **values;
+};
+
 static void
-add_entries(GOptionGroup *group, const struct command *command, struct options *options)
+text_option_free(void *pointer)
+{
+    struct text_option *option = pointer;
+
+    g_free(option->description);
+    g_strfreev(option->values);
+    g_free(option);
+}
+
+static void
+add_entry(GOptionGroup *group, GOptionEntry entry, bool adds_up, GPtrArray *texts)
+{
+    if (entry.arg != G_OPTION_ARG_NONE && entry.arg != G_OPTION_ARG_CALLBACK) {
+        struct text_option *option = g_new0(struct text_option, 1);
+
+        option->entry = entry;
+        option->adds_up = adds_up;
+        option->description =
+            g_strconcat(entry.description, adds_up ? "; may be repeated" : "", NULL);
+        g_ptr_array_add(texts, option);
+
+        entry.arg = entry.arg == G_OPTION_ARG_FILENAME ? G_OPTION_ARG_FILENAME_ARRAY
+                                                       : G_OPTION_ARG_STRING_ARRAY;
+        entry.arg_data = &option->values;
+        entry.description = option->description;
+    }
+    g_option_group_add_entries(group, (GOptionEntry[]){entry, {0}});
+}
+
+/* Puts the values where the entry wants them: in an array, or in one list with commas. */
+static bool
+store_values(struct text_option *option, GError **error)
+{
+    const char *name = option->entry.long_name;
+    char *first[] = {option->values[0], NULL};
+    char **values = option->adds_up ? option->values : first;
+
+    if (!option->adds_up && !option_check_single(name, option->values, error)) {
+        return false;
+    }
+    if (values[1] && g_strv_contains((const char *const *)values, "")) {
+        return fail(error, ERROR_USAGE, "one --%s is empty; give it a value, or leave it out",
+                    name);
+    }
+    if (option->entry.arg == G_OPTION_ARG_STRING_ARRAY) {
+        *(char ***)option->entry.arg_data = g_strdupv(values);
+    } else {
+        *(char **)option->entry.arg_data = g_strjoinv(",", values);
+    }
+    return true;
+}
+
+static void
+add_entries(GOptionGroup *group, const struct command *command, struct options *options,
+            GPtrArray *texts)
 {
     const GOptionEntry entries[] = {
-        {"host", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->hosts,
-         "Only this host; may be repeated", "ID|NAME"},
+        {"host", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->hosts, "Only this host", "ID|NAME"},
         {"cluster", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->clusters,
-         "Only this cluster's hosts; may be repeated", "ID|NAME"},
+         "Only this cluster's hosts", "ID|NAME"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print one JSON object", NULL},
         {"csv", 0, 0, G_OPTION_ARG_NONE, &options->csv, "Print the table as CSV", NULL},
         {"dry-run", 0, 0, G_OPTION_ARG_NONE, &options->dry_run, "Print the plan and change nothing",
@@ -81,7 +165,7 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
         {"rotate", 0, 0, G_OPTION_ARG_STRING, &options->rotate,
          "Replace host-keys, leaf-key or token", "WHAT"},
         {"accept-key", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->accepted_keys,
-         "Trust a leaf with this host key; may be repeated", "SHA256:..."},
+         "Trust a leaf with this host key", "SHA256:..."},
         {"templates", 0, 0, G_OPTION_ARG_NONE, &options->templates,
          "Read the SPX_* attributes of oneadmin's VM templates", NULL},
         {"replace", 0, 0, G_OPTION_ARG_NONE, &options->replace,
@@ -129,8 +213,11 @@ add_entries(GOptionGroup *group, const struct command *command, struct options *
     g_auto(GStrv) taken = g_strsplit(command->options, " ", -1);
 
     for (size_t i = 0; i < G_N_ELEMENTS(entries); i++) {
-        if (g_strv_contains((const char *const *)taken, entries[i].long_name)) {
-            g_option_group_add_entries(group, (GOptionEntry[]){entries[i], {0}});
+        g_autofree char *as_list = g_strconcat(entries[i].long_name, "+", NULL);
+        bool adds_up = g_strv_contains((const char *const *)taken, as_list);
+
+        if (adds_up || g_strv_contains((const char *const *)taken, entries[i].long_name)) {
+            add_entry(group, entries[i], adds_up, texts);
         }
     }
 }
@@ -140,6 +227,7 @@ options_parse(const struct command *command, char **argv, struct context *contex
 {
     g_autofree char *program = g_strconcat("onefabric ", command->name, NULL);
     g_autofree char *example = g_strdup_printf("Example:\n  %s %s\n", program, command->example);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(text_option_free);
     g_autoptr(GOptionContext) parser = g_option_context_new(command->arguments);
     GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, &context->options, NULL);
     g_auto(GStrv) expected = g_strsplit(command->arguments, " ", -1);
@@ -147,17 +235,21 @@ options_parse(const struct command *command, char **argv, struct context *contex
 
     context->options.vm = -1;
     g_set_prgname(program);
-    add_entries(group, command, &context->options);
+    add_entries(group, command, &context->options, texts);
     g_option_context_set_main_group(parser, group);
     g_option_context_set_summary(parser, command->summary);
     g_option_context_set_description(parser, example);
     if (!g_option_context_parse_strv(parser, &words, error)) {
         return false;
     }
+    FOR_EACH (struct text_option, option, texts) {
+        if (option->values && !store_values(option, error)) {
+            return false;
+        }
+    }
     context->arguments = g_strdupv(words + 1);
-    if (context->options.leaves) {
-        context->options.leaf =
-            g_strdup(context->options.leaves[g_strv_length(context->options.leaves) - 1]);
+    if (context->options.leaves && !context->options.leaves[1]) {
+        context->options.leaf = g_strdup(context->options.leaves[0]);
     }
     if (g_strv_length(context->arguments) != g_strv_length(expected) &&
         !strstr(command->arguments, "...") &&

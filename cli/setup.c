@@ -13,23 +13,20 @@
 #include "util/table.h"
 #include "util/text.h"
 
+#define SECRETS "(host-keys|leaf-key|token)"
+
 static bool
-trusts(const struct setup_request *request, const char *leaf, const char *fingerprint,
-       bool replaces)
+trusts(const struct setup_request *request, const char *leaf, const char *fingerprint)
 {
     const struct context *context = request->context;
     g_autofree char *question =
         g_strdup_printf("trusts %s as the host key of leaf %s", fingerprint, leaf);
 
-    if (context->options.accepted_keys &&
-        g_strv_contains((const char *const *)context->options.accepted_keys, fingerprint)) {
-        return true;
-    }
-    return !replaces && operator_agrees(context, question);
+    return operator_agrees(context, question);
 }
 
 static bool
-read_request(const struct options *options, struct setup_request *request, GError **error)
+check_options(const struct options *options, GError **error)
 {
     const char *rotate = options->rotate;
 
@@ -38,21 +35,39 @@ read_request(const struct options *options, struct setup_request *request, GErro
             error, ERROR_USAGE,
             "give at most one of --check, --undo and --rotate, and --dry-run not with --check");
     }
-    if ((rotate && !text_matches("host-keys|leaf-key|token", rotate)) ||
+    if (options->undo && (options->run_on || options->leaves || options->accepted_keys)) {
+        return fail(error, ERROR_USAGE, "--undo goes without --run-on, --leaf and --accept-key");
+    }
+    if (options->check && options->accepted_keys) {
+        return fail(error, ERROR_USAGE, "--check records nothing, so it goes without --accept-key");
+    }
+    if ((rotate && !text_matches(SECRETS "(," SECRETS ")*", rotate)) ||
         (options->run_on && !text_matches("host|frontend", options->run_on))) {
         return fail(error, ERROR_USAGE,
                     "--rotate takes host-keys, leaf-key or token, and --run-on host or frontend");
+    }
+    return true;
+}
+
+static bool
+read_request(const struct options *options, struct setup_request *request, GError **error)
+{
+    const char *rotate = options->rotate ? options->rotate : "";
+
+    if (!check_options(options, error)) {
+        return false;
     }
     request->check = options->check;
     request->dry_run = options->dry_run;
     request->undo = options->undo;
     request->force = options->force;
+    request->accepted_keys = (const char *const *)options->accepted_keys;
     request->run_on = !options->run_on                       ? -1
                       : g_str_equal(options->run_on, "host") ? RUN_ON_HOST
                                                              : RUN_ON_FRONTEND;
-    request->rotate_host_keys = text_matches("host-keys", rotate);
-    request->rotate_leaf_key = text_matches("leaf-key", rotate);
-    request->rotate_token = text_matches("token", rotate);
+    request->rotate_host_keys = strstr(rotate, "host-keys") != NULL;
+    request->rotate_leaf_key = strstr(rotate, "leaf-key") != NULL;
+    request->rotate_token = strstr(rotate, "token") != NULL;
     return true;
 }
 

@@ -9,13 +9,14 @@
 #include "nvswitch/transcript.h"
 #include "power.h"
 #include "util/account.h"
+#include "util/option.h"
 #include "util/process.h"
 #include "util/program.h"
 #include "util/text.h"
 
 struct invocation {
     gboolean status, list, audit, start, stop, fetch, restore, watch;
-    char *activate, *deactivate, *exec;
+    char **activate, **deactivate, **exec; /* As often as they were given. */
     gboolean csv, force;
 };
 
@@ -26,14 +27,14 @@ parse(struct invocation *request, int argc, char **argv, GError **error)
         {"status", 0, 0, G_OPTION_ARG_NONE, &request->status, "Show the service and the Service VM",
          NULL},
         {"list", 0, 0, G_OPTION_ARG_NONE, &request->list, "List the partitions", NULL},
-        {"activate", 0, 0, G_OPTION_ARG_STRING, &request->activate,
+        {"activate", 0, 0, G_OPTION_ARG_STRING_ARRAY, &request->activate,
          "Activate a partition until it is deactivated by hand", "ID"},
-        {"deactivate", 0, 0, G_OPTION_ARG_STRING, &request->deactivate, "Deactivate a partition",
-         "ID"},
+        {"deactivate", 0, 0, G_OPTION_ARG_STRING_ARRAY, &request->deactivate,
+         "Deactivate a partition", "ID"},
         {"audit", 0, 0, G_OPTION_ARG_NONE, &request->audit,
          "Judge the switches' routes against the partitions", NULL},
-        {"exec", 0, 0, G_OPTION_ARG_STRING, &request->exec, "Run a shell command in the Service VM",
-         "COMMAND"},
+        {"exec", 0, 0, G_OPTION_ARG_STRING_ARRAY, &request->exec,
+         "Run a shell command in the Service VM", "COMMAND"},
         {"start", 0, 0, G_OPTION_ARG_NONE, &request->start,
          "Start the Service VM, wait for Fabric Manager, and restore", NULL},
         {"stop", 0, 0, G_OPTION_ARG_NONE, &request->stop, "Stop the Service VM", NULL},
@@ -52,7 +53,10 @@ parse(struct invocation *request, int argc, char **argv, GError **error)
         parser, "Run this host's Fabric Manager Service VM and its NVSwitch partitions");
     g_option_context_set_description(parser, "Example:\n  " ENTERPRISE_SCRIPT " --activate 1\n");
     g_option_context_add_main_entries(parser, entries, NULL);
-    if (!g_option_context_parse(parser, &argc, &argv, error)) {
+    if (!g_option_context_parse(parser, &argc, &argv, error) ||
+        !option_check_single("activate", request->activate, error) ||
+        !option_check_single("deactivate", request->deactivate, error) ||
+        !option_check_single("exec", request->exec, error)) {
         return false;
     }
 
@@ -60,7 +64,11 @@ parse(struct invocation *request, int argc, char **argv, GError **error)
                request->fetch + request->restore + request->watch + !!request->activate +
                !!request->deactivate + !!request->exec;
 
-    return (jobs == 1 && argc == 1) || fail(error, ERROR_USAGE, "give one thing to do; see --help");
+    if (jobs != 1 || argc != 1) {
+        return fail(error, ERROR_USAGE, "give one thing to do; see --help");
+    }
+    return request->list || !request->csv ||
+           fail(error, ERROR_USAGE, "--csv goes only with --list");
 }
 
 static int
@@ -130,7 +138,8 @@ run_service_job(struct session *session, const struct invocation *request, GErro
 static int
 run(struct session *session, const struct invocation *request, const char *actor, GError **error)
 {
-    const char *partition = request->activate ? request->activate : request->deactivate;
+    char **given = request->activate ? request->activate : request->deactivate;
+    const char *partition = given ? given[0] : NULL;
     int id = 0;
 
     if (partition && !text_to_int(partition, 0, G_MAXINT, &id)) {
@@ -145,7 +154,7 @@ run(struct session *session, const struct invocation *request, const char *actor
     }
     if (request->exec) {
         return run_action(session, actor, "exec",
-                          json_pack("{s:o, s:i}", "command", json_text(request->exec), "seconds",
+                          json_pack("{s:o, s:i}", "command", json_text(request->exec[0]), "seconds",
                                     session->settings->service_vm_timeout),
                           error);
     }

@@ -129,6 +129,24 @@ with_entry(const char *known_hosts, const char *entry)
 }
 
 static void
+report_unused_keys(struct run *run, const GPtrArray *jobs)
+{
+    for (const char *const *key = run->request->accepted_keys; key && *key; key++) {
+        bool shown = false;
+
+        FOR_EACH (struct leaf_job, job, jobs) {
+            shown |= g_strcmp0(job->key.fingerprint, *key) == 0;
+        }
+        if (!shown) {
+            item_add(
+                run, "leaves", "host-key", "todo", NULL,
+                "--accept-key %s was not recorded, since no leaf shows it; check it, and name a leaf that is not wired yet with --leaf",
+                *key);
+        }
+    }
+}
+
+static void
 record_host_keys(struct run *run, const GPtrArray *jobs)
 {
     const struct setup_request *request = run->request;
@@ -143,9 +161,17 @@ record_host_keys(struct run *run, const GPtrArray *jobs)
         if (!job->key.fingerprint || job->trusted) {
             continue;
         }
-        job->trusted =
-            !request->check && !request->dry_run &&
-            request->trusts(request, job->address, job->key.fingerprint, job->key.changed);
+
+        bool accepted =
+            request->accepted_keys && g_strv_contains(request->accepted_keys, job->key.fingerprint);
+
+        if (accepted && request->dry_run) {
+            item_add(run, job->address, "host-key", "planned", NULL, "recording %s",
+                     job->key.fingerprint);
+            continue;
+        }
+        job->trusted = accepted || (!request->check && !request->dry_run && !job->key.changed &&
+                                    request->trusts(request, job->address, job->key.fingerprint));
         if (job->trusted) {
             g_autofree char *former = g_steal_pointer(&known);
 
@@ -358,6 +384,7 @@ leaves_set_up(struct run *run)
     }
     parallel_each(jobs, PARALLEL_CONNECTIONS, scan, run);
     record_host_keys(run, jobs);
+    report_unused_keys(run, jobs);
     if (present) {
         parallel_each(jobs, PARALLEL_CONNECTIONS, examine_either, &keys);
     }

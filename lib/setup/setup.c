@@ -78,6 +78,20 @@ choose_run_on(struct run *run)
     return true;
 }
 
+static bool
+check_rotation(struct run *run)
+{
+    bool on_host = run->run_on == RUN_ON_HOST;
+
+    if (on_host ? run->request->rotate_host_keys : run->request->rotate_token) {
+        item_add(run, g_get_host_name(), "settings", "failed", NULL,
+                 "nothing was done: --rotate %s has nothing to replace with run_on = %s",
+                 on_host ? "host-keys" : "token", on_host ? "host" : "frontend");
+        return false;
+    }
+    return true;
+}
+
 /* A host that gets the gate without having been told to observe would begin to refuse VMs. */
 static bool
 check_all_were_told(struct run *run)
@@ -174,7 +188,7 @@ setup_run(const struct setup_request *request)
     add_hosts(&run);
     if (request->undo) {
         undo(&run);
-    } else if (choose_run_on(&run)) {
+    } else if (choose_run_on(&run) && check_rotation(&run)) {
         install(&run);
     }
     g_ptr_array_unref(run.zone);

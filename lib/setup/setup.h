@@ -19,9 +19,12 @@ struct setup_request {
     bool rotate_leaf_key;
     bool rotate_token;
 
-    /* Whether to trust a leaf's host key.  'replaces' if another is on record. */
-    bool (*trusts)(const struct setup_request *, const char *leaf, const char *fingerprint,
-                   bool replaces);
+    /* The fingerprints of the leaves' host keys that are trusted even in place of others; or NULL.
+     */
+    const char *const *accepted_keys;
+
+    /* Whether to trust another host key, of a leaf that has none on record. */
+    bool (*trusts)(const struct setup_request *, const char *leaf, const char *fingerprint);
     const void *context;
 };
 

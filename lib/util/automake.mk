@@ -10,6 +10,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/util/keyfile.c lib/util/keyfile.h \
 	lib/util/location.c lib/util/location.h \
 	lib/util/machine.c lib/util/machine.h \
+	lib/util/option.c lib/util/option.h \
 	lib/util/parallel.c lib/util/parallel.h \
 	lib/util/process.c lib/util/process.h \
 	lib/util/program.c lib/util/program.h \
