@@ -251,5 +251,6 @@ tenant_to_json(const struct tenant *tenant)
         "mtu", number_or_null(1024 * tenant->mtu), "vlan", number_or_null(tenant->vlan), "l2vni",
         number_or_null(tenant->l2vni), "assignments",
         tenant->assignments ? (int)tenant->assignments->len : 0, "description",
-        json_text(tenant->description), "max_gpus", number_or_null(tenant->max_gpus));
+        json_text(tenant->description), "max_gpus",
+        tenant->limits_gpus || tenant->max_gpus ? json_integer(tenant->max_gpus) : json_null());
 }

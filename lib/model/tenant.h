@@ -51,7 +51,8 @@ struct tenant {
     bool pending;        /* The fabrics may not yet be as this says. */
     GArray *assignments; /* struct assignment, or NULL. */
     char *description;   /* Or NULL. */
-    int max_gpus;        /* That it may be assigned; 0 for any number. */
+    bool limits_gpus;    /* Else it may be assigned any number. */
+    int max_gpus;
 };
 
 typedef struct tenant tenant_t;
