@@ -2,6 +2,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/one/client.c lib/one/client.h \
 	lib/one/devices.c lib/one/devices.h \
 	lib/one/documents.c lib/one/documents.h \
+	lib/one/endpoint.c lib/one/endpoint.h \
 	lib/one/hosts.c lib/one/hosts.h \
 	lib/one/maintenance.c lib/one/maintenance.h \
 	lib/one/objects.c lib/one/objects.h \
@@ -9,6 +10,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/one/parse.c lib/one/parse.h \
 	lib/one/parse_vnet.c \
 	lib/one/pinnings.c lib/one/pinnings.h \
+	lib/one/pool.c lib/one/pool.h \
 	lib/one/raft.c lib/one/raft.h \
 	lib/one/scheduling.c lib/one/scheduling.h \
 	lib/one/snapshot.c lib/one/snapshot.h \

@@ -4,11 +4,12 @@
 #include <libxml/parser.h>
 #include <xmlrpc-c/base.h>
 
+#include "one/endpoint.h"
 #include "util/file.h"
 #include "util/http.h"
+#include "util/location.h"
 #include "util/text.h"
 
-#define DEFAULT_ENDPOINT "http://localhost:2633/RPC2"
 #define DEFAULT_TIMEOUT 30
 #define CODE_AUTHENTICATION 256
 #define CODE_NO_SUCH_OBJECT 1024
@@ -19,6 +20,7 @@ struct one {
     struct curl_slist *headers;
     char *credentials;
     char *endpoint;
+    char *chosen_endpoint; /* That of ~/.one/one_endpoint, where it is passed over. */
     int timeout;
     deadline_t deadline;
 };
@@ -52,11 +54,31 @@ environment(const char *name)
     return value && *value ? value : NULL;
 }
 
+/* 'onezone set' points ~/.one/one_endpoint at another zone, whose ids mean other VMs and hosts.  So
+ * a front-end speaks to its own oned. */
+static void
+find_endpoint(struct one *one)
+{
+    g_autofree char *path = location_expand("$ETC/oned.conf");
+    g_autofree char *oned_conf = NULL;
+
+    if (environment("ONE_XMLRPC")) {
+        one->endpoint = g_strdup(environment("ONE_XMLRPC"));
+    } else if (g_file_get_contents(path, &oned_conf, NULL, NULL)) {
+        one->endpoint = endpoint_of_oned(oned_conf);
+        one->chosen_endpoint = read_dot_one("one_endpoint", NULL);
+    } else {
+        one->endpoint = read_dot_one("one_endpoint", NULL);
+    }
+    if (!one->endpoint) {
+        one->endpoint = endpoint_of_oned("");
+    }
+}
+
 static bool
 read_conventions(struct one *one, GError **error)
 {
     const char *auth = environment("ONE_AUTH");
-    const char *endpoint = environment("ONE_XMLRPC");
     const char *timeout = environment("ONE_XMLRPC_TIMEOUT");
     g_autoptr(GError) cause = NULL;
 
@@ -72,8 +94,7 @@ read_conventions(struct one *one, GError **error)
             "no OpenNebula credentials (%s); put user:password in ~/.one/one_auth or in the file that ONE_AUTH names",
             cause ? cause->message : "the file has no colon");
     }
-    one->endpoint = endpoint ? g_strdup(endpoint) : read_dot_one("one_endpoint", NULL);
-    one->endpoint = one->endpoint ? one->endpoint : g_strdup(DEFAULT_ENDPOINT);
+    find_endpoint(one);
     one->timeout = DEFAULT_TIMEOUT;
     return !timeout || text_to_int(timeout, 1, 86400, &one->timeout) ||
            fail(error, ERROR_USAGE, "ONE_XMLRPC_TIMEOUT is '%s'; set it to a number of seconds",
@@ -113,6 +134,7 @@ one_close(struct one *one)
         g_mutex_clear(&one->mutex);
         g_free(one->credentials);
         g_free(one->endpoint);
+        g_free(one->chosen_endpoint);
         g_free(one);
     }
 }
@@ -144,13 +166,21 @@ one_set_credentials(struct one *one, const char *user, const char *secret)
 }
 
 char *
-one_endpoint_for_others(const struct one *one, const char *own_address)
+one_user_name(const struct one *one)
 {
-    g_autoptr(GRegex) loopback =
-        g_regex_new("(?<=://)(localhost|127[\\d.]+|\\[::1\\])(?=[:/])", 0, 0, NULL);
-    g_autofree char *host = g_strdup_printf(strchr(own_address, ':') ? "[%s]" : "%s", own_address);
+    return g_strndup(one->credentials, strcspn(one->credentials, ":"));
+}
 
-    return g_regex_replace_literal(loopback, one->endpoint, -1, 0, host, 0, NULL);
+const char *
+one_endpoint(const struct one *one)
+{
+    return one->endpoint;
+}
+
+const char *
+one_chosen_endpoint(const struct one *one)
+{
+    return one->chosen_endpoint;
 }
 
 static char *

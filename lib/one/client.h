@@ -8,7 +8,8 @@
 
 typedef struct one one_t;
 
-/* Finds the credentials and the endpoint as OpenNebula's own commands do.  Connects to nothing. */
+/* Finds the credentials as OpenNebula's own commands do.  The endpoint is ONE_XMLRPC; else, on a
+ * front-end, its own oned; else that of ~/.one/one_endpoint.  Connects to nothing. */
 struct one *one_open(int connect_timeout, GError **error);
 void one_close(struct one *one);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(one_t, one_close)
@@ -19,9 +20,15 @@ void one_set_deadline(struct one *one, deadline_t deadline);
 deadline_t one_deadline(const struct one *one);
 void one_set_endpoint(struct one *one, const char *endpoint);
 void one_set_credentials(struct one *one, const char *user, const char *secret);
+char *one_user_name(const struct one *one);
+const char *one_endpoint(const struct one *one);
 
-/* The endpoint, with 'own_address' in place of a loopback one. */
-char *one_endpoint_for_others(const struct one *one, const char *own_address);
+/* That of ~/.one/one_endpoint if it was passed over for the front-end's own oned, or NULL. */
+const char *one_chosen_endpoint(const struct one *one);
+
+/* Where the hosts reach this zone, with 'own_address' in place of a loopback one.  That is the
+ * chosen endpoint, such as a floating address or a proxy, if it leads to this zone. */
+char *one_endpoint_for_others(struct one *one, const char *own_address);
 
 /* 'format' has one letter for each argument after the credentials: i, s, b, or a for an array of
  * one number.  Returns the result

@@ -1,6 +1,8 @@
 #include "one/documents.h"
 
 #include "model/tenant.h"
+#include "one/pool.h"
+#include "one/users.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -16,8 +18,7 @@ GPtrArray *
 documents_read(struct one *one, enum document_type type, document_parser *parse,
                GDestroyNotify destroy, GError **error)
 {
-    g_autoptr(xmlDoc) pool = one_call_xml(one, error, "DOCUMENT_POOL", "one.documentpool.info",
-                                          "iiii", ONEADMIN_UID, -1, -1, type);
+    g_autoptr(xmlDoc) pool = pool_read_documents(one, type, error);
     g_autoptr(GPtrArray) objects = g_ptr_array_new_with_free_func(destroy);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
 
@@ -25,6 +26,12 @@ documents_read(struct one *one, enum document_type type, document_parser *parse,
         return NULL;
     }
     XML_FOR_EACH (node, xmlDocGetRootElement(pool), "DOCUMENT") {
+        g_autofree char *flaw = pool_flaw(node);
+
+        if (flaw) {
+            error_set(error, ERROR_UNKNOWN, "%s", flaw);
+            return NULL;
+        }
         if (xml_int(node, "UID", -1) == ONEADMIN_UID) {
             g_ptr_array_add(nodes, node);
         }
@@ -53,13 +60,13 @@ int
 documents_create(struct one *one, enum document_type type, int format, const char *attributes,
                  GError **error)
 {
-    g_autoptr(xmlDoc) self = one_call_xml(one, error, "USER", "one.user.info", "i", -1);
+    int uid = one_own_uid(one, one, error);
     int id = -1;
 
-    if (!self) {
+    if (uid < 0) {
         return -1;
     }
-    if (xml_int(xmlDocGetRootElement(self), "ID", -1) != ONEADMIN_UID) {
+    if (uid != ONEADMIN_UID) {
         error_set(error, ERROR_FAILED,
                   "only oneadmin's documents are trusted; run this as oneadmin");
         return -1;

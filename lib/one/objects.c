@@ -4,51 +4,42 @@
 #include "util/each.h"
 #include "util/text.h"
 
-#define EVERYONE (-2)
-
-static const struct {
-    const char *noun;
-    const char *method;
-    const char *format;
-    const char *pool;
-    const char *element;
-} kinds[] = {
-    [ONE_CLUSTER] = {"cluster", "one.clusterpool.info", "", "CLUSTER_POOL", "CLUSTER"},
-    [ONE_USER] = {"user", "one.userpool.info", "", "USER_POOL", "USER"},
-    [ONE_GROUP] = {"group", "one.grouppool.info", "", "GROUP_POOL", "GROUP"},
-    [ONE_VNET] = {"vNet", "one.vnpool.info", "iii", "VNET_POOL", "VNET"},
-    [ONE_TEMPLATE] = {"VM template of oneadmin's", "one.templatepool.info", "iii",
-                      "VMTEMPLATE_POOL", "VMTEMPLATE"},
-};
-
-static xmlDoc *
-read_pool(struct one *one, enum one_kind kind, GError **error)
-{
-    return one_call_xml(one, error, kinds[kind].pool, kinds[kind].method, kinds[kind].format,
-                        kind == ONE_TEMPLATE ? ONEADMIN_UID : EVERYONE, -1, -1);
-}
-
 GHashTable *
 one_read_names(struct one *one, enum one_kind kind, GError **error)
 {
-    g_autoptr(xmlDoc) pool = read_pool(one, kind, error);
+    g_autoptr(xmlDoc) pool = pool_read(one, kind, error);
     GHashTable *names = pool ? g_hash_table_new_full(NULL, NULL, NULL, g_free) : NULL;
 
-    XML_FOR_EACH (node, xmlDocGetRootElement(pool), kinds[kind].element) {
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), pool_element(kind)) {
         g_hash_table_insert(names, GINT_TO_POINTER(xml_int(node, "ID", -1)),
                             xml_text(node, "NAME"));
     }
     return names;
 }
 
+/* Takes 'flaw'.  oned puts VLAN_ID before the template, where the bulk of a tenant's text is. */
+static struct vnet *
+parse_flawed_vnet(const xmlNode *node, char *flaw)
+{
+    struct vnet *vnet = vnet_new(xml_int(node, "ID", -1));
+
+    vnet->unreadable = flaw;
+    vnet->name = xml_text(node, "NAME");
+    vnet->uid = xml_int(node, "UID", -1);
+    vnet->made_for = -1;
+    vnet->vlan = xml_find(node, "TEMPLATE") ? xml_int(node, "VLAN_ID", 0) : -1;
+    return vnet;
+}
+
 GPtrArray *
 one_read_vnets(struct one *one, GError **error)
 {
-    g_autoptr(xmlDoc) pool = read_pool(one, ONE_VNET, error);
+    g_autoptr(xmlDoc) pool = pool_read(one, ONE_VNET, error);
     g_autoptr(GPtrArray) vnets = g_ptr_array_new_with_free_func(vnet_free);
 
     XML_FOR_EACH (node, xmlDocGetRootElement(pool), "VNET") {
-        struct vnet *vnet = one_parse_vnet(node, error);
+        char *flaw = pool_flaw(node);
+        struct vnet *vnet = flaw ? parse_flawed_vnet(node, flaw) : one_parse_vnet(node, error);
 
         if (!vnet) {
             return NULL;
@@ -61,28 +52,35 @@ one_read_vnets(struct one *one, GError **error)
 bool
 one_find(struct one *one, enum one_kind kind, const char *id_or_name, int *id, GError **error)
 {
-    g_autoptr(xmlDoc) pool = read_pool(one, kind, error);
+    g_autoptr(xmlDoc) pool = pool_read(one, kind, error);
     int wanted = -1;
     bool by_id = text_to_int(id_or_name, 0, G_MAXINT, &wanted);
     int matches = 0;
+    g_autofree char *nameless = NULL;
 
     if (!pool) {
         return false;
     }
-    XML_FOR_EACH (node, xmlDocGetRootElement(pool), kinds[kind].element) {
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), pool_element(kind)) {
         g_autofree char *name = xml_text(node, "NAME");
 
         if (by_id ? xml_int(node, "ID", -1) == wanted : g_strcmp0(name, id_or_name) == 0) {
             *id = xml_int(node, "ID", -1);
             matches++;
+        } else if (!by_id && !name && !nameless) {
+            nameless = pool_flaw(node);
         }
     }
     if (matches > 1) {
         return fail(error, ERROR_USAGE, "more than one %s is named '%s'; give its id",
-                    kinds[kind].noun, id_or_name);
+                    pool_noun(kind), id_or_name);
+    }
+    if (!matches && nameless) {
+        return fail(error, ERROR_UNKNOWN, "cannot tell whether there is a %s '%s': %s",
+                    pool_noun(kind), id_or_name, nameless);
     }
     return matches == 1 ||
-           fail(error, ERROR_USAGE, "there is no %s '%s'", kinds[kind].noun, id_or_name);
+           fail(error, ERROR_USAGE, "there is no %s '%s'", pool_noun(kind), id_or_name);
 }
 
 struct vm *

@@ -3,22 +3,17 @@
 
 #include "model/snapshot.h"
 #include "one/hosts.h"
+#include "one/pool.h"
 
-enum one_kind {
-    ONE_CLUSTER,
-    ONE_USER,
-    ONE_GROUP,
-    ONE_VNET,
-    ONE_TEMPLATE /* Of oneadmin's. */
-};
-
-/* Turns an id or a name into the id of an object that exists.  Else ERROR_USAGE. */
+/* Turns an id or a name into the id of an object that exists.  Else ERROR_USAGE, or
+ * ERROR_UNKNOWN if an object whose name cannot be read might be the one. */
 bool one_find(struct one *one, enum one_kind kind, const char *id_or_name, int *id, GError **error);
 
-/* Maps each id, as a pointer, to its name. */
+/* Maps each id, as a pointer, to its name, which is NULL if it cannot be read. */
 GHashTable *one_read_names(struct one *one, enum one_kind kind, GError **error);
 
-/* Every vNet, without its leases. */
+/* Every vNet, without its leases.  One that is marked unreadable has only its id, name, owner
+ * and VLAN; either number is -1 if it could not be read. */
 GPtrArray *one_read_vnets(struct one *one, GError **error);
 
 struct vm *one_read_vm(struct one *one, int id, GError **error);

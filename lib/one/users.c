@@ -1,31 +1,94 @@
 #include "one/users.h"
 
-int
-one_authenticate(const char *name, const char *secret, int seconds, bool *is_admin, GError **error)
+#include "one/pool.h"
+#include "util/text.h"
+
+/* A server's account signs in on behalf of another user, so its name tells nothing. */
+static int
+find_by_name(struct one *reader, const char *name)
 {
-    g_autoptr(one_t) one = one_open(seconds, error);
+    g_autoptr(xmlDoc) pool = pool_read(reader, ONE_USER, NULL);
 
-    if (!one) {
-        return -1;
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "USER") {
+        g_autofree char *own = xml_exact_text(node, "NAME");
+        g_autofree char *driver = xml_text(node, "AUTH_DRIVER");
+
+        if (g_strcmp0(own, name) == 0 && driver && !g_str_has_prefix(driver, "server")) {
+            return xml_int(node, "ID", -1);
+        }
     }
-    one_set_credentials(one, name, secret);
-    one_set_deadline(one, deadline_in(seconds));
+    return -1;
+}
 
-    g_autoptr(xmlDoc) self = one_call_xml(one, error, "USER", "one.user.info", "i", -1);
+static bool
+is_accepted(struct one *one, GError **error)
+{
+    g_autofree char *version = one_call(one, error, "one.system.version", "");
+
+    return version != NULL;
+}
+
+int
+one_own_uid(struct one *one, struct one *reader, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(xmlDoc) self = one_call_xml(one, &cause, "USER", "one.user.info", "i", -1);
     int id = xml_int(xmlDocGetRootElement(self), "ID", -1);
 
-    if (self && id < 0) {
-        error_set(error, ERROR_UNKNOWN, "oned's description of the user has no id");
+    if (cause && error_exit_status(cause) != STATUS_UNKNOWN) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return -1;
     }
+    if (id >= 0 || !is_accepted(one, error)) {
+        return id;
+    }
+
+    g_autofree char *name = one_user_name(one);
+
+    id = find_by_name(reader, name);
+    if (id < 0) {
+        error_set(error, ERROR_UNKNOWN, "oned cannot describe the user %s: %s", name,
+                  cause ? cause->message : "there is no id");
+    }
+    return id;
+}
+
+static struct one *
+open_as(const char *name, const char *secret, int seconds, GError **error)
+{
+    struct one *one = one_open(seconds, error);
+
+    if (one && name) {
+        one_set_credentials(one, name, secret);
+    }
+    if (one) {
+        one_set_deadline(one, deadline_in(seconds));
+    }
+    return one;
+}
+
+int
+one_authenticate(const char *name, const char *secret, int seconds, GError **error)
+{
+    g_autoptr(one_t) one = open_as(name, secret, seconds, error);
+    g_autoptr(one_t) reader = one ? open_as(NULL, NULL, seconds, error) : NULL;
+
+    return reader ? one_own_uid(one, reader, error) : -1;
+}
+
+bool
+one_confirm(const char *name, const char *secret, int seconds, bool *is_admin, GError **error)
+{
+    g_autoptr(one_t) one = open_as(name, secret, seconds, error);
     g_autoptr(GError) denied = NULL;
-    g_autofree char *status = id >= 0 ? one_call(one, &denied, "one.zone.raftstatus", "") : NULL;
+    g_autofree char *status = one ? one_call(one, &denied, "one.zone.raftstatus", "") : NULL;
 
     *is_admin = status != NULL;
     if (denied && !error_is(denied, ERROR_FAILED)) {
         g_propagate_error(error, g_steal_pointer(&denied));
-        return -1;
+        return false;
     }
-    return id;
+    return one && (*is_admin || is_accepted(one, error));
 }
 
 static char *
@@ -41,6 +104,9 @@ parse_user(const xmlNode *node)
 {
     g_autofree char *name = xml_text(node, "NAME");
     g_autofree char *password = digest_at(node, "PASSWORD");
+    g_autofree char *flaw = pool_flaw(node);
+    /* All that a session rests on comes before the template. */
+    bool known = !flaw || xml_find(node, "TEMPLATE");
     json_t *groups = json_array();
     json_t *tokens = json_object();
 
@@ -57,15 +123,15 @@ parse_user(const xmlNode *node)
                       (json_int_t)(expires ? g_ascii_strtoll(expires, NULL, 10) : 0), "group",
                       xml_int(token, "EGID", -1)));
     }
-    return json_pack("{s:o, s:b, s:o, s:s, s:o}", "name", json_text(name), "enabled",
-                     xml_int(node, "ENABLED", 0), "groups", groups, "password", password, "tokens",
-                     tokens);
+    return json_pack("{s:o, s:b, s:o, s:s, s:o, s:s?}", "name", json_text(name), "enabled",
+                     known && xml_int(node, "ENABLED", 0), "groups", groups, "password", password,
+                     "tokens", tokens, "unreadable", known ? NULL : flaw);
 }
 
 json_t *
 one_read_users(struct one *one, GError **error)
 {
-    g_autoptr(xmlDoc) pool = one_call_xml(one, error, "USER_POOL", "one.userpool.info", "");
+    g_autoptr(xmlDoc) pool = pool_read(one, ONE_USER, error);
     g_autoptr(json_t) users = json_object();
 
     XML_FOR_EACH (node, xmlDocGetRootElement(pool), "USER") {
@@ -80,10 +146,14 @@ one_read_users(struct one *one, GError **error)
                : NULL;
 }
 
-bool
+int
 one_create_group(struct one *one, const char *name, GError **error)
 {
     g_autofree char *reply = one_call(one, error, "one.group.allocate", "s", name);
+    int id = -1;
 
-    return reply != NULL;
+    if (reply && !text_to_int(reply, 0, G_MAXINT, &id)) {
+        error_set(error, ERROR_UNKNOWN, "oned gave the new group no id");
+    }
+    return id;
 }

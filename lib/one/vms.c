@@ -76,8 +76,7 @@ one_vm_deploy(struct one *one, int vm_id, int host_id, GError **error)
 GPtrArray *
 one_list_vms(struct one *one, int owner, GError **error)
 {
-    g_autoptr(xmlDoc) pool =
-        one_call_xml(one, error, "VM_POOL", "one.vmpool.info", "iiii", owner, -1, -1, -1);
+    g_autoptr(xmlDoc) pool = pool_read_vms(one, owner, error);
     GPtrArray *vms = pool ? g_ptr_array_new_with_free_func(vm_free) : NULL;
 
     XML_FOR_EACH (node, xmlDocGetRootElement(pool), "VM") {
@@ -88,6 +87,7 @@ one_list_vms(struct one *one, int owner, GError **error)
         vm->gid = xml_int(node, "GID", -1);
         vm->state = xml_int(node, "STATE", -1);
         vm->lcm_state = xml_int(node, "LCM_STATE", -1);
+        vm->unreadable = vm->lcm_state < 0 ? pool_flaw(node) : NULL;
         g_ptr_array_add(vms, vm);
     }
     return vms;

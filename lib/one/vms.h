@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/vm.h"
-#include "one/client.h"
+#include "one/pool.h"
 
 /* 'action' is one of those of one.vm.action. */
 bool one_vm_action(struct one *one, int vm_id, const char *action, GError **error);
@@ -19,8 +19,6 @@ bool one_merge_context(struct one *one, int vm_id, GHashTable *values, GError **
 /* Returns the id of the new VM, or -1. */
 int one_instantiate_on_hold(struct one *one, int template_id, const char *name, GError **error);
 bool one_vm_deploy(struct one *one, int vm_id, int host_id, GError **error);
-
-#define ANY_OWNER (-2)
 
 /* Every VM of 'owner' that is not done (struct vm), with only its id, name, owner and state. */
 GPtrArray *one_list_vms(struct one *one, int owner, GError **error);

@@ -58,6 +58,17 @@ json_int_at(const json_t *root, const char *path, int absent)
     return json_is_integer(value) ? (int)json_integer_value(value) : absent;
 }
 
+bool
+json_has_number(const json_t *array, int number)
+{
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        if (json_integer_value(json_array_get(array, i)) == number) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void
 json_put(json_t *root, const char *path, json_t *value)
 {

@@ -24,5 +24,7 @@ json_t *json_at(const json_t *root, const char *path);
 const char *json_text_at(const json_t *root, const char *path);
 int json_int_at(const json_t *root, const char *path, int absent);
 
+bool json_has_number(const json_t *array, int number);
+
 /* Sets the member at 'path', making the objects above it.  Takes 'value'. */
 void json_put(json_t *root, const char *path, json_t *value);

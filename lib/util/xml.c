@@ -10,8 +10,8 @@ is_named(const xmlNode *node, const char *name)
     return node->type == XML_ELEMENT_NODE && g_str_equal(node->name, name);
 }
 
-xmlDoc *
-xml_parse(const char *text, const char *root_name, GError **error)
+static xmlDoc *
+parse(const char *text, const char *root_name, int options)
 {
     /* Refused before parsing, because XML_PARSE_HUGE also lifts the limits on entities. */
     const char *first = text + strspn(text, " \t\r\n");
@@ -19,15 +19,37 @@ xml_parse(const char *text, const char *root_name, GError **error)
     g_autoptr(xmlDoc) doc = NULL;
 
     if (g_str_has_prefix(first, start)) {
-        doc =
-            xmlReadDoc((const xmlChar *)first, NULL, "UTF-8",
-                       XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
+        doc = xmlReadDoc((const xmlChar *)first, NULL, "UTF-8",
+                         options | XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_NOERROR |
+                             XML_PARSE_NOWARNING);
     }
-    if (!doc || !is_named(xmlDocGetRootElement(doc), root_name)) {
+
+    const xmlNode *root = xmlDocGetRootElement(doc);
+
+    return root && is_named(root, root_name) ? g_steal_pointer(&doc) : NULL;
+}
+
+xmlDoc *
+xml_parse(const char *text, const char *root_name, GError **error)
+{
+    xmlDoc *doc = parse(text, root_name, 0);
+
+    if (!doc) {
         error_set(error, ERROR_UNKNOWN, "not a whole <%s> document", root_name);
-        return NULL;
     }
-    return g_steal_pointer(&doc);
+    return doc;
+}
+
+xmlDoc *
+xml_parse_beginning(const char *text, const char *root_name)
+{
+    xmlDoc *doc = parse(text, root_name, XML_PARSE_RECOVER);
+    xmlNode *last = xmlLastElementChild(xmlDocGetRootElement(doc));
+
+    if (last) {
+        xmlNodeSetContent(last, NULL);
+    }
+    return doc;
 }
 
 static xmlNode *

@@ -11,6 +11,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
 /* Parses a document whose root must be 'root_name'.  Anything else is ERROR_UNKNOWN. */
 xmlDoc *xml_parse(const char *text, const char *root_name, GError **error);
 
+/* The same for a document that was cut short; NULL if not even the root begins.  The root's last
+ * member may be incomplete, so it is left empty. */
+xmlDoc *xml_parse_beginning(const char *text, const char *root_name);
+
 /* The first element at 'path' below 'node', which may be NULL. */
 xmlNode *xml_find(const xmlNode *node, const char *path);
 

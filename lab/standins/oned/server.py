@@ -1,9 +1,11 @@
 """The HTTP and XML-RPC side of the stand-in.
 
-Faults, for every caller but the lab itself: dead, hung, flood, cut-replies, and error (a method's name).
+Faults, for every caller but the lab itself: dead, hung, flood, cut-replies, error (a method's name), and lag (the
+last document's id that the second server of the zone has been told of).
 Those of hooks: late-state, and skip- or repeat- before pre, post, clean or state.
 """
 import inspect
+import re
 import threading
 import time
 import xmlrpc.client
@@ -12,16 +14,19 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 from lab import faults
-from lab.standins.oned.api import ASKED, Api
+from lab.standins.oned import database
+from lab.standins.oned.api import ASKED, LOOPBACK_SERVERS, Api
 from lab.standins.oned.monitoring import Monitoring
-from lab.standins.oned.objects import AUTHENTICATION, INTERNAL, Refusal
-
+from lab.standins.oned.objects import AUTHENTICATION, INTERNAL, Refusal, User
 from lab.standins.oned.scheduler import Scheduler
 
 LOCK = threading.RLock()
 API = Api()
 SCHEDULER = Scheduler(API, LOCK)
 MONITORING = Monitoring(API, SCHEDULER)
+# xmlrpc-c carries no such character, in either direction.  oned takes one as '&#x1F600;' in an XML template.
+BEYOND_BMP = re.compile("[\U00010000-\U0010ffff]")
+NOT_IN_BMP = "UTF-8 string contains a character not in the Basic Multilingual Plane (first byte 0xfffffff0)"
 
 
 def value_xml(value: Any) -> str:
@@ -29,6 +34,8 @@ def value_xml(value: Any) -> str:
         return f"<value><boolean>{int(value)}</boolean></value>"
     if isinstance(value, int):
         return f"<value><i4>{value}</i4></value>"
+    if BEYOND_BMP.search(value):
+        raise xmlrpc.client.Fault(-500, f"Unexpected error executing code for particular method.  {NOT_IN_BMP}")
     return f"<value><string>{escape(value)}</string></value>"
 
 
@@ -38,8 +45,23 @@ def reply_xml(*values: str) -> str:
                         "</params>", "</methodResponse>", ""])
 
 
+def system_sqlquery(user: User, sql: str) -> str:
+    return database.query(API, user, sql)
+
+
+def without_news(documents: str) -> str:
+    last = faults.get("frontend", "lag")
+    if not last or ASKED.address != LOOPBACK_SERVERS[1]:
+        return documents
+    return re.sub(r"(?s)<DOCUMENT><ID>(\d+)<.*?</DOCUMENT>", lambda old: old[0] * (int(old[1]) <= int(last)), documents)
+
+
 def call(name: str, arguments: Any) -> Any:
-    method = getattr(API, name.removeprefix("one.").replace(".", "_"), None)
+    if any(isinstance(value, str) and BEYOND_BMP.search(value) for value in arguments):
+        raise xmlrpc.client.Fault(-503, f"Call XML not a proper XML-RPC call.  {NOT_IN_BMP}")
+    method: Any = getattr(API, name.removeprefix("one.").replace(".", "_"), None)
+    if name == "one.system.sqlquery":
+        method = system_sqlquery
     if not method or name.count(".") != 2:
         raise xmlrpc.client.Fault(-506, f"Method '{name}' not defined")
     try:
@@ -54,7 +76,19 @@ def call(name: str, arguments: Any) -> Any:
     if not user:
         raise Refusal(AUTHENTICATION, "User couldn't be authenticated, aborting call.")
     with LOCK:
-        return method(user, *arguments[1:])
+        result = method(user, *arguments[1:])
+    return without_news(result) if name == "one.documentpool.info" else result
+
+
+def reply_to(name: str, arguments: Any, faulty: bool) -> str:
+    try:
+        if faulty and faults.get("frontend", "error") == name:
+            raise Refusal(INTERNAL, "Internal error")
+        return reply_xml(value_xml(True), value_xml(call(name, arguments)), value_xml(0))
+    except (Refusal, ValueError) as error:
+        return reply_xml(value_xml(False), value_xml(f"[{name}] {error}"),
+                         value_xml(getattr(error, "code", INTERNAL)), value_xml(-1),
+                         "<value><i8>-1</i8></value>")
 
 
 def answer(request: bytes, faulty: bool = False) -> str:
@@ -63,15 +97,9 @@ def answer(request: bytes, faulty: bool = False) -> str:
     if name.startswith("lab."):
         return xmlrpc.client.dumps((getattr(MONITORING, name[4:])(*arguments),), methodresponse=True)
     try:
-        if faulty and faults.get("frontend", "error") == name:
-            raise Refusal(INTERNAL, "Internal error")
-        return reply_xml(value_xml(True), value_xml(call(name, arguments)), value_xml(0))
+        return reply_to(name, arguments, faulty)
     except xmlrpc.client.Fault as fault:
         return xmlrpc.client.dumps(fault, methodresponse=True)
-    except (Refusal, ValueError) as error:
-        return reply_xml(value_xml(False), value_xml(f"[{name}] {error}"),
-                         value_xml(getattr(error, "code", INTERNAL)), value_xml(-1),
-                         "<value><i8>-1</i8></value>")
 
 
 class Handler(BaseHTTPRequestHandler):

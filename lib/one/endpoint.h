@@ -1,0 +1,5 @@
+/* Where a front-end's own oned listens. */
+#pragma once
+
+/* The URL, by PORT and LISTEN_ADDRESS in the text of oned.conf or by their defaults. */
+char *endpoint_of_oned(const char *oned_conf);

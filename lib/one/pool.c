@@ -1,0 +1,217 @@
+#include "one/pool.h"
+
+#include "model/vm.h"
+
+#define KIB 1024
+#define PAGE_CHARACTERS (32 * KIB * KIB)
+#define AVOID_SECONDS 60
+#define NOT_DONE (-1)
+#define FLAW "flaw"
+
+static const struct kind {
+    const char *noun;
+    const char *element;
+    const char *method;
+    const char *format; /* Of the owner, the first and last id, and the state or type. */
+    const char *table;
+    const char *column;
+    int max_characters; /* Of an object that is read as it is stored. */
+} kinds[] = {
+    [ONE_CLUSTER] = {"cluster", "CLUSTER", "one.clusterpool.info", "", "cluster_pool", "body",
+                     64 * KIB},
+    [ONE_USER] = {"user", "USER", "one.userpool.info", "", "user_pool", "body", 64 * KIB},
+    [ONE_GROUP] = {"group", "GROUP", "one.grouppool.info", "", "group_pool", "body", 64 * KIB},
+    [ONE_VNET] = {"vNet", "VNET", "one.vnpool.info", "iii", "network_pool", "body", 256 * KIB},
+    [ONE_TEMPLATE] = {"VM template of oneadmin's", "VMTEMPLATE", "one.templatepool.info", "iii",
+                      "template_pool", "body", 1024 * KIB},
+    [ONE_HOST] = {"host", "HOST", "one.hostpool.info", "", "host_pool", "body", 1024 * KIB},
+    [ONE_HOOK] = {"hook", "HOOK", "one.hookpool.info", "iii", "hook_pool", "body", 64 * KIB},
+    [ONE_VM] = {"VM", "VM", "one.vmpool.info", "iiii", "vm_pool", "short_body", 4 * KIB},
+    [ONE_WHOLE_VM] = {"VM", "VM", "one.vmpool.infoextended", "iiii", "vm_pool", "body", 256 * KIB},
+    [ONE_DOCUMENT] = {"document", "DOCUMENT", "one.documentpool.info", "iiii", "document_pool",
+                      "body", 4096 * KIB},
+};
+
+struct query {
+    enum one_kind kind;
+    int owner;
+    int state_or_type;
+};
+
+/* A pool that did not arrive may be too large, and would use up each later reader's time too. */
+static GMutex mutex;
+static deadline_t avoided_until[G_N_ELEMENTS(kinds)];
+
+static bool
+is_avoided(enum one_kind kind)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+
+    return !deadline_passed(avoided_until[kind]);
+}
+
+static void
+avoid(enum one_kind kind)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+
+    avoided_until[kind] = deadline_in(AVOID_SECONDS);
+}
+
+static char *
+select_page(const struct query *query, int after_id, int rows)
+{
+    const struct kind *kind = &kinds[query->kind];
+    GString *sql = g_string_new(NULL);
+
+    g_string_printf(sql, "SELECT oid, SUBSTR(%s, 1, %d) AS body FROM %s WHERE oid > %d",
+                    kind->column, kind->max_characters, kind->table, after_id);
+    if (query->owner != ANY_OWNER) {
+        g_string_append_printf(sql, " AND uid = %d", query->owner);
+    }
+    if (query->kind == ONE_VM || query->kind == ONE_WHOLE_VM) {
+        g_string_append_printf(sql, " AND state <> %d", STATE_DONE);
+    } else if (query->kind == ONE_DOCUMENT) {
+        g_string_append_printf(sql, " AND type = %d", query->state_or_type);
+    }
+    g_string_append_printf(sql, " ORDER BY oid LIMIT %d", rows);
+    return g_string_free(sql, FALSE);
+}
+
+/* oned gives any value that begins with '<' in base64. */
+static void
+add_stored(xmlDoc *pool, const struct kind *kind, int id, const char *base64)
+{
+    gsize length = 0;
+    g_autofree char *bytes = (char *)g_base64_decode(base64 ? base64 : "", &length);
+    g_autofree char *text = g_strndup(length ? bytes : "", length);
+    g_autoptr(xmlDoc) whole = xml_parse(text, kind->element, NULL);
+    g_autoptr(xmlDoc) part = whole ? NULL : xml_parse_beginning(text, kind->element);
+    xmlNode *object = xmlDocGetRootElement(whole ? whole : part);
+
+    if (object) {
+        object = xmlDocCopyNode(object, pool, 1);
+    } else {
+        object = xmlNewDocNode(pool, NULL, (const xmlChar *)kind->element, NULL);
+    }
+    xmlAddChild(xmlDocGetRootElement(pool), object);
+    if (!whole) {
+        g_autofree char *number = g_strdup_printf("%d", id);
+        g_autofree char *flaw = g_strdup_printf(
+            "%s %d is damaged or has over %d KiB of text, so only its beginning can be read; shorten or replace its template",
+            kind->noun, id, kind->max_characters / KIB);
+
+        xml_remove(xml_find(object, "ID"));
+        xmlNewTextChild(object, NULL, (const xmlChar *)"ID", (const xmlChar *)number);
+        xmlSetProp(object, (const xmlChar *)FLAW, (const xmlChar *)flaw);
+    }
+}
+
+static xmlDoc *
+read_stored(struct one *one, const struct query *query, const char *root, GError **error)
+{
+    const struct kind *kind = &kinds[query->kind];
+    g_autoptr(xmlDoc) pool = xmlNewDoc(NULL);
+    int page_rows = PAGE_CHARACTERS / kind->max_characters;
+    int last_id = -1;
+    int rows = 0;
+
+    xmlDocSetRootElement(pool, xmlNewDocNode(pool, NULL, (const xmlChar *)root, NULL));
+    do {
+        g_autofree char *sql = select_page(query, last_id, page_rows);
+        g_autoptr(xmlDoc) page =
+            one_call_xml(one, error, "SQL_COMMAND", "one.system.sqlquery", "s", sql);
+
+        if (!page) {
+            return NULL;
+        }
+        rows = 0;
+        XML_FOR_EACH (row, xmlDocGetRootElement(page), "RESULT/ROW") {
+            g_autofree char *base64 = xml_text(row, "body64");
+            int id = xml_int(row, "oid", -1);
+
+            if (id <= last_id) {
+                error_set(error, ERROR_UNKNOWN, "oned's rows of %s are out of order", kind->table);
+                return NULL;
+            }
+            add_stored(pool, kind, id, base64);
+            last_id = id;
+            rows++;
+        }
+    } while (rows == page_rows);
+    return g_steal_pointer(&pool);
+}
+
+static xmlDoc *
+read_pool(struct one *one, const struct query *query, GError **error)
+{
+    const struct kind *kind = &kinds[query->kind];
+    g_autofree char *root = g_strconcat(kind->element, "_POOL", NULL);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) stored_cause = NULL;
+    xmlDoc *pool = NULL;
+
+    if (is_avoided(query->kind)) {
+        pool = read_stored(one, query, root, &stored_cause);
+    }
+    if (!pool) {
+        pool = one_call_xml(one, &cause, root, kind->method, kind->format, query->owner, -1, -1,
+                            query->state_or_type);
+    }
+    if (error_is(cause, ERROR_RETRY)) {
+        avoid(query->kind);
+    }
+    if (cause && error_exit_status(cause) == STATUS_UNKNOWN && !stored_cause) {
+        pool = read_stored(one, query, root, &stored_cause);
+    }
+    if (pool) {
+        return pool;
+    }
+    if (error_is(cause, ERROR_UNKNOWN) && error_is(stored_cause, ERROR_FAILED)) {
+        error_set(
+            error, ERROR_UNKNOWN,
+            "oned cannot list each %s, perhaps for the text in one (%s); run this as oneadmin",
+            kind->noun, cause->message);
+    } else {
+        g_propagate_error(error, g_steal_pointer(&cause));
+    }
+    return NULL;
+}
+
+xmlDoc *
+pool_read(struct one *one, enum one_kind kind, GError **error)
+{
+    int owner = kind == ONE_TEMPLATE ? ONEADMIN_UID : ANY_OWNER;
+
+    return read_pool(one, &(struct query){kind, owner, NOT_DONE}, error);
+}
+
+xmlDoc *
+pool_read_vms(struct one *one, int owner, GError **error)
+{
+    return read_pool(one, &(struct query){ONE_VM, owner, NOT_DONE}, error);
+}
+
+xmlDoc *
+pool_read_documents(struct one *one, int type, GError **error)
+{
+    return read_pool(one, &(struct query){ONE_DOCUMENT, ONEADMIN_UID, type}, error);
+}
+
+char *
+pool_flaw(const xmlNode *object)
+{
+    return xml_attribute(object, FLAW);
+}
+
+const char *
+pool_noun(enum one_kind kind)
+{
+    return kinds[kind].noun;
+}
+
+const char *
+pool_element(enum one_kind kind)
+{
+    return kinds[kind].element;
+}
