@@ -17,8 +17,7 @@ struct session {
     int uid;
     char *proof; /* The digest of that. */
     bool by_token;
-    bool is_admin; /* By oned's word at the sign-in.  A narrow token that is revoked at just the
-                      right moment could else pass for the password. */
+    bool is_admin; /* By oned's word at the sign-in. */
     deadline_t expires;
 };
 
@@ -30,6 +29,7 @@ struct failures {
 static GMutex mutex;
 static GHashTable *sessions; /* By the digest of what the client presents. */
 static json_t *known_users;  /* For while oned is away. */
+static gint64 known_since;   /* When the reading of those began. */
 
 /* One sign-in at a time, or guesses in parallel would pass the count. */
 static struct turnstile door = {.places = 1};
@@ -41,10 +41,46 @@ digest(const char *text)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
 
+static const json_t *
+find_user(const json_t *users, int uid)
+{
+    g_autofree char *key = g_strdup_printf("%d", uid);
+
+    return json_object_get(users, key);
+}
+
+static const json_t *
+find_token(const json_t *user, const struct session *session)
+{
+    return session->by_token ? json_object_get(json_at(user, "tokens"), session->proof) : NULL;
+}
+
+/* With the mutex held. */
+static gboolean
+has_ended(void *key G_GNUC_UNUSED, void *pointer, void *unused G_GNUC_UNUSED)
+{
+    const struct session *session = pointer;
+    const json_t *user = find_user(known_users, session->uid);
+    const json_t *token = find_token(user, session);
+    json_int_t expires = json_integer_value(json_at(token, "expires"));
+    int group = json_int_at(token, "group", -1);
+
+    if (deadline_passed(session->expires) || !json_is_true(json_at(user, "enabled"))) {
+        return true;
+    }
+    if (!session->by_token) {
+        return g_strcmp0(json_text_at(user, "password"), session->proof) != 0;
+    }
+    return (expires != -1 && expires <= time(NULL)) ||
+           (group >= 0 && !json_has_number(json_at(user, "groups"), group));
+}
+
+/* A session that has ended is dropped, or it would come back when its user is enabled again. */
 static json_t *
 read_users(const void *pointer, GError **error)
 {
     int seconds = ((const struct server *)pointer)->settings->connect_timeout;
+    gint64 began = g_get_monotonic_time();
     g_autoptr(one_t) one = one_open(seconds, error);
 
     if (one) {
@@ -54,10 +90,15 @@ read_users(const void *pointer, GError **error)
     json_t *users = one ? one_read_users(one, error) : NULL;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
 
-    if (users) {
+    if (users && began >= known_since) {
         json_decref(known_users);
         known_users = json_incref(users);
-    } else if (error && *error) {
+        known_since = began;
+        if (sessions) {
+            g_hash_table_foreach_remove(sessions, has_ended, NULL);
+        }
+    }
+    if (error && *error && !error_is(*error, ERROR_RETRY)) {
         (*error)->code = ERROR_UNKNOWN;
     }
     return users;
@@ -69,39 +110,14 @@ access_users(const struct server *server, GError **error)
     return cache_get("users", read_users, server, error);
 }
 
-static const json_t *
-find_user(const json_t *users, int uid)
-{
-    g_autofree char *key = g_strdup_printf("%d", uid);
-
-    return json_object_get(users, key);
-}
-
-static bool
-has_number(const json_t *array, int number)
-{
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        if (json_integer_value(json_array_get(array, i)) == number) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* With the mutex held.  A token that was made for one group gives only that group's rights. */
 static bool
-identify(const struct session *session, struct identity *who)
+identify(struct session *session, struct identity *who)
 {
     const json_t *user = find_user(known_users, session->uid);
-    const json_t *token =
-        session->by_token ? json_object_get(json_at(user, "tokens"), session->proof) : NULL;
-    json_int_t expires = json_integer_value(json_at(token, "expires"));
-    int group = json_int_at(token, "group", -1);
+    int group = json_int_at(find_token(user, session), "group", -1);
 
-    if (deadline_passed(session->expires) || !json_is_true(json_at(user, "enabled")) ||
-        (group >= 0 && !has_number(json_at(user, "groups"), group)) ||
-        (session->by_token ? expires != -1 && expires <= time(NULL)
-                           : g_strcmp0(json_text_at(user, "password"), session->proof) != 0)) {
+    if (has_ended(NULL, session, NULL)) {
         return false;
     }
     g_free(who->name);
@@ -109,7 +125,7 @@ identify(const struct session *session, struct identity *who)
     *who = (struct identity){
         session->uid, g_strdup(json_text_at(user, "name")),
         group >= 0 ? json_pack("[i]", group) : json_incref(json_at(user, "groups")), false};
-    who->is_operator = session->is_admin && has_number(who->groups, ONEADMIN_GID);
+    who->is_operator = session->is_admin && json_has_number(who->groups, ONEADMIN_GID);
     return true;
 }
 
@@ -172,31 +188,42 @@ count_failures(const char *key, int added)
     return entry ? entry->count += added : 0;
 }
 
+/* The user or the token may be newer than what is cached, so the users are read anew.  The secret
+ * is checked after that too: one that was revoked meanwhile would else pass for the password. */
 static int
-ask_oned(struct call *call, const char *name, const char *secret, bool *is_admin, GError **error)
+check_secret(const struct server *server, const char *name, const char *secret, bool *is_admin,
+             json_t **users, GError **error)
 {
-    int seconds = call->server->settings->connect_timeout;
+    int seconds = server->settings->connect_timeout;
+    int uid = strchr(name, ':') ? -1 : one_authenticate(name, secret, seconds, error);
+
+    *users = uid >= 0 ? read_users(server, error) : NULL;
+    return *users && one_confirm(name, secret, seconds, is_admin, error) ? uid : -1;
+}
+
+static int
+ask_oned(struct call *call, const char *name, const char *secret, bool *is_admin, json_t **users,
+         GError **error)
+{
     g_autofree char *shown = text_one_line(name);
     g_autofree char *pair = g_strdup_printf("%s from %s", shown, call->peer);
     g_autoptr(GError) cause = NULL;
-    int uid = -1;
 
-    if (!turnstile_enter(&door, 3 * seconds, error)) {
+    if (!turnstile_enter(&door, 3 * call->server->settings->connect_timeout, error)) {
         return -1;
     }
-    if (count_failures(pair, 0) >= FAILURES_PER_USER ||
-        count_failures(call->peer, 0) >= FAILURES_PER_ADDRESS) {
-        refuse(call, 429, error, "too many failed sign-ins; wait a minute");
-    } else if (!strchr(name, ':') &&
-               (uid = one_authenticate(name, secret, seconds, is_admin, &cause)) >= 0) {
-        /* The user or the token may be newer than what is cached. */
-        g_autoptr(json_t) users = read_users(call->server, error);
 
-        uid = users ? uid : -1;
+    bool barred = count_failures(pair, 0) >= FAILURES_PER_USER ||
+                  count_failures(call->peer, 0) >= FAILURES_PER_ADDRESS;
+    int uid = barred ? -1 : check_secret(call->server, name, secret, is_admin, users, &cause);
+
+    if (barred) {
+        refuse(call, 429, error, "too many failed sign-ins; wait a minute");
     } else if (cause && error_exit_status(cause) == STATUS_UNKNOWN) {
+        error_report(cause);
         error_set(error, ERROR_RETRY,
-                  "OpenNebula does not answer, so nobody can sign in; try again");
-    } else {
+                  "OpenNebula does not answer, or cannot describe that user; try again");
+    } else if (uid < 0) {
         count_failures(pair, 1);
         count_failures(call->peer, 1);
         fprintf(stderr, "onefabricd: failed sign-in from %s\n", call->peer);
@@ -212,19 +239,24 @@ open_session(struct call *call, const char *name, const char *secret, const char
              GError **error)
 {
     bool is_admin = false;
-    int uid = ask_oned(call, name, secret, &is_admin, error);
+    g_autoptr(json_t) users = NULL;
+    int uid = ask_oned(call, name, secret, &is_admin, &users, error);
     g_autofree char *token = digest(secret);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
-    const json_t *user = find_user(known_users, uid);
+    const json_t *user = find_user(users, uid);
     bool by_token = json_object_get(json_at(user, "tokens"), token) != NULL;
     struct session session = {uid, by_token ? token : (char *)json_text_at(user, "password"),
                               by_token, is_admin,
                               deadline_in(call->server->settings->session_timeout)};
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
 
-    if (uid < 0 ||
-        !(identify(&session, &call->who) ||
-          fail(error, ERROR_RETRY, "OpenNebula does not list that user as enabled; try again"))) {
+    if (uid < 0) {
         return false;
+    }
+    if (json_text_at(user, "unreadable")) {
+        return fail(error, ERROR_UNKNOWN, "%s", json_text_at(user, "unreadable"));
+    }
+    if (!identify(&session, &call->who)) {
+        return fail(error, ERROR_RETRY, "OpenNebula does not list that user as enabled; try again");
     }
     keep_session(presented, session);
     return true;
@@ -244,21 +276,35 @@ resume_session(struct call *call)
 {
     g_autofree char *key = digest(presented_by(call));
 
-    json_decref(access_users(call->server, NULL));
-
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
-    const struct session *session = sessions ? g_hash_table_lookup(sessions, key) : NULL;
+    struct session *session = sessions ? g_hash_table_lookup(sessions, key) : NULL;
 
     return session && identify(session, &call->who);
+}
+
+/* While the users cannot be read, a session may have been revoked.  It is still shown the outage of
+ * an oned that is away, and can be ended. */
+static bool
+may_go_on_unchecked(const struct call *call, const GError *cause)
+{
+    const char *id = json_text_at(call->route, "operationId");
+
+    return text_matches("signOut|onesLogout", id) ||
+           (error_is(cause, ERROR_RETRY) && g_str_equal(call->method, "GET"));
 }
 
 static bool
 authenticate(struct call *call, GError **error)
 {
     const char *presented = presented_by(call);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) users = *presented ? access_users(call->server, &cause) : NULL;
 
     if (*presented && resume_session(call)) {
-        return true;
+        return users || may_go_on_unchecked(call, cause) ||
+               fail(
+                   error, ERROR_UNKNOWN,
+                   "cannot tell whether this session still holds, since OpenNebula does not list its users; try again");
     }
     if (text_matches("(?i)Basic [A-Za-z0-9+/=]{4,4096}", presented)) {
         size_t length = 0;
@@ -294,7 +340,7 @@ bool
 access_may_see(const struct identity *who, const json_t *tenant)
 {
     return who->is_operator || (who->uid >= 0 && json_int_at(tenant, "user", -1) == who->uid) ||
-           has_number(who->groups, json_int_at(tenant, "group", -2));
+           json_has_number(who->groups, json_int_at(tenant, "group", -2));
 }
 
 static char *
@@ -340,14 +386,13 @@ access_renew(struct call *call, GError **error)
     g_autofree char *token = new_token();
     g_autofree char *key = digest(presented_by(call));
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
-    const struct session *old = g_hash_table_lookup(sessions, key);
+    g_autofree char *old_key = NULL;
+    void *session = NULL;
 
-    if (!old) {
+    if (!g_hash_table_steal_extended(sessions, key, (void **)&old_key, &session)) {
         return refuse(call, 401, error, "that session has just ended; sign in again");
     }
-    keep_session(token, (struct session){old->uid, old->proof, old->by_token, old->is_admin,
-                                         deadline_in(call->server->settings->session_timeout)});
-    g_hash_table_remove(sessions, key);
+    g_hash_table_insert(sessions, digest(token), session);
     return describe_with(call, token);
 }
 

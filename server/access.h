@@ -1,4 +1,4 @@
-/* Who is asking.  oned checks each password or token once; none is kept. */
+/* Who is asking.  oned checks each password or token at the sign-in; none is kept. */
 #pragma once
 
 #include "server.h"
@@ -13,5 +13,5 @@ bool access_may_see(const struct identity *who, const json_t *tenant);
 json_t *access_users(const struct server *server, GError **error);
 
 /* The first takes "username" and "password"; it and the second give {"token", "user", "operator"}.
- */
+ * The second only changes the token: the session ends when it would have. */
 handler_fn access_sign_in, access_renew, access_describe, access_sign_out;

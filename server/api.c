@@ -1,8 +1,8 @@
 #include "api.h"
 
 #include "access.h"
-#include "cache.h"
 #include "commands.h"
+#include "one/tenants.h"
 #include "operations.h"
 #include "picture.h"
 #include "records.h"
@@ -24,16 +24,22 @@ excerpt(const json_t *whole, const char *const *keys)
 static json_t *
 show_operation(const json_t *operation)
 {
-    return excerpt(operation, (const char *[]){"id", "type", "status", "actor", "tenant", "command",
-                                               "attempts", "created", "updated", "completed",
-                                               "result", "error", NULL});
+    json_t *shown =
+        excerpt(operation, (const char *[]){"id", "type", "status", "actor", "tenant", "command",
+                                            "attempts", "created", "updated", "completed", "exit",
+                                            "result", "error", NULL});
+
+    if (json_int_at(shown, "exit", 0) && !json_text_at(shown, "error")) {
+        json_object_set_new(shown, "error", json_string(FAULT_IS_LEFT));
+    }
+    return shown;
 }
 
 /* Takes 'operation'. */
 static json_t *
-answer_with(struct call *call, json_t *operation)
+answer_with(struct call *call, json_t *operation, GError **error)
 {
-    g_autoptr(json_t) last = operations_await(call, operation);
+    g_autoptr(json_t) last = operations_await(call, operation, error);
     int status = json_int_at(last, "exit", 0);
 
     if (!last) {
@@ -45,13 +51,21 @@ answer_with(struct call *call, json_t *operation)
                    : status == STATUS_USAGE   ? 400
                    : status == STATUS_FAILED  ? 409
                                               : 503;
+    return show_operation(last);
+}
 
-    json_t *shown = show_operation(last);
+/* Nothing else is read, so that no trouble with hosts or VMs stands in the way of a suspend. */
+static bool
+check_tenant_exists(struct one *one, const char *name, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GPtrArray) tenants = one_read_tenants(one, &cause);
 
-    if (status && !json_text_at(shown, "error")) {
-        json_object_set_new(shown, "error", json_string("a fault is left; the result says which"));
+    if (!tenants) {
+        return fail(error, ERROR_UNKNOWN, "%s", cause->message);
     }
-    return shown;
+    return tenants_find_name(tenants, name) ||
+           fail(error, ERROR_NOT_FOUND, "there is no tenant '%s'", name);
 }
 
 json_t *
@@ -74,17 +88,14 @@ api_command(struct call *call, GError **error)
     if (!type || json_is_true(json_at(options, "dry_run"))) {
         call->content_type =
             json_is_true(json_at(options, "csv")) ? "text/csv; charset=utf-8" : NULL;
-        return commands_read(call->server, words, input, error);
+        call->outcome = commands_read(call->server, words, input, error);
+        return json_incref(json_at(call->outcome, "result"));
     }
 
     json_t *operation = operations_recall(call, error);
 
     if (!operation && !*error && tenant && !g_str_equal(type, "TENANT_CREATE")) {
-        cache_flush();
-
-        g_autoptr(json_t) picture = picture_get(call->server, error);
-
-        picture_tenant(call, picture, tenant, error);
+        check_tenant_exists(call->server->one, tenant, error);
     }
     if (!operation && !*error) {
         operation = operations_submit(call,
@@ -92,7 +103,7 @@ api_command(struct call *call, GError **error)
                                                 words, "input", input, "tenant", tenant),
                                       error);
     }
-    return answer_with(call, operation);
+    return answer_with(call, operation, error);
 }
 
 json_t *

@@ -78,6 +78,9 @@ complaints(const char *text)
             text_append_item(joined, "\n", line);
         }
     }
+    if (g_strv_length(lines) > MAX_COMPLAINTS && *lines[MAX_COMPLAINTS]) {
+        text_append_item(joined, "\n", "there is more; run the command itself to see all");
+    }
     return json_text(joined->len ? joined->str : NULL);
 }
 
@@ -123,7 +126,7 @@ commands_explain(const json_t *outcome, GError **error)
               status == STATUS_USAGE    ? ERROR_USAGE
               : status == STATUS_FAILED ? ERROR_FAILED
                                         : ERROR_UNKNOWN,
-              "%s", message ? message : "a fault is left; the result says which");
+              "%s", message ? message : FAULT_IS_LEFT);
 }
 
 struct reading {
@@ -151,11 +154,10 @@ read_now(const void *pointer, GError **error)
         commands_explain(outcome, error);
         return NULL;
     }
-    /* Only this tells that a report is partial. */
     if (!json_is_null(json_at(outcome, "error"))) {
         json_object_set(result, "warning", json_at(outcome, "error"));
     }
-    return json_incref(result);
+    return g_steal_pointer(&outcome);
 }
 
 json_t *

@@ -67,6 +67,7 @@ on_end(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUS
         g_free(exchange->call.path);
         g_free(exchange->call.query);
         g_free(exchange->call.location);
+        json_decref(exchange->call.outcome);
         g_free(exchange->call.who.name);
         json_decref(exchange->call.who.groups);
         json_decref(exchange->call.values);
@@ -89,6 +90,22 @@ status_of(const GError *error)
                                               : 503;
 }
 
+/* CSV has no place for these. */
+static void
+add_outcome(struct MHD_Response *response, const json_t *outcome)
+{
+    g_autofree char *status = g_strdup_printf("%d", json_int_at(outcome, "exit", STATUS_UNKNOWN));
+    const char *warning = json_text_at(outcome, "error");
+
+    MHD_add_response_header(response, "Onefabric-Exit-Status", status);
+    if (warning) {
+        g_autofree char *line = text_one_line(warning);
+        g_autofree char *escaped = g_uri_escape_string(line, " !\"#$&'()*+,/:;<=>?@[]", FALSE);
+
+        MHD_add_response_header(response, "Onefabric-Warning", escaped);
+    }
+}
+
 static enum MHD_Result
 send_reply(struct MHD_Connection *connection, const struct call *call, json_t *value,
            const GError *error)
@@ -109,6 +126,9 @@ send_reply(struct MHD_Connection *connection, const struct call *call, json_t *v
                             verbatim ? call->content_type : "application/json");
     if (call->location) {
         MHD_add_response_header(response, "Location", call->location);
+    }
+    if (call->outcome) {
+        add_outcome(response, call->outcome);
     }
     /* Not Basic: a browser would remember that, and send it on another site's behalf. */
     if (status == 401) {
@@ -194,6 +214,10 @@ on_request(void *listener, struct MHD_Connection *connection, const char *url G_
 
     g_autoptr(json_t) value = router_answer(call, &error);
 
+    if (!value && !error) {
+        refuse(call, 500, &error,
+               "onefabricd has made no reply to this request; please report that");
+    }
     /* The time that an answer took is not the client's idleness. */
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);

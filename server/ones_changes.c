@@ -61,19 +61,36 @@ status_code(const json_t *operation)
                                                  : 200;
 }
 
+/* What a success must not hide, or NULL. */
+static char *
+remarks_on(const json_t *operation)
+{
+    const char *remarks[] = {json_text_at(operation, "note"), json_text_at(operation, "error")};
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(remarks); i++) {
+        if (remarks[i]) {
+            text_append_item(text, " ", remarks[i]);
+        }
+    }
+    return text->len ? g_strdup(text->str) : NULL;
+}
+
 static json_t *
 success_message(const json_t *operation)
 {
-    const char *note = json_text_at(operation, "note");
-    const char *warning = json_text_at(operation, "error");
-    g_autoptr(GString) text =
-        g_string_new(is_type(operation, "TENANT_CREATE")   ? "Tenant created successfully."
-                     : is_type(operation, "TENANT_DELETE") ? "Tenant deleted successfully."
-                                                           : "GPU update processed successfully.");
+    g_autofree char *remarks = remarks_on(operation);
+    const char *done = "GPU update processed successfully.";
 
-    g_string_append_printf(text, "%s%s%s%s", note ? " " : "", note ? note : "", warning ? " " : "",
-                           warning ? warning : "");
-    return json_text(text->str);
+    if (is_type(operation, "TENANT_CREATE")) {
+        done = "Tenant created successfully.";
+    } else if (is_type(operation, "TENANT_DELETE")) {
+        done = "Tenant deleted successfully.";
+    }
+
+    g_autofree char *text = g_strjoin(" ", done, remarks, NULL);
+
+    return json_text(text);
 }
 
 /* ONES puts a new tenant's JSON inside a string. */
@@ -86,8 +103,9 @@ result_text(const json_t *operation)
         return success_message(operation);
     }
 
+    g_autofree char *remarks = remarks_on(operation);
     g_autoptr(json_t) result =
-        json_pack("{s:o?}", "tenant",
+        json_pack("{s:s*, s:o?}", "warning", remarks, "tenant",
                   ones_describe_tenant(json_at(operation, "result"), fabric ? fabric : "", NULL));
     g_autofree char *line = json_to_line(result);
 
@@ -100,13 +118,13 @@ answer(struct call *call, const json_t *operation, GError **error)
     bool ended = operation_has_ended(operation);
     bool failed = json_int_at(operation, "exit", 0);
 
-    if (call->wants_async || !ended) {
+    if (!failed && (call->wants_async || !ended)) {
         call->status = ended ? 200 : 202;
         return json_pack("{s:s, s:s, s:{s:O, s:O, s:O, s:o*}}", "status", "success", "message",
                          ended ? "Operation already completed." : "Operation accepted.", "data",
                          "operationId", json_at(operation, "id"), "status",
                          json_at(operation, "status"), "operationType", json_at(operation, "type"),
-                         "result", ended && !failed ? result_text(operation) : NULL);
+                         "result", ended ? result_text(operation) : NULL);
     }
     call->status = status_code(operation);
     if (failed) {
@@ -140,29 +158,87 @@ change(struct call *call, planner_fn *plan, GError **error)
 
     json_t *earlier = operations_recall(call, error);
     g_autoptr(json_t) operation =
-        *error ? NULL : operations_await(call, earlier ? earlier : submit(call, plan, error));
+        *error ? NULL
+               : operations_await(call, earlier ? earlier : submit(call, plan, error), error);
 
     return operation ? answer(call, operation, error) : NULL;
 }
 
-/* ONES's tenants are nobody in OpenNebula.  Such a one gets a group, without members or rights. */
-static json_t *
-find_owner(struct one *one, const char *name, GError **error)
+static bool
+has_members(const json_t *users, int gid)
 {
-    static const struct {
-        enum one_kind kind;
-        const char *option;
-    } owners[] = {{ONE_USER, "user"}, {ONE_GROUP, "group"}};
+    const char *uid = NULL;
+    json_t *user = NULL;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(owners); i++) {
-        g_autoptr(GHashTable) names = one_read_names(one, owners[i].kind, error);
-        g_autoptr(GList) all = names ? g_hash_table_get_values(names) : NULL;
-
-        if (!names || g_list_find_custom(all, name, (GCompareFunc)g_strcmp0)) {
-            return names ? json_pack("{s:s}", owners[i].option, name) : NULL;
+    json_object_foreach ((json_t *)users, uid, user) {
+        if (json_has_number(json_at(user, "groups"), gid)) {
+            return true;
         }
     }
-    return one_create_group(one, name, error) ? json_pack("{s:s}", "group", name) : NULL;
+    return false;
+}
+
+/* The id of the group of that name, or -1. */
+static int
+find_group(GHashTable *groups, const char *name)
+{
+    GHashTableIter iterator;
+    void *id = NULL;
+    void *own = NULL;
+
+    g_hash_table_iter_init(&iterator, groups);
+    while (g_hash_table_iter_next(&iterator, &id, &own)) {
+        if (g_strcmp0(own, name) == 0) {
+            return GPOINTER_TO_INT(id);
+        }
+    }
+    return -1;
+}
+
+/* ONES's tenants are nobody in OpenNebula, and whoever has the same name there may have chosen it.
+ * So each gets a group without members: NAME, or else NAME-2 and so on.  Returns its id, or -1. */
+static int
+find_empty_group(struct one *one, const json_t *users, const char *name, GError **error)
+{
+    g_autoptr(GHashTable) groups = one_read_names(one, ONE_GROUP, error);
+
+    for (int number = 1; groups; number++) {
+        g_autofree char *candidate =
+            number == 1 ? g_strdup(name) : g_strdup_printf("%s-%d", name, number);
+        int gid = find_group(groups, candidate);
+
+        if (gid < 0) {
+            return one_create_group(one, candidate, error);
+        }
+        if (!has_members(users, gid)) {
+            return gid;
+        }
+    }
+    return -1;
+}
+
+/* Tells an operator who meant the namesake what to do; NULL if there is none. */
+static char *
+note_namesake(struct one *one, const json_t *users, const char *name, int gid)
+{
+    const char *uid = NULL;
+    json_t *user = NULL;
+    const char *kind = NULL;
+    int namesake = -1;
+
+    if (one_find(one, ONE_GROUP, name, &namesake, NULL) && namesake != gid) {
+        kind = "group";
+    }
+    json_object_foreach ((json_t *)users, uid, user) {
+        if (g_strcmp0(json_text_at(user, "name"), name) == 0) {
+            kind = "user";
+        }
+    }
+    return kind
+               ? g_strdup_printf(
+                     "It belongs to the empty group %d, not to OpenNebula's %s %s; to change that, run 'onefabric tenant update %s --%s %s'.",
+                     gid, kind, name, name, kind, name)
+               : NULL;
 }
 
 static json_t *
@@ -179,14 +255,21 @@ plan_create(struct call *call, const json_t *picture, GError **error)
         return refuse(call, 400, error, "tenantName must not be only digits");
     }
 
-    g_autoptr(json_t) options = find_owner(call->server->one, name, error);
+    struct one *one = call->server->one;
+    g_autoptr(json_t) users = one_read_users(one, error);
+    int gid = users ? find_empty_group(one, users, name, error) : -1;
 
-    json_object_update_new(options,
-                           json_pack("{s:O*, s:O*}", "description", json_at(values, "description"),
-                                     "max_gpus", json_at(values, "maxGpusAllowed")));
-    return options ? json_pack("{s:s, s:s, s:o}", "type", "TENANT_CREATE", "tenant", name,
-                               "command", commands_compose("tenant create", name, options))
-                   : NULL;
+    if (gid < 0) {
+        return NULL;
+    }
+
+    g_autofree char *note = note_namesake(one, users, name, gid);
+    g_autoptr(json_t) options =
+        json_pack("{s:i, s:O*, s:O*}", "group", gid, "description", json_at(values, "description"),
+                  "max_gpus", json_at(values, "maxGpusAllowed"));
+
+    return json_pack("{s:s, s:s, s:o, s:s*}", "type", "TENANT_CREATE", "tenant", name, "command",
+                     commands_compose("tenant create", name, options), "note", note);
 }
 
 static json_t *

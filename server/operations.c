@@ -154,6 +154,19 @@ fingerprint(const struct call *call)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
 
+/* Returns a reference to 'operation', unless another request made it. */
+static json_t *
+check_same_request(struct call *call, json_t *operation, GError **error)
+{
+    g_autofree char *own = fingerprint(call);
+
+    if (g_strcmp0(json_text_at(operation, "fingerprint"), own) != 0) {
+        return refuse(call, 409, error,
+                      "that Idempotency-Key was used for another request; choose a new one");
+    }
+    return json_incref(operation);
+}
+
 json_t *
 operations_recall(struct call *call, GError **error)
 {
@@ -165,14 +178,9 @@ operations_recall(struct call *call, GError **error)
     }
 
     g_autofree char *id = make_id(call);
-    g_autofree char *own = fingerprint(call);
     g_autoptr(json_t) all = read_all(call->server, error);
-    json_t *earlier = pick(all, id);
 
-    return earlier && g_strcmp0(json_text_at(earlier, "fingerprint"), own) != 0
-               ? refuse(call, 409, error,
-                        "that Idempotency-Key was used for another request; choose a new one")
-               : json_incref(earlier);
+    return pick(all, id) ? check_same_request(call, pick(all, id), error) : NULL;
 }
 
 json_t *
@@ -201,12 +209,16 @@ operations_submit(struct call *call, json_t *draft, GError **error)
     }
     cache_flush();
     operations_wake();
-    /* A rival with the same key may have been first. */
-    return call->idempotency_key ? operations_recall(call, error) : g_steal_pointer(&operation);
+
+    /* A rival with the same key may have been first.  A follower may not show either yet. */
+    g_autoptr(json_t) all = call->idempotency_key ? read_all(call->server, NULL) : NULL;
+
+    return pick(all, id) ? check_same_request(call, pick(all, id), error)
+                         : g_steal_pointer(&operation);
 }
 
 json_t *
-operations_await(const struct call *call, json_t *operation)
+operations_await(struct call *call, json_t *operation, GError **error)
 {
     deadline_t deadline = deadline_in(call->server->settings->sync_timeout);
     guint seen = 0;
@@ -215,11 +227,12 @@ operations_await(const struct call *call, json_t *operation)
            !deadline_passed(deadline) && !server_is_stopping(call->server)) {
         pause_for_news(&seen, 1);
 
-        json_t *later = operations_find(call->server, json_text_at(operation, "id"), NULL);
+        g_autoptr(json_t) later =
+            operations_find(call->server, json_text_at(operation, "id"), NULL);
 
         if (later) {
             json_decref(operation);
-            operation = later;
+            operation = check_same_request(call, later, error);
         }
     }
     return operation;

@@ -17,8 +17,8 @@ json_t *operations_recall(struct call *call, GError **error);
 json_t *operations_submit(struct call *call, json_t *draft, GError **error);
 
 /* Takes 'operation'.  Unless the request asks not to, waits a while for its end, and returns it as
- * it is by then. */
-json_t *operations_await(const struct call *call, json_t *operation);
+ * it is by then.  Fails if its Idempotency-Key turns out to be another request's. */
+json_t *operations_await(struct call *call, json_t *operation, GError **error);
 
 bool operation_has_ended(const json_t *operation);
 

@@ -39,6 +39,7 @@ struct call {
     unsigned status;
     const char *content_type; /* If set, the handler returns a string, which is sent as it is. */
     char *location;
+    json_t *outcome; /* Of the command behind a report, as commands_run() gives it. */
 };
 
 typedef json_t *handler_fn(struct call *call, GError **error);
