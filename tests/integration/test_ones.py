@@ -1,5 +1,6 @@
 """A script for Aviz ONES, which knows nothing of onefabric."""
 import json
+import re
 
 import pytest
 
@@ -46,7 +47,7 @@ def site(lab, hall):
     hall.use("ufm")
     hall.wire(M0, M1, M2, N0, N1, north=["metal01"])
     lab.undo.callback(lambda: [lab.one.call("group.delete", int(node.findtext("ID")))
-                               for node in lab.one.xml("grouppool.info") if node.findtext("NAME") == "gold"])
+                               for node in lab.one.xml("grouppool.info") if node.findtext("NAME") in ("gold", "erin-2")])
     return hall
 
 
@@ -94,13 +95,25 @@ def test_replies_have_the_members_of_the_captured_ones(site, serve, samples):
     created, running = (json.loads((samples / f"infiniband/ones-{name}.json").read_text())
                         for name in ("tenant-created", "operation-running"))
     ones = Script(serve(), "", False)
-    reply = ones.send("POST", "/fabrics/hall/tenants", {"tenantName": "erin"}).json
+    reply = ones.send("POST", "/fabrics/hall/tenants", {"tenantName": "gold"}).json
     assert {**reply, "data": None} == {**created, "data": None}
     ours, theirs = (json.loads(answer["data"])["tenant"] for answer in (reply, created))
     assert {key: type(ours.get(key)) for key in theirs.keys() - NOT_OURS} == {
         key: type(theirs[key]) for key in theirs.keys() - NOT_OURS}
-    ones.write("DELETE", "/fabrics/hall/tenants/erin")
+    ones.write("DELETE", "/fabrics/hall/tenants/gold")
     assert ones.operations[0].keys() == running.keys()
+
+
+@pytest.mark.live
+def test_whoever_took_the_name_first_does_not_get_the_tenant(lab, site, serve):
+    """There is a user erin, in a group erin."""
+    ones = Script(serve(), "", False)
+    result = json.loads(ones.write("POST", "/fabrics/hall/tenants", {"tenantName": "erin"}, 201))
+    made = site.tenants()["erin"]
+    assert made["user"] is None and made["group"] == lab.one.find("group", "erin-2")
+    assert ones.api.get("/tenants", who=ones.api.sign_in("erin")) == {"tenants": []}
+    lab.onefabric(*re.search("run 'onefabric (.*)'", result["warning"])[1].split())
+    assert site.tenants()["erin"]["user"] == lab.one.find("user", "erin")
 
 
 def test_retries_refusals_and_the_rest(lab, site, serve):
@@ -110,7 +123,6 @@ def test_retries_refusals_and_the_rest(lab, site, serve):
                               Idempotency_Key="once").json["data"]["operationId"] for _ in range(2))
     assert first == again
     assert ones.send("POST", tenants, {"tenantName": "erin", "maxGpusAllowed": 2}, Idempotency_Key="once").status == 201
-    assert site.tenants()["erin"]["user"] == lab.one.find("user", "erin")
     assert len([record for record in lab.audit(lab.frontend) if record["action"] == "tenant"]) == 1
     for method, path, body, status, phrase in [
             ("POST", tenants, {"tenantName": "erin"}, 409, "exists already"),
