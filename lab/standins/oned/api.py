@@ -10,15 +10,16 @@ import threading
 import time
 import xmlrpc.client
 from pathlib import Path
-from typing import Callable, Iterable, TypeVar
+from typing import Callable, TypeVar
 
 from lab import faults
 from lab.opennebula import PASSWORD
-from lab.standins.oned import drivers, pci
+from lab.standins.oned import drivers, pci, rights
 from lab.standins.oned.lifecycle import Lifecycle, require
+from lab.standins.oned.networks import Networks
 from lab.standins.oned.objects import (
-    AUTHORIZATION, HOST_DISABLED, HOST_ERROR, HOST_OFFLINE, INTERNAL, NO_SUCH_OBJECT, Document, Group, Host,
-    WRONG_STATE, Owned, Refusal, User, Vm, Vnet)
+    AUTHORIZATION, HOST_DISABLED, HOST_ERROR, HOST_OFFLINE, INTERNAL, WRONG_STATE, Document, Group, Host, Owned,
+    Refusal, User, Vm, fetch, pool_xml)
 from lab.standins.oned.states import LcmState, State
 from lab.standins.oned.template import Template, Vector, element, fields
 
@@ -31,29 +32,16 @@ LOOPBACK_SERVERS = ["127.0.0.1", "127.0.0.2", "127.0.0.3"]
 ASKED = threading.local()
 
 
-def fetch(pool: dict[int, T], number: int, noun: str) -> T:
-    if number not in pool:
-        raise Refusal(NO_SUCH_OBJECT, f"Error getting {noun} [{number}].")
-    return pool[number]
-
-
-def pool_xml(tag: str, objects: Iterable[str]) -> str:
-    """Newest first."""
-    empty = faults.get("frontend", "empty-pools") in ("on", tag)
-    return element(f"{tag}_POOL", "" if empty else "".join(reversed([*objects])))
-
-
-class Api:
+class Api(Networks):
     def __init__(self) -> None:
+        super().__init__()
         self.groups = {0: Group(0, "oneadmin")}
         self.users = {0: User(0, "oneadmin", PASSWORD, self.groups[0])}
         self.readers = {0}
         self.hosts: dict[int, Host] = {}
         self.vms: dict[int, Vm] = {}
-        self.vnets: dict[int, Vnet] = {}
         self.config = Template()
         self.vm_templates: dict[int, Owned] = {}
-        self.vnet_templates: dict[int, str] = {}
         self.documents: dict[int, Document] = {}
         self.serial = itertools.count()
         self.host_serial = itertools.count()
@@ -63,9 +51,7 @@ class Api:
         self.config = Template(Path("/etc/one/oned.conf").read_text() + "\nFEDERATION=[ZONE_ID=0]")
 
     def may_read(self, user: User, thing: object) -> bool:
-        """A rule for all vNets does not cover reservations."""
-        readers = {0} if isinstance(thing, Vnet) and thing.parent else self.readers
-        return user.group.id in readers or (isinstance(thing, Owned) and thing.user is user)
+        return user.group.id in self.readers or (isinstance(thing, Owned) and thing.user is user)
 
     def readable(self, user: User, pool: dict[int, T], number: int, noun: str) -> T:
         if not self.may_read(user, thing := fetch(pool, number, noun)):
@@ -108,27 +94,49 @@ class Api:
         return pool_xml("CLUSTER", [element("CLUSTER", fields(ID=0, NAME="default"))])
 
     def group_allocate(self, user: User, name: str) -> int:
+        if any(group.name == name for group in self.groups.values()):
+            raise Refusal(INTERNAL, "NAME is already taken by GROUP.")
         number = max(99, *self.groups) + 1
         self.groups[number] = Group(number, name)
+        self.add_rule(rights.default_vdc_rule(number))
         return number
 
     def group_delete(self, user: User, number: int) -> int:
         self.readers.discard(number)
+        self.rules = {key: rule for key, rule in self.rules.items() if rule.who != rights.GROUP | number}
         return self.groups.pop(self.writable(user, self.groups, number, "group").id).id
 
     def vdc_delgroup(self, user: User, number: int, group: int) -> int:
         self.writable(user, self.groups, group, "group")
+        self.rules = {key: rule for key, rule in self.rules.items() if rule != rights.default_vdc_rule(group)}
         return number
+
+    def update_template(self, thing: Group | User | Owned, text: str, merge: int) -> int:
+        thing.template = thing.template if merge else Template()
+        thing.template.merge(Template(text))
+        return thing.id
+
+    def group_update(self, user: User, number: int, text: str, merge: int) -> int:
+        return self.update_template(self.writable(user, self.groups, number, "group"), text, merge)
+
+    def user_update(self, user: User, number: int, text: str, merge: int) -> int:
+        return self.update_template(user if number == user.id else self.writable(user, self.users, number, "user"),
+                                    text, merge)
+
+    def template_update(self, user: User, number: int, text: str, merge: int) -> int:
+        return self.update_template(self.writable(user, self.vm_templates, number, "template"), text, merge)
 
     def grouppool_info(self, user: User) -> str:
         return pool_xml("GROUP", (group.xml() for group in self.groups.values()))
 
-    def acl_addrule(self, user: User, who: str, resources: str, rights: str) -> int:
+    def acl_addrule(self, user: User, who: str, resources: str, allowed: str) -> int:
         if int(resources, 16) & HOST_RESOURCE:
             self.readers.add(int(who, 16) & 0xffffffff)
-        return next(self.serial)
+        return self.add_rule(rights.Rule(int(who, 16), int(resources, 16), int(allowed, 16)))
 
     def user_allocate(self, user: User, name: str, password: str, _: str, groups: list[int]) -> int:
+        if any(other.name == name for other in self.users.values()):
+            raise Refusal(INTERNAL, "NAME is already taken by USER.")
         number = max(1, *self.users) + 1
         self.users[number] = User(number, name, password, self.groups[groups[0]])
         return number
@@ -193,7 +201,7 @@ class Api:
 
     def template_instantiate(self, user: User, number: int, name: str, hold: bool, extra: str, copy: bool) -> int:
         text = self.readable(user, self.vm_templates, number, "template").template.xml()
-        return self.vm_allocate(user, text.replace(">", f">{fields(NAME=name)}", 1), hold)
+        return self.add_vm(user, Template(text.replace(">", f">{fields(NAME=name)}", 1)), hold, False)
 
     def template_delete(self, user: User, number: int) -> int:
         return self.vm_templates.pop(self.writable(user, self.vm_templates, number, "template").id).id
@@ -206,16 +214,16 @@ class Api:
                                        for owned in self.vm_templates.values() if who in (-2, owned.user.id)))
 
     def document_update(self, user: User, number: int, text: str, merge: int) -> int:
-        document = self.writable(user, self.documents, number, "document")
-        document.template = document.template if merge else Template()
-        document.template.merge(Template(text))
-        return number
+        return self.update_template(self.writable(user, self.documents, number, "document"), text, merge)
 
     def document_allocate(self, user: User, text: str, kind: int) -> int:
         template, number = Template(text), next(self.serial)
         self.documents[number] = Document(number, template.take("NAME").get("NAME"), user,
                                           user.group, template, kind)
         return number
+
+    def document_info(self, user: User, number: int, decrypt: bool = False) -> str:
+        return self.readable(user, self.documents, number, "document").xml()
 
     def document_delete(self, user: User, number: int) -> int:
         return self.documents.pop(self.writable(user, self.documents, number, "document").id).id
@@ -259,60 +267,20 @@ class Api:
         return pool_xml("HOST", (host.xml() for host in self.hosts.values()
                                  if self.may_read(user, host)))
 
-    def add_vnet(self, user: User, template: Template, parent: str = "") -> int:
-        number = next(self.serial)
-        template.take("AR")
-        self.vnets[number] = Vnet(number, template.take("NAME").get("NAME"), user, user.group,
-                                  template, parent)
-        return number
-
-    def vn_allocate(self, user: User, text: str, cluster: int) -> int:
-        return self.add_vnet(user, Template(text))
-
-    def vntemplate_allocate(self, user: User, text: str) -> int:
-        number = next(self.serial)
-        self.vnet_templates[number] = text
-        return number
-
-    def vntemplate_instantiate(self, user: User, number: int, name: str, extra: str) -> int:
-        """Anyone may, as with a template that its owner has shared."""
-        template = Template(fetch(self.vnet_templates, number, "virtual network template"))
-        template.set("NAME", name)
-        return self.add_vnet(user, template)
-
-    def vntemplate_chmod(self, user: User, number: int, *bits: object) -> int:
-        return number
-
-    def vn_reserve(self, user: User, number: int, text: str) -> int:
-        """Anyone may, as in the default VDC, and the child inherits all."""
-        template = Template()
-        template.items = list(fetch(self.vnets, number, "virtual network").template.items)
-        template.set("NAME", Template(text).get("NAME"))
-        return self.add_vnet(user, template, str(number))
-
-    def vn_update(self, user: User, number: int, text: str, merge: int) -> int:
-        self.writable(user, self.vnets, number, "virtual network").template.merge(Template(text))
-        return number
-
-    def vn_delete(self, user: User, number: int) -> int:
-        return self.vnets.pop(self.writable(user, self.vnets, number, "virtual network").id).id
-
     def change_owner(self, thing: Owned, uid: int, gid: int) -> int:
         thing.user, thing.group = self.users.get(uid, thing.user), self.groups.get(gid, thing.group)
         return thing.id
 
-    def vn_chown(self, user: User, number: int, uid: int, gid: int) -> int:
-        return self.change_owner(self.writable(user, self.vnets, number, "virtual network"), uid, gid)
-
-    def vn_chmod(self, user: User, number: int, *bits: object) -> int:
-        """Only a real oned enforces them."""
-        return self.writable(user, self.vnets, number, "virtual network").id
-
-    def vn_info(self, user: User, number: int, decrypt: bool = False) -> str:
-        return self.readable(user, self.vnets, number, "virtual network").xml()
-
-    def vnpool_info(self, user: User, who: int, start: int, end: int) -> str:
-        return pool_xml("VNET", (vnet.xml(with_leases=False) for vnet in self.vnets.values()))
+    def check_devices(self, user: User, given: Template, restricted: bool = True) -> None:
+        """Restricted attributes, and the caller's right to each vNet."""
+        forbidden = [value for name, value in self.config.items if name == "VM_RESTRICTED_ATTR"]
+        for kind in ("NIC", "NIC_ALIAS", "NIC_DEFAULT", "PCI"):
+            for nic in given.vectors(kind):
+                for key in nic:
+                    if restricted and f"{kind}/{key}" in forbidden and not rights.is_admin(user):
+                        raise Refusal(AUTHORIZATION, f"Template includes a restricted attribute {kind}/{key}")
+                if kind != "PCI" or nic.get("TYPE") == "NIC":
+                    self.authorise_nic(user, nic)
 
     def take_lease(self, vm: Vm, kind: str, nic: Vector) -> None:
         """On a plain PCI entry, a network is free text."""
@@ -322,17 +290,15 @@ class Api:
             if nic.get("TYPE") != "NIC":
                 return
         nic["NIC_ID"] = str(next(self.serial))
-        if not nic.keys() & {"NETWORK", "NETWORK_ID"}:
-            return
-        named = [vnet.id for vnet in self.vnets.values()
-                 if vnet.name == nic.get("NETWORK") and vnet.user is vm.user]
-        vnet = fetch(self.vnets, int(nic.get("NETWORK_ID", (named or [-1])[0])), "virtual network")
-        nic.update(NETWORK=vnet.name, NETWORK_ID=str(vnet.id), VN_MAD=vnet.template.get("VN_MAD"),
-                   MAC=nic.get("MAC") or "02:00:00:00:{:02x}:{:02x}".format(*divmod(int(nic["NIC_ID"]), 256)))
-        vnet.leases[nic["MAC"]] = vm.id
+        if nic.keys() & {"NETWORK", "NETWORK_ID"}:
+            self.connect(vm, nic)
 
     def vm_allocate(self, user: User, text: str, hold: bool) -> int:
-        given, number = Template(text), len(self.vms)
+        return self.add_vm(user, Template(text), hold, True)
+
+    def add_vm(self, user: User, given: Template, hold: bool, restricted: bool) -> int:
+        number = len(self.vms)
+        self.check_devices(user, given, restricted)
         vm = Vm(number, given.take("NAME").get("NAME", f"one-{number}"), user, user.group,
                 given.take(*SYSTEM_ATTRIBUTES), given, State.HOLD if hold else State.PENDING)
         for kind in ("NIC", "NIC_ALIAS", "PCI"):
@@ -410,9 +376,10 @@ class Api:
         for vnet in self.vnets.values():
             vnet.leases.pop(device.get("MAC", ""), None)
 
-    def attach(self, vm: Vm, text: str, *conditions: str) -> None:
+    def attach(self, user: User, vm: Vm, text: str, *conditions: str) -> None:
         require(vm, *conditions)
         given = Template(text)
+        self.check_devices(user, given)
         kind = given.items[0][0]
         device = given.vectors(kind)[0]
         if kind == "PCI":
@@ -438,7 +405,7 @@ class Api:
             self.drop(vm, device)
 
     def vm_attachnic(self, user: User, number: int, text: str) -> int:
-        return self.change_vm(user, number, lambda vm: self.attach(vm, text, "RUNNING", "POWEROFF"))
+        return self.change_vm(user, number, lambda vm: self.attach(user, vm, text, "RUNNING", "POWEROFF"))
 
     def vm_detachnic(self, user: User, number: int, nic: int) -> int:
         return self.change_vm(user, number,
@@ -446,7 +413,7 @@ class Api:
 
     def vm_attachpci(self, user: User, number: int, text: str) -> int:
         return self.change_vm(user, number,
-                              lambda vm: self.attach(vm, text, "POWEROFF", "UNDEPLOYED"))
+                              lambda vm: self.attach(user, vm, text, "POWEROFF", "UNDEPLOYED"))
 
     def vm_detachpci(self, user: User, number: int, device: int) -> int:
         return self.change_vm(user, number,

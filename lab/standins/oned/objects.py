@@ -2,11 +2,13 @@
 import hashlib
 import time
 from dataclasses import dataclass, field
-from typing import Optional
+from typing import Iterable, Iterator, Optional, TypeVar
 
+from lab import faults
 from lab.standins.oned.states import LcmState, State
 from lab.standins.oned.template import Template, Vector, attribute_xml, element, fields
 
+T = TypeVar("T")
 AUTHENTICATION, AUTHORIZATION, NO_SUCH_OBJECT, WRONG_STATE, INTERNAL = 256, 512, 1024, 2048, 8192
 HOST_MONITORED, HOST_ERROR, HOST_DISABLED, HOST_OFFLINE = 2, 3, 4, 8
 
@@ -17,13 +19,34 @@ class Refusal(Exception):
         self.code = code
 
 
+def fetch(pool: dict[int, T], number: int, noun: str) -> T:
+    if number not in pool:
+        raise Refusal(NO_SUCH_OBJECT, f"Error getting {noun} [{number}].")
+    return pool[number]
+
+
+def pool_xml(tag: str, objects: Iterable[str]) -> str:
+    """Newest first."""
+    empty = faults.get("frontend", "empty-pools") in ("on", tag)
+    return element(f"{tag}_POOL", "" if empty else "".join(reversed([*objects])))
+
+
+def mac_text(number: int) -> str:
+    return number.to_bytes(6, "big").hex(":")
+
+
+def mac_number(text: str) -> int:
+    return int(text.replace(":", ""), 16)
+
+
 @dataclass
 class Group:
     id: int
     name: str
+    template: Template = field(default_factory=Template)
 
     def xml(self) -> str:
-        return element("GROUP", fields(ID=self.id, NAME=self.name))
+        return element("GROUP", fields(ID=self.id, NAME=self.name) + self.template.xml())
 
 
 @dataclass
@@ -36,6 +59,7 @@ class User:
     tokens: dict[str, tuple[int, int]] = field(default_factory=dict)
     other_groups: list[int] = field(default_factory=list)
     enabled: bool = True
+    template: Template = field(default_factory=Template)
 
     def accepts(self, secret: str) -> bool:
         ends = self.tokens.get(secret, (0, -1))[0]
@@ -47,7 +71,7 @@ class User:
                          for token, (ends, group) in self.tokens.items())
         return element("USER", fields(ID=self.id, GID=self.group.id) + element("GROUPS", groups) + fields(
             GNAME=self.group.name, NAME=self.name, PASSWORD=hashlib.sha256(self.password.encode()).hexdigest(),
-            ENABLED=int(self.enabled)) + tokens)
+            AUTH_DRIVER="core", ENABLED=int(self.enabled)) + tokens + self.template.xml())
 
 
 @dataclass
@@ -74,15 +98,45 @@ class Document(Owned):
 @dataclass
 class Vnet(Owned):
     parent: str = ""
+    # The VM, and the reservation, that has each MAC address.
     leases: dict[str, int] = field(default_factory=dict)
+    reserved: dict[str, int] = field(default_factory=dict)
+    ranges: list[Vector] = field(default_factory=list)
+    mode: int = 0o600
+    lock: int = 0
+
+    def is_free(self, mac: str) -> bool:
+        return mac not in self.leases and mac not in self.reserved
+
+    def free_addresses(self) -> Iterator[tuple[Vector, str]]:
+        return ((source, mac) for source in self.ranges for index in range(int(source["SIZE"]))
+                if self.is_free(mac := mac_text(mac_number(source["MAC"]) + index)))
+
+    def has_free_run(self, source: Vector, first: str, size: int) -> bool:
+        return (mac_number(first) + size <= mac_number(source["MAC"]) + int(source["SIZE"])
+                and all(self.is_free(mac_text(mac_number(first) + index)) for index in range(size)))
+
+    def range_xml(self, source: Vector, with_leases: bool) -> str:
+        """As it is stored, a range lists each index with its holder's kind and id in one number."""
+        first = mac_number(source["MAC"])
+        held = [(index, mac, kind, bit, holder)
+                for kind, bit, holders in (("VM", 36, self.leases), ("VNET", 38, self.reserved))
+                for mac, holder in holders.items() if 0 <= (index := mac_number(mac) - first) < int(source["SIZE"])]
+        if not with_leases:
+            return attribute_xml("AR", source | {"ALLOCATED": "".join(
+                f" {index} {1 << bit | holder}" for index, _, _, bit, holder in sorted(held))})
+        return element("AR", "".join(attribute_xml(*member) for member in sorted(source.items())) + element(
+            "LEASES", "".join(attribute_xml("LEASE", {"MAC": mac, kind: str(holder)})
+                              for _, mac, kind, _, holder in sorted(held))))
 
     def xml(self, with_leases: bool = True) -> str:
-        leases = "".join(attribute_xml("LEASE", {"MAC": mac, "VM": str(vm_id)})
-                         for mac, vm_id in self.leases.items())
-        ranges = element("AR", fields(AR_ID=0) + (element("LEASES", leases) if with_leases else ""))
-        return element("VNET", self.head() + fields(STATE=1, PARENT_NETWORK_ID=self.parent,
-                                                    VLAN_ID=self.template.get("VLAN_ID"))
-                       + self.template.xml() + element("AR_POOL", ranges))
+        names = [f"{who}_{what}" for who in ("OWNER", "GROUP", "OTHER") for what in "UMA"]
+        return element("VNET", self.head() + (element("LOCK", fields(LOCKED=self.lock)) if self.lock else "")
+                       + element("PERMISSIONS", fields(**dict(zip(names, f"{self.mode:09b}"))))
+                       + fields(BRIDGE=self.template.get("BRIDGE"), STATE=1, PARENT_NETWORK_ID=self.parent,
+                                **{key: self.template.get(key) for key in ("VN_MAD", "PHYDEV", "VLAN_ID")})
+                       + self.template.xml()
+                       + element("AR_POOL", "".join(self.range_xml(source, with_leases) for source in self.ranges)))
 
 
 @dataclass
@@ -114,6 +168,7 @@ class Vm(Owned):
     deploy_id: str = ""
     next_boot: LcmState = LcmState.BOOT
     changed_at: float = 0
+    created_at: int = field(default_factory=lambda: int(time.time()))
 
     @property
     def host(self) -> Host:
@@ -134,7 +189,7 @@ class Vm(Owned):
                    for number, host in enumerate(self.history)]
         return element("VM", self.head() + fields(
             STATE=int(self.state), LCM_STATE=int(self.lcm_state), PREV_STATE=int(self.previous[0]),
-            PREV_LCM_STATE=int(self.previous[1]), DEPLOY_ID=self.deploy_id)
+            PREV_LCM_STATE=int(self.previous[1]), STIME=self.created_at, DEPLOY_ID=self.deploy_id)
             + self.template.xml() + self.user_template.xml("USER_TEMPLATE")
             + element("HISTORY_RECORDS", "".join(records[-1:] if last_record_only else records)))
 
