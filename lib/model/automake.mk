@@ -1,4 +1,5 @@
 lib_libonefabric_a_SOURCES += \
+	lib/model/bridging.c lib/model/bridging.h \
 	lib/model/desired.c lib/model/desired.h \
 	lib/model/facts.c lib/model/facts.h \
 	lib/model/guid.c lib/model/guid.h \

@@ -3,12 +3,27 @@
 #include "util/each.h"
 #include "util/text.h"
 
+static void
+override_free(void *pointer)
+{
+    struct vnet_override *override = pointer;
+
+    g_free(override->name);
+    bridging_clear(&override->bridging);
+    g_free(override);
+}
+
 struct vnet *
 vnet_new(int id)
 {
     struct vnet *vnet = g_new0(struct vnet, 1);
 
     vnet->id = id;
+    vnet->parent_id = -1;
+    vnet->successor_id = -1;
+    vnet->made_for = -1;
+    vnet->overrides = g_ptr_array_new_with_free_func(override_free);
+    vnet->free_runs = g_array_new(FALSE, FALSE, sizeof(struct address_run));
     vnet->lease_vms = g_array_new(FALSE, FALSE, sizeof(int));
     return vnet;
 }
@@ -23,8 +38,22 @@ vnet_free(void *pointer)
         g_free(vnet->vni);
         g_free(vnet->unreadable);
         g_array_unref(vnet->lease_vms);
+        g_array_unref(vnet->free_runs);
+        g_ptr_array_unref(vnet->overrides);
+        bridging_clear(&vnet->bridging);
         g_free(vnet);
     }
+}
+
+void
+nic_free(void *pointer)
+{
+    struct nic *nic = pointer;
+
+    g_free(nic->host_name);
+    g_free(nic->unreadable);
+    bridging_clear(&nic->bridging);
+    g_free(nic);
 }
 
 bool

@@ -6,4 +6,5 @@ lib_libonefabric_a_SOURCES += \
 	lib/tenant/evidence.c lib/tenant/evidence.h \
 	lib/tenant/numbers.c lib/tenant/numbers.h \
 	lib/tenant/pkeys.c lib/tenant/pkeys.h \
-	lib/tenant/vnet.c lib/tenant/vnet.h
+	lib/tenant/vnet.c lib/tenant/vnet.h \
+	lib/one/vnets.h
