@@ -70,7 +70,7 @@ command_fn command_adopt; /* adopt.c */
 
 /* wiring.c */
 command_fn command_wiring_import, command_wiring_export, command_wiring_discover,
-    command_wiring_remove;
+    command_wiring_remove, command_wiring_approve;
 
 /* maintenance.c */
 command_fn command_maintenance_start, command_maintenance_end, command_maintenance_list;
@@ -115,6 +115,9 @@ GPtrArray *select_hypervisors(const struct context *context, GError **error);
 
 /* The same for all of OpenNebula's hosts, which are read already. */
 bool narrow_hosts(const struct context *context, GPtrArray *hosts, GError **error);
+
+/* The same, but offline hosts are selected too. */
+bool narrow_all_hosts(const struct context *context, GPtrArray *hosts, GError **error);
 
 /* Only those with PCI devices or wiring; the first gives no bare metal. */
 GPtrArray *select_fabric_hosts(const struct context *context, GError **error);
