@@ -4,11 +4,9 @@ Faults: empty-pools (all, or those of one kind), term (a Raft leader in that ter
 names), leader (the one of the three on loopback that leads), and cut-off (its peers do not answer).
 """
 import itertools
-import re
 import secrets
 import threading
 import time
-import xmlrpc.client
 from pathlib import Path
 from typing import Callable, TypeVar
 
@@ -307,17 +305,11 @@ class Api(Networks):
         self.vms[number] = vm
         return number
 
-    def describe(self, vm: Vm, last_record_only: bool = False) -> str:
-        text = vm.xml(last_record_only)
-        if re.search("[\U00010000-\U0010ffff]", text):
-            raise xmlrpc.client.Fault(-500, "Invalid UTF-8 sequence")
-        return text
-
     def vm_info(self, user: User, number: int, decrypt: bool = False) -> str:
-        return self.describe(self.readable(user, self.vms, number, "virtual machine"))
+        return self.readable(user, self.vms, number, "virtual machine").xml()
 
     def vmpool_infoextended(self, user: User, who: int, start: int, end: int, state: int) -> str:
-        return pool_xml("VM", (self.describe(vm, True) for vm in self.vms.values()
+        return pool_xml("VM", (vm.xml(True) for vm in self.vms.values()
                                if self.may_read(user, vm) and (state == -2 or vm.state != State.DONE)))
 
     def vmpool_info(self, user: User, who: int, start: int, end: int, state: int) -> str:
