@@ -16,4 +16,5 @@ lib_libonefabric_a_SOURCES += \
 	lib/one/snapshot.c lib/one/snapshot.h \
 	lib/one/tenants.c lib/one/tenants.h \
 	lib/one/users.c lib/one/users.h \
-	lib/one/vms.c lib/one/vms.h
+	lib/one/vms.c lib/one/vms.h \
+	lib/one/vnets.c lib/one/vnets.h

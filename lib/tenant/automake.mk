@@ -7,4 +7,6 @@ lib_libonefabric_a_SOURCES += \
 	lib/tenant/numbers.c lib/tenant/numbers.h \
 	lib/tenant/pkeys.c lib/tenant/pkeys.h \
 	lib/tenant/vnet.c lib/tenant/vnet.h \
-	lib/one/vnets.h
+	lib/tenant/vnet_judge.c lib/tenant/vnet_judge.h \
+	lib/tenant/vnet_rights.c lib/tenant/vnet_rights.h \
+	lib/tenant/vnet_survey.c lib/tenant/vnet_survey.h

@@ -2,26 +2,145 @@
 
 #include "one/objects.h"
 #include "one/tenants.h"
+#include "one/vnets.h"
+#include "tenant/vnet_rights.h"
 #include "util/each.h"
 #include "util/text.h"
 
 #define MERGE 1
-#define SAME (-1)
 #define DEFAULT_CLUSTER (-1)
-#define ADDRESSES 1024
+#define LOCK_USE 1
+#define DRIVER_SECONDS 30
+#define ADDRESSES "AR=[TYPE=\"ETHER\",SIZE=\"1024\"]\n"
+#define MAX_RESERVED 65536 /* oned stores each reserved address. */
 
-/* Until its id is noted it is oneadmin's, so a look-alike does not count. */
-static bool
-find_made(struct one *one, const struct tenant *tenant, int *id, GError **error)
+/* No tenant's name has a plus sign. */
+#define PARENT_SUFFIX "+parent"
+#define NEW_SUFFIX "+new"
+
+/* The two vNets that we made for a tenant, as far as they exist. */
+struct pair {
+    GPtrArray *vnets;
+    const struct vnet *parent;
+    const struct vnet *child;
+};
+typedef struct pair pair_t;
+
+static void
+pair_clear(struct pair *pair)
 {
-    bool unnoted = tenant->vnet_origin == VNET_MADE && tenant->vnet_id < 0;
-    g_autoptr(GPtrArray) vnets = unnoted ? one_read_vnets(one, error) : NULL;
+    g_clear_pointer(&pair->vnets, g_ptr_array_unref);
+    *pair = (struct pair){0};
+}
 
-    *id = tenant->vnet_id;
-    FOR_EACH (struct vnet, vnet, vnets) {
-        *id = vnet->uid == ONEADMIN_UID && vnet->made_for == tenant->id ? vnet->id : *id;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pair_t, pair_clear)
+
+/* Only oneadmin's count, so a look-alike does not.  Earlier releases used the tenant's name. */
+static bool
+is_unnoted_parent(const struct vnet *vnet, const struct tenant *tenant)
+{
+    g_autofree char *name = g_strconcat(tenant->name, PARENT_SUFFIX, NULL);
+
+    return vnet->uid == ONEADMIN_UID && vnet->parent_id < 0 && vnet->made_for == tenant->id &&
+           (g_strcmp0(vnet->name, name) == 0 || g_strcmp0(vnet->name, tenant->name) == 0);
+}
+
+static bool
+is_unnoted_child(const struct vnet *vnet, const struct vnet *parent)
+{
+    return vnet->parent_id == parent->id &&
+           (vnet->id == parent->successor_id ||
+            (vnet->uid == ONEADMIN_UID && g_str_has_suffix(vnet->name, NEW_SUFFIX)));
+}
+
+static bool
+read_pair(struct one *one, const struct tenant *tenant, struct pair *pair, GError **error)
+{
+    pair_clear(pair);
+    pair->vnets = one_read_vnets(one, error);
+    if (!pair->vnets ||
+        (tenant->vnet_id >= 0 && !one_add_vnet(one, pair->vnets, tenant->vnet_id, error))) {
+        return false;
     }
-    return !unnoted || vnets;
+
+    const struct vnet *noted = vnets_find(pair->vnets, tenant->vnet_id);
+
+    if (noted && noted->parent_id >= 0) {
+        pair->child = noted;
+        pair->parent = vnets_find(pair->vnets, noted->parent_id);
+    } else if (noted && (noted->name || noted->unreadable)) {
+        pair->parent = noted;
+    }
+    FOR_EACH (struct vnet, vnet, pair->vnets) {
+        bool may_be_ours = pair->parent ? vnet == pair->parent : vnet->uid <= ONEADMIN_UID;
+
+        if (vnet->unreadable && may_be_ours) {
+            return fail(error, ERROR_UNKNOWN, "%s", vnet->unreadable);
+        }
+        if (!pair->parent && is_unnoted_parent(vnet, tenant)) {
+            pair->parent = vnet;
+        }
+    }
+    FOR_EACH (struct vnet, vnet, pair->vnets) {
+        if (!pair->child && pair->parent && is_unnoted_child(vnet, pair->parent)) {
+            pair->child = vnet;
+        }
+    }
+    return true;
+}
+
+/* oned refuses an update of a vNet that it is still making.  One whose text it cannot send is
+ * taken from the pool. */
+static struct vnet *
+read_settled(struct one *one, int id, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    struct vnet *vnet = one_read_vnet(one, id, &cause);
+
+    for (deadline_t deadline = deadline_in(DRIVER_SECONDS);
+         vnet && vnet->busy && deadline_pause(deadline, 50);) {
+        vnet_free(vnet);
+        vnet = one_read_vnet(one, id, &cause);
+    }
+
+    g_autoptr(GPtrArray) pool = error_is(cause, ERROR_UNKNOWN) ? one_read_vnets(one, NULL) : NULL;
+    const struct vnet *stored = vnets_find(pool, id);
+    guint index = 0;
+
+    if (stored && !stored->unreadable && g_ptr_array_find(pool, stored, &index)) {
+        return g_ptr_array_steal_index(pool, index);
+    }
+    if (!vnet) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+    }
+    return vnet;
+}
+
+static bool
+settle(struct one *one, int id, GError **error)
+{
+    g_autoptr(vnet_t) vnet = read_settled(one, id, error);
+
+    return vnet != NULL;
+}
+
+/* Takes 'attributes'. */
+static bool
+update(struct one *one, int id, char *attributes, GError **error)
+{
+    g_autofree char *text = attributes;
+
+    return one_succeeded(one_call(one, error, "one.vn.update", "isi", id, text, MERGE));
+}
+
+/* Takes 'reply'. */
+static bool
+read_new_id(char *reply, int *id, GError **error)
+{
+    g_autofree char *text = reply;
+
+    return text && (text_to_int(text, 0, G_MAXINT, id) ||
+                    fail(error, ERROR_UNKNOWN, "oned gave the new vNet no id"));
 }
 
 static char *
@@ -33,78 +152,231 @@ describe_vlan(const struct settings *settings, const struct tenant *tenant)
                : g_strdup("VN_MAD=\"bridge\"\n");
 }
 
+/* It is made in the VLAN, so that oned gives that tag to no other vNet. */
 static bool
-make(const struct settings *settings, struct one *one, struct tenant *tenant, GError **error)
+make_parent(const struct settings *settings, struct one *one, struct tenant *tenant, GError **error)
 {
+    g_auto(pair_t) pair = {0};
     g_autofree char *vlan = describe_vlan(settings, tenant);
-    g_autofree char *template = g_strdup_printf(
-        "NAME=\"%s\"\nONEFABRIC_TENANT_ID=\"%d\"\nAR=[TYPE=\"ETHER\",SIZE=\"%d\"]\n%s",
-        tenant->name, tenant->id, ADDRESSES, vlan);
-    int id = -1;
+    g_autofree char *template =
+        g_strdup_printf("NAME=\"%s" PARENT_SUFFIX "\"\nONEFABRIC_TENANT_ID=\"%d\"\n" ADDRESSES "%s",
+                        tenant->name, tenant->id, vlan);
 
-    if (!find_made(one, tenant, &id, error)) {
+    if (!read_pair(one, tenant, &pair, error)) {
         return false;
     }
-
-    g_autofree char *reply =
-        id < 0 ? one_call(one, error, "one.vn.allocate", "si", template, DEFAULT_CLUSTER) : NULL;
-
-    if (id < 0 && (!reply || !(text_to_int(reply, 0, G_MAXINT, &id) ||
-                               fail(error, ERROR_UNKNOWN, "oned gave the new vNet no id")))) {
+    if (pair.parent) {
+        tenant->vnet_id = pair.parent->id;
+    } else if (!read_new_id(
+                   one_call(one, error, "one.vn.allocate", "si", template, DEFAULT_CLUSTER),
+                   &tenant->vnet_id, error)) {
         return false;
     }
-    tenant->vnet_id = id;
     return one_update_tenant(one, tenant, error);
+}
+
+static bool
+has_right_tag(const struct bridging *bridging, const struct tenant *tenant)
+{
+    int tag = 0;
+
+    return !tenant->vlan || (!bridging->phydev && !bridging->tag) ||
+           (text_to_int(bridging->tag, 1, VLAN_MAX, &tag) && tag == tenant->vlan);
+}
+
+bool
+vnet_is_tagged_for(const struct bridging *bridging, const struct tenant *tenant)
+{
+    return has_right_tag(bridging, tenant) && !bridging->tagged;
+}
+
+/* oned passes the change on to the NICs that exist. */
+static bool
+correct_tag(struct one *one, const struct vnet *vnet, const struct tenant *tenant, GError **error)
+{
+    if (!has_right_tag(&vnet->bridging, tenant) &&
+        !update(one, vnet->id, g_strdup_printf("VLAN_ID=\"%d\"", tenant->vlan), error)) {
+        return false;
+    }
+    return !vnet->bridging.tagged || update(one, vnet->id, g_strdup("VLAN_TAGGED_ID=\"\""), error);
+}
+
+static bool
+unlock(struct one *one, const struct vnet *vnet, GError **error)
+{
+    return !vnet->lock || one_succeeded(one_call(one, error, "one.vn.unlock", "i", vnet->id));
+}
+
+static bool
+rename_to(struct one *one, const struct vnet *vnet, const char *name, GError **error)
+{
+    return g_strcmp0(vnet->name, name) == 0 ||
+           one_succeeded(one_call(one, error, "one.vn.rename", "is", vnet->id, name));
+}
+
+/* Makes the parent oneadmin's alone, whatever its owner did to it. */
+static bool
+take_over(struct one *one, const struct vnet *parent, const struct tenant *tenant, GError **error)
+{
+    g_autofree char *name = g_strconcat(tenant->name, PARENT_SUFFIX, NULL);
+    struct tenant nobody = {.uid = ONEADMIN_UID, .gid = -1};
+
+    return unlock(one, parent, error) && rename_to(one, parent, name, error) &&
+           vnet_rights_set(one, parent, &nobody, error) &&
+           (parent->made_for == tenant->id ||
+            update(one, parent->id, g_strdup_printf("ONEFABRIC_TENANT_ID=\"%d\"", tenant->id),
+                   error));
+}
+
+/* With *child_id at -1, it makes the reservation and sets that. */
+static bool
+reserve_all(struct one *one, const struct vnet *parent, const struct tenant *tenant, int *child_id,
+            GError **error)
+{
+    FOR_EACH_VALUE (struct address_run, run, parent->free_runs) {
+        g_autoptr(GString) wish = g_string_new(NULL);
+
+        if (*child_id < 0) {
+            g_string_printf(wish, "NAME=\"%s" NEW_SUFFIX "\"\n", tenant->name);
+        } else {
+            g_string_printf(wish, "NETWORK_ID=\"%d\"\n", *child_id);
+        }
+        g_string_append_printf(wish, "AR_ID=\"%d\"\nSIZE=\"%d\"\nMAC=\"", run->range_id,
+                               MIN(run->size, MAX_RESERVED));
+        for (int shift = 40; shift >= 0; shift -= 8) {
+            g_string_append_printf(wish, "%02x%c", (guint)(run->first_mac >> shift) & 0xff,
+                                   shift ? ':' : '"');
+        }
+        if (!read_new_id(one_call(one, error, "one.vn.reserve", "is", parent->id, wish->str),
+                         child_id, error)) {
+            return false;
+        }
+    }
+    return *child_id >= 0 ||
+           fail(error, ERROR_UNKNOWN, "vNet %d shows no free address; try again", parent->id);
+}
+
+bool
+vnet_parent_leads_nowhere(const struct vnet *parent, const struct vnet *child)
+{
+    return !parent->unreadable && !parent->bridging.phydev && !parent->bridging.tag &&
+           !parent->overrides->len &&
+           g_strcmp0(parent->bridging.bridge, child->bridging.bridge) != 0;
+}
+
+bool
+vnet_parent_is_closed(const struct vnet *parent, const struct vnet *child)
+{
+    return parent->uid == ONEADMIN_UID &&
+           (parent->lock == LOCK_USE || vnet_parent_leads_nowhere(parent, child));
+}
+
+/* Having no free address is not enough, since a NIC that is FLOATING_ONLY needs none.  A change
+ * would cut the VMs that are on it, so such a parent is locked instead. */
+static bool
+close_parent(struct one *one, const struct vnet *parent, GError **error)
+{
+    if (parent->lease_vms->len || parent->overrides->len) {
+        return one_succeeded(
+            one_call(one, error, "one.vn.lock", "iib", parent->id, LOCK_USE, false));
+    }
+    return update(one, parent->id,
+                  g_strdup_printf("VN_MAD=\"bridge\"\nBRIDGE=\"onebrp%d\"\nPHYDEV=\"\"\n"
+                                  "VLAN_ID=\"\"\nSPX_VNI=\"\"",
+                                  parent->id),
+                  error);
+}
+
+/* Puts a reservation in the place of the vNet that the tenant's document names. */
+static bool
+split(struct one *one, struct tenant *tenant, const struct vnet *parent, GError **error)
+{
+    g_auto(pair_t) pair = {0};
+
+    if (!take_over(one, parent, tenant, error) || !read_pair(one, tenant, &pair, error)) {
+        return false;
+    }
+    if (!pair.parent) {
+        return fail(error, ERROR_FAILED, "its vNet %d was deleted meanwhile", parent->id);
+    }
+    if (!pair.child && !pair.parent->free_runs->len &&
+        !(one_succeeded(one_call(one, error, "one.vn.add_ar", "is", parent->id, ADDRESSES)) &&
+          read_pair(one, tenant, &pair, error) && pair.parent)) {
+        return false;
+    }
+
+    int child_id = pair.child ? pair.child->id : -1;
+
+    if (!correct_tag(one, pair.parent, tenant, error) ||
+        !reserve_all(one, pair.parent, tenant, &child_id, error) ||
+        !update(one, parent->id, g_strdup_printf("ONEFABRIC_SUCCESSOR_ID=\"%d\"", child_id),
+                error) ||
+        !close_parent(one, pair.parent, error) || !settle(one, child_id, error)) {
+        return false;
+    }
+    tenant->vnet_id = child_id;
+    return one_update_tenant(one, tenant, error);
+}
+
+static bool
+keep_parent_closed(struct one *one, const struct vnet *child, const struct tenant *tenant,
+                   GError **error)
+{
+    g_autoptr(vnet_t) parent = read_settled(one, child->parent_id, error);
+
+    if (!parent) {
+        return false;
+    }
+    if (vnet_parent_is_closed(parent, child) && vnet_is_tagged_for(&parent->bridging, tenant)) {
+        return true;
+    }
+    return take_over(one, parent, tenant, error) && correct_tag(one, parent, tenant, error) &&
+           close_parent(one, parent, error);
 }
 
 static bool
 set_vni(struct one *one, int id, int vni, GError **error)
 {
-    g_autofree char *attribute = g_strdup_printf(vni ? "SPX_VNI=\"%d\"" : "SPX_VNI=\"\"", vni);
-    g_autofree char *reply = one_call(one, error, "one.vn.update", "isi", id, attribute, MERGE);
-
-    return reply != NULL;
+    return update(one, id, vni ? g_strdup_printf("SPX_VNI=\"%d\"", vni) : g_strdup("SPX_VNI=\"\""),
+                  error);
 }
 
+/* It gets its name last, since oneadmin may have another vNet of that name. */
 static bool
-hand_over(struct one *one, const struct tenant *tenant, GError **error)
+hand_over(struct one *one, const struct vnet *vnet, const struct tenant *tenant, GError **error)
 {
-    bool group = tenant->gid >= 0;
-    g_autofree char *owned =
-        one_call(one, error, "one.vn.chown", "iii", tenant->vnet_id,
-                 group ? ONEADMIN_UID : tenant->uid, group ? tenant->gid : SAME);
-    g_autofree char *shared =
-        owned ? one_call(one, error, "one.vn.chmod", "iiiiiiiiii", tenant->vnet_id, SAME, SAME,
-                         SAME, (int)group, SAME, SAME, SAME, SAME, SAME)
-              : NULL;
-
-    return shared != NULL;
+    return keep_parent_closed(one, vnet, tenant, error) && correct_tag(one, vnet, tenant, error) &&
+           vnet_rights_set(one, vnet, tenant, error) &&
+           (!g_str_has_suffix(vnet->name, NEW_SUFFIX) || rename_to(one, vnet, tenant->name, error));
 }
 
 bool
 vnet_provide(const struct settings *settings, struct one *one, struct tenant *tenant,
              GError **error)
 {
+    bool made = tenant->vnet_origin == VNET_MADE;
+    int vni = 0;
+
     if (tenant->vnet_origin == VNET_FOUND) {
         return true;
     }
-    if (tenant->vnet_id < 0 && !make(settings, one, tenant, error)) {
+    if (tenant->vnet_id < 0 && !make_parent(settings, one, tenant, error)) {
         return false;
     }
 
-    g_autoptr(vnet_t) vnet = one_read_vnet(one, tenant->vnet_id, error);
-    int vni = 0;
+    g_autoptr(vnet_t) vnet = read_settled(one, tenant->vnet_id, error);
 
-    /* A real oned refuses an update of a vNet that it is still making. */
-    for (deadline_t deadline = deadline_in(settings->connect_timeout);
-         vnet && vnet->busy && deadline_pause(deadline, 50);) {
+    if (vnet && made && vnet->parent_id < 0) {
+        if (!split(one, tenant, vnet, error)) {
+            return false;
+        }
         vnet_free(vnet);
-        vnet = one_read_vnet(one, tenant->vnet_id, error);
+        vnet = read_settled(one, tenant->vnet_id, error);
     }
     return vnet &&
            ((vnet_vni(vnet, &vni, NULL) ? vni : 0) == tenant->vni ||
             set_vni(one, vnet->id, tenant->vni, error)) &&
-           (tenant->vnet_origin != VNET_MADE || hand_over(one, tenant, error));
+           (!made || hand_over(one, vnet, tenant, error));
 }
 
 static bool
@@ -118,34 +390,70 @@ unless_absent(GError *cause, GError **error)
     return false;
 }
 
-bool
-vnet_withdraw(struct one *one, const struct tenant *tenant, GError **error)
+/* oned answers first, and frees a reservation's addresses when its driver has run. */
+static bool
+delete_and_wait(struct one *one, const struct vnet *vnet, GError **error)
 {
     GError *cause = NULL;
-    int id = -1;
 
-    if (!find_made(one, tenant, &id, error)) {
-        return false;
-    }
-    if (id >= 0 && tenant->vnet_origin == VNET_MADE) {
-        g_free(one_call(one, &cause, "one.vn.delete", "i", id));
-    } else if (id >= 0 && tenant->vnet_origin == VNET_MARKED && tenant->vni) {
-        set_vni(one, id, 0, &cause);
+    if (settle(one, vnet->id, &cause) && unlock(one, vnet, &cause) &&
+        one_succeeded(one_call(one, &cause, "one.vn.delete", "i", vnet->id)) &&
+        settle(one, vnet->id, &cause)) {
+        return fail(error, ERROR_UNKNOWN, "oned still has vNet %d; see 'onevnet show %d'", vnet->id,
+                    vnet->id);
     }
     return unless_absent(cause, error);
 }
 
 bool
-vnet_check_unused(struct one *one, const struct tenant *tenant, GError **error)
+vnet_withdraw(struct one *one, const struct tenant *tenant, GError **error)
 {
+    g_auto(pair_t) pair = {0};
     GError *cause = NULL;
-    g_autoptr(vnet_t) vnet =
-        tenant->vnet_id >= 0 ? one_read_vnet(one, tenant->vnet_id, &cause) : NULL;
 
-    if (vnet && vnet->lease_vms->len) {
-        return fail(error, ERROR_FAILED,
-                    "VM %d uses its vNet %d; terminate the VM, or detach that NIC",
-                    g_array_index(vnet->lease_vms, int, 0), vnet->id);
+    if (tenant->vnet_origin == VNET_MADE) {
+        return read_pair(one, tenant, &pair, error) &&
+               (!pair.child || delete_and_wait(one, pair.child, error)) &&
+               (!pair.parent || delete_and_wait(one, pair.parent, error));
+    }
+    if (tenant->vnet_id >= 0 && tenant->vnet_origin == VNET_MARKED && tenant->vni) {
+        set_vni(one, tenant->vnet_id, 0, &cause);
     }
     return unless_absent(cause, error);
+}
+
+static bool
+check_no_leases(const struct vnet *vnet, GError **error)
+{
+    if (vnet && vnet->unreadable) {
+        return fail(error, ERROR_UNKNOWN, "%s", vnet->unreadable);
+    }
+    return !vnet || !vnet->lease_vms->len ||
+           fail(error, ERROR_FAILED, "VM %d uses its vNet %d; terminate the VM, or detach that NIC",
+                g_array_index(vnet->lease_vms, int, 0), vnet->id);
+}
+
+bool
+vnet_check_unused(struct one *one, const struct tenant *tenant, GError **error)
+{
+    g_auto(pair_t) pair = {0};
+
+    if (tenant->vnet_id < 0) {
+        return true;
+    }
+    if (!read_pair(one, tenant, &pair, error) ||
+        !check_no_leases(vnets_find(pair.vnets, tenant->vnet_id), error)) {
+        return false;
+    }
+    if (tenant->vnet_origin != VNET_MADE || !pair.parent) {
+        return true;
+    }
+    FOR_EACH (struct vnet, vnet, pair.vnets) {
+        if (vnet->parent_id == pair.parent->id && vnet != pair.child) {
+            return fail(error, ERROR_FAILED,
+                        "vNet %d is a reservation in its network; run 'onevnet delete %d' first",
+                        vnet->id, vnet->id);
+        }
+    }
+    return check_no_leases(pair.parent, error);
 }
