@@ -1,4 +1,5 @@
 lib_libonefabric_a_SOURCES += \
+	lib/ethernet/bridge.c lib/ethernet/bridge.h \
 	lib/ethernet/cli.c \
 	lib/ethernet/leaf.c lib/ethernet/leaf.h \
 	lib/ethernet/nvue.h \

@@ -168,7 +168,7 @@ plan(struct transaction *self, const struct tree *tree)
     const GPtrArray *tenants = NULL;
 
     if (self->run->cloud_wiring) {
-        strays_report(self->leaf, tree, self->run->cloud_wiring);
+        strays_report(self->leaf, tree, self->fragment, self->run->cloud_wiring);
     }
     g_ptr_array_set_size(self->changing, 0);
     FOR_EACH (struct port, port, self->leaf->ports) {
@@ -176,6 +176,10 @@ plan(struct transaction *self, const struct tree *tree)
         tenants = port->want->hold == HOLD_MAINTENANCE ? tenants : port->target->snapshot->tenants;
         port_judge(port, tree, self->fragment, port->finding);
         port->want->settled = finding_is_settled(port->finding);
+        g_clear_pointer(&port->segments, g_ptr_array_unref);
+        if (port->target->snapshot->host->bare_metal && port->want->wire->role == ROLE_TRUNK) {
+            port->segments = vlan_operators_segments(tree, port);
+        }
         if (port->finding->outcome == OUTCOME_PLANNED && (port->target->may_write || !self->lock)) {
             g_ptr_array_add(self->changing, port);
         } else if (port->want->intent == INTENT_ATTACH && !port->want->settled) {

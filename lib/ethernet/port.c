@@ -131,14 +131,23 @@ live_vrf(const json_t *live)
     return live_text(live, "vrf", "ip/vrf", live_text(live, "parent", "parent", "default"));
 }
 
-/* NVUE can record an apply that failed halfway, so its word for the intent is not enough. */
+/* NULL if the leaf does not say. */
+static const char *
+live_link(const json_t *live)
+{
+    return live_text(live, "link/oper-status", "link/state", NULL);
+}
+
+/* NVUE can record an apply that failed halfway, so its word for the intent is not enough.  Older
+ * releases do not say whether a port is shut, but one that has a link is not. */
 static bool
 runs_as_set(const json_t *live, const struct setting *setting)
 {
     const char *admin = live_text(live, "link/admin-status", "link/admin-status", NULL);
 
     return g_str_equal(live_vrf(live), setting->vrf) &&
-           (!admin || g_str_equal(admin, "up") == setting->up);
+           (!admin || g_str_equal(admin, "up") == setting->up) &&
+           (setting->up || g_strcmp0(live_link(live), "up") != 0);
 }
 
 void
@@ -147,6 +156,7 @@ port_judge_live(const struct port *port, const struct tree *tree, bool attached,
 {
     g_auto(setting_t) setting = read_setting(tree, port->want->wire);
     const char *vrf = live_vrf(port->live);
+    const char *link = live_link(port->live);
 
     /* A bridge port's parent is its bridge. */
     setting.vrf =
@@ -154,21 +164,36 @@ port_judge_live(const struct port *port, const struct tree *tree, bool attached,
     if (!runs_as_set(port->live, &setting)) {
         finding_judge(
             finding, attached && g_str_equal(vrf, setting.vrf) ? VERDICT_MISSING : VERDICT_LEAK,
-            "the leaf does not run its applied configuration (the port is in VRF %s); look at its syslog",
-            vrf);
-    } else if (attached &&
-               !g_str_equal(live_text(port->live, "link/oper-status", "link/state", "up"), "up")) {
+            NOT_RUNNING " (the port is in VRF %s, with its link %.10s); look at its syslog", vrf,
+            link ? link : "unknown");
+        finding_found_in(finding, tenants_find_vni(tree->tenants, vrf_tenant_vni(tree, vrf)));
+    } else if (!link) {
+        finding_judge(finding, VERDICT_UNKNOWN,
+                      "the leaf does not show the port's link; see 'nv show interface %s' there",
+                      port->want->wire->port);
+    } else if (attached && g_strcmp0(json_text_at(port->live, "link/protodown"), "enabled") == 0) {
+        finding_judge(
+            finding, VERDICT_DOWN,
+            "the leaf holds the port down; see 'nv show interface %s link protodown-reason' there",
+            port->want->wire->port);
+    } else if (attached && !g_str_equal(link, "up")) {
         finding_judge(finding, VERDICT_DOWN, "no link; check the cable and the guest's driver");
     }
 }
 
 static void
-judge_foreign(const struct port *port, const struct setting *setting, const char *use,
-              struct finding *finding)
+judge_foreign(const struct port *port, const struct tree *tree, const struct setting *setting,
+              const char *use, struct finding *finding)
 {
+    g_auto(bridge_port_t) bridged =
+        bridge_port_read(tree, tree_interface(tree, port->want->wire->port));
+    g_autoptr(GPtrArray) tenants = bridge_tenants_of(tree, &bridged);
     enum verdict verdict = setting->vni ? VERDICT_DRIFT : VERDICT_FOREIGN;
 
-    if (port->want->intent == INTENT_ATTACH) {
+    if (setting->up && tenants->len) {
+        finding_found_in(finding, tenants->pdata[0]);
+        verdict = VERDICT_LEAK;
+    } else if (port->want->intent == INTENT_ATTACH) {
         verdict =
             setting->up && facts_domain_with(port->target->snapshot->facts, port->want->address)
                 ? VERDICT_LEAK
@@ -204,6 +229,10 @@ judge_attach(const struct port *port, const struct tree *tree, const json_t *fra
         finding_judge(
             finding, VERDICT_LEAK,
             "VRF %s imports other routes; remove that on the leaf, or put it in vrf_fragment", vrf);
+    } else if (vrf_routes_to_tenant(tree, vrf, fragment)) {
+        finding_judge(finding, VERDICT_LEAK,
+                      "VRF %s exchanges routes with another tenant's; remove that on the leaf",
+                      vrf);
     } else if (!g_str_equal(finding->found, finding->wanted)) {
         plan_change(finding, elsewhere ? VERDICT_LEAK : VERDICT_MISSING);
     } else if (!tree_contains(tree_vrf(tree, vrf), definition)) {
@@ -238,7 +267,7 @@ judge_routed(const struct port *port, const struct tree *tree, const json_t *fra
     finding->wanted = want->intent == INTENT_PARK ? describe(PARKING_VRF, "", false)
                                                   : describe(vrf, want->wire->gateway, true);
     if (use) {
-        judge_foreign(port, setting, use, finding);
+        judge_foreign(port, tree, setting, use, finding);
     } else if (!port->live) {
         finding_judge(finding, VERDICT_MISSING, NO_SUCH_PORT);
     } else if (want->intent == INTENT_ATTACH) {

@@ -8,7 +8,8 @@ struct port {
     struct want *want;
     const struct target *target;
     struct finding *finding;
-    json_t *live; /* Its operational data; NULL if the leaf has no such port. */
+    json_t *live;        /* Its operational data; NULL if the leaf has no such port. */
+    GPtrArray *segments; /* Of a server's trunk: vlan_operators_segments(); else NULL. */
 };
 
 /* Sets the members of 'finding' that describe the port.  The outcome is OUTCOME_PLANNED if a
@@ -16,6 +17,7 @@ struct port {
 void port_judge(const struct port *port, const struct tree *tree, const json_t *fragment,
                 struct finding *finding);
 
+#define NOT_RUNNING "the leaf does not run its applied configuration"
 #define NO_SUCH_PORT "the leaf has no such port; correct SPX_LEAF_PORT in the host's wiring"
 
 /* What, other than a bridge, shows that the port is not ours to change; or NULL. */

@@ -2,25 +2,6 @@
 
 #include "ethernet/vrf.h"
 #include "util/each.h"
-#include "util/text.h"
-
-static void
-add_numbers(GHashTable *set, const json_t *object)
-{
-    const char *key = NULL;
-    json_t *value = NULL;
-    int number = 0;
-
-    json_object_foreach ((json_t *)object, key, value) {
-        g_autoptr(GPtrArray) names = tree_expand_key(key);
-
-        FOR_EACH (char, name, names) {
-            if (text_to_int(name, 1, VNI_MAX, &number)) {
-                g_hash_table_add(set, GINT_TO_POINTER(number));
-            }
-        }
-    }
-}
 
 static bool
 has(GHashTable *set, int number)
@@ -28,18 +9,12 @@ has(GHashTable *set, int number)
     return g_hash_table_contains(set, GINT_TO_POINTER(number));
 }
 
-GHashTable *
-vlan_ids_of(const json_t *interface)
+static void
+add(GHashTable *set, int number)
 {
-    GHashTable *ids = g_hash_table_new(NULL, NULL);
-    int access = json_int_at(interface, VLAN_BRIDGE "/access", 0);
-
-    if (access) {
-        g_hash_table_add(ids, GINT_TO_POINTER(access));
-    } else {
-        add_numbers(ids, json_at(interface, VLAN_BRIDGE "/vlan"));
+    if (number) {
+        g_hash_table_add(set, GINT_TO_POINTER(number));
     }
-    return ids;
 }
 
 void
@@ -51,34 +26,20 @@ vlan_collect_numbers(const struct tree *tree, GHashTable *vlans, GHashTable *vni
     json_t *vlan = NULL;
 
     json_object_foreach (json_at(tree->root, "bridge/domain"), name, value) {
-        add_numbers(vlans, json_at(value, "vlan"));
+        add(vlans, bridge_vlan_at(value, "untagged"));
+        bridge_add_numbers(vlans, json_at(value, "vlan"));
         json_object_foreach (json_at(value, "vlan"), id, vlan) {
-            add_numbers(vnis, json_at(vlan, "vni"));
+            bridge_add_numbers(vnis, json_at(vlan, "vni"));
         }
+    }
+    json_object_foreach (json_at(tree->root, "interface"), name, value) {
+        g_auto(bridge_port_t) port = bridge_port_read(tree, value);
+
+        add(vlans, port.untagged);
     }
     json_object_foreach (json_at(tree->root, "vrf"), name, value) {
-        add_numbers(vnis, json_at(value, "evpn/vni"));
+        bridge_add_numbers(vnis, json_at(value, "evpn/vni"));
     }
-}
-
-static bool
-is_defined(const struct tree *tree, const struct tenant *tenant)
-{
-    g_autofree char *path =
-        g_strdup_printf(VLAN_BRIDGE "/vlan/%d/vni/%d", tenant->vlan, tenant->l2vni);
-
-    return json_at(tree->root, path) != NULL;
-}
-
-const struct tenant *
-vlan_tenant(const struct tree *tree, int vlan)
-{
-    FOR_EACH (struct tenant, tenant, tree->tenants) {
-        if (tenant->vlan == vlan) {
-            return is_defined(tree, tenant) ? tenant : NULL;
-        }
-    }
-    return NULL;
 }
 
 /* A hypervisor's trunk serves every tenant, unless the host is one's alone. */
@@ -97,46 +58,86 @@ wanted_tenants(const struct port *port)
     return tenants;
 }
 
-/* The operator's VLANs on a trunk stay. */
-static GHashTable *
-wanted_ids(const struct tree *tree, const struct port *port, const GPtrArray *tenants)
+/* Whether the leaf has an address in the VLAN, or stretches it to others. */
+static bool
+leads_on(const struct tree *tree, int vlan)
 {
-    g_autoptr(GHashTable) found = vlan_ids_of(tree_interface(tree, port->want->wire->port));
-    g_autoptr(GList) list = g_hash_table_get_keys(found);
-    GHashTable *ids = g_hash_table_new(NULL, NULL);
+    g_autofree char *vni = g_strdup_printf(VLAN_BRIDGE "/vlan/%d/vni", vlan);
+    const char *name = NULL;
+    json_t *interface = NULL;
+
+    json_object_foreach (json_at(tree->root, "interface"), name, interface) {
+        if (bridge_gateway_vlan(name, interface) == vlan) {
+            return true;
+        }
+    }
+    return json_object_size(json_at(tree->root, vni)) > 0;
+}
+
+/* An untagged VLAN that nobody chose joins all trunks.  But a hypervisor is the operator's, and may
+ * have its own address there if the operator has given it VLANs, or has put that one to use. */
+static bool
+keeps_untagged(const struct tree *tree, const struct port *port, const struct bridge_port *found,
+               GHashTable *operators_vlans)
+{
+    if (!found->untagged || port->want->wire->role != ROLE_TRUNK ||
+        bridge_tenant(tree, found->untagged)) {
+        return false;
+    }
+    if (found->own_untagged || has(operators_vlans, found->untagged)) {
+        return true;
+    }
+    return !port->target->snapshot->host->bare_metal &&
+           (g_hash_table_size(operators_vlans) || leads_on(tree, found->untagged));
+}
+
+/* The operator's VLANs on a trunk stay.  With an empty list it is to be parked. */
+static struct bridge_port
+wanted_port(const struct tree *tree, const struct port *port, const GPtrArray *tenants)
+{
+    g_auto(bridge_port_t) found =
+        bridge_port_read(tree, tree_interface(tree, port->want->wire->port));
+    g_autoptr(GList) list = g_hash_table_get_keys(found.listed);
+    struct bridge_port wanted = {.member = true,
+                                 .access = port->want->wire->role == ROLE_ACCESS,
+                                 .listed = g_hash_table_new(NULL, NULL)};
 
     for (const GList *id = list; id; id = id->next) {
-        if (!vlan_tenant(tree, GPOINTER_TO_INT(id->data))) {
-            g_hash_table_add(ids, id->data);
+        if (!bridge_tenant(tree, GPOINTER_TO_INT(id->data))) {
+            g_hash_table_add(wanted.listed, id->data);
         }
+    }
+    if (keeps_untagged(tree, port, &found, wanted.listed)) {
+        wanted.untagged = found.untagged;
     }
     FOR_EACH (struct tenant, tenant, tenants) {
-        g_hash_table_add(ids, GINT_TO_POINTER(tenant->vlan));
+        add(wanted.listed, tenant->vlan);
     }
-    return ids;
+    if (!g_hash_table_size(wanted.listed)) {
+        add(wanted.listed, wanted.untagged);
+    }
+    return wanted;
 }
 
-static char *
-describe(bool access, GHashTable *ids, bool up)
+GPtrArray *
+vlan_operators_segments(const struct tree *tree, const struct port *port)
 {
-    GString *text = g_string_new(access ? "access" : "trunk");
+    g_auto(bridge_port_t) kept = wanted_port(tree, port, NULL);
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
     for (int vlan = 1; vlan <= VLAN_MAX; vlan++) {
-        if (has(ids, vlan)) {
-            g_string_append_printf(text, " %d", vlan);
+        if (!bridge_port_carries(&kept, vlan)) {
+            continue;
         }
+
+        g_autofree char *path = g_strdup_printf(VLAN_BRIDGE "/vlan/%d/vni", vlan);
+        const char *vni = json_object_iter_key(json_object_iter(json_at(tree->root, path)));
+
+        g_ptr_array_add(names,
+                        vni ? g_strdup_printf("VNI %.10s", vni)
+                            : g_strdup_printf("VLAN %d on %s", vlan, port->want->wire->leaf));
     }
-    g_string_append_printf(text, "%s %s", g_hash_table_size(ids) ? "" : " of all VLANs",
-                           up ? "up" : "down");
-    return g_string_free(text, FALSE);
-}
-
-static bool
-is_unrestricted(const json_t *interface)
-{
-    g_autoptr(GHashTable) ids = vlan_ids_of(interface);
-
-    return json_at(interface, VLAN_BRIDGE) && !g_hash_table_size(ids);
+    return names;
 }
 
 /* A bridge port without a list has every VLAN, a tenant's too as soon as it is made. */
@@ -147,8 +148,9 @@ find_unrestricted_port(const struct tree *tree, const char *except)
     json_t *interface = NULL;
 
     json_object_foreach (json_at(tree->root, "interface"), name, interface) {
-        if (is_unrestricted(interface) && g_strcmp0(name, except) != 0 &&
-            !g_str_equal(name, "peerlink")) {
+        g_auto(bridge_port_t) port = bridge_port_read(tree, interface);
+
+        if (port.all && g_strcmp0(name, except) != 0 && !g_str_equal(name, "peerlink")) {
             return name;
         }
     }
@@ -165,7 +167,8 @@ check_leaf(const struct tree *tree, const struct wire *wire, const GPtrArray *te
 
     vlan_collect_numbers(tree, vlans, vnis);
     FOR_EACH (struct tenant, tenant, tenants) {
-        if (!is_defined(tree, tenant) && (has(vlans, tenant->vlan) || has(vnis, tenant->l2vni))) {
+        if (!bridge_has_tenant(tree, tenant) &&
+            (has(vlans, tenant->vlan) || has(vnis, tenant->l2vni))) {
             return fail(error, ERROR_FAILED,
                         "the operator uses VLAN %d or VNI %d of tenant %s on this leaf; free it",
                         tenant->vlan, tenant->l2vni, tenant->name);
@@ -182,41 +185,75 @@ check_leaf(const struct tree *tree, const struct wire *wire, const GPtrArray *te
 
 /* What shows that the port is not ours to change, or NULL. */
 static char *
-foreign_use(const struct tree *tree, const struct port *port, GHashTable *found)
+foreign_use(const struct tree *tree, const struct port *port, const struct bridge_port *found)
 {
     const json_t *interface = tree_interface(tree, port->want->wire->port);
     bool is_trunk = port->want->wire->role == ROLE_TRUNK;
-    g_autoptr(GHashTable) theirs = wanted_ids(tree, port, NULL);
+    g_auto(bridge_port_t) theirs = wanted_port(tree, port, NULL);
 
-    if (json_object_size(json_at(interface, "bridge/domain")) >
-        (json_at(interface, VLAN_BRIDGE) != NULL)) {
+    if (json_object_size(json_at(interface, "bridge/domain")) > (size_t)found->member) {
         return g_strdup("is in another bridge than br_default");
     }
-    if (g_hash_table_size(theirs) && (!is_trunk || json_at(interface, VLAN_BRIDGE "/access"))) {
+    if (g_hash_table_size(theirs.listed) && (!is_trunk || found->access)) {
         return g_strdup("is in a VLAN of the operator's");
     }
-    if (is_trunk && json_at(interface, VLAN_BRIDGE) && !g_hash_table_size(found) &&
-        !port->target->snapshot->host->bare_metal) {
+    if (is_trunk && found->all && !port->target->snapshot->host->bare_metal) {
         return g_strdup("carries all VLANs, and the host may need some; give it the list of yours");
     }
     return port_routed_use(tree, port->want->wire);
 }
 
 static bool
-has_unwanted_tenant(const struct tree *tree, GHashTable *found, const GPtrArray *wanted,
-                    struct finding *finding)
+has_unwanted_tenant(const struct tree *tree, const struct bridge_port *found,
+                    const GPtrArray *wanted, struct finding *finding)
 {
+    g_autoptr(GPtrArray) carried = bridge_tenants_of(tree, found);
     bool any = false;
 
-    FOR_EACH (struct tenant, tenant, tree->tenants) {
-        if (tenant->vlan && has(found, tenant->vlan) && is_defined(tree, tenant)) {
-            bool unwanted = !g_ptr_array_find((GPtrArray *)wanted, tenant, NULL);
-
-            finding_found_in(finding, !any ? tenant : NULL);
-            any |= unwanted;
-        }
+    FOR_EACH (struct tenant, tenant, carried) {
+        finding_found_in(finding, !any ? tenant : NULL);
+        any |= !g_ptr_array_find((GPtrArray *)wanted, tenant, NULL);
     }
     return any;
+}
+
+/* An apply can be recorded and not carried out, and the port's VRF does not show that. */
+static void
+judge_running_vlans(const struct port *port, const struct tree *tree, const struct bridge_port *set,
+                    struct finding *finding)
+{
+    g_auto(bridge_port_t) live = bridge_port_read(tree, port->live);
+    int untagged = live.own_untagged ? live.untagged : 0;
+
+    if (!g_hash_table_size(live.listed)) {
+        if (!finding->detail) {
+            finding->detail =
+                g_strdup("by its configuration; the leaf does not show which VLANs the port runs");
+        }
+        return;
+    }
+    for (int vlan = 1; vlan <= VLAN_MAX; vlan++) {
+        if ((has(live.listed, vlan) || vlan == untagged) && !bridge_port_carries(set, vlan)) {
+            finding_found_in(finding, bridge_tenant(tree, vlan));
+            finding_judge(finding, VERDICT_LEAK,
+                          NOT_RUNNING " (the port is in VLAN %d); look at its syslog", vlan);
+            return;
+        }
+        if (has(set->listed, vlan) && !has(live.listed, vlan) && vlan != untagged &&
+            finding_is_settled(finding)) {
+            finding_judge(finding, VERDICT_MISSING,
+                          NOT_RUNNING " (the port lacks VLAN %d); look at its syslog", vlan);
+        }
+    }
+}
+
+static enum verdict
+verdict_of_difference(bool leaks, const GPtrArray *tenants)
+{
+    if (leaks) {
+        return VERDICT_LEAK;
+    }
+    return tenants->len ? VERDICT_MISSING : VERDICT_DRIFT;
 }
 
 void
@@ -226,34 +263,33 @@ vlan_judge(const struct port *port, const struct tree *tree, struct finding *fin
     const json_t *interface = tree_interface(tree, want->wire->port);
     bool up = interface && !json_at(interface, "link/state/down");
     g_autoptr(GPtrArray) tenants = wanted_tenants(port);
-    g_autoptr(GHashTable) found = vlan_ids_of(interface);
-    g_autoptr(GHashTable) wanted = wanted_ids(tree, port, tenants);
-    g_autofree char *use = foreign_use(tree, port, found);
+    g_auto(bridge_port_t) found = bridge_port_read(tree, interface);
+    g_auto(bridge_port_t) wanted = wanted_port(tree, port, tenants);
+    g_autofree char *use = foreign_use(tree, port, &found);
     g_autoptr(GError) obstacle = NULL;
-    bool leaks =
-        (has_unwanted_tenant(tree, found, tenants, finding) || is_unrestricted(interface)) && up;
+    bool in_wrong_vlan = (has_unwanted_tenant(tree, &found, tenants, finding) || found.all) && up;
+    bool routed = !found.member && up && !g_str_equal(tree_vrf_of(tree, interface), PARKING_VRF);
+    bool shares_untagged = up && found.untagged != wanted.untagged;
+    bool leaks = in_wrong_vlan || routed || shares_untagged;
+    bool attached = g_hash_table_size(wanted.listed) > 0;
     bool all_defined = true;
 
-    if (json_at(interface, VLAN_BRIDGE)) {
+    if (found.member) {
         g_free(finding->found);
-        finding->found = describe(json_at(interface, VLAN_BRIDGE "/access") != NULL, found, up);
-    } else {
-        leaks = up && !g_str_equal(tree_vrf_of(tree, interface), PARKING_VRF);
+        finding->found = bridge_port_describe(&found, up);
     }
     if (want->intent == INTENT_LEAVE) {
         return;
     }
     FOR_EACH (struct tenant, tenant, tenants) {
-        all_defined = all_defined && is_defined(tree, tenant);
+        all_defined = all_defined && bridge_has_tenant(tree, tenant);
     }
-    finding->wanted = g_hash_table_size(wanted)
-                          ? describe(want->wire->role == ROLE_ACCESS, wanted, true)
-                          : g_strdup("parked");
+    finding->wanted = attached ? bridge_port_describe(&wanted, true) : g_strdup("parked");
     if (use) {
-        finding_judge(finding,
-                      is_unrestricted(interface) && up ? VERDICT_LEAK
-                      : tenants->len                   ? VERDICT_REFUSED
-                                                       : VERDICT_FOREIGN,
+        enum verdict verdict = tenants->len ? VERDICT_REFUSED : VERDICT_FOREIGN;
+        bool in_tenants_vrf = routed && finding->found_network;
+
+        finding_judge(finding, in_wrong_vlan || in_tenants_vrf ? VERDICT_LEAK : verdict,
                       "the port %s; correct that, or the wiring", use);
     } else if (!port->live) {
         finding_judge(finding, VERDICT_MISSING, NO_SUCH_PORT);
@@ -261,10 +297,27 @@ vlan_judge(const struct port *port, const struct tree *tree, struct finding *fin
         finding_judge(finding, leaks || (all_defined && up) ? VERDICT_LEAK : VERDICT_REFUSED, "%s",
                       obstacle->message);
     } else if (!g_str_equal(finding->found, finding->wanted) || !all_defined) {
-        finding->verdict = leaks ? VERDICT_LEAK : tenants->len ? VERDICT_MISSING : VERDICT_DRIFT;
+        finding->verdict = verdict_of_difference(leaks, tenants);
         finding->outcome = OUTCOME_PLANNED;
+        if (shares_untagged && !in_wrong_vlan) {
+            finding_judge(finding, VERDICT_LEAK, "it shares the untagged VLAN %d with other trunks",
+                          found.untagged);
+            /* No tenant loses a port by this, so it is no reason for 'sync' to stop and ask. */
+            finding->found_network = 0;
+        }
     } else {
-        port_judge_live(port, tree, g_hash_table_size(wanted) > 0, finding);
+        port_judge_live(port, tree, attached, finding);
+        if (attached) {
+            judge_running_vlans(port, tree, &found, finding);
+        }
+    }
+}
+
+static void
+unset(struct patch *patch, const struct tree *tree, const char *name, const char *path)
+{
+    if (json_at(tree_interface(tree, name), path)) {
+        patch_put_for_port(patch->nulls, name, path, json_null());
     }
 }
 
@@ -272,39 +325,41 @@ bool
 vlan_add_port(struct patch *patch, const struct tree *tree, const struct port *port)
 {
     const char *name = port->want->wire->port;
-    const json_t *interface = tree_interface(tree, name);
     g_autoptr(GPtrArray) tenants = wanted_tenants(port);
-    g_autoptr(GHashTable) ids = wanted_ids(tree, port, tenants);
-    g_autoptr(GList) list = g_hash_table_get_keys(ids);
-    bool access = port->want->wire->role == ROLE_ACCESS;
+    g_auto(bridge_port_t) wanted = wanted_port(tree, port, tenants);
+    g_autoptr(GList) list = g_hash_table_get_keys(wanted.listed);
 
     /* It leaves the bridge altogether, since without a list it would have every VLAN. */
-    const char *stale[] = {list ? VLAN_BRIDGE "/access" : "bridge",
-                           list ? VLAN_BRIDGE "/vlan" : "bridge",
-                           list && access ? VLAN_BRIDGE "/untagged" : NULL,
-                           list ? tree->schema->port_vrf : NULL, list ? "link/state" : NULL};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(stale); i++) {
-        if (stale[i] && json_at(interface, stale[i])) {
-            patch_put_for_port(patch->nulls, name, stale[i], json_null());
-        }
+    if (!list) {
+        unset(patch, tree, name, "bridge");
+        return false;
     }
-    for (const GList *id = list; id; id = id->next) {
+    unset(patch, tree, name, VLAN_BRIDGE "/access");
+    unset(patch, tree, name, VLAN_BRIDGE "/vlan");
+    unset(patch, tree, name, tree->schema->port_vrf);
+    unset(patch, tree, name, "link/state");
+    patch_put_for_port(patch->values, name, "link/state", json_pack("{s:{}}", "up"));
+    if (wanted.access) {
+        unset(patch, tree, name, VLAN_BRIDGE "/untagged");
+        patch_put_for_port(patch->values, name, VLAN_BRIDGE "/access",
+                           json_integer(GPOINTER_TO_INT(list->data)));
+    } else if (!wanted.untagged) {
+        patch_put_for_port(patch->values, name, VLAN_BRIDGE "/untagged", json_string("none"));
+    }
+    for (const GList *id = list; id && !wanted.access; id = id->next) {
         g_autofree char *path = g_strdup_printf(VLAN_BRIDGE "/vlan/%d", GPOINTER_TO_INT(id->data));
 
-        patch_put_for_port(patch->values, name, access ? VLAN_BRIDGE "/access" : path,
-                           access ? json_integer(GPOINTER_TO_INT(id->data)) : json_object());
-        patch_put_for_port(patch->values, name, "link/state", json_pack("{s:{}}", "up"));
+        patch_put_for_port(patch->values, name, path, json_object());
     }
     FOR_EACH (struct tenant, tenant, tenants) {
         g_autofree char *path =
             g_strdup_printf(VLAN_BRIDGE "/vlan/%d/vni/%d", tenant->vlan, tenant->l2vni);
 
-        if (!is_defined(tree, tenant)) {
+        if (!bridge_has_tenant(tree, tenant)) {
             json_put(patch->values, path, json_object());
         }
     }
-    return list != NULL;
+    return true;
 }
 
 static bool
@@ -318,6 +373,19 @@ is_changing(const GPtrArray *changing, const char *name)
     return false;
 }
 
+static void
+add_used(GHashTable *used, const struct tree *tree, const char *name, const json_t *interface)
+{
+    g_auto(bridge_port_t) port = bridge_port_read(tree, interface);
+    g_autoptr(GList) list = g_hash_table_get_keys(port.listed);
+
+    for (const GList *id = list; id; id = id->next) {
+        g_hash_table_add(used, id->data);
+    }
+    add(used, port.untagged);
+    add(used, bridge_gateway_vlan(name, interface));
+}
+
 void
 vlan_drop_unused(struct patch *patch, const struct tree *tree, const GPtrArray *changing)
 {
@@ -325,22 +393,18 @@ vlan_drop_unused(struct patch *patch, const struct tree *tree, const GPtrArray *
     const char *name = NULL;
     json_t *interface = NULL;
 
-    for (int planned = 0; planned < 2; planned++) {
-        json_object_foreach (json_at(planned ? patch->values : tree->root, "interface"), name,
-                             interface) {
-            if (planned || !is_changing(changing, name)) {
-                add_numbers(used, json_at(interface, VLAN_BRIDGE "/vlan"));
-                g_hash_table_add(used,
-                                 GINT_TO_POINTER(json_int_at(interface, VLAN_BRIDGE "/access", 0)));
-                /* The operator's gateway in it. */
-                g_hash_table_add(used, GINT_TO_POINTER(json_int_at(interface, "vlan", 0)));
-            }
+    json_object_foreach (json_at(tree->root, "interface"), name, interface) {
+        if (!is_changing(changing, name)) {
+            add_used(used, tree, name, interface);
         }
+    }
+    json_object_foreach (json_at(patch->values, "interface"), name, interface) {
+        add_used(used, tree, name, interface);
     }
     FOR_EACH (struct tenant, tenant, tree->tenants) {
         g_autofree char *path = g_strdup_printf(VLAN_BRIDGE "/vlan/%d", tenant->vlan);
 
-        if (tenant->vlan && is_defined(tree, tenant) && !has(used, tenant->vlan)) {
+        if (tenant->vlan && bridge_has_tenant(tree, tenant) && !has(used, tenant->vlan)) {
             json_put(patch->nulls, path, json_null());
         }
     }

@@ -1,9 +1,8 @@
 /* North-south: tenants' VLANs on a leaf's bridge, and its wired access and trunk ports.  No I/O. */
 #pragma once
 
+#include "ethernet/bridge.h"
 #include "ethernet/patch.h"
-
-#define VLAN_BRIDGE "bridge/domain/br_default"
 
 /* The part of port_judge() for such a port. */
 void vlan_judge(const struct port *port, const struct tree *tree, struct finding *finding);
@@ -14,11 +13,9 @@ bool vlan_add_port(struct patch *patch, const struct tree *tree, const struct po
 /* Drops each tenant's VLAN that no port has once the patch is applied. */
 void vlan_drop_unused(struct patch *patch, const struct tree *tree, const GPtrArray *changing);
 
-/* The tenant whose VLAN this is on that leaf, or NULL. */
-const struct tenant *vlan_tenant(const struct tree *tree, int vlan);
+/* Names the operator's VLANs that such a port has and keeps.  One with a VNI has the same name on
+ * every leaf. */
+GPtrArray *vlan_operators_segments(const struct tree *tree, const struct port *port);
 
-/* The VLAN ids in an interface's list or access, as a set of pointers.  Empty if it has neither. */
-GHashTable *vlan_ids_of(const json_t *interface);
-
-/* Adds to two such sets all VLANs and VNIs that the leaf uses. */
+/* Adds to two sets of numbers all VLANs and VNIs that the leaf uses. */
 void vlan_collect_numbers(const struct tree *tree, GHashTable *vlans, GHashTable *vnis);

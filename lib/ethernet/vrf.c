@@ -1,6 +1,6 @@
 #include "ethernet/vrf.h"
 
-#include "model/tenant.h"
+#include "util/each.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -229,4 +229,88 @@ vrf_imports_routes(const struct tree *tree, const char *name, const json_t *frag
         }
     }
     return false;
+}
+
+const struct tenant *
+vrf_target_tenant(const struct tree *tree, const json_t *targets, const json_t *allowed,
+                  int own_vni)
+{
+    const char *target = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach ((json_t *)targets, target, value) {
+        const char *colon = strrchr(target, ':');
+        int vni = 0;
+
+        if (!colon || !text_to_int(colon + 1, 1, VNI_MAX, &vni) || vni == own_vni ||
+            json_object_get(allowed, target)) {
+            continue;
+        }
+        FOR_EACH (struct tenant, tenant, tree->tenants) {
+            if (tenant->vni == vni || tenant->l2vni == vni) {
+                return tenant;
+            }
+        }
+    }
+    return NULL;
+}
+
+static void
+add_keys(GPtrArray *names, const json_t *object)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach ((json_t *)object, name, value) {
+        g_ptr_array_add(names, (char *)name);
+    }
+}
+
+/* The VRFs that it imports from, or sends a static route into. */
+static GPtrArray *
+list_named_vrfs(const json_t *vrf)
+{
+    GPtrArray *names = g_ptr_array_new();
+    const char *key = NULL;
+    const char *hop_name = NULL;
+    json_t *value = NULL;
+    json_t *hop = NULL;
+
+    json_object_foreach (json_at(vrf, "router/bgp/address-family"), key, value) {
+        add_keys(names, json_at(value, "route-import/from-vrf/list"));
+    }
+    json_object_foreach (json_at(vrf, "router/static"), key, value) {
+        json_object_foreach (json_at(value, "via"), hop_name, hop) {
+            if (json_text_at(hop, "vrf")) {
+                g_ptr_array_add(names, (char *)json_text_at(hop, "vrf"));
+            }
+        }
+    }
+    return names;
+}
+
+const struct tenant *
+vrf_routes_to_tenant(const struct tree *tree, const char *name, const json_t *fragment)
+{
+    static const char *const targets[] = {"router/bgp/route-import/from-evpn/route-target",
+                                          "router/bgp/route-export/to-evpn/route-target"};
+    const json_t *vrf = tree_vrf(tree, name);
+    int own_vni = vrf_tenant_vni(tree, name);
+    g_autoptr(GPtrArray) named = list_named_vrfs(vrf);
+    g_autoptr(GPtrArray) allowed = list_named_vrfs(fragment);
+    const struct tenant *tenant = NULL;
+
+    FOR_EACH (char, other, named) {
+        int vni = vrf_tenant_vni(tree, other);
+
+        if (!tenant && vni != own_vni &&
+            !g_ptr_array_find_with_equal_func(allowed, other, g_str_equal, NULL)) {
+            tenant = tenants_find_vni(tree->tenants, vni);
+        }
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(targets) && !tenant; i++) {
+        tenant = vrf_target_tenant(tree, json_at(vrf, targets[i]), json_at(fragment, targets[i]),
+                                   own_vni);
+    }
+    return tenant;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ethernet/tree.h"
+#include "model/tenant.h"
 
 #define PARKING_VRF "spxpark"
 
@@ -39,3 +40,13 @@ json_t *vrf_definition(const struct tree *tree, int vni, const json_t *fragment)
 
 /* Whether the VRF imports routes in a way that 'fragment' does not ask for. */
 bool vrf_imports_routes(const struct tree *tree, const char *name, const json_t *fragment);
+
+/* A tenant whose VNI, other than 'own_vni', one of these route targets ends in; or NULL.  Those
+ * that 'allowed' has too do not count. */
+const struct tenant *vrf_target_tenant(const struct tree *tree, const json_t *targets,
+                                       const json_t *allowed, int own_vni);
+
+/* A tenant, other than its own, whose routes the VRF takes or to which it gives its own, beyond
+ * what the site's fragment says. */
+const struct tenant *vrf_routes_to_tenant(const struct tree *tree, const char *name,
+                                          const json_t *fragment);

@@ -2,6 +2,7 @@
 #include "ethernet/pace.h"
 #include "ethernet/patch.h"
 #include "ethernet/revision.h"
+#include "ethernet/strays.h"
 #include "support.h"
 
 #define BASE                                                                                       \
@@ -23,7 +24,7 @@ plan_port(const json_t *config, enum intent intent, int vni)
     g_autoptr(json_t) live = json_object();
     g_autoptr(GPtrArray) ports = g_ptr_array_new();
     struct want want = {.wire = world->host->wires->pdata[0], .intent = intent, .vni = vni};
-    struct port port = {&want, &(struct target){.snapshot = world}, NULL, live};
+    struct port port = {&want, &(struct target){.snapshot = world}, NULL, live, NULL};
     struct plan plan = {.report = report_new()};
 
     plan.finding = report_add(plan.report, NULL, NULL, NULL, NULL);
@@ -184,6 +185,175 @@ TEST(a_bgp_identity_under_the_default_vrf_is_copied)
     plan_clear(&plan);
 }
 
+#define IN_BRIDGE(members) "{'bridge':{'domain':{'br_default':{" members "}}}}"
+#define LINK_UP "{'link':{'oper-status':'up'}}"
+
+/* alice has VLAN 101 with VNI 1010, and bob VLAN 102 with VNI 1020. */
+static struct tree *
+bridged_tree(struct snapshot *world, const char *extra)
+{
+    g_autoptr(json_t) config = base_with(extra);
+    g_autoptr(json_t) vlans =
+        json_of(IN_BRIDGE("'vlan':{'101':{'vni':{'1010':{}}},'102':{'vni':{'1020':{}}}}"));
+
+    json_object_update_recursive(config, vlans);
+    for (int i = 0; i < 2; i++) {
+        struct tenant *tenant = world->tenants->pdata[i];
+
+        tenant->vlan = 101 + i;
+        tenant->l2vni = 10 * tenant->vlan;
+    }
+
+    struct tree *tree = tree_new(config, NULL);
+
+    tree->tenants = world->tenants;
+    return tree;
+}
+
+struct port_case {
+    enum role role;
+    bool bare_metal;
+    enum intent intent; /* It is attached for alice. */
+    const char *interface;
+    const char *leaf;
+    const char *live;
+    enum verdict verdict;
+    const char *wanted;
+    const char *untagged; /* What the patch sets it to, or NULL. */
+};
+
+static void
+check_port(const struct port_case *given)
+{
+    g_autoptr(snapshot_t) world = world_new();
+    g_autoptr(tree_t) tree = bridged_tree(world, given->leaf);
+    g_autoptr(json_t) live = json_of(given->live);
+    g_autoptr(GPtrArray) report = report_new();
+    g_autoptr(GPtrArray) ports = g_ptr_array_new();
+    struct wire *wire = world->host->wires->pdata[0];
+    struct want want = {
+        .wire = wire, .intent = given->intent, .vni = 100, .network = world->tenants->pdata[0]};
+    struct port port = {.want = &want, .target = &(struct target){.snapshot = world}, .live = live};
+    struct finding *finding = report_add(report, NULL, NULL, NULL, NULL);
+
+    wire->role = given->role;
+    world->host->bare_metal = given->bare_metal;
+    json_put(tree->root, "interface/swp1s0", json_of(given->interface));
+    port_judge(&port, tree, NULL, finding);
+    if (finding->outcome == OUTCOME_PLANNED) {
+        g_ptr_array_add(ports, &port);
+    }
+
+    g_autoptr(patch_t) patch = patch_new(tree, ports, NULL, NULL);
+    const char *untagged =
+        json_text_at(patch->values, "interface/swp1s0/bridge/domain/br_default/untagged");
+
+    if (finding->verdict != given->verdict || g_strcmp0(finding->wanted, given->wanted) != 0 ||
+        g_strcmp0(untagged, given->untagged) != 0) {
+        print_error("%s on %s: verdict %d, wanted '%s', %s\n", given->interface, given->leaf,
+                    finding->verdict, finding->wanted, untagged ? untagged : "untagged unchanged");
+        assert_true(false);
+    }
+}
+
+TEST(a_trunk_has_no_untagged_vlan_but_the_operators)
+{
+    const char *ours = IN_BRIDGE("'vlan':{'101':{}}");
+    const char *with_theirs = IN_BRIDGE("'vlan':{'50,101':{}}");
+    const char *gateway = "{'interface':{'vlan1':{'type':'svi'}}}";
+    const struct port_case cases[] = {
+        {ROLE_TRUNK, true, INTENT_ATTACH, "{'link':{'state':{'down':{}}}}", "{}", LINK_UP,
+         VERDICT_MISSING, "trunk 101 up", "none"},
+        {ROLE_TRUNK, true, INTENT_ATTACH, ours, "{}", LINK_UP, VERDICT_LEAK, "trunk 101 up",
+         "none"},
+        {ROLE_TRUNK, false, INTENT_ATTACH, ours, "{}", LINK_UP, VERDICT_LEAK, "trunk 101 up",
+         "none"},
+        {ROLE_TRUNK, true, INTENT_ATTACH, ours, IN_BRIDGE("'untagged':'none'"), LINK_UP,
+         VERDICT_LEAK, "trunk 101 up", "none"},
+        {ROLE_TRUNK, true, INTENT_ATTACH, ours, gateway, LINK_UP, VERDICT_LEAK, "trunk 101 up",
+         "none"},
+        {ROLE_TRUNK, true, INTENT_ATTACH, with_theirs, IN_BRIDGE("'untagged':7"), LINK_UP,
+         VERDICT_LEAK, "trunk 50 101 up", "none"},
+        {ROLE_TRUNK, false, INTENT_ATTACH, IN_BRIDGE("'vlan':{'50,101':{}},'untagged':'102'"), "{}",
+         LINK_UP, VERDICT_LEAK, "trunk 50 101 up", "none"},
+        {ROLE_TRUNK, true, INTENT_ATTACH, IN_BRIDGE("'vlan':{'101':{},'all':{}},'untagged':'none'"),
+         "{}", LINK_UP, VERDICT_LEAK, "trunk 101 up", "none"},
+        {ROLE_TRUNK, true, INTENT_ATTACH, IN_BRIDGE("'vlan':{'101':{}},'untagged':'none'"), "{}",
+         LINK_UP, VERDICT_OK, "trunk 101 up", NULL},
+        {ROLE_TRUNK, true, INTENT_ATTACH, IN_BRIDGE("'vlan':{'101':{}},'untagged':7"), "{}",
+         LINK_UP, VERDICT_OK, "trunk 101 untagged 7 up", NULL},
+        {ROLE_TRUNK, false, INTENT_ATTACH, with_theirs, "{}", LINK_UP, VERDICT_OK,
+         "trunk 50 101 untagged 1 up", NULL},
+        {ROLE_TRUNK, false, INTENT_ATTACH, ours, gateway, LINK_UP, VERDICT_OK,
+         "trunk 101 untagged 1 up", NULL},
+        {ROLE_TRUNK, false, INTENT_PARK, IN_BRIDGE("'vlan':{'101':{}},'untagged':7"), "{}", LINK_UP,
+         VERDICT_LEAK, "trunk 7 untagged 7 up", NULL},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        check_port(&cases[i]);
+    }
+}
+
+TEST(a_port_is_not_called_well_on_what_was_not_read)
+{
+    const char *parked = "{'vrf':'spxpark','link':{'state':{'down':{}}}}";
+    const struct port_case cases[] = {
+        {ROLE_EAST_WEST, false, INTENT_PARK, parked, "{}",
+         "{'vrf':'spxpark','link':{'state':{'down':{}}}}", VERDICT_OK, "parked", NULL},
+        {ROLE_EAST_WEST, false, INTENT_PARK, parked, "{}",
+         "{'vrf':'spxpark','link':{'state':{'up':{}}}}", VERDICT_LEAK, "parked", NULL},
+        {ROLE_EAST_WEST, false, INTENT_PARK, parked, "{}", "{'vrf':'spxpark'}", VERDICT_UNKNOWN,
+         "parked", NULL},
+        {ROLE_EAST_WEST, false, INTENT_PARK, IN_BRIDGE("'access':102"), "{}", LINK_UP, VERDICT_LEAK,
+         "parked", NULL},
+        {ROLE_ACCESS, true, INTENT_PARK, IN_BRIDGE("'vlan':{'50,102':{}}"), "{}", LINK_UP,
+         VERDICT_LEAK, "access 50 up", NULL},
+        {ROLE_ACCESS, true, INTENT_ATTACH, IN_BRIDGE("'access':101"), "{}",
+         "{'link':{'oper-status':'up'},'bridge':{'domain':{'br_default':{'access':102}}}}",
+         VERDICT_LEAK, "access 101 up", NULL},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        check_port(&cases[i]);
+    }
+}
+
+TEST(what_joins_tenants_elsewhere_on_the_leaf_is_a_leak)
+{
+    const struct {
+        const char *config;
+        enum verdict verdict;
+    } cases[] = {
+        {IN_BRIDGE("'vlan':{'50':{'vni':{'1020':{}}}}"), VERDICT_LEAK},
+        {IN_BRIDGE("'vlan':{'101':{'vni':{'7':{}}}}"), VERDICT_LEAK},
+        {"{'vrf':{'red':{'evpn':{'vni':{'7':{},'200':{}}}}}}", VERDICT_LEAK},
+        {"{'evpn':{'vni':{'1010':{'route-target':{'import':{'ANY:1020':{}}}}}}}", VERDICT_LEAK},
+        {"{'vrf':{'spx100':{'router':{'bgp':{'route-export':{'to-evpn':{'route-target':{'1:200':{}}}}}}}}}",
+         VERDICT_LEAK},
+        {"{'vrf':{'spx100':{'router':{'static':{'10.0.0.0/8':{'via':{'swp2':{'vrf':'spx200'}}}}}}}}",
+         VERDICT_LEAK},
+        {"{'interface':{'vlan101':{'vrf':'out'},'vlan102':{'vrf':'out'}}}", VERDICT_LEAK},
+        {"{'interface':{'vlan101':{'vrf':'one'},'vlan102':{'vrf':'two'}}}", VERDICT_FOREIGN},
+        {"{'interface':{'swp9':" IN_BRIDGE("'vlan':{'50':{}},'untagged':102") "}}",
+         VERDICT_FOREIGN},
+        {"{'interface':{'peerlink':" IN_BRIDGE("") "}}", VERDICT_FOREIGN},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(snapshot_t) world = world_new();
+        g_autoptr(tree_t) tree = bridged_tree(world, cases[i].config);
+        g_autoptr(GHashTable) wiring = g_hash_table_new(g_str_hash, g_str_equal);
+        g_autoptr(GPtrArray) strays = report_new();
+
+        strays_report(&(struct leaf){.address = "leaf", .strays = strays}, tree, NULL, wiring);
+        assert_true(strays->len > 0);
+        FOR_EACH (struct finding, finding, strays) {
+            assert_int_equal(finding->verdict, cases[i].verdict);
+        }
+    }
+}
+
 TEST(captured_revisions_are_read)
 {
     const struct {
@@ -242,6 +412,9 @@ main(void)
         cmocka_unit_test(what_the_operator_uses_is_refused),
         cmocka_unit_test(a_vrf_stays_while_anything_names_it),
         cmocka_unit_test(a_bgp_identity_under_the_default_vrf_is_copied),
+        cmocka_unit_test(a_trunk_has_no_untagged_vlan_but_the_operators),
+        cmocka_unit_test(a_port_is_not_called_well_on_what_was_not_read),
+        cmocka_unit_test(what_joins_tenants_elsewhere_on_the_leaf_is_a_leak),
         cmocka_unit_test(captured_revisions_are_read),
         cmocka_unit_test(no_minute_has_more_logins_than_the_leaf_allows),
     };

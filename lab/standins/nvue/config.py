@@ -74,6 +74,16 @@ def with_ranges(config: Tree) -> Tree:
     return {**config, "interface": shown}
 
 
+def untagged_vlan(config: Tree, port: str) -> Optional[str]:
+    """As ifupdown2 chooses it: the port's, else the bridge's, else 1, whatever the port's list says."""
+    domain = at(config, "interface", port, "bridge", "domain")
+    own = at(domain, "br_default")
+    if "br_default" not in domain or ("access" not in own and own.get("untagged") == "none"):
+        return None
+    choices = [own.get("access"), own.get("untagged"), at(config, "bridge", "domain", "br_default", "untagged"), 1]
+    return next(str(choice) for choice in choices if str(choice).isdigit())
+
+
 class Schema:
     def __init__(self, release: str) -> None:
         self.new = tuple(map(int, release.split("."))) >= (5, 15)

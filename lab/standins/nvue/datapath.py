@@ -1,7 +1,8 @@
 """Makes the kernel and FRR follow a configuration.  A VRF is a network namespace, and a VLAN a bridge.
 
-Only access ports carry traffic; a trunk exists in the configuration alone.
+Only untagged frames are carried, on access ports and trunks; tagged VLANs exist in the configuration alone.
 """
+import copy
 import json
 import os
 import re
@@ -12,7 +13,7 @@ from typing import Optional
 from lab import faults
 from lab.layout import RAILS
 from lab.node import sh, wait_for, write
-from lab.standins.nvue.config import Schema, Tree, at
+from lab.standins.nvue.config import Schema, Tree, at, untagged_vlan
 
 UPLINK = "swp63"
 
@@ -45,6 +46,7 @@ class Datapath:
             if path.name != UPLINK}
         self.vlans: dict[str, str] = {}
         self.access: dict[str, str] = {}
+        self.bridged: dict[str, Tree] = {}
 
     def advertised_vni(self, vrf: Tree) -> Optional[str]:
         family = at(vrf, "router", "bgp", "address-family", "ipv4-unicast")
@@ -84,20 +86,26 @@ class Datapath:
 
     def follow_vlans(self, config: Tree) -> None:
         defined = at(config, "bridge", "domain", "br_default", "vlan")
-        access = {name: vlan for name in self.ports if self.ports[name][0] == "default" and at(defined, vlan := str(
-            at(config, "interface", name, "bridge", "domain", "br_default", "access")), "vni")}
-        vlans = {vlan: next(iter(defined[vlan]["vni"])) for vlan in access.values()}
+        access = {name: vlan for name in self.ports
+                  if self.ports[name][0] == "default" and (vlan := untagged_vlan(config, name))}
+        vlans = {vlan: next(iter(at(defined, vlan, "vni")), "") for vlan in access.values()}
         commands = [f"link set {name} nomaster" for name in self.access.keys() - access.keys()
                     if self.ports[name][0] == "default"]
         for vlan, vni in self.vlans.items() - vlans.items():
-            commands += [f"link delete vni{vni}", f"link delete vlan{vlan}"]
+            commands += [f"link delete vlan{vlan}", *([f"link delete vni{vni}"] if vni else [])]
         for vlan, vni in vlans.items() - self.vlans.items():
-            commands += [f"link add vlan{vlan} up type bridge",
-                         f"link add vni{vni} up master vlan{vlan} type vxlan id {vni} dstport 4789 nolearning "
-                         f"local {at(config, 'nve', 'vxlan', 'source', 'address')}"]
+            commands.append(f"link add vlan{vlan} up type bridge")
+            if vni:
+                commands.append(f"link add vni{vni} up master vlan{vlan} type vxlan id {vni} dstport 4789 nolearning "
+                                f"local {at(config, 'nve', 'vxlan', 'source', 'address')}")
         if commands := commands + [f"link set {name} master vlan{vlan}" for name, vlan in access.items()]:
             ip("default", *commands)
         self.vlans, self.access = vlans, access
+        self.bridged = {name: copy.deepcopy(bridge) for name in self.ports
+                        if (bridge := at(config, "interface", name, "bridge"))}
+        for name in self.bridged.keys() & access.keys():
+            if "access" not in (running := self.bridged[name]["domain"]["br_default"]):
+                running["untagged"] = int(access[name])
 
     def follow(self, config: Tree) -> None:
         keys = at(config, "system", "aaa", "user", "onefabric", "ssh", "authorized-key").values()
@@ -142,4 +150,5 @@ class Datapath:
         if self.schema.new:
             link |= {"admin-status": "up" if up else "down", "oper-status": status}
         return {"type": "swp", "link": link, "lldp": {"neighbor": neighbours(name) if up else {}},
+                **({"bridge": self.bridged[name]} if name in self.bridged else {}),
                 **self.schema.layer3(vrf, {address: {} for address in addresses})}
