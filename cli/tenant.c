@@ -55,6 +55,12 @@ command_tenant_create(const struct context *context, GError **error)
     g_autofree char *owner = owner_text(tenant->uid, tenant->gid);
 
     warn_if_degraded(tenant);
+    if (created && request.vnet) {
+        fprintf(
+            stderr,
+            "onefabric: warning: vNet %d keeps its rights, and unless it is a reservation, every group of the default VDC may use it; 'onefabric verify' reports those who do\n",
+            tenant->vnet_id);
+    }
     print_summary(context, "Tenant %s %s: %s for %s.", tenant->name, created ? "created" : "exists",
                   numbers, owner);
     if (context->options.json) {
@@ -69,8 +75,10 @@ command_tenant_create(const struct context *context, GError **error)
 struct edit {
     const struct context *context;
     struct tenancy *tenancy;
+    const struct tenant *before;
     struct tenant *tenant; /* A copy. */
     GPtrArray *hosts;      /* Those that it concerns, or NULL for any. */
+    const char *done;      /* The closing words. */
 };
 
 static enum exit_status
@@ -82,7 +90,7 @@ run_edit(const struct context *context, bool (*apply)(struct edit *, GError **),
     const struct tenant *before =
         tenancy ? tenancy_find(tenancy->tenants, context->arguments[0], error) : NULL;
     g_autoptr(tenant_t) after = before ? tenant_copy(before) : NULL;
-    struct edit edit = {context, tenancy, after, NULL};
+    struct edit edit = {context, tenancy, before, after, NULL, done};
     bool ok =
         after && apply(&edit, error) && tenancy_change(tenancy, before, after, edit.hosts, error);
 
@@ -92,7 +100,8 @@ run_edit(const struct context *context, bool (*apply)(struct edit *, GError **),
     }
     warn_if_degraded(after);
     print_summary(context, "Tenant %s %s.", after->name,
-                  after->pending && after->state == TENANT_DELETING ? "is being deleted" : done);
+                  after->pending && after->state == TENANT_DELETING ? "is being deleted"
+                                                                    : edit.done);
     if (context->options.json) {
         print_json(tenant_to_json(after));
     }
@@ -104,9 +113,21 @@ update(struct edit *edit, GError **error)
 {
     struct tenant_request request;
 
-    return read_request(edit->context, &request, error) &&
-           (!request.owner || tenancy_check_unused(edit->tenancy, edit->tenant, error)) &&
-           tenant_revise(edit->tenancy, edit->tenant, &request, error);
+    if (!read_request(edit->context, &request, error) ||
+        (request.owner && !tenancy_check_unused(edit->tenancy, edit->tenant, error)) ||
+        !tenant_revise(edit->tenancy, edit->tenant, &request, error)) {
+        return false;
+    }
+
+    int count = assign_count_gpus(edit->tenant, edit->tenancy->hosts);
+
+    if (edit->tenant->limits_gpus && count > edit->tenant->max_gpus) {
+        fprintf(
+            stderr,
+            "onefabric: warning: tenant %s keeps the %d GPUs that it is assigned, above its limit of %d; see 'onefabric tenant release'\n",
+            edit->tenant->name, count, edit->tenant->max_gpus);
+    }
+    return true;
 }
 
 static bool
@@ -144,6 +165,24 @@ choose_hosts(struct edit *edit, GError **error)
            narrow_hosts(edit->context, edit->hosts, error);
 }
 
+/* Returns whether there is any. */
+static bool
+warn_of_hosts_that_do_not_enforce(const GPtrArray *hosts)
+{
+    bool any = false;
+
+    FOR_EACH (struct host, host, hosts) {
+        if (g_strcmp0(host->reported.mode, "enforce") != 0) {
+            fprintf(
+                stderr,
+                "onefabric: warning: host %d does not enforce, so this is only recorded; run 'onefabric mode enforce --host %d', then 'onefabric sync'\n",
+                host->id, host->id);
+            any = true;
+        }
+    }
+    return any;
+}
+
 static bool
 assign(struct edit *edit, GError **error)
 {
@@ -151,22 +190,55 @@ assign(struct edit *edit, GError **error)
                                                   edit->context->options.device, error)) {
         return false;
     }
-    FOR_EACH (struct host, host, edit->hosts) {
-        if (g_strcmp0(host->reported.mode, "enforce") != 0) {
-            fprintf(
-                stderr,
-                "onefabric: warning: host %d does not enforce, so this is only recorded; run 'onefabric mode enforce --host %d', then 'onefabric sync'\n",
-                host->id, host->id);
-        }
+    if (warn_of_hosts_that_do_not_enforce(edit->hosts)) {
+        edit->done = "is assigned that, but not every host enforces it";
+    } else if (edit->tenant->state == TENANT_SUSPENDED) {
+        edit->done = "is assigned that, and gets it when it is resumed";
     }
     return true;
 }
 
 static bool
+is_released(const struct edit *edit, const struct host *host, pci_address_t address)
+{
+    return tenant_is_assigned(edit->before, host->id, address) &&
+           !tenant_is_assigned(edit->tenant, host->id, address);
+}
+
+/* A device that is nobody's is for any tenant's VM, so one that holds it keeps it. */
+static bool
+warn_of_holders(const struct edit *edit)
+{
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+
+    FOR_EACH (struct host, host, edit->hosts) {
+        FOR_EACH_VALUE (struct host_device, device, host->devices) {
+            if (device->vm_id >= 0 && is_released(edit, host, device->address) &&
+                g_hash_table_add(named, GINT_TO_POINTER(device->vm_id))) {
+                fprintf(
+                    stderr,
+                    "onefabric: warning: VM %d keeps the devices that it holds on host %d, and their networks; undeploy it, or suspend the tenant\n",
+                    device->vm_id, host->id);
+            }
+        }
+    }
+    return g_hash_table_size(named) > 0;
+}
+
+static bool
 release(struct edit *edit, GError **error)
 {
-    return choose_hosts(edit, error) &&
-           assign_remove(edit->tenant, edit->hosts, edit->context->options.device, error);
+    if (!choose_hosts(edit, error) ||
+        !assign_remove(edit->tenant, edit->hosts, edit->context->options.device, error)) {
+        return false;
+    }
+    if (warn_of_hosts_that_do_not_enforce(edit->hosts)) {
+        edit->done = "is not assigned that any more, but not every host enforces it";
+    }
+    if (warn_of_holders(edit)) {
+        edit->done = "is not assigned that any more, but a VM still holds some of it";
+    }
+    return true;
 }
 
 enum exit_status
@@ -196,11 +268,11 @@ command_tenant_delete(const struct context *context, GError **error)
 enum exit_status
 command_tenant_assign(const struct context *context, GError **error)
 {
-    return run_edit(context, assign, "has that now", error);
+    return run_edit(context, assign, "is assigned that", error);
 }
 
 enum exit_status
 command_tenant_release(const struct context *context, GError **error)
 {
-    return run_edit(context, release, "no longer has that", error);
+    return run_edit(context, release, "is not assigned that any more", error);
 }

@@ -78,6 +78,7 @@ parse_tenant(const xmlNode *node)
         .vnet_id = xml_int(template, "ONEFABRIC_VNET_ID", -1),
         .vrfs = vrfs ? g_strsplit(vrfs, " ", -1) : NULL,
         .description = documents_text_at(template, "ONEFABRIC_DESCRIPTION"),
+        .limits_gpus = xml_int(template, "ONEFABRIC_MAX_GPUS", -1) >= 0,
         .max_gpus = xml_int(template, "ONEFABRIC_MAX_GPUS", 0),
     };
     tenant->vnet_origin = read_choice(template, "ONEFABRIC_VNET_ORIGIN", origin_names, &known);
@@ -158,7 +159,7 @@ one_store_vrfs(struct one *one, const struct tenant *tenant, GError **error)
 static int
 format_of(const struct tenant *tenant)
 {
-    return tenant->pkey || tenant->vlan || tenant->max_gpus || tenant->state != TENANT_ACTIVE ||
+    return tenant->pkey || tenant->vlan || tenant->limits_gpus || tenant->state != TENANT_ACTIVE ||
                    (tenant->assignments && tenant->assignments->len)
                ? 2
                : 1;
@@ -200,7 +201,7 @@ describe(const struct tenant *tenant, bool with_name)
 
         g_string_append_printf(text, "ONEFABRIC_DESCRIPTION=\"%s\"\n", escaped);
     }
-    if (tenant->max_gpus) {
+    if (tenant->limits_gpus) {
         g_string_append_printf(text, "ONEFABRIC_MAX_GPUS=\"%d\"\n", tenant->max_gpus);
     }
     FOR_EACH_VALUE (struct assignment, assignment, tenant->assignments) {

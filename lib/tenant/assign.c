@@ -180,7 +180,8 @@ assign_add(const struct tenancy *tenancy, struct tenant *tenant, const GPtrArray
             tenant_assign(tenant, (struct assignment){host->id, false, *address});
         }
     }
-    int count = tenant->max_gpus ? assign_count_gpus(tenant, tenancy->hosts) : 0;
+
+    int count = tenant->limits_gpus ? assign_count_gpus(tenant, tenancy->hosts) : 0;
 
     return count <= tenant->max_gpus ||
            fail(

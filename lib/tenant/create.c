@@ -84,6 +84,9 @@ read_settings(struct one *one, const struct tenant_request *request, struct tena
         g_free(tenant->description);
         tenant->description = *request->description ? text_one_line(request->description) : NULL;
     }
+    if (request->max_gpus) {
+        tenant->limits_gpus = tenant->max_gpus >= 0;
+    }
     tenant->max_gpus = MAX(tenant->max_gpus, 0);
     tenant->limited =
         request->membership ? text_matches("(?i)limited", request->membership) : tenant->limited;
@@ -139,19 +142,61 @@ only_record(const struct sync *sync, struct tenant *tenant, bool *created, GErro
     return true;
 }
 
-static struct tenant *
-repeat(const struct tenant *existing, const struct tenant *wanted, GError **error)
+static unsigned
+planes_of(const struct tenant *tenant)
 {
+    return (tenant->vni ? PLANE_EAST_WEST : 0) | (tenant->pkey ? PLANE_INFINIBAND : 0) |
+           (tenant->vlan ? PLANE_NORTH_SOUTH : 0);
+}
+
+/* The first option that was given and that the existing tenant does not meet, or NULL. */
+static const char *
+find_unmet_option(const struct tenant *existing, const struct tenant *wanted,
+                  const struct tenant_request *request, unsigned planes)
+{
+    if (request->planes && planes_of(existing) != (planes | planes_of(wanted))) {
+        return "--planes";
+    }
+    if (request->membership && existing->limited != wanted->limited) {
+        return "--membership";
+    }
+    if (request->mtu && existing->mtu != wanted->mtu) {
+        return "--mtu";
+    }
+    if (request->description && g_strcmp0(existing->description, wanted->description) != 0) {
+        return "--description";
+    }
+    if (request->max_gpus &&
+        (existing->limits_gpus != wanted->limits_gpus || existing->max_gpus != wanted->max_gpus)) {
+        return "--max-gpus";
+    }
+    return NULL;
+}
+
+static struct tenant *
+repeat(const struct tenant *existing, const struct tenant *wanted,
+       const struct tenant_request *request, unsigned planes, GError **error)
+{
+    const char *unmet = find_unmet_option(existing, wanted, request, planes);
+
     if (existing->uid != wanted->uid || existing->gid != wanted->gid ||
-        (wanted->vni ? existing->vni != wanted->vni
-                     : wanted->vnet_id >= 0 && existing->vnet_id != wanted->vnet_id)) {
+        (wanted->vni && existing->vni != wanted->vni)) {
         error_set(error, ERROR_FAILED,
                   "tenant %s exists with another owner or VNI (%d); choose another name",
                   existing->name, existing->vni);
+    } else if (request->vnet && existing->vnet_id != wanted->vnet_id) {
+        error_set(error, ERROR_FAILED,
+                  "tenant %s exists with another vNet; leave --vnet out, or choose another name",
+                  existing->name);
     } else if (existing->state > TENANT_SUSPENDED) {
         error_set(error, ERROR_FAILED, "tenant %s is still %s; run 'onefabric sync' first",
                   existing->name, tenant_state_names[existing->state]);
-    } else {
+    } else if (unmet) {
+        error_set(
+            error, ERROR_FAILED,
+            "tenant %s exists with another %s, and was not changed; use 'onefabric tenant update'",
+            existing->name, unmet);
+    } else if (check_pkey_settings(request, existing, error)) {
         return tenant_copy(existing);
     }
     return NULL;
@@ -175,10 +220,18 @@ tenant_create(const struct sync *sync, const struct tenant_request *request, boo
         return NULL;
     }
     if (tenant->vni && (planes ? planes : numbers_site_planes(settings, NULL)) == PLANE_EAST_WEST) {
-        return check_pkey_settings(request, tenant, error) &&
-                       only_record(sync, tenant, created, error)
-                   ? g_steal_pointer(&tenant)
-                   : NULL;
+        if (!check_pkey_settings(request, tenant, error) ||
+            !only_record(sync, tenant, created, error)) {
+            return NULL;
+        }
+        if (*created) {
+            return g_steal_pointer(&tenant);
+        }
+
+        g_autoptr(GPtrArray) tenants = one_read_tenants(sync->one, error);
+        const struct tenant *stored = tenants ? tenancy_find(tenants, tenant->name, error) : NULL;
+
+        return stored ? repeat(stored, tenant, request, planes, error) : NULL;
     }
 
     g_autoptr(tenancy_t) tenancy = tenancy_open(sync, error);
@@ -186,7 +239,7 @@ tenant_create(const struct sync *sync, const struct tenant_request *request, boo
         tenancy ? tenants_find_name(tenancy->tenants, tenant->name) : NULL;
 
     if (!tenancy || existing) {
-        return existing ? repeat(existing, tenant, error) : NULL;
+        return existing ? repeat(existing, tenant, request, planes, error) : NULL;
     }
     tenant->state = TENANT_CREATING;
     *created =
@@ -201,8 +254,7 @@ bool
 tenant_revise(const struct tenancy *tenancy, struct tenant *tenant,
               const struct tenant_request *request, GError **error)
 {
-    unsigned present = (tenant->vni ? PLANE_EAST_WEST : 0) | (tenant->pkey ? PLANE_INFINIBAND : 0) |
-                       (tenant->vlan ? PLANE_NORTH_SOUTH : 0);
+    unsigned present = planes_of(tenant);
     unsigned planes = present;
 
     if (request->planes && !numbers_parse_planes(request->planes, &planes, error)) {

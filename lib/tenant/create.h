@@ -17,7 +17,8 @@ struct tenant_request {
 /* Stores the tenant and sets its id, unless its name or VNI is another's. */
 bool tenant_store(struct one *one, struct tenant *tenant, bool *created, GError **error);
 
-/* Repeating a request succeeds, with *created false. */
+/* Repeating a request succeeds, with *created false.  It fails if the tenant exists and does not
+ * meet all that was asked. */
 struct tenant *tenant_create(const struct sync *sync, const struct tenant_request *request,
                              bool *created, GError **error);
 
