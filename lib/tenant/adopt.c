@@ -69,6 +69,34 @@ has_all_vrfs(const struct tenant *tenant, const struct evidence *evidence)
     return true;
 }
 
+static bool
+is_used_only_by(const struct evidence *evidence, const struct tenant *tenant)
+{
+    FOR_EACH_VALUE (struct possession, vm, evidence->vms) {
+        if (tenant->gid >= 0 && vm->gid != tenant->gid) {
+            return false;
+        }
+    }
+    return tenant->uid < 0 || !g_hash_table_size(evidence->users) ||
+           only_user(evidence) == tenant->uid;
+}
+
+/* The oldest that is the owner's or the operator's, since anyone can type its VNI; or -1. */
+static int
+choose_vnet(const struct evidence *evidence, int uid, int gid)
+{
+    int id = -1;
+
+    FOR_EACH_VALUE (struct possession, vnet, evidence->vnets) {
+        bool owners = uid >= 0 ? vnet->uid == uid : vnet->gid == gid;
+
+        if ((owners || vnet->uid == ONEADMIN_UID) && (id < 0 || vnet->id < id)) {
+            id = vnet->id;
+        }
+    }
+    return id;
+}
+
 /* Why it is left, or NULL. */
 static const char *
 find_doubt(const struct planner *planner, const struct evidence *evidence,
@@ -79,18 +107,25 @@ find_doubt(const struct planner *planner, const struct evidence *evidence,
     if (evidence->obstacle || is_attributed(planner, evidence)) {
         return evidence->obstacle;
     }
-    if (tenant) {
-        return tenant->uid < 0 || !users || only_user(evidence) == tenant->uid
-                   ? NULL
-                   : "others than its tenant use it; if that is right, name it with --vrf";
+    if (evidence->unread) {
+        return evidence->unread;
     }
-    return !users
-               ? "no user's vNet or VM points to it; if it is a tenant's, say whose with --vrf and --user or --group"
-           : users > 1
-               ? "several users point to it; say whose it is with --vrf and --user or --group"
-           : !evidence->vouched_for
-               ? "only a vNet points to it, and no VM on its ports; confirm it with --vrf and --user"
-               : NULL;
+    if (tenant && !is_used_only_by(evidence, tenant)) {
+        return "others than its tenant use it; if that is right, name it with --vrf";
+    }
+    if (!tenant && !users) {
+        return "no user's vNet or VM points to it; if it is a tenant's, say whose with --vrf and --user or --group";
+    }
+    if (!tenant && users > 1) {
+        return "several users point to it; say whose it is with --vrf and --user or --group";
+    }
+    if (!tenant && !evidence->in_use) {
+        return "only a vNet points to it, and no VM runs on its ports; confirm it with --vrf and --user";
+    }
+    if (evidence->other_interfaces) {
+        return "it has interfaces that are wired to no host, so it may be your own; confirm it with --vrf and --user or --group";
+    }
+    return NULL;
 }
 
 static json_t *
@@ -130,8 +165,8 @@ plan_one(const struct planner *planner, const struct evidence *evidence)
                                        : choose_name(planner, evidence)),
                      "vni", evidence->vni, "vrfs", json_text(vrfs->str), "user", json_id(uid),
                      "group", json_id(gid), "owner", json_text(owner), "vnet",
-                     json_id(evidence->vnet_id), "ports", evidence->wired_ports, "detail",
-                     json_text(doubt ? doubt : note));
+                     json_id(choose_vnet(evidence, uid, gid)), "ports", evidence->wired_ports,
+                     "detail", json_text(doubt ? doubt : note));
 }
 
 json_t *

@@ -11,6 +11,18 @@ struct job {
     const struct tree *tree;
 };
 
+static struct evidence *
+evidence_new(int vni)
+{
+    struct evidence evidence = {.vni = vni,
+                                .vrfs = g_ptr_array_new_with_free_func(g_free),
+                                .users = g_hash_table_new(NULL, NULL),
+                                .vms = g_array_new(FALSE, FALSE, sizeof(struct possession)),
+                                .vnets = g_array_new(FALSE, FALSE, sizeof(struct possession))};
+
+    return g_memdup2(&evidence, sizeof evidence);
+}
+
 static void
 evidence_free(void *pointer)
 {
@@ -18,6 +30,9 @@ evidence_free(void *pointer)
 
     g_ptr_array_unref(evidence->vrfs);
     g_hash_table_unref(evidence->users);
+    g_array_unref(evidence->vms);
+    g_array_unref(evidence->vnets);
+    g_free(evidence->unread);
     g_free(evidence->obstacle);
     g_free(evidence);
 }
@@ -60,11 +75,7 @@ add_vrfs(GPtrArray *all, const struct job *job, const json_t *fragment)
             continue;
         }
         if (!evidence) {
-            evidence = g_memdup2(&(struct evidence){.vni = vni,
-                                                    .vrfs = g_ptr_array_new_with_free_func(g_free),
-                                                    .users = g_hash_table_new(NULL, NULL),
-                                                    .vnet_id = -1},
-                                 sizeof *evidence);
+            evidence = evidence_new(vni);
             g_ptr_array_add(all, evidence);
         }
         if (vrf_vni_in_name(name) != vni &&
@@ -84,17 +95,52 @@ of_interface(const GPtrArray *all, const struct tree *tree, const json_t *interf
     return find(all, vrf_only_vni(tree, tree_vrf_of(tree, interface)));
 }
 
-/* With 'on_port', only a VM that runs counts: a port may be left over from another. */
+/* A VM that oned cannot describe leaves *vm NULL, and only its own VNI in doubt. */
 static bool
-add_owner(struct one *one, struct evidence *evidence, int vm_id, bool on_port, GError **error)
+read_vm(struct one *one, struct evidence *evidence, int id, struct vm **vm, GError **error)
 {
-    g_autoptr(vm_t) vm = one_read_vm(one, vm_id, error);
+    g_autoptr(GError) cause = NULL;
 
-    if (vm && vm->uid != ONEADMIN_UID && (!on_port || vm_phase(vm) > PHASE_OFF)) {
-        g_hash_table_add(evidence->users, GINT_TO_POINTER(vm->uid));
-        evidence->vouched_for |= on_port;
+    *vm = one_read_vm(one, id, &cause);
+    if (!error_is(cause, ERROR_UNKNOWN) && cause) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
     }
-    return vm != NULL;
+    if (cause && !evidence->unread) {
+        evidence->unread = g_strdup_printf("VM %d cannot be read", id);
+    }
+    return true;
+}
+
+static void
+add_owner(struct evidence *evidence, const struct vm *vm)
+{
+    struct possession possession = {vm->id, vm->uid, vm->gid};
+
+    if (vm->uid != ONEADMIN_UID) {
+        g_hash_table_add(evidence->users, GINT_TO_POINTER(vm->uid));
+        g_array_append_val(evidence->vms, possession);
+    }
+}
+
+/* A user can ask for any free NIC, and its port may be left over from another VM.  So a VM that is
+ * off does not count, and one is proof only if it runs on a port that is up. */
+static bool
+add_holder(struct one *one, struct evidence *evidence, const struct host *host,
+           const struct host_device *device, const json_t *interface, GError **error)
+{
+    g_autoptr(vm_t) vm = NULL;
+
+    if (!read_vm(one, evidence, device->vm_id, &vm, error)) {
+        return false;
+    }
+    if (vm && vm_phase(vm) > PHASE_OFF) {
+        add_owner(evidence, vm);
+        evidence->in_use |= vm->uid != ONEADMIN_UID && vm_phase(vm) == PHASE_RUNNING &&
+                            vm->host_id == host->id && vm_find_device(vm, device->address) &&
+                            !json_at(interface, "link/state/down");
+    }
+    return true;
 }
 
 static bool
@@ -125,7 +171,8 @@ add_ports(GPtrArray *all, struct one *one, const struct job *job, const GPtrArra
             evidence->wired_ports++;
             evidence->other_interfaces--;
             if (device && device->vm_id >= 0 &&
-                !add_owner(one, evidence, device->vm_id, true, error)) {
+                !add_holder(one, evidence, host, device, tree_interface(job->tree, wire->port),
+                            error)) {
                 return false;
             }
         }
@@ -134,23 +181,33 @@ add_ports(GPtrArray *all, struct one *one, const struct job *job, const GPtrArra
 }
 
 static bool
-add_vnet(GPtrArray *all, struct one *one, const struct vnet *listed, GError **error)
+add_vnet(GPtrArray *all, struct one *one, const struct vnet *vnet, GError **error)
 {
     int vni = 0;
-    struct evidence *evidence = vnet_vni(listed, &vni, NULL) ? find(all, vni) : NULL;
-    g_autoptr(vnet_t) vnet = evidence ? one_read_vnet(one, listed->id, error) : NULL;
+    struct evidence *evidence = vnet_vni(vnet, &vni, NULL) ? find(all, vni) : NULL;
+    struct possession possession = {vnet->id, vnet->uid, vnet->gid};
 
-    if (!vnet) {
-        return !evidence;
+    FOR_EACH (struct evidence, any, vnet->unreadable ? all : NULL) {
+        if (!any->unread) {
+            any->unread =
+                g_strdup_printf("vNet %d, which may have its VNI, cannot be read", vnet->id);
+        }
+    }
+    if (!evidence) {
+        return true;
     }
     if (vnet->uid != ONEADMIN_UID) {
         g_hash_table_add(evidence->users, GINT_TO_POINTER(vnet->uid));
     }
-    evidence->vouched_for |= vnet->uid == ONEADMIN_UID && !vnet->lease_vms->len;
-    evidence->vnet_id = evidence->vnet_id < 0 ? vnet->id : MIN(evidence->vnet_id, vnet->id);
+    g_array_append_val(evidence->vnets, possession);
     FOR_EACH_VALUE (int, vm_id, vnet->lease_vms) {
-        if (!add_owner(one, evidence, *vm_id, false, error)) {
+        g_autoptr(vm_t) vm = NULL;
+
+        if (!read_vm(one, evidence, *vm_id, &vm, error)) {
             return false;
+        }
+        if (vm) {
+            add_owner(evidence, vm);
         }
     }
     return true;
