@@ -35,17 +35,18 @@ pick_host(const GPtrArray *hosts, const char *id_or_name, GHashTable *picked, GE
 
 /* With a negative id, all clusters. */
 static void
-pick_cluster(const GPtrArray *hosts, int id, GHashTable *picked)
+pick_cluster(const GPtrArray *hosts, int id, bool with_offline, GHashTable *picked)
 {
     FOR_EACH (struct host, host, hosts) {
-        if ((id < 0 || host->cluster_id == id) && (!host->offline || host->bare_metal)) {
+        if ((id < 0 || host->cluster_id == id) &&
+            (with_offline || !host->offline || host->bare_metal)) {
             g_hash_table_add(picked, host);
         }
     }
 }
 
-bool
-narrow_hosts(const struct context *context, GPtrArray *hosts, GError **error)
+static bool
+narrow(const struct context *context, GPtrArray *hosts, bool with_offline, GError **error)
 {
     const struct options *options = &context->options;
     g_autoptr(GHashTable) picked = g_hash_table_new(NULL, NULL);
@@ -61,18 +62,30 @@ narrow_hosts(const struct context *context, GPtrArray *hosts, GError **error)
         if (!one_find(context->one, ONE_CLUSTER, *name, &id, error)) {
             return false;
         }
-        pick_cluster(hosts, id, picked);
+        pick_cluster(hosts, id, with_offline, picked);
     }
     if (!options->hosts && !options->clusters) {
-        pick_cluster(hosts, -1, picked);
+        pick_cluster(hosts, -1, with_offline, picked);
     }
     for (guint i = hosts->len; i > 0; i--) {
         if (!g_hash_table_contains(picked, hosts->pdata[i - 1])) {
             g_ptr_array_remove_index(hosts, i - 1);
         }
     }
-    return hosts->len ||
-           fail(error, ERROR_USAGE, "that selects no host that is online; see 'onehost list'");
+    return hosts->len || fail(error, ERROR_USAGE, "that selects no host%s; see 'onehost list'",
+                              with_offline ? "" : " that is online");
+}
+
+bool
+narrow_hosts(const struct context *context, GPtrArray *hosts, GError **error)
+{
+    return narrow(context, hosts, false, error);
+}
+
+bool
+narrow_all_hosts(const struct context *context, GPtrArray *hosts, GError **error)
+{
+    return narrow(context, hosts, true, error);
 }
 
 GPtrArray *
@@ -174,14 +187,15 @@ keep_fabric_hosts(GPtrArray *hosts, GError **error)
     for (guint i = hosts->len; i > 0; i--) {
         const struct host *host = hosts->pdata[i - 1];
 
-        if (!host->devices->len && !host->wires->len && !host->bad_rows->len) {
+        if (!host->devices->len && !host->wires->len && !host->written->len && !host->unreadable &&
+            !host->bad_rows->len) {
             g_ptr_array_remove_index(hosts, i - 1);
         }
     }
     return hosts->len ||
            fail(
                error, ERROR_UNKNOWN,
-               "no selected host has PCI devices or SPX_NIC wiring; set the PCI probe's filter, and add the wiring with 'onehost update'");
+               "no selected host has PCI devices or SPX_NIC wiring; set the PCI probe's filter, and add the wiring with 'onefabric wiring import'");
 }
 
 GPtrArray *

@@ -2,11 +2,14 @@
 #include <stdio.h>
 
 #include "audit/audit.h"
+#include "cabling/approve.h"
 #include "command.h"
+#include "ethernet/plane.h"
 #include "one/objects.h"
 #include "one/tenants.h"
 #include "placement/repin.h"
 #include "sync/sync.h"
+#include "tenant/vnet_survey.h"
 #include "util/each.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -18,6 +21,7 @@ struct survey {
     struct sync sync;
     GPtrArray *hosts;
     GPtrArray *report;
+    json_t *not_covered; /* The names of the hosts that were not looked at, or not in full. */
 };
 typedef struct survey survey_t;
 
@@ -26,6 +30,7 @@ survey_clear(struct survey *survey)
 {
     g_clear_pointer(&survey->sync.cloud_wiring, g_hash_table_unref);
     g_clear_pointer(&survey->hosts, g_ptr_array_unref);
+    json_decref(survey->not_covered);
     g_clear_pointer(&survey->report, g_ptr_array_unref);
 }
 
@@ -42,29 +47,72 @@ take_survey(const struct context *context, bool with_evidence, struct survey *su
     survey->sync = command_sync_of(context);
     survey->sync.cloud_wiring = hosts_wiring(survey->hosts);
     survey->sync.wants_evidence = with_evidence;
-    if (!narrow_hosts(context, survey->hosts, error) || !keep_fabric_hosts(survey->hosts, error)) {
+
+    g_autoptr(json_t) unread = json_object();
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    FOR_EACH (struct host, host, survey->hosts) {
+        if (host->devices->len || host->wires->len) {
+            json_object_set_new(unread, host->name, json_true());
+        }
+    }
+    if (!narrow_all_hosts(context, survey->hosts, error) ||
+        !keep_fabric_hosts(survey->hosts, error)) {
         return false;
     }
     survey->report = sync_survey(&survey->sync, survey->hosts);
+    FOR_EACH (struct host, host, survey->hosts) {
+        json_object_del(unread, host->name);
+    }
+    FOR_EACH (struct finding, finding, survey->report) {
+        if (finding->not_covered) {
+            json_object_set_new(unread, finding->host, json_true());
+        }
+    }
+    survey->not_covered = json_array();
+    json_object_foreach (unread, name, value) {
+        json_array_append_new(survey->not_covered, json_text(name));
+    }
     return true;
 }
 
+/* A sentence after a space, or nothing. */
+static char *
+describe_gaps(const json_t *not_covered)
+{
+    static const size_t most_named = 5;
+    size_t count = json_array_size(not_covered);
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (size_t i = 0; i < MIN(count, most_named); i++) {
+        text_append_item(names, ", ", json_string_value(json_array_get(not_covered, i)));
+    }
+    if (count > most_named) {
+        g_string_append_printf(names, " and %zu more", count - most_named);
+    }
+    return count ? g_strdup_printf(" Not looked at, or not in full: %s.", names->str)
+                 : g_strdup("");
+}
+
 static void
-print_report(const struct context *context, const GPtrArray *report, const char *const *columns,
-             const char *summary)
+print_report(const struct context *context, const GPtrArray *report, json_t *not_covered,
+             const char *const *columns, const char *summary)
 {
     static const char *const status_names[] = {
         [STATUS_OK] = "ok", [STATUS_FAILED] = "fault", [STATUS_UNKNOWN] = "unknown"};
     g_autoptr(json_t) rows = report_to_json(report);
 
     if (context->options.json) {
-        print_json(json_pack("{s:s, s:O}", "status", status_names[report_status(report)],
-                             "findings", rows));
+        print_json(json_pack("{s:s, s:O, s:O}", "status", status_names[report_status(report)],
+                             "findings", rows, "not_covered", not_covered));
         return;
     }
     print_rows(context, "findings", rows, columns);
     if (!context->options.csv) {
-        printf("%s%s\n", report->len ? "\n" : "", summary);
+        g_autofree char *gaps = describe_gaps(not_covered);
+
+        printf("%s%s%s\n", report->len ? "\n" : "", summary, gaps);
     }
 }
 
@@ -94,7 +142,7 @@ count(const GPtrArray *report)
         tally.unknown += finding_status(finding) == STATUS_UNKNOWN;
         tally.attached += finding->found_network != 0;
         tally.taken_away += finding->found_network && planned && finding->verdict == VERDICT_LEAK &&
-                            !finding->observed;
+                            !finding->observed && !finding->revoked;
     }
     return tally;
 }
@@ -117,18 +165,40 @@ is_selected(const struct options *options, const struct finding *finding)
            (options->vm < 0 || finding->vm_id == options->vm);
 }
 
-/* Isolation is also broken by another's port in the same network, and unproved while any port
- * cannot be read.  'network' is that of --tenant, or 0. */
+/* Whether a leak may reach the selection, which is in 'network' and has devices on 'hosts'. */
+static bool
+may_intrude(const struct finding *leak, int network, GHashTable *hosts)
+{
+    if (g_strcmp0(leak->plane, NVSWITCH_PLANE) == 0) {
+        return g_hash_table_contains(hosts, GINT_TO_POINTER(leak->host_id));
+    }
+    if (!leak->found_network) {
+        return !leak->has_one_network;
+    }
+    if (leak->found_network == network) {
+        return true;
+    }
+    /* Imported routes, and a port's further networks, do not show whom they reach. */
+    return leak->has_address &&
+           (!leak->has_one_network || leak->found_network == leak->wanted_network);
+}
+
+/* Isolation is also broken by another's leak, and unproved while any port cannot be read.
+ * 'network' is that of --tenant, or 0. */
 static void
 narrow_report(const struct options *options, int network, GPtrArray *report)
 {
+    g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
+
     FOR_EACH (struct finding, finding, report) {
-        network = !network && is_selected(options, finding) ? finding->wanted_network : network;
+        if (is_selected(options, finding)) {
+            network = network ? network : finding->wanted_network;
+            g_hash_table_add(hosts, GINT_TO_POINTER(finding->host_id));
+        }
     }
     for (guint i = report->len; i > 0; i--) {
         const struct finding *finding = report->pdata[i - 1];
-        bool intrudes =
-            finding->verdict == VERDICT_LEAK && network && finding->found_network == network;
+        bool intrudes = finding->verdict == VERDICT_LEAK && may_intrude(finding, network, hosts);
 
         if (!is_selected(options, finding) && !intrudes && finding->verdict != VERDICT_UNKNOWN) {
             g_ptr_array_remove_index(report, i - 1);
@@ -147,6 +217,13 @@ check_vm_exists(const struct context *context, GError **error)
            fail(error, ERROR_USAGE, "there is no VM %d", context->options.vm);
 }
 
+/* NULL for the whole cloud. */
+static const GPtrArray *
+chosen_hosts(const struct context *context, const struct survey *survey)
+{
+    return context->options.hosts || context->options.clusters ? survey->hosts : NULL;
+}
+
 enum exit_status
 command_verify(const struct context *context, GError **error)
 {
@@ -159,6 +236,8 @@ command_verify(const struct context *context, GError **error)
         !take_survey(context, true, &survey, error)) {
         return STATUS_FAILED;
     }
+    vnet_survey(&survey.sync, chosen_hosts(context, &survey), false, survey.report);
+    ethernet_join_segments(survey.report);
     narrow_report(&context->options, network, survey.report);
 
     enum exit_status status = report_status(survey.report);
@@ -171,7 +250,7 @@ command_verify(const struct context *context, GError **error)
         tally.leaks, tally.faults, tally.unknown,
         tally.planned ? " 'onefabric sync' makes the changes that are ours to make." : "");
 
-    print_report(context, survey.report, columns, summary);
+    print_report(context, survey.report, survey.not_covered, columns, summary);
     return status;
 }
 
@@ -217,8 +296,36 @@ check_share(const struct context *context, const GPtrArray *survey, GError **err
     }
     audit_record(context->settings, context->actor, "refusal", "refused",
                  &(struct finding){.host_id = -1, .vm_id = -1, .detail = warning});
-    return fail(error, ERROR_FAILED, "nothing was changed: sync %s; check the plan, then add --yes",
-                warning);
+    return fail(error, ERROR_FAILED,
+                "sync %s, so it did not carry out that plan; check it, then add --yes", warning);
+}
+
+static void
+approve_old_wiring(const struct sync *sync, GPtrArray *report)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!cabling_approve_existing(sync, &error)) {
+        finding_fail(report_add(report, NULL, NULL, NULL, "wiring"), error->message);
+    }
+}
+
+/* Nothing is placed on an offline host, and nothing there is heard from. */
+static void
+tend_hosts(const struct context *context, const GPtrArray *hosts, GPtrArray *report)
+{
+    g_autoptr(GPtrArray) online = g_ptr_array_new();
+
+    FOR_EACH (struct host, host, hosts) {
+        if (!host->offline) {
+            g_ptr_array_add(online, host);
+        }
+    }
+    cordon_dead_hosts(context, online, report);
+    if (!context->options.dry_run) {
+        repin_sweep(&(struct placer){context->settings, context->one, context->actor}, online,
+                    report);
+    }
 }
 
 enum exit_status
@@ -229,6 +336,9 @@ command_sync(const struct context *context, GError **error)
     g_autoptr(GPtrArray) finished = report_new();
     const struct options *options = &context->options;
 
+    if (!options->dry_run) {
+        approve_old_wiring(&sync, finished);
+    }
     /* A tenant spans all hosts. */
     if (!options->dry_run && !options->hosts && !options->clusters) {
         tenancy_finish_all(&sync, finished);
@@ -239,11 +349,8 @@ command_sync(const struct context *context, GError **error)
     if (!context->options.dry_run && check_share(context, survey.report, error)) {
         sync_repair(&survey.sync, survey.hosts, survey.report);
     }
-    cordon_dead_hosts(context, survey.hosts, finished);
-    if (!options->dry_run) {
-        repin_sweep(&(struct placer){context->settings, context->one, context->actor}, survey.hosts,
-                    finished);
-    }
+    vnet_survey(&survey.sync, chosen_hosts(context, &survey), !options->dry_run, finished);
+    tend_hosts(context, survey.hosts, finished);
     g_ptr_array_extend_and_steal(survey.report, g_steal_pointer(&finished));
 
     g_autoptr(GPtrArray) report = without_quiet_findings(survey.report);
@@ -252,6 +359,6 @@ command_sync(const struct context *context, GError **error)
         "%d change(s) made, %d only planned, %d fault(s) left, %d unknown.", tally.done,
         tally.planned, tally.leaks + tally.faults - tally.planned, tally.unknown);
 
-    print_report(context, report, plan_columns, summary);
+    print_report(context, report, survey.not_covered, plan_columns, summary);
     return report_status(report);
 }

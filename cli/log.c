@@ -89,6 +89,36 @@ report_damage(const char *machine, int damaged)
     return damaged ? STATUS_UNKNOWN : STATUS_OK;
 }
 
+/* A host's log is that host's text, and says nothing of other hosts. */
+static enum exit_status
+add_own_records(const struct host_result *result, json_t *records)
+{
+    size_t index = 0;
+    json_t *record = NULL;
+    int foreign = 0;
+
+    json_array_foreach (json_at(result->result, "records"), index, record) {
+        int id = json_int_at(record, "host_id", -1);
+        const char *name = json_text_at(record, "host");
+
+        if (id >= 0 && id != result->host->id) {
+            foreign++;
+            continue;
+        }
+        if (name) {
+            json_object_set_new(record, "host", json_text(result->host->name));
+        }
+        json_array_append(records, record);
+    }
+    if (foreign) {
+        fprintf(
+            stderr,
+            "onefabric: the audit log of %s has %d record(s) of another host, which are left out; read them there\n",
+            result->host->name, foreign);
+    }
+    return foreign ? STATUS_UNKNOWN : STATUS_OK;
+}
+
 static enum exit_status
 add_hosts_records(const struct context *context, json_t *filter, json_t *records)
 {
@@ -104,7 +134,7 @@ add_hosts_records(const struct context *context, json_t *filter, json_t *records
                            "the records of host %s are missing: ", result->host->name);
             status = worse_status(status, error_report(result->error));
         }
-        json_array_extend(records, json_at(result->result, "records"));
+        status = worse_status(status, add_own_records(result, records));
         status = worse_status(
             status, report_damage(result->host->name, json_int_at(result->result, "damaged", 0)));
     }

@@ -102,6 +102,12 @@ begin(const struct context *context, struct maintenance *place, GError **error)
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
 
     FOR_EACH (struct maintenance, other, places) {
+        if (maintenance_same_place(other, place) && place->reason &&
+            g_strcmp0(place->reason, other->reason) != 0) {
+            return fail(
+                error, ERROR_FAILED,
+                "it is in maintenance already, for another reason; end that first, or leave --reason out");
+        }
         if (maintenance_same_place(other, place)) {
             return true;
         }

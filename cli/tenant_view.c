@@ -1,4 +1,6 @@
 /* tenant list and show.  They say what is granted; 'verify' says what the devices have. */
+#include <stdio.h>
+
 #include "command.h"
 #include "infiniband/link.h"
 #include "one/objects.h"
@@ -85,27 +87,55 @@ inventory_free(void *inventory)
     }
 }
 
-/* Only a host with VMs has to be asked who holds what. */
+/* Only a host with VMs has to be asked who holds what.  Adds to 'unknown' what could not be read.
+ */
 static GPtrArray *
-find_holders(const struct context *context, const GPtrArray *hosts, const struct tenant *tenant)
+find_holders(const struct context *context, const GPtrArray *hosts, const struct tenant *tenant,
+             json_t *unknown)
 {
     struct sync sync = command_sync_of(context);
     g_autoptr(GPtrArray) busy = g_ptr_array_new();
 
     FOR_EACH (struct host, host, hosts) {
-        if (host->vm_ids->len && host->devices->len && !host->offline) {
+        if (host->vm_ids->len && (host->devices->len || host->wires->len)) {
             g_ptr_array_add(busy, host);
         }
     }
 
     GPtrArray *holders = sync_holders(&sync, busy, NULL);
 
-    for (guint i = holders->len; i > 0; i--) {
-        if (g_strcmp0(((struct finding *)holders->pdata[i - 1])->tenant, tenant->name) != 0) {
-            g_ptr_array_remove_index_fast(holders, i - 1);
+    for (guint i = 0; i < holders->len;) {
+        const struct finding *holder = holders->pdata[i];
+        bool is_own = g_strcmp0(holder->tenant, tenant->name) == 0;
+
+        if (holder->verdict == VERDICT_UNKNOWN && (is_own || !holder->tenant)) {
+            json_array_append_new(
+                unknown, json_pack("{s:o, s:o, s:o}", "host", json_text(holder->host), "device",
+                                   json_text(holder->device), "detail", json_text(holder->detail)));
+        }
+        if (is_own) {
+            i++;
+        } else {
+            g_ptr_array_remove_index_fast(holders, i);
         }
     }
     return holders;
+}
+
+static enum exit_status
+warn_of_unknown(const json_t *unknown)
+{
+    size_t index = 0;
+    json_t *item = NULL;
+
+    json_array_foreach (unknown, index, item) {
+        const char *device = json_text_at(item, "device");
+
+        fprintf(stderr, "onefabric: the list may be incomplete: %s%shost %s: %s\n",
+                device ? device : "", device ? " of " : "", json_text_at(item, "host"),
+                json_text_at(item, "detail"));
+    }
+    return json_array_size(unknown) ? STATUS_UNKNOWN : STATUS_OK;
 }
 
 enum exit_status
@@ -120,7 +150,8 @@ command_tenant_show(const struct context *context, GError **error)
         return STATUS_FAILED;
     }
 
-    g_autoptr(GPtrArray) holders = find_holders(context, hosts, tenant);
+    g_autoptr(json_t) unknown = json_array();
+    g_autoptr(GPtrArray) holders = find_holders(context, hosts, tenant, unknown);
     g_autoptr(GHashTable) inventories = g_hash_table_new_full(NULL, NULL, NULL, inventory_free);
     g_autoptr(json_t) rows = json_array();
     g_autoptr(json_t) head = json_pack("[o]", tenant_to_json(tenant));
@@ -138,8 +169,9 @@ command_tenant_show(const struct context *context, GError **error)
     }
     if (context->options.json) {
         json_object_set(json_array_get(head, 0), "devices", rows);
+        json_object_set(json_array_get(head, 0), "unknown", unknown);
         print_json(json_incref(json_array_get(head, 0)));
-        return STATUS_OK;
+        return warn_of_unknown(unknown);
     }
     if (!context->options.csv) {
         print_rows(context, NULL, head, tenant_columns);
@@ -147,5 +179,5 @@ command_tenant_show(const struct context *context, GError **error)
     }
     print_rows(context, NULL, rows,
                (const char *[]){"host", "device", "kind", "port", "vm", "assigned", "link", NULL});
-    return STATUS_OK;
+    return warn_of_unknown(unknown);
 }

@@ -1,7 +1,9 @@
-/* wiring import, export, discover and remove. */
+/* wiring import, approve, export, discover and remove. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cabling/apply.h"
+#include "cabling/approve.h"
 #include "cabling/discover.h"
 #include "cabling/guids.h"
 #include "cabling/lift.h"
@@ -29,13 +31,33 @@ complain(const char *kind, const GPtrArray *texts)
     }
 }
 
-/* 'wiring' is that of the whole cloud. */
+static enum exit_status
+run_locked(const struct context *context, command_fn *change, GError **error)
+{
+    if (context->options.dry_run) {
+        return change(context, error);
+    }
+
+    struct sync sync = command_sync_of(context);
+    int lock = cabling_lock(&sync, error);
+
+    if (lock < 0) {
+        return STATUS_FAILED;
+    }
+
+    enum exit_status status = change(context, error);
+
+    close(lock);
+    return status;
+}
+
+/* 'wiring' is that of the whole cloud.  Without a 'question', the operator is asked only before
+ * ports are parked. */
 static enum exit_status
 carry_out(const struct context *context, const struct cabling_plan *plan, GHashTable *wiring,
-          GError **error)
+          const char *question, GError **error)
 {
     struct sync sync = command_sync_of(context);
-    bool takes_away = false;
 
     sync.cloud_wiring = wiring;
 
@@ -49,12 +71,14 @@ carry_out(const struct context *context, const struct cabling_plan *plan, GHashT
     print_rows(context, "changes", plan->changes,
                (const char *[]){"change", "host", "device", "before", "after", NULL});
     FOR_EACH (struct rewiring, rewiring, plan->rewirings) {
-        takes_away |= rewiring->released->len > 0;
+        if (!question && rewiring->released->len) {
+            question = "parks the old ports of these rows";
+        }
     }
     if (!context->options.dry_run) {
-        if (takes_away && !operator_agrees(context, "parks the old ports of these rows")) {
+        if (question && plan->rewirings->len && !operator_agrees(context, question)) {
             error_set(error, ERROR_FAILED,
-                      "nothing was written: rows would change or go; check them, then add --yes");
+                      "no row was written: rows would change or go; check them, then add --yes");
             return STATUS_FAILED;
         }
         if (!cabling_apply(&sync, plan, context->options.force, error)) {
@@ -92,18 +116,18 @@ read_rows(const struct context *context, GError **error)
     return rows;
 }
 
-static bool
-is_named(const GPtrArray *hosts, const char *name)
+static const struct host *
+find_host(const GPtrArray *hosts, const char *name)
 {
     int id = -1;
 
     FOR_EACH (struct host, host, hosts) {
         if (g_ascii_strcasecmp(host->name, name) == 0 ||
             (text_to_int(name, 0, G_MAXINT, &id) && id == host->id)) {
-            return true;
+            return host;
         }
     }
-    return false;
+    return NULL;
 }
 
 /* They first join 'hosts' in name only, so that a sheet with faults registers none. */
@@ -123,7 +147,7 @@ register_servers(const struct context *context, const GPtrArray *rows, GPtrArray
     FOR_EACH (struct row, row, rows) {
         const char *name = row->cells[COLUMN_HOST];
 
-        if (text_matches("[[:alpha:]][\\w.-]{0,127}", name) && !is_named(*hosts, name)) {
+        if (text_matches("[[:alpha:]][\\w.-]{0,127}", name) && !find_host(*hosts, name)) {
             struct host *server = host_new(++last_id, name);
 
             server->cluster_id = cluster_id;
@@ -147,13 +171,34 @@ register_servers(const struct context *context, const GPtrArray *rows, GPtrArray
     return *hosts != NULL;
 }
 
-enum exit_status
-command_wiring_import(const struct context *context, GError **error)
+/* With a column of hosts, --host would narrow nothing. */
+static bool
+check_one_host(const struct context *context, const GPtrArray *hosts, const GPtrArray *rows,
+               GError **error)
+{
+    const char *named = context->options.hosts ? context->options.hosts[0] : NULL;
+
+    if (!named || !context->arguments[0]) {
+        return true;
+    }
+    FOR_EACH (struct row, row, rows) {
+        const char *name = row->cells[COLUMN_HOST];
+
+        if (name && find_host(hosts, name) != find_host(hosts, named)) {
+            return fail(error, ERROR_USAGE, "the file names host %.60s, so it goes without --host",
+                        name);
+        }
+    }
+    return true;
+}
+
+static enum exit_status
+import_rows(const struct context *context, GError **error)
 {
     g_autoptr(GPtrArray) rows = read_rows(context, error);
     g_autoptr(GPtrArray) hosts = rows ? one_read_hosts(context->one, error) : NULL;
 
-    if (!hosts ||
+    if (!hosts || !check_one_host(context, hosts, rows, error) ||
         (context->options.bare_metal && !register_servers(context, rows, &hosts, error))) {
         return STATUS_FAILED;
     }
@@ -161,7 +206,45 @@ command_wiring_import(const struct context *context, GError **error)
     g_autoptr(GHashTable) wiring = hosts_wiring(hosts);
     g_autoptr(cabling_plan_t) plan = cabling_plan_import(hosts, rows, context->options.replace);
 
-    return carry_out(context, plan, wiring, error);
+    return carry_out(context, plan, wiring, NULL, error);
+}
+
+enum exit_status
+command_wiring_import(const struct context *context, GError **error)
+{
+    if (context->options.clusters && !context->options.bare_metal) {
+        error_set(error, ERROR_USAGE,
+                  "--cluster is where --bare-metal registers servers, and goes only with it");
+        return STATUS_USAGE;
+    }
+    return run_locked(context, import_rows, error);
+}
+
+static enum exit_status
+approve_rows(const struct context *context, GError **error)
+{
+    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+
+    if (!hosts) {
+        return STATUS_FAILED;
+    }
+    g_ptr_array_extend(chosen, hosts, NULL, NULL);
+    if (!narrow_all_hosts(context, chosen, error)) {
+        return STATUS_FAILED;
+    }
+
+    g_autoptr(GHashTable) wiring = hosts_wiring(hosts);
+    g_autoptr(cabling_plan_t) plan = cabling_plan_approval(hosts, chosen);
+
+    return carry_out(context, plan, wiring,
+                     "approves these rows, which a host can have written itself", error);
+}
+
+enum exit_status
+command_wiring_approve(const struct context *context, GError **error)
+{
+    return run_locked(context, approve_rows, error);
 }
 
 struct choice {
@@ -181,8 +264,8 @@ is_chosen(const struct wire *wire, const void *context)
            (!choice->port || g_strcmp0(choice->port, wire->port) == 0);
 }
 
-enum exit_status
-command_wiring_remove(const struct context *context, GError **error)
+static enum exit_status
+remove_rows(const struct context *context, GError **error)
 {
     const struct options *options = &context->options;
     g_autofree char *leaf = options->leaf ? wiring_canonical_leaf(options->leaf) : NULL;
@@ -208,7 +291,13 @@ command_wiring_remove(const struct context *context, GError **error)
         error_set(error, ERROR_FAILED, "no row matches; see 'onefabric wiring export'");
         return STATUS_FAILED;
     }
-    return carry_out(context, plan, wiring, error);
+    return carry_out(context, plan, wiring, NULL, error);
+}
+
+enum exit_status
+command_wiring_remove(const struct context *context, GError **error)
+{
+    return run_locked(context, remove_rows, error);
 }
 
 enum exit_status
@@ -218,8 +307,7 @@ command_wiring_export(const struct context *context, GError **error)
     g_autoptr(json_t) rows = json_array();
     bool only_east_west = true;
 
-    if (!hosts || ((context->options.hosts || context->options.clusters) &&
-                   !narrow_hosts(context, hosts, error))) {
+    if (!hosts || !narrow_all_hosts(context, hosts, error)) {
         return STATUS_FAILED;
     }
     FOR_EACH (struct host, host, hosts) {
@@ -244,10 +332,27 @@ command_wiring_export(const struct context *context, GError **error)
     return STATUS_OK;
 }
 
+static bool
+import_guids(const struct sync *sync, const GPtrArray *rows, GError **error)
+{
+    g_autoptr(GPtrArray) hosts = one_read_hosts(sync->one, error);
+
+    if (!hosts) {
+        return false;
+    }
+
+    g_autoptr(cabling_plan_t) plan = cabling_plan_import(hosts, rows, false);
+
+    complain("", plan->problems);
+    if (plan->problems->len) {
+        return fail(error, ERROR_FAILED, "nothing was written");
+    }
+    return cabling_apply(sync, plan, false, error);
+}
+
 /* Only from a host's own sysfs, where no tenant has a say. */
 static bool
-record_new_guids(const struct context *context, const GPtrArray *hosts, const json_t *found,
-                 GError **error)
+record_new_guids(const struct context *context, const json_t *found, GError **error)
 {
     g_autoptr(GPtrArray) rows = rows_new();
     struct sync sync = command_sync_of(context);
@@ -268,15 +373,19 @@ record_new_guids(const struct context *context, const GPtrArray *hosts, const js
         return true;
     }
 
-    g_autoptr(cabling_plan_t) plan = cabling_plan_import(hosts, rows, false);
+    int lock = cabling_lock(&sync, error);
 
-    complain("", plan->problems);
-    if (!(!plan->problems->len || fail(error, ERROR_FAILED, "nothing was written")) ||
-        !cabling_apply(&sync, plan, false, error)) {
+    if (lock < 0) {
         return false;
     }
-    print_summary(context, "%u InfiniBand port(s) recorded.", rows->len);
-    return true;
+
+    bool ok = import_guids(&sync, rows, error);
+
+    close(lock);
+    if (ok) {
+        print_summary(context, "%u InfiniBand port(s) recorded.", rows->len);
+    }
+    return ok;
 }
 
 enum exit_status
@@ -304,7 +413,7 @@ command_wiring_discover(const struct context *context, GError **error)
     print_rows(context, "ports", rows,
                (const char *[]){"host", "pci_address", "nic_ip", "leaf_ip", "leaf_port", "status",
                                 "detail", with_guids ? "guid" : NULL, "peer", NULL});
-    if (!record_new_guids(context, hosts, guids, error)) {
+    if (!record_new_guids(context, guids, error)) {
         return STATUS_FAILED;
     }
     json_array_foreach (rows, index, row) {

@@ -13,6 +13,7 @@ from lab.opennebula import PASSWORD
 from lab.standins.nvue.datapath import UPLINK
 
 VNIS = {"alice": 10100, "bob": 10200}
+APPROVAL = 7106
 PARKED = "spxpark down"
 # The bits of an ACL rule.
 GROUP, ALL, VM, HOST, NET, CLUSTER, DOCUMENT = (1 << bit for bit in (33, 34, 36, 37, 38, 45, 46))
@@ -65,6 +66,7 @@ class Cloud:
             cloud.add_reader()
             cloud.authorise_hosts()
             cloud.install_settings()
+            cloud.approve_wiring()
         for name, number in cloud.host_ids.items():
             wait_for(lambda: cloud.one.info("host", number).findtext("STATE") == "2" if stock else
                      cloud.monitored(name, "ONEFABRIC_NVSWITCH_STATE") == ["READY"],
@@ -103,6 +105,16 @@ class Cloud:
             self.host_ids[name] = self.one.call("host.allocate", name, "kvm", "qemu", 0)
             if not self.frontend.stock:
                 self.one.call("host.update", self.host_ids[name], layout.wiring(name), 1)
+
+    def forget_approvals(self) -> None:
+        """Leaves the wiring as a release without approvals stored it."""
+        for document in self.one.xml("documentpool.info", -2, -1, -1, APPROVAL):
+            self.one.call("document.delete", int(document.findtext("ID", "")))
+
+    def approve_wiring(self) -> None:
+        """Makes whatever the hosts' templates have count, mistakes included, as an upgrade does."""
+        self.forget_approvals()
+        self.onefabric("wiring", "approve", check=False)
 
     def add_user(self, name: str) -> int:
         """With a group of the same name, and the rights that OpenNebula gives by default."""

@@ -13,6 +13,18 @@
 #include "shim/host.h"
 #include "shim/outline.h"
 
+/* Only a deploy writes vm.xml.  By a restore, the VM's owner and devices may have changed. */
+static char *
+describe_copy(const struct outline *vm, const char *script)
+{
+    const char *slash = strrchr(script, '/');
+
+    if (strcmp(slash ? slash + 1 : script, "deploy") == 0) {
+        return shim_format("--copy=%d/%d/%s", vm->created, vm->owner, vm->devices);
+    }
+    return shim_format("--copy=%d/-1/...", vm->created);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -37,14 +49,16 @@ main(int argc, char **argv)
     AUTO_FREE char *directory = host_remotes(argv[2], 0);
     AUTO_FREE char *path = shim_format("%s/vm.xml", directory);
     struct outline vm;
+    bool has_copy = outline_from_file(path, &vm) && vm.vm_id == vm_id;
 
-    if (outline_from_file(path, &vm) && vm.vm_id == vm_id && !vm.has_pci) {
+    if (has_copy && !vm.has_pci) {
         return 0;
     }
 
     AUTO_FREE char *remotes = host_remotes(argv[0], 1);
     AUTO_FREE char *host = shim_format("--host-name=%s", argv[3]);
-    enum answer answer = action_sync(remotes, "start", (int)vm_id, host, &result);
+    AUTO_FREE char *copy = has_copy ? describe_copy(&vm, argv[1]) : NULL;
+    enum answer answer = action_sync(remotes, "start", (int)vm_id, host, copy, &result);
 
     fputs(result.err, stderr);
     if (answer == ANSWER_NONE && refusal) {

@@ -1,10 +1,14 @@
 /* The action behind the hooks and the gate.  Exits 0 for yes, 1 for no, and with anything else if
  * it could not ask.
  *
- *     sync start|started|stop VM_ID --host-id=N|--host-name=NAME      on the host
- *   sync check 0 --host-id=N    likewise; it only tries the way
- *   sync --for-host ID      on a front-end, as the forced command of that host's key; the request
- *                             above is then the SSH command */
+ *   sync start|started|stop VM_ID --host-id=N|--host-name=NAME [--copy=STIME/UID/ADDRESS,...]
+ *       On the host.  The copy is what the host knows of the VM; -1 is unknown, and a list of PCI
+ *       addresses that ends in "..." is not complete.
+ *   sync check 0 --host-id=N
+ *       Likewise; it only tries the way.
+ *   sync --for-host ID
+ *       On a front-end, as the forced command of that host's key.  The request above is then the
+ *       SSH command. */
 #include <stdio.h>
 
 #include "ethernet/visit.h"
@@ -24,9 +28,36 @@ static const char *const event_names[] = {[EVENT_CHANGE] = "check",
                                           [EVENT_STOP] = "stop"};
 
 static bool
+parse_copy(const char *word, struct vm_copy *copy)
+{
+    g_auto(GStrv) parts = text_capture("^--copy=(-?\\d+)/(-?\\d+)/([0-9a-f:.,]*)$", word);
+    g_auto(GStrv) addresses = parts ? g_strsplit(parts[3] ? parts[3] : "", ",", -1) : NULL;
+    pci_address_t address = 0;
+
+    if (!parts || !text_to_int(parts[1], -1, G_MAXINT, &copy->created) ||
+        !text_to_int(parts[2], -1, G_MAXINT, &copy->owner)) {
+        return false;
+    }
+    copy->devices = pci_set_new();
+    for (char **text = addresses; *text && **text; text++) {
+        if (g_str_equal(*text, "...")) {
+            copy->partial = true;
+        } else if (pci_parse(*text, &address)) {
+            pci_set_add(copy->devices, address);
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool
 parse_event(char **words, struct vm_event *event, GError **error)
 {
-    for (size_t i = 0; g_strv_length(words) == 3 && i < G_N_ELEMENTS(event_names); i++) {
+    guint count = g_strv_length(words);
+    bool is_whole = count == 3 || (count == 4 && parse_copy(words[3], &event->copy));
+
+    for (size_t i = 0; is_whole && i < G_N_ELEMENTS(event_names); i++) {
         event->trigger.event = g_strcmp0(event_names[i], words[0]) == 0 ? i : event->trigger.event;
     }
     if (event->trigger.event != EVENT_NONE &&
@@ -52,7 +83,7 @@ read_request(int argc, char **argv, int *only_host_id)
 
     if (argc == 3 && g_str_equal(argv[1], "--for-host") &&
         text_to_int(argv[2], 0, G_MAXINT, only_host_id)) {
-        return g_strsplit(command ? command : "", " ", 4);
+        return g_strsplit(command ? command : "", " ", 5);
     }
     return g_strdupv(argv + MIN(argc, 1));
 }
@@ -114,6 +145,7 @@ main(int argc, char **argv)
     g_autoptr(settings_t) settings =
         parse_event(words, &event, &error) ? settings_load(&error) : NULL;
     g_autoptr(one_t) one = settings ? open_oned(settings, on_host, &error) : NULL;
+    g_autoptr(GArray) copied_devices G_GNUC_UNUSED = event.copy.devices;
 
     if (!one) {
         return error_report(error);
@@ -133,6 +165,6 @@ main(int argc, char **argv)
         sync_vm(&(struct sync){settings, all_planes, one, actor, host_program, NULL, false}, &event,
                 report);
 
-    narrate(report);
+    narrate_to_tenant(report, event.trigger.vm_id);
     return (int)status;
 }

@@ -1,6 +1,7 @@
 #include "cabling/lift.h"
 
 #include "model/vm.h"
+#include "one/pool.h"
 #include "util/text.h"
 
 #define PCI_VECTOR "(?im)^\\h*PCI\\h*=\\s*\\[([^]]*+)\\]"
@@ -91,8 +92,7 @@ lift_from_text(const char *text, const char *default_host, GError **error)
 GPtrArray *
 lift_from_oned(struct one *one, const char *default_host, GError **error)
 {
-    g_autoptr(xmlDoc) pool = one_call_xml(one, error, "VMTEMPLATE_POOL", "one.templatepool.info",
-                                          "iii", ONEADMIN_UID, -1, -1);
+    g_autoptr(xmlDoc) pool = pool_read(one, ONE_TEMPLATE, error);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) rows = rows_new();
 
@@ -100,6 +100,13 @@ lift_from_oned(struct one *one, const char *default_host, GError **error)
         return NULL;
     }
     XML_FOR_EACH (template, xmlDocGetRootElement(pool), "VMTEMPLATE") {
+        g_autofree char *flaw = pool_flaw(template);
+
+        if (flaw) {
+            error_set(error, ERROR_UNKNOWN, "%s", flaw);
+            return NULL;
+        }
+
         g_autofree char *requirements = xml_text(template, "TEMPLATE/SCHED_REQUIREMENTS");
 
         XML_FOR_EACH (pci, xml_int(template, "UID", -1) == ONEADMIN_UID ? template : NULL,

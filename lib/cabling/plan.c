@@ -47,26 +47,13 @@ cabling_plan_free(struct cabling_plan *plan)
     }
 }
 
-static char *
-describe(const struct wire *wire)
-{
-    if (wire && wire->role == ROLE_INFINIBAND) {
-        return g_strjoin(" ", wire->spelt.guid, wire->peer, NULL);
-    }
-    return wire ? g_strjoin(" ",
-                            wire->role == ROLE_EAST_WEST ? wire->spelt.nic_ip
-                                                         : role_names[wire->role],
-                            wire->spelt.leaf, wire->spelt.port, NULL)
-                : NULL;
-}
-
 /* Returns whether they differ. */
 static bool
 note_change(struct cabling_plan *plan, const struct host *host, const struct wire *old,
             const struct wire *new)
 {
-    g_autofree char *before = describe(old);
-    g_autofree char *after = describe(new);
+    g_autofree char *before = wire_describe(old);
+    g_autofree char *after = wire_describe(new);
 
     if (g_strcmp0(before, after) == 0) {
         return false;
@@ -89,13 +76,14 @@ compare_wires(const void *left, const void *right)
                        (*(struct wire *const *)right)->address);
 }
 
-/* Takes 'wires'. */
+/* Takes 'wires'.  With 'is_named', a template that differs is rewritten even if no row changes. */
 static void
-add_rewiring(struct cabling_plan *plan, const struct host *host, GPtrArray *wires)
+add_rewiring(struct cabling_plan *plan, const struct host *host, GPtrArray *wires, bool is_named)
 {
     struct rewiring *rewiring =
         g_memdup2(&(struct rewiring){host, wires, pci_set_new()}, sizeof *rewiring);
-    bool changed = wires->len != host->wires->len;
+    g_autofree char *edit = is_named ? host_unapproved_edit(host) : NULL;
+    bool changed = edit || wires->len != host->wires->len;
 
     g_ptr_array_sort(wires, compare_wires);
     FOR_EACH (struct wire, old, host->wires) {
@@ -134,7 +122,7 @@ cabling_plan_removal(const GPtrArray *hosts, bool (*goes)(const struct wire *, c
                 g_ptr_array_add(kept, wire);
             }
         }
-        add_rewiring(plan, host, kept);
+        add_rewiring(plan, host, kept, false);
     }
     return plan;
 }
@@ -328,7 +316,7 @@ merge(struct importer *importer, const GPtrArray *hosts, bool replace)
                                             WIRING_MAX_ROWS));
             g_ptr_array_set_size(merged->pdata[i], 0);
         }
-        add_rewiring(importer->plan, hosts->pdata[i], merged->pdata[i]);
+        add_rewiring(importer->plan, hosts->pdata[i], merged->pdata[i], given != NULL);
     }
 }
 
@@ -352,5 +340,46 @@ cabling_plan_import(const GPtrArray *hosts, const GPtrArray *rows, bool replace)
         }
     }
     merge(&importer, hosts, replace);
+    return importer.plan;
+}
+
+static void
+give_written_rows(struct importer *importer, struct host *host)
+{
+    g_hash_table_insert(importer->given, host, g_ptr_array_ref(host->written));
+    FOR_EACH (char, problem, host->bad_rows) {
+        g_ptr_array_add(importer->plan->problems, g_strdup_printf("%s: %s", host->name, problem));
+    }
+    FOR_EACH (struct wire, wire, host->written) {
+        char *origin = g_strjoin(" ", host->name, pci_format(wire->address).text, NULL);
+
+        g_hash_table_insert(importer->origins, wire, origin);
+        if (wire->problem) {
+            g_ptr_array_add(importer->plan->problems,
+                            g_strdup_printf("%s: %s", origin, wire->problem));
+        }
+    }
+}
+
+struct cabling_plan *
+cabling_plan_approval(const GPtrArray *hosts, const GPtrArray *chosen)
+{
+    g_autoptr(GHashTable) given =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) origins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    struct importer importer = {
+        .plan = plan_new(), .given = given, .origins = origins, .claims = claims};
+
+    FOR_EACH (struct host, host, chosen) {
+        g_autofree char *edit = host_unapproved_edit(host);
+
+        if (edit && !host->unreadable) {
+            give_written_rows(&importer, host);
+        }
+    }
+    if (!importer.plan->problems->len) {
+        merge(&importer, hosts, true);
+    }
     return importer.plan;
 }

@@ -26,6 +26,9 @@ typedef struct cabling_plan cabling_plan_t;
 struct cabling_plan *cabling_plan_import(const GPtrArray *hosts, const GPtrArray *rows,
                                          bool replace);
 
+/* Makes the rows in the templates of 'chosen', which are among 'hosts', all of their wiring. */
+struct cabling_plan *cabling_plan_approval(const GPtrArray *hosts, const GPtrArray *chosen);
+
 /* Removes the rows that 'goes' picks. */
 struct cabling_plan *cabling_plan_removal(const GPtrArray *hosts,
                                           bool (*goes)(const struct wire *, const void *),

@@ -1,5 +1,6 @@
 #include "model/desired.h"
 
+#include "model/membership.h"
 #include "util/each.h"
 
 /* One device, and everyone who lays claim to it. */
@@ -66,7 +67,7 @@ park(const struct situation *at)
 {
     at->want->intent = INTENT_PARK;
     if (at->grant && at->grant->vm_id >= 0) {
-        at->want->tenant = g_strdup(at->grant->tenant);
+        at->want->tenant = grant_is_lost(at->grant) ? NULL : g_strdup(at->grant->tenant);
         at->want->vm_id = at->want->vm_id < 0 ? at->grant->vm_id : at->want->vm_id;
     }
 }
@@ -199,33 +200,80 @@ keep_grant(const struct situation *at, const struct tenant *tenant, const GError
     want->intent = by_vni || want->network ? INTENT_ATTACH : INTENT_LEAVE;
 }
 
+/* The port is judged against the owner's tenant but not moved, since the owner may have changed. */
+static void
+keep_lost_grant(const struct situation *at, const struct tenant *tenant, const GError *cause)
+{
+    if (tenant) {
+        attach(at, tenant->name, tenant->vni);
+        at->want->hold = HOLD_UNGRANTED;
+    } else {
+        at->want->objection = g_error_copy(cause);
+    }
+}
+
+static void
+decide_granted(const struct situation *at, const struct tenant *tenant, const GError *cause)
+{
+    if (grant_is_lost(at->grant)) {
+        keep_lost_grant(at, tenant, cause);
+    } else if (membership_check_stay(at->snapshot, at->vm, at->grant, tenant,
+                                     &at->want->objection)) {
+        keep_grant(at, tenant, cause);
+    } else {
+        park(at);
+    }
+}
+
 static void
 decide_tenant(const struct situation *at)
 {
     struct want *want = at->want;
     bool runs = vm_phase(at->vm) == PHASE_RUNNING || runs_with_device(at, at->vm->id);
-    bool granted = runs && at->grant && at->grant->vm_id == at->vm->id;
     g_autoptr(GError) cause = NULL;
     const struct tenant *tenant = entitled_tenant(at, &cause);
 
-    if (granted) {
-        keep_grant(at, tenant, cause);
-    } else if (tenant) {
+    if (runs && at->grant && at->grant->vm_id == at->vm->id) {
+        decide_granted(at, tenant, cause);
+    } else if (tenant &&
+               membership_check_join(at->snapshot, at->vm, want->address, tenant, &cause)) {
         attach(at, tenant->name, tenant->vni);
         want->new_holder = !at->grant || at->grant->vm_id != at->vm->id;
     } else {
-        /* With a grant to someone else, the VM got in past every hook.  With none at all, it may
-         * have been running since before we were installed. */
-        if (runs && at->grant && error_is(cause, ERROR_FAILED)) {
+        /* With a grant to someone else, or with its other ports in another tenant, the VM got in
+         * past every hook.  Else it may have been running since before we were installed. */
+        if (runs && (at->grant || tenant) && error_is(cause, ERROR_FAILED)) {
             want->intent = INTENT_PARK;
         }
         want->objection = g_steal_pointer(&cause);
     }
-    if (want->network && want->network->state == TENANT_SUSPENDED) {
+    /* A lost grant leaves open whose network the port is in, so there the device decides. */
+    if (want->network && want->network->state == TENANT_SUSPENDED && !grant_is_lost(at->grant)) {
         want->intent = INTENT_PARK;
         want->hold = HOLD_NONE;
         want->new_holder = false;
     }
+}
+
+/* A GPU needs no tenant.  Where none is selected, it could be for any of the owner's. */
+static bool
+check_gpu_holder(const struct situation *at, GError **error)
+{
+    const struct snapshot *snapshot = at->snapshot;
+    const struct tenant *selected = tenant_of_vm(at->vm, snapshot->vnets, snapshot->tenants, NULL);
+
+    if (!check_assignment(at, selected, error) || !check_active(at, selected, error)) {
+        return false;
+    }
+    if (selected || !is_event(at, EVENT_START, at->vm->id)) {
+        return true;
+    }
+    FOR_EACH (struct tenant, tenant, snapshot->tenants) {
+        if (tenant->state == TENANT_SUSPENDED && tenant_owns(tenant, at->vm)) {
+            return check_active(at, tenant, error);
+        }
+    }
+    return tenant_check_vnets(NULL, at->vm, snapshot->vnets, snapshot->tenants, error);
 }
 
 static void
@@ -236,10 +284,7 @@ decide_attach(const struct situation *at)
     }
     if (at->want->kind == DEVICE_NIC) {
         decide_tenant(at);
-    } else if (check_assignment(at, NULL, &at->want->objection) &&
-               check_active(at,
-                            tenant_of_vm(at->vm, at->snapshot->vnets, at->snapshot->tenants, NULL),
-                            &at->want->objection)) {
+    } else if (check_gpu_holder(at, &at->want->objection)) {
         attach(at, NULL, 0);
     }
 }
@@ -297,12 +342,12 @@ static void
 stand_back(const struct situation *at, const struct maintenance *maintenance)
 {
     struct want *want = at->want;
-    g_autofree char *place = maintenance_place(maintenance);
 
     if (want->intent == INTENT_ATTACH && is_event(at, EVENT_START, want->vm_id)) {
         g_clear_error(&want->objection);
         error_set(&want->objection, ERROR_FAILED,
-                  "%s is in maintenance; start the VM after 'onefabric maintenance end'", place);
+                  "its %s is in maintenance; start the VM after 'onefabric maintenance end'",
+                  maintenance->host_id >= 0 ? "host" : "leaf port");
         want->intent = INTENT_LEAVE;
     } else if (want->new_holder && at->grant && is_event(at, EVENT_CHANGE, want->vm_id)) {
         want->intent = INTENT_PARK;
@@ -313,14 +358,31 @@ stand_back(const struct situation *at, const struct maintenance *maintenance)
     want->new_holder = false;
 }
 
+/* Whose the holder is, for a device that is not being attached to a network. */
+static const char *
+holder_tenant(const struct situation *at)
+{
+    const struct snapshot *snapshot = at->snapshot;
+    const struct grant *grant = at->grant;
+
+    if (at->want->kind == DEVICE_NIC && at->want->intent != INTENT_LEAVE) {
+        return NULL;
+    }
+    if (grant && grant->vm_id >= 0 && grant->vm_id == at->want->vm_id && !grant_is_lost(grant)) {
+        return grant->tenant;
+    }
+
+    const struct vm *vm = snapshot_vm(snapshot, at->want->vm_id);
+    const struct tenant *tenant =
+        vm && !vm->unreadable ? tenant_of_vm(vm, snapshot->vnets, snapshot->tenants, NULL) : NULL;
+
+    return tenant ? tenant->name : NULL;
+}
+
 static void
 decide(const struct situation *at)
 {
     const struct snapshot *snapshot = at->snapshot;
-    const struct tenant *tenant =
-        at->vm && at->want->kind == DEVICE_GPU
-            ? tenant_of_vm(at->vm, snapshot->vnets, snapshot->tenants, NULL)
-            : NULL;
 
     if (at->want->wire && (snapshot->host->bare_metal || at->want->wire->role == ROLE_TRUNK)) {
         decide_standing(at);
@@ -329,8 +391,8 @@ decide(const struct situation *at)
     } else {
         decide_unclaimed(at);
     }
-    if (tenant && !at->want->tenant) {
-        at->want->tenant = g_strdup(tenant->name);
+    if (!at->want->tenant && at->want->kind != DEVICE_FORBIDDEN) {
+        at->want->tenant = g_strdup(holder_tenant(at));
     }
     FOR_EACH (struct maintenance, maintenance, snapshot->maintenance) {
         if (maintenance_covers(maintenance, snapshot->host->id, at->want->wire)) {
@@ -405,8 +467,8 @@ classify(const struct situation *at, const char *fabric_nics)
         return at->vm && at->vm->uid != ONEADMIN_UID;
     }
     if (wire && wire->problem) {
-        error_set(&want->objection, ERROR_FAILED, "%s; correct it with 'onehost update %d'",
-                  wire->problem, snapshot->host->id);
+        error_set(&want->objection, ERROR_FAILED, "%s; correct it with 'onefabric wiring import'",
+                  wire->problem);
         return true;
     }
     if (wire && wire->role == ROLE_TRUNK && at->vm) {
@@ -427,7 +489,8 @@ classify(const struct situation *at, const char *fabric_nics)
         return true;
     }
     if (pci_is_gpu(id)) {
-        return false;
+        return at->vm && is_event(at, EVENT_START, at->vm->id) &&
+               !check_gpu_holder(at, &want->objection);
     }
     if (pci_is_infiniband(id) && snapshot->on_infiniband) {
         error_set(
@@ -435,9 +498,9 @@ classify(const struct situation *at, const char *fabric_nics)
             "it is an InfiniBand function without wiring; SR-IOV functions cannot be isolated, and 'onefabric wiring discover' records a whole port");
         return at->vm != NULL;
     }
-    error_set(&want->objection, ERROR_FAILED,
-              "it is a fabric NIC without wiring; add its SPX_NIC row with 'onehost update %d'",
-              snapshot->host->id);
+    error_set(
+        &want->objection, ERROR_FAILED,
+        "it is a fabric NIC without wiring; add its row with 'onefabric wiring import', or approve it with 'onefabric wiring approve'");
     return at->vm &&
            (pci_id_listed(id, fabric_nics) || is_on_wired_card(snapshot->host, want->address, id));
 }

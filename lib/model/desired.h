@@ -34,6 +34,7 @@ enum hold {
     HOLD_MAINTENANCE,
     HOLD_UNGRANTED, /* Only the host's word is behind it: enough to keep a network, not to join. */
     HOLD_UNPLANNED,
+    HOLD_BUSY, /* Its VM is between states or cannot be read, so only a leak is a fault. */
 };
 
 struct want {
@@ -50,6 +51,7 @@ struct want {
     const struct tenant
         *network;      /* Likewise, if it still exists.  A trunk without one serves all. */
     GError *objection; /* Why the holder is not entitled, or why that is unknown. */
+    bool revoked; /* To be parked, whoever holds it: it was seen in a suspended tenant's network. */
 
     /* Set by the plane. */
     bool settled;   /* The device was read, and is as intended. */

@@ -62,6 +62,7 @@ facts_free(struct facts *facts)
         g_ptr_array_unref(facts->grants);
         g_array_unref(facts->starts);
         g_free(facts->domains_unknown);
+        g_free(facts->grants_problem);
         g_free(facts);
     }
 }
@@ -200,11 +201,12 @@ facts_to_json(const struct facts *facts)
     FOR_EACH_VALUE (int, vm_id, facts->starts) {
         json_array_append_new(starts, json_integer(*vm_id));
     }
-    return json_pack("{s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o}", "mode", mode_name(facts->mode),
-                     "lacks_gate", facts->lacks_gate, "has_nvswitch", facts->has_nvswitch,
-                     "switches", addresses_to_json(facts->switches), "domains", domains,
-                     "domains_unknown", json_text(facts->domains_unknown), "grants",
-                     facts_grants_to_json(facts), "starts", starts);
+    return json_pack("{s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o}", "mode",
+                     mode_name(facts->mode), "lacks_gate", facts->lacks_gate, "has_nvswitch",
+                     facts->has_nvswitch, "switches", addresses_to_json(facts->switches), "domains",
+                     domains, "domains_unknown", json_text(facts->domains_unknown), "grants",
+                     facts_grants_to_json(facts), "starts", starts, "grants_problem",
+                     json_text(facts->grants_problem));
 }
 
 struct facts *
@@ -239,6 +241,7 @@ facts_from_json(const json_t *json, GError **error)
     facts->lacks_gate = json_is_true(json_at(json, "lacks_gate"));
     facts->has_nvswitch = json_is_true(json_at(json, "has_nvswitch"));
     facts->domains_unknown = g_strdup(json_text_at(json, "domains_unknown"));
+    facts->grants_problem = g_strdup(json_text_at(json, "grants_problem"));
     return facts_read_grants(facts, json_at(json, "grants"), error) ? g_steal_pointer(&facts)
                                                                     : NULL;
 }

@@ -26,8 +26,14 @@ struct grant {
     pci_address_t address;
     int vm_id; /* -1 once the NIC was parked. */
     int vni;
-    char *tenant;
+    char *tenant; /* Empty if the record was lost while the VM ran. */
 };
+
+static inline bool
+grant_is_lost(const struct grant *grant)
+{
+    return grant && grant->vm_id >= 0 && !*grant->tenant;
+}
 
 struct facts {
     enum mode mode;
@@ -37,6 +43,7 @@ struct facts {
     GPtrArray *domains;    /* struct domain */
     char *domains_unknown; /* Why libvirt could not be read. */
     GPtrArray *grants;     /* struct grant */
+    char *grants_problem;  /* Why they could not be read; those of live domains are then lost. */
     GArray *starts;        /* int: the VMs whose latest request from here was a start. */
 };
 typedef struct facts facts_t;

@@ -20,6 +20,8 @@ host_new(int id, const char *name)
     host->devices = g_array_new(FALSE, FALSE, sizeof(struct host_device));
     host->vm_ids = g_array_new(FALSE, FALSE, sizeof(int));
     host->wires = g_ptr_array_new_with_free_func(wire_free);
+    host->written = g_ptr_array_ref(host->wires);
+    host->approval_id = -1;
     host->bad_rows = g_ptr_array_new_with_free_func(g_free);
     host->reported.partitions = g_ptr_array_new_with_free_func(partition_free);
     return host;
@@ -32,6 +34,7 @@ host_free(void *pointer)
 
     if (host) {
         g_free(host->name);
+        g_free(host->unreadable);
         g_free(host->cluster);
         g_free(host->pci_filter);
         g_free(host->former_pci_filter);
@@ -49,6 +52,7 @@ host_free(void *pointer)
         g_array_unref(host->devices);
         g_array_unref(host->vm_ids);
         g_ptr_array_unref(host->wires);
+        g_ptr_array_unref(host->written);
         g_ptr_array_unref(host->bad_rows);
         g_free(host);
     }
@@ -58,6 +62,45 @@ bool
 host_is_dead(const struct host *host)
 {
     return g_strcmp0(host->reported.health, "DEAD") == 0;
+}
+
+static char *
+describe_row(const struct wire *wire)
+{
+    g_autofree char *values = wire_describe(wire);
+
+    return g_strdup_printf("%s as '%s'", pci_format(wire->address).text, values);
+}
+
+/* The first of 'wires' that is not in 'others'. */
+static char *
+find_extra_row(const GPtrArray *wires, const GPtrArray *others)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    FOR_EACH (struct wire, wire, others) {
+        g_hash_table_add(known, describe_row(wire));
+    }
+    FOR_EACH (struct wire, wire, wires) {
+        g_autofree char *row = describe_row(wire);
+
+        if (!g_hash_table_contains(known, row)) {
+            return g_steal_pointer(&row);
+        }
+    }
+    return NULL;
+}
+
+char *
+host_unapproved_edit(const struct host *host)
+{
+    g_autofree char *added = find_extra_row(host->written, host->wires);
+    g_autofree char *removed = find_extra_row(host->wires, host->written);
+
+    if (added) {
+        return g_strconcat("its template has ", added, NULL);
+    }
+    return removed ? g_strconcat("its template has lost ", removed, NULL) : NULL;
 }
 
 GHashTable *
@@ -131,7 +174,10 @@ host_judge(const struct host *host, const char **detail)
 {
     const struct reported *reported = &host->reported;
 
-    *detail = NULL;
+    *detail = host->unreadable;
+    if (host->unreadable) {
+        return STATUS_UNKNOWN;
+    }
     if (host->bare_metal) {
         *detail = "bare metal";
         return STATUS_OK;

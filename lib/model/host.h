@@ -49,6 +49,8 @@ struct repair_note {
 struct host {
     int id;
     char *name;
+    char *
+        unreadable; /* Why oned could not describe it; little more than its wiring is then known. */
     int cluster_id;
     char *cluster;
     bool bare_metal; /* It runs no VM and nothing of ours, and its mode is reported.mode. */
@@ -62,8 +64,12 @@ struct host {
     char *former_pci_filter; /* Set if setup has replaced it. */
     GArray *devices;         /* struct host_device */
     GArray *vm_ids;          /* int */
-    GPtrArray *wires;        /* struct wire */
-    GPtrArray *bad_rows;     /* char: what is wrong with each SPX_NIC row that names no device. */
+    GPtrArray *wires;        /* struct wire: the rows that count. */
+    GPtrArray
+        *written; /* struct wire: those in its template, which its monitoring can overwrite. */
+    bool wiring_is_approved; /* Else the cloud has no approvals yet, and the two are the same. */
+    int approval_id; /* Of its approval's document, or -1.  Until that is read, the host's word. */
+    GPtrArray *bad_rows; /* char: what is wrong with each SPX_NIC row that names no device. */
 };
 typedef struct host host_t;
 
@@ -76,6 +82,9 @@ bool host_is_dead(const struct host *host);
 
 /* By what its probe last said.  Sets *detail to the cause, or to NULL. */
 enum exit_status host_judge(const struct host *host, const char **detail);
+
+/* Describes a row in which the template differs from the approved wiring; NULL if none does. */
+char *host_unapproved_edit(const struct host *host);
 
 /* Maps wire_key() of each port that 'hosts' are wired to, to how many are. */
 GHashTable *hosts_wiring(const GPtrArray *hosts);

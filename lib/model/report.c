@@ -43,6 +43,8 @@ report_add(GPtrArray *report, const char *plane, const struct host *host, const 
         .vm_id = want ? want->vm_id : -1,
         .tenant = want ? g_strdup(want->tenant) : NULL,
         .has_address = want && want->kind != DEVICE_GPU,
+        .has_one_network = want && want->wire &&
+                           (want->wire->role == ROLE_EAST_WEST || want->wire->role == ROLE_ACCESS),
         .address = want ? want->address : 0,
         .wanted_network = !want || want->intent != INTENT_ATTACH ? 0
                           : want->vni || !want->network          ? want->vni
@@ -125,8 +127,13 @@ finding_judge(struct finding *finding, enum verdict verdict, const char *format,
 void
 finding_found_in(struct finding *finding, const struct tenant *tenant)
 {
-    /* Of several, the one where it does not belong matters. */
-    if (tenant && (!finding->found_network || tenant_network(tenant) != finding->wanted_network)) {
+    /* Of several, a suspended tenant's matters most, and then the one where it does not belong. */
+    if (!tenant || finding->revoked) {
+        return;
+    }
+    finding->revoked = tenant->state == TENANT_SUSPENDED;
+    if (finding->revoked || !finding->found_network ||
+        tenant_network(tenant) != finding->wanted_network) {
         finding->found_network = tenant_network(tenant);
     }
 }
@@ -154,11 +161,18 @@ finding_hold(struct finding *finding, enum hold hold)
         [HOLD_UNGRANTED] =
             "OpenNebula no longer grants this network; power the VM off and resume it",
         [HOLD_UNPLANNED] = "this changed after the plan was made; run 'onefabric sync' again",
+        [HOLD_BUSY] =
+            "it is not in the network of its VM, which is between states or out of reach; power the VM off, or shut the port",
     };
     bool excused = hold == HOLD_MAINTENANCE && finding->verdict != VERDICT_LEAK;
 
-    if (hold != HOLD_NONE &&
-        (finding->outcome == OUTCOME_PLANNED || (excused && finding->verdict == VERDICT_DOWN))) {
+    if (hold == HOLD_BUSY && finding->verdict != VERDICT_LEAK &&
+        finding->verdict != VERDICT_UNKNOWN) {
+        finding->verdict = VERDICT_BUSY;
+        finding->outcome = OUTCOME_NONE;
+        g_clear_pointer(&finding->detail, g_free);
+    } else if (hold != HOLD_NONE && (finding->outcome == OUTCOME_PLANNED ||
+                                     (excused && finding->verdict == VERDICT_DOWN))) {
         finding->outcome = OUTCOME_NONE;
         finding_judge(finding, excused ? VERDICT_MAINTENANCE : finding->verdict, "%s",
                       reasons[hold]);
@@ -214,7 +228,8 @@ report_add_from_json(GPtrArray *report, const json_t *rows)
 
         report_add_copy(
             report,
-            &(struct finding){.host_id = json_int_at(row, "host_id", -1),
+            &(struct finding){.plane = g_intern_string(json_text_at(row, "plane")),
+                              .host_id = json_int_at(row, "host_id", -1),
                               .host = (char *)json_text_at(row, "host"),
                               .device = (char *)json_text_at(row, "device"),
                               .vm_id = json_int_at(row, "vm", -1),

@@ -43,11 +43,14 @@ struct finding {
 
     bool has_address; /* Whether it is about one PCI device. */
     pci_address_t address;
-    int found_network; /* The tenant_network() that the device is really in, or 0. */
+    bool has_one_network; /* It is an untagged leaf port, which cannot be in a second. */
+    int found_network;    /* The tenant_network() that the device is really in, or 0. */
     int wanted_network;
-    bool new_holder; /* It is as it should be, but the host's grants do not yet name this VM. */
-    bool observed;   /* Its host does not enforce. */
-    bool can_wait;   /* Its fabric is away, and set not to hold up changes of tenants. */
+    bool new_holder;  /* It is as it should be, but the host's grants do not yet name this VM. */
+    bool observed;    /* Its host does not enforce. */
+    bool revoked;     /* It is in the network of a suspended tenant. */
+    bool not_covered; /* Its host was not looked at; with a note, only its GPUs were not. */
+    bool can_wait;    /* Its fabric is away, and set not to hold up changes of tenants. */
 };
 
 /* A report is a GPtrArray of findings. */
@@ -84,5 +87,5 @@ bool finding_is_obstacle(const struct finding *finding);
 
 json_t *report_to_json(const GPtrArray *report);
 
-/* Adds what that has made, enough to be told.  The findings have no plane. */
+/* Adds what that has made, enough to be told. */
 void report_add_from_json(GPtrArray *report, const json_t *rows);

@@ -203,8 +203,8 @@ only_tenant(const struct vm *vm, const GPtrArray *tenants, GError **error)
     return found;
 }
 
-const struct tenant *
-tenant_of_vm(const struct vm *vm, const GPtrArray *vnets, const GPtrArray *tenants, GError **error)
+static const struct tenant *
+select_tenant(const struct vm *vm, const GPtrArray *vnets, const GPtrArray *tenants, GError **error)
 {
     int vni = 0;
 
@@ -226,6 +226,59 @@ tenant_of_vm(const struct vm *vm, const GPtrArray *vnets, const GPtrArray *tenan
         return NULL;
     }
     return tenant;
+}
+
+/* Not by SPX_VNI, which whoever owns a vNet can write. */
+static bool
+has_vnet(const struct tenant *tenant, const struct vnet *vnet)
+{
+    if (tenant->vlan && tenant->vlan == vnet->vlan) {
+        return true;
+    }
+    return tenant->vnet_id >= 0 &&
+           (tenant->vnet_id == vnet->id || tenant->vnet_id == vnet->parent_id);
+}
+
+static const struct tenant *
+find_vnet_holder(const GPtrArray *tenants, const struct vnet *vnet)
+{
+    FOR_EACH (struct tenant, tenant, tenants) {
+        if (has_vnet(tenant, vnet)) {
+            return tenant;
+        }
+    }
+    return NULL;
+}
+
+bool
+tenant_check_vnets(const struct tenant *own, const struct vm *vm, const GPtrArray *vnets,
+                   const GPtrArray *tenants, GError **error)
+{
+    FOR_EACH_VALUE (int, id, vm->vnet_ids) {
+        const struct vnet *vnet = vnets_find(vnets, *id);
+
+        if (!vnet || !(vnet->unreadable || ints_have(vnet->lease_vms, vm->id))) {
+            continue;
+        }
+
+        const struct tenant *holder = find_vnet_holder(tenants, vnet);
+
+        if (!own) {
+            own = holder;
+        } else if (holder && !has_vnet(own, vnet)) {
+            return fail(error, ERROR_FAILED,
+                        "a VM has one tenant, and vNet %d is another's; do without that NIC", *id);
+        }
+    }
+    return true;
+}
+
+const struct tenant *
+tenant_of_vm(const struct vm *vm, const GPtrArray *vnets, const GPtrArray *tenants, GError **error)
+{
+    const struct tenant *tenant = select_tenant(vm, vnets, tenants, error);
+
+    return tenant && tenant_check_vnets(tenant, vm, vnets, tenants, error) ? tenant : NULL;
 }
 
 static json_t *
@@ -252,5 +305,5 @@ tenant_to_json(const struct tenant *tenant)
         number_or_null(tenant->l2vni), "assignments",
         tenant->assignments ? (int)tenant->assignments->len : 0, "description",
         json_text(tenant->description), "max_gpus",
-        tenant->limits_gpus || tenant->max_gpus ? json_integer(tenant->max_gpus) : json_null());
+        tenant->limits_gpus ? json_integer(tenant->max_gpus) : json_null());
 }

@@ -91,6 +91,11 @@ const struct tenant *tenants_find_name(const GPtrArray *tenants, const char *nam
 const struct tenant *tenants_find_assignee(const GPtrArray *tenants, int host_id,
                                            pci_address_t address);
 
+/* Fails if the VM has a NIC on the vNet of another tenant than 'own'; with NULL, on those of two.
+ */
+bool tenant_check_vnets(const struct tenant *own, const struct vm *vm, const GPtrArray *vnets,
+                        const GPtrArray *tenants, GError **error);
+
 /* The tenant in whose network the VM's ports belong.  SPX_VNI on a vNet where the VM has a lease
  * selects one, which must be the owner's or the group's; else their only tenant is used.
  * ERROR_FAILED is a refusal, ERROR_UNKNOWN a vNet that could not be read. */

@@ -43,6 +43,7 @@ struct vm {
     char *unreadable; /* Why oned could not describe it; the rest is then empty. */
     int uid;
     int gid;
+    int created; /* Its STIME, or -1. */
     int state;
     int lcm_state;
     int previous_lcm_state; /* Differs only in a state hook's input. */

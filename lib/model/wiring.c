@@ -113,6 +113,9 @@ wire_new_north_south(pci_address_t address, const char *mode, const char *leaf, 
 
     if (!text_matches("(?i)access|trunk", mode)) {
         wire_blame(wire, "the MODE of a north-south port must be access or trunk");
+        wire->spelt.mode = text_one_line(mode ? mode : "");
+    } else {
+        wire->spelt.mode = g_strdup(role_names[wire->role]);
     }
     return wire;
 }
@@ -141,6 +144,19 @@ wire_key(const struct wire *wire)
                         : NULL;
 }
 
+char *
+wire_describe(const struct wire *wire)
+{
+    if (!wire) {
+        return NULL;
+    }
+    if (wire->role == ROLE_INFINIBAND) {
+        return g_strjoin(" ", wire->spelt.guid, wire->peer, NULL);
+    }
+    return g_strjoin(" ", wire->role == ROLE_EAST_WEST ? wire->spelt.nic_ip : wire->spelt.mode,
+                     wire->spelt.leaf, wire->spelt.port, NULL);
+}
+
 void
 wire_free(void *pointer)
 {
@@ -148,7 +164,7 @@ wire_free(void *pointer)
 
     g_free(wire->peer);
     g_free(wire->spelt.guid);
-
+    g_free(wire->spelt.mode);
     g_free(wire->leaf);
     g_free(wire->port);
     g_free(wire->nic_ip);

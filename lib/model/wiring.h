@@ -30,7 +30,7 @@ struct wire {
 
     /* The values for writing them out: canonical if they can be, else as given. */
     struct {
-        char *nic_ip, *leaf, *port, *guid;
+        char *nic_ip, *leaf, *port, *guid, *mode;
     } spelt;
 };
 
@@ -44,6 +44,9 @@ void wire_free(void *wire);
 
 /* How reports name its port: as wiring_port_key(), or by its GUID.  NULL if it has neither. */
 char *wire_key(const struct wire *wire);
+
+/* All its values on one line; NULL for NULL. */
+char *wire_describe(const struct wire *wire);
 
 /* Appends 'wire', which it takes.  An exact repeat is dropped; rows that contradict each other
  * both get a problem. */

@@ -10,6 +10,7 @@ enum document_type {
     DOCUMENT_PINNING = 7103,
     DOCUMENT_OPERATION = 7104,
     DOCUMENT_OUTCOME = 7105, /* An operation that has ended. */
+    DOCUMENT_WIRING = 7106,
 };
 
 /* Makes an object of a DOCUMENT element; NULL if an attribute is missing or wrong. */

@@ -1,17 +1,67 @@
 #include "one/hosts.h"
 
+#include "one/approvals.h"
 #include "one/parse.h"
+#include "one/pool.h"
 #include "util/each.h"
 #include "util/text.h"
 
 #define MERGE 1
 
+/* Of a host whose text is beyond reading, the approved wiring is still known. */
+static struct host *
+parse_pooled(const xmlNode *node, GError **error)
+{
+    g_autofree char *flaw = pool_flaw(node);
+
+    if (!flaw) {
+        return one_parse_host(node, error);
+    }
+
+    g_autofree char *name = xml_text(node, "NAME");
+    struct host *host = host_new(xml_int(node, "ID", -1), name ? name : "");
+
+    host->cluster_id = xml_int(node, "CLUSTER_ID", -1);
+    host->cluster = xml_text(node, "CLUSTER");
+    host->stale = true;
+    host->unreadable = g_steal_pointer(&flaw);
+    return host;
+}
+
+/* The pool can be read where a host's own text fails its call.  Takes 'cause'. */
+static struct host *
+find_in_pool(struct one *one, int id, GError *cause, GError **error)
+{
+    g_autoptr(xmlDoc) pool = error_is(cause, ERROR_UNKNOWN) ? pool_read(one, ONE_HOST, NULL) : NULL;
+
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "HOST") {
+        g_autofree char *flaw = pool_flaw(node);
+
+        if (xml_int(node, "ID", -1) == id && !flaw) {
+            g_error_free(cause);
+            return one_parse_host(node, error);
+        }
+    }
+    g_propagate_error(error, cause);
+    return NULL;
+}
+
 struct host *
 one_read_host(struct one *one, int id, GError **error)
 {
-    g_autoptr(xmlDoc) doc = one_call_xml(one, error, "HOST", "one.host.info", "i", id);
+    GError *cause = NULL;
+    g_autoptr(xmlDoc) doc = one_call_xml(one, &cause, "HOST", "one.host.info", "i", id);
+    g_autoptr(host_t) host = NULL;
 
-    return doc ? one_parse_host(xmlDocGetRootElement(doc), error) : NULL;
+    if (doc) {
+        host = one_parse_host(xmlDocGetRootElement(doc), error);
+    } else {
+        host = find_in_pool(one, id, cause, error);
+    }
+    if (!host || !approvals_apply(one, &(GPtrArray){(void **)&host, 1}, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&host);
 }
 
 static int
@@ -23,14 +73,14 @@ compare_hosts(const void *a, const void *b)
 GPtrArray *
 one_read_hosts(struct one *one, GError **error)
 {
-    g_autoptr(xmlDoc) pool = one_call_xml(one, error, "HOST_POOL", "one.hostpool.info", "");
+    g_autoptr(xmlDoc) pool = pool_read(one, ONE_HOST, error);
     g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(host_free);
 
     if (!pool) {
         return NULL;
     }
     XML_FOR_EACH (node, xmlDocGetRootElement(pool), "HOST") {
-        struct host *host = one_parse_host(node, error);
+        struct host *host = parse_pooled(node, error);
 
         if (!host) {
             return NULL;
@@ -42,7 +92,7 @@ one_read_hosts(struct one *one, GError **error)
         return NULL;
     }
     g_ptr_array_sort(hosts, compare_hosts);
-    return g_steal_pointer(&hosts);
+    return approvals_apply(one, hosts, error) ? g_steal_pointer(&hosts) : NULL;
 }
 
 static bool
@@ -105,11 +155,29 @@ append_wire(GString *xml, const struct wire *wire)
         bool routed = wire->role == ROLE_EAST_WEST;
 
         xml_append_element(xml, routed ? "SPX_NIC_IP" : "MODE",
-                           routed ? wire->spelt.nic_ip : role_names[wire->role]);
+                           routed ? wire->spelt.nic_ip : wire->spelt.mode);
         xml_append_element(xml, "SPX_LEAF_IP", wire->spelt.leaf);
         xml_append_element(xml, "SPX_LEAF_PORT", wire->spelt.port);
     }
     g_string_append_printf(xml, "</%s>", vector_of(wire));
+}
+
+static bool
+approve(struct one *one, const struct host *host, const GPtrArray *wires, GString *xml,
+        GError **error)
+{
+    int id = approvals_store(one, host, wires, error);
+
+    g_string_append_printf(xml, "<%s>%d</%s>", APPROVAL_ATTRIBUTE, id, APPROVAL_ATTRIBUTE);
+    return id >= 0 && update(one, host->id, xml->str, error);
+}
+
+bool
+one_approve_wiring(struct one *one, const struct host *host, GError **error)
+{
+    g_autoptr(GString) xml = g_string_new(NULL);
+
+    return approve(one, host, host->wires, xml, error);
 }
 
 bool
@@ -123,12 +191,12 @@ one_store_wiring(struct one *one, const struct host *host, const GPtrArray *wire
         g_hash_table_add(written, (char *)vector_of(wire));
     }
     /* A merge replaces only the kinds that it has. */
-    FOR_EACH (struct wire, wire, host->wires) {
+    FOR_EACH (struct wire, wire, host->written) {
         if (g_hash_table_add(written, (char *)vector_of(wire))) {
             xml_append_element(xml, vector_of(wire), "");
         }
     }
-    return update(one, host->id, xml->str, error);
+    return approve(one, host, wires, xml, error);
 }
 
 bool

@@ -7,7 +7,9 @@
 #define EAST_WEST_VECTOR "SPX_NIC"
 #define NORTH_SOUTH_VECTOR "ONEFABRIC_NS_PORT"
 #define INFINIBAND_VECTOR "ONEFABRIC_IB_PORT"
+#define APPROVAL_ATTRIBUTE "ONEFABRIC_WIRING_ID"
 
+/* A host comes with its approved wiring. */
 struct host *one_read_host(struct one *one, int id, GError **error);
 
 /* Every host, by ascending id.  oned shows an account without rights an empty pool, so that is
@@ -25,9 +27,12 @@ enum host_status {
 
 bool one_set_host_status(struct one *one, int host_id, enum host_status status, GError **error);
 
-/* Replaces all of those vectors with 'wires'. */
+/* Approves 'wires' as all of the host's wiring, and writes them to its template too. */
 bool one_store_wiring(struct one *one, const struct host *host, const GPtrArray *wires,
                       GError **error);
+
+/* Approves the wiring that the host has, and leaves its rows as they are written. */
+bool one_approve_wiring(struct one *one, const struct host *host, GError **error);
 
 /* Takes pairs of a name and a value, ending with NULL. */
 bool one_set_host_attributes(struct one *one, int host_id, const char *const *pairs,

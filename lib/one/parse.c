@@ -192,6 +192,7 @@ one_parse_host(const xmlNode *node, GError **error)
         append_id(host->vm_ids, id, "");
     }
     read_wiring(host, node);
+    host->approval_id = xml_int(node, "TEMPLATE/" APPROVAL_ATTRIBUTE, -1);
     return g_steal_pointer(&host);
 }
 
@@ -280,6 +281,7 @@ one_parse_vm(const xmlNode *node, GError **error)
 
     vm->uid = xml_int(node, "UID", -1);
     vm->gid = xml_int(node, "GID", -1);
+    vm->created = xml_int(node, "STIME", -1);
     vm->state = xml_int(node, "STATE", -1);
     vm->lcm_state = xml_int(node, "LCM_STATE", -1);
     vm->previous_lcm_state = xml_int(node, "PREV_LCM_STATE", -1);

@@ -27,17 +27,6 @@ add_vm(struct one *one, struct snapshot *snapshot, int id, GError **error)
     return true;
 }
 
-static bool
-claims_a_wire(const struct snapshot *snapshot, const struct vm *vm)
-{
-    FOR_EACH (struct wire, wire, snapshot->host->wires) {
-        if (snapshot_vm_claims(snapshot, vm, wire->address)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool
 one_complete_snapshot(struct one *one, struct snapshot *snapshot, int extra_vm_id, GError **error)
 {
@@ -57,8 +46,7 @@ one_complete_snapshot(struct one *one, struct snapshot *snapshot, int extra_vm_i
     }
     FOR_EACH (struct vm, vm, snapshot->vms) {
         FOR_EACH_VALUE (int, id, vm->vnet_ids) {
-            ok = ok &&
-                 (!claims_a_wire(snapshot, vm) || one_add_vnet(one, snapshot->vnets, *id, error));
+            ok = ok && (!vm->devices->len || one_add_vnet(one, snapshot->vnets, *id, error));
         }
     }
     return ok;

@@ -1,6 +1,7 @@
 #include "placement/schedule.h"
 
 #include "model/report.h"
+#include "one/approvals.h"
 #include "one/objects.h"
 #include "one/pinnings.h"
 #include "placement/guest.h"
@@ -65,6 +66,9 @@ reread_hosts(struct round *round, const GPtrArray *pinnings, GError **error)
     g_autoptr(GHashTable) changed = g_hash_table_new(NULL, NULL);
     GPtrArray *hosts = round->scheduling->hosts;
 
+    if (!approvals_apply(round->placer->one, hosts, error)) {
+        return false;
+    }
     FOR_EACH (struct pinning, pinning, pinnings) {
         g_hash_table_add(changed, GINT_TO_POINTER(pinning->host_id));
     }

@@ -118,12 +118,12 @@ action_run(const char *const *argv, int seconds, bool may_extend, struct action_
 
 enum answer
 action_sync(const char *remotes, const char *event, int vm_id, const char *host_option,
-            struct action_result *result)
+            const char *copy, struct action_result *result)
 {
     AUTO_FREE char *program = shim_format("%s/onefabric/request", remotes);
     AUTO_FREE char *id = shim_format("%d", vm_id);
 
-    action_run((const char *[]){program, event, id, host_option, NULL}, START_SECONDS, true,
+    action_run((const char *[]){program, event, id, host_option, copy, NULL}, START_SECONDS, true,
                result);
     if (result->status < 0) {
         size_t used = strlen(result->err);

@@ -23,7 +23,8 @@ enum answer {
     ANSWER_NONE, /* It could not ask. */
 };
 
-/* Has the 'sync' action handle an event.  'host_option' is --host-id=N or --host-name=NAME.  What
+/* Has the 'sync' action handle an event.  'host_option' is --host-id=N or --host-name=NAME.  'copy'
+ * is NULL or an option with the host's own copy of the VM, as remotes/sync.c describes it.  What
  * it said, or why it said nothing, is in result->err. */
 enum answer action_sync(const char *remotes, const char *event, int vm_id, const char *host_option,
-                        struct action_result *result);
+                        const char *copy, struct action_result *result);

@@ -26,7 +26,13 @@ hook_begin(struct hook *hook, const char *program)
     snprintf(hook->remotes, sizeof hook->remotes, "%s", remotes);
     hook->enforcing = strcmp(mode, "enforce") == 0;
     hook->has_gate = host_has_gate(remotes);
-    return !hook->input.nic_hot_plug || hook->input.pci_hot_plug;
+    return true;
+}
+
+bool
+hook_plugs_virtual_nic(const struct hook *hook)
+{
+    return hook->input.nic_hot_plug && !hook->input.pci_hot_plug;
 }
 
 bool
@@ -44,8 +50,11 @@ hook_ask(struct hook *hook, const char *event, const char *host_name)
 {
     AUTO_FREE char *option = host_name ? shim_format("--host-name=%s", host_name)
                                        : shim_format("--host-id=%d", hook->input.host_id);
+    AUTO_FREE char *copy = hook->input.has_pci && strcmp(event, "start") == 0
+                               ? shim_format("--copy=-1/-1/%s...", hook->input.devices)
+                               : NULL;
 
-    return action_sync(hook->remotes, event, hook->input.vm_id, option, &hook->result);
+    return action_sync(hook->remotes, event, hook->input.vm_id, option, copy, &hook->result);
 }
 
 int

@@ -14,9 +14,11 @@ struct hook {
     struct action_result result;
 };
 
-/* Reads standard input.  False if there is nothing to do: the host is off, a virtual NIC is being
- * plugged, or the input is unreadable, which is left to the gate and the state hook. */
+/* Reads standard input.  False if there is nothing to do: the host is off, or the input is
+ * unreadable, which is left to the gate and the state hook. */
 bool hook_begin(struct hook *hook, const char *program);
+
+bool hook_plugs_virtual_nic(const struct hook *hook);
 
 /* Whether the VM may have PCI devices, going by the input and by vm.xml of its present boot.
  * 'unsure' is the result if that file is unreadable. */

@@ -129,3 +129,12 @@ host_may_run(int vm_id)
 
     return access(LIBVIRT_STATE_DIR, X_OK) != 0 || access(pid_file, F_OK) == 0 || errno != ENOENT;
 }
+
+bool
+host_has_grant(int vm_id)
+{
+    AUTO_FREE char *grants = host_read_file(HOST_STATE_DIR "/grants.json");
+    AUTO_FREE char *member = shim_format("\"vm\": %d,", vm_id);
+
+    return grants && strstr(grants, member);
+}

@@ -24,6 +24,9 @@ bool host_has_gate(const char *remotes);
 /* False only if libvirt certainly has no running domain for the VM. */
 bool host_may_run(int vm_id);
 
+/* Whether a port was granted to the VM.  vm.xml does not show one that was attached later. */
+bool host_has_grant(int vm_id);
+
 /* All of a file or descriptor, with a NUL after it; NULL if unreadable or above 64 MiB. */
 char *host_read_file(const char *path);
 char *host_read_fd(int fd);

@@ -1,6 +1,7 @@
 #include "shim/outline.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,6 +66,10 @@ note(struct outline *outline, const char *path, const char *content)
 
     if (strcmp(path, "/VM/ID") == 0 && outline->vm_id < 0) {
         outline->vm_id = read_id(content);
+    } else if (strcmp(path, "/VM/UID") == 0) {
+        outline->owner = read_id(content);
+    } else if (strcmp(path, "/VM/STIME") == 0) {
+        outline->created = read_id(content);
     } else if (strcmp(path, "/VM/HISTORY_RECORDS/HISTORY/HID") == 0) {
         outline->host_id = read_id(content);
     } else if (strcmp(path, "/VM/HISTORY_RECORDS/HISTORY/DS_ID") == 0) {
@@ -79,12 +84,52 @@ note(struct outline *outline, const char *path, const char *content)
     }
 }
 
+static const char *const address_fields[] = {"DOMAIN", "BUS", "SLOT", "FUNCTION"};
+
+#define FIELD_COUNT (sizeof address_fields / sizeof *address_fields)
+
+/* The fields of the open PCI entry that libvirt is given. */
+struct address {
+    unsigned long values[FIELD_COUNT];
+    unsigned seen;
+};
+
+static void
+note_field(struct address *address, const char *path, const char *content)
+{
+    static const char prefix[] = "/VM/TEMPLATE/PCI/";
+    const char *digits = skip_cdata_start(content);
+    char *end = NULL;
+
+    for (size_t i = 0; i < FIELD_COUNT && strncmp(path, prefix, strlen(prefix)) == 0; i++) {
+        if (strcmp(path + strlen(prefix), address_fields[i]) == 0) {
+            address->values[i] = strtoul(digits, &end, 16);
+            address->seen |= (unsigned)(end > digits) << i;
+        }
+    }
+}
+
+static void
+add_address(struct outline *outline, struct address *address)
+{
+    size_t used = strlen(outline->devices);
+    const unsigned long *values = address->values;
+
+    if (address->seen == (1U << FIELD_COUNT) - 1) {
+        snprintf(outline->devices + used, sizeof outline->devices - used, "%04lx:%02lx:%02lx.%lx,",
+                 values[0], values[1], values[2], values[3]);
+    }
+    address->seen = 0;
+}
+
 bool
 outline_from_xml(const char *xml, struct outline *outline)
 {
     struct path path = {"", 0};
+    struct address address = {0};
 
-    *outline = (struct outline){.vm_id = -1, .host_id = -1, .datastore_id = -1};
+    *outline = (struct outline){
+        .vm_id = -1, .host_id = -1, .datastore_id = -1, .owner = -1, .created = -1};
     for (const char *at = strchr(xml, '<'); at; at = strchr(at, '<')) {
         bool cdata = skip_cdata_start(at) != at;
         bool closing = at[1] == '/';
@@ -102,6 +147,9 @@ outline_from_xml(const char *xml, struct outline *outline)
         if (!closing) {
             enter(&path, name, length);
             note(outline, path.hidden ? "" : path.text, at);
+            note_field(&address, path.hidden ? "" : path.text, at);
+        } else if (!path.hidden && strcmp(path.text, "/VM/TEMPLATE/PCI") == 0) {
+            add_address(outline, &address);
         }
         if ((closing || end[-1] == '/') && !leave(&path, name, length)) {
             return false;

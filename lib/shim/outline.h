@@ -10,6 +10,9 @@ struct outline {
     bool has_pci;     /* A hook's input shows only those with a VN_MAD. */
     bool pci_hot_plug;
     bool nic_hot_plug;
+    int owner;          /* Or -1. */
+    int created;        /* Its STIME, or -1. */
+    char devices[4096]; /* The address of each PCI entry that has one, with a comma after it. */
 };
 
 /* False unless it is one whole <VM> with an id. */

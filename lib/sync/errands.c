@@ -1,6 +1,7 @@
 #include "sync/errands.h"
 
 #include "audit/audit.h"
+#include "model/membership.h"
 #include "one/raft.h"
 #include "sync/remarks.h"
 #include "util/each.h"
@@ -27,6 +28,19 @@ check_placement(const struct target *target, GPtrArray *report)
 }
 
 static bool
+check_nics(const struct target *target, GPtrArray *report)
+{
+    const struct vm *vm = snapshot_vm(target->snapshot, target->trigger.vm_id);
+    g_autoptr(GError) error = NULL;
+
+    if (vm_phase(vm) == PHASE_HOT_PLUG && !membership_check_nics(target->snapshot, vm, &error)) {
+        finding_judge(report_add(report, NULL, target->snapshot->host, NULL, NULL), VERDICT_REFUSED,
+                      "%s", error->message);
+    }
+    return !error;
+}
+
+static bool
 is_off(const struct target *target)
 {
     return target->link && target->snapshot->facts->mode == MODE_OFF;
@@ -43,7 +57,8 @@ admit(const struct target *target, GPtrArray *report)
         remark_objections(target, report);
         return true;
     }
-    if (!target->link || !check_placement(target, report) || remark_objections(target, report)) {
+    if (!target->link || !check_placement(target, report) || remark_objections(target, report) ||
+        !check_nics(target, report)) {
         return false;
     }
     remark_claims(target, snapshot_vm(target->snapshot, target->trigger.vm_id), report);
@@ -110,8 +125,8 @@ undo(struct round *round)
     round_converge(round);
 }
 
-void
-errand_audit_refusals(const struct settings *settings, const struct errand *errand, bool enforced)
+static void
+audit_refusals(const struct settings *settings, const struct errand *errand, bool enforced)
 {
     FOR_EACH (struct finding, finding, errand->report) {
         if (errand->trigger.event == EVENT_START
@@ -158,7 +173,7 @@ conclude(const struct round *round, struct errand *errand, bool has_company)
         }
     }
     if (!ok && !retry && errand->trigger.event != EVENT_STOP) {
-        errand_audit_refusals(round->sync->settings, errand, enforced);
+        audit_refusals(round->sync->settings, errand, enforced);
     }
     errand->status = retry ? STATUS_NOT_LEADER : ok || !enforced ? STATUS_OK : STATUS_FAILED;
 }

@@ -8,6 +8,3 @@
  * may have failed through another's fault is undone and marked to go alone. */
 void errands_run(const struct sync *sync, const GPtrArray *errands, bool shared,
                  deadline_t deadline);
-
-void errand_audit_refusals(const struct settings *settings, const struct errand *errand,
-                           bool enforced);

@@ -38,6 +38,17 @@ find_host(const struct sync *sync, const struct vm_event *event, const struct vm
     return NULL;
 }
 
+static bool
+plugs_virtual_nic(const struct vm *vm)
+{
+    FOR_EACH_VALUE (struct vm_device, device, vm->devices) {
+        if (device->hot_plug) {
+            return false;
+        }
+    }
+    return vm_phase(vm) == PHASE_HOT_PLUG;
+}
+
 /* Only a front-end sees other hosts' hooks. */
 static enum exit_status
 run_event(const struct sync *sync, struct host *host, const struct vm *vm, struct trigger trigger,
@@ -45,7 +56,7 @@ run_event(const struct sync *sync, struct host *host, const struct vm *vm, struc
 {
     struct errand errand = {host, trigger, sync->actor, report_new(), STATUS_UNKNOWN, true};
 
-    if (vm && !sync->host_program) {
+    if (vm && !sync->host_program && !plugs_virtual_nic(vm)) {
         queue_run(sync, vm, &errand, deadline);
     }
     if (errand.must_go_alone) {
@@ -55,19 +66,52 @@ run_event(const struct sync *sync, struct host *host, const struct vm *vm, struc
     return errand.status;
 }
 
-/* A new or departing virtual NIC is none of our business, even while the fabric is down. */
+/* A virtual NIC changes no device, but a new one could be of another tenant than the devices. */
 static bool
-concerns_us(const struct vm *vm)
+concerns_us(const struct vm *vm, enum event event)
 {
-    if (vm_phase(vm) != PHASE_HOT_PLUG) {
-        return vm->has_pci;
+    return vm->has_pci && (!plugs_virtual_nic(vm) || event == EVENT_START);
+}
+
+/* Each zone numbers its own VMs, so another zone's oned may describe a VM of the same id. */
+static bool
+is_same_vm(const struct vm_copy *copy, const struct vm *vm)
+{
+    if (!copy->devices) {
+        return true;
     }
-    FOR_EACH_VALUE (struct vm_device, device, vm->devices) {
-        if (device->hot_plug) {
-            return true;
+    if ((copy->created >= 0 && copy->created != vm->created) ||
+        (copy->owner >= 0 && copy->owner != vm->uid) || (!copy->partial && !vm->has_pci)) {
+        return false;
+    }
+    FOR_EACH_VALUE (pci_address_t, address, copy->devices) {
+        if (!vm_find_device(vm, *address)) {
+            return false;
         }
     }
-    return false;
+    FOR_EACH_VALUE (struct vm_device, device, vm->devices) {
+        if (!copy->partial && !pci_set_has(copy->devices, device->address)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* In the name of the host whose key was used, whatever host the request names. */
+static void
+audit_refusal(const struct sync *sync, const struct vm_event *event, const char *result,
+              const char *detail)
+{
+    struct finding record = {.host_id = event->host_id,
+                             .host = (char *)event->host_name,
+                             .vm_id = event->trigger.vm_id,
+                             .detail = (char *)detail};
+
+    if (event->only_host_id >= 0) {
+        record.host_id = event->only_host_id;
+        record.host = NULL;
+    }
+    audit_record(sync->settings, sync->actor, "refusal", result, &record);
 }
 
 /* Another front-end may yet answer a follower's caller, so that is no refusal. */
@@ -80,13 +124,17 @@ could_not_ask(const struct sync *sync, const struct vm_event *event, const GErro
         return STATUS_NOT_LEADER;
     }
     if (event->trigger.event == EVENT_START) {
-        audit_record(sync->settings, sync->actor, "refusal", "unknown",
-                     &(struct finding){.host_id = event->host_id,
-                                       .host = (char *)event->host_name,
-                                       .vm_id = event->trigger.vm_id,
-                                       .detail = error->message});
+        audit_refusal(sync, event, "unknown", error->message);
     }
     return STATUS_UNKNOWN;
+}
+
+static enum exit_status
+refuse(const struct sync *sync, const struct vm_event *event, const char *reason, GPtrArray *report)
+{
+    finding_judge(report_add(report, NULL, NULL, NULL, NULL), VERDICT_REFUSED, "%s", reason);
+    audit_refusal(sync, event, "refused", reason);
+    return STATUS_FAILED;
 }
 
 enum exit_status
@@ -105,7 +153,13 @@ sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report
 
     g_autoptr(vm_t) vm = one_read_vm(sync->one, event->trigger.vm_id, &error);
 
-    if (vm && !concerns_us(vm)) {
+    if (vm && !is_same_vm(&event->copy, vm)) {
+        return refuse(
+            sync, event,
+            "oned and the host disagree about this VM; start it again, or have an operator check that onefabric asks the oned of this zone",
+            report);
+    }
+    if (vm && !concerns_us(vm, event->trigger.event)) {
         return STATUS_OK;
     }
     /* What a VM leaves behind is found on the host, whatever became of the VM. */
@@ -121,15 +175,11 @@ sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report
         return could_not_ask(sync, event, error, report);
     }
     if (event->only_host_id >= 0 && host->id != event->only_host_id) {
-        finding_judge(
-            report_add(report, NULL, NULL, NULL, NULL), VERDICT_REFUSED,
+        g_autofree char *reason = g_strdup_printf(
             "the key of host %d cannot ask for another host; check its line in authorized_keys on the front-end",
             event->only_host_id);
-        errand_audit_refusals(
-            sync->settings,
-            &(struct errand){.trigger = event->trigger, .actor = sync->actor, .report = report},
-            true);
-        return STATUS_FAILED;
+
+        return refuse(sync, event, reason, report);
     }
     return run_event(sync, host, vm, event->trigger, deadline, report);
 }

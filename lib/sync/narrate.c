@@ -7,16 +7,35 @@
 /* oned stores a failure in the VM's XML, where some of a tenant's or a device's text would break
  * the VM for every reader. */
 static void
-tell(const struct finding *finding, const char *text)
+tell(const char *device, const char *host, const char *text)
 {
-    g_autofree char *ascii = g_str_to_ascii(text, "C");
+    g_autofree char *line =
+        g_strdup_printf("%s%s%s%s%s%s", device ? device : "", device && host ? " of " : "",
+                        host ? "host " : "", host ? host : "", device || host ? ": " : "", text);
+    g_autofree char *ascii = g_str_to_ascii(line, "C");
     g_autoptr(GString) safe = g_string_new(ascii);
 
     g_string_replace(safe, "]]>", "]] >", 0);
-    fprintf(stderr, "onefabric: %s%s%s%s%s%s\n", finding->device ? finding->device : "",
-            finding->device && finding->host ? " of " : "", finding->host ? "host " : "",
-            finding->host ? finding->host : "", finding->device || finding->host ? ": " : "",
-            safe->str);
+    fprintf(stderr, "onefabric: %s\n", safe->str);
+}
+
+static const char *
+cause_of(const struct finding *finding)
+{
+    return finding->detail ? finding->detail : "not as it should be";
+}
+
+static void
+tell_progress(const struct finding *finding, const char *device)
+{
+    if (finding->outcome == OUTCOME_DONE || finding->outcome == OUTCOME_PLANNED) {
+        g_autofree char *change = g_strdup_printf(
+            "%s %s", finding->outcome == OUTCOME_DONE ? "now" : "would become", finding->wanted);
+
+        tell(device, finding->host, change);
+    } else if (finding->verdict == VERDICT_NOTE) {
+        tell(device, finding->host, finding->detail);
+    }
 }
 
 void
@@ -24,18 +43,61 @@ narrate(const GPtrArray *report)
 {
     FOR_EACH (struct finding, finding, report) {
         if (finding_is_obstacle(finding)) {
-            tell(finding, finding->detail ? finding->detail : "not as it should be");
+            tell(finding->device, finding->host, cause_of(finding));
         }
     }
     FOR_EACH (struct finding, finding, report) {
-        if (finding->outcome == OUTCOME_DONE || finding->outcome == OUTCOME_PLANNED) {
-            g_autofree char *change =
-                g_strdup_printf("%s %s", finding->outcome == OUTCOME_DONE ? "now" : "would become",
-                                finding->wanted);
+        tell_progress(finding, finding->device);
+    }
+}
 
-            tell(finding, change);
-        } else if (finding->verdict == VERDICT_NOTE) {
-            tell(finding, finding->detail);
+/* A leaf or a subnet manager serves other tenants too. */
+static bool
+is_of_shared_device(const struct finding *finding)
+{
+    return finding->plane && !g_str_equal(finding->plane, NVSWITCH_PLANE);
+}
+
+/* The name of such a port ends with its own, after that of its leaf or fabric. */
+static const char *
+public_name(const struct finding *finding)
+{
+    const char *space = finding->device ? strrchr(finding->device, ' ') : NULL;
+
+    return is_of_shared_device(finding) && space ? space + 1 : finding->device;
+}
+
+static void
+tell_obstacle(const struct finding *finding, int vm_id)
+{
+    bool has_failed = finding->verdict == VERDICT_UNKNOWN || finding->outcome == OUTCOME_FAILED;
+
+    /* Only a refusal that we have worded ourselves, from what the host has, is passed on. */
+    if (!finding->plane || (!is_of_shared_device(finding) && !has_failed)) {
+        tell(finding->device, finding->host, cause_of(finding));
+        return;
+    }
+
+    bool is_own = !is_of_shared_device(finding) || finding->vm_id == vm_id;
+    g_autofree char *text = g_strdup_printf(
+        "its isolation could not be set up; an operator sees why with 'onefabric log --vm %d --from-hosts'",
+        vm_id);
+
+    tell(is_own ? public_name(finding) : NULL, finding->host, text);
+}
+
+void
+narrate_to_tenant(const GPtrArray *report, int vm_id)
+{
+    FOR_EACH (struct finding, finding, report) {
+        if (finding_is_obstacle(finding)) {
+            tell_obstacle(finding, vm_id);
+        }
+    }
+    FOR_EACH (struct finding, finding, report) {
+        if (!is_of_shared_device(finding) ||
+            (finding->vm_id == vm_id && finding->verdict != VERDICT_NOTE)) {
+            tell_progress(finding, public_name(finding));
         }
     }
 }

@@ -1,7 +1,11 @@
+/* Telling a hook's caller what happened, on stderr. */
 #pragma once
 
 #include "model/report.h"
 
-/* Tells on stderr, for a VM's log, what went wrong, then what was changed.  OpenNebula shows the
- * VM's owner only the beginning. */
+/* For oneadmin's log of hooks. */
 void narrate(const GPtrArray *report);
+
+/* For the log of the VM, which its tenant reads.  It has nothing of a device's reply or address,
+ * and points to the audit log instead. */
+void narrate_to_tenant(const GPtrArray *report, int vm_id);

@@ -55,9 +55,10 @@ remark_claims(const struct target *target, const struct vm *vm, GPtrArray *repor
 
             if (value && claim->value && !g_str_equal(value, claim->value) &&
                 g_hash_table_add(said, g_strjoin(" ", claim->name, value, NULL))) {
-                finding_judge(report_add(report, NULL, target->snapshot->host, want, NULL),
-                              VERDICT_NOTE, "%s '%.40s' on the VM is ignored; %s applies",
-                              claim->name, claim->value, value);
+                finding_judge(
+                    report_add(report, NULL, target->snapshot->host, want, NULL), VERDICT_NOTE,
+                    "%s '%.40s' on the VM is ignored; %s applies", claim->name, claim->value,
+                    g_str_equal(claim->name, "SPX_LEAF_IP") ? "the host's wiring" : value);
                 break;
             }
         }
@@ -81,6 +82,18 @@ remark_mode(const struct target *target, GPtrArray *report)
 void
 remark_wiring(const struct host *host, GPtrArray *report)
 {
+    g_autofree char *edit = host_unapproved_edit(host);
+
+    if (host->wires->len && !host->wiring_is_approved) {
+        finding_fail(
+            report_add(report, NULL, host, NULL, "wiring"),
+            "it is only the host's word until the upgrade is finished; run 'sudo onefabric setup'");
+    } else if (edit) {
+        finding_judge(
+            report_add(report, NULL, host, NULL, "wiring"), VERDICT_DRIFT,
+            "%s, which is not approved and does not count; if it is yours, run 'onefabric wiring approve --host %d', and else look at the host",
+            edit, host->id);
+    }
     FOR_EACH (char, problem, host->bad_rows) {
         finding_judge(report_add(report, NULL, host, NULL, NULL), VERDICT_UNKNOWN,
                       "%s; correct it with 'onehost update %d'", problem, host->id);

@@ -10,6 +10,7 @@
 #include "one/tenants.h"
 #include "sync/grants.h"
 #include "sync/pinned.h"
+#include "sync/revoke.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"
@@ -47,22 +48,35 @@ connect_member(void *item, void *context)
     member->target.link = remote_link(member->remote);
 }
 
-static struct facts *
-read_facts(const struct round *round, const struct member *member, GError **error)
+/* Takes 'cause'.  The host's ports can be parked without it. */
+static void
+lose_host(struct member *member, GError *cause)
 {
-    if (!member->remote) {
-        struct facts *facts = facts_new();
+    g_clear_pointer(&member->remote, remote_close);
+    member->target.link = NULL;
+    member->unreachable = cause;
+}
 
-        facts->domains_unknown =
-            member->unreachable ? g_strdup(member->unreachable->message) : NULL;
-        return facts;
+static struct facts *
+read_facts(const struct round *round, struct member *member)
+{
+    if (member->remote) {
+        deadline_t deadline =
+            deadline_within(round->run.deadline, round->sync->settings->service_vm_timeout);
+        GError *error = NULL;
+        g_autoptr(json_t) json = remote_call(member->remote, "inspect", NULL, deadline, &error);
+        struct facts *facts = json ? facts_from_json(json, &error) : NULL;
+
+        if (facts) {
+            return facts;
+        }
+        lose_host(member, error);
     }
 
-    deadline_t deadline =
-        deadline_within(round->run.deadline, round->sync->settings->service_vm_timeout);
-    g_autoptr(json_t) json = remote_call(member->remote, "inspect", NULL, deadline, error);
+    struct facts *facts = facts_new();
 
-    return json ? facts_from_json(json, error) : NULL;
+    facts->domains_unknown = member->unreachable ? g_strdup(member->unreachable->message) : NULL;
+    return facts;
 }
 
 /* Takes 'facts'. */
@@ -105,7 +119,14 @@ limit_to_parking(const struct round *round, struct member *member)
     struct snapshot *snapshot = member->target.snapshot;
     struct finding *finding = report_add(round->report, NULL, snapshot->host, NULL, NULL);
 
-    finding_fail(finding, member->unreachable->message);
+    if (snapshot->host->offline && !snapshot->vms->len) {
+        finding->not_covered = true;
+        finding_judge(finding, VERDICT_NOTE,
+                      "it is offline and has no VM; its ports were read, but not its GPUs: %s",
+                      member->unreachable->message);
+    } else {
+        finding_fail(finding, member->unreachable->message);
+    }
     if (!mode_parse(snapshot->host->reported.mode, &snapshot->facts->mode)) {
         snapshot->facts->mode = MODE_OBSERVE;
     }
@@ -115,6 +136,15 @@ limit_to_parking(const struct round *round, struct member *member)
             want->new_holder = false;
         }
     }
+}
+
+static bool
+is_still_to_park(const struct want *want, const struct want *fresh)
+{
+    if (!fresh) {
+        return false;
+    }
+    return fresh->intent == INTENT_PARK || (want->revoked && fresh->vm_id == want->vm_id);
 }
 
 /* Without the host's lock, only a second look can tell that no VM has taken the port meanwhile. */
@@ -127,7 +157,8 @@ confirm_unlocked(const struct round *round, const struct target *target, GError 
     FOR_EACH (struct want, want, target->wants) {
         const struct want *fresh = desired_find(now.wants, want->address);
 
-        if (same && want->intent == INTENT_PARK && (!fresh || fresh->intent != INTENT_PARK)) {
+        if (same && want->intent == INTENT_PARK && want->hold != HOLD_BUSY &&
+            !is_still_to_park(want, fresh)) {
             same = fail(error, ERROR_UNKNOWN,
                         "a VM came to host %s meanwhile; run 'onefabric sync' again",
                         target->snapshot->host->name);
@@ -194,7 +225,10 @@ confirm(const struct plane_run *run, const struct target *target, GError **error
 static void
 give_up(struct round *round, struct member *member, const GError *error)
 {
-    finding_fail(report_add(round->report, NULL, member->host, NULL, NULL), error->message);
+    struct finding *finding = report_add(round->report, NULL, member->host, NULL, NULL);
+
+    finding->not_covered = true;
+    finding_fail(finding, error->message);
     g_ptr_array_remove(round->members, member);
 }
 
@@ -222,15 +256,24 @@ lock_members(struct round *round, int seconds)
         struct member *member = round->members->pdata[i];
         g_autoptr(GError) error = NULL;
 
-        if (member->remote ? !remote_lock(member->remote, limit, lease, &error)
-                           : member->host->bare_metal && !lock_here(round, member, &error)) {
-            if (seconds) {
-                member->errand->must_go_alone = true;
-            }
-            give_up(round, member, error);
-        } else {
-            i++;
+        if (member->remote) {
+            remote_lock(member->remote, limit, lease, &error);
+        } else if (member->host->bare_metal) {
+            lock_here(round, member, &error);
         }
+        if (error && member->remote &&
+            (round->access == ACCESS_TAKE_AWAY ||
+             (!member->errand && !remote_is_alive(member->remote)))) {
+            lose_host(member, g_steal_pointer(&error));
+        }
+        if (!error) {
+            i++;
+            continue;
+        }
+        if (seconds && member->errand) {
+            member->errand->must_go_alone = true;
+        }
+        give_up(round, member, error);
     }
 }
 
@@ -254,7 +297,7 @@ read_members(struct round *round, enum access access)
     for (guint i = 0; i < round->members->len;) {
         struct member *member = round->members->pdata[i];
         g_autoptr(GError) error = NULL;
-        struct facts *facts = readable ? read_facts(round, member, &error) : NULL;
+        struct facts *facts = readable ? read_facts(round, member) : NULL;
 
         if (!facts || !read_target(round, member->host->id, facts, &member->target, &error)) {
             give_up(round, member, readable ? error : no_documents);
@@ -263,7 +306,7 @@ read_members(struct round *round, enum access access)
         if (member->unreachable) {
             limit_to_parking(round, member);
         }
-        member->target.may_write = access == ACCESS_WRITE && target_is_enforcing(&member->target);
+        member->target.may_write = access >= ACCESS_WRITE && target_is_enforcing(&member->target);
         g_ptr_array_add(round->run.targets, &member->target);
         i++;
     }
@@ -328,7 +371,8 @@ round_begin(const struct sync *sync, const GPtrArray *hosts, enum access access,
     FOR_EACH (struct host, host, hosts) {
         add_member(round, host, NULL);
     }
-    return open_round(round, 0);
+    return open_round(round,
+                      access == ACCESS_TAKE_AWAY ? MAX(sync->settings->sync_timeout / 3, 1) : 0);
 }
 
 struct round *
@@ -383,30 +427,57 @@ audit_changes(const struct round *round, const GPtrArray *report)
     }
 }
 
-void
-round_converge(struct round *round)
+static GPtrArray *
+run_planes(struct round *round)
 {
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(g_free);
-    const struct sync *sync = round->sync;
+    GPtrArray *report = report_new();
 
-    for (const struct plane *const *plane = sync->planes; *plane; plane++) {
+    for (const struct plane *const *plane = round->sync->planes; *plane; plane++) {
         g_ptr_array_add(
             jobs, g_memdup2(&(struct plane_job){*plane, report_new()}, sizeof(struct plane_job)));
     }
+    parallel_each(jobs, (int)jobs->len, run_plane, &round->run);
+    FOR_EACH (struct plane_job, job, jobs) {
+        g_ptr_array_extend_and_steal(report, job->report);
+    }
+    mark_observed(round, report);
+    if (round->access >= ACCESS_WRITE) {
+        audit_changes(round, report);
+    }
+    return report;
+}
+
+static void
+store_grants(const struct round *round)
+{
+    FOR_EACH (struct target, target, round->run.targets) {
+        grants_after_change(target, deadline_in(round->sync->settings->connect_timeout),
+                            round->report);
+    }
+}
+
+void
+round_converge(struct round *round)
+{
+    const struct settings *settings = round->sync->settings;
+
     FOR_EACH (struct target, target, round->run.targets) {
         grants_before_change(target, round->run.deadline, round->report);
     }
-    parallel_each(jobs, (int)jobs->len, run_plane, &round->run);
-    FOR_EACH (struct plane_job, job, jobs) {
-        mark_observed(round, job->report);
-        if (round->access == ACCESS_WRITE) {
-            audit_changes(round, job->report);
-        }
-        g_ptr_array_extend_and_steal(round->report, job->report);
+
+    GPtrArray *report = run_planes(round);
+
+    store_grants(round);
+    if (revoke_aim(round->run.targets, round->tenants, report)) {
+        /* A device that hangs may have used up the time.  The hosts' leases allow for this much. */
+        round->run.deadline = MAX(round->run.deadline,
+                                  deadline_in(settings->leaf_timeout + settings->connect_timeout));
+        one_set_deadline(round->sync->one, round->run.deadline);
+        round->run.cloud_wiring = NULL;
+        revoke_add_results(report, run_planes(round));
     }
-    FOR_EACH (struct target, target, round->run.targets) {
-        grants_after_change(target, deadline_in(sync->settings->connect_timeout), round->report);
-    }
+    g_ptr_array_extend_and_steal(round->report, report);
 }
 
 void

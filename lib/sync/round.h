@@ -8,6 +8,7 @@ enum access {
     ACCESS_READ, /* No lock: a VM may start or stop under our eyes. */
     ACCESS_READ_LOCKED,
     ACCESS_WRITE,
+    ACCESS_TAKE_AWAY, /* The same, but a host that cannot be locked counts as out of reach. */
 };
 
 /* What one hook asks for, and what comes of it. */
@@ -52,7 +53,8 @@ struct round *round_begin(const struct sync *sync, const GPtrArray *hosts, enum 
 struct round *round_begin_errands(const struct sync *sync, const GPtrArray *errands,
                                   int lock_seconds, deadline_t deadline, GPtrArray *report);
 
-/* Runs the planes side by side, and records what they changed. */
+/* Runs the planes side by side, and records what they changed.  In a round of whole hosts, a port
+ * that shows a suspended tenant's network is parked, whatever was wanted for it. */
 void round_converge(struct round *round);
 
 /* Lets go of the locks. */

@@ -44,6 +44,35 @@ keep_to_plan(const struct target *target, GHashTable *planned)
     }
 }
 
+/* A port that is to be left alone can leak all the same, so it is judged against its VM's tenant.
+ */
+static void
+watch_busy_ports(const struct target *target)
+{
+    const struct snapshot *snapshot = target->snapshot;
+
+    FOR_EACH (struct want, want, target->wants) {
+        bool may_run =
+            snapshot->facts->domains_unknown || facts_domain_with(snapshot->facts, want->address);
+
+        if (want->kind != DEVICE_NIC || want->intent != INTENT_LEAVE || !may_run) {
+            continue;
+        }
+
+        const struct tenant *tenant = tenants_find_name(snapshot->tenants, want->tenant);
+
+        if (tenant && tenant_number_for(tenant, want->wire->role) > 0) {
+            want->intent = INTENT_ATTACH;
+            want->network = tenant;
+            want->vni = tenant->vni;
+            want->hold = HOLD_BUSY;
+        } else if (!want->objection && want->vm_id >= 0) {
+            want->intent = INTENT_PARK;
+            want->hold = HOLD_BUSY;
+        }
+    }
+}
+
 static void
 converge(struct round *round, const void *planned)
 {
@@ -51,6 +80,7 @@ converge(struct round *round, const void *planned)
         remark_objections(target, round->report);
         remark_wiring(target->snapshot->host, round->report);
         remark_mode(target, round->report);
+        watch_busy_ports(target);
         if (planned) {
             keep_to_plan(target, (GHashTable *)planned);
         }
@@ -155,7 +185,13 @@ list_holders(struct round *round, const void *place)
                 g_autofree char *device =
                     want->wire ? wire_key(want->wire) : g_strdup(pci_format(want->address).text);
 
-                report_add(round->report, NULL, target->snapshot->host, want, device);
+                struct finding *finding =
+                    report_add(round->report, NULL, target->snapshot->host, want, device);
+
+                finding->address = want->address;
+                if (error_is(want->objection, ERROR_UNKNOWN)) {
+                    finding_fail(finding, want->objection->message);
+                }
             }
         }
     }

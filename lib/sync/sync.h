@@ -14,12 +14,21 @@ struct sync {
     bool wants_evidence;
 };
 
+/* What the host itself was told of a VM that is to start.  A number of -1 is not known. */
+struct vm_copy {
+    int created;
+    int owner;
+    GArray *devices; /* NULL if the host has no copy. */
+    bool partial;    /* The VM may have more. */
+};
+
 /* A hook's call.  The host is given by id, or by name if 'host_id' is negative. */
 struct vm_event {
     struct trigger trigger;
     int host_id;
     const char *host_name;
     int only_host_id; /* Unless negative, the only host that the caller may speak for. */
+    struct vm_copy copy;
 };
 
 /* Acts on one VM's devices on one host, and adds what it found to 'report'.  STATUS_FAILED for a
@@ -55,7 +64,12 @@ bool sync_release(const struct sync *sync, const GPtrArray *hosts, const struct 
 bool sync_tenant(const struct sync *sync, const GPtrArray *hosts, const struct tenant *tenant,
                  bool *later, GError **error);
 
+/* The same where the tenant has lost access.  It goes on past every device that fails, and then
+ * fails with a list of the ports that were not read back as parked. */
+bool sync_take_away(const struct sync *sync, const GPtrArray *hosts, const struct tenant *tenant,
+                    GError **error);
+
 /* A finding for each device in use at 'place', or with NULL anywhere.  It waits for changes under
- * way on 'hosts'. */
+ * way on 'hosts'.  A host or a holder that cannot be read has the verdict unknown. */
 GPtrArray *sync_holders(const struct sync *sync, const GPtrArray *hosts,
                         const struct maintenance *place);

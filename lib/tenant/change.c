@@ -69,7 +69,7 @@ concerned_hosts(const struct tenancy *tenancy, const struct tenant *tenant)
             concerned |= tenant->state != TENANT_CREATING ||
                          (tenant->vlan && wire->role == ROLE_TRUNK && !host->bare_metal);
         }
-        if (concerned && (!host->offline || host->bare_metal)) {
+        if (concerned) {
             g_ptr_array_add(hosts, host);
         }
     }
@@ -86,6 +86,11 @@ tenancy_check_unused(const struct tenancy *tenancy, const struct tenant *tenant,
         if (holder->vm_id >= 0 && g_strcmp0(holder->tenant, tenant->name) == 0) {
             return fail(error, ERROR_FAILED, "VM %d on %s uses it; terminate the VM first",
                         holder->vm_id, holder->host);
+        }
+        if (holder->verdict == VERDICT_UNKNOWN &&
+            (holder->not_covered || (holder->device && !holder->tenant))) {
+            return fail(error, ERROR_UNKNOWN, "cannot tell whether a VM on %s uses it: %s",
+                        holder->host, holder->detail);
         }
     }
     return vnet_check_unused(tenancy->sync.one, tenant, error);
@@ -105,6 +110,51 @@ carry_out(const struct tenancy *tenancy, struct tenant *tenant, const GPtrArray 
            sync_tenant(sync, only ? only : hosts, tenant, later, error) &&
            (!deleting || *later ||
             numbers_check_gone(sync->settings, tenancy->hosts, tenant, later, error));
+}
+
+/* Leaves the vNet alone, whose owner could else stand in the way. */
+static bool
+take_away(const struct tenancy *tenancy, const struct tenant *tenant, const GPtrArray *only,
+          bool *later, GError **error)
+{
+    g_autoptr(GPtrArray) hosts = concerned_hosts(tenancy, tenant);
+
+    *later = tenant->pkey == PKEY_PENDING;
+    return sync_take_away(&tenancy->sync, only ? only : hosts, tenant, error);
+}
+
+static bool
+loses_assignment(const struct tenant *before, const struct tenant *after)
+{
+    FOR_EACH_VALUE (struct assignment, old, before->assignments) {
+        bool kept = false;
+
+        FOR_EACH_VALUE (struct assignment, new, after->assignments) {
+            kept |= new->host_id == old->host_id &&
+                    (new->whole || (!old->whole && new->address == old->address));
+        }
+        if (!kept) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
+changes_numbers(const struct tenant *before, const struct tenant *after)
+{
+    return before->vni != after->vni || before->pkey != after->pkey || before->vlan != after->vlan;
+}
+
+/* A suspension or a release, and not a change that a suspended tenant's vNet must follow. */
+static bool
+only_takes_away(const struct tenant *before, const struct tenant *after)
+{
+    if (!before || changes_numbers(before, after) || before->uid != after->uid ||
+        before->gid != after->gid) {
+        return false;
+    }
+    return after->state == TENANT_SUSPENDED || loses_assignment(before, after);
 }
 
 static bool
@@ -188,14 +238,28 @@ change(struct tenancy *tenancy, const struct tenant *before, struct tenant *afte
                : !tenant_store(tenancy->sync.one, after, &created, error)) {
         return false;
     }
-    if (carry_out(tenancy, after, hosts, &later, &cause)) {
+
+    bool takes_away = only_takes_away(before, after);
+
+    if (takes_away) {
+        take_away(tenancy, after, hosts, &later, &cause);
+    } else {
+        carry_out(tenancy, after, hosts, &later, &cause);
+    }
+    if (!cause) {
         return conclude(tenancy, after, later || (before && before->pending && hosts), &cause) ||
                fail(error, ERROR_UNKNOWN, "%s; 'onefabric sync' finishes the change",
                     cause->message);
     }
+    /* An order to take access away is never rolled back. */
+    if (takes_away || after->state == TENANT_DELETING) {
+        return fail(
+            error, takes_away ? cause->code : ERROR_FAILED,
+            "the order stands, but is not carried out in full: %s; 'onefabric sync' finishes it",
+            cause->message);
+    }
     /* A number that may be on a fabric by now must stay the tenant's. */
-    if (before &&
-        (before->vni != after->vni || before->pkey != after->pkey || before->vlan != after->vlan)) {
+    if (before && changes_numbers(before, after)) {
         return fail(
             error, ERROR_FAILED,
             "%s; the tenant keeps its new numbers, and 'onefabric sync' finishes the change",
@@ -237,6 +301,9 @@ finish(const struct tenancy *tenancy, struct tenant *tenant, GError **error)
         !(numbers_allocate(sync->settings, sync->one, tenancy->hosts, tenant, PLANE_INFINIBAND,
                            error) &&
           one_update_tenant(sync->one, tenant, error))) {
+        return false;
+    }
+    if (tenant->state == TENANT_SUSPENDED && !take_away(tenancy, tenant, NULL, &later, error)) {
         return false;
     }
     return carry_out(tenancy, tenant, NULL, &later, error) &&

@@ -1,5 +1,6 @@
 /* Changing a tenant on all planes at once.  The document is written first and marked pending, so
- * that whoever comes after a crash knows where to go; a failure puts the old one back. */
+ * that whoever comes after a crash knows where to go; a failure puts the old one back,
+ * unless the change takes access away. */
 #pragma once
 
 #include "sync/sync.h"

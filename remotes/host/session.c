@@ -166,6 +166,12 @@ session_write_state(const char *name, json_t *value, GError **error)
     g_autofree char *path = g_strdup_printf(HOST_STATE_DIR "/%s.json", name);
     g_autoptr(json_t) file = json_pack("{s:i, s:O}", "format", STATE_FORMAT, name, value);
     g_autofree char *text = json_dumps(file, JSON_INDENT(2));
+    g_autoptr(json_t) former = json_load_file(path, 0, NULL);
 
+    if (json_int_at(former, "format", 0) > STATE_FORMAT) {
+        return fail(error, ERROR_UNKNOWN,
+                    "%s on the host is from a later release; upgrade onefabric, or remove the file",
+                    path);
+    }
     return file_replace(path, text, error);
 }

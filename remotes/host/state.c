@@ -33,14 +33,29 @@ add_service_vm_devices(struct session *session, struct facts *facts)
     }
 }
 
+/* Each running VM may have had a grant, and must not pass for a newcomer. */
+static void
+mark_grants_lost(const struct session *session, struct facts *facts)
+{
+    g_ptr_array_set_size(facts->grants, 0);
+    FOR_EACH (struct domain, domain, facts->domains) {
+        FOR_EACH_VALUE (pci_address_t, address, domain->devices) {
+            if (domain->vm_id >= 0 && !pci_set_has(session->inventory->gpus, *address)) {
+                facts_set_grant(facts, *address, domain->vm_id, 0, "");
+            }
+        }
+    }
+}
+
 json_t *
 action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **error)
 {
     g_autoptr(facts_t) facts = facts_new();
-    g_autoptr(json_t) grants = session_read_state("grants", error);
+    g_autoptr(GError) no_grants = NULL;
+    g_autoptr(json_t) grants = session_read_state("grants", &no_grants);
     g_autoptr(GError) no_libvirt = NULL;
 
-    if (!grants || !facts_read_grants(facts, grants, error) || !session_inventory(session, error)) {
+    if (!session_inventory(session, error)) {
         return NULL;
     }
     mode_parse(host_mode(), &facts->mode);
@@ -55,6 +70,10 @@ action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
         add_service_vm_devices(session, facts);
     } else {
         facts->domains_unknown = g_strdup(no_libvirt->message);
+    }
+    if (!grants || !facts_read_grants(facts, grants, &no_grants)) {
+        facts->grants_problem = g_strdup(no_grants->message);
+        mark_grants_lost(session, facts);
     }
     return facts_to_json(facts);
 }

@@ -54,6 +54,7 @@ def check_sanitizers():
 def hall(lab):
     """Also an InfiniBand fabric, not yet described, and the users erin and frank."""
     hall = Hall(lab)
+    lab.undo.callback(lab.cloud.approve_wiring)
     lab.undo.callback(hall.clear)
     return hall
 

@@ -138,6 +138,8 @@ class Scene:
     def rewire(self, text, host="gpu01"):
         host_id = self.cloud.host_ids[host]
         self.one.call("host.update", host_id, text, 1)
+        self.cloud.approve_wiring()
+        self.undo.callback(self.cloud.approve_wiring)
         self.undo.callback(self.one.call, "host.update", host_id, layout.wiring(host), 1)
 
     def stop_service_vm(self, host):
@@ -159,11 +161,11 @@ class Scene:
         return vm_id
 
     def refused(self, *arguments, **options):
-        """Returns the log of a VM whose boot must fail."""
+        """Returns what the tenant and the operator are told of a VM whose boot must fail."""
         vm_id = self.launch(*arguments, **options)
         assert self.one.wait(vm_id, "RUNNING", "BOOT_FAILURE") == "BOOT_FAILURE"
         assert all(f"one-{vm_id}" not in host.domains() for host in self.cloud.hosts.values())
-        return self.log(vm_id)
+        return self.told(vm_id)
 
     def act(self, vm_id, action, state):
         self.one.call("vm.action", action, vm_id)
@@ -189,6 +191,12 @@ class Scene:
 
     def log(self, vm_id):
         return self.cloud.frontend.vm_log(vm_id)
+
+    def told(self, vm_id):
+        """The VM's log, and the causes that only the audit log has."""
+        nodes = [self.frontend, *(host.node for host in self.cloud.hosts.values())]
+        return self.log(vm_id) + "".join(f"{record['device']}: {record['detail']}\n" for node in nodes
+                                         for record in self.audit(node) if record["vm"] == vm_id)
 
     def assert_fabric(self, gpu01=(), gpu02=(), **tenants):
         """Exactly these partitions are active and these rails attached; all else is parked."""

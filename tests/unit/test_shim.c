@@ -7,7 +7,10 @@ TEST(every_captured_hook_input_is_read)
 {
     const struct {
         const char *name;
-        struct outline outline;
+        struct {
+            int vm_id, host_id, datastore_id;
+            bool has_pci, pci_hot_plug, nic_hot_plug;
+        } outline;
     } cases[] = {
         {"pre.deploy", {28, 0, 0, true, false, false}},
         {"post.deploy", {28, 0, 0, true, false, false}},

@@ -6,7 +6,8 @@ main(int argc, char **argv)
 {
     static struct hook hook;
 
-    if (argc < 2 || !hook_begin(&hook, argv[0]) || !hook_vm_has_pci(&hook, true)) {
+    if (argc < 2 || !hook_begin(&hook, argv[0]) || hook_plugs_virtual_nic(&hook) ||
+        !hook_vm_has_pci(&hook, true)) {
         return 0;
     }
     /* In a migration the input names the next host, and only the argument this one.  Failing

@@ -1,0 +1,155 @@
+/* Sync for a tenant that has lost access: by a suspension, a release or its deletion. */
+#include "sync/round.h"
+#include "util/each.h"
+#include "util/text.h"
+
+#define MOST_NAMED 8
+
+/* What stands between the order and "parked".  Each is a list of texts. */
+struct taker {
+    const struct tenant *tenant;
+    GPtrArray *open;     /* The tenant is known to be on these. */
+    GPtrArray *granted;  /* These could not be checked, and are the tenant's on record. */
+    GPtrArray *unproved; /* All else that could not be checked. */
+};
+
+static void G_GNUC_PRINTF(2, 3) note_left(GPtrArray *list, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_ptr_array_add(list, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+/* Whether the tenant may be on the port, and must not be. */
+static bool
+is_suspect(const struct tenant *tenant, const struct target *target, const struct want *want)
+{
+    const struct host *host = target->snapshot->host;
+    const struct wire *wire = wiring_find(host->wires, want->address);
+
+    if (!wire || tenant_number_for(tenant, wire->role) <= 0) {
+        return false;
+    }
+    if (!tenant_is_served(tenant)) {
+        return true;
+    }
+    return (host->bare_metal || wire->role == ROLE_TRUNK) &&
+           !tenant_is_assigned(tenant, host->id, want->address);
+}
+
+/* Other ports are only read, and left to 'sync' unless they show a suspended tenant's network. */
+static bool
+is_to_change(const struct tenant *tenant, const struct want *want)
+{
+    return want->wire->role == ROLE_TRUNK || g_strcmp0(want->tenant, tenant->name) == 0 ||
+           (want->intent == INTENT_PARK && tenant->state != TENANT_SUSPENDED);
+}
+
+static void
+aim(struct taker *taker, const struct target *target)
+{
+    const struct snapshot *snapshot = target->snapshot;
+
+    FOR_EACH (struct want, want, target->wants) {
+        bool suspect = is_suspect(taker->tenant, target, want);
+
+        want->in_scope = suspect && want->kind == DEVICE_NIC;
+        if (suspect && !want->in_scope) {
+            note_left(taker->unproved, "%s of %s cannot be read (%s)",
+                      pci_format(want->address).text, snapshot->host->name,
+                      want->objection->message);
+        } else if (want->in_scope && !is_to_change(taker->tenant, want)) {
+            want->hold = HOLD_UNPLANNED;
+        } else if (want->in_scope && want->intent == INTENT_PARK) {
+            want->hold = HOLD_NONE;
+        }
+    }
+    if (target->link || taker->tenant->state != TENANT_SUSPENDED) {
+        return;
+    }
+    /* Without the host's lock, a start that passed its check before the order may yet attach. */
+    FOR_EACH (struct vm, vm, snapshot->vms) {
+        if (vm->has_pci && tenant_owns(taker->tenant, vm) &&
+            (vm_phase(vm) == PHASE_BOOTING || vm_phase(vm) == PHASE_HOT_PLUG)) {
+            note_left(taker->unproved, "VM %d is starting on %s, which cannot be locked", vm->id,
+                      snapshot->host->name);
+        }
+    }
+}
+
+static void
+judge_port(struct taker *taker, const struct finding *finding)
+{
+    const struct tenant *tenant = taker->tenant;
+    const char *detail = finding->detail ? finding->detail : "it could not be changed";
+    bool shows_it = finding->found_network == tenant_network(tenant);
+    bool is_its = g_strcmp0(finding->tenant, tenant->name) == 0;
+    /* A hypervisor's trunk that is nobody's alone serves every active tenant. */
+    bool may_stay = tenant_is_served(tenant) && finding->verdict != VERDICT_LEAK;
+
+    if (finding->outcome == OUTCOME_DONE) {
+        return;
+    }
+    if (finding->observed && finding->outcome == OUTCOME_PLANNED) {
+        detail = "its host does not enforce";
+    }
+    if ((shows_it && !may_stay) || (is_its && finding->verdict == VERDICT_LEAK)) {
+        note_left(taker->open, "%s%s%s is not parked (%s)", finding->device,
+                  finding->host ? " of " : "", finding->host ? finding->host : "", detail);
+    } else if (finding->has_address &&
+               (finding->verdict == VERDICT_UNKNOWN || finding->outcome == OUTCOME_FAILED)) {
+        note_left(is_its ? taker->granted : taker->unproved, "%s of %s could not be checked (%s)",
+                  finding->device, finding->host, detail);
+    }
+}
+
+static void
+take_some(struct round *round, const void *context)
+{
+    struct taker *taker = (struct taker *)context;
+
+    FOR_EACH (struct target, target, round->run.targets) {
+        aim(taker, target);
+    }
+    if (tenant_is_served(taker->tenant)) {
+        round->run.cloud_wiring = NULL;
+    }
+    round_converge(round);
+    FOR_EACH (struct finding, finding, round->report) {
+        if (finding->plane) {
+            judge_port(taker, finding);
+        } else if (finding->not_covered && finding->verdict == VERDICT_UNKNOWN) {
+            note_left(taker->unproved, "the ports of %s could not be checked (%s)", finding->host,
+                      finding->detail);
+        }
+    }
+    g_ptr_array_set_size(round->report, 0);
+}
+
+bool
+sync_take_away(const struct sync *sync, const GPtrArray *hosts, const struct tenant *tenant,
+               GError **error)
+{
+    g_autoptr(GPtrArray) report = report_new();
+    g_autoptr(GPtrArray) left = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) list = g_string_new(NULL);
+    struct taker taker = {tenant, left, g_ptr_array_new_with_free_func(g_free),
+                          g_ptr_array_new_with_free_func(g_free)};
+
+    pass_run(&(struct pass){sync, ACCESS_TAKE_AWAY, report, take_some, &taker}, hosts);
+
+    enum fabric_error code = left->len || taker.granted->len ? ERROR_FAILED : ERROR_UNKNOWN;
+
+    g_ptr_array_extend_and_steal(left, taker.granted);
+    g_ptr_array_extend_and_steal(left, taker.unproved);
+    for (guint i = 0; i < MIN(left->len, MOST_NAMED); i++) {
+        text_append_item(list, "; ", left->pdata[i]);
+    }
+    if (left->len > MOST_NAMED) {
+        g_string_append_printf(list, "; and %u more, which 'onefabric verify' lists",
+                               left->len - MOST_NAMED);
+    }
+    return !left->len || fail(error, code, "%s", list->str);
+}
