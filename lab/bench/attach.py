@@ -58,6 +58,7 @@ def attach(fleet: Fleet) -> Figures:
     host, times = real_host(fleet), {}
     fleet.grow(1)
     fleet.one.call("host.update", host.id, fleet.wiring(HOSTS_PER_UNIT - 1), 1)
+    fleet.cloud.approve_wiring()
     for run_on in "frontend", "host":
         fleet.configure(run_on)
         runs = []
@@ -80,6 +81,7 @@ def attach(fleet: Fleet) -> Figures:
     best, plain = statistics.median(best_script(fleet, patch) for _ in range(3)), plain_script(fleet, patch)
     slow_leaves(fleet, 0)
     fleet.one.call("host.update", host.id, layout.wiring(host.name), 1)
+    fleet.cloud.approve_wiring()
     yield "attach", times["frontend"] / APPLY_SECONDS, 1.15
     yield "attach_on_host", times["host"] / APPLY_SECONDS, 1.15
     yield "attach_by_script", best / APPLY_SECONDS, None

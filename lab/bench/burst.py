@@ -66,6 +66,7 @@ def burst_infiniband(fleet: Fleet) -> Figures:
     for host, hca in zip(hosts, ports):
         wiring = f'ONEFABRIC_IB_PORT=[SHORT_ADDRESS="{address}",GUID="{hca.guid:#018x}"]'
         fleet.one.call("host.update", host.id, wiring, 1)
+    cloud.approve_wiring()
     cloud.add_user("erin")
     fabric.master.write("/tmp/reloads", "", 0o666)
     for backend, log, write in (("ufm", fabric.master.home / "ufm.log", "POST|PUT|DELETE"),
@@ -85,3 +86,4 @@ def burst_infiniband(fleet: Fleet) -> Figures:
     fleet.frontend.run("rm", "-r", f"{fabric.directory}/fabrics")
     for host in hosts:
         fleet.one.call("host.update", host.id, "<T><ONEFABRIC_IB_PORT><![CDATA[]]></ONEFABRIC_IB_PORT></T>", 1)
+    cloud.approve_wiring()

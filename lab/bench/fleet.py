@@ -111,6 +111,7 @@ class Fleet:
             self.one.server.lab.system(host_id, True, 'ONEFABRIC_MODE="enforce"\n')
             self.hosts.append(Machine(host_id, name, self.node, [f"ONEFABRIC_CONF=/etc/one/{name}.conf"]))
         self.configure()
+        self.cloud.approve_wiring()
         return self.hosts[:count]
 
     def authorise(self, host: Machine) -> None:

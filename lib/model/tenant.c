@@ -235,6 +235,9 @@ has_vnet(const struct tenant *tenant, const struct vnet *vnet)
     if (tenant->vlan && tenant->vlan == vnet->vlan) {
         return true;
     }
+    if (vnet->uid == ONEADMIN_UID && vnet->made_for == tenant->id) {
+        return true;
+    }
     return tenant->vnet_id >= 0 &&
            (tenant->vnet_id == vnet->id || tenant->vnet_id == vnet->parent_id);
 }

@@ -249,6 +249,88 @@ TEST(a_wired_port_is_parked_though_its_device_left_the_pci_list)
     assert_int_equal(decide(world, EVENT_NONE, -1, NIC, NULL), PARK);
 }
 
+#define OTHER_NIC AT(0x19)
+
+static void
+add_other_nic(struct snapshot *world)
+{
+    struct host_device device = {.address = OTHER_NIC, .id = {0x15b3, 0xa2dc, 0x0200}, .vm_id = -1};
+
+    g_array_append_val(world->host->devices, device);
+    wiring_add(world->host->wires, wire_new(OTHER_NIC, "172.16.0.2", "192.0.2.21", "swp2s0"));
+}
+
+TEST(a_new_port_joins_only_the_tenant_that_the_vm_runs_in)
+{
+    g_autoptr(snapshot_t) world = world_new();
+    struct vm *vm = add_holder(world, 1, BOB, LCM_HOTPLUG_NIC);
+
+    world_run(world, vm);
+    add_other_nic(world);
+    world_give(world, vm, OTHER_NIC);
+    g_array_index(vm->devices, struct vm_device, 1).hot_plug = true;
+    assert_int_equal(decide(world, EVENT_START, 1, OTHER_NIC, "not on record"), UNKNOWN);
+    facts_set_grant(world->facts, NIC, 1, 200, "bob");
+    assert_int_equal(decide(world, EVENT_START, 1, OTHER_NIC, NULL), BOBS);
+    facts_set_grant(world->facts, NIC, 1, 100, "alice");
+    assert_int_equal(decide(world, EVENT_START, 1, OTHER_NIC, "one tenant"), REFUSED);
+    vm->lcm_state = LCM_RUNNING;
+    assert_int_equal(decide(world, EVENT_CHANGE, 1, OTHER_NIC, "one tenant"), PARK);
+    assert_int_equal(decide(world, EVENT_CHANGE, 1, NIC, NULL), ALICES);
+}
+
+/* Whatever the owner, the grants and the vNet, a sync leaves at most one tenant on a VM. */
+TEST(no_combination_leaves_a_running_vm_in_two_tenants)
+{
+    static const char *const names[] = {NULL, "alice", "bob"};
+
+    for (int number = 0; number < 3 * 3 * 3 * 3; number++) {
+        g_autoptr(snapshot_t) world = world_new();
+        struct vm *vm = add_holder(world, 1, ALICE + number % 3, LCM_RUNNING);
+        const int granted[] = {number / 3 % 3, number / 9 % 3};
+        const pci_address_t addresses[] = {NIC, OTHER_NIC};
+        int on_vnet = number / 27;
+        bool has[3] = {false};
+
+        add_other_nic(world);
+        world_give(world, vm, OTHER_NIC);
+        world_run(world, vm);
+        if (on_vnet) {
+            ((struct tenant *)world->tenants->pdata[on_vnet - 1])->vnet_id =
+                add_nic(world, vm, NULL)->id;
+            has[on_vnet] = true;
+        }
+        for (int i = 0; i < 2; i++) {
+            facts_set_grant(world->facts, addresses[i], granted[i] ? 1 : -1, 100 * granted[i],
+                            names[granted[i]]);
+        }
+        for (int i = 0; i < 2; i++) {
+            enum result result = decide(world, EVENT_NONE, -1, addresses[i], NULL);
+
+            assert_true(result == PARK || result == ALICES || result == BOBS);
+            has[1] |= result == ALICES;
+            has[2] |= result == BOBS;
+        }
+        assert_false(has[1] && has[2]);
+    }
+}
+
+TEST(gpus_start_only_for_an_active_tenant_or_for_none)
+{
+    g_autoptr(snapshot_t) world = world_new();
+    struct vm *vm = world_add_vm(world, 1, ALICE, LCM_BOOT);
+    struct tenant *second = world->tenants->pdata[1];
+
+    world_give(world, vm, GPU(1));
+    second->uid = ALICE;
+    second->state = TENANT_SUSPENDED;
+    assert_int_equal(decide(world, EVENT_START, 1, GPU(1), "is suspended"), REFUSED);
+    world->facts->has_nvswitch = false;
+    assert_int_equal(decide(world, EVENT_START, 1, GPU(1), "is suspended"), REFUSED);
+    add_nic(world, vm, "100");
+    assert_int_equal(decide(world, EVENT_START, 1, GPU(1), NULL), LEAVE);
+}
+
 int
 main(void)
 {
@@ -266,6 +348,9 @@ main(void)
         cmocka_unit_test(what_cannot_be_read_is_left),
         cmocka_unit_test(switches_and_unwired_fabric_nics_are_forbidden),
         cmocka_unit_test(a_wired_port_is_parked_though_its_device_left_the_pci_list),
+        cmocka_unit_test(a_new_port_joins_only_the_tenant_that_the_vm_runs_in),
+        cmocka_unit_test(no_combination_leaves_a_running_vm_in_two_tenants),
+        cmocka_unit_test(gpus_start_only_for_an_active_tenant_or_for_none),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,94 @@
+"""The last release's own programs set a cloud up and run it, and then this one takes over."""
+import json
+import re
+import signal
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+
+from lab import layout
+from lab.cloud import PARKED
+from lab.node import sh, wait_for
+from lab.sandbox import CHECKOUT
+from scene import A0, A1, A2, B0, B1, HIGH, LOW, STATE, port
+
+pytestmark = [pytest.mark.stock, pytest.mark.live]
+RELEASED = CHECKOUT / "build/released/build/stage"
+INSTALLED = ["/usr/bin/onefabric", "/usr/libexec/onefabric", "/usr/share/onefabric"]
+
+
+def install_released(lab):
+    """Until the returned stack is closed."""
+    stack = lab.undo.enter_context(ExitStack())
+    for path in INSTALLED:
+        sh("cp", "-rT", f"{RELEASED}{path}", lab.frontend.path(f"/tmp/{path.replace('/', '-')}"))
+        lab.frontend.run("mount", "--bind", f"/tmp/{path.replace('/', '-')}", path)
+        stack.callback(lab.frontend.run, "umount", "--lazy", path)
+    return stack
+
+
+def start_pinging(lab, vm, rail, other):
+    lab.wait_to_reach(vm, rail, other.nic_ip)
+    ping = subprocess.Popen(lab.cloud.hosts[rail.host].node.argv(
+        ["ip", "netns", "exec", f"one-{vm}", "ping", "-i", "0.05", "-I", rail.nic_ip, other.nic_ip]),
+        stdout=lab.undo.enter_context(lab.frontend.path(f"/tmp/ping-{vm}").open("w")))
+    lab.undo.callback(ping.kill)
+    return ping
+
+
+def answered(lab, vm):
+    return [int(number) for number in re.findall(r"from .* icmp_seq=(\d+) ttl",
+                                                 lab.frontend.path(f"/tmp/ping-{vm}").read_text())]
+
+
+def printed(lab, *words):
+    return json.loads(lab.onefabric(*words, "--json").stdout)
+
+
+def without_vnets(tenants):
+    """A vNet that the last release made is replaced by one that is closed to others."""
+    return [{**tenant, "vnet": None} for tenant in tenants["tenants"]]
+
+
+@pytest.mark.skipif(not RELEASED.exists(), reason="the last release is built from git's history, which is absent")
+def test_what_the_last_release_stored_works_without_a_lost_ping(lab):
+    released = install_released(lab)
+    assert lab.onefabric("wiring", "approve", check=False).returncode == 2
+    lab.set_up_and_enforce()
+    lab.onefabric("tenant", "create", "bob", "--description", "a 100% tenant", "--max-gpus", "16")
+    lab.afterwards.callback(lab.onefabric, "tenant", "delete", "bob", check=False)
+    lab.onefabric("tenant", "assign", "bob", "--host", "gpu01", "--device", A2.address)
+    bobs = [A2, layout.Rail("gpu02", 3)]
+    first, _ = lab.boot("alice", LOW, [A0]), lab.boot("alice", rails=[B1])
+    second, _ = lab.boot("bob", HIGH, bobs[:1], vnet="bob"), lab.boot("bob", rails=bobs[1:], vnet="bob")
+    lab.settle()
+    tenants, wiring, records = (printed(lab, *words) for words in (["tenant", "list"], ["wiring", "export"], ["log"]))
+    grants, ports = lab.gpu01.node.path(f"{STATE}/grants.json").read_text(), lab.cloud.ports()
+    pings = {first: start_pinging(lab, first, A0, B1), second: start_pinging(lab, second, *bobs)}
+
+    released.close()
+    status, findings = lab.report("verify")
+    assert status and "setup" in findings["wiring"]["detail"]
+    assert lab.setup("--yes")[0] == 0
+    lab.cloud.frontend.restart()
+    lab.onefabric("sync")
+    assert "Isolated" in lab.onefabric("verify").stdout
+    assert without_vnets(printed(lab, "tenant", "list")) == without_vnets(tenants)
+    assert printed(lab, "wiring", "export") == wiring
+    assert printed(lab, "log")["records"][:len(records["records"])] == records["records"] != []
+    assert lab.gpu01.node.path(f"{STATE}/grants.json").read_text() == grants and lab.cloud.ports() == ports
+    for vm, ping in pings.items():
+        so_far = len(answered(lab, vm))
+        wait_for(lambda: len(answered(lab, vm)) > so_far + 5, "more replies")
+        ping.send_signal(signal.SIGINT)
+        ping.wait()
+        numbers = answered(lab, vm)
+        assert sorted(numbers) == list(range(1, len(numbers) + 1))
+
+    lab.one.call("host.update", lab.cloud.host_ids["gpu02"], A0.wiring, 1)
+    lab.boot("bob", rails=[B0], vnet="bob")
+    assert lab.cloud.ports()[B0] != PARKED and lab.cloud.ports()[A0] == ports[A0]
+    lab.act(first, "terminate-hard", "DONE")
+    lab.settle()
+    assert lab.report("verify")[1][port(A0)]["found"] == "parked"
