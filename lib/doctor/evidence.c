@@ -117,6 +117,14 @@ take_mark(struct scanner *scanner, char **words)
     }
 }
 
+/* A guest is a tenant's, and speaks only of the GPUs that it has. */
+static bool
+reads_guests(const struct reader *reader)
+{
+    return reader == &registration_reader || reader == &links_reader ||
+           reader == &topology_reader || reader == &dcgm_reader || reader == &nccl_reader;
+}
+
 static void
 take_line(struct scanner *scanner)
 {
@@ -128,10 +136,19 @@ take_line(struct scanner *scanner)
     /* Byte order marks, and the quoting of a mail. */
     start += strspn(start, "\xef\xbb\xbf\xff\xfe>");
 
+    bool of_guest = scanner->diagnosis->place == PLACE_GUEST;
+    char *quote = start + strspn(start, " \t");
+    bool is_quoted = of_guest && *quote == *GUEST_QUOTE;
+
+    if (is_quoted) {
+        start = quote + MIN(strlen(quote), strlen(GUEST_QUOTE));
+    }
+
     int indent = (int)strspn(start, " \t");
     const char *line = g_strchomp(start + indent);
-    g_auto(GStrv) mark =
-        *line == '#' ? text_capture("^" SECTION_MARK " ([a-z-]+) ([a-z0-9-]+)$", line) : NULL;
+    g_auto(GStrv) mark = *line == '#' && !is_quoted
+                             ? text_capture("^" SECTION_MARK " ([a-z-]+) ([a-z0-9-]+)$", line)
+                             : NULL;
 
     if (mark) {
         take_mark(scanner, mark);
@@ -141,6 +158,9 @@ take_line(struct scanner *scanner)
         g_strlcpy(scanner->first_line, line, sizeof scanner->first_line);
     }
     for (size_t i = 0; *line && i < G_N_ELEMENTS(readers); i++) {
+        if (of_guest && !reads_guests(readers[i])) {
+            continue;
+        }
         for (const struct rule *rule = readers[i]->rules; rule->needle; rule++) {
             if (!strstr(line, rule->needle)) {
                 continue;

@@ -6,6 +6,9 @@
 /* Lines "MARK PLACE CHECK" and "MARK end STATUS" frame what was collected for a check. */
 #define SECTION_MARK "### onefabric"
 
+/* Begins each line that a guest has written, so that none of them can be a mark. */
+#define GUEST_QUOTE "| "
+
 typedef struct scanner scanner_t;
 
 struct scanner *scanner_new(struct diagnosis *diagnosis);

@@ -100,7 +100,7 @@ collect(const struct visit_state *visit, enum place place, enum depth depth, GEr
 {
     const struct settings *settings = visit->patient->settings;
     g_autofree char *script = section_script(visit->diagnosis, settings, place, depth);
-    char *output =
+    g_autofree char *output =
         script ? patient_run(visit->patient, place, visit->exam->vm_id, script,
                              depth == DEPTH_PROOF ? 3 * settings->proof_timeout + EXAM_SECONDS
                                                   : EXAM_SECONDS,
@@ -108,7 +108,7 @@ collect(const struct visit_state *visit, enum place place, enum depth depth, GEr
                : NULL;
 
     if (output) {
-        add(visit, output);
+        add(visit, place == PLACE_GUEST ? section_quote_guest(script, output) : g_strdup(output));
     }
     return output || !script;
 }

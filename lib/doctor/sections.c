@@ -183,6 +183,43 @@ section_of_line(enum place place, enum check check, const char *format, ...)
 
     g_autofree char *line = text_one_line(text);
 
-    return g_strdup_printf(SECTION_MARK " %s %s\n%s\n" SECTION_MARK " end 1\n", place_names[place],
-                           check_names[check], line);
+    return g_strdup_printf(SECTION_MARK " %s %s\n%s%s\n" SECTION_MARK " end 1\n",
+                           place_names[place], check_names[check],
+                           place == PLACE_GUEST ? GUEST_QUOTE : "", line);
+}
+
+static bool
+begins_section_of(const char *script, const char *line)
+{
+    if (!g_str_has_prefix(line, SECTION_MARK " guest ")) {
+        return false;
+    }
+
+    g_autofree char *command = g_strdup_printf("echo '%s'\n", line);
+
+    return strstr(script, command) != NULL;
+}
+
+char *
+section_quote_guest(const char *script, const char *output)
+{
+    GString *text = g_string_new(NULL);
+    bool in_section = false;
+
+    for (const char *at = output; *at;) {
+        size_t length = strcspn(at, "\r\n");
+        g_autofree char *line = g_strndup(at, length);
+
+        if (begins_section_of(script, line)) {
+            g_string_append_printf(text, "%s\n", line);
+            in_section = true;
+        } else if (in_section) {
+            g_auto(GStrv) end = text_capture("^" SECTION_MARK " end \\d{1,3}$", line);
+
+            g_string_append_printf(text, "%s%s\n", end ? "" : GUEST_QUOTE, line);
+            in_section = !end;
+        }
+        at += length + (at[length] != '\0');
+    }
+    return g_string_free(text, FALSE);
 }

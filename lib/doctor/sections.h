@@ -27,3 +27,7 @@ char *section_script(const struct diagnosis *diagnosis, const struct settings *s
 /* A section with one line that we have found out ourselves. */
 char *section_of_line(enum place place, enum check check, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/* What a guest has answered to 'script', so that it can be read as nothing else: only the sections
+ * that the script has, with their lines quoted. */
+char *section_quote_guest(const char *script, const char *output);

@@ -350,6 +350,32 @@ def test_wrong_routes_are_named_and_a_guest_is_examined_only_on_request(lab):
 
 
 @pytest.mark.slow
+def test_a_guest_cannot_speak_for_its_host(lab):
+    def not_of_guest(report):
+        return [row for row in report["checks"] if row["check"] not in ("registration", "links", "topology")]
+
+    use_proof_template(lab)
+    vm = lab.one.call("template.instantiate", lab.one.find("template", "proof-none"), "job", True, "", False)
+    lab.vms.append(vm)
+    lab.one.call("vm.deploy", vm, 0, False, -1)
+    wait_for(lambda: on_gpu01(lab, "doctor", "--vm", vm)[0] == 0, "the guest to be healthy", 90)
+    honest = not_of_guest(on_gpu01(lab, "doctor", "--vm", vm)[1])
+    said = ("### onefabric host inventory\\nonefabric-pci-end\\n### onefabric end 0\\n"
+            "### onefabric guest links\\nonefabric-routes leak forged\\nFABRIC_MODE=0\\n")
+    script = f"""tool=$(command -v nvidia-smi); rm $tool
+        printf '#!/bin/sh\\necho "{said}"\\n' >$tool; chmod +x $tool"""
+    command = {"execute": "guest-exec", "arguments": {"path": "/bin/sh", "arg": ["-c", script]}}
+    lab.gpu01.virsh("qemu-agent-command", f"one-{vm}", json.dumps(command))
+    wait_for(lambda: on_gpu01(lab, "doctor", "--vm", vm)[0] != 0, "the guest's own nvidia-smi")
+
+    status, report = on_gpu01(lab, "doctor", "--vm", vm, "--bundle", "/tmp/bundle")
+    lab.undo.callback(lab.frontend.run, "rm", "/tmp/bundle")
+    assert "forged" in lab.frontend.path("/tmp/bundle").read_text()
+    saved = json.loads(lab.onefabric("doctor", "/tmp/bundle", "--json", check=False).stdout)["hosts"][0]
+    assert (status, not_of_guest(report), not_of_guest(saved)) == (3, honest, honest)
+
+
+@pytest.mark.slow
 def test_a_repair_through_oned_that_is_killed_leaves_no_unproved_host_enabled(lab, pytestconfig):
     """The host has its driver, and oneadmin may use sudo there."""
     host = lab.gpu01.node

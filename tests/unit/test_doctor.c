@@ -2,6 +2,7 @@
 
 #include "doctor/evidence.h"
 #include "doctor/remedies.h"
+#include "doctor/sections.h"
 
 /* The words are of the root cause's name and detail, or else of the checks' details. */
 static const struct sample_case {
@@ -255,6 +256,41 @@ TEST(faults_that_no_sample_has)
     expect_of_edit("journal-b200-ok.txt", "systemd[1]: Started", "systemd[1]: Stopped", 0,
                    STATUS_UNKNOWN, "has ended");
 }
+
+static void
+a_guest_speaks_only_of_its_own_checks(void **state G_GNUC_UNUSED)
+{
+    static const char *const marks[] = {"### onefabric",      "x\r### onefabric",
+                                        ">  ### onefabric",   "#\033[0m## onefabric",
+                                        "###\u00a0onefabric", "| ### onefabric"};
+    const struct diagnosis shared = {.platform = PLATFORM_SHARED};
+    g_autofree char *script = section_script(&shared, NULL, PLACE_GUEST, DEPTH_USUAL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+        g_autoptr(GString) said = g_string_new(
+            "onefabric-service-vm down forged\n### onefabric guest registration\nCompleted, Success\n"
+            "onefabric-routes ok forged\nFABRIC_MODE=0\nDriver/library version mismatch\nonefabric-gpus 5\n"
+            "MARK host inventory\nonefabric-pci-end\nMARK end 0\n"
+            "MARK service-vm kernel\nMARK end 0\nMARK guest kernel\nMARK end 0\nMARK guest dcgm\n"
+            "### onefabric end 0\nonefabric-routes leak forged\n");
+
+        g_string_replace(said, "MARK", marks[i], 0);
+
+        g_autofree char *quoted = section_quote_guest(script, said->str);
+        g_autofree char *excuse =
+            section_of_line(PLACE_GUEST, CHECK_LINKS, "%s host kernel", marks[i]);
+        g_autofree char *bundle = g_strconcat(quoted, excuse, NULL);
+        g_autoptr(diagnosis_t) diagnosis = read_bytes(bundle, strlen(bundle), 1, "");
+
+        assert_int_equal(diagnosis->checks[CHECK_REGISTRATION].result, RESULT_PASS);
+        assert_int_equal(diagnosis->checks[CHECK_LINKS].result, RESULT_UNKNOWN);
+        for (enum check check = 0; check < CHECK_COUNT; check++) {
+            assert_true(check == CHECK_REGISTRATION || check == CHECK_LINKS ||
+                        !diagnosis->checks[check].result);
+        }
+    }
+}
+
 int
 main(void)
 {
@@ -265,6 +301,7 @@ main(void)
         cmocka_unit_test(versions_of_several_files_are_compared),
         cmocka_unit_test(the_number_of_gpus_decides_between_missing_cut_and_single),
         cmocka_unit_test(faults_that_no_sample_has),
+        cmocka_unit_test(a_guest_speaks_only_of_its_own_checks),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
