@@ -3,6 +3,7 @@
 
 #include "audit/audit.h"
 #include "command.h"
+#include "util/account.h"
 #include "util/program.h"
 
 static const struct command commands[] = {
@@ -115,14 +116,24 @@ find_command(char **argv, int *words)
     return NULL;
 }
 
+/* Setup is run with sudo, and oneadmin can replace the settings and the credentials with links to
+ * root's files.  So root is given up before they are read. */
+static bool
+choose_account(const struct command *command, const struct options *options, GError **error)
+{
+    return command->run != command_setup ||
+           account_become_oneadmin(!options->check && !options->dry_run, error);
+}
+
 static enum exit_status
 run(const struct command *command, char **argv)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *actor = audit_actor();
     struct context context = {.actor = actor};
-    g_autoptr(settings_t) settings =
-        options_parse(command, argv, &context, &error) ? settings_load(&error) : NULL;
+    bool ready = options_parse(command, argv, &context, &error) &&
+                 choose_account(command, &context.options, &error);
+    g_autoptr(settings_t) settings = ready ? settings_load(&error) : NULL;
     g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &context.no_oned) : NULL;
     bool may_run = one || (settings && (command->run == command_gpumap ||
                                         command->run == command_setup || context.options.local ||

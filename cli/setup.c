@@ -8,7 +8,6 @@
 #include "one/objects.h"
 #include "planes/planes.h"
 #include "sync/sync.h"
-#include "util/account.h"
 #include "util/each.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -166,8 +165,7 @@ command_setup(const struct context *context, GError **error)
     struct setup_request request = {
         .settings = context->settings, .one = context->one, .trusts = trusts, .context = context};
 
-    if (!read_request(&context->options, &request, error) ||
-        !account_become_oneadmin(true, error)) {
+    if (!read_request(&context->options, &request, error)) {
         return STATUS_FAILED;
     }
 

@@ -4,6 +4,9 @@
 #include "one/objects.h"
 #include "setup/run.h"
 #include "util/each.h"
+#include "util/file.h"
+#include "util/location.h"
+#include "util/text.h"
 
 #define NAME "onefabric-hosts"
 #define WHAT "the read-only account " NAME
@@ -14,6 +17,15 @@
 #define ACL_GROUP (G_GUINT64_CONSTANT(1) << 33)
 #define ACL_RESOURCES "607400000000"
 #define ACL_USE "1"
+
+/* Any host can give the account a password and tokens of its own.  This has the digests of ours. */
+static const struct file record_file = {"account", "$VAR/onefabric/hosts_account", "600", true};
+
+static char *
+digest(const char *secret)
+{
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, secret, -1);
+}
 
 /* Sets *id to -1 if there is none. */
 static bool
@@ -36,54 +48,209 @@ succeeded(char *reply)
     return reply != NULL;
 }
 
-/* The user comes last, so that its presence shows that all of this was done. */
-static bool
-create(struct one *one, GError **error)
+/* As oned has it.  Anybody may have taken the name, so each id is -1 unless the object is ours. */
+struct account {
+    int uid;
+    int gid;
+    char *stranger;    /* "user 7" or "group 105", if that has the name and is not ours. */
+    char *password;    /* A digest. */
+    GPtrArray *tokens; /* All of them. */
+    GPtrArray *usable; /* Those that are as setup makes them. */
+};
+typedef struct account account_t;
+
+static void
+account_free(struct account *account)
 {
-    guchar random[32];
+    g_free(account->stranger);
+    g_free(account->password);
+    g_ptr_array_unref(account->usable);
+    g_ptr_array_unref(account->tokens);
+    g_free(account);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(account_t, account_free)
+
+static char *
+rule_subject(int gid)
+{
+    return g_strdup_printf("%" G_GINT64_MODIFIER "x", ACL_GROUP | (guint64)gid);
+}
+
+/* The group is ours if it has our rule, which only an administrator can add. */
+static bool
+read_group(struct one *one, struct account *account, GError **error)
+{
     int gid = -1;
 
-    if (!look_up(one, ONE_GROUP, &gid, error) ||
-        (gid >= 0 && !succeeded(one_call(one, error, "one.group.delete", "i", gid))) ||
-        !succeeded(one_call(one, error, "one.group.allocate", "s", NAME)) ||
-        !look_up(one, ONE_GROUP, &gid, error)) {
+    if (!look_up(one, ONE_GROUP, &gid, error)) {
         return false;
     }
+    if (gid < 0) {
+        return true;
+    }
+
+    g_autoptr(xmlDoc) rules = one_call_xml(one, error, "ACL_POOL", "one.acl.info", "");
+    g_autofree char *subject = rule_subject(gid);
+
+    XML_FOR_EACH (rule, xmlDocGetRootElement(rules), "ACL") {
+        g_autofree char *who = xml_text(rule, "USER");
+        g_autofree char *resources = xml_text(rule, "RESOURCE");
+        g_autofree char *rights = xml_text(rule, "RIGHTS");
+
+        if (g_strcmp0(who, subject) == 0 && g_strcmp0(resources, ACL_RESOURCES) == 0 &&
+            g_strcmp0(rights, ACL_USE) == 0) {
+            account->gid = gid;
+        }
+    }
+    if (account->gid < 0) {
+        account->stranger = g_strdup_printf("group %d", gid);
+    }
+    return rules != NULL;
+}
+
+static void
+read_tokens(const xmlNode *user, struct account *account)
+{
+    XML_FOR_EACH (token, user, "LOGIN_TOKEN") {
+        char *text = xml_text(token, "TOKEN");
+
+        if (text) {
+            g_ptr_array_add(account->tokens, text);
+        }
+        if (text_matches("[[:xdigit:]]{64}", text) &&
+            xml_int(token, "EXPIRATION_TIME", 0) == NEVER_EXPIRES &&
+            xml_int(token, "EGID", -1) == account->gid) {
+            g_ptr_array_add(account->usable, text);
+        }
+    }
+}
+
+/* The user is ours if its primary group is, since nobody can join that by himself. */
+static bool
+read_user(struct one *one, struct account *account, GError **error)
+{
+    int uid = -1;
+
+    if (!look_up(one, ONE_USER, &uid, error)) {
+        return false;
+    }
+    if (uid < 0) {
+        return true;
+    }
+
+    g_autoptr(xmlDoc) reply = one_call_xml(one, error, "USER", "one.user.info", "i", uid);
+    const xmlNode *user = xmlDocGetRootElement(reply);
+
+    if (!reply) {
+        return false;
+    }
+    if (account->gid < 0 || xml_int(user, "GID", -1) != account->gid) {
+        g_free(account->stranger);
+        account->stranger = g_strdup_printf("user %d", uid);
+        return true;
+    }
+
+    g_autofree char *password = xml_text(user, "PASSWORD");
+
+    account->uid = uid;
+    account->password = digest(password ? password : "");
+    read_tokens(user, account);
+    return true;
+}
+
+static struct account *
+read_account(struct one *one, GError **error)
+{
+    g_autoptr(account_t) account = g_new0(struct account, 1);
+
+    account->uid = account->gid = -1;
+    account->tokens = g_ptr_array_new_with_free_func(g_free);
+    account->usable = g_ptr_array_new();
+    return read_group(one, account, error) && read_user(one, account, error)
+               ? g_steal_pointer(&account)
+               : NULL;
+}
+
+static bool
+create_group(struct one *one, int *gid, GError **error)
+{
+    if (!succeeded(one_call(one, error, "one.group.allocate", "s", NAME)) ||
+        !look_up(one, ONE_GROUP, gid, error)) {
+        return false;
+    }
+
+    g_autofree char *who = rule_subject(*gid);
+
+    if (succeeded(one_call(one, error, "one.vdc.delgroup", "ii", DEFAULT_VDC, *gid)) &&
+        succeeded(one_call(one, error, "one.acl.addrule", "sss", who, ACL_RESOURCES, ACL_USE))) {
+        return true;
+    }
+    /* Without its rule, it would pass for a stranger's. */
+    g_free(one_call(one, NULL, "one.group.delete", "i", *gid));
+    return false;
+}
+
+/* One that nobody knows.  Makes the user if there is none. */
+static bool
+set_password(struct one *one, const struct account *account, GError **error)
+{
+    guchar random[32];
+
     if (getentropy(random, sizeof random) != 0) {
         return fail(error, ERROR_FAILED, "the kernel gives no random bytes");
     }
 
-    g_autofree char *who = g_strdup_printf("%" G_GINT64_MODIFIER "x", ACL_GROUP | (guint64)gid);
     g_autofree char *password =
         g_compute_checksum_for_data(G_CHECKSUM_SHA256, random, sizeof random);
 
-    return succeeded(one_call(one, error, "one.vdc.delgroup", "ii", DEFAULT_VDC, gid)) &&
-           succeeded(one_call(one, error, "one.acl.addrule", "sss", who, ACL_RESOURCES, ACL_USE)) &&
-           succeeded(
-               one_call(one, error, "one.user.allocate", "sssa", NAME, password, "core", gid));
+    if (account->uid >= 0) {
+        return succeeded(one_call(one, error, "one.user.passwd", "is", account->uid, password));
+    }
+    return succeeded(
+        one_call(one, error, "one.user.allocate", "sssa", NAME, password, "core", account->gid));
 }
 
-/* Empty if there is no such user. */
-static GPtrArray *
-read_tokens(struct one *one, int *uid, GError **error)
+static char *
+make_token(struct one *one, struct account *account, bool needs_password, GError **error)
 {
-    g_autoptr(GPtrArray) tokens = g_ptr_array_new_with_free_func(g_free);
-
-    if (!look_up(one, ONE_USER, uid, error)) {
+    if ((account->gid < 0 && !create_group(one, &account->gid, error)) ||
+        (needs_password && !set_password(one, account, error))) {
         return NULL;
     }
+    /* oned gives a token of another user only for one group. */
+    return one_call(one, error, "one.user.login", "ssii", NAME, "", NEVER_EXPIRES, account->gid);
+}
 
-    g_autoptr(xmlDoc) user =
-        *uid < 0 ? NULL : one_call_xml(one, error, "USER", "one.user.info", "i", *uid);
+static char *
+make_record(const struct account *account, const char *token)
+{
+    g_autofree char *of_token = digest(token);
 
-    XML_FOR_EACH (token, xmlDocGetRootElement(user), "LOGIN_TOKEN") {
-        char *text = xml_text(token, "TOKEN");
+    return g_strdup_printf("%s %s\n", account->password, of_token);
+}
 
-        if (text) {
-            g_ptr_array_add(tokens, text);
+/* An earlier release kept no record, so without one a sole token counts. */
+static const char *
+find_our_token(const struct account *account, const char *record)
+{
+    FOR_EACH (char, token, account->usable) {
+        g_autofree char *expected = make_record(account, token);
+
+        if (record ? g_str_equal(record, expected) : account->tokens->len == 1) {
+            return token;
         }
     }
-    return user || *uid < 0 ? g_steal_pointer(&tokens) : NULL;
+    return NULL;
+}
+
+static char *
+hand_out(struct run *run, const struct account *account, const char *token)
+{
+    g_autofree char *record = make_record(account, token);
+
+    item_put(run, run->frontends->pdata[0], &record_file, record);
+    return g_strdup_printf(NAME ":%s\n", token);
 }
 
 /* "user:token" and a line end; NULL if there is none yet. */
@@ -92,41 +259,64 @@ account_credentials(struct run *run)
 {
     struct one *one = run->request->one;
     g_autoptr(GError) error = NULL;
-    int uid = -1;
-    g_autoptr(GPtrArray) tokens = read_tokens(one, &uid, &error);
+    g_autoptr(account_t) account = read_account(one, &error);
 
-    if (!tokens) {
+    if (!account) {
         item_fail(run, "oned", "account", error);
         return NULL;
     }
-    if (tokens->len && !run->request->rotate_token) {
+    if (account->stranger) {
+        item_add(
+            run, "oned", "account", "failed", NULL,
+            "%s is called " NAME
+            ", but setup did not make it, so no host was given its token; delete it, or use --run-on frontend",
+            account->stranger);
+        return NULL;
+    }
+
+    g_autofree char *path = location_expand(record_file.path);
+    g_autofree char *record = file_read_text(path, NULL);
+    const char *present = find_our_token(account, record);
+
+    if (present && !run->request->rotate_token) {
         item_add(run, "oned", "account", "ok", NULL, WHAT);
-        return g_strdup_printf(NAME ":%s\n", (char *)tokens->pdata[0]);
+        return hand_out(run, account, present);
     }
     if (!item_may_change(run, "oned", "account", "a new token of " WHAT, NULL)) {
         return NULL;
     }
 
-    int gid = -1;
-    /* oned gives a token of another user only for one group. */
-    g_autofree char *token =
-        (uid >= 0 || create(one, &error)) && look_up(one, ONE_GROUP, &gid, &error)
-            ? one_call(one, &error, "one.user.login", "ssii", NAME, "", NEVER_EXPIRES, gid)
-            : NULL;
+    bool needs_password =
+        account->uid < 0 || (record && !g_str_has_prefix(record, account->password));
+    g_autofree char *token = make_token(one, account, needs_password, &error);
+    g_autoptr(account_t) renewed = token ? read_account(one, &error) : NULL;
 
-    return item_changed(run, "oned", "account", "a new token of " WHAT, NULL, error)
-               ? g_strdup_printf(NAME ":%s\n", token)
-               : NULL;
+    item_changed(run, "oned", "account", "a new token of " WHAT, NULL, error);
+    return renewed && renewed->password ? hand_out(run, renewed, token) : NULL;
 }
 
 static bool
-remove_account(struct one *one, int uid, GError **error)
+revoke_others(struct one *one, const struct account *account, const char *credentials,
+              GError **error)
 {
-    int gid = -1;
+    FOR_EACH (char, token, account->tokens) {
+        g_autofree char *as_credentials = g_strdup_printf(NAME ":%s\n", token);
 
-    return succeeded(one_call(one, error, "one.user.delete", "i", uid)) &&
-           look_up(one, ONE_GROUP, &gid, error) &&
-           (gid < 0 || succeeded(one_call(one, error, "one.group.delete", "i", gid)));
+        /* oned's refusal quotes the token. */
+        if (!g_str_equal(credentials, as_credentials) &&
+            !succeeded(one_call(one, NULL, "one.user.login", "ssii", NAME, token, 0, -1))) {
+            return fail(error, ERROR_FAILED, "oned did not revoke it; repeat this");
+        }
+    }
+    return true;
+}
+
+static bool
+remove_account(struct one *one, const struct account *account, GError **error)
+{
+    return (account->uid < 0 ||
+            succeeded(one_call(one, error, "one.user.delete", "i", account->uid))) &&
+           succeeded(one_call(one, error, "one.group.delete", "i", account->gid));
 }
 
 /* Revokes every token but that of 'credentials', and with NULL the account; but only once no host
@@ -136,33 +326,30 @@ account_tidy(struct run *run, const char *credentials)
 {
     struct one *one = run->request->one;
     g_autoptr(GError) error = NULL;
-    int uid = -1;
-    g_autoptr(GPtrArray) tokens = read_tokens(one, &uid, &error);
+    g_autoptr(account_t) account = read_account(one, &error);
     const char *what = credentials ? "revoking the former tokens of " WHAT : "removing " WHAT;
 
-    if (tokens && (uid < 0 || (credentials && tokens->len < 2))) {
+    if (!account) {
+        item_changed(run, "oned", "account", what, NULL, error);
+        return;
+    }
+    if (account->gid < 0 || (credentials && account->tokens->len < 2)) {
         return;
     }
     FOR_EACH (struct site_host, host, run->hosts) {
-        if (tokens && !host->is_configured && !run->request->dry_run) {
+        if (!host->is_configured && !run->request->dry_run) {
             item_add(run, "oned", "account", item_needs_operator(run), NULL,
                      "%s waits for host %s; repeat this once it is back", what, host->name);
             return;
         }
     }
-    if (tokens && !item_may_change(run, "oned", "account", what, NULL)) {
+    if (!item_may_change(run, "oned", "account", what, NULL)) {
         return;
     }
-    FOR_EACH (char, token, tokens) {
-        if (credentials && !error && !strstr(credentials, token)) {
-            /* oned's refusal quotes the token. */
-            if (!succeeded(one_call(one, NULL, "one.user.login", "ssii", NAME, token, 0, -1))) {
-                error_set(&error, ERROR_FAILED, "oned did not revoke it; repeat this");
-            }
-        }
-    }
-    if (tokens && !credentials) {
-        remove_account(one, uid, &error);
+    if (credentials) {
+        revoke_others(one, account, credentials, &error);
+    } else if (remove_account(one, account, &error)) {
+        item_put(run, run->frontends->pdata[0], &record_file, NULL);
     }
     item_changed(run, "oned", "account", what, NULL, error);
 }

@@ -4,6 +4,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/setup/frontends.c \
 	lib/setup/hosts.c \
 	lib/setup/item.c \
+	lib/setup/keys.c \
 	lib/setup/leaves.c \
 	lib/setup/lines.c lib/setup/lines.h \
 	lib/setup/oned.c \

@@ -1,7 +1,4 @@
 /* The files of each front-end. */
-#include <pwd.h>
-#include <unistd.h>
-
 #include "one/raft.h"
 #include "setup/lines.h"
 #include "setup/run.h"
@@ -11,9 +8,6 @@
 #include "util/text.h"
 
 #define STOCK_FILTER ":filter:\\s*['\"]?0:0['\"]?\\s*"
-
-/* What the key of a host that an undo did not reach may still do: hear "yes". */
-#define ALWAYS_YES "echo wait 1"
 
 void
 frontends_open(struct run *run)
@@ -34,7 +28,6 @@ frontends_open(struct run *run)
                      : machine_open(run->zone->pdata[i], run->settings->connect_timeout, &cause);
 
         if (peer) {
-            peer->may_sudo = true;
             g_ptr_array_add(run->frontends, peer);
         } else if (cause) {
             item_fail(run, run->zone->pdata[i], "login", cause);
@@ -141,114 +134,15 @@ frontends_install(struct run *run)
     return ok;
 }
 
-static char *
-forced_command(void)
-{
-    g_autofree char *root = location_root();
-    g_autofree char *program = location_expand("$VAR/remotes/onefabric/sync");
-    const char *words[][2] = {{"ONE_LOCATION=", root},
-                              {"ONE_AUTH=", g_getenv("ONE_AUTH")},
-                              {"ONEFABRIC_CONF=", g_getenv("ONEFABRIC_CONF")},
-                              {"", program}};
-    GString *command = g_string_new(NULL);
-
-    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
-        g_autofree char *path =
-            words[i][1] && *words[i][1] ? g_canonicalize_filename(words[i][1], NULL) : NULL;
-        g_autofree char *quoted = path ? g_shell_quote(path) : NULL;
-
-        if (quoted) {
-            g_string_append_printf(command, "%s%s ", words[i][0], quoted);
-        }
-    }
-    g_string_replace(command, "\"", "\\\"", 0);
-    return g_string_free(command, FALSE);
-}
-
-/* The keys that are on record for a host, for when it cannot be asked. */
-static char *
-keys_on_record(const char *ours, const struct site_host *host)
-{
-    g_autofree char *escaped = g_regex_escape_string(host->name, -1);
-    g_autofree char *pattern = g_strdup_printf("(?m)\" (ssh-ed25519 \\S+) %s$", escaped);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    GString *keys = g_string_new(NULL);
-
-    for (g_regex_match(regex, ours, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *key = g_match_info_fetch(match, 1);
-
-        g_string_append_printf(keys, "%s\n", key);
-    }
-    return g_string_free(keys, FALSE);
-}
-
-static char *
-authorised_lines(struct run *run, const char *ours)
-{
-    g_autofree char *command = forced_command();
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    GString *lines = g_string_new(NULL);
-
-    FOR_EACH (struct site_host, host, run->hosts) {
-        g_autofree char *text = host->keys ? g_strdup(host->keys) : keys_on_record(ours, host);
-        g_auto(GStrv) keys = g_strsplit(text, "\n", -1);
-        g_autofree char *own = run->request->undo
-                                   ? g_strdup(ALWAYS_YES)
-                                   : g_strdup_printf("%s--for-host %d", command, host->id);
-        g_autofree char *name = text_one_line(host->name);
-
-        for (char **key = keys; *key && **key; key++) {
-            if (g_hash_table_add(seen, g_strdup(*key))) {
-                g_string_append_printf(lines, "restrict,command=\"%s\" %s %s\n", own, *key, name);
-            } else {
-                item_add(run, host->name, "key", "failed", NULL,
-                         "another host has the same " HOST_KEY_FILE "; " HOST_STATE_DIR
-                         " must not be shared or copied");
-            }
-        }
-    }
-    return g_string_free(lines, FALSE);
-}
-
-void
-frontends_authorise(struct run *run)
-{
-    const struct passwd *account = getpwuid(getuid());
-    g_autofree char *path =
-        g_build_filename(account ? account->pw_dir : "/", ".ssh/authorized_keys", NULL);
-    g_autofree char *text = file_read_argument(path, STREAM_MAX_BYTES, NULL);
-    g_autofree char *ours = lines_ours(text);
-    g_autofree char *lines = authorised_lines(run, ours);
-
-    FOR_EACH (struct machine, frontend, run->frontends) {
-        item_edit(run, frontend, &(struct file){"authorized-keys", path, "640", true}, lines_set,
-                  lines);
-    }
-}
-
-/* Any of the names may be any front-end: one of them may float. */
 char *
-frontends_known_hosts(struct run *run, const char *names)
+frontends_host_keys(struct run *run)
 {
-    g_auto(GStrv) split = text_split_list(names);
-    g_autoptr(GString) patterns = g_string_new(NULL);
     g_autoptr(GString) lines = g_string_new(NULL);
-    int port = run->settings->frontend_ssh_port;
 
-    for (char **name = split; *name; name++) {
-        g_autofree char *pattern =
-            port == 22 ? g_strdup(*name) : g_strdup_printf("[%s]:%d", *name, port);
-
-        text_append_item(patterns, ",", pattern);
-    }
     FOR_EACH (struct machine, frontend, run->frontends) {
         g_autoptr(GError) error = NULL;
-        g_autofree char *keys =
-            machine_run(frontend, &error, NULL,
-                        "awk -v names=\"$1\" '{ print names, $1, $2 }' /etc/ssh/ssh_host_*_key.pub",
-                        patterns->str, NULL);
+        g_autofree char *keys = machine_run(
+            frontend, &error, NULL, "awk '{ print $1, $2 }' /etc/ssh/ssh_host_*_key.pub", NULL);
 
         if (!keys) {
             item_fail(run, frontend->name, "host-key", error);

@@ -104,6 +104,9 @@ prepare(struct run *run, struct site_host *host, struct machine *machine,
         return;
     }
     host->seen_from = g_strndup(facts, strspn(facts, "0123456789abcdef.:"));
+    if (!g_hostname_is_ip_address(host->seen_from)) {
+        g_clear_pointer(&host->seen_from, g_free);
+    }
     if (run->request->undo) {
         g_autofree char *ours = remotes_list(machine, run->settings->remotes_dir, false, NULL);
 
@@ -123,10 +126,9 @@ hosts_prepare(struct run *run)
     hosts_each(run, prepare, NULL);
 }
 
-/* What a host gets.  A NULL text is a file that it must not have. */
+/* What every host gets, so no host has a say in it.  With a NULL text, it must lack that file. */
 struct parcel {
-    char *settings;
-    char *known_frontends;
+    char *frontend_keys;
     const char *credentials;
     char *leaf_key;
     char *known_leaves;
@@ -184,8 +186,13 @@ settle_key(struct run *run, struct site_host *host, struct machine *machine, boo
     g_autoptr(GError) error = NULL;
 
     if (!keep) {
-        return item_put(run, machine, &(struct file){"key", HOST_KEY_FILE, "600", true}, NULL) &&
-               (host->keys = g_strdup(""));
+        bool removed =
+            item_put(run, machine, &(struct file){"key", HOST_KEY_FILE, "600", true}, NULL);
+
+        if (removed || run->request->dry_run) {
+            host->keys = g_strdup("");
+        }
+        return removed;
     }
     if (run->request->check || run->request->dry_run || !host->keys) {
         return true;
@@ -199,24 +206,77 @@ settle_key(struct run *run, struct site_host *host, struct machine *machine, boo
     return !error;
 }
 
+/* As the settings say, or the zone's servers, or the address that this host sees us at. */
+static char *
+frontend_names(const struct run *run, const struct site_host *host)
+{
+    if (*run->settings->frontends) {
+        return g_strdup(run->settings->frontends);
+    }
+    if (!run->zone->len) {
+        return g_strdup(host->seen_from);
+    }
+
+    GString *names = g_string_new(NULL);
+
+    FOR_EACH (char, name, run->zone) {
+        text_append_item(names, " ", name);
+    }
+    return g_string_free(names, FALSE);
+}
+
+/* Any of the names may be any front-end: one of them may float. */
+static char *
+make_known_hosts(const char *names, int port, const char *frontend_keys)
+{
+    g_auto(GStrv) split = text_split_list(names);
+    g_auto(GStrv) keys = g_strsplit(frontend_keys, "\n", -1);
+    g_autoptr(GString) patterns = g_string_new(NULL);
+    GString *lines = g_string_new(NULL);
+
+    for (char **name = split; *name; name++) {
+        g_autofree char *pattern =
+            port == 22 ? g_strdup(*name) : g_strdup_printf("[%s]:%d", *name, port);
+
+        text_append_item(patterns, ",", pattern);
+    }
+    for (char **key = keys; *key && **key; key++) {
+        g_string_append_printf(lines, "%s %s\n", patterns->str, *key);
+    }
+    return g_string_free(lines, FALSE);
+}
+
 /* What the settings name comes before them, and what they no longer name goes after. */
 static void
 configure(struct run *run, struct site_host *host, struct machine *machine, const void *context)
 {
     const struct parcel *parcel = context;
+    g_autofree char *names = frontend_names(run, host);
+
+    if (!names && !run->request->undo) {
+        item_add(
+            run, host->name, "settings", "failed", NULL,
+            "it does not say at which address it sees this front-end; set 'frontends' in onefabric.conf");
+        return;
+    }
+
+    g_autofree char *settings = run->request->undo ? NULL : make_settings(run, names);
+    g_autofree char *known_frontends =
+        parcel->frontend_keys
+            ? make_known_hosts(names, run->settings->frontend_ssh_port, parcel->frontend_keys)
+            : NULL;
     const struct {
         struct file file;
         const char *text;
     } files[] = {
-        {{"known-hosts", HOST_STATE_DIR "/frontend_known_hosts", "640", true},
-         parcel->known_frontends},
+        {{"known-hosts", HOST_STATE_DIR "/frontend_known_hosts", "640", true}, known_frontends},
         {{"secrets", HOST_STATE_DIR "/one_auth", "600", true}, parcel->credentials},
         {{"secrets", HOST_STATE_DIR "/leaf_key", "600", true}, parcel->leaf_key},
         {{"known-hosts", HOST_STATE_DIR "/leaf_known_hosts", "640", true}, parcel->known_leaves},
         {{"settings", HOST_STATE_DIR "/vrf_fragment", "640", true}, parcel->vrf_fragment},
     };
     bool reports_only = run->request->check || run->request->dry_run;
-    bool keeps_key = parcel->known_frontends != NULL;
+    bool keeps_key = known_frontends != NULL;
     bool ok = !keeps_key || settle_key(run, host, machine, true);
 
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
@@ -224,7 +284,7 @@ configure(struct run *run, struct site_host *host, struct machine *machine, cons
     }
     if (ok || reports_only) {
         ok &= item_put(run, machine, &(struct file){"settings", SETUP_SETTINGS_FILE, "644", true},
-                       parcel->settings);
+                       settings);
     }
     for (size_t i = 0; (ok || reports_only) && i < G_N_ELEMENTS(files); i++) {
         ok &= files[i].text || item_put(run, machine, &files[i].file, NULL);
@@ -242,47 +302,23 @@ configure(struct run *run, struct site_host *host, struct machine *machine, cons
     host->is_configured = ok;
 }
 
-/* As the settings say, or the zone's servers, or each address that hosts see this one at. */
-static char *
-frontend_names(const struct run *run)
-{
-    g_autoptr(GPtrArray) seen = g_ptr_array_new();
-    GString *names = g_string_new(run->settings->frontends);
-
-    FOR_EACH (struct site_host, host, run->hosts) {
-        if (host->seen_from && *host->seen_from &&
-            !g_ptr_array_find_with_equal_func(seen, host->seen_from, g_str_equal, NULL)) {
-            g_ptr_array_add(seen, host->seen_from);
-        }
-    }
-
-    const GPtrArray *found = names->len ? NULL : run->zone->len ? run->zone : seen;
-
-    FOR_EACH (char, name, found) {
-        text_append_item(names, " ", name);
-    }
-    return g_string_free(names, FALSE);
-}
-
 void
 hosts_configure(struct run *run, const char *credentials)
 {
     const struct settings *settings = run->settings;
     bool on_frontend = !run->request->undo && run->run_on == RUN_ON_FRONTEND;
     bool on_host = !run->request->undo && !on_frontend;
-    g_autofree char *names = frontend_names(run);
-    g_autofree char *text = run->request->undo ? NULL : make_settings(run, names);
-    g_autofree char *known_frontends = on_frontend ? frontends_known_hosts(run, names) : NULL;
+    g_autofree char *frontend_keys = on_frontend ? frontends_host_keys(run) : NULL;
     g_autofree char *leaf_key = on_host ? file_read_text(settings->leaf_key, NULL) : NULL;
     g_autofree char *known_leaves =
         on_host ? file_read_text(settings->leaf_known_hosts, NULL) : NULL;
     g_autofree char *fragment = on_host ? file_read_text(settings->vrf_fragment, NULL) : NULL;
 
     /* Each lack has been reported, and half a parcel would break a host that works. */
-    if ((on_frontend && !known_frontends) || (on_host && (!credentials || !leaf_key))) {
+    if ((on_frontend && !frontend_keys) || (on_host && (!credentials || !leaf_key))) {
         return;
     }
     hosts_each(run, configure,
-               &(struct parcel){text, known_frontends, on_host ? credentials : NULL, leaf_key,
-                                known_leaves, fragment});
+               &(struct parcel){frontend_keys, on_host ? credentials : NULL, leaf_key, known_leaves,
+                                fragment});
 }

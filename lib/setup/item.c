@@ -52,16 +52,48 @@ bool
 item_changed(struct run *run, const char *machine, const char *item, const char *what,
              const char *lines, const GError *error)
 {
-    bool denied = error && (strstr(error->message, "ermission denied") ||
-                            strstr(error->message, "not permitted"));
-
     if (error) {
-        item_add(run, machine, item, "failed", NULL, "%s: %s%s", what, error->message,
-                 denied ? "; run this with sudo on that machine" : "");
+        item_add(run, machine, item, "failed", NULL, "%s: %s", what, error->message);
     } else {
         item_add(run, machine, item, "changed", lines, "%s", what);
     }
     return !error;
+}
+
+/* oned.conf, onefabric.conf, and what is in our directory beside them.  Any other path may come
+ * from the settings, which oneadmin can edit. */
+static bool
+is_configuration(const char *item, const char *path)
+{
+    g_autofree char *canonical = g_canonicalize_filename(path, NULL);
+    g_autofree char *ours = location_expand("$ETC/onefabric/");
+
+    return text_matches("restrictions|scheduler|settings", item) ||
+           (g_str_equal(path, canonical) && g_str_has_prefix(path, ours));
+}
+
+/* As oneadmin; and only where that is denied, a front-end's configuration as root. */
+static void
+write_file(struct run *run, struct machine *machine, const struct file *file, const char *text,
+           GError **error)
+{
+    g_autofree char *path = location_expand(file->path);
+    bool for_root =
+        g_ptr_array_find(run->frontends, machine, NULL) && is_configuration(file->item, path);
+    g_autoptr(GError) denial = NULL;
+    g_autoptr(GError) cause = NULL;
+
+    if (machine_write(machine, path, text, file->mode, &denial)) {
+        return;
+    }
+    if (!for_root) {
+        error_set(error, denial->code, "%s; oneadmin must be able to write it", denial->message);
+    } else if (!machine_write_as_root(machine, path, text, file->mode, &cause)) {
+        error_set(error, cause->code, "%s; %s", cause->message,
+                  strstr(cause->message, MACHINE_NOT_ROOTS)
+                      ? "remove that link, or let oneadmin write the file"
+                      : "run this with sudo on that machine");
+    }
 }
 
 bool
@@ -97,7 +129,7 @@ item_edit(struct run *run, struct machine *machine, const struct file *file,
     if (!item_may_change(run, machine->name, file->item, path, diff)) {
         return false;
     }
-    machine_write(machine, path, new, file->mode, &error);
+    write_file(run, machine, file, new, &error);
     return item_changed(run, machine->name, file->item, path, file->optional ? NULL : diff, error);
 }
 

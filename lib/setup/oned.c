@@ -1,6 +1,7 @@
 /* What setup keeps in oned: restrictions in force, state hooks, and the hosts' PCI filters. */
 #include "one/hosts.h"
 #include "one/objects.h"
+#include "one/pool.h"
 #include "setup/lines.h"
 #include "setup/run.h"
 #include "util/each.h"
@@ -68,22 +69,44 @@ create_hook(struct one *one, const char *states, GError **error)
     return reply != NULL;
 }
 
-/* "STATE LCM_STATE" if the hook is ours, with a remark if it has been altered; else NULL. */
+static bool
+has_wanted_name(const char *name, const char *wanted)
+{
+    g_auto(GStrv) lines = g_strsplit(wanted, "\n", -1);
+
+    for (char **line = lines; *line; line++) {
+        g_autofree char *ours = g_strconcat("onefabric-", g_strdelimit(*line, " ", '-'), NULL);
+
+        if (**line && g_strcmp0(name, ours) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* "STATE LCM_STATE" if the hook is ours, with a remark if it has been altered or only has the name
+ * of one that is 'wanted'; else NULL. */
 static char *
-describe_hook(const xmlNode *hook)
+describe_hook(const xmlNode *hook, const char *wanted)
 {
     g_autofree char *name = xml_text(hook, "NAME");
     g_autofree char *command = xml_text(hook, "TEMPLATE/COMMAND");
     g_autofree char *arguments = xml_text(hook, "TEMPLATE/ARGUMENTS");
     g_autofree char *state = xml_text(hook, "TEMPLATE/STATE");
     g_autofree char *lcm_state = xml_text(hook, "TEMPLATE/LCM_STATE");
+    g_autofree char *by_stdin = xml_text(hook, "TEMPLATE/ARGUMENTS_STDIN");
+    g_autofree char *resource = xml_text(hook, "TEMPLATE/RESOURCE");
+    g_autofree char *remote = xml_text(hook, "TEMPLATE/REMOTE");
     bool runs_ours = g_strcmp0(command, HOOK_COMMAND) == 0;
+    bool is_intact = runs_ours && g_strcmp0(arguments, "$TEMPLATE") == 0 &&
+                     text_matches("(?i)yes", by_stdin) && text_matches("(?i)vm", resource) &&
+                     !text_matches("(?i)yes", remote);
 
-    if (!runs_ours && !text_matches("onefabric-[A-Z]+-[A-Z_]+", name)) {
+    if (!runs_ours && !has_wanted_name(name, wanted)) {
         return NULL;
     }
     return g_strdup_printf("%s %s%s", state ? state : "", lcm_state ? lcm_state : "",
-                           runs_ours && g_strcmp0(arguments, "$TEMPLATE") == 0 ? "" : " (altered)");
+                           is_intact ? "" : " (altered)");
 }
 
 void
@@ -93,9 +116,7 @@ oned_set_hooks(struct run *run)
     g_autoptr(GError) error = NULL;
     g_autofree char *wanted =
         run->request->undo ? g_strdup("") : file_read_text(PKGDATADIR "/hook-states", &error);
-    g_autoptr(xmlDoc) pool =
-        wanted ? one_call_xml(one, &error, "HOOK_POOL", "one.hookpool.info", "iii", -2, -1, -1)
-               : NULL;
+    g_autoptr(xmlDoc) pool = wanted ? pool_read(one, ONE_HOOK, &error) : NULL;
     g_autoptr(GString) found = g_string_new(NULL);
 
     if (!pool) {
@@ -103,7 +124,7 @@ oned_set_hooks(struct run *run)
         return;
     }
     XML_FOR_EACH (hook, xmlDocGetRootElement(pool), "HOOK") {
-        g_autofree char *states = describe_hook(hook);
+        g_autofree char *states = describe_hook(hook, wanted);
 
         g_string_append_printf(found, "%s\n", states ? states : "");
     }
@@ -115,7 +136,7 @@ oned_set_hooks(struct run *run)
         item_add(run, "oned", "state-hooks", "ok", NULL, "the state hooks");
     } else if (item_may_change(run, "oned", "state-hooks", "the state hooks", diff)) {
         XML_FOR_EACH (hook, xmlDocGetRootElement(pool), "HOOK") {
-            g_autofree char *states = describe_hook(hook);
+            g_autofree char *states = describe_hook(hook, wanted);
             g_autofree char *removal = g_strconcat("-", states, NULL);
 
             if (!error && g_strv_contains((const char *const *)changes, removal)) {

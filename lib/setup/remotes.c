@@ -15,10 +15,10 @@
 
 /* Each file is renamed into place, because one that runs cannot be written. */
 static const char install_script[] =
-    "cd \"$1\"; owner=$(stat -c %u:%g \"$2\")\n" OUR_FILES " | while read -r f; do\n"
-    "  for d in \"${f%/*/*}\" \"${f%/*}\"; do [ -d \"$2/$d\" ] || install -d -o \"${owner%:*}\" -g \"${owner#*:}\" \"$2/$d\"; done\n"
+    "umask 022; cd \"$1\"; " OUR_FILES " | while read -r f; do\n"
+    "  mkdir -p \"$2/${f%/*}\"\n"
     "  if ! cmp -s \"$f\" \"$2/$f\" || [ ! -x \"$2/$f\" ]; then\n"
-    "    install -m 755 -o \"${owner%:*}\" -g \"${owner#*:}\" \"$f\" \"$2/.onefabric\"; mv \"$2/.onefabric\" \"$2/$f\"\n"
+    "    install -m 755 \"$f\" \"$2/.onefabric\"; mv -f \"$2/.onefabric\" \"$2/$f\"\n"
     "  fi\n"
     "done";
 
@@ -85,6 +85,7 @@ remotes_install(struct run *run, struct machine *frontend)
     }
     machine_change(frontend, &error, NULL, run->request->undo ? remove_script : install_script,
                    INSTALLED_TREE, tree, keeps_script ? "./" SCHEDULER_SCRIPT : "", NULL);
+    g_prefix_error(&error, "oneadmin must own all of it: ");
     return item_changed(run, frontend->name, "remotes", tree, NULL, error);
 }
 
@@ -119,15 +120,18 @@ compare(struct run *run, struct site_host *host, struct machine *machine, const 
     }
 }
 
+/* Left alone, it would follow 'onezone set' to another zone. */
 static char *
-run_onehost_sync(void)
+run_onehost_sync(struct one *one)
 {
+    g_auto(GStrv) environment =
+        g_environ_setenv(g_get_environ(), "ONE_XMLRPC", one_endpoint(one), TRUE);
     g_autofree char *root = location_root();
     g_autofree char *program =
         root ? g_build_filename(root, "bin/onehost", NULL) : g_strdup("onehost");
     g_autoptr(GError) error = NULL;
-    g_autoptr(stream_t) onehost =
-        process_start((const char *[]){program, "sync", "--force", NULL}, &error);
+    g_autoptr(stream_t) onehost = process_start_bound(
+        (const char *[]){program, "sync", "--force", NULL}, environment, &error);
 
     if (!onehost || !stream_finish(onehost, NULL, deadline_in(DISTRIBUTION_SECONDS), &error)) {
         return g_strdup(error->message);
@@ -155,7 +159,7 @@ remotes_distribute(struct run *run)
         needed |= host->reached && !host->is_current;
     }
     if (needed && may_write) {
-        g_autofree char *said = run_onehost_sync();
+        g_autofree char *said = run_onehost_sync(run->request->one);
 
         hosts_each(run, compare, &(struct comparison){wanted, true, said});
     }

@@ -13,7 +13,7 @@ struct site_host {
     int id;
     char *name;
     bool reached;
-    char *seen_from; /* This front-end's address, as the host sees it. */
+    char *seen_from; /* This front-end's address, by the host's word; or NULL. */
     char *keys;      /* Its public keys, one a line: the present one, and one that is to follow. */
     bool is_current; /* Its remotes are like ours. */
     bool is_configured;
@@ -65,8 +65,12 @@ bool item_put(struct run *run, struct machine *machine, const struct file *file,
 /* frontends.c */
 void frontends_open(struct run *run);
 bool frontends_install(struct run *run);
-void frontends_authorise(struct run *run);
-char *frontends_known_hosts(struct run *run, const char *names);
+char *frontends_host_keys(struct run *run); /* One a line; NULL unless all are known. */
+
+/* keys.c: the hosts' keys in the front-ends' authorized_keys. */
+void keys_authorise(struct run *run);
+void keys_end_approval(struct run *run); /* Of every boot, which an undo may have left. */
+GPtrArray *keys_host_names(void);
 
 /* remotes.c: lines of checksum, size and path for our files in a remotes tree. */
 char *remotes_list(struct machine *machine, const char *tree, bool with_settings, GError **error);

@@ -1,7 +1,5 @@
-/* The order of the steps.  No moment in it refuses a VM that could boot before. */
-#include <pwd.h>
-#include <unistd.h>
-
+/* The order of the steps.  No moment of a setup that succeeds refuses a VM that could boot before.
+ */
 #include "setup/lines.h"
 #include "setup/run.h"
 #include "util/each.h"
@@ -31,13 +29,10 @@ add_host(struct run *run, int id, const char *name, bool reachable)
 static void
 add_authorised_hosts(struct run *run)
 {
-    g_autofree char *path = g_build_filename(g_getenv("HOME"), ".ssh/authorized_keys", NULL);
-    g_autofree char *text = file_read_argument(path, STREAM_MAX_BYTES, NULL);
-    g_autofree char *ours = lines_ours(text);
-    g_auto(GStrv) lines = g_strsplit(ours, "\n", -1);
+    g_autoptr(GPtrArray) names = keys_host_names();
 
-    for (char **line = lines; *line && strchr(*line, ' '); line++) {
-        add_host(run, -1, strrchr(*line, ' ') + 1, true);
+    FOR_EACH (char, name, names) {
+        add_host(run, -1, name, true);
     }
 }
 
@@ -117,9 +112,15 @@ static void
 install(struct run *run)
 {
     bool reports_only = run->request->check || run->request->dry_run;
+    bool ready = choose_run_on(run) && check_rotation(run);
 
-    hosts_prepare(run);
-    if (!check_all_were_told(run) || (!frontends_install(run) && !reports_only)) {
+    if (ready) {
+        hosts_prepare(run);
+        ready = check_all_were_told(run) && (frontends_install(run) || reports_only);
+    }
+    /* Also if setup stops here: the operator now counts on isolation. */
+    keys_end_approval(run);
+    if (!ready) {
         return;
     }
     leaves_set_up(run);
@@ -131,11 +132,11 @@ install(struct run *run)
 
     /* A new key is authorised before it is used, and an old one only until then. */
     if (!reports_only && run->run_on == RUN_ON_FRONTEND) {
-        frontends_authorise(run);
+        keys_authorise(run);
     }
     remotes_distribute(run);
     hosts_configure(run, credentials);
-    frontends_authorise(run);
+    keys_authorise(run);
     if (credentials || run->run_on == RUN_ON_FRONTEND) {
         account_tidy(run, credentials);
     }
@@ -164,7 +165,7 @@ undo(struct run *run)
         remotes_distribute(run);
     }
     hosts_configure(run, NULL);
-    frontends_authorise(run);
+    keys_authorise(run);
     if (run->request->hosts) {
         account_tidy(run, NULL);
         scheduler_check(run);
@@ -188,7 +189,7 @@ setup_run(const struct setup_request *request)
     add_hosts(&run);
     if (request->undo) {
         undo(&run);
-    } else if (choose_run_on(&run) && check_rotation(&run)) {
+    } else {
         install(&run);
     }
     g_ptr_array_unref(run.zone);

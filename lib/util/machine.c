@@ -6,14 +6,32 @@
 
 #define SCRIPT_SECONDS 60
 
-/* The size shows whether the connection was cut under the text. */
-static const char write_script[] =
-    "f=$(realpath -m -- \"$1\"); t=${f%/*}/.${f##*/}.$$; owner=${SUDO_UID:-$(id -ru)}; [ -z \"$4\" ] || owner=$4\n"
-    "[ -d \"${f%/*}\" ] || install -d -m 750 -o \"$owner\" \"${f%/*}\"\n"
-    "trap 'rm -f \"$t\"' EXIT; umask 077; cat >\"$t\"; [ \"$(wc -c <\"$t\")\" = \"$3\" ]\n"
-    "if [ -e \"$f\" ]; then chown --reference=\"$f\" \"$t\"; chmod --reference=\"$f\" \"$t\"\n"
-    "else chown \"$owner\" \"$t\"; chmod \"$2\" \"$t\"; fi\n"
-    "sync \"$t\"; mv \"$t\" \"$f\"";
+/* The size shows whether the connection was cut under the text.  Only root can keep another's
+ * ownership.  A new directory is handed over last, since its owner could put links in it. */
+#define WRITE_SCRIPT                                                                                                                 \
+    "f=$(realpath -m -- \"$1\"); d=${f%/*}; t=$d/.${f##*/}.$$; owner=${4:-${SUDO_UID:-$(id -ru)}}; made=\n"                          \
+    "[ -d \"$d/\" ] || { umask 022; mkdir -p \"$d\"; chmod 750 \"$d\"; made=yes; }\n"                                                \
+    "trap 'rm -f \"$t\"' EXIT; umask 077; cat >\"$t\"; [ \"$(wc -c <\"$t\")\" = \"$3\" ]\n"                                          \
+    "if [ -e \"$f\" ]; then chown --reference=\"$f\" \"$t\" 2>/dev/null || [ \"$(id -u)\" != 0 ]; chmod --reference=\"$f\" \"$t\"\n" \
+    "else chown \"$owner\" \"$t\"; chmod \"$2\" \"$t\"; fi\n"                                                                        \
+    "sync \"$t\"; mv -fT \"$t\" \"$f\"; trap - EXIT; [ -z \"$made\" ] || chown \"$owner\" \"$d\""
+
+#define REMOVE_SCRIPT "rm -f -- \"$1\""
+
+/* Goes on only if root alone can change each directory and link on the way to $1.  Then nobody can
+ * change them after this check either. */
+#define ROOTS_WAY                                                                                       \
+    "refuse() { echo \"root does not write through $1, " MACHINE_NOT_ROOTS "\" >&2; exit 1; }\n"        \
+    "check() {\n"                                                                                       \
+    "  [ -z \"$1\" ] || check \"${1%/*}\"\n"                                                            \
+    "  if [ -L \"$1\" ]; then\n"                                                                        \
+    "    [ -e \"$1\" ] && [ \"$(stat -c %u -- \"$1\")\" = 0 ] || refuse \"$1\"\n"                       \
+    "    to=$(readlink -- \"$1\"); case $to in /*) check \"$to\" ;; *) check \"${1%/*}/$to\" ;; esac\n" \
+    "  elif [ -d \"$1/\" ]; then\n"                                                                     \
+    "    [ -n \"$(find \"$1/\" -maxdepth 0 -uid 0 ! -perm /022)\" ] || refuse \"$1/\"\n"                \
+    "  fi\n"                                                                                            \
+    "}\n"                                                                                               \
+    "case $1 in /*) check \"$1\" ;; *) refuse \"$1\" ;; esac\n"
 
 struct machine *
 machine_here(void)
@@ -119,17 +137,28 @@ machine_change(struct machine *machine, GError **error, const char *input, const
     va_start(arguments, script);
 
     g_autofree char *command = make_command(script, arguments);
-    g_autofree char *by_sudo = g_strconcat("sudo -n ", command, NULL);
-    g_autoptr(GError) cause = NULL;
-    g_autofree char *output = run(machine, command, input, true, &cause);
 
     va_end(arguments);
-    if (!output && machine->may_sudo) {
-        output = run(machine, by_sudo, input, true, NULL);
-    }
-    if (!output) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-    }
+
+    g_autofree char *output = run(machine, command, input, false, error);
+
+    return output != NULL;
+}
+
+static bool
+change_as_root(struct machine *machine, GError **error, const char *input, const char *script, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, script);
+
+    g_autofree char *bare = make_command(script, arguments);
+
+    va_end(arguments);
+
+    g_autofree char *command = g_strconcat(machine->connection ? "sudo -n " : "", bare, NULL);
+    g_autofree char *output = run(machine, command, input, true, error);
+
     return output != NULL;
 }
 
@@ -143,13 +172,36 @@ machine_read(struct machine *machine, const char *path, char **text, GError **er
     return output != NULL;
 }
 
+/* Empty for whoever has logged in there. */
+static char *
+new_owner(const struct machine *machine)
+{
+    return machine->connection ? g_strdup("") : g_strdup_printf("%u", getuid());
+}
+
 bool
 machine_write(struct machine *machine, const char *path, const char *text, const char *mode,
               GError **error)
 {
     g_autofree char *size = g_strdup_printf("%zu", text ? strlen(text) : 0);
-    g_autofree char *owner = machine->connection ? g_strdup("") : g_strdup_printf("%u", getuid());
+    g_autofree char *owner = new_owner(machine);
 
-    return text ? machine_change(machine, error, text, write_script, path, mode, size, owner, NULL)
-                : machine_change(machine, error, NULL, "rm -f -- \"$1\"", path, NULL);
+    if (!text) {
+        return machine_change(machine, error, NULL, REMOVE_SCRIPT, path, NULL);
+    }
+    return machine_change(machine, error, text, WRITE_SCRIPT, path, mode, size, owner, NULL);
+}
+
+bool
+machine_write_as_root(struct machine *machine, const char *path, const char *text, const char *mode,
+                      GError **error)
+{
+    g_autofree char *size = g_strdup_printf("%zu", text ? strlen(text) : 0);
+    g_autofree char *owner = new_owner(machine);
+
+    if (!text) {
+        return change_as_root(machine, error, NULL, ROOTS_WAY REMOVE_SCRIPT, path, NULL);
+    }
+    return change_as_root(machine, error, text, ROOTS_WAY WRITE_SCRIPT, path, mode, size, owner,
+                          NULL);
 }

@@ -3,10 +3,12 @@
 
 #include "util/ssh.h"
 
+/* In the error of machine_write_as_root() for a path that it refuses. */
+#define MACHINE_NOT_ROOTS "which another user can change"
+
 struct machine {
     char *name;
     struct ssh_connection *connection; /* NULL for this one. */
-    bool may_sudo;                     /* Whether to try it, after a write was denied. */
     const char *prefix;                /* Put before each command, or NULL. */
     int seconds;                       /* For each command; 0 for a minute. */
     deadline_t deadline;               /* On top of each command's own, or 0. */
@@ -26,14 +28,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(machine_t, machine_close)
 char *machine_run(struct machine *machine, GError **error, const char *input, const char *script,
                   ...) G_GNUC_NULL_TERMINATED;
 
-/* The same with all the rights that we have there. */
+/* The same for a script whose output is of no interest. */
 bool machine_change(struct machine *machine, GError **error, const char *input, const char *script,
                     ...) G_GNUC_NULL_TERMINATED;
 
 /* Sets *text to NULL if there is no such file. */
 bool machine_read(struct machine *machine, const char *path, char **text, GError **error);
 
-/* Replaces a file at once, keeping its owner and mode; a new one is ours and gets 'mode'.  With
- * no text, removes it. */
+/* Replaces a file at once, keeping its mode and if it can its owner; a new one is ours and gets
+ * 'mode'.  With no text, removes it. */
 bool machine_write(struct machine *machine, const char *path, const char *text, const char *mode,
                    GError **error);
+
+/* The same as root: here if account_become_oneadmin() has kept that, elsewhere by sudo.  It refuses
+ * a path with a directory or a link that another user can change. */
+bool machine_write_as_root(struct machine *machine, const char *path, const char *text,
+                           const char *mode, GError **error);
