@@ -6,8 +6,10 @@
 #include "audit/audit.h"
 #include "command.h"
 #include "one/objects.h"
+#include "one/raft.h"
 #include "planes/planes.h"
 #include "sync/sync.h"
+#include "tenant/vnet_survey.h"
 #include "util/each.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -100,6 +102,51 @@ list_remains(const struct context *context, const GPtrArray *hosts)
     return rows;
 }
 
+static const char *
+result_of(const struct options *options, const struct finding *finding)
+{
+    if (finding->outcome == OUTCOME_DONE) {
+        return "changed";
+    }
+    if (finding->outcome == OUTCOME_PLANNED && options->dry_run) {
+        return "planned";
+    }
+    if (finding_status(finding) != STATUS_FAILED) {
+        return finding_status(finding) == STATUS_UNKNOWN ? "unknown" : "note";
+    }
+    return options->check || finding->outcome == OUTCOME_FAILED ? "failed" : "todo";
+}
+
+/* An earlier release left the vNets that it made open to other users. */
+static void
+close_vnets(const struct context *context, json_t *items)
+{
+    const struct options *options = &context->options;
+    struct sync sync = command_sync_of(context);
+    g_autoptr(GPtrArray) report = report_new();
+    g_autoptr(GError) error = NULL;
+    int term = 0;
+
+    if (!one_check_leader(context->one, &term, &error)) {
+        g_prefix_error(&error, "the tenants' vNets were not looked at: ");
+        json_array_append_new(items,
+                              setup_item("oned", "vnets",
+                                         error_is(error, ERROR_NOT_LEADER) ? "note" : "unknown",
+                                         error->message, NULL));
+        return;
+    }
+    vnet_survey_rights(&sync, !options->check && !options->dry_run, report);
+    FOR_EACH (struct finding, finding, report) {
+        g_autofree char *detail = g_strdup_printf(
+            "%s%s%s: %s", finding->device ? finding->device : "the vNets",
+            finding->tenant ? " of tenant " : "", finding->tenant ? finding->tenant : "",
+            finding->detail ? finding->detail : "its rights");
+
+        json_array_append_new(
+            items, setup_item("oned", "vnets", result_of(options, finding), detail, NULL));
+    }
+}
+
 static void
 print_item(const json_t *item)
 {
@@ -180,7 +227,13 @@ command_setup(const struct context *context, GError **error)
     request.leaves = leaves;
 
     g_autoptr(json_t) remains = request.undo && hosts ? list_remains(context, hosts) : json_array();
-    g_autoptr(json_t) items = setup_run(&request);
+    bool installed = false;
+    g_autoptr(json_t) items = setup_run(&request, &installed);
+
+    if (installed) {
+        close_vnets(context, items);
+    }
+
     enum exit_status status = print_items(context, items);
 
     if (context->options.json) {

@@ -3,6 +3,17 @@
 #include "util/location.h"
 #include "util/text.h"
 
+json_t *
+setup_item(const char *machine, const char *item, const char *result, const char *detail,
+           const char *lines)
+{
+    g_autofree char *line = text_one_line(detail);
+
+    return json_pack("{s:o, s:s, s:s, s:o, s:o}", "machine", json_text(machine), "item", item,
+                     "result", result, "detail", json_text(line), "lines",
+                     json_text(lines && *lines ? lines : NULL));
+}
+
 void
 item_add(struct run *run, const char *machine, const char *item, const char *result,
          const char *lines, const char *format, ...)
@@ -12,14 +23,10 @@ item_add(struct run *run, const char *machine, const char *item, const char *res
     va_start(arguments, format);
 
     g_autofree char *detail = g_strdup_vprintf(format, arguments);
-    g_autofree char *line = text_one_line(detail);
 
     va_end(arguments);
     g_mutex_lock(&run->mutex);
-    json_array_append_new(run->items,
-                          json_pack("{s:o, s:s, s:s, s:o, s:o}", "machine", json_text(machine),
-                                    "item", item, "result", result, "detail", json_text(line),
-                                    "lines", json_text(lines && *lines ? lines : NULL)));
+    json_array_append_new(run->items, setup_item(machine, item, result, detail, lines));
     g_mutex_unlock(&run->mutex);
 }
 

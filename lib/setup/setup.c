@@ -108,7 +108,7 @@ check_all_were_told(struct run *run)
     return all;
 }
 
-static void
+static bool
 install(struct run *run)
 {
     bool reports_only = run->request->check || run->request->dry_run;
@@ -121,7 +121,7 @@ install(struct run *run)
     /* Also if setup stops here: the operator now counts on isolation. */
     keys_end_approval(run);
     if (!ready) {
-        return;
+        return false;
     }
     leaves_set_up(run);
     fabrics_set_up(run);
@@ -145,6 +145,7 @@ install(struct run *run)
     }
     scheduler_check(run);
     oned_check_restrictions(run);
+    return true;
 }
 
 /* Hosts are switched off first, so that nothing after it can touch a device or refuse a VM. */
@@ -174,7 +175,7 @@ undo(struct run *run)
 }
 
 json_t *
-setup_run(const struct setup_request *request)
+setup_run(const struct setup_request *request, bool *installed)
 {
     g_autoptr(GPtrArray) frontends = g_ptr_array_new_with_free_func(machine_close);
     g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(host_job_free);
@@ -187,10 +188,11 @@ setup_run(const struct setup_request *request)
     g_mutex_init(&run.mutex);
     frontends_open(&run);
     add_hosts(&run);
+    *installed = false;
     if (request->undo) {
         undo(&run);
     } else {
-        install(&run);
+        *installed = install(&run);
     }
     g_ptr_array_unref(run.zone);
     g_mutex_clear(&run.mutex);

@@ -29,5 +29,10 @@ struct setup_request {
 };
 
 /* Returns [{"machine", "item", "result", "detail", "lines"}].  The result is ok, changed, planned,
- * todo (the operator's next step), note, failed or unknown; the lines are a diff or commands. */
-json_t *setup_run(const struct setup_request *request);
+ * todo (the operator's next step), note, failed or unknown; the lines are a diff or commands.
+ * Sets *installed unless it was an undo, or stopped before the front-end had the programs. */
+json_t *setup_run(const struct setup_request *request, bool *installed);
+
+/* One such item.  'lines' may be NULL. */
+json_t *setup_item(const char *machine, const char *item, const char *result, const char *detail,
+                   const char *lines);
