@@ -49,6 +49,7 @@ class Frontend:
                            ".ssh/config": SSH_CONFIG, ".one/one_auth": f"{self.one.credentials}\n",
                            ".one/one_endpoint": f"{ENDPOINT}\n"}.items():
             self.node.write(f"/var/lib/one/{name}", text, 0o600, "oneadmin")
+        self.node.run("chown", "oneadmin:", "/var/lib/one/.ssh", "/var/lib/one/.one")
         self.node.run("cp", "-r", CODE / "lab/examples", "/var/lib/one")
         self.node.write("/var/lib/one/examples/cabling.csv", cabling_sheet())
         self.node.write("/etc/sudoers", "oneadmin ALL=(root) NOPASSWD: ALL\n", 0o440)
