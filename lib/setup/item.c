@@ -67,26 +67,35 @@ item_changed(struct run *run, const char *machine, const char *item, const char 
     return !error;
 }
 
-/* oned.conf, onefabric.conf, and what is in our directory beside them.  Any other path may come
- * from the settings, which oneadmin can edit. */
+void
+item_explain_denial(const GError *cause, GError **error)
+{
+    error_set(error, cause->code, "%s; %s", cause->message,
+              strstr(cause->message, MACHINE_NOT_ROOTS)
+                  ? "remove any link there, or let oneadmin write it"
+                  : "run this with sudo on that machine");
+}
+
+/* oneadmin can edit the settings, so of the paths that come from there root writes only those in
+ * our own directory. */
 static bool
-is_configuration(const char *item, const char *path)
+root_may_write(const char *item, const char *path)
 {
     g_autofree char *canonical = g_canonicalize_filename(path, NULL);
     g_autofree char *ours = location_expand("$ETC/onefabric/");
 
-    return text_matches("restrictions|scheduler|settings", item) ||
+    return text_matches("gate|restrictions|scheduler|pci-filter|settings|authorized-keys", item) ||
            (g_str_equal(path, canonical) && g_str_has_prefix(path, ours));
 }
 
-/* As oneadmin; and only where that is denied, a front-end's configuration as root. */
+/* As oneadmin; and only where that is denied, on a front-end, as root. */
 static void
 write_file(struct run *run, struct machine *machine, const struct file *file, const char *text,
            GError **error)
 {
     g_autofree char *path = location_expand(file->path);
     bool for_root =
-        g_ptr_array_find(run->frontends, machine, NULL) && is_configuration(file->item, path);
+        g_ptr_array_find(run->frontends, machine, NULL) && root_may_write(file->item, path);
     g_autoptr(GError) denial = NULL;
     g_autoptr(GError) cause = NULL;
 
@@ -96,10 +105,7 @@ write_file(struct run *run, struct machine *machine, const struct file *file, co
     if (!for_root) {
         error_set(error, denial->code, "%s; oneadmin must be able to write it", denial->message);
     } else if (!machine_write_as_root(machine, path, text, file->mode, &cause)) {
-        error_set(error, cause->code, "%s; %s", cause->message,
-                  strstr(cause->message, MACHINE_NOT_ROOTS)
-                      ? "remove that link, or let oneadmin write the file"
-                      : "run this with sudo on that machine");
+        item_explain_denial(cause, error);
     }
 }
 

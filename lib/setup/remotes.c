@@ -8,23 +8,47 @@
 #include "util/process.h"
 
 #define INSTALLED_TREE PKGLIBEXECDIR "/remotes"
-#define OUR_FILES                                                                                  \
-    "find -L . -type f \\( -path '*/onefabric/*' -o -name onefabric -o -name 50-onefabric \\)"
+#define OUR_NAMES "-type f \\( -path '*/onefabric/*' -o -name onefabric -o -name 50-onefabric \\)"
+#define OUR_FILES "find -L . " OUR_NAMES
 #define SCHEDULER_SCRIPT "scheduler/onefabric/place"
 #define DISTRIBUTION_SECONDS 3600
 
-/* Each file is renamed into place, because one that runs cannot be written. */
-static const char install_script[] =
-    "umask 022; cd \"$1\"; " OUR_FILES " | while read -r f; do\n"
-    "  mkdir -p \"$2/${f%/*}\"\n"
-    "  if ! cmp -s \"$f\" \"$2/$f\" || [ ! -x \"$2/$f\" ]; then\n"
-    "    install -m 755 \"$f\" \"$2/.onefabric\"; mv -f \"$2/.onefabric\" \"$2/$f\"\n"
-    "  fi\n"
-    "done";
+/* A change of the tree $2, as oneadmin; and as root for what that leaves, in root's directories. */
+struct change {
+    const char *script;
+    const char *root_script;
+};
 
-static const char remove_script[] =
-    "cd \"$2\"; " OUR_FILES
-    " ! -path \"$3\" -exec rm {} +; find . -type d -name onefabric -empty -delete";
+/* Each file is renamed into place, because one that runs cannot be written. */
+#define INSTALL_EACH(commands)                                                                     \
+    "umask 022; cd \"$1\"; " OUR_FILES " | { status=0; while read -r f; do\n"                      \
+    "  { cmp -s \"$f\" \"$2/$f\" && [ -x \"$2/$f\" ]; } || (" commands ") || status=1\n"           \
+    "done; exit $status; }"
+
+static const struct change installation = {
+    INSTALL_EACH(
+        "mkdir -p \"$2/${f%/*}\" && [ -w \"$2/${f%/*}\" ] && install -m 755 \"$f\" \"$2/.onefabric\" && mv -f \"$2/.onefabric\" \"$2/$f\""),
+    INSTALL_EACH(
+        "enter \"$2/${f%/*}\" && need_roots && install -T -m 755 \"$1/$f\" .onefabric && mv -fT .onefabric \"${f##*/}\"")};
+
+#define REMOVE_DIRECTORIES "find . -type d -name onefabric -empty -delete"
+
+static const struct change removal = {
+    "cd \"$2\"; " OUR_FILES " ! -path \"$3\" -exec rm -f {} +; " REMOVE_DIRECTORIES,
+    "enter \"$2\"; find . " OUR_NAMES " ! -path \"$3\" -delete; " REMOVE_DIRECTORIES};
+
+static void
+change_tree(struct machine *frontend, const struct change *change, const char *tree,
+            const char *kept, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (!machine_change(frontend, NULL, NULL, change->script, INSTALLED_TREE, tree, kept, NULL) &&
+        !machine_change_as_root(frontend, &cause, NULL, change->root_script, INSTALLED_TREE, tree,
+                                kept, NULL)) {
+        item_explain_denial(cause, error);
+    }
+}
 
 char *
 remotes_list(struct machine *machine, const char *tree, bool with_settings, GError **error)
@@ -83,9 +107,8 @@ remotes_install(struct run *run, struct machine *frontend)
     if (!item_may_change(run, frontend->name, "remotes", tree, files)) {
         return false;
     }
-    machine_change(frontend, &error, NULL, run->request->undo ? remove_script : install_script,
-                   INSTALLED_TREE, tree, keeps_script ? "./" SCHEDULER_SCRIPT : "", NULL);
-    g_prefix_error(&error, "oneadmin must own all of it: ");
+    change_tree(frontend, run->request->undo ? &removal : &installation, tree,
+                keeps_script ? "./" SCHEDULER_SCRIPT : "", &error);
     return item_changed(run, frontend->name, "remotes", tree, NULL, error);
 }
 

@@ -47,6 +47,9 @@ bool item_may_change(struct run *run, const char *machine, const char *item, con
 bool item_changed(struct run *run, const char *machine, const char *item, const char *what,
                   const char *lines, const GError *error);
 
+/* Adds the next step to the 'cause' why a change failed as root too. */
+void item_explain_denial(const GError *cause, GError **error);
+
 struct file {
     const char *item;
     const char *path; /* As location_expand() takes it. */

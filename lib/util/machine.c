@@ -6,32 +6,40 @@
 
 #define SCRIPT_SECONDS 60
 
-/* The size shows whether the connection was cut under the text.  Only root can keep another's
- * ownership.  A new directory is handed over last, since its owner could put links in it. */
-#define WRITE_SCRIPT                                                                                                                 \
-    "f=$(realpath -m -- \"$1\"); d=${f%/*}; t=$d/.${f##*/}.$$; owner=${4:-${SUDO_UID:-$(id -ru)}}; made=\n"                          \
-    "[ -d \"$d/\" ] || { umask 022; mkdir -p \"$d\"; chmod 750 \"$d\"; made=yes; }\n"                                                \
+/* Writes $f, which is in the directory $d; $made if that is new.  The size shows whether the
+ * connection was cut under the text.  Only root can keep another's ownership.  A new directory is
+ * handed over last, since its owner could put links in it. */
+#define WRITE_FILE                                                                                                                   \
+    "t=$d/.${f##*/}.$$; owner=${4:-${SUDO_UID:-$(id -ru)}}\n"                                                                        \
     "trap 'rm -f \"$t\"' EXIT; umask 077; cat >\"$t\"; [ \"$(wc -c <\"$t\")\" = \"$3\" ]\n"                                          \
     "if [ -e \"$f\" ]; then chown --reference=\"$f\" \"$t\" 2>/dev/null || [ \"$(id -u)\" != 0 ]; chmod --reference=\"$f\" \"$t\"\n" \
     "else chown \"$owner\" \"$t\"; chmod \"$2\" \"$t\"; fi\n"                                                                        \
-    "sync \"$t\"; mv -fT \"$t\" \"$f\"; trap - EXIT; [ -z \"$made\" ] || chown \"$owner\" \"$d\""
+    "sync \"$t\"; mv -fT \"$t\" \"$f\"; trap - EXIT; [ -z \"$made\" ] || { chmod 750 \"$d\"; chown \"$owner\" \"$d\"; }"
 
-#define REMOVE_SCRIPT "rm -f -- \"$1\""
+static const char write_script[] =
+    "f=$(realpath -m -- \"$1\"); d=${f%/*}; made=; [ -d \"$d/\" ] || { umask 022; mkdir -p \"$d\"; made=yes; }\n" WRITE_FILE;
 
-/* Goes on only if root alone can change each directory and link on the way to $1.  Then nobody can
- * change them after this check either. */
-#define ROOTS_WAY                                                                                       \
-    "refuse() { echo \"root does not write through $1, " MACHINE_NOT_ROOTS "\" >&2; exit 1; }\n"        \
-    "check() {\n"                                                                                       \
-    "  [ -z \"$1\" ] || check \"${1%/*}\"\n"                                                            \
-    "  if [ -L \"$1\" ]; then\n"                                                                        \
-    "    [ -e \"$1\" ] && [ \"$(stat -c %u -- \"$1\")\" = 0 ] || refuse \"$1\"\n"                       \
-    "    to=$(readlink -- \"$1\"); case $to in /*) check \"$to\" ;; *) check \"${1%/*}/$to\" ;; esac\n" \
-    "  elif [ -d \"$1/\" ]; then\n"                                                                     \
-    "    [ -n \"$(find \"$1/\" -maxdepth 0 -uid 0 ! -perm /022)\" ] || refuse \"$1/\"\n"                \
-    "  fi\n"                                                                                            \
-    "}\n"                                                                                               \
-    "case $1 in /*) check \"$1\" ;; *) refuse \"$1\" ;; esac\n"
+static const char root_write_script[] =
+    "f=$1; while enter \"${f%/*}/\"; f=./${f##*/}; need_roots; [ -L \"$f\" ]; do\n"
+    "  need_roots_link \"$f\"; f=$(readlink \"$f\"); case $f in /*) ;; *) f=./$f ;; esac\n"
+    "done; d=.\n" WRITE_FILE;
+
+/* 'enter' goes one step at a time and looks where it has come, so that a directory which is swapped
+ * for a link meanwhile is noticed. */
+static const char root_functions[] =
+    "umask 022; made=\n"
+    "refuse() { echo \"root does not write through $1, " MACHINE_NOT_ROOTS "\" >&2; exit 1; }\n"
+    "need_roots() { [ -n \"$(find . -maxdepth 0 -uid 0 ! -perm /022)\" ] || refuse \"$PWD\"; }\n"
+    "need_roots_link() { need_roots; [ -e \"$1\" ] && [ \"$(stat -c %u \"$1\")\" = 0 ] || refuse \"$PWD/${1#./}\"; }\n"
+    "step() {\n"
+    "  if [ -L \"./$1\" ]; then need_roots_link \"./$1\"; enter \"$(readlink \"./$1\")\"; return; fi\n"
+    "  [ -e \"./$1\" ] || { need_roots; mkdir \"./$1\" || exit; made=yes; }\n"
+    "  from=${PWD%/}; cd -P \"./$1\" || exit; [ \"$1\" = .. ] || [ \"$PWD\" = \"$from/$1\" ] || refuse \"$from/$1\"\n"
+    "}\n"
+    "enter() {\n"
+    "  case $1 in /*) cd / ;; esac; set -- \"$1/\"\n"
+    "  while [ -n \"$1\" ]; do case ${1%%/*} in '' | .) ;; *) step \"${1%%/*}\" ;; esac; set -- \"${1#*/}\"; done\n"
+    "}\n";
 
 struct machine *
 machine_here(void)
@@ -145,14 +153,16 @@ machine_change(struct machine *machine, GError **error, const char *input, const
     return output != NULL;
 }
 
-static bool
-change_as_root(struct machine *machine, GError **error, const char *input, const char *script, ...)
+bool
+machine_change_as_root(struct machine *machine, GError **error, const char *input,
+                       const char *script, ...)
 {
     va_list arguments;
 
     va_start(arguments, script);
 
-    g_autofree char *bare = make_command(script, arguments);
+    g_autofree char *whole = g_strconcat(root_functions, script, NULL);
+    g_autofree char *bare = make_command(whole, arguments);
 
     va_end(arguments);
 
@@ -187,9 +197,9 @@ machine_write(struct machine *machine, const char *path, const char *text, const
     g_autofree char *owner = new_owner(machine);
 
     if (!text) {
-        return machine_change(machine, error, NULL, REMOVE_SCRIPT, path, NULL);
+        return machine_change(machine, error, NULL, "rm -f -- \"$1\"", path, NULL);
     }
-    return machine_change(machine, error, text, WRITE_SCRIPT, path, mode, size, owner, NULL);
+    return machine_change(machine, error, text, write_script, path, mode, size, owner, NULL);
 }
 
 bool
@@ -200,8 +210,10 @@ machine_write_as_root(struct machine *machine, const char *path, const char *tex
     g_autofree char *owner = new_owner(machine);
 
     if (!text) {
-        return change_as_root(machine, error, NULL, ROOTS_WAY REMOVE_SCRIPT, path, NULL);
+        return machine_change_as_root(machine, error, NULL,
+                                      "enter \"${1%/*}/\"; need_roots; rm -f \"./${1##*/}\"", path,
+                                      NULL);
     }
-    return change_as_root(machine, error, text, ROOTS_WAY WRITE_SCRIPT, path, mode, size, owner,
-                          NULL);
+    return machine_change_as_root(machine, error, text, root_write_script, path, mode, size, owner,
+                                  NULL);
 }

@@ -3,7 +3,7 @@
 
 #include "util/ssh.h"
 
-/* In the error of machine_write_as_root() for a path that it refuses. */
+/* In the error for a path that root does not write. */
 #define MACHINE_NOT_ROOTS "which another user can change"
 
 struct machine {
@@ -32,6 +32,12 @@ char *machine_run(struct machine *machine, GError **error, const char *input, co
 bool machine_change(struct machine *machine, GError **error, const char *input, const char *script,
                     ...) G_GNUC_NULL_TERMINATED;
 
+/* The same as root: here if account_become_oneadmin() has kept that, elsewhere by sudo.  The script
+ * must reach what it changes with 'enter DIRECTORY', which follows only root's own links, and then
+ * use relative names.  'need_roots' fails if another user can change the present directory. */
+bool machine_change_as_root(struct machine *machine, GError **error, const char *input,
+                            const char *script, ...) G_GNUC_NULL_TERMINATED;
+
 /* Sets *text to NULL if there is no such file. */
 bool machine_read(struct machine *machine, const char *path, char **text, GError **error);
 
@@ -40,7 +46,6 @@ bool machine_read(struct machine *machine, const char *path, char **text, GError
 bool machine_write(struct machine *machine, const char *path, const char *text, const char *mode,
                    GError **error);
 
-/* The same as root: here if account_become_oneadmin() has kept that, elsewhere by sudo.  It refuses
- * a path with a directory or a link that another user can change. */
+/* The same as root, and only in a directory that root alone can change. */
 bool machine_write_as_root(struct machine *machine, const char *path, const char *text,
                            const char *mode, GError **error);

@@ -96,10 +96,19 @@ def test_root_reads_nothing_through_a_link_of_oneadmins(lab, roots, path):
     assert result.returncode and "Permission denied" in result.stderr and PASSWORD not in result.stderr
 
 
-def test_a_file_of_roots_in_oneadmins_tree_is_still_edited(lab):
+def test_roots_own_files_directories_and_links_are_still_written(lab, roots):
+    ours = lab.frontend.path(f"{lab.remotes}/onefabric")
     lab.frontend.run("chown", "root:root", f"{lab.remotes}/etc/vmm/kvm/kvmrc")
+    lab.frontend.run("mkdir", f"{lab.remotes}/onefabric")
+    lab.frontend.run("cp", f"{lab.etc}/oned.conf", "/etc/roots")
+    lab.replace(lab.frontend, f"{lab.etc}/oned.conf", None)
+    lab.oned_conf.symlink_to("../roots/oned.conf")
+    lab.undo.callback(lab.oned_conf.unlink)
     succeed(lab)
-    assert "onefabric/gate" in lab.kvmrc.read_text()
+    assert "onefabric/gate" in lab.kvmrc.read_text() and (ours / "gate").exists()
+    assert "SPX_VNI" in (roots / "oned.conf").read_text() and lab.oned_conf.is_symlink()
+    succeed(lab, "--undo")
+    assert not ours.exists()
 
 
 @pytest.mark.live
