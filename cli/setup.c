@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "audit/audit.h"
+#include "cabling/approve.h"
 #include "command.h"
 #include "one/objects.h"
 #include "one/raft.h"
@@ -100,6 +101,38 @@ list_remains(const struct context *context, const GPtrArray *hosts)
         }
     }
     return rows;
+}
+
+/* An earlier release went by the hosts' templates.  Once approvals are in force, this does nothing.
+ */
+static void
+approve_wiring(const struct context *context, const GPtrArray *hosts, json_t *items)
+{
+    const struct options *options = &context->options;
+    struct sync sync = command_sync_of(context);
+    g_autoptr(GError) error = NULL;
+    const char *result = "changed";
+    const char *detail =
+        "approving the wiring that the hosts' templates have; check it with 'onefabric wiring export'";
+    bool needed = false;
+
+    FOR_EACH (struct host, host, hosts) {
+        needed |= host->wires->len && !host->wiring_is_approved;
+    }
+    if (options->check) {
+        result = "failed";
+        detail =
+            "the wiring is not approved yet, so hosts can rewrite it; run 'sudo onefabric setup'";
+    } else if (options->dry_run) {
+        result = "planned";
+    } else if (!cabling_approve_existing(&sync, &error)) {
+        g_prefix_error(&error, "the wiring that exists was not approved: ");
+        result = "failed";
+        detail = error->message;
+    }
+    if (needed || error) {
+        json_array_append_new(items, setup_item("oned", "wiring", result, detail, NULL));
+    }
 }
 
 static const char *
@@ -227,9 +260,16 @@ command_setup(const struct context *context, GError **error)
     request.leaves = leaves;
 
     g_autoptr(json_t) remains = request.undo && hosts ? list_remains(context, hosts) : json_array();
+    g_autoptr(json_t) items = json_array();
     bool installed = false;
-    g_autoptr(json_t) items = setup_run(&request, &installed);
 
+    if (!request.undo) {
+        approve_wiring(context, hosts, items);
+    }
+
+    g_autoptr(json_t) steps = setup_run(&request, &installed);
+
+    json_array_extend(items, steps);
     if (installed) {
         close_vnets(context, items);
     }

@@ -106,6 +106,12 @@ check_wiring(struct run *run, struct host *host, GHashTable *cloud_wiring)
         address = !problem && wire->problem ? wire->address : address;
         problem = problem ? problem : wire->problem;
     }
+    if (host_unapproved_edit(host)) {
+        item_add(
+            run, host->name, "wiring", "failed", NULL,
+            "the rows in its template are not the approved ones; if the edit is yours, run 'onefabric wiring approve --host %d'",
+            host->id);
+    }
     if (problem) {
         item_add(run, host->name, "wiring", "failed", NULL,
                  "%s%s%s; correct it with 'onefabric wiring import'",
