@@ -90,6 +90,7 @@ static void
 check_wiring(struct run *run, struct host *host, GHashTable *cloud_wiring)
 {
     const char *problem = host->bad_rows->len ? host->bad_rows->pdata[0] : NULL;
+    g_autofree char *edit = host_unapproved_edit(host);
     pci_address_t address = 0;
 
     host_blame_shared_ports(host, cloud_wiring);
@@ -106,11 +107,11 @@ check_wiring(struct run *run, struct host *host, GHashTable *cloud_wiring)
         address = !problem && wire->problem ? wire->address : address;
         problem = problem ? problem : wire->problem;
     }
-    if (host_unapproved_edit(host)) {
+    if (edit) {
         item_add(
             run, host->name, "wiring", "failed", NULL,
-            "the rows in its template are not the approved ones; if the edit is yours, run 'onefabric wiring approve --host %d'",
-            host->id);
+            "%s, which is not approved; if the edit is yours, run 'onefabric wiring approve --host %d'",
+            edit, host->id);
     }
     if (problem) {
         item_add(run, host->name, "wiring", "failed", NULL,

@@ -5,7 +5,7 @@ import pytest
 
 from lab.node import LabError
 from lab.opennebula import PASSWORD
-from scene import STATE
+from scene import A0, A1, STATE
 
 pytestmark = pytest.mark.stock
 
@@ -186,3 +186,14 @@ def test_the_key_that_approves_every_boot_is_named_and_ends_with_any_new_setup(l
     assert lab.setup(user="oneadmin")[0] == 1
     keys = lab.frontend.path(KEYS).read_text()
     assert YES not in keys and "--for-host 1" in keys
+
+
+def test_wiring_is_approved_once_and_a_later_edit_is_named(lab):
+    lab.one.call("host.update", 0, A0.wiring, 1)
+    assert lab.setup("--dry-run")[1]["oned wiring"]["result"] == "planned"
+    assert lab.setup()[1]["oned wiring"]["result"] == "changed"
+    lab.one.call("host.update", 0, A1.wiring, 1)
+    assert "oned wiring" not in lab.setup()[1]
+    rows = lab.onefabric("wiring", "export", check=False).stdout
+    assert A0.address in rows and A1.address not in rows
+    assert "wiring approve --host 0" in lab.setup("--check")[1]["gpu01 wiring"]["detail"]
