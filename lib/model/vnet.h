@@ -31,6 +31,7 @@ struct vnet {
     bool busy;        /* It is neither ready nor in error. */
     int vlan;         /* VLAN_ID, or 0. */
     int made_for;     /* The tenant's id that it claims, or -1. */
+    gint64 addresses; /* In all its ranges. */
     struct bridging bridging;
     GPtrArray *overrides; /* struct vnet_override */
     GArray *lease_vms;    /* int */

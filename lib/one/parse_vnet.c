@@ -90,6 +90,7 @@ static void
 read_range(struct vnet *vnet, const xmlNode *range)
 {
     add_override(vnet, range, g_strdup_printf("address range %d", xml_int(range, "AR_ID", -1)));
+    vnet->addresses += xml_int(range, "SIZE", G_MAXINT);
     if (!xml_find(range, "LEASES")) {
         read_stored_range(vnet, range);
     }

@@ -11,8 +11,12 @@
 #define DEFAULT_CLUSTER (-1)
 #define LOCK_USE 1
 #define DRIVER_SECONDS 30
-#define ADDRESSES "AR=[TYPE=\"ETHER\",SIZE=\"1024\"]\n"
-#define MAX_RESERVED 65536 /* oned stores each reserved address. */
+
+/* oned lists each reserved address in every reply with the parent.  So a new reservation takes
+ * only one, and then gets a range of its own. */
+#define ONE_ADDRESS "AR=[TYPE=\"ETHER\",SIZE=\"1\"]\n"
+#define OWN_RANGE "AR=[TYPE=\"ETHER\",SIZE=\"1023\"]\n"
+#define MAX_RESERVED 8192
 
 /* No tenant's name has a plus sign. */
 #define PARENT_SUFFIX "+parent"
@@ -45,12 +49,18 @@ is_unnoted_parent(const struct vnet *vnet, const struct tenant *tenant)
            (g_strcmp0(vnet->name, name) == 0 || g_strcmp0(vnet->name, tenant->name) == 0);
 }
 
+bool
+vnet_is_unfinished(const struct vnet *vnet)
+{
+    return vnet->name && g_str_has_suffix(vnet->name, NEW_SUFFIX);
+}
+
 static bool
 is_unnoted_child(const struct vnet *vnet, const struct vnet *parent)
 {
     return vnet->parent_id == parent->id &&
            (vnet->id == parent->successor_id ||
-            (vnet->uid == ONEADMIN_UID && g_str_has_suffix(vnet->name, NEW_SUFFIX)));
+            (vnet->uid == ONEADMIN_UID && vnet_is_unfinished(vnet)));
 }
 
 static bool
@@ -158,9 +168,9 @@ make_parent(const struct settings *settings, struct one *one, struct tenant *ten
 {
     g_auto(pair_t) pair = {0};
     g_autofree char *vlan = describe_vlan(settings, tenant);
-    g_autofree char *template =
-        g_strdup_printf("NAME=\"%s" PARENT_SUFFIX "\"\nONEFABRIC_TENANT_ID=\"%d\"\n" ADDRESSES "%s",
-                        tenant->name, tenant->id, vlan);
+    g_autofree char *template = g_strdup_printf("NAME=\"%s" PARENT_SUFFIX
+                                                "\"\nONEFABRIC_TENANT_ID=\"%d\"\n" ONE_ADDRESS "%s",
+                                                tenant->name, tenant->id, vlan);
 
     if (!read_pair(one, tenant, &pair, error)) {
         return false;
@@ -300,7 +310,7 @@ split(struct one *one, struct tenant *tenant, const struct vnet *parent, GError 
         return fail(error, ERROR_FAILED, "its vNet %d was deleted meanwhile", parent->id);
     }
     if (!pair.child && !pair.parent->free_runs->len &&
-        !(one_succeeded(one_call(one, error, "one.vn.add_ar", "is", parent->id, ADDRESSES)) &&
+        !(one_succeeded(one_call(one, error, "one.vn.add_ar", "is", parent->id, ONE_ADDRESS)) &&
           read_pair(one, tenant, &pair, error) && pair.parent)) {
         return false;
     }
@@ -341,13 +351,16 @@ set_vni(struct one *one, int id, int vni, GError **error)
                   error);
 }
 
-/* It gets its name last, since oneadmin may have another vNet of that name. */
+/* It gets its name last, since oneadmin may have another vNet of that name.  Until then, the
+ * survey sees that this was cut short. */
 static bool
 hand_over(struct one *one, const struct vnet *vnet, const struct tenant *tenant, GError **error)
 {
     return keep_parent_closed(one, vnet, tenant, error) && correct_tag(one, vnet, tenant, error) &&
            vnet_rights_set(one, vnet, tenant, error) &&
-           (!g_str_has_suffix(vnet->name, NEW_SUFFIX) || rename_to(one, vnet, tenant->name, error));
+           (vnet->addresses > 1 ||
+            one_succeeded(one_call(one, error, "one.vn.add_ar", "is", vnet->id, OWN_RANGE))) &&
+           (!vnet_is_unfinished(vnet) || rename_to(one, vnet, tenant->name, error));
 }
 
 bool

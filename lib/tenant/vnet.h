@@ -1,7 +1,7 @@
 /* A tenant's vNet.  Each of these can be repeated after it was cut short.
  *
  * OpenNebula's default VDC lets every group use every vNet but a reservation.  So the vNet that we
- * make is a reservation of all that is free in a parent, which then serves nobody. */
+ * make is a reservation from a parent, which then serves nobody. */
 #pragma once
 
 #include "model/tenant.h"
@@ -19,6 +19,9 @@ bool vnet_withdraw(struct one *one, const struct tenant *tenant, GError **error)
 
 /* Fails if a VM has a lease in it, or if something else would keep it from being deleted. */
 bool vnet_check_unused(struct one *one, const struct tenant *tenant, GError **error);
+
+/* Whether a reservation of ours has yet to get its name. */
+bool vnet_is_unfinished(const struct vnet *vnet);
 
 /* Whether what joins a NIC to a vNet that we made has the tenant's tag, and no other. */
 bool vnet_is_tagged_for(const struct bridging *bridging, const struct tenant *tenant);

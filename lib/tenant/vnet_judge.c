@@ -157,6 +157,8 @@ judge_rights(const struct networks *networks, const GArray *rules, const struct 
                      "every group of the default VDC may use it; a reservation takes its place");
     } else if (fault) {
         plan_closing(report, vnet, tenant, fault);
+    } else if (vnet_is_unfinished(vnet)) {
+        plan_closing(report, vnet, tenant, "it does not have the tenant's name yet");
     }
     if (parent && !vnet_parent_is_closed(parent, vnet)) {
         plan_closing(report, parent, tenant,
