@@ -123,7 +123,10 @@ find_by_vni(const struct tree *tree, const json_t *vnis, int own_vni)
 
     bridge_add_numbers(numbers, vnis);
     g_hash_table_remove(numbers, GINT_TO_POINTER(own_vni));
-    FOR_EACH (struct tenant, tenant, g_hash_table_size(numbers) ? tree->tenants : NULL) {
+    if (!g_hash_table_size(numbers)) {
+        return NULL;
+    }
+    FOR_EACH (struct tenant, tenant, tree->tenants) {
         if (g_hash_table_contains(numbers, GINT_TO_POINTER(tenant->vni)) ||
             g_hash_table_contains(numbers, GINT_TO_POINTER(tenant->l2vni))) {
             return tenant;

@@ -285,7 +285,7 @@ judge_nic(const struct networks *networks, const struct nic *nic, const struct t
                 "it is in this tenant's network, but the VM is user %d's", nic->uid);
 
             add_nic_finding(report, nic, tenant, fault);
-        } else if (tenant == home && is_misconnected(nic, vnet, home)) {
+        } else if (vnet && home && tenant == home && is_misconnected(nic, vnet, home)) {
             add_nic_finding(report, nic, tenant, "it does not have just its tenant's tag");
         } else if (nic->connected && *joined && *joined != tenant) {
             g_autofree char *fault =

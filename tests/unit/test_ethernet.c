@@ -210,6 +210,7 @@ bridged_tree(struct snapshot *world, const char *extra)
     return tree;
 }
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what is given comes first. */
 struct port_case {
     enum role role;
     bool bare_metal;
