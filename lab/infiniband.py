@@ -3,19 +3,30 @@ import base64
 import json
 import re
 import shutil
+import signal
 import ssl
 import sys
 import urllib.request
-from typing import Any, Optional
+from contextlib import contextmanager
+from typing import Any, Iterator, Optional
 
 from lab.frontend import Frontend
 from lab.hypervisor import Hypervisor
 from lab.layout import (ADDRESSES, HCAS, MANAGERS, PARTITIONS_FILE, ROOT, UFM_DIRECTORY, UFM_PASSWORD, Hca)
 from lab.node import Node, sh, wait_for
+from lab.standins.ufm.api import SA_KEY
 
 CLOSED = "Default=0x7fff : ALL=limited, SELF=full;\n"
 PORTS_PER_LEAF = 32
 SWEPT = "SUBNET UP"
+OPTIONS_FILE = "/etc/opensm/lab.conf"
+# ibsim has no M_Keys.  The product's account comes through sudo; the lab itself is taken to know the keys.
+WITHOUT_M_KEY = """#!/bin/sh
+[ -n "$SUDO_USER" ] || exec "/tmp/with-m-key/${0##*/}" "$@"
+echo "$0 $*" >>/tmp/traps
+echo "${0##*/}: iberror: failed: query failed" >&2
+exit 255
+"""
 
 
 def topology() -> str:
@@ -50,7 +61,7 @@ class InfiniBand:
             node.boot()
             node.write(PARTITIONS_FILE, CLOSED)
             node.write("/etc/sudoers", "onefabric ALL=(root) NOPASSWD: ALL\n", 0o440)
-            node.write("/etc/opensm/lab.conf", f"force_log_flush TRUE\nsm_priority {int(node is self.master)}\n"
+            node.write(OPTIONS_FILE, f"force_log_flush TRUE\nsm_priority {int(node is self.master)}\n"
                        "sminfo_polling_timeout 500\npolling_retry_number 2\n")
             node.start_sshd()
         self.authorise((ROOT / "leaf_key.pub").read_text())
@@ -70,11 +81,61 @@ class InfiniBand:
 
     def start_manager(self, node: Node) -> None:
         node.path("/tmp/opensm.log").unlink(missing_ok=True)
-        node.start("opensm", "opensm", "-F", "/etc/opensm/lab.conf", "-P", PARTITIONS_FILE, "-f", "/tmp/opensm.log")
+        node.start("opensm", "opensm", "-F", OPTIONS_FILE, "-P", PARTITIONS_FILE, "-f", "/tmp/opensm.log")
 
     def wait_for_sweep(self, node: Node) -> None:
         log = node.path("/tmp/opensm.log")
         wait_for(lambda: log.exists() and SWEPT in log.read_text(), f"a sweep by {node.name}", 60)
+
+    @contextmanager
+    def failed_over(self) -> Iterator[None]:
+        """The first manager's OpenSM is dead, and the second's is the master."""
+        standby = self.managers[1]
+        self.master.stop("opensm")
+        self.start_manager(standby)
+        try:
+            self.wait_for_sweep(standby)
+            yield
+        finally:
+            standby.stop("opensm")
+            self.start_manager(self.master)
+            self.wait_for_sweep(self.master)
+
+    def set_sa_key(self, master: Node, key: str) -> None:
+        for node in self.managers:
+            options = re.sub(r"sa_key .*\n", "", node.path(OPTIONS_FILE).read_text())
+            node.write(OPTIONS_FILE, f"{options}sa_key {key}\n")
+        master.daemons["opensm"].send_signal(signal.SIGHUP)
+        wait_for(lambda: not master.run("saquery", "--smkey", key, "PKTR", 1, check=False).returncode,
+                 "OpenSM to take the key")
+
+    @contextmanager
+    def hardened(self, master: Node) -> Iterator[None]:
+        """No port answers the product, and the subnet administrator has a key of its own."""
+        tools = ("smpquery", "sminfo", "ibnetdiscover")
+        self.set_sa_key(master, SA_KEY)
+        for node in self.managers:
+            node.write("/tmp/without-m-key", WITHOUT_M_KEY, 0o755)
+            node.write("/tmp/traps", "")
+            for tool in tools:
+                node.write(f"/tmp/with-m-key/{tool}", node.path(f"/usr/local/bin/{tool}").read_text(), 0o755)
+                node.run("mount", "--bind", "/tmp/without-m-key", f"/usr/local/bin/{tool}")
+        try:
+            yield
+        finally:
+            for node in self.managers:
+                node.run("umount", "--lazy", *(f"/usr/local/bin/{tool}" for tool in tools))
+            self.set_sa_key(master, "0x1")
+
+    def load_and_wait(self, text: str, afresh: bool = False) -> None:
+        """Returns when the master has begun to set the ports by that file.  OpenSM remembers partitions from one
+        file to the next; 'afresh' has it forget them first, as a restart does."""
+        witness = HCAS[-1]
+        before = CLOSED if afresh else self.master.path(PARTITIONS_FILE).read_text()
+        self.load(f"{before}witness=0x7000 : {witness.guid:#x};\n")
+        wait_for(lambda: 0x7000 in self.tables(witness)[0], "a sweep")
+        self.load(text)
+        wait_for(lambda: 0x7000 not in self.tables(witness)[0], "a sweep")
 
     def describe(self, settings: str, name: str = "hall") -> None:
         """Writes the fabric's file and its credentials on the front-end."""

@@ -1,5 +1,6 @@
 #include "infiniband/link.h"
 
+#include "infiniband/ports.h"
 #include "infiniband/ufm_client.h"
 #include "util/file.h"
 #include "util/json.h"
@@ -14,9 +15,33 @@ ib_manager_target(const struct settings *settings, const struct fabric *fabric, 
                                settings->leaf_known_hosts, fabric->ssh_port};
 }
 
+struct machine *
+ib_manager(struct ib_link *link, guint index)
+{
+    const struct fabric *fabric = link->fabric;
+
+    while (index >= link->managers->len && link->names[link->tried]) {
+        const char *name = link->names[link->tried++];
+        struct ssh_target target = ib_manager_target(link->settings, fabric, name);
+        g_autoptr(GError) error = NULL;
+        struct machine *manager =
+            machine_connect(&target, deadline_within(link->deadline, fabric->timeout), &error);
+
+        if (manager) {
+            manager->prefix = fabric->command_prefix;
+            manager->deadline = link->deadline;
+            g_ptr_array_add(link->managers, manager);
+        } else if (!link->away) {
+            g_propagate_prefixed_error(&link->away, g_steal_pointer(&error),
+                                       "subnet manager %s: ", name);
+        }
+    }
+    return index < link->managers->len ? link->managers->pdata[index] : NULL;
+}
+
 struct ib_link *
-ib_open(const struct settings *settings, const struct fabric *fabric, deadline_t deadline,
-        GError **error)
+ib_open_partly(const struct settings *settings, const struct fabric *fabric, deadline_t deadline,
+               GError **error)
 {
     if (fabric->problem || !fabric->enabled) {
         error_set(error, ERROR_UNKNOWN, "%s",
@@ -25,32 +50,34 @@ ib_open(const struct settings *settings, const struct fabric *fabric, deadline_t
         return NULL;
     }
 
-    g_auto(GStrv) names = text_split_list(fabric->subnet_managers);
-    bool is_ufm = fabric->backend == BACKEND_UFM;
-    g_autoptr(ib_link_t) link =
-        g_memdup2(&(struct ib_link){.fabric = fabric,
-                                    .backend = is_ufm ? &ib_ufm : &ib_opensm,
-                                    .deadline = deadline,
-                                    .managers = g_ptr_array_new_with_free_func(machine_close)},
-                  sizeof *link);
+    struct ib_link *link = g_new(struct ib_link, 1);
+
+    *link = (struct ib_link){.fabric = fabric,
+                             .deadline = deadline,
+                             .settings = settings,
+                             .names = text_split_list(fabric->subnet_managers),
+                             .managers = g_ptr_array_new_with_free_func(machine_close)};
+    if (fabric->backend == BACKEND_UFM) {
+        link->backend = &ib_ufm;
+        link->ufm = ufm_open(fabric, deadline);
+    } else {
+        link->backend = &ib_opensm;
+        ib_manager(link, G_MAXUINT);
+    }
+    return link;
+}
+
+struct ib_link *
+ib_open(const struct settings *settings, const struct fabric *fabric, deadline_t deadline,
+        GError **error)
+{
+    g_autoptr(ib_link_t) link = ib_open_partly(settings, fabric, deadline, error);
 
     /* With UFM they only serve to ask the ports, and one will do. */
-    for (char **name = names; *name && !(is_ufm && link->managers->len); name++) {
-        struct ssh_target target = ib_manager_target(settings, fabric, *name);
-        bool needed = !is_ufm || !name[1];
-        struct machine *manager = machine_connect(
-            &target, deadline_within(deadline, fabric->timeout), needed ? error : NULL);
-
-        if (manager) {
-            manager->prefix = fabric->command_prefix;
-            manager->deadline = deadline;
-            g_ptr_array_add(link->managers, manager);
-        } else if (needed) {
-            g_prefix_error(error, "subnet manager %s: ", *name);
-            return NULL;
-        }
+    if (link && !(link->ufm && ib_manager(link, 0)) && link->away) {
+        g_propagate_error(error, g_steal_pointer(&link->away));
+        return NULL;
     }
-    link->ufm = is_ufm ? ufm_open(fabric, deadline) : NULL;
     return g_steal_pointer(&link);
 }
 
@@ -62,12 +89,18 @@ ib_close(struct ib_link *link)
         g_ptr_array_unref(link->managers);
         g_clear_pointer(&link->files, g_ptr_array_unref);
         g_clear_pointer(&link->former, g_ptr_array_unref);
+        g_clear_pointer(&link->inventory, g_hash_table_unref);
+        g_clear_error(&link->no_inventory);
+        g_clear_error(&link->away);
+        g_strfreev(link->names);
+        g_free(link->sa_key);
         g_free(link);
     }
 }
 
 struct ib_state *
-ib_read_once(const struct settings *settings, const struct fabric *fabric, GError **error)
+ib_read_once(const struct settings *settings, const struct fabric *fabric, bool to_allocate,
+             GError **error)
 {
     g_autoptr(ib_link_t) link =
         ib_open(settings, fabric, deadline_in(settings->sync_timeout), error);
@@ -75,6 +108,9 @@ ib_read_once(const struct settings *settings, const struct fabric *fabric, GErro
 
     if (state && state->problem) {
         error_set(error, ERROR_UNKNOWN, "%s", state->problem);
+        g_clear_pointer(&state, ib_state_free);
+    }
+    if (state && to_allocate && !ib_reserve_running_keys(link, state, error)) {
         g_clear_pointer(&state, ib_state_free);
     }
     if (!state) {
@@ -118,6 +154,18 @@ ib_inventory(struct ib_link *link, GError **error)
     }
     store_inventory(link->fabric, inventory);
     return g_steal_pointer(&inventory);
+}
+
+GHashTable *
+ib_known_inventory(struct ib_link *link, GError **error)
+{
+    if (!link->inventory && !link->no_inventory) {
+        link->inventory = ib_inventory(link, &link->no_inventory);
+    }
+    if (link->no_inventory) {
+        g_propagate_error(error, g_error_copy(link->no_inventory));
+    }
+    return link->inventory;
 }
 
 GHashTable *

@@ -1,9 +1,9 @@
 #include "infiniband/partitions_file.h"
 
+#include "infiniband/partitions_syntax.h"
 #include "util/each.h"
 #include "util/text.h"
 
-#define MAX_LINE_BYTES 4000
 #define BEGIN                                                                                      \
     "# BEGIN onefabric: it rewrites this section, and moves its tenants' entries into it\n"
 #define END "# END onefabric\n"
@@ -12,264 +12,305 @@
 #define MTU_2K 4
 #define MTU_4K 5
 
-struct span {
-    int pkey;
-    size_t start;
-    size_t end;
-};
-
-struct parser {
-    struct ib_state *state;
-    GArray *spans;             /* struct span, or NULL. */
-    struct ib_partition *open; /* The entry that has had no ';' yet. */
-    size_t open_start;
-    bool index0;
-    bool full_by_default;
-    int entries;
-};
+/* "Default" needs no key to be the default partition. */
+static bool
+gets_a_key(const struct partition_entry *entry)
+{
+    return entry->keyless && entry->pkey != PKEY_DEFAULT;
+}
 
 static bool
-read_header(struct parser *parser, const char *header, GError **error)
+is_movable(const struct partition_entry *entry)
 {
-    g_auto(GStrv) flags = g_strsplit(header, ",", -1);
-    g_auto(GStrv) identity = g_strsplit(flags[0] ? flags[0] : "", "=", 2);
-    const char *name = identity[0] ? g_strstrip(identity[0]) : "";
-    int pkey = g_str_equal(name, "Default") ? PKEY_DEFAULT : 0;
-    g_autoptr(GString) options = g_string_new(NULL);
+    return !entry->keyless && !entry->special;
+}
 
-    if (identity[0] && identity[1] && !pkey_parse(g_strstrip(identity[1]), &pkey)) {
-        return fail(error, ERROR_FAILED, "'%.40s' is not a PKey", identity[1]);
+/* The last word on a port counts. */
+static void
+add_mention(struct ib_partition *partition, const struct partition_entry *entry,
+            const struct mention *mention)
+{
+    if (mention->kind == MENTION_PORT) {
+        const struct ib_member *former = guid_table_get(partition->members, mention->guid);
+
+        ib_partition_put(partition, (struct ib_member){.guid = mention->guid,
+                                                       .full = mention->full,
+                                                       .index0 = entry->index0,
+                                                       .pinned = !is_movable(entry) &&
+                                                                 (!former || former->pinned)});
+    } else if (mention->kind == MENTION_ALL_HOSTS) {
+        g_autoptr(GPtrArray) members = ib_partition_members(partition);
+
+        partition->everyone = mention->full ? MEMBER_FULL : MEMBER_LIMITED;
+        FOR_EACH (struct ib_member, member, members) {
+            member->full = mention->full;
+        }
+    } else {
+        partition->has_others = true;
     }
-    parser->open = ib_state_partition(parser->state, pkey, name);
-    parser->index0 = parser->full_by_default = false;
-    parser->entries++;
-    for (char **flag = flags + (flags[0] != NULL); *flag; flag++) {
-        g_strstrip(*flag);
-        if (text_matches("defmember\\s*=.*", *flag)) {
-            parser->full_by_default = text_matches(".*=\\s*(full|both)", *flag);
-        } else if (text_matches("mtu\\s*=\\s*[45]", *flag)) {
-            parser->open->mtu = g_str_has_suffix(*flag, "4") ? 2 : 4;
-        } else if (g_str_equal(*flag, "indx0")) {
-            parser->index0 = true;
+}
+
+static void
+add_entry(struct ib_state *state, const struct partition_entry *entry)
+{
+    struct ib_partition *partition = ib_state_partition(state, entry->pkey, entry->name);
+
+    partition->special |= !is_movable(entry);
+    partition->mtu = entry->mtu ? entry->mtu : partition->mtu;
+    if (!partition->options && (entry->mentions->len || entry->options->len)) {
+        partition->options = g_strdup(entry->options->str);
+    }
+    FOR_EACH_VALUE (struct mention, mention, entry->mentions) {
+        add_mention(partition, entry, mention);
+    }
+}
+
+/* A running OpenSM remembers its partitions, so a keyless entry may join one of its name that is
+ * further down in the file. */
+static void
+mark_keyless(struct ib_state *state, const GPtrArray *entries,
+             const struct partition_entry *keyless)
+{
+    FOR_EACH (struct partition_entry, entry, entries) {
+        struct ib_partition *partition = ib_state_find(state, entry->pkey);
+        bool may_join = entry == keyless || (partitions_name_is_kept(keyless->name) &&
+                                             partitions_same_name(entry->name, keyless->name));
+
+        if (may_join && entry->pkey != PKEY_DEFAULT && !partition->keyless) {
+            partition->keyless = text_one_line(keyless->name);
+        }
+    }
+}
+
+/* It also passes over the keys that it remembers: those of entries further down, and the one that
+ * an entry without a usable name had at the sweep before. */
+static void
+reserve_keys(struct ib_state *state, const GPtrArray *entries)
+{
+    g_autoptr(GHashTable) given = g_hash_table_new(NULL, NULL);
+    int wanted = 0;
+
+    FOR_EACH (struct partition_entry, entry, entries) {
+        if (gets_a_key(entry)) {
+            wanted += partitions_name_is_kept(entry->name) ? 1 : 2;
         } else {
-            g_string_append_printf(options, ", %s", *flag);
+            g_hash_table_add(given, GINT_TO_POINTER(entry->pkey));
         }
     }
-    if (!parser->open->options) {
-        parser->open->options = g_strdup(options->str);
-    }
-    return true;
-}
-
-static bool
-read_member(struct parser *parser, char *word, GError **error)
-{
-    char *equals = strchr(word, '=');
-    const char *kind = equals ? g_strchug(equals + 1) : NULL;
-    bool full =
-        kind ? g_str_equal(kind, "full") || g_str_equal(kind, "both") : parser->full_by_default;
-    guint64 guid = 0;
-
-    word[strcspn(word, "= \t")] = '\0';
-    if (g_str_has_prefix(word, "0x") &&
-        g_ascii_string_to_unsigned(word + 2, 16, 1, G_MAXUINT64, &guid, NULL)) {
-        ib_partition_put(parser->open, (struct ib_member){guid, full, parser->index0});
-        return true;
-    }
-    if (!text_matches("SELF|ALL(_CAS|_VCAS|_SWITCHES|_ROUTERS)?", word)) {
-        return fail(error, ERROR_FAILED, "'%.40s' is not a port GUID like 0x0002c90300a00101",
-                    word);
-    }
-    if (text_matches("ALL(_CAS)?", word)) {
-        parser->open->everyone = MAX(parser->open->everyone, full ? MEMBER_FULL : MEMBER_LIMITED);
-    }
-    parser->open->special = true;
-    return true;
-}
-
-static bool
-read_members(struct parser *parser, const char *text, GError **error)
-{
-    g_auto(GStrv) words = g_strsplit(text, ",", -1);
-
-    for (char **word = words; *word; word++) {
-        /* A multicast group takes the rest of its line. */
-        if (g_str_has_prefix(g_strstrip(*word), "mgid")) {
-            parser->open->special = true;
-            return true;
-        }
-        if (**word && (strpbrk(*word, " \t") && !strchr(*word, '=')
-                           ? !fail(error, ERROR_FAILED, "a comma is missing in '%.60s'", *word)
-                           : !read_member(parser, *word, error))) {
-            return false;
+    for (int pkey = 1; wanted && pkey < PKEY_DEFAULT; pkey++) {
+        if (!g_hash_table_contains(given, GINT_TO_POINTER(pkey))) {
+            g_array_append_val(state->reserved, pkey);
+            wanted--;
         }
     }
-    return true;
-}
-
-/* 'offset' is where the line begins in the file. */
-static bool
-read_line(struct parser *parser, char *line, size_t offset, GError **error)
-{
-    size_t whole = strlen(line);
-
-    if (whole > MAX_LINE_BYTES || strchr(line, '\r')) {
-        return fail(error, ERROR_FAILED, "%s",
-                    whole > MAX_LINE_BYTES ? "it is too long; write one member a line"
-                                           : "it ends in CRLF; save the file with LF");
-    }
-    line[strcspn(line, "#")] = '\0';
-    if (line[strspn(line, " \t")] == ';') {
-        return fail(error, ERROR_FAILED, "';' must follow the last member on its line");
-    }
-    for (char *at = line; at[strspn(at, " \t")];) {
-        if (!parser->open) {
-            size_t length = strcspn(at, ":;");
-            g_autofree char *header = g_strndup(at, length);
-
-            parser->open_start = offset + (size_t)(at - line);
-            if (at[length] != ':') {
-                return fail(error, ERROR_FAILED,
-                            "a partition's header must end with ':' on its line");
-            }
-            if (!read_header(parser, header, error)) {
-                return false;
-            }
-            at += length + 1;
-        }
-
-        size_t length = strcspn(at, ";");
-        g_autofree char *members = g_strndup(at, length);
-
-        if (strchr(members, ':') && !strstr(members, "mgid")) {
-            return fail(error, ERROR_FAILED, "a ';' is missing before it, or a GUID has colons");
-        }
-        if (!read_members(parser, members, error)) {
-            return false;
-        }
-        if (!at[length]) {
-            break;
-        }
-        at += length + 1;
-
-        size_t end = (size_t)(at - line);
-        struct span span = {parser->open->pkey, parser->open_start,
-                            offset + end + (end == whole && parser->open_start <= offset)};
-
-        if (parser->spans) {
-            g_array_append_val(parser->spans, span);
-        }
-        parser->open = NULL;
-    }
-    return true;
-}
-
-static bool
-parse(struct parser *parser, const char *text, GError **error)
-{
-    int number = 1;
-
-    for (const char *at = text; *at; number++) {
-        size_t length = strcspn(at, "\n");
-        g_autofree char *line = g_strndup(at, length);
-
-        if (!read_line(parser, line, (size_t)(at - text), error)) {
-            g_prefix_error(error, "line %d: ", number);
-            return false;
-        }
-        at += length + (at[length] != '\0');
-    }
-    return !parser->open || fail(error, ERROR_FAILED, "its last partition has no ';'");
 }
 
 bool
 partitions_file_read(const char *text, struct ib_state *state, GError **error)
 {
-    struct parser parser = {.state = state};
+    g_autoptr(GPtrArray) entries = partitions_parse(text ? text : "", error);
+    g_autoptr(ib_state_t) own = ib_state_new();
 
-    if (!parse(&parser, text ? text : "", error)) {
+    if (!entries) {
         return false;
     }
-    if (!parser.entries) {
-        ib_state_partition(state, PKEY_DEFAULT, "Default")->everyone = MEMBER_FULL;
+    ib_state_partition(own, PKEY_DEFAULT, "Default")->everyone =
+        entries->len ? MEMBER_LIMITED : MEMBER_FULL;
+    FOR_EACH (struct partition_entry, entry, entries) {
+        add_entry(own, entry);
     }
+    FOR_EACH (struct partition_entry, entry, entries) {
+        if (entry->keyless) {
+            mark_keyless(own, entries, entry);
+        }
+    }
+    reserve_keys(own, entries);
+    ib_state_merge(state, own);
     return true;
 }
 
-/* An entry has one indx0 for all its members, so one PKey may need two. */
-static void
-append_entry(GString *text, const struct ib_partition *partition, const struct tenant *tenant,
-             bool index0)
+static bool
+is_ours(const struct partition_entry *entry, const GPtrArray *tenants)
 {
-    g_autoptr(GPtrArray) members = ib_partition_members(partition);
-    int mtu = tenant->mtu ? tenant->mtu : partition->mtu;
-    bool first = true;
-
-    FOR_EACH (struct ib_member, member, members) {
-        if (member->index0 != index0) {
-            continue;
-        }
-        if (first) {
-            g_string_append_printf(
-                text, "%s=0x%04x%s%s",
-                text_matches(TENANT_NAME_PATTERN, partition->name) ? partition->name : "tenant",
-                partition->pkey, partition->options ? partition->options : ", ipoib",
-                index0 ? ", indx0" : "");
-            g_string_append_printf(text, mtu ? ", mtu=%d :" : " :", mtu == 4 ? MTU_4K : MTU_2K);
-        }
-        g_string_append_printf(text, "%s\n    %s=%s", first ? "" : ",",
-                               guid_format(member->guid).text, member->full ? "full" : "limited");
-        first = false;
-    }
-    g_string_append(text, first ? "" : ";\n");
+    return is_movable(entry) && tenants_find_pkey(tenants, entry->pkey);
 }
 
 static bool
-is_rewritten(const struct ib_state *state, const GPtrArray *tenants, int pkey)
+is_keyless_name(const GPtrArray *entries, const char *name)
 {
-    const struct ib_partition *partition = ib_state_find(state, pkey);
+    FOR_EACH (struct partition_entry, entry, entries) {
+        if (entry->keyless && partitions_same_name(entry->name, name)) {
+            return true;
+        }
+    }
+    return false;
+}
 
-    return tenants_find_pkey(tenants, pkey) && !(partition && partition->special);
+/* A keyless entry joins a partition of its name. */
+static char *
+choose_name(const GPtrArray *entries, const struct ib_partition *partition)
+{
+    char *name =
+        g_strdup(text_matches(TENANT_NAME_PATTERN, partition->name) ? partition->name : "tenant");
+
+    for (int number = 1; is_keyless_name(entries, name); number++) {
+        g_free(name);
+        name = g_strdup_printf("tenant-%04x-%d", partition->pkey, number);
+    }
+    return name;
+}
+
+/* An entry has one indx0 for all its members, so one PKey may need two.  Returns how many ports
+ * it has. */
+static guint
+append_entry(GString *text, const char *name, const struct ib_partition *partition,
+             const struct tenant *tenant, bool index0)
+{
+    g_autoptr(GPtrArray) members = ib_partition_members(partition);
+    int mtu = tenant->mtu ? tenant->mtu : partition->mtu;
+    guint count = 0;
+
+    FOR_EACH (struct ib_member, member, members) {
+        if (member->index0 != index0 || member->pinned) {
+            continue;
+        }
+        if (!count) {
+            g_string_append_printf(text, "%s=0x%04x%s%s", name, partition->pkey,
+                                   partition->options ? partition->options : ", ipoib",
+                                   index0 ? ", indx0" : "");
+            g_string_append_printf(text, mtu ? ", mtu=%d :" : " :", mtu == 4 ? MTU_4K : MTU_2K);
+        }
+        g_string_append_printf(text, "%s\n    %s=%s", count++ ? "," : "",
+                               guid_format(member->guid).text, member->full ? "full" : "limited");
+    }
+    g_string_append(text, count ? ";\n" : "");
+    return count;
+}
+
+static guint
+append_section(GString *text, const GPtrArray *entries, const struct ib_state *state,
+               const GPtrArray *tenants)
+{
+    guint count = 0;
+
+    g_string_replace(text, BEGIN, "", 0);
+    g_string_replace(text, END, "", 0);
+    g_string_append(text, g_str_has_suffix(text->str, "\n") ? BEGIN : "\n" BEGIN);
+    FOR_EACH (struct tenant, tenant, tenants) {
+        const struct ib_partition *partition =
+            tenant->pkey > 0 ? ib_state_find(state, tenant->pkey) : NULL;
+
+        if (partition && tenants_find_pkey(tenants, tenant->pkey) == tenant) {
+            g_autofree char *name = choose_name(entries, partition);
+
+            count += append_entry(text, name, partition, tenant, true);
+            count += append_entry(text, name, partition, tenant, false);
+        }
+    }
+    g_string_append(text, END);
+    return count;
+}
+
+/* Copies the text up to 'end' without the tenants' entries.  One of those leaves an empty entry in
+ * its place if a keyless one below would else get another key, or if the file would else be empty,
+ * and so open the fabric. */
+static void
+copy_the_rest(GString *result, const char *text, size_t end, const GPtrArray *entries,
+              const GPtrArray *tenants)
+{
+    g_autofree int *highest_below = g_new0(int, entries->len + 1);
+    bool needs_one = true;
+    size_t copied = 0;
+
+    for (guint i = entries->len; i > 0; i--) {
+        const struct partition_entry *entry = entries->pdata[i - 1];
+
+        highest_below[i - 1] = MAX(highest_below[i], gets_a_key(entry) ? entry->pkey : 0);
+        needs_one = needs_one && is_ours(entry, tenants);
+    }
+    for (guint i = 0; i < entries->len; i++) {
+        const struct partition_entry *entry = entries->pdata[i];
+
+        if (!is_ours(entry, tenants) || entry->start < copied) {
+            continue;
+        }
+        g_string_append_len(result, text + copied, (gssize)(entry->start - copied));
+        copied = entry->end;
+        if (needs_one || entry->pkey <= highest_below[i]) {
+            g_string_append_printf(result, "%s=0x%04x : ;", entry->name, entry->pkey);
+            needs_one = false;
+        } else if (text[copied] == '\n' && g_str_has_suffix(result->str, "\n")) {
+            copied++;
+        }
+    }
+    g_string_append_len(result, text + copied, (gssize)(end - MIN(copied, end)));
+}
+
+/* All that OpenSM makes of the other entries.  Sets *ours to the number of ports in the tenants'.
+ */
+static char *
+summarise(const GPtrArray *entries, const GPtrArray *tenants, guint *ours)
+{
+    GString *summary = g_string_new(NULL);
+
+    *ours = 0;
+    FOR_EACH (struct partition_entry, entry, entries) {
+        if (is_ours(entry, tenants)) {
+            *ours += entry->mentions->len;
+            continue;
+        }
+        g_string_append_printf(summary, "\n%s=%d%s,%d,%d:", entry->name, entry->pkey,
+                               entry->options->str, entry->index0, entry->mtu);
+        FOR_EACH_VALUE (struct mention, mention, entry->mentions) {
+            g_string_append_printf(summary, " %d,%s,%d", mention->kind,
+                                   guid_format(mention->guid).text, mention->full);
+        }
+    }
+    return g_string_free(summary, FALSE);
+}
+
+static bool
+reads_back(const char *text, const GPtrArray *before, const GPtrArray *tenants, guint written)
+{
+    g_autoptr(GPtrArray) after = partitions_parse(text, NULL);
+    guint ours = 0;
+    g_autofree char *meant = summarise(before, tenants, &ours);
+    g_autofree char *found = summarise(after, tenants, &ours);
+
+    return after && g_str_equal(meant, found) && ours == written;
 }
 
 char *
 partitions_file_write(const char *text, const struct ib_state *state, const GPtrArray *tenants,
                       GError **error)
 {
-    g_autoptr(ib_state_t) before = ib_state_new();
-    g_autoptr(ib_state_t) after = ib_state_new();
-    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+    g_autoptr(GPtrArray) entries = partitions_parse(text ? text : "", error);
     g_autoptr(GString) result = g_string_new(NULL);
-    size_t copied = 0;
 
-    if (!parse(&(struct parser){.state = before, .spans = spans}, text ? text : "", error)) {
+    if (!entries) {
         return NULL;
     }
     /* Our entries alone would close a fabric that is open, and one day leave it open again. */
-    if (!text || !ib_state_find(before, PKEY_DEFAULT)) {
+    if (!text || !entries->len) {
         error_set(error, ERROR_FAILED,
                   "it has no default partition; add the line '" LIMITED_DEFAULT "'");
         return NULL;
     }
-    FOR_EACH_VALUE (struct span, span, spans) {
-        if (is_rewritten(state, tenants, span->pkey)) {
-            g_string_append_len(result, text + copied, (gssize)(span->start - copied));
-            copied = MIN(span->end, strlen(text));
-        }
-    }
-    g_string_append(result, text + copied);
-    g_string_replace(result, BEGIN, "", 0);
-    g_string_replace(result, END, "", 0);
-    g_string_append(result, g_str_has_suffix(result->str, "\n") ? BEGIN : "\n" BEGIN);
-    FOR_EACH (struct tenant, tenant, tenants) {
-        const struct ib_partition *partition =
-            tenant->pkey > 0 ? ib_state_find(state, tenant->pkey) : NULL;
 
-        if (partition && !partition->special) {
-            append_entry(result, partition, tenant, true);
-            append_entry(result, partition, tenant, false);
-        }
+    /* An entry without its ';' would swallow a section behind it. */
+    const struct partition_entry *last = entries->pdata[entries->len - 1];
+    size_t place = last->closed || is_ours(last, tenants) ? strlen(text) : last->start;
+
+    copy_the_rest(result, text, place, entries, tenants);
+
+    guint written = append_section(result, entries, state, tenants);
+
+    g_string_append(result, text + place);
+    if (!reads_back(result->str, entries, tenants, written)) {
+        error_set(
+            error, ERROR_FAILED,
+            "OpenSM would read your entries differently beside ours; give each a key, write one member a line, and put each ';' straight after a member");
+        return NULL;
     }
-    g_string_append(result, END);
-    return partitions_file_read(result->str, after, error) ? g_strdup(result->str) : NULL;
+    return g_strdup(result->str);
 }

@@ -45,7 +45,7 @@ add_host(GPtrArray *batches, const struct plane_run *run, const struct target *t
                                              want, guid_format(want->wire->guid).text);
 
         if (batch) {
-            g_ptr_array_add(batch->jobs, g_memdup2(&(struct ib_job){want, target, finding},
+            g_ptr_array_add(batch->jobs, g_memdup2(&(struct ib_job){want, target, finding, false},
                                                    sizeof(struct ib_job)));
         } else {
             finding_fail(finding, error->message);

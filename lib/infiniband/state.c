@@ -1,5 +1,6 @@
 #include "infiniband/state.h"
 
+#include "util/each.h"
 #include "util/text.h"
 
 static void
@@ -9,6 +10,7 @@ partition_free(void *pointer)
 
     g_hash_table_unref(partition->members);
     g_free(partition->name);
+    g_free(partition->keyless);
     g_free(partition->options);
     g_free(partition);
 }
@@ -18,7 +20,8 @@ ib_state_new(void)
 {
     return g_memdup2(
         &(struct ib_state){.partitions = g_ptr_array_new_with_free_func(partition_free),
-                           .by_pkey = g_hash_table_new(NULL, NULL)},
+                           .by_pkey = g_hash_table_new(NULL, NULL),
+                           .reserved = g_array_new(FALSE, FALSE, sizeof(int))},
         sizeof(struct ib_state));
 }
 
@@ -28,6 +31,7 @@ ib_state_free(struct ib_state *state)
     if (state) {
         g_ptr_array_unref(state->partitions);
         g_hash_table_unref(state->by_pkey);
+        g_array_unref(state->reserved);
         g_free(state->problem);
         g_free(state);
     }
@@ -65,10 +69,60 @@ enum membership
 ib_membership(const struct ib_partition *partition, guid_t guid)
 {
     const struct ib_member *member = partition ? guid_table_get(partition->members, guid) : NULL;
-    enum membership named = !member ? MEMBER_NOT : member->full ? MEMBER_FULL : MEMBER_LIMITED;
 
-    return partition && partition->everyone != MEMBER_UNKNOWN ? MAX(named, partition->everyone)
-                                                              : named;
+    if (member) {
+        return member->full ? MEMBER_FULL : MEMBER_LIMITED;
+    }
+    return partition && partition->everyone != MEMBER_UNKNOWN ? partition->everyone : MEMBER_NOT;
+}
+
+static void
+merge_members(struct ib_partition *into, const struct ib_partition *from, bool same_mtu)
+{
+    g_autoptr(GPtrArray) present = ib_partition_members(into);
+    g_autoptr(GPtrArray) added = ib_partition_members(from);
+
+    FOR_EACH (struct ib_member, member, added) {
+        struct ib_member *known = guid_table_get(into->members, member->guid);
+
+        if (known) {
+            known->agreeing +=
+                same_mtu && known->full == member->full && known->index0 == member->index0;
+            known->pinned = known->pinned && member->pinned;
+        } else {
+            ib_partition_put(into, (struct ib_member){member->guid,
+                                                      member->full || into->everyone == MEMBER_FULL,
+                                                      member->index0, member->pinned, 1});
+        }
+    }
+    FOR_EACH (struct ib_member, member, present) {
+        member->full |= ib_membership(from, member->guid) == MEMBER_FULL;
+    }
+}
+
+void
+ib_state_merge(struct ib_state *state, const struct ib_state *other)
+{
+    FOR_EACH (struct ib_partition, from, other->partitions) {
+        bool is_new = !ib_state_find(state, from->pkey);
+        struct ib_partition *into = ib_state_partition(state, from->pkey, from->name);
+
+        if (is_new) {
+            into->mtu = from->mtu;
+        }
+        merge_members(into, from, into->mtu == from->mtu);
+        into->everyone = MAX(into->everyone, from->everyone);
+        into->has_others |= from->has_others;
+        into->special |= from->special;
+        if (!into->keyless) {
+            into->keyless = g_strdup(from->keyless);
+        }
+        if (!into->options) {
+            into->options = g_strdup(from->options);
+        }
+    }
+    g_array_append_vals(state->reserved, other->reserved->data, other->reserved->len);
+    state->files++;
 }
 
 static int
@@ -116,13 +170,14 @@ ib_inventory_new(void)
     return guid_table_new(port_free);
 }
 
-void
+struct ib_port *
 ib_inventory_put(GHashTable *inventory, guid_t guid, bool active, const char *peer_name,
                  const char *peer_port)
 {
     g_autofree char *peer = peer_name ? g_strjoin("/", peer_name, peer_port, NULL) : NULL;
+    struct ib_port *port = g_new(struct ib_port, 1);
 
-    guid_table_put(inventory, guid,
-                   g_memdup2(&(struct ib_port){active, peer ? text_one_line(peer) : NULL},
-                             sizeof(struct ib_port)));
+    *port = (struct ib_port){.active = active, .peer = peer ? text_one_line(peer) : NULL};
+    guid_table_put(inventory, guid, port);
+    return port;
 }

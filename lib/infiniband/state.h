@@ -5,6 +5,7 @@
 #include "model/tenant.h"
 
 #define LIMITED_DEFAULT "Default=0x7fff : ALL=limited, SELF=full;"
+#define LID_MAX 0xbfff
 
 enum membership {
     MEMBER_NOT,
@@ -17,14 +18,18 @@ struct ib_member {
     guid_t guid;
     bool full;
     bool index0;
+    bool pinned;  /* Named only in entries that we do not rewrite. */
+    int agreeing; /* How many subnet managers' files have it just so. */
 };
 
 struct ib_partition {
-    int pkey; /* 0 if the subnet manager chooses it. */
+    int pkey;
     char *name;
     GHashTable *members;      /* struct ib_member, by GUID. */
     enum membership everyone; /* What each host's port is without being named. */
-    bool special;             /* It has more than a list of ports. */
+    bool has_others;          /* The subnet manager's port, switches or routers are in it. */
+    bool special;             /* It has an entry that is more than a key and a list of ports. */
+    char *keyless;            /* The name of an entry without a key that may be in it, or NULL. */
     int mtu;                  /* In kB, or 0 if it is not set or was not read. */
     char *options;            /* The back end's own, to be written back as they are. */
 };
@@ -32,8 +37,9 @@ struct ib_partition {
 struct ib_state {
     GPtrArray *partitions; /* struct ib_partition */
     GHashTable *by_pkey;
-    char *problem; /* Why it cannot be changed, nor be believed. */
-    bool diverged; /* The subnet managers disagree. */
+    GArray *reserved; /* int: the keys that OpenSM may give to entries without one. */
+    int files;        /* How many subnet managers' files it was made from. */
+    char *problem;    /* Why it may not be whole.  Ports can then only be taken out. */
 };
 
 typedef struct ib_state ib_state_t;
@@ -47,6 +53,9 @@ struct ib_partition *ib_state_find(const struct ib_state *state, int pkey);
 /* Finds or adds it. */
 struct ib_partition *ib_state_partition(struct ib_state *state, int pkey, const char *name);
 
+/* Adds one more subnet manager's view.  Of two memberships, the wider counts. */
+void ib_state_merge(struct ib_state *state, const struct ib_state *other);
+
 void ib_partition_put(struct ib_partition *partition, struct ib_member member);
 enum membership ib_membership(const struct ib_partition *partition, guid_t guid);
 
@@ -58,16 +67,19 @@ enum membership ib_default_membership(const struct ib_state *state);
 
 /* A port's own table, as the port gives it. */
 struct ib_table {
+    bool is_copy; /* The port gave it to the subnet manager, and that to us. */
     int count;
     int keys[256]; /* With the bit of a full member; 0 for an empty slot. */
 };
 
 struct ib_port {
     bool active;
+    bool down;  /* It may be neither, if UFM does not tell. */
+    int lid;    /* Or 0. */
     char *peer; /* "leaf1/7", or NULL. */
 };
 
 /* A table of struct ib_port by GUID. */
 GHashTable *ib_inventory_new(void);
-void ib_inventory_put(GHashTable *inventory, guid_t guid, bool active, const char *peer_name,
-                      const char *peer_port);
+struct ib_port *ib_inventory_put(GHashTable *inventory, guid_t guid, bool active,
+                                 const char *peer_name, const char *peer_port);

@@ -34,8 +34,9 @@ read_partition(struct ib_state *state, const char *key, const json_t *json)
     partition->everyone = pkey == PKEY_DEFAULT ? membership_of(json) : MEMBER_NOT;
     for (size_t i = 0; i < json_array_size(guids); i++) {
         const json_t *entry = json_array_get(guids, i);
-        struct ib_member member = {0, membership_of(entry) != MEMBER_LIMITED,
-                                   json_is_true(json_at(entry, "index0"))};
+        struct ib_member member = {.full = membership_of(entry) != MEMBER_LIMITED ||
+                                           partition->everyone == MEMBER_FULL,
+                                   .index0 = json_is_true(json_at(entry, "index0"))};
 
         if (!guid_parse(json_text_at(entry, "guid"), &member.guid)) {
             return false;
@@ -93,12 +94,18 @@ ufm_parse_ports(const json_t *reply)
 
     json_array_foreach (json_is_array(reply) ? reply : json_at(reply, "data"), index, port) {
         const char *peer = json_text_at(port, "peer_node_name");
+        const char *state = json_text_at(port, "logical_state");
 
         if (guid_parse(json_text_at(port, "guid"), &guid) &&
             g_strcmp0(json_text_at(port, "description"), "Switch IB Port") != 0) {
-            ib_inventory_put(
-                inventory, guid, g_strcmp0(json_text_at(port, "logical_state"), "Active") == 0,
+            struct ib_port *entry = ib_inventory_put(
+                inventory, guid, text_matches("(?i)active", state),
                 g_strcmp0(peer, "N/A") == 0 ? NULL : peer, json_text_at(port, "peer_port_dname"));
+
+            entry->down =
+                text_matches("(?i)down|init(ialize)?|armed", state) ||
+                text_matches("(?i)polling|disabled|sleep", json_text_at(port, "physical_state"));
+            entry->lid = CLAMP(json_int_at(port, "lid", 0), 0, LID_MAX);
         }
     }
     return inventory;
@@ -216,16 +223,32 @@ write_tenant(struct ufm *ufm, const struct ib_state *state, const struct tenant 
     return ok;
 }
 
+/* That UFM refuses one tenant's change does not hold up another's. */
 static bool
 ufm_write(struct ib_link *link, struct ib_state *state, const GPtrArray *tenants,
           const GArray *changes, GError **error)
 {
-    for (int add = 0; add < 2; add++) {
+    g_autoptr(GError) refusal = NULL;
+
+    for (int add = 0; add < 2 && !refusal; add++) {
         FOR_EACH (struct tenant, tenant, tenants) {
-            if (!write_tenant(link->ufm, state, tenant, changes, add, error)) {
+            g_autoptr(GError) cause = NULL;
+
+            if (write_tenant(link->ufm, state, tenant, changes, add, &cause)) {
+                continue;
+            }
+            if (!error_is(cause, ERROR_FAILED)) {
+                g_propagate_error(error, g_steal_pointer(&cause));
                 return false;
             }
+            if (!refusal) {
+                refusal = g_steal_pointer(&cause);
+            }
         }
+    }
+    if (refusal) {
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return false;
     }
     return true;
 }

@@ -1,7 +1,6 @@
 #include "infiniband/ufm_client.h"
 
 #include <curl/curl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "infiniband/breaker.h"
@@ -43,51 +42,28 @@ ufm_close(struct ufm *ufm)
     }
 }
 
-static char *
-read_secret(const char *path, GError **error)
-{
-    struct stat info;
-
-    if (stat(path, &info) == 0 && info.st_mode & (S_IRWXG | S_IRWXO)) {
-        error_set(error, ERROR_FAILED, "others can read %s; give it mode 0600", path);
-        return NULL;
-    }
-
-    g_autoptr(GError) cause = NULL;
-    char *text = file_read_text(path, &cause);
-
-    if (!text) {
-        error_set(error, ERROR_FAILED, "%s", cause->message);
-        return NULL;
-    }
-    text[strcspn(text, "\r\n")] = '\0';
-    return text;
-}
-
-/* An error page may echo what it was sent. */
+/* The reply is never quoted.  An error page may echo the credentials that it was sent, in any
+ * encoding and cut anywhere, or show the subnet's keys. */
 static void
-explain(const struct ufm *ufm, const struct request *request, long status, GString *body,
-        const char *password, GError **error)
+explain(const struct ufm *ufm, const struct request *request, long status, GError **error)
 {
-    const char *secrets[] = {password, request->token};
     g_autofree char *path = g_strndup(request->path, MIN(strcspn(request->path, "?"), 60));
-    bool quotable = !g_str_has_prefix(request->path, "/app/") && status != 401;
+    enum fabric_error code = ERROR_FAILED;
+    const char *advice = "look at its log";
 
-    for (size_t i = 0; i < G_N_ELEMENTS(secrets); i++) {
-        if (secrets[i] && *secrets[i]) {
-            g_string_replace(body, secrets[i], "***", 0);
-        }
+    if (status >= 500) {
+        code = ERROR_RETRY;
+        advice = "check that it runs, and look at its log";
+    } else if (status == 404) {
+        code = ERROR_NOT_FOUND;
+    } else if (status == 401) {
+        code = ERROR_USAGE;
+        advice = "check the credentials of the fabric";
+    } else if (status == 403) {
+        advice = "check the role of the fabric's user";
     }
-    error_set(error,
-              status >= 500   ? ERROR_RETRY
-              : status == 404 ? ERROR_NOT_FOUND
-              : status == 401 ? ERROR_USAGE
-                              : ERROR_FAILED,
-              "UFM at %s answered %ld to %s %s: %.200s", ufm->fabric->url, status, request->method,
-              path,
-              status == 401 ? "check the credentials of the fabric"
-              : quotable    ? body->str
-                            : "look at its log");
+    error_set(error, code, "UFM at %s answered %ld to %s %s: %s", ufm->fabric->url, status,
+              request->method, path, advice);
 }
 
 /* 401 is ERROR_USAGE. */
@@ -96,7 +72,8 @@ exchange(struct ufm *ufm, const struct request *request, GError **error)
 {
     const struct fabric *fabric = ufm->fabric;
     bool by_password = !request->token && fabric->auth != AUTH_CERTIFICATE;
-    g_autofree char *password = by_password ? read_secret(fabric->password_file, error) : NULL;
+    g_autofree char *password =
+        by_password ? fabric_read_secret(fabric->password_file, error) : NULL;
 
     if ((by_password && !password) || !breaker_check(fabric, error)) {
         return NULL;
@@ -149,7 +126,7 @@ exchange(struct ufm *ufm, const struct request *request, GError **error)
                   is_tls ? "ca_file and the certificates, and that url has a name from UFM's"
                          : "that it runs");
     } else if (status / 100 != 2) {
-        explain(ufm, request, status, body, password, error);
+        explain(ufm, request, status, error);
     }
     return result == CURLE_OK && status / 100 == 2 ? g_strdup(body->str) : NULL;
 }
@@ -235,7 +212,7 @@ obtain_token(struct ufm *ufm, GError **error)
     g_autofree char *refused = g_steal_pointer(&ufm->token);
 
     if (!*ufm->fabric->password_file) {
-        g_autofree char *token = read_secret(ufm->fabric->token_file, error);
+        g_autofree char *token = fabric_read_secret(ufm->fabric->token_file, error);
 
         ufm->token = text_matches(TOKEN_PATTERN, token) ? g_strdup(token) : NULL;
         return token && (ufm->token ||

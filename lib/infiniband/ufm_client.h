@@ -8,7 +8,7 @@
 struct ufm *ufm_open(const struct fabric *fabric, deadline_t deadline);
 void ufm_close(struct ufm *ufm);
 
-/* 'path' follows the prefix.  It is tried up to three times.  No message quotes a good reply. */
+/* 'path' follows the prefix.  It is tried up to three times.  No message quotes a reply. */
 json_t *ufm_get(struct ufm *ufm, const char *path, GError **error);
 
 /* Takes 'body', which may be NULL.  It is sent once: after ERROR_RETRY, read before you repeat it.

@@ -1,6 +1,5 @@
 /* What each InfiniBand fabric must have. */
 #include "infiniband/judge.h"
-#include "infiniband/tools.h"
 #include "infiniband/ufm.h"
 #include "infiniband/ufm_client.h"
 #include "setup/run.h"
@@ -40,24 +39,30 @@ static bool
 check_default_partition(struct run *run, struct ib_link *link, GError **error)
 {
     g_autoptr(ib_state_t) state = link->backend->read(link, NULL, error);
-    g_autoptr(GHashTable) inventory = state ? ib_inventory(link, error) : NULL;
-    g_autoptr(GList) ports = inventory ? g_hash_table_get_keys(inventory) : NULL;
+    GHashTable *inventory = state ? ib_known_inventory(link, error) : NULL;
+    g_autoptr(GList) hosts = inventory ? g_hash_table_get_keys(inventory) : NULL;
     g_autoptr(GArray) guids = g_array_new(FALSE, FALSE, sizeof(guid_t));
+    g_auto(ib_ports_t) ports = {0};
     bool certain = false;
 
-    for (const GList *port = ports; port && guids->len < WITNESSES; port = port->next) {
-        g_array_append_vals(guids, port->data, 1);
-    }
-
-    g_autoptr(GHashTable) tables = inventory && link->managers->len
-                                       ? tools_read_tables(link->managers->pdata[0], guids, error)
-                                       : NULL;
-
-    if (!inventory || (link->managers->len && !tables)) {
+    if (!inventory) {
         return false;
     }
+    for (const GList *host = hosts; host && guids->len < WITNESSES; host = host->next) {
+        const struct ib_port *port = g_hash_table_lookup(inventory, host->data);
 
-    const char *open = ib_openness(&(struct ib_view){link->fabric, NULL, state, tables}, &certain);
+        if (!port->down) {
+            g_array_append_vals(guids, host->data, 1);
+        }
+    }
+    ib_ports_read(link, guids, &ports);
+    if (ports.silence) {
+        item_add(run, link->fabric->name, "port-tables", item_needs_operator(run), NULL, "%s",
+                 ports.silence);
+    }
+
+    const char *open = ib_openness(
+        &(struct ib_view){.fabric = link->fabric, .state = state, .ports = ports}, &certain);
 
     item_add(run, link->fabric->name, "default-partition", open ? item_needs_operator(run) : "ok",
              NULL, "%s", open ? open : "hosts are limited members");
@@ -70,12 +75,14 @@ fabrics_set_up(struct run *run)
     FOR_EACH (struct fabric, fabric, run->settings->fabrics) {
         g_autoptr(GError) error = NULL;
 
-        share_file(run, fabric->path, "640");
+        /* What is wrong with a file may be a password in it, which a dry run would show. */
+        share_file(run, fabric->problem ? NULL : fabric->path, "640");
         share_file(run, fabric->ca_file, "644");
         share_file(run, fabric->certificate_file, "644");
         share_file(run, fabric->key_file, "600");
         share_file(run, fabric->password_file, "600");
         share_file(run, fabric->token_file, "600");
+        share_file(run, fabric->sa_key_file, "600");
         if (run->run_on != RUN_ON_FRONTEND) {
             item_add(run, fabric->name, "run-on", "failed", NULL,
                      "InfiniBand needs run_on = frontend; run 'onefabric setup --run-on frontend'");

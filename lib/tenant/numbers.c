@@ -126,6 +126,12 @@ add_opennebula(struct numbers *used, struct numbers *freed, struct one *one, GEr
     FOR_EACH (struct vnet, vnet, vnets) {
         int vni = 0;
 
+        /* Another user's is passed over, or she could stop all allocation; it has no usable bridge.
+         */
+        if (vnet->unreadable && vnet->vlan < 0 && vnet->uid <= ONEADMIN_UID) {
+            return fail(error, ERROR_UNKNOWN, "cannot tell which numbers are free: %s",
+                        vnet->unreadable);
+        }
         if (vnet_vni(vnet, &vni, NULL)) {
             g_hash_table_add(used->vnis, GINT_TO_POINTER(vni));
         }
@@ -149,13 +155,37 @@ add_leaves(struct numbers *used, const struct settings *settings, const GPtrArra
     return trees != NULL;
 }
 
+/* The ports of a keyless entry are the operator's, whichever key it has. */
+static bool
+has_members(const struct ib_partition *partition)
+{
+    g_autoptr(GPtrArray) members = ib_partition_members(partition);
+
+    FOR_EACH (struct ib_member, member, members) {
+        if (!partition->keyless || !member->pinned) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+add_pkey(struct numbers *used, int pkey, bool with_members)
+{
+    void *key = GINT_TO_POINTER(pkey);
+
+    g_hash_table_insert(used->pkeys, key,
+                        GINT_TO_POINTER(with_members || g_hash_table_lookup(used->pkeys, key)));
+}
+
 /* Each PKey's value is whether it has members. */
 static bool
-add_fabrics(struct numbers *used, const struct settings *settings, bool *later, GError **error)
+add_fabrics(struct numbers *used, const struct settings *settings, bool to_allocate, bool *later,
+            GError **error)
 {
     FOR_EACH (struct fabric, fabric, settings->fabrics) {
         g_autoptr(GError) cause = NULL;
-        g_autoptr(ib_state_t) state = ib_read_once(settings, fabric, &cause);
+        g_autoptr(ib_state_t) state = ib_read_once(settings, fabric, to_allocate, &cause);
 
         if (!state && (fabric->problem || (fabric->enabled && (fabric->strict_isolation ||
                                                                error_is(cause, ERROR_FAILED))))) {
@@ -164,19 +194,16 @@ add_fabrics(struct numbers *used, const struct settings *settings, bool *later, 
         }
         *later |= !state;
         FOR_EACH (struct ib_partition, partition, state ? state->partitions : NULL) {
-            void *key = GINT_TO_POINTER(partition->pkey);
-
-            g_hash_table_insert(used->pkeys, key,
-                                GINT_TO_POINTER(g_hash_table_size(partition->members) ||
-                                                g_hash_table_lookup(used->pkeys, key)));
+            add_pkey(used, partition->pkey, has_members(partition));
+        }
+        FOR_EACH_VALUE (int, pkey, state ? state->reserved : NULL) {
+            add_pkey(used, *pkey, false);
         }
 
         g_autoptr(GArray) shared = fabric_shared_pkeys(fabric);
 
         FOR_EACH_VALUE (int, pkey, shared) {
-            void *key = GINT_TO_POINTER(*pkey);
-
-            g_hash_table_insert(used->pkeys, key, g_hash_table_lookup(used->pkeys, key));
+            add_pkey(used, *pkey, false);
         }
     }
     return true;
@@ -210,7 +237,7 @@ numbers_allocate(const struct settings *settings, struct one *one, const GPtrArr
     }
     if (((vni || pkey || vlan) && !add_opennebula(&used, &freed, one, error)) ||
         ((vni || vlan) && !add_leaves(&used, settings, hosts, error)) ||
-        (pkey && !add_fabrics(&used, settings, &later, error))) {
+        (pkey && !add_fabrics(&used, settings, true, &later, error))) {
         return false;
     }
     tenant->pkey = later ? PKEY_PENDING : tenant->pkey;
@@ -232,7 +259,7 @@ numbers_check_gone(const struct settings *settings, const GPtrArray *hosts,
     g_auto(numbers_t) used = numbers_new();
 
     if (((tenant->vni || tenant->vlan) && !add_leaves(&used, settings, hosts, error)) ||
-        (tenant->pkey > 0 && !add_fabrics(&used, settings, later, error))) {
+        (tenant->pkey > 0 && !add_fabrics(&used, settings, false, later, error))) {
         return false;
     }
 

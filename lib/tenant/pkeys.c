@@ -32,7 +32,7 @@ static bool
 merge_fabrics(struct ib_state *all, const struct settings *settings, GError **error)
 {
     FOR_EACH (struct fabric, fabric, settings->fabrics) {
-        g_autoptr(ib_state_t) state = ib_read_once(settings, fabric, error);
+        g_autoptr(ib_state_t) state = ib_read_once(settings, fabric, false, error);
 
         if (!state) {
             return false;
@@ -40,13 +40,15 @@ merge_fabrics(struct ib_state *all, const struct settings *settings, GError **er
         FOR_EACH (struct ib_partition, partition, state->partitions) {
             g_autoptr(GPtrArray) members = ib_partition_members(partition);
 
-            if (!partition->pkey || partition->pkey == PKEY_DEFAULT ||
-                fabric_shares_pkey(fabric, partition->pkey)) {
+            if (partition->pkey == PKEY_DEFAULT || fabric_shares_pkey(fabric, partition->pkey)) {
                 continue;
             }
 
             struct ib_partition *merged = ib_state_partition(all, partition->pkey, partition->name);
 
+            if (!merged->keyless) {
+                merged->keyless = g_strdup(partition->keyless);
+            }
             merged->special |= partition->special || partition->everyone;
             FOR_EACH (struct ib_member, member, members) {
                 ib_partition_put(merged, *member);
@@ -78,10 +80,12 @@ count_vm(const struct planner *planner, const struct place *place, struct tally 
     bool held = device && device->vm_id >= 0;
     g_autoptr(vm_t) vm =
         held ? one_read_vm(planner->tenancy->sync.one, device->vm_id, error) : NULL;
+    bool ownerless = tally->owner.uid < 0 && tally->owner.gid < 0;
 
-    if (!vm || vm_phase(vm) <= PHASE_OFF) {
+    /* Anyone can ask for a port, so only a VM that runs with it shows whose the PKey is. */
+    if (!vm || vm_phase(vm) <= PHASE_OFF || (ownerless && vm_phase(vm) != PHASE_RUNNING)) {
         tally->idle++;
-    } else if (tally->owner.uid < 0 && tally->owner.gid < 0) {
+    } else if (ownerless) {
         tally->owner.uid = vm->uid;
     } else if (!tenant_owns(&tally->owner, vm)) {
         tally->doubt =
@@ -113,11 +117,13 @@ count_members(const struct planner *planner, const struct ib_partition *partitio
             return false;
         }
     }
-    if (partition->special || (tally->index0 && tally->index0 != (int)members->len)) {
+    if (partition->keyless) {
+        tally->doubt = "an entry without a key is in it; write the key into that entry";
+    } else if (partition->special) {
         tally->doubt =
-            partition->special
-                ? "it has ALL, SELF or mgid in it; leave only port GUIDs, or list it in shared_pkeys"
-                : "only some of its members have index0; make them alike";
+            "it has ALL, SELF or mgid in it; leave only port GUIDs, or list it in shared_pkeys";
+    } else if (tally->index0 && tally->index0 != (int)members->len) {
+        tally->doubt = "only some of its members have index0; make them alike";
     }
     return true;
 }

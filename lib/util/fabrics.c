@@ -1,14 +1,18 @@
 #include "util/fabrics.h"
 
 #include <glob.h>
+#include <sys/stat.h>
 
 #include "util/each.h"
+#include "util/file.h"
 #include "util/keyfile.h"
 #include "util/location.h"
 #include "util/text.h"
 
 #define KEYS_OF struct fabric
 #define FILE_KEY(name) TEXT_KEY(name, "", "|/.*", "an absolute path")
+#define SECRET_FILE_KEY(name)                                                                      \
+    PRIVATE_KEY(name, "", "|/.*", "an absolute path, of a file with the secret")
 
 static const struct key keys[] = {
     CHOICE_KEY(backend, "ufm", "ufm|opensm"),
@@ -19,15 +23,15 @@ static const struct key keys[] = {
              "a list of PKeys like 0x0010"),
     NUMBER_KEY(timeout, "10", 600),
     NUMBER_KEY(sweep_timeout, "30", 600),
-    TEXT_KEY(url, "", "(https://[^\\s/@?]+/?)?", "a URL like https://ufm.example.com"),
+    PRIVATE_KEY(url, "", "(https://[^\\s/@?]+/?)?", "a URL like https://ufm.example.com"),
     CHOICE_KEY(auth, "password", "password|token|certificate"),
-    TEXT_KEY(user, "admin", "[^\\s:]+", "a user name"),
-    FILE_KEY(password_file),
-    FILE_KEY(token_file),
+    PRIVATE_KEY(user, "admin", "[^\\s:]+", "a user name"),
+    SECRET_FILE_KEY(password_file),
+    SECRET_FILE_KEY(token_file),
     NUMBER_KEY(token_max_age, "2592000", G_MAXINT),
     FILE_KEY(ca_file),
     FILE_KEY(certificate_file),
-    FILE_KEY(key_file),
+    SECRET_FILE_KEY(key_file),
     NUMBER_KEY(breaker_time, "30", 3600),
     NUMBER_KEY(sweep_time, "10", 600),
     CHOICE_KEY(assume_limited_default, "false", "false|true"),
@@ -38,6 +42,8 @@ static const struct key keys[] = {
     TEXT_KEY(command_prefix, "sudo -n", ".*", "the start of a command"),
     PATH_KEY(partitions_file, "/etc/opensm/partitions.conf"),
     TEXT_KEY(reload_command, "pkill -HUP -x opensm", ".+", "a command"),
+    SECRET_FILE_KEY(sa_key_file),
+    CHOICE_KEY(protected_ports, "false", "false|true"),
     {0},
 };
 
@@ -158,6 +164,27 @@ fabric_shares_pkey(const struct fabric *fabric, int pkey)
     g_autoptr(GArray) shared = fabric_shared_pkeys(fabric);
 
     return ints_have(shared, pkey);
+}
+
+char *
+fabric_read_secret(const char *path, GError **error)
+{
+    struct stat info;
+
+    if (stat(path, &info) == 0 && info.st_mode & (S_IRWXG | S_IRWXO)) {
+        error_set(error, ERROR_FAILED, "others can read %s; give it mode 0600", path);
+        return NULL;
+    }
+
+    g_autoptr(GError) cause = NULL;
+    char *text = file_read_text(path, &cause);
+
+    if (!text) {
+        error_set(error, ERROR_FAILED, "%s", cause->message);
+        return NULL;
+    }
+    text[strcspn(text, "\r\n")] = '\0';
+    return text;
 }
 
 char *

@@ -48,6 +48,8 @@ struct fabric {
     char *command_prefix;
     char *partitions_file;
     char *reload_command;
+    char *sa_key_file;
+    int protected_ports;
 };
 
 typedef struct fabric fabric_t;
@@ -67,6 +69,9 @@ const struct fabric *fabrics_find(const GPtrArray *fabrics, int cluster_id,
 /* Of int, without the bit of full membership. */
 GArray *fabric_shared_pkeys(const struct fabric *fabric);
 bool fabric_shares_pkey(const struct fabric *fabric, int pkey);
+
+/* The first line of a file that only its owner can read. */
+char *fabric_read_secret(const char *path, GError **error);
 
 /* A file of ours for this fabric on the front-end, such as its "lock". */
 char *fabric_state_file(const struct fabric *fabric, const char *kind);

@@ -29,6 +29,10 @@ assign(const struct key *key, void *values, const char *value, GError **error)
                     key->allowed);
     }
     if (!text_matches(key->allowed, value)) {
+        if (key->kind == KEY_PRIVATE_TEXT) {
+            return fail(error, ERROR_USAGE, "%s must be %s; correct it", key->name, key->expected);
+        }
+
         g_autofree char *shown = text_without_password(value);
 
         return fail(error, ERROR_USAGE, "%s is '%s'; write %s", key->name, shown, key->expected);
@@ -79,6 +83,10 @@ read_keys(const struct key *keys, void *values, GKeyFile *file, GError **error)
         while (key->name && g_ascii_strcasecmp(key->name, *name) != 0) {
             key++;
         }
+        /* So ends a token in base64 that was pasted in. */
+        if (!key->name && text_matches("=?", written) && !text_matches("[a-z_]+", *name)) {
+            return fail(error, ERROR_USAGE, "an unknown key has no value; remove that line");
+        }
         if (!key->name) {
             return fail(error, ERROR_USAGE, "unknown key '%s'; correct or remove it", *name);
         }
@@ -92,20 +100,37 @@ read_keys(const struct key *keys, void *values, GKeyFile *file, GError **error)
     return true;
 }
 
+/* GKeyFile's own message quotes the line, which may be a password. */
+static int
+find_bad_line(const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+
+    for (int i = 0; lines[i]; i++) {
+        g_autoptr(GKeyFile) file = g_key_file_new();
+        g_autofree char *alone = g_strconcat("[" GROUP "]\n", lines[i], NULL);
+
+        if (!g_key_file_load_from_data(file, g_strdelimit(alone, "\r", '\n'), -1, 0, NULL)) {
+            return i + 1;
+        }
+    }
+    return 1;
+}
+
 bool
 keyfile_parse(const struct key *keys, void *values, const char *text, GError **error)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_autoptr(GString) grouped = g_string_append(g_string_new("[" GROUP "]\n"), text);
-    g_autoptr(GError) cause = NULL;
 
     /* Line ends of any kind, and the no-break spaces of text pasted from a page. */
-    g_strdelimit(grouped->str, "\r", '\n');
     g_string_replace(grouped, "\u00a0", " ", 0);
-    if (!g_key_file_load_from_data(file, grouped->str, -1, G_KEY_FILE_KEEP_TRANSLATIONS, &cause)) {
-        g_autofree char *shown = text_without_password(cause->message);
 
-        return fail(error, ERROR_USAGE, "%s; write 'key = value'", shown);
+    g_autofree char *plain = g_strdelimit(g_strdup(grouped->str), "\r", '\n');
+
+    if (!g_key_file_load_from_data(file, plain, -1, G_KEY_FILE_KEEP_TRANSLATIONS, NULL)) {
+        return fail(error, ERROR_USAGE, "line %d is not understood; write 'key = value'",
+                    find_bad_line(grouped->str) - 1);
     }
     return read_keys(keys, values, file, error);
 }
@@ -150,7 +175,7 @@ void
 keyfile_clear(const struct key *keys, void *values)
 {
     for (const struct key *key = keys; values && key->name; key++) {
-        if (key->kind == KEY_TEXT) {
+        if (key->kind == KEY_TEXT || key->kind == KEY_PRIVATE_TEXT) {
             g_free(G_STRUCT_MEMBER(char *, values, key->offset));
         }
     }

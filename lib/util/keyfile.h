@@ -8,13 +8,14 @@
 enum key_kind {
     KEY_NUMBER,
     KEY_CHOICE,
-    KEY_TEXT
+    KEY_TEXT,
+    KEY_PRIVATE_TEXT /* A secret may be put there by mistake, so no error quotes it. */
 };
 
 /* A table ends with an empty row. */
 struct key {
     const char *name;
-    size_t offset; /* Of an int, or for KEY_TEXT of a char *. */
+    size_t offset; /* Of an int, or for a text of a char *. */
     enum key_kind kind;
     int max;             /* KEY_NUMBER: the least is 1. */
     const char *initial; /* As location_expand() takes it. */
@@ -34,6 +35,10 @@ struct key {
 #define TEXT_KEY(name, initial, pattern, expected)                                                 \
     {                                                                                              \
 #name, offsetof(KEYS_OF, name), KEY_TEXT, 0, initial, pattern, expected                    \
+    }
+#define PRIVATE_KEY(name, initial, pattern, expected)                                              \
+    {                                                                                              \
+#name, offsetof(KEYS_OF, name), KEY_PRIVATE_TEXT, 0, initial, pattern, expected            \
     }
 #define PATH_KEY(name, initial) TEXT_KEY(name, initial, "/.*", "an absolute path")
 

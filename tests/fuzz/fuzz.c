@@ -76,8 +76,10 @@ feed_infiniband(char *text)
     g_autoptr(ib_state_t) state = ib_state_new();
     g_autoptr(GPtrArray) tenants = g_ptr_array_new();
     G_GNUC_UNUSED g_autoptr(GHashTable) ports = tools_parse_discovery(text);
-    G_GNUC_UNUSED g_autoptr(GHashTable) tables = tools_parse_tables(text);
+    g_autoptr(GHashTable) tables = guid_table_new(g_free);
+    g_autoptr(GHashTable) unlisted = guid_table_new(NULL);
 
+    tools_parse_tables(text, tables, unlisted);
     g_ptr_array_add(tenants, &(struct tenant){.name = "alice", .pkey = 1});
     if (partitions_file_read(text, state, NULL)) {
         g_free(partitions_file_write(text, state, tenants, NULL));

@@ -35,6 +35,19 @@ class Hall:
     def all_documents(self):
         return [node for kind in (7100, 7102) for node in self.one.xml("documentpool.info", -2, -1, -1, kind)]
 
+    def delete_vnets(self):
+        """Reservations go before their parents, and oned deletes in the background."""
+        def added(reservations):
+            return [int(node.findtext("ID")) for node in self.one.xml("vnpool.info", -2, -1, -1)
+                    if node.findtext("ID") not in self.vnets
+                    and bool(node.findtext("PARENT_NETWORK_ID")) == reservations]
+
+        for reservations in (True, False):
+            for number in added(reservations):
+                self.one.call("vn.unlock", number)
+                self.one.call("vn.delete", number)
+            wait_for(lambda: not added(reservations), "the vNets to go")
+
     def clear(self):
         faults.clear()
         for vm_id in self.lab.vms:
@@ -44,9 +57,7 @@ class Hall:
         for node in self.all_documents():
             if node.findtext("ID") not in self.documents:
                 self.one.call("document.delete", int(node.findtext("ID")))
-        for node in self.one.xml("vnpool.info", -2, -1, -1):
-            if node.findtext("ID") not in self.vnets:
-                self.one.call("vn.delete", int(node.findtext("ID")))
+        self.delete_vnets()
         for node in self.one.xml("hostpool.info"):
             number = int(node.findtext("ID"))
             self.one.call(*(["host.update", number, CLEAR, 1] if node.findtext("NAME") in layout.HOSTS

@@ -116,6 +116,7 @@ def test_a_boot_is_refused_unless_its_port_can_be_isolated(lab, either):
     assert sorted(hall.tables(G0)[0]) == [0x7fff, 0x8001, 0x8002]
     lab.one.call("host.update", lab.cloud.host_ids["gpu02"],
                  f'ONEFABRIC_IB_PORT=[SHORT_ADDRESS="{H0.address}",GUID="0x0002c903deadbeef"]', 1)
+    lab.cloud.approve_wiring()
     assert "no live port of the fabric has that GUID" in hall.refused("erin", H0)
 
 

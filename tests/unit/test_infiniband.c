@@ -23,8 +23,10 @@ tables_of(const char *name)
 {
     g_autofree char *text = sample(name);
     g_autofree char *marked = g_strconcat("port 0x0002c90300a00101\n", text, NULL);
+    GHashTable *tables = guid_table_new(g_free);
 
-    return tools_parse_tables(marked);
+    tools_parse_tables(marked, tables, NULL);
+    return tables;
 }
 
 TEST(ufm_lists_give_members_the_default_and_the_mtu)
@@ -108,9 +110,10 @@ TEST(a_ports_table_shows_an_open_fabric_that_the_file_hides)
         const struct ib_table *table = guid_table_get(tables, GOLD_PORT);
         bool open = false;
 
-        ib_openness(
-            &(struct ib_view){&(struct fabric){.backend = BACKEND_OPENSM}, NULL, fabric, tables},
-            &open);
+        ib_openness(&(struct ib_view){.fabric = &(struct fabric){.backend = BACKEND_OPENSM},
+                                      .state = fabric,
+                                      .ports.tables = tables},
+                    &open);
         assert_int_equal(table->count, 64);
         assert_int_equal(table->keys[0], cases[i].first);
         assert_int_equal(open, cases[i].open);
@@ -131,7 +134,7 @@ TEST(no_other_output_passes_for_a_ports_table)
 
 TEST(each_file_that_opens_the_fabric_is_refused_or_read_as_open)
 {
-    g_autofree char *long_comment = g_strnfill(5000, '#');
+    g_autofree char *long_comment = g_strdup_printf("#%5000s\n", "words");
     const char *tails[] = {"a=0x1 : 0002c90300a00101;\n",
                            "a=0x1 : 0x0002:c903;\n",
                            "a=0x1 : 0xzz;\n",
@@ -140,6 +143,7 @@ TEST(each_file_that_opens_the_fabric_is_refused_or_read_as_open)
                            "a#b=0x1 : 0x5;\n",
                            "a=0x1 : 0x5\nb=0x2 : 0x6;\n",
                            "a=0x1 : 0x5\n;\n",
+                           "a=0x1 : mgid;\n",
                            "a=0x1\n: 0x5;\n",
                            "a=0x",
                            long_comment};
@@ -183,7 +187,8 @@ TEST(random_rewrites_keep_the_operators_text_and_read_back_as_meant)
             owner[guid] = round % 5 == 4 ? 0 : g_rand_int_range(random, 0, 3);
             if (owner[guid]) {
                 ib_partition_put(ib_state_find(fabric, owner[guid]),
-                                 (struct ib_member){guid, true, g_rand_boolean(random)});
+                                 (struct ib_member){
+                                     .guid = guid, .full = true, .index0 = g_rand_boolean(random)});
             }
         }
 
@@ -192,6 +197,110 @@ TEST(random_rewrites_keep_the_operators_text_and_read_back_as_meant)
         text = partitions_file_write(former, fabric, tenants, NULL);
         assert_true(g_str_has_prefix(text, theirs));
     }
+}
+
+TEST(the_managers_copy_counts_only_whole_and_of_the_right_port)
+{
+    g_autofree char *blocks = sample("infiniband/saquery-pktr.txt");
+    const struct {
+        const char *node;
+        guint tables;
+    } cases[] = {{"\t\tport_guid.....0x0002c90300a00101\n\t\tpartition_cap....0x40\n", 1},
+                 {"\t\tport_guid.....0x0002c90300a00101\n\t\tpartition_cap....0x80\n", 0},
+                 {"\t\tport_guid.....0x0002c90300a00201\n\t\tpartition_cap....0x40\n", 0}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text =
+            g_strconcat("port 0x0002c90300a00101\n", cases[i].node, blocks, NULL);
+        g_autoptr(GHashTable) tables = guid_table_new(g_free);
+
+        tools_parse_tables(text, tables, NULL);
+        assert_int_equal(g_hash_table_size(tables), cases[i].tables);
+        if (cases[i].tables) {
+            assert_int_equal(((struct ib_table *)guid_table_get(tables, GOLD_PORT))->keys[0],
+                             0x8100);
+        }
+    }
+}
+
+TEST(no_tables_at_all_are_no_closed_fabric)
+{
+    g_autoptr(json_t) old = sample_json("infiniband/ufm-pkeys-2021.json");
+    g_autoptr(ib_state_t) fabric = ufm_parse_pkeys(old, NULL);
+    g_autoptr(GHashTable) none = guid_table_new(g_free);
+    g_autoptr(GHashTable) one = tables_of("infiniband/smpquery-member.txt");
+    struct ib_view view = {.fabric = &(struct fabric){0}, .state = fabric, .ports.tables = none};
+    bool certain = true;
+
+    assert_non_null(ib_openness(&view, &certain));
+    assert_false(certain);
+    view.ports.tables = one;
+    assert_null(ib_openness(&view, &certain));
+}
+
+/* Leaves only 'guid', unless that is 0, in the PKey of a tenant named "a". */
+static char *
+with_tenant(const char *text, int pkey, guid_t guid)
+{
+    g_autoptr(ib_state_t) fabric = read_file(text);
+    g_autoptr(GPtrArray) tenants = g_ptr_array_new();
+    struct ib_partition *partition = ib_state_partition(fabric, pkey, "a");
+
+    g_ptr_array_add(tenants, &(struct tenant){.name = "a", .pkey = pkey});
+    g_hash_table_remove_all(partition->members);
+    if (guid) {
+        ib_partition_put(partition, (struct ib_member){.guid = guid, .full = true});
+    }
+    return partitions_file_write(text, fabric, tenants, NULL);
+}
+
+TEST(our_section_neither_shifts_nor_joins_a_keyless_entry)
+{
+    const struct {
+        const char *text;
+        int tenant;
+        int keyless; /* The key of the entry with port 0x77. */
+    } cases[] = {{LIMITED_DEFAULT "\nstore : 0x77=full;\n", 2, 1},
+                 {LIMITED_DEFAULT "\nstore : 0x77=full", 2, 1},
+                 {LIMITED_DEFAULT "\na : 0x77=full;\n", 2, 1},
+                 {"a=1 : 0x6;\nstore : 0x77=full;\n", 1, 2},
+                 {"a=1 : 0x6; store=0x8000 :\n 0x77=full\n", 1, 2}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *added = with_tenant(cases[i].text, cases[i].tenant, 0x5);
+        g_autofree char *emptied = with_tenant(added, cases[i].tenant, 0);
+        g_autofree char *again = with_tenant(emptied, cases[i].tenant, 0x5);
+        const char *texts[] = {added, emptied, again};
+
+        for (size_t step = 0; step < G_N_ELEMENTS(texts); step++) {
+            g_autoptr(ib_state_t) fabric = read_file(texts[step]);
+            const struct ib_partition *ours = ib_state_find(fabric, cases[i].tenant);
+
+            assert_int_equal(ib_membership(ib_state_find(fabric, cases[i].keyless), 0x77),
+                             MEMBER_FULL);
+            assert_int_equal(ib_membership(ours, 0x5), step == 1 ? MEMBER_NOT : MEMBER_FULL);
+            assert_true(!ours || !ours->keyless);
+        }
+    }
+}
+
+TEST(the_last_entry_of_a_file_is_never_taken_out)
+{
+    g_autofree char *text = with_tenant("a=1 : 0x5;\n", 1, 0);
+    g_autoptr(ib_state_t) fabric = read_file(text);
+
+    assert_int_equal(ib_default_membership(fabric), MEMBER_LIMITED);
+    assert_int_equal(ib_membership(ib_state_find(fabric, 1), 0x5), MEMBER_NOT);
+}
+
+TEST(keys_that_a_running_opensm_may_choose_are_reserved)
+{
+    g_autoptr(ib_state_t) fabric = read_file(": 0x77;\nstore : 0x78;\nlater=2 : 0x79;\n");
+    const int reserved[] = {1, 3, 4};
+
+    assert_string_equal(ib_state_find(fabric, 2)->keyless, "store");
+    assert_int_equal(fabric->reserved->len, G_N_ELEMENTS(reserved));
+    assert_memory_equal(fabric->reserved->data, reserved, sizeof reserved);
 }
 
 TEST(a_pool_gives_unused_numbers_before_freed_ones)
@@ -220,6 +329,11 @@ main(void)
         cmocka_unit_test(no_other_output_passes_for_a_ports_table),
         cmocka_unit_test(each_file_that_opens_the_fabric_is_refused_or_read_as_open),
         cmocka_unit_test(random_rewrites_keep_the_operators_text_and_read_back_as_meant),
+        cmocka_unit_test(the_managers_copy_counts_only_whole_and_of_the_right_port),
+        cmocka_unit_test(no_tables_at_all_are_no_closed_fabric),
+        cmocka_unit_test(our_section_neither_shifts_nor_joins_a_keyless_entry),
+        cmocka_unit_test(the_last_entry_of_a_file_is_never_taken_out),
+        cmocka_unit_test(keys_that_a_running_opensm_may_choose_are_reserved),
         cmocka_unit_test(a_pool_gives_unused_numbers_before_freed_ones),
     };
 

@@ -2,7 +2,7 @@
 
 Where releases differ: default-membership (full, or unreported), absent-is-404, unknown-guid-is-404,
 empty-201, padded-keys, data-wrapper, factory-names, token-life (seconds).
-Faults: never-applied, sweep-delay (seconds), no-ports, default-keys.
+Faults: never-applied, sweep-delay (seconds), no-ports, default-keys, ports-down (their GUIDs).
 """
 import random
 import re
@@ -21,6 +21,7 @@ Json = dict[str, Any]
 Reply = tuple[int, Any]
 DEFAULT = 0x7fff
 M_KEY = "0x5ec2e7c0ffee0001"
+SA_KEY = "0x5a4e7c0ffee00002"
 TEN_YEARS = 315360000
 
 
@@ -64,8 +65,11 @@ class Ufm:
     def ports(self) -> list[Json]:
         rows = re.findall(r"(?m)^CA +(\d+) +\d+ 0x(\w+) .* - SW +\d+ +(\d+) 0x(\w+) \( '(.*)' - '(.*)' \)",
                           sh("ibnetdiscover", "-p").stdout)
+        down = fault("ports-down")
         return [{"guid": guid, "name": f"{guid}_1", "number": 1, "dname": "HCA-1/1", "lid": int(lid),
-                 "description": "Computer IB Port", "logical_state": "Active", "physical_state": "Link Up",
+                 "description": "Computer IB Port",
+                 "logical_state": "Down" if guid in down else "Active",
+                 "physical_state": "Polling" if guid in down else "Link Up",
                  "mtu": "Unknown", "node_description": "localhost ibp24s0" if fault("factory-names") else label,
                  "system_name": "localhost" if fault("factory-names") else label.split()[0],
                  "peer_guid": peer_guid, "peer_node_name": peer, "peer_port_dname": peer_port}
@@ -118,7 +122,7 @@ class Ufm:
             case ["GET", "app", "ufm_version"]:
                 return 200, {"ufm_release_version": "6.23.1-6"}
             case ["GET", "app", "smconf"]:
-                return 200, {"m_key": M_KEY, "sm_key": M_KEY, "sa_key": "0x1" if fault("default-keys") else M_KEY,
+                return 200, {"m_key": M_KEY, "sm_key": M_KEY, "sa_key": "0x1" if fault("default-keys") else SA_KEY,
                              "m_key_per_port": True, "subnet_prefix": "0xfe80000000000000"}
             case ["POST", "app", "tokens"]:
                 return self.mint()
@@ -146,5 +150,6 @@ class Ufm:
                 return self.remove(int(key, 16), guids.split(","))
             case ["POST", "lab", "reset"]:
                 self.partitions, self.tokens = {DEFAULT: Partition()}, {}
-                return self.written()
+                self.sweep()
+                return 200, {}
         return 404, "404 NOT FOUND"

@@ -1,15 +1,17 @@
 """The HTTPS side of the stand-in.
 
-Faults, for every caller but the lab itself: unavailable (503), hung, reply-lost (after a write), and
-rival (the body of a POST that another writer sends just before ours).
+Faults, for every caller but the lab itself: unavailable (503), hung, reply-lost (after a write),
+rival (the body of a POST that another writer sends just before ours), and echo (the status of an error page that
+repeats the credentials, and the name of its encoding in ENCODINGS).
 """
 import base64
+import html
 import json
 import ssl
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from typing import Any, Callable
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from lab import faults
 from lab.layout import UFM_DIRECTORY, UFM_PASSWORD
@@ -18,6 +20,11 @@ from lab.standins.ufm.api import Reply, Ufm, fault
 UFM = Ufm()
 COOKIE = "session=lab"
 MAX_REQUEST_LINE = 8190
+ENCODINGS: dict[str, Callable[[str], str]] = {
+    "plain": str, "url": lambda text: quote(text, safe=""),
+    "json": lambda text: json.dumps(text).replace("-", "\\u002d"),
+    "html": lambda text: html.escape(text).replace("-", "&#45;"),
+    "cut": lambda text: "\n".join(word[:-3] for word in text.split())}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -38,6 +45,11 @@ class Handler(BaseHTTPRequestHandler):
             return 414, "<h1>Request-URI Too Long</h1>"
         if product and fault("unavailable"):
             return 503, f"<h1>Service Temporarily Unavailable</h1>{self.headers.get('Authorization', '')}"
+        if product and fault("echo"):
+            status, encoding = fault("echo").split()
+            given = self.headers.get("Authorization", "").removeprefix("Basic ")
+            decoded = base64.b64decode(given).decode() if prefix == "ufmRest" else ""
+            return int(status), ENCODINGS[encoding](f"{given} {decoded} {text}")
         if prefix == "dologin":
             return 200 if body.get("httpd_password") == UFM_PASSWORD else 401, ""
         if not self.is_authorised(prefix):
