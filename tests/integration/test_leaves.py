@@ -18,7 +18,7 @@ def assert_refused_in_time(lab, *phrases):
     started = time.monotonic()
     log = lab.refused("alice", LOW, [A0, A1], vnet="")
     assert time.monotonic() - started < 60
-    for phrase in (f"{port(A1)} of host gpu01", *phrases):
+    for phrase in (f"{A1.port} of host gpu01", port(A1), *phrases):
         assert phrase in log
     lab.assert_fabric()
 
@@ -68,7 +68,7 @@ def test_an_apply_that_ends_after_the_deadline_is_undone(lab, api):
              "the deadline")
     faults.clear()
     lab.one.wait(vm, "BOOT_FAILURE")
-    assert "leaf 192.0.2.22: no answer in time" in lab.log(vm)
+    assert "leaf 192.0.2.22: no answer in time" in lab.told(vm)
     lab.assert_fabric()
 
 
