@@ -5,6 +5,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/one/endpoint.c lib/one/endpoint.h \
 	lib/one/hosts.c lib/one/hosts.h \
 	lib/one/maintenance.c lib/one/maintenance.h \
+	lib/one/mending.c lib/one/mending.h \
 	lib/one/objects.c lib/one/objects.h \
 	lib/one/operations.c lib/one/operations.h \
 	lib/one/parse.c lib/one/parse.h \

@@ -227,6 +227,11 @@ post(struct one *one, const char *request, GError **error)
 
     CURLcode result = http_perform(one->curl, one->endpoint, deadline, body);
 
+    /* Only this object is at fault, and oned is well. */
+    if (result == CURLE_WRITE_ERROR) {
+        error_set(error, ERROR_UNKNOWN, "oned at %s: %s", one->endpoint, http_strerror(result));
+        return NULL;
+    }
     if (result != CURLE_OK) {
         error_set(
             error, ERROR_RETRY,

@@ -1,9 +1,11 @@
 #include "one/pool.h"
 
 #include "model/vm.h"
+#include "util/text.h"
 
 #define KIB 1024
 #define PAGE_CHARACTERS (32 * KIB * KIB)
+#define SLOW_SECONDS 1
 #define AVOID_SECONDS 60
 #define NOT_DONE (-1)
 #define FLAW "flaw"
@@ -28,6 +30,8 @@ static const struct kind {
     [ONE_HOOK] = {"hook", "HOOK", "one.hookpool.info", "iii", "hook_pool", "body", 64 * KIB},
     [ONE_VM] = {"VM", "VM", "one.vmpool.info", "iiii", "vm_pool", "short_body", 4 * KIB},
     [ONE_WHOLE_VM] = {"VM", "VM", "one.vmpool.infoextended", "iiii", "vm_pool", "body", 256 * KIB},
+    [ONE_VM_GROUP] = {"VM group", "VM_GROUP", "one.vmgrouppool.info", "iii", "vmgroup_pool", "body",
+                      256 * KIB},
     [ONE_DOCUMENT] = {"document", "DOCUMENT", "one.documentpool.info", "iiii", "document_pool",
                       "body", 4096 * KIB},
 };
@@ -38,7 +42,7 @@ struct query {
     int state_or_type;
 };
 
-/* A pool that did not arrive may be too large, and would use up each later reader's time too. */
+/* A pool that was slow to fail may be too large, and would use up each later reader's time too. */
 static GMutex mutex;
 static deadline_t avoided_until[G_N_ELEMENTS(kinds)];
 
@@ -82,9 +86,7 @@ select_page(const struct query *query, int after_id, int rows)
 static void
 add_stored(xmlDoc *pool, const struct kind *kind, int id, const char *base64)
 {
-    gsize length = 0;
-    g_autofree char *bytes = (char *)g_base64_decode(base64 ? base64 : "", &length);
-    g_autofree char *text = g_strndup(length ? bytes : "", length);
+    g_autofree char *text = text_from_base64(base64);
     g_autoptr(xmlDoc) whole = xml_parse(text, kind->element, NULL);
     g_autoptr(xmlDoc) part = whole ? NULL : xml_parse_beginning(text, kind->element);
     xmlNode *object = xmlDocGetRootElement(whole ? whole : part);
@@ -154,11 +156,14 @@ read_pool(struct one *one, const struct query *query, GError **error)
     if (is_avoided(query->kind)) {
         pool = read_stored(one, query, root, &stored_cause);
     }
+
+    deadline_t slow = deadline_in(SLOW_SECONDS);
+
     if (!pool) {
         pool = one_call_xml(one, &cause, root, kind->method, kind->format, query->owner, -1, -1,
                             query->state_or_type);
     }
-    if (error_is(cause, ERROR_RETRY)) {
+    if (cause && deadline_passed(slow)) {
         avoid(query->kind);
     }
     if (cause && error_exit_status(cause) == STATUS_UNKNOWN && !stored_cause) {

@@ -20,6 +20,7 @@ enum one_kind {
     ONE_HOOK,
     ONE_VM,       /* Those that are not done, in oned's short form. */
     ONE_WHOLE_VM, /* The same with their templates. */
+    ONE_VM_GROUP,
     ONE_DOCUMENT, /* Of oneadmin's. */
 };
 

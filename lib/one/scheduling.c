@@ -2,6 +2,7 @@
 
 #include "one/parse.h"
 #include "util/each.h"
+#include "util/text.h"
 
 static void
 candidate_free(void *pointer)
@@ -52,15 +53,10 @@ add_hosts(struct scheduling *scheduling, const xmlNode *root, GError **error)
 struct scheduling *
 scheduling_decode(const char *base64, GError **error)
 {
-    g_autofree char *text = g_strconcat(base64, " ", NULL);
-    gsize length = 0;
+    g_autofree char *text = text_from_base64(base64);
     g_autoptr(scheduling_t) scheduling = g_new(struct scheduling, 1);
     g_autoptr(GHashTable) vms = g_hash_table_new(NULL, NULL);
 
-    if (*base64) {
-        g_base64_decode_inplace(text, &length);
-    }
-    text[length] = '\0';
     *scheduling = (struct scheduling){xml_parse(text, "SCHEDULER_DRIVER_ACTION", error),
                                       g_ptr_array_new_with_free_func(candidate_free),
                                       g_ptr_array_new_with_free_func(host_free),

@@ -92,6 +92,15 @@ text_without_password(const char *text)
     return g_regex_replace(secret, text, -1, 0, "\\1", 0, NULL);
 }
 
+char *
+text_from_base64(const char *base64)
+{
+    gsize length = 0;
+    g_autofree char *bytes = (char *)g_base64_decode(base64 ? base64 : "", &length);
+
+    return g_strndup(length ? bytes : "", length);
+}
+
 void
 text_append_item(GString *list, const char *separator, const char *item)
 {

@@ -22,6 +22,9 @@ char *text_printable(const char *text);
 /* A copy without the user, password and query of any URL in it. */
 char *text_without_password(const char *text);
 
+/* The decoded bytes up to the first NUL.  NULL gives an empty text. */
+char *text_from_base64(const char *base64);
+
 /* Appends 'item' to 'list', after 'separator' unless it is the first. */
 void text_append_item(GString *list, const char *separator, const char *item);
 

@@ -1,5 +1,6 @@
 /* The oned client, on what a real OpenNebula 7.4 sent. */
 #include "one/client.h"
+#include "one/endpoint.h"
 #include "one/parse.h"
 #include "support.h"
 
@@ -203,6 +204,44 @@ TEST(a_vnet_has_a_vni_and_the_leases_of_vms)
     assert_int_equal(g_array_index(vnet->lease_vms, int, 0), 58);
 }
 
+TEST(the_endpoint_is_where_oned_listens)
+{
+    const char *const cases[][2] = {
+        {"", "http://localhost:2633/RPC2"},
+        {"PORT = 2634\nLISTEN_ADDRESS = \"0.0.0.0\"", "http://localhost:2634/RPC2"},
+        {"listen_address=\"::\" port=\"80\"#x", "http://localhost:80/RPC2"},
+        {"LISTEN_ADDRESS = 192.0.2.1 # PORT = 1", "http://192.0.2.1:2633/RPC2"},
+        {"LISTEN_ADDRESS = \"2001:db8::1\"", "http://[2001:db8::1]:2633/RPC2"},
+        {"# caf\xe9 \" [\n#PORT = 1\nGRPC_PORT = 2\nDB = [ A = \"]\\\"\", # ]\n PORT = 3306 ]\n"
+         "NOTE = \"\nPORT = 4\"\nPORT = 5",
+         "http://localhost:5/RPC2"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *endpoint = endpoint_of_oned(cases[i][0]);
+
+        assert_string_equal(endpoint, cases[i][1]);
+    }
+}
+
+TEST(the_beginning_of_a_document_has_no_value_that_was_cut)
+{
+    const char *whole =
+        "<VNET><ID>12</ID><NAME>caf\xc3\xa9</NAME><VLAN_ID><![CDATA[345]]></VLAN_ID>"
+        "<TEMPLATE><A><![CDATA[<VLAN_ID>6</VLAN_ID>]]></A></TEMPLATE></VNET>";
+
+    for (size_t length = 0; length < strlen(whole); length++) {
+        g_autofree char *text = g_strndup(whole, length);
+        g_autoptr(xmlDoc) doc = xml_parse_beginning(text, "VNET");
+        const xmlNode *root = xmlDocGetRootElement(doc);
+        int vlan = xml_int(root, "VLAN_ID", -1);
+
+        assert_int_equal(xml_int(root, "ID", 12), 12);
+        assert_true(vlan == 345 || (vlan == -1 && !strstr(text, "<TEMPLATE>")));
+        assert_null(xml_find(root, "TEMPLATE/A"));
+    }
+}
+
 int
 main(void)
 {
@@ -211,6 +250,8 @@ main(void)
         cmocka_unit_test(a_large_reply_and_an_emoji_are_read),
         cmocka_unit_test(a_reply_cut_anywhere_is_unknown),
         cmocka_unit_test(a_document_with_entities_or_another_root_is_refused),
+        cmocka_unit_test(the_endpoint_is_where_oned_listens),
+        cmocka_unit_test(the_beginning_of_a_document_has_no_value_that_was_cut),
         cmocka_unit_test(a_host_has_holders_and_wiring),
         cmocka_unit_test(each_host_of_the_pool_has_the_same_addresses_in_its_own_spelling),
         cmocka_unit_test(wiring_may_be_in_the_pci_entry),

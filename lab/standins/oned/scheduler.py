@@ -10,7 +10,7 @@ from lab.node import sh
 from lab.standins.oned.api import Api
 from lab.standins.oned.objects import HOST_MONITORED, Refusal, Vm
 from lab.standins.oned.states import State
-from lab.standins.oned.template import element, fields
+from lab.standins.oned.template import element, fields, reloaded
 
 RETRY_SECONDS = 3
 
@@ -37,10 +37,13 @@ class Scheduler:
 
     def driver_input(self) -> str:
         vms = [vm for vm in self.api.vms.values() if vm.state == State.PENDING and self.requirement(vm)]
-        return element("SCHEDULER_DRIVER_ACTION", element("VM_POOL", "".join(vm.xml() for vm in vms)) + element(
-            "HOST_POOL", "".join(host.xml() for host in self.api.hosts.values() if host.state == HOST_MONITORED)
-        ) + element("REQUIREMENTS", "".join(element("VM", fields(ID=vm.id) + element("HOSTS", self.requirement(vm)))
-                                            for vm in vms))) if vms else ""
+        parts = {"VM_POOL": [vm.xml() for vm in vms],
+                 "HOST_POOL": [host.xml() for host in self.api.hosts.values() if host.state == HOST_MONITORED],
+                 "DATASTORE_POOL": [], "VNET_POOL": [], "VM_GROUP_POOL": [], "CLUSTER_POOL": [],
+                 "REQUIREMENTS": [element("VM", fields(ID=vm.id) + element("HOSTS", self.requirement(vm)))
+                                  for vm in vms]}
+        text = "".join(element(name, "".join(objects)) for name, objects in parts.items())
+        return reloaded(element("SCHEDULER_DRIVER_ACTION", text)) if vms else ""
 
     def ask_driver(self, text: str) -> list[tuple[int, int]]:
         name = re.findall(r"-p (\S+)", self.api.config.vectors("SCHED_MAD")[0]["ARGUMENTS"])[0]

@@ -6,11 +6,13 @@ Those of hooks: late-state, and skip- or repeat- before pre, post, clean or stat
 """
 import inspect
 import re
+import sys
 import threading
 import time
 import xmlrpc.client
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from xml.parsers.expat import ExpatError
 from xml.sax.saxutils import escape
 
 from lab import faults
@@ -19,6 +21,7 @@ from lab.standins.oned.api import ASKED, LOOPBACK_SERVERS, Api
 from lab.standins.oned.monitoring import Monitoring
 from lab.standins.oned.objects import AUTHENTICATION, INTERNAL, Refusal, User
 from lab.standins.oned.scheduler import Scheduler
+from lab.standins.oned.template import element, reloaded
 
 LOCK = threading.RLock()
 API = Api()
@@ -26,6 +29,7 @@ SCHEDULER = Scheduler(API, LOCK)
 MONITORING = Monitoring(API, SCHEDULER)
 # xmlrpc-c carries no such character, in either direction.  oned takes one as '&#x1F600;' in an XML template.
 BEYOND_BMP = re.compile("[\U00010000-\U0010ffff]")
+NOT_A_CALL = "Call XML not a proper XML-RPC call."
 NOT_IN_BMP = "UTF-8 string contains a character not in the Basic Multilingual Plane (first byte 0xfffffff0)"
 
 
@@ -49,6 +53,10 @@ def system_sqlquery(user: User, sql: str) -> str:
     return database.query(API, user, sql)
 
 
+def vmgrouppool_info(user: User, who: int, start: int, end: int) -> str:
+    return element("VM_GROUP_POOL", "")
+
+
 def without_news(documents: str) -> str:
     last = faults.get("frontend", "lag")
     if not last or ASKED.address != LOOPBACK_SERVERS[1]:
@@ -58,10 +66,9 @@ def without_news(documents: str) -> str:
 
 def call(name: str, arguments: Any) -> Any:
     if any(isinstance(value, str) and BEYOND_BMP.search(value) for value in arguments):
-        raise xmlrpc.client.Fault(-503, f"Call XML not a proper XML-RPC call.  {NOT_IN_BMP}")
-    method: Any = getattr(API, name.removeprefix("one.").replace(".", "_"), None)
-    if name == "one.system.sqlquery":
-        method = system_sqlquery
+        raise xmlrpc.client.Fault(-503, f"{NOT_A_CALL}  {NOT_IN_BMP}")
+    own: dict[str, Any] = {"one.system.sqlquery": system_sqlquery, "one.vmgrouppool.info": vmgrouppool_info}
+    method = own.get(name) or getattr(API, name.removeprefix("one.").replace(".", "_"), None)
     if not method or name.count(".") != 2:
         raise xmlrpc.client.Fault(-506, f"Method '{name}' not defined")
     try:
@@ -77,6 +84,8 @@ def call(name: str, arguments: Any) -> Any:
         raise Refusal(AUTHENTICATION, "User couldn't be authenticated, aborting call.")
     with LOCK:
         result = method(user, *arguments[1:])
+    if name.endswith(".info") and not name.endswith("pool.info"):
+        return reloaded(result)
     return without_news(result) if name == "one.documentpool.info" else result
 
 
@@ -92,7 +101,10 @@ def reply_to(name: str, arguments: Any, faulty: bool) -> str:
 
 
 def answer(request: bytes, faulty: bool = False) -> str:
-    arguments, name = xmlrpc.client.loads(request.decode())
+    try:
+        arguments, name = xmlrpc.client.loads(request.decode())
+    except ExpatError as error:
+        return xmlrpc.client.dumps(xmlrpc.client.Fault(-503, f"{NOT_A_CALL}  {error}"), methodresponse=True)
     assert name
     if name.startswith("lab."):
         return xmlrpc.client.dumps((getattr(MONITORING, name[4:])(*arguments),), methodresponse=True)
@@ -133,7 +145,7 @@ class Handler(BaseHTTPRequestHandler):
 def main() -> None:
     API.read_config()
     ThreadingHTTPServer.request_queue_size = 128
-    server = ThreadingHTTPServer(("", 2633), Handler)
+    server = ThreadingHTTPServer(("", int(sys.argv[1]) if sys.argv[1:] else 2633), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     threading.Thread(target=SCHEDULER.run, daemon=True).start()
     while True:

@@ -2,12 +2,24 @@
 import re
 from typing import Union
 from xml.etree import ElementTree
-from xml.sax.saxutils import escape
+from xml.sax.saxutils import escape, unescape
 
 Vector = dict[str, str]
 Value = Union[str, Vector]
 
+MAX_DEPTH = 257
 TOKEN = re.compile(r'\s*(?:#[^\n]*|"((?:[^"\\]|\\.)*)"|([\[\],=])|([^\s\[\],="]+))', re.DOTALL)
+
+
+def parse_xml(text: str) -> ElementTree.Element:
+    """As libxml2 does by default."""
+    try:
+        root = ElementTree.fromstring(text)
+    except ElementTree.ParseError:
+        root = None
+    if root is None or root.find("/".join("*" * MAX_DEPTH)) is not None:
+        raise ValueError("Parse error: XML Template malformed.")
+    return root
 
 
 class Template:
@@ -17,7 +29,9 @@ class Template:
             # Unlike the other syntax, this one keeps the case of names, and skips empty elements.
             text = re.sub(r"<\w+/>|<(\w+)></\1>", "", text)
             self.items = [(node.tag, {member.tag: member.text or "" for member in node}
-                           if len(node) else node.text or "") for node in ElementTree.fromstring(text)]
+                           if len(node) else node.text or "") for node in parse_xml(text)]
+            # oned does not escape ']]>', but stores nothing that it cannot parse again.
+            parse_xml(self.xml())
         else:
             self.parse(text.rstrip())
 
@@ -76,6 +90,11 @@ def element(tag: str, content: object) -> str:
 def attribute_xml(name: str, value: Value) -> str:
     return element(name, f"<![CDATA[{value}]]>" if isinstance(value, str) else
                    "".join(attribute_xml(*member) for member in sorted(value.items())))
+
+
+def reloaded(xml: str) -> str:
+    """An object as oned describes it from memory, and not as it is stored: no ']]>' is escaped."""
+    return re.sub(r"(?<=>)[^<>]*\]\]&gt;[^<>]*(?=</)", lambda text: f"<![CDATA[{unescape(text[0])}]]>", xml)
 
 
 def fields(**values: object) -> str:
