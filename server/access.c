@@ -307,9 +307,7 @@ authenticate(struct call *call, GError **error)
                    "cannot tell whether this session still holds, since OpenNebula does not list its users; try again");
     }
     if (text_matches("(?i)Basic [A-Za-z0-9+/=]{4,4096}", presented)) {
-        size_t length = 0;
-        g_autofree char *bytes = (char *)g_base64_decode(presented + strlen("Basic "), &length);
-        g_autofree char *pair = g_strndup(bytes, length);
+        g_autofree char *pair = text_from_base64(presented + strlen("Basic "));
         g_auto(GStrv) parts = g_strsplit(pair, ":", 2);
 
         if (g_strv_length(parts) == 2) {

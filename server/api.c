@@ -189,6 +189,7 @@ api_tenant(struct call *call, GError **error)
         add_devices(rows, host, "ports", name);
     }
     json_object_set_new(tenant, "devices", rows);
+    json_object_set(tenant, "unknown", json_object_get(json_at(picture, "unknown"), name));
     return tenant;
 }
 

@@ -41,7 +41,7 @@ add_fabrics(json_t *components, const json_t *round)
     size_t index = 0;
     json_t *item = NULL;
 
-    if (json_is_true(json_at(round, "leader"))) {
+    if (json_is_true(json_at(round, "leader")) || json_text_at(round, "sync_error")) {
         add_component(components, "sync", "background",
                       json_text_at(round, "sync_error") ? "degraded" : "ok",
                       json_text_at(round, "sync_error"));
@@ -68,9 +68,9 @@ add_hosts_and_pools(json_t *components, const json_t *picture)
     json_array_foreach (json_at(picture, "hosts"), index, item) {
         const char *status = json_text_at(item, "status");
 
-        if (!json_is_true(json_at(item, "bare_metal")) && !g_str_equal(status, "offline")) {
+        if (!json_is_true(json_at(item, "bare_metal"))) {
             add_component(components, "host", json_text_at(item, "name"),
-                          g_str_equal(status, "unknown") ? "degraded" : status,
+                          text_matches("ok|fault", status) ? status : "degraded",
                           json_text_at(item, "detail"));
         }
     }
@@ -123,7 +123,7 @@ assess(const json_t *round, const json_t *picture, const GError *no_picture)
     add_hosts_and_pools(components, picture);
     for (size_t i = 0; i < json_array_size(components); i++) {
         fault |= g_str_equal(json_text_at(json_array_get(components, i), "status"), "fault");
-        degraded |= g_str_equal(json_text_at(json_array_get(components, i), "status"), "degraded");
+        degraded |= !g_str_equal(json_text_at(json_array_get(components, i), "status"), "ok");
     }
     return json_pack("{s:s, s:O, s:{s:s, s:O, s:O, s:o}, s:o, s:o}", "status",
                      fault      ? "fault"

@@ -326,8 +326,9 @@ ones_available(struct call *call, GError **error)
 
     json_array_foreach (json_at(picture, "hosts"), index, host) {
         g_autoptr(json_t) rails = ones_rails(call, host);
+        bool unheard = text_matches("offline|unknown", json_text_at(host, "status"));
 
-        if (json_array_size(rails) && !count_taken(json_at(host, "ports")) &&
+        if (json_array_size(rails) && !unheard && !count_taken(json_at(host, "ports")) &&
             !count_taken(json_at(host, "gpus"))) {
             json_array_append(names, json_at(host, "name"));
         }

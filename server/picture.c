@@ -75,6 +75,39 @@ index_holders(struct painter *painter, const GPtrArray *vms)
     }
 }
 
+/* For each tenant, why it may have devices that the picture does not show as its own. */
+static json_t *
+list_unknown(const struct painter *painter, const GPtrArray *hosts, const GPtrArray *vms)
+{
+    g_autoptr(GHashTable) holding = g_hash_table_new(NULL, NULL);
+    json_t *unknown = json_object();
+
+    FOR_EACH (struct tenant, tenant, painter->tenants) {
+        json_object_set_new(unknown, tenant->name, json_array());
+    }
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH_VALUE (struct host_device, device, host->devices) {
+            g_hash_table_add(holding, GINT_TO_POINTER(device->vm_id));
+        }
+    }
+    FOR_EACH (struct vm, vm, vms) {
+        if (!g_hash_table_contains(holding, GINT_TO_POINTER(vm->id)) ||
+            json_text_at(look_up(painter->holders, vm->id, "vm"), "tenant")) {
+            continue;
+        }
+        FOR_EACH (struct tenant, tenant, painter->tenants) {
+            if (vm->unreadable || tenant_owns(tenant, vm)) {
+                json_array_append_new(
+                    json_object_get(unknown, tenant->name),
+                    json_sprintf(
+                        "VM %d has devices, and no verify has told whether it is in this tenant",
+                        vm->id));
+            }
+        }
+    }
+    return unknown;
+}
+
 static json_t *
 paint_device(const struct painter *painter, const struct host *host, pci_address_t address)
 {
@@ -265,14 +298,13 @@ paint(const void *pointer, GError **error)
     g_autoptr(json_t) users = settings ? access_users(server, error) : NULL;
     g_autoptr(GPtrArray) hosts = users ? one_read_hosts(server->one, error) : NULL;
     g_autoptr(GPtrArray) tenants = hosts ? one_read_tenants(server->one, error) : NULL;
+    g_autoptr(GPtrArray) vms = tenants ? one_list_vms(server->one, ANY_OWNER, error) : NULL;
 
-    if (!tenants) {
+    if (!vms) {
         (*error)->code = ERROR_UNKNOWN;
         return NULL;
     }
 
-    /* One VM that oned cannot serialise fails the list; owners are then not shown. */
-    g_autoptr(GPtrArray) vms = one_list_vms(server->one, ANY_OWNER, NULL);
     g_autoptr(json_t) round = watch_latest(server);
     g_autoptr(json_t) indexes = json_pack("[{}, {}, {}]");
     struct painter painter = {settings,
@@ -286,6 +318,7 @@ paint(const void *pointer, GError **error)
         json_pack("{s:[], s:[], s:o}", "hosts", "tenants", "pools", paint_pools(&painter, hosts));
 
     index_holders(&painter, vms);
+    json_object_set_new(picture, "unknown", list_unknown(&painter, hosts, vms));
     FOR_EACH (struct tenant, tenant, tenants) {
         json_array_append_new(json_at(picture, "tenants"), tenant_to_json(tenant));
         FOR_EACH_VALUE (struct assignment, assignment, tenant->assignments) {

@@ -4,7 +4,8 @@
 
 #include "server.h"
 
-/* {"hosts", "tenants", "pools"}, as openapi.json describes those.  It is shared. */
+/* {"hosts", "tenants", "pools"}, as openapi.json describes those, and in "unknown" that list for
+ * each tenant's name.  It is shared. */
 json_t *picture_get(const struct server *server, GError **error);
 
 /* The tenant that the request names.  One that the user may not see is not found. */

@@ -83,8 +83,9 @@ keep_daily_report(const struct settings *settings, const json_t *round)
 
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         g_autoptr(json_t) report =
-            json_pack("{s:i, s:O, s:O, s:O}", "format", 1, "time", json_at(round, "time"), "status",
-                      json_at(round, "status"), "findings", json_at(round, "findings"));
+            json_pack("{s:i, s:O, s:O, s:O, s:O}", "format", 1, "time", json_at(round, "time"),
+                      "status", json_at(round, "status"), "detail", json_at(round, "detail"),
+                      "findings", json_at(round, "findings"));
 
         write_json(path, report);
         remove_expired(settings);

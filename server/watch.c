@@ -14,6 +14,7 @@
 #define FOLLOWER_SECONDS 5
 #define LEAST_PAUSE_SECONDS 1
 #define STALE_PERIODS 3
+#define FIRST_VERIFY "the first verify is under way"
 
 static GMutex mutex;
 static json_t *latest;
@@ -36,6 +37,16 @@ publish(json_t *round)
     latest = round;
 }
 
+/* Nothing is known, and health says that the background sync is not doing its work. */
+static json_t *
+stalled(bool leader, const char *cause)
+{
+    json_t *round = blank(leader, cause);
+
+    json_object_set_new(round, "sync_error", json_text(cause));
+    return round;
+}
+
 json_t *
 watch_latest(const struct server *server)
 {
@@ -43,10 +54,13 @@ watch_latest(const struct server *server)
     json_int_t seconds = json_integer_value(json_at(latest, "seconds"));
     int limit = STALE_PERIODS * server->settings->sync_interval + server->settings->sync_timeout;
 
-    return !latest ? blank(false, "the first verify is under way")
-           : seconds && time(NULL) - seconds > limit
-               ? blank(true, "the background sync is stuck; run 'onefabric verify' to see on what")
-               : json_incref(latest);
+    if (!latest) {
+        return blank(false, FIRST_VERIFY);
+    }
+    if (seconds && time(NULL) - seconds > limit) {
+        return stalled(true, "the background sync is stuck; run 'onefabric verify' to see on what");
+    }
+    return json_incref(latest);
 }
 
 void
@@ -69,6 +83,7 @@ static json_t *
 repair(const struct server *server, json_t *repairs)
 {
     g_autoptr(json_t) outcome = run(server, "sync");
+    int failed = 0;
     size_t index = 0;
     json_t *finding = NULL;
 
@@ -79,8 +94,13 @@ repair(const struct server *server, json_t *repairs)
             json_object_set_new(repairs, verdict,
                                 json_integer(json_int_at(repairs, verdict, 0) + 1));
         }
+        failed += g_strcmp0(json_text_at(finding, "change"), "failed") == 0;
     }
-    return json_int_at(outcome, "exit", 0) ? json_incref(json_at(outcome, "error")) : json_null();
+    if (json_int_at(outcome, "exit", 0) && json_text_at(outcome, "error")) {
+        return json_incref(json_at(outcome, "error"));
+    }
+    return failed ? json_sprintf("%d change(s) failed; run 'onefabric sync' to see why", failed)
+                  : json_null();
 }
 
 static void
@@ -123,6 +143,7 @@ watch_run(void *pointer)
     g_autoptr(json_t) sync_error = json_null();
     deadline_t due = 0;
     deadline_t rested = 0;
+    bool leads = false;
 
     while (!server_is_stopping(server)) {
         g_autoptr(GError) error = NULL;
@@ -135,9 +156,15 @@ watch_run(void *pointer)
             continue;
         }
         if (!one_check_leader(server->one, &term, &error)) {
-            publish(blank(false, error->message));
+            publish(error_is(error, ERROR_NOT_LEADER) ? blank(false, error->message)
+                                                      : stalled(false, error->message));
+            leads = false;
             due = deadline_in(MIN(FOLLOWER_SECONDS, settings->sync_interval));
             continue;
+        }
+        if (!leads) {
+            publish(blank(true, FIRST_VERIFY));
+            leads = true;
         }
         due = is_due ? deadline_in(settings->sync_interval) : due;
         if (is_due && settings->background_sync == BACKGROUND_REPAIR) {

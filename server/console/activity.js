@@ -30,6 +30,14 @@ export const operationsPage = {
     ],
 };
 
+/** @param {{text: string, warning: string}} csv */
+function saveLog({text, warning}) {
+    download("onefabric-log.csv", text);
+    if (warning) {
+        notify(`The file may be incomplete: ${warning}`);
+    }
+}
+
 /** @type {Page<{records: LogRecord[], warning?: string}>} */
 export const logPage = {
     title: "Log",
@@ -40,7 +48,7 @@ export const logPage = {
 
     draw: ({records, warning}) => [
         heading("Log", button("Download CSV", () => get(`log?${query}&csv=true`.replace("?&", "?"))
-            .then((text) => download("onefabric-log.csv", text), (error) => notify(error.message)))),
+            .then(saveLog, (error) => notify(error.message)))),
         el("form", {class: "bar filters", onsubmit: (event) => {
             event.preventDefault();
             query = toQuery();

@@ -18,7 +18,7 @@ export function setSession(value) {
  * @param {string} method
  * @param {string} path Below /api/v1.
  * @param {object} [body]
- * @returns {Promise<any>} The reply's JSON, or its text if it is CSV.
+ * @returns {Promise<any>} The reply's JSON; for CSV, its text and its warning.
  */
 export async function call(method, path, body) {
     const token = session()?.token;
@@ -30,7 +30,8 @@ export async function call(method, path, body) {
     }).catch(() => {
         throw new Error("The daemon does not answer. See 'systemctl status onefabricd' on the front-end.");
     });
-    const value = reply.headers.get("Content-Type") === "application/json" ? await reply.json() : await reply.text();
+    const value = reply.headers.get("Content-Type") === "application/json" ? await reply.json()
+        : {text: await reply.text(), warning: decodeURIComponent(reply.headers.get("Onefabric-Warning") ?? "")};
 
     if (reply.status === 401 && token) {
         setSession(null);

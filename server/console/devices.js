@@ -6,7 +6,7 @@ import {el} from "./dom.js";
 
 // No red, which means a fault.
 const HUES = [215, 150, 35, 280, 185, 80, 320, 245, 55, 120];
-const FAULTS = ["leak", "refused", "missing", "down", "drift"];
+const FAULTS = ["leak", "refused", "missing", "down", "drift", "unknown"];
 
 /** @type {Record<string, string>} */
 export const PLANES = {"east-west": "Ethernet", "infiniband": "InfiniBand", "north-south": "North-south"};

@@ -39,11 +39,13 @@ export function findingsTable(findings, none = "") {
 async function sync() {
     notify("Making the plan…");
     try {
-        /** @type {{findings: Finding[]}} */
-        const {findings} = await call("POST", "sync", {dry_run: true});
+        /** @type {{findings: Finding[], warning?: string}} */
+        const {findings, warning} = await call("POST", "sync", {dry_run: true});
         const plan = findings.filter((finding) => finding.change === "planned");
+        const unknown = findings.filter((finding) => finding.verdict === "unknown").length;
+        const summary = plan.length ? `The plan has ${count(plan.length, "change")}.` : "A sync has nothing to change.";
 
-        notify(plan.length ? `The plan has ${count(plan.length, "change")}.` : "A sync has nothing to change.");
+        notify([summary, unknown && `It could not look at ${count(unknown, "part")}.`, warning].filter(Boolean).join(" "));
         if (plan.length) {
             ask(`Make ${count(plan.length, "change")}`, [findingsTable(plan)], "Sync",
                 async () => outcomeOf(await call("POST", "sync", {yes: true}), "The changes are made."));

@@ -14,6 +14,7 @@ function drawBoard(host) {
     const gpus = host.gpus.toSorted((a, b) => (a.module ?? 0) - (b.module ?? 0));
     const partitionOf = (/** @type {import("./types.js").Gpu} */ gpu) => host.partitions.find((item) => item.gpus.includes(gpu.address));
     const ordered = [...new Set(gpus.flatMap((gpu) => partitionOf(gpu) ? gpus.filter((other) => partitionOf(other) === partitionOf(gpu)) : [gpu]))];
+    const unheard = host.status === "offline" || host.status === "unknown";
     const bars = host.partitions.map((partition) => {
         const first = ordered.findIndex((gpu) => partitionOf(gpu) === partition);
         const vm = ordered[first]?.vm ?? null;
@@ -26,7 +27,7 @@ function drawBoard(host) {
 
     return [
         el("span", {class: "quiet"}, "NVLink"),
-        bars.length ? el("div", {class: "tiles"}, bars) : el("span", {class: "quiet"}, "no active partition"),
+        bars.length ? el("div", {class: "tiles"}, bars) : el("span", {class: "quiet"}, unheard ? "not known" : "no active partition"),
         el("span", {class: "quiet"}, "GPUs"),
         el("div", {class: "tiles"}, ordered.map((gpu) =>
             tile("div", gpu, el("small", {}, gpu.module === null ? gpu.address.slice(5) : `GPU ${gpu.module}`)))),

@@ -77,7 +77,7 @@ function drawPlane(title, network, devices) {
         }, "No device."));
 }
 
-/** @type {Page<Tenant & {devices: TenantDevice[]}>} */
+/** @type {Page<Tenant & {devices: TenantDevice[], unknown?: string[]}>} */
 export const tenantPage = {
     title: "Tenant",
     load: async (name) => (await Promise.all([get(`tenants/${encodeURIComponent(name)}`), loadTenants()]))[0],
@@ -90,6 +90,7 @@ export const tenantPage = {
         return [
             heading(`Tenant ${tenant.name}`, session()?.operator && drawActions(tenant)),
             card("", el("dl", {}, Object.entries(facts).flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]))),
+            ...(tenant.unknown ?? []).map((text) => el("p", {class: "banner warn"}, text)),
             el("div", {class: "cards wide"},
                 drawPlane("Ethernet", tenant.vni !== null && `VNI ${tenant.vni}`, on("east-west")),
                 drawPlane("InfiniBand", tenant.pkey && `PKey ${tenant.pkey}, ${tenant.membership} members`, on("infiniband")),

@@ -97,6 +97,42 @@ def test_a_session_lasts_only_as_long_as_what_it_rests_on(bare, serve):
     assert api.ask("GET", V1 + "/session").status == 401
 
 
+def test_refreshing_a_token_does_not_prolong_its_session(bare, serve):
+    api = serve("session_timeout = 3\nsync_interval = 3600")
+    who = api.sign_in("alice")
+
+    def is_refused():
+        reply = api.ask("POST", "/api/user/refresh", who=who)
+        if reply.status == 200:
+            who["Authorization"] = reply.json["data"]["token"]
+        return reply.status == 401
+
+    wait_for(is_refused, "the session to end", 15)
+
+
+def test_a_session_that_has_ended_stays_ended(bare, serve):
+    api, uid = serve(), bare.one.find("user", "bob")
+    who = api.sign_in("bob")
+    bare.undo.callback(bare.one.call, "user.enable", uid, True)
+    bare.one.call("user.enable", uid, False)
+    wait_for(lambda: api.ask("GET", V1 + "/session", who=who).status == 401, "the session to end")
+    bare.one.call("user.enable", uid, True)
+    assert api.get("/session", who=api.sign_in("bob"))
+    assert api.ask("GET", V1 + "/session", who=who).status == 401
+
+
+def test_a_session_that_cannot_be_checked_does_nothing(bare, serve):
+    api = serve()
+    before = api.get("/operations")
+    bare.undo.callback(faults.clear)
+    faults.turn_on("frontend", "error", "one.userpool.info")
+    wait_for(lambda: api.ask("GET", V1 + "/session").status == 503, "the users to be missed")
+    assert "cannot tell whether this session" in api.ask("POST", V1 + "/sync").json["error"]
+    faults.clear()
+    wait_for(lambda: api.ask("GET", V1 + "/session").status == 200, "the users to be read")
+    assert api.get("/operations") == before
+
+
 def test_guessing_is_stopped_and_an_outage_is_not_taken_for_it(bare, serve):
     api = serve("session_timeout = 12\npublic_metrics = on\nsync_interval = 3600")
     bare.undo.callback(faults.clear)
