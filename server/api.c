@@ -198,7 +198,8 @@ api_findings(struct call *call, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(json_t) round = watch_latest(call->server);
 
-    return excerpt(round, (const char *[]){"time", "status", "detail", "findings", NULL});
+    return excerpt(round,
+                   (const char *[]){"time", "status", "detail", "findings", "not_covered", NULL});
 }
 
 json_t *

@@ -125,7 +125,7 @@ assess(const json_t *round, const json_t *picture, const GError *no_picture)
         fault |= g_str_equal(json_text_at(json_array_get(components, i), "status"), "fault");
         degraded |= !g_str_equal(json_text_at(json_array_get(components, i), "status"), "ok");
     }
-    return json_pack("{s:s, s:O, s:{s:s, s:O, s:O, s:o}, s:o, s:o}", "status",
+    return json_pack("{s:s, s:O, s:{s:s, s:O, s:O, s:o, s:O}, s:o, s:o}", "status",
                      fault      ? "fault"
                      : degraded ? "degraded"
                                 : "ok",
@@ -134,8 +134,8 @@ assess(const json_t *round, const json_t *picture, const GError *no_picture)
                      : g_str_equal(found, "ok")     ? "isolated"
                                                     : "not proved",
                      "time", json_at(round, "time"), "detail", json_at(round, "detail"), "findings",
-                     counts, "components", components, "pools",
-                     picture ? json_incref(json_at(picture, "pools")) : json_array());
+                     counts, "not_covered", json_at(round, "not_covered"), "components", components,
+                     "pools", picture ? json_incref(json_at(picture, "pools")) : json_array());
 }
 
 json_t *
@@ -215,6 +215,9 @@ health_metrics(struct call *call, GError **error G_GNUC_UNUSED)
                      "Whether it found nothing wrong and nothing unknown.");
         add_sample(text, "isolation_proved", NULL,
                    g_str_equal(json_text_at(round, "status"), "ok"));
+        begin_metric(text, "hosts_not_covered", "The hosts that it did not look at in full.");
+        add_sample(text, "hosts_not_covered", NULL,
+                   (json_int_t)json_array_size(json_at(round, "not_covered")));
         add_verdicts(text, "findings", "What it found.", json_at(health, "isolation/findings"));
         add_verdicts(text, "repairs_total", "What the background sync has put right.",
                      json_at(round, "repairs"));

@@ -75,33 +75,45 @@ index_holders(struct painter *painter, const GPtrArray *vms)
     }
 }
 
+/* Tells the tenants that may own 'vm', or with NULL all of them. */
+static void
+add_unknown(const struct painter *painter, json_t *unknown, const struct vm *vm,
+            const struct host *host, const char *device, const char *detail)
+{
+    FOR_EACH (struct tenant, tenant, painter->tenants) {
+        if (!vm || vm->unreadable || tenant_owns(tenant, vm)) {
+            json_array_append_new(json_object_get(unknown, tenant->name),
+                                  json_pack("{s:o, s:s?, s:s}", "host", json_text(host->name),
+                                            "device", device, "detail", detail));
+        }
+    }
+}
+
 /* For each tenant, why it may have devices that the picture does not show as its own. */
 static json_t *
 list_unknown(const struct painter *painter, const GPtrArray *hosts, const GPtrArray *vms)
 {
-    g_autoptr(GHashTable) holding = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) undecided = g_hash_table_new(NULL, NULL);
     json_t *unknown = json_object();
 
     FOR_EACH (struct tenant, tenant, painter->tenants) {
         json_object_set_new(unknown, tenant->name, json_array());
     }
-    FOR_EACH (struct host, host, hosts) {
-        FOR_EACH_VALUE (struct host_device, device, host->devices) {
-            g_hash_table_add(holding, GINT_TO_POINTER(device->vm_id));
+    FOR_EACH (struct vm, vm, vms) {
+        if (!json_text_at(look_up(painter->holders, vm->id, "vm"), "tenant")) {
+            g_hash_table_insert(undecided, GINT_TO_POINTER(vm->id), vm);
         }
     }
-    FOR_EACH (struct vm, vm, vms) {
-        if (!g_hash_table_contains(holding, GINT_TO_POINTER(vm->id)) ||
-            json_text_at(look_up(painter->holders, vm->id, "vm"), "tenant")) {
-            continue;
+    FOR_EACH (struct host, host, hosts) {
+        if (host->unreadable) {
+            add_unknown(painter, unknown, NULL, host, NULL, "oned cannot describe this host");
         }
-        FOR_EACH (struct tenant, tenant, painter->tenants) {
-            if (vm->unreadable || tenant_owns(tenant, vm)) {
-                json_array_append_new(
-                    json_object_get(unknown, tenant->name),
-                    json_sprintf(
-                        "VM %d has devices, and no verify has told whether it is in this tenant",
-                        vm->id));
+        FOR_EACH_VALUE (struct host_device, device, host->devices) {
+            const struct vm *vm = g_hash_table_lookup(undecided, GINT_TO_POINTER(device->vm_id));
+
+            if (vm) {
+                add_unknown(painter, unknown, vm, host, pci_format(device->address).text,
+                            "no verify has told which of its owner's tenants its VM is in");
             }
         }
     }
@@ -328,7 +340,7 @@ paint(const void *pointer, GError **error)
         }
     }
     FOR_EACH (struct host, host, hosts) {
-        if (host->devices->len || host->wires->len) {
+        if (host->devices->len || host->wires->len || host->unreadable) {
             json_array_append_new(json_at(picture, "hosts"), paint_host(&painter, host));
         }
     }

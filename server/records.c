@@ -82,10 +82,10 @@ keep_daily_report(const struct settings *settings, const json_t *round)
     g_autofree char *path = report_path(settings, json_text_at(round, "time"));
 
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-        g_autoptr(json_t) report =
-            json_pack("{s:i, s:O, s:O, s:O, s:O}", "format", 1, "time", json_at(round, "time"),
-                      "status", json_at(round, "status"), "detail", json_at(round, "detail"),
-                      "findings", json_at(round, "findings"));
+        g_autoptr(json_t) report = json_pack(
+            "{s:i, s:O, s:O, s:O, s:O, s:O}", "format", 1, "time", json_at(round, "time"), "status",
+            json_at(round, "status"), "detail", json_at(round, "detail"), "findings",
+            json_at(round, "findings"), "not_covered", json_at(round, "not_covered"));
 
         write_json(path, report);
         remove_expired(settings);

@@ -23,9 +23,9 @@ static gint wanted_again;
 static json_t *
 blank(bool leader, const char *detail)
 {
-    return json_pack("{s:b, s:n, s:i, s:s, s:o, s:[], s:{}, s:[], s:{}, s:n}", "leader", leader,
-                     "time", "seconds", 0, "status", "unknown", "detail", json_text(detail),
-                     "findings", "leaves", "fabrics", "repairs", "sync_error");
+    return json_pack("{s:b, s:n, s:i, s:s, s:o, s:[], s:{}, s:[], s:{}, s:n, s:[]}", "leader",
+                     leader, "time", "seconds", 0, "status", "unknown", "detail", json_text(detail),
+                     "findings", "leaves", "fabrics", "repairs", "sync_error", "not_covered");
 }
 
 static void

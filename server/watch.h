@@ -10,6 +10,6 @@ void *watch_run(void *server);
 void watch_look_again(void);
 
 /* What the last round saw: {"leader", "time", "seconds", "status", "detail", "findings", "leaves",
- * "fabrics", "repairs", "sync_error"}.  Findings that are too old to believe are left out, and the
- * status is then "unknown". */
+ * "fabrics", "repairs", "sync_error", "not_covered"}.  Findings that are too old to believe are
+ * left out, and the status is then "unknown". */
 json_t *watch_latest(const struct server *server);

@@ -13,13 +13,15 @@ const POOLS = {vni_pool: "VNIs of VRFs", pkey_pool: "PKeys", vlan_pool: "VLANs",
 
 /** @param {Health} health */
 function drawIsolation({isolation}) {
-    const {status, time, detail, findings} = isolation;
+    const {status, time, detail, findings, not_covered: gaps = []} = isolation;
     const trouble = Object.entries(findings).filter(([verdict, number]) => number && needsAttention({verdict}))
         .map(([verdict, number]) => `${number} ${verdict}`).join(", ");
+    const granted = `Every device ${gaps.length ? "that was read " : ""}has just what OpenNebula grants.`;
 
     return el("div", {class: `banner ${toneOf(status)}`, id: "isolation"},
         el("strong", {}, status[0].toUpperCase() + status.slice(1)),
-        status === "isolated" ? "Every device has just what OpenNebula grants." : trouble ? `Found: ${trouble}.` : detail,
+        status === "isolated" ? granted : trouble ? `Found: ${trouble}.` : detail,
+        gaps.length > 0 && ` Not looked at in full: ${gaps.join(", ")}.`,
         time && [" Verified ", when(time), "."]);
 }
 

@@ -77,7 +77,7 @@ function drawPlane(title, network, devices) {
         }, "No device."));
 }
 
-/** @type {Page<Tenant & {devices: TenantDevice[], unknown?: string[]}>} */
+/** @type {Page<Tenant & {devices: TenantDevice[], unknown?: {host: string, device: ?string, detail: string}[]}>} */
 export const tenantPage = {
     title: "Tenant",
     load: async (name) => (await Promise.all([get(`tenants/${encodeURIComponent(name)}`), loadTenants()]))[0],
@@ -90,7 +90,8 @@ export const tenantPage = {
         return [
             heading(`Tenant ${tenant.name}`, session()?.operator && drawActions(tenant)),
             card("", el("dl", {}, Object.entries(facts).flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]))),
-            ...(tenant.unknown ?? []).map((text) => el("p", {class: "banner warn"}, text)),
+            ...(tenant.unknown ?? []).map(({host, device, detail}) =>
+                el("p", {class: "banner warn"}, `Not known: ${[host, device].filter(Boolean).join(" ")}: ${detail}.`)),
             el("div", {class: "cards wide"},
                 drawPlane("Ethernet", tenant.vni !== null && `VNI ${tenant.vni}`, on("east-west")),
                 drawPlane("InfiniBand", tenant.pkey && `PKey ${tenant.pkey}, ${tenant.membership} members`, on("infiniband")),

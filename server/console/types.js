@@ -46,7 +46,7 @@
  *     verdict: string, change: ?string, detail: ?string}} Finding
  * @typedef {{kind: string, name: string, status: string, detail: ?string}} Component
  * @typedef {{status: string, leader: boolean, components: Component[],
- *     isolation: {status: string, time: ?string, detail: ?string, findings: Record<string, number>},
+ *     isolation: {not_covered?: string[], status: string, time: ?string, detail: ?string, findings: Record<string, number>},
  *     pools: {name: string, range: string, size: number, used: number}[]}} Health
  * @typedef {{name: string, backend: string, url: ?string, clusters: ?string, status: string, detail: ?string,
  *     ports: ?number}} Fabric

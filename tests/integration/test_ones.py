@@ -47,7 +47,8 @@ def site(lab, hall):
     hall.use("ufm")
     hall.wire(M0, M1, M2, N0, N1, north=["metal01"])
     lab.undo.callback(lambda: [lab.one.call("group.delete", int(node.findtext("ID")))
-                               for node in lab.one.xml("grouppool.info") if node.findtext("NAME") in ("gold", "erin-2")])
+                               for node in lab.one.xml("grouppool.info")
+                               if node.findtext("NAME") in ("gold", "erin-2")])
     return hall
 
 

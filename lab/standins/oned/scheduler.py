@@ -37,11 +37,12 @@ class Scheduler:
 
     def driver_input(self) -> str:
         vms = [vm for vm in self.api.vms.values() if vm.state == State.PENDING and self.requirement(vm)]
-        parts = {"VM_POOL": [vm.xml() for vm in vms],
-                 "HOST_POOL": [host.xml() for host in self.api.hosts.values() if host.state == HOST_MONITORED],
-                 "DATASTORE_POOL": [], "VNET_POOL": [], "VM_GROUP_POOL": [], "CLUSTER_POOL": [],
-                 "REQUIREMENTS": [element("VM", fields(ID=vm.id) + element("HOSTS", self.requirement(vm)))
-                                  for vm in vms]}
+        parts: dict[str, list[str]] = {
+            "VM_POOL": [vm.xml() for vm in vms],
+            "HOST_POOL": [host.xml() for host in self.api.hosts.values() if host.state == HOST_MONITORED],
+            "DATASTORE_POOL": [], "VNET_POOL": [], "VM_GROUP_POOL": [], "CLUSTER_POOL": [],
+            "REQUIREMENTS": [element("VM", fields(ID=vm.id) + element("HOSTS", self.requirement(vm)))
+                             for vm in vms]}
         text = "".join(element(name, "".join(objects)) for name, objects in parts.items())
         return reloaded(element("SCHEDULER_DRIVER_ACTION", text)) if vms else ""
 

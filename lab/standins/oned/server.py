@@ -61,7 +61,9 @@ def without_news(documents: str) -> str:
     last = faults.get("frontend", "lag")
     if not last or ASKED.address != LOOPBACK_SERVERS[1]:
         return documents
-    return re.sub(r"(?s)<DOCUMENT><ID>(\d+)<.*?</DOCUMENT>", lambda old: old[0] * (int(old[1]) <= int(last)), documents)
+    arrived = int(last)
+    return re.sub(r"(?s)<DOCUMENT><ID>(\d+)<.*?</DOCUMENT>",
+                  lambda document: str(document[0]) if int(document[1]) <= arrived else "", documents)
 
 
 def call(name: str, arguments: Any) -> Any:
