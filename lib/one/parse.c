@@ -274,6 +274,22 @@ read_template(struct vm *vm, const xmlNode *template)
     vm->context = context ? read_context(context) : NULL;
 }
 
+/* oned does not escape "]]>", so a tenant's text can close its template and add members. */
+static bool
+has_repeated_member(const xmlNode *node)
+{
+    static const char *const members[] = {"TEMPLATE", "USER_TEMPLATE", "HISTORY_RECORDS"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(members); i++) {
+        const xmlNode *first = xml_find(node, members[i]);
+
+        if (first && xml_next(first)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 struct vm *
 one_parse_vm(const xmlNode *node, GError **error)
 {
@@ -288,6 +304,11 @@ one_parse_vm(const xmlNode *node, GError **error)
     if (vm->id < 0 || vm->uid < 0 || vm->gid < 0 || vm->state < 0 || vm->lcm_state < 0 ||
         !xml_find(node, "TEMPLATE")) {
         error_set(error, ERROR_UNKNOWN, "oned's description of a VM is incomplete");
+        return NULL;
+    }
+    if (has_repeated_member(node)) {
+        error_set(error, ERROR_UNKNOWN,
+                  "a text in the template of VM %d passes for XML; take it out", vm->id);
         return NULL;
     }
     read_template(vm, xml_find(node, "TEMPLATE"));

@@ -71,3 +71,12 @@ def test_planes_cannot_be_mixed(lab, hall):
     assert hall.tables(G0) == [ALONE]
     alices = f'NIC=[NETWORK_ID="{lab.one.find("vn", "alice-ns")}"]\n'
     assert "a VM has one tenant" in lab.refused("bob", LOW, extra=alices)
+
+
+def test_a_vm_with_a_port_gets_no_nic_that_cannot_be_checked(lab):
+    vm = lab.boot("alice", vnet="alice-ew")
+    lab.attach_rail(vm, A0)
+    lab.without_libraries(lab.gpu01)
+    lab.attach(vm, 'NIC=[NETWORK="alice-ns"]')
+    assert networks(lab, vm) == ["alice-ew"]
+    lab.assert_fabric(alice=[A0])
