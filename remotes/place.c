@@ -1,8 +1,10 @@
 /* The scheduler's 'place' driver, run as: place STOCK_DRIVER
  *
- * Unless it exits 0, scheduler/onefabric/place runs the stock driver on the same input. */
+ * Unless it exits 0, scheduler/onefabric/place runs the stock driver on the same input.  If that
+ * fails too, it has 'place --mend' make the input well-formed, and tries again. */
 #include <stdio.h>
 
+#include "one/mending.h"
 #include "placement/schedule.h"
 #include "util/file.h"
 #include "util/program.h"
@@ -19,6 +21,24 @@ stand_aside(const GError *error)
     return STATUS_UNKNOWN;
 }
 
+static int
+mend(void)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GString) log = g_string_new(NULL);
+    g_autofree char *input = file_read_argument("-", INPUT_MAX_BYTES, &error);
+    g_autoptr(settings_t) settings = input ? settings_load(&error) : NULL;
+    g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &error) : NULL;
+    g_autofree char *mended = one ? mend_scheduling(one, input, log, &error) : NULL;
+
+    if (!mended) {
+        return error_report(error);
+    }
+    fputs(log->str, stderr);
+    fputs(mended, stdout);
+    return program_end(STATUS_OK);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -26,8 +46,11 @@ main(int argc, char **argv)
 
     program_start();
     if (argc != 2) {
-        fputs("usage: place STOCK_DRIVER\n", stderr);
+        fputs("usage: place STOCK_DRIVER | --mend\n", stderr);
         return STATUS_USAGE;
+    }
+    if (g_str_equal(argv[1], "--mend")) {
+        return mend();
     }
 
     g_autofree char *input = file_read_argument("-", INPUT_MAX_BYTES, &error);

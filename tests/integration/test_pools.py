@@ -112,7 +112,7 @@ def test_an_emoji_in_every_pool_stops_no_change_of_a_tenant(lab, serve):
     api.good("DELETE", "/tenants/dana")
 
 
-@pytest.mark.parametrize("text", [EMOJI], ids=["emoji"])
+@pytest.mark.parametrize("text", [EMOJI, CLOSING], ids=["emoji", "closing"])
 def test_a_pending_vms_text_holds_up_no_other(lab, text):
     lab.run_on = "frontend"
     lab.configure("")
