@@ -86,9 +86,18 @@ one_find(struct one *one, enum one_kind kind, const char *id_or_name, int *id, G
 struct vm *
 one_read_vm(struct one *one, int id, GError **error)
 {
-    g_autoptr(xmlDoc) doc = one_call_xml(one, error, "VM", "one.vm.info", "i", id);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(xmlDoc) doc = one_call_xml(one, &cause, "VM", "one.vm.info", "i", id);
 
-    return doc ? one_parse_vm(xmlDocGetRootElement(doc), error) : NULL;
+    /* Its owner's text must not keep the whole cloud from being verified. */
+    if (error_is(cause, ERROR_UNKNOWN)) {
+        doc = pool_read_stored_vm(one, id);
+    }
+    if (!doc) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+    return one_parse_vm(xmlDocGetRootElement(doc), error);
 }
 
 struct vnet *

@@ -169,7 +169,7 @@ read_pool(struct one *one, const struct query *query, GError **error)
     if (cause && error_exit_status(cause) == STATUS_UNKNOWN && !stored_cause) {
         pool = read_stored(one, query, root, &stored_cause);
     }
-    if (pool) {
+    if (!cause || pool) {
         return pool;
     }
     if (error_is(cause, ERROR_UNKNOWN) && error_is(stored_cause, ERROR_FAILED)) {
@@ -201,6 +201,46 @@ xmlDoc *
 pool_read_documents(struct one *one, int type, GError **error)
 {
     return read_pool(one, &(struct query){ONE_DOCUMENT, ONEADMIN_UID, type}, error);
+}
+
+/* The stored VM has only its last record, as the rest are in a table of their own. */
+static bool
+add_earlier_history(struct one *one, int id, xmlNode *last)
+{
+    int count = xml_int(last, "SEQ", 0);
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT SUBSTR(body, 1, %d) AS body FROM history WHERE vid = %d AND seq < %d ORDER BY seq",
+        KIB, id, count);
+    g_autoptr(xmlDoc) rows =
+        one_call_xml(one, NULL, "SQL_COMMAND", "one.system.sqlquery", "s", sql);
+
+    XML_FOR_EACH (row, xmlDocGetRootElement(rows), "RESULT/ROW") {
+        g_autofree char *base64 = xml_text(row, "body64");
+        g_autofree char *text = text_from_base64(base64);
+        g_autoptr(xmlDoc) record = xml_parse_beginning(text, "HISTORY");
+
+        if (xml_int(xmlDocGetRootElement(record), "HID", -1) < 0) {
+            return false;
+        }
+        xmlAddPrevSibling(last, xmlDocCopyNode(xmlDocGetRootElement(record), last->doc, 1));
+    }
+    return rows != NULL;
+}
+
+xmlDoc *
+pool_read_stored_vm(struct one *one, int id)
+{
+    g_autofree char *sql =
+        g_strdup_printf("SELECT SUBSTR(body, 1, %d) AS body FROM vm_pool WHERE oid = %d",
+                        kinds[ONE_WHOLE_VM].max_characters, id);
+    g_autoptr(xmlDoc) rows =
+        one_call_xml(one, NULL, "SQL_COMMAND", "one.system.sqlquery", "s", sql);
+    g_autofree char *base64 = xml_text(xmlDocGetRootElement(rows), "RESULT/ROW/body64");
+    g_autofree char *text = text_from_base64(base64);
+    g_autoptr(xmlDoc) vm = xml_parse(text, "VM", NULL);
+    xmlNode *last = xml_find(xmlDocGetRootElement(vm), "HISTORY_RECORDS/HISTORY");
+
+    return !last || add_earlier_history(one, id, last) ? g_steal_pointer(&vm) : NULL;
 }
 
 char *

@@ -29,6 +29,9 @@ xmlDoc *pool_read(struct one *one, enum one_kind kind, GError **error);
 xmlDoc *pool_read_vms(struct one *one, int owner, GError **error);
 xmlDoc *pool_read_documents(struct one *one, int type, GError **error);
 
+/* One VM as it is stored, with all its history.  NULL unless it can be read whole. */
+xmlDoc *pool_read_stored_vm(struct one *one, int id);
+
 /* NULL if the object is whole.  Else a message that names it and says what to do; it then has its
  * ID and those of its first members that could be read, and all the rest is unknown. */
 char *pool_flaw(const xmlNode *object);

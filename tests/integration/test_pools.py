@@ -10,7 +10,7 @@ import pytest
 from client import V1
 from lab.cloud import generic_template
 from lab.node import LabError, wait_for
-from scene import A0, A1, DELETE
+from scene import A0, A1, DELETE, port
 
 pytestmark = pytest.mark.live
 
@@ -126,6 +126,18 @@ def test_a_pending_vms_text_holds_up_no_other(lab, text):
         "vm.allocate", generic_template(2, 2, "alice-ns") + 'SCHED_REQUIREMENTS="ID = 0"', False))
     wait_for(lambda: lab.cloud.runs(lab.vms[-1]), "the other VM to run", 120)
     assert len(lab.gpu01.active_partitions()) == 1
+
+
+def test_a_running_vm_with_an_emoji_is_still_verified(lab):
+    vm = lab.boot("alice", rails=[A0])
+    lab.act(vm, "poweroff-hard", "POWEROFF")
+    lab.act(vm, "resume", "RUNNING")
+    lab.settle()
+    spoil(lab, "vm", vm, by="alice")
+    status, findings = lab.report("verify")
+    assert (status, findings[port(A0)]["vm"], findings[port(A0)]["verdict"]) == (0, vm, "ok")
+    assert lab.report("sync")[0] == 0
+    lab.assert_fabric(alice=[A0])
 
 
 def test_an_emoji_in_a_host_or_a_tenants_document_hides_neither(lab):

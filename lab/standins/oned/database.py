@@ -47,6 +47,11 @@ def query(api: Api, user: User, sql: str) -> str:
                 for node in ElementTree.fromstring(api.vmpool_info(user, -2, -1, -1, -2)):
                     database.execute("UPDATE vm_pool SET short_body = ? WHERE oid = ?",
                                      (ElementTree.tostring(node, "unicode"), int(node.findtext("ID", ""))))
+        database.execute("CREATE TABLE history (vid, seq, body)")
+        for vm in api.vms.values() if "history" in sql else ():
+            for number, node in enumerate(ElementTree.fromstring(vm.xml()).findall("HISTORY_RECORDS/HISTORY")):
+                database.execute("INSERT INTO history VALUES (?, ?, ?)",
+                                 (vm.id, number, ElementTree.tostring(node, "unicode")))
         try:
             cursor = database.execute(sql)
         except sqlite3.Error as error:
