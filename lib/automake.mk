@@ -18,5 +18,3 @@ include lib/shim/automake.mk
 include lib/sync/automake.mk
 include lib/tenant/automake.mk
 include lib/util/automake.mk
-lib_libonefabric_a_SOURCES += lib/model/membership.c lib/model/membership.h
-lib_libonefabric_a_SOURCES += lib/one/approvals.c lib/one/approvals.h

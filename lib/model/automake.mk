@@ -5,6 +5,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/guid.c lib/model/guid.h \
 	lib/model/host.c lib/model/host.h \
 	lib/model/maintenance.c lib/model/maintenance.h \
+	lib/model/membership.c lib/model/membership.h \
 	lib/model/pci.c lib/model/pci.h \
 	lib/model/pinning.c lib/model/pinning.h \
 	lib/model/plane.h \

@@ -1,4 +1,5 @@
 lib_libonefabric_a_SOURCES += \
+	lib/one/approvals.c lib/one/approvals.h \
 	lib/one/client.c lib/one/client.h \
 	lib/one/devices.c lib/one/devices.h \
 	lib/one/documents.c lib/one/documents.h \

@@ -63,11 +63,11 @@ def test_swapping_a_running_vms_nic_changes_nothing(lab):
     vm = lab.boot("bob", rails=[A0])
     lab.detach(vm, "NIC")
     lab.attach(vm, f'NIC=[NETWORK_ID="{lab.one.find("vn", "alice-ns")}"]')
-    lab.onefabric("sync", "--yes", check=False)
+    assert lab.one.info("vm", vm).find("TEMPLATE/NIC") is None
+    lab.onefabric("sync", "--yes")
     lab.assert_fabric(bob=[A0])
     lab.attach_rail(vm, A1, "bob-ew")
-    assert lab.rails_of(vm) == [A0]
-    lab.assert_fabric(bob=[A0])
+    lab.assert_fabric(bob=[A0, A1])
 
 
 def test_an_nvswitch_is_refused_and_so_is_a_hot_gpu(lab):

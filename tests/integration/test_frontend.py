@@ -49,7 +49,7 @@ def test_a_hosts_key_can_only_ask_for_a_sync_of_that_host(lab):
 
 
 def test_a_hosts_own_record_cannot_move_a_port_to_another_tenant(lab):
-    vm = lab.boot("bob", rails=[A0])
+    vm = lab.boot("bob", rails=[A0], vnet="")
     lab.settle()
     lab.gpu01.node.write(f"{STATE}/grants.json", json.dumps({"format": 1, "grants": {
         A0.address: {"vm": vm, "vni": 10100, "tenant": "alice"}}}), owner="oneadmin")

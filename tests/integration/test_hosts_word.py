@@ -16,7 +16,8 @@ def report_wiring(lab, host, text):
     lab.undo.callback(lab.one.call, "host.update", number, layout.wiring(host), 1)
     lab.undo.callback(lab.refresh_monitoring, number)
     probe = f"{lab.cloud.frontend.remotes}/im/kvm-probes.d/host/system/extra"
-    for node, path in [(lab.frontend, probe), (lab.cloud.hosts[host].node, probe.replace(lab.cloud.frontend.remotes, REMOTES))]:
+    copy = probe.replace(lab.cloud.frontend.remotes, REMOTES)
+    for node, path in [(lab.frontend, probe), (lab.cloud.hosts[host].node, copy)]:
         lab.replace(node, path, f"#!/bin/sh\ncat <<'END'\n{text}END\n")
     lab.refresh_monitoring(number)
     wait_for(lambda: len(lab.cloud.monitored(host, "SPX_NIC")) == text.count("SPX_NIC="), "the forged wiring", 90)

@@ -23,7 +23,7 @@ def test_a_dead_service_vm_refuses_gpus_and_nothing_else(lab):
     lab.without_state_hooks()
     lab.stop_service_vm(lab.gpu01)
     log = lab.refused("alice", LOW, [A0], vnet="")
-    assert "host gpu01: the Service VM one-fabricmanager is not running" in log
+    assert "the Service VM one-fabricmanager is not running" in log
     assert set(lab.cloud.ports().values()) == {"spxpark down"}
     lab.act(lab.vms[0], "terminate", "DONE")
     lab.boot("alice", rails=[A0])

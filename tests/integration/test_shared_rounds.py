@@ -53,7 +53,7 @@ def test_two_hosts_share_one_apply_to_start_and_one_to_stop(lab):
     vms = together(lab, launch)
     assert outcomes(lab, vms) == ["RUNNING"] * 2 and lab.applies() == [count + 1 for count in applies]
     lab.assert_fabric(gpu01=[1], gpu02=[1], alice=[A0, A1], bob=[B0, B1])
-    assert [[port(rail) in lab.log(vm) for rail in (A0, B0)] for vm in vms] == [[True, False], [False, True]]
+    assert [[rail.port in lab.log(vm) for rail in (A0, B0)] for vm in vms] == [[True, False], [False, True]]
 
     together(lab, lambda: [lab.one.call("vm.action", "poweroff", vm) for vm in vms])
     assert [lab.one.wait(vm, "POWEROFF") for vm in vms] and lab.applies() == [count + 2 for count in applies]
@@ -68,7 +68,7 @@ def test_a_refused_vm_is_undone_and_the_other_starts(lab):
     launch = launch_both(lab)
     lab.leaf02.edit({"vrf": {"red": {"table": "auto"}}, "interface": {B1.port: {"ip": {"vrf": "red"}}}})
     vms = together(lab, launch)
-    assert outcomes(lab, vms) == ["RUNNING", "BOOT_FAILURE"] and "VRF red" in lab.log(vms[1])
+    assert outcomes(lab, vms) == ["RUNNING", "BOOT_FAILURE"] and "VRF red" in lab.told(vms[1])
     lab.leaf02.edit({"interface": {B1.port: {"ip": {"vrf": "spxpark"}}}})
     lab.assert_fabric(gpu01=[1], alice=[A0, A1])
     assert [record["vm"] for record in lab.audit(lab.frontend) if record["action"] == "refusal"] == [vms[1]]
@@ -78,7 +78,7 @@ def test_a_change_that_the_leaf_rejects_fails_only_its_own_vm(lab):
     launch = launch_both(lab)
     faults.turn_on("leaf02", "invalid-vrf", "spx10200")
     vms = together(lab, launch)
-    assert outcomes(lab, vms) == ["RUNNING", "BOOT_FAILURE"] and "invalid" in lab.log(vms[1])
+    assert outcomes(lab, vms) == ["RUNNING", "BOOT_FAILURE"] and "invalid" in lab.told(vms[1])
     lab.assert_fabric(gpu01=[1], alice=[A0, A1])
 
 

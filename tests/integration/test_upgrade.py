@@ -11,7 +11,7 @@ from lab import layout
 from lab.cloud import PARKED
 from lab.node import sh, wait_for
 from lab.sandbox import CHECKOUT
-from scene import A0, A1, A2, B0, B1, HIGH, LOW, STATE, port
+from scene import A0, A2, B0, B1, HIGH, LOW, STATE, port
 
 pytestmark = [pytest.mark.stock, pytest.mark.live]
 RELEASED = CHECKOUT / "build/released/build/stage"
