@@ -112,7 +112,8 @@ class Cloud:
             self.one.call("document.delete", int(document.findtext("ID", "")))
 
     def approve_wiring(self) -> None:
-        """Makes whatever the hosts' templates have count, mistakes included, as an upgrade does."""
+        """Makes whatever the hosts' templates have count, mistakes included, as an upgrade does.  The command
+        approves first, and then fails if it finds such a mistake."""
         self.forget_approvals()
         self.onefabric("wiring", "approve", check=False)
 
