@@ -9,6 +9,7 @@
 #include "one/tenants.h"
 #include "placement/repin.h"
 #include "sync/sync.h"
+#include "tenant/assign.h"
 #include "tenant/vnet_survey.h"
 #include "util/each.h"
 #include "util/table.h"
@@ -40,9 +41,18 @@ static bool
 take_survey(const struct context *context, bool with_evidence, struct survey *survey,
             GError **error)
 {
+    /* Read first, so that no assignment is of a host that is too new to be known. */
+    g_autoptr(GPtrArray) tenants = one_read_tenants(context->one, NULL);
+    g_autoptr(GPtrArray) deleted = report_new();
+
     survey->hosts = one_read_hosts(context->one, error);
     if (!survey->hosts) {
         return false;
+    }
+    FOR_EACH (struct tenant, tenant, tenants) {
+        if (!context->options.hosts && !context->options.clusters) {
+            assign_report_deleted_hosts(tenant, survey->hosts, deleted);
+        }
     }
     survey->sync = command_sync_of(context);
     survey->sync.cloud_wiring = hosts_wiring(survey->hosts);
@@ -62,6 +72,7 @@ take_survey(const struct context *context, bool with_evidence, struct survey *su
         return false;
     }
     survey->report = sync_survey(&survey->sync, survey->hosts);
+    g_ptr_array_extend_and_steal(survey->report, g_steal_pointer(&deleted));
     FOR_EACH (struct host, host, survey->hosts) {
         json_object_del(unread, host->name);
     }
@@ -147,21 +158,22 @@ count(const GPtrArray *report)
     return tally;
 }
 
-static int
-find_network(const struct context *context, GError **error)
+static struct tenant *
+read_tenant(const struct context *context, GError **error)
 {
     g_autoptr(GPtrArray) tenants = one_read_tenants(context->one, error);
 
     const struct tenant *tenant =
         tenants ? tenancy_find(tenants, context->options.tenant, error) : NULL;
 
-    return tenant ? tenant_network(tenant) : 0;
+    return tenant ? tenant_copy(tenant) : NULL;
 }
 
 static bool
-is_selected(const struct options *options, const struct finding *finding)
+is_selected(const struct options *options, const struct tenant *tenant,
+            const struct finding *finding)
 {
-    return (!options->tenant || g_strcmp0(finding->tenant, options->tenant) == 0) &&
+    return (!tenant || finding_concerns(finding, tenant)) &&
            (options->vm < 0 || finding->vm_id == options->vm);
 }
 
@@ -184,14 +196,15 @@ may_intrude(const struct finding *leak, int network, GHashTable *hosts)
 }
 
 /* Isolation is also broken by another's leak, and unproved while any port cannot be read.
- * 'network' is that of --tenant, or 0. */
+ * 'tenant' is that of --tenant, or NULL. */
 static void
-narrow_report(const struct options *options, int network, GPtrArray *report)
+narrow_report(const struct options *options, const struct tenant *tenant, GPtrArray *report)
 {
+    int network = tenant ? tenant_network(tenant) : 0;
     g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
 
     FOR_EACH (struct finding, finding, report) {
-        if (is_selected(options, finding)) {
+        if (is_selected(options, tenant, finding)) {
             network = network ? network : finding->wanted_network;
             g_hash_table_add(hosts, GINT_TO_POINTER(finding->host_id));
         }
@@ -200,7 +213,8 @@ narrow_report(const struct options *options, int network, GPtrArray *report)
         const struct finding *finding = report->pdata[i - 1];
         bool intrudes = finding->verdict == VERDICT_LEAK && may_intrude(finding, network, hosts);
 
-        if (!is_selected(options, finding) && !intrudes && finding->verdict != VERDICT_UNKNOWN) {
+        if (!is_selected(options, tenant, finding) && !intrudes &&
+            finding->verdict != VERDICT_UNKNOWN) {
             g_ptr_array_remove_index(report, i - 1);
         }
     }
@@ -230,15 +244,15 @@ command_verify(const struct context *context, GError **error)
     static const char *const columns[] = {"tenant", "vm",      "host",   "device", "wanted",
                                           "found",  "verdict", "detail", NULL};
     g_auto(survey_t) survey = {0};
-    int network = context->options.tenant ? find_network(context, error) : 0;
+    g_autoptr(tenant_t) tenant = context->options.tenant ? read_tenant(context, error) : NULL;
 
-    if ((context->options.tenant && !network) || !check_vm_exists(context, error) ||
+    if ((context->options.tenant && !tenant) || !check_vm_exists(context, error) ||
         !take_survey(context, true, &survey, error)) {
         return STATUS_FAILED;
     }
     vnet_survey(&survey.sync, chosen_hosts(context, &survey), false, survey.report);
     ethernet_join_segments(survey.report);
-    narrow_report(&context->options, network, survey.report);
+    narrow_report(&context->options, tenant, survey.report);
 
     enum exit_status status = report_status(survey.report);
     struct tally tally = count(survey.report);

@@ -127,9 +127,10 @@ static void
 tell_host(const struct context *context, const struct maintenance *place, bool on)
 {
     g_autoptr(GPtrArray) hosts = place->host_id >= 0 ? hosts_concerned(context, place, NULL) : NULL;
-    g_autoptr(GPtrArray) results =
-        hosts ? fan_out(context, hosts, "set-maintenance", json_pack("{s:b}", "on", on), false)
-              : NULL;
+    bool is_hypervisor = hosts && !((struct host *)hosts->pdata[0])->bare_metal;
+    g_autoptr(GPtrArray) results = is_hypervisor ? fan_out(context, hosts, "set-maintenance",
+                                                           json_pack("{s:b}", "on", on), false)
+                                                 : NULL;
     struct host_result *result = results ? results->pdata[0] : NULL;
 
     if (result && result->error) {

@@ -79,7 +79,25 @@ struct edit {
     struct tenant *tenant; /* A copy. */
     GPtrArray *hosts;      /* Those that it concerns, or NULL for any. */
     const char *done;      /* The closing words. */
+    bool (*change)(struct tenancy *, const struct tenant *before, struct tenant *after,
+                   const GPtrArray *hosts, GError **);
 };
+
+/* Returns whether there is any. */
+static bool
+warn_of_denied_ports(const GPtrArray *outcome)
+{
+    bool any = false;
+
+    FOR_EACH (struct finding, finding, outcome) {
+        if (finding->outcome == OUTCOME_NONE) {
+            fprintf(stderr, "onefabric: warning: %s of VM %d on %s: %s\n", finding->device,
+                    finding->vm_id, finding->host, finding->detail);
+            any = true;
+        }
+    }
+    return any;
+}
 
 static enum exit_status
 run_edit(const struct context *context, bool (*apply)(struct edit *, GError **), const char *done,
@@ -90,15 +108,19 @@ run_edit(const struct context *context, bool (*apply)(struct edit *, GError **),
     const struct tenant *before =
         tenancy ? tenancy_find(tenancy->tenants, context->arguments[0], error) : NULL;
     g_autoptr(tenant_t) after = before ? tenant_copy(before) : NULL;
-    struct edit edit = {context, tenancy, before, after, NULL, done};
+    struct edit edit = {context, tenancy, before, after, NULL, done, tenancy_change};
     bool ok =
-        after && apply(&edit, error) && tenancy_change(tenancy, before, after, edit.hosts, error);
+        after && apply(&edit, error) && edit.change(tenancy, before, after, edit.hosts, error);
 
     g_clear_pointer(&edit.hosts, g_ptr_array_unref);
     if (!ok) {
         return STATUS_FAILED;
     }
     warn_if_degraded(after);
+    if (warn_of_denied_ports(tenancy->outcome) && before->state == TENANT_SUSPENDED &&
+        after->state == TENANT_ACTIVE) {
+        edit.done = "resumed, but not every VM has its ports back";
+    }
     print_summary(context, "Tenant %s %s.", after->name,
                   after->pending && after->state == TENANT_DELETING ? "is being deleted"
                                                                     : edit.done);
@@ -205,6 +227,20 @@ is_released(const struct edit *edit, const struct host *host, pci_address_t addr
            !tenant_is_assigned(edit->tenant, host->id, address);
 }
 
+static bool
+releases_any(const struct edit *edit)
+{
+    FOR_EACH (struct host, host, edit->hosts) {
+        FOR_EACH_VALUE (struct assignment, assignment, edit->before->assignments) {
+            if (assignment->host_id == host->id &&
+                (assignment->whole || is_released(edit, host, assignment->address))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 /* A device that is nobody's is for any tenant's VM, so one that holds it keeps it. */
 static bool
 warn_of_holders(const struct edit *edit)
@@ -228,9 +264,21 @@ warn_of_holders(const struct edit *edit)
 static bool
 release(struct edit *edit, GError **error)
 {
+    char **named = edit->context->options.hosts;
+
+    edit->change = tenancy_release;
+    if (named && assign_remove_deleted_hosts(edit->tenant, edit->tenancy->hosts, named) ==
+                     g_strv_length(named)) {
+        edit->hosts = g_ptr_array_new();
+        edit->done = "is not assigned that any more; the ports of a deleted host are not checked";
+        return true;
+    }
     if (!choose_hosts(edit, error) ||
         !assign_remove(edit->tenant, edit->hosts, edit->context->options.device, error)) {
         return false;
+    }
+    if (!releases_any(edit)) {
+        edit->done = "was not assigned that";
     }
     if (warn_of_hosts_that_do_not_enforce(edit->hosts)) {
         edit->done = "is not assigned that any more, but not every host enforces it";

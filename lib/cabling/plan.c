@@ -276,10 +276,11 @@ claim(struct importer *importer, const struct host *host, const struct wire *wir
         }
         g_hash_table_insert(
             importer->claims, keys[i],
-            origin ? g_strdup(origin)
-                   : g_strdup_printf(
-                         "the present row of %s %s; remove that row first, or use --replace",
-                         host->name, pci_format(wire->address).text));
+            origin
+                ? g_strdup(origin)
+                : g_strdup_printf(
+                      "the present row of %s %s; remove that row first, or use 'wiring import --replace'",
+                      host->name, pci_format(wire->address).text));
     }
 }
 

@@ -181,6 +181,15 @@ port_judge_live(const struct port *port, const struct tree *tree, bool attached,
     }
 }
 
+bool
+port_has_user(const struct port *port)
+{
+    const struct want *want = port->want;
+
+    return (want->intent == INTENT_PARK && want->network) ||
+           facts_domain_with(port->target->snapshot->facts, want->address);
+}
+
 static void
 judge_foreign(const struct port *port, const struct tree *tree, const struct setting *setting,
               const char *use, struct finding *finding)
@@ -193,11 +202,10 @@ judge_foreign(const struct port *port, const struct tree *tree, const struct set
     if (setting->up && tenants->len) {
         finding_found_in(finding, tenants->pdata[0]);
         verdict = VERDICT_LEAK;
+    } else if (setting->up && port_has_user(port)) {
+        verdict = VERDICT_LEAK;
     } else if (port->want->intent == INTENT_ATTACH) {
-        verdict =
-            setting->up && facts_domain_with(port->target->snapshot->facts, port->want->address)
-                ? VERDICT_LEAK
-                : VERDICT_REFUSED;
+        verdict = VERDICT_REFUSED;
     }
     finding_judge(finding, verdict, "the port %s; correct the wiring, or free the port on the leaf",
                   use);

@@ -26,3 +26,7 @@ char *port_routed_use(const struct tree *tree, const struct wire *wire);
 /* For a port that is set as it should be: whether it runs so, and has a link if 'attached'. */
 void port_judge_live(const struct port *port, const struct tree *tree, bool attached,
                      struct finding *finding);
+
+/* Whether a live domain or a suspended tenant is behind the port, so that whatever it is open to
+ * is a leak. */
+bool port_has_user(const struct port *port);

@@ -156,6 +156,9 @@ report_vrfs(const struct leaf *leaf, const struct tree *tree, const json_t *frag
             judge_leak(
                 add_finding(leaf, "vrf ", name, found), routed,
                 "it is another tenant's, and exchanges routes with this one; remove that on the leaf");
+        } else if (vni && g_str_equal(name, PARKING_VRF)) {
+            finding_judge(add_finding(leaf, "vrf ", name, found), VERDICT_DRIFT,
+                          "parked ports must lead nowhere; remove its VNI on the leaf");
         } else if (routed) {
             finding_judge(add_finding(leaf, "vrf ", name, found), VERDICT_FOREIGN,
                           "the operator's; it exchanges routes with tenant %s", routed->name);

@@ -289,8 +289,10 @@ vlan_judge(const struct port *port, const struct tree *tree, struct finding *fin
         enum verdict verdict = tenants->len ? VERDICT_REFUSED : VERDICT_FOREIGN;
         bool in_tenants_vrf = routed && finding->found_network;
 
-        finding_judge(finding, in_wrong_vlan || in_tenants_vrf ? VERDICT_LEAK : verdict,
-                      "the port %s; correct that, or the wiring", use);
+        if (in_wrong_vlan || in_tenants_vrf || (up && port_has_user(port))) {
+            verdict = VERDICT_LEAK;
+        }
+        finding_judge(finding, verdict, "the port %s; correct that, or the wiring", use);
     } else if (!port->live) {
         finding_judge(finding, VERDICT_MISSING, NO_SUCH_PORT);
     } else if (!check_leaf(tree, want->wire, tenants, &obstacle)) {

@@ -391,7 +391,7 @@ decide(const struct situation *at)
     } else {
         decide_unclaimed(at);
     }
-    if (!at->want->tenant && at->want->kind != DEVICE_FORBIDDEN) {
+    if (!at->want->tenant) {
         at->want->tenant = g_strdup(holder_tenant(at));
     }
     FOR_EACH (struct maintenance, maintenance, snapshot->maintenance) {

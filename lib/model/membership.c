@@ -42,6 +42,15 @@ is_in_other_network(const struct snapshot *snapshot, const struct vm *vm, pci_ad
     return false;
 }
 
+static bool
+fail_unrecorded(const struct wire *wire, GError **error)
+{
+    return fail(
+        error, ERROR_UNKNOWN,
+        "the tenant of the VM's port %s is not on record; an operator runs 'onefabric sync' first",
+        pci_format(wire->address).text);
+}
+
 /* A sync of the whole VM settles ports that have no grant together.  A hot attach sees only one. */
 static bool
 check_on_record(const struct snapshot *snapshot, const struct vm *vm, pci_address_t address,
@@ -53,10 +62,7 @@ check_on_record(const struct snapshot *snapshot, const struct vm *vm, pci_addres
 
         if (wire->address != address && has_port(snapshot, vm, wire) &&
             (unrecorded || grant_is_lost(grant))) {
-            return fail(
-                error, ERROR_UNKNOWN,
-                "the tenant of the VM's port %s is not on record; an operator runs 'onefabric sync' first",
-                pci_format(wire->address).text);
+            return fail_unrecorded(wire, error);
         }
     }
     return true;
@@ -107,9 +113,14 @@ membership_check_nics(const struct snapshot *snapshot, const struct vm *vm, GErr
         const struct grant *grant = own_grant(snapshot, vm, wire);
         const struct tenant *tenant =
             grant ? tenants_find_name(snapshot->tenants, grant->tenant) : NULL;
+        const struct vm_device *device = vm_find_device(vm, wire->address);
 
         if (!tenant) {
             tenant = tenant_of_vm(vm, NULL, snapshot->tenants, NULL);
+        }
+        /* The port may still be in the network of an earlier owner. */
+        if (!(device && device->hot_plug) && (!grant || grant_is_lost(grant))) {
+            return fail_unrecorded(wire, error);
         }
         if (!tenant_check_vnets(tenant, vm, snapshot->vnets, snapshot->tenants, error)) {
             return false;

@@ -67,6 +67,16 @@ report_add_copy(GPtrArray *report, const struct finding *finding)
     g_ptr_array_add(report, copy);
 }
 
+void
+report_add_changes(GPtrArray *report, const GPtrArray *from)
+{
+    FOR_EACH (struct finding, finding, from) {
+        if (finding->outcome == OUTCOME_DONE) {
+            report_add_copy(report, finding);
+        }
+    }
+}
+
 static int
 compare_findings(const void *left, const void *right)
 {
@@ -136,6 +146,14 @@ finding_found_in(struct finding *finding, const struct tenant *tenant)
         tenant_network(tenant) != finding->wanted_network) {
         finding->found_network = tenant_network(tenant);
     }
+}
+
+bool
+finding_concerns(const struct finding *finding, const struct tenant *tenant)
+{
+    return g_strcmp0(finding->tenant, tenant->name) == 0 ||
+           (finding->has_owner &&
+            tenant_owns(tenant, &(struct vm){.uid = finding->uid, .gid = finding->gid}));
 }
 
 bool

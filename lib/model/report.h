@@ -41,6 +41,9 @@ struct finding {
     enum outcome outcome;
     char *detail;
 
+    bool has_owner; /* Of its VM, which can differ from its tenant's. */
+    int uid;
+    int gid;
     bool has_address; /* Whether it is about one PCI device. */
     pci_address_t address;
     bool has_one_network; /* It is an untagged leaf port, which cannot be in a second. */
@@ -60,6 +63,9 @@ GPtrArray *report_new(void);
 struct finding *report_add(GPtrArray *report, const char *plane, const struct host *host,
                            const struct want *want, const char *device);
 void report_add_copy(GPtrArray *report, const struct finding *finding);
+
+/* Copies the findings whose change was made. */
+void report_add_changes(GPtrArray *report, const GPtrArray *from);
 void report_sort(GPtrArray *report);
 
 /* 0 if nothing is wrong any more, 1 if something is, 3 if that cannot be told. */
@@ -70,6 +76,9 @@ void finding_judge(struct finding *finding, enum verdict verdict, const char *fo
 
 /* Notes that the device is in a network of 'tenant', unless that is NULL. */
 void finding_found_in(struct finding *finding, const struct tenant *tenant);
+
+/* Whether it is the tenant's, or of a VM of the tenant's owner. */
+bool finding_concerns(const struct finding *finding, const struct tenant *tenant);
 
 /* Whether it shows the device as it is meant to be. */
 bool finding_is_settled(const struct finding *finding);

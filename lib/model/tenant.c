@@ -161,7 +161,7 @@ select_vni(const struct vm *vm, const GPtrArray *vnets, int *selected, GError **
         if (vnet && vnet->unreadable) {
             return fail(
                 error, ERROR_UNKNOWN,
-                "cannot read vNet %d (%s); if it is a reservation, give the hosts' account an ACL rule for it, or use run_on = frontend",
+                "cannot read vNet %d (%s); remove any emoji from its template, or if it is a reservation give the hosts' account an ACL rule for it, or use run_on = frontend",
                 *id, vnet->unreadable);
         }
         if (!vnet || !vnet->vni || !ints_have(vnet->lease_vms, vm->id)) {

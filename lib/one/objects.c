@@ -103,9 +103,17 @@ one_read_vm(struct one *one, int id, GError **error)
 struct vnet *
 one_read_vnet(struct one *one, int id, GError **error)
 {
-    g_autoptr(xmlDoc) doc = one_call_xml(one, error, "VNET", "one.vn.info", "i", id);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(xmlDoc) doc = one_call_xml(one, &cause, "VNET", "one.vn.info", "i", id);
 
-    return doc ? one_parse_vnet(xmlDocGetRootElement(doc), error) : NULL;
+    if (error_is(cause, ERROR_UNKNOWN)) {
+        doc = pool_read_stored(one, ONE_VNET, id);
+    }
+    if (!doc) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+    return one_parse_vnet(xmlDocGetRootElement(doc), error);
 }
 
 bool

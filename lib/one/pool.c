@@ -228,16 +228,23 @@ add_earlier_history(struct one *one, int id, xmlNode *last)
 }
 
 xmlDoc *
-pool_read_stored_vm(struct one *one, int id)
+pool_read_stored(struct one *one, enum one_kind kind, int id)
 {
     g_autofree char *sql =
-        g_strdup_printf("SELECT SUBSTR(body, 1, %d) AS body FROM vm_pool WHERE oid = %d",
-                        kinds[ONE_WHOLE_VM].max_characters, id);
+        g_strdup_printf("SELECT SUBSTR(body, 1, %d) AS body FROM %s WHERE oid = %d",
+                        kinds[kind].max_characters, kinds[kind].table, id);
     g_autoptr(xmlDoc) rows =
         one_call_xml(one, NULL, "SQL_COMMAND", "one.system.sqlquery", "s", sql);
     g_autofree char *base64 = xml_text(xmlDocGetRootElement(rows), "RESULT/ROW/body64");
     g_autofree char *text = text_from_base64(base64);
-    g_autoptr(xmlDoc) vm = xml_parse(text, "VM", NULL);
+
+    return xml_parse(text, kinds[kind].element, NULL);
+}
+
+xmlDoc *
+pool_read_stored_vm(struct one *one, int id)
+{
+    g_autoptr(xmlDoc) vm = pool_read_stored(one, ONE_WHOLE_VM, id);
     xmlNode *last = xml_find(xmlDocGetRootElement(vm), "HISTORY_RECORDS/HISTORY");
 
     return !last || add_earlier_history(one, id, last) ? g_steal_pointer(&vm) : NULL;

@@ -29,7 +29,8 @@ xmlDoc *pool_read(struct one *one, enum one_kind kind, GError **error);
 xmlDoc *pool_read_vms(struct one *one, int owner, GError **error);
 xmlDoc *pool_read_documents(struct one *one, int type, GError **error);
 
-/* One VM as it is stored, with all its history.  NULL unless it can be read whole. */
+/* One object as it is stored; a VM with all its history.  NULL unless it can be read whole. */
+xmlDoc *pool_read_stored(struct one *one, enum one_kind kind, int id);
 xmlDoc *pool_read_stored_vm(struct one *one, int id);
 
 /* NULL if the object is whole.  Else a message that names it and says what to do; it then has its

@@ -3,6 +3,29 @@
 #include "util/each.h"
 #include "util/text.h"
 
+static bool
+is_unused(const struct want *want)
+{
+    return want->kind == DEVICE_FORBIDDEN && want->intent == INTENT_PARK;
+}
+
+void
+remark_objection(const struct target *target, const struct want *want, GPtrArray *report)
+{
+    const struct vm *vm = snapshot_vm(target->snapshot, want->vm_id);
+    struct finding *finding =
+        report_add(report, NULL, target->snapshot->host, want, pci_format(want->address).text);
+    bool refused = !is_unused(want) && error_is(want->objection, ERROR_FAILED);
+
+    finding_judge(finding, refused ? VERDICT_REFUSED : VERDICT_UNKNOWN, "%s",
+                  want->objection->message);
+    if (vm && !vm->unreadable) {
+        finding->has_owner = true;
+        finding->uid = vm->uid;
+        finding->gid = vm->gid;
+    }
+}
+
 bool
 remark_objections(const struct target *target, GPtrArray *report)
 {
@@ -10,17 +33,12 @@ remark_objections(const struct target *target, GPtrArray *report)
     bool any = false;
 
     FOR_EACH (struct want, want, target->wants) {
-        bool unused = want->kind == DEVICE_FORBIDDEN && want->intent == INTENT_PARK;
-
         /* A port behind an unusable row cannot be looked at, whoever holds the device. */
         if (!want->in_scope || !want->objection ||
-            (unused && !wiring_find(host->wires, want->address))) {
+            (is_unused(want) && !wiring_find(host->wires, want->address))) {
             continue;
         }
-        finding_judge(report_add(report, NULL, host, want, pci_format(want->address).text),
-                      unused || !error_is(want->objection, ERROR_FAILED) ? VERDICT_UNKNOWN
-                                                                         : VERDICT_REFUSED,
-                      "%s", want->objection->message);
+        remark_objection(target, want, report);
         any = true;
     }
     return any;

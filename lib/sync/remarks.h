@@ -13,3 +13,6 @@ void remark_mode(const struct target *target, GPtrArray *report);
 
 /* Wiring rows that name no device, and addresses that look the wrong way round. */
 void remark_wiring(const struct host *host, GPtrArray *report);
+
+/* For one device that has an objection. */
+void remark_objection(const struct target *target, const struct want *want, GPtrArray *report);

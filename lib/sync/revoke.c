@@ -24,9 +24,8 @@ find_want(const GPtrArray *targets, const struct finding *finding)
     return NULL;
 }
 
-/* False if the plane has had the same order already. */
-static bool
-aim(struct want *want, const struct tenant *tenant)
+bool
+revoke_want(struct want *want, const struct tenant *tenant)
 {
     /* A trunk only loses that tenant's VLAN. */
     bool stays = want->wire->role == ROLE_TRUNK && want->intent == INTENT_ATTACH;
@@ -58,7 +57,7 @@ revoke_aim(const GPtrArray *targets, const GPtrArray *tenants, GPtrArray *report
         struct want *want = tenant && finding->has_address ? find_want(targets, finding) : NULL;
 
         finding->revoked = tenant != NULL;
-        if (want && want->wire && finding->outcome == OUTCOME_NONE && aim(want, tenant)) {
+        if (want && want->wire && finding->outcome == OUTCOME_NONE && revoke_want(want, tenant)) {
             g_ptr_array_remove_index(report, i - 1);
             any = true;
         }

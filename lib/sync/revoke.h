@@ -10,3 +10,6 @@ bool revoke_aim(const GPtrArray *targets, const GPtrArray *tenants, GPtrArray *r
 
 /* Takes 'results', the findings of that parking. */
 void revoke_add_results(GPtrArray *report, GPtrArray *results);
+
+/* Orders one port out of the suspended tenant's network.  False if that is its order already. */
+bool revoke_want(struct want *want, const struct tenant *tenant);

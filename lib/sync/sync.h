@@ -60,14 +60,15 @@ bool sync_release(const struct sync *sync, const GPtrArray *hosts, const struct 
                   GError **error);
 
 /* Brings the tenant's ports on 'hosts' in line with its document, and the trunks and the spare
- * ports with them.  Sets *later if some are left to a fabric that may wait. */
+ * ports with them.  Sets *later if some are left to a fabric that may wait.  Adds to 'outcome'
+ * what it changed, and each port that a VM of the tenant's is denied. */
 bool sync_tenant(const struct sync *sync, const GPtrArray *hosts, const struct tenant *tenant,
-                 bool *later, GError **error);
+                 GPtrArray *outcome, bool *later, GError **error);
 
 /* The same where the tenant has lost access.  It goes on past every device that fails, and then
  * fails with a list of the ports that were not read back as parked. */
 bool sync_take_away(const struct sync *sync, const GPtrArray *hosts, const struct tenant *tenant,
-                    GError **error);
+                    GPtrArray *outcome, GError **error);
 
 /* A finding for each device in use at 'place', or with NULL anywhere.  It waits for changes under
  * way on 'hosts'.  A host or a holder that cannot be read has the verdict unknown. */

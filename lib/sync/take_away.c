@@ -1,4 +1,5 @@
 /* Sync for a tenant that has lost access: by a suspension, a release or its deletion. */
+#include "sync/revoke.h"
 #include "sync/round.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -11,6 +12,7 @@ struct taker {
     GPtrArray *open;     /* The tenant is known to be on these. */
     GPtrArray *granted;  /* These could not be checked, and are the tenant's on record. */
     GPtrArray *unproved; /* All else that could not be checked. */
+    GPtrArray *outcome;
 };
 
 static void G_GNUC_PRINTF(2, 3) note_left(GPtrArray *list, const char *format, ...)
@@ -47,6 +49,28 @@ is_to_change(const struct tenant *tenant, const struct want *want)
            (want->intent == INTENT_PARK && tenant->state != TENANT_SUSPENDED);
 }
 
+/* What a suspended tenant's owner keeps, and no port that is read would show. */
+static void
+note_out_of_reach(struct taker *taker, const struct snapshot *snapshot, const struct want *want)
+{
+    const struct vm *vm = snapshot_vm(snapshot, want->vm_id);
+
+    if (!vm || want->intent == INTENT_PARK || !want->objection) {
+        return;
+    }
+
+    bool is_owners = !vm->unreadable && tenant_owns(taker->tenant, vm);
+    bool is_its = want->tenant ? g_str_equal(want->tenant, taker->tenant->name) : is_owners;
+    bool unwired = want->kind == DEVICE_FORBIDDEN && is_its &&
+                   !wiring_find(snapshot->host->wires, want->address);
+    bool elsewhere = is_owners && want->network && !tenant_owns(want->network, vm);
+
+    if (unwired || elsewhere) {
+        note_left(taker->open, "VM %d keeps %s of %s (%s)", vm->id, pci_format(want->address).text,
+                  snapshot->host->name, want->objection->message);
+    }
+}
+
 static void
 aim(struct taker *taker, const struct target *target)
 {
@@ -56,6 +80,9 @@ aim(struct taker *taker, const struct target *target)
         bool suspect = is_suspect(taker->tenant, target, want);
 
         want->in_scope = suspect && want->kind == DEVICE_NIC;
+        if (taker->tenant->state == TENANT_SUSPENDED) {
+            note_out_of_reach(taker, snapshot, want);
+        }
         if (suspect && !want->in_scope) {
             note_left(taker->unproved, "%s of %s cannot be read (%s)",
                       pci_format(want->address).text, snapshot->host->name,
@@ -64,6 +91,10 @@ aim(struct taker *taker, const struct target *target)
             want->hold = HOLD_UNPLANNED;
         } else if (want->in_scope && want->intent == INTENT_PARK) {
             want->hold = HOLD_NONE;
+        } else if (want->in_scope && want->intent == INTENT_LEAVE && want->vm_id >= 0 &&
+                   taker->tenant->state == TENANT_SUSPENDED) {
+            /* Its VM is between states, and the port may be in a network that is no tenant's. */
+            revoke_want(want, taker->tenant);
         }
     }
     if (target->link || taker->tenant->state != TENANT_SUSPENDED) {
@@ -93,7 +124,7 @@ judge_port(struct taker *taker, const struct finding *finding)
         return;
     }
     if (finding->observed && finding->outcome == OUTCOME_PLANNED) {
-        detail = "its host does not enforce";
+        detail = "its host does not enforce; see 'onefabric mode'";
     }
     if ((shows_it && !may_stay) || (is_its && finding->verdict == VERDICT_LEAK)) {
         note_left(taker->open, "%s%s%s is not parked (%s)", finding->device,
@@ -117,6 +148,7 @@ take_some(struct round *round, const void *context)
         round->run.cloud_wiring = NULL;
     }
     round_converge(round);
+    report_add_changes(taker->outcome, round->report);
     FOR_EACH (struct finding, finding, round->report) {
         if (finding->plane) {
             judge_port(taker, finding);
@@ -130,13 +162,13 @@ take_some(struct round *round, const void *context)
 
 bool
 sync_take_away(const struct sync *sync, const GPtrArray *hosts, const struct tenant *tenant,
-               GError **error)
+               GPtrArray *outcome, GError **error)
 {
     g_autoptr(GPtrArray) report = report_new();
     g_autoptr(GPtrArray) left = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) list = g_string_new(NULL);
     struct taker taker = {tenant, left, g_ptr_array_new_with_free_func(g_free),
-                          g_ptr_array_new_with_free_func(g_free)};
+                          g_ptr_array_new_with_free_func(g_free), outcome};
 
     pass_run(&(struct pass){sync, ACCESS_TAKE_AWAY, report, take_some, &taker}, hosts);
 

@@ -1,10 +1,12 @@
 /* Sync for one tenant, after a change of its document. */
+#include "sync/remarks.h"
 #include "sync/round.h"
 #include "util/each.h"
 
 struct settler {
     const struct tenant *tenant;
     guint reached;
+    GPtrArray *objections;
 };
 
 static bool
@@ -34,6 +36,9 @@ settle_some(struct round *round, const void *context)
     FOR_EACH (struct target, target, round->run.targets) {
         FOR_EACH (struct want, want, target->wants) {
             want->in_scope = concerns(settler->tenant, target, want);
+            if (want->kind == DEVICE_NIC && want->objection) {
+                remark_objection(target, want, settler->objections);
+            }
         }
         settler->reached++;
     }
@@ -53,12 +58,19 @@ is_in_the_way(const struct finding *finding, const struct tenant *tenant)
 
 bool
 sync_tenant(const struct sync *sync, const GPtrArray *hosts, const struct tenant *tenant,
-            bool *later, GError **error)
+            GPtrArray *outcome, bool *later, GError **error)
 {
     g_autoptr(GPtrArray) report = report_new();
-    struct settler settler = {tenant, 0};
+    g_autoptr(GPtrArray) objections = report_new();
+    struct settler settler = {tenant, 0, objections};
 
     pass_run(&(struct pass){sync, ACCESS_WRITE, report, settle_some, &settler}, hosts);
+    report_add_changes(outcome, report);
+    FOR_EACH (struct finding, finding, objections) {
+        if (finding_concerns(finding, tenant)) {
+            report_add_copy(outcome, finding);
+        }
+    }
     FOR_EACH (struct finding, finding, report) {
         /* The ports of a host that is merely away are dealt with, but not those of one unread. */
         bool of_host = !finding->plane && finding->verdict == VERDICT_UNKNOWN;

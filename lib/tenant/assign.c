@@ -228,3 +228,57 @@ assign_remove(struct tenant *tenant, const GPtrArray *hosts, const char *devices
     }
     return true;
 }
+
+static GHashTable *
+find_deleted_hosts(const struct tenant *tenant, const GPtrArray *hosts)
+{
+    GHashTable *ids = g_hash_table_new(NULL, NULL);
+
+    FOR_EACH_VALUE (struct assignment, assignment, tenant->assignments) {
+        g_hash_table_add(ids, GINT_TO_POINTER(assignment->host_id));
+    }
+    FOR_EACH (struct host, host, hosts) {
+        g_hash_table_remove(ids, GINT_TO_POINTER(host->id));
+    }
+    return ids;
+}
+
+void
+assign_report_deleted_hosts(const struct tenant *tenant, const GPtrArray *hosts, GPtrArray *report)
+{
+    g_autoptr(GHashTable) ids = find_deleted_hosts(tenant, hosts);
+
+    FOR_EACH_VALUE (struct assignment, assignment, tenant->assignments) {
+        int id = assignment->host_id;
+
+        if (!g_hash_table_remove(ids, GINT_TO_POINTER(id))) {
+            continue;
+        }
+
+        g_autofree char *device = g_strdup_printf("host %d of %s", id, tenant->name);
+        struct finding *finding = report_add(report, NULL, NULL, NULL, device);
+
+        finding->tenant = g_strdup(tenant->name);
+        finding_judge(
+            finding, VERDICT_UNKNOWN,
+            "host %d was deleted while it was assigned, so its ports may still be open; close them on the devices, then run 'onefabric tenant release %s --host %d'",
+            id, tenant->name, id);
+    }
+}
+
+guint
+assign_remove_deleted_hosts(struct tenant *tenant, const GPtrArray *hosts, char **ids)
+{
+    g_autoptr(GHashTable) deleted = find_deleted_hosts(tenant, hosts);
+    guint count = 0;
+    int id = -1;
+
+    for (char **word = ids; word && *word; word++) {
+        if (text_to_int(*word, 0, G_MAXINT, &id) &&
+            g_hash_table_contains(deleted, GINT_TO_POINTER(id))) {
+            drop_overlapping(tenant, id, NULL);
+            count++;
+        }
+    }
+    return count;
+}

@@ -6,6 +6,7 @@
 #include "one/objects.h"
 #include "one/raft.h"
 #include "one/tenants.h"
+#include "tenant/assign.h"
 #include "tenant/create.h"
 #include "tenant/numbers.h"
 #include "tenant/vnet.h"
@@ -19,7 +20,7 @@ tenancy_open(const struct sync *sync, GError **error)
     g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/tenants.lock");
     g_autoptr(tenancy_t) tenancy = g_memdup2(
         &(struct tenancy){*sync, file_lock(path, deadline_in(sync->settings->sync_timeout), error),
-                          NULL, NULL},
+                          NULL, NULL, report_new()},
         sizeof *tenancy);
     int term = 0;
 
@@ -42,6 +43,7 @@ tenancy_close(struct tenancy *tenancy)
     g_clear_pointer(&tenancy->sync.cloud_wiring, g_hash_table_unref);
     g_clear_pointer(&tenancy->hosts, g_ptr_array_unref);
     g_clear_pointer(&tenancy->tenants, g_ptr_array_unref);
+    g_ptr_array_unref(tenancy->outcome);
     g_free(tenancy);
 }
 
@@ -68,6 +70,11 @@ concerned_hosts(const struct tenancy *tenancy, const struct tenant *tenant)
         FOR_EACH (struct wire, wire, host->wires) {
             concerned |= tenant->state != TENANT_CREATING ||
                          (tenant->vlan && wire->role == ROLE_TRUNK && !host->bare_metal);
+        }
+        /* A VM may hold a NIC whose wiring was removed. */
+        FOR_EACH_VALUE (struct host_device, device, host->devices) {
+            concerned |= tenant->state == TENANT_SUSPENDED && device->vm_id >= 0 &&
+                         !pci_is_gpu(device->id) && !pci_is_nvswitch(device->id);
         }
         if (concerned) {
             g_ptr_array_add(hosts, host);
@@ -107,7 +114,7 @@ carry_out(const struct tenancy *tenancy, struct tenant *tenant, const GPtrArray 
 
     *later = tenant->pkey == PKEY_PENDING && !deleting;
     return (deleting || only || vnet_provide(sync->settings, sync->one, tenant, error)) &&
-           sync_tenant(sync, only ? only : hosts, tenant, later, error) &&
+           sync_tenant(sync, only ? only : hosts, tenant, tenancy->outcome, later, error) &&
            (!deleting || *later ||
             numbers_check_gone(sync->settings, tenancy->hosts, tenant, later, error));
 }
@@ -118,26 +125,15 @@ take_away(const struct tenancy *tenancy, const struct tenant *tenant, const GPtr
           bool *later, GError **error)
 {
     g_autoptr(GPtrArray) hosts = concerned_hosts(tenancy, tenant);
+    g_autoptr(GPtrArray) deleted = report_new();
 
     *later = tenant->pkey == PKEY_PENDING;
-    return sync_take_away(&tenancy->sync, only ? only : hosts, tenant, error);
-}
-
-static bool
-loses_assignment(const struct tenant *before, const struct tenant *after)
-{
-    FOR_EACH_VALUE (struct assignment, old, before->assignments) {
-        bool kept = false;
-
-        FOR_EACH_VALUE (struct assignment, new, after->assignments) {
-            kept |= new->host_id == old->host_id &&
-                    (new->whole || (!old->whole && new->address == old->address));
-        }
-        if (!kept) {
-            return true;
-        }
+    if (!sync_take_away(&tenancy->sync, only ? only : hosts, tenant, tenancy->outcome, error)) {
+        return false;
     }
-    return false;
+    assign_report_deleted_hosts(tenant, tenancy->hosts, deleted);
+    return only || !deleted->len ||
+           fail(error, ERROR_FAILED, "%s", ((struct finding *)deleted->pdata[0])->detail);
 }
 
 static bool
@@ -146,15 +142,15 @@ changes_numbers(const struct tenant *before, const struct tenant *after)
     return before->vni != after->vni || before->pkey != after->pkey || before->vlan != after->vlan;
 }
 
-/* A suspension or a release, and not a change that a suspended tenant's vNet must follow. */
+/* And not a change that a suspended tenant's vNet must follow. */
 static bool
-only_takes_away(const struct tenant *before, const struct tenant *after)
+only_suspends(const struct tenant *before, const struct tenant *after)
 {
     if (!before || changes_numbers(before, after) || before->uid != after->uid ||
         before->gid != after->gid) {
         return false;
     }
-    return after->state == TENANT_SUSPENDED || loses_assignment(before, after);
+    return after->state == TENANT_SUSPENDED;
 }
 
 static bool
@@ -189,7 +185,7 @@ take_back(const struct tenancy *tenancy, const struct tenant *before, const stru
         return false;
     }
     return (before ? carry_out(tenancy, old, only, &later, error)
-                   : sync_tenant(&tenancy->sync, trunks, old, &later, error)) &&
+                   : sync_tenant(&tenancy->sync, trunks, old, tenancy->outcome, &later, error)) &&
            conclude(tenancy, old, later || (before && before->pending && only), error);
 }
 
@@ -226,7 +222,7 @@ record(const struct tenancy *tenancy, const struct tenant *before, const struct 
 
 static bool
 change(struct tenancy *tenancy, const struct tenant *before, struct tenant *after,
-       const GPtrArray *hosts, GError **error)
+       const GPtrArray *hosts, bool takes_away, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(GError) stuck = NULL;
@@ -238,9 +234,6 @@ change(struct tenancy *tenancy, const struct tenant *before, struct tenant *afte
                : !tenant_store(tenancy->sync.one, after, &created, error)) {
         return false;
     }
-
-    bool takes_away = only_takes_away(before, after);
-
     if (takes_away) {
         take_away(tenancy, after, hosts, &later, &cause);
     } else {
@@ -255,7 +248,7 @@ change(struct tenancy *tenancy, const struct tenant *before, struct tenant *afte
     if (takes_away || after->state == TENANT_DELETING) {
         return fail(
             error, takes_away ? cause->code : ERROR_FAILED,
-            "the order stands, but is not carried out in full: %s; 'onefabric sync' finishes it",
+            "the order stands, but is not carried out in full: %s; once that is mended, 'onefabric sync' finishes it",
             cause->message);
     }
     /* A number that may be on a fabric by now must stay the tenant's. */
@@ -272,9 +265,9 @@ change(struct tenancy *tenancy, const struct tenant *before, struct tenant *afte
                 cause->message);
 }
 
-bool
-tenancy_change(struct tenancy *tenancy, const struct tenant *before, struct tenant *after,
-               const GPtrArray *hosts, GError **error)
+static bool
+change_and_record(struct tenancy *tenancy, const struct tenant *before, struct tenant *after,
+                  const GPtrArray *hosts, bool takes_away, GError **error)
 {
     g_autoptr(GError) cause = NULL;
 
@@ -282,13 +275,27 @@ tenancy_change(struct tenancy *tenancy, const struct tenant *before, struct tena
         return fail(error, ERROR_FAILED, "tenant %s is still %s; run 'onefabric sync' first",
                     before->name, tenant_state_names[before->state]);
     }
-    change(tenancy, before, after, hosts, &cause);
+    change(tenancy, before, after, hosts, takes_away, &cause);
     record(tenancy, before, after, cause);
     if (cause) {
         g_propagate_prefixed_error(error, g_steal_pointer(&cause), "tenant %s: ", after->name);
         return false;
     }
     return true;
+}
+
+bool
+tenancy_change(struct tenancy *tenancy, const struct tenant *before, struct tenant *after,
+               const GPtrArray *hosts, GError **error)
+{
+    return change_and_record(tenancy, before, after, hosts, only_suspends(before, after), error);
+}
+
+bool
+tenancy_release(struct tenancy *tenancy, const struct tenant *before, struct tenant *after,
+                const GPtrArray *hosts, GError **error)
+{
+    return change_and_record(tenancy, before, after, hosts, true, error);
 }
 
 static bool
@@ -359,4 +366,5 @@ tenancy_finish_all(const struct sync *sync, GPtrArray *report)
             finding_fail(finding, cause->message);
         }
     }
+    report_add_changes(report, tenancy ? tenancy->outcome : NULL);
 }

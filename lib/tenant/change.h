@@ -10,6 +10,7 @@ struct tenancy {
     int lock;
     GPtrArray *hosts; /* All of them. */
     GPtrArray *tenants;
+    GPtrArray *outcome; /* A report: what was changed on the devices, and what a VM was denied. */
 };
 typedef struct tenancy tenancy_t;
 
@@ -25,6 +26,10 @@ const struct tenant *tenancy_find(const GPtrArray *tenants, const char *name, GE
  * left to 'sync'.  Only 'hosts' are looked at, or with NULL all that may be concerned. */
 bool tenancy_change(struct tenancy *tenancy, const struct tenant *before, struct tenant *after,
                     const GPtrArray *hosts, GError **error);
+
+/* The same where 'after' is to be without some of 'hosts', whether or not 'before' had them. */
+bool tenancy_release(struct tenancy *tenancy, const struct tenant *before, struct tenant *after,
+                     const GPtrArray *hosts, GError **error);
 
 /* Fails while a VM uses the tenant. */
 bool tenancy_check_unused(const struct tenancy *tenancy, const struct tenant *tenant,

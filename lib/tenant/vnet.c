@@ -99,29 +99,16 @@ read_pair(struct one *one, const struct tenant *tenant, struct pair *pair, GErro
     return true;
 }
 
-/* oned refuses an update of a vNet that it is still making.  One whose text it cannot send is
- * taken from the pool. */
+/* oned refuses an update of a vNet that it is still making. */
 static struct vnet *
 read_settled(struct one *one, int id, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    struct vnet *vnet = one_read_vnet(one, id, &cause);
+    struct vnet *vnet = one_read_vnet(one, id, error);
 
     for (deadline_t deadline = deadline_in(DRIVER_SECONDS);
          vnet && vnet->busy && deadline_pause(deadline, 50);) {
         vnet_free(vnet);
-        vnet = one_read_vnet(one, id, &cause);
-    }
-
-    g_autoptr(GPtrArray) pool = error_is(cause, ERROR_UNKNOWN) ? one_read_vnets(one, NULL) : NULL;
-    const struct vnet *stored = vnets_find(pool, id);
-    guint index = 0;
-
-    if (stored && !stored->unreadable && g_ptr_array_find(pool, stored, &index)) {
-        return g_ptr_array_steal_index(pool, index);
-    }
-    if (!vnet) {
-        g_propagate_error(error, g_steal_pointer(&cause));
+        vnet = one_read_vnet(one, id, error);
     }
     return vnet;
 }

@@ -51,8 +51,7 @@ json_t *
 action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **error)
 {
     g_autoptr(facts_t) facts = facts_new();
-    g_autoptr(GError) no_grants = NULL;
-    g_autoptr(json_t) grants = session_read_state("grants", &no_grants);
+    g_autoptr(json_t) grants = session_read_state("grants", NULL);
     g_autoptr(GError) no_libvirt = NULL;
 
     if (!session_inventory(session, error)) {
@@ -71,8 +70,10 @@ action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
     } else {
         facts->domains_unknown = g_strdup(no_libvirt->message);
     }
-    if (!grants || !facts_read_grants(facts, grants, &no_grants)) {
-        facts->grants_problem = g_strdup(no_grants->message);
+    if (!grants || !facts_read_grants(facts, grants, NULL)) {
+        facts->grants_problem = g_strdup(
+            HOST_STATE_DIR
+            "/grants.json on the host is unreadable, damaged or from a later release; 'onefabric sync' rebuilds a damaged one, so do not remove it");
         mark_grants_lost(session, facts);
     }
     return facts_to_json(facts);

@@ -40,6 +40,7 @@ def bare(shared_scene):
     """For a test that leaves OpenNebula and the fabrics alone."""
     yield shared_scene
     shared_scene.undo.close()
+    shared_scene.forget_audit()
     check_sanitizers()
 
 

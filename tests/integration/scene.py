@@ -67,9 +67,14 @@ class Scene:
             host.node.run("sh", "-c", f"rm -rf {STATE} /etc/one/onefabric/gpumap /var/log/one/*")
         for leaf, config in self.parked.items():
             leaf.reset(config)
-        self.frontend.run("sh", "-c", f"rm -f {self.cloud.frontend.logs}/onefabric-* {self.leaf_cache}")
+        self.forget_audit()
+        self.frontend.run("rm", "-f", self.leaf_cache)
         self.run_on = "host"
         self.configure("")
+
+    def forget_audit(self):
+        for path in self.frontend.path(self.cloud.frontend.logs).glob("onefabric-*"):
+            path.unlink()
 
     def forget_reported_modes(self):
         """A probe may have run while the last reset had the hosts off."""

@@ -19,9 +19,9 @@ def test_an_offline_host_is_looked_at(lab):
     with lab.scope():
         lab.replace(lab.gpu02.node, "/var/tmp/one/onefabric/host", None)
         assert lab.report("verify")[1][port(B0)]["verdict"] == "leak"
-    assert "Not looked at, or not in full: gpu02." in lab.onefabric("verify", "--host", "gpu01").stdout
     lab.onefabric("sync", "--yes")
     lab.assert_fabric(alice=[B0], bob=[A0])
+    assert "Not looked at, or not in full: gpu02." in lab.onefabric("verify", "--host", "gpu01").stdout
 
 
 def test_a_vm_between_states_can_leak(lab):
@@ -68,3 +68,9 @@ def test_a_tenant_sees_no_address_and_no_reply_of_a_leaf(lab, run_on):
     logs = "".join(map(lab.log, lab.vms))
     assert "secret" not in logs and layout.ADDRESSES["leaf01"] not in logs
     assert f"onefabric log --vm {good + 2}" in logs
+
+
+def test_the_parking_vrf_must_have_no_vni(lab):
+    lab.leaf01.edit({"vrf": {"spxpark": {"evpn": {"vni": {"777": {}}}}}})
+    status, findings = lab.report("verify")
+    assert (status, findings["192.0.2.21 vrf spxpark"]["verdict"]) == (1, "drift")

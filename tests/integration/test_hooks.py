@@ -1,5 +1,7 @@
 """The static programs: what they ask, and what they do when they cannot."""
+import base64
 import os
+from xml.etree import ElementTree
 
 import pytest
 
@@ -88,16 +90,21 @@ def test_without_the_gate_the_network_hooks_do_its_work(lab):
 def test_each_captured_input_reaches_the_action_with_its_vm_and_host(lab, samples):
     lab.replace(lab.gpu01.node, f"{REMOTES}/onefabric/request", '#!/bin/sh\necho "$@" >&2\n')
     without_gate(lab)
-    expected = {"attach-nic": "", "detach-nic": "", "four-pci-nics": 58, "plain-pci-only": 59,
+    expected = {"detach-nic": "", "four-pci-nics": 58, "plain-pci-only": 59,
                 "live-migrate-destination": 29, "live-migrate-source": 29}
     rows = (samples / "opennebula/vnm/arguments.tsv").read_text().splitlines()[1:]
     assert {row.split()[0] for row in rows} == {path.name for path in samples.glob("*/vnm/*.b64")}
     for file, host, arguments in (row.split("\t") for row in rows):
         hook, case, _ = file.split(".")
+        text = (samples / "opennebula/vnm" / file).read_text()
         output = lab.gpu01.node.run(f"{REMOTES}/vnm/bridge/{hook}.d/50-onefabric", *arguments.split(),
-                                    user="oneadmin", stdin=(samples / "opennebula/vnm" / file).read_text())
+                                    user="oneadmin", stdin=text)
         vm = expected.get(case, 28)
         where = f"--host-name={host}" if hook == "clean" else f"--host-id={int(host[-1]) - 1}"
+        devices = ElementTree.fromstring(base64.b64decode(text)).findall("TEMPLATE/PCI")
+        if hook == "pre" and devices:
+            addresses = "".join("{}:{}:{}.{},".format(*device.findtext("ADDRESS").split(":")) for device in devices)
+            where += f" --copy=-1/-1/{addresses}..."
         event = {"pre": "start", "post": "started", "clean": "stop"}[hook]
         assert output.stdout == (vm and f"{event} {vm} {where}\n"), file
 

@@ -5,7 +5,7 @@ import pytest
 
 from lab import faults, layout
 from lab.node import LabError, wait_for
-from scene import A0, A1, A2, B0, DELETE, DELETE_DB, FAILURE, HIGH, LOW, RECREATE, REMOTES, RETRY, SUCCESS
+from scene import A0, A1, A2, B0, DELETE, DELETE_DB, FAILURE, HIGH, LOW, RECREATE, REMOTES, RETRY, SUCCESS, port
 
 pytestmark = [pytest.mark.live, pytest.mark.usefixtures("run_on")]
 
@@ -387,8 +387,9 @@ def test_one_vm_that_oned_cannot_serialise_hides_no_other(lab):
     lab.undo.callback(lab.one.call, "vm.update", vm, 'NOTE="none"', 1)
     other = lab.launch("bob", LOW, [A1])
     lab.one.wait(other, "RUNNING")
-    status, findings = lab.report("sync", "--yes")
-    assert status == 3 and f"cannot describe VM {vm}" in findings[A0.address]["detail"]
+    assert lab.report("sync", "--yes")[0] == 0
+    status, findings = lab.report("verify")
+    assert (status, findings[port(A0)]["vm"], findings[port(A0)]["verdict"]) == (0, vm, "ok")
     lab.assert_fabric(gpu01=[1, 2], alice=[A0], bob=[A1])
     lab.one.call("vm.action", "poweroff", vm)
     wait_for(lambda: lab.cloud.ports()[A0] == "spxpark down", "its own clean to park it")

@@ -33,6 +33,15 @@ def test_a_vm_that_changed_hands_gets_no_rail_and_no_nic_of_its_new_owner(lab, r
     lab.assert_fabric(bob=[A0, A1])
 
 
+def test_a_vm_whose_port_is_not_on_record_gets_no_nic(lab):
+    vm = lab.boot("alice", rails=[A0], vnet="alice-ew")
+    lab.settle()
+    give(lab, vm, "bob")
+    lab.gpu01.node.path(f"{STATE}/grants.json").unlink()
+    lab.attach(vm, 'NIC=[NETWORK="bob-ns"]')
+    assert networks(lab, vm) == ["alice-ew"] and "is not on record" in lab.log(vm)
+
+
 def test_a_rail_that_passes_no_hook_stays_parked(lab):
     vm = lab.boot("alice", rails=[A0], vnet="")
     lab.settle()

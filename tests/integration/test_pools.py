@@ -134,6 +134,7 @@ def test_a_running_vm_with_an_emoji_is_still_verified(lab):
     lab.act(vm, "resume", "RUNNING")
     lab.settle()
     spoil(lab, "vm", vm, by="alice")
+    spoil(lab, "vn", lab.one.find("vn", "alice-ns"))
     status, findings = lab.report("verify")
     assert (status, findings[port(A0)]["vm"], findings[port(A0)]["verdict"]) == (0, vm, "ok")
     assert lab.report("sync")[0] == 0

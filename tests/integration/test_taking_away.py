@@ -3,9 +3,10 @@ import json
 
 import pytest
 
-from hall import ALONE, M0
+from hall import ALONE, M0, N0
 from lab import faults
 from lab.cloud import PARKED
+from lab.layout import NORTH_PORTS
 from scene import A0, A1, A2, B0, HIGH, LOW, STATE, port
 
 EMOJI = "<TEMPLATE><NOTE>&#x1F600;</NOTE></TEMPLATE>"
@@ -67,7 +68,7 @@ def test_a_dead_leaf_is_named_and_sync_finishes_the_suspension(lab):
         assert result.returncode == 1 and port(A1) in result.stderr and "parked" not in result.stdout
         lab.assert_fabric(alice=[A1])
         assert (tenant(lab)["state"], tenant(lab)["degraded"]) == ("suspended", True)
-    lab.onefabric("sync")
+    assert lab.report("sync")[1][port(A1)]["change"] == "done"
     lab.assert_fabric()
     assert not tenant(lab)["degraded"]
 
@@ -81,7 +82,7 @@ def test_suspend_goes_by_what_the_leaf_shows(lab):
     lab.set_mode(lab.gpu02, "observe")
     result = suspend(lab)
     assert result.returncode == 1 and "swp20 is not parked" in result.stderr
-    assert f"{port(B0)} of gpu02 is not parked (its host does not enforce)" in result.stderr
+    assert f"{port(B0)} of gpu02 is not parked (its host does not enforce;" in result.stderr
     lab.assert_fabric(alice=[B0])
     lab.set_mode(lab.gpu02, "enforce")
     lab.leaf01.edit({"interface": {"swp20": None}})
@@ -111,8 +112,11 @@ def test_a_release_is_not_rolled_back(lab, hall):
         result = hall.tenant("release", "erin", "--host", "metal01", check=False)
         assert result.returncode == 3 and "could not be checked" in result.stderr
         assert hall.tables(M0) == [ALONE] and hall.tenants()["erin"]["assignments"] == 0
+        again = hall.tenant("release", "erin", "--host", "metal01", check=False)
+        assert again.returncode == 3 and "the order stands" in again.stderr
     lab.onefabric("sync")
     lab.onefabric("verify")
+    assert "was not assigned that" in hall.tenant("release", "erin", "--host", "metal01").stdout
 
 
 def test_damaged_grants_keep_nothing_attached_and_cut_nobody(lab):
@@ -152,3 +156,74 @@ def test_tenant_show_and_delete_do_not_take_unknown_for_empty(lab):
     assert result.returncode == 3 and json.loads(result.stdout)["unknown"][0]["host"] == "gpu01"
     assert lab.onefabric("tenant", "delete", "alice", check=False).returncode == 3
     assert tenant(lab)["state"] == "active"
+
+
+@pytest.mark.parametrize("state", ["RUNNING", "HOTPLUG_NIC"])
+def test_a_port_in_a_vrf_of_the_operators_is_not_parked(lab, state):
+    vm = lab.boot("alice", rails=[A0])
+    lab.settle()
+    lab.one.server.lab.enter(vm, state)
+    lab.leaf01.edit({"vrf": {"ops": {}}, "interface": {A0.port: {"vrf": "ops"}}})
+    result = suspend(lab)
+    assert result.returncode == 1 and f"{port(A0)} of gpu01 is not parked" in result.stderr
+    status, findings = lab.report("verify")
+    assert (status, findings[port(A0)]["verdict"]) == (1, "leak")
+
+
+def test_a_server_in_a_vlan_of_the_operators_is_not_parked(lab, hall):
+    hall.wire(north=["metal01"])
+    hall.create("erin", "--planes", "ns")
+    hall.tenant("assign", "erin", "--host", "metal01")
+    name = NORTH_PORTS["metal01"][1]
+    lab.leaf01.edit({"bridge": {"domain": {"br_default": {"vlan": {"30": {}}}}},
+                     "interface": {name: {"bridge": {"domain": {"br_default": {"access": 30}}}}}})
+    result = hall.tenant("suspend", "erin", check=False)
+    assert result.returncode == 1 and f"{name} of metal01 is not parked" in result.stderr
+    assert lab.report("verify", "--tenant", "erin")[1][f"192.0.2.21 {name}"]["verdict"] == "leak"
+
+
+def test_the_ports_of_a_deleted_host_are_unknown_until_it_is_released(lab, hall):
+    hall.use("opensm")
+    hall.wire(M0, N0)
+    hall.create("erin", "--planes", "ib")
+    hall.tenant("assign", "erin", "--host", "metal01", "--host", "metal02")
+    gone = [lab.one.find("host", name) for name in ("metal01", "metal02")]
+    for number in gone:
+        lab.one.call("host.delete", number)
+    status, findings = lab.report("verify", "--tenant", "erin")
+    assert (status, findings[f"host {gone[1]} of erin"]["verdict"]) == (3, "unknown")
+    result = hall.tenant("suspend", "erin", check=False)
+    assert result.returncode == 1 and f"host {gone[0]} was deleted" in result.stderr
+    assert "not checked" in hall.tenant("release", "erin", *(f"--host={number}" for number in gone)).stdout
+    assert hall.tenants()["erin"]["assignments"] == 0
+
+
+@pytest.mark.parametrize("selection", [["--leaf", "192.0.2.22"], ["--host", "gpu01"]])
+def test_a_port_whose_wiring_was_removed_is_not_parked(lab, selection):
+    vm = lab.boot("alice", rails=[A1])
+    lab.settle()
+    lab.frontend.write("/tmp/wiring.csv", lab.onefabric("wiring", "export").stdout)
+    lab.afterwards.callback(lab.onefabric, "wiring", "import", "/tmp/wiring.csv")
+    lab.onefabric("wiring", "remove", *selection, "--yes", "--force")
+    assert lab.report("verify", "--tenant", "alice")[1][A1.address]["verdict"] == "refused"
+    result = suspend(lab)
+    assert result.returncode == 1 and f"VM {vm} keeps {A1.address} of gpu01" in result.stderr
+
+
+def test_the_new_owner_of_a_running_vm_hears_of_it_and_so_does_who_resumes_the_old(lab):
+    vm = lab.boot("alice", rails=[A0])
+    lab.settle()
+    lab.one.call("vm.chown", vm, lab.one.find("user", "bob"), -1)
+    assert lab.report("verify", "--tenant", "bob")[1][A0.address]["verdict"] == "refused"
+    result = suspend(lab, "bob")
+    assert result.returncode == 1 and f"VM {vm} keeps {A0.address} of gpu01" in result.stderr
+    assert suspend(lab).returncode == 0
+    lab.assert_fabric()
+    lab.onefabric("tenant", "resume", "bob")
+    lab.one.call("vm.chown", vm, lab.one.find("user", "alice"), -1)
+    vnet = lab.one.find("vn", "alice-ns")
+    lab.one.call("vn.update", vnet, 'SPX_VNI="10200"', 1)
+    lab.undo.callback(lab.one.call, "vn.update", vnet, 'SPX_VNI="10100"', 1)
+    result = lab.onefabric("tenant", "resume", "alice")
+    assert "not every VM has its ports back" in result.stdout and f"{A0.address} of VM {vm}" in result.stderr
+    lab.assert_fabric()
