@@ -32,7 +32,8 @@ class Hypervisor:
     def start(self, public_key: str) -> None:
         node = self.node
         self.install_hardware()
-        node.write("/etc/sudoers", "oneadmin ALL=(root) NOPASSWD: /usr/sbin/dmidecode *\n", 0o440)
+        node.write("/etc/sudoers", "Defaults secure_path=/usr/sbin:/usr/bin\noneadmin ALL=(root) NOPASSWD: "
+                                   "/usr/sbin/dmidecode *, /usr/sbin/ip *, /usr/sbin/bridge *\n", 0o440)
         for name, text in LIBVIRT_CONF.items():
             node.write(f"/etc/libvirt/{name}", text)
         node.write("/var/lib/one/.ssh/authorized_keys", public_key, owner="oneadmin")

@@ -66,8 +66,8 @@ class LiveFrontend(Frontend):
                 text = re.sub(f"(?m)^{pattern}", replacement, text, count=1)
             (LOCATION / name).write_text(text)
         (LOCATION / "var/remotes/tm/dummy/context").write_text(WRITE_CONTEXT)
-        # The lab's hosts have no firewall tools, so the bridge driver only runs its hooks.
-        for action in ("pre", "post", "clean"):
+        # The lab's hosts have no firewall tools, so the bridge driver only makes the bridge and runs its hooks.
+        for action in ("post", "clean"):
             sh("cp", LOCATION / "var/remotes/vnm/dummy" / action, LOCATION / "var/remotes/vnm/bridge")
         # Its scripts find their libraries through this file, which its packages would bring.
         for node in (self.node, *map(Node, HOSTS)):
