@@ -55,9 +55,12 @@ def test_one_command_approves_an_edit_by_hand(lab):
 def test_a_host_cannot_call_its_port_a_trunk(lab, hall):
     hall.create("erin", "--planes", "ns")
     applies = lab.applies()
-    lab.one.call("host.update", lab.cloud.host_ids["gpu02"], 'ONEFABRIC_NS_PORT=[SHORT_ADDRESS="0000:01:00.0",'
-                 'MODE="trunk",SPX_LEAF_IP="192.0.2.21",SPX_LEAF_PORT="swp30"]', 1)
-    assert lab.report("sync", "--yes")[0] == 1 and lab.applies() == applies
+    leaf, name = layout.NORTH_PORTS["gpu01"]
+    lab.one.call("host.update", lab.cloud.host_ids["gpu01"], 'ONEFABRIC_NS_PORT=[SHORT_ADDRESS="0000:01:00.0",'
+                 f'MODE="trunk",SPX_LEAF_IP="{layout.ADDRESSES[leaf]}",SPX_LEAF_PORT="{name}"]', 1)
+    status, findings = lab.report("sync", "--yes")
+    assert lab.applies() == applies
+    assert (status, findings["wiring"]["host"]) == (1, "gpu01")
 
 
 def test_the_gate_says_no_where_oned_describes_another_vm(lab, run_on):
