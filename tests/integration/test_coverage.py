@@ -55,7 +55,8 @@ def test_sync_does_not_deny_what_it_has_changed(lab):
                     if node.findtext("NAME") == "bob")
     lab.one.call("document.update", document, 'ONEFABRIC_PENDING="YES"', 1)
     result = lab.onefabric("sync", check=False)
-    assert "1 change(s) made" in result.stdout and "max_removal_percent" in result.stderr
+    assert "tenant bob" in result.stdout and "vrf spx10100" in result.stdout
+    assert "2 change(s) made" in result.stdout and "max_removal_percent" in result.stderr
     assert "nothing was changed" not in result.stderr
 
 
