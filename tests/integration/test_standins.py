@@ -88,8 +88,8 @@ def test_oned_says_nothing_that_the_real_one_does_not(lab, samples):
     for kind, number, name in [("vm", vm, "vm.running"), ("host", 0, "host"),
                                ("vn", lab.one.find("vn", "alice-ns"), "vnet")]:
         real = paths(ElementTree.parse(samples / f"opennebula/objects/{name}.xml").getroot())
-        # An earlier test may have set the filter.
-        extra = paths(lab.one.info(kind, number)) - real - {"/HOST/TEMPLATE/PCI_FILTER"}
+        # An earlier test may have set these.
+        extra = paths(lab.one.info(kind, number)) - real - {"/HOST/TEMPLATE/PCI_FILTER", "/VNET/TEMPLATE/NOTE"}
         assert not [path for path in extra if "ONEFABRIC" not in path and "USER_TEMPLATE" not in path]
 
 
