@@ -152,8 +152,7 @@ bool
 finding_concerns(const struct finding *finding, const struct tenant *tenant)
 {
     return g_strcmp0(finding->tenant, tenant->name) == 0 ||
-           (finding->has_owner &&
-            tenant_owns(tenant, &(struct vm){.uid = finding->uid, .gid = finding->gid}));
+           (finding->has_owner && tenant_has_owner(tenant, finding->uid, finding->gid));
 }
 
 bool

@@ -145,9 +145,15 @@ tenants_find_assignee(const GPtrArray *tenants, int host_id, pci_address_t addre
 }
 
 bool
+tenant_has_owner(const struct tenant *tenant, int uid, int gid)
+{
+    return tenant->uid >= 0 ? tenant->uid == uid : tenant->gid == gid;
+}
+
+bool
 tenant_owns(const struct tenant *tenant, const struct vm *vm)
 {
-    return tenant->uid >= 0 ? tenant->uid == vm->uid : tenant->gid == vm->gid;
+    return tenant_has_owner(tenant, vm->uid, vm->gid);
 }
 
 /* Leaves *selected at 0 if no vNet of the VM has a VNI. */

@@ -63,6 +63,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tenant_t, tenant_free)
 
 /* Whether its networks are to exist. */
 bool tenant_is_served(const struct tenant *tenant);
+
+/* A user's tenant goes by 'uid' alone, and a group's by 'gid'. */
+bool tenant_has_owner(const struct tenant *tenant, int uid, int gid);
 bool tenant_owns(const struct tenant *tenant, const struct vm *vm);
 
 /* Stands for all of its networks: its VNI, or without one a negative number. */

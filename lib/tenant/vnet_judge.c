@@ -94,12 +94,6 @@ others_reached(const struct networks *networks, const struct bridging *bridging,
     return tenants;
 }
 
-static bool
-belongs_to(const struct tenant *tenant, int uid, int gid)
-{
-    return tenant_owns(tenant, &(struct vm){.uid = uid, .gid = gid});
-}
-
 static struct finding *
 add_finding(GPtrArray *report, const char *device, const struct tenant *tenant,
             const struct bridging *bridging)
@@ -204,7 +198,7 @@ judge_tags(const struct networks *networks, const struct vnet *vnet, const char 
                       part ? part : "it", remedy);
     }
     FOR_EACH (struct tenant, other, others) {
-        if (home || !belongs_to(other, vnet->uid, vnet->gid)) {
+        if (home || !tenant_has_owner(other, vnet->uid, vnet->gid)) {
             finding_judge(add_vnet_finding(report, vnet, other, bridging), VERDICT_LEAK,
                           "%s leads into this tenant's network%s", part ? part : "it", remedy);
         }
@@ -225,7 +219,7 @@ vnet_judge_vnets(const struct vnet_facts *facts, GPtrArray *report)
             continue;
         }
         if (home && !operators && !at(networks.by_vnet, vnet->id) &&
-            !belongs_to(home, vnet->uid, vnet->gid)) {
+            !tenant_has_owner(home, vnet->uid, vnet->gid)) {
             finding_judge(
                 add_vnet_finding(report, vnet, home, &vnet->bridging), VERDICT_LEAK,
                 "user %d has this reservation of the tenant's vNet %d; run 'onevnet delete %d'",
@@ -280,7 +274,7 @@ judge_nic(const struct networks *networks, const struct nic *nic, const struct t
         g_ptr_array_insert(reached, 0, (void *)home);
     }
     FOR_EACH (struct tenant, tenant, reached) {
-        if (!belongs_to(tenant, nic->uid, nic->gid)) {
+        if (!tenant_has_owner(tenant, nic->uid, nic->gid)) {
             g_autofree char *fault = g_strdup_printf(
                 "it is in this tenant's network, but the VM is user %d's", nic->uid);
 
