@@ -83,37 +83,36 @@ one_find(struct one *one, enum one_kind kind, const char *id_or_name, int *id, G
            fail(error, ERROR_USAGE, "there is no %s '%s'", pool_noun(kind), id_or_name);
 }
 
-struct vm *
-one_read_vm(struct one *one, int id, GError **error)
+/* Its owner's text must not keep the whole cloud from being verified. */
+static xmlDoc *
+read_object(struct one *one, enum one_kind kind, const char *method, int id, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(xmlDoc) doc = one_call_xml(one, &cause, "VM", "one.vm.info", "i", id);
+    xmlDoc *doc = one_call_xml(one, &cause, pool_element(kind), method, "i", id);
 
-    /* Its owner's text must not keep the whole cloud from being verified. */
     if (error_is(cause, ERROR_UNKNOWN)) {
-        doc = pool_read_stored_vm(one, id);
+        doc = pool_read_stored(one, kind, id);
     }
     if (!doc) {
         g_propagate_error(error, g_steal_pointer(&cause));
-        return NULL;
     }
-    return one_parse_vm(xmlDocGetRootElement(doc), error);
+    return doc;
+}
+
+struct vm *
+one_read_vm(struct one *one, int id, GError **error)
+{
+    g_autoptr(xmlDoc) doc = read_object(one, ONE_WHOLE_VM, "one.vm.info", id, error);
+
+    return doc ? one_parse_vm(xmlDocGetRootElement(doc), error) : NULL;
 }
 
 struct vnet *
 one_read_vnet(struct one *one, int id, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(xmlDoc) doc = one_call_xml(one, &cause, "VNET", "one.vn.info", "i", id);
+    g_autoptr(xmlDoc) doc = read_object(one, ONE_VNET, "one.vn.info", id, error);
 
-    if (error_is(cause, ERROR_UNKNOWN)) {
-        doc = pool_read_stored(one, ONE_VNET, id);
-    }
-    if (!doc) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return NULL;
-    }
-    return one_parse_vnet(xmlDocGetRootElement(doc), error);
+    return doc ? one_parse_vnet(xmlDocGetRootElement(doc), error) : NULL;
 }
 
 bool

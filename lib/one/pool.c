@@ -237,17 +237,10 @@ pool_read_stored(struct one *one, enum one_kind kind, int id)
         one_call_xml(one, NULL, "SQL_COMMAND", "one.system.sqlquery", "s", sql);
     g_autofree char *base64 = xml_text(xmlDocGetRootElement(rows), "RESULT/ROW/body64");
     g_autofree char *text = text_from_base64(base64);
+    g_autoptr(xmlDoc) object = xml_parse(text, kinds[kind].element, NULL);
+    xmlNode *last = xml_find(xmlDocGetRootElement(object), "HISTORY_RECORDS/HISTORY");
 
-    return xml_parse(text, kinds[kind].element, NULL);
-}
-
-xmlDoc *
-pool_read_stored_vm(struct one *one, int id)
-{
-    g_autoptr(xmlDoc) vm = pool_read_stored(one, ONE_WHOLE_VM, id);
-    xmlNode *last = xml_find(xmlDocGetRootElement(vm), "HISTORY_RECORDS/HISTORY");
-
-    return !last || add_earlier_history(one, id, last) ? g_steal_pointer(&vm) : NULL;
+    return !last || add_earlier_history(one, id, last) ? g_steal_pointer(&object) : NULL;
 }
 
 char *

@@ -31,7 +31,6 @@ xmlDoc *pool_read_documents(struct one *one, int type, GError **error);
 
 /* One object as it is stored; a VM with all its history.  NULL unless it can be read whole. */
 xmlDoc *pool_read_stored(struct one *one, enum one_kind kind, int id);
-xmlDoc *pool_read_stored_vm(struct one *one, int id);
 
 /* NULL if the object is whole.  Else a message that names it and says what to do; it then has its
  * ID and those of its first members that could be read, and all the rest is unknown. */
