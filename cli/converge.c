@@ -41,8 +41,9 @@ static bool
 take_survey(const struct context *context, bool with_evidence, struct survey *survey,
             GError **error)
 {
+    bool whole_cloud = !context->options.hosts && !context->options.clusters;
     /* Read first, so that no assignment is of a host that is too new to be known. */
-    g_autoptr(GPtrArray) tenants = one_read_tenants(context->one, NULL);
+    g_autoptr(GPtrArray) tenants = whole_cloud ? one_read_tenants(context->one, NULL) : NULL;
     g_autoptr(GPtrArray) deleted = report_new();
 
     survey->hosts = one_read_hosts(context->one, error);
@@ -50,9 +51,7 @@ take_survey(const struct context *context, bool with_evidence, struct survey *su
         return false;
     }
     FOR_EACH (struct tenant, tenant, tenants) {
-        if (!context->options.hosts && !context->options.clusters) {
-            assign_report_deleted_hosts(tenant, survey->hosts, deleted);
-        }
+        assign_report_deleted_hosts(tenant, survey->hosts, deleted);
     }
     survey->sync = command_sync_of(context);
     survey->sync.cloud_wiring = hosts_wiring(survey->hosts);

@@ -127,13 +127,16 @@ static void
 tell_host(const struct context *context, const struct maintenance *place, bool on)
 {
     g_autoptr(GPtrArray) hosts = place->host_id >= 0 ? hosts_concerned(context, place, NULL) : NULL;
-    bool is_hypervisor = hosts && !((struct host *)hosts->pdata[0])->bare_metal;
-    g_autoptr(GPtrArray) results = is_hypervisor ? fan_out(context, hosts, "set-maintenance",
-                                                           json_pack("{s:b}", "on", on), false)
-                                                 : NULL;
-    struct host_result *result = results ? results->pdata[0] : NULL;
 
-    if (result && result->error) {
+    if (!hosts || ((struct host *)hosts->pdata[0])->bare_metal) {
+        return;
+    }
+
+    g_autoptr(GPtrArray) results =
+        fan_out(context, hosts, "set-maintenance", json_pack("{s:b}", "on", on), false);
+    struct host_result *result = results->pdata[0];
+
+    if (result->error) {
         g_prefix_error(
             &result->error,
             "warning: host %s was not told, so it %s partitions by itself until you repeat this: ",

@@ -124,15 +124,19 @@ static bool
 take_away(const struct tenancy *tenancy, const struct tenant *tenant, const GPtrArray *only,
           bool *later, GError **error)
 {
+    *later = tenant->pkey == PKEY_PENDING;
+    if (only) {
+        return sync_take_away(&tenancy->sync, only, tenant, tenancy->outcome, error);
+    }
+
     g_autoptr(GPtrArray) hosts = concerned_hosts(tenancy, tenant);
     g_autoptr(GPtrArray) deleted = report_new();
 
-    *later = tenant->pkey == PKEY_PENDING;
-    if (!sync_take_away(&tenancy->sync, only ? only : hosts, tenant, tenancy->outcome, error)) {
+    if (!sync_take_away(&tenancy->sync, hosts, tenant, tenancy->outcome, error)) {
         return false;
     }
     assign_report_deleted_hosts(tenant, tenancy->hosts, deleted);
-    return only || !deleted->len ||
+    return !deleted->len ||
            fail(error, ERROR_FAILED, "%s", ((struct finding *)deleted->pdata[0])->detail);
 }
 
