@@ -3,7 +3,7 @@
 
 #include "audit/audit.h"
 #include "fanout.h"
-#include "nvswitch/gpumap.h"
+#include "planes/nvswitch/gpumap.h"
 #include "util/each.h"
 #include "util/file.h"
 

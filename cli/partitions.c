@@ -4,7 +4,7 @@
 
 #include "audit/by_hand.h"
 #include "fanout.h"
-#include "nvswitch/transcript.h"
+#include "planes/nvswitch/transcript.h"
 #include "util/each.h"
 #include "util/text.h"
 

@@ -1,6 +1,6 @@
 /* status.  It asks oned alone, so it is quick and works with hosts that are away. */
 #include "command.h"
-#include "infiniband/breaker.h"
+#include "planes/infiniband/breaker.h"
 #include "util/each.h"
 #include "util/text.h"
 

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "command.h"
-#include "infiniband/link.h"
 #include "one/objects.h"
 #include "one/tenants.h"
+#include "planes/infiniband/link.h"
 #include "sync/sync.h"
 #include "util/each.h"
 

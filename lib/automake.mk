@@ -4,10 +4,8 @@ lib_libonefabric_a_SOURCES =
 include lib/audit/automake.mk
 include lib/cabling/automake.mk
 include lib/doctor/automake.mk
-include lib/ethernet/automake.mk
-include lib/infiniband/automake.mk
+include lib/jobs/automake.mk
 include lib/model/automake.mk
-include lib/nvswitch/automake.mk
 include lib/one/automake.mk
 include lib/placement/automake.mk
 include lib/planes/automake.mk

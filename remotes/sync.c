@@ -11,10 +11,10 @@
  *       SSH command. */
 #include <stdio.h>
 
-#include "ethernet/visit.h"
 #include "one/objects.h"
 #include "one/raft.h"
 #include "one/tenants.h"
+#include "planes/ethernet/visit.h"
 #include "planes/planes.h"
 #include "sync/narrate.h"
 #include "sync/sync.h"

@@ -5,10 +5,10 @@
 
 #include "audit/audit.h"
 #include "cache.h"
-#include "infiniband/link.h"
 #include "one/objects.h"
 #include "one/tenants.h"
 #include "picture.h"
+#include "planes/infiniband/link.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"

@@ -1,7 +1,7 @@
 /* The Service VM's domain XML. */
 #pragma once
 
-#include "nvswitch/sysfs.h"
+#include "planes/nvswitch/sysfs.h"
 
 /* The site's template, or else ours, with this name, the image as its first disk, and each of
  * 'switches' (struct pci_device) passed through.  'uuid' may be NULL. */

@@ -5,8 +5,8 @@
 
 #include "../remotes/host/actions.h"
 #include "audit/audit.h"
-#include "nvswitch/partitioner.h"
-#include "nvswitch/restore.h"
+#include "planes/nvswitch/partitioner.h"
+#include "planes/nvswitch/restore.h"
 #include "shim/host.h"
 #include "util/each.h"
 

@@ -6,7 +6,7 @@
 #include "audit/by_hand.h"
 #include "image.h"
 #include "keeper.h"
-#include "nvswitch/transcript.h"
+#include "planes/nvswitch/transcript.h"
 #include "power.h"
 #include "util/account.h"
 #include "util/option.h"

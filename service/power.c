@@ -6,8 +6,8 @@
 
 #include "definition.h"
 #include "image.h"
-#include "nvswitch/appliance.h"
-#include "nvswitch/partitioner.h"
+#include "planes/nvswitch/appliance.h"
+#include "planes/nvswitch/partitioner.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/process.h"

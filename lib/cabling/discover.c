@@ -1,6 +1,6 @@
 #include "cabling/discover.h"
 
-#include "ethernet/visit.h"
+#include "planes/ethernet/visit.h"
 #include "util/each.h"
 #include "util/parallel.h"
 #include "util/text.h"

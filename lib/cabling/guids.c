@@ -1,7 +1,7 @@
 #include "cabling/guids.h"
 
-#include "infiniband/link.h"
 #include "model/host.h"
+#include "planes/infiniband/link.h"
 #include "util/each.h"
 #include "util/parallel.h"
 

@@ -1,6 +1,6 @@
 #include "placement/leaves.h"
 
-#include "ethernet/visit.h"
+#include "planes/ethernet/visit.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"

@@ -1,12 +1,12 @@
 #include "placement/site.h"
 
-#include "infiniband/breaker.h"
 #include "one/maintenance.h"
 #include "one/objects.h"
 #include "one/pinnings.h"
 #include "one/tenants.h"
 #include "one/vms.h"
 #include "placement/leaves.h"
+#include "planes/infiniband/breaker.h"
 #include "util/each.h"
 
 struct site *

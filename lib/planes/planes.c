@@ -1,8 +1,8 @@
 #include "planes/planes.h"
 
-#include "ethernet/plane.h"
-#include "infiniband/plane.h"
-#include "nvswitch/plane.h"
+#include "planes/ethernet/plane.h"
+#include "planes/infiniband/plane.h"
+#include "planes/nvswitch/plane.h"
 
 const struct plane *const all_planes[] = {&nvswitch_plane, &ethernet_plane, &infiniband_plane,
                                           NULL};

@@ -1,7 +1,7 @@
 /* What each InfiniBand fabric must have. */
-#include "infiniband/judge.h"
-#include "infiniband/ufm.h"
-#include "infiniband/ufm_client.h"
+#include "planes/infiniband/judge.h"
+#include "planes/infiniband/ufm.h"
+#include "planes/infiniband/ufm_client.h"
 #include "setup/run.h"
 #include "util/each.h"
 #include "util/file.h"

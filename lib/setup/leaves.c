@@ -1,7 +1,7 @@
 /* The leaf key, the leaves' host keys, and what each leaf must have. */
-#include "ethernet/visit.h"
-#include "ethernet/vrf.h"
-#include "infiniband/link.h"
+#include "planes/ethernet/visit.h"
+#include "planes/ethernet/vrf.h"
+#include "planes/infiniband/link.h"
 #include "setup/run.h"
 #include "util/each.h"
 #include "util/file.h"

@@ -1,8 +1,8 @@
 #include "tenant/evidence.h"
 
-#include "ethernet/visit.h"
-#include "ethernet/vrf.h"
 #include "one/objects.h"
+#include "planes/ethernet/visit.h"
+#include "planes/ethernet/vrf.h"
 #include "util/each.h"
 #include "util/text.h"
 

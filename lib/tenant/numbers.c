@@ -1,10 +1,10 @@
 #include "tenant/numbers.h"
 
-#include "ethernet/visit.h"
-#include "ethernet/vlan.h"
-#include "infiniband/link.h"
 #include "one/objects.h"
 #include "one/tenants.h"
+#include "planes/ethernet/visit.h"
+#include "planes/ethernet/vlan.h"
+#include "planes/infiniband/link.h"
 #include "util/each.h"
 #include "util/text.h"
 

@@ -1,8 +1,8 @@
 #include "tenant/pkeys.h"
 
-#include "infiniband/link.h"
 #include "one/objects.h"
 #include "one/tenants.h"
+#include "planes/infiniband/link.h"
 #include "tenant/create.h"
 #include "util/each.h"
 

@@ -1,8 +1,8 @@
 /* Actions on the GPU map. */
-#include "nvswitch/gpumap.h"
+#include "planes/nvswitch/gpumap.h"
 
 #include "actions.h"
-#include "nvswitch/partitioner.h"
+#include "planes/nvswitch/partitioner.h"
 #include "util/each.h"
 #include "util/file.h"
 

@@ -1,7 +1,7 @@
 /* Actions that run other programs than nv-partitioner in the Service VM, or in a guest. */
 #include "actions.h"
-#include "nvswitch/matrix.h"
-#include "nvswitch/partitioner.h"
+#include "planes/nvswitch/matrix.h"
+#include "planes/nvswitch/partitioner.h"
 
 #define AUDIT_ATTEMPTS 3
 #define MAX_COMMAND_BYTES 65536

@@ -4,7 +4,7 @@
 #include "actions.h"
 #include "doctor/evidence.h"
 #include "doctor/sections.h"
-#include "nvswitch/agent.h"
+#include "planes/nvswitch/agent.h"
 #include "util/process.h"
 
 #define GLANCE_SECONDS 3

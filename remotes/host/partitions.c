@@ -1,7 +1,7 @@
 /* Actions on NVSwitch partitions. */
 #include "actions.h"
-#include "nvswitch/gpumap.h"
-#include "nvswitch/partitioner.h"
+#include "planes/nvswitch/gpumap.h"
+#include "planes/nvswitch/partitioner.h"
 #include "util/each.h"
 #include "util/text.h"
 

@@ -1,9 +1,9 @@
 /* One run of the 'host' program. */
 #pragma once
 
-#include "nvswitch/board.h"
-#include "nvswitch/hypervisor.h"
-#include "nvswitch/sysfs.h"
+#include "planes/nvswitch/board.h"
+#include "planes/nvswitch/hypervisor.h"
+#include "planes/nvswitch/sysfs.h"
 #include "util/deadline.h"
 #include "util/settings.h"
 

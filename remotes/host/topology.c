@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "actions.h"
-#include "nvswitch/sysfs.h"
+#include "planes/nvswitch/sysfs.h"
 #include "util/text.h"
 
 #define VENDORS "0x(10de|15b3)\\s*"

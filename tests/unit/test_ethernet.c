@@ -1,8 +1,8 @@
 /* Reading a leaf's configuration, and the patches made from it. */
-#include "ethernet/pace.h"
-#include "ethernet/patch.h"
-#include "ethernet/revision.h"
-#include "ethernet/strays.h"
+#include "planes/ethernet/pace.h"
+#include "planes/ethernet/patch.h"
+#include "planes/ethernet/revision.h"
+#include "planes/ethernet/strays.h"
 #include "support.h"
 
 #define BASE                                                                                       \

@@ -1,8 +1,8 @@
 /* Reading UFM, OpenSM's file and the diagnostic tools, and choosing numbers. */
-#include "infiniband/judge.h"
-#include "infiniband/partitions_file.h"
-#include "infiniband/tools.h"
-#include "infiniband/ufm.h"
+#include "planes/infiniband/judge.h"
+#include "planes/infiniband/partitions_file.h"
+#include "planes/infiniband/tools.h"
+#include "planes/infiniband/ufm.h"
 #include "support.h"
 #include "tenant/numbers.h"
 

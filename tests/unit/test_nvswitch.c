@@ -1,6 +1,6 @@
 /* Reading the Service VM's tools, and the GPU map. */
-#include "nvswitch/gpumap.h"
-#include "nvswitch/partitioner.h"
+#include "planes/nvswitch/gpumap.h"
+#include "planes/nvswitch/partitioner.h"
 #include "support.h"
 
 #define ALL_EIGHT 0x1feU

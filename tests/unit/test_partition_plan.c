@@ -1,5 +1,5 @@
 /* Which partitions change, on an H100 board. */
-#include "nvswitch/plan.h"
+#include "planes/nvswitch/plan.h"
 #include "support.h"
 
 static struct board *

@@ -1,11 +1,11 @@
 #include "support.h"
 
-#include "nvswitch/board.h"
 #include "one/devices.h"
 #include "one/scheduling.h"
 #include "placement/capacity.h"
 #include "placement/guest.h"
 #include "placement/packing.h"
+#include "planes/nvswitch/board.h"
 #include "setup/run.h"
 
 #define NIC_OF(module) AT(0x40 + (module))

@@ -1,8 +1,8 @@
 /* Judging nvswitch-audit, restoring partitions, and telling boards apart. */
-#include "nvswitch/appliance.h"
-#include "nvswitch/gpumap.h"
-#include "nvswitch/matrix.h"
-#include "nvswitch/restore.h"
+#include "planes/nvswitch/appliance.h"
+#include "planes/nvswitch/gpumap.h"
+#include "planes/nvswitch/matrix.h"
+#include "planes/nvswitch/restore.h"
 #include "support.h"
 #include "util/text.h"
 

@@ -1,0 +1,1 @@
+# Whole jobs, which the command and the daemon both call.

@@ -1,0 +1,42 @@
+/* Two ways to speak to NVUE over one SSH connection. */
+#pragma once
+
+#include "planes/ethernet/patch.h"
+#include "util/ssh.h"
+
+#define NVUE_MESSAGE_PREFIX "onefabric"
+
+struct nvue {
+    struct ssh_connection *connection;
+    deadline_t deadline;
+    bool accept_warnings;
+    bool no_forwarding; /* REST: sshd will not open the socket for us. */
+    char *revision;     /* REST: the id of the staged revision. */
+};
+
+/* A cut connection is ERROR_RETRY throughout. */
+struct nvue_api {
+    /* Sets *busy to the id of a revision that is being applied or waits for an answer, or NULL. */
+    bool (*find_busy)(struct nvue *, char **busy, GError **);
+
+    json_t *(*read_applied)(struct nvue *, GError **);
+
+    /* Operational data.  A port that does not exist is ERROR_NOT_FOUND. */
+    json_t *(*read_port)(struct nvue *, const char *port, GError **);
+
+    /* Cuts a revision from the applied configuration and edits it. */
+    bool (*stage)(struct nvue *, const struct patch *, GError **);
+
+    /* Applies and saves the staged revision.  True is only the leaf's word: read back.
+     * ERROR_FAILED is its refusal; after any other error the apply may still go on. */
+    bool (*apply)(struct nvue *, const char *message, GError **);
+
+    /* Drops what was staged and not applied, as far as it can. */
+    void (*discard)(struct nvue *);
+};
+
+/* HTTP to nvued's Unix socket: quick, but undocumented. */
+extern const struct nvue_api nvue_rest;
+
+/* The 'nv' command. */
+extern const struct nvue_api nvue_cli;

@@ -1,0 +1,55 @@
+#include "planes/ethernet/pace.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "util/location.h"
+
+#define MINUTE (60 * (gint64)G_USEC_PER_SEC)
+
+gint64
+pace_reserve(gint64 *state, gint64 now, int per_minute)
+{
+    int burst = per_minute / 2;
+    gint64 interval = MINUTE / MAX(1, per_minute - burst - 1) + 1;
+    /* Nobody waits that long, so the clock was set back. */
+    gint64 due = *state > now + 90 * MINUTE ? now : MAX(*state, now);
+
+    *state = due + interval;
+    return MAX(now, due - MAX(0, burst - 1) * interval);
+}
+
+/* Without its file, the leaf's own limit is all that there is. */
+bool
+pace_login(const struct settings *settings, const char *leaf, deadline_t deadline, GError **error)
+{
+    g_autofree char *directory = location_expand(FRONTEND_STATE_DIR "/logins");
+    g_autofree char *path = g_build_filename(directory, leaf, NULL);
+    int fd = g_mkdir_with_parents(directory, 0755) == 0
+                 ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0640)
+                 : -1;
+    deadline_t patience = deadline_within(deadline, 1);
+    gint64 state = 0;
+
+    if (fd < 0) {
+        return true;
+    }
+    while (flock(fd, LOCK_EX | LOCK_NB) != 0 && deadline_pause(patience, 1)) {
+    }
+
+    gint64 now = g_get_real_time();
+    G_GNUC_UNUSED ssize_t length = pread(fd, &state, sizeof state, 0);
+    gint64 wait = pace_reserve(&state, now, settings->leaf_logins_per_minute) - now;
+    bool in_time = wait / 1000 < deadline_ms_left(deadline);
+
+    length = in_time ? pwrite(fd, &state, sizeof state, 0) : 0;
+    close(fd);
+    if (in_time) {
+        g_usleep(wait);
+    }
+    return in_time ||
+           fail(
+               error, ERROR_UNKNOWN,
+               "too many logins are waiting for it; try again, or raise its firewall's limit and leaf_logins_per_minute");
+}

@@ -1,0 +1,153 @@
+#include "planes/ethernet/plane.h"
+
+#include "planes/ethernet/leaf.h"
+#include "planes/ethernet/vrf.h"
+#include "util/each.h"
+#include "util/parallel.h"
+
+#define IN_OPERATORS_VLAN "the tenant's server is in this VLAN of the operator's"
+#define SHARED_VLAN                                                                                \
+    "the servers of several tenants are in this VLAN of the operator's; take them out on the leaf"
+
+struct context {
+    const struct plane_run *run;
+    const json_t *fragment;
+};
+
+static void
+port_free(void *pointer)
+{
+    struct port *port = pointer;
+
+    json_decref(port->live);
+    g_clear_pointer(&port->segments, g_ptr_array_unref);
+    g_free(port);
+}
+
+static void
+leaf_free(void *leaf)
+{
+    g_ptr_array_unref(((struct leaf *)leaf)->ports);
+    g_free(leaf);
+}
+
+static struct leaf *
+find_or_add_leaf(GPtrArray *leaves, const char *address)
+{
+    FOR_EACH (struct leaf, leaf, leaves) {
+        if (g_str_equal(leaf->address, address)) {
+            return leaf;
+        }
+    }
+
+    struct leaf *leaf = g_new(struct leaf, 1);
+
+    *leaf = (struct leaf){address, g_ptr_array_new_with_free_func(port_free), report_new(),
+                          report_new()};
+    g_ptr_array_add(leaves, leaf);
+    return leaf;
+}
+
+static void
+add_port(struct leaf *leaf, const struct target *target, struct want *want)
+{
+    g_autofree char *device = wiring_port_key(leaf->address, want->wire->port);
+    struct port *port = g_new(struct port, 1);
+
+    *port = (struct port){
+        want, target,
+        report_add(leaf->report, ETHERNET_PLANE, target->snapshot->host, want, device), NULL, NULL};
+    g_ptr_array_add(leaf->ports, port);
+}
+
+static void
+converge_leaf(void *leaf, void *pointer)
+{
+    const struct context *context = pointer;
+
+    leaf_converge(leaf, context->run, context->fragment);
+}
+
+/* The operator's VLANs stay on a trunk, and so can join the servers of two tenants. */
+static void
+report_segments(const struct leaf *leaf, GPtrArray *report)
+{
+    FOR_EACH (struct port, port, leaf->ports) {
+        const struct tenant *tenant = port->want->network;
+
+        FOR_EACH (char, segment, tenant ? port->segments : NULL) {
+            g_autofree char *device = g_strdup_printf("%s in %s", port->finding->device, segment);
+            struct finding *finding = report_add(report, ETHERNET_PLANE, NULL, NULL, device);
+
+            finding->tenant = g_strdup(tenant->name);
+            finding->found = g_strdup(segment);
+            finding_judge(finding, VERDICT_FOREIGN, IN_OPERATORS_VLAN);
+        }
+    }
+}
+
+void
+ethernet_join_segments(GPtrArray *report)
+{
+    g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
+
+    FOR_EACH (struct finding, finding, report) {
+        if (g_strcmp0(finding->detail, IN_OPERATORS_VLAN) != 0) {
+            continue;
+        }
+
+        struct finding *first = g_hash_table_lookup(firsts, finding->found);
+
+        if (!first) {
+            g_hash_table_insert(firsts, finding->found, finding);
+        } else if (!g_str_equal(first->tenant, finding->tenant)) {
+            finding_judge(first, VERDICT_LEAK, SHARED_VLAN);
+        }
+    }
+    FOR_EACH (struct finding, finding, report) {
+        const struct finding *first = g_strcmp0(finding->detail, IN_OPERATORS_VLAN) == 0
+                                          ? g_hash_table_lookup(firsts, finding->found)
+                                          : NULL;
+
+        if (first && first->verdict == VERDICT_LEAK) {
+            finding_judge(finding, VERDICT_LEAK, SHARED_VLAN);
+        }
+    }
+}
+
+static void
+converge(const struct plane_run *run, GPtrArray *report)
+{
+    g_autoptr(GPtrArray) leaves = g_ptr_array_new_with_free_func(leaf_free);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) fragment = vrf_read_fragment(run->settings->vrf_fragment, &error);
+
+    FOR_EACH (struct target, target, run->targets) {
+        FOR_EACH (struct want, want, target->wants) {
+            if (want->kind != DEVICE_NIC || !want->in_scope ||
+                want->wire->role == ROLE_INFINIBAND) {
+                continue;
+            }
+            /* Parking needs no fragment, so a broken one must not keep a port open. */
+            if (error && want->intent == INTENT_ATTACH) {
+                finding_fail(report_add(report, ETHERNET_PLANE, target->snapshot->host, want,
+                                        pci_format(want->address).text),
+                             error->message);
+            } else {
+                add_port(find_or_add_leaf(leaves, want->wire->leaf), target, want);
+            }
+        }
+    }
+    parallel_each(leaves, PARALLEL_CONNECTIONS, converge_leaf, &(struct context){run, fragment});
+    FOR_EACH (struct leaf, leaf, leaves) {
+        if (run->wants_evidence) {
+            report_segments(leaf, report);
+        }
+        g_ptr_array_extend_and_steal(report, leaf->report);
+        g_ptr_array_extend_and_steal(report, leaf->strays);
+    }
+}
+
+const struct plane ethernet_plane = {
+    .converge = converge,
+};

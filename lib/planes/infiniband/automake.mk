@@ -1,0 +1,14 @@
+lib_libonefabric_a_SOURCES += \
+	lib/planes/infiniband/breaker.c lib/planes/infiniband/breaker.h \
+	lib/planes/infiniband/judge.c lib/planes/infiniband/judge.h \
+	lib/planes/infiniband/link.c lib/planes/infiniband/link.h \
+	lib/planes/infiniband/opensm.c \
+	lib/planes/infiniband/partitions_file.c lib/planes/infiniband/partitions_file.h \
+	lib/planes/infiniband/partitions_syntax.c lib/planes/infiniband/partitions_syntax.h \
+	lib/planes/infiniband/plane.c lib/planes/infiniband/plane.h \
+	lib/planes/infiniband/ports.c lib/planes/infiniband/ports.h \
+	lib/planes/infiniband/state.c lib/planes/infiniband/state.h \
+	lib/planes/infiniband/tools.c lib/planes/infiniband/tools.h \
+	lib/planes/infiniband/transaction.c lib/planes/infiniband/transaction.h \
+	lib/planes/infiniband/ufm.c lib/planes/infiniband/ufm.h \
+	lib/planes/infiniband/ufm_client.c lib/planes/infiniband/ufm_client.h

@@ -1,0 +1,197 @@
+#include "planes/infiniband/link.h"
+
+#include "planes/infiniband/ports.h"
+#include "planes/infiniband/ufm_client.h"
+#include "util/file.h"
+#include "util/json.h"
+#include "util/text.h"
+
+#define CACHE_SECONDS (15 * 60)
+
+struct ssh_target
+ib_manager_target(const struct settings *settings, const struct fabric *fabric, const char *name)
+{
+    return (struct ssh_target){name, settings->leaf_key, fabric->ssh_user,
+                               settings->leaf_known_hosts, fabric->ssh_port};
+}
+
+struct machine *
+ib_manager(struct ib_link *link, guint index)
+{
+    const struct fabric *fabric = link->fabric;
+
+    while (index >= link->managers->len && link->names[link->tried]) {
+        const char *name = link->names[link->tried++];
+        struct ssh_target target = ib_manager_target(link->settings, fabric, name);
+        g_autoptr(GError) error = NULL;
+        struct machine *manager =
+            machine_connect(&target, deadline_within(link->deadline, fabric->timeout), &error);
+
+        if (manager) {
+            manager->prefix = fabric->command_prefix;
+            manager->deadline = link->deadline;
+            g_ptr_array_add(link->managers, manager);
+        } else if (!link->away) {
+            g_propagate_prefixed_error(&link->away, g_steal_pointer(&error),
+                                       "subnet manager %s: ", name);
+        }
+    }
+    return index < link->managers->len ? link->managers->pdata[index] : NULL;
+}
+
+struct ib_link *
+ib_open_partly(const struct settings *settings, const struct fabric *fabric, deadline_t deadline,
+               GError **error)
+{
+    if (fabric->problem || !fabric->enabled) {
+        error_set(error, ERROR_UNKNOWN, "%s",
+                  fabric->problem ? fabric->problem
+                                  : "it is disabled; set enabled = true in its file");
+        return NULL;
+    }
+
+    struct ib_link *link = g_new(struct ib_link, 1);
+
+    *link = (struct ib_link){.fabric = fabric,
+                             .deadline = deadline,
+                             .settings = settings,
+                             .names = text_split_list(fabric->subnet_managers),
+                             .managers = g_ptr_array_new_with_free_func(machine_close)};
+    if (fabric->backend == BACKEND_UFM) {
+        link->backend = &ib_ufm;
+        link->ufm = ufm_open(fabric, deadline);
+    } else {
+        link->backend = &ib_opensm;
+        ib_manager(link, G_MAXUINT);
+    }
+    return link;
+}
+
+struct ib_link *
+ib_open(const struct settings *settings, const struct fabric *fabric, deadline_t deadline,
+        GError **error)
+{
+    g_autoptr(ib_link_t) link = ib_open_partly(settings, fabric, deadline, error);
+
+    /* With UFM they only serve to ask the ports, and one will do. */
+    if (link && !(link->ufm && ib_manager(link, 0)) && link->away) {
+        g_propagate_error(error, g_steal_pointer(&link->away));
+        return NULL;
+    }
+    return g_steal_pointer(&link);
+}
+
+void
+ib_close(struct ib_link *link)
+{
+    if (link) {
+        ufm_close(link->ufm);
+        g_ptr_array_unref(link->managers);
+        g_clear_pointer(&link->files, g_ptr_array_unref);
+        g_clear_pointer(&link->former, g_ptr_array_unref);
+        g_clear_pointer(&link->inventory, g_hash_table_unref);
+        g_clear_error(&link->no_inventory);
+        g_clear_error(&link->away);
+        g_strfreev(link->names);
+        g_free(link->sa_key);
+        g_free(link);
+    }
+}
+
+struct ib_state *
+ib_read_once(const struct settings *settings, const struct fabric *fabric, bool to_allocate,
+             GError **error)
+{
+    g_autoptr(ib_link_t) link =
+        ib_open(settings, fabric, deadline_in(settings->sync_timeout), error);
+    g_autoptr(ib_state_t) state = link ? link->backend->read(link, NULL, error) : NULL;
+
+    if (state && state->problem) {
+        error_set(error, ERROR_UNKNOWN, "%s", state->problem);
+        g_clear_pointer(&state, ib_state_free);
+    }
+    if (state && to_allocate && !ib_reserve_running_keys(link, state, error)) {
+        g_clear_pointer(&state, ib_state_free);
+    }
+    if (!state) {
+        g_prefix_error(error, "fabric %s: ", fabric->name);
+    }
+    return g_steal_pointer(&state);
+}
+
+static void
+store_inventory(const struct fabric *fabric, GHashTable *inventory)
+{
+    g_autofree char *path = fabric_state_file(fabric, "inventory");
+    g_autoptr(json_t) ports = json_object();
+    GHashTableIter iterator;
+    guid_t *guid = NULL;
+    struct ib_port *port = NULL;
+
+    g_hash_table_iter_init(&iterator, inventory);
+    while (g_hash_table_iter_next(&iterator, (void **)&guid, (void **)&port)) {
+        json_object_set_new(
+            ports, guid_format(*guid).text,
+            json_pack("{s:b, s:o}", "active", port->active, "peer", json_text(port->peer)));
+    }
+
+    g_autoptr(json_t) cache =
+        json_pack("{s:I, s:O}", "time", (json_int_t)time(NULL), "ports", ports);
+    g_autofree char *text = json_to_line(cache);
+
+    file_replace(path, text, NULL);
+}
+
+GHashTable *
+ib_inventory(struct ib_link *link, GError **error)
+{
+    g_autoptr(GHashTable) inventory = link->backend->inventory(link, error);
+
+    if (!inventory || !(g_hash_table_size(inventory) ||
+                        fail(error, ERROR_UNKNOWN,
+                             "it lists no ports, as after a restart; try again in a minute"))) {
+        return NULL;
+    }
+    store_inventory(link->fabric, inventory);
+    return g_steal_pointer(&inventory);
+}
+
+GHashTable *
+ib_known_inventory(struct ib_link *link, GError **error)
+{
+    if (!link->inventory && !link->no_inventory) {
+        link->inventory = ib_inventory(link, &link->no_inventory);
+    }
+    if (link->no_inventory) {
+        g_propagate_error(error, g_error_copy(link->no_inventory));
+    }
+    return link->inventory;
+}
+
+GHashTable *
+ib_cached_inventory(const struct settings *settings, const struct fabric *fabric, GError **error)
+{
+    g_autofree char *path = fabric_state_file(fabric, "inventory");
+    g_autoptr(json_t) cache = json_load_file(path, 0, NULL);
+    json_int_t age = time(NULL) - json_integer_value(json_at(cache, "time"));
+    const char *key = NULL;
+    json_t *port = NULL;
+    guid_t guid = 0;
+
+    if (age < 0 || age >= CACHE_SECONDS) {
+        g_autoptr(ib_link_t) link =
+            ib_open(settings, fabric, deadline_in(settings->sync_timeout), error);
+
+        return link ? ib_inventory(link, error) : NULL;
+    }
+
+    GHashTable *inventory = ib_inventory_new();
+
+    json_object_foreach (json_at(cache, "ports"), key, port) {
+        if (guid_parse(key, &guid)) {
+            ib_inventory_put(inventory, guid, json_is_true(json_at(port, "active")),
+                             json_text_at(port, "peer"), NULL);
+        }
+    }
+    return inventory;
+}

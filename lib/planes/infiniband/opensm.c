@@ -1,0 +1,200 @@
+/* The back end that edits each subnet manager's partition file. */
+#include "planes/infiniband/link.h"
+#include "planes/infiniband/partitions_file.h"
+#include "planes/infiniband/tools.h"
+#include "util/each.h"
+
+/* Sets *text to NULL if there is no such file.  As plain text, it would end at a NUL byte. */
+static bool
+fetch(struct machine *manager, const char *path, char **text, bool *has_nul, GError **error)
+{
+    g_autofree char *encoded = machine_run(
+        manager, error, NULL, "[ ! -e \"$1\" ] || { echo; base64 -- \"$1\"; }", path, NULL);
+    gsize length = 0;
+    g_autofree guchar *bytes = encoded && *encoded ? g_base64_decode(encoded, &length) : NULL;
+
+    *text = bytes ? g_strndup((char *)bytes, length) : NULL;
+    *has_nul = *text && strlen(*text) != length;
+    return encoded != NULL;
+}
+
+static void
+file_free(void *pointer)
+{
+    struct ib_file *file = pointer;
+
+    g_free(file->text);
+    g_free(file);
+}
+
+static void
+read_file(struct ib_link *link, struct machine *manager, struct ib_state *state)
+{
+    const char *path = link->fabric->partitions_file;
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *text = NULL;
+    bool has_nul = false;
+
+    if (!fetch(manager, path, &text, &has_nul, &cause)) {
+        if (!link->away) {
+            error_set(&link->away, ERROR_UNKNOWN, "subnet manager %s: %s", manager->name,
+                      cause->message);
+        }
+    } else if (!has_nul && partitions_file_read(text, state, &cause)) {
+        g_ptr_array_add(link->files, g_memdup2(&(struct ib_file){manager, g_steal_pointer(&text)},
+                                               sizeof(struct ib_file)));
+    } else if (!state->problem) {
+        state->problem = g_strdup_printf(
+            "%s on %s: %s; correct it at once, because OpenSM opens the whole fabric on a file that it cannot read",
+            path, manager->name, has_nul ? "it has a NUL byte" : cause->message);
+    }
+}
+
+/* The state is what any of them has, so that nothing in a standby's file goes unseen. */
+static struct ib_state *
+opensm_read(struct ib_link *link, const GPtrArray *tenants G_GNUC_UNUSED, GError **error)
+{
+    g_autoptr(ib_state_t) state = ib_state_new();
+
+    g_clear_pointer(&link->files, g_ptr_array_unref);
+    link->files = g_ptr_array_new_with_free_func(file_free);
+    FOR_EACH (struct machine, manager, link->managers) {
+        read_file(link, manager, state);
+    }
+    if (link->away && !state->problem) {
+        if (!link->files->len) {
+            g_propagate_error(error, g_error_copy(link->away));
+            return NULL;
+        }
+        state->problem = g_strdup(link->away->message);
+    }
+    return g_steal_pointer(&state);
+}
+
+/* Each file gets only the changes.  To copy the rest would bring back, from a standby that was
+ * away, what has been taken out meanwhile. */
+static char *
+change_file(const char *text, const struct ib_state *all, const GPtrArray *tenants,
+            const GArray *changes, GError **error)
+{
+    g_autoptr(ib_state_t) state = ib_state_new();
+
+    if (!partitions_file_read(text, state, error)) {
+        return NULL;
+    }
+    FOR_EACH_VALUE (struct ib_change, change, changes) {
+        const struct tenant *tenant = change->tenant;
+        const struct ib_partition *known = ib_state_find(all, tenant->pkey);
+        struct ib_partition *partition = ib_state_partition(state, tenant->pkey, tenant->name);
+
+        if (known && !partition->options) {
+            partition->options = g_strdup(known->options);
+        }
+        if (change->add) {
+            partition->mtu = known ? known->mtu : 0;
+            ib_partition_put(partition, (struct ib_member){.guid = change->guid,
+                                                           .full = !tenant->limited,
+                                                           .index0 = !tenant->not_index0});
+        } else {
+            g_hash_table_remove(partition->members, &change->guid);
+        }
+    }
+    return partitions_file_write(text, state, tenants, error);
+}
+
+/* The reload fails where OpenSM has died, which is why a standby has taken over. */
+static void
+install(const struct ib_link *link, struct machine *manager, const char *text, bool *reloaded,
+        GError **failure, GError **no_reload)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (!machine_write(manager, link->fabric->partitions_file, text, "644", &cause)) {
+        if (!*failure) {
+            error_set(failure, ERROR_UNKNOWN, "subnet manager %s did not take the file: %s",
+                      manager->name, cause->message);
+        }
+    } else if (machine_change(manager, &cause, NULL, link->fabric->reload_command, NULL)) {
+        *reloaded = true;
+    } else if (!*no_reload) {
+        error_set(no_reload, ERROR_UNKNOWN, "subnet manager %s did not take the reload: %s",
+                  manager->name, cause->message);
+    }
+}
+
+static bool
+adds_any(const GArray *changes)
+{
+    FOR_EACH_VALUE (struct ib_change, change, changes) {
+        if (change->add) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A removal goes to every manager that takes it. */
+static bool
+opensm_write(struct ib_link *link, struct ib_state *state, const GPtrArray *tenants,
+             const GArray *changes, GError **error)
+{
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) no_reload = NULL;
+    bool adds = adds_any(changes);
+    bool reloaded = false;
+
+    FOR_EACH (struct ib_file, file, link->files) {
+        g_autoptr(GError) cause = NULL;
+
+        g_ptr_array_add(texts, change_file(file->text, state, tenants, changes, &cause));
+        if (cause && !failure) {
+            error_set(&failure, ERROR_FAILED, "%s on %s: %s", link->fabric->partitions_file,
+                      file->manager->name, cause->message);
+        }
+    }
+    if (!link->former) {
+        link->former = g_ptr_array_ref(link->files);
+    }
+    for (guint i = 0; i < texts->len && !(adds && failure); i++) {
+        const struct ib_file *file = link->files->pdata[i];
+
+        if (texts->pdata[i]) {
+            install(link, file->manager, texts->pdata[i], &reloaded, &failure, &no_reload);
+        }
+    }
+    if (failure || (no_reload && !reloaded)) {
+        g_propagate_error(error, g_error_copy(failure ? failure : no_reload));
+        return false;
+    }
+    return true;
+}
+
+static void
+opensm_revert(struct ib_link *link)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) no_reload = NULL;
+    bool reloaded = false;
+
+    FOR_EACH (struct ib_file, file, link->former) {
+        install(link, file->manager, file->text, &reloaded, &failure, &no_reload);
+    }
+}
+
+/* A manager whose own port is dead sees nothing. */
+static GHashTable *
+opensm_inventory(struct ib_link *link, GError **error)
+{
+    FOR_EACH (struct machine, manager, link->managers) {
+        bool last = manager == link->managers->pdata[link->managers->len - 1];
+        g_autoptr(GHashTable) inventory = tools_discover(manager, last ? error : NULL);
+
+        if (last || (inventory && g_hash_table_size(inventory))) {
+            return g_steal_pointer(&inventory);
+        }
+    }
+    return NULL;
+}
+
+const struct ib_backend ib_opensm = {opensm_read, opensm_write, opensm_revert, opensm_inventory};

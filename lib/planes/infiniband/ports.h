@@ -1,0 +1,31 @@
+/* What the ports of a fabric really have in their tables. */
+#pragma once
+
+#include "planes/infiniband/link.h"
+
+/* A port that is in neither table is unknown. */
+struct ib_ports {
+    GHashTable
+        *tables;      /* struct ib_table by GUID; NULL if the fabric has no machine to ask from. */
+    GHashTable *down; /* The GUIDs that the subnet manager says are not on the fabric. */
+    char *silence;    /* Why some may be unknown, and what to do about it; or NULL. */
+};
+
+typedef struct ib_ports ib_ports_t;
+
+/* Replaces 'ports' with what can be learnt of 'guids': from each port by its GUID, else by its LID,
+ * else from the master's copy of its table, on one subnet manager after the other. */
+void ib_ports_read(struct ib_link *link, const GArray *guids, struct ib_ports *ports);
+
+void ib_ports_clear(struct ib_ports *ports);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ib_ports_t, ib_ports_clear)
+
+/* Whether the port should have told its table, and did not. */
+bool ib_port_is_silent(const struct ib_ports *ports, guid_t guid);
+
+/* Appends up to 'limit' ports of a keyless entry, whose tables show which key it has now. */
+void ib_add_witnesses(const struct ib_partition *partition, guint limit, GArray *guids);
+
+/* Adds to state->reserved the keys that the running OpenSM has given to keyless entries.  They
+ * depend on the files that it has loaded before. */
+bool ib_reserve_running_keys(struct ib_link *link, struct ib_state *state, GError **error);

@@ -1,0 +1,332 @@
+#include "planes/infiniband/transaction.h"
+
+#include <unistd.h>
+
+#include "util/each.h"
+#include "util/file.h"
+
+#define WRITE_ATTEMPTS 4
+#define TABLE_POLL_MS 200
+#define KEYLESS_WITNESSES 16
+
+struct transaction {
+    struct ib_batch *batch;
+    const struct plane_run *run;
+    struct ib_link *link;
+    struct ib_view view;
+    GPtrArray *changing; /* struct ib_job */
+    bool wrote;
+};
+
+static bool
+read_state(struct transaction *self, GError **error)
+{
+    ib_state_free(self->view.state);
+    self->view.state = self->link->backend->read(self->link, self->view.tenants, error);
+    return self->view.state != NULL;
+}
+
+/* A host's other ports are witnesses: ours may be down, and yet the fabric open. */
+static void
+read_tables(struct transaction *self, const GPtrArray *jobs)
+{
+    g_autoptr(GArray) guids = g_array_new(FALSE, FALSE, sizeof(guid_t));
+    const struct ib_job *first = jobs->pdata[0];
+    int witnesses = 0;
+
+    FOR_EACH (struct ib_job, job, jobs) {
+        g_array_append_val(guids, job->want->wire->guid);
+    }
+    FOR_EACH (struct want, want, first->target->wants) {
+        if (want->wire && want->wire->guid && !want->in_scope && witnesses++ < 2) {
+            g_array_append_val(guids, want->wire->guid);
+        }
+    }
+    FOR_EACH (struct ib_partition, partition, self->view.state->partitions) {
+        ib_add_witnesses(partition, KEYLESS_WITNESSES, guids);
+    }
+    ib_ports_read(self->link, guids, &self->view.ports);
+}
+
+/* UFM takes a GUID that no live port has. */
+static void
+read_inventory(struct transaction *self)
+{
+    FOR_EACH (struct ib_job, job, self->batch->jobs) {
+        if (ib_needs_inventory(job, &self->view)) {
+            self->view.inventory = ib_known_inventory(self->link, NULL);
+            self->view.no_inventory = self->link->no_inventory;
+            return;
+        }
+    }
+}
+
+/* Whether what is unknown comes from a part of the fabric that is away, and may wait. */
+static bool
+may_wait(const struct transaction *self)
+{
+    const GError *cause = self->link->away ? self->link->away : self->view.no_inventory;
+
+    return cause && !self->batch->fabric->strict_isolation && !error_is(cause, ERROR_FAILED);
+}
+
+static void
+judge_all(struct transaction *self)
+{
+    bool certain = false;
+    const char *open = ib_openness(&self->view, &certain);
+
+    if (self->run->cloud_wiring) {
+        ib_report_strays(&self->view, self->run->cloud_wiring, self->batch->report);
+    }
+    if (open && self->run->cloud_wiring) {
+        g_autofree char *device =
+            g_strdup_printf("%s default partition", self->batch->fabric->name);
+
+        finding_judge(report_add(self->batch->report, INFINIBAND_PLANE, NULL, NULL, device),
+                      certain ? VERDICT_LEAK : VERDICT_UNKNOWN, "%s", open);
+    }
+    FOR_EACH (struct ib_job, job, self->batch->jobs) {
+        ib_judge(job, &self->view, job->finding);
+        job->want->settled = finding_is_settled(job->finding);
+        job->finding->can_wait = job->finding->verdict == VERDICT_UNKNOWN && may_wait(self);
+        job->was_silent = ib_port_is_silent(&self->view.ports, job->want->wire->guid);
+        if (job->finding->outcome == OUTCOME_PLANNED && job->target->may_write) {
+            g_ptr_array_add(self->changing, job);
+        }
+    }
+}
+
+/* Leaves out the ports of each host whose wants may no longer hold. */
+static void
+confirm_hosts(struct transaction *self)
+{
+    g_autoptr(GHashTable) objections = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+    for (guint i = 0; i < self->changing->len;) {
+        struct ib_job *job = self->changing->pdata[i];
+        g_autoptr(GError) error = NULL;
+
+        if (!g_hash_table_contains(objections, job->target)) {
+            bool holds = self->run->confirm(self->run, job->target, &error);
+
+            g_hash_table_insert(objections, (void *)job->target,
+                                holds ? NULL : g_strdup(error->message));
+        }
+        if (g_hash_table_lookup(objections, job->target)) {
+            finding_fail(job->finding, g_hash_table_lookup(objections, job->target));
+            g_ptr_array_remove_index(self->changing, i);
+        } else {
+            i++;
+        }
+    }
+}
+
+static GArray *
+plan(struct transaction *self, bool add)
+{
+    GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct ib_change));
+
+    FOR_EACH (struct ib_job, job, self->changing) {
+        ib_plan(job, &self->view, add, changes);
+    }
+    return changes;
+}
+
+static bool
+needs_write(struct transaction *self, bool add)
+{
+    g_autoptr(GArray) changes = plan(self, add);
+
+    /* With nothing to change, it is the ports that lag behind. */
+    return changes->len || (add && !self->wrote && self->changing->len);
+}
+
+/* Each try rests on what was read after the one before. */
+static bool
+write_phase(struct transaction *self, bool add, GError **error)
+{
+    g_autoptr(GError) last = NULL;
+
+    for (int attempt = 0; needs_write(self, add); attempt++) {
+        if (attempt == WRITE_ATTEMPTS) {
+            return fail(
+                error, last ? ERROR_RETRY : ERROR_FAILED, "%s",
+                last ? last->message
+                     : "it accepts the change, but does not show it afterwards; look at its log");
+        }
+        confirm_hosts(self);
+        if (!needs_write(self, add)) {
+            break;
+        }
+
+        g_autoptr(GArray) changes = plan(self, add);
+
+        FOR_EACH (struct ib_job, job, self->changing) {
+            job->want->attempted |= add && job->want->intent == INTENT_ATTACH;
+        }
+        g_clear_error(&last);
+        self->wrote = true;
+        if (!self->link->backend->write(self->link, self->view.state, self->view.tenants, changes,
+                                        &last) &&
+            !error_is(last, ERROR_RETRY)) {
+            g_propagate_error(error, g_steal_pointer(&last));
+            return false;
+        }
+        if (!read_state(self, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Whether a sweep may yet change the judgement of some port. */
+static bool
+is_worth_waiting(const struct transaction *self)
+{
+    g_autoptr(GPtrArray) scratch = report_new();
+
+    FOR_EACH (struct ib_job, job, self->changing) {
+        struct finding *now = report_add(scratch, NULL, NULL, NULL, NULL);
+
+        ib_judge(job, &self->view, now);
+        if (now->outcome == OUTCOME_PLANNED ||
+            (!job->was_silent && ib_port_is_silent(&self->view.ports, job->want->wire->guid))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+conclude(struct transaction *self)
+{
+    g_autoptr(GPtrArray) scratch = report_new();
+
+    FOR_EACH (struct ib_job, job, self->changing) {
+        struct finding *now = report_add(scratch, NULL, NULL, NULL, NULL);
+
+        ib_judge(job, &self->view, now);
+        job->want->settled = finding_is_settled(now) ||
+                             (job->want->intent == INTENT_PARK && now->verdict < VERDICT_UNKNOWN);
+        if (job->want->settled) {
+            finding_judge(job->finding, job->finding->verdict, "%s",
+                          now->detail ? now->detail : "");
+            job->finding->outcome = OUTCOME_DONE;
+        } else if (now->verdict == VERDICT_UNKNOWN) {
+            g_autofree char *cause =
+                g_strdup_printf("changed where it could be, but not confirmed: %s", now->detail);
+
+            finding_fail(job->finding, cause);
+            job->finding->can_wait = may_wait(self);
+        } else {
+            finding_fail(job->finding, now->detail
+                                           ? now->detail
+                                           : "someone else has changed it meanwhile; try again");
+        }
+    }
+}
+
+/* To be recorded is not to be programmed: that takes a sweep. */
+static bool
+await_ports(struct transaction *self, bool was_open, bool took_away, GError **error)
+{
+    const struct fabric *fabric = self->batch->fabric;
+    deadline_t deadline = deadline_within(self->run->deadline, fabric->sweep_timeout);
+    bool open = false;
+
+    if (!self->view.ports.tables && took_away &&
+        !deadline_pause(self->run->deadline, 1000 * fabric->sweep_time)) {
+        return fail(error, ERROR_UNKNOWN, "no time was left to wait for its sweep; try again");
+    }
+    do {
+        read_tables(self, self->changing);
+        ib_openness(&self->view, &open);
+    } while ((was_open || !open) && self->view.ports.tables && is_worth_waiting(self) &&
+             deadline_pause(deadline, TABLE_POLL_MS));
+
+    /* A file that we did not write may be the cause, and then ours must stay. */
+    if (open && !was_open && self->link->backend->revert && !self->view.state->problem) {
+        self->link->backend->revert(self->link);
+        return fail(
+            error, ERROR_FAILED,
+            "OpenSM opened the whole fabric on the new file, so the former one was put back; look at its log");
+    }
+    conclude(self);
+    return true;
+}
+
+static bool
+run_transaction(struct transaction *self, GError **error)
+{
+    bool was_open = false;
+
+    self->link =
+        ib_open_partly(self->run->settings, self->batch->fabric, self->run->deadline, error);
+    if (!self->link || !read_state(self, error)) {
+        return false;
+    }
+    read_tables(self, self->batch->jobs);
+    read_inventory(self);
+    judge_all(self);
+    ib_openness(&self->view, &was_open);
+    if (!write_phase(self, false, error)) {
+        return false;
+    }
+
+    bool took_away = self->wrote;
+
+    return write_phase(self, true, error) &&
+           (!self->changing->len || await_ports(self, was_open, took_away, error));
+}
+
+static void
+fail_unfinished(const struct ib_batch *batch, const GError *error)
+{
+    const struct fabric *fabric = batch->fabric;
+    g_autofree char *cause = g_strdup_printf("fabric %s: %s", fabric->name, error->message);
+
+    FOR_EACH (struct ib_job, job, batch->jobs) {
+        if (!fabric->enabled && job->want->intent != INTENT_ATTACH) {
+            finding_judge(job->finding, VERDICT_NOTE, "%s", cause);
+        } else if (!job->finding->found || job->finding->outcome == OUTCOME_PLANNED) {
+            finding_fail(job->finding, cause);
+        } else {
+            continue;
+        }
+        job->want->settled = false;
+        job->finding->can_wait =
+            !fabric->enabled || (!fabric->strict_isolation && !error_is(error, ERROR_FAILED));
+    }
+}
+
+void
+ib_converge(struct ib_batch *batch, const struct plane_run *run)
+{
+    const struct ib_job *first = batch->jobs->pdata[0];
+    g_autoptr(GPtrArray) changing = g_ptr_array_new();
+    g_autofree char *lock_path = fabric_state_file(batch->fabric, "lock");
+    g_autoptr(GError) error = NULL;
+    struct transaction self = {
+        .batch = batch,
+        .run = run,
+        .view = {.fabric = batch->fabric, .tenants = first->target->snapshot->tenants},
+        .changing = changing};
+    bool writes = false;
+
+    FOR_EACH (struct ib_job, job, batch->jobs) {
+        writes |= job->target->may_write;
+    }
+
+    int lock = writes ? file_lock(lock_path, run->deadline, &error) : -1;
+
+    if (error || !run_transaction(&self, &error)) {
+        fail_unfinished(batch, error);
+    }
+    ib_state_free(self.view.state);
+    ib_ports_clear(&self.view.ports);
+    ib_close(self.link);
+    if (lock >= 0) {
+        close(lock);
+    }
+}

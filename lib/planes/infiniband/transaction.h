@@ -1,0 +1,12 @@
+/* One pass over one fabric: its lock, removals, a read-back, additions, and a look at the ports. */
+#pragma once
+
+#include "planes/infiniband/judge.h"
+
+struct ib_batch {
+    const struct fabric *fabric;
+    GPtrArray *jobs;   /* struct ib_job */
+    GPtrArray *report; /* Holds their findings. */
+};
+
+void ib_converge(struct ib_batch *batch, const struct plane_run *run);

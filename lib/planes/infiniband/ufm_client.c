@@ -1,0 +1,301 @@
+#include "planes/infiniband/ufm_client.h"
+
+#include <curl/curl.h>
+#include <unistd.h>
+
+#include "planes/infiniband/breaker.h"
+#include "util/file.h"
+#include "util/http.h"
+#include "util/text.h"
+
+#define ATTEMPTS 3
+#define RENEW_AT 0.8
+#define TOKEN_PATTERN "[\\x21-\\x7e]{1,4096}"
+
+struct ufm {
+    const struct fabric *fabric;
+    deadline_t deadline;
+    CURL *curl;
+    char *token;
+};
+
+struct request {
+    const char *method;
+    const char *path;
+    const char *body;  /* JSON if it begins with '{', else a form. */
+    const char *token; /* NULL for the password or the certificate. */
+};
+
+struct ufm *
+ufm_open(const struct fabric *fabric, deadline_t deadline)
+{
+    return g_memdup2(&(struct ufm){fabric, deadline, curl_easy_init(), NULL}, sizeof(struct ufm));
+}
+
+void
+ufm_close(struct ufm *ufm)
+{
+    if (ufm) {
+        curl_easy_cleanup(ufm->curl);
+        g_free(ufm->token);
+        g_free(ufm);
+    }
+}
+
+/* The reply is never quoted.  An error page may echo the credentials that it was sent, in any
+ * encoding and cut anywhere, or show the subnet's keys. */
+static void
+explain(const struct ufm *ufm, const struct request *request, long status, GError **error)
+{
+    g_autofree char *path = g_strndup(request->path, MIN(strcspn(request->path, "?"), 60));
+    enum fabric_error code = ERROR_FAILED;
+    const char *advice = "look at its log";
+
+    if (status >= 500) {
+        code = ERROR_RETRY;
+        advice = "check that it runs, and look at its log";
+    } else if (status == 404) {
+        code = ERROR_NOT_FOUND;
+    } else if (status == 401) {
+        code = ERROR_USAGE;
+        advice = "check the credentials of the fabric";
+    } else if (status == 403) {
+        advice = "check the role of the fabric's user";
+    }
+    error_set(error, code, "UFM at %s answered %ld to %s %s: %s", ufm->fabric->url, status,
+              request->method, path, advice);
+}
+
+/* 401 is ERROR_USAGE. */
+static char *
+exchange(struct ufm *ufm, const struct request *request, GError **error)
+{
+    const struct fabric *fabric = ufm->fabric;
+    bool by_password = !request->token && fabric->auth != AUTH_CERTIFICATE;
+    g_autofree char *password =
+        by_password ? fabric_read_secret(fabric->password_file, error) : NULL;
+
+    if ((by_password && !password) || !breaker_check(fabric, error)) {
+        return NULL;
+    }
+
+    g_autofree char *url =
+        g_strdup_printf("%s%s%s%s", fabric->url, g_str_has_suffix(fabric->url, "/") ? "" : "/",
+                        request->token ? "ufmRestV3" : "ufmRest", request->path);
+    g_autofree char *authorization = g_strconcat("Authorization: Basic ", request->token, NULL);
+    struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
+    g_autoptr(GString) body = g_string_new(NULL);
+    CURL *curl = ufm->curl;
+    long status = 0;
+
+    headers = request->token ? curl_slist_append(headers, authorization) : headers;
+    headers = request->body && *request->body == '{'
+                  ? curl_slist_append(headers, "Content-Type: application/json")
+                  : headers;
+    curl_easy_reset(curl);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    /* libcurl would silently repeat a write whose reused connection dies. */
+    curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, g_str_equal(request->method, "GET") ? 0L : 1L);
+    if (request->body) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body);
+    }
+    if (password) {
+        curl_easy_setopt(curl, CURLOPT_USERNAME, fabric->user);
+        curl_easy_setopt(curl, CURLOPT_PASSWORD, password);
+    }
+    if (fabric->auth == AUTH_CERTIFICATE) {
+        curl_easy_setopt(curl, CURLOPT_SSLCERT, fabric->certificate_file);
+        curl_easy_setopt(curl, CURLOPT_SSLKEY, fabric->key_file);
+    }
+    if (*fabric->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, fabric->ca_file);
+    }
+
+    CURLcode result =
+        http_perform(curl, url, deadline_within(ufm->deadline, fabric->timeout), body);
+    bool is_tls = result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CERTPROBLEM ||
+                  result == CURLE_SSL_CACERT_BADFILE;
+
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_slist_free_all(headers);
+    breaker_record(fabric, is_tls || (result == CURLE_OK && status < 500));
+    if (result != CURLE_OK) {
+        error_set(error, is_tls ? ERROR_FAILED : ERROR_RETRY,
+                  "no answer from UFM at %s (%s); check %s", fabric->url, http_strerror(result),
+                  is_tls ? "ca_file and the certificates, and that url has a name from UFM's"
+                         : "that it runs");
+    } else if (status / 100 != 2) {
+        explain(ufm, request, status, error);
+    }
+    return result == CURLE_OK && status / 100 == 2 ? g_strdup(body->str) : NULL;
+}
+
+static bool
+store_tokens(const char *path, json_t *tokens, GError **error)
+{
+    g_autofree char *text = json_to_line(tokens);
+
+    return file_replace_with_mode(path, text, 0600, error);
+}
+
+/* Those that could not be revoked stay on the list. */
+static void
+revoke_former(struct ufm *ufm, const char *path, json_t *tokens)
+{
+    json_t *former = json_at(tokens, "former");
+    size_t before = json_array_size(former);
+
+    for (size_t i = before; i > 0; i--) {
+        g_autofree char *escaped =
+            g_uri_escape_string(json_string_value(json_array_get(former, i - 1)), NULL, FALSE);
+        g_autofree char *form = g_strconcat("token=", escaped, NULL);
+        g_autoptr(GError) error = NULL;
+
+        g_free(exchange(ufm, &(struct request){"POST", "/app/tokens/revoke", form, NULL}, &error));
+        if (!error || error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_FAILED)) {
+            json_array_remove(former, i - 1);
+        }
+    }
+    if (json_array_size(former) != before) {
+        store_tokens(path, tokens, NULL);
+    }
+}
+
+/* The new one is noted before it is tried, so that it is revoked if we die or it fails. */
+static bool
+mint(struct ufm *ufm, const char *path, json_t *tokens, GError **error)
+{
+    g_autofree char *text =
+        exchange(ufm, &(struct request){"POST", "/app/tokens", "", NULL}, error);
+    g_autoptr(json_t) reply = text ? json_from_text(text, NULL) : NULL;
+    const char *token = json_text_at(reply, "access_token");
+    json_t *former = json_at(tokens, "former");
+    double life = json_number_value(json_at(reply, "expires_in"));
+
+    if (!text ||
+        !(text_matches(TOKEN_PATTERN, token) ||
+          fail(error, ERROR_FAILED, "UFM gave no token; the user needs the role system_admin"))) {
+        return false;
+    }
+    json_array_append_new(former, json_string(token));
+
+    g_autofree char *version =
+        store_tokens(path, tokens, error)
+            ? exchange(ufm, &(struct request){"GET", "/app/ufm_version", NULL, token}, error)
+            : NULL;
+
+    if (!version) {
+        return false;
+    }
+    json_array_remove(former, json_array_size(former) - 1);
+    json_array_append(former, json_at(tokens, "token"));
+    json_object_update_new(tokens, json_pack("{s:s, s:I, s:f}", "token", token, "minted",
+                                             (json_int_t)time(NULL), "life", life));
+    return store_tokens(path, tokens, error);
+}
+
+static bool
+is_due(const struct fabric *fabric, const json_t *tokens)
+{
+    double life = json_number_value(json_at(tokens, "life"));
+    double age = (double)(time(NULL) - json_integer_value(json_at(tokens, "minted")));
+
+    return age < 0 ||
+           age >= RENEW_AT * (life > 0 ? MIN(life, fabric->token_max_age) : fabric->token_max_age);
+}
+
+/* Sets ufm->token.  If it has one already, UFM has refused that. */
+static bool
+obtain_token(struct ufm *ufm, GError **error)
+{
+    g_autofree char *refused = g_steal_pointer(&ufm->token);
+
+    if (!*ufm->fabric->password_file) {
+        g_autofree char *token = fabric_read_secret(ufm->fabric->token_file, error);
+
+        ufm->token = text_matches(TOKEN_PATTERN, token) ? g_strdup(token) : NULL;
+        return token && (ufm->token ||
+                         fail(error, ERROR_FAILED, "%s holds no token", ufm->fabric->token_file));
+    }
+
+    g_autofree char *path = fabric_state_file(ufm->fabric, "token");
+    g_autofree char *lock_path = fabric_state_file(ufm->fabric, "token-lock");
+    int lock = file_lock(lock_path, ufm->deadline, error);
+    g_autoptr(json_t) stored = json_load_file(path, 0, NULL);
+    g_autoptr(json_t) tokens = json_is_array(json_at(stored, "former"))
+                                   ? json_incref(stored)
+                                   : json_pack("{s:i, s:[]}", "format", 1, "former");
+    bool usable =
+        json_text_at(tokens, "token") && g_strcmp0(json_text_at(tokens, "token"), refused) != 0;
+
+    if (lock < 0) {
+        return false;
+    }
+    /* One that is only old goes on working if a new one cannot be had. */
+    if ((usable && !is_due(ufm->fabric, tokens)) ||
+        mint(ufm, path, tokens, usable ? NULL : error) || usable) {
+        ufm->token = g_strdup(json_text_at(tokens, "token"));
+    }
+    revoke_former(ufm, path, tokens);
+    close(lock);
+    return ufm->token != NULL;
+}
+
+static char *
+call(struct ufm *ufm, const char *method, const char *path, const char *body, GError **error)
+{
+    bool by_token = ufm->fabric->auth == AUTH_TOKEN;
+    g_autoptr(GError) cause = NULL;
+    char *reply = !by_token || ufm->token || obtain_token(ufm, &cause)
+                      ? exchange(ufm, &(struct request){method, path, body, ufm->token}, &cause)
+                      : NULL;
+
+    if (error_is(cause, ERROR_USAGE) && ufm->token) {
+        g_clear_error(&cause);
+        reply = obtain_token(ufm, &cause)
+                    ? exchange(ufm, &(struct request){method, path, body, ufm->token}, &cause)
+                    : NULL;
+    }
+    if (!reply) {
+        error_set(error,
+                  error_is(cause, ERROR_USAGE) || cause->domain != FABRIC_ERROR ? ERROR_FAILED
+                                                                                : cause->code,
+                  "%s", cause->message);
+    }
+    return reply;
+}
+
+json_t *
+ufm_get(struct ufm *ufm, const char *path, GError **error)
+{
+    for (int attempt = 1;; attempt++) {
+        g_autoptr(GError) cause = NULL;
+        g_autofree char *text = call(ufm, "GET", path, NULL, &cause);
+        json_t *reply = text ? json_from_text(text, NULL) : NULL;
+
+        if (reply) {
+            return reply;
+        }
+        if (text) {
+            error_set(&cause, ERROR_RETRY,
+                      "UFM at %s answered %s with something other than JSON; check url",
+                      ufm->fabric->url, path);
+        }
+        if (attempt == ATTEMPTS || !error_is(cause, ERROR_RETRY) ||
+            !breaker_check(ufm->fabric, NULL) || !deadline_pause(ufm->deadline, 200 * attempt)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return NULL;
+        }
+    }
+}
+
+bool
+ufm_send(struct ufm *ufm, const char *method, const char *path, json_t *body, GError **error)
+{
+    g_autofree char *text = body ? json_to_line(body) : NULL;
+    g_autofree char *reply = call(ufm, method, path, text, error);
+
+    json_decref(body);
+    return reply != NULL;
+}

@@ -1,0 +1,43 @@
+#include "planes/nvswitch/appliance.h"
+
+#include "util/each.h"
+
+#define OWN_SERVICE_VM                                                                             \
+    "run a Service VM of your own as the domain one-fabricmanager, and it is used as it is"
+
+static const char *
+explain(struct pci_id id)
+{
+    if (pci_id_listed(id, "10de:1ac2 10de:1af1")) {
+        return "this is an A100 or V100 board, whose links Fabric Manager trains through the GPUs, and the appliance is given none; " OWN_SERVICE_VM;
+    }
+    if (pci_has_hidden_nvswitch(id)) {
+        return "this is a B200 or B300 board, whose switches are reached over InfiniBand, and the appliance lacks nvlsm and its tools; " OWN_SERVICE_VM;
+    }
+    if (pci_id_listed(id, "10de:2941 10de:31c2")) {
+        return "this is a GB200 or GB300 tray, whose Fabric Manager runs in the rack's switch trays; it needs no Service VM";
+    }
+    return pci_is_nvswitch(id)
+               ? "its NVSwitches have an id that is not listed; add it to nvswitch_ids in /etc/onefabricmanager.conf"
+               : NULL;
+}
+
+GPtrArray *
+appliance_find_switches(const struct inventory *inventory, const char *ids, GError **error)
+{
+    g_autoptr(GPtrArray) switches = g_ptr_array_new();
+    const char *reason = NULL;
+
+    FOR_EACH (struct pci_device, device, inventory->devices) {
+        if (pci_id_listed(device->id, ids)) {
+            g_ptr_array_add(switches, device);
+        }
+        reason = reason ? reason : explain(device->id);
+    }
+    if (!switches->len) {
+        error_set(error, ERROR_FAILED, "no NVSwitch %s was found: %s", ids,
+                  reason ? reason : "this host has none, and needs no Service VM");
+        return NULL;
+    }
+    return g_steal_pointer(&switches);
+}

@@ -1,0 +1,26 @@
+/* The reachability matrix of nvswitch-audit: how many links the switches route between two GPUs.
+ * It proves isolation, not that the links are up.  No I/O. */
+#pragma once
+
+#include "planes/nvswitch/board.h"
+
+enum matrix_verdict {
+    MATRIX_OK,
+    MATRIX_UNKNOWN,
+    MATRIX_MISSING,
+    MATRIX_LEAK
+};
+
+struct matrix_judgement {
+    enum matrix_verdict verdict; /* The worst of any pair. */
+    modules_t leaking;           /* GPUs with a route to or from one outside their partition. */
+    modules_t short_of_links;
+    char *detail;
+};
+
+/* Wants the partition's links between any two GPUs of an active partition, and none between any
+ * others.  The caller frees 'detail'. */
+struct matrix_judgement matrix_judge(const char *text, const struct board *board);
+
+/* "ok", "unknown", "missing" or "leak". */
+const char *matrix_verdict_name(enum matrix_verdict verdict);

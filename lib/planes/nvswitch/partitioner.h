@@ -1,0 +1,25 @@
+/* nv-partitioner, in the Service VM. */
+#pragma once
+
+#include "planes/nvswitch/agent.h"
+#include "planes/nvswitch/board.h"
+
+/* What its result says.  A stopped Fabric Manager is ERROR_FAILED, a starting one ERROR_RETRY. */
+bool partitioner_check(const struct agent_result *result, GError **error);
+
+/* The list as it prints it.  With 'patient', waits for a Fabric Manager that is still starting. */
+char *partitioner_print(virDomain *domain, bool csv, bool patient, deadline_t deadline,
+                        GError **error);
+struct board *partitioner_list(virDomain *domain, bool patient, deadline_t deadline,
+                               GError **error);
+
+/* A Fabric Manager that was restarted takes no request, and soon exits, until it is told what was
+ * active.  The appliance tells it only once, often too early. */
+bool partitioner_resume(virDomain *domain, deadline_t deadline);
+
+/* Has the guest start Fabric Manager unless it runs.  False if the guest cannot be asked yet. */
+bool partitioner_start_daemon(virDomain *domain, deadline_t deadline);
+
+/* Activates or deactivates, and then believes only a new list: the codes differ by generation.
+ * Returns what the program printed. */
+char *partitioner_set(virDomain *domain, int id, bool active, deadline_t deadline, GError **error);

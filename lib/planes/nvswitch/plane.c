@@ -1,0 +1,140 @@
+#include "planes/nvswitch/plane.h"
+
+#include "planes/nvswitch/plan.h"
+#include "planes/nvswitch/routes.h"
+#include "util/each.h"
+#include "util/parallel.h"
+
+struct job {
+    const struct plane_run *run;
+    struct target *target;
+    GPtrArray *report;
+};
+
+static const struct want *
+first_in_scope(const struct target *target)
+{
+    FOR_EACH (struct want, want, target->wants) {
+        if (want->kind == DEVICE_GPU && want->in_scope) {
+            return want;
+        }
+    }
+    return NULL;
+}
+
+static json_t *
+call(const struct job *job, const char *action, json_t *arguments, GError **error)
+{
+    deadline_t deadline =
+        deadline_within(job->run->deadline, job->run->settings->service_vm_timeout);
+
+    return job->target->link->call(job->target->link, action, arguments, deadline, error);
+}
+
+static struct board *
+read_board(const struct job *job, GError **error)
+{
+    g_autoptr(json_t) result = call(job, "partitions", NULL, error);
+    g_autoptr(board_t) board = result ? board_from_json(result, error) : NULL;
+    const char *unknown = job->target->snapshot->facts->domains_unknown;
+
+    if (board && (board->map_problem || unknown)) {
+        error_set(error, ERROR_UNKNOWN, "%s", unknown ? unknown : board->map_problem);
+        return NULL;
+    }
+    return g_steal_pointer(&board);
+}
+
+static void
+mark_wants(const struct job *job, const struct board *board, const struct partition_change *change,
+           bool settled)
+{
+    FOR_EACH (struct want, want, job->target->wants) {
+        if (change->activate && want->kind == DEVICE_GPU && want->intent == INTENT_ATTACH &&
+            gpu_map_module(&board->map, want->address) & change->modules) {
+            want->attempted = true;
+            want->settled = settled;
+        }
+    }
+}
+
+static void
+apply(const struct job *job, const struct board *board, const GArray *changes)
+{
+    modules_t stuck = 0;
+
+    FOR_EACH_VALUE (struct partition_change, change, changes) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(json_t) result = NULL;
+
+        if (change->modules & stuck) {
+            error_set(&error, ERROR_FAILED,
+                      "a partition that overlaps it could not be deactivated");
+        } else if (job->run->confirm(job->run, job->target, &error)) {
+            result =
+                call(job, "set-partition",
+                     json_pack("{s:i, s:b}", "id", change->id, "active", change->activate), &error);
+            mark_wants(job, board, change, result != NULL);
+        }
+        if (result) {
+            change->finding->outcome = OUTCOME_DONE;
+        } else {
+            finding_fail(change->finding, error->message);
+            stuck |= change->modules;
+        }
+    }
+}
+
+static void
+converge_host(void *item, void *context G_GNUC_UNUSED)
+{
+    const struct job *job = item;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(board_t) board = read_board(job, &error);
+
+    if (!board) {
+        finding_fail(report_add(job->report, NVSWITCH_PLANE, job->target->snapshot->host, NULL,
+                                "NVSwitch fabric"),
+                     error->message);
+        return;
+    }
+
+    g_autoptr(GArray) changes =
+        partition_plan(board, job->target, job->run->settings->activation, job->report);
+
+    if (job->target->may_write) {
+        apply(job, board, changes);
+    }
+    if (job->run->wants_evidence) {
+        g_autoptr(json_t) audit = call(job, "audit", NULL, &error);
+
+        if (audit) {
+            routes_report(audit, board, job->target, job->report);
+        } else {
+            finding_fail(report_add(job->report, NVSWITCH_PLANE, job->target->snapshot->host, NULL,
+                                    ROUTES_DEVICE),
+                         error->message);
+        }
+    }
+}
+
+static void
+converge(const struct plane_run *run, GPtrArray *report)
+{
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(g_free);
+
+    FOR_EACH (struct target, target, run->targets) {
+        if (target->link && first_in_scope(target)) {
+            g_ptr_array_add(
+                jobs, g_memdup2(&(struct job){run, target, report_new()}, sizeof(struct job)));
+        }
+    }
+    parallel_each(jobs, PARALLEL_CONNECTIONS, converge_host, NULL);
+    FOR_EACH (struct job, job, jobs) {
+        g_ptr_array_extend_and_steal(report, job->report);
+    }
+}
+
+const struct plane nvswitch_plane = {
+    .converge = converge,
+};
