@@ -9,6 +9,7 @@
 #include "one/objects.h"
 #include "planes/planes.h"
 #include "sync/sync.h"
+#include "util/clock.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -99,7 +100,7 @@ static bool
 begin(const struct context *context, struct maintenance *place, GError **error)
 {
     g_autoptr(GPtrArray) places = one_read_maintenance(context->one, error);
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autoptr(GDateTime) now = clock_date();
 
     FOR_EACH (struct maintenance, other, places) {
         if (maintenance_same_place(other, place) && place->reason &&

@@ -5,6 +5,7 @@
 
 #include "cache.h"
 #include "one/users.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 #define MAX_SESSIONS_PER_USER 128
@@ -71,7 +72,7 @@ has_ended(void *key G_GNUC_UNUSED, void *pointer, void *unused G_GNUC_UNUSED)
     if (!session->by_token) {
         return g_strcmp0(json_text_at(user, "password"), session->proof) != 0;
     }
-    return (expires != -1 && expires <= time(NULL)) ||
+    return (expires != -1 && expires <= clock_seconds()) ||
            (group >= 0 && !json_has_number(json_at(user, "groups"), group));
 }
 
@@ -80,7 +81,7 @@ static json_t *
 read_users(const void *pointer, GError **error)
 {
     int seconds = ((const struct server *)pointer)->settings->connect_timeout;
-    gint64 began = g_get_monotonic_time();
+    gint64 began = clock_monotonic();
     g_autoptr(one_t) one = one_open(seconds, error);
 
     if (one) {

@@ -11,6 +11,7 @@
 #include "one/tenants.h"
 #include "planes/planes.h"
 #include "tenant/change.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/location.h"
 #include "util/text.h"
@@ -299,7 +300,7 @@ conclude(json_t *operation, json_t *outcome)
 static void
 forget_old(struct one *one, const json_t *ended)
 {
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autoptr(GDateTime) now = clock_date();
     g_autoptr(GDateTime) then = g_date_time_add_hours(now, -KEPT_HOURS);
     g_autofree char *limit = audit_format_time(then);
 
@@ -384,7 +385,7 @@ operations_work(void *server)
         /* Another daemon on this machine may have the lock. */
         if (error && (lock >= 0 || !error_is(error, ERROR_FAILED))) {
             fprintf(stderr, "onefabricd: an operation is left for later: %s\n", error->message);
-            g_usleep(G_USEC_PER_SEC);
+            clock_sleep(G_USEC_PER_SEC);
         }
         if (!more) {
             pause_for_news(&seen, POLL_SECONDS);

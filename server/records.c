@@ -4,6 +4,7 @@
 #include <glob.h>
 
 #include "audit/audit.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/location.h"
 
@@ -50,7 +51,7 @@ records_read_day(const struct settings *settings, const char *day, GError **erro
 static void
 remove_expired(const struct settings *settings)
 {
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autoptr(GDateTime) now = clock_date();
     g_autoptr(GDateTime) limit = g_date_time_add_days(now, -settings->audit_keep_days);
     g_autofree char *oldest_kept = g_date_time_format(limit, "%F");
     g_autoptr(json_t) days = records_list_days(settings);

@@ -1,11 +1,12 @@
 #include "server.h"
 
 #include "audit/query.h"
+#include "util/clock.h"
 
 json_t *
 server_now(void)
 {
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autoptr(GDateTime) now = clock_date();
     g_autofree char *text = audit_format_time(now);
 
     return json_string(text);

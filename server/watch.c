@@ -9,6 +9,7 @@
 #include "one/raft.h"
 #include "placement/leaves.h"
 #include "records.h"
+#include "util/clock.h"
 #include "util/each.h"
 
 #define FOLLOWER_SECONDS 5
@@ -57,7 +58,7 @@ watch_latest(const struct server *server)
     if (!latest) {
         return blank(false, FIRST_VERIFY);
     }
-    if (seconds && time(NULL) - seconds > limit) {
+    if (seconds && clock_seconds() - seconds > limit) {
         return stalled(true, "the background sync is stuck; run 'onefabric verify' to see on what");
     }
     return json_incref(latest);
@@ -124,9 +125,9 @@ look(const struct server *server)
 
     json_object_update(round, json_at(outcome, "result"));
     /* Asking a fabric also renews its token when that is due. */
-    json_object_update_new(round,
-                           json_pack("{s:o, s:I, s:o}", "time", server_now(), "seconds",
-                                     (json_int_t)time(NULL), "fabrics", fabrics_ask_all(server)));
+    json_object_update_new(round, json_pack("{s:o, s:I, s:o}", "time", server_now(), "seconds",
+                                            (json_int_t)clock_seconds(), "fabrics",
+                                            fabrics_ask_all(server)));
     ask_leaves(server, json_at(round, "leaves"));
     if (json_at(outcome, "result/findings")) {
         records_keep(server->settings, round);
@@ -152,7 +153,7 @@ watch_run(void *pointer)
 
         if (!deadline_passed(rested) ||
             (!g_atomic_int_compare_and_exchange(&wanted_again, TRUE, FALSE) && !is_due)) {
-            g_usleep(100000);
+            clock_sleep(100000);
             continue;
         }
         if (!one_check_leader(server->one, &term, &error)) {

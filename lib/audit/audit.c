@@ -7,6 +7,7 @@
 #include <syslog.h>
 
 #include "audit/query.h"
+#include "util/clock.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -75,7 +76,7 @@ void
 audit_record(const struct settings *settings, const char *actor, const char *action,
              const char *result, const struct finding *finding)
 {
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autoptr(GDateTime) now = clock_date();
     g_autofree char *time = audit_format_time(now);
     struct pci_text address = pci_format(finding->address);
     g_autoptr(json_t) record = json_pack(

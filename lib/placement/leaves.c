@@ -1,6 +1,7 @@
 #include "placement/leaves.h"
 
 #include "planes/ethernet/visit.h"
+#include "util/clock.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"
@@ -34,7 +35,7 @@ leaves_find_away(const struct settings *settings, const GPtrArray *addresses, GH
     g_autoptr(json_t) kept = text ? json_from_text(text, NULL) : NULL;
     g_autoptr(json_t) known = json_is_object(kept) ? json_incref(kept) : json_object();
     g_autoptr(GPtrArray) attempts = g_ptr_array_new_with_free_func(g_free);
-    json_int_t now = g_get_real_time() / G_USEC_PER_SEC;
+    json_int_t now = clock_seconds();
     struct settings hurried = *settings;
 
     FOR_EACH (char, address, addresses) {

@@ -2,6 +2,7 @@
 
 #include <glib/gstdio.h>
 
+#include "util/clock.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -24,7 +25,7 @@ forget_old(void)
         g_autofree char *path = note_path(*vm_id);
         GStatBuf info;
 
-        if (g_stat(path, &info) == 0 && time(NULL) - info.st_mtime > KEPT_SECONDS) {
+        if (g_stat(path, &info) == 0 && clock_seconds() - info.st_mtime > KEPT_SECONDS) {
             g_unlink(path);
         }
     }

@@ -8,6 +8,7 @@
 
 #include "one/objects.h"
 #include "sync/errands.h"
+#include "util/clock.h"
 #include "util/each.h"
 #include "util/location.h"
 #include "util/parallel.h"
@@ -189,7 +190,7 @@ serve(const struct sync *sync, const char *directory, int lock, bool has_waited,
     struct stat info;
 
     if (has_waited || (fstat(lock, &info) == 0 && info.st_size &&
-                       labs(time(NULL) - info.st_mtime) <= BURST_SECONDS)) {
+                       labs(clock_seconds() - info.st_mtime) <= BURST_SECONDS)) {
         gather(directory, deadline);
     }
 
@@ -265,8 +266,8 @@ queue_run(const struct sync *sync, const struct vm *vm, struct errand *errand, d
     }
 
     g_autofree char *lock_path = g_build_filename(directory, "lock", NULL);
-    g_autofree char *note = g_strdup_printf("%s/%020" G_GINT64_FORMAT "-%d.note", directory,
-                                            g_get_real_time(), getpid());
+    g_autofree char *note =
+        g_strdup_printf("%s/%020" G_GINT64_FORMAT "-%d.note", directory, clock_real(), getpid());
     int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     int held =
         lock < 0 ? -1

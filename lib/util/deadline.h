@@ -4,12 +4,14 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "util/clock.h"
+
 typedef gint64 deadline_t;
 
 static inline deadline_t
 deadline_in(int seconds)
 {
-    return g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
+    return clock_monotonic() + (gint64)seconds * G_USEC_PER_SEC;
 }
 
 /* The earlier of 'limit' and 'seconds' from now. */
@@ -24,14 +26,14 @@ deadline_within(deadline_t limit, int seconds)
 static inline bool
 deadline_passed(deadline_t deadline)
 {
-    return g_get_monotonic_time() >= deadline;
+    return clock_monotonic() >= deadline;
 }
 
 /* Never less than 1, because several libraries read 0 as "for ever". */
 static inline int
 deadline_ms_left(deadline_t deadline)
 {
-    gint64 left = (deadline - g_get_monotonic_time() + 999) / 1000;
+    gint64 left = (deadline - clock_monotonic() + 999) / 1000;
 
     return (int)CLAMP(left, 1, G_MAXINT - 1000);
 }
@@ -46,6 +48,6 @@ deadline_seconds_left(deadline_t deadline)
 static inline bool
 deadline_pause(deadline_t deadline, int ms)
 {
-    g_usleep((gulong)MIN(ms, deadline_ms_left(deadline)) * 1000);
+    clock_sleep((gint64)MIN(ms, deadline_ms_left(deadline)) * 1000);
     return !deadline_passed(deadline);
 }

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "util/clock.h"
 #include "util/location.h"
 
 #define MINUTE (60 * (gint64)G_USEC_PER_SEC)
@@ -38,7 +39,7 @@ pace_login(const struct settings *settings, const char *leaf, deadline_t deadlin
     while (flock(fd, LOCK_EX | LOCK_NB) != 0 && deadline_pause(patience, 1)) {
     }
 
-    gint64 now = g_get_real_time();
+    gint64 now = clock_real();
     G_GNUC_UNUSED ssize_t length = pread(fd, &state, sizeof state, 0);
     gint64 wait = pace_reserve(&state, now, settings->leaf_logins_per_minute) - now;
     bool in_time = wait / 1000 < deadline_ms_left(deadline);
@@ -46,7 +47,7 @@ pace_login(const struct settings *settings, const char *leaf, deadline_t deadlin
     length = in_time ? pwrite(fd, &state, sizeof state, 0) : 0;
     close(fd);
     if (in_time) {
-        g_usleep(wait);
+        clock_sleep(wait);
     }
     return in_time ||
            fail(

@@ -2,6 +2,7 @@
 
 #include <glib/gstdio.h>
 
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -15,7 +16,7 @@ read_failures(const char *path, gint64 *age)
     GStatBuf info;
     int failures = 0;
 
-    *age = g_stat(path, &info) == 0 ? time(NULL) - info.st_mtime : 0;
+    *age = g_stat(path, &info) == 0 ? clock_seconds() - info.st_mtime : 0;
     text_to_int(text, 0, G_MAXINT - 1, &failures);
     return failures;
 }

@@ -2,6 +2,7 @@
 
 #include "planes/infiniband/ports.h"
 #include "planes/infiniband/ufm_client.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/json.h"
 #include "util/text.h"
@@ -136,7 +137,7 @@ store_inventory(const struct fabric *fabric, GHashTable *inventory)
     }
 
     g_autoptr(json_t) cache =
-        json_pack("{s:I, s:O}", "time", (json_int_t)time(NULL), "ports", ports);
+        json_pack("{s:I, s:O}", "time", (json_int_t)clock_seconds(), "ports", ports);
     g_autofree char *text = json_to_line(cache);
 
     file_replace(path, text, NULL);
@@ -173,7 +174,7 @@ ib_cached_inventory(const struct settings *settings, const struct fabric *fabric
 {
     g_autofree char *path = fabric_state_file(fabric, "inventory");
     g_autoptr(json_t) cache = json_load_file(path, 0, NULL);
-    json_int_t age = time(NULL) - json_integer_value(json_at(cache, "time"));
+    json_int_t age = clock_seconds() - json_integer_value(json_at(cache, "time"));
     const char *key = NULL;
     json_t *port = NULL;
     guid_t guid = 0;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "planes/infiniband/breaker.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/http.h"
 #include "util/text.h"
@@ -191,7 +192,7 @@ mint(struct ufm *ufm, const char *path, json_t *tokens, GError **error)
     json_array_remove(former, json_array_size(former) - 1);
     json_array_append(former, json_at(tokens, "token"));
     json_object_update_new(tokens, json_pack("{s:s, s:I, s:f}", "token", token, "minted",
-                                             (json_int_t)time(NULL), "life", life));
+                                             (json_int_t)clock_seconds(), "life", life));
     return store_tokens(path, tokens, error);
 }
 
@@ -199,7 +200,7 @@ static bool
 is_due(const struct fabric *fabric, const json_t *tokens)
 {
     double life = json_number_value(json_at(tokens, "life"));
-    double age = (double)(time(NULL) - json_integer_value(json_at(tokens, "minted")));
+    double age = (double)(clock_seconds() - json_integer_value(json_at(tokens, "minted")));
 
     return age < 0 ||
            age >= RENEW_AT * (life > 0 ? MIN(life, fabric->token_max_age) : fabric->token_max_age);
