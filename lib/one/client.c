@@ -14,7 +14,7 @@
 #define CODE_AUTHENTICATION 256
 #define CODE_NO_SUCH_OBJECT 1024
 
-struct one {
+struct one_connection {
     GMutex mutex;
     CURL *curl;
     struct curl_slist *headers;
@@ -22,7 +22,6 @@ struct one {
     char *endpoint;
     char *chosen_endpoint; /* That of ~/.one/one_endpoint, where it is passed over. */
     int timeout;
-    deadline_t deadline;
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlrpc_value, xmlrpc_DECREF)
@@ -63,15 +62,15 @@ find_endpoint(struct one *one)
     g_autofree char *oned_conf = NULL;
 
     if (environment("ONE_XMLRPC")) {
-        one->endpoint = g_strdup(environment("ONE_XMLRPC"));
+        one->connection->endpoint = g_strdup(environment("ONE_XMLRPC"));
     } else if (g_file_get_contents(path, &oned_conf, NULL, NULL)) {
-        one->endpoint = endpoint_of_oned(oned_conf);
-        one->chosen_endpoint = read_dot_one("one_endpoint", NULL);
+        one->connection->endpoint = endpoint_of_oned(oned_conf);
+        one->connection->chosen_endpoint = read_dot_one("one_endpoint", NULL);
     } else {
-        one->endpoint = read_dot_one("one_endpoint", NULL);
+        one->connection->endpoint = read_dot_one("one_endpoint", NULL);
     }
-    if (!one->endpoint) {
-        one->endpoint = endpoint_of_oned("");
+    if (!one->connection->endpoint) {
+        one->connection->endpoint = endpoint_of_oned("");
     }
 }
 
@@ -87,16 +86,17 @@ read_conventions(struct one *one, GError **error)
         return fail(error, ERROR_USAGE,
                     "ONE_AUTH names no file; put user:password in a file and name that");
     }
-    one->credentials = auth ? read_stripped(auth, &cause) : read_dot_one("one_auth", &cause);
-    if (!one->credentials || !strchr(one->credentials, ':')) {
+    one->connection->credentials =
+        auth ? read_stripped(auth, &cause) : read_dot_one("one_auth", &cause);
+    if (!one->connection->credentials || !strchr(one->connection->credentials, ':')) {
         return fail(
             error, ERROR_UNKNOWN,
             "no OpenNebula credentials (%s); put user:password in ~/.one/one_auth or in the file that ONE_AUTH names",
             cause ? cause->message : "the file has no colon");
     }
     find_endpoint(one);
-    one->timeout = DEFAULT_TIMEOUT;
-    return !timeout || text_to_int(timeout, 1, 86400, &one->timeout) ||
+    one->connection->timeout = DEFAULT_TIMEOUT;
+    return !timeout || text_to_int(timeout, 1, 86400, &one->connection->timeout) ||
            fail(error, ERROR_USAGE, "ONE_XMLRPC_TIMEOUT is '%s'; set it to a number of seconds",
                 timeout);
 }
@@ -107,20 +107,22 @@ one_open(int connect_timeout, GError **error)
     g_autoptr(one_t) one = g_new0(struct one, 1);
     bool verify = !environment("ONE_DISABLE_SSL_VERIFY");
 
-    g_mutex_init(&one->mutex);
+    one->connection = g_new0(struct one_connection, 1);
+    g_mutex_init(&one->connection->mutex);
     if (!read_conventions(one, error)) {
         return NULL;
     }
     xmlInitParser();
-    one->curl = curl_easy_init();
-    one->headers = curl_slist_append(curl_slist_append(NULL, "Content-Type: text/xml"), "Expect:");
-    curl_easy_setopt(one->curl, CURLOPT_HTTPHEADER, one->headers);
-    curl_easy_setopt(one->curl, CURLOPT_FAILONERROR, 1L);
-    curl_easy_setopt(one->curl, CURLOPT_CONNECTTIMEOUT, (long)connect_timeout);
-    curl_easy_setopt(one->curl, CURLOPT_SSL_VERIFYPEER, verify ? 1L : 0L);
-    curl_easy_setopt(one->curl, CURLOPT_SSL_VERIFYHOST, verify ? 2L : 0L);
+    one->connection->curl = curl_easy_init();
+    one->connection->headers =
+        curl_slist_append(curl_slist_append(NULL, "Content-Type: text/xml"), "Expect:");
+    curl_easy_setopt(one->connection->curl, CURLOPT_HTTPHEADER, one->connection->headers);
+    curl_easy_setopt(one->connection->curl, CURLOPT_FAILONERROR, 1L);
+    curl_easy_setopt(one->connection->curl, CURLOPT_CONNECTTIMEOUT, (long)connect_timeout);
+    curl_easy_setopt(one->connection->curl, CURLOPT_SSL_VERIFYPEER, verify ? 1L : 0L);
+    curl_easy_setopt(one->connection->curl, CURLOPT_SSL_VERIFYHOST, verify ? 2L : 0L);
     if (environment("ONE_CERT_DIR")) {
-        curl_easy_setopt(one->curl, CURLOPT_CAPATH, environment("ONE_CERT_DIR"));
+        curl_easy_setopt(one->connection->curl, CURLOPT_CAPATH, environment("ONE_CERT_DIR"));
     }
     return g_steal_pointer(&one);
 }
@@ -129,14 +131,21 @@ void
 one_close(struct one *one)
 {
     if (one) {
-        curl_easy_cleanup(one->curl);
-        curl_slist_free_all(one->headers);
-        g_mutex_clear(&one->mutex);
-        g_free(one->credentials);
-        g_free(one->endpoint);
-        g_free(one->chosen_endpoint);
+        curl_easy_cleanup(one->connection->curl);
+        curl_slist_free_all(one->connection->headers);
+        g_mutex_clear(&one->connection->mutex);
+        g_free(one->connection->credentials);
+        g_free(one->connection->endpoint);
+        g_free(one->connection->chosen_endpoint);
+        g_free(one->connection);
         g_free(one);
     }
+}
+
+struct one
+one_until(const struct one *one, deadline_t deadline)
+{
+    return (struct one){.connection = one->connection, .deadline = deadline};
 }
 
 void
@@ -154,33 +163,33 @@ one_deadline(const struct one *one)
 void
 one_set_endpoint(struct one *one, const char *endpoint)
 {
-    g_free(one->endpoint);
-    one->endpoint = g_strdup(endpoint);
+    g_free(one->connection->endpoint);
+    one->connection->endpoint = g_strdup(endpoint);
 }
 
 void
 one_set_credentials(struct one *one, const char *user, const char *secret)
 {
-    g_free(one->credentials);
-    one->credentials = g_strconcat(user, ":", secret, NULL);
+    g_free(one->connection->credentials);
+    one->connection->credentials = g_strconcat(user, ":", secret, NULL);
 }
 
 char *
 one_user_name(const struct one *one)
 {
-    return g_strndup(one->credentials, strcspn(one->credentials, ":"));
+    return g_strndup(one->connection->credentials, strcspn(one->connection->credentials, ":"));
 }
 
 const char *
 one_endpoint(const struct one *one)
 {
-    return one->endpoint;
+    return one->connection->endpoint;
 }
 
 const char *
 one_chosen_endpoint(const struct one *one)
 {
-    return one->chosen_endpoint;
+    return one->connection->chosen_endpoint;
 }
 
 static char *
@@ -191,7 +200,7 @@ encode_call(const struct one *one, const char *method, const char *format, va_li
 
     xmlrpc_env_init(&env);
 
-    g_autoptr(xmlrpc_value) list = xmlrpc_build_value(&env, "(s)", one->credentials);
+    g_autoptr(xmlrpc_value) list = xmlrpc_build_value(&env, "(s)", one->connection->credentials);
     g_autoptr(xmlrpc_mem_block) body = env.fault_occurred ? NULL : xmlrpc_mem_block_new(&env, 0);
 
     for (const char *letter = format; *letter && !env.fault_occurred; letter++) {
@@ -219,24 +228,26 @@ encode_call(const struct one *one, const char *method, const char *format, va_li
 static char *
 post(struct one *one, const char *request, GError **error)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&one->mutex);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&one->connection->mutex);
     g_autoptr(GString) body = g_string_new(NULL);
-    deadline_t deadline = deadline_within(one_deadline(one), one->timeout);
+    deadline_t deadline = deadline_within(one_deadline(one), one->connection->timeout);
 
-    curl_easy_setopt(one->curl, CURLOPT_POSTFIELDS, request);
+    curl_easy_setopt(one->connection->curl, CURLOPT_POSTFIELDS, request);
 
-    CURLcode result = http_perform(one->curl, one->endpoint, deadline, body);
+    CURLcode result =
+        http_perform(one->connection->curl, one->connection->endpoint, deadline, body);
 
     /* Only this object is at fault, and oned is well. */
     if (result == CURLE_WRITE_ERROR) {
-        error_set(error, ERROR_UNKNOWN, "oned at %s: %s", one->endpoint, http_strerror(result));
+        error_set(error, ERROR_UNKNOWN, "oned at %s: %s", one->connection->endpoint,
+                  http_strerror(result));
         return NULL;
     }
     if (result != CURLE_OK) {
         error_set(
             error, ERROR_RETRY,
             "no answer from oned at %s (%s); check that it runs and that the endpoint is right",
-            one->endpoint, http_strerror(result));
+            one->connection->endpoint, http_strerror(result));
         return NULL;
     }
     return g_string_free(g_steal_pointer(&body), FALSE);

@@ -6,6 +6,11 @@
 #include "util/error.h"
 #include "util/xml.h"
 
+/* What each call is given: a connection, which threads share, and the caller's own deadline. */
+struct one {
+    struct one_connection *connection;
+    deadline_t deadline; /* On top of each call's own timeout, or 0. */
+};
 typedef struct one one_t;
 
 /* Finds the credentials as OpenNebula's own commands do.  The endpoint is ONE_XMLRPC; else, on a
@@ -13,6 +18,10 @@ typedef struct one one_t;
 struct one *one_open(int connect_timeout, GError **error);
 void one_close(struct one *one);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(one_t, one_close)
+
+/* For calls on the same connection that must end by 'deadline'.  The result needs no closing, and
+ * is good for as long as 'one' is. */
+struct one one_until(const struct one *one, deadline_t deadline);
 
 /* Bounds all later calls, on top of each call's own timeout.  0 lifts the bound. */
 void one_set_deadline(struct one *one, deadline_t deadline);
