@@ -4,14 +4,14 @@
 #include "command.h"
 #include "doctor/evidence.h"
 #include "doctor/findings.h"
-#include "doctor/patient.h"
+#include "doctor/node.h"
 #include "one/objects.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/parallel.h"
 
 struct visit {
-    struct patient patient;
+    struct node node;
     struct exam exam;
     struct diagnosis *diagnosis;
 };
@@ -28,7 +28,7 @@ examine(void *item, void *unused G_GNUC_UNUSED)
 {
     struct visit *visit = item;
 
-    visit->diagnosis = patient_examine(&visit->patient, &visit->exam);
+    visit->diagnosis = node_examine(&visit->node, &visit->exam);
 }
 
 static struct visit *
@@ -130,8 +130,8 @@ command_doctor(const struct context *context, GError **error)
     }
     FOR_EACH (struct visit, visit, visits) {
         g_autofree char *repair =
-            hosts ? g_strconcat("onefabric repair --host ", visit->patient.name, NULL) : NULL;
-        json_t *report = diagnosis_to_json(visit->diagnosis, visit->patient.name, repair);
+            hosts ? g_strconcat("onefabric repair --host ", visit->node.name, NULL) : NULL;
+        json_t *report = diagnosis_to_json(visit->diagnosis, visit->node.name, repair);
 
         if (!options->json) {
             fputs(json_array_size(reports) ? "\n" : "", stdout);

@@ -32,20 +32,21 @@ tell(const struct repair *repair, const char *progress)
 {
     g_autofree char *line = text_one_line(progress);
 
-    fprintf(stderr, "%s: %s\n", repair->ward.patient.name, line);
+    fprintf(stderr, "%s: %s\n", repair->control.node.name, line);
 }
 
 static void
 add_repair(GPtrArray *repairs, const struct context *context, const struct host *host)
 {
     const struct options *options = &context->options;
-    struct ward ward = {host ? &opennebula_ward : &command_ward,
-                        {context->settings, host ? host->name : g_get_host_name(), !host},
-                        host ? context->one : NULL,
-                        host ? host->id : -1,
-                        options->stop_vms};
+    struct node_control control = {
+        host ? &opennebula_control : &command_control,
+        {context->settings, host ? host->name : g_get_host_name(), !host},
+        host ? context->one : NULL,
+        host ? host->id : -1,
+        options->stop_vms};
 
-    g_ptr_array_add(repairs, g_memdup2(&(struct repair){.ward = ward,
+    g_ptr_array_add(repairs, g_memdup2(&(struct repair){.control = control,
                                                         .actor = context->actor,
                                                         .always_proves = options->prove,
                                                         .tell = tell},
@@ -67,7 +68,7 @@ run_one(void *repair, void *unused G_GNUC_UNUSED)
 static void
 print_state(const struct repair *repair)
 {
-    printf("%s: %s: %s\n", repair->ward.patient.name, outcomes[repair->outcome].name,
+    printf("%s: %s: %s\n", repair->control.node.name, outcomes[repair->outcome].name,
            repair->detail);
     for (guint i = 0; repair->outcome == REPAIR_PLANNED && i < repair->plan->len; i++) {
         printf("  %2u. %s\n", i + 1, (char *)repair->plan->pdata[i]);
@@ -86,11 +87,11 @@ repair_to_json(const struct repair *repair)
         json_array_append_new(plan, json_text(line));
     }
     return json_pack(
-        "{s:o, s:s, s:s?, s:o, s:o, s:o, s:o}", "name", json_text(repair->ward.patient.name),
+        "{s:o, s:s, s:s?, s:o, s:o, s:o, s:o}", "name", json_text(repair->control.node.name),
         "outcome", outcomes[repair->outcome].name, "cause",
         repair->first_cause < CAUSE_COUNT ? causes[repair->first_cause].name : NULL, "detail",
         json_text(repair->detail), "plan", plan, "escalation", json_text(repair->advice),
-        "diagnosis", diagnosis_to_json(repair->diagnosis, repair->ward.patient.name, NULL));
+        "diagnosis", diagnosis_to_json(repair->diagnosis, repair->control.node.name, NULL));
 }
 
 static bool
@@ -160,11 +161,11 @@ void
 cordon_dead_hosts(const struct context *context, const GPtrArray *hosts, GPtrArray *report)
 {
     FOR_EACH (struct host, host, hosts) {
-        const struct ward ward = {&opennebula_ward,
-                                  {context->settings, host->name, false},
-                                  context->one,
-                                  host->id,
-                                  false};
+        const struct node_control control = {&opennebula_control,
+                                             {context->settings, host->name, false},
+                                             context->one,
+                                             host->id,
+                                             false};
         const char *reason =
             host->reported.health_detail ? host->reported.health_detail : "its fabric is dead";
         g_autoptr(GError) error = NULL;
@@ -178,9 +179,10 @@ cordon_dead_hosts(const struct context *context, const GPtrArray *hosts, GPtrArr
         struct finding *finding = report_add(report, NVSWITCH_PLANE, host, NULL, "NVSwitch fabric");
 
         finding->wanted = g_strdup("disabled");
-        finding->outcome = context->options.dry_run                               ? OUTCOME_PLANNED
-                           : repair_cordon(&ward, context->actor, reason, &error) ? OUTCOME_DONE
-                                                                                  : OUTCOME_FAILED;
+        finding->outcome = context->options.dry_run ? OUTCOME_PLANNED
+                           : repair_cordon(&control, context->actor, reason, &error)
+                               ? OUTCOME_DONE
+                               : OUTCOME_FAILED;
         finding_judge(finding, VERDICT_DOWN, "%s; run 'onefabric repair --host %d'",
                       error ? error->message : reason, host->id);
     }

@@ -5,7 +5,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/doctor/evidence.c lib/doctor/evidence.h \
 	lib/doctor/findings.c lib/doctor/findings.h \
 	lib/doctor/models.c lib/doctor/models.h \
-	lib/doctor/patient.c lib/doctor/patient.h \
+	lib/doctor/node.c lib/doctor/node.h \
 	lib/doctor/read_dcgm.c \
 	lib/doctor/read_imex.c \
 	lib/doctor/read_inventory.c \

@@ -7,25 +7,25 @@
 #define POLL_MS 300
 
 static char *
-name_of(const struct ward *ward)
+name_of(const struct node_control *control)
 {
-    return g_strdup_printf("onefabric-proof-%d", ward->host_id);
+    return g_strdup_printf("onefabric-proof-%d", control->host_id);
 }
 
 int
-proof_vm_template(const struct ward *ward, GError **error)
+proof_vm_template(const struct node_control *control, GError **error)
 {
-    const char *template = ward->patient.settings->proof_template;
+    const char *template = control->node.settings->proof_template;
     int id = -1;
 
-    if (!ward->one) {
+    if (!control->one) {
         error_set(
             error, ERROR_USAGE,
             "its GPUs can only be proved in a VM; run 'onefabric repair --host' on the front-end");
     } else if (!*template) {
         error_set(error, ERROR_USAGE,
                   "its GPUs can only be proved in a VM; set proof_template in onefabric.conf");
-    } else if (!one_find(ward->one, ONE_TEMPLATE, template, &id, error)) {
+    } else if (!one_find(control->one, ONE_TEMPLATE, template, &id, error)) {
         g_prefix_error(error, "proof_template: ");
         return -1;
     }
@@ -33,15 +33,15 @@ proof_vm_template(const struct ward *ward, GError **error)
 }
 
 static bool
-await_agent(const struct ward *ward, int vm_id, GError **error)
+await_agent(const struct node_control *control, int vm_id, GError **error)
 {
-    deadline_t deadline = deadline_in(ward->patient.settings->proof_timeout);
+    deadline_t deadline = deadline_in(control->node.settings->proof_timeout);
 
     do {
-        g_autoptr(vm_t) vm = one_read_vm(ward->one, vm_id, error);
+        g_autoptr(vm_t) vm = one_read_vm(control->one, vm_id, error);
         g_autofree char *answer =
             vm && vm->lcm_state == LCM_RUNNING
-                ? patient_run(&ward->patient, PLACE_GUEST, vm_id, "true", 10, NULL)
+                ? node_run(&control->node, PLACE_GUEST, vm_id, "true", 10, NULL)
                 : NULL;
 
         if (!vm || answer) {
@@ -57,14 +57,14 @@ await_agent(const struct ward *ward, int vm_id, GError **error)
 }
 
 int
-proof_vm_start(const struct ward *ward, GError **error)
+proof_vm_start(const struct node_control *control, GError **error)
 {
-    g_autofree char *name = name_of(ward);
-    int template = proof_vm_template(ward, error);
-    int vm_id = template <0 ? -1 : one_instantiate_on_hold(ward->one, template, name, error);
+    g_autofree char *name = name_of(control);
+    int template = proof_vm_template(control, error);
+    int vm_id = template <0 ? -1 : one_instantiate_on_hold(control->one, template, name, error);
 
-    if (vm_id >= 0 && one_vm_deploy(ward->one, vm_id, ward->host_id, error) &&
-        await_agent(ward, vm_id, error)) {
+    if (vm_id >= 0 && one_vm_deploy(control->one, vm_id, control->host_id, error) &&
+        await_agent(control, vm_id, error)) {
         return vm_id;
     }
     g_prefix_error(error, "the proof VM: ");
@@ -72,20 +72,20 @@ proof_vm_start(const struct ward *ward, GError **error)
 }
 
 bool
-proof_vm_remove(const struct ward *ward, GError **error)
+proof_vm_remove(const struct node_control *control, GError **error)
 {
-    g_autofree char *name = name_of(ward);
-    deadline_t deadline = deadline_in(ward->patient.settings->drain_timeout);
+    g_autofree char *name = name_of(control);
+    deadline_t deadline = deadline_in(control->node.settings->drain_timeout);
     int left = -1;
 
     do {
-        g_autoptr(GPtrArray) vms = one_list_vms(ward->one, ONEADMIN_UID, error);
+        g_autoptr(GPtrArray) vms = one_list_vms(control->one, ONEADMIN_UID, error);
 
         left = -1;
         FOR_EACH (struct vm, vm, vms) {
             if (vm->uid == ONEADMIN_UID && g_strcmp0(vm->name, name) == 0) {
                 /* It is refused between two states, and tried again. */
-                one_vm_action(ward->one, vm->id, "terminate-hard", NULL);
+                one_vm_action(control->one, vm->id, "terminate-hard", NULL);
                 left = vm->id;
             }
         }

@@ -24,12 +24,13 @@ repair_clear(struct repair *repair)
 }
 
 static void
-record(const struct ward *ward, const char *actor, const char *result, const char *detail)
+record(const struct node_control *control, const char *actor, const char *result,
+       const char *detail)
 {
-    audit_record(ward->patient.settings, actor, "repair", result,
+    audit_record(control->node.settings, actor, "repair", result,
                  &(struct finding){.plane = NVSWITCH_PLANE,
-                                   .host_id = ward->host_id,
-                                   .host = (char *)ward->patient.name,
+                                   .host_id = control->host_id,
+                                   .host = (char *)control->node.name,
                                    .vm_id = -1,
                                    .detail = (char *)detail});
 }
@@ -49,7 +50,7 @@ examine(struct repair *repair, int vm_id, bool prove)
 
     g_free(repair->diagnosis);
     repair->diagnosis =
-        patient_examine(&repair->ward.patient, &(struct exam){0, vm_id, gpus, prove, NULL});
+        node_examine(&repair->control.node, &(struct exam){0, vm_id, gpus, prove, NULL});
 }
 
 /* The steps for the root cause, unless its remedy has been tried.  Sets *cause. */
@@ -67,7 +68,7 @@ next_remedy(const struct repair *repair, enum cause_id *cause)
 static bool
 run_step(const struct repair *repair, const struct step *step, GError **error)
 {
-    const struct patient *patient = &repair->ward.patient;
+    const struct node *node = &repair->control.node;
     g_autofree char *body = g_strconcat(TOOLS_ENVIRONMENT, step->command, NULL);
     g_autofree char *quoted = g_shell_quote(body);
     g_autofree char *script = g_strconcat(step->as_root && step->place == PLACE_HOST
@@ -75,7 +76,7 @@ run_step(const struct repair *repair, const struct step *step, GError **error)
                                               : "",
                                           "sh -c ", quoted, " </dev/null >&2", NULL);
     g_autofree char *output =
-        patient_run(patient, step->place, -1, script, patient->settings->remedy_timeout, error);
+        node_run(node, step->place, -1, script, node->settings->remedy_timeout, error);
 
     return output != NULL;
 }
@@ -87,7 +88,7 @@ check_means(const struct repair *repair, GError **error)
     enum platform platform = repair->diagnosis->platform;
 
     if (platform == PLATFORM_SHARED) {
-        return proof_vm_template(&repair->ward, error) >= 0;
+        return proof_vm_template(&repair->control, error) >= 0;
     }
     if (platform == PLATFORM_PASSTHROUGH) {
         return fail(error, ERROR_FAILED,
@@ -109,7 +110,7 @@ write_plan(struct repair *repair)
 {
     enum cause_id cause = CAUSE_COUNT;
     g_autoptr(GPtrArray) steps = next_remedy(repair, &cause);
-    bool by_oned = repair->ward.one != NULL;
+    bool by_oned = repair->control.one != NULL;
 
     add_line(repair, by_oned ? "Disable the host" : "Cordon the node, with cordon_command");
     if (!steps->len && diagnosis_has(repair->diagnosis, SEVERITY_DEAD)) {
@@ -117,8 +118,8 @@ write_plan(struct repair *repair)
         return;
     }
     add_line(repair, !by_oned ? "Drain it, with drain_command, and wait until no process uses a GPU"
-                     : repair->ward.stops_vms ? "Undeploy its VMs"
-                                              : "Wait until its VMs have gone");
+                     : repair->control.stops_vms ? "Undeploy its VMs"
+                                                 : "Wait until its VMs have gone");
     FOR_EACH (struct step, step, steps) {
         g_ptr_array_add(repair->plan, step_text(step));
     }
@@ -162,7 +163,7 @@ is_in_doubt(const struct diagnosis *diagnosis)
 static bool
 read_chart(struct repair *repair, GError **error)
 {
-    bool ok = repair->ward.class->read_chart(&repair->ward, &repair->chart, error);
+    bool ok = repair->control.class->read_chart(&repair->control, &repair->chart, error);
 
     /* The operator asks anew, and may have mended something. */
     repair->chart.tried = repair->chart.failed ? 0 : repair->chart.tried;
@@ -209,9 +210,9 @@ repair_plan(struct repair *repair)
 static char *
 find_domains(const struct repair *repair, GError **error)
 {
-    const struct settings *settings = repair->ward.patient.settings;
+    const struct settings *settings = repair->control.node.settings;
     g_autoptr(json_t) json =
-        patient_call(&repair->ward.patient, "inspect", NULL, settings->service_vm_timeout, error);
+        node_call(&repair->control.node, "inspect", NULL, settings->service_vm_timeout, error);
     g_autoptr(facts_t) facts = json ? facts_from_json(json, error) : NULL;
     g_autoptr(GString) names = g_string_new(NULL);
 
@@ -235,10 +236,10 @@ find_domains(const struct repair *repair, GError **error)
 static char *
 find_workload(const struct repair *repair, GError **error)
 {
-    const struct ward *ward = &repair->ward;
-    g_autofree char *found = ward->class->occupants(ward, error);
+    const struct node_control *control = &repair->control;
+    g_autofree char *found = control->class->occupants(control, error);
 
-    if (found && !*found && ward->one) {
+    if (found && !*found && control->one) {
         g_free(found);
         found = find_domains(repair, error);
     }
@@ -246,7 +247,7 @@ find_workload(const struct repair *repair, GError **error)
         return g_steal_pointer(&found);
     }
 
-    g_autofree char *users = patient_gpu_users(&ward->patient, PLACE_HOST, -1, error);
+    g_autofree char *users = node_gpu_users(&control->node, PLACE_HOST, -1, error);
 
     return users ? g_strconcat(*users ? "the GPUs' process " : "", users, NULL) : NULL;
 }
@@ -254,7 +255,7 @@ find_workload(const struct repair *repair, GError **error)
 static bool
 await_idle(const struct repair *repair, GError **error)
 {
-    deadline_t deadline = deadline_in(repair->ward.patient.settings->drain_timeout);
+    deadline_t deadline = deadline_in(repair->control.node.settings->drain_timeout);
     g_autofree char *last = NULL;
 
     do {
@@ -273,7 +274,7 @@ await_idle(const struct repair *repair, GError **error)
     } while (deadline_pause(deadline, POLL_MS));
     return fail(error, ERROR_FAILED,
                 "it is still in use by %s; end that%s, and run 'onefabric repair' again", last,
-                repair->ward.one && !repair->ward.stops_vms ? " or add --stop-vms" : "");
+                repair->control.one && !repair->control.stops_vms ? " or add --stop-vms" : "");
 }
 
 /* A step that fails ends the remedy.  The examination that follows says what is wrong by then. */
@@ -288,7 +289,7 @@ apply(struct repair *repair, const GPtrArray *steps, GError **error)
             return false;
         }
         repair->tell(repair, text);
-        record(&repair->ward, repair->actor, "started", text);
+        record(&repair->control, repair->actor, "started", text);
         if (!run_step(repair, step, &cause)) {
             g_autofree char *failure =
                 g_strdup_printf("'%.80s' failed: %.200s", step->command, cause->message);
@@ -314,7 +315,7 @@ is_still_starting(const struct diagnosis *diagnosis)
 static void
 examine_patiently(struct repair *repair, int vm_id)
 {
-    deadline_t deadline = deadline_in(repair->ward.patient.settings->registration_timeout);
+    deadline_t deadline = deadline_in(repair->control.node.settings->registration_timeout);
 
     do {
         examine(repair, vm_id, false);
@@ -337,7 +338,7 @@ prove(struct repair *repair, GError **error)
         run_step(repair, &(struct step){PLACE_HOST, "systemctl start nvidia-dcgm", true}, NULL);
     }
 
-    int vm_id = in_vm ? proof_vm_start(&repair->ward, error) : -1;
+    int vm_id = in_vm ? proof_vm_start(&repair->control, error) : -1;
     bool started = !in_vm || vm_id >= 0;
 
     if (in_vm && started) {
@@ -346,7 +347,7 @@ prove(struct repair *repair, GError **error)
     if (started) {
         examine(repair, vm_id, true);
     }
-    return (!in_vm || proof_vm_remove(&repair->ward, started ? error : NULL)) && started;
+    return (!in_vm || proof_vm_remove(&repair->control, started ? error : NULL)) && started;
 }
 
 static bool
@@ -361,7 +362,7 @@ is_proved(const struct diagnosis *diagnosis)
 static bool
 treat(struct repair *repair, GError **error)
 {
-    const struct ward *ward = &repair->ward;
+    const struct node_control *control = &repair->control;
     bool drained = false;
     bool has_run_proof = false;
 
@@ -372,7 +373,7 @@ treat(struct repair *repair, GError **error)
         if (!steps->len && (has_run_proof || diagnosis_has(repair->diagnosis, SEVERITY_DEAD))) {
             return true;
         }
-        if (!drained && !(drained = ward->class->drain(ward, error))) {
+        if (!drained && !(drained = control->class->drain(control, error))) {
             return false;
         }
         has_run_proof = !steps->len;
@@ -386,7 +387,7 @@ treat(struct repair *repair, GError **error)
             return false;
         }
         repair->chart.tried |= 1U << causes[cause].remedy;
-        if (!ward->class->write_chart(ward, &repair->chart, error)) {
+        if (!control->class->write_chart(control, &repair->chart, error)) {
             return false;
         }
         examine_patiently(repair, -1);
@@ -394,12 +395,13 @@ treat(struct repair *repair, GError **error)
 }
 
 static bool
-open_chart(const struct ward *ward, struct chart *chart, const char *reason, GError **error)
+open_chart(const struct node_control *control, struct chart *chart, const char *reason,
+           GError **error)
 {
     chart->open = true;
     g_strlcpy(chart->reason, reason, sizeof chart->reason);
-    return ward->class->write_chart(ward, chart, error) &&
-           ward->class->cordon(ward, chart->reason, error);
+    return control->class->write_chart(control, chart, error) &&
+           control->class->cordon(control, chart->reason, error);
 }
 
 static void
@@ -422,16 +424,16 @@ leave_cordoned(struct repair *repair, const GError *error)
 
     /* One that was only cut short goes on where it stopped. */
     repair->chart.failed = !error;
-    if (!open_chart(&repair->ward, &repair->chart, whole, &unrecorded)) {
+    if (!open_chart(&repair->control, &repair->chart, whole, &unrecorded)) {
         repair->tell(repair, unrecorded->message);
     }
-    record(&repair->ward, repair->actor, "failed", whole);
+    record(&repair->control, repair->actor, "failed", whole);
 }
 
 static void
 run_locked(struct repair *repair)
 {
-    const struct ward *ward = &repair->ward;
+    const struct node_control *control = &repair->control;
     g_autoptr(GError) error = NULL;
 
     if (!read_chart(repair, &error)) {
@@ -439,15 +441,15 @@ run_locked(struct repair *repair)
         return;
     }
     repair->chart.failed = false;
-    record(ward, repair->actor, "started", repair->detail);
-    if (!open_chart(ward, &repair->chart, repair->detail, &error)) {
+    record(control, repair->actor, "started", repair->detail);
+    if (!open_chart(control, &repair->chart, repair->detail, &error)) {
         g_prefix_error(&error, "it could not be cordoned, and nothing else was done: ");
         end(repair, REPAIR_REFUSED, error->message);
         return;
     }
     if (!treat(repair, &error) || !is_proved(repair->diagnosis) ||
-        !(repair->chart.was_cordoned || ward->class->uncordon(ward, &error)) ||
-        !ward->class->write_chart(ward, &(struct chart){0}, &error)) {
+        !(repair->chart.was_cordoned || control->class->uncordon(control, &error)) ||
+        !control->class->write_chart(control, &(struct chart){0}, &error)) {
         leave_cordoned(repair, error);
         return;
     }
@@ -458,7 +460,7 @@ run_locked(struct repair *repair)
                                                    : "it is back in service");
 
     end(repair, REPAIR_PROVED, detail);
-    record(ward, repair->actor, "done", detail);
+    record(control, repair->actor, "done", detail);
 }
 
 void
@@ -466,7 +468,7 @@ repair_run(struct repair *repair)
 {
     g_autofree char *directory = location_expand(FRONTEND_STATE_DIR);
     g_autofree char *path =
-        g_strdup_printf("%s/repair-%d.lock", directory, MAX(repair->ward.host_id, 0));
+        g_strdup_printf("%s/repair-%d.lock", directory, MAX(repair->control.host_id, 0));
     g_autoptr(GError) error = NULL;
     int lock = file_lock(path, deadline_in(1), &error);
 
@@ -477,7 +479,7 @@ repair_run(struct repair *repair)
                         &(struct step){PLACE_HOST, (char *)causes[CAUSE_NOT_ENABLED].command, true},
                         &error)) {
         end(repair, REPAIR_NOT_NEEDED, "Fabric Manager is now enabled, and nothing else was wrong");
-        record(&repair->ward, repair->actor, "done", repair->detail);
+        record(&repair->control, repair->actor, "done", repair->detail);
     } else {
         end(repair, REPAIR_REFUSED, error->message);
     }
@@ -487,11 +489,12 @@ repair_run(struct repair *repair)
 }
 
 bool
-repair_cordon(const struct ward *ward, const char *actor, const char *reason, GError **error)
+repair_cordon(const struct node_control *control, const char *actor, const char *reason,
+              GError **error)
 {
     struct chart chart = {.failed = true};
-    bool ok = open_chart(ward, &chart, reason, error);
+    bool ok = open_chart(control, &chart, reason, error);
 
-    record(ward, actor, ok ? "cordoned" : "failed", reason);
+    record(control, actor, ok ? "cordoned" : "failed", reason);
     return ok;
 }

@@ -1,7 +1,7 @@
 /* Cordon, drain, remedy, prove, uncordon. */
 #pragma once
 
-#include "repair/ward.h"
+#include "repair/control.h"
 
 enum repair_outcome {
     REPAIR_NOT_NEEDED,
@@ -13,7 +13,7 @@ enum repair_outcome {
 };
 
 struct repair {
-    struct ward ward;
+    struct node_control control;
     const char *actor;
     bool always_proves;
     void (*tell)(const struct repair *, const char *progress); /* From any thread. */
@@ -37,4 +37,5 @@ void repair_plan(struct repair *repair);
 void repair_run(struct repair *repair);
 
 /* Disables a host that its monitoring calls dead, so that only a proof brings it back. */
-bool repair_cordon(const struct ward *ward, const char *actor, const char *reason, GError **error);
+bool repair_cordon(const struct node_control *control, const char *actor, const char *reason,
+                   GError **error);

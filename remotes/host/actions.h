@@ -16,7 +16,7 @@ action_fn action_lock, action_inspect, action_set_grants, action_set_maintenance
 action_fn action_partitions, action_print_partitions, action_set_partition, action_set_by_hand;
 
 /* The live list, with the map and with what was activated by hand. */
-struct board *read_board(struct session *session, bool patient, GError **error);
+struct board *read_board(struct session *session, bool wait_for_start, GError **error);
 
 /* Needs the lock.  Returns what nv-partitioner printed. */
 char *set_partition(struct session *session, int id, bool active, GError **error);

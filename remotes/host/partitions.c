@@ -40,11 +40,11 @@ store_mark(const char *file, int id, modules_t modules, GError **error)
 }
 
 struct board *
-read_board(struct session *session, bool patient, GError **error)
+read_board(struct session *session, bool wait_for_start, GError **error)
 {
     virDomain *domain = session_service_vm(session, error);
     g_autoptr(board_t) board =
-        domain ? partitioner_list(domain, patient, session->deadline, error) : NULL;
+        domain ? partitioner_list(domain, wait_for_start, session->deadline, error) : NULL;
 
     if (!board || !read_marks(board, error)) {
         return NULL;

@@ -45,7 +45,8 @@ partitioner_check(const struct agent_result *result, GError **error)
 }
 
 char *
-partitioner_print(virDomain *domain, bool csv, bool patient, deadline_t deadline, GError **error)
+partitioner_print(virDomain *domain, bool csv, bool wait_for_start, deadline_t deadline,
+                  GError **error)
 {
     const char *argv[] = {PROGRAM, "-o", "0", csv ? "-f" : NULL, "csv", NULL};
 
@@ -57,7 +58,8 @@ partitioner_print(virDomain *domain, bool csv, bool patient, deadline_t deadline
             return g_steal_pointer(&result->out);
         }
         /* Giving up early keeps this cause from being replaced by a mere timeout. */
-        if (!patient || !error_is(cause, ERROR_RETRY) || deadline_seconds_left(deadline) <= 2) {
+        if (!wait_for_start || !error_is(cause, ERROR_RETRY) ||
+            deadline_seconds_left(deadline) <= 2) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return NULL;
         }
@@ -66,9 +68,9 @@ partitioner_print(virDomain *domain, bool csv, bool patient, deadline_t deadline
 }
 
 struct board *
-partitioner_list(virDomain *domain, bool patient, deadline_t deadline, GError **error)
+partitioner_list(virDomain *domain, bool wait_for_start, deadline_t deadline, GError **error)
 {
-    g_autofree char *text = partitioner_print(domain, true, patient, deadline, error);
+    g_autofree char *text = partitioner_print(domain, true, wait_for_start, deadline, error);
 
     return text ? board_from_csv(text, error) : NULL;
 }

@@ -7,10 +7,11 @@
 /* What its result says.  A stopped Fabric Manager is ERROR_FAILED, a starting one ERROR_RETRY. */
 bool partitioner_check(const struct agent_result *result, GError **error);
 
-/* The list as it prints it.  With 'patient', waits for a Fabric Manager that is still starting. */
-char *partitioner_print(virDomain *domain, bool csv, bool patient, deadline_t deadline,
+/* The list as it prints it.  With 'wait_for_start', waits for a Fabric Manager that is still
+ * starting. */
+char *partitioner_print(virDomain *domain, bool csv, bool wait_for_start, deadline_t deadline,
                         GError **error);
-struct board *partitioner_list(virDomain *domain, bool patient, deadline_t deadline,
+struct board *partitioner_list(virDomain *domain, bool wait_for_start, deadline_t deadline,
                                GError **error);
 
 /* A Fabric Manager that was restarted takes no request, and soon exits, until it is told what was

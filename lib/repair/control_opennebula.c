@@ -7,9 +7,9 @@
 #include "util/text.h"
 
 static bool
-read_chart(const struct ward *ward, struct chart *chart, GError **error)
+read_chart(const struct node_control *control, struct chart *chart, GError **error)
 {
-    g_autoptr(host_t) host = one_read_host(ward->one, ward->host_id, error);
+    g_autoptr(host_t) host = one_read_host(control->one, control->host_id, error);
 
     if (!host) {
         return false;
@@ -26,13 +26,13 @@ read_chart(const struct ward *ward, struct chart *chart, GError **error)
 }
 
 static bool
-write_chart(const struct ward *ward, const struct chart *chart, GError **error)
+write_chart(const struct node_control *control, const struct chart *chart, GError **error)
 {
     g_autofree char *tried = g_strdup_printf("%u", chart->tried);
     g_autofree char *reason = g_strdelimit(g_str_to_ascii(chart->reason, "C"), "[]\\", ' ');
 
     return one_set_host_attributes(
-        ward->one, ward->host_id,
+        control->one, control->host_id,
         (const char *[]){"ONEFABRIC_REPAIR",
                          !chart->open    ? ""
                          : chart->failed ? "FAILED"
@@ -47,15 +47,15 @@ write_chart(const struct ward *ward, const struct chart *chart, GError **error)
 }
 
 static bool
-cordon(const struct ward *ward, const char *reason G_GNUC_UNUSED, GError **error)
+cordon(const struct node_control *control, const char *reason G_GNUC_UNUSED, GError **error)
 {
-    return one_set_host_status(ward->one, ward->host_id, HOST_STATUS_DISABLED, error);
+    return one_set_host_status(control->one, control->host_id, HOST_STATUS_DISABLED, error);
 }
 
 static bool
-uncordon(const struct ward *ward, GError **error)
+uncordon(const struct node_control *control, GError **error)
 {
-    return one_set_host_status(ward->one, ward->host_id, HOST_STATUS_ENABLED, error);
+    return one_set_host_status(control->one, control->host_id, HOST_STATUS_ENABLED, error);
 }
 
 /* A VM that is powered off can be resumed on a disabled host, and keeps its GPUs from the proof. */
@@ -74,16 +74,16 @@ is_in_the_way(const struct vm *vm)
 }
 
 static GPtrArray *
-read_occupants(const struct ward *ward, GError **error)
+read_occupants(const struct node_control *control, GError **error)
 {
-    g_autoptr(host_t) host = one_read_host(ward->one, ward->host_id, error);
+    g_autoptr(host_t) host = one_read_host(control->one, control->host_id, error);
     g_autoptr(GPtrArray) vms = g_ptr_array_new_with_free_func(vm_free);
 
     if (!host) {
         return NULL;
     }
     FOR_EACH_VALUE (int, id, host->vm_ids) {
-        g_autoptr(vm_t) vm = one_read_vm(ward->one, *id, error);
+        g_autoptr(vm_t) vm = one_read_vm(control->one, *id, error);
 
         if (!vm) {
             g_prefix_error(error, "VM %d: ", *id);
@@ -98,13 +98,14 @@ read_occupants(const struct ward *ward, GError **error)
 
 /* An undeployed VM keeps its disks, and the scheduler finds it a host when it is resumed. */
 static bool
-drain(const struct ward *ward, GError **error)
+drain(const struct node_control *control, GError **error)
 {
-    g_autoptr(GPtrArray) vms = proof_vm_remove(ward, error) ? read_occupants(ward, error) : NULL;
+    g_autoptr(GPtrArray) vms =
+        proof_vm_remove(control, error) ? read_occupants(control, error) : NULL;
 
     FOR_EACH (struct vm, vm, vms) {
-        if (ward->stops_vms && (vm->lcm_state == LCM_RUNNING || vm->state == STATE_POWEROFF) &&
-            !one_vm_action(ward->one, vm->id, "undeploy", error)) {
+        if (control->stops_vms && (vm->lcm_state == LCM_RUNNING || vm->state == STATE_POWEROFF) &&
+            !one_vm_action(control->one, vm->id, "undeploy", error)) {
             g_prefix_error(error, "VM %d: ", vm->id);
             return false;
         }
@@ -113,9 +114,9 @@ drain(const struct ward *ward, GError **error)
 }
 
 static char *
-occupants(const struct ward *ward, GError **error)
+occupants(const struct node_control *control, GError **error)
 {
-    g_autoptr(GPtrArray) vms = read_occupants(ward, error);
+    g_autoptr(GPtrArray) vms = read_occupants(control, error);
     g_autoptr(GString) text = g_string_new(NULL);
 
     FOR_EACH (struct vm, vm, vms) {
@@ -127,5 +128,5 @@ occupants(const struct ward *ward, GError **error)
     return vms ? g_strdup(text->str) : NULL;
 }
 
-const struct ward_class opennebula_ward = {read_chart, write_chart, cordon,
-                                           drain,      occupants,   uncordon};
+const struct node_control_class opennebula_control = {read_chart, write_chart, cordon,
+                                                      drain,      occupants,   uncordon};

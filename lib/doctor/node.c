@@ -1,4 +1,4 @@
-#include "doctor/patient.h"
+#include "doctor/node.h"
 
 #include "doctor/evidence.h"
 #include "doctor/sections.h"
@@ -10,25 +10,25 @@
 #define HOST_PROGRAM PKGLIBEXECDIR "/remotes/onefabric/host"
 
 json_t *
-patient_call(const struct patient *patient, const char *action, json_t *arguments, int seconds,
-             GError **error)
+node_call(const struct node *node, const char *action, json_t *arguments, int seconds,
+          GError **error)
 {
     g_autoptr(json_t) taken = arguments;
-    deadline_t deadline = deadline_in(seconds + patient->settings->connect_timeout);
-    g_autoptr(remote_t) remote =
-        patient->local ? remote_open_here(HOST_PROGRAM, error)
-                       : remote_open(patient->name, patient->settings, deadline, error);
+    deadline_t deadline = deadline_in(seconds + node->settings->connect_timeout);
+    g_autoptr(remote_t) remote = node->local
+                                     ? remote_open_here(HOST_PROGRAM, error)
+                                     : remote_open(node->name, node->settings, deadline, error);
 
     return remote ? remote_call(remote, action, g_steal_pointer(&taken), deadline, error) : NULL;
 }
 
 static char *
-run_in_vm(const struct patient *patient, int vm_id, const char *script, int seconds, GError **error)
+run_in_vm(const struct node *node, int vm_id, const char *script, int seconds, GError **error)
 {
-    g_autoptr(json_t) result = patient_call(
-        patient, "run",
-        json_pack("{s:s, s:i, s:i}", "command", script, "seconds", seconds, "vm", vm_id), seconds,
-        error);
+    g_autoptr(json_t) result =
+        node_call(node, "run",
+                  json_pack("{s:s, s:i, s:i}", "command", script, "seconds", seconds, "vm", vm_id),
+                  seconds, error);
     const char *output = json_text_at(result, "output");
     const char *said = json_text_at(result, "error_output");
 
@@ -44,16 +44,16 @@ run_in_vm(const struct patient *patient, int vm_id, const char *script, int seco
 }
 
 char *
-patient_run(const struct patient *patient, enum place place, int vm_id, const char *script,
-            int seconds, GError **error)
+node_run(const struct node *node, enum place place, int vm_id, const char *script, int seconds,
+         GError **error)
 {
     if (place != PLACE_HOST) {
-        return run_in_vm(patient, place == PLACE_GUEST ? vm_id : -1, script, seconds, error);
+        return run_in_vm(node, place == PLACE_GUEST ? vm_id : -1, script, seconds, error);
     }
 
     g_autoptr(machine_t) machine =
-        patient->local ? machine_here()
-                       : machine_open(patient->name, patient->settings->connect_timeout, error);
+        node->local ? machine_here()
+                    : machine_open(node->name, node->settings->connect_timeout, error);
 
     if (!machine) {
         return NULL;
@@ -63,11 +63,11 @@ patient_run(const struct patient *patient, enum place place, int vm_id, const ch
 }
 
 char *
-patient_gpu_users(const struct patient *patient, enum place place, int vm_id, GError **error)
+node_gpu_users(const struct node *node, enum place place, int vm_id, GError **error)
 {
     /* Without the driver nothing can be using them. */
-    g_autofree char *output = patient_run(
-        patient, place, vm_id,
+    g_autofree char *output = node_run(
+        node, place, vm_id,
         TOOLS_ENVIRONMENT
         "[ ! -e /proc/driver/nvidia/version ] || { said=$(timeout -s KILL 30 nvidia-smi --query-compute-apps=pid --format=csv,noheader 2>&1) && echo \"$said\" || { echo \"nvidia-smi: $said\" >&2; exit 1; }; }",
         40, error);
@@ -76,7 +76,7 @@ patient_gpu_users(const struct patient *patient, enum place place, int vm_id, GE
 }
 
 struct visit_state {
-    const struct patient *patient;
+    const struct node *node;
     const struct exam *exam;
     struct diagnosis *diagnosis;
     struct scanner *scanner;
@@ -98,13 +98,13 @@ add(const struct visit_state *visit, char *text)
 static bool
 collect(const struct visit_state *visit, enum place place, enum depth depth, GError **error)
 {
-    const struct settings *settings = visit->patient->settings;
+    const struct settings *settings = visit->node->settings;
     g_autofree char *script = section_script(visit->diagnosis, settings, place, depth);
     g_autofree char *output =
-        script ? patient_run(visit->patient, place, visit->exam->vm_id, script,
-                             depth == DEPTH_PROOF ? 3 * settings->proof_timeout + EXAM_SECONDS
-                                                  : EXAM_SECONDS,
-                             error)
+        script ? node_run(visit->node, place, visit->exam->vm_id, script,
+                          depth == DEPTH_PROOF ? 3 * settings->proof_timeout + EXAM_SECONDS
+                                               : EXAM_SECONDS,
+                          error)
                : NULL;
 
     if (output) {
@@ -128,11 +128,10 @@ excuse(const struct visit_state *visit, enum place place, enum check first, enum
 static void
 examine_routes(const struct visit_state *visit)
 {
-    int seconds = visit->patient->settings->service_vm_timeout;
+    int seconds = visit->node->settings->service_vm_timeout;
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) board = patient_call(visit->patient, "partitions", NULL, seconds, &error);
-    g_autoptr(json_t) audit =
-        board ? patient_call(visit->patient, "audit", NULL, seconds, &error) : NULL;
+    g_autoptr(json_t) board = node_call(visit->node, "partitions", NULL, seconds, &error);
+    g_autoptr(json_t) audit = board ? node_call(visit->node, "audit", NULL, seconds, &error) : NULL;
     const char *verdict = json_text_at(audit, "verdict");
     const char *detail = json_text_at(audit, "detail");
 
@@ -174,7 +173,7 @@ prove(const struct visit_state *visit, enum place place)
     if (place == PLACE_GUEST && visit->exam->vm_id < 0) {
         why = "it needs a guest with GPUs; name one with --vm";
     } else if (!diagnosis_has(visit->diagnosis, SEVERITY_DEAD)) {
-        users = patient_gpu_users(visit->patient, place, visit->exam->vm_id, &error);
+        users = node_gpu_users(visit->node, place, visit->exam->vm_id, &error);
         if (users && !*users) {
             collect(visit, place, DEPTH_PROOF, &error);
         }
@@ -184,14 +183,14 @@ prove(const struct visit_state *visit, enum place place)
 }
 
 struct diagnosis *
-patient_examine(const struct patient *patient, const struct exam *exam)
+node_examine(const struct node *node, const struct exam *exam)
 {
-    struct diagnosis *diagnosis = diagnosis_new(patient->settings->busbw_floors, exam->gpus);
+    struct diagnosis *diagnosis = diagnosis_new(node->settings->busbw_floors, exam->gpus);
     g_autoptr(scanner_t) scanner = scanner_new(diagnosis);
-    const struct visit_state visit = {patient, exam, diagnosis, scanner};
+    const struct visit_state visit = {node, exam, diagnosis, scanner};
     g_autofree char *inventory = section_inventory();
     g_autoptr(GError) error = NULL;
-    char *output = patient_run(patient, PLACE_HOST, -1, inventory, EXAM_SECONDS, &error);
+    char *output = node_run(node, PLACE_HOST, -1, inventory, EXAM_SECONDS, &error);
 
     add(&visit,
         error ? section_of_line(PLACE_HOST, CHECK_INVENTORY, "%s", error->message) : output);

@@ -4,7 +4,7 @@
 #include "doctor/diagnosis.h"
 #include "util/settings.h"
 
-struct patient {
+struct node {
     const struct settings *settings;
     const char *name;
     bool local; /* Else it is reached as OpenNebula's drivers reach it. */
@@ -12,15 +12,15 @@ struct patient {
 
 /* Returns what the script printed.  A status other than 0 is ERROR_FAILED, and so is a VM that is
  * not running.  'vm_id' is for PLACE_GUEST. */
-char *patient_run(const struct patient *patient, enum place place, int vm_id, const char *script,
-                  int seconds, GError **error);
+char *node_run(const struct node *node, enum place place, int vm_id, const char *script,
+               int seconds, GError **error);
 
 /* One of the host's actions.  Takes 'arguments'. */
-json_t *patient_call(const struct patient *patient, const char *action, json_t *arguments,
-                     int seconds, GError **error);
+json_t *node_call(const struct node *node, const char *action, json_t *arguments, int seconds,
+                  GError **error);
 
 /* The ids of the processes that use the GPUs there, between spaces; "" for none. */
-char *patient_gpu_users(const struct patient *patient, enum place place, int vm_id, GError **error);
+char *node_gpu_users(const struct node *node, enum place place, int vm_id, GError **error);
 
 struct exam {
     int gpus;    /* How many the host should have, or 0. */
@@ -31,4 +31,4 @@ struct exam {
 };
 
 /* Changes nothing.  What could not be reached is unknown in the diagnosis. */
-struct diagnosis *patient_examine(const struct patient *patient, const struct exam *exam);
+struct diagnosis *node_examine(const struct node *node, const struct exam *exam);

@@ -1,7 +1,7 @@
 /* This machine, under Kubernetes, Slurm or whatever the settings' commands speak to. */
 #include <unistd.h>
 
-#include "repair/ward.h"
+#include "repair/control.h"
 #include "util/file.h"
 #include "util/location.h"
 #include "util/machine.h"
@@ -10,8 +10,8 @@
 #define CHART_FORMAT 1
 
 static char *
-run(const struct ward *ward, const char *key, const char *command, const char *reason, int seconds,
-    GError **error)
+run(const struct node_control *control, const char *key, const char *command, const char *reason,
+    int seconds, GError **error)
 {
     g_autoptr(machine_t) machine = machine_here();
 
@@ -19,36 +19,36 @@ run(const struct ward *ward, const char *key, const char *command, const char *r
 
     char *output =
         machine_run(machine, error, NULL, "export NODE=\"$1\" REASON=\"$2\"; sh -c \"$3\"",
-                    ward->patient.name, reason, command, NULL);
+                    control->node.name, reason, command, NULL);
 
     g_prefix_error(error, "%s: ", key);
     return output;
 }
 
 static bool
-run_quietly(const struct ward *ward, const char *key, const char *command, const char *reason,
-            int seconds, GError **error)
+run_quietly(const struct node_control *control, const char *key, const char *command,
+            const char *reason, int seconds, GError **error)
 {
-    g_autofree char *output = run(ward, key, command, reason, seconds, error);
+    g_autofree char *output = run(control, key, command, reason, seconds, error);
 
     return output != NULL;
 }
 
 /* Its output decides, since a status cannot tell "no" from a scheduler that is away. */
 static bool
-ask_scheduler(const struct ward *ward, struct chart *chart, GError **error)
+ask_scheduler(const struct node_control *control, struct chart *chart, GError **error)
 {
     g_autofree char *output =
-        run(ward, "cordoned_command", ward->patient.settings->cordoned_command, "", 0, error);
+        run(control, "cordoned_command", control->node.settings->cordoned_command, "", 0, error);
 
     *chart = (struct chart){.was_cordoned = output && *g_strstrip(output)};
     return output != NULL;
 }
 
 static bool
-read_chart(const struct ward *ward, struct chart *chart, GError **error)
+read_chart(const struct node_control *control, struct chart *chart, GError **error)
 {
-    const struct settings *settings = ward->patient.settings;
+    const struct settings *settings = control->node.settings;
     g_autofree char *path = location_expand(CHART_FILE);
     g_autoptr(GError) cause = NULL;
     g_autofree char *text = file_read_text(path, &cause);
@@ -61,7 +61,7 @@ read_chart(const struct ward *ward, struct chart *chart, GError **error)
             "set cordon_command, cordoned_command, drain_command and uncordon_command in onefabric.conf; each is 'true' where there is no scheduler");
     }
     if (error_is(cause, ERROR_NOT_FOUND)) {
-        return ask_scheduler(ward, chart, error);
+        return ask_scheduler(control, chart, error);
     }
     if (json_int_at(json, "format", 0) != CHART_FORMAT || !json_text_at(json, "reason")) {
         return fail(error, ERROR_UNKNOWN,
@@ -76,7 +76,8 @@ read_chart(const struct ward *ward, struct chart *chart, GError **error)
 }
 
 static bool
-write_chart(const struct ward *ward G_GNUC_UNUSED, const struct chart *chart, GError **error)
+write_chart(const struct node_control *control G_GNUC_UNUSED, const struct chart *chart,
+            GError **error)
 {
     g_autofree char *path = location_expand(CHART_FILE);
     g_autoptr(json_t) json = json_pack("{s:i, s:b, s:b, s:i, s:o}", "format", CHART_FORMAT,
@@ -90,33 +91,33 @@ write_chart(const struct ward *ward G_GNUC_UNUSED, const struct chart *chart, GE
 }
 
 static bool
-cordon(const struct ward *ward, const char *reason, GError **error)
+cordon(const struct node_control *control, const char *reason, GError **error)
 {
-    return run_quietly(ward, "cordon_command", ward->patient.settings->cordon_command, reason, 0,
+    return run_quietly(control, "cordon_command", control->node.settings->cordon_command, reason, 0,
                        error);
 }
 
 static bool
-drain(const struct ward *ward, GError **error)
+drain(const struct node_control *control, GError **error)
 {
-    const struct settings *settings = ward->patient.settings;
+    const struct settings *settings = control->node.settings;
 
-    return run_quietly(ward, "drain_command", settings->drain_command, "", settings->drain_timeout,
-                       error);
+    return run_quietly(control, "drain_command", settings->drain_command, "",
+                       settings->drain_timeout, error);
 }
 
 static char *
-occupants(const struct ward *ward G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+occupants(const struct node_control *control G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     return g_strdup("");
 }
 
 static bool
-uncordon(const struct ward *ward, GError **error)
+uncordon(const struct node_control *control, GError **error)
 {
-    return run_quietly(ward, "uncordon_command", ward->patient.settings->uncordon_command, "", 0,
+    return run_quietly(control, "uncordon_command", control->node.settings->uncordon_command, "", 0,
                        error);
 }
 
-const struct ward_class command_ward = {read_chart, write_chart, cordon,
-                                        drain,      occupants,   uncordon};
+const struct node_control_class command_control = {read_chart, write_chart, cordon,
+                                                   drain,      occupants,   uncordon};

@@ -1,7 +1,7 @@
 /* How a machine is taken out of service and put back, and where that is remembered. */
 #pragma once
 
-#include "doctor/patient.h"
+#include "doctor/node.h"
 #include "one/client.h"
 
 /* It exists from before the cordon until after the uncordon. */
@@ -13,27 +13,27 @@ struct chart {
     char reason[400];
 };
 
-struct ward {
-    const struct ward_class *class;
-    struct patient patient;
+struct node_control {
+    const struct node_control_class *class;
+    struct node node;
     struct one *one; /* NULL for this machine. */
     int host_id;
     bool stops_vms;
 };
 
-struct ward_class {
+struct node_control_class {
     /* Without an open chart, 'was_cordoned' is the present state. */
-    bool (*read_chart)(const struct ward *, struct chart *, GError **);
-    bool (*write_chart)(const struct ward *, const struct chart *, GError **);
-    bool (*cordon)(const struct ward *, const char *reason, GError **);
+    bool (*read_chart)(const struct node_control *, struct chart *, GError **);
+    bool (*write_chart)(const struct node_control *, const struct chart *, GError **);
+    bool (*cordon)(const struct node_control *, const char *reason, GError **);
 
     /* Starts to empty it, as far as it is allowed to. */
-    bool (*drain)(const struct ward *, GError **);
+    bool (*drain)(const struct node_control *, GError **);
 
     /* What the scheduler still has there, in words; "" for nothing. */
-    char *(*occupants)(const struct ward *, GError **);
-    bool (*uncordon)(const struct ward *, GError **);
+    char *(*occupants)(const struct node_control *, GError **);
+    bool (*uncordon)(const struct node_control *, GError **);
 };
 
-extern const struct ward_class opennebula_ward; /* ward_opennebula.c */
-extern const struct ward_class command_ward;    /* ward_commands.c */
+extern const struct node_control_class opennebula_control; /* control_opennebula.c */
+extern const struct node_control_class command_control;    /* control_commands.c */
