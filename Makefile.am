@@ -1,4 +1,4 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib -DPKGDATADIR='"$(pkgdatadir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib -I$(srcdir)/tests -DPKGDATADIR='"$(pkgdatadir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	-DBINDIR='"$(bindir)"' -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68 \
 	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS) $(MHD_CFLAGS) $(XMLRPC_CFLAGS))
 # Hidden, or a function of ours would replace a library's of the same name (xmlrpc-c has xml_parse).
@@ -13,7 +13,7 @@ EXTRA_DIST = LICENSE debian dev
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-remotesdir='$${localstatedir}/remotes'
 
 compile-flags:
-	@echo -std=gnu11 -DPACKAGE_STRING='"onefabric"' -DPACKAGE_VERSION='"0"' -I$(abs_srcdir)/lib $(AM_CPPFLAGS)
+	@echo -std=gnu11 -DPACKAGE_STRING='"onefabric"' -DPACKAGE_VERSION='"0"' -I$(abs_srcdir)/lib -I$(abs_srcdir)/tests $(AM_CPPFLAGS)
 .PHONY: compile-flags
 
 include lib/automake.mk

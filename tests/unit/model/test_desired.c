@@ -1,5 +1,5 @@
 /* Who gets a device, in each state of its VM and for each caller. */
-#include "support.h"
+#include "unit/support.h"
 
 enum result {
     LEAVE,

@@ -3,7 +3,7 @@
 #include "planes/ethernet/patch.h"
 #include "planes/ethernet/revision.h"
 #include "planes/ethernet/strays.h"
-#include "support.h"
+#include "unit/support.h"
 
 #define BASE                                                                                       \
     "{'header':{'version':'Cumulus Linux 5.16.1'},'evpn':{'state':'enabled'},"                     \

@@ -3,8 +3,8 @@
 #include "planes/infiniband/partitions_file.h"
 #include "planes/infiniband/tools.h"
 #include "planes/infiniband/ufm.h"
-#include "support.h"
 #include "tenant/numbers.h"
+#include "unit/support.h"
 
 #define GOLD_PORT 0x0002c90300a00101
 #define GPU02_PORT 0x0002c90300a00201

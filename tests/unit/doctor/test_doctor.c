@@ -1,4 +1,4 @@
-#include "support.h"
+#include "unit/support.h"
 
 #include "doctor/evidence.h"
 #include "doctor/remedies.h"

@@ -3,7 +3,7 @@
 #include "planes/nvswitch/gpumap.h"
 #include "planes/nvswitch/matrix.h"
 #include "planes/nvswitch/restore.h"
-#include "support.h"
+#include "unit/support.h"
 #include "util/text.h"
 
 static struct board *

@@ -2,7 +2,7 @@
 #include "one/client.h"
 #include "one/endpoint.h"
 #include "one/parse.h"
-#include "support.h"
+#include "unit/support.h"
 
 static xmlDoc *
 sample_object(const char *name, const char *root)

@@ -1,6 +1,6 @@
 /* Which partitions change, on an H100 board. */
 #include "planes/nvswitch/plan.h"
-#include "support.h"
+#include "unit/support.h"
 
 static struct board *
 h100(void)

@@ -2,7 +2,7 @@
 #include "cabling/plan.h"
 #include "cabling/sheet.h"
 #include "setup/lines.h"
-#include "support.h"
+#include "unit/support.h"
 
 TEST(a_sheet_reads_the_same_however_it_is_saved)
 {

@@ -1,4 +1,4 @@
-#include "support.h"
+#include "unit/support.h"
 
 #include "one/devices.h"
 #include "one/scheduling.h"

@@ -1,5 +1,5 @@
 /* What operators type: addresses, wiring and settings. */
-#include "support.h"
+#include "unit/support.h"
 #include "util/settings.h"
 #include "util/text.h"
 

@@ -1,7 +1,7 @@
 /* Reading the Service VM's tools, and the GPU map. */
 #include "planes/nvswitch/gpumap.h"
 #include "planes/nvswitch/partitioner.h"
-#include "support.h"
+#include "unit/support.h"
 
 #define ALL_EIGHT 0x1feU
 

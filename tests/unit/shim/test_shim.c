@@ -1,7 +1,7 @@
 /* What the static programs read and print. */
 #include "shim/monitor.h"
 #include "shim/outline.h"
-#include "support.h"
+#include "unit/support.h"
 
 TEST(every_captured_hook_input_is_read)
 {

@@ -1,0 +1,41 @@
+#include "fake/clock.h"
+
+#include <stdatomic.h>
+
+#define START_SECONDS 1772366400
+
+static _Atomic gint64 elapsed;
+
+/* Not 0, which stands for no deadline. */
+static gint64
+read_monotonic(void)
+{
+    return G_USEC_PER_SEC + elapsed;
+}
+
+static gint64
+read_real(void)
+{
+    return (gint64)START_SECONDS * G_USEC_PER_SEC + elapsed;
+}
+
+static void
+pass_time(gint64 duration)
+{
+    elapsed += duration;
+}
+
+void
+fake_clock_start(void)
+{
+    static const struct clock_class class = {read_monotonic, read_real, pass_time};
+
+    elapsed = 0;
+    clock_use(&class);
+}
+
+void
+fake_clock_advance(int seconds)
+{
+    pass_time((gint64)seconds * G_USEC_PER_SEC);
+}

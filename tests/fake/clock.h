@@ -1,0 +1,9 @@
+/* A clock that moves only when someone sleeps on it, or a test moves it. */
+#pragma once
+
+#include "util/clock.h"
+
+/* Makes it the library's clock, and sets it to 2026-03-01 12:00 UTC. */
+void fake_clock_start(void);
+
+void fake_clock_advance(int seconds);

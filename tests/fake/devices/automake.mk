@@ -1,0 +1,1 @@
+# Leaves and subnet managers in memory.

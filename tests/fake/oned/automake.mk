@@ -1,0 +1,1 @@
+# oned in memory.

@@ -1,0 +1,2 @@
+check_PROGRAMS += tests/unit/one/test_one
+tests_unit_one_test_one_LDADD = $(TEST_LIBS)
