@@ -2,8 +2,12 @@
 #pragma once
 
 #include "model/plane.h"
+#include "remote/class.h"
 
 typedef struct remote remote_t;
+
+/* Replaces the real hosts.  To be called before any thread starts. */
+void remote_use(const struct remote_class *class);
 
 /* Starts the program over SSH, as OpenNebula's drivers would. */
 struct remote *remote_open(const char *host_name, const struct settings *settings,

@@ -1,1 +1,3 @@
-# Hosts in memory.
+tests_fake_libfake_a_SOURCES += \
+	tests/fake/hosts/actions.c tests/fake/hosts/actions.h \
+	tests/fake/hosts/hosts.c tests/fake/hosts/hosts.h

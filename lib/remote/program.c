@@ -1,0 +1,123 @@
+#include "remote/program.h"
+
+#include "remote/protocol.h"
+#include "util/process.h"
+#include "util/ssh.h"
+
+struct host_program {
+    struct ssh_connection *ssh; /* NULL on this machine. */
+    struct stream *stream;      /* NULL after a call went unanswered. */
+};
+
+static struct host_program *
+host_program_new(struct ssh_connection *ssh, struct stream *stream)
+{
+    struct host_program *program = g_new(struct host_program, 1);
+
+    *program = (struct host_program){ssh, stream};
+    return program;
+}
+
+static void *
+start_over_ssh(const char *host_name, const struct settings *settings, deadline_t deadline,
+               GError **error)
+{
+    g_autofree char *path = g_build_filename(settings->remotes_dir, "onefabric", "host", NULL);
+    g_autofree char *quoted = g_shell_quote(path);
+    g_autofree char *command = g_strdup_printf("exec %s serve", quoted);
+    deadline_t limit = deadline_within(deadline, settings->connect_timeout);
+    struct ssh_connection *ssh = ssh_open(&(struct ssh_target){.host = host_name}, limit, error);
+
+    if (!ssh) {
+        return NULL;
+    }
+
+    struct stream *stream = ssh_start(ssh, command, limit, error);
+
+    if (!stream) {
+        ssh_close(ssh);
+        return NULL;
+    }
+    return host_program_new(ssh, stream);
+}
+
+static void *
+start_here(const char *path, GError **error)
+{
+    struct stream *stream = process_start((const char *[]){path, "serve", NULL}, error);
+
+    if (!stream) {
+        return NULL;
+    }
+    return host_program_new(NULL, stream);
+}
+
+static char *
+ask(struct stream *stream, const char *request, deadline_t deadline, GError **error)
+{
+    if (!stream_write(stream, request, deadline, error)) {
+        return NULL;
+    }
+    for (;;) {
+        g_autofree char *line = stream_read_line(stream, deadline, error);
+
+        /* A login script may print before the program starts. */
+        if (!line || line[0] == '{') {
+            return g_steal_pointer(&line);
+        }
+    }
+}
+
+static json_t *
+call(void *connection, const char *action, json_t *arguments, deadline_t deadline, GError **error)
+{
+    struct host_program *program = connection;
+
+    if (!program->stream) {
+        error_set(error, ERROR_UNKNOWN, "the connection to the host was lost");
+        return NULL;
+    }
+
+    int timeout = deadline_seconds_left(deadline);
+    g_autofree char *request = remote_encode_request(action, json_incref(arguments), timeout);
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *reply =
+        ask(program->stream, request, deadline_in(timeout + REMOTE_GRACE_SECONDS), &cause);
+
+    if (!reply) {
+        error_set(error, ERROR_UNKNOWN, "the host's action '%s' did not finish: %s", action,
+                  cause->message);
+        g_clear_pointer(&program->stream, stream_free);
+        return NULL;
+    }
+    return remote_decode_reply(reply, error);
+}
+
+static bool
+is_alive(void *connection)
+{
+    const struct host_program *program = connection;
+
+    return program->stream && stream_is_running(program->stream);
+}
+
+static void
+end(void *connection)
+{
+    struct host_program *program = connection;
+
+    if (program->stream) {
+        stream_finish(program->stream, NULL, deadline_in(REMOTE_GRACE_SECONDS), NULL);
+    }
+    stream_free(program->stream);
+    ssh_close(program->ssh);
+    g_free(program);
+}
+
+const struct remote_class remote_program_class = {
+    .open = start_over_ssh,
+    .open_here = start_here,
+    .call = call,
+    .is_alive = is_alive,
+    .close = end,
+};
