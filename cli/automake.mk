@@ -10,7 +10,8 @@ cli_onefabric_SOURCES = \
 	cli/log.c \
 	cli/main.c \
 	cli/maintenance.c \
-	cli/mode.c \
+	cli/print.c cli/print.h \
+	cli/run.c cli/run.h \
 	cli/options.c \
 	cli/partitions.c \
 	cli/repair.c \

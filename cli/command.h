@@ -63,7 +63,6 @@ command_fn command_doctor;   /* doctor.c */
 command_fn command_repair;
 void cordon_dead_hosts(const struct context *context, const GPtrArray *hosts, GPtrArray *report);
 
-command_fn command_mode;  /* mode.c */
 command_fn command_log;   /* log.c */
 command_fn command_setup; /* setup.c */
 command_fn command_adopt; /* adopt.c */

@@ -3,6 +3,8 @@
 
 #include "audit/audit.h"
 #include "command.h"
+#include "jobs/list.h"
+#include "run.h"
 #include "util/account.h"
 #include "util/program.h"
 
@@ -57,7 +59,7 @@ static const struct command commands[] = {
     {"adopt", "", "vrf pkey user group dry-run yes csv json",
      "Make tenants of the VRFs and PKeys that exist", "--dry-run", command_adopt},
     {"mode", "[off|observe|enforce]", "host+ cluster+ csv json",
-     "Show or set what onefabric may do on hosts", "observe --cluster rail-a", command_mode},
+     "Show or set what onefabric may do on hosts", "observe --cluster rail-a", NULL},
     {"maintenance start", "", "host leaf port reason dry-run csv json",
      "Stop repairs on a leaf, a port or a host, and list who is affected",
      "--leaf 192.0.2.21 --port swp1s0 --reason 'new cable'", command_maintenance_start},
@@ -164,6 +166,13 @@ main(int argc, char **argv)
     const struct command *command = argc > 1 ? find_command(argv, &words) : NULL;
 
     program_start();
+
+    int used = 0;
+    const struct job_type *type = jobs_find_by_words((const char *const *)argv + 1, &used);
+
+    if (type) {
+        return program_end(run_command(type, (const char *const *)argv + 1 + used));
+    }
     if (command) {
         return program_end(run(command, argv + words));
     }

@@ -13,7 +13,10 @@ cell_text(const json_t *row, const char *column, const char *absent)
     if (json_is_string(value)) {
         return text_one_line(json_string_value(value));
     }
-    return !value || json_is_null(value) ? g_strdup(absent) : json_dumps(value, JSON_ENCODE_ANY);
+    if (!value || json_is_null(value)) {
+        return g_strdup(absent);
+    }
+    return json_dumps(value, JSON_ENCODE_ANY);
 }
 
 void
@@ -43,7 +46,7 @@ table_print(const json_t *rows, const char *const *columns)
 }
 
 static void
-print_csv_cell(const char *text, bool last)
+append_csv_cell(GString *csv, const char *text, bool last)
 {
     g_autoptr(GString) cell = g_string_new(text);
 
@@ -55,25 +58,35 @@ print_csv_cell(const char *text, bool last)
         g_string_replace(cell, "\"", "\"\"", 0);
         g_string_append_c(g_string_prepend_c(cell, '"'), '"');
     }
-    printf("%s%c", cell->str, last ? '\n' : ',');
+    g_string_append_printf(csv, "%s%c", cell->str, last ? '\n' : ',');
 }
 
-void
-table_print_csv(const json_t *rows, const char *const *columns)
+char *
+table_to_csv(const json_t *rows, const char *const *columns)
 {
+    GString *csv = g_string_new(NULL);
     size_t index = 0;
     json_t *row = NULL;
 
     for (const char *const *column = columns; *column; column++) {
         g_autofree char *heading = g_ascii_strup(*column, -1);
 
-        print_csv_cell(heading, !column[1]);
+        append_csv_cell(csv, heading, !column[1]);
     }
     json_array_foreach (rows, index, row) {
         for (const char *const *column = columns; *column; column++) {
             g_autofree char *text = cell_text(row, *column, "");
 
-            print_csv_cell(text, !column[1]);
+            append_csv_cell(csv, text, !column[1]);
         }
     }
+    return g_string_free(csv, FALSE);
+}
+
+void
+table_print_csv(const json_t *rows, const char *const *columns)
+{
+    g_autofree char *csv = table_to_csv(rows, columns);
+
+    fputs(csv, stdout);
 }

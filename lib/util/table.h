@@ -6,3 +6,4 @@
 /* 'columns' names the members to show and ends with NULL; headings are those in upper case. */
 void table_print(const json_t *rows, const char *const *columns);
 void table_print_csv(const json_t *rows, const char *const *columns);
+char *table_to_csv(const json_t *rows, const char *const *columns);

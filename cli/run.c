@@ -1,0 +1,126 @@
+#include "run.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "audit/audit.h"
+#include "planes/planes.h"
+#include "print.h"
+#include "util/file.h"
+#include "util/text.h"
+
+static void
+complain(void *call G_GNUC_UNUSED, const char *line)
+{
+    fprintf(stderr, "onefabric: %s\n", line);
+}
+
+static void
+show_progress(void *call G_GNUC_UNUSED, const char *line)
+{
+    fprintf(stderr, "%s\n", line);
+}
+
+static void
+preview(void *pointer, const struct job_report *plan)
+{
+    const struct job_call *call = pointer;
+
+    printer_of(call->type).preview(call, plan);
+    fflush(stdout);
+}
+
+static bool
+ask(void *call G_GNUC_UNUSED, const char *deed)
+{
+    char answer[16];
+
+    printf("\nThis %s. Go on? [y/N] ", deed);
+    fflush(stdout);
+    return fgets(answer, sizeof answer, stdin) && text_matches("(?i)y(es)?\\s*", answer);
+}
+
+static char *
+read_file(void *call G_GNUC_UNUSED, const char *path, size_t max_bytes, GError **error)
+{
+    return file_read_argument(path, max_bytes, error);
+}
+
+/* With --json and --csv, standard output carries the result and nothing else. */
+static struct job_caller
+caller_for(const struct job_call *call)
+{
+    struct job_caller caller = {
+        .complain = complain, .progress = show_progress, .read_file = read_file};
+
+    if (call->format == JOB_FORMAT_TEXT) {
+        caller.preview = preview;
+        caller.ask = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? ask : NULL;
+    }
+    return caller;
+}
+
+static void
+print_result(const struct job_call *call, const struct settings *settings, const GError *error)
+{
+    const struct job_report *report = call->result;
+
+    if (!report->json) {
+        return;
+    }
+    if (call->format == JOB_FORMAT_JSON) {
+        json_dumpf(report->json, stdout, JSON_INDENT(2));
+        putchar('\n');
+    } else if (call->format == JOB_FORMAT_CSV) {
+        g_autofree char *csv = job_report_csv(report);
+
+        fputs(csv, stdout);
+    } else {
+        printer_of(call->type).print(call, settings, error);
+    }
+    fflush(stdout);
+}
+
+static enum exit_status
+run_call(struct job_call *call, GError **error)
+{
+    g_autofree char *actor = audit_actor();
+    g_autoptr(settings_t) settings = settings_load(error);
+
+    if (!settings) {
+        return STATUS_FAILED;
+    }
+
+    g_autoptr(GError) no_oned = NULL;
+    g_autoptr(one_t) one = one_open(settings->connect_timeout, &no_oned);
+    struct job_context context = {.settings = settings,
+                                  .planes = all_planes,
+                                  .one = one,
+                                  .no_oned = no_oned,
+                                  .actor = actor,
+                                  .caller = caller_for(call),
+                                  .data = call};
+    enum exit_status status = job_call_run(call, &context, error);
+
+    print_result(call, settings, *error);
+    return status;
+}
+
+enum exit_status
+run_command(const struct job_type *type, const char *const *words)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(job_call_t) call = job_call_from_words(type, words, &error);
+
+    if (!call) {
+        return error_report(error);
+    }
+    if (call->help) {
+        fputs(call->help, stdout);
+        return STATUS_OK;
+    }
+
+    enum exit_status status = run_call(call, &error);
+
+    return error ? error_report(error) : status;
+}
