@@ -23,3 +23,9 @@ struct printer {
 
 /* For a job that has none of its own, it prints tables. */
 struct printer printer_of(const struct job_type *type);
+
+print_fn print_doctor; /* doctor.c */
+
+/* repair.c */
+print_fn print_repair;
+preview_fn preview_repair;
