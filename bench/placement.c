@@ -30,7 +30,7 @@ struct cloud {
     unsigned free[HOSTS];
 };
 
-struct tally {
+struct bench_totals {
     double gpu_hours, started, valid, eights_asked, eights_started;
 };
 
@@ -111,7 +111,7 @@ ours(const struct cloud *cloud, int size, int *host)
     }
 
     const struct offer *offer =
-        packing_best(cloud->offers, &(struct wish){.requests = requests}, &choice);
+        packing_best(cloud->offers, &(struct vm_needs){.requests = requests}, &choice);
 
     for (guint i = 0; offer && i < choice.count; i++) {
         gpus |= 1U << (choice.slots[i]->device->address - 1);
@@ -172,12 +172,12 @@ advance(struct cloud *cloud, double now)
 }
 
 /* A VM lives for an hour on average. */
-static struct tally
+static struct bench_totals
 replay(GPtrArray *offers, policy_fn *policy, int seed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     struct cloud cloud = {.offers = offers};
-    struct tally tally = {0};
+    struct bench_totals tally = {0};
     double mean_size = 0;
     double now = 0;
 
@@ -238,7 +238,7 @@ measure(void)
         double baseline = replay(offers, best_fit, seed).gpu_hours;
 
         for (size_t i = 0; i < G_N_ELEMENTS(policies); i++) {
-            struct tally tally = replay(offers, policies[i].policy, seed);
+            struct bench_totals tally = replay(offers, policies[i].policy, seed);
 
             add_share(figures, "placement_valid", policies[i].suffix, tally.valid / tally.started);
             add_share(figures, "placement_use", policies[i].suffix, tally.gpu_hours / baseline);

@@ -21,22 +21,61 @@ stand_aside(const GError *error)
     return STATUS_UNKNOWN;
 }
 
-static int
-mend(void)
+static char *
+mend(GString *log, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GString) log = g_string_new(NULL);
-    g_autofree char *input = file_read_argument("-", INPUT_MAX_BYTES, &error);
-    g_autoptr(settings_t) settings = input ? settings_load(&error) : NULL;
-    g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &error) : NULL;
-    g_autofree char *mended = one ? mend_scheduling(one, input, log, &error) : NULL;
+    g_autofree char *input = file_read_argument("-", INPUT_MAX_BYTES, error);
 
-    if (!mended) {
-        return error_report(error);
+    if (!input) {
+        return NULL;
     }
-    fputs(log->str, stderr);
-    fputs(mended, stdout);
-    return program_end(STATUS_OK);
+
+    g_autoptr(settings_t) settings = settings_load(error);
+
+    if (!settings) {
+        return NULL;
+    }
+
+    g_autoptr(one_t) one = one_open(settings->connect_timeout, error);
+
+    if (!one) {
+        return NULL;
+    }
+    return mend_scheduling(one, input, log, error);
+}
+
+/* Returns NULL without an error if this round is none of our business. */
+static char *
+place(const char *stock_driver, GString *log, GError **error)
+{
+    g_autofree char *input = file_read_argument("-", INPUT_MAX_BYTES, error);
+
+    if (!input) {
+        return NULL;
+    }
+
+    g_autoptr(scheduling_t) scheduling = scheduling_decode(input, error);
+
+    if (!scheduling || !scheduling->candidates->len) {
+        return NULL;
+    }
+
+    g_autoptr(settings_t) settings = settings_load(error);
+
+    if (!settings || !settings->placement) {
+        return NULL;
+    }
+
+    g_autoptr(one_t) one = one_open(settings->connect_timeout, error);
+
+    if (!one) {
+        return NULL;
+    }
+
+    g_autofree char *actor = g_strdup_printf("scheduler@%s", g_get_host_name());
+
+    return schedule_round(&(struct placer){settings, one, actor}, scheduling, stock_driver, log,
+                          error);
 }
 
 int
@@ -49,26 +88,22 @@ main(int argc, char **argv)
         fputs("usage: place STOCK_DRIVER | --mend\n", stderr);
         return STATUS_USAGE;
     }
-    if (g_str_equal(argv[1], "--mend")) {
-        return mend();
-    }
 
-    g_autofree char *input = file_read_argument("-", INPUT_MAX_BYTES, &error);
-    g_autoptr(scheduling_t) scheduling = input ? scheduling_decode(input, &error) : NULL;
-    g_autoptr(settings_t) settings =
-        scheduling && scheduling->candidates->len ? settings_load(&error) : NULL;
-    g_autoptr(one_t) one =
-        settings && settings->placement ? one_open(settings->connect_timeout, &error) : NULL;
-    g_autofree char *actor = g_strdup_printf("scheduler@%s", g_get_host_name());
     g_autoptr(GString) log = g_string_new(NULL);
-    g_autofree char *plan = one ? schedule_round(&(struct placer){settings, one, actor}, scheduling,
-                                                 argv[1], log, &error)
-                                : NULL;
+    g_autofree char *output = NULL;
 
-    if (!plan) {
-        return stand_aside(error);
+    if (g_str_equal(argv[1], "--mend")) {
+        output = mend(log, &error);
+        if (!output) {
+            return error_report(error);
+        }
+    } else {
+        output = place(argv[1], log, &error);
+        if (!output) {
+            return stand_aside(error);
+        }
     }
     fputs(log->str, stderr);
-    fputs(plan, stdout);
+    fputs(output, stdout);
     return program_end(STATUS_OK);
 }

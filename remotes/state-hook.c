@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "one/parse.h"
-#include "placement/guest.h"
+#include "placement/guest_context.h"
 #include "placement/repin.h"
 #include "planes/planes.h"
 #include "shim/host.h"
@@ -12,14 +12,25 @@
 #include "sync/sync.h"
 #include "util/program.h"
 
+static char *
+read_input(int argc, char **argv)
+{
+    if (argc > 1) {
+        return g_strdup(argv[argc - 1]);
+    }
+
+    AUTO_FREE char *input = host_read_fd(STDIN_FILENO);
+
+    return g_strdup(input ? g_strstrip(input) : "");
+}
+
 static struct vm *
 read_vm(int argc, char **argv, GError **error)
 {
-    AUTO_FREE char *input = argc > 1 ? NULL : host_read_fd(STDIN_FILENO);
-    char *text = argc > 1 ? argv[argc - 1] : input ? g_strstrip(input) : "";
+    g_autofree char *text = read_input(argc, argv);
+    const char *last_space = strrchr(text, ' ');
     gsize length = 0;
-    g_autofree char *bytes =
-        (char *)g_base64_decode(strchr(text, ' ') ? strrchr(text, ' ') : text, &length);
+    g_autofree char *bytes = (char *)g_base64_decode(last_space ? last_space : text, &length);
     g_autofree char *xml = g_strndup(length ? bytes : "", length);
     g_autoptr(xmlDoc) doc = xml_parse(xml, "VM", NULL);
 
@@ -42,12 +53,20 @@ main(int argc, char **argv)
     /* It may be out of date by now, so it only says where to look. */
     g_autoptr(vm_t) vm = read_vm(argc, argv, &error);
 
-    if (vm && !vm->has_pci && !vm_was_hot_plugged(vm)) {
+    if (!vm) {
+        return error_report(error);
+    }
+    if (!vm->has_pci && !vm_was_hot_plugged(vm)) {
         return STATUS_OK;
     }
 
-    g_autoptr(settings_t) settings = vm ? settings_load(&error) : NULL;
-    g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &error) : NULL;
+    g_autoptr(settings_t) settings = settings_load(&error);
+
+    if (!settings) {
+        return error_report(error);
+    }
+
+    g_autoptr(one_t) one = one_open(settings->connect_timeout, &error);
 
     if (!one) {
         return error_report(error);
@@ -55,19 +74,25 @@ main(int argc, char **argv)
 
     g_autofree char *actor = g_strdup_printf("hook:state@%s", g_get_host_name());
     g_autoptr(GPtrArray) report = report_new();
-    enum exit_status status =
-        vm->lcm_state == LCM_SAVE_MIGRATE
-            ? STATUS_OK
-            : sync_after_change(&(struct sync){settings, all_planes, one, actor, NULL, NULL, false},
-                                vm, report);
+    const struct sync sync = {
+        .settings = settings, .planes = all_planes, .one = one, .actor = actor};
+    enum exit_status status = STATUS_OK;
+
+    /* A VM that is being saved still has its devices, and is announced only for re-pinning. */
+    if (vm->lcm_state != LCM_SAVE_MIGRATE) {
+        status = sync_after_change(&sync, vm, report);
+    }
+
     const struct placer placer = {settings, one, actor};
     g_autoptr(GPtrArray) repinned = report_new();
 
     repin_after_change(&placer, vm, repinned);
-    status = status ? status : report_status(repinned);
+    if (status == STATUS_OK) {
+        status = report_status(repinned);
+    }
     g_ptr_array_extend_and_steal(report, g_steal_pointer(&repinned));
     narrate(report);
-    if (vm->context && settings->guest_context && !guest_refresh(&placer, vm->id, &error)) {
+    if (vm->context && settings->guest_context && !guest_context_refresh(&placer, vm->id, &error)) {
         return error_report(error);
     }
     return (int)status;

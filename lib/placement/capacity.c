@@ -9,46 +9,56 @@
 #define JOB_MAX_VMS 10000
 
 /* As a VM of that tenant's would ask. */
-static struct wish
-wish_of(const struct tenant *tenant, struct vm *owner)
+static struct vm_needs
+needs_of(const struct tenant *tenant, struct vm *owner)
 {
     *owner = (struct vm){.uid = tenant ? tenant->uid : -1, .gid = tenant ? tenant->gid : -1};
-    return (struct wish){.vm = owner, .tenant = tenant};
+    return (struct vm_needs){.vm = owner, .tenant = tenant};
 }
 
 const char *
 capacity_trouble(const struct offer *offer)
 {
-    return offer->stands_back   ? "it does not enforce, so OpenNebula alone fills it"
-           : offer->trouble     ? offer->trouble
-           : offer->gpu_trouble ? offer->gpu_trouble
-                                : "no partition that is on offer has them";
+    if (offer->stands_back) {
+        return "it does not enforce, so OpenNebula alone fills it";
+    }
+    if (offer->trouble) {
+        return offer->trouble;
+    }
+    return offer->gpu_trouble ? offer->gpu_trouble : "no partition that is on offer has them";
 }
 
 void
 capacity_add(struct capacity *capacity, const struct offer *offer, const struct tenant *tenant)
 {
     struct vm owner;
-    struct wish wish = wish_of(tenant, &owner);
+    struct vm_needs needs = needs_of(tenant, &owner);
     bool serves = !offer->stands_back && !offer->trouble && !offer->gpu_trouble &&
                   (!tenant || tenant->state == TENANT_ACTIVE);
     gpus_t free = 0;
-    gpus_t open = 0;
-    gpus_t usable = 0;
+    gpus_t open = 0;   /* Of those, the ones that the tenant may have. */
+    gpus_t usable = 0; /* Of those, the ones in a partition that is on offer. */
     int nics = 0;
     uint8_t counts[GPUS_MAX + 1];
 
     FOR_EACH_VALUE (struct slot, slot, offer->slots) {
         capacity->gpus += slot->kind == SLOT_GPU;
-        free |= slot->taken ? 0 : slot->gpu;
-        open |= !slot->taken && choice_allows(&wish, slot) ? slot->gpu : 0;
-        nics += slot->kind == SLOT_NIC && !slot->taken && choice_allows(&wish, slot);
+        if (slot->taken) {
+            continue;
+        }
+        free |= slot->gpu;
+        if (choice_allows(&needs, slot)) {
+            open |= slot->gpu;
+            nics += slot->kind == SLOT_NIC;
+        }
     }
     FOR_EACH_VALUE (gpus_t, partition, offer->partitions) {
         capacity->sizes |= 1U << gpus_count(*partition);
     }
     FOR_EACH_VALUE (gpus_t, island, offer->islands) {
-        usable |= serves && !(*island & ~open) ? *island : 0;
+        if (serves && !(*island & ~open)) {
+            usable |= *island;
+        }
     }
     offer_count(offer, usable, counts);
     for (int size = 1; size <= GPUS_MAX; size++) {
@@ -58,7 +68,12 @@ capacity_add(struct capacity *capacity, const struct offer *offer, const struct 
     capacity->free += gpus_count(free);
     capacity->assigned += gpus_count(free & ~open);
     capacity->stranded += gpus_count(open & ~usable);
-    *(usable ? &capacity->nics : &capacity->stranded_nics) += usable || free == open ? nics : 0;
+    if (usable) {
+        capacity->nics += nics;
+    } else if (free == open) {
+        /* Beside GPUs that are set aside for another tenant, they would still be of use. */
+        capacity->stranded_nics += nics;
+    }
 }
 
 GArray *
@@ -100,7 +115,7 @@ void
 capacity_try(const GPtrArray *offers, const struct tenant *tenant, GArray *job)
 {
     struct vm owner;
-    struct wish wish = wish_of(tenant, &owner);
+    struct vm_needs needs = needs_of(tenant, &owner);
     struct choice choice;
 
     g_array_sort(job, compare_demands);
@@ -113,8 +128,8 @@ capacity_try(const GPtrArray *offers, const struct tenant *tenant, GArray *job)
                                                      ? (struct pci_id){VENDOR_NVIDIA, 0, GPU_CLASS}
                                                      : (struct pci_id){VENDOR_MELLANOX, 0, 0}});
         }
-        wish.requests = requests;
-        while (demand->placed < demand->vms && packing_best(offers, &wish, &choice)) {
+        needs.requests = requests;
+        while (demand->placed < demand->vms && packing_best(offers, &needs, &choice)) {
             choice_take(&choice);
             demand->placed++;
         }

@@ -5,7 +5,7 @@
 
 struct chooser {
     const struct offer *offer;
-    const struct wish *wish;
+    const struct vm_needs *needs;
     enum slot_kind kinds[REQUESTS_MAX];
     struct slot *const *forced; /* For each request the only slot that will do, or NULL for all. */
     int gpus_wanted;
@@ -19,10 +19,12 @@ fits(const struct request *request, const struct slot *slot)
     struct pci_id wanted = request->id;
     struct pci_id id = slot->device->id;
 
-    return request->pinned ? request->address == slot->device->address
-                           : (!wanted.vendor || wanted.vendor == id.vendor) &&
-                                 (!wanted.device || wanted.device == id.device) &&
-                                 (!wanted.class || wanted.class == id.class);
+    if (request->pinned) {
+        return request->address == slot->device->address;
+    }
+    return (!wanted.vendor || wanted.vendor == id.vendor) &&
+           (!wanted.device || wanted.device == id.device) &&
+           (!wanted.class || wanted.class == id.class);
 }
 
 static enum slot_kind
@@ -31,17 +33,21 @@ kind_of(const struct offer *offer, const struct request *request)
     enum slot_kind kind = SLOT_OTHER;
 
     FOR_EACH_VALUE (struct slot, slot, offer->slots) {
-        if (fits(request, slot) && (kind = slot->kind) != SLOT_BARRED) {
-            break;
+        if (!fits(request, slot)) {
+            continue;
         }
+        if (slot->kind != SLOT_BARRED) {
+            return slot->kind;
+        }
+        kind = SLOT_BARRED;
     }
     return kind;
 }
 
 bool
-choice_is_ours(const struct offer *offer, const struct wish *wish)
+choice_is_ours(const struct offer *offer, const struct vm_needs *needs)
 {
-    FOR_EACH (struct request, request, wish->requests) {
+    FOR_EACH (struct request, request, needs->requests) {
         enum slot_kind kind = kind_of(offer, request);
 
         if (kind == SLOT_GPU || kind == SLOT_NIC) {
@@ -57,13 +63,13 @@ choice_is_ours(const struct offer *offer, const struct wish *wish)
 }
 
 bool
-choice_allows(const struct wish *wish, const struct slot *slot)
+choice_allows(const struct vm_needs *needs, const struct slot *slot)
 {
-    if (slot->kind != SLOT_NIC || !wish->tenant) {
-        return !slot->away && (!slot->assignee || tenant_owns(slot->assignee, wish->vm));
+    if (slot->kind != SLOT_NIC || !needs->tenant) {
+        return !slot->away && (!slot->assignee || tenant_owns(slot->assignee, needs->vm));
     }
-    return !slot->away && (!slot->assignee || slot->assignee == wish->tenant) &&
-           tenant_number_for(wish->tenant, slot->role) > 0;
+    return !slot->away && (!slot->assignee || slot->assignee == needs->tenant) &&
+           tenant_number_for(needs->tenant, slot->role) > 0;
 }
 
 static bool
@@ -81,15 +87,22 @@ has_slot(const struct choice *choice, const struct slot *slot)
 static int
 next_request(const GPtrArray *requests, const struct choice *choice)
 {
-    int next = -1;
+    int first = -1;
 
-    for (int i = (int)requests->len - 1; i >= 0; i--) {
-        if (!choice->slots[i] && (next < 0 || ((struct request *)requests->pdata[i])->pinned ||
-                                  !((struct request *)requests->pdata[next])->pinned)) {
-            next = i;
+    for (int i = 0; i < (int)requests->len; i++) {
+        const struct request *request = requests->pdata[i];
+
+        if (choice->slots[i]) {
+            continue;
+        }
+        if (request->pinned) {
+            return i;
+        }
+        if (first < 0) {
+            first = i;
         }
     }
-    return next;
+    return first;
 }
 
 bool
@@ -99,7 +112,7 @@ choice_first_fit(const struct offer *offer, const GPtrArray *requests, struct ch
     if (requests->len > REQUESTS_MAX) {
         return false;
     }
-    for (int i = 0; (i = next_request(requests, choice)) >= 0;) {
+    for (int i = next_request(requests, choice); i >= 0; i = next_request(requests, choice)) {
         FOR_EACH_VALUE (struct slot, slot, offer->slots) {
             if (!slot->booked && fits(requests->pdata[i], slot) && !has_slot(choice, slot)) {
                 choice->slots[i] = slot;
@@ -113,12 +126,14 @@ choice_first_fit(const struct offer *offer, const GPtrArray *requests, struct ch
     return true;
 }
 
+/* 2 on one PCIe switch, 1 on one NUMA node, and else 0. */
 static int
 nearness(const struct host_device *a, const struct host_device *b)
 {
-    return a->pcie_switch && a->pcie_switch == b->pcie_switch
-               ? 2
-               : a->numa_node >= 0 && a->numa_node == b->numa_node;
+    if (a->pcie_switch && a->pcie_switch == b->pcie_switch) {
+        return 2;
+    }
+    return a->numa_node >= 0 && a->numa_node == b->numa_node;
 }
 
 /* Returns how near the NIC is to the nearest of 'gpus', and which that is. */
@@ -142,7 +157,8 @@ is_candidate(const struct chooser *chooser, int index, const struct slot *slot)
 {
     return slot->kind == chooser->kinds[index] && !slot->taken &&
            (!chooser->forced || chooser->forced[index] == slot) &&
-           fits(chooser->wish->requests->pdata[index], slot) && choice_allows(chooser->wish, slot);
+           fits(chooser->needs->requests->pdata[index], slot) &&
+           choice_allows(chooser->needs, slot);
 }
 
 /* 'unserved' has, for each role, the GPUs that have no NIC of it yet. */
@@ -159,10 +175,14 @@ pick(const struct chooser *chooser, int index, gpus_t island, gpus_t *unserved,
         }
 
         gpus_t gpu = 0;
-        int near = slot->kind == SLOT_NIC
-                       ? nearest_gpu(chooser->offer, slot, unserved[slot->role], &gpu)
-                       : 0;
-        int worth = 2 * near + ((slot->rail & chooser->wish->rails) != 0);
+        int near = 0;
+
+        if (slot->kind == SLOT_NIC) {
+            near = nearest_gpu(chooser->offer, slot, unserved[slot->role], &gpu);
+        }
+
+        /* A shared rail only decides between NICs that are equally near. */
+        int worth = 2 * near + ((slot->rail & chooser->needs->rails) != 0);
 
         if (worth > best) {
             best = worth;
@@ -176,7 +196,12 @@ pick(const struct chooser *chooser, int index, gpus_t island, gpus_t *unserved,
 
     gpus_t *waiting = &unserved[choice->slots[index]->role];
 
-    *waiting = *waiting == served ? island : *waiting & ~served;
+    if (*waiting == served) {
+        /* Each GPU has one now, so the next NICs go round again. */
+        *waiting = island;
+    } else {
+        *waiting &= ~served;
+    }
     choice->nearness += best / 2;
     choice->shared_rails += best % 2;
     return true;
@@ -186,13 +211,13 @@ pick(const struct chooser *chooser, int index, gpus_t island, gpus_t *unserved,
 static int
 fill(const struct chooser *chooser, gpus_t island, struct choice *choice)
 {
-    const GPtrArray *requests = chooser->wish->requests;
+    const GPtrArray *requests = chooser->needs->requests;
     gpus_t unserved[] = {island, island, island, [ROLE_INFINIBAND] = island};
     uint8_t counts[GPUS_MAX + 1];
 
     *choice =
         (struct choice){.count = requests->len, .gpus_left = gpus_count(chooser->free & ~island)};
-    for (int i = 0; (i = next_request(requests, choice)) >= 0;) {
+    for (int i = next_request(requests, choice); i >= 0; i = next_request(requests, choice)) {
         if (!pick(chooser, i, island, unserved, choice)) {
             return i;
         }
@@ -217,9 +242,13 @@ choice_compare(const struct choice *a, const struct choice *b)
 {
     int order = choice_compare_packing(a, b);
 
-    return order                        ? order
-           : a->nearness != b->nearness ? b->nearness - a->nearness
-                                        : b->shared_rails - a->shared_rails;
+    if (order) {
+        return order;
+    }
+    if (a->nearness != b->nearness) {
+        return b->nearness - a->nearness;
+    }
+    return b->shared_rails - a->shared_rails;
 }
 
 static bool
@@ -250,7 +279,10 @@ search(const struct chooser *chooser, struct choice *best, GError **error)
     if (!chooser->gpus_wanted) {
         int failed = fill(chooser, 0, best);
 
-        return failed < 0 || refuse(chooser, chooser->kinds[failed], error);
+        if (failed >= 0) {
+            return refuse(chooser, chooser->kinds[failed], error);
+        }
+        return true;
     }
     FOR_EACH_VALUE (gpus_t, island, chooser->offer->islands) {
         if (gpus_count(*island) != chooser->gpus_wanted || *island & ~chooser->free) {
@@ -266,7 +298,10 @@ search(const struct chooser *chooser, struct choice *best, GError **error)
             lacking = chooser->kinds[failed];
         }
     }
-    return found || refuse(chooser, lacking, error);
+    if (!found) {
+        return refuse(chooser, lacking, error);
+    }
+    return true;
 }
 
 static bool
@@ -299,7 +334,7 @@ check_gpus(const struct chooser *chooser, GError **error)
     const struct offer *offer = chooser->offer;
     gpus_t pinned = 0;
 
-    FOR_EACH (struct request, request, chooser->wish->requests) {
+    FOR_EACH (struct request, request, chooser->needs->requests) {
         const struct slot *slot = request->pinned ? offer_slot(offer, request->address) : NULL;
 
         pinned |= slot ? slot->gpu : 0;
@@ -307,62 +342,74 @@ check_gpus(const struct chooser *chooser, GError **error)
     if (offer->gpu_trouble) {
         return fail(error, ERROR_FAILED, "%s", offer->gpu_trouble);
     }
-    return check_size(offer, chooser->gpus_wanted, error) &&
-           (gpus_count(pinned) < chooser->gpus_wanted || offer_has_partition(offer, pinned) ||
-            fail(error, ERROR_FAILED,
-                 "the GPUs that it names form no NVSwitch partition; ask by VENDOR and DEVICE"));
+    if (!check_size(offer, chooser->gpus_wanted, error)) {
+        return false;
+    }
+    if (gpus_count(pinned) >= chooser->gpus_wanted && !offer_has_partition(offer, pinned)) {
+        return fail(error, ERROR_FAILED,
+                    "the GPUs that it names form no NVSwitch partition; ask by VENDOR and DEVICE");
+    }
+    return true;
 }
 
 static bool
 survey(struct chooser *chooser, GError **error)
 {
     const struct offer *offer = chooser->offer;
-    const struct wish *wish = chooser->wish;
+    const struct vm_needs *needs = chooser->needs;
 
-    if (wish->requests->len > REQUESTS_MAX) {
+    if (needs->requests->len > REQUESTS_MAX) {
         return fail(error, ERROR_FAILED, "it asks for more than %d PCI devices", REQUESTS_MAX);
     }
-    if (wish->tenant && wish->tenant->state != TENANT_ACTIVE) {
-        return fail(error, ERROR_FAILED, "tenant %s is %s; ask an operator", wish->tenant->name,
-                    tenant_state_names[wish->tenant->state]);
+    if (needs->tenant && needs->tenant->state != TENANT_ACTIVE) {
+        return fail(error, ERROR_FAILED, "tenant %s is %s; ask an operator", needs->tenant->name,
+                    tenant_state_names[needs->tenant->state]);
     }
-    for (guint i = 0; i < wish->requests->len; i++) {
-        chooser->kinds[i] = kind_of(offer, wish->requests->pdata[i]);
+    for (guint i = 0; i < needs->requests->len; i++) {
+        chooser->kinds[i] = kind_of(offer, needs->requests->pdata[i]);
         chooser->gpus_wanted += chooser->kinds[i] == SLOT_GPU;
-        if (chooser->kinds[i] == SLOT_NIC && wish->no_tenant) {
-            return fail(error, ERROR_FAILED, "%s", wish->no_tenant);
+        if (chooser->kinds[i] == SLOT_NIC && needs->no_tenant) {
+            return fail(error, ERROR_FAILED, "%s", needs->no_tenant);
         }
     }
     FOR_EACH_VALUE (struct slot, slot, offer->slots) {
-        chooser->free |= !slot->taken && choice_allows(wish, slot) ? slot->gpu : 0;
+        if (!slot->taken && choice_allows(needs, slot)) {
+            chooser->free |= slot->gpu;
+        }
     }
     offer_count(offer, chooser->free, chooser->counts);
-    return offer->trouble ? fail(error, ERROR_FAILED, "%s", offer->trouble)
-                          : !chooser->gpus_wanted || check_gpus(chooser, error);
+    if (offer->trouble) {
+        return fail(error, ERROR_FAILED, "%s", offer->trouble);
+    }
+    if (!chooser->gpus_wanted) {
+        return true;
+    }
+    return check_gpus(chooser, error);
 }
 
 bool
-choice_make(const struct offer *offer, const struct wish *wish, struct choice *choice,
+choice_make(const struct offer *offer, const struct vm_needs *needs, struct choice *choice,
             GError **error)
 {
-    struct chooser chooser = {.offer = offer, .wish = wish};
+    struct chooser chooser = {.offer = offer, .needs = needs};
     struct choice first;
     struct choice oneds;
     bool fixed = false;
 
-    FOR_EACH (struct request, request, wish->requests) {
+    FOR_EACH (struct request, request, needs->requests) {
         fixed |= request->fixed;
     }
     if (!survey(&chooser, error) || !search(&chooser, choice, error)) {
         return false;
     }
     /* oned's own pick needs no exchange, so it wins where it is as good. */
-    choice_first_fit(offer, wish->requests, &first);
+    choice_first_fit(offer, needs->requests, &first);
     chooser.forced = first.slots;
-    if (!search(&chooser, &oneds, fixed ? error : NULL)) {
-        return !fixed;
+    if (fixed) {
+        /* Its devices cannot be exchanged, so nothing else will do. */
+        return search(&chooser, choice, error);
     }
-    if (fixed || choice_compare(&oneds, choice) <= 0) {
+    if (search(&chooser, &oneds, NULL) && choice_compare(&oneds, choice) <= 0) {
         *choice = oneds;
     }
     return true;

@@ -5,7 +5,8 @@
 
 #define REQUESTS_MAX 64
 
-struct wish {
+/* The devices that a VM asks for, and who is asking. */
+struct vm_needs {
     const GPtrArray *requests;
     const struct vm *vm;         /* Its owner and group. */
     const struct tenant *tenant; /* Or NULL. */
@@ -25,10 +26,10 @@ struct choice {
 };
 
 /* Whether it asks for anything there that the gate would look at. */
-bool choice_is_ours(const struct offer *offer, const struct wish *wish);
+bool choice_is_ours(const struct offer *offer, const struct vm_needs *needs);
 
 /* The best choice there is.  A refusal is ERROR_FAILED, in words for the VM's owner. */
-bool choice_make(const struct offer *offer, const struct wish *wish, struct choice *choice,
+bool choice_make(const struct offer *offer, const struct vm_needs *needs, struct choice *choice,
                  GError **error);
 
 /* Sets only the slots: to those that oned would pick. */
@@ -44,5 +45,5 @@ void choice_take(const struct choice *choice);
 /* Gives each of 'requests' its address and the ids of that device. */
 void choice_apply(const struct choice *choice, GPtrArray *requests);
 
-/* Whether the wish may have the device, once it is free. */
-bool choice_allows(const struct wish *wish, const struct slot *slot);
+/* Whether the VM may have the device, once it is free. */
+bool choice_allows(const struct vm_needs *needs, const struct slot *slot);

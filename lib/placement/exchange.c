@@ -10,36 +10,52 @@
 #define POLL_MS 50
 
 bool
-exchange_read_vm(struct exchange *exchange, GError **error)
+exchange_read_vm(struct device_exchange *exchange, GError **error)
 {
     struct vm *vm = one_read_vm(exchange->placer->one, exchange->vm->id, error);
 
-    if (vm) {
-        vm_free(exchange->vm);
-        exchange->vm = vm;
+    if (!vm) {
+        return false;
     }
-    return vm != NULL;
+    vm_free(exchange->vm);
+    exchange->vm = vm;
+    return true;
 }
 
 bool
-exchange_find_domain(const struct exchange *exchange, bool *found, GError **error)
+exchange_find_domain(const struct device_exchange *exchange, bool *found, GError **error)
 {
     const GPtrArray *history = exchange->vm->history;
     const struct vm_stay *stay = history->pdata[history->len - 1];
     g_autoptr(remote_t) remote =
         remote_open(stay->host_name, exchange->placer->settings, exchange->deadline, error);
-    g_autoptr(json_t) json =
-        remote ? remote_call(remote, "inspect", NULL, exchange->deadline, error) : NULL;
-    g_autoptr(facts_t) facts = json ? facts_from_json(json, error) : NULL;
 
-    *found = facts && facts_vm_runs(facts, exchange->vm->id);
-    return facts &&
-           (!facts->domains_unknown || fail(error, ERROR_UNKNOWN, "%s", facts->domains_unknown));
+    *found = false;
+    if (!remote) {
+        return false;
+    }
+
+    g_autoptr(json_t) json = remote_call(remote, "inspect", NULL, exchange->deadline, error);
+
+    if (!json) {
+        return false;
+    }
+
+    g_autoptr(facts_t) facts = facts_from_json(json, error);
+
+    if (!facts) {
+        return false;
+    }
+    if (facts->domains_unknown) {
+        return fail(error, ERROR_UNKNOWN, "%s", facts->domains_unknown);
+    }
+    *found = facts_vm_runs(facts, exchange->vm->id);
+    return true;
 }
 
 /* oned answers a call before it has acted on it. */
 static bool
-wait_to_leave(struct exchange *exchange, enum lcm_state state, GError **error)
+wait_to_leave(struct device_exchange *exchange, enum lcm_state state, GError **error)
 {
     while (exchange_read_vm(exchange, error)) {
         if (exchange->vm->lcm_state != (int)state) {
@@ -55,21 +71,25 @@ wait_to_leave(struct exchange *exchange, enum lcm_state state, GError **error)
 static bool
 check_at_rest(const struct vm *vm, GError **error)
 {
-    return vm->state == STATE_POWEROFF || vm->state == STATE_UNDEPLOYED ||
-           fail(error, ERROR_UNKNOWN, "it went to state %d, LCM state %d meanwhile", vm->state,
-                vm->lcm_state);
+    if (vm->state != STATE_POWEROFF && vm->state != STATE_UNDEPLOYED) {
+        return fail(error, ERROR_UNKNOWN, "it went to state %d, LCM state %d meanwhile", vm->state,
+                    vm->lcm_state);
+    }
+    return true;
 }
 
 bool
-exchange_stop(struct exchange *exchange, GError **error)
+exchange_stop(struct device_exchange *exchange, GError **error)
 {
     struct one *one = exchange->placer->one;
     int id = exchange->vm->id;
 
-    if (vm_was_refused(exchange->vm) &&
-        !(one_vm_recover(one, id, error) &&
-          wait_to_leave(exchange, exchange->vm->lcm_state, error))) {
-        return false;
+    if (vm_was_refused(exchange->vm)) {
+        /* oned has no way from a failed boot to POWEROFF but through RUNNING. */
+        if (!one_vm_recover(one, id, error) ||
+            !wait_to_leave(exchange, exchange->vm->lcm_state, error)) {
+            return false;
+        }
     }
     if (exchange->vm->lcm_state == LCM_RUNNING && !one_vm_action(one, id, "poweroff-hard", error)) {
         return false;
@@ -78,6 +98,7 @@ exchange_stop(struct exchange *exchange, GError **error)
            check_at_rest(exchange->vm, error);
 }
 
+/* How many of the leading entries can stay.  None can after a migration. */
 static guint
 count_right(const GPtrArray *present, const GPtrArray *wanted)
 {
@@ -109,32 +130,36 @@ next_to_detach(const GPtrArray *present, guint kept)
 }
 
 static bool
-await_rest(struct exchange *exchange, GError **error)
+await_rest(struct device_exchange *exchange, GError **error)
 {
     return wait_to_leave(exchange, LCM_HOTPLUG_NIC_POWEROFF, error) &&
            check_at_rest(exchange->vm, error);
 }
 
 bool
-exchange_strip(struct exchange *exchange, const GPtrArray *wanted, GError **error)
+exchange_strip(struct device_exchange *exchange, const GPtrArray *wanted, GError **error)
 {
     guint kept = count_right(exchange->vm->requests, wanted);
 
     for (guint left = exchange->vm->requests->len; left > kept; left--) {
         const struct request *request = next_to_detach(exchange->vm->requests, kept);
 
-        if (request &&
-            !(one_detach_device(exchange->placer->one, exchange->vm->id, request, error) &&
-              await_rest(exchange, error))) {
+        if (!request) {
+            break;
+        }
+        if (!one_detach_device(exchange->placer->one, exchange->vm->id, request, error) ||
+            !await_rest(exchange, error)) {
             return false;
         }
     }
-    return exchange->vm->requests->len == kept ||
-           fail(error, ERROR_FAILED, "a device stayed attached");
+    if (exchange->vm->requests->len != kept) {
+        return fail(error, ERROR_FAILED, "a device stayed attached");
+    }
+    return true;
 }
 
 bool
-exchange_fill(struct exchange *exchange, const GPtrArray *wanted, const struct host *host,
+exchange_fill(struct device_exchange *exchange, const GPtrArray *wanted, const struct host *host,
               GError **error)
 {
     for (guint i = exchange->vm->requests->len; i < wanted->len; i++) {
@@ -151,6 +176,8 @@ exchange_fill(struct exchange *exchange, const GPtrArray *wanted, const struct h
             return false;
         }
     }
-    return exchange->vm->requests->len == wanted->len ||
-           fail(error, ERROR_FAILED, "a device did not stay attached");
+    if (exchange->vm->requests->len != wanted->len) {
+        return fail(error, ERROR_FAILED, "a device did not stay attached");
+    }
+    return true;
 }

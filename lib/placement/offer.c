@@ -59,7 +59,8 @@ classify(struct slot *slot, const struct host *host, const struct terms *terms,
     const struct wire *wire = wiring_find(host->wires, slot->device->address);
 
     if (wire && !wire->problem && wire->role != ROLE_TRUNK) {
-        const char *far_end = wire->leaf ? wire->leaf : fabric ? fabric->name : NULL;
+        const char *fabric_name = fabric ? fabric->name : NULL;
+        const char *far_end = wire->leaf ? wire->leaf : fabric_name;
 
         slot->kind = SLOT_NIC;
         slot->role = wire->role;
@@ -99,15 +100,19 @@ add_slots(struct offer *offer, const struct terms *terms, int vm_id)
 
         slot.taken = slot.booked && !(holders && holders->gives_back);
         classify(&slot, host, terms, fabric);
-        slot.gpu = slot.kind == SLOT_GPU && gpus < GPUS_MAX ? (gpus_t)1 << gpus++ : 0;
+        if (slot.kind == SLOT_GPU && gpus < GPUS_MAX) {
+            slot.gpu = (gpus_t)1 << gpus;
+            gpus++;
+        }
         g_array_append_val(offer->slots, slot);
     }
     g_array_sort(offer->slots, compare_slots);
     FOR_EACH (struct pinning, pinning, terms->pinnings) {
+        if (pinning->host_id != host->id || pinning->vm_id == vm_id) {
+            continue;
+        }
         FOR_EACH (struct request, request, pinning->requests) {
-            struct slot *slot = pinning->host_id == host->id && pinning->vm_id != vm_id
-                                    ? offer_slot(offer, request->address)
-                                    : NULL;
+            struct slot *slot = offer_slot(offer, request->address);
 
             if (slot) {
                 slot->taken = true;
@@ -146,7 +151,9 @@ add_partitions(struct offer *offer, enum activation activation)
     gpus_t by_hand = 0;
 
     FOR_EACH (struct reported_partition, partition, reported) {
-        by_hand |= partition->by_hand ? gpus_of(offer, partition) : 0;
+        if (partition->by_hand) {
+            by_hand |= gpus_of(offer, partition);
+        }
     }
     FOR_EACH (struct reported_partition, partition, reported) {
         gpus_t gpus = gpus_of(offer, partition);
@@ -165,12 +172,22 @@ add_partitions(struct offer *offer, enum activation activation)
 static const char *
 find_trouble(const struct host *host, const struct terms *terms)
 {
-    return host->stale                                     ? "it is not monitored"
-           : host->disabled                                ? "it is disabled"
-           : g_strcmp0(host->repair.state, "RUNNING") == 0 ? "it is being repaired"
-           : !host->reported.has_gate                      ? "isolation is not set up on it"
-           : is_in_maintenance(terms, host, NULL)          ? "it is in maintenance"
-                                                           : NULL;
+    if (host->stale) {
+        return "it is not monitored";
+    }
+    if (host->disabled) {
+        return "it is disabled";
+    }
+    if (g_strcmp0(host->repair.state, "RUNNING") == 0) {
+        return "it is being repaired";
+    }
+    if (!host->reported.has_gate) {
+        return "isolation is not set up on it";
+    }
+    if (is_in_maintenance(terms, host, NULL)) {
+        return "it is in maintenance";
+    }
+    return NULL;
 }
 
 struct offer *

@@ -4,7 +4,7 @@
 
 #define REASONS_SHOWN 4
 
-struct option {
+struct ranked_offer {
     struct offer *offer;
     struct choice choice;
 };
@@ -15,16 +15,16 @@ struct reason {
 };
 
 bool
-packing_applies(const struct offer *offer, const struct wish *wish)
+packing_applies(const struct offer *offer, const struct vm_needs *needs)
 {
-    return !offer->stands_back && choice_is_ours(offer, wish);
+    return !offer->stands_back && choice_is_ours(offer, needs);
 }
 
 static int
 compare_options(const void *left, const void *right)
 {
-    const struct option *a = left;
-    const struct option *b = right;
+    const struct ranked_offer *a = left;
+    const struct ranked_offer *b = right;
     int order = choice_compare(&a->choice, &b->choice);
 
     return order ? order : a->offer->host->id - b->offer->host->id;
@@ -67,9 +67,9 @@ tell_reasons(GArray *reasons, GString *text)
 }
 
 GPtrArray *
-packing_rank(const GPtrArray *offers, const struct wish *wish, guint *ranked, GString *reasons)
+packing_rank(const GPtrArray *offers, const struct vm_needs *needs, guint *ranked, GString *reasons)
 {
-    g_autoptr(GArray) options = g_array_new(FALSE, FALSE, sizeof(struct option));
+    g_autoptr(GArray) options = g_array_new(FALSE, FALSE, sizeof(struct ranked_offer));
     g_autoptr(GArray) refusals = g_array_new(FALSE, FALSE, sizeof(struct reason));
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     GPtrArray *allowed = g_ptr_array_new();
@@ -77,20 +77,20 @@ packing_rank(const GPtrArray *offers, const struct wish *wish, guint *ranked, GS
 
     g_array_set_clear_func(refusals, reason_clear);
     FOR_EACH (struct offer, offer, offers) {
-        struct option option = {.offer = offer};
+        struct ranked_offer option = {.offer = offer};
         g_autoptr(GError) error = NULL;
 
-        if (!packing_applies(offer, wish)) {
+        if (!packing_applies(offer, needs)) {
             g_ptr_array_add(others, offer);
-            other_has_room |= choice_first_fit(offer, wish->requests, &option.choice);
-        } else if (choice_make(offer, wish, &option.choice, &error)) {
+            other_has_room |= choice_first_fit(offer, needs->requests, &option.choice);
+        } else if (choice_make(offer, needs, &option.choice, &error)) {
             g_array_append_val(options, option);
         } else {
             count_reason(refusals, error->message);
         }
     }
     g_array_sort(options, compare_options);
-    FOR_EACH_VALUE (struct option, option, options) {
+    FOR_EACH_VALUE (struct ranked_offer, option, options) {
         g_ptr_array_add(allowed, option->offer);
     }
     *ranked = allowed->len;
@@ -102,14 +102,14 @@ packing_rank(const GPtrArray *offers, const struct wish *wish, guint *ranked, GS
 }
 
 struct offer *
-packing_best(const GPtrArray *offers, const struct wish *wish, struct choice *choice)
+packing_best(const GPtrArray *offers, const struct vm_needs *needs, struct choice *choice)
 {
-    struct option best = {0};
-    struct option option;
+    struct ranked_offer best = {0};
+    struct ranked_offer option;
 
     FOR_EACH (struct offer, offer, offers) {
         option.offer = offer;
-        if (packing_applies(offer, wish) && choice_make(offer, wish, &option.choice, NULL) &&
+        if (packing_applies(offer, needs) && choice_make(offer, needs, &option.choice, NULL) &&
             (!best.offer || compare_options(&option, &best) < 0)) {
             best = option;
         }

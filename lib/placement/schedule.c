@@ -4,7 +4,7 @@
 #include "one/approvals.h"
 #include "one/objects.h"
 #include "one/pinnings.h"
-#include "placement/guest.h"
+#include "placement/guest_context.h"
 #include "placement/packing.h"
 #include "placement/repin.h"
 #include "util/each.h"
@@ -19,32 +19,34 @@
 
 #define NO_RECORDS "onefabric cannot read its records; an operator finds why in oned.log"
 
-struct applicant {
+struct pending_vm {
     struct candidate *candidate;
-    struct wish wish;
+    struct vm_needs needs;
     GPtrArray *allowed; /* struct offer */
 };
 
-struct round {
-    const struct placer *placer;
+struct scheduler_round {
+    const struct placer *placer; /* Its calls to oned go through 'one'. */
+    struct one *one;             /* The round's own, with the deadline of the present stage. */
+    const struct one *unbounded;
     struct scheduling *scheduling;
     struct site *site;
-    GHashTable *offers;     /* By the host's id. */
-    GHashTable *applicants; /* By the VM's id. */
-    GHashTable *in_plan;    /* The offers that the plan gives a VM so far. */
+    GHashTable *offers;      /* By the host's id. */
+    GHashTable *pending_vms; /* By the VM's id. */
+    GHashTable *in_plan;     /* The offers that the plan gives a VM so far. */
     GString *messages;
 };
 
 static void
-applicant_free(void *applicant)
+pending_vm_free(void *pending_vm)
 {
-    g_ptr_array_unref(((struct applicant *)applicant)->allowed);
-    g_free(applicant);
+    g_ptr_array_unref(((struct pending_vm *)pending_vm)->allowed);
+    g_free(pending_vm);
 }
 
 /* oned shows the VM's owner the first 100 characters of the last such line. */
 static void
-tell_owner(const struct round *round, int vm_id, const char *text)
+tell_owner(const struct scheduler_round *round, int vm_id, const char *text)
 {
     g_autofree char *ascii = g_str_to_ascii(text, "C");
 
@@ -53,15 +55,21 @@ tell_owner(const struct round *round, int vm_id, const char *text)
 }
 
 static void
-tell_operator(const struct round *round, const char *text)
+tell_operator(const struct scheduler_round *round, const char *text)
 {
     g_autofree char *line = text_one_line(text);
 
     g_string_append_printf(round->messages, "WARN: onefabric: %s\n", line);
 }
 
+static void
+begin_stage(struct scheduler_round *round, deadline_t deadline)
+{
+    *round->one = one_until(round->unbounded, deadline);
+}
+
 static bool
-reread_hosts(struct round *round, const GPtrArray *pinnings, GError **error)
+reread_hosts(struct scheduler_round *round, const GPtrArray *pinnings, GError **error)
 {
     g_autoptr(GHashTable) changed = g_hash_table_new(NULL, NULL);
     GPtrArray *hosts = round->scheduling->hosts;
@@ -91,15 +99,14 @@ reread_hosts(struct round *round, const GPtrArray *pinnings, GError **error)
 /* A round follows on the heels of a refused boot.  Were that VM still being re-pinned, oned would
  * give the next one the devices that it is to get. */
 static struct site *
-read_site(struct round *round, GError **error)
+read_site(struct scheduler_round *round, GError **error)
 {
-    struct one *one = round->placer->one;
     deadline_t deadline = deadline_in(SETTLE_SECONDS);
     g_autoptr(GPtrArray) report = report_new();
 
-    one_set_deadline(one, deadline);
+    begin_stage(round, deadline);
 
-    g_autoptr(GPtrArray) pinnings = one_read_pinnings(one, error);
+    g_autoptr(GPtrArray) pinnings = one_read_pinnings(round->one, error);
 
     repin_settle(round->placer, pinnings, deadline, report);
     FOR_EACH (struct finding, finding, report) {
@@ -107,13 +114,15 @@ read_site(struct round *round, GError **error)
             tell_operator(round, finding->detail);
         }
     }
-    one_set_deadline(one, deadline_in(READ_SECONDS));
-    return pinnings && reread_hosts(round, pinnings, error) ? site_read(round->placer, error)
-                                                            : NULL;
+    begin_stage(round, deadline_in(READ_SECONDS));
+    if (!pinnings || !reread_hosts(round, pinnings, error)) {
+        return NULL;
+    }
+    return site_read(round->placer, error);
 }
 
 static void
-make_offers(struct round *round)
+make_offers(struct scheduler_round *round)
 {
     const GPtrArray *hosts = round->scheduling->hosts;
     g_autoptr(GError) error = NULL;
@@ -135,16 +144,18 @@ make_offers(struct round *round)
     FOR_EACH (struct host, host, hosts) {
         struct offer *offer = offer_new(host, &round->site->terms, -1);
 
-        offer->trouble = error ? NO_RECORDS : offer->trouble;
+        if (error) {
+            offer->trouble = NO_RECORDS;
+        }
         g_hash_table_insert(round->offers, GINT_TO_POINTER(host->id), offer);
     }
 }
 
 static void
-steer(struct round *round, struct candidate *candidate)
+steer(struct scheduler_round *round, struct candidate *candidate)
 {
     const struct vm *vm = candidate->vm;
-    struct applicant applicant = {.candidate = candidate, .wish = {vm->requests, vm}};
+    struct pending_vm pending_vm = {.candidate = candidate, .needs = {vm->requests, vm}};
     g_autoptr(GPtrArray) offers = g_ptr_array_new();
     g_autoptr(GString) reasons = g_string_new(NULL);
     g_autoptr(GArray) host_ids = g_array_new(FALSE, FALSE, sizeof(int));
@@ -157,50 +168,51 @@ steer(struct round *round, struct candidate *candidate)
             g_ptr_array_add(offers, offer);
         }
     }
-    if (round->site->tenants && !site_wish(round->site, vm, vm->requests, &applicant.wish, NULL)) {
-        applicant.wish.no_tenant = NO_RECORDS;
+    if (round->site->tenants &&
+        !site_find_needs(round->site, vm, vm->requests, &pending_vm.needs, NULL)) {
+        pending_vm.needs.no_tenant = NO_RECORDS;
     }
-    applicant.allowed = packing_rank(offers, &applicant.wish, &ranked, reasons);
-    FOR_EACH (struct offer, offer, applicant.allowed) {
+    pending_vm.allowed = packing_rank(offers, &pending_vm.needs, &ranked, reasons);
+    FOR_EACH (struct offer, offer, pending_vm.allowed) {
         g_array_append_val(host_ids, offer->host->id);
     }
     scheduling_steer(round->scheduling, candidate, host_ids, ranked);
     if (reasons->len) {
         tell_owner(round, vm->id, reasons->str);
     }
-    g_hash_table_insert(round->applicants, GINT_TO_POINTER(vm->id),
-                        g_memdup2(&applicant, sizeof applicant));
+    g_hash_table_insert(round->pending_vms, GINT_TO_POINTER(vm->id),
+                        g_memdup2(&pending_vm, sizeof pending_vm));
 }
 
 static bool
-announce(const struct round *round, const struct applicant *applicant, const struct offer *offer,
-         const struct choice *choice, GError **error)
+store_pinning(const struct scheduler_round *round, const struct pending_vm *pending_vm,
+              const struct offer *offer, const struct choice *choice, GError **error)
 {
-    struct wish wish = applicant->wish;
-    g_autoptr(pinning_t) pinning = pinning_new(wish.vm->id, offer->host->id, wish.requests);
+    struct vm_needs needs = pending_vm->needs;
+    g_autoptr(pinning_t) pinning = pinning_new(needs.vm->id, offer->host->id, needs.requests);
 
     choice_apply(choice, pinning->requests);
-    wish.requests = pinning->requests;
+    needs.requests = pinning->requests;
 
     /* If that fails, the guest is told once it runs. */
-    guest_tell(round->placer, offer->host, &wish, NULL);
+    guest_context_store(round->placer, offer->host, &needs, NULL);
     return one_store_pinning(round->placer->one, pinning, error);
 }
 
 /* The stock driver gives a host only so many VMs a round, and sends the rest elsewhere. */
 static bool
-should_wait_for_fuller_host(const struct round *round, const struct applicant *applicant,
-                            const struct choice *offered)
+should_wait_for_fuller_host(const struct scheduler_round *round,
+                            const struct pending_vm *pending_vm, const struct choice *offered)
 {
     g_autoptr(GPtrArray) in_plan = g_ptr_array_new();
     struct choice choice;
 
-    FOR_EACH (struct offer, offer, applicant->allowed) {
-        if (!applicant->candidate->has_own_rank && g_hash_table_contains(round->in_plan, offer)) {
+    FOR_EACH (struct offer, offer, pending_vm->allowed) {
+        if (!pending_vm->candidate->has_own_rank && g_hash_table_contains(round->in_plan, offer)) {
             g_ptr_array_add(in_plan, offer);
         }
     }
-    if (!packing_best(in_plan, &applicant->wish, &choice) ||
+    if (!packing_best(in_plan, &pending_vm->needs, &choice) ||
         choice_compare_packing(&choice, offered) >= 0) {
         return false;
     }
@@ -210,26 +222,26 @@ should_wait_for_fuller_host(const struct round *round, const struct applicant *a
 
 /* Whether the action stays in the plan, given those before it. */
 static bool
-accept(struct round *round, const xmlNode *action)
+keeps_action(struct scheduler_round *round, const xmlNode *action)
 {
     int vm_id = xml_int(action, "VM_ID", -1);
-    const struct applicant *applicant =
-        g_hash_table_lookup(round->applicants, GINT_TO_POINTER(vm_id));
+    const struct pending_vm *pending_vm =
+        g_hash_table_lookup(round->pending_vms, GINT_TO_POINTER(vm_id));
     struct offer *offer =
         g_hash_table_lookup(round->offers, GINT_TO_POINTER(xml_int(action, "HOST_ID", -1)));
     g_autoptr(GError) error = NULL;
     struct choice choice;
 
-    if (!applicant || !offer || !packing_applies(offer, &applicant->wish)) {
+    if (!pending_vm || !offer || !packing_applies(offer, &pending_vm->needs)) {
         return true;
     }
-    if (!choice_make(offer, &applicant->wish, &choice, NULL) ||
-        should_wait_for_fuller_host(round, applicant, &choice)) {
+    if (!choice_make(offer, &pending_vm->needs, &choice, NULL) ||
+        should_wait_for_fuller_host(round, pending_vm, &choice)) {
         tell_owner(round, vm_id, "it waits for the next round, behind other VMs with GPUs");
         return false;
     }
-    if (applicant->wish.vm->state == STATE_PENDING &&
-        !announce(round, applicant, offer, &choice, &error)) {
+    if (pending_vm->needs.vm->state == STATE_PENDING &&
+        !store_pinning(round, pending_vm, offer, &choice, &error)) {
         tell_operator(round, error->message);
         tell_owner(round, vm_id,
                    "onefabric cannot store its records; an operator finds why in oned.log");
@@ -241,7 +253,7 @@ accept(struct round *round, const xmlNode *action)
 }
 
 static xmlDoc *
-run_stock(const struct round *round, const char *driver, GString *log, GError **error)
+run_stock(const struct scheduler_round *round, const char *driver, GString *log, GError **error)
 {
     g_autofree char *input = scheduling_encode(round->scheduling);
     g_autoptr(stream_t) stock = process_start((const char *[]){driver, NULL}, error);
@@ -265,10 +277,19 @@ schedule_round(const struct placer *placer, struct scheduling *scheduling, const
                GString *log, GError **error)
 {
     g_autoptr(GHashTable) offers = g_hash_table_new_full(NULL, NULL, NULL, offer_free);
-    g_autoptr(GHashTable) applicants = g_hash_table_new_full(NULL, NULL, NULL, applicant_free);
+    g_autoptr(GHashTable) pending_vms = g_hash_table_new_full(NULL, NULL, NULL, pending_vm_free);
     g_autoptr(GHashTable) in_plan = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) messages = g_string_new(NULL);
-    struct round round = {placer, scheduling, NULL, offers, applicants, in_plan, messages};
+    struct one bounded = *placer->one;
+    struct scheduler_round round = {.placer =
+                                        &(struct placer){placer->settings, &bounded, placer->actor},
+                                    .one = &bounded,
+                                    .unbounded = placer->one,
+                                    .scheduling = scheduling,
+                                    .offers = offers,
+                                    .pending_vms = pending_vms,
+                                    .in_plan = in_plan,
+                                    .messages = messages};
 
     make_offers(&round);
 
@@ -284,12 +305,14 @@ schedule_round(const struct placer *placer, struct scheduling *scheduling, const
     g_autoptr(xmlDoc) plan = run_stock(&round, stock_driver, log, error);
     xmlNode *next = xml_find(xmlDocGetRootElement(plan), "ACTION");
 
-    one_set_deadline(placer->one, deadline_in(STORE_SECONDS));
+    begin_stage(&round, deadline_in(STORE_SECONDS));
     while (next) {
         xmlNode *action = next;
 
         next = xml_next(action);
-        xml_remove(accept(&round, action) ? NULL : action);
+        if (!keeps_action(&round, action)) {
+            xml_remove(action);
+        }
     }
     g_string_append(log, messages->str);
     return plan ? xml_to_text(plan) : NULL;

@@ -27,12 +27,22 @@ site_read(const struct placer *placer, GError **error)
 {
     g_autoptr(site_t) site = site_new(placer);
 
-    site->terms.tenants = site->tenants = one_read_tenants(placer->one, error);
-    site->terms.maintenance = site->maintenance =
-        site->tenants ? one_read_maintenance(placer->one, error) : NULL;
-    site->terms.pinnings = site->pinnings =
-        site->maintenance ? one_read_pinnings(placer->one, error) : NULL;
-    return site->pinnings ? g_steal_pointer(&site) : NULL;
+    site->tenants = one_read_tenants(placer->one, error);
+    if (!site->tenants) {
+        return NULL;
+    }
+    site->maintenance = one_read_maintenance(placer->one, error);
+    if (!site->maintenance) {
+        return NULL;
+    }
+    site->pinnings = one_read_pinnings(placer->one, error);
+    if (!site->pinnings) {
+        return NULL;
+    }
+    site->terms.tenants = site->tenants;
+    site->terms.maintenance = site->maintenance;
+    site->terms.pinnings = site->pinnings;
+    return g_steal_pointer(&site);
 }
 
 void
@@ -48,6 +58,16 @@ site_free(struct site *site)
         g_string_chunk_free(site->texts);
         g_free(site);
     }
+}
+
+bool
+site_delete_pinning(struct site *site, struct pinning *pinning, GError **error)
+{
+    if (!one_delete_pinning(site->placer->one, pinning, error)) {
+        return false;
+    }
+    g_ptr_array_remove(site->pinnings, pinning);
+    return true;
 }
 
 bool
@@ -114,8 +134,8 @@ site_learn_rails(struct site *site, const GPtrArray *hosts)
 }
 
 bool
-site_wish(struct site *site, const struct vm *vm, const GPtrArray *requests, struct wish *wish,
-          GError **error)
+site_find_needs(struct site *site, const struct vm *vm, const GPtrArray *requests,
+                struct vm_needs *needs, GError **error)
 {
     g_autoptr(GError) no_tenant = NULL;
 
@@ -128,10 +148,10 @@ site_wish(struct site *site, const struct vm *vm, const GPtrArray *requests, str
     const struct tenant *tenant = tenant_of_vm(vm, site->vnets, site->tenants, &no_tenant);
     const uint64_t *rails = g_hash_table_lookup(site->rails, tenant);
 
-    *wish = (struct wish){requests, vm, tenant,
-                          tenant || vm->awaits_network
-                              ? NULL
-                              : g_string_chunk_insert_const(site->texts, no_tenant->message),
-                          rails ? *rails : 0};
+    *needs = (struct vm_needs){
+        .requests = requests, .vm = vm, .tenant = tenant, .rails = rails ? *rails : 0};
+    if (!tenant && !vm->awaits_network) {
+        needs->no_tenant = g_string_chunk_insert_const(site->texts, no_tenant->message);
+    }
     return true;
 }

@@ -28,6 +28,9 @@ struct site *site_read(const struct placer *placer, GError **error);
 void site_free(struct site *site);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(site_t, site_free)
 
+/* From oned and from the site, which frees it. */
+bool site_delete_pinning(struct site *site, struct pinning *pinning, GError **error);
+
 /* Whether one of them may be for a NIC, so that the next two are worth their time. */
 bool site_needs_fabrics(const GPtrArray *requests);
 
@@ -37,6 +40,6 @@ void site_try_fabrics(struct site *site, const GPtrArray *hosts);
 /* Finds the rails that each tenant uses on 'hosts'.  It is only a preference, so it cannot fail. */
 void site_learn_rails(struct site *site, const GPtrArray *hosts);
 
-/* The wish points to 'vm', 'requests' and the site. */
-bool site_wish(struct site *site, const struct vm *vm, const GPtrArray *requests, struct wish *wish,
-               GError **error);
+/* The result points to 'vm', 'requests' and the site. */
+bool site_find_needs(struct site *site, const struct vm *vm, const GPtrArray *requests,
+                     struct vm_needs *needs, GError **error);

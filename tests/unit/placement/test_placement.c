@@ -3,7 +3,7 @@
 #include "one/devices.h"
 #include "one/scheduling.h"
 #include "placement/capacity.h"
-#include "placement/guest.h"
+#include "placement/guest_context.h"
 #include "placement/packing.h"
 #include "planes/nvswitch/board.h"
 #include "setup/run.h"
@@ -24,7 +24,7 @@ struct hall {
     struct board *board;
     struct host *host;
     struct terms terms;
-    struct wish wish;
+    struct vm_needs needs;
     GPtrArray *requests;
     char *outcome;
 };
@@ -64,7 +64,7 @@ hall_new(const char *table)
     hall->terms.settings = hall->settings = settings_parse("", NULL);
     hall->board = board_from_csv(table, NULL);
     hall->requests = requests_new();
-    hall->wish = (struct wish){.requests = hall->requests, .vm = &alices_vm};
+    hall->needs = (struct vm_needs){.requests = hall->requests, .vm = &alices_vm};
     host->reported.has_gate = true;
     host->reported.nvswitch_state = g_strdup("READY");
     for (int module = 1; module <= g_bit_nth_msf(board_modules(hall->board), -1); module++) {
@@ -114,7 +114,7 @@ choose(struct hall *hall)
     GString *text = g_string_new(NULL);
     struct choice choice;
 
-    if (choice_make(offer, &hall->wish, &choice, &error)) {
+    if (choice_make(offer, &hall->needs, &choice, &error)) {
         choice_apply(&choice, hall->requests);
         FOR_EACH (struct request, request, hall->requests) {
             g_string_append_printf(text, "%s%c%d", text->len ? " " : "",
@@ -210,12 +210,12 @@ TEST(nics_are_the_nearest_and_then_those_on_the_tenants_rails)
     g_autoptr(hall_t) hall = hall_new(four_gpus);
 
     assert_string_equal(choose_for(hall, 2, 2), "g1 g3 n1 n3");
-    hall->wish.rails = offer_rail_of(hall->host, wiring_find(hall->host->wires, NIC_OF(4)));
+    hall->needs.rails = offer_rail_of(hall->host, wiring_find(hall->host->wires, NIC_OF(4)));
     assert_string_equal(choose_for(hall, 2, 1), "g2 g4 n4");
     assert_string_equal(choose_for(hall, 0, 1), "n4");
     device(hall, GPU(1))->vm_id = 99;
     assert_string_equal(choose_for(hall, 1, 1), "g3 n3");
-    hall->wish.rails = 0;
+    hall->needs.rails = 0;
     device(hall, NIC_OF(3))->vm_id = 99;
     assert_string_equal(choose_for(hall, 1, 1), "g3 n4");
     assert_string_equal(choose_for(hall, 1, 4), "too few fabric NICs are free and in service");
@@ -242,10 +242,10 @@ TEST(what_is_assigned_promised_or_away_is_not_on_offer)
     g_autoptr(GHashTable) away = g_hash_table_new(g_str_hash, g_str_equal);
 
     hall->terms = (struct terms){hall->settings, world->tenants, NULL, pinnings, away};
-    hall->wish.tenant = tenants_find_name(world->tenants, "alice");
+    hall->needs.tenant = tenants_find_name(world->tenants, "alice");
     tenant_assign((struct tenant *)tenants_find_name(world->tenants, "bob"),
                   (struct assignment){0, false, GPU(1)});
-    tenant_assign((struct tenant *)hall->wish.tenant, (struct assignment){0, false, GPU(2)});
+    tenant_assign((struct tenant *)hall->needs.tenant, (struct assignment){0, false, GPU(2)});
     assert_string_equal(choose_for(hall, 2, 1), "g2 g4 n2");
     g_ptr_array_add(pinnings, pinning_new(99, 0, hall->requests));
     assert_contains(choose_for(hall, 2, 0), "is on offer");
@@ -316,9 +316,9 @@ TEST(a_guest_is_told_its_rails_and_what_no_longer_holds)
     choose_for(hall, 1, 1);
 
     g_autoptr(GHashTable) changes =
-        guest_changes(hall->settings, hall->host,
-                      &(struct wish){hall->requests, &(struct vm){.context = context},
-                                     &(struct tenant){.vni = 100}, NULL, 0});
+        guest_context_changes(hall->settings, hall->host,
+                              &(struct vm_needs){hall->requests, &(struct vm){.context = context},
+                                                 &(struct tenant){.vni = 100}, NULL, 0});
 
     assert_int_equal(g_hash_table_size(changes), 4);
     assert_string_equal(g_hash_table_lookup(changes, "SPX_NIC_IP_9"), "");

@@ -1,4 +1,4 @@
-#include "placement/guest.h"
+#include "placement/guest_context.h"
 
 #include <arpa/inet.h>
 
@@ -38,10 +38,11 @@ is_unchanged(void *name, void *value, void *context)
 }
 
 GHashTable *
-guest_changes(const struct settings *settings, const struct host *host, const struct wish *wish)
+guest_context_changes(const struct settings *settings, const struct host *host,
+                      const struct vm_needs *needs)
 {
     GHashTable *values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GList) present = g_hash_table_get_keys(wish->vm->context);
+    g_autoptr(GList) present = g_hash_table_get_keys(needs->vm->context);
 
     /* A merge cannot remove a name. */
     for (const GList *name = present; name; name = name->next) {
@@ -49,50 +50,66 @@ guest_changes(const struct settings *settings, const struct host *host, const st
             g_hash_table_insert(values, g_strdup(name->data), g_strdup(""));
         }
     }
-    FOR_EACH (struct request, request, wish->requests) {
+    FOR_EACH (struct request, request, needs->requests) {
         const struct wire *wire = wiring_find(host->wires, request->address);
 
         if (wire && !wire->problem && wire->role == ROLE_EAST_WEST && request->pci_id >= 0) {
             add_rail(values, settings, wire, request->pci_id);
-            if (wish->tenant) {
+            if (needs->tenant) {
                 g_hash_table_insert(values, g_strdup("SPX_VNI"),
-                                    g_strdup_printf("%d", wish->tenant->vni));
+                                    g_strdup_printf("%d", needs->tenant->vni));
             }
         }
     }
-    g_hash_table_foreach_remove(values, is_unchanged, wish->vm->context);
+    g_hash_table_foreach_remove(values, is_unchanged, needs->vm->context);
     return values;
 }
 
 bool
-guest_tell(const struct placer *placer, const struct host *host, const struct wish *wish,
-           GError **error)
+guest_context_store(const struct placer *placer, const struct host *host,
+                    const struct vm_needs *needs, GError **error)
 {
-    if (!wish->vm->context || !placer->settings->guest_context ||
+    if (!needs->vm->context || !placer->settings->guest_context ||
         g_strcmp0(host->reported.mode, "enforce") != 0) {
         return true;
     }
 
-    g_autoptr(GHashTable) changes = guest_changes(placer->settings, host, wish);
+    g_autoptr(GHashTable) changes = guest_context_changes(placer->settings, host, needs);
 
-    return !g_hash_table_size(changes) ||
-           one_merge_context(placer->one, wish->vm->id, changes, error);
+    if (!g_hash_table_size(changes)) {
+        return true;
+    }
+    return one_merge_context(placer->one, needs->vm->id, changes, error);
 }
 
 bool
-guest_refresh(const struct placer *placer, int vm_id, GError **error)
+guest_context_refresh(const struct placer *placer, int vm_id, GError **error)
 {
     g_autoptr(vm_t) vm = one_read_vm(placer->one, vm_id, error);
 
-    if (!vm || (vm->lcm_state != LCM_RUNNING && vm->state != STATE_POWEROFF)) {
-        return vm != NULL;
+    if (!vm) {
+        return false;
+    }
+    if (vm->lcm_state != LCM_RUNNING && vm->state != STATE_POWEROFF) {
+        return true;
     }
 
     g_autoptr(site_t) site = site_read(placer, error);
-    g_autoptr(host_t) host = site ? one_read_host(placer->one, vm->host_id, error) : NULL;
-    struct wish wish;
 
-    return host && (pinnings_find(site->pinnings, vm_id) ||
-                    (site_wish(site, vm, vm->requests, &wish, error) &&
-                     guest_tell(placer, host, &wish, error)));
+    if (!site) {
+        return false;
+    }
+
+    g_autoptr(host_t) host = one_read_host(placer->one, vm->host_id, error);
+    struct vm_needs needs;
+
+    if (!host) {
+        return false;
+    }
+    if (pinnings_find(site->pinnings, vm_id)) {
+        /* Its devices are about to change, and re-pinning stores the CONTEXT for them. */
+        return true;
+    }
+    return site_find_needs(site, vm, vm->requests, &needs, error) &&
+           guest_context_store(placer, host, &needs, error);
 }
