@@ -19,11 +19,13 @@ find_device(const struct host *host, const char *word, pci_address_t *address, G
             matches++;
         }
     }
-    return matches == 1 ||
-           fail(
-               error, ERROR_USAGE,
-               "'%s' names %s of host %s; give a PCI address from 'onefabric wiring export' or 'onehost show'",
-               word, matches ? "several ports" : "no device", host->name);
+    if (matches != 1) {
+        return fail(
+            error, ERROR_USAGE,
+            "'%s' names %s of host %s; give a PCI address from 'onefabric wiring export' or 'onehost show'",
+            word, matches ? "several ports" : "no device", host->name);
+    }
+    return true;
 }
 
 /* Maps each host to its words of the list. */
@@ -76,7 +78,10 @@ find_devices(const struct host *host, GHashTable *lists, GArray **addresses, GEr
         }
         pci_set_add(*addresses, address);
     }
-    return words->len || fail(error, ERROR_USAGE, "--device is empty for host %s", host->name);
+    if (!words->len) {
+        return fail(error, ERROR_USAGE, "--device is empty for host %s", host->name);
+    }
+    return true;
 }
 
 static bool
@@ -126,11 +131,13 @@ check_free(const struct tenancy *tenancy, const struct tenant *tenant, const str
             continue;
         }
         vm = one_read_vm(tenancy->sync.one, device->vm_id, error);
-        if (!vm || !(tenant_owns(tenant, vm) ||
-                     fail(error, ERROR_FAILED,
-                          "VM %d of another owner has %s of host %s; undeploy it first", vm->id,
-                          pci_format(device->address).text, host->name))) {
+        if (!vm) {
             return false;
+        }
+        if (!tenant_owns(tenant, vm)) {
+            return fail(error, ERROR_FAILED,
+                        "VM %d of another owner has %s of host %s; undeploy it first", vm->id,
+                        pci_format(device->address).text, host->name);
         }
     }
     return true;
@@ -141,7 +148,10 @@ assign_count_gpus(const struct tenant *tenant, const GPtrArray *hosts)
 {
     int total = 0;
 
-    FOR_EACH (struct host, host, tenant->assignments ? hosts : NULL) {
+    if (!tenant->assignments) {
+        return 0;
+    }
+    FOR_EACH (struct host, host, hosts) {
         int ports[ROLE_INFINIBAND + 1] = {0};
         int gpus = 0;
 
@@ -172,7 +182,10 @@ assign_add(const struct tenancy *tenancy, struct tenant *tenant, const GPtrArray
             !check_free(tenancy, tenant, host, addresses, error)) {
             return false;
         }
-        if (drop_overlapping(tenant, host->id, addresses) || !addresses) {
+
+        bool had_whole_host = drop_overlapping(tenant, host->id, addresses);
+
+        if (had_whole_host || !addresses) {
             tenant_assign(tenant, (struct assignment){host->id, true, 0});
             continue;
         }
@@ -183,11 +196,13 @@ assign_add(const struct tenancy *tenancy, struct tenant *tenant, const GPtrArray
 
     int count = tenant->limits_gpus ? assign_count_gpus(tenant, tenancy->hosts) : 0;
 
-    return count <= tenant->max_gpus ||
-           fail(
-               error, ERROR_FAILED,
-               "tenant %s would have %d GPUs, and may have %d; raise that with 'onefabric tenant update --max-gpus'",
-               tenant->name, count, tenant->max_gpus);
+    if (count > tenant->max_gpus) {
+        return fail(
+            error, ERROR_FAILED,
+            "tenant %s would have %d GPUs, and may have %d; raise that with 'onefabric tenant update --max-gpus'",
+            tenant->name, count, tenant->max_gpus);
+    }
+    return true;
 }
 
 static void
@@ -222,7 +237,10 @@ assign_remove(struct tenant *tenant, const GPtrArray *hosts, const char *devices
         if (!find_devices(host, lists, &addresses, error)) {
             return false;
         }
-        if (drop_overlapping(tenant, host->id, addresses) && addresses) {
+
+        bool had_whole_host = drop_overlapping(tenant, host->id, addresses);
+
+        if (had_whole_host && addresses) {
             assign_all_but(tenant, host, addresses);
         }
     }

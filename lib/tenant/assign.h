@@ -1,7 +1,7 @@
 /* Giving a tenant whole servers or single devices, and taking them back. */
 #pragma once
 
-#include "tenant/change.h"
+#include "tenant/tenancy.h"
 
 /* 'devices' lists PCI addresses, GUIDs or leaf ports of each of 'hosts'; NULL or "all" is the whole
  * host.  "HOST/" before one limits it to that host.  Both only edit 'tenant', a copy. */

@@ -6,6 +6,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/tenant/evidence.c lib/tenant/evidence.h \
 	lib/tenant/numbers.c lib/tenant/numbers.h \
 	lib/tenant/pkeys.c lib/tenant/pkeys.h \
+	lib/tenant/store.c lib/tenant/store.h \
+	lib/tenant/tenancy.c lib/tenant/tenancy.h \
 	lib/tenant/vnet.c lib/tenant/vnet.h \
 	lib/tenant/vnet_judge.c lib/tenant/vnet_judge.h \
 	lib/tenant/vnet_rights.c lib/tenant/vnet_rights.h \

@@ -1,62 +1,12 @@
 #include "tenant/change.h"
 
-#include <unistd.h>
-
 #include "audit/audit.h"
-#include "one/objects.h"
-#include "one/raft.h"
 #include "one/tenants.h"
 #include "tenant/assign.h"
-#include "tenant/create.h"
 #include "tenant/numbers.h"
+#include "tenant/store.h"
 #include "tenant/vnet.h"
 #include "util/each.h"
-#include "util/file.h"
-#include "util/location.h"
-
-struct tenancy *
-tenancy_open(const struct sync *sync, GError **error)
-{
-    g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/tenants.lock");
-    g_autoptr(tenancy_t) tenancy = g_memdup2(
-        &(struct tenancy){*sync, file_lock(path, deadline_in(sync->settings->sync_timeout), error),
-                          NULL, NULL, report_new()},
-        sizeof *tenancy);
-    int term = 0;
-
-    tenancy->sync.cloud_wiring = NULL;
-    if (tenancy->lock < 0 || !one_check_leader(sync->one, &term, error)) {
-        return NULL;
-    }
-    tenancy->hosts = one_read_hosts(sync->one, error);
-    tenancy->tenants = tenancy->hosts ? one_read_tenants(sync->one, error) : NULL;
-    tenancy->sync.cloud_wiring = hosts_wiring(tenancy->hosts);
-    return tenancy->tenants ? g_steal_pointer(&tenancy) : NULL;
-}
-
-void
-tenancy_close(struct tenancy *tenancy)
-{
-    if (tenancy->lock >= 0) {
-        close(tenancy->lock);
-    }
-    g_clear_pointer(&tenancy->sync.cloud_wiring, g_hash_table_unref);
-    g_clear_pointer(&tenancy->hosts, g_ptr_array_unref);
-    g_clear_pointer(&tenancy->tenants, g_ptr_array_unref);
-    g_ptr_array_unref(tenancy->outcome);
-    g_free(tenancy);
-}
-
-const struct tenant *
-tenancy_find(const GPtrArray *tenants, const char *name, GError **error)
-{
-    const struct tenant *tenant = tenants_find_name(tenants, name);
-
-    if (!tenant) {
-        error_set(error, ERROR_USAGE, "there is no tenant '%s'; see 'onefabric tenant list'", name);
-    }
-    return tenant;
-}
 
 /* A new tenant has nothing yet but its place on the trunks. */
 static GPtrArray *
@@ -103,7 +53,8 @@ tenancy_check_unused(const struct tenancy *tenancy, const struct tenant *tenant,
     return vnet_check_unused(tenancy->sync.one, tenant, error);
 }
 
-/* Makes the vNet and the fabrics as the document says.  Nothing here is beyond undoing. */
+/* Makes the vNet and the fabrics as the document says.  Nothing here is beyond undoing.
+ * 'only' limits it to some hosts, and leaves the vNet out.  Sets *later if a part has to wait. */
 static bool
 carry_out(const struct tenancy *tenancy, struct tenant *tenant, const GPtrArray *only, bool *later,
           GError **error)
@@ -113,10 +64,17 @@ carry_out(const struct tenancy *tenancy, struct tenant *tenant, const GPtrArray 
     bool deleting = tenant->state == TENANT_DELETING;
 
     *later = tenant->pkey == PKEY_PENDING && !deleting;
-    return (deleting || only || vnet_provide(sync->settings, sync->one, tenant, error)) &&
-           sync_tenant(sync, only ? only : hosts, tenant, tenancy->outcome, later, error) &&
-           (!deleting || *later ||
-            numbers_check_gone(sync->settings, tenancy->hosts, tenant, later, error));
+    if (!deleting && !only && !vnet_provide(sync->settings, sync->one, tenant, error)) {
+        return false;
+    }
+    if (!sync_tenant(sync, only ? only : hosts, tenant, tenancy->outcome, later, error)) {
+        return false;
+    }
+    if (deleting && !*later) {
+        /* Its numbers go to another tenant one day, so no device may still have them. */
+        return numbers_check_gone(sync->settings, tenancy->hosts, tenant, later, error);
+    }
+    return true;
 }
 
 /* Leaves the vNet alone, whose owner could else stand in the way. */
@@ -136,8 +94,10 @@ take_away(const struct tenancy *tenancy, const struct tenant *tenant, const GPtr
         return false;
     }
     assign_report_deleted_hosts(tenant, tenancy->hosts, deleted);
-    return !deleted->len ||
-           fail(error, ERROR_FAILED, "%s", ((struct finding *)deleted->pdata[0])->detail);
+    if (deleted->len) {
+        return fail(error, ERROR_FAILED, "%s", ((struct finding *)deleted->pdata[0])->detail);
+    }
+    return true;
 }
 
 static bool
@@ -157,14 +117,17 @@ only_suspends(const struct tenant *before, const struct tenant *after)
     return after->state == TENANT_SUSPENDED;
 }
 
+/* Stores that the change is complete, unless a part is left for 'later'. */
 static bool
 conclude(const struct tenancy *tenancy, struct tenant *tenant, bool later, GError **error)
 {
     struct one *one = tenancy->sync.one;
     bool ok = true;
 
+    if (tenant->state == TENANT_CREATING) {
+        tenant->state = TENANT_ACTIVE;
+    }
     if (tenant->state != TENANT_DELETING) {
-        tenant->state = tenant->state == TENANT_CREATING ? TENANT_ACTIVE : tenant->state;
         tenant->pending = later;
         ok = one_update_tenant(one, tenant, error);
     } else if (!later) {
@@ -174,35 +137,56 @@ conclude(const struct tenancy *tenancy, struct tenant *tenant, bool later, GErro
     return ok;
 }
 
-/* A tenant that never came to be leaves nothing to look for but on the trunks. */
+/* A change of some hosts cannot finish an earlier one, which may concern the others. */
 static bool
-take_back(const struct tenancy *tenancy, const struct tenant *before, const struct tenant *after,
-          const GPtrArray *only, GError **error)
+earlier_change_is_left(const struct tenant *before, const GPtrArray *only)
 {
-    g_autoptr(tenant_t) old = tenant_copy(before ? before : after);
-    g_autoptr(GPtrArray) trunks = concerned_hosts(tenancy, after);
+    return before && before->pending && only;
+}
+
+/* A tenant that never came to be leaves nothing to look for but on the trunks. */
+static void
+undo_creation(const struct tenancy *tenancy, const struct tenant *created, GError **error)
+{
+    g_autoptr(tenant_t) tenant = tenant_copy(created);
+    g_autoptr(GPtrArray) trunks = concerned_hosts(tenancy, created);
     bool later = false;
 
-    old->state = before ? before->state : TENANT_DELETING;
-    old->pending = true;
-    if (!one_update_tenant(tenancy->sync.one, old, error)) {
-        return false;
+    tenant->state = TENANT_DELETING;
+    tenant->pending = true;
+    if (one_update_tenant(tenancy->sync.one, tenant, error) &&
+        sync_tenant(&tenancy->sync, trunks, tenant, tenancy->outcome, &later, error)) {
+        conclude(tenancy, tenant, later, error);
     }
-    return (before ? carry_out(tenancy, old, only, &later, error)
-                   : sync_tenant(&tenancy->sync, trunks, old, tenancy->outcome, &later, error)) &&
-           conclude(tenancy, old, later || (before && before->pending && only), error);
+}
+
+static void
+undo_change(const struct tenancy *tenancy, const struct tenant *before, const GPtrArray *only,
+            GError **error)
+{
+    g_autoptr(tenant_t) tenant = tenant_copy(before);
+    bool later = false;
+
+    tenant->pending = true;
+    if (one_update_tenant(tenancy->sync.one, tenant, error) &&
+        carry_out(tenancy, tenant, only, &later, error)) {
+        conclude(tenancy, tenant, later || earlier_change_is_left(before, only), error);
+    }
 }
 
 static char *
 describe(const struct tenant *tenant)
 {
-    g_autofree char *numbers = tenant ? tenant_numbers(tenant) : NULL;
-    g_autofree char *owner = tenant ? owner_text(tenant->uid, tenant->gid) : NULL;
+    if (!tenant) {
+        return NULL;
+    }
 
-    return !tenant ? NULL
-                   : g_strdup_printf("%s for %s, %s, %u assignment(s)", numbers, owner,
-                                     tenant_state_names[tenant->state],
-                                     tenant->assignments ? tenant->assignments->len : 0);
+    g_autofree char *numbers = tenant_numbers(tenant);
+    g_autofree char *owner = owner_text(tenant->uid, tenant->gid);
+
+    return g_strdup_printf("%s for %s, %s, %u assignment(s)", numbers, owner,
+                           tenant_state_names[tenant->state],
+                           tenant->assignments ? tenant->assignments->len : 0);
 }
 
 static void
@@ -210,18 +194,28 @@ record(const struct tenancy *tenancy, const struct tenant *before, const struct 
        const GError *error)
 {
     g_autofree char *found = describe(before);
-    g_autofree char *wanted =
-        after->state == TENANT_DELETING ? g_strdup("deleted") : describe(after);
+    g_autofree char *wanted = describe(after);
+    char *state = after->pending ? "degraded" : NULL;
 
     audit_record(tenancy->sync.settings, tenancy->sync.actor, "tenant", error ? "failed" : "done",
                  &(struct finding){.host_id = -1,
                                    .vm_id = -1,
                                    .tenant = after->name,
                                    .found = found,
-                                   .wanted = wanted,
-                                   .detail = error            ? error->message
-                                             : after->pending ? "degraded"
-                                                              : NULL});
+                                   .wanted = after->state == TENANT_DELETING ? "deleted" : wanted,
+                                   .detail = error ? error->message : state});
+}
+
+static bool
+store_as_pending(struct one *one, struct tenant *tenant, bool is_new, GError **error)
+{
+    bool created = false;
+
+    tenant->pending = true;
+    if (is_new) {
+        return tenant_store(one, tenant, &created, error);
+    }
+    return one_update_tenant(one, tenant, error);
 }
 
 static bool
@@ -229,13 +223,10 @@ change(struct tenancy *tenancy, const struct tenant *before, struct tenant *afte
        const GPtrArray *hosts, bool takes_away, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GError) stuck = NULL;
-    bool created = false;
+    g_autoptr(GError) not_undone = NULL;
     bool later = false;
 
-    after->pending = true;
-    if (before ? !one_update_tenant(tenancy->sync.one, after, error)
-               : !tenant_store(tenancy->sync.one, after, &created, error)) {
+    if (!store_as_pending(tenancy->sync.one, after, !before, error)) {
         return false;
     }
     if (takes_away) {
@@ -244,9 +235,11 @@ change(struct tenancy *tenancy, const struct tenant *before, struct tenant *afte
         carry_out(tenancy, after, hosts, &later, &cause);
     }
     if (!cause) {
-        return conclude(tenancy, after, later || (before && before->pending && hosts), &cause) ||
-               fail(error, ERROR_UNKNOWN, "%s; 'onefabric sync' finishes the change",
-                    cause->message);
+        if (!conclude(tenancy, after, later || earlier_change_is_left(before, hosts), &cause)) {
+            return fail(error, ERROR_UNKNOWN, "%s; 'onefabric sync' finishes the change",
+                        cause->message);
+        }
+        return true;
     }
     /* An order to take access away is never rolled back. */
     if (takes_away || after->state == TENANT_DELETING) {
@@ -262,11 +255,16 @@ change(struct tenancy *tenancy, const struct tenant *before, struct tenant *afte
             "%s; the tenant keeps its new numbers, and 'onefabric sync' finishes the change",
             cause->message);
     }
-    take_back(tenancy, before, after, hosts, &stuck);
-    return fail(error, ERROR_FAILED,
-                stuck ? "%s; undoing the change is left to 'onefabric sync'"
-                      : "%s; nothing was changed",
-                cause->message);
+    if (before) {
+        undo_change(tenancy, before, hosts, &not_undone);
+    } else {
+        undo_creation(tenancy, after, &not_undone);
+    }
+    if (not_undone) {
+        return fail(error, ERROR_FAILED, "%s; undoing the change is left to 'onefabric sync'",
+                    cause->message);
+    }
+    return fail(error, ERROR_FAILED, "%s; nothing was changed", cause->message);
 }
 
 static bool
@@ -308,19 +306,44 @@ finish(const struct tenancy *tenancy, struct tenant *tenant, GError **error)
     const struct sync *sync = &tenancy->sync;
     bool later = false;
 
-    if (tenant->pkey == PKEY_PENDING && tenant->state != TENANT_DELETING &&
-        !(numbers_allocate(sync->settings, sync->one, tenancy->hosts, tenant, PLANE_INFINIBAND,
-                           error) &&
-          one_update_tenant(sync->one, tenant, error))) {
-        return false;
+    if (tenant->pkey == PKEY_PENDING && tenant->state != TENANT_DELETING) {
+        if (!numbers_allocate(sync->settings, sync->one, tenancy->hosts, tenant, PLANE_INFINIBAND,
+                              error) ||
+            !one_update_tenant(sync->one, tenant, error)) {
+            return false;
+        }
     }
     if (tenant->state == TENANT_SUSPENDED && !take_away(tenancy, tenant, NULL, &later, error)) {
         return false;
     }
-    return carry_out(tenancy, tenant, NULL, &later, error) &&
-           conclude(tenancy, tenant, later, error) &&
-           (!later ||
-            fail(error, ERROR_UNKNOWN, "a fabric is still away, or a port in maintenance"));
+    if (!carry_out(tenancy, tenant, NULL, &later, error) ||
+        !conclude(tenancy, tenant, later, error)) {
+        return false;
+    }
+    if (later) {
+        return fail(error, ERROR_UNKNOWN, "a fabric is still away, or a port in maintenance");
+    }
+    return true;
+}
+
+static void
+finish_and_report(const struct tenancy *tenancy, struct tenant *tenant, GPtrArray *report)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *device = g_strconcat("tenant ", tenant->name, NULL);
+    struct finding *finding = report_add(report, NULL, NULL, NULL, device);
+
+    finding->tenant = g_strdup(tenant->name);
+    finding->found = g_strconcat(tenant_state_names[tenant->state], ", degraded", NULL);
+    if (!finish(tenancy, tenant, &error)) {
+        finding_fail(finding, error->message);
+        return;
+    }
+    finding->wanted =
+        g_strdup(tenant->state == TENANT_DELETING ? "deleted" : tenant_state_names[tenant->state]);
+    finding->verdict = VERDICT_DRIFT;
+    finding->outcome = OUTCOME_DONE;
+    record(tenancy, NULL, tenant, NULL);
 }
 
 static bool
@@ -348,27 +371,12 @@ tenancy_finish_all(const struct sync *sync, GPtrArray *report)
 
     if (!tenancy) {
         finding_fail(report_add(report, NULL, NULL, NULL, "tenants"), error->message);
+        return;
     }
-    FOR_EACH (struct tenant, tenant, tenancy ? tenancy->tenants : NULL) {
-        g_autoptr(GError) cause = NULL;
-        g_autofree char *device = g_strconcat("tenant ", tenant->name, NULL);
-        struct finding *finding =
-            tenant->pending ? report_add(report, NULL, NULL, NULL, device) : NULL;
-
-        if (!finding) {
-            continue;
-        }
-        finding->tenant = g_strdup(tenant->name);
-        finding->found = g_strconcat(tenant_state_names[tenant->state], ", degraded", NULL);
-        if (finish(tenancy, tenant, &cause)) {
-            finding->wanted = g_strdup(
-                tenant->state == TENANT_DELETING ? "deleted" : tenant_state_names[tenant->state]);
-            finding->verdict = VERDICT_DRIFT;
-            finding->outcome = OUTCOME_DONE;
-            record(tenancy, NULL, tenant, NULL);
-        } else {
-            finding_fail(finding, cause->message);
+    FOR_EACH (struct tenant, tenant, tenancy->tenants) {
+        if (tenant->pending) {
+            finish_and_report(tenancy, tenant, report);
         }
     }
-    report_add_changes(report, tenancy ? tenancy->outcome : NULL);
+    report_add_changes(report, tenancy->outcome);
 }

@@ -1,72 +1,15 @@
 #include "tenant/create.h"
 
 #include "audit/audit.h"
-#include "one/documents.h"
 #include "one/objects.h"
 #include "one/tenants.h"
 #include "tenant/numbers.h"
-#include "util/each.h"
 #include "util/text.h"
-
-/* Fails if another tenant has the name or the VNI.  Sets *id to that of an equal one, or to -1. */
-static bool
-look_for_rivals(struct one *one, const struct tenant *wanted, int *id, GError **error)
-{
-    g_autoptr(GPtrArray) tenants = one_read_tenants(one, error);
-
-    *id = -1;
-    FOR_EACH (struct tenant, other, tenants) {
-        bool same_name = g_str_equal(other->name, wanted->name);
-
-        if (same_name && other->vni == wanted->vni && other->uid == wanted->uid &&
-            other->gid == wanted->gid) {
-            *id = other->id;
-        } else if (same_name) {
-            return fail(error, ERROR_FAILED,
-                        "tenant %s exists with another owner or VNI (%d); choose another name",
-                        other->name, other->vni);
-        } else if (wanted->vni && other->vni == wanted->vni) {
-            return fail(error, ERROR_FAILED,
-                        "VNI %d of vNet %d belongs to tenant %s; give the vNet another SPX_VNI",
-                        wanted->vni, wanted->vnet_id, other->name);
-        }
-    }
-    return tenants != NULL;
-}
-
-/* oned has no compare-and-swap: write first, then see whether an older document got there. */
-static bool
-claim(struct one *one, struct tenant *tenant, bool *created, GError **error)
-{
-    int own_id = one_store_tenant(one, tenant, error);
-
-    if (own_id < 0) {
-        return false;
-    }
-
-    bool ok = look_for_rivals(one, tenant, &tenant->id, error);
-
-    *created = ok && tenant->id == own_id;
-    if (!*created) {
-        documents_delete(one, own_id, NULL);
-    }
-    return ok && (tenant->id >= 0 ||
-                  fail(error, ERROR_UNKNOWN, "oned does not show the new document; try again"));
-}
-
-bool
-tenant_store(struct one *one, struct tenant *tenant, bool *created, GError **error)
-{
-    *created = false;
-    return look_for_rivals(one, tenant, &tenant->id, error) &&
-           (tenant->id >= 0 || claim(one, tenant, created, error));
-}
 
 static bool
 read_settings(struct one *one, const struct tenant_request *request, struct tenant *tenant,
               GError **error)
 {
-    bool group = request->owner_is_group;
 
     if (request->membership && !text_matches("(?i)full|limited", request->membership)) {
         return fail(error, ERROR_USAGE, "'%s' is not a membership; give full or limited",
@@ -88,40 +31,57 @@ read_settings(struct one *one, const struct tenant_request *request, struct tena
         tenant->limits_gpus = tenant->max_gpus >= 0;
     }
     tenant->max_gpus = MAX(tenant->max_gpus, 0);
-    tenant->limited =
-        request->membership ? text_matches("(?i)limited", request->membership) : tenant->limited;
-    tenant->mtu = request->mtu ? *request->mtu - '0' : tenant->mtu;
-    if (request->owner) {
-        tenant->uid = tenant->gid = -1;
+    if (request->membership) {
+        tenant->limited = text_matches("(?i)limited", request->membership);
     }
-    return !request->owner || one_find(one, group ? ONE_GROUP : ONE_USER, request->owner,
-                                       group ? &tenant->gid : &tenant->uid, error);
+    if (request->mtu) {
+        /* In KiB, which is the first digit of each way to write it. */
+        tenant->mtu = *request->mtu - '0';
+    }
+    if (!request->owner) {
+        return true;
+    }
+    tenant->uid = tenant->gid = -1;
+    if (request->owner_is_group) {
+        return one_find(one, ONE_GROUP, request->owner, &tenant->gid, error);
+    }
+    return one_find(one, ONE_USER, request->owner, &tenant->uid, error);
 }
 
 static bool
 check_pkey_settings(const struct tenant_request *request, const struct tenant *tenant,
                     GError **error)
 {
-    return tenant->pkey || (!request->membership && !request->mtu) ||
-           fail(error, ERROR_USAGE, "--membership and --mtu are for a tenant on InfiniBand");
+    if (!tenant->pkey && (request->membership || request->mtu)) {
+        return fail(error, ERROR_USAGE, "--membership and --mtu are for a tenant on InfiniBand");
+    }
+    return true;
 }
 
 static bool
 read_vnet(struct one *one, const char *name, struct tenant *tenant, GError **error)
 {
-    g_autoptr(vnet_t) vnet = one_find(one, ONE_VNET, name, &tenant->vnet_id, error)
-                                 ? one_read_vnet(one, tenant->vnet_id, error)
-                                 : NULL;
+    if (!one_find(one, ONE_VNET, name, &tenant->vnet_id, error)) {
+        return false;
+    }
 
-    tenant->vnet_origin = vnet && vnet->vni ? VNET_FOUND : VNET_MARKED;
-    if (vnet && !vnet->vni && vnet->uid != ONEADMIN_UID && tenant->uid >= 0 &&
-        vnet->uid != tenant->uid) {
+    g_autoptr(vnet_t) vnet = one_read_vnet(one, tenant->vnet_id, error);
+
+    if (!vnet) {
+        return false;
+    }
+    if (vnet->vni) {
+        tenant->vnet_origin = VNET_FOUND;
+        return vnet_vni(vnet, &tenant->vni, error);
+    }
+    tenant->vnet_origin = VNET_MARKED;
+    if (vnet->uid != ONEADMIN_UID && tenant->uid >= 0 && vnet->uid != tenant->uid) {
         return fail(
             error, ERROR_FAILED,
             "vNet %d has no SPX_VNI, and is another user's; choose another, or leave --vnet out",
             vnet->id);
     }
-    return vnet && (!vnet->vni || vnet_vni(vnet, &tenant->vni, error));
+    return true;
 }
 
 /* With a VNI that is given and no other plane, no device is concerned and no lock needed. */
@@ -173,9 +133,10 @@ find_unmet_option(const struct tenant *existing, const struct tenant *wanted,
     return NULL;
 }
 
+/* A request that is repeated gets a copy of the tenant. */
 static struct tenant *
-repeat(const struct tenant *existing, const struct tenant *wanted,
-       const struct tenant_request *request, unsigned planes, GError **error)
+accept_existing(const struct tenant *existing, const struct tenant *wanted,
+                const struct tenant_request *request, unsigned planes, GError **error)
 {
     const char *unmet = find_unmet_option(existing, wanted, request, planes);
 
@@ -212,7 +173,9 @@ tenant_create(const struct sync *sync, const struct tenant_request *request, boo
         &(struct tenant){.name = (char *)request->name, .vnet_id = -1, .vnet_origin = VNET_MADE});
     unsigned planes = 0;
 
-    full.owner = full.owner ? full.owner : full.name;
+    if (!full.owner) {
+        full.owner = full.name;
+    }
     *created = false;
     if ((request->planes && !numbers_parse_planes(request->planes, &planes, error)) ||
         !read_settings(sync->one, &full, tenant, error) ||
@@ -229,25 +192,41 @@ tenant_create(const struct sync *sync, const struct tenant_request *request, boo
         }
 
         g_autoptr(GPtrArray) tenants = one_read_tenants(sync->one, error);
-        const struct tenant *stored = tenants ? tenancy_find(tenants, tenant->name, error) : NULL;
 
-        return stored ? repeat(stored, tenant, request, planes, error) : NULL;
+        if (!tenants) {
+            return NULL;
+        }
+
+        const struct tenant *stored = tenancy_find(tenants, tenant->name, error);
+
+        if (!stored) {
+            return NULL;
+        }
+        return accept_existing(stored, tenant, request, planes, error);
     }
 
     g_autoptr(tenancy_t) tenancy = tenancy_open(sync, error);
-    const struct tenant *existing =
-        tenancy ? tenants_find_name(tenancy->tenants, tenant->name) : NULL;
 
-    if (!tenancy || existing) {
-        return existing ? repeat(existing, tenant, request, planes, error) : NULL;
+    if (!tenancy) {
+        return NULL;
+    }
+
+    const struct tenant *existing = tenants_find_name(tenancy->tenants, tenant->name);
+
+    if (existing) {
+        return accept_existing(existing, tenant, request, planes, error);
+    }
+    if (!planes) {
+        planes = numbers_site_planes(settings, tenancy->hosts);
     }
     tenant->state = TENANT_CREATING;
-    *created =
-        numbers_allocate(settings, sync->one, tenancy->hosts, tenant,
-                         planes ? planes : numbers_site_planes(settings, tenancy->hosts), error) &&
-        check_pkey_settings(request, tenant, error) &&
-        tenancy_change(tenancy, NULL, tenant, NULL, error);
-    return *created ? g_steal_pointer(&tenant) : NULL;
+    if (!numbers_allocate(settings, sync->one, tenancy->hosts, tenant, planes, error) ||
+        !check_pkey_settings(request, tenant, error) ||
+        !tenancy_change(tenancy, NULL, tenant, NULL, error)) {
+        return NULL;
+    }
+    *created = true;
+    return g_steal_pointer(&tenant);
 }
 
 bool

@@ -1,6 +1,8 @@
+/* Turning what an operator asks for into a new tenant, or a revised one. */
 #pragma once
 
 #include "tenant/change.h"
+#include "tenant/store.h"
 
 struct tenant_request {
     const char *name;
@@ -13,9 +15,6 @@ struct tenant_request {
     const char *description;
     const char *max_gpus;
 };
-
-/* Stores the tenant and sets its id, unless its name or VNI is another's. */
-bool tenant_store(struct one *one, struct tenant *tenant, bool *created, GError **error);
 
 /* Repeating a request succeeds, with *created false.  It fails if the tenant exists and does not
  * meet all that was asked. */

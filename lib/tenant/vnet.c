@@ -23,18 +23,18 @@
 #define NEW_SUFFIX "+new"
 
 /* The two vNets that we made for a tenant, as far as they exist. */
-struct pair {
+struct vnet_pair {
     GPtrArray *vnets;
     const struct vnet *parent;
     const struct vnet *child;
 };
-typedef struct pair pair_t;
+typedef struct vnet_pair pair_t;
 
 static void
-pair_clear(struct pair *pair)
+pair_clear(struct vnet_pair *pair)
 {
     g_clear_pointer(&pair->vnets, g_ptr_array_unref);
-    *pair = (struct pair){0};
+    *pair = (struct vnet_pair){0};
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pair_t, pair_clear)
@@ -64,7 +64,7 @@ is_unnoted_child(const struct vnet *vnet, const struct vnet *parent)
 }
 
 static bool
-read_pair(struct one *one, const struct tenant *tenant, struct pair *pair, GError **error)
+read_pair(struct one *one, const struct tenant *tenant, struct vnet_pair *pair, GError **error)
 {
     pair_clear(pair);
     pair->vnets = one_read_vnets(one, error);
@@ -114,7 +114,7 @@ read_settled(struct one *one, int id, GError **error)
 }
 
 static bool
-settle(struct one *one, int id, GError **error)
+wait_until_settled(struct one *one, int id, GError **error)
 {
     g_autoptr(vnet_t) vnet = read_settled(one, id, error);
 
@@ -136,17 +136,23 @@ read_new_id(char *reply, int *id, GError **error)
 {
     g_autofree char *text = reply;
 
-    return text && (text_to_int(text, 0, G_MAXINT, id) ||
-                    fail(error, ERROR_UNKNOWN, "oned gave the new vNet no id"));
+    if (!text) {
+        return false;
+    }
+    if (!text_to_int(text, 0, G_MAXINT, id)) {
+        return fail(error, ERROR_UNKNOWN, "oned gave the new vNet no id");
+    }
+    return true;
 }
 
 static char *
 describe_vlan(const struct settings *settings, const struct tenant *tenant)
 {
-    return tenant->vlan && *settings->vnet_phydev
-               ? g_strdup_printf("VN_MAD=\"802.1Q\"\nPHYDEV=\"%s\"\nVLAN_ID=\"%d\"\n",
-                                 settings->vnet_phydev, tenant->vlan)
-               : g_strdup("VN_MAD=\"bridge\"\n");
+    if (!tenant->vlan || !*settings->vnet_phydev) {
+        return g_strdup("VN_MAD=\"bridge\"\n");
+    }
+    return g_strdup_printf("VN_MAD=\"802.1Q\"\nPHYDEV=\"%s\"\nVLAN_ID=\"%d\"\n",
+                           settings->vnet_phydev, tenant->vlan);
 }
 
 /* It is made in the VLAN, so that oned gives that tag to no other vNet. */
@@ -195,7 +201,10 @@ correct_tag(struct one *one, const struct vnet *vnet, const struct tenant *tenan
         !update(one, vnet->id, g_strdup_printf("VLAN_ID=\"%d\"", tenant->vlan), error)) {
         return false;
     }
-    return !vnet->bridging.tagged || update(one, vnet->id, g_strdup("VLAN_TAGGED_ID=\"\""), error);
+    if (!vnet->bridging.tagged) {
+        return true;
+    }
+    return update(one, vnet->id, g_strdup("VLAN_TAGGED_ID=\"\""), error);
 }
 
 static bool
@@ -218,11 +227,20 @@ take_over(struct one *one, const struct vnet *parent, const struct tenant *tenan
     g_autofree char *name = g_strconcat(tenant->name, PARENT_SUFFIX, NULL);
     struct tenant nobody = {.uid = ONEADMIN_UID, .gid = -1};
 
-    return unlock(one, parent, error) && rename_to(one, parent, name, error) &&
-           vnet_rights_set(one, parent, &nobody, error) &&
-           (parent->made_for == tenant->id ||
-            update(one, parent->id, g_strdup_printf("ONEFABRIC_TENANT_ID=\"%d\"", tenant->id),
-                   error));
+    if (!unlock(one, parent, error)) {
+        return false;
+    }
+    if (!rename_to(one, parent, name, error)) {
+        return false;
+    }
+    if (!vnet_rights_set(one, parent, &nobody, error)) {
+        return false;
+    }
+    if (parent->made_for == tenant->id) {
+        return true;
+    }
+    return update(one, parent->id, g_strdup_printf("ONEFABRIC_TENANT_ID=\"%d\"", tenant->id),
+                  error);
 }
 
 /* With *child_id at -1, it makes the reservation and sets that. */
@@ -231,26 +249,28 @@ reserve_all(struct one *one, const struct vnet *parent, const struct tenant *ten
             GError **error)
 {
     FOR_EACH_VALUE (struct address_run, run, parent->free_runs) {
-        g_autoptr(GString) wish = g_string_new(NULL);
+        g_autoptr(GString) reservation = g_string_new(NULL);
 
         if (*child_id < 0) {
-            g_string_printf(wish, "NAME=\"%s" NEW_SUFFIX "\"\n", tenant->name);
+            g_string_printf(reservation, "NAME=\"%s" NEW_SUFFIX "\"\n", tenant->name);
         } else {
-            g_string_printf(wish, "NETWORK_ID=\"%d\"\n", *child_id);
+            g_string_printf(reservation, "NETWORK_ID=\"%d\"\n", *child_id);
         }
-        g_string_append_printf(wish, "AR_ID=\"%d\"\nSIZE=\"%d\"\nMAC=\"", run->range_id,
+        g_string_append_printf(reservation, "AR_ID=\"%d\"\nSIZE=\"%d\"\nMAC=\"", run->range_id,
                                MIN(run->size, MAX_RESERVED));
         for (int shift = 40; shift >= 0; shift -= 8) {
-            g_string_append_printf(wish, "%02x%c", (guint)(run->first_mac >> shift) & 0xff,
+            g_string_append_printf(reservation, "%02x%c", (guint)(run->first_mac >> shift) & 0xff,
                                    shift ? ':' : '"');
         }
-        if (!read_new_id(one_call(one, error, "one.vn.reserve", "is", parent->id, wish->str),
+        if (!read_new_id(one_call(one, error, "one.vn.reserve", "is", parent->id, reservation->str),
                          child_id, error)) {
             return false;
         }
     }
-    return *child_id >= 0 ||
-           fail(error, ERROR_UNKNOWN, "vNet %d shows no free address; try again", parent->id);
+    if (*child_id < 0) {
+        return fail(error, ERROR_UNKNOWN, "vNet %d shows no free address; try again", parent->id);
+    }
+    return true;
 }
 
 bool
@@ -286,7 +306,8 @@ close_parent(struct one *one, const struct vnet *parent, GError **error)
 
 /* Puts a reservation in the place of the vNet that the tenant's document names. */
 static bool
-split(struct one *one, struct tenant *tenant, const struct vnet *parent, GError **error)
+replace_by_reservation(struct one *one, struct tenant *tenant, const struct vnet *parent,
+                       GError **error)
 {
     g_auto(pair_t) pair = {0};
 
@@ -296,10 +317,15 @@ split(struct one *one, struct tenant *tenant, const struct vnet *parent, GError 
     if (!pair.parent) {
         return fail(error, ERROR_FAILED, "its vNet %d was deleted meanwhile", parent->id);
     }
-    if (!pair.child && !pair.parent->free_runs->len &&
-        !(one_succeeded(one_call(one, error, "one.vn.add_ar", "is", parent->id, ONE_ADDRESS)) &&
-          read_pair(one, tenant, &pair, error) && pair.parent)) {
-        return false;
+    if (!pair.child && !pair.parent->free_runs->len) {
+        /* A reservation cannot be empty. */
+        if (!one_succeeded(one_call(one, error, "one.vn.add_ar", "is", parent->id, ONE_ADDRESS)) ||
+            !read_pair(one, tenant, &pair, error)) {
+            return false;
+        }
+        if (!pair.parent) {
+            return fail(error, ERROR_FAILED, "its vNet %d was deleted meanwhile", parent->id);
+        }
     }
 
     int child_id = pair.child ? pair.child->id : -1;
@@ -308,7 +334,7 @@ split(struct one *one, struct tenant *tenant, const struct vnet *parent, GError 
         !reserve_all(one, pair.parent, tenant, &child_id, error) ||
         !update(one, parent->id, g_strdup_printf("ONEFABRIC_SUCCESSOR_ID=\"%d\"", child_id),
                 error) ||
-        !close_parent(one, pair.parent, error) || !settle(one, child_id, error)) {
+        !close_parent(one, pair.parent, error) || !wait_until_settled(one, child_id, error)) {
         return false;
     }
     tenant->vnet_id = child_id;
@@ -334,8 +360,10 @@ keep_parent_closed(struct one *one, const struct vnet *child, const struct tenan
 static bool
 set_vni(struct one *one, int id, int vni, GError **error)
 {
-    return update(one, id, vni ? g_strdup_printf("SPX_VNI=\"%d\"", vni) : g_strdup("SPX_VNI=\"\""),
-                  error);
+    if (!vni) {
+        return update(one, id, g_strdup("SPX_VNI=\"\""), error);
+    }
+    return update(one, id, g_strdup_printf("SPX_VNI=\"%d\"", vni), error);
 }
 
 /* It gets its name last, since oneadmin may have another vNet of that name.  Until then, the
@@ -343,11 +371,18 @@ set_vni(struct one *one, int id, int vni, GError **error)
 static bool
 hand_over(struct one *one, const struct vnet *vnet, const struct tenant *tenant, GError **error)
 {
-    return keep_parent_closed(one, vnet, tenant, error) && correct_tag(one, vnet, tenant, error) &&
-           vnet_rights_set(one, vnet, tenant, error) &&
-           (vnet->addresses > 1 ||
-            one_succeeded(one_call(one, error, "one.vn.add_ar", "is", vnet->id, OWN_RANGE))) &&
-           (!vnet_is_unfinished(vnet) || rename_to(one, vnet, tenant->name, error));
+    if (!keep_parent_closed(one, vnet, tenant, error) || !correct_tag(one, vnet, tenant, error) ||
+        !vnet_rights_set(one, vnet, tenant, error)) {
+        return false;
+    }
+    if (vnet->addresses <= 1 &&
+        !one_succeeded(one_call(one, error, "one.vn.add_ar", "is", vnet->id, OWN_RANGE))) {
+        return false;
+    }
+    if (!vnet_is_unfinished(vnet)) {
+        return true;
+    }
+    return rename_to(one, vnet, tenant->name, error);
 }
 
 bool
@@ -367,18 +402,28 @@ vnet_provide(const struct settings *settings, struct one *one, struct tenant *te
     g_autoptr(vnet_t) vnet = read_settled(one, tenant->vnet_id, error);
 
     if (vnet && made && vnet->parent_id < 0) {
-        if (!split(one, tenant, vnet, error)) {
+        if (!replace_by_reservation(one, tenant, vnet, error)) {
             return false;
         }
         vnet_free(vnet);
         vnet = read_settled(one, tenant->vnet_id, error);
     }
-    return vnet &&
-           ((vnet_vni(vnet, &vni, NULL) ? vni : 0) == tenant->vni ||
-            set_vni(one, vnet->id, tenant->vni, error)) &&
-           (!made || hand_over(one, vnet, tenant, error));
+    if (!vnet) {
+        return false;
+    }
+    if (!vnet_vni(vnet, &vni, NULL)) {
+        vni = 0;
+    }
+    if (vni != tenant->vni && !set_vni(one, vnet->id, tenant->vni, error)) {
+        return false;
+    }
+    if (!made) {
+        return true;
+    }
+    return hand_over(one, vnet, tenant, error);
 }
 
+/* Takes 'cause', and passes it on unless it says that the vNet is gone. */
 static bool
 unless_absent(GError *cause, GError **error)
 {
@@ -396,9 +441,9 @@ delete_and_wait(struct one *one, const struct vnet *vnet, GError **error)
 {
     GError *cause = NULL;
 
-    if (settle(one, vnet->id, &cause) && unlock(one, vnet, &cause) &&
+    if (wait_until_settled(one, vnet->id, &cause) && unlock(one, vnet, &cause) &&
         one_succeeded(one_call(one, &cause, "one.vn.delete", "i", vnet->id)) &&
-        settle(one, vnet->id, &cause)) {
+        wait_until_settled(one, vnet->id, &cause)) {
         return fail(error, ERROR_UNKNOWN, "oned still has vNet %d; see 'onevnet show %d'", vnet->id,
                     vnet->id);
     }
@@ -412,9 +457,16 @@ vnet_withdraw(struct one *one, const struct tenant *tenant, GError **error)
     GError *cause = NULL;
 
     if (tenant->vnet_origin == VNET_MADE) {
-        return read_pair(one, tenant, &pair, error) &&
-               (!pair.child || delete_and_wait(one, pair.child, error)) &&
-               (!pair.parent || delete_and_wait(one, pair.parent, error));
+        if (!read_pair(one, tenant, &pair, error)) {
+            return false;
+        }
+        if (pair.child && !delete_and_wait(one, pair.child, error)) {
+            return false;
+        }
+        if (!pair.parent) {
+            return true;
+        }
+        return delete_and_wait(one, pair.parent, error);
     }
     if (tenant->vnet_id >= 0 && tenant->vnet_origin == VNET_MARKED && tenant->vni) {
         set_vni(one, tenant->vnet_id, 0, &cause);
@@ -428,9 +480,12 @@ check_no_leases(const struct vnet *vnet, GError **error)
     if (vnet && vnet->unreadable) {
         return fail(error, ERROR_UNKNOWN, "%s", vnet->unreadable);
     }
-    return !vnet || !vnet->lease_vms->len ||
-           fail(error, ERROR_FAILED, "VM %d uses its vNet %d; terminate the VM, or detach that NIC",
-                g_array_index(vnet->lease_vms, int, 0), vnet->id);
+    if (vnet && vnet->lease_vms->len) {
+        return fail(error, ERROR_FAILED,
+                    "VM %d uses its vNet %d; terminate the VM, or detach that NIC",
+                    g_array_index(vnet->lease_vms, int, 0), vnet->id);
+    }
+    return true;
 }
 
 bool

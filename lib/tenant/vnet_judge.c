@@ -6,9 +6,8 @@
 
 struct networks {
     const char *trunk;
-    GHashTable *vnets; /* By id. */
-    GHashTable
-        *by_vnet; /* The tenant of each vNet that is a tenant's, or a parent in its network. */
+    GHashTable *vnets;     /* By id. */
+    GHashTable *by_vnet;   /* The tenant of its own vNet, and of a parent in its network. */
     GHashTable *by_bridge; /* Only of the vNets that we made. */
     GHashTable *by_vlan;
 };
@@ -26,7 +25,7 @@ networks_clear(struct networks *networks)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(networks_t, networks_clear)
 
 static void *
-at(GHashTable *table, int number)
+find_by_number(GHashTable *table, int number)
 {
     return g_hash_table_lookup(table, GINT_TO_POINTER(number));
 }
@@ -42,9 +41,9 @@ index_networks(const struct vnet_facts *facts)
         g_hash_table_insert(networks.vnets, GINT_TO_POINTER(vnet->id), vnet);
     }
     FOR_EACH (struct tenant, tenant, facts->tenants) {
-        const struct vnet *vnet = at(networks.vnets, tenant->vnet_id);
+        const struct vnet *vnet = find_by_number(networks.vnets, tenant->vnet_id);
         bool made = vnet && tenant->vnet_origin == VNET_MADE;
-        const struct vnet *parent = made ? at(networks.vnets, vnet->parent_id) : NULL;
+        const struct vnet *parent = made ? find_by_number(networks.vnets, vnet->parent_id) : NULL;
 
         if (tenant->vlan) {
             g_hash_table_insert(networks.by_vlan, GINT_TO_POINTER(tenant->vlan), tenant);
@@ -66,9 +65,13 @@ index_networks(const struct vnet_facts *facts)
 static const struct tenant *
 home_of(const struct networks *networks, const struct vnet *vnet)
 {
-    const struct tenant *tenant = vnet ? at(networks->by_vnet, vnet->id) : NULL;
+    if (!vnet) {
+        return NULL;
+    }
 
-    return tenant || !vnet ? tenant : at(networks->by_vnet, vnet->parent_id);
+    const struct tenant *tenant = find_by_number(networks->by_vnet, vnet->id);
+
+    return tenant ? tenant : find_by_number(networks->by_vnet, vnet->parent_id);
 }
 
 /* The tenants other than 'home' whose VLAN or bridge it reaches. */
@@ -85,7 +88,7 @@ others_reached(const struct networks *networks, const struct bridging *bridging,
         g_ptr_array_add(tenants, bridged);
     }
     FOR_EACH_VALUE (int, vlan, vlans) {
-        struct tenant *tenant = at(networks->by_vlan, *vlan);
+        struct tenant *tenant = find_by_number(networks->by_vlan, *vlan);
 
         if (tenant && tenant != home && tenant != bridged) {
             g_ptr_array_add(tenants, tenant);
@@ -101,8 +104,10 @@ add_finding(GPtrArray *report, const char *device, const struct tenant *tenant,
     struct finding *finding = report_add(report, NULL, NULL, NULL, device);
 
     finding->tenant = g_strdup(tenant->name);
-    finding->found = bridging ? bridging_describe(bridging) : NULL;
-    finding->found_network = bridging ? tenant_network(tenant) : 0;
+    if (bridging) {
+        finding->found = bridging_describe(bridging);
+        finding->found_network = tenant_network(tenant);
+    }
     return finding;
 }
 
@@ -131,12 +136,14 @@ static void
 judge_rights(const struct networks *networks, const GArray *rules, const struct tenant *tenant,
              GPtrArray *report)
 {
-    const struct vnet *vnet = at(networks->vnets, tenant->vnet_id);
-    const struct vnet *parent = vnet ? at(networks->vnets, vnet->parent_id) : NULL;
+    const struct vnet *vnet = find_by_number(networks->vnets, tenant->vnet_id);
 
     if (!vnet) {
         return;
     }
+
+    const struct vnet *parent = find_by_number(networks->vnets, vnet->parent_id);
+
     if (vnet->unreadable || (parent && parent->unreadable)) {
         finding_fail(add_vnet_finding(report, vnet, tenant, NULL),
                      vnet->unreadable ? vnet->unreadable : parent->unreadable);
@@ -185,8 +192,8 @@ judge_tags(const struct networks *networks, const struct vnet *vnet, const char 
     const struct tenant *home = home_of(networks, vnet);
     g_autoptr(GPtrArray) others = others_reached(networks, bridging, home);
     bool mistagged = home && home->vnet_origin == VNET_MADE && !vnet_is_tagged_for(bridging, home);
-    bool ours =
-        mistagged && !part && at(networks->by_vnet, vnet->id) && home->state <= TENANT_SUSPENDED;
+    bool ours = mistagged && !part && find_by_number(networks->by_vnet, vnet->id) &&
+                home->state <= TENANT_SUSPENDED;
     const char *remedy = ours ? "" : "; correct that, or delete it";
 
     if (mistagged) {
@@ -218,7 +225,7 @@ vnet_judge_vnets(const struct vnet_facts *facts, GPtrArray *report)
         if (vnet->unreadable || (operators && !home)) {
             continue;
         }
-        if (home && !operators && !at(networks.by_vnet, vnet->id) &&
+        if (home && !operators && !find_by_number(networks.by_vnet, vnet->id) &&
             !tenant_has_owner(home, vnet->uid, vnet->gid)) {
             finding_judge(
                 add_vnet_finding(report, vnet, home, &vnet->bridging), VERDICT_LEAK,
@@ -266,7 +273,7 @@ static void
 judge_nic(const struct networks *networks, const struct nic *nic, const struct tenant **joined,
           GPtrArray *report)
 {
-    const struct vnet *vnet = at(networks->vnets, nic->vnet_id);
+    const struct vnet *vnet = find_by_number(networks->vnets, nic->vnet_id);
     const struct tenant *home = home_of(networks, vnet);
     g_autoptr(GPtrArray) reached = others_reached(networks, &nic->bridging, home);
 

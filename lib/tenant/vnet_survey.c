@@ -4,7 +4,7 @@
 #include "one/objects.h"
 #include "one/tenants.h"
 #include "one/vnets.h"
-#include "tenant/change.h"
+#include "tenant/tenancy.h"
 #include "tenant/vnet.h"
 #include "tenant/vnet_judge.h"
 #include "util/each.h"
@@ -60,8 +60,11 @@ read_facts(struct one *one, unsigned parts, struct vnet_facts *facts, GError **e
     bool any_made = false;
 
     facts->tenants = one_read_tenants(one, error);
-    if (!facts->tenants || !facts->tenants->len) {
-        return facts->tenants != NULL;
+    if (!facts->tenants) {
+        return false;
+    }
+    if (!facts->tenants->len) {
+        return true;
     }
     FOR_EACH (struct tenant, tenant, facts->tenants) {
         any_made |= tenant->vnet_origin == VNET_MADE;
@@ -84,7 +87,7 @@ read_facts(struct one *one, unsigned parts, struct vnet_facts *facts, GError **e
 
 /* Returns false, with a finding that says so, if oned could not be read. */
 static bool
-look(const struct sync *sync, unsigned parts, GPtrArray *report)
+read_and_judge(const struct sync *sync, unsigned parts, GPtrArray *report)
 {
     g_auto(vnet_facts_t) facts = {.trunk = sync->settings->vnet_phydev};
     g_autoptr(GError) error = NULL;
@@ -155,7 +158,7 @@ read_back(const struct sync *sync, unsigned parts, GPtrArray *before, GPtrArray 
 {
     g_autoptr(GPtrArray) after = report_new();
 
-    if (!look(sync, parts, after)) {
+    if (!read_and_judge(sync, parts, after)) {
         fail_plans(before, NULL, "the change could not be read back; run 'onefabric sync' again");
     }
 
@@ -188,7 +191,7 @@ survey(const struct sync *sync, unsigned parts, bool repair, GPtrArray *report)
 {
     g_autoptr(GPtrArray) findings = report_new();
 
-    look(sync, parts, findings);
+    read_and_judge(sync, parts, findings);
 
     g_autoptr(GHashTable) names = tenants_with_plans(findings);
 
@@ -210,7 +213,7 @@ vnet_survey(const struct sync *sync, const GPtrArray *hosts, bool repair, GPtrAr
 
     g_autoptr(GPtrArray) findings = report_new();
 
-    look(sync, PART_NICS, findings);
+    read_and_judge(sync, PART_NICS, findings);
     FOR_EACH (struct finding, finding, findings) {
         bool concerned = finding->verdict == VERDICT_UNKNOWN;
 
