@@ -49,7 +49,7 @@ add_repair(GPtrArray *repairs, const struct context *context, const struct host 
     g_ptr_array_add(repairs, g_memdup2(&(struct repair){.control = control,
                                                         .actor = context->actor,
                                                         .always_proves = options->prove,
-                                                        .tell = tell},
+                                                        .progress = tell},
                                        sizeof(struct repair)));
 }
 

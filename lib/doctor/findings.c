@@ -32,8 +32,8 @@ sign_to_json(const struct diagnosis *diagnosis, enum cause_id id, const char *re
     for (int i = 0; i < SIGN_LINES && *sign->lines[i]; i++) {
         json_array_append_new(lines, safe_text(sign->lines[i]));
     }
-    FOR_EACH (struct step, step, steps) {
-        g_autofree char *text = step_text(step);
+    FOR_EACH (struct remedy_step, step, steps) {
+        g_autofree char *text = remedy_step_text(step);
 
         json_array_append_new(remedy, json_text(text));
     }

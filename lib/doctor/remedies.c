@@ -22,15 +22,15 @@ static const struct {
 static void
 step_free(void *step)
 {
-    g_free(((struct step *)step)->command);
+    g_free(((struct remedy_step *)step)->command);
     g_free(step);
 }
 
 static void
 add(GPtrArray *steps, enum place place, bool as_root, const char *command)
 {
-    g_ptr_array_add(
-        steps, g_memdup2(&(struct step){place, g_strdup(command), as_root}, sizeof(struct step)));
+    g_ptr_array_add(steps, g_memdup2(&(struct remedy_step){place, g_strdup(command), as_root},
+                                     sizeof(struct remedy_step)));
 }
 
 static bool
@@ -133,7 +133,7 @@ remedy_steps(const struct diagnosis *diagnosis, enum cause_id cause)
 }
 
 char *
-step_text(const struct step *step)
+remedy_step_text(const struct remedy_step *step)
 {
     return g_strconcat(step->place == PLACE_SERVICE_VM ? "in the Service VM: " : "", step->command,
                        NULL);

@@ -1,16 +1,16 @@
-/* The commands that mend a cause.  No I/O. */
+/* The commands that remove a cause.  No I/O. */
 #pragma once
 
 #include "doctor/diagnosis.h"
 
-struct step {
+struct remedy_step {
     enum place place;
     char *command; /* For the shell. */
     bool as_root;
 };
 
-/* struct step, in order; none if there is no remedy for that cause on that platform. */
+/* struct remedy_step, in order; none if there is no remedy for that cause on that platform. */
 GPtrArray *remedy_steps(const struct diagnosis *diagnosis, enum cause_id cause);
 
 /* One line, with "in the Service VM: " where that applies. */
-char *step_text(const struct step *step);
+char *remedy_step_text(const struct remedy_step *step);

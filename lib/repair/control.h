@@ -4,8 +4,8 @@
 #include "doctor/node.h"
 #include "one/client.h"
 
-/* It exists from before the cordon until after the uncordon. */
-struct chart {
+/* What is remembered of a repair, from before the cordon until after the uncordon. */
+struct repair_record {
     bool open;
     bool was_cordoned; /* By someone else, before we came. */
     bool failed;       /* The repair has ended without proof. */
@@ -22,9 +22,9 @@ struct node_control {
 };
 
 struct node_control_class {
-    /* Without an open chart, 'was_cordoned' is the present state. */
-    bool (*read_chart)(const struct node_control *, struct chart *, GError **);
-    bool (*write_chart)(const struct node_control *, const struct chart *, GError **);
+    /* Without an open record, 'was_cordoned' is the present state. */
+    bool (*read_record)(const struct node_control *, struct repair_record *, GError **);
+    bool (*write_record)(const struct node_control *, const struct repair_record *, GError **);
     bool (*cordon)(const struct node_control *, const char *reason, GError **);
 
     /* Starts to empty it, as far as it is allowed to. */

@@ -6,8 +6,8 @@
 #include "util/location.h"
 #include "util/machine.h"
 
-#define CHART_FILE FRONTEND_STATE_DIR "/repair.json"
-#define CHART_FORMAT 1
+#define RECORD_FILE FRONTEND_STATE_DIR "/repair.json"
+#define RECORD_FORMAT 1
 
 static char *
 run(const struct node_control *control, const char *key, const char *command, const char *reason,
@@ -36,20 +36,24 @@ run_quietly(const struct node_control *control, const char *key, const char *com
 
 /* Its output decides, since a status cannot tell "no" from a scheduler that is away. */
 static bool
-ask_scheduler(const struct node_control *control, struct chart *chart, GError **error)
+ask_scheduler(const struct node_control *control, struct repair_record *record, GError **error)
 {
     g_autofree char *output =
         run(control, "cordoned_command", control->node.settings->cordoned_command, "", 0, error);
 
-    *chart = (struct chart){.was_cordoned = output && *g_strstrip(output)};
-    return output != NULL;
+    *record = (struct repair_record){0};
+    if (!output) {
+        return false;
+    }
+    record->was_cordoned = *g_strstrip(output) != '\0';
+    return true;
 }
 
 static bool
-read_chart(const struct node_control *control, struct chart *chart, GError **error)
+read_record(const struct node_control *control, struct repair_record *record, GError **error)
 {
     const struct settings *settings = control->node.settings;
-    g_autofree char *path = location_expand(CHART_FILE);
+    g_autofree char *path = location_expand(RECORD_FILE);
     g_autoptr(GError) cause = NULL;
     g_autofree char *text = file_read_text(path, &cause);
     g_autoptr(json_t) json = text ? json_from_text(text, NULL) : NULL;
@@ -61,33 +65,38 @@ read_chart(const struct node_control *control, struct chart *chart, GError **err
             "set cordon_command, cordoned_command, drain_command and uncordon_command in onefabric.conf; each is 'true' where there is no scheduler");
     }
     if (error_is(cause, ERROR_NOT_FOUND)) {
-        return ask_scheduler(control, chart, error);
+        return ask_scheduler(control, record, error);
     }
-    if (json_int_at(json, "format", 0) != CHART_FORMAT || !json_text_at(json, "reason")) {
+    if (json_int_at(json, "format", 0) != RECORD_FORMAT || !json_text_at(json, "reason")) {
         return fail(error, ERROR_UNKNOWN,
                     "%s is unreadable, damaged or from a later release; restore or remove it",
                     path);
     }
-    *chart =
-        (struct chart){true, json_is_true(json_at(json, "was_cordoned")),
-                       json_is_true(json_at(json, "failed")), json_int_at(json, "tried", 0), ""};
-    g_strlcpy(chart->reason, json_text_at(json, "reason"), sizeof chart->reason);
+    *record = (struct repair_record){.open = true,
+                                     .was_cordoned = json_is_true(json_at(json, "was_cordoned")),
+                                     .failed = json_is_true(json_at(json, "failed")),
+                                     .tried = json_int_at(json, "tried", 0)};
+    g_strlcpy(record->reason, json_text_at(json, "reason"), sizeof record->reason);
     return true;
 }
 
 static bool
-write_chart(const struct node_control *control G_GNUC_UNUSED, const struct chart *chart,
-            GError **error)
+write_record(const struct node_control *control G_GNUC_UNUSED, const struct repair_record *record,
+             GError **error)
 {
-    g_autofree char *path = location_expand(CHART_FILE);
-    g_autoptr(json_t) json = json_pack("{s:i, s:b, s:b, s:i, s:o}", "format", CHART_FORMAT,
-                                       "was_cordoned", chart->was_cordoned, "failed", chart->failed,
-                                       "tried", chart->tried, "reason", json_text(chart->reason));
+    g_autofree char *path = location_expand(RECORD_FILE);
+    g_autoptr(json_t) json = json_pack(
+        "{s:i, s:b, s:b, s:i, s:o}", "format", RECORD_FORMAT, "was_cordoned", record->was_cordoned,
+        "failed", record->failed, "tried", record->tried, "reason", json_text(record->reason));
     g_autofree char *line = json_to_line(json);
 
-    return chart->open ? file_replace(path, line, error)
-                       : unlink(path) == 0 || fail(error, ERROR_FAILED, "cannot remove %s: %s",
-                                                   path, g_strerror(errno));
+    if (record->open) {
+        return file_replace(path, line, error);
+    }
+    if (unlink(path) != 0) {
+        return fail(error, ERROR_FAILED, "cannot remove %s: %s", path, g_strerror(errno));
+    }
+    return true;
 }
 
 static bool
@@ -119,5 +128,5 @@ uncordon(const struct node_control *control, GError **error)
                        error);
 }
 
-const struct node_control_class command_control = {read_chart, write_chart, cordon,
-                                                   drain,      occupants,   uncordon};
+const struct node_control_class command_control = {read_record, write_record, cordon,
+                                                   drain,       occupants,    uncordon};

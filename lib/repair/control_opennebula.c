@@ -1,4 +1,4 @@
-/* A host of OpenNebula's: it is disabled, and its chart is in its template. */
+/* A host of OpenNebula's: it is disabled, and its record is in its template. */
 #include "one/hosts.h"
 #include "one/objects.h"
 #include "one/vms.h"
@@ -7,7 +7,7 @@
 #include "util/text.h"
 
 static bool
-read_chart(const struct node_control *control, struct chart *chart, GError **error)
+read_record(const struct node_control *control, struct repair_record *record, GError **error)
 {
     g_autoptr(host_t) host = one_read_host(control->one, control->host_id, error);
 
@@ -17,33 +17,43 @@ read_chart(const struct node_control *control, struct chart *chart, GError **err
 
     const struct repair_note *note = &host->repair;
 
-    *chart = note->state ? (struct chart){true, note->was_disabled,
-                                          g_str_equal(note->state, "FAILED"), note->tried, ""}
-                         : (struct chart){.was_cordoned = host->disabled};
-    g_strlcpy(chart->reason, note->state && note->reason ? note->reason : "", sizeof chart->reason);
-    return !host->offline ||
-           fail(error, ERROR_FAILED, "it is offline; run 'onehost disable %d' first", host->id);
+    *record = (struct repair_record){.was_cordoned = host->disabled};
+    if (note->state) {
+        record->open = true;
+        record->was_cordoned = note->was_disabled;
+        record->failed = g_str_equal(note->state, "FAILED");
+        record->tried = note->tried;
+        g_strlcpy(record->reason, note->reason ? note->reason : "", sizeof record->reason);
+    }
+    if (host->offline) {
+        return fail(error, ERROR_FAILED, "it is offline; run 'onehost disable %d' first", host->id);
+    }
+    return true;
 }
 
 static bool
-write_chart(const struct node_control *control, const struct chart *chart, GError **error)
+set_attributes(const struct node_control *control, const char *state, const char *was,
+               const char *tried, const char *reason, GError **error)
 {
-    g_autofree char *tried = g_strdup_printf("%u", chart->tried);
-    g_autofree char *reason = g_strdelimit(g_str_to_ascii(chart->reason, "C"), "[]\\", ' ');
-
     return one_set_host_attributes(
         control->one, control->host_id,
-        (const char *[]){"ONEFABRIC_REPAIR",
-                         !chart->open    ? ""
-                         : chart->failed ? "FAILED"
-                                         : "RUNNING",
-                         "ONEFABRIC_REPAIR_WAS",
-                         !chart->open          ? ""
-                         : chart->was_cordoned ? "DISABLED"
-                                               : "ENABLED",
-                         "ONEFABRIC_REPAIR_TRIED", chart->open ? tried : "",
-                         "ONEFABRIC_REPAIR_REASON", chart->open ? reason : "", NULL},
+        (const char *[]){"ONEFABRIC_REPAIR", state, "ONEFABRIC_REPAIR_WAS", was,
+                         "ONEFABRIC_REPAIR_TRIED", tried, "ONEFABRIC_REPAIR_REASON", reason, NULL},
         error);
+}
+
+static bool
+write_record(const struct node_control *control, const struct repair_record *record, GError **error)
+{
+    if (!record->open) {
+        return set_attributes(control, "", "", "", "", error);
+    }
+
+    g_autofree char *tried = g_strdup_printf("%u", record->tried);
+    g_autofree char *reason = g_strdelimit(g_str_to_ascii(record->reason, "C"), "[]\\", ' ');
+
+    return set_attributes(control, record->failed ? "FAILED" : "RUNNING",
+                          record->was_cordoned ? "DISABLED" : "ENABLED", tried, reason, error);
 }
 
 static bool
@@ -100,17 +110,25 @@ read_occupants(const struct node_control *control, GError **error)
 static bool
 drain(const struct node_control *control, GError **error)
 {
-    g_autoptr(GPtrArray) vms =
-        proof_vm_remove(control, error) ? read_occupants(control, error) : NULL;
+    if (!proof_vm_remove(control, error)) {
+        return false;
+    }
 
+    g_autoptr(GPtrArray) vms = read_occupants(control, error);
+
+    if (!vms) {
+        return false;
+    }
     FOR_EACH (struct vm, vm, vms) {
-        if (control->stops_vms && (vm->lcm_state == LCM_RUNNING || vm->state == STATE_POWEROFF) &&
+        bool can_undeploy = vm->lcm_state == LCM_RUNNING || vm->state == STATE_POWEROFF;
+
+        if (control->stops_vms && can_undeploy &&
             !one_vm_action(control->one, vm->id, "undeploy", error)) {
             g_prefix_error(error, "VM %d: ", vm->id);
             return false;
         }
     }
-    return vms != NULL;
+    return true;
 }
 
 static char *
@@ -119,14 +137,17 @@ occupants(const struct node_control *control, GError **error)
     g_autoptr(GPtrArray) vms = read_occupants(control, error);
     g_autoptr(GString) text = g_string_new(NULL);
 
+    if (!vms) {
+        return NULL;
+    }
     FOR_EACH (struct vm, vm, vms) {
         g_autofree char *item = g_strdup_printf(
             "VM %d%s", vm->id, vm_phase(vm) == PHASE_OFF ? " (stopped, but holds GPUs)" : "");
 
         text_append_item(text, ", ", item);
     }
-    return vms ? g_strdup(text->str) : NULL;
+    return g_strdup(text->str);
 }
 
-const struct node_control_class opennebula_control = {read_chart, write_chart, cordon,
-                                                      drain,      occupants,   uncordon};
+const struct node_control_class opennebula_control = {read_record, write_record, cordon,
+                                                      drain,       occupants,    uncordon};

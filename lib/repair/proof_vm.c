@@ -15,7 +15,7 @@ name_of(const struct node_control *control)
 int
 proof_vm_template(const struct node_control *control, GError **error)
 {
-    const char *template = control->node.settings->proof_template;
+    const char *template_id = control->node.settings->proof_template;
     int id = -1;
 
     if (!control->one) {
@@ -33,19 +33,26 @@ proof_vm_template(const struct node_control *control, GError **error)
 }
 
 static bool
+agent_answers(const struct node_control *control, int vm_id)
+{
+    g_autofree char *answer = node_run(&control->node, PLACE_GUEST, vm_id, "true", 10, NULL);
+
+    return answer != NULL;
+}
+
+static bool
 await_agent(const struct node_control *control, int vm_id, GError **error)
 {
     deadline_t deadline = deadline_in(control->node.settings->proof_timeout);
 
     do {
         g_autoptr(vm_t) vm = one_read_vm(control->one, vm_id, error);
-        g_autofree char *answer =
-            vm && vm->lcm_state == LCM_RUNNING
-                ? node_run(&control->node, PLACE_GUEST, vm_id, "true", 10, NULL)
-                : NULL;
 
-        if (!vm || answer) {
-            return vm != NULL;
+        if (!vm) {
+            return false;
+        }
+        if (vm->lcm_state == LCM_RUNNING && agent_answers(control, vm_id)) {
+            return true;
         }
         if (vm_phase(vm) <= PHASE_OFF) {
             return fail(error, ERROR_FAILED, "it did not start; see its log, /var/log/one/%d.log",
@@ -60,9 +67,12 @@ int
 proof_vm_start(const struct node_control *control, GError **error)
 {
     g_autofree char *name = name_of(control);
-    int template = proof_vm_template(control, error);
-    int vm_id = template <0 ? -1 : one_instantiate_on_hold(control->one, template, name, error);
+    int template_id = proof_vm_template(control, error);
+    int vm_id = -1;
 
+    if (template_id >= 0) {
+        vm_id = one_instantiate_on_hold(control->one, template_id, name, error);
+    }
     if (vm_id >= 0 && one_vm_deploy(control->one, vm_id, control->host_id, error) &&
         await_agent(control, vm_id, error)) {
         return vm_id;
@@ -81,6 +91,9 @@ proof_vm_remove(const struct node_control *control, GError **error)
     do {
         g_autoptr(GPtrArray) vms = one_list_vms(control->one, ONEADMIN_UID, error);
 
+        if (!vms) {
+            return false;
+        }
         left = -1;
         FOR_EACH (struct vm, vm, vms) {
             if (vm->uid == ONEADMIN_UID && g_strcmp0(vm->name, name) == 0) {
@@ -90,7 +103,7 @@ proof_vm_remove(const struct node_control *control, GError **error)
             }
         }
         if (left < 0) {
-            return vms != NULL;
+            return true;
         }
     } while (deadline_pause(deadline, POLL_MS));
     return fail(error, ERROR_FAILED,

@@ -5,8 +5,8 @@
 #include "audit/audit.h"
 #include "doctor/remedies.h"
 #include "doctor/sections.h"
-#include "model/facts.h"
 #include "repair/proof_vm.h"
+#include "repair/workload.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"
@@ -24,8 +24,7 @@ repair_clear(struct repair *repair)
 }
 
 static void
-record(const struct node_control *control, const char *actor, const char *result,
-       const char *detail)
+audit(const struct node_control *control, const char *actor, const char *result, const char *detail)
 {
     audit_record(control->node.settings, actor, "repair", result,
                  &(struct finding){.plane = NVSWITCH_PLANE,
@@ -36,7 +35,7 @@ record(const struct node_control *control, const char *actor, const char *result
 }
 
 static void
-end(struct repair *repair, enum repair_outcome outcome, const char *detail)
+set_outcome(struct repair *repair, enum repair_outcome outcome, const char *detail)
 {
     g_free(repair->detail);
     repair->outcome = outcome;
@@ -59,22 +58,22 @@ next_remedy(const struct repair *repair, enum cause_id *cause)
 {
     *cause = diagnosis_root(repair->diagnosis);
     if (!diagnosis_has(repair->diagnosis, SEVERITY_FAULT) ||
-        repair->chart.tried >> causes[*cause].remedy & 1) {
+        repair->record.tried >> causes[*cause].remedy & 1) {
         return g_ptr_array_new();
     }
     return remedy_steps(repair->diagnosis, *cause);
 }
 
 static bool
-run_step(const struct repair *repair, const struct step *step, GError **error)
+run_step(const struct repair *repair, const struct remedy_step *step, GError **error)
 {
     const struct node *node = &repair->control.node;
     g_autofree char *body = g_strconcat(TOOLS_ENVIRONMENT, step->command, NULL);
     g_autofree char *quoted = g_shell_quote(body);
-    g_autofree char *script = g_strconcat(step->as_root && step->place == PLACE_HOST
-                                              ? "$([ \"$(id -u)\" = 0 ] || echo sudo -n) "
-                                              : "",
-                                          "sh -c ", quoted, " </dev/null >&2", NULL);
+    bool needs_sudo = step->as_root && step->place == PLACE_HOST;
+    g_autofree char *script =
+        g_strconcat(needs_sudo ? "$([ \"$(id -u)\" = 0 ] || echo sudo -n) " : "", "sh -c ", quoted,
+                    " </dev/null >&2", NULL);
     g_autofree char *output =
         node_run(node, step->place, -1, script, node->settings->remedy_timeout, error);
 
@@ -83,7 +82,7 @@ run_step(const struct repair *repair, const struct step *step, GError **error)
 
 /* Whatever would stop the repair half way stops it before the cordon. */
 static bool
-check_means(const struct repair *repair, GError **error)
+check_prerequisites(const struct repair *repair, GError **error)
 {
     enum platform platform = repair->diagnosis->platform;
 
@@ -94,9 +93,11 @@ check_means(const struct repair *repair, GError **error)
         return fail(error, ERROR_FAILED,
                     "one VM has its GPUs and switches; run 'onefabric repair --local' in that VM");
     }
-    return run_step(repair, &(struct step){PLACE_HOST, "true", true}, NULL) ||
-           fail(error, ERROR_USAGE,
-                "the remedies need root there; run this as root, or allow 'sudo -n sh'");
+    if (!run_step(repair, &(struct remedy_step){PLACE_HOST, "true", true}, NULL)) {
+        return fail(error, ERROR_USAGE,
+                    "the remedies need root there; run this as root, or allow 'sudo -n sh'");
+    }
+    return true;
 }
 
 static void
@@ -117,11 +118,15 @@ write_plan(struct repair *repair)
         add_line(repair, "Leave it so: this cause has no remedy that can be run");
         return;
     }
-    add_line(repair, !by_oned ? "Drain it, with drain_command, and wait until no process uses a GPU"
-                     : repair->control.stops_vms ? "Undeploy its VMs"
-                                                 : "Wait until its VMs have gone");
-    FOR_EACH (struct step, step, steps) {
-        g_ptr_array_add(repair->plan, step_text(step));
+    if (!by_oned) {
+        add_line(repair, "Drain it, with drain_command, and wait until no process uses a GPU");
+    } else if (repair->control.stops_vms) {
+        add_line(repair, "Undeploy its VMs");
+    } else {
+        add_line(repair, "Wait until its VMs have gone");
+    }
+    FOR_EACH (struct remedy_step, step, steps) {
+        g_ptr_array_add(repair->plan, remedy_step_text(step));
     }
     add_line(
         repair,
@@ -129,21 +134,21 @@ write_plan(struct repair *repair)
             ? "Prove registration, links, topology, dcgmi diag -r 3 and all_reduce_perf, in a VM from proof_template"
             : "Prove registration, links, topology, dcgmi diag -r 3 and all_reduce_perf");
     add_line(repair, "If that shows another cause, apply its remedy, once, and prove again");
-    add_line(repair, repair->chart.was_cordoned ? "Leave it cordoned, as it was before"
-                                                : "With proof, put it back in service");
+    add_line(repair, repair->record.was_cordoned ? "Leave it cordoned, as it was before"
+                                                 : "With proof, put it back in service");
 }
 
 static bool
 only_needs_enabling(const struct repair *repair)
 {
-    return !repair->chart.open && !repair->always_proves &&
+    return !repair->record.open && !repair->always_proves &&
            diagnosis_root(repair->diagnosis) == CAUSE_NOT_ENABLED;
 }
 
 static bool
 has_work(const struct repair *repair)
 {
-    return repair->chart.open || repair->always_proves || only_needs_enabling(repair) ||
+    return repair->record.open || repair->always_proves || only_needs_enabling(repair) ||
            diagnosis_has(repair->diagnosis, SEVERITY_FAULT);
 }
 
@@ -161,12 +166,14 @@ is_in_doubt(const struct diagnosis *diagnosis)
 }
 
 static bool
-read_chart(struct repair *repair, GError **error)
+read_record(struct repair *repair, GError **error)
 {
-    bool ok = repair->control.class->read_chart(&repair->control, &repair->chart, error);
+    bool ok = repair->control.class->read_record(&repair->control, &repair->record, error);
 
-    /* The operator asks anew, and may have mended something. */
-    repair->chart.tried = repair->chart.failed ? 0 : repair->chart.tried;
+    /* The operator asks anew, and may have fixed something. */
+    if (repair->record.failed) {
+        repair->record.tried = 0;
+    }
     return ok;
 }
 
@@ -181,75 +188,45 @@ repair_plan(struct repair *repair)
 
     const struct diagnosis *diagnosis = repair->diagnosis;
     g_autofree char *summary = diagnosis_summary(diagnosis);
-    bool has_fault = diagnosis_has(diagnosis, SEVERITY_FAULT);
 
     if (diagnosis->platform <= PLATFORM_NO_SWITCH) {
-        end(repair, summary ? REPAIR_UNKNOWN : REPAIR_NOT_NEEDED,
-            summary ? summary : "it has no NVSwitch");
-    } else if (!read_chart(repair, &error) || (has_work(repair) && !check_means(repair, &error))) {
-        end(repair, REPAIR_REFUSED, error->message);
-    } else if (!has_work(repair)) {
-        bool in_doubt = is_in_doubt(diagnosis);
-
-        end(repair, in_doubt ? REPAIR_UNKNOWN : REPAIR_NOT_NEEDED,
-            in_doubt ? summary
-                     : "no fault was found; --prove drains it and tests NVLink under load");
-    } else if (only_needs_enabling(repair)) {
+        if (summary) {
+            set_outcome(repair, REPAIR_UNKNOWN, summary);
+        } else {
+            set_outcome(repair, REPAIR_NOT_NEEDED, "it has no NVSwitch");
+        }
+        return;
+    }
+    if (!read_record(repair, &error)) {
+        set_outcome(repair, REPAIR_REFUSED, error->message);
+        return;
+    }
+    if (!has_work(repair)) {
+        if (is_in_doubt(diagnosis)) {
+            set_outcome(repair, REPAIR_UNKNOWN, summary);
+        } else {
+            set_outcome(repair, REPAIR_NOT_NEEDED,
+                        "no fault was found; --prove drains it and tests NVLink under load");
+        }
+        return;
+    }
+    if (!check_prerequisites(repair, &error)) {
+        set_outcome(repair, REPAIR_REFUSED, error->message);
+        return;
+    }
+    if (only_needs_enabling(repair)) {
         add_line(repair, causes[CAUSE_NOT_ENABLED].command);
-        end(repair, REPAIR_PLANNED, causes[CAUSE_NOT_ENABLED].meaning);
+        set_outcome(repair, REPAIR_PLANNED, causes[CAUSE_NOT_ENABLED].meaning);
+        return;
+    }
+    write_plan(repair);
+    if (diagnosis_has(diagnosis, SEVERITY_FAULT)) {
+        set_outcome(repair, REPAIR_PLANNED, summary);
+    } else if (repair->record.open) {
+        set_outcome(repair, REPAIR_PLANNED, "an earlier repair has not proved it");
     } else {
-        write_plan(repair);
-        end(repair, REPAIR_PLANNED,
-            has_fault            ? summary
-            : repair->chart.open ? "an earlier repair has not proved it"
-                                 : "it is to be proved");
+        set_outcome(repair, REPAIR_PLANNED, "it is to be proved");
     }
-}
-
-/* libvirt may have a domain that oned has forgotten. */
-static char *
-find_domains(const struct repair *repair, GError **error)
-{
-    const struct settings *settings = repair->control.node.settings;
-    g_autoptr(json_t) json =
-        node_call(&repair->control.node, "inspect", NULL, settings->service_vm_timeout, error);
-    g_autoptr(facts_t) facts = json ? facts_from_json(json, error) : NULL;
-    g_autoptr(GString) names = g_string_new(NULL);
-
-    if (!facts ||
-        (facts->domains_unknown && !fail(error, ERROR_UNKNOWN, "%s", facts->domains_unknown))) {
-        return NULL;
-    }
-    FOR_EACH (struct domain, domain, facts->domains) {
-        bool serves = g_str_equal(domain->name, settings->service_vm);
-
-        FOR_EACH_VALUE (pci_address_t, address, domain->devices) {
-            serves |= pci_set_has(facts->switches, *address);
-        }
-        if (!serves) {
-            text_append_item(names, ", ", domain->name);
-        }
-    }
-    return g_strconcat(names->len ? "the domain " : "", names->str, NULL);
-}
-
-static char *
-find_workload(const struct repair *repair, GError **error)
-{
-    const struct node_control *control = &repair->control;
-    g_autofree char *found = control->class->occupants(control, error);
-
-    if (found && !*found && control->one) {
-        g_free(found);
-        found = find_domains(repair, error);
-    }
-    if (!found || *found || repair->diagnosis->platform == PLATFORM_SHARED) {
-        return g_steal_pointer(&found);
-    }
-
-    g_autofree char *users = node_gpu_users(&control->node, PLACE_HOST, -1, error);
-
-    return users ? g_strconcat(*users ? "the GPUs' process " : "", users, NULL) : NULL;
 }
 
 static bool
@@ -259,15 +236,19 @@ await_idle(const struct repair *repair, GError **error)
     g_autofree char *last = NULL;
 
     do {
-        g_autofree char *workload = find_workload(repair, error);
+        g_autofree char *workload =
+            workload_find(&repair->control, repair->diagnosis->platform, error);
 
-        if (!workload || !*workload) {
-            return workload != NULL;
+        if (!workload) {
+            return false;
+        }
+        if (!*workload) {
+            return true;
         }
         if (g_strcmp0(workload, last) != 0) {
             g_autofree char *text = g_strconcat("waiting for ", workload, NULL);
 
-            repair->tell(repair, text);
+            repair->progress(repair, text);
         }
         g_free(last);
         last = g_steal_pointer(&workload);
@@ -281,21 +262,21 @@ await_idle(const struct repair *repair, GError **error)
 static bool
 apply(struct repair *repair, const GPtrArray *steps, GError **error)
 {
-    FOR_EACH (struct step, step, steps) {
-        g_autofree char *text = step_text(step);
+    FOR_EACH (struct remedy_step, step, steps) {
+        g_autofree char *text = remedy_step_text(step);
         g_autoptr(GError) cause = NULL;
 
         if (!await_idle(repair, error)) {
             return false;
         }
-        repair->tell(repair, text);
-        record(&repair->control, repair->actor, "started", text);
+        repair->progress(repair, text);
+        audit(&repair->control, repair->actor, "started", text);
         if (!run_step(repair, step, &cause)) {
             g_autofree char *failure =
                 g_strdup_printf("'%.80s' failed: %.200s", step->command, cause->message);
 
-            end(repair, REPAIR_PLANNED, failure);
-            repair->tell(repair, repair->detail);
+            set_outcome(repair, REPAIR_PLANNED, failure);
+            repair->progress(repair, repair->detail);
             repair->step_failed = true;
             break;
         }
@@ -313,7 +294,7 @@ is_still_starting(const struct diagnosis *diagnosis)
 }
 
 static void
-examine_patiently(struct repair *repair, int vm_id)
+examine_once_started(struct repair *repair, int vm_id)
 {
     deadline_t deadline = deadline_in(repair->control.node.settings->registration_timeout);
 
@@ -323,31 +304,37 @@ examine_patiently(struct repair *repair, int vm_id)
 }
 
 static bool
+prove_in_vm(struct repair *repair, GError **error)
+{
+    int vm_id = proof_vm_start(&repair->control, error);
+
+    if (vm_id < 0) {
+        /* It may exist all the same, and hold the GPUs. */
+        proof_vm_remove(&repair->control, NULL);
+        return false;
+    }
+    examine_once_started(repair, vm_id);
+    examine(repair, vm_id, true);
+    return proof_vm_remove(&repair->control, error);
+}
+
+static bool
 prove(struct repair *repair, GError **error)
 {
-    bool in_vm = repair->diagnosis->platform == PLATFORM_SHARED;
-
     if (!await_idle(repair, error)) {
         return false;
     }
-    repair->tell(repair, in_vm ? "proving it in a VM" : "proving it");
+    if (repair->diagnosis->platform == PLATFORM_SHARED) {
+        repair->progress(repair, "proving it in a VM");
+        return prove_in_vm(repair, error);
+    }
+    repair->progress(repair, "proving it");
 
     /* A remedy that was cut short may have left it stopped.  If it does not start, the proof says
      * so. */
-    if (!in_vm) {
-        run_step(repair, &(struct step){PLACE_HOST, "systemctl start nvidia-dcgm", true}, NULL);
-    }
-
-    int vm_id = in_vm ? proof_vm_start(&repair->control, error) : -1;
-    bool started = !in_vm || vm_id >= 0;
-
-    if (in_vm && started) {
-        examine_patiently(repair, vm_id);
-    }
-    if (started) {
-        examine(repair, vm_id, true);
-    }
-    return (!in_vm || proof_vm_remove(&repair->control, started ? error : NULL)) && started;
+    run_step(repair, &(struct remedy_step){PLACE_HOST, "systemctl start nvidia-dcgm", true}, NULL);
+    examine(repair, -1, true);
+    return true;
 }
 
 static bool
@@ -360,7 +347,7 @@ is_proved(const struct diagnosis *diagnosis)
 
 /* Each remedy is tried once, so this ends.  The diagnosis is then the last word. */
 static bool
-treat(struct repair *repair, GError **error)
+remedy_and_prove(struct repair *repair, GError **error)
 {
     const struct node_control *control = &repair->control;
     bool drained = false;
@@ -373,9 +360,10 @@ treat(struct repair *repair, GError **error)
         if (!steps->len && (has_run_proof || diagnosis_has(repair->diagnosis, SEVERITY_DEAD))) {
             return true;
         }
-        if (!drained && !(drained = control->class->drain(control, error))) {
+        if (!drained && !control->class->drain(control, error)) {
             return false;
         }
+        drained = true;
         has_run_proof = !steps->len;
         if (has_run_proof) {
             if (!prove(repair, error)) {
@@ -386,48 +374,62 @@ treat(struct repair *repair, GError **error)
         if (!apply(repair, steps, error)) {
             return false;
         }
-        repair->chart.tried |= 1U << causes[cause].remedy;
-        if (!control->class->write_chart(control, &repair->chart, error)) {
+        repair->record.tried |= 1U << causes[cause].remedy;
+        if (!control->class->write_record(control, &repair->record, error)) {
             return false;
         }
-        examine_patiently(repair, -1);
+        examine_once_started(repair, -1);
     }
 }
 
 static bool
-open_chart(const struct node_control *control, struct chart *chart, const char *reason,
-           GError **error)
+open_record(const struct node_control *control, struct repair_record *record, const char *reason,
+            GError **error)
 {
-    chart->open = true;
-    g_strlcpy(chart->reason, reason, sizeof chart->reason);
-    return control->class->write_chart(control, chart, error) &&
-           control->class->cordon(control, chart->reason, error);
+    record->open = true;
+    g_strlcpy(record->reason, reason, sizeof record->reason);
+    return control->class->write_record(control, record, error) &&
+           control->class->cordon(control, record->reason, error);
 }
 
 static void
 leave_cordoned(struct repair *repair, const GError *error)
 {
     const struct diagnosis *diagnosis = repair->diagnosis;
-    const struct cause *cause = !error && diagnosis_has(diagnosis, SEVERITY_FAULT)
-                                    ? &causes[diagnosis_root(diagnosis)]
-                                    : NULL;
     g_autofree char *summary = error ? g_strdup(error->message) : diagnosis_summary(diagnosis);
-    g_autofree char *reason = g_strconcat(summary ? summary : "there is no proof",
-                                          repair->step_failed ? "; " : NULL, repair->detail, NULL);
+    g_autoptr(GString) reason = g_string_new(summary ? summary : "there is no proof");
     g_autoptr(GError) unrecorded = NULL;
 
-    end(repair, REPAIR_CORDONED, reason);
-    repair->advice = cause ? g_strdup_printf("%s: %s", cause->advice, cause->command) : NULL;
+    if (repair->step_failed) {
+        g_string_append_printf(reason, "; %s", repair->detail);
+    }
+    set_outcome(repair, REPAIR_CORDONED, reason->str);
+    g_string_printf(reason, "%.250s", repair->detail);
+    if (!error && diagnosis_has(diagnosis, SEVERITY_FAULT)) {
+        const struct cause *cause = &causes[diagnosis_root(diagnosis)];
 
-    g_autofree char *whole = g_strdup_printf("%.250s%s%s", repair->detail, cause ? ". " : "",
-                                             cause ? cause->advice : "");
+        repair->advice = g_strdup_printf("%s: %s", cause->advice, cause->command);
+        g_string_append_printf(reason, ". %s", cause->advice);
+    }
 
     /* One that was only cut short goes on where it stopped. */
-    repair->chart.failed = !error;
-    if (!open_chart(&repair->control, &repair->chart, whole, &unrecorded)) {
-        repair->tell(repair, unrecorded->message);
+    repair->record.failed = !error;
+    if (!open_record(&repair->control, &repair->record, reason->str, &unrecorded)) {
+        repair->progress(repair, unrecorded->message);
     }
-    record(&repair->control, repair->actor, "failed", whole);
+    audit(&repair->control, repair->actor, "failed", reason->str);
+}
+
+/* The record goes last, so that a repair which is cut here is found and proved again. */
+static bool
+put_back_in_service(const struct repair *repair, GError **error)
+{
+    const struct node_control *control = &repair->control;
+
+    if (!repair->record.was_cordoned && !control->class->uncordon(control, error)) {
+        return false;
+    }
+    return control->class->write_record(control, &(struct repair_record){0}, error);
 }
 
 static void
@@ -436,31 +438,46 @@ run_locked(struct repair *repair)
     const struct node_control *control = &repair->control;
     g_autoptr(GError) error = NULL;
 
-    if (!read_chart(repair, &error)) {
-        end(repair, REPAIR_REFUSED, error->message);
+    if (!read_record(repair, &error)) {
+        set_outcome(repair, REPAIR_REFUSED, error->message);
         return;
     }
-    repair->chart.failed = false;
-    record(control, repair->actor, "started", repair->detail);
-    if (!open_chart(control, &repair->chart, repair->detail, &error)) {
+    repair->record.failed = false;
+    audit(control, repair->actor, "started", repair->detail);
+    if (!open_record(control, &repair->record, repair->detail, &error)) {
         g_prefix_error(&error, "it could not be cordoned, and nothing else was done: ");
-        end(repair, REPAIR_REFUSED, error->message);
+        set_outcome(repair, REPAIR_REFUSED, error->message);
         return;
     }
-    if (!treat(repair, &error) || !is_proved(repair->diagnosis) ||
-        !(repair->chart.was_cordoned || control->class->uncordon(control, &error)) ||
-        !control->class->write_chart(control, &(struct chart){0}, &error)) {
+    if (!remedy_and_prove(repair, &error) || !is_proved(repair->diagnosis) ||
+        !put_back_in_service(repair, &error)) {
         leave_cordoned(repair, error);
         return;
     }
 
     g_autofree char *detail =
         g_strdup_printf("%s; %s", repair->diagnosis->checks[CHECK_COLLECTIVE].detail,
-                        repair->chart.was_cordoned ? "it stays cordoned, as it was before"
-                                                   : "it is back in service");
+                        repair->record.was_cordoned ? "it stays cordoned, as it was before"
+                                                    : "it is back in service");
 
-    end(repair, REPAIR_PROVED, detail);
-    record(control, repair->actor, "done", detail);
+    set_outcome(repair, REPAIR_PROVED, detail);
+    audit(control, repair->actor, "done", detail);
+}
+
+/* This disturbs no workload, so it needs no cordon and no proof. */
+static void
+enable_service(struct repair *repair)
+{
+    const struct remedy_step step = {PLACE_HOST, (char *)causes[CAUSE_NOT_ENABLED].command, true};
+    g_autoptr(GError) error = NULL;
+
+    if (!run_step(repair, &step, &error)) {
+        set_outcome(repair, REPAIR_REFUSED, error->message);
+        return;
+    }
+    set_outcome(repair, REPAIR_NOT_NEEDED,
+                "Fabric Manager is now enabled, and nothing else was wrong");
+    audit(&repair->control, repair->actor, "done", repair->detail);
 }
 
 void
@@ -472,29 +489,25 @@ repair_run(struct repair *repair)
     g_autoptr(GError) error = NULL;
     int lock = file_lock(path, deadline_in(1), &error);
 
-    if (lock >= 0 && !only_needs_enabling(repair)) {
-        run_locked(repair);
-    } else if (lock >= 0 &&
-               run_step(repair,
-                        &(struct step){PLACE_HOST, (char *)causes[CAUSE_NOT_ENABLED].command, true},
-                        &error)) {
-        end(repair, REPAIR_NOT_NEEDED, "Fabric Manager is now enabled, and nothing else was wrong");
-        record(&repair->control, repair->actor, "done", repair->detail);
+    if (lock < 0) {
+        set_outcome(repair, REPAIR_REFUSED, error->message);
+        return;
+    }
+    if (only_needs_enabling(repair)) {
+        enable_service(repair);
     } else {
-        end(repair, REPAIR_REFUSED, error->message);
+        run_locked(repair);
     }
-    if (lock >= 0) {
-        close(lock);
-    }
+    close(lock);
 }
 
 bool
 repair_cordon(const struct node_control *control, const char *actor, const char *reason,
               GError **error)
 {
-    struct chart chart = {.failed = true};
-    bool ok = open_chart(control, &chart, reason, error);
+    struct repair_record record = {.failed = true};
+    bool ok = open_record(control, &record, reason, error);
 
-    record(control, actor, ok ? "cordoned" : "failed", reason);
+    audit(control, actor, ok ? "cordoned" : "failed", reason);
     return ok;
 }

@@ -16,12 +16,13 @@ struct repair {
     struct node_control control;
     const char *actor;
     bool always_proves;
-    void (*tell)(const struct repair *, const char *progress); /* From any thread. */
+    void (*progress)(const struct repair *, const char *text); /* From any thread. */
+    void *progress_data;
 
     enum repair_outcome outcome;
     struct diagnosis *diagnosis; /* The latest. */
     enum cause_id first_cause;
-    struct chart chart;
+    struct repair_record record;
     bool step_failed; /* 'detail' then says how. */
     GPtrArray *plan;  /* Lines. */
     char *detail;

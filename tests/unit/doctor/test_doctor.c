@@ -201,7 +201,7 @@ TEST(versions_of_several_files_are_compared)
 
     expect_of_text(matching, 0, STATUS_OK, "loaded driver 580.126.20, Fabric Manager 580.126.20");
     expect_of_text(upgraded, 0, STATUS_FAILED, "reboot-needed");
-    assert_string_equal(((struct step *)steps->pdata[0])->command,
+    assert_string_equal(((struct remedy_step *)steps->pdata[0])->command,
                         "dnf install -y nvidia-fabricmanager-580.126.20 libnvidia-nscq-580.126.20");
 }
 
