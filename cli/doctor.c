@@ -3,9 +3,10 @@
 
 #include "command.h"
 #include "doctor/evidence.h"
+#include "doctor/examine.h"
 #include "doctor/findings.h"
-#include "doctor/node.h"
 #include "one/objects.h"
+#include "print.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/parallel.h"
@@ -144,4 +145,19 @@ command_doctor(const struct context *context, GError **error)
         print_json(json_pack("{s:O}", "hosts", reports));
     }
     return status;
+}
+
+void
+print_doctor(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+             const GError *error G_GNUC_UNUSED)
+{
+    const struct job_report *report = call->result;
+    const json_t *hosts = json_at(report->json, "hosts");
+
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        if (i > 0) {
+            putchar('\n');
+        }
+        diagnosis_print(json_array_get(hosts, i));
+    }
 }

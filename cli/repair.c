@@ -3,6 +3,8 @@
 
 #include "command.h"
 #include "doctor/findings.h"
+#include "jobs/repair.h"
+#include "print.h"
 #include "repair/repair.h"
 #include "util/each.h"
 #include "util/parallel.h"
@@ -186,4 +188,49 @@ cordon_dead_hosts(const struct context *context, const GPtrArray *hosts, GPtrArr
         finding_judge(finding, VERDICT_DOWN, "%s; run 'onefabric repair --host %d'",
                       error ? error->message : reason, host->id);
     }
+}
+
+static void
+print_host(const json_t *host)
+{
+    const char *outcome = json_text_at(host, "outcome");
+    const char *escalation = json_text_at(host, "escalation");
+    const json_t *plan = json_at(host, "plan");
+
+    printf("%s: %s: %s\n", json_text_at(host, "name"), outcome, json_text_at(host, "detail"));
+    if (g_str_equal(outcome, "planned")) {
+        for (size_t i = 0; i < json_array_size(plan); i++) {
+            printf("  %2zu. %s\n", i + 1, json_string_value(json_array_get(plan, i)));
+        }
+    }
+    if (escalation) {
+        printf("  Escalate: %s\n", escalation);
+    }
+}
+
+static void
+print_hosts(const json_t *hosts)
+{
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        print_host(json_array_get(hosts, i));
+    }
+}
+
+void
+preview_repair(const struct job_call *call G_GNUC_UNUSED, const struct job_report *plan)
+{
+    print_hosts(json_at(plan->json, "hosts"));
+
+    /* Before the progress on stderr, also in a pipe. */
+    fflush(stdout);
+}
+
+/* The preview has shown the other hosts. */
+void
+print_repair(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+             const GError *error G_GNUC_UNUSED)
+{
+    const struct repair_result *result = (const void *)call->result;
+
+    print_hosts(result->carried_out);
 }

@@ -3,6 +3,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/doctor/conclusions.c \
 	lib/doctor/diagnosis.c lib/doctor/diagnosis.h \
 	lib/doctor/evidence.c lib/doctor/evidence.h \
+	lib/doctor/examine.c lib/doctor/examine.h \
 	lib/doctor/findings.c lib/doctor/findings.h \
 	lib/doctor/models.c lib/doctor/models.h \
 	lib/doctor/node.c lib/doctor/node.h \

@@ -26,7 +26,9 @@ diagnosis_judge(struct diagnosis *diagnosis, enum check check, enum result resul
 
     if (result > verdict->result) {
         verdict->result = result;
-        verdict->place = verdict->place ? verdict->place : diagnosis->place;
+        if (!verdict->place) {
+            verdict->place = diagnosis->place;
+        }
         va_start(arguments, format);
         g_vsnprintf(verdict->detail, sizeof verdict->detail, format, arguments);
         va_end(arguments);
@@ -113,9 +115,13 @@ diagnosis_status(const struct diagnosis *diagnosis)
     for (enum check check = 0; check < CHECK_COUNT; check++) {
         worst = MAX(worst, diagnosis->checks[check].result);
     }
-    return worst == RESULT_FAIL                                ? STATUS_FAILED
-           : worst == RESULT_UNKNOWN || worst == RESULT_ABSENT ? STATUS_UNKNOWN
-                                                               : STATUS_OK;
+    if (worst == RESULT_FAIL) {
+        return STATUS_FAILED;
+    }
+    if (worst == RESULT_UNKNOWN || worst == RESULT_ABSENT) {
+        return STATUS_UNKNOWN;
+    }
+    return STATUS_OK;
 }
 
 char *

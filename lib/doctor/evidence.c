@@ -8,7 +8,7 @@
 /* The rest of a longer line is skipped.  It has room for DCGM's JSON on one line. */
 #define LINE_BYTES (1 << 18)
 
-static const struct reader *const readers[] = {
+static const struct output_reader *const readers[] = {
     &inventory_reader, &service_reader,  &versions_reader, &log_reader,  &registration_reader,
     &links_reader,     &topology_reader, &imex_reader,     &dcgm_reader, &nccl_reader};
 
@@ -56,7 +56,7 @@ end_readers(struct scanner *scanner)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(readers); i++) {
         if (readers[i]->end) {
-            readers[i]->end(&(struct reading){scanner->diagnosis, scanner->states[i], "", 0});
+            readers[i]->end(&(struct output_line){scanner->diagnosis, scanner->states[i], "", 0});
         }
         if (scanner->states[i]) {
             memset(scanner->states[i], 0, readers[i]->state_size);
@@ -119,7 +119,7 @@ take_mark(struct scanner *scanner, char **words)
 
 /* A guest is a tenant's, and speaks only of the GPUs that it has. */
 static bool
-reads_guests(const struct reader *reader)
+reads_guests(const struct output_reader *reader)
 {
     return reader == &registration_reader || reader == &links_reader ||
            reader == &topology_reader || reader == &dcgm_reader || reader == &nccl_reader;
@@ -146,10 +146,11 @@ take_line(struct scanner *scanner)
 
     int indent = (int)strspn(start, " \t");
     const char *line = g_strchomp(start + indent);
-    g_auto(GStrv) mark = *line == '#' && !is_quoted
-                             ? text_capture("^" SECTION_MARK " ([a-z-]+) ([a-z0-9-]+)$", line)
-                             : NULL;
+    g_auto(GStrv) mark = NULL;
 
+    if (*line == '#' && !is_quoted) {
+        mark = text_capture("^" SECTION_MARK " ([a-z-]+) ([a-z0-9-]+)$", line);
+    }
     if (mark) {
         take_mark(scanner, mark);
         return;
@@ -169,8 +170,9 @@ take_line(struct scanner *scanner)
             g_auto(GStrv) groups = rule->pattern ? text_capture(rule->pattern, line) : NULL;
 
             if (groups || !rule->pattern) {
-                rule->take(&(struct reading){scanner->diagnosis, scanner->states[i], line, indent},
-                           groups);
+                rule->take(
+                    &(struct output_line){scanner->diagnosis, scanner->states[i], line, indent},
+                    groups);
             }
         }
     }
@@ -225,9 +227,11 @@ scanner_read_file(struct scanner *scanner, const char *path, GError **error)
         scanner_feed(scanner, chunk, length);
     }
 
-    bool ok = (file && !ferror(file)) ||
-              fail(error, ERROR_USAGE, "cannot read %s: %s", path, g_strerror(errno));
+    bool ok = file && !ferror(file);
 
+    if (!ok) {
+        error_set(error, ERROR_USAGE, "cannot read %s: %s", path, g_strerror(errno));
+    }
     if (file && file != stdin) {
         fclose(file);
     }

@@ -1,13 +1,7 @@
 /* Reading any tools' output into a diagnosis, in constant memory. */
 #pragma once
 
-#include "doctor/diagnosis.h"
-
-/* Lines "MARK PLACE CHECK" and "MARK end STATUS" frame what was collected for a check. */
-#define SECTION_MARK "### onefabric"
-
-/* Begins each line that a guest has written, so that none of them can be a mark. */
-#define GUEST_QUOTE "| "
+#include "doctor/sections.h"
 
 typedef struct scanner scanner_t;
 

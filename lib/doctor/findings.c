@@ -10,6 +10,8 @@
 static const char *const platform_names[] = {
     NULL, "no NVSwitch", "bare metal", "shared NVSwitch", "full passthrough", "NVL72 tray"};
 static const char *const result_names[] = {NULL, "not applicable", "pass", "unknown", "fail"};
+static const char *const status_names[] = {
+    [STATUS_OK] = "ok", [STATUS_FAILED] = "fault", [STATUS_UNKNOWN] = "unknown"};
 
 /* It may be a tenant's or a stranger's. */
 static json_t *
@@ -41,10 +43,7 @@ sign_to_json(const struct diagnosis *diagnosis, enum cause_id id, const char *re
                      "severity", severity_names[cause->severity], "check", check_names[sign->check],
                      "meaning", cause->meaning, "detail", safe_text(sign->detail), "lines", lines,
                      "remedy", remedy, "advice", cause->advice, "advice_command", cause->command,
-                     "next",
-                     !steps->len ? cause->command
-                     : repair    ? repair
-                                 : "onefabric repair --local");
+                     "next", steps->len ? repair : cause->command);
 }
 
 json_t *
@@ -54,6 +53,9 @@ diagnosis_to_json(const struct diagnosis *diagnosis, const char *name, const cha
     json_t *checks = json_array();
     json_t *findings = json_array();
 
+    if (!repair) {
+        repair = "onefabric repair --local";
+    }
     for (enum check check = 0; check < CHECK_COUNT; check++) {
         const struct verdict_of_check *verdict = &diagnosis->checks[check];
 
@@ -73,10 +75,7 @@ diagnosis_to_json(const struct diagnosis *diagnosis, const char *name, const cha
     return json_pack("{s:o, s:s?, s:s?, s:s, s:s?, s:o, s:o}", "name", json_text(name), "platform",
                      platform_names[diagnosis->platform], "model",
                      diagnosis->model ? diagnosis->model->name : NULL, "status",
-                     status == STATUS_OK       ? "ok"
-                     : status == STATUS_FAILED ? "fault"
-                                               : "unknown",
-                     "cause",
+                     status_names[status], "cause",
                      status == STATUS_FAILED ? causes[diagnosis_root(diagnosis)].name : NULL,
                      "checks", checks, "findings", findings);
 }

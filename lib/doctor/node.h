@@ -22,13 +22,11 @@ json_t *node_call(const struct node *node, const char *action, json_t *arguments
 /* The ids of the processes that use the GPUs there, between spaces; "" for none. */
 char *node_gpu_users(const struct node *node, enum place place, int vm_id, GError **error);
 
-struct exam {
-    int gpus;    /* How many the host should have, or 0. */
-    int vm_id;   /* A guest to run the GPUs' checks in, or -1. */
-    int vm_gpus; /* How many that has. */
-    bool prove;
-    GString *bundle; /* Gets all the evidence, unless it is NULL. */
+/* The shell of the machine itself.  Any thread may call. */
+struct node_shell {
+    /* As node_run() for PLACE_HOST. */
+    char *(*run)(const struct node *, const char *script, int seconds, GError **);
 };
 
-/* Changes nothing.  What could not be reached is unknown in the diagnosis. */
-struct diagnosis *node_examine(const struct node *node, const struct exam *exam);
+/* Replaces sh and SSH.  To be called before any thread starts. */
+void node_use_shell(const struct node_shell *replacement);

@@ -18,8 +18,8 @@ struct dcgm_state {
 };
 
 static void
-note_result(const struct reading *reading, const char *test, const char *status, const char *gpu,
-            const char *line, bool is_setting)
+note_result(const struct output_line *reading, const char *test, const char *status,
+            const char *gpu, const char *line, bool is_setting)
 {
     struct dcgm_state *state = reading->state;
     bool passed = g_str_equal(status, "Pass");
@@ -38,7 +38,7 @@ note_result(const struct reading *reading, const char *test, const char *status,
 }
 
 static void
-note_json_result(const struct reading *reading, const char *test, const json_t *result)
+note_json_result(const struct output_line *reading, const char *test, const json_t *result)
 {
     const json_t *warnings = json_at(result, "warnings");
     const json_t *warning = json_is_array(warnings) ? json_array_get(warnings, 0) : warnings;
@@ -65,7 +65,7 @@ note_json_result(const struct reading *reading, const char *test, const json_t *
 }
 
 static void
-read_json(const struct reading *reading)
+read_json(const struct output_line *reading)
 {
     struct dcgm_state *state = reading->state;
     g_autoptr(GString) text = g_steal_pointer(&state->json);
@@ -100,7 +100,7 @@ read_json(const struct reading *reading)
 }
 
 static void
-end(const struct reading *reading)
+end(const struct output_line *reading)
 {
     struct dcgm_state *state = reading->state;
     struct diagnosis *diagnosis = reading->diagnosis;
@@ -131,7 +131,7 @@ end(const struct reading *reading)
 }
 
 static void
-take_any(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_any(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     GString *json = ((struct dcgm_state *)reading->state)->json;
 
@@ -141,7 +141,7 @@ take_any(const struct reading *reading, char **groups G_GNUC_UNUSED)
 }
 
 static void
-take_json(const struct reading *reading, char **groups)
+take_json(const struct output_line *reading, char **groups)
 {
     struct dcgm_state *state = reading->state;
 
@@ -151,14 +151,14 @@ take_json(const struct reading *reading, char **groups)
 }
 
 static void
-take_header(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_header(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     end(reading);
     ((struct dcgm_state *)reading->state)->seen = true;
 }
 
 static void
-take_category(const struct reading *reading, char **groups)
+take_category(const struct output_line *reading, char **groups)
 {
     struct dcgm_state *state = reading->state;
 
@@ -167,7 +167,7 @@ take_category(const struct reading *reading, char **groups)
 }
 
 static void
-take_row(const struct reading *reading, char **groups)
+take_row(const struct output_line *reading, char **groups)
 {
     struct dcgm_state *state = reading->state;
     g_auto(GStrv) gpu = text_capture("^(?|GPU(\\d+): |.*GPUs?: ([\\d, ]*\\d))", groups[2]);
@@ -183,14 +183,14 @@ take_row(const struct reading *reading, char **groups)
 }
 
 static void
-take_border(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_border(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     struct dcgm_state *state = reading->state;
 
     state->whole = state->seen;
 }
 
-const struct reader dcgm_reader = {
+const struct output_reader dcgm_reader = {
     (const struct rule[]){{"", NULL, take_any},
                           {"\"DCGM ", "^\\{?\\s*(\"DCGM (?:GPU )?Diagnostic\".*)", take_json},
                           {"| Diagnostic", "^\\| Diagnostic +\\| Result ", take_header},

@@ -8,7 +8,7 @@ struct imex_state {
 };
 
 static void
-take_node(const struct reading *reading, char **groups)
+take_node(const struct output_line *reading, char **groups)
 {
     if (!g_str_equal(groups[4], "READY")) {
         diagnosis_find(reading->diagnosis, CHECK_IMEX,
@@ -18,7 +18,7 @@ take_node(const struct reading *reading, char **groups)
 }
 
 static void
-take_header(const struct reading *reading, char **groups)
+take_header(const struct output_line *reading, char **groups)
 {
     g_auto(GStrv) nodes = text_split_list(groups[1]);
 
@@ -26,7 +26,7 @@ take_header(const struct reading *reading, char **groups)
 }
 
 static void
-take_any(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_any(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     struct imex_state *state = reading->state;
     g_auto(GStrv) row = state->rows < state->nodes
@@ -44,7 +44,7 @@ take_any(const struct reading *reading, char **groups G_GNUC_UNUSED)
 }
 
 static void
-take_domain(const struct reading *reading, char **groups)
+take_domain(const struct output_line *reading, char **groups)
 {
     struct imex_state *state = reading->state;
 
@@ -59,14 +59,14 @@ take_domain(const struct reading *reading, char **groups)
 }
 
 static void
-end(const struct reading *reading)
+end(const struct output_line *reading)
 {
     if (((const struct imex_state *)reading->state)->nodes) {
         diagnosis_judge(reading->diagnosis, CHECK_IMEX, RESULT_UNKNOWN, "the output is cut short");
     }
 }
 
-const struct reader imex_reader = {
+const struct output_reader imex_reader = {
     (const struct rule[]){
         {"Node #", "^Node #(\\d+)\\s+([-*]) (\\S+)[\\s*]+- ([A-Z_]+)\\s", take_node},
         {"Nodes From", "^Nodes From\\\\To((?:\\s+\\d+)+)$", take_header},

@@ -9,13 +9,13 @@ struct inventory_state {
 };
 
 static void
-take_start(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_start(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     ((struct inventory_state *)reading->state)->seen = true;
 }
 
 static void
-take_device(const struct reading *reading, char **groups)
+take_device(const struct output_line *reading, char **groups)
 {
     struct inventory_state *state = reading->state;
     struct pci_id id = {VENDOR_NVIDIA, g_ascii_strtoull(groups[1], NULL, 16),
@@ -96,7 +96,7 @@ classify(struct diagnosis *diagnosis, const struct inventory_state *state)
 }
 
 static void
-end(const struct reading *reading)
+end(const struct output_line *reading)
 {
     const struct inventory_state *state = reading->state;
 
@@ -109,13 +109,13 @@ end(const struct reading *reading)
 }
 
 static void
-take_expected(const struct reading *reading, char **groups)
+take_expected(const struct output_line *reading, char **groups)
 {
     reading->diagnosis->gpus = number_of(groups[1]);
 }
 
 static void
-take_service_vm(const struct reading *reading, char **groups)
+take_service_vm(const struct output_line *reading, char **groups)
 {
     if (g_str_equal(groups[1], "down")) {
         diagnosis_find(reading->diagnosis, CHECK_SERVICE_VM, CAUSE_SERVICE_VM_DOWN, NULL, "%s",
@@ -128,7 +128,7 @@ take_service_vm(const struct reading *reading, char **groups)
 }
 
 static void
-take_routes(const struct reading *reading, char **groups)
+take_routes(const struct output_line *reading, char **groups)
 {
     struct diagnosis *diagnosis = reading->diagnosis;
 
@@ -141,7 +141,7 @@ take_routes(const struct reading *reading, char **groups)
                     g_str_equal(groups[1], "ok") ? RESULT_PASS : RESULT_UNKNOWN, "%s", groups[2]);
 }
 
-const struct reader inventory_reader = {
+const struct output_reader inventory_reader = {
     (const struct rule[]){
         {"onefabric-pci", "^onefabric-pci-end$", take_start},
         {"onefabric-pci", "^onefabric-pci \\S+ 0x(\\w+) 0x(\\w{4})\\w* (\\S+)$", take_device},

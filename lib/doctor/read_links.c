@@ -13,7 +13,7 @@ struct links_state {
 };
 
 static void
-close_gpu(const struct reading *reading, bool is_last)
+close_gpu(const struct output_line *reading, bool is_last)
 {
     struct links_state *state = reading->state;
     struct diagnosis *diagnosis = reading->diagnosis;
@@ -39,7 +39,7 @@ close_gpu(const struct reading *reading, bool is_last)
 }
 
 static void
-end(const struct reading *reading)
+end(const struct output_line *reading)
 {
     struct links_state *state = reading->state;
     struct diagnosis *diagnosis = reading->diagnosis;
@@ -66,7 +66,7 @@ end(const struct reading *reading)
 }
 
 static void
-take_gpu(const struct reading *reading, char **groups)
+take_gpu(const struct output_line *reading, char **groups)
 {
     struct links_state *state = reading->state;
 
@@ -83,7 +83,7 @@ take_gpu(const struct reading *reading, char **groups)
 }
 
 static void
-take_link(const struct reading *reading, char **groups)
+take_link(const struct output_line *reading, char **groups)
 {
     struct links_state *state = reading->state;
     bool up = groups && g_str_has_suffix(groups[1], "GB/s");
@@ -100,7 +100,7 @@ take_link(const struct reading *reading, char **groups)
     state->listed++;
 }
 
-const struct reader links_reader = {
+const struct output_reader links_reader = {
     (const struct rule[]){{"(UUID: ", "^GPU (\\d+): (.+) \\(UUID: ", take_gpu},
                           {"Link ", "^Link \\d+: ([1-9][\\d.,]* GB/s|<inactive>)$", take_link},
                           {"all links are inActive", NULL, take_link},

@@ -54,7 +54,7 @@ static const struct {
 };
 
 static void
-take_any(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_any(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     struct log_state *state = reading->state;
 
@@ -69,13 +69,13 @@ take_any(const struct reading *reading, char **groups G_GNUC_UNUSED)
 }
 
 static void
-take_start(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_start(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     *(struct log_state *)reading->state = (struct log_state){.started = true};
 }
 
 static void
-take_mismatch(const struct reading *reading, char **groups)
+take_mismatch(const struct output_line *reading, char **groups)
 {
     struct log_state *state = reading->state;
 
@@ -86,19 +86,19 @@ take_mismatch(const struct reading *reading, char **groups)
 }
 
 static void
-take_no_switch(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_no_switch(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     g_strlcpy(((struct log_state *)reading->state)->no_switch_line, reading->line, DETAIL_BYTES);
 }
 
 static void
-take_exit(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_exit(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     ((struct log_state *)reading->state)->failed = true;
 }
 
 static void
-note_sxid(const struct reading *reading, enum check check, const char *digits, bool fatal,
+note_sxid(const struct output_line *reading, enum check check, const char *digits, bool fatal,
           const char *where)
 {
     enum cause_id cause = fatal ? CAUSE_SXID_PARTITION : CAUSE_SXID_WATCH;
@@ -118,27 +118,27 @@ note_sxid(const struct reading *reading, enum check check, const char *digits, b
 }
 
 static void
-take_logged_sxid(const struct reading *reading, char **groups)
+take_logged_sxid(const struct output_line *reading, char **groups)
 {
     note_sxid(reading, CHECK_LOG, groups[2], g_str_equal(groups[1], "fatal"), groups[3]);
 }
 
 static void
-take_kernel_sxid(const struct reading *reading, char **groups)
+take_kernel_sxid(const struct output_line *reading, char **groups)
 {
     note_sxid(reading, CHECK_KERNEL, groups[2], g_str_equal(groups[3], "Fatal"), groups[1]);
 }
 
 /* No restart of Fabric Manager brings it back. */
 static void
-take_lost_gpu(const struct reading *reading, char **groups)
+take_lost_gpu(const struct output_line *reading, char **groups)
 {
     diagnosis_find(reading->diagnosis, CHECK_KERNEL, CAUSE_GPU_OFF_BUS, reading->line,
                    "GPU %s (Xid 79)", groups[1]);
 }
 
 static void
-end(const struct reading *reading)
+end(const struct output_line *reading)
 {
     const struct log_state *state = reading->state;
     struct diagnosis *diagnosis = reading->diagnosis;
@@ -164,7 +164,7 @@ end(const struct reading *reading)
     }
 }
 
-const struct reader log_reader = {
+const struct output_reader log_reader = {
     (const struct rule[]){
         {"", NULL, take_any},
         {"Successfully configured all the available", NULL, take_start},

@@ -49,7 +49,7 @@ judge_speed(struct diagnosis *diagnosis, const struct nccl_state *state)
 }
 
 static void
-end(const struct reading *reading)
+end(const struct output_line *reading)
 {
     struct nccl_state *state = reading->state;
     struct diagnosis *diagnosis = reading->diagnosis;
@@ -79,7 +79,7 @@ end(const struct reading *reading)
 }
 
 static void
-take_start(const struct reading *reading, char **groups)
+take_start(const struct output_line *reading, char **groups)
 {
     struct nccl_state *state = reading->state;
 
@@ -100,7 +100,7 @@ note_node(struct nccl_state *state, const char *node)
 }
 
 static void
-take_rank(const struct reading *reading, char **groups)
+take_rank(const struct output_line *reading, char **groups)
 {
     struct nccl_state *state = reading->state;
 
@@ -110,7 +110,7 @@ take_rank(const struct reading *reading, char **groups)
 }
 
 static void
-take_communicator(const struct reading *reading, char **groups)
+take_communicator(const struct output_line *reading, char **groups)
 {
     struct nccl_state *state = reading->state;
 
@@ -130,7 +130,7 @@ fields_of(const char *line)
 }
 
 static void
-take_header(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_header(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     struct nccl_state *state = reading->state;
     g_auto(GStrv) names = fields_of(reading->line);
@@ -144,7 +144,7 @@ take_header(const struct reading *reading, char **groups G_GNUC_UNUSED)
 }
 
 static void
-take_row(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_row(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     struct nccl_state *state = reading->state;
     g_auto(GStrv) fields = fields_of(reading->line);
@@ -172,7 +172,7 @@ take_row(const struct reading *reading, char **groups G_GNUC_UNUSED)
 }
 
 static void
-take_footer(const struct reading *reading, char **groups)
+take_footer(const struct output_line *reading, char **groups)
 {
     struct nccl_state *state = reading->state;
 
@@ -184,40 +184,40 @@ take_footer(const struct reading *reading, char **groups)
 }
 
 static void
-take_socket_path(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_socket_path(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     diagnosis_find(reading->diagnosis, CHECK_COLLECTIVE, CAUSE_SOCKET_TRANSPORT, reading->line,
                    "a channel goes through a socket");
 }
 
 static void
-take_socket_network(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_socket_network(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     g_strlcpy(((struct nccl_state *)reading->state)->socket_line, reading->line, DETAIL_BYTES);
 }
 
 static void
-take_nvls_failure(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_nvls_failure(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     diagnosis_find(reading->diagnosis, CHECK_COLLECTIVE, CAUSE_STALE_REGISTRATION, reading->line,
                    "NCCL fails in setting up NVLS");
 }
 
 static void
-take_not_ready(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_not_ready(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     diagnosis_find(reading->diagnosis, CHECK_REGISTRATION, CAUSE_NOT_REGISTERED, reading->line,
                    "CUDA finds the fabric not initialised");
 }
 
 static void
-take_failure(const struct reading *reading, char **groups)
+take_failure(const struct output_line *reading, char **groups)
 {
     diagnosis_find(reading->diagnosis, CHECK_COLLECTIVE, CAUSE_COLLECTIVE_FAILED, reading->line,
                    "%s", groups[1]);
 }
 
-const struct reader nccl_reader = {
+const struct output_reader nccl_reader = {
     (const struct rule[]){
         {"# nThread ", "# nThread ", take_start},
         {"test starting:", "# Collective test starting: (\\w+)", take_start},

@@ -15,7 +15,7 @@ struct registration_state {
 };
 
 static void
-close_block(const struct reading *reading)
+close_block(const struct output_line *reading)
 {
     struct registration_state *state = reading->state;
     struct diagnosis *diagnosis = reading->diagnosis;
@@ -41,7 +41,7 @@ close_block(const struct reading *reading)
 }
 
 static void
-take_any(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_any(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     const struct registration_state *state = reading->state;
 
@@ -55,7 +55,7 @@ take_any(const struct reading *reading, char **groups G_GNUC_UNUSED)
 }
 
 static void
-take_block(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_block(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     struct registration_state *state = reading->state;
 
@@ -64,7 +64,7 @@ take_block(const struct reading *reading, char **groups G_GNUC_UNUSED)
 }
 
 static void
-take_field(const struct reading *reading, char **groups)
+take_field(const struct output_line *reading, char **groups)
 {
     struct registration_state *state = reading->state;
     const char *value = groups[2];
@@ -88,7 +88,7 @@ take_field(const struct reading *reading, char **groups)
 #define FIELDS "((?i)state|status|summary|clusteruuid)"
 
 static void
-take_any_field(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_any_field(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     g_auto(GStrv) field =
         ((struct registration_state *)reading->state)->open
@@ -101,7 +101,7 @@ take_any_field(const struct reading *reading, char **groups G_GNUC_UNUSED)
 }
 
 static void
-take_row(const struct reading *reading, char **groups)
+take_row(const struct output_line *reading, char **groups)
 {
     struct registration_state *state = reading->state;
 
@@ -112,7 +112,7 @@ take_row(const struct reading *reading, char **groups)
 }
 
 static void
-take_product(const struct reading *reading, char **groups)
+take_product(const struct output_line *reading, char **groups)
 {
     reading_names_gpu(reading, groups[1]);
 }
@@ -145,7 +145,7 @@ judge(struct diagnosis *diagnosis, const struct registration_state *state, bool 
 }
 
 static void
-end(const struct reading *reading)
+end(const struct output_line *reading)
 {
     struct registration_state *state = reading->state;
     bool cut = state->open;
@@ -158,13 +158,13 @@ end(const struct reading *reading)
 }
 
 static void
-take_count(const struct reading *reading, char **groups)
+take_count(const struct output_line *reading, char **groups)
 {
     end(reading);
     ((struct registration_state *)reading->state)->attached = number_of(groups[1]);
 }
 
-const struct reader registration_reader = {
+const struct output_reader registration_reader = {
     (const struct rule[]){
         {"", NULL, take_any},
         {"", NULL, take_any_field},

@@ -12,7 +12,7 @@ struct service_state {
 };
 
 static void
-take_unit(const struct reading *reading, char **groups)
+take_unit(const struct output_line *reading, char **groups)
 {
     ((struct service_state *)reading->state)->unit =
         g_str_equal(groups[1], "nvidia-fabricmanager") ? UNIT_FABRIC_MANAGER
@@ -21,13 +21,13 @@ take_unit(const struct reading *reading, char **groups)
 }
 
 static enum unit
-unit_of(const struct reading *reading)
+unit_of(const struct output_line *reading)
 {
     return ((const struct service_state *)reading->state)->unit;
 }
 
 static void
-take_missing(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_missing(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     if (unit_of(reading) == UNIT_FABRIC_MANAGER) {
         diagnosis_find(reading->diagnosis, CHECK_SERVICE, CAUSE_NOT_INSTALLED, reading->line,
@@ -36,7 +36,7 @@ take_missing(const struct reading *reading, char **groups G_GNUC_UNUSED)
 }
 
 static void
-take_not_found(const struct reading *reading, char **groups)
+take_not_found(const struct output_line *reading, char **groups)
 {
     take_unit(reading, groups);
     take_missing(reading, groups);
@@ -44,7 +44,7 @@ take_not_found(const struct reading *reading, char **groups)
 
 /* The appliance leaves the unit disabled, and starts it itself. */
 static void
-take_disabled(const struct reading *reading, char **groups)
+take_disabled(const struct output_line *reading, char **groups)
 {
     if (unit_of(reading) == UNIT_FABRIC_MANAGER &&
         reading->diagnosis->platform != PLATFORM_SHARED) {
@@ -54,7 +54,7 @@ take_disabled(const struct reading *reading, char **groups)
 }
 
 static void
-take_state(const struct reading *reading, char **groups)
+take_state(const struct output_line *reading, char **groups)
 {
     struct diagnosis *diagnosis = reading->diagnosis;
     bool active = g_str_equal(groups[1], "active") && !strstr(reading->line, "(exited)");
@@ -79,7 +79,7 @@ take_state(const struct reading *reading, char **groups)
 }
 
 static void
-take_exit(const struct reading *reading, char **groups)
+take_exit(const struct output_line *reading, char **groups)
 {
     if (unit_of(reading) == UNIT_FABRIC_MANAGER) {
         diagnosis_find(reading->diagnosis, CHECK_SERVICE, CAUSE_SERVICE_DOWN, reading->line,
@@ -88,19 +88,19 @@ take_exit(const struct reading *reading, char **groups)
 }
 
 static void
-take_mode(const struct reading *reading, char **groups)
+take_mode(const struct output_line *reading, char **groups)
 {
     reading->diagnosis->fabric_mode = number_of(groups[1]);
 }
 
 static void
-take_resident(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_resident(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     diagnosis_find(reading->diagnosis, CHECK_CONFIG, CAUSE_STAYS_RESIDENT, reading->line,
                    "an active service proves nothing");
 }
 
-const struct reader service_reader = {
+const struct output_reader service_reader = {
     (const struct rule[]){
         {".service", "^(?:Id=|\\S{1,4} )?([\\w@.-]+)\\.service(?: - .*)?$", take_unit},
         {"could not be found", "^Unit (\\S+)\\.service could not be found", take_not_found},

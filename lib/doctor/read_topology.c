@@ -11,7 +11,7 @@ struct topology_state {
 };
 
 static void
-end(const struct reading *reading)
+end(const struct output_line *reading)
 {
     struct topology_state *state = reading->state;
     struct diagnosis *diagnosis = reading->diagnosis;
@@ -44,7 +44,7 @@ end(const struct reading *reading)
 }
 
 static void
-take_header(const struct reading *reading, char **groups)
+take_header(const struct output_line *reading, char **groups)
 {
     g_auto(GStrv) names = text_split_list(groups[1]);
 
@@ -54,7 +54,7 @@ take_header(const struct reading *reading, char **groups)
 }
 
 static void
-take_row(const struct reading *reading, char **groups)
+take_row(const struct output_line *reading, char **groups)
 {
     struct topology_state *state = reading->state;
     g_auto(GStrv) cells = text_split_list(groups[2]);
@@ -85,7 +85,7 @@ take_row(const struct reading *reading, char **groups)
     state->rows++;
 }
 
-const struct reader topology_reader = {
+const struct output_reader topology_reader = {
     (const struct rule[]){{"CPU Affinity", "^(?:\\[4m)?(GPU0(?:\\s+GPU\\d+)*)\\s", take_header},
                           {"X", "^GPU(\\d+)\\s+(.+)", take_row},
                           {0}},

@@ -15,26 +15,26 @@ set(struct version *version, const char *number, const char *line)
 }
 
 static void
-take_loaded(const struct reading *reading, char **groups)
+take_loaded(const struct output_line *reading, char **groups)
 {
     set(&reading->diagnosis->loaded, groups[1], reading->line);
 }
 
 static void
-take_installed(const struct reading *reading, char **groups)
+take_installed(const struct output_line *reading, char **groups)
 {
     set(&reading->diagnosis->installed, groups[1], reading->line);
 }
 
 static void
-take_no_driver(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_no_driver(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     diagnosis_find(reading->diagnosis, CHECK_VERSIONS, CAUSE_DRIVER_NOT_LOADED, reading->line,
                    "there is no /proc/driver/nvidia");
 }
 
 static void
-take_stale_module(const struct reading *reading, char **groups G_GNUC_UNUSED)
+take_stale_module(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     diagnosis_find(
         reading->diagnosis, CHECK_VERSIONS, CAUSE_REBOOT_NEEDED, reading->line,
@@ -43,7 +43,7 @@ take_stale_module(const struct reading *reading, char **groups G_GNUC_UNUSED)
 
 /* An empty transitional package may stand beside the real one, so the driver's version wins. */
 static void
-take_package(const struct reading *reading, char **groups)
+take_package(const struct output_line *reading, char **groups)
 {
     struct diagnosis *diagnosis = reading->diagnosis;
     struct version *version =
@@ -58,7 +58,7 @@ take_package(const struct reading *reading, char **groups)
 }
 
 static void
-take_rpm(const struct reading *reading, char **groups)
+take_rpm(const struct output_line *reading, char **groups)
 {
     reading->diagnosis->uses_rpm = true;
     if (groups) {
@@ -67,7 +67,7 @@ take_rpm(const struct reading *reading, char **groups)
 }
 
 static void
-take_program(const struct reading *reading, char **groups)
+take_program(const struct output_line *reading, char **groups)
 {
     set(&reading->diagnosis->packages[PACKAGE_FABRIC_MANAGER], groups[1], reading->line);
 }
@@ -138,7 +138,7 @@ versions_conclude(struct diagnosis *diagnosis)
     }
 }
 
-const struct reader versions_reader = {
+const struct output_reader versions_reader = {
     (const struct rule[]){
         {"NVRM version:", "^NVRM version:.*?\\s" VERSION_PATTERN "\\s", take_loaded},
         {"onefabric-module", "^onefabric-module " VERSION_PATTERN "$", take_installed},

@@ -3,7 +3,7 @@
 
 #include "doctor/diagnosis.h"
 
-struct reading {
+struct output_line {
     struct diagnosis *diagnosis;
     void *state;      /* The reader's own, zeroed for each document. */
     const char *line; /* Without its indentation. */
@@ -13,16 +13,16 @@ struct reading {
 struct rule {
     const char *needle;  /* Spares most lines the pattern. */
     const char *pattern; /* Or NULL. */
-    void (*take)(const struct reading *, char **groups);
+    void (*take)(const struct output_line *, char **groups);
 };
 
-struct reader {
+struct output_reader {
     const struct rule *rules; /* Up to an empty one.  A line is given to each that it matches. */
     size_t state_size;
-    void (*end)(const struct reading *); /* Of a document.  May be NULL. */
+    void (*end)(const struct output_line *); /* Of a document.  May be NULL. */
 };
 
-extern const struct reader inventory_reader, service_reader, versions_reader, log_reader,
+extern const struct output_reader inventory_reader, service_reader, versions_reader, log_reader,
     registration_reader, links_reader, topology_reader, imex_reader, dcgm_reader, nccl_reader;
 
 /* What follows from the versions that all documents gave. */
@@ -37,7 +37,7 @@ number_of(const char *digits)
 
 /* A tool's own word for the GPU counts where the PCI bus has not told. */
 static inline void
-reading_names_gpu(const struct reading *reading, const char *product)
+reading_names_gpu(const struct output_line *reading, const char *product)
 {
     if (!reading->diagnosis->model) {
         reading->diagnosis->model = model_of_name(product);

@@ -66,12 +66,15 @@ install_command(const struct diagnosis *diagnosis)
             text_append_item(names, " ", exact);
         }
     }
-    return !names->len ? NULL
-           : diagnosis->uses_rpm
-               ? g_strconcat("dnf install -y ", names->str, NULL)
-               : g_strconcat(
-                     "apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --allow-downgrades --allow-change-held-packages ",
-                     names->str, NULL);
+    if (!names->len) {
+        return NULL;
+    }
+    if (diagnosis->uses_rpm) {
+        return g_strconcat("dnf install -y ", names->str, NULL);
+    }
+    return g_strconcat(
+        "apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --allow-downgrades --allow-change-held-packages ",
+        names->str, NULL);
 }
 
 /* From the H100 on, a restart without a reset leaves every signal green and NCCL failing. */
@@ -88,15 +91,15 @@ add_restart(GPtrArray *steps, const struct diagnosis *diagnosis, enum cause_id c
         return;
     }
     add(steps, PLACE_HOST, true, "systemctl enable " UNIT);
-    if (resets) {
-        add(steps, PLACE_HOST, true, "systemctl stop nvidia-dcgm || true");
-        add(steps, PLACE_HOST, true, "systemctl stop " UNIT);
-        add(steps, PLACE_HOST, true, "nvidia-smi -r");
+    if (!resets) {
+        add(steps, PLACE_HOST, true, "systemctl restart " UNIT);
+        return;
     }
-    add(steps, PLACE_HOST, true, resets ? "systemctl start " UNIT : "systemctl restart " UNIT);
-    if (resets) {
-        add(steps, PLACE_HOST, true, "systemctl start nvidia-dcgm || true");
-    }
+    add(steps, PLACE_HOST, true, "systemctl stop nvidia-dcgm || true");
+    add(steps, PLACE_HOST, true, "systemctl stop " UNIT);
+    add(steps, PLACE_HOST, true, "nvidia-smi -r");
+    add(steps, PLACE_HOST, true, "systemctl start " UNIT);
+    add(steps, PLACE_HOST, true, "systemctl start nvidia-dcgm || true");
 }
 
 GPtrArray *
@@ -108,7 +111,7 @@ remedy_steps(const struct diagnosis *diagnosis, enum cause_id cause)
     bool on_tray = diagnosis->platform == PLATFORM_TRAY;
     g_autofree char *install = remedy == REMEDY_PACKAGES ? install_command(diagnosis) : NULL;
 
-    /* That VM is its owner's to mend, and a tray's Fabric Manager is the rack's. */
+    /* That VM is its owner's to repair, and a tray's Fabric Manager is the rack's. */
     if (!remedy || diagnosis->platform == PLATFORM_PASSTHROUGH ||
         (remedy == REMEDY_PACKAGES && !install) || (on_tray && remedy == REMEDY_RESTART)) {
         return steps;

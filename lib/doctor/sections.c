@@ -1,6 +1,5 @@
 #include "doctor/sections.h"
 
-#include "doctor/evidence.h"
 #include "util/text.h"
 
 #define UNIT "nvidia-fabricmanager"
@@ -86,10 +85,13 @@ section_place(enum platform platform, enum check check)
                    ? PLACE_HOST
                    : PLACE_FILE;
     case PLATFORM_SHARED:
-        return of_gpus                                ? PLACE_GUEST
-               : check == CHECK_SERVICE_VM            ? PLACE_HOST
-               : of_manager || check == CHECK_ROUTING ? PLACE_SERVICE_VM
-                                                      : PLACE_FILE;
+        if (of_gpus) {
+            return PLACE_GUEST;
+        }
+        if (check == CHECK_SERVICE_VM) {
+            return PLACE_HOST;
+        }
+        return of_manager || check == CHECK_ROUTING ? PLACE_SERVICE_VM : PLACE_FILE;
     case PLATFORM_PASSTHROUGH:
         return of_gpus || of_manager ? PLACE_SERVICE_VM : PLACE_FILE;
     default:
@@ -141,6 +143,15 @@ append_proof(GString *script, const struct diagnosis *diagnosis, const struct se
     }
 }
 
+static int
+seconds_for_a_tool(const struct settings *settings, enum depth depth)
+{
+    if (depth == DEPTH_PROOF) {
+        return settings->proof_timeout;
+    }
+    return depth == DEPTH_GLANCE ? GLANCE_SECONDS : TOOL_SECONDS;
+}
+
 char *
 section_script(const struct diagnosis *diagnosis, const struct settings *settings, enum place place,
                enum depth depth)
@@ -162,12 +173,10 @@ section_script(const struct diagnosis *diagnosis, const struct settings *setting
         diagnosis->platform == PLATFORM_SHARED) {
         append_section(script, place, CHECK_VERSIONS, INVENTORY);
     }
-    return script->len ? g_strdup_printf(PRELUDE "%s",
-                                         depth == DEPTH_GLANCE  ? GLANCE_SECONDS
-                                         : depth == DEPTH_PROOF ? settings->proof_timeout
-                                                                : TOOL_SECONDS,
-                                         script->str)
-                       : NULL;
+    if (!script->len) {
+        return NULL;
+    }
+    return g_strdup_printf(PRELUDE "%s", seconds_for_a_tool(settings, depth), script->str);
 }
 
 char *

@@ -4,6 +4,12 @@
 #include "doctor/diagnosis.h"
 #include "util/settings.h"
 
+/* Lines "MARK PLACE CHECK" and "MARK end STATUS" frame what was collected for a check. */
+#define SECTION_MARK "### onefabric"
+
+/* Begins each line that a guest has written, so that none of them can be a mark. */
+#define GUEST_QUOTE "| "
+
 enum depth {
     DEPTH_GLANCE, /* For monitoring. */
     DEPTH_USUAL,

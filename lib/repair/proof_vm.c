@@ -15,17 +15,17 @@ name_of(const struct node_control *control)
 int
 proof_vm_template(const struct node_control *control, GError **error)
 {
-    const char *template_id = control->node.settings->proof_template;
+    const char *name = control->node.settings->proof_template;
     int id = -1;
 
     if (!control->one) {
         error_set(
             error, ERROR_USAGE,
             "its GPUs can only be proved in a VM; run 'onefabric repair --host' on the front-end");
-    } else if (!*template) {
+    } else if (!*name) {
         error_set(error, ERROR_USAGE,
                   "its GPUs can only be proved in a VM; set proof_template in onefabric.conf");
-    } else if (!one_find(control->one, ONE_TEMPLATE, template, &id, error)) {
+    } else if (!one_find(control->one, ONE_TEMPLATE, name, &id, error)) {
         g_prefix_error(error, "proof_template: ");
         return -1;
     }

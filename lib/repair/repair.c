@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "audit/audit.h"
+#include "doctor/examine.h"
 #include "doctor/remedies.h"
 #include "doctor/sections.h"
 #include "repair/proof_vm.h"

@@ -1,0 +1,235 @@
+#include "jobs/doctor.h"
+
+#include "doctor/evidence.h"
+#include "doctor/examine.h"
+#include "doctor/findings.h"
+#include "util/each.h"
+#include "util/file.h"
+#include "util/parallel.h"
+
+struct examined_node {
+    struct node node;
+    struct exam exam;
+    struct diagnosis *diagnosis;
+};
+
+static void
+examined_node_free(void *examined)
+{
+    g_free(((struct examined_node *)examined)->diagnosis);
+    g_free(examined);
+}
+
+static struct examined_node *
+add_node(GPtrArray *nodes, const struct job_context *context, const struct doctor_request *request,
+         const char *name)
+{
+    struct examined_node *examined = g_new0(struct examined_node, 1);
+
+    examined->node = (struct node){context->settings, name, request->local};
+    examined->exam =
+        (struct exam){.gpus = request->gpus, .vm_id = request->vm, .prove = request->prove};
+    g_ptr_array_add(nodes, examined);
+    return examined;
+}
+
+static bool
+check_may_use_files(const struct job_context *context, const char *path, GError **error)
+{
+    if (!context->caller.read_file) {
+        return fail(error, ERROR_USAGE, "cannot use %s: this request may name no file", path);
+    }
+    return true;
+}
+
+/* Not through job_read_file(), since a log may be larger than memory. */
+static bool
+read_output(const struct job_context *context, struct scanner *scanner, const char *path,
+            GError **error)
+{
+    if (context->input && g_str_equal(path, "-")) {
+        scanner_read_text(scanner, context->input);
+        return true;
+    }
+    return check_may_use_files(context, path, error) && scanner_read_file(scanner, path, error);
+}
+
+static bool
+judge_output(const struct job_context *context, const struct doctor_request *request,
+             GPtrArray *nodes, GError **error)
+{
+    struct diagnosis *diagnosis = diagnosis_new(context->settings->busbw_floors, request->gpus);
+    g_autoptr(scanner_t) scanner = scanner_new(diagnosis);
+
+    add_node(nodes, context, request, NULL)->diagnosis = diagnosis;
+    for (char **path = request->output; *path; path++) {
+        if (!read_output(context, scanner, *path, error)) {
+            return false;
+        }
+    }
+    diagnosis_conclude(diagnosis);
+    return true;
+}
+
+static int
+count_gpus_of_vm(const struct host *host, int vm_id)
+{
+    int gpus = 0;
+
+    FOR_EACH_VALUE (struct host_device, device, host->devices) {
+        gpus += device->vm_id == vm_id && pci_is_gpu(device->id);
+    }
+    return gpus;
+}
+
+/* With --vm, only that VM's host. */
+static bool
+add_hosts(const struct job_context *context, const struct doctor_request *request,
+          const GPtrArray *hosts, GPtrArray *nodes, GError **error)
+{
+    FOR_EACH (struct host, host, hosts) {
+        if (request->vm < 0) {
+            add_node(nodes, context, request, host->name);
+            continue;
+        }
+
+        int gpus = count_gpus_of_vm(host, request->vm);
+
+        if (gpus) {
+            add_node(nodes, context, request, host->name)->exam.vm_gpus = gpus;
+        }
+    }
+    if (!nodes->len) {
+        return fail(error, ERROR_USAGE, "VM %d has no GPU on the selected hosts", request->vm);
+    }
+    return true;
+}
+
+static void
+examine_one(void *item, void *unused G_GNUC_UNUSED)
+{
+    struct examined_node *examined = item;
+
+    examined->diagnosis = node_examine(&examined->node, &examined->exam);
+}
+
+static bool
+examine_all(const struct job_context *context, GPtrArray *nodes, const char *bundle_path,
+            GError **error)
+{
+    if (!bundle_path) {
+        parallel_each(nodes, PARALLEL_CONNECTIONS, examine_one, NULL);
+        return true;
+    }
+    if (nodes->len > 1) {
+        return fail(error, ERROR_USAGE, "a bundle is of one host; name it with --host");
+    }
+    if (!check_may_use_files(context, bundle_path, error)) {
+        return false;
+    }
+
+    g_autoptr(GString) bundle = g_string_new(NULL);
+    struct examined_node *only = nodes->pdata[0];
+
+    only->exam.bundle = bundle;
+    examine_one(only, NULL);
+    return file_replace_with_mode(bundle_path, bundle->str, 0600, error);
+}
+
+static bool
+check_request(const struct doctor_request *request, GError **error)
+{
+    bool of_oned = !selection_is_whole_cloud(&request->selection) || request->vm >= 0;
+    bool of_files = request->output != NULL;
+
+    if (of_oned + of_files + request->local > 1 ||
+        (of_files && (request->prove || request->bundle))) {
+        return fail(error, ERROR_USAGE,
+                    "give either files, or --local, or hosts; --prove and --bundle need a machine");
+    }
+    return true;
+}
+
+static enum exit_status
+report_nodes(const GPtrArray *nodes, bool are_hosts, struct job_report *result)
+{
+    json_t *rows = json_array();
+    enum exit_status status = STATUS_OK;
+
+    FOR_EACH (struct examined_node, examined, nodes) {
+        const char *name = examined->node.name;
+        g_autofree char *repair = NULL;
+
+        if (are_hosts) {
+            repair = g_strconcat("onefabric repair --host ", name, NULL);
+        }
+        json_array_append_new(rows, diagnosis_to_json(examined->diagnosis, name, repair));
+        status = job_worse_status(status, diagnosis_status(examined->diagnosis));
+    }
+    result->json = json_pack("{s:o}", "hosts", rows);
+    return status;
+}
+
+enum exit_status
+job_doctor(const struct job_context *context, const struct doctor_request *request,
+           struct job_report *result, GError **error)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(examined_node_free);
+    g_autoptr(GPtrArray) hosts = NULL;
+    bool ok = false;
+
+    if (!check_request(request, error)) {
+        return STATUS_USAGE;
+    }
+    if (request->output) {
+        ok = judge_output(context, request, nodes, error);
+    } else if (request->local) {
+        add_node(nodes, context, request, g_get_host_name());
+        ok = examine_all(context, nodes, request->bundle, error);
+    } else {
+        hosts = selection_hypervisors(context, &request->selection, error);
+        ok = hosts && add_hosts(context, request, hosts, nodes, error) &&
+             examine_all(context, nodes, request->bundle, error);
+    }
+    if (!ok) {
+        return STATUS_FAILED;
+    }
+    return report_nodes(nodes, hosts != NULL, result);
+}
+
+JOB_DEFINE_RUN(job_doctor)
+
+static bool
+works_without_oned(const void *untyped)
+{
+    const struct doctor_request *request = untyped;
+
+    return request->local || request->output;
+}
+
+const struct job_type doctor_job = {
+    .name = "doctor",
+    .summary = "Find why NVLink is down, on a host or in saved output",
+    .example = "--host gpu01",
+    .members =
+        (const struct job_member[]){
+            JOB_MEMBER(struct doctor_request, output, "output", JOB_FILES, "[FILE...]", NULL,
+                       "Saved output of NVIDIA's tools, logs or a bundle; '-' is standard input"),
+            SELECTION_MEMBERS(struct doctor_request, "Examine only"),
+            JOB_FLAG_MEMBER(struct doctor_request, local, "local",
+                            "Examine this machine, without OpenNebula"),
+            JOB_NUMBER_MEMBER(struct doctor_request, vm, "vm", &job_range_vm, "ID", "42",
+                              "Examine this VM's host, and check the GPUs from inside the VM"),
+            JOB_NUMBER_MEMBER(struct doctor_request, gpus, "gpus", &job_range_count, "N", "8",
+                              "How many GPUs there should be"),
+            JOB_FLAG_MEMBER(struct doctor_request, prove, "prove",
+                            "Also test NVLink under load, if no process uses the GPUs"),
+            JOB_MEMBER(struct doctor_request, bundle, "bundle", JOB_PATH, "FILE", "gpu01.txt",
+                       "Save one host's evidence, for a ticket"),
+            {0},
+        },
+    .request_size = sizeof(struct doctor_request),
+    .result_size = sizeof(struct job_report),
+    .run = job_doctor_untyped,
+    .works_without_oned = works_without_oned,
+};
