@@ -6,12 +6,27 @@
 #include <stdio.h>
 #include <syslog.h>
 
-#include "audit/query.h"
 #include "util/clock.h"
 #include "util/each.h"
 #include "util/text.h"
 
 #define FORMAT 1
+
+static void
+write_to_syslog(const char *line)
+{
+    openlog("onefabric", LOG_PID, LOG_DAEMON);
+    syslog(LOG_NOTICE, "%s", line);
+}
+
+static const struct system_log_class syslog_class = {.write = write_to_syslog};
+static const struct system_log_class *system_log = &syslog_class;
+
+void
+audit_use_system_log(const struct system_log_class *class)
+{
+    system_log = class;
+}
 
 char *
 audit_actor(void)
@@ -20,9 +35,10 @@ audit_actor(void)
     const char *person = g_getenv("SUDO_USER");
 
     /* sudo's word counts for more than the environment's. */
-    return given && !person
-               ? text_one_line(given)
-               : g_strdup_printf("%s@%s", person ? person : g_get_user_name(), g_get_host_name());
+    if (given && !person) {
+        return text_one_line(given);
+    }
+    return g_strdup_printf("%s@%s", person ? person : g_get_user_name(), g_get_host_name());
 }
 
 static char *
@@ -91,8 +107,7 @@ audit_record(const struct settings *settings, const char *actor, const char *act
 
     g_autofree char *line = json_to_line(record);
 
-    openlog("onefabric", LOG_PID, LOG_DAEMON);
-    syslog(LOG_NOTICE, "%s", line);
+    system_log->write(line);
     append(settings, now, line);
 }
 

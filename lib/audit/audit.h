@@ -1,11 +1,10 @@
 /* The audit log: JSON lines in one file a month, and the same lines in syslog. */
 #pragma once
 
+#include "audit/format.h"
 #include "model/report.h"
 #include "util/settings.h"
 
-#define AUDIT_FILE_PREFIX "onefabric-"
-#define AUDIT_FILE_SUFFIX ".jsonl"
 #define ACTOR_VARIABLE "ONEFABRIC_ACTOR" /* How onefabricd tells a command whose it is. */
 
 /* The person behind this process, as "user@machine". */
@@ -23,3 +22,12 @@ void audit_change(const struct settings *settings, const char *actor,
 /* Records one finding as 'action' with 'result'. */
 void audit_record(const struct settings *settings, const char *actor, const char *action,
                   const char *result, const struct finding *finding);
+
+/* Where each record goes besides the log's own file. */
+struct system_log_class {
+    /* Takes one record, without a newline.  Any thread may call. */
+    void (*write)(const char *line);
+};
+
+/* Replaces syslog.  To be called before any thread starts. */
+void audit_use_system_log(const struct system_log_class *class);

@@ -10,13 +10,17 @@ record_partition(const struct settings *settings, const char *actor, struct find
     g_autofree char *device = g_strdup_printf("partition %d", json_int_at(arguments, "id", -1));
     bool active = json_is_true(json_at(arguments, "active"));
     bool changed = json_is_true(json_at(result, "changed"));
+    bool was_active = changed ? !active : active;
+    bool forced = json_is_true(json_at(arguments, "force"));
 
     finding.device = device;
-    finding.found = error ? NULL : active != changed ? "active" : "inactive";
     finding.wanted = active ? "active" : "inactive";
-    finding.detail = error                                       ? error->message
-                     : json_is_true(json_at(arguments, "force")) ? "by hand, forced"
-                                                                 : "by hand";
+    if (error) {
+        finding.detail = error->message;
+    } else {
+        finding.found = was_active ? "active" : "inactive";
+        finding.detail = forced ? "by hand, forced" : "by hand";
+    }
     audit_record(settings, actor, "change", error ? "failed" : "done", &finding);
 }
 
@@ -26,16 +30,19 @@ record_exec(const struct settings *settings, const char *actor, struct finding f
 {
     g_autofree char *command = text_one_line(json_text_at(arguments, "command"));
     int status = json_int_at(result, "status", -1);
-    g_autofree char *ending = result ? g_strdup_printf("exit status %d", status) : NULL;
+    g_autofree char *ending = g_strdup_printf("exit status %d", status);
+    const char *outcome = status == 0 ? "done" : "failed";
 
     finding.device = "Service VM";
     finding.detail = command;
-    finding.wanted = error ? error->message : ending;
-    audit_record(settings, actor, "exec",
-                 !result && !error ? "started"
-                 : status == 0     ? "done"
-                                   : "failed",
-                 &finding);
+    if (error) {
+        finding.wanted = error->message;
+    } else if (result) {
+        finding.wanted = ending;
+    } else {
+        outcome = "started";
+    }
+    audit_record(settings, actor, "exec", outcome, &finding);
 }
 
 void

@@ -4,19 +4,12 @@
 #include <glob.h>
 #include <stdio.h>
 
-#include "audit/audit.h"
 #include "util/each.h"
 
 #define MAX_RECORDS 50000
 #define MAX_LINE_BYTES 16384
 
-char *
-audit_format_time(GDateTime *time)
-{
-    g_autoptr(GDateTime) utc = g_date_time_to_utc(time);
-
-    return g_date_time_format(utc, "%Y-%m-%dT%H:%M:%S.%fZ");
-}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(glob_t, globfree)
 
 static bool
 names_device(const json_t *record, const char *wanted)
@@ -74,10 +67,13 @@ static void
 keep(json_t *kept, json_t *record, bool latest)
 {
     const char *device = json_text_at(record, "device");
-    g_autofree char *key =
-        latest ? g_strdup_printf("%d %s", json_int_at(record, "host_id", -1), device ? device : "")
-               : g_strdup_printf("%zu", json_object_size(kept));
+    g_autofree char *key = NULL;
 
+    if (latest) {
+        key = g_strdup_printf("%d %s", json_int_at(record, "host_id", -1), device ? device : "");
+    } else {
+        key = g_strdup_printf("%zu", json_object_size(kept));
+    }
     json_object_del(kept, key);
     json_object_set(kept, key, record);
 }
@@ -114,9 +110,12 @@ scan(const char *path, const json_t *filter, json_t *kept, int *damaged, GError 
         }
     }
     fclose(file);
-    return json_object_size(kept) <= MAX_RECORDS ||
-           fail(error, ERROR_FAILED,
-                "more than %d records match; narrow the search, with --since for one", MAX_RECORDS);
+    if (json_object_size(kept) > MAX_RECORDS) {
+        return fail(error, ERROR_FAILED,
+                    "more than %d records match; narrow the search, with --since for one",
+                    MAX_RECORDS);
+    }
+    return true;
 }
 
 json_t *
@@ -127,16 +126,19 @@ audit_query(const struct settings *settings, const json_t *filter, int *damaged,
                                                                   "-??" AUDIT_FILE_SUFFIX,
                                                 NULL);
     g_autoptr(json_t) kept = json_object();
-    glob_t files = {0};
-    bool ok =
-        glob(pattern, GLOB_ERR, NULL, &files) != GLOB_ABORTED ||
-        fail(error, ERROR_UNKNOWN, "cannot read the audit log's directory %s", settings->audit_dir);
+    g_auto(glob_t) files = {0};
 
-    for (size_t i = 0; ok && i < files.gl_pathc; i++) {
-        ok = scan(files.gl_pathv[i], filter, kept, damaged, error);
+    if (glob(pattern, GLOB_ERR, NULL, &files) == GLOB_ABORTED) {
+        error_set(error, ERROR_UNKNOWN, "cannot read the audit log's directory %s",
+                  settings->audit_dir);
+        return NULL;
     }
-    globfree(&files);
-    return ok ? values_of(kept) : NULL;
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        if (!scan(files.gl_pathv[i], filter, kept, damaged, error)) {
+            return NULL;
+        }
+    }
+    return values_of(kept);
 }
 
 static int

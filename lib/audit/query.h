@@ -1,11 +1,9 @@
 /* Searching this machine's audit log. */
 #pragma once
 
+#include "audit/format.h"
 #include "util/json.h"
 #include "util/settings.h"
-
-/* The time format of records, which sorts as text. */
-char *audit_format_time(GDateTime *time);
 
 /* The records that match all members of 'filter', oldest first.  "since" and "until" bound the
  * time.  Each word of "device" must be a word of the record's device or its PCI address.  With

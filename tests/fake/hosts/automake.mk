@@ -1,3 +1,4 @@
 tests_fake_libfake_a_SOURCES += \
 	tests/fake/hosts/actions.c tests/fake/hosts/actions.h \
-	tests/fake/hosts/hosts.c tests/fake/hosts/hosts.h
+	tests/fake/hosts/hosts.c tests/fake/hosts/hosts.h \
+	tests/fake/hosts/syslog.c tests/fake/hosts/syslog.h

@@ -1,6 +1,7 @@
 #include "fake/hosts/hosts.h"
 
 #include "fake/hosts/actions.h"
+#include "fake/hosts/syslog.h"
 #include "remote/protocol.h"
 #include "remote/remote.h"
 #include "shim/host.h"
@@ -243,6 +244,7 @@ fake_hosts_start(void)
     all.hosts = g_ptr_array_new_with_free_func(fake_host_free);
     all.connections = g_ptr_array_new_with_free_func(g_free);
     remote_use(&class);
+    fake_syslog_start();
 }
 
 void

@@ -53,7 +53,8 @@ struct fake_host {
     void *context; /* The test's own. */
 };
 
-/* Forgets all hosts and the callback, and makes these the library's hosts. */
+/* Forgets all hosts and the callback, and makes these the library's hosts.  Also starts the fake
+ * system log. */
 void fake_hosts_start(void);
 
 /* Aborts if a connection was left open. */
