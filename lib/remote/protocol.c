@@ -55,20 +55,31 @@ remote_encode_reply(json_t *result, const GError *error)
                   code_names[error->domain == FABRIC_ERROR ? error->code : ERROR_FAILED]));
 }
 
+static enum fabric_error
+code_named(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(code_names); i++) {
+        if (g_strcmp0(code_names[i], name) == 0) {
+            return (enum fabric_error)i;
+        }
+    }
+    return ERROR_UNKNOWN;
+}
+
 json_t *
 remote_decode_reply(const char *line, GError **error)
 {
     g_autoptr(json_t) reply = decode(line, error);
     json_t *result = json_at(reply, "result");
+    const char *message = json_text_at(reply, "error");
 
-    if (reply && !result) {
-        const char *message = json_text_at(reply, "error");
-        int code = ERROR_UNKNOWN;
-
-        for (int i = 0; i < (int)G_N_ELEMENTS(code_names); i++) {
-            code = g_strcmp0(code_names[i], json_text_at(reply, "code")) == 0 ? i : code;
-        }
-        error_set(error, code, "%s", message ? message : "the host gave no result");
+    if (!reply) {
+        return NULL;
+    }
+    if (!result) {
+        error_set(error, code_named(json_text_at(reply, "code")), "%s",
+                  message ? message : "the host gave no result");
+        return NULL;
     }
     return json_incref(result);
 }

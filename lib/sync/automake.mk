@@ -1,8 +1,16 @@
 lib_libonefabric_a_SOURCES += \
-	lib/sync/errands.c lib/sync/errands.h \
+	lib/sync/begin.c lib/sync/begin.h \
+	lib/sync/confirm.c lib/sync/confirm.h \
+	lib/sync/converge.c lib/sync/converge.h \
 	lib/sync/event.c \
 	lib/sync/grants.c lib/sync/grants.h \
+	lib/sync/holders.c \
+	lib/sync/hook_request.h \
+	lib/sync/hooks.c lib/sync/hooks.h \
+	lib/sync/leader.c lib/sync/leader.h \
+	lib/sync/locks.c lib/sync/locks.h \
 	lib/sync/narrate.c lib/sync/narrate.h \
+	lib/sync/pass.c lib/sync/pass.h \
 	lib/sync/pinned.c lib/sync/pinned.h \
 	lib/sync/queue.c lib/sync/queue.h \
 	lib/sync/release.c \
@@ -12,4 +20,5 @@ lib_libonefabric_a_SOURCES += \
 	lib/sync/survey.c \
 	lib/sync/sync.h \
 	lib/sync/take_away.c \
+	lib/sync/targets.c lib/sync/targets.h \
 	lib/sync/tenant.c

@@ -2,20 +2,24 @@
 #include "audit/audit.h"
 #include "one/objects.h"
 #include "one/raft.h"
-#include "sync/errands.h"
+#include "sync/hooks.h"
+#include "sync/leader.h"
 #include "sync/queue.h"
 #include "util/each.h"
 
 static bool
 is_meant(const struct vm_event *event, int id, const char *name)
 {
-    return event->host_id >= 0 ? id == event->host_id : g_strcmp0(name, event->host_name) == 0;
+    if (event->host_id >= 0) {
+        return id == event->host_id;
+    }
+    return g_strcmp0(name, event->host_name) == 0;
 }
 
 /* The VM's history saves reading the whole host pool. */
 static struct host *
 find_host(const struct sync *sync, const struct vm_event *event, const struct vm *vm,
-          GError **error)
+          deadline_t deadline, GError **error)
 {
     for (guint i = vm ? vm->history->len : 0; i > 0; i--) {
         const struct vm_stay *stay = vm->history->pdata[i - 1];
@@ -25,16 +29,18 @@ find_host(const struct sync *sync, const struct vm_event *event, const struct vm
         }
     }
 
-    g_autoptr(GPtrArray) hosts = one_read_hosts(sync->one, error);
+    struct one one = one_until(sync->one, deadline);
+    g_autoptr(GPtrArray) hosts = one_read_hosts(&one, error);
 
+    if (!hosts) {
+        return NULL;
+    }
     FOR_EACH (struct host, host, hosts) {
         if (is_meant(event, host->id, host->name)) {
             return host_new(host->id, host->name);
         }
     }
-    if (hosts) {
-        error_set(error, ERROR_UNKNOWN, "oned does not know this host");
-    }
+    error_set(error, ERROR_UNKNOWN, "oned does not know this host");
     return NULL;
 }
 
@@ -54,16 +60,23 @@ static enum exit_status
 run_event(const struct sync *sync, struct host *host, const struct vm *vm, struct trigger trigger,
           deadline_t deadline, GPtrArray *report)
 {
-    struct errand errand = {host, trigger, sync->actor, report_new(), STATUS_UNKNOWN, true};
+    struct hook_request request = {
+        .host = host,
+        .trigger = trigger,
+        .actor = sync->actor,
+        .report = report_new(),
+        .status = STATUS_UNKNOWN,
+        .must_go_alone = true,
+    };
 
     if (vm && !sync->host_program && !plugs_virtual_nic(vm)) {
-        queue_run(sync, vm, &errand, deadline);
+        queue_run(sync, vm, &request, deadline);
     }
-    if (errand.must_go_alone) {
-        errands_run(sync, &(GPtrArray){(void *[]){&errand}, 1}, false, deadline);
+    if (request.must_go_alone) {
+        hooks_serve(sync, &(GPtrArray){(void *[]){&request}, 1}, false, deadline);
     }
-    g_ptr_array_extend_and_steal(report, errand.report);
-    return errand.status;
+    g_ptr_array_extend_and_steal(report, request.report);
+    return request.status;
 }
 
 /* A virtual NIC changes no device, but a new one could be of another tenant than the devices. */
@@ -141,17 +154,17 @@ enum exit_status
 sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report)
 {
     deadline_t deadline = deadline_in(sync->settings->sync_timeout);
+    /* A VM that is none of our business must not wait long to be told so. */
+    deadline_t soon = deadline_within(deadline, sync->settings->connect_timeout);
+    struct one one = one_until(sync->one, soon);
     g_autoptr(GError) error = NULL;
-
-    one_set_deadline(sync->one, deadline_within(deadline, sync->settings->connect_timeout));
-
     int term = TERM_SOLO;
 
-    if (!sync_check_leader(sync, &term, &error)) {
+    if (!leader_check(sync, soon, &term, &error)) {
         return could_not_ask(sync, event, error, report);
     }
 
-    g_autoptr(vm_t) vm = one_read_vm(sync->one, event->trigger.vm_id, &error);
+    g_autoptr(vm_t) vm = one_read_vm(&one, event->trigger.vm_id, &error);
 
     if (vm && !is_same_vm(&event->copy, vm)) {
         return refuse(
@@ -166,9 +179,11 @@ sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report
     if (event->trigger.event == EVENT_STOP && !error_is(error, ERROR_RETRY)) {
         g_clear_error(&error);
     }
-    one_set_deadline(sync->one, deadline);
+    if (error) {
+        return could_not_ask(sync, event, error, report);
+    }
 
-    g_autoptr(host_t) host = error ? NULL : find_host(sync, event, vm, &error);
+    g_autoptr(host_t) host = find_host(sync, event, vm, deadline, &error);
 
     if (!host) {
         g_assert(error);
@@ -187,7 +202,7 @@ sync_vm(const struct sync *sync, const struct vm_event *event, GPtrArray *report
 enum exit_status
 sync_after_change(const struct sync *sync, const struct vm *vm, GPtrArray *report)
 {
-    bool ok = true;
+    enum exit_status status = STATUS_OK;
     int last_id = -1;
 
     /* Its present host, and the one that it may just have left without a hook. */
@@ -196,11 +211,14 @@ sync_after_change(const struct sync *sync, const struct vm *vm, GPtrArray *repor
 
         if (stay->host_id != last_id) {
             g_autoptr(host_t) host = host_new(stay->host_id, stay->host_name);
+            struct trigger trigger = {EVENT_CHANGE, vm->id};
+            deadline_t deadline = deadline_in(sync->settings->sync_timeout);
 
-            ok &= run_event(sync, host, vm, (struct trigger){EVENT_CHANGE, vm->id},
-                            deadline_in(sync->settings->sync_timeout), report) == STATUS_OK;
+            if (run_event(sync, host, vm, trigger, deadline, report) != STATUS_OK) {
+                status = STATUS_FAILED;
+            }
             last_id = stay->host_id;
         }
     }
-    return ok ? STATUS_OK : STATUS_FAILED;
+    return status;
 }

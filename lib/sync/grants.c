@@ -83,9 +83,11 @@ grants_after_change(struct target *target, deadline_t deadline, GPtrArray *repor
         }
     }
 
-    bool stored = (changed || rebuilds) && target->may_write && target->link &&
-                  store(target, deadline, report);
+    bool stored = false;
 
+    if ((changed || rebuilds) && target->may_write && target->link) {
+        stored = store(target, deadline, report);
+    }
     if (rebuilds && target->trigger.event == EVENT_NONE) {
         remark_rebuild(target, report)->outcome = stored ? OUTCOME_DONE : OUTCOME_PLANNED;
     }

@@ -3,7 +3,7 @@
 
 #include "model/plane.h"
 
-/* Records what is about to be attached.  If that fails, the target may no longer be written. */
+/* Records what is about to be attached.  If that fails, those wants are left as they are. */
 void grants_before_change(struct target *target, deadline_t deadline, GPtrArray *report);
 
 /* Records what was parked. */

@@ -1,43 +1,52 @@
-#include "sync/errands.h"
+#include "sync/hooks.h"
 
 #include "audit/audit.h"
 #include "model/membership.h"
 #include "one/raft.h"
+#include "sync/begin.h"
+#include "sync/converge.h"
 #include "sync/remarks.h"
 #include "util/each.h"
 
 #define SHARED_LOCK_SECONDS 2
 
-/* The device may be with another VM here by now, which no want of this one would show. */
 static bool
-check_placement(const struct target *target, GPtrArray *report)
+refuse(const struct target *target, const char *reason, GPtrArray *report)
 {
-    const struct host *host = target->snapshot->host;
-    const struct vm *vm = snapshot_vm(target->snapshot, target->trigger.vm_id);
-    bool is_here = vm && vm->host_id == host->id && vm_phase(vm) != PHASE_UNPLACED;
-
-    if (is_here && !target->awaits_devices) {
-        return true;
-    }
-    finding_judge(
-        report_add(report, NULL, host, NULL, NULL), VERDICT_REFUSED, "%s",
-        is_here
-            ? "it is about to get better devices than OpenNebula picked, and will then start by itself"
-            : "oned does not have the VM on this host; start it again");
+    finding_judge(report_add(report, NULL, target->snapshot->host, NULL, NULL), VERDICT_REFUSED,
+                  "%s", reason);
     return false;
 }
 
 static bool
-check_nics(const struct target *target, GPtrArray *report)
+admit_start(const struct target *target, GPtrArray *report)
 {
-    const struct vm *vm = snapshot_vm(target->snapshot, target->trigger.vm_id);
+    const struct snapshot *snapshot = target->snapshot;
+    const struct vm *vm = snapshot_vm(snapshot, target->trigger.vm_id);
     g_autoptr(GError) error = NULL;
 
-    if (vm_phase(vm) == PHASE_HOT_PLUG && !membership_check_nics(target->snapshot, vm, &error)) {
-        finding_judge(report_add(report, NULL, target->snapshot->host, NULL, NULL), VERDICT_REFUSED,
-                      "%s", error->message);
+    /* That the host is out of reach is in the report already. */
+    if (!target->link) {
+        return false;
     }
-    return !error;
+    /* The device may be with another VM here by now, which no want of this one would show. */
+    if (!vm || vm->host_id != snapshot->host->id || vm_phase(vm) == PHASE_UNPLACED) {
+        return refuse(target, "oned does not have the VM on this host; start it again", report);
+    }
+    if (target->awaits_devices) {
+        return refuse(
+            target,
+            "it is about to get better devices than OpenNebula picked, and will then start by itself",
+            report);
+    }
+    if (remark_objections(target, report)) {
+        return false;
+    }
+    if (vm_phase(vm) == PHASE_HOT_PLUG && !membership_check_nics(snapshot, vm, &error)) {
+        return refuse(target, error->message, report);
+    }
+    remark_claims(target, vm, report);
+    return true;
 }
 
 static bool
@@ -53,15 +62,10 @@ admit(const struct target *target, GPtrArray *report)
     if (is_off(target)) {
         return false;
     }
-    if (target->trigger.event != EVENT_START) {
-        remark_objections(target, report);
-        return true;
+    if (target->trigger.event == EVENT_START) {
+        return admit_start(target, report);
     }
-    if (!target->link || !check_placement(target, report) || remark_objections(target, report) ||
-        !check_nics(target, report)) {
-        return false;
-    }
-    remark_claims(target, snapshot_vm(target->snapshot, target->trigger.vm_id), report);
+    remark_objections(target, report);
     return true;
 }
 
@@ -81,18 +85,12 @@ concerns(const struct finding *finding, int host_id)
     return finding->host_id < 0 || finding->host_id == host_id;
 }
 
+/* A start needs each of its devices to have been read back as attached. */
 static bool
-has_succeeded(const struct target *target, const GPtrArray *report)
+is_all_attached(const struct target *target)
 {
-    bool starts = target->trigger.event == EVENT_START;
-
-    FOR_EACH (struct want, want, starts ? target->wants : NULL) {
+    FOR_EACH (struct want, want, target->wants) {
         if (want->in_scope && (want->intent != INTENT_ATTACH || !want->settled)) {
-            return false;
-        }
-    }
-    FOR_EACH (struct finding, finding, starts ? NULL : report) {
-        if (concerns(finding, target->snapshot->host->id) && finding_is_obstacle(finding)) {
             return false;
         }
     }
@@ -100,113 +98,159 @@ has_succeeded(const struct target *target, const GPtrArray *report)
 }
 
 static bool
-needs_undoing(const struct target *target, GPtrArray *report)
+has_obstacle(const GPtrArray *report, int host_id)
 {
-    return target->trigger.event == EVENT_START && target->may_write &&
-           !has_succeeded(target, report);
-}
-
-static void
-undo(struct round *round)
-{
-    const struct settings *settings = round->sync->settings;
-
-    FOR_EACH (struct target, target, round->run.targets) {
-        FOR_EACH (struct want, want, target->wants) {
-            want->in_scope = want->attempted;
-            want->settled = false;
-            want->intent = want->attempted ? INTENT_PARK : want->intent;
+    FOR_EACH (struct finding, finding, report) {
+        if (concerns(finding, host_id) && finding_is_obstacle(finding)) {
+            return true;
         }
     }
-    /* Under the host's lock nobody else can have got these devices, whoever leads by now. */
-    round->term = TERM_SOLO;
-    round->run.deadline = deadline_in(settings->leaf_timeout + settings->connect_timeout);
-    one_set_deadline(round->sync->one, round->run.deadline);
-    round_converge(round);
-}
-
-static void
-audit_refusals(const struct settings *settings, const struct errand *errand, bool enforced)
-{
-    FOR_EACH (struct finding, finding, errand->report) {
-        if (errand->trigger.event == EVENT_START
-                ? finding_is_obstacle(finding)
-                : finding->verdict == VERDICT_REFUSED && !finding->plane) {
-            struct finding record = *finding;
-
-            record.vm_id = errand->trigger.vm_id;
-            audit_record(settings, errand->actor, "refusal", enforced ? "refused" : "observed",
-                         &record);
-        }
-    }
+    return false;
 }
 
 static const struct target *
-find_target(const struct round *round, const struct errand *errand)
+find_target(const struct round *round, const struct hook_request *request)
 {
-    FOR_EACH (struct member, member, round->members) {
-        if (member->errand == errand) {
+    FOR_EACH (struct round_host, member, round->hosts) {
+        if (member->request == request) {
             return &member->target;
         }
     }
     return NULL;
 }
 
-/* A device takes or refuses a round's changes as a whole, so one that failed proves nothing of any
- * one errand. */
-static void
-conclude(const struct round *round, struct errand *errand, bool has_company)
+/* To be asked after the planes have run, and before anything is undone. */
+static bool
+has_succeeded(const struct round *round, const struct hook_request *request)
 {
-    const struct target *target = find_target(round, errand);
-    bool enforced = !target || !target->link || target_is_enforcing(target);
-    bool ok = errand->status == STATUS_OK;
-    bool retry = !ok && round->not_leader;
+    const struct target *target = find_target(round, request);
 
-    FOR_EACH (struct finding, finding, round->report) {
-        errand->must_go_alone |= has_company && !ok && !retry &&
-                                 concerns(finding, errand->host->id) &&
-                                 finding->outcome == OUTCOME_FAILED;
+    if (!target) {
+        return false;
     }
-    FOR_EACH (struct finding, finding, errand->must_go_alone ? NULL : round->report) {
-        if (concerns(finding, errand->host->id)) {
-            report_add_copy(errand->report, finding);
+    if (!g_ptr_array_find(round->run.targets, target, NULL)) {
+        return is_off(target);
+    }
+    if (request->trigger.event == EVENT_START) {
+        return is_all_attached(target);
+    }
+    return !has_obstacle(round->report, request->host->id);
+}
+
+static bool
+needs_undoing(const struct target *target, GPtrArray *report G_GNUC_UNUSED)
+{
+    return target->trigger.event == EVENT_START && target->may_write && !is_all_attached(target);
+}
+
+/* Parks what this round may have attached for its remaining targets. */
+static void
+undo(struct round *round)
+{
+    FOR_EACH (struct target, target, round->run.targets) {
+        FOR_EACH (struct want, want, target->wants) {
+            want->in_scope = want->attempted;
+            want->settled = false;
+            if (want->attempted) {
+                want->intent = INTENT_PARK;
+            }
         }
     }
-    if (!ok && !retry && errand->trigger.event != EVENT_STOP) {
-        audit_refusals(round->sync->settings, errand, enforced);
+    /* Under the host's lock nobody else can have got these devices, whoever leads by now. */
+    round->term = TERM_SOLO;
+    round_set_deadline(round, deadline_in(round_extra_seconds(round)));
+    converge_round(round);
+}
+
+/* A device takes or refuses a round's changes as a whole, so one that failed proves nothing of any
+ * one request. */
+static bool
+has_failed_change(const GPtrArray *report, int host_id)
+{
+    FOR_EACH (struct finding, finding, report) {
+        if (concerns(finding, host_id) && finding->outcome == OUTCOME_FAILED) {
+            return true;
+        }
     }
-    errand->status = retry ? STATUS_NOT_LEADER : ok || !enforced ? STATUS_OK : STATUS_FAILED;
+    return false;
+}
+
+static bool
+is_refusal(const struct finding *finding, enum event event)
+{
+    if (event == EVENT_START) {
+        return finding_is_obstacle(finding);
+    }
+    return event != EVENT_STOP && finding->verdict == VERDICT_REFUSED && !finding->plane;
+}
+
+static void
+audit_refusals(const struct settings *settings, const struct hook_request *request, bool enforced)
+{
+    FOR_EACH (struct finding, finding, request->report) {
+        if (is_refusal(finding, request->trigger.event)) {
+            struct finding record = *finding;
+
+            record.vm_id = request->trigger.vm_id;
+            audit_record(settings, request->actor, "refusal", enforced ? "refused" : "observed",
+                         &record);
+        }
+    }
+}
+
+/* Gives the request its findings and its final status. */
+static void
+answer(const struct round *round, struct hook_request *request, bool has_company)
+{
+    const struct target *target = find_target(round, request);
+    /* A host that could not say its mode is taken to enforce. */
+    bool enforced = !target || !target->link || target_is_enforcing(target);
+    bool failed = request->status != STATUS_OK;
+
+    if (failed && has_company && !round->not_leader &&
+        has_failed_change(round->report, request->host->id)) {
+        request->must_go_alone = true;
+    }
+    FOR_EACH (struct finding, finding, round->report) {
+        if (!request->must_go_alone && concerns(finding, request->host->id)) {
+            report_add_copy(request->report, finding);
+        }
+    }
+    if (!failed) {
+        return;
+    }
+    if (round->not_leader) {
+        request->status = STATUS_NOT_LEADER;
+        return;
+    }
+    audit_refusals(round->sync->settings, request, enforced);
+    request->status = enforced ? STATUS_FAILED : STATUS_OK;
 }
 
 void
-errands_run(const struct sync *sync, const GPtrArray *errands, bool shared, deadline_t deadline)
+hooks_serve(const struct sync *sync, const GPtrArray *requests, bool shared, deadline_t deadline)
 {
     g_autoptr(GPtrArray) report = report_new();
 
-    FOR_EACH (struct errand, errand, errands) {
-        errand->must_go_alone = false;
+    FOR_EACH (struct hook_request, request, requests) {
+        request->must_go_alone = false;
     }
 
     g_autoptr(round_t) round =
-        round_begin_errands(sync, errands, shared ? SHARED_LOCK_SECONDS : 0, deadline, report);
+        begin_for_hooks(sync, requests, shared ? SHARED_LOCK_SECONDS : 0, deadline, report);
 
     keep_targets(round, admit);
     if (round->run.targets->len) {
-        round_converge(round);
+        converge_round(round);
     }
-    FOR_EACH (struct errand, errand, errands) {
-        const struct target *target = find_target(round, errand);
-        bool acted = g_ptr_array_find(round->run.targets, target, NULL);
-
-        errand->status = target && (acted ? has_succeeded(target, report) : is_off(target))
-                             ? STATUS_OK
-                             : STATUS_FAILED;
+    FOR_EACH (struct hook_request, request, requests) {
+        request->status = has_succeeded(round, request) ? STATUS_OK : STATUS_FAILED;
     }
     keep_targets(round, needs_undoing);
     if (round->run.targets->len) {
         undo(round);
     }
-    FOR_EACH (struct errand, errand, errands) {
-        conclude(round, errand, errands->len > 1);
+    FOR_EACH (struct hook_request, request, requests) {
+        answer(round, request, requests->len > 1);
     }
 }

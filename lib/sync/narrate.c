@@ -9,10 +9,18 @@
 static void
 tell(const char *device, const char *host, const char *text)
 {
-    g_autofree char *line =
-        g_strdup_printf("%s%s%s%s%s%s", device ? device : "", device && host ? " of " : "",
-                        host ? "host " : "", host ? host : "", device || host ? ": " : "", text);
-    g_autofree char *ascii = g_str_to_ascii(line, "C");
+    g_autoptr(GString) line = g_string_new(NULL);
+
+    if (device && host) {
+        g_string_printf(line, "%s of host %s: ", device, host);
+    } else if (device) {
+        g_string_printf(line, "%s: ", device);
+    } else if (host) {
+        g_string_printf(line, "host %s: ", host);
+    }
+    g_string_append_printf(line, "%s", text);
+
+    g_autofree char *ascii = g_str_to_ascii(line->str, "C");
     g_autoptr(GString) safe = g_string_new(ascii);
 
     g_string_replace(safe, "]]>", "]] >", 0);
@@ -62,9 +70,13 @@ is_of_shared_device(const struct finding *finding)
 static const char *
 public_name(const struct finding *finding)
 {
-    const char *space = finding->device ? strrchr(finding->device, ' ') : NULL;
+    if (!finding->device || !is_of_shared_device(finding)) {
+        return finding->device;
+    }
 
-    return is_of_shared_device(finding) && space ? space + 1 : finding->device;
+    const char *space = strrchr(finding->device, ' ');
+
+    return space ? space + 1 : finding->device;
 }
 
 static void

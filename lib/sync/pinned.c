@@ -18,7 +18,7 @@ is_starting(const struct target *target, const struct vm *vm)
 
 /* They are read after the VMs, because a pinning is stored before its VM is touched. */
 bool
-pinned_apply(const struct round *round, struct target *target, GError **error)
+pinned_apply(struct one *one, struct target *target, GError **error)
 {
     const struct snapshot *snapshot = target->snapshot;
     g_autoptr(GPtrArray) pinnings = NULL;
@@ -27,16 +27,21 @@ pinned_apply(const struct round *round, struct target *target, GError **error)
         if (!lacks_domain(snapshot, vm) && !is_starting(target, vm)) {
             continue;
         }
-        pinnings = pinnings ? pinnings : one_read_pinnings(round->sync->one, error);
+        if (!pinnings) {
+            pinnings = one_read_pinnings(one, error);
+        }
         if (!pinnings) {
             return false;
         }
 
         const struct pinning *pinning = pinnings_find(pinnings, vm->id);
 
-        if (pinning) {
-            vm->feigns_running = pinning->step == PINNING_EXCHANGING && lacks_domain(snapshot, vm);
-            target->awaits_devices |= is_starting(target, vm) && pinning_bars_start(pinning, vm);
+        if (!pinning) {
+            continue;
+        }
+        vm->feigns_running = pinning->step == PINNING_EXCHANGING && lacks_domain(snapshot, vm);
+        if (is_starting(target, vm) && pinning_bars_start(pinning, vm)) {
+            target->awaits_devices = true;
         }
     }
     return true;

@@ -1,32 +1,45 @@
 /* Parking the ports of wiring rows that are about to change. */
-#include "sync/round.h"
+#include "sync/converge.h"
+#include "sync/pass.h"
 #include "util/each.h"
 
-struct releaser {
+struct release_progress {
     const struct release *release;
-    GError *error;
-    guint finished;
+    GError *error; /* The first failure, after which nothing more is changed. */
+    guint finished_hosts;
 };
 
-static void
-aim(struct target *target, const GArray *addresses, GError **error)
+static bool
+check_unused(const struct host *host, const struct want *want, GError **error)
+{
+    if (want->vm_id < 0 && want->intent == INTENT_ATTACH && want->network) {
+        return fail(error, ERROR_FAILED, "%s of host %s is assigned to tenant %s; release it first",
+                    pci_format(want->address).text, host->name, want->tenant);
+    }
+    if (want->vm_id >= 0 && want->intent != INTENT_PARK) {
+        return fail(error, ERROR_FAILED, "VM %d uses %s of host %s; power it off first",
+                    want->vm_id, pci_format(want->address).text, host->name);
+    }
+    return true;
+}
+
+/* Narrows the target to parking the NICs at 'addresses'. */
+static bool
+select_ports(struct target *target, const GArray *addresses, GError **error)
 {
     FOR_EACH (struct want, want, target->wants) {
         want->in_scope = want->kind == DEVICE_NIC && pci_set_has(addresses, want->address) &&
                          target_is_enforcing(target);
         want->hold = HOLD_NONE;
-        if (want->in_scope && want->vm_id < 0 && want->intent == INTENT_ATTACH && want->network &&
-            !*error) {
-            error_set(error, ERROR_FAILED,
-                      "%s of host %s is assigned to tenant %s; release it first",
-                      pci_format(want->address).text, target->snapshot->host->name, want->tenant);
-        } else if (want->in_scope && want->vm_id < 0) {
-            want->intent = INTENT_PARK;
-        } else if (want->in_scope && want->intent != INTENT_PARK && !*error) {
-            error_set(error, ERROR_FAILED, "VM %d uses %s of host %s; power it off first",
-                      want->vm_id, pci_format(want->address).text, target->snapshot->host->name);
+        if (!want->in_scope) {
+            continue;
         }
+        if (!check_unused(target->snapshot->host, want, error)) {
+            return false;
+        }
+        want->intent = INTENT_PARK;
     }
+    return true;
 }
 
 /* A port that is the operator's, or that does not exist, was never ours to park. */
@@ -46,26 +59,32 @@ check_parked(const GPtrArray *report, GError **error)
 }
 
 static void
-release_some(struct round *round, const void *context)
+release_some(struct round *round, void *context)
 {
-    struct releaser *releaser = (struct releaser *)context;
-    const struct release *release = releaser->release;
+    struct release_progress *progress = context;
+    const struct release *release = progress->release;
 
-    FOR_EACH (struct target, target, round->run.targets) {
-        aim(target, release->addresses(target->snapshot->host->id, release->context),
-            &releaser->error);
-    }
-    if (releaser->error) {
+    if (progress->error) {
         return;
     }
-    round_converge(round);
-
-    bool ok = check_parked(round->report, &releaser->error);
-
     FOR_EACH (struct target, target, round->run.targets) {
-        ok = ok && (!release->then ||
-                    release->then(target->snapshot->host->id, release->context, &releaser->error));
-        releaser->finished += ok;
+        const GArray *addresses = release->addresses(target->snapshot->host->id, release->context);
+
+        if (!select_ports(target, addresses, &progress->error)) {
+            return;
+        }
+    }
+    converge_round(round);
+    if (!check_parked(round->report, &progress->error)) {
+        return;
+    }
+    FOR_EACH (struct target, target, round->run.targets) {
+        int host_id = target->snapshot->host->id;
+
+        if (release->then && !release->then(host_id, release->context, &progress->error)) {
+            return;
+        }
+        progress->finished_hosts++;
     }
 }
 
@@ -74,18 +93,17 @@ sync_release(const struct sync *sync, const GPtrArray *hosts, const struct relea
              GError **error)
 {
     g_autoptr(GPtrArray) report = report_new();
-    struct releaser releaser = {release, NULL, 0};
+    struct release_progress progress = {.release = release};
 
-    pass_run(&(struct pass){sync, ACCESS_WRITE, report, release_some, &releaser}, hosts);
+    pass_run(&(struct pass){sync, ACCESS_WRITE, report, release_some, &progress}, hosts);
+    if (progress.error) {
+        g_propagate_error(error, progress.error);
+        return false;
+    }
     FOR_EACH (struct finding, finding, report) {
-        if (releaser.finished < hosts->len && !releaser.error &&
-            finding->verdict == VERDICT_UNKNOWN) {
-            error_set(&releaser.error, ERROR_UNKNOWN, "host %s: %s", finding->host,
-                      finding->detail);
+        if (progress.finished_hosts < hosts->len && finding->verdict == VERDICT_UNKNOWN) {
+            return fail(error, ERROR_UNKNOWN, "host %s: %s", finding->host, finding->detail);
         }
     }
-    if (releaser.error) {
-        g_propagate_error(error, releaser.error);
-    }
-    return !releaser.error;
+    return true;
 }

@@ -5,6 +5,9 @@
 static const struct tenant *
 find_suspended(const GPtrArray *tenants, int network)
 {
+    if (!network) {
+        return NULL;
+    }
     FOR_EACH (struct tenant, tenant, tenants) {
         if (tenant->state == TENANT_SUSPENDED && tenant_network(tenant) == network) {
             return tenant;
@@ -46,18 +49,22 @@ revoke_want(struct want *want, const struct tenant *tenant)
 }
 
 bool
-revoke_aim(const GPtrArray *targets, const GPtrArray *tenants, GPtrArray *report)
+revoke_select(const GPtrArray *targets, const GPtrArray *tenants, GPtrArray *report)
 {
     bool any = false;
 
     for (guint i = report->len; i > 0; i--) {
         struct finding *finding = report->pdata[i - 1];
-        const struct tenant *tenant =
-            finding->found_network ? find_suspended(tenants, finding->found_network) : NULL;
-        struct want *want = tenant && finding->has_address ? find_want(targets, finding) : NULL;
+        const struct tenant *tenant = find_suspended(tenants, finding->found_network);
 
         finding->revoked = tenant != NULL;
-        if (want && want->wire && finding->outcome == OUTCOME_NONE && revoke_want(want, tenant)) {
+        if (!tenant || !finding->has_address || finding->outcome != OUTCOME_NONE) {
+            continue;
+        }
+
+        struct want *want = find_want(targets, finding);
+
+        if (want && want->wire && revoke_want(want, tenant)) {
             g_ptr_array_remove_index(report, i - 1);
             any = true;
         }

@@ -6,7 +6,7 @@
 
 /* Looks in 'report' for ports that were left in such a network.  If there are any, it takes their
  * findings out, narrows 'targets' to parking them, and returns true. */
-bool revoke_aim(const GPtrArray *targets, const GPtrArray *tenants, GPtrArray *report);
+bool revoke_select(const GPtrArray *targets, const GPtrArray *tenants, GPtrArray *report);
 
 /* Takes 'results', the findings of that parking. */
 void revoke_add_results(GPtrArray *report, GPtrArray *results);

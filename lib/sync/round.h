@@ -1,40 +1,33 @@
-/* One pass of the planes over some hosts.  Private to lib/sync. */
+/* One run of the planes over some hosts.  begin.h opens it, and converge.h runs it.  Private to
+ * lib/sync. */
 #pragma once
 
 #include "remote/remote.h"
+#include "sync/hook_request.h"
 #include "sync/sync.h"
 
 enum access {
-    ACCESS_READ, /* No lock: a VM may start or stop under our eyes. */
+    ACCESS_READ, /* No lock: a VM may start or stop while its host is read. */
     ACCESS_READ_LOCKED,
     ACCESS_WRITE,
     ACCESS_TAKE_AWAY, /* The same, but a host that cannot be locked counts as out of reach. */
 };
 
-/* What one hook asks for, and what comes of it. */
-struct errand {
-    struct host *host;
-    struct trigger trigger;
-    const char *actor;
-    GPtrArray *report;
-    enum exit_status status;
-    bool must_go_alone; /* It is still to be done, in a round of its own. */
-};
-
-struct member {
-    struct target target;
-    struct errand *errand; /* NULL in a round of whole hosts. */
-    struct host *host;     /* Only its id, its name, and whether it is bare metal. */
+struct round_host {
+    struct target target;         /* First, so that a target leads to its round_host. */
+    struct hook_request *request; /* NULL in a round of whole hosts. */
+    struct host *host;            /* Only its id, its name, and whether it is bare metal. */
     struct remote *remote;
     GError *unreachable;
     int lock; /* On this machine, for a bare-metal server; else -1. */
 };
 
 struct round {
-    struct plane_run run;
+    struct plane_run run; /* First, so that a run leads to its round. */
     const struct sync *sync;
+    struct one *one; /* Its calls end by the run's deadline. */
     enum access access;
-    GPtrArray *members; /* struct member */
+    GPtrArray *hosts; /* struct round_host */
     GPtrArray *report;
     GPtrArray *tenants;
     GPtrArray *maintenance;
@@ -43,36 +36,26 @@ struct round {
 };
 typedef struct round round_t;
 
-/* Connects to 'hosts' (struct host, by ascending id), locks them, and only then reads oned and
- * works out the wants.  A host that cannot be read gets a finding and no target. */
-struct round *round_begin(const struct sync *sync, const GPtrArray *hosts, enum access access,
-                          deadline_t deadline, GPtrArray *report);
-
-/* The same for the hosts of 'errands', to write.  Unless 'lock_seconds' is 0, an errand whose host
- * is not locked by then is marked to go alone. */
-struct round *round_begin_errands(const struct sync *sync, const GPtrArray *errands,
-                                  int lock_seconds, deadline_t deadline, GPtrArray *report);
-
-/* Runs the planes side by side, and records what they changed.  In a round of whole hosts, a port
- * that shows a suspended tenant's network is parked, whatever was wanted for it. */
-void round_converge(struct round *round);
+struct round *round_new(const struct sync *sync, enum access access, deadline_t deadline,
+                        GPtrArray *report);
 
 /* Lets go of the locks. */
 void round_free(struct round *round);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(round_t, round_free)
 
-/* As one_check_leader().  A host's read-only account may not ask, and has to trust its endpoint. */
-bool sync_check_leader(const struct sync *sync, int *term, GError **error);
+/* For the planes and for oned alike. */
+void round_set_deadline(struct round *round, deadline_t deadline);
+
+/* The time for one more change of a device, past the deadline.  The hosts' leases allow for it. */
+int round_extra_seconds(const struct round *round);
+
+/* 'request' may be NULL. */
+void round_add_host(struct round *round, const struct host *host, struct hook_request *request);
+
+/* Reports the host as not looked at, and frees 'member'. */
+void round_drop_host(struct round *round, struct round_host *member, const GError *cause);
+
+/* Takes 'cause'.  The host stays in the round, since its ports can be parked without it. */
+void round_host_disconnect(struct round_host *member, GError *cause);
 
 bool target_is_enforcing(const struct target *target);
-
-/* Rounds over whole hosts, some at a time. */
-struct pass {
-    const struct sync *sync;
-    enum access access;
-    GPtrArray *report;
-    void (*run)(struct round *, const void *context);
-    const void *context;
-};
-
-void pass_run(const struct pass *pass, const GPtrArray *hosts);

@@ -1,28 +1,9 @@
 /* Sync for whole hosts.  They are first read without locks, so that a look at a healthy cloud
  * delays no boot; only a host that seems wrong is locked and read again. */
+#include "sync/converge.h"
+#include "sync/pass.h"
 #include "sync/remarks.h"
-#include "sync/round.h"
 #include "util/each.h"
-
-#define HOSTS_PER_ROUND 64
-
-void
-pass_run(const struct pass *pass, const GPtrArray *hosts)
-{
-    for (guint first = 0; first < hosts->len; first += HOSTS_PER_ROUND) {
-        g_autoptr(GPtrArray) some = g_ptr_array_new();
-
-        for (guint i = first; i < MIN(first + HOSTS_PER_ROUND, hosts->len); i++) {
-            g_ptr_array_add(some, hosts->pdata[i]);
-        }
-
-        g_autoptr(round_t) round =
-            round_begin(pass->sync, some, pass->access,
-                        deadline_in(pass->sync->settings->sync_timeout), pass->report);
-
-        pass->run(round, pass->context);
-    }
-}
 
 static char *
 device_key(int host_id, pci_address_t address)
@@ -74,7 +55,7 @@ watch_busy_ports(const struct target *target)
 }
 
 static void
-converge(struct round *round, const void *planned)
+converge(struct round *round, void *planned)
 {
     FOR_EACH (struct target, target, round->run.targets) {
         remark_objections(target, round->report);
@@ -82,15 +63,15 @@ converge(struct round *round, const void *planned)
         remark_mode(target, round->report);
         watch_busy_ports(target);
         if (planned) {
-            keep_to_plan(target, (GHashTable *)planned);
+            keep_to_plan(target, planned);
         }
     }
-    round_converge(round);
+    converge_round(round);
 }
 
 /* What is on a leaf but on no host's port is found once in each round that reads the leaf. */
 static void
-tidy(GPtrArray *report)
+drop_repeats_and_sort(GPtrArray *report)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -124,8 +105,9 @@ run_again(const struct pass *pass, const GPtrArray *hosts, bool (*picks)(const s
         }
     }
     for (guint i = report->len; i > 0; i--) {
-        if (g_hash_table_contains(
-                ids, GINT_TO_POINTER(((struct finding *)report->pdata[i - 1])->host_id))) {
+        const struct finding *finding = report->pdata[i - 1];
+
+        if (g_hash_table_contains(ids, GINT_TO_POINTER(finding->host_id))) {
             g_ptr_array_remove_index_fast(report, i - 1);
         }
     }
@@ -135,7 +117,7 @@ run_again(const struct pass *pass, const GPtrArray *hosts, bool (*picks)(const s
         }
     }
     pass_run(pass, picked);
-    tidy(report);
+    drop_repeats_and_sort(report);
 }
 
 static bool
@@ -171,38 +153,4 @@ sync_repair(const struct sync *sync, const GPtrArray *hosts, GPtrArray *survey)
         }
     }
     run_again(&(struct pass){sync, ACCESS_WRITE, survey, converge, planned}, hosts, needs_writing);
-}
-
-static void
-list_holders(struct round *round, const void *place)
-{
-    FOR_EACH (struct target, target, round->run.targets) {
-        FOR_EACH (struct want, want, target->wants) {
-            bool by_vm = want->vm_id >= 0 && (want->intent != INTENT_PARK || want->network);
-
-            if ((by_vm || (want->intent == INTENT_ATTACH && want->network)) &&
-                (!place || maintenance_covers(place, target->snapshot->host->id, want->wire))) {
-                g_autofree char *device =
-                    want->wire ? wire_key(want->wire) : g_strdup(pci_format(want->address).text);
-
-                struct finding *finding =
-                    report_add(round->report, NULL, target->snapshot->host, want, device);
-
-                finding->address = want->address;
-                if (error_is(want->objection, ERROR_UNKNOWN)) {
-                    finding_fail(finding, want->objection->message);
-                }
-            }
-        }
-    }
-}
-
-GPtrArray *
-sync_holders(const struct sync *sync, const GPtrArray *hosts, const struct maintenance *place)
-{
-    GPtrArray *report = report_new();
-
-    pass_run(&(struct pass){sync, ACCESS_READ_LOCKED, report, list_holders, place}, hosts);
-    report_sort(report);
-    return report;
 }

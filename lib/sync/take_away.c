@@ -1,13 +1,14 @@
 /* Sync for a tenant that has lost access: by a suspension, a release or its deletion. */
+#include "sync/converge.h"
+#include "sync/pass.h"
 #include "sync/revoke.h"
-#include "sync/round.h"
 #include "util/each.h"
 #include "util/text.h"
 
 #define MOST_NAMED 8
 
 /* What stands between the order and "parked".  Each is a list of texts. */
-struct taker {
+struct take_away {
     const struct tenant *tenant;
     GPtrArray *open;     /* The tenant is known to be on these. */
     GPtrArray *granted;  /* These could not be checked, and are the tenant's on record. */
@@ -26,7 +27,7 @@ static void G_GNUC_PRINTF(2, 3) note_left(GPtrArray *list, const char *format, .
 
 /* Whether the tenant may be on the port, and must not be. */
 static bool
-is_suspect(const struct tenant *tenant, const struct target *target, const struct want *want)
+must_be_checked(const struct tenant *tenant, const struct target *target, const struct want *want)
 {
     const struct host *host = target->snapshot->host;
     const struct wire *wire = wiring_find(host->wires, want->address);
@@ -51,7 +52,7 @@ is_to_change(const struct tenant *tenant, const struct want *want)
 
 /* What a suspended tenant's owner keeps, and no port that is read would show. */
 static void
-note_out_of_reach(struct taker *taker, const struct snapshot *snapshot, const struct want *want)
+note_out_of_reach(struct take_away *order, const struct snapshot *snapshot, const struct want *want)
 {
     const struct vm *vm = snapshot_vm(snapshot, want->vm_id);
 
@@ -59,61 +60,82 @@ note_out_of_reach(struct taker *taker, const struct snapshot *snapshot, const st
         return;
     }
 
-    bool is_owners = !vm->unreadable && tenant_owns(taker->tenant, vm);
-    bool is_its = want->tenant ? g_str_equal(want->tenant, taker->tenant->name) : is_owners;
+    bool is_owners = !vm->unreadable && tenant_owns(order->tenant, vm);
+    bool is_its = is_owners;
+
+    if (want->tenant) {
+        is_its = g_str_equal(want->tenant, order->tenant->name);
+    }
+
     bool unwired = want->kind == DEVICE_FORBIDDEN && is_its &&
                    !wiring_find(snapshot->host->wires, want->address);
     bool elsewhere = is_owners && want->network && !tenant_owns(want->network, vm);
 
     if (unwired || elsewhere) {
-        note_left(taker->open, "VM %d keeps %s of %s (%s)", vm->id, pci_format(want->address).text,
+        note_left(order->open, "VM %d keeps %s of %s (%s)", vm->id, pci_format(want->address).text,
                   snapshot->host->name, want->objection->message);
     }
 }
 
 static void
-aim(struct taker *taker, const struct target *target)
+select_port(struct take_away *order, const struct target *target, struct want *want)
 {
-    const struct snapshot *snapshot = target->snapshot;
+    const struct tenant *tenant = order->tenant;
 
-    FOR_EACH (struct want, want, target->wants) {
-        bool suspect = is_suspect(taker->tenant, target, want);
-
-        want->in_scope = suspect && want->kind == DEVICE_NIC;
-        if (taker->tenant->state == TENANT_SUSPENDED) {
-            note_out_of_reach(taker, snapshot, want);
-        }
-        if (suspect && !want->in_scope) {
-            note_left(taker->unproved, "%s of %s cannot be read (%s)",
-                      pci_format(want->address).text, snapshot->host->name,
-                      want->objection->message);
-        } else if (want->in_scope && !is_to_change(taker->tenant, want)) {
-            want->hold = HOLD_UNPLANNED;
-        } else if (want->in_scope && want->intent == INTENT_PARK) {
-            want->hold = HOLD_NONE;
-        } else if (want->in_scope && want->intent == INTENT_LEAVE && want->vm_id >= 0 &&
-                   taker->tenant->state == TENANT_SUSPENDED) {
-            /* Its VM is between states, and the port may be in a network that is no tenant's. */
-            revoke_want(want, taker->tenant);
-        }
-    }
-    if (target->link || taker->tenant->state != TENANT_SUSPENDED) {
+    want->in_scope = false;
+    if (!must_be_checked(tenant, target, want)) {
         return;
     }
-    /* Without the host's lock, a start that passed its check before the order may yet attach. */
+    if (want->kind != DEVICE_NIC) {
+        note_left(order->unproved, "%s of %s cannot be read (%s)", pci_format(want->address).text,
+                  target->snapshot->host->name, want->objection->message);
+        return;
+    }
+    want->in_scope = true;
+    if (!is_to_change(tenant, want)) {
+        want->hold = HOLD_UNPLANNED;
+    } else if (want->intent == INTENT_PARK) {
+        want->hold = HOLD_NONE;
+    } else if (want->intent == INTENT_LEAVE && want->vm_id >= 0 &&
+               tenant->state == TENANT_SUSPENDED) {
+        /* Its VM is between states, and the port may be in a network that is no tenant's. */
+        revoke_want(want, tenant);
+    }
+}
+
+/* Without the host's lock, a start that passed its check before the order may yet attach. */
+static void
+note_starts_under_way(struct take_away *order, const struct snapshot *snapshot)
+{
     FOR_EACH (struct vm, vm, snapshot->vms) {
-        if (vm->has_pci && tenant_owns(taker->tenant, vm) &&
+        if (vm->has_pci && tenant_owns(order->tenant, vm) &&
             (vm_phase(vm) == PHASE_BOOTING || vm_phase(vm) == PHASE_HOT_PLUG)) {
-            note_left(taker->unproved, "VM %d is starting on %s, which cannot be locked", vm->id,
+            note_left(order->unproved, "VM %d is starting on %s, which cannot be locked", vm->id,
                       snapshot->host->name);
         }
     }
 }
 
 static void
-judge_port(struct taker *taker, const struct finding *finding)
+select_ports(struct take_away *order, const struct target *target)
 {
-    const struct tenant *tenant = taker->tenant;
+    bool suspended = order->tenant->state == TENANT_SUSPENDED;
+
+    FOR_EACH (struct want, want, target->wants) {
+        if (suspended) {
+            note_out_of_reach(order, target->snapshot, want);
+        }
+        select_port(order, target, want);
+    }
+    if (suspended && !target->link) {
+        note_starts_under_way(order, target->snapshot);
+    }
+}
+
+static void
+judge_port(struct take_away *order, const struct finding *finding)
+{
+    const struct tenant *tenant = order->tenant;
     const char *detail = finding->detail ? finding->detail : "it could not be changed";
     bool shows_it = finding->found_network == tenant_network(tenant);
     bool is_its = g_strcmp0(finding->tenant, tenant->name) == 0;
@@ -127,33 +149,33 @@ judge_port(struct taker *taker, const struct finding *finding)
         detail = "its host does not enforce; see 'onefabric mode'";
     }
     if ((shows_it && !may_stay) || (is_its && finding->verdict == VERDICT_LEAK)) {
-        note_left(taker->open, "%s%s%s is not parked (%s)", finding->device,
+        note_left(order->open, "%s%s%s is not parked (%s)", finding->device,
                   finding->host ? " of " : "", finding->host ? finding->host : "", detail);
     } else if (finding->has_address &&
                (finding->verdict == VERDICT_UNKNOWN || finding->outcome == OUTCOME_FAILED)) {
-        note_left(is_its ? taker->granted : taker->unproved, "%s of %s could not be checked (%s)",
+        note_left(is_its ? order->granted : order->unproved, "%s of %s could not be checked (%s)",
                   finding->device, finding->host, detail);
     }
 }
 
 static void
-take_some(struct round *round, const void *context)
+take_some(struct round *round, void *context)
 {
-    struct taker *taker = (struct taker *)context;
+    struct take_away *order = context;
 
     FOR_EACH (struct target, target, round->run.targets) {
-        aim(taker, target);
+        select_ports(order, target);
     }
-    if (tenant_is_served(taker->tenant)) {
+    if (tenant_is_served(order->tenant)) {
         round->run.cloud_wiring = NULL;
     }
-    round_converge(round);
-    report_add_changes(taker->outcome, round->report);
+    converge_round(round);
+    report_add_changes(order->outcome, round->report);
     FOR_EACH (struct finding, finding, round->report) {
         if (finding->plane) {
-            judge_port(taker, finding);
+            judge_port(order, finding);
         } else if (finding->not_covered && finding->verdict == VERDICT_UNKNOWN) {
-            note_left(taker->unproved, "the ports of %s could not be checked (%s)", finding->host,
+            note_left(order->unproved, "the ports of %s could not be checked (%s)", finding->host,
                       finding->detail);
         }
     }
@@ -167,15 +189,15 @@ sync_take_away(const struct sync *sync, const GPtrArray *hosts, const struct ten
     g_autoptr(GPtrArray) report = report_new();
     g_autoptr(GPtrArray) left = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) list = g_string_new(NULL);
-    struct taker taker = {tenant, left, g_ptr_array_new_with_free_func(g_free),
-                          g_ptr_array_new_with_free_func(g_free), outcome};
+    struct take_away order = {tenant, left, g_ptr_array_new_with_free_func(g_free),
+                              g_ptr_array_new_with_free_func(g_free), outcome};
 
-    pass_run(&(struct pass){sync, ACCESS_TAKE_AWAY, report, take_some, &taker}, hosts);
+    pass_run(&(struct pass){sync, ACCESS_TAKE_AWAY, report, take_some, &order}, hosts);
 
-    enum fabric_error code = left->len || taker.granted->len ? ERROR_FAILED : ERROR_UNKNOWN;
+    enum fabric_error code = left->len || order.granted->len ? ERROR_FAILED : ERROR_UNKNOWN;
 
-    g_ptr_array_extend_and_steal(left, taker.granted);
-    g_ptr_array_extend_and_steal(left, taker.unproved);
+    g_ptr_array_extend_and_steal(left, order.granted);
+    g_ptr_array_extend_and_steal(left, order.unproved);
     for (guint i = 0; i < MIN(left->len, MOST_NAMED); i++) {
         text_append_item(list, "; ", left->pdata[i]);
     }
@@ -183,5 +205,8 @@ sync_take_away(const struct sync *sync, const GPtrArray *hosts, const struct ten
         g_string_append_printf(list, "; and %u more, which 'onefabric verify' lists",
                                left->len - MOST_NAMED);
     }
-    return !left->len || fail(error, code, "%s", list->str);
+    if (left->len) {
+        return fail(error, code, "%s", list->str);
+    }
+    return true;
 }

@@ -1,11 +1,12 @@
 /* Sync for one tenant, after a change of its document. */
+#include "sync/converge.h"
+#include "sync/pass.h"
 #include "sync/remarks.h"
-#include "sync/round.h"
 #include "util/each.h"
 
-struct settler {
+struct tenant_sync {
     const struct tenant *tenant;
-    guint reached;
+    guint hosts_read;
     GPtrArray *objections;
 };
 
@@ -23,37 +24,42 @@ concerns(const struct tenant *tenant, const struct target *target, const struct 
     if (tenant_number_for(tenant, want->wire->role) <= 0) {
         return false;
     }
-    return target->snapshot->host->bare_metal
-               ? spare
-               : want->wire->role == ROLE_TRUNK || (spare && tenant->state == TENANT_DELETING);
+    if (target->snapshot->host->bare_metal) {
+        return spare;
+    }
+    return want->wire->role == ROLE_TRUNK || (spare && tenant->state == TENANT_DELETING);
 }
 
 static void
-settle_some(struct round *round, const void *context)
+sync_some(struct round *round, void *context)
 {
-    struct settler *settler = (struct settler *)context;
+    struct tenant_sync *progress = context;
 
     FOR_EACH (struct target, target, round->run.targets) {
         FOR_EACH (struct want, want, target->wants) {
-            want->in_scope = concerns(settler->tenant, target, want);
+            want->in_scope = concerns(progress->tenant, target, want);
             if (want->kind == DEVICE_NIC && want->objection) {
-                remark_objection(target, want, settler->objections);
+                remark_objection(target, want, progress->objections);
             }
         }
-        settler->reached++;
+        progress->hosts_read++;
     }
-    round_converge(round);
+    converge_round(round);
 }
 
 /* A fault that was there before, on a port that the tenant has no part in, is not this change's. */
 static bool
 is_in_the_way(const struct finding *finding, const struct tenant *tenant)
 {
-    return finding->has_address && finding_status(finding) != STATUS_OK &&
-           finding->verdict != VERDICT_DOWN &&
-           (finding->wanted_network || finding->found_network == tenant_network(tenant) ||
-            finding->outcome != OUTCOME_NONE || finding->verdict == VERDICT_UNKNOWN ||
-            finding->verdict >= VERDICT_REFUSED);
+    if (!finding->has_address || finding_status(finding) == STATUS_OK ||
+        finding->verdict == VERDICT_DOWN) {
+        return false;
+    }
+    if (finding->wanted_network || finding->found_network == tenant_network(tenant)) {
+        return true;
+    }
+    return finding->outcome != OUTCOME_NONE || finding->verdict == VERDICT_UNKNOWN ||
+           finding->verdict >= VERDICT_REFUSED;
 }
 
 bool
@@ -62,9 +68,9 @@ sync_tenant(const struct sync *sync, const GPtrArray *hosts, const struct tenant
 {
     g_autoptr(GPtrArray) report = report_new();
     g_autoptr(GPtrArray) objections = report_new();
-    struct settler settler = {tenant, 0, objections};
+    struct tenant_sync progress = {tenant, 0, objections};
 
-    pass_run(&(struct pass){sync, ACCESS_WRITE, report, settle_some, &settler}, hosts);
+    pass_run(&(struct pass){sync, ACCESS_WRITE, report, sync_some, &progress}, hosts);
     report_add_changes(outcome, report);
     FOR_EACH (struct finding, finding, objections) {
         if (finding_concerns(finding, tenant)) {
@@ -75,7 +81,7 @@ sync_tenant(const struct sync *sync, const GPtrArray *hosts, const struct tenant
         /* The ports of a host that is merely away are dealt with, but not those of one unread. */
         bool of_host = !finding->plane && finding->verdict == VERDICT_UNKNOWN;
 
-        if (of_host && settler.reached < hosts->len) {
+        if (of_host && progress.hosts_read < hosts->len) {
             return fail(error, ERROR_UNKNOWN, "host %s: %s", finding->host, finding->detail);
         }
         if (!finding->can_wait && is_in_the_way(finding, tenant)) {
