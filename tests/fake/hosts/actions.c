@@ -9,7 +9,7 @@
 #define LINKS 18
 
 static json_t *
-inspect(struct fake_host *host, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+inspect(struct fake_machine *host, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     json_t *facts = facts_to_json(host->facts);
     bool has_domains = !host->facts->domains_unknown;
@@ -37,7 +37,7 @@ inspect(struct fake_host *host, json_t *arguments G_GNUC_UNUSED, GError **error 
 }
 
 static json_t *
-set_grants(struct fake_host *host, json_t *arguments, GError **error)
+set_grants(struct fake_machine *host, json_t *arguments, GError **error)
 {
     g_autoptr(facts_t) given = facts_new();
     GPtrArray *former = host->facts->grants;
@@ -53,7 +53,7 @@ set_grants(struct fake_host *host, json_t *arguments, GError **error)
 }
 
 static json_t *
-set_maintenance(struct fake_host *host, json_t *arguments, GError **error G_GNUC_UNUSED)
+set_maintenance(struct fake_machine *host, json_t *arguments, GError **error G_GNUC_UNUSED)
 {
     host->in_maintenance = json_is_true(json_at(arguments, "on"));
     host->writes++;
@@ -86,7 +86,7 @@ record_matches(const json_t *record, json_t *filter)
 }
 
 static json_t *
-audit_log(struct fake_host *host, json_t *arguments, GError **error G_GNUC_UNUSED)
+audit_log(struct fake_machine *host, json_t *arguments, GError **error G_GNUC_UNUSED)
 {
     json_t *records = json_array();
     size_t index = 0;
@@ -101,13 +101,13 @@ audit_log(struct fake_host *host, json_t *arguments, GError **error G_GNUC_UNUSE
 }
 
 static json_t *
-partitions(struct fake_host *host, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+partitions(struct fake_machine *host, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     return board_to_json(host->board);
 }
 
 static json_t *
-print_partitions(struct fake_host *host, json_t *arguments, GError **error G_GNUC_UNUSED)
+print_partitions(struct fake_machine *host, json_t *arguments, GError **error G_GNUC_UNUSED)
 {
     bool csv = json_is_true(json_at(arguments, "csv"));
     g_autoptr(GString) text = g_string_new(
@@ -125,7 +125,7 @@ print_partitions(struct fake_host *host, json_t *arguments, GError **error G_GNU
 }
 
 static const struct partition *
-find_overlap(const struct fake_host *host, const struct partition *partition, bool or_by_hand)
+find_overlap(const struct fake_machine *host, const struct partition *partition, bool or_by_hand)
 {
     FOR_EACH_VALUE (struct partition, other, host->board->partitions) {
         if (other != partition && other->modules & partition->modules &&
@@ -138,7 +138,7 @@ find_overlap(const struct fake_host *host, const struct partition *partition, bo
 
 /* Fabric Manager activates no partition that overlaps an active one. */
 static bool
-change_partition(struct fake_host *host, int id, bool active, GError **error)
+change_partition(struct fake_machine *host, int id, bool active, GError **error)
 {
     struct partition *partition = board_partition(host->board, id);
 
@@ -159,7 +159,7 @@ change_partition(struct fake_host *host, int id, bool active, GError **error)
 }
 
 static json_t *
-set_partition(struct fake_host *host, json_t *arguments, GError **error)
+set_partition(struct fake_machine *host, json_t *arguments, GError **error)
 {
     if (!change_partition(host, json_int_at(arguments, "id", -1),
                           json_is_true(json_at(arguments, "active")), error)) {
@@ -169,7 +169,7 @@ set_partition(struct fake_host *host, json_t *arguments, GError **error)
 }
 
 static bool
-check_by_hand(struct fake_host *host, struct partition *partition, bool force, GError **error)
+check_by_hand(struct fake_machine *host, struct partition *partition, bool force, GError **error)
 {
     const struct partition *other = find_overlap(host, partition, true);
 
@@ -203,7 +203,7 @@ check_by_hand(struct fake_host *host, struct partition *partition, bool force, G
 }
 
 static json_t *
-set_by_hand(struct fake_host *host, json_t *arguments, GError **error)
+set_by_hand(struct fake_machine *host, json_t *arguments, GError **error)
 {
     int id = json_int_at(arguments, "id", -1);
     bool active = json_is_true(json_at(arguments, "active"));
@@ -226,7 +226,7 @@ set_by_hand(struct fake_host *host, json_t *arguments, GError **error)
 }
 
 int
-fake_host_links(const struct fake_host *host, modules_t a, modules_t b)
+fake_machine_links(const struct fake_machine *host, modules_t a, modules_t b)
 {
     modules_t pair = a | b;
 
@@ -245,7 +245,7 @@ fake_host_links(const struct fake_host *host, modules_t a, modules_t b)
 }
 
 static json_t *
-audit(struct fake_host *host, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+audit(struct fake_machine *host, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(GString) text = g_string_new("GPU Reachability Matrix\nGPU Physical Id");
 
@@ -259,7 +259,7 @@ audit(struct fake_host *host, json_t *arguments G_GNUC_UNUSED, GError **error G_
                 g_string_append(text, "  X");
             } else {
                 g_string_append_printf(text, " %2d",
-                                       fake_host_links(host, MODULE_BIT(from), MODULE_BIT(to)));
+                                       fake_machine_links(host, MODULE_BIT(from), MODULE_BIT(to)));
             }
         }
     }
@@ -276,7 +276,7 @@ audit(struct fake_host *host, json_t *arguments G_GNUC_UNUSED, GError **error G_
 }
 
 static bool
-check_board(const struct fake_host *host, GError **error)
+check_board(const struct fake_machine *host, GError **error)
 {
     if (!host->board) {
         return fail(error, ERROR_NOT_FOUND, "this host has no NVSwitch");
@@ -285,7 +285,7 @@ check_board(const struct fake_host *host, GError **error)
 }
 
 static json_t *
-run_in_vm(struct fake_host *host, json_t *arguments, GError **error)
+run_in_vm(struct fake_machine *host, json_t *arguments, GError **error)
 {
     const char *command = json_text_at(arguments, "command");
     int vm_id = json_int_at(arguments, "vm", -1);
@@ -311,7 +311,7 @@ run_in_vm(struct fake_host *host, json_t *arguments, GError **error)
 }
 
 static json_t *
-gpu_map(struct fake_host *host, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+gpu_map(struct fake_machine *host, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     const struct board *board = host->board;
 
@@ -321,7 +321,7 @@ gpu_map(struct fake_host *host, json_t *arguments G_GNUC_UNUSED, GError **error 
 }
 
 static json_t *
-set_gpu_map(struct fake_host *host, json_t *arguments, GError **error)
+set_gpu_map(struct fake_machine *host, json_t *arguments, GError **error)
 {
     struct board *board = host->board;
     const char *text = json_text_at(arguments, "text");
@@ -357,9 +357,9 @@ enum {
     NEEDS_FABRIC_MANAGER = 1 << 2,
 };
 
-static const struct fake_host_action {
+static const struct fake_machine_action {
     const char *name;
-    json_t *(*run)(struct fake_host *, json_t *arguments, GError **);
+    json_t *(*run)(struct fake_machine *, json_t *arguments, GError **);
     int needs;
 } actions[] = {
     {"inspect", inspect, 0},
@@ -378,7 +378,7 @@ static const struct fake_host_action {
 };
 
 static bool
-check_needs(const struct fake_host *host, bool has_lock, int needs, GError **error)
+check_needs(const struct fake_machine *host, bool has_lock, int needs, GError **error)
 {
     if (needs & NEEDS_LOCK && !has_lock) {
         return fail(error, ERROR_USAGE, "this action needs the host's lock");
@@ -393,8 +393,8 @@ check_needs(const struct fake_host *host, bool has_lock, int needs, GError **err
 }
 
 json_t *
-fake_host_act(struct fake_host *host, bool has_lock, const char *action, json_t *arguments,
-              GError **error)
+fake_machine_act(struct fake_machine *host, bool has_lock, const char *action, json_t *arguments,
+                 GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++) {
         if (!g_str_equal(actions[i].name, action)) {

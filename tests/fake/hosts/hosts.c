@@ -10,8 +10,8 @@
 /* Only a test that has deadlocked waits this long for another thread. */
 #define REAL_WAIT_SECONDS 60
 
-struct fake_host_connection {
-    struct fake_host *host;
+struct fake_machine_connection {
+    struct fake_machine *host;
     bool ended;
     bool lost;       /* The caller has been told so. */
     GThread *locker; /* Set while it has the host's lock. */
@@ -23,8 +23,8 @@ static struct {
     GCond lock_freed;
     GPtrArray *hosts;
     GPtrArray *connections;
-    struct fake_host *here;
-    void (*before_call)(struct fake_host *, const char *action, void *context);
+    struct fake_machine *here;
+    void (*before_call)(struct fake_machine *, const char *action, void *context);
     void *context;
 } all;
 
@@ -37,7 +37,7 @@ sleep_until(deadline_t time)
 }
 
 static void
-end_program(struct fake_host_connection *connection)
+end_program(struct fake_machine_connection *connection)
 {
     connection->ended = true;
     connection->locker = NULL;
@@ -45,7 +45,7 @@ end_program(struct fake_host_connection *connection)
 }
 
 static bool
-is_running(struct fake_host_connection *connection)
+is_running(struct fake_machine_connection *connection)
 {
     if (connection->host->unreachable ||
         (connection->locker && deadline_passed(connection->lease_end))) {
@@ -54,10 +54,10 @@ is_running(struct fake_host_connection *connection)
     return !connection->ended;
 }
 
-static struct fake_host_connection *
-find_lock_holder(const struct fake_host *host)
+static struct fake_machine_connection *
+find_lock_holder(const struct fake_machine *host)
 {
-    FOR_EACH (struct fake_host_connection, connection, all.connections) {
+    FOR_EACH (struct fake_machine_connection, connection, all.connections) {
         if (connection->host == host && is_running(connection) && connection->locker) {
             return connection;
         }
@@ -67,13 +67,13 @@ find_lock_holder(const struct fake_host *host)
 
 /* Another thread's work takes no time on the fake clock, so it is waited for on the real one. */
 static json_t *
-take_lock(struct fake_host_connection *connection, json_t *arguments, deadline_t deadline,
+take_lock(struct fake_machine_connection *connection, json_t *arguments, deadline_t deadline,
           GError **error)
 {
     gint64 real_limit = g_get_monotonic_time() + (gint64)REAL_WAIT_SECONDS * G_USEC_PER_SEC;
 
     while (!connection->locker) {
-        const struct fake_host_connection *holder = find_lock_holder(connection->host);
+        const struct fake_machine_connection *holder = find_lock_holder(connection->host);
         deadline_t free_at = holder ? holder->lease_end : connection->host->lock_taken_until;
 
         if (holder && holder->locker != g_thread_self()) {
@@ -95,9 +95,9 @@ take_lock(struct fake_host_connection *connection, json_t *arguments, deadline_t
 }
 
 static void *
-connect_to(struct fake_host *host)
+connect_to(struct fake_machine *host)
 {
-    struct fake_host_connection *connection = g_new0(struct fake_host_connection, 1);
+    struct fake_machine_connection *connection = g_new0(struct fake_machine_connection, 1);
 
     connection->host = host;
     host->connections++;
@@ -110,7 +110,7 @@ open_named(const char *host_name, const struct settings *settings, deadline_t de
            GError **error)
 {
     LOCK_ALL;
-    struct fake_host *host = fake_hosts_find(host_name);
+    struct fake_machine *host = fake_hosts_find(host_name);
 
     if (host && host->silent) {
         sleep_until(deadline_within(deadline, settings->connect_timeout));
@@ -136,18 +136,19 @@ open_here(const char *program, GError **error)
     return connect_to(all.here);
 }
 
-static enum fake_host_fault
-count_call(struct fake_host *host, const char *action)
+static enum fake_machine_fault
+count_call(struct fake_machine *host, const char *action)
 {
     host->calls++;
     if (host->fault_action) {
-        return g_str_equal(host->fault_action, action) ? host->fault : FAKE_HOST_WORKS;
+        return g_str_equal(host->fault_action, action) ? host->fault : FAKE_MACHINE_WORKS;
     }
-    return host->calls == host->fault_at ? host->fault : FAKE_HOST_WORKS;
+    return host->calls == host->fault_at ? host->fault : FAKE_MACHINE_WORKS;
 }
 
 static json_t *
-lose(struct fake_host_connection *connection, const char *action, const char *cause, GError **error)
+lose(struct fake_machine_connection *connection, const char *action, const char *cause,
+     GError **error)
 {
     end_program(connection);
     connection->lost = true;
@@ -156,19 +157,19 @@ lose(struct fake_host_connection *connection, const char *action, const char *ca
 }
 
 static json_t *
-act(struct fake_host_connection *connection, const char *action, json_t *arguments,
+act(struct fake_machine_connection *connection, const char *action, json_t *arguments,
     deadline_t deadline, GError **error)
 {
     if (g_str_equal(action, "lock")) {
         return take_lock(connection, arguments, deadline, error);
     }
-    return fake_host_act(connection->host, connection->locker != NULL, action, arguments, error);
+    return fake_machine_act(connection->host, connection->locker != NULL, action, arguments, error);
 }
 
 static json_t *
 call(void *opened, const char *action, json_t *arguments, deadline_t deadline, GError **error)
 {
-    struct fake_host_connection *connection = opened;
+    struct fake_machine_connection *connection = opened;
 
     if (connection->lost) {
         error_set(error, ERROR_UNKNOWN, "the connection to the host was lost");
@@ -181,24 +182,24 @@ call(void *opened, const char *action, json_t *arguments, deadline_t deadline, G
     LOCK_ALL;
     /* The request carries whole seconds, and at least one. */
     deadline_t limit = deadline_in(deadline_seconds_left(deadline));
-    enum fake_host_fault fault = count_call(connection->host, action);
+    enum fake_machine_fault fault = count_call(connection->host, action);
 
     if (!is_running(connection)) {
-        fault = FAKE_HOST_DIES;
+        fault = FAKE_MACHINE_DIES;
     }
     switch (fault) {
-    case FAKE_HOST_WORKS:
+    case FAKE_MACHINE_WORKS:
         return act(connection, action, arguments, limit, error);
-    case FAKE_HOST_REFUSES:
+    case FAKE_MACHINE_REFUSES:
         error_set(error, ERROR_UNKNOWN, "Input/output error");
         return NULL;
-    case FAKE_HOST_HANGS:
+    case FAKE_MACHINE_HANGS:
         sleep_until(limit + (gint64)REMOTE_GRACE_SECONDS * G_USEC_PER_SEC);
         return lose(connection, action, "no answer in time", error);
-    case FAKE_HOST_DIES_AFTER:
+    case FAKE_MACHINE_DIES_AFTER:
         json_decref(act(connection, action, arguments, limit, NULL));
         break;
-    case FAKE_HOST_DIES:
+    case FAKE_MACHINE_DIES:
         break;
     }
     return lose(connection, action, "the connection was closed", error);
@@ -222,9 +223,9 @@ close_connection(void *connection)
 }
 
 static void
-fake_host_free(void *pointer)
+fake_machine_free(void *pointer)
 {
-    struct fake_host *host = pointer;
+    struct fake_machine *host = pointer;
 
     g_free(host->name);
     facts_free(host->facts);
@@ -241,7 +242,7 @@ fake_hosts_start(void)
                                               close_connection};
 
     fake_hosts_stop();
-    all.hosts = g_ptr_array_new_with_free_func(fake_host_free);
+    all.hosts = g_ptr_array_new_with_free_func(fake_machine_free);
     all.connections = g_ptr_array_new_with_free_func(g_free);
     remote_use(&class);
     fake_syslog_start();
@@ -250,7 +251,7 @@ fake_hosts_start(void)
 void
 fake_hosts_stop(void)
 {
-    FOR_EACH (struct fake_host_connection, connection, all.connections) {
+    FOR_EACH (struct fake_machine_connection, connection, all.connections) {
         g_error("a connection to fake host %s was left open", connection->host->name);
     }
     g_clear_pointer(&all.connections, g_ptr_array_unref);
@@ -259,11 +260,11 @@ fake_hosts_stop(void)
     all.before_call = NULL;
 }
 
-struct fake_host *
+struct fake_machine *
 fake_hosts_add(const char *name)
 {
     LOCK_ALL;
-    struct fake_host *host = g_new0(struct fake_host, 1);
+    struct fake_machine *host = g_new0(struct fake_machine, 1);
 
     host->name = g_strdup(name);
     host->facts = facts_new();
@@ -274,10 +275,10 @@ fake_hosts_add(const char *name)
     return host;
 }
 
-struct fake_host *
+struct fake_machine *
 fake_hosts_find(const char *name)
 {
-    FOR_EACH (struct fake_host, host, all.hosts) {
+    FOR_EACH (struct fake_machine, host, all.hosts) {
         if (g_strcmp0(host->name, name) == 0) {
             return host;
         }
@@ -286,13 +287,13 @@ fake_hosts_find(const char *name)
 }
 
 void
-fake_hosts_set_here(struct fake_host *host)
+fake_hosts_set_here(struct fake_machine *host)
 {
     all.here = host;
 }
 
 void
-fake_hosts_before_call(void (*callback)(struct fake_host *, const char *action, void *context),
+fake_hosts_before_call(void (*callback)(struct fake_machine *, const char *action, void *context),
                        void *context)
 {
     all.before_call = callback;
@@ -300,8 +301,8 @@ fake_hosts_before_call(void (*callback)(struct fake_host *, const char *action, 
 }
 
 void
-fake_host_add_board(struct fake_host *host, const pci_address_t gpus[8],
-                    const pci_address_t switches[4])
+fake_machine_add_board(struct fake_machine *host, const pci_address_t gpus[8],
+                       const pci_address_t switches[4])
 {
     /* Bit 0 is module 1. */
     static const modules_t layout[] = {0xff, 0x0f, 0xf0, 0x05, 0x0a, 0x50, 0xa0, 0x01,
@@ -326,7 +327,7 @@ fake_host_add_board(struct fake_host *host, const pci_address_t gpus[8],
 }
 
 char *
-fake_host_active_partitions(const struct fake_host *host)
+fake_machine_active_partitions(const struct fake_machine *host)
 {
     LOCK_ALL;
     GString *ids = g_string_new(NULL);
@@ -340,17 +341,17 @@ fake_host_active_partitions(const struct fake_host *host)
 }
 
 bool
-fake_host_routes(const struct fake_host *host, pci_address_t a, pci_address_t b)
+fake_machine_routes(const struct fake_machine *host, pci_address_t a, pci_address_t b)
 {
     LOCK_ALL;
     modules_t from = gpu_map_module(&host->board->map, a);
     modules_t to = gpu_map_module(&host->board->map, b);
 
-    return from && to && fake_host_links(host, from, to) > 0;
+    return from && to && fake_machine_links(host, from, to) > 0;
 }
 
 static void
-remove_domain(struct fake_host *host, int vm_id)
+remove_domain(struct fake_machine *host, int vm_id)
 {
     for (guint i = host->facts->domains->len; i > 0; i--) {
         const struct domain *domain = host->facts->domains->pdata[i - 1];
@@ -362,7 +363,7 @@ remove_domain(struct fake_host *host, int vm_id)
 }
 
 void
-fake_host_start_domain(struct fake_host *host, int vm_id, const GArray *devices)
+fake_machine_start_domain(struct fake_machine *host, int vm_id, const GArray *devices)
 {
     LOCK_ALL;
     g_autofree char *name = g_strdup_printf("one-%d", vm_id);
@@ -373,7 +374,7 @@ fake_host_start_domain(struct fake_host *host, int vm_id, const GArray *devices)
 }
 
 void
-fake_host_stop_domain(struct fake_host *host, int vm_id)
+fake_machine_stop_domain(struct fake_machine *host, int vm_id)
 {
     LOCK_ALL;
 
@@ -381,7 +382,7 @@ fake_host_stop_domain(struct fake_host *host, int vm_id)
 }
 
 static void
-remove_start(struct fake_host *host, int vm_id)
+remove_start(struct fake_machine *host, int vm_id)
 {
     for (guint i = host->facts->starts->len; i > 0; i--) {
         if (g_array_index(host->facts->starts, int, i - 1) == vm_id) {
@@ -391,7 +392,7 @@ remove_start(struct fake_host *host, int vm_id)
 }
 
 void
-fake_host_note_start(struct fake_host *host, int vm_id)
+fake_machine_note_start(struct fake_machine *host, int vm_id)
 {
     LOCK_ALL;
 
@@ -400,7 +401,7 @@ fake_host_note_start(struct fake_host *host, int vm_id)
 }
 
 void
-fake_host_forget_start(struct fake_host *host, int vm_id)
+fake_machine_forget_start(struct fake_machine *host, int vm_id)
 {
     LOCK_ALL;
 
@@ -408,7 +409,7 @@ fake_host_forget_start(struct fake_host *host, int vm_id)
 }
 
 bool
-fake_host_is_locked(struct fake_host *host)
+fake_machine_is_locked(struct fake_machine *host)
 {
     LOCK_ALL;
 
@@ -416,11 +417,11 @@ fake_host_is_locked(struct fake_host *host)
 }
 
 void
-fake_host_cut_connections(struct fake_host *host)
+fake_machine_cut_connections(struct fake_machine *host)
 {
     LOCK_ALL;
 
-    FOR_EACH (struct fake_host_connection, connection, all.connections) {
+    FOR_EACH (struct fake_machine_connection, connection, all.connections) {
         if (connection->host == host) {
             end_program(connection);
         }
@@ -428,9 +429,9 @@ fake_host_cut_connections(struct fake_host *host)
 }
 
 void
-fake_host_reboot(struct fake_host *host)
+fake_machine_reboot(struct fake_machine *host)
 {
-    fake_host_cut_connections(host);
+    fake_machine_cut_connections(host);
 
     LOCK_ALL;
 

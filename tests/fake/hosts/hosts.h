@@ -1,4 +1,5 @@
-/* Hosts in memory, which answer as 'host serve' does.  They need the fake clock.
+/* Hosts in memory, which answer as 'host serve' does.  They need the fake clock.  A fake_machine is
+ * the host itself, where a fake_host is what oned knows of it.
  *
  * A test reads and sets the members of a host directly: between calls, or in 'before_call'. */
 #pragma once
@@ -7,15 +8,15 @@
 #include "planes/nvswitch/board.h"
 #include "util/deadline.h"
 
-enum fake_host_fault {
-    FAKE_HOST_WORKS,
-    FAKE_HOST_REFUSES,    /* The action fails, and does nothing. */
-    FAKE_HOST_DIES,       /* The program ends before it acts. */
-    FAKE_HOST_DIES_AFTER, /* It acts, and ends before it answers. */
-    FAKE_HOST_HANGS,      /* It neither acts nor answers, until the caller gives up. */
+enum fake_machine_fault {
+    FAKE_MACHINE_WORKS,
+    FAKE_MACHINE_REFUSES,    /* The action fails, and does nothing. */
+    FAKE_MACHINE_DIES,       /* The program ends before it acts. */
+    FAKE_MACHINE_DIES_AFTER, /* It acts, and ends before it answers. */
+    FAKE_MACHINE_HANGS,      /* It neither acts nor answers, until the caller gives up. */
 };
 
-struct fake_host {
+struct fake_machine {
     char *name;
 
     /* Its mode, gate, NVSwitches, live domains, starts and grants, as 'inspect' tells them.  Set
@@ -34,7 +35,7 @@ struct fake_host {
 
     /* Answers 'exec' and 'run', in a guest that runs or (-1) in the Service VM.  It appends what
      * the command prints, and returns its status.  Without it, each command is not found. */
-    int (*run)(struct fake_host *, int vm_id, const char *command, GString *output);
+    int (*run)(struct fake_machine *, int vm_id, const char *command, GString *output);
 
     bool unreachable;            /* Connecting fails at once, and open connections are cut. */
     bool silent;                 /* Connecting takes all the time allowed, and then fails. */
@@ -42,7 +43,7 @@ struct fake_host {
 
     /* 'fault' strikes the call that makes 'calls' equal 'fault_at'; or, if 'fault_action' is set,
      * each call of that action. */
-    enum fake_host_fault fault;
+    enum fake_machine_fault fault;
     int fault_at;
     const char *fault_action;
 
@@ -61,40 +62,41 @@ void fake_hosts_start(void);
 void fake_hosts_stop(void);
 
 /* It enforces, has a gate, and has no NVSwitch.  It lasts until the next start or stop. */
-struct fake_host *fake_hosts_add(const char *name);
-struct fake_host *fake_hosts_find(const char *name);
+struct fake_machine *fake_hosts_add(const char *name);
+struct fake_machine *fake_hosts_find(const char *name);
 
 /* The host that remote_open_here() reaches. */
-void fake_hosts_set_here(struct fake_host *host);
+void fake_hosts_set_here(struct fake_machine *host);
 
 /* Has 'callback' (or NULL) called before each action, in the caller's thread.  It may change hosts
  * and run other syncs, but other hosts may be called meanwhile. */
-void fake_hosts_before_call(void (*callback)(struct fake_host *, const char *action, void *context),
+void fake_hosts_before_call(void (*callback)(struct fake_machine *, const char *action,
+                                             void *context),
                             void *context);
 
 /* Gives it an HGX H100 board, with the GPU of module N at gpus[N - 1].  Partition 0 has all eight;
  * 1 and 2 have 1-4 and 5-8; 3 to 6 have 1 3, 2 4, 5 7 and 6 8; 7 to 14 have one each. */
-void fake_host_add_board(struct fake_host *host, const pci_address_t gpus[8],
-                         const pci_address_t switches[4]);
+void fake_machine_add_board(struct fake_machine *host, const pci_address_t gpus[8],
+                            const pci_address_t switches[4]);
 
 /* The ids of the active partitions, such as "1 5". */
-char *fake_host_active_partitions(const struct fake_host *host);
+char *fake_machine_active_partitions(const struct fake_machine *host);
 
 /* Whether the switches route between the GPUs at two addresses. */
-bool fake_host_routes(const struct fake_host *host, pci_address_t a, pci_address_t b);
+bool fake_machine_routes(const struct fake_machine *host, pci_address_t a, pci_address_t b);
 
 /* libvirt starts "one-ID" with a copy of 'devices', in place of any domain of that name. */
-void fake_host_start_domain(struct fake_host *host, int vm_id, const GArray *devices);
-void fake_host_stop_domain(struct fake_host *host, int vm_id);
+void fake_machine_start_domain(struct fake_machine *host, int vm_id, const GArray *devices);
+void fake_machine_stop_domain(struct fake_machine *host, int vm_id);
 
 /* As starts_note() and starts_forget(). */
-void fake_host_note_start(struct fake_host *host, int vm_id);
-void fake_host_forget_start(struct fake_host *host, int vm_id);
+void fake_machine_note_start(struct fake_machine *host, int vm_id);
+void fake_machine_forget_start(struct fake_machine *host, int vm_id);
 
-bool fake_host_is_locked(struct fake_host *host);
+bool fake_machine_is_locked(struct fake_machine *host);
 
 /* Ends its programs, and so its lock. */
-void fake_host_cut_connections(struct fake_host *host);
+void fake_machine_cut_connections(struct fake_machine *host);
 
 /* The same, and its domains and active partitions are gone. */
-void fake_host_reboot(struct fake_host *host);
+void fake_machine_reboot(struct fake_machine *host);
