@@ -1,4 +1,10 @@
 lib_libonefabric_a_SOURCES += \
+	lib/model/attributes.h \
+	lib/model/catalog.c lib/model/catalog.h \
+	lib/model/ip.c lib/model/ip.h \
+	lib/model/network.c lib/model/network.h \
+	lib/model/tenant_networks.c lib/model/tenant_networks.h \
+	lib/model/want.c lib/model/want.h \
 	lib/model/bridging.c lib/model/bridging.h \
 	lib/model/desired.c lib/model/desired.h \
 	lib/model/facts.c lib/model/facts.h \

@@ -1,5 +1,6 @@
 #include "model/desired.h"
 
+#include "model/catalog.h"
 #include "model/membership.h"
 #include "util/each.h"
 
@@ -134,7 +135,7 @@ attach(const struct situation *at, const char *tenant, int vni)
 static bool
 check_plane(const struct tenant *tenant, const struct wire *wire, GError **error)
 {
-    int number = tenant_number_for(tenant, wire->role);
+    int number = tenant_number_on(tenant, wire);
 
     if (number == PKEY_PENDING) {
         return fail(
@@ -146,7 +147,7 @@ check_plane(const struct tenant *tenant, const struct wire *wire, GError **error
            fail(
                error, ERROR_FAILED,
                "tenant %s has no network for %s ports; an operator adds one with 'onefabric tenant update'",
-               tenant->name, role_names[wire->role]);
+               tenant->name, wire_role(wire)->name);
 }
 
 /* The owner reads this, so it does not say whose the device is. */
@@ -182,7 +183,7 @@ static void
 keep_grant(const struct situation *at, const struct tenant *tenant, const GError *cause)
 {
     struct want *want = at->want;
-    bool by_vni = want->wire->role == ROLE_EAST_WEST;
+    bool by_vni = wire_role(want->wire)->joins_by_selector;
 
     attach(at, at->grant->tenant, by_vni || !tenant ? at->grant->vni : tenant->vni);
     if (error_is(cause, ERROR_UNKNOWN)) {
@@ -384,7 +385,7 @@ decide(const struct situation *at)
 {
     const struct snapshot *snapshot = at->snapshot;
 
-    if (at->want->wire && (snapshot->host->bare_metal || at->want->wire->role == ROLE_TRUNK)) {
+    if (at->want->wire && (snapshot->host->bare_metal || wire_role(at->want->wire)->is_trunk)) {
         decide_standing(at);
     } else if (at->vm) {
         decide_claimed(at);
@@ -453,17 +454,19 @@ is_on_wired_card(const struct host *host, pci_address_t address, struct pci_id i
 
 /* Returns false for a device that is none of our business. */
 static bool
-classify(const struct situation *at, const char *fabric_nics)
+classify(const struct situation *at, const struct settings *settings)
 {
     const struct snapshot *snapshot = at->snapshot;
     struct want *want = at->want;
     const struct wire *wire = wiring_find(snapshot->host->wires, want->address);
     struct pci_id id = device_id(at);
 
+    struct device_claim claim =
+        catalog_claim(settings, snapshot->host, snapshot->facts, want->address, id);
+
     want->kind = DEVICE_FORBIDDEN;
-    if (pci_is_nvswitch(id) || pci_set_has(snapshot->facts->switches, want->address)) {
-        error_set(&want->objection, ERROR_FAILED,
-                  "it controls the NVSwitch fabric and is for the Service VM alone; detach it");
+    if (claim.kind == CLAIM_RESERVED) {
+        error_set(&want->objection, ERROR_FAILED, "%s", claim.reason);
         return at->vm && at->vm->uid != ONEADMIN_UID;
     }
     if (wire && wire->problem) {
@@ -471,7 +474,7 @@ classify(const struct situation *at, const char *fabric_nics)
                   wire->problem);
         return true;
     }
-    if (wire && wire->role == ROLE_TRUNK && at->vm) {
+    if (wire && wire_role(wire)->is_trunk && at->vm) {
         error_set(&want->objection, ERROR_FAILED,
                   "it is the host's trunk, which carries all tenants' VLANs; detach it");
         return true;
@@ -479,9 +482,11 @@ classify(const struct situation *at, const char *fabric_nics)
     if (wire) {
         want->kind = DEVICE_NIC;
         want->wire = wire;
+        want->plane = wire_role(wire)->plane;
         return true;
     }
-    if (pci_is_gpu(id) && snapshot->facts->has_nvswitch) {
+    if (claim.kind == CLAIM_GPU) {
+        want->plane = claim.plane;
         want->kind = DEVICE_GPU;
         return true;
     }
@@ -492,6 +497,10 @@ classify(const struct situation *at, const char *fabric_nics)
         return at->vm && is_event(at, EVENT_START, at->vm->id) &&
                !check_gpu_holder(at, &want->objection);
     }
+    if (claim.kind == CLAIM_NEEDS_WIRING) {
+        error_set(&want->objection, ERROR_FAILED, "%s", claim.reason);
+        return at->vm != NULL;
+    }
     if (pci_is_infiniband(id) && snapshot->on_infiniband) {
         error_set(
             &want->objection, ERROR_FAILED,
@@ -501,8 +510,8 @@ classify(const struct situation *at, const char *fabric_nics)
     error_set(
         &want->objection, ERROR_FAILED,
         "it is a fabric NIC without wiring; add its row with 'onefabric wiring import', or approve it with 'onefabric wiring approve'");
-    return at->vm &&
-           (pci_id_listed(id, fabric_nics) || is_on_wired_card(snapshot->host, want->address, id));
+    return at->vm && (pci_id_listed(id, settings->fabric_nics) ||
+                      is_on_wired_card(snapshot->host, want->address, id));
 }
 
 /* Free devices can vanish from the host's PCI list, so that list alone is not enough. */
@@ -530,6 +539,13 @@ all_addresses(const struct snapshot *snapshot)
 GPtrArray *
 desired_compute(const struct snapshot *snapshot, struct trigger trigger, const char *fabric_nics)
 {
+    return desired_state(snapshot, trigger, &(struct settings){.fabric_nics = (char *)fabric_nics});
+}
+
+GPtrArray *
+desired_state(const struct snapshot *snapshot, struct trigger trigger,
+              const struct settings *settings)
+{
     GPtrArray *wants = g_ptr_array_new_with_free_func(want_free);
     g_autoptr(GArray) addresses = all_addresses(snapshot);
 
@@ -549,7 +565,7 @@ desired_compute(const struct snapshot *snapshot, struct trigger trigger, const c
         want->address = *address;
         want->vm_id = -1;
         find_claimants(&at);
-        if (!classify(&at, fabric_nics)) {
+        if (!classify(&at, settings)) {
             want_free(want);
             continue;
         }
@@ -558,15 +574,4 @@ desired_compute(const struct snapshot *snapshot, struct trigger trigger, const c
         g_ptr_array_add(wants, want);
     }
     return wants;
-}
-
-struct want *
-desired_find(const GPtrArray *wants, pci_address_t address)
-{
-    FOR_EACH (struct want, want, wants) {
-        if (want->address == address) {
-            return want;
-        }
-    }
-    return NULL;
 }

@@ -136,8 +136,8 @@ hosts_leaves(const GPtrArray *hosts)
 
     FOR_EACH (struct host, host, hosts) {
         FOR_EACH (struct wire, wire, host->wires) {
-            if (wire->leaf && g_hash_table_add(seen, wire->leaf)) {
-                g_ptr_array_add(leaves, g_strdup(wire->leaf));
+            if (wire->switch_name && g_hash_table_add(seen, wire->switch_name)) {
+                g_ptr_array_add(leaves, g_strdup(wire->switch_name));
             }
         }
     }
@@ -152,8 +152,7 @@ host_blame_shared_ports(struct host *host, GHashTable *cloud_wiring)
         g_autofree char *key = wire_key(wire);
 
         if (key && GPOINTER_TO_INT(g_hash_table_lookup(cloud_wiring, key)) > 1) {
-            wire_blame(wire, wire->guid ? "another host has the same GUID"
-                                        : "another host is wired to the same leaf port");
+            wire_blame(wire, wire_role(wire)->shared_by_hosts);
         }
     }
 }

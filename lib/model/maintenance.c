@@ -21,8 +21,8 @@ maintenance_covers(const struct maintenance *maintenance, int host_id, const str
     if (maintenance->host_id >= 0) {
         return maintenance->host_id == host_id;
     }
-    return wire && g_strcmp0(maintenance->leaf, wire->leaf) == 0 &&
-           (!maintenance->port || g_strcmp0(maintenance->port, wire->port) == 0);
+    return wire && g_strcmp0(maintenance->leaf, wire->switch_name) == 0 &&
+           (!maintenance->port || g_strcmp0(maintenance->port, wire->switch_port) == 0);
 }
 
 bool

@@ -1,6 +1,9 @@
-/* The interface between lib/sync and a fabric. */
+/* A plane is one kind of fabric.  All that is particular to it is behind one const struct plane,
+ * and nothing else names it.  A new plane is a folder in lib/planes, a line in the list and a line
+ * in the build. */
 #pragma once
 
+#include "model/network.h"
 #include "model/report.h"
 #include "util/deadline.h"
 #include "util/settings.h"
@@ -38,10 +41,93 @@ struct plane_run {
     bool wants_evidence;
 };
 
+struct partition_tools;
+
+/* Of two planes' claims to a device, the later in this list counts. */
+enum claim_kind {
+    CLAIM_NONE,
+    CLAIM_NEEDS_WIRING, /* It can reach the fabric, so no VM may have it without a row. */
+    CLAIM_GPU,          /* The plane joins it to the other GPUs of its VM. */
+    CLAIM_RESERVED,     /* It controls the fabric, so only oneadmin's VMs may have it. */
+};
+
+struct device_claim {
+    enum claim_kind kind;
+    const char *reason;        /* Why a VM is refused, and what to do.  Its owner reads this. */
+    const struct plane *plane; /* Set by the caller. */
+};
+
+/* Only 'name' and 'converge' are required.  Any thread may call any function. */
 struct plane {
+    const char *name; /* In findings, in the audit log, and as a key in 'status --json'. */
+
+    /* Its fabric ends at the host.  Else the devices serve other hosts' tenants too, so a VM's
+     * owner is not told their names or what they answered. */
+    bool within_host;
+
+    /* What its ports are for, and what tenants get on it.  Each list ends with NULL. */
+    const struct port_role *const *roles;
+    const struct network_kind *const *networks;
+
+    /* For the commands that work on a host's partitions by hand. */
+    const struct partition_tools *partition_tools;
+
+    /* ---- These do no I/O. ---- */
+
+    /* What a device is to this plane by its type alone.  A wired NIC needs no claim: it is its
+     * role's plane's.  'facts' is NULL where the host was not asked. */
+    struct device_claim (*claim)(const struct settings *, const struct host *,
+                                 const struct facts *facts, pci_address_t, struct pci_id);
+
+    /* Ports with one key are changed in one transaction, so the hooks that need them may share a
+     * round.  Required with 'roles'.  The row has no problem. */
+    char *(*batch_key)(const struct host *, const struct wire *);
+
+    /* The name of the fabric that serves the host, for a plane that is managed by whole fabrics;
+     * NULL if there is none, or if that cannot be told. */
+    const char *(*fabric_of)(const struct settings *, const struct host *);
+
+    /* Judges what shows only in the findings of all rounds of a survey together. */
+    void (*conclude)(GPtrArray *report);
+
+    /* ---- This alone changes a device. ---- */
+
     /* Reads each of its devices whose want is in scope, plans, applies the plan where the
      * target allows it, and reads back.  Removals come before additions.  It adds a finding to
      * 'report' for each device, and sets 'settled' and 'attempted' in its want.  A device that
      * cannot be read is never changed.  Planes run side by side, each with its own report. */
     void (*converge)(const struct plane_run *run, GPtrArray *report);
+
+    /* ---- These read, within the timeouts of the settings. ---- */
+
+    /* Adds each number of its networks' spaces that the devices of 'hosts' have, ours or not.  A
+     * device that cannot be read fails it, unless the operator lets its fabric be caught up with
+     * later: that sets *later.  'to_allocate' asks also for numbers that are slow to find.
+     * Required with 'networks'. */
+    bool (*used_numbers)(const struct settings *, const GPtrArray *hosts, bool to_allocate,
+                         struct number_sets *used, bool *later, GError **);
+
+    /* Whether the fabric of a host that has a port on this plane answers, by what earlier calls
+     * have shown.  It asks no device, since 'status' must be quick. */
+    bool (*health)(const struct settings *, const struct host *, GError **);
+
+    /* Adds to the set 'away' a copy of the name of each switch or fabric of 'hosts' that does not
+     * answer.  Pending VMs wait for this, so it may go by a recent answer. */
+    void (*find_away)(const struct settings *, const GPtrArray *hosts, GHashTable *away);
+
+    /* The set of the keys of the ports that have link, in the host's fabric; NULL if that cannot be
+     * read.  It is only shown, and may be minutes old.  Only for a host that 'fabric_of' has a name
+     * for. */
+    GHashTable *(*read_links)(const struct settings *, const struct host *);
+
+    /* Whether this machine can log in to, and read, the devices that the host is wired to. */
+    bool (*check_access)(const struct settings *, const struct host *, GError **);
 };
+
+/* Every plane, ending with NULL.  lib/planes/planes.c has the product's; a test that defines its
+ * own is linked with that instead. */
+extern const struct plane *const all_planes[];
+
+#define FOR_EACH_PLANE(each)                                                                       \
+    for (const struct plane *const *each##_at = all_planes, *each = NULL; (each = *each##_at);     \
+         each##_at++)

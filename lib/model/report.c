@@ -43,8 +43,7 @@ report_add(GPtrArray *report, const char *plane, const struct host *host, const 
         .vm_id = want ? want->vm_id : -1,
         .tenant = want ? g_strdup(want->tenant) : NULL,
         .has_address = want && want->kind != DEVICE_GPU,
-        .has_one_network = want && want->wire &&
-                           (want->wire->role == ROLE_EAST_WEST || want->wire->role == ROLE_ACCESS),
+        .has_one_network = want && want->wire && wire_role(want->wire)->has_one_network,
         .address = want ? want->address : 0,
         .wanted_network = !want || want->intent != INTENT_ATTACH ? 0
                           : want->vni || !want->network          ? want->vni

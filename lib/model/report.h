@@ -1,7 +1,7 @@
 /* What a run found and did: one finding for each device or other object that it looked at. */
 #pragma once
 
-#include "model/desired.h"
+#include "model/want.h"
 
 #define NVSWITCH_PLANE "nvswitch"
 #define ETHERNET_PLANE "ethernet"

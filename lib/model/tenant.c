@@ -5,6 +5,11 @@
 
 const char *const tenant_state_names[] = {"active", "suspended", "creating", "deleting", NULL};
 
+struct field_value {
+    const struct tenant_field *field;
+    int value;
+};
+
 struct tenant *
 tenant_copy(const struct tenant *tenant)
 {
@@ -14,6 +19,7 @@ tenant_copy(const struct tenant *tenant)
     copy->description = g_strdup(tenant->description);
     copy->vrfs = g_strdupv(tenant->vrfs);
     copy->assignments = tenant->assignments ? g_array_copy(tenant->assignments) : NULL;
+    copy->fields = tenant->fields ? g_array_copy(tenant->fields) : NULL;
     return copy;
 }
 
@@ -26,7 +32,60 @@ tenant_free(void *pointer)
     g_free(tenant->description);
     g_strfreev(tenant->vrfs);
     g_clear_pointer(&tenant->assignments, g_array_unref);
+    g_clear_pointer(&tenant->fields, g_array_unref);
     g_free(tenant);
+}
+
+static struct field_value *
+find_field(const struct tenant *tenant, const struct tenant_field *field)
+{
+    FOR_EACH_VALUE (struct field_value, each, tenant->fields) {
+        if (each->field == field) {
+            return each;
+        }
+    }
+    return NULL;
+}
+
+int
+tenant_get(const struct tenant *tenant, const struct tenant_field *field)
+{
+    if (field->offset) {
+        return G_STRUCT_MEMBER(int, tenant, field->offset);
+    }
+
+    const struct field_value *stored = find_field(tenant, field);
+
+    return stored ? stored->value : 0;
+}
+
+void
+tenant_set(struct tenant *tenant, const struct tenant_field *field, int value)
+{
+    struct field_value *stored = find_field(tenant, field);
+
+    if (field->offset) {
+        G_STRUCT_MEMBER(int, tenant, field->offset) = value;
+    } else if (stored) {
+        stored->value = value;
+    } else if (value) {
+        if (!tenant->fields) {
+            tenant->fields = g_array_new(FALSE, FALSE, sizeof *stored);
+        }
+        g_array_append_vals(tenant->fields, &(struct field_value){field, value}, 1);
+    }
+}
+
+int
+tenant_selector(const struct tenant *tenant)
+{
+    return tenant->vni;
+}
+
+int
+tenant_vlan_tag(const struct tenant *tenant)
+{
+    return tenant->vlan;
 }
 
 bool
@@ -38,7 +97,7 @@ tenant_is_served(const struct tenant *tenant)
 int
 tenant_network(const struct tenant *tenant)
 {
-    return tenant->vni ? tenant->vni : -1 - tenant->id;
+    return tenant_selector(tenant) ? tenant_selector(tenant) : -1 - tenant->id;
 }
 
 int
@@ -53,24 +112,6 @@ char *
 owner_text(int uid, int gid)
 {
     return g_strdup_printf("%s %d", uid >= 0 ? "user" : "group", MAX(uid, gid));
-}
-
-char *
-tenant_numbers(const struct tenant *tenant)
-{
-    GString *text = g_string_new(NULL);
-
-    if (tenant->vni) {
-        g_string_append_printf(text, ", VNI %d", tenant->vni);
-    }
-    if (tenant->pkey) {
-        g_string_append_printf(text, tenant->pkey > 0 ? ", PKey 0x%04x" : ", PKey pending",
-                               tenant->pkey);
-    }
-    if (tenant->vlan) {
-        g_string_append_printf(text, ", VLAN %d with VNI %d", tenant->vlan, tenant->l2vni);
-    }
-    return g_string_free(g_string_erase(text, 0, text->len ? 2 : 0), FALSE);
 }
 
 void
@@ -92,7 +133,7 @@ const struct tenant *
 tenants_find_vni(const GPtrArray *tenants, int vni)
 {
     FOR_EACH (struct tenant, tenant, tenants) {
-        if (vni && tenant->vni == vni) {
+        if (vni && tenant_selector(tenant) == vni) {
             return tenant;
         }
     }
@@ -238,7 +279,7 @@ select_tenant(const struct vm *vm, const GPtrArray *vnets, const GPtrArray *tena
 static bool
 has_vnet(const struct tenant *tenant, const struct vnet *vnet)
 {
-    if (tenant->vlan && tenant->vlan == vnet->vlan) {
+    if (tenant_vlan_tag(tenant) && tenant_vlan_tag(tenant) == vnet->vlan) {
         return true;
     }
     if (vnet->uid == ONEADMIN_UID && vnet->made_for == tenant->id) {
@@ -288,31 +329,4 @@ tenant_of_vm(const struct vm *vm, const GPtrArray *vnets, const GPtrArray *tenan
     const struct tenant *tenant = select_tenant(vm, vnets, tenants, error);
 
     return tenant && tenant_check_vnets(tenant, vm, vnets, tenants, error) ? tenant : NULL;
-}
-
-static json_t *
-number_or_null(int number)
-{
-    return number ? json_integer(number) : json_null();
-}
-
-json_t *
-tenant_to_json(const struct tenant *tenant)
-{
-    return json_pack(
-        "{s:i, s:o, s:o, s:o, s:o, s:o, s:s, s:b, s:o, s:s?, s:o, s:o, s:o, s:i, s:o, s:o}", "id",
-        tenant->id, "name", json_text(tenant->name), "user", json_id(tenant->uid), "group",
-        json_id(tenant->gid), "vni", number_or_null(tenant->vni), "vnet", json_id(tenant->vnet_id),
-        "state", tenant_state_names[tenant->state], "degraded", tenant->pending, "pkey",
-        tenant->pkey > 0 ? json_sprintf("0x%04x", tenant->pkey)
-                         : json_text(tenant->pkey ? "pending" : NULL),
-        "membership",
-        !tenant->pkey     ? NULL
-        : tenant->limited ? "limited"
-                          : "full",
-        "mtu", number_or_null(1024 * tenant->mtu), "vlan", number_or_null(tenant->vlan), "l2vni",
-        number_or_null(tenant->l2vni), "assignments",
-        tenant->assignments ? (int)tenant->assignments->len : 0, "description",
-        json_text(tenant->description), "max_gpus",
-        tenant->limits_gpus ? json_integer(tenant->max_gpus) : json_null());
 }

@@ -6,7 +6,9 @@
 #include "model/wiring.h"
 #include "util/json.h"
 
-#define PKEY_PENDING (-1) /* To be chosen once every fabric answers. */
+#define NUMBER_PENDING (-1)         /* To be chosen once every fabric answers. */
+#define PKEY_PENDING NUMBER_PENDING /* Superseded. */
+#define SELECTOR_ATTRIBUTE "SPX_VNI"
 #define TENANT_NAME_PATTERN "[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
 
 enum tenant_state {
@@ -31,21 +33,17 @@ struct assignment {
     pci_address_t address;
 };
 
-/* A number is 0 on a plane where the tenant is not. */
+/* A number that a plane keeps for each tenant.  It is known by its address, and is 0 until set. */
+struct tenant_field {
+    size_t offset; /* Of the superseded member of struct tenant that holds it, or 0. */
+};
+
 struct tenant {
     int id; /* Of its document. */
     char *name;
     int uid; /* One of these two is -1. */
     int gid;
-    int vni;
     int vnet_id;
-    char **vrfs; /* The names of the operator's VRFs that it has adopted, or NULL. */
-    int pkey;
-    bool limited;
-    bool not_index0;
-    int mtu; /* In kB, or 0 for the subnet manager's default. */
-    int vlan;
-    int l2vni;
     enum vnet_origin vnet_origin;
     enum tenant_state state;
     bool pending;        /* The fabrics may not yet be as this says. */
@@ -53,6 +51,17 @@ struct tenant {
     char *description;   /* Or NULL. */
     bool limits_gpus;    /* Else it may be assigned any number. */
     int max_gpus;
+    GArray *fields; /* For tenant_get() and tenant_set(); or NULL. */
+
+    /* Superseded by 'fields'. */
+    int vni;
+    char **vrfs; /* The names of the operator's VRFs that it has adopted, or NULL. */
+    int pkey;
+    bool limited;
+    bool not_index0;
+    int mtu; /* In kB, or 0 for the subnet manager's default. */
+    int vlan;
+    int l2vni;
 };
 
 typedef struct tenant tenant_t;
@@ -61,6 +70,15 @@ struct tenant *tenant_copy(const struct tenant *tenant);
 void tenant_free(void *tenant);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tenant_t, tenant_free)
 
+int tenant_get(const struct tenant *tenant, const struct tenant_field *field);
+void tenant_set(struct tenant *tenant, const struct tenant_field *field, int value);
+
+/* The number by which a vNet's SPX_VNI selects the tenant, and a grant records it; or 0. */
+int tenant_selector(const struct tenant *tenant);
+
+/* The VLAN_ID of its vNets, or 0. */
+int tenant_vlan_tag(const struct tenant *tenant);
+
 /* Whether its networks are to exist. */
 bool tenant_is_served(const struct tenant *tenant);
 
@@ -68,10 +86,10 @@ bool tenant_is_served(const struct tenant *tenant);
 bool tenant_has_owner(const struct tenant *tenant, int uid, int gid);
 bool tenant_owns(const struct tenant *tenant, const struct vm *vm);
 
-/* Stands for all of its networks: its VNI, or without one a negative number. */
+/* Stands for all of its networks: its selector, or without one a negative number. */
 int tenant_network(const struct tenant *tenant);
 
-/* Its VNI, PKey or VLAN, whichever ports of that role join. */
+/* Superseded by tenant_number_on(). */
 int tenant_number_for(const struct tenant *tenant, enum role role);
 
 /* "user 3" or "group 100" */

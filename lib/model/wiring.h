@@ -1,12 +1,66 @@
-/* The cable from a NIC to a leaf port or to an InfiniBand switch. */
+/* Where a host's NICs are cabled to.  What a row holds is up to its role, which a plane defines. */
 #pragma once
 
+#include "model/attributes.h"
 #include "model/guid.h"
 #include "model/pci.h"
 
 #define WIRING_MAX_ROWS 256 /* For one host. */
+#define WIRE_MAX_VALUES 6
 
-/* Access and trunk ports are north-south. */
+struct network_kind;
+struct plane;
+struct settings;
+struct wire;
+
+struct wire_attribute {
+    const char *name;   /* In the host's template and in an approval. */
+    const char *column; /* In 'wiring export'; NULL if it has none. */
+};
+
+/* What a port is for.  No function here does I/O. */
+struct port_role {
+    const char *name;
+    const struct plane *plane;
+    const struct network_kind *network; /* What its ports join. */
+
+    /* Its rows in a host's template.  Roles that share a vector share 'parse' too. */
+    const char *vector;
+    struct wire_attribute attributes[WIRE_MAX_VALUES];
+    const char *empty_column; /* Another role's, which an export has empty and not null. */
+
+    bool is_trunk;        /* The host's own port, with all tenants' networks.  No VM may have it. */
+    bool has_one_network; /* The device cannot have the port in two networks. */
+    bool is_rail;         /* A GPU server has one such port for each GPU. */
+    bool reads_unknown;   /* It parses approved rows whose role nobody knows.  One role does. */
+
+    /* The network is named by the tenant's selector alone, so a running VM can keep it after the
+     * tenant's document is gone. */
+    bool joins_by_selector;
+
+    const char *shared_by_hosts; /* The problem of a row whose key another host's has too. */
+
+    /* Never NULL: a row that cannot be used has a problem. */
+    struct wire *(*parse)(pci_address_t, const struct attributes *);
+
+    /* Why two rows of one host, both of this plane, cannot both be right; or NULL. */
+    const char *(*clash)(const struct wire *, const struct wire *);
+
+    /* Optional.  Whether two rows of one device, role and key say the same; else they do. */
+    bool (*repeats)(const struct wire *, const struct wire *);
+
+    /* Whether an operator who types 'word' can mean this port. */
+    bool (*is_named)(const struct wire *, const char *word);
+
+    /* Optional.  What is unusual about a row though it works, or NULL. */
+    char *(*remark)(const struct wire *);
+
+    /* Optional.  Adds to 'context' (texts that it owns) what the guest needs to set up the NIC. */
+    void (*tell_guest)(const struct wire *, const struct settings *, int pci_id,
+                       GHashTable *context);
+};
+
+/* Superseded by struct port_role. */
 enum role {
     ROLE_EAST_WEST,
     ROLE_ACCESS,
@@ -16,52 +70,82 @@ enum role {
 
 extern const char *const role_names[];
 
-/* The members that its role has no use for are empty. */
 struct wire {
     pci_address_t address;
+    const struct port_role *port_role;
+    char *problem; /* Set if the row cannot be used. */
+    char *key;     /* Names its port in the whole cloud, and in reports; NULL in a bad row. */
+
+    /* The other end, where switches are reached, and put in maintenance, one by one.  Or NULL. */
+    union {
+        char *switch_name;
+        char *leaf; /* Superseded. */
+    };
+    union {
+        char *switch_port;
+        char *port; /* Superseded. */
+    };
+
+    /* One for each of the role's attributes: canonical if it is valid, else as given. */
+    struct {
+        char *text;
+        bool valid;
+    } values[WIRE_MAX_VALUES];
+
+    /* Superseded by 'port_role' and 'values', whose texts these borrow; but for 'gateway'. */
     enum role role;
     guid_t guid;
-    char *peer; /* The InfiniBand switch's port, if it is known. */
-    char *leaf; /* An IP address in canonical form. */
-    char *port; /* swpN or swpNsM. */
+    char *peer;
     char *nic_ip;
-    char *gateway; /* The leaf's end of the /31, with "/31". */
-    char *problem; /* Set if the row cannot be used; the members above may then be NULL. */
-
-    /* The values for writing them out: canonical if they can be, else as given. */
+    char *gateway;
     struct {
         char *nic_ip, *leaf, *port, *guid, *mode;
     } spelt;
 };
 
-/* Checks the SPX_* values of one device, any of which may be NULL. */
-struct wire *wire_new(pci_address_t address, const char *nic_ip, const char *leaf,
-                      const char *port);
-struct wire *wire_new_north_south(pci_address_t address, const char *mode, const char *leaf,
-                                  const char *port);
-struct wire *wire_new_infiniband(pci_address_t address, const char *guid, const char *peer);
+/* For a role's 'parse'.  wire_set() copies 'text', which may be NULL, and returns the copy. */
+struct wire *wire_new_empty(pci_address_t address, const struct port_role *role);
+char *wire_set(struct wire *wire, const char *attribute, const char *text, bool valid);
 void wire_free(void *wire);
 
-/* How reports name its port: as wiring_port_key(), or by its GUID.  NULL if it has neither. */
+static inline const struct port_role *
+wire_role(const struct wire *wire)
+{
+    return wire->port_role;
+}
+
+/* The value of an attribute such as "SPX_LEAF_PORT"; NULL unless it has one that is valid. */
+const char *wire_value(const struct wire *wire, const char *attribute);
+
+/* The same for writing it out: one that is not valid is as it was given. */
+const char *wire_spelling(const struct wire *wire, const char *attribute);
+
+/* A copy of its key. */
 char *wire_key(const struct wire *wire);
 
 /* All its values on one line; NULL for NULL. */
 char *wire_describe(const struct wire *wire);
+
+/* What is unusual about the row though it works, or NULL. */
+char *wire_remark(const struct wire *wire);
+
+/* Makes the row unusable, unless it is already. */
+void wire_blame(struct wire *wire, const char *problem);
 
 /* Appends 'wire', which it takes.  An exact repeat is dropped; rows that contradict each other
  * both get a problem. */
 void wiring_add(GPtrArray *wires, struct wire *wire);
 struct wire *wiring_find(const GPtrArray *wires, pci_address_t address);
 
-/* The one spelling of each; NULL if the text is not one. */
+/* "192.0.2.1 swp1": the key of a switch's port. */
+char *wiring_port_key(const char *switch_name, const char *switch_port);
+
+/* Superseded by the roles' functions, and defined by the planes. */
+struct wire *wire_new(pci_address_t address, const char *nic_ip, const char *leaf,
+                      const char *port);
+struct wire *wire_new_north_south(pci_address_t address, const char *mode, const char *leaf,
+                                  const char *port);
+struct wire *wire_new_infiniband(pci_address_t address, const char *guid, const char *peer);
 char *wiring_canonical_leaf(const char *text);
 char *wiring_canonical_port(const char *text);
-
-/* "192.0.2.1 swp1": how reports name a port. */
-char *wiring_port_key(const char *leaf, const char *port);
-
-/* Makes the row unusable, unless it is already. */
-void wire_blame(struct wire *wire, const char *problem);
-
-/* Spectrum-X gives the NIC the even address. */
 bool wire_has_odd_address(const struct wire *wire);

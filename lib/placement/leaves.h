@@ -1,4 +1,4 @@
-/* Which leaves let us in.  A leaf limits new connections, so an answer is kept for a while. */
+/* Superseded by planes_find_away(). */
 #pragma once
 
 #include "util/settings.h"

@@ -1,8 +1,161 @@
 #include "planes/planes.h"
 
-#include "planes/ethernet/plane.h"
-#include "planes/infiniband/plane.h"
-#include "planes/nvswitch/plane.h"
+#include "util/each.h"
 
-const struct plane *const all_planes[] = {&nvswitch_plane, &ethernet_plane, &infiniband_plane,
-                                          NULL};
+void
+planes_conclude(GPtrArray *report)
+{
+    FOR_EACH_PLANE (plane) {
+        if (plane->conclude) {
+            plane->conclude(report);
+        }
+    }
+}
+
+bool
+planes_check_access(const struct settings *settings, const struct host *host, GError **error)
+{
+    FOR_EACH_PLANE (plane) {
+        if (plane->check_access && !plane->check_access(settings, host, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool
+has_port_on(const struct host *host, const struct plane *plane)
+{
+    FOR_EACH (struct wire, wire, host->wires) {
+        if (wire_role(wire)->plane == plane) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *
+fabric_on(const struct plane *plane, const struct settings *settings, const struct host *host)
+{
+    if (!plane->fabric_of) {
+        return NULL;
+    }
+    return plane->fabric_of(settings, host);
+}
+
+bool
+planes_health(const struct settings *settings, const struct host *host, json_t *fabrics,
+              GError **error)
+{
+    bool healthy = true;
+
+    FOR_EACH_PLANE (plane) {
+        if (!plane->health) {
+            continue;
+        }
+        if (!has_port_on(host, plane)) {
+            json_object_set_new(fabrics, plane->name, json_null());
+            continue;
+        }
+        json_object_set_new(fabrics, plane->name, json_text(fabric_on(plane, settings, host)));
+        if (healthy) {
+            healthy = plane->health(settings, host, error);
+        }
+    }
+    return healthy;
+}
+
+const char *
+planes_fabric_of(const struct settings *settings, const struct host *host)
+{
+    FOR_EACH_PLANE (plane) {
+        const char *name = fabric_on(plane, settings, host);
+
+        if (name) {
+            return name;
+        }
+    }
+    return NULL;
+}
+
+void
+planes_find_away(const struct settings *settings, const GPtrArray *hosts, GHashTable *away)
+{
+    FOR_EACH_PLANE (plane) {
+        if (plane->find_away) {
+            plane->find_away(settings, hosts, away);
+        }
+    }
+}
+
+const char *
+wire_far_end(const struct settings *settings, const struct host *host, const struct wire *wire)
+{
+    if (wire->switch_name) {
+        return wire->switch_name;
+    }
+    return fabric_on(wire_role(wire)->plane, settings, host);
+}
+
+bool
+planes_bar_device(const struct settings *settings, const struct host *host,
+                  const struct host_device *device)
+{
+    struct device_claim claim = catalog_claim(settings, host, NULL, device->address, device->id);
+
+    if (claim.kind == CLAIM_NEEDS_WIRING) {
+        /* Where the fabric is in doubt, the gate decides, and can tell the VM's owner why. */
+        return !claim.plane->fabric_of || claim.plane->fabric_of(settings, host);
+    }
+    return claim.kind == CLAIM_RESERVED;
+}
+
+bool
+wire_shows_link(const struct wire *wire)
+{
+    return wire->key && wire_role(wire)->plane->read_links;
+}
+
+static void
+links_free(void *links)
+{
+    if (links) {
+        g_hash_table_unref(links);
+    }
+}
+
+/* By "PLANE FABRIC": what 'read_links' returned. */
+GHashTable *
+link_cache_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, links_free);
+}
+
+const char *
+wire_link(GHashTable *cache, const struct settings *settings, const struct host *host,
+          const struct wire *wire)
+{
+    if (!wire_shows_link(wire)) {
+        return NULL;
+    }
+
+    const struct plane *plane = wire_role(wire)->plane;
+    const char *fabric = fabric_on(plane, settings, host);
+
+    if (!fabric) {
+        return "unknown";
+    }
+
+    g_autofree char *key = g_strconcat(plane->name, " ", fabric, NULL);
+
+    if (!g_hash_table_contains(cache, key)) {
+        g_hash_table_insert(cache, g_strdup(key), plane->read_links(settings, host));
+    }
+
+    GHashTable *links = g_hash_table_lookup(cache, key);
+
+    if (!links) {
+        return "unknown";
+    }
+    return g_hash_table_contains(links, wire->key) ? "up" : "down";
+}

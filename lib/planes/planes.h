@@ -1,6 +1,39 @@
+/* Questions to all planes at once.  model/catalog.h has those that the model asks too. */
 #pragma once
 
-#include "model/plane.h"
+#include "model/tenant_networks.h"
 
-/* Every plane of the product, ending with NULL. */
-extern const struct plane *const all_planes[];
+/* To be called on the findings of a whole survey. */
+void planes_conclude(GPtrArray *report);
+
+/* Whether this machine can log in to, and read, the devices that the host is wired to. */
+bool planes_check_access(const struct settings *settings, const struct host *host, GError **error);
+
+/* For 'status'; it asks no device.  For each plane that knows its health, sets that plane's name in
+ * 'fabrics' to the host's fabric, or to null.  Fails with the first trouble, having set them all.
+ */
+bool planes_health(const struct settings *settings, const struct host *host, json_t *fabrics,
+                   GError **error);
+
+/* The name of the first fabric that serves the host, or NULL. */
+const char *planes_fabric_of(const struct settings *settings, const struct host *host);
+
+/* Adds to the set 'away' the wire_far_end() of each port of 'hosts' where nothing answers. */
+void planes_find_away(const struct settings *settings, const GPtrArray *hosts, GHashTable *away);
+
+/* The name of the port's switch, or else of its fabric; NULL if it has neither. */
+const char *wire_far_end(const struct settings *settings, const struct host *host,
+                         const struct wire *wire);
+
+/* Whether placement is to keep a device that has no wiring from every VM. */
+bool planes_bar_device(const struct settings *settings, const struct host *host,
+                       const struct host_device *device);
+
+/* Whether its plane can tell if this port has link. */
+bool wire_shows_link(const struct wire *wire);
+
+/* "up", "down" or "unknown"; NULL unless wire_shows_link().  Each fabric is asked once for the life
+ * of 'cache', which link_cache_new() makes. */
+const char *wire_link(GHashTable *cache, const struct settings *settings, const struct host *host,
+                      const struct wire *wire);
+GHashTable *link_cache_new(void);

@@ -2,35 +2,36 @@
 
 #include "one/objects.h"
 #include "one/tenants.h"
-#include "planes/ethernet/visit.h"
-#include "planes/ethernet/vlan.h"
-#include "planes/infiniband/link.h"
 #include "util/each.h"
 #include "util/text.h"
 
-struct numbers {
-    GHashTable *vnis;
-    GHashTable *pkeys;
-    GHashTable *vlans;
-};
-typedef struct numbers numbers_t;
-
-static struct numbers
-numbers_new(void)
+/* 0 if no network has that name. */
+static unsigned
+parse_network(const char *word)
 {
-    return (struct numbers){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
-                            g_hash_table_new(NULL, NULL)};
+    FOR_EACH (struct network_kind, network, catalog_networks()) {
+        if (g_ascii_strcasecmp(word, network->name) == 0 ||
+            g_ascii_strcasecmp(word, network->short_name) == 0) {
+            return network_bit(network);
+        }
+    }
+    return 0;
 }
 
-static void
-numbers_clear(struct numbers *numbers)
+/* "a, b and c" */
+static char *
+list_networks(void)
 {
-    g_hash_table_unref(numbers->vnis);
-    g_hash_table_unref(numbers->pkeys);
-    g_hash_table_unref(numbers->vlans);
-}
+    const GPtrArray *networks = catalog_networks();
+    GString *list = g_string_new(NULL);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(numbers_t, numbers_clear)
+    for (guint i = 0; i < networks->len; i++) {
+        const struct network_kind *network = networks->pdata[i];
+
+        text_append_item(list, i + 1 < networks->len ? ", " : " and ", network->name);
+    }
+    return g_string_free(list, FALSE);
+}
 
 bool
 numbers_parse_planes(const char *text, unsigned *planes, GError **error)
@@ -39,34 +40,37 @@ numbers_parse_planes(const char *text, unsigned *planes, GError **error)
 
     *planes = 0;
     for (char **word = words; *word; word++) {
-        unsigned plane = text_matches("(?i)east-west|ew", *word)     ? PLANE_EAST_WEST
-                         : text_matches("(?i)infiniband|ib", *word)  ? PLANE_INFINIBAND
-                         : text_matches("(?i)north-south|ns", *word) ? PLANE_NORTH_SOUTH
-                                                                     : 0;
-
-        *planes = plane ? *planes | plane : 0;
-        if (!plane) {
+        if (!parse_network(*word)) {
+            *planes = 0;
             break;
         }
+        *planes |= parse_network(*word);
     }
-    return *planes || fail(error, ERROR_USAGE,
-                           "'%s' is not a list of east-west, infiniband and north-south", text);
+    if (!*planes) {
+        g_autofree char *known = list_networks();
+
+        return fail(error, ERROR_USAGE, "'%s' is not a list of %s", text, known);
+    }
+    return true;
+}
+
+unsigned
+numbers_default_planes(void)
+{
+    return network_bit(catalog_networks()->pdata[0]);
 }
 
 unsigned
 numbers_site_planes(const struct settings *settings, const GPtrArray *hosts)
 {
-    unsigned planes = *settings->vlan_pool ? PLANE_NORTH_SOUTH : 0;
+    unsigned planes = 0;
 
-    FOR_EACH (struct fabric, fabric, settings->fabrics) {
-        planes |= fabric->enabled || fabric->problem ? PLANE_INFINIBAND : 0;
-    }
-    FOR_EACH (struct host, host, hosts) {
-        FOR_EACH (struct wire, wire, host->wires) {
-            planes |= wire->role == ROLE_EAST_WEST ? PLANE_EAST_WEST : 0;
+    FOR_EACH (struct network_kind, network, catalog_networks()) {
+        if (network->is_offered(settings, hosts)) {
+            planes |= network_bit(network);
         }
     }
-    return planes ? planes : PLANE_EAST_WEST;
+    return planes ? planes : numbers_default_planes();
 }
 
 static int
@@ -79,8 +83,10 @@ read_bound(const char *text)
 struct range
 numbers_range(const char *pool, int max)
 {
-    return (struct range){MAX(1, read_bound(pool)),
-                          *pool ? MIN(max, read_bound(strchr(pool, '-') + 1)) : 0};
+    if (!*pool) {
+        return (struct range){1, 0};
+    }
+    return (struct range){MAX(1, read_bound(pool)), MIN(max, read_bound(strchr(pool, '-') + 1))};
 }
 
 int
@@ -101,178 +107,247 @@ numbers_choose(const char *pool, int max, GHashTable *used, GHashTable *freed)
     return best;
 }
 
+/* Each number's value grows with its tenant's id, so that the oldest is reused first. */
 static void
-add_tenants(struct numbers *numbers, const GPtrArray *tenants)
+add_tenants(struct number_sets *sets, const GPtrArray *tenants)
 {
-    FOR_EACH (struct tenant, tenant, tenants) {
-        void *rank = GINT_TO_POINTER(tenant->id + 1);
+    FOR_EACH (struct network_kind, network, catalog_networks()) {
+        FOR_EACH_NUMBER (number, network) {
+            GHashTable *set = number_set(sets, number->space);
 
-        g_hash_table_insert(numbers->vnis, GINT_TO_POINTER(tenant->vni), rank);
-        g_hash_table_insert(numbers->vnis, GINT_TO_POINTER(tenant->l2vni), rank);
-        g_hash_table_insert(numbers->pkeys, GINT_TO_POINTER(tenant->pkey), rank);
-        g_hash_table_insert(numbers->vlans, GINT_TO_POINTER(tenant->vlan), rank);
+            FOR_EACH (struct tenant, tenant, tenants) {
+                void *key = GINT_TO_POINTER(tenant_get(tenant, number->field));
+                int rank = MAX(tenant->id + 1, GPOINTER_TO_INT(g_hash_table_lookup(set, key)));
+
+                g_hash_table_insert(set, key, GINT_TO_POINTER(rank));
+            }
+        }
     }
 }
 
 static bool
-add_opennebula(struct numbers *used, struct numbers *freed, struct one *one, GError **error)
+add_vnets(struct number_sets *used, struct one *one, GError **error)
 {
-    g_autoptr(GPtrArray) tenants = one_read_tenants(one, error);
-    g_autoptr(GPtrArray) deleted = tenants ? one_read_deleted_tenants(one, error) : NULL;
-    g_autoptr(GPtrArray) vnets = deleted ? one_read_vnets(one, error) : NULL;
+    g_autoptr(GPtrArray) vnets = one_read_vnets(one, error);
 
-    add_tenants(used, tenants);
-    add_tenants(freed, deleted);
     FOR_EACH (struct vnet, vnet, vnets) {
-        int vni = 0;
-
-        /* Another user's is passed over, or she could stop all allocation; it has no usable bridge.
-         */
+        /* Another user's is passed over, or she could stop all allocation.  It has no usable
+         * bridge. */
         if (vnet->unreadable && vnet->vlan < 0 && vnet->uid <= ONEADMIN_UID) {
             return fail(error, ERROR_UNKNOWN, "cannot tell which numbers are free: %s",
                         vnet->unreadable);
         }
-        if (vnet_vni(vnet, &vni, NULL)) {
-            g_hash_table_add(used->vnis, GINT_TO_POINTER(vni));
+        FOR_EACH (struct network_kind, network, catalog_networks()) {
+            if (network->add_vnet_numbers) {
+                network->add_vnet_numbers(vnet, used);
+            }
         }
-        /* For the vxlan driver, VLAN_ID is a VNI. */
-        g_hash_table_add(used->vnis, GINT_TO_POINTER(vnet->vlan));
-        g_hash_table_add(used->vlans, GINT_TO_POINTER(vnet->vlan));
     }
     return vnets != NULL;
 }
 
 static bool
-add_leaves(struct numbers *used, const struct settings *settings, const GPtrArray *hosts,
-           GError **error)
+add_opennebula(struct number_sets *used, struct number_sets *freed, struct one *one, GError **error)
 {
-    g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
-    g_autoptr(GPtrArray) trees = visit_trees(settings, leaves, error);
+    g_autoptr(GPtrArray) tenants = one_read_tenants(one, error);
 
-    FOR_EACH (struct tree, tree, trees) {
-        vlan_collect_numbers(tree, used->vlans, used->vnis);
+    if (!tenants) {
+        return false;
     }
-    return trees != NULL;
+
+    g_autoptr(GPtrArray) deleted = one_read_deleted_tenants(one, error);
+
+    if (!deleted) {
+        return false;
+    }
+    add_tenants(used, tenants);
+    add_tenants(freed, deleted);
+    return add_vnets(used, one, error);
 }
 
-/* The ports of a keyless entry are the operator's, whichever key it has. */
-static bool
-has_members(const struct ib_partition *partition)
+static unsigned
+networks_of(const struct plane *plane)
 {
-    g_autoptr(GPtrArray) members = ib_partition_members(partition);
+    unsigned networks = 0;
 
-    FOR_EACH (struct ib_member, member, members) {
-        if (!partition->keyless || !member->pinned) {
-            return true;
+    for (int i = 0; plane->networks && plane->networks[i]; i++) {
+        networks |= network_bit(plane->networks[i]);
+    }
+    return networks;
+}
+
+/* Asks the planes that have any of 'networks'.  Adds to *waiting those of a plane that is away. */
+static bool
+add_devices(struct number_sets *used, const struct settings *settings, const GPtrArray *hosts,
+            unsigned networks, bool to_allocate, unsigned *waiting, GError **error)
+{
+    FOR_EACH_PLANE (plane) {
+        bool later = false;
+
+        if (!(networks & networks_of(plane))) {
+            continue;
         }
-    }
-    return false;
-}
 
-static void
-add_pkey(struct numbers *used, int pkey, bool with_members)
-{
-    void *key = GINT_TO_POINTER(pkey);
+        bool ok = plane->used_numbers(settings, hosts, to_allocate, used, &later, error);
 
-    g_hash_table_insert(used->pkeys, key,
-                        GINT_TO_POINTER(with_members || g_hash_table_lookup(used->pkeys, key)));
-}
-
-/* Each PKey's value is whether it has members. */
-static bool
-add_fabrics(struct numbers *used, const struct settings *settings, bool to_allocate, bool *later,
-            GError **error)
-{
-    FOR_EACH (struct fabric, fabric, settings->fabrics) {
-        g_autoptr(GError) cause = NULL;
-        g_autoptr(ib_state_t) state = ib_read_once(settings, fabric, to_allocate, &cause);
-
-        if (!state && (fabric->problem || (fabric->enabled && (fabric->strict_isolation ||
-                                                               error_is(cause, ERROR_FAILED))))) {
-            g_propagate_error(error, g_steal_pointer(&cause));
+        if (later) {
+            *waiting |= networks_of(plane);
+        }
+        if (!ok) {
             return false;
-        }
-        *later |= !state;
-        FOR_EACH (struct ib_partition, partition, state ? state->partitions : NULL) {
-            add_pkey(used, partition->pkey, has_members(partition));
-        }
-        FOR_EACH_VALUE (int, pkey, state ? state->reserved : NULL) {
-            add_pkey(used, *pkey, false);
-        }
-
-        g_autoptr(GArray) shared = fabric_shared_pkeys(fabric);
-
-        FOR_EACH_VALUE (int, pkey, shared) {
-            add_pkey(used, *pkey, false);
         }
     }
     return true;
 }
 
 static bool
-take(int *number, const char *key, const char *pool, int max, GHashTable *used, GHashTable *freed,
-     GError **error)
+take(struct tenant *tenant, const struct network_number *number, const char *pool,
+     struct number_sets *used, struct number_sets *freed, GError **error)
 {
-    *number = numbers_choose(pool, max, used, freed);
-    g_hash_table_add(used, GINT_TO_POINTER(*number));
-    return *number ||
-           fail(error, ERROR_FAILED, "%s (%s) has no free number; %s it in onefabric.conf", key,
-                *pool ? pool : "empty", *pool ? "widen" : "set");
+    int value = numbers_choose(pool, number->max, number_set(used, number->space),
+                               number_set(freed, number->space));
+
+    tenant_set(tenant, number->field, value);
+    if (!value) {
+        return fail(error, ERROR_FAILED, "%s (%s) has no free number; %s it in onefabric.conf",
+                    number->pool_key, *pool ? pool : "empty", *pool ? "widen" : "set");
+    }
+    g_hash_table_add(number_set(used, number->space), GINT_TO_POINTER(value));
+    return true;
+}
+
+static bool
+check_available(const struct settings *settings, unsigned networks, GError **error)
+{
+    FOR_EACH (struct network_kind, network, catalog_networks()) {
+        if (networks & network_bit(network) && network->check_available &&
+            !network->check_available(settings, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static unsigned
+numbered_networks(const struct tenant *tenant)
+{
+    return tenant_networks(tenant) & ~tenant_pending_networks(tenant);
 }
 
 bool
 numbers_allocate(const struct settings *settings, struct one *one, const GPtrArray *hosts,
                  struct tenant *tenant, unsigned planes, GError **error)
 {
-    g_auto(numbers_t) used = numbers_new();
-    g_auto(numbers_t) freed = numbers_new();
-    bool vni = planes & PLANE_EAST_WEST && !tenant->vni;
-    bool pkey = planes & PLANE_INFINIBAND && tenant->pkey <= 0;
-    bool vlan = planes & PLANE_NORTH_SOUTH && !tenant->vlan;
-    bool later = false;
+    g_autoptr(number_sets_t) used = number_sets_new();
+    g_autoptr(number_sets_t) freed = number_sets_new();
+    unsigned needed = planes & ~numbered_networks(tenant);
+    unsigned waiting = 0;
 
-    if (pkey && !settings->fabrics->len) {
-        return fail(error, ERROR_FAILED,
-                    "there is no InfiniBand fabric; describe one in /etc/one/onefabric/fabrics");
+    if (!needed) {
+        return true;
     }
-    if (((vni || pkey || vlan) && !add_opennebula(&used, &freed, one, error)) ||
-        ((vni || vlan) && !add_leaves(&used, settings, hosts, error)) ||
-        (pkey && !add_fabrics(&used, settings, true, &later, error))) {
+    if (!check_available(settings, needed, error) || !add_opennebula(used, freed, one, error) ||
+        !add_devices(used, settings, hosts, needed, true, &waiting, error)) {
         return false;
     }
-    tenant->pkey = later ? PKEY_PENDING : tenant->pkey;
-    return (!vni || take(&tenant->vni, "vni_pool", settings->vni_pool, VNI_MAX, used.vnis,
-                         freed.vnis, error)) &&
-           (!pkey || later ||
-            take(&tenant->pkey, "pkey_pool", settings->pkey_pool, PKEY_DEFAULT - 1, used.pkeys,
-                 freed.pkeys, error)) &&
-           (!vlan || (take(&tenant->vlan, "vlan_pool", settings->vlan_pool, VLAN_MAX, used.vlans,
-                           freed.vlans, error) &&
-                      take(&tenant->l2vni, "l2vni_pool", settings->l2vni_pool, VNI_MAX, used.vnis,
-                           freed.vnis, error)));
+    FOR_EACH (struct network_kind, network, catalog_networks()) {
+        if (!(needed & network_bit(network))) {
+            continue;
+        }
+        if (waiting & network_bit(network)) {
+            tenant_set(tenant, network->numbers[0].field, NUMBER_PENDING);
+            continue;
+        }
+        FOR_EACH_NUMBER (number, network) {
+            if (!take(tenant, number, number->pool(settings), used, freed, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static const char *
+find_leftover(const struct tenant *tenant, struct number_sets *used)
+{
+    FOR_EACH_PLANE (plane) {
+        for (int i = 0; plane->networks && plane->networks[i]; i++) {
+            const struct network_kind *network = plane->networks[i];
+
+            if (tenant_number(tenant, network) > 0 && network->find_leftover(tenant, used)) {
+                return network->find_leftover(tenant, used);
+            }
+        }
+    }
+    return NULL;
 }
 
 bool
 numbers_check_gone(const struct settings *settings, const GPtrArray *hosts,
                    const struct tenant *tenant, bool *later, GError **error)
 {
-    g_auto(numbers_t) used = numbers_new();
+    g_autoptr(number_sets_t) used = number_sets_new();
+    unsigned waiting = 0;
+    bool ok = add_devices(used, settings, hosts, numbered_networks(tenant), false, &waiting, error);
 
-    if (((tenant->vni || tenant->vlan) && !add_leaves(&used, settings, hosts, error)) ||
-        (tenant->pkey > 0 && !add_fabrics(&used, settings, false, later, error))) {
+    *later |= waiting != 0;
+    if (!ok) {
         return false;
     }
 
-    /* An adopted VRF is the operator's to remove, and keeps its VNI out of the pool until then. */
-    const char *left =
-        tenant->vni && !tenant->vrfs &&
-                g_hash_table_contains(used.vnis, GINT_TO_POINTER(tenant->vni))
-            ? "VRF is still on a leaf"
-        : tenant->vlan && g_hash_table_contains(used.vnis, GINT_TO_POINTER(tenant->l2vni))
-            ? "VLAN is still on a leaf"
-        : g_hash_table_lookup(used.pkeys, GINT_TO_POINTER(tenant->pkey)) ? "PKey still has members"
-                                                                         : NULL;
+    const char *leftover = find_leftover(tenant, used);
 
-    return !left ||
-           fail(error, ERROR_FAILED, "its %s; 'onefabric verify' shows what uses it", left);
+    if (leftover) {
+        return fail(error, ERROR_FAILED, "its %s; 'onefabric verify' shows what uses it", leftover);
+    }
+    return true;
+}
+
+static json_t *
+describe_pool(const struct network_number *number, const char *pool, const GPtrArray *tenants,
+              const json_t *fabrics)
+{
+    struct range range = numbers_range(pool, number->max);
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    g_autofree char *key = g_strconcat(number->space, "s", NULL);
+    int count = 0;
+
+    FOR_EACH (struct tenant, tenant, tenants) {
+        g_hash_table_add(used, GINT_TO_POINTER(tenant_get(tenant, number->field)));
+    }
+    for (size_t i = 0; i < json_array_size(fabrics); i++) {
+        const json_t *seen = json_at(json_array_get(fabrics, i), key);
+
+        for (size_t j = 0; j < json_array_size(seen); j++) {
+            g_hash_table_add(used, GINT_TO_POINTER(json_integer_value(json_array_get(seen, j))));
+        }
+    }
+
+    g_autoptr(GList) values = g_hash_table_get_keys(used);
+
+    for (const GList *value = values; value; value = value->next) {
+        count += GPOINTER_TO_INT(value->data) >= range.first &&
+                 GPOINTER_TO_INT(value->data) <= range.last;
+    }
+    return json_pack("{s:s, s:s, s:i, s:i}", "name", number->pool_key, "range", pool, "size",
+                     MAX(0, range.last - range.first + 1), "used", count);
+}
+
+json_t *
+numbers_pools(const struct settings *settings, const GPtrArray *hosts, const GPtrArray *tenants,
+              const json_t *fabrics)
+{
+    unsigned offered = numbers_site_planes(settings, hosts);
+    json_t *pools = json_array();
+
+    FOR_EACH (struct network_kind, network, catalog_networks()) {
+        if (!(offered & network_bit(network))) {
+            continue;
+        }
+        FOR_EACH_NUMBER (number, network) {
+            json_array_append_new(pools,
+                                  describe_pool(number, number->pool(settings), tenants, fabrics));
+        }
+    }
+    return pools;
 }

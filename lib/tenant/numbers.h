@@ -1,10 +1,12 @@
-/* VNIs, PKeys and VLANs: who uses which, and which a tenant gets. */
+/* The numbers of tenants' networks: who uses which, and which a tenant gets.  'planes' is a mask
+ * of network_bit(), and is named for the option that lists them. */
 #pragma once
 
-#include "model/tenant.h"
+#include "model/tenant_networks.h"
 #include "one/client.h"
 #include "util/settings.h"
 
+/* Superseded by network_bit(). */
 enum tenant_plane {
     PLANE_EAST_WEST = 1,
     PLANE_INFINIBAND = 2,
@@ -14,17 +16,26 @@ enum tenant_plane {
 /* From a list such as "east-west,infiniband". */
 bool numbers_parse_planes(const char *text, unsigned *planes, GError **error);
 
+/* What a tenant gets where the site offers nothing. */
+unsigned numbers_default_planes(void);
+
 /* Those for which the site has a pool, and a leaf or a fabric. */
 unsigned numbers_site_planes(const struct settings *settings, const GPtrArray *hosts);
 
 /* Gives the tenant a number on each of 'planes' where it has none, that no tenant, vNet, leaf or
- * fabric uses.  With a fabric away that may wait, its PKey is PKEY_PENDING. */
+ * fabric uses.  With a fabric away that may wait, its number is NUMBER_PENDING. */
 bool numbers_allocate(const struct settings *settings, struct one *one, const GPtrArray *hosts,
                       struct tenant *tenant, unsigned planes, GError **error);
 
 /* Whether no leaf or fabric has any of its networks.  Sets *later for a fabric that may wait. */
 bool numbers_check_gone(const struct settings *settings, const GPtrArray *hosts,
                         const struct tenant *tenant, bool *later, GError **error);
+
+/* A row {"name", "range", "size", "used"} for each pool of the site's networks.  'fabrics' is NULL
+ * or an array of objects that list more used numbers by the plural of their space, as in "pkeys".
+ */
+json_t *numbers_pools(const struct settings *settings, const GPtrArray *hosts,
+                      const GPtrArray *tenants, const json_t *fabrics);
 
 struct range {
     int first;

@@ -135,6 +135,12 @@ settings_event_timeout(const struct settings *settings)
     return settings->sync_timeout + settings->leaf_timeout + 3 * settings->connect_timeout + 10;
 }
 
+int
+settings_device_timeout(const struct settings *settings)
+{
+    return settings->leaf_timeout;
+}
+
 void
 settings_free(struct settings *settings)
 {

@@ -110,5 +110,8 @@ struct settings *settings_parse(const char *text, GError **error);
 /* How long a hook's sync can take, in seconds. */
 int settings_event_timeout(const struct settings *settings);
 
+/* How long one transaction on a device of any plane can take, in seconds. */
+int settings_device_timeout(const struct settings *settings);
+
 void settings_free(struct settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(settings_t, settings_free)

@@ -1,6 +1,11 @@
 #include "planes/ethernet/plane.h"
 
 #include "planes/ethernet/leaf.h"
+#include "planes/ethernet/networks.h"
+#include "planes/ethernet/reach.h"
+#include "planes/ethernet/roles.h"
+#include "planes/ethernet/visit.h"
+#include "planes/ethernet/vlan.h"
 #include "planes/ethernet/vrf.h"
 #include "util/each.h"
 #include "util/parallel.h"
@@ -9,7 +14,7 @@
 #define SHARED_VLAN                                                                                \
     "the servers of several tenants are in this VLAN of the operator's; take them out on the leaf"
 
-struct context {
+struct leaf_run {
     const struct plane_run *run;
     const json_t *fragment;
 };
@@ -51,7 +56,7 @@ find_or_add_leaf(GPtrArray *leaves, const char *address)
 static void
 add_port(struct leaf *leaf, const struct target *target, struct want *want)
 {
-    g_autofree char *device = wiring_port_key(leaf->address, want->wire->port);
+    g_autofree char *device = wiring_port_key(leaf->address, want->wire->switch_port);
     struct port *port = g_new(struct port, 1);
 
     *port = (struct port){
@@ -63,7 +68,7 @@ add_port(struct leaf *leaf, const struct target *target, struct want *want)
 static void
 converge_leaf(void *leaf, void *pointer)
 {
-    const struct context *context = pointer;
+    const struct leaf_run *context = pointer;
 
     leaf_converge(leaf, context->run, context->fragment);
 }
@@ -124,8 +129,7 @@ converge(const struct plane_run *run, GPtrArray *report)
 
     FOR_EACH (struct target, target, run->targets) {
         FOR_EACH (struct want, want, target->wants) {
-            if (want->kind != DEVICE_NIC || !want->in_scope ||
-                want->wire->role == ROLE_INFINIBAND) {
+            if (!want->wire || wire_role(want->wire)->plane != &ethernet_plane || !want->in_scope) {
                 continue;
             }
             /* Parking needs no fragment, so a broken one must not keep a port open. */
@@ -134,11 +138,11 @@ converge(const struct plane_run *run, GPtrArray *report)
                                         pci_format(want->address).text),
                              error->message);
             } else {
-                add_port(find_or_add_leaf(leaves, want->wire->leaf), target, want);
+                add_port(find_or_add_leaf(leaves, want->wire->switch_name), target, want);
             }
         }
     }
-    parallel_each(leaves, PARALLEL_CONNECTIONS, converge_leaf, &(struct context){run, fragment});
+    parallel_each(leaves, PARALLEL_CONNECTIONS, converge_leaf, &(struct leaf_run){run, fragment});
     FOR_EACH (struct leaf, leaf, leaves) {
         if (run->wants_evidence) {
             report_segments(leaf, report);
@@ -148,6 +152,58 @@ converge(const struct plane_run *run, GPtrArray *report)
     }
 }
 
+static char *
+batch_key(const struct host *host G_GNUC_UNUSED, const struct wire *wire)
+{
+    return g_strdup(wire->switch_name);
+}
+
+static bool
+used_numbers(const struct settings *settings, const GPtrArray *hosts,
+             bool to_allocate G_GNUC_UNUSED, struct number_sets *used, bool *later G_GNUC_UNUSED,
+             GError **error)
+{
+    g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
+    g_autoptr(GPtrArray) trees = visit_trees(settings, leaves, error);
+
+    FOR_EACH (struct tree, tree, trees) {
+        vlan_collect_numbers(tree, number_set(used, VLAN_SPACE), number_set(used, VNI_SPACE));
+    }
+    return trees != NULL;
+}
+
+static void
+find_away(const struct settings *settings, const GPtrArray *hosts, GHashTable *away)
+{
+    g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
+
+    leaves_find_away(settings, leaves, away);
+}
+
+static bool
+check_access(const struct settings *settings, const struct host *host, GError **error)
+{
+    g_autoptr(GPtrArray) leaves = hosts_leaves(&(GPtrArray){(void **)&host, 1});
+
+    FOR_EACH (char, leaf, leaves) {
+        g_autoptr(visit_t) visit = visit_leaf(settings, leaf, error);
+
+        if (!visit) {
+            return false;
+        }
+    }
+    return true;
+}
+
 const struct plane ethernet_plane = {
+    .name = ETHERNET_PLANE,
+    .roles = (const struct port_role *const[]){&east_west_role, &access_role, &trunk_role, NULL},
+    .networks =
+        (const struct network_kind *const[]){&east_west_network, &north_south_network, NULL},
+    .batch_key = batch_key,
+    .conclude = ethernet_join_segments,
     .converge = converge,
+    .used_numbers = used_numbers,
+    .find_away = find_away,
+    .check_access = check_access,
 };

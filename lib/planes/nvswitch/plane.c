@@ -5,7 +5,7 @@
 #include "util/each.h"
 #include "util/parallel.h"
 
-struct job {
+struct board_work {
     const struct plane_run *run;
     struct target *target;
     GPtrArray *report;
@@ -23,7 +23,7 @@ first_in_scope(const struct target *target)
 }
 
 static json_t *
-call(const struct job *job, const char *action, json_t *arguments, GError **error)
+call(const struct board_work *job, const char *action, json_t *arguments, GError **error)
 {
     deadline_t deadline =
         deadline_within(job->run->deadline, job->run->settings->service_vm_timeout);
@@ -32,7 +32,7 @@ call(const struct job *job, const char *action, json_t *arguments, GError **erro
 }
 
 static struct board *
-read_board(const struct job *job, GError **error)
+read_board(const struct board_work *job, GError **error)
 {
     g_autoptr(json_t) result = call(job, "partitions", NULL, error);
     g_autoptr(board_t) board = result ? board_from_json(result, error) : NULL;
@@ -46,8 +46,8 @@ read_board(const struct job *job, GError **error)
 }
 
 static void
-mark_wants(const struct job *job, const struct board *board, const struct partition_change *change,
-           bool settled)
+mark_wants(const struct board_work *job, const struct board *board,
+           const struct partition_change *change, bool settled)
 {
     FOR_EACH (struct want, want, job->target->wants) {
         if (change->activate && want->kind == DEVICE_GPU && want->intent == INTENT_ATTACH &&
@@ -59,7 +59,7 @@ mark_wants(const struct job *job, const struct board *board, const struct partit
 }
 
 static void
-apply(const struct job *job, const struct board *board, const GArray *changes)
+apply(const struct board_work *job, const struct board *board, const GArray *changes)
 {
     modules_t stuck = 0;
 
@@ -88,7 +88,7 @@ apply(const struct job *job, const struct board *board, const GArray *changes)
 static void
 converge_host(void *item, void *context G_GNUC_UNUSED)
 {
-    const struct job *job = item;
+    const struct board_work *job = item;
     g_autoptr(GError) error = NULL;
     g_autoptr(board_t) board = read_board(job, &error);
 
@@ -125,16 +125,34 @@ converge(const struct plane_run *run, GPtrArray *report)
 
     FOR_EACH (struct target, target, run->targets) {
         if (target->link && first_in_scope(target)) {
-            g_ptr_array_add(
-                jobs, g_memdup2(&(struct job){run, target, report_new()}, sizeof(struct job)));
+            g_ptr_array_add(jobs, g_memdup2(&(struct board_work){run, target, report_new()},
+                                            sizeof(struct board_work)));
         }
     }
     parallel_each(jobs, PARALLEL_CONNECTIONS, converge_host, NULL);
-    FOR_EACH (struct job, job, jobs) {
+    FOR_EACH (struct board_work, job, jobs) {
         g_ptr_array_extend_and_steal(report, job->report);
     }
 }
 
+static struct device_claim
+claim(const struct settings *settings G_GNUC_UNUSED, const struct host *host G_GNUC_UNUSED,
+      const struct facts *facts, pci_address_t address, struct pci_id id)
+{
+    if (pci_is_nvswitch(id) || (facts && pci_set_has(facts->switches, address))) {
+        return (struct device_claim){
+            .kind = CLAIM_RESERVED,
+            .reason = "it controls the NVSwitch fabric and is for the Service VM alone; detach it"};
+    }
+    if (pci_is_gpu(id) && facts && facts->has_nvswitch) {
+        return (struct device_claim){.kind = CLAIM_GPU};
+    }
+    return (struct device_claim){.kind = CLAIM_NONE};
+}
+
 const struct plane nvswitch_plane = {
+    .name = NVSWITCH_PLANE,
+    .within_host = true,
+    .claim = claim,
     .converge = converge,
 };

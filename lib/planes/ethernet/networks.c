@@ -1,0 +1,179 @@
+#include "planes/ethernet/networks.h"
+
+#include "util/each.h"
+#include "util/settings.h"
+
+static const struct tenant_field vni_field = {offsetof(struct tenant, vni)};
+static const struct tenant_field vlan_field = {offsetof(struct tenant, vlan)};
+static const struct tenant_field l2vni_field = {offsetof(struct tenant, l2vni)};
+
+static bool
+is_used(struct number_sets *used, const char *space, int number)
+{
+    return g_hash_table_contains(number_set(used, space), GINT_TO_POINTER(number));
+}
+
+static const char *
+vni_pool(const struct settings *settings)
+{
+    return settings->vni_pool;
+}
+
+static bool
+has_east_west_port(const struct settings *settings G_GNUC_UNUSED, const GPtrArray *hosts)
+{
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct wire, wire, host->wires) {
+            if (wire_role(wire)->network == &east_west_network) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool
+read_vrf(struct tenant *tenant, const struct attributes *document)
+{
+    g_autofree char *vrfs = attribute_text(document, "ONEFABRIC_VRFS");
+
+    g_strfreev(tenant->vrfs);
+    tenant->vrfs = vrfs ? g_strsplit(vrfs, " ", -1) : NULL;
+    tenant->vni = attribute_int(document, "SPX_VNI");
+    return tenant->vni >= 0 && tenant->vni <= VNI_MAX;
+}
+
+static void
+write_vrf(const struct tenant *tenant, GString *document)
+{
+    g_autofree char *vrfs = tenant->vrfs ? g_strjoinv(" ", tenant->vrfs) : g_strdup("");
+
+    g_string_append_printf(document, "SPX_VNI=\"%d\"\nONEFABRIC_VRFS=\"%s\"\n", tenant->vni, vrfs);
+}
+
+static void
+vrf_to_json(const struct tenant *tenant, json_t *json)
+{
+    json_object_set_new(json, "vni", number_or_null(tenant->vni));
+}
+
+static char *
+describe_vrf(const struct tenant *tenant)
+{
+    return g_strdup_printf("VNI %d", tenant->vni);
+}
+
+static void
+add_vnet_vnis(const struct vnet *vnet, struct number_sets *used)
+{
+    int vni = 0;
+
+    if (vnet_vni(vnet, &vni, NULL)) {
+        g_hash_table_add(number_set(used, VNI_SPACE), GINT_TO_POINTER(vni));
+    }
+    /* For the vxlan driver, VLAN_ID is a VNI. */
+    g_hash_table_add(number_set(used, VNI_SPACE), GINT_TO_POINTER(vnet->vlan));
+}
+
+static const char *
+find_leftover_vrf(const struct tenant *tenant, struct number_sets *used)
+{
+    /* An adopted VRF is the operator's to remove, and keeps its VNI out of the pool until then. */
+    if (tenant->vrfs) {
+        return NULL;
+    }
+    return is_used(used, VNI_SPACE, tenant->vni) ? "VRF is still on a leaf" : NULL;
+}
+
+const struct network_kind east_west_network = {
+    .name = "east-west",
+    .short_name = "ew",
+    .order = 10,
+    .numbers = {{&vni_field, "vni", VNI_SPACE, "vni_pool", VNI_MAX, vni_pool}},
+    .noun = "VNI",
+    .in_first_format = true,
+    .is_offered = has_east_west_port,
+    .read = read_vrf,
+    .write = write_vrf,
+    .to_json = vrf_to_json,
+    .describe = describe_vrf,
+    .add_vnet_numbers = add_vnet_vnis,
+    .find_leftover = find_leftover_vrf,
+};
+
+static const char *
+vlan_pool(const struct settings *settings)
+{
+    return settings->vlan_pool;
+}
+
+static const char *
+l2vni_pool(const struct settings *settings)
+{
+    return settings->l2vni_pool;
+}
+
+static bool
+has_vlan_pool(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED)
+{
+    return *settings->vlan_pool != '\0';
+}
+
+static bool
+read_vlan(struct tenant *tenant, const struct attributes *document)
+{
+    tenant->vlan = attribute_int(document, "ONEFABRIC_VLAN");
+    tenant->l2vni = attribute_int(document, "ONEFABRIC_L2VNI");
+    return tenant->vlan >= 0 && tenant->vlan <= VLAN_MAX &&
+           (tenant->vlan > 0) == (tenant->l2vni > 0);
+}
+
+static void
+write_vlan(const struct tenant *tenant, GString *document)
+{
+    if (tenant->vlan) {
+        g_string_append_printf(document, "ONEFABRIC_VLAN=\"%d\"\nONEFABRIC_L2VNI=\"%d\"\n",
+                               tenant->vlan, tenant->l2vni);
+    }
+}
+
+static void
+vlan_to_json(const struct tenant *tenant, json_t *json)
+{
+    json_object_set_new(json, "vlan", number_or_null(tenant->vlan));
+    json_object_set_new(json, "l2vni", number_or_null(tenant->l2vni));
+}
+
+static char *
+describe_vlan(const struct tenant *tenant)
+{
+    return g_strdup_printf("VLAN %d with VNI %d", tenant->vlan, tenant->l2vni);
+}
+
+static void
+add_vnet_vlan(const struct vnet *vnet, struct number_sets *used)
+{
+    g_hash_table_add(number_set(used, VLAN_SPACE), GINT_TO_POINTER(vnet->vlan));
+}
+
+static const char *
+find_leftover_vlan(const struct tenant *tenant, struct number_sets *used)
+{
+    return is_used(used, VNI_SPACE, tenant->l2vni) ? "VLAN is still on a leaf" : NULL;
+}
+
+const struct network_kind north_south_network = {
+    .name = "north-south",
+    .short_name = "ns",
+    .order = 30,
+    .numbers = {{&vlan_field, "vlan", VLAN_SPACE, "vlan_pool", VLAN_MAX, vlan_pool},
+                {&l2vni_field, "l2vni", VNI_SPACE, "l2vni_pool", VNI_MAX, l2vni_pool}},
+    .noun = "VLAN",
+    .is_offered = has_vlan_pool,
+    .read = read_vlan,
+    .write = write_vlan,
+    .to_json = vlan_to_json,
+    .describe = describe_vlan,
+    .add_vnet_numbers = add_vnet_vlan,
+    .find_leftover = find_leftover_vlan,
+};

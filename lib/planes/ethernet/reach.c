@@ -1,0 +1,66 @@
+#include "planes/ethernet/reach.h"
+
+#include "planes/ethernet/visit.h"
+#include "util/clock.h"
+#include "util/each.h"
+#include "util/file.h"
+#include "util/location.h"
+#include "util/parallel.h"
+
+#define KEPT_SECONDS 30
+
+/* Every pending VM waits for this. */
+#define LOGIN_SECONDS 4
+
+struct leaf_login {
+    const char *address;
+    bool answered;
+};
+
+static void
+try_leaf(void *item, void *settings)
+{
+    struct leaf_login *attempt = item;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(visit_t) visit = visit_begin(settings, attempt->address, NULL, &error);
+
+    attempt->answered = visit != NULL;
+}
+
+void
+leaves_find_away(const struct settings *settings, const GPtrArray *addresses, GHashTable *away)
+{
+    g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/leaves.json");
+    g_autofree char *text = file_read_text(path, NULL);
+    g_autoptr(json_t) kept = text ? json_from_text(text, NULL) : NULL;
+    g_autoptr(json_t) known = json_is_object(kept) ? json_incref(kept) : json_object();
+    g_autoptr(GPtrArray) attempts = g_ptr_array_new_with_free_func(g_free);
+    json_int_t now = clock_seconds();
+    struct settings hurried = *settings;
+
+    FOR_EACH (char, address, addresses) {
+        json_int_t age = now - json_integer_value(json_at(json_object_get(known, address), "time"));
+
+        if (age < 0 || age > KEPT_SECONDS) {
+            g_ptr_array_add(attempts, g_memdup2(&(struct leaf_login){address, false},
+                                                sizeof(struct leaf_login)));
+        }
+    }
+    hurried.connect_timeout = MIN(settings->connect_timeout, LOGIN_SECONDS);
+    parallel_each(attempts, PARALLEL_CONNECTIONS, try_leaf, &hurried);
+    FOR_EACH (struct leaf_login, attempt, attempts) {
+        json_object_set_new(known, attempt->address,
+                            json_pack("{s:I, s:b}", "time", now, "answered", attempt->answered));
+    }
+    FOR_EACH (char, address, addresses) {
+        if (!json_is_true(json_at(json_object_get(known, address), "answered"))) {
+            g_hash_table_add(away, g_strdup(address));
+        }
+    }
+
+    g_autofree char *line = attempts->len ? json_to_line(known) : NULL;
+
+    if (line) {
+        file_replace(path, line, NULL);
+    }
+}

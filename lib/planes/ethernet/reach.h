@@ -1,0 +1,8 @@
+/* Which leaves let us in.  A leaf limits new connections, so an answer is kept for a while. */
+#pragma once
+
+#include "util/settings.h"
+
+/* Adds a copy of each of 'addresses' that does not to the set 'away'. */
+void leaves_find_away(const struct settings *settings, const GPtrArray *addresses,
+                      GHashTable *away);

@@ -1,0 +1,243 @@
+#include "planes/ethernet/roles.h"
+
+#include "model/ip.h"
+#include "planes/ethernet/networks.h"
+#include "planes/ethernet/plane.h"
+
+#define NIC_IP "SPX_NIC_IP"
+#define LEAF_IP "SPX_LEAF_IP"
+#define LEAF_PORT "SPX_LEAF_PORT"
+#define MODE "MODE"
+
+#define SHARED_BY_HOSTS "another host is wired to the same leaf port"
+
+char *
+wiring_canonical_leaf(const char *text)
+{
+    struct ip_address address;
+
+    return ip_parse(text, &address) ? g_strdup(ip_format(address).text) : NULL;
+}
+
+char *
+wiring_canonical_port(const char *text)
+{
+    /* NVUE reads commas and dashes in a name as a range of ports. */
+    return text_matches("(?i)swp[1-9][0-9]{0,2}(s[0-7])?", text) ? g_ascii_strdown(text, -1) : NULL;
+}
+
+/* Returns the row's problem, or NULL. */
+static char *
+read_far_end(struct wire *wire, const char *leaf, const char *port)
+{
+    wire->switch_name = wiring_canonical_leaf(leaf);
+    if (!wire->switch_name) {
+        return g_strdup_printf(LEAF_IP " '%.60s' is not an IP address", leaf);
+    }
+    wire->switch_port = wiring_canonical_port(port);
+    if (!wire->switch_port) {
+        return g_strdup_printf(LEAF_PORT " '%.60s' is not one port like swp1 or swp1s0", port);
+    }
+    wire->key = wiring_port_key(wire->switch_name, wire->switch_port);
+    return NULL;
+}
+
+/* 'canonical' is NULL for a value that is not valid. */
+static char *
+set_value(struct wire *wire, const char *attribute, const char *canonical, const char *given)
+{
+    return wire_set(wire, attribute, canonical ? canonical : given, canonical != NULL);
+}
+
+static struct wire *
+new_on_leaf(pci_address_t address, const struct port_role *role, const char *leaf, const char *port)
+{
+    struct wire *wire = wire_new_empty(address, role);
+
+    wire->problem = read_far_end(wire, leaf ? leaf : "", port ? port : "");
+    wire->spelt.leaf = set_value(wire, LEAF_IP, wire->switch_name, leaf);
+    wire->spelt.port = set_value(wire, LEAF_PORT, wire->switch_port, port);
+    return wire;
+}
+
+/* Returns the row's problem, or NULL. */
+static char *
+read_nic_ip(const char *text, struct ip_address *address)
+{
+    size_t length = strlen(text) - (g_str_has_suffix(text, "/31") ? strlen("/31") : 0);
+    g_autofree char *bare = g_strndup(text, length);
+
+    if (!ip_parse(bare, address) || address->bits != 32) {
+        return g_strdup_printf(NIC_IP " '%.60s' is not an IPv4 address of a /31", text);
+    }
+    if (!ip_is_unicast(*address)) {
+        return g_strdup_printf(NIC_IP " '%s' is not a unicast address", bare);
+    }
+    return NULL;
+}
+
+struct wire *
+wire_new(pci_address_t address, const char *nic_ip, const char *leaf, const char *port)
+{
+    struct wire *wire = new_on_leaf(address, &east_west_role, leaf, port);
+    struct ip_address ip = {0};
+
+    wire->role = ROLE_EAST_WEST;
+    if (!wire->problem) {
+        wire->problem = read_nic_ip(nic_ip ? nic_ip : "", &ip);
+    }
+    if (wire->problem) {
+        wire->spelt.nic_ip = wire_set(wire, NIC_IP, nic_ip, false);
+        return wire;
+    }
+    wire->nic_ip = wire->spelt.nic_ip = wire_set(wire, NIC_IP, ip_format(ip).text, true);
+    wire->gateway = g_strdup_printf("%s/%d", ip_format(ip_peer(ip)).text, ip.bits - 1);
+    return wire;
+}
+
+struct wire *
+wire_new_north_south(pci_address_t address, const char *mode, const char *leaf, const char *port)
+{
+    bool is_trunk = text_matches("(?i)trunk", mode);
+    bool is_known = is_trunk || text_matches("(?i)access", mode);
+    const struct port_role *role = is_trunk ? &trunk_role : &access_role;
+    struct wire *wire = new_on_leaf(address, role, leaf, port);
+
+    wire->role = is_trunk ? ROLE_TRUNK : ROLE_ACCESS;
+    wire->spelt.nic_ip = (char *)"";
+    wire->spelt.mode = set_value(wire, MODE, is_known ? role->name : NULL, mode);
+    if (!is_known) {
+        wire_blame(wire, "the MODE of a north-south port must be access or trunk");
+    }
+    return wire;
+}
+
+static struct wire *
+parse_east_west(pci_address_t address, const struct attributes *row)
+{
+    g_autofree char *nic_ip = attribute_text(row, NIC_IP);
+    g_autofree char *leaf = attribute_text(row, LEAF_IP);
+    g_autofree char *port = attribute_text(row, LEAF_PORT);
+
+    return wire_new(address, nic_ip, leaf, port);
+}
+
+static struct wire *
+parse_north_south(pci_address_t address, const struct attributes *row)
+{
+    g_autofree char *mode = attribute_text(row, MODE);
+    g_autofree char *leaf = attribute_text(row, LEAF_IP);
+    g_autofree char *port = attribute_text(row, LEAF_PORT);
+
+    return wire_new_north_south(address, mode, leaf, port);
+}
+
+static bool
+have_same_ip(const struct wire *a, const struct wire *b)
+{
+    return wire_value(a, NIC_IP) && g_strcmp0(wire_value(a, NIC_IP), wire_value(b, NIC_IP)) == 0;
+}
+
+static const char *
+find_clash(const struct wire *a, const struct wire *b)
+{
+    if (a->key && g_strcmp0(a->key, b->key) == 0) {
+        return "another device is wired to the same leaf port";
+    }
+    return have_same_ip(a, b) ? "another device has the same " NIC_IP : NULL;
+}
+
+static bool
+is_named(const struct wire *wire, const char *word)
+{
+    g_autofree char *port = wiring_canonical_port(word);
+
+    return port && g_strcmp0(port, wire->switch_port) == 0;
+}
+
+bool
+wire_has_odd_address(const struct wire *wire)
+{
+    struct ip_address ip;
+
+    return ip_parse(wire_value(wire, NIC_IP), &ip) && ip_is_odd(ip);
+}
+
+static char *
+remark_odd_address(const struct wire *wire)
+{
+    if (!wire_has_odd_address(wire)) {
+        return NULL;
+    }
+    return g_strdup_printf(
+        NIC_IP " %s is odd, so the leaf gets %s; Spectrum-X gives the NIC the even address",
+        wire_value(wire, NIC_IP), wire->gateway);
+}
+
+static void
+tell_guest(const struct wire *wire, const struct settings *settings, int pci_id,
+           GHashTable *context)
+{
+    struct ip_address ip;
+
+    if (!ip_parse(wire_value(wire, NIC_IP), &ip)) {
+        return;
+    }
+    g_hash_table_insert(context, g_strdup_printf(NIC_IP "_%d", pci_id),
+                        g_strdup(ip_format(ip).text));
+    g_hash_table_insert(context, g_strdup_printf("ONEFABRIC_GATEWAY_%d", pci_id),
+                        g_strdup(ip_format(ip_peer(ip)).text));
+    g_hash_table_insert(context, g_strdup_printf("ONEFABRIC_ROUTES_%d", pci_id),
+                        g_strdup_printf("%s/%d %s/%d",
+                                        ip_format(ip_network(ip, settings->rail_prefix)).text,
+                                        settings->rail_prefix,
+                                        ip_format(ip_network(ip, settings->plane_prefix)).text,
+                                        settings->plane_prefix));
+}
+
+const struct port_role east_west_role = {
+    .name = "east-west",
+    .plane = &ethernet_plane,
+    .network = &east_west_network,
+    .vector = "SPX_NIC",
+    .attributes = {{NIC_IP, "nic_ip"}, {LEAF_IP, "leaf_ip"}, {LEAF_PORT, "leaf_port"}},
+    .has_one_network = true,
+    .is_rail = true,
+    .joins_by_selector = true,
+    .shared_by_hosts = SHARED_BY_HOSTS,
+    .parse = parse_east_west,
+    .clash = find_clash,
+    .repeats = have_same_ip,
+    .is_named = is_named,
+    .remark = remark_odd_address,
+    .tell_guest = tell_guest,
+};
+
+const struct port_role access_role = {
+    .name = "access",
+    .plane = &ethernet_plane,
+    .network = &north_south_network,
+    .vector = "ONEFABRIC_NS_PORT",
+    .attributes = {{MODE, NULL}, {LEAF_IP, "leaf_ip"}, {LEAF_PORT, "leaf_port"}},
+    .empty_column = "nic_ip",
+    .has_one_network = true,
+    .reads_unknown = true,
+    .shared_by_hosts = SHARED_BY_HOSTS,
+    .parse = parse_north_south,
+    .clash = find_clash,
+    .is_named = is_named,
+};
+
+const struct port_role trunk_role = {
+    .name = "trunk",
+    .plane = &ethernet_plane,
+    .network = &north_south_network,
+    .vector = "ONEFABRIC_NS_PORT",
+    .attributes = {{MODE, NULL}, {LEAF_IP, "leaf_ip"}, {LEAF_PORT, "leaf_port"}},
+    .empty_column = "nic_ip",
+    .is_trunk = true,
+    .shared_by_hosts = SHARED_BY_HOSTS,
+    .parse = parse_north_south,
+    .clash = find_clash,
+    .is_named = is_named,
+};

@@ -1,0 +1,134 @@
+#include "planes/infiniband/networks.h"
+
+#include "util/each.h"
+#include "util/settings.h"
+
+static const struct tenant_field pkey_field = {offsetof(struct tenant, pkey)};
+
+static const char *
+pkey_pool(const struct settings *settings)
+{
+    return settings->pkey_pool;
+}
+
+static bool
+has_fabric_in_use(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED)
+{
+    FOR_EACH (struct fabric, fabric, settings->fabrics) {
+        if (fabric->enabled || fabric->problem) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
+check_any_fabric(const struct settings *settings, GError **error)
+{
+    if (!settings->fabrics->len) {
+        return fail(error, ERROR_FAILED,
+                    "there is no InfiniBand fabric; describe one in /etc/one/onefabric/fabrics");
+    }
+    return true;
+}
+
+/* An attribute that is 'usual' if absent.  Returns false if it is neither word. */
+static bool
+read_either(const struct attributes *document, const char *name, const char *usual,
+            const char *other, bool *is_other)
+{
+    g_autofree char *text = attribute_text(document, name);
+
+    *is_other = g_strcmp0(text, other) == 0;
+    return !text || *is_other || g_str_equal(text, usual);
+}
+
+static bool
+read_pkey(struct tenant *tenant, const struct attributes *document)
+{
+    g_autofree char *pkey = attribute_text(document, "ONEFABRIC_PKEY");
+
+    tenant->mtu = attribute_int(document, "ONEFABRIC_MTU");
+    if (!read_either(document, "ONEFABRIC_MEMBERSHIP", "full", "limited", &tenant->limited) ||
+        !read_either(document, "ONEFABRIC_INDEX0", "YES", "NO", &tenant->not_index0)) {
+        return false;
+    }
+    if (!pkey) {
+        return true;
+    }
+    if (g_str_equal(pkey, "pending")) {
+        tenant->pkey = NUMBER_PENDING;
+        return true;
+    }
+    return pkey_parse(pkey, &tenant->pkey) && tenant->pkey != PKEY_DEFAULT;
+}
+
+static char *
+pkey_text(const struct tenant *tenant)
+{
+    return tenant->pkey > 0 ? g_strdup_printf("0x%04x", tenant->pkey) : g_strdup("pending");
+}
+
+static const char *
+membership_name(const struct tenant *tenant)
+{
+    return tenant->limited ? "limited" : "full";
+}
+
+static void
+write_pkey(const struct tenant *tenant, GString *document)
+{
+    if (!tenant->pkey) {
+        return;
+    }
+
+    g_autofree char *pkey = pkey_text(tenant);
+
+    g_string_append_printf(
+        document,
+        "ONEFABRIC_PKEY=\"%s\"\nONEFABRIC_MEMBERSHIP=\"%s\"\nONEFABRIC_INDEX0=\"%s\"\nONEFABRIC_MTU=\"%d\"\n",
+        pkey, membership_name(tenant), tenant->not_index0 ? "NO" : "YES", tenant->mtu);
+}
+
+static void
+pkey_to_json(const struct tenant *tenant, json_t *json)
+{
+    g_autofree char *pkey = pkey_text(tenant);
+
+    json_object_set_new(json, "pkey", json_text(tenant->pkey ? pkey : NULL));
+    json_object_set_new(json, "membership",
+                        json_text(tenant->pkey ? membership_name(tenant) : NULL));
+    json_object_set_new(json, "mtu", number_or_null(1024 * tenant->mtu));
+}
+
+static char *
+describe_pkey(const struct tenant *tenant)
+{
+    g_autofree char *pkey = pkey_text(tenant);
+
+    return g_strconcat("PKey ", pkey, NULL);
+}
+
+static const char *
+find_leftover(const struct tenant *tenant, struct number_sets *used)
+{
+    bool has_members =
+        g_hash_table_lookup(number_set(used, PKEY_SPACE), GINT_TO_POINTER(tenant->pkey)) != NULL;
+
+    return has_members ? "PKey still has members" : NULL;
+}
+
+const struct network_kind infiniband_network = {
+    .name = "infiniband",
+    .short_name = "ib",
+    .order = 20,
+    .numbers = {{&pkey_field, "pkey", PKEY_SPACE, "pkey_pool", PKEY_DEFAULT - 1, pkey_pool}},
+    .noun = "PKey",
+    .is_offered = has_fabric_in_use,
+    .check_available = check_any_fabric,
+    .read = read_pkey,
+    .write = write_pkey,
+    .to_json = pkey_to_json,
+    .describe = describe_pkey,
+    .find_leftover = find_leftover,
+};
