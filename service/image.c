@@ -21,7 +21,9 @@ find_latest(GError **error)
 
     glob(PATTERN, 0, NULL, &files);
     for (size_t i = 0; i < files.gl_pathc; i++) {
-        latest = !latest || strverscmp(files.gl_pathv[i], latest) > 0 ? files.gl_pathv[i] : latest;
+        if (!latest || strverscmp(files.gl_pathv[i], latest) > 0) {
+            latest = files.gl_pathv[i];
+        }
     }
 
     char *path = g_strdup(latest);
@@ -97,12 +99,20 @@ fetch(const struct service_settings *settings, const char *path, const char *not
 char *
 image_prepare(const struct service_settings *settings, bool anew, GError **error)
 {
-    g_autofree char *path =
-        *settings->image_url ? path_for(settings->image_url) : find_latest(error);
-    g_autofree char *note_path = g_strconcat(path ? path : "", ".sha256", NULL);
+    g_autofree char *path = NULL;
+
+    if (*settings->image_url) {
+        path = path_for(settings->image_url);
+    } else {
+        path = find_latest(error);
+    }
+    if (!path) {
+        return NULL;
+    }
+
+    g_autofree char *note_path = g_strconcat(path, ".sha256", NULL);
     g_autofree char *shown = text_without_password(settings->image_url);
-    int lock =
-        path ? file_lock(SERVICE_DIR "/.lock", deadline_in(settings->download_timeout), error) : -1;
+    int lock = file_lock(SERVICE_DIR "/.lock", deadline_in(settings->download_timeout), error);
 
     if (lock < 0) {
         return NULL;

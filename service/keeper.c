@@ -64,13 +64,16 @@ activate(struct session *session, const struct board *board, const struct facts 
 
 /* Without the lock it only looks.  Returns the number of partitions to restore, or -1. */
 static int
-pass(struct session *session, GError **error)
+restore_once(struct session *session, GError **error)
 {
     g_autoptr(facts_t) facts = session_domains(session, error);
     g_autoptr(GError) cause = NULL;
 
-    if (!facts || !may_write() || !has_something_to_keep(session, facts)) {
-        return facts ? 0 : -1;
+    if (!facts) {
+        return -1;
+    }
+    if (!may_write() || !has_something_to_keep(session, facts)) {
+        return 0;
     }
 
     g_autoptr(board_t) board = read_board(session, false, &cause);
@@ -105,10 +108,17 @@ keeper_restore(struct session *session, GError **error)
 {
     session_allow(session, session->settings->sync_timeout);
 
-    int count = session_has_nvswitch(session, error) ? pass(session, error) : -1;
+    int count = -1;
 
+    if (session_has_nvswitch(session, error)) {
+        count = restore_once(session, error);
+    }
     if (count > 0) {
-        count = session_lock(session, error) ? pass(session, error) : -1;
+        /* The first look took no lock, so that hooks need not wait for it. */
+        count = -1;
+        if (session_lock(session, error)) {
+            count = restore_once(session, error);
+        }
         session_unlock(session);
     }
     if (count < 0) {

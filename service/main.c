@@ -67,8 +67,10 @@ parse(struct invocation *request, int argc, char **argv, GError **error)
     if (jobs != 1 || argc != 1) {
         return fail(error, ERROR_USAGE, "give one thing to do; see --help");
     }
-    return request->list || !request->csv ||
-           fail(error, ERROR_USAGE, "--csv goes only with --list");
+    if (!request->list && request->csv) {
+        return fail(error, ERROR_USAGE, "--csv goes only with --list");
+    }
+    return true;
 }
 
 static int
@@ -113,26 +115,40 @@ run_action(struct session *session, const char *actor, const char *action, json_
     session_allow(session, settings->sync_timeout);
     audit_by_hand(settings, actor, host, action, arguments, NULL, NULL);
 
-    g_autoptr(json_t) result = !json_at(arguments, "id") || session_lock(session, error)
-                                   ? action_run_named(session, action, arguments, seconds, error)
-                                   : NULL;
+    bool changes_partition = json_at(arguments, "id") != NULL;
+    g_autoptr(json_t) result = NULL;
 
+    if (!changes_partition || session_lock(session, error)) {
+        result = action_run_named(session, action, arguments, seconds, error);
+    }
     audit_by_hand(settings, actor, host, action, arguments, result, *error);
-    return result ? transcript_print(action, arguments, result, "onefabric: ") : STATUS_FAILED;
+    if (!result) {
+        return STATUS_FAILED;
+    }
+    return transcript_print(action, arguments, result, "onefabric: ");
 }
 
 static bool
 run_service_job(struct session *session, const struct invocation *request, GError **error)
 {
-    g_autoptr(service_settings_t) settings = service_settings_load(error);
-    g_autofree char *image =
-        settings && request->fetch ? image_prepare(settings, request->force, error) : NULL;
+    if (request->restore) {
+        return keeper_restore(session, error);
+    }
 
-    if (!settings || request->fetch) {
+    g_autoptr(service_settings_t) settings = service_settings_load(error);
+
+    if (!settings) {
+        return false;
+    }
+    if (request->fetch) {
+        g_autofree char *image = image_prepare(settings, request->force, error);
+
         return image != NULL;
     }
-    return request->stop ? power_stop(session, settings, request->force, error)
-                         : power_start(session, settings, error) && keeper_restore(session, error);
+    if (request->stop) {
+        return power_stop(session, settings, request->force, error);
+    }
+    return power_start(session, settings, error) && keeper_restore(session, error);
 }
 
 static int
@@ -169,10 +185,7 @@ run(struct session *session, const struct invocation *request, const char *actor
         keeper_watch(session->settings);
         return STATUS_OK;
     }
-    return (request->restore ? keeper_restore(session, error)
-                             : run_service_job(session, request, error))
-               ? STATUS_OK
-               : STATUS_FAILED;
+    return run_service_job(session, request, error) ? STATUS_OK : STATUS_FAILED;
 }
 
 int
@@ -185,14 +198,24 @@ main(int argc, char **argv)
     setvbuf(stdout, NULL, _IOLBF, 0);
 
     g_autofree char *actor = audit_actor();
+
     /* Files that root made would lock the hooks out. */
-    g_autoptr(settings_t) settings =
-        parse(&request, argc, argv, &error) && account_become_oneadmin(false, &error)
-            ? settings_load(&error)
-            : NULL;
+    if (!parse(&request, argc, argv, &error) || !account_become_oneadmin(false, &error)) {
+        return program_end(error_report(error));
+    }
+
+    g_autoptr(settings_t) settings = settings_load(&error);
+
+    if (!settings) {
+        return program_end(error_report(error));
+    }
+
     struct session session = {.settings = settings};
-    int status = settings ? run(&session, &request, actor, &error) : STATUS_FAILED;
+    int status = run(&session, &request, actor, &error);
 
     session_end(&session);
-    return program_end(error ? (int)error_report(error) : status);
+    if (error) {
+        status = error_report(error);
+    }
+    return program_end(status);
 }

@@ -100,16 +100,20 @@ boot(struct session *session, const struct service_settings *settings, GError **
 {
     g_autofree char *ids = switch_ids(settings);
     g_autoptr(GPtrArray) switches = appliance_find_switches(session->inventory, ids, error);
+    g_autofree char *image = NULL;
 
+    /* A download has a deadline of its own. */
     alarm(0);
-
-    g_autofree char *image = switches ? image_prepare(settings, false, error) : NULL;
-
+    if (switches) {
+        image = image_prepare(settings, false, error);
+    }
     session_allow(session, settings->start_timeout);
 
-    bool ok = image && check_drivers(switches, ids, error) && session_lock(session, error) &&
-              (find_running(session) || define_and_start(session, image, switches, error));
+    bool ok = image && check_drivers(switches, ids, error) && session_lock(session, error);
 
+    if (ok && !find_running(session)) {
+        ok = define_and_start(session, image, switches, error);
+    }
     session_unlock(session);
     return ok;
 }
@@ -187,11 +191,13 @@ check_no_job_is_cut(struct session *session, GError **error)
             text_append_item(names, ", ", domain->name);
         }
     }
-    return !names->len ||
-           fail(
-               error, ERROR_FAILED,
-               "the Service VM keeps running, because stopping it cuts NVLink under %s; power that off first, or run 'opennebula-fabricmanager.rb --stop --force'",
-               names->str);
+    if (names->len) {
+        return fail(
+            error, ERROR_FAILED,
+            "the Service VM keeps running, because stopping it cuts NVLink under %s; power that off first, or run 'opennebula-fabricmanager.rb --stop --force'",
+            names->str);
+    }
+    return true;
 }
 
 static bool
@@ -227,6 +233,8 @@ power_stop(struct session *session, const struct service_settings *settings, boo
     }
     session_allow(session, settings->stop_timeout + DESTROY_SECONDS);
     session->changed = true;
-    return (force || host_is_shutting_down() || check_no_job_is_cut(session, error)) &&
-           shut_down(domain, deadline_in(settings->stop_timeout), error);
+    if (!force && !host_is_shutting_down() && !check_no_job_is_cut(session, error)) {
+        return false;
+    }
+    return shut_down(domain, deadline_in(settings->stop_timeout), error);
 }

@@ -61,7 +61,10 @@ model_site_floor(const struct model *model, int ranks, const char *overrides)
 static int
 known_floor(const struct model *model, int ranks)
 {
-    return ranks >= 8 ? model->floor_of_8 : ranks == 4 ? model->floor_of_4 : 0;
+    if (ranks >= 8) {
+        return model->floor_of_8;
+    }
+    return ranks == 4 ? model->floor_of_4 : 0;
 }
 
 int

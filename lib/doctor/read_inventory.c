@@ -69,18 +69,31 @@ judge_board(struct diagnosis *diagnosis, const struct inventory_state *state)
                     "%d GPUs and %d NVSwitches on the PCI bus", state->gpus, state->switches);
 }
 
+static enum platform
+find_platform(const struct model *model, const struct inventory_state *state)
+{
+    /* From NVLink 5 on, the switches are not on the PCI bus. */
+    bool hidden = model && model->generation == GENERATION_NVLINK5;
+
+    if (model && model->generation == GENERATION_TRAY) {
+        return PLATFORM_TRAY;
+    }
+    if (!state->switches && !hidden) {
+        return PLATFORM_NO_SWITCH;
+    }
+    if (state->switches_on_vfio || (hidden && state->gpus_on_vfio)) {
+        return PLATFORM_SHARED;
+    }
+    return PLATFORM_BARE;
+}
+
 static void
 classify(struct diagnosis *diagnosis, const struct inventory_state *state)
 {
     const struct model *model = diagnosis->model;
-    bool hidden = model && model->generation == GENERATION_NVLINK5;
 
     diagnosis->host_gpus = state->gpus;
-    diagnosis->platform = model && model->generation == GENERATION_TRAY ? PLATFORM_TRAY
-                          : !state->switches && !hidden                 ? PLATFORM_NO_SWITCH
-                          : state->switches_on_vfio || (hidden && state->gpus_on_vfio)
-                              ? PLATFORM_SHARED
-                              : PLATFORM_BARE;
+    diagnosis->platform = find_platform(model, state);
     if (diagnosis->platform != PLATFORM_NO_SWITCH) {
         judge_board(diagnosis, state);
     } else if (model && state->gpus > 4) {
@@ -92,7 +105,9 @@ classify(struct diagnosis *diagnosis, const struct inventory_state *state)
         diagnosis_judge(diagnosis, CHECK_INVENTORY, RESULT_NOT_APPLICABLE,
                         "there is no NVSwitch, so no Fabric Manager is needed");
     }
-    diagnosis->gpus = diagnosis->gpus ? diagnosis->gpus : state->gpus;
+    if (!diagnosis->gpus) {
+        diagnosis->gpus = state->gpus;
+    }
 }
 
 static void

@@ -38,6 +38,18 @@ close_gpu(const struct output_line *reading, bool is_last)
     state->open = false;
 }
 
+static const char *
+explain_doubt(const struct diagnosis *diagnosis, const struct links_state *state)
+{
+    if (!diagnosis->model) {
+        return "it is not known how many links this GPU should have";
+    }
+    if (state->none_up) {
+        return "no link is up, which is normal for a guest with one GPU; if it is one, add --gpus 1";
+    }
+    return "the output is cut short";
+}
+
 static void
 end(const struct output_line *reading)
 {
@@ -52,12 +64,8 @@ end(const struct output_line *reading)
     if (diagnosis->gpus == 1 && state->gpus == 1 && state->none_up) {
         diagnosis_judge(diagnosis, CHECK_LINKS, RESULT_NOT_APPLICABLE, "a single GPU has no links");
     } else if (state->in_doubt) {
-        diagnosis_judge(
-            diagnosis, CHECK_LINKS, RESULT_UNKNOWN, "%s",
-            !diagnosis->model ? "it is not known how many links this GPU should have"
-            : state->none_up
-                ? "no link is up, which is normal for a guest with one GPU; if it is one, add --gpus 1"
-                : "the output is cut short");
+        diagnosis_judge(diagnosis, CHECK_LINKS, RESULT_UNKNOWN, "%s",
+                        explain_doubt(diagnosis, state));
     } else if (diagnosis_has_all_gpus(diagnosis, CHECK_LINKS, state->gpus)) {
         diagnosis_judge(diagnosis, CHECK_LINKS, RESULT_PASS, "%d GPUs have %d links each",
                         state->gpus, state->up);

@@ -48,13 +48,34 @@ judge_speed(struct diagnosis *diagnosis, const struct nccl_state *state)
     }
 }
 
+/* Why its speed proves nothing, or NULL. */
+static const char *
+find_doubt(const struct diagnosis *diagnosis, const struct nccl_state *state)
+{
+    if (state->other_test) {
+        return "only all_reduce_perf is judged";
+    }
+    if (!state->finished) {
+        return "the output is cut short";
+    }
+    if (state->size < LARGE_BYTES) {
+        return "no message had 1 GiB; run it with -e 8G";
+    }
+    if (state->ranks < MAX(2, diagnosis->gpus)) {
+        return "it does not show all GPUs at work, and at least two";
+    }
+    return NULL;
+}
+
 static void
 end(const struct output_line *reading)
 {
     struct nccl_state *state = reading->state;
     struct diagnosis *diagnosis = reading->diagnosis;
 
-    state->ranks = state->ranks ? state->ranks : diagnosis->gpus;
+    if (!state->ranks) {
+        state->ranks = diagnosis->gpus;
+    }
 
     /* NCCL sets up sockets also where one node's traffic never uses them. */
     if (*state->socket_line && state->several_nodes) {
@@ -64,14 +85,11 @@ end(const struct output_line *reading)
     if (!state->seen) {
         return;
     }
-    if (!state->finished || state->other_test || state->size < LARGE_BYTES ||
-        state->ranks < MAX(2, diagnosis->gpus)) {
-        diagnosis_judge(diagnosis, CHECK_COLLECTIVE, RESULT_UNKNOWN, "%s",
-                        state->other_test  ? "only all_reduce_perf is judged"
-                        : !state->finished ? "the output is cut short"
-                        : state->size < LARGE_BYTES
-                            ? "no message had 1 GiB; run it with -e 8G"
-                            : "it does not show all GPUs at work, and at least two");
+
+    const char *doubt = find_doubt(diagnosis, state);
+
+    if (doubt) {
+        diagnosis_judge(diagnosis, CHECK_COLLECTIVE, RESULT_UNKNOWN, "%s", doubt);
     } else {
         judge_speed(diagnosis, state);
     }

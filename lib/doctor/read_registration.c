@@ -21,10 +21,13 @@ close_block(const struct output_line *reading)
     struct diagnosis *diagnosis = reading->diagnosis;
     bool on_tray = diagnosis->model && diagnosis->model->generation == GENERATION_TRAY;
     bool completed = g_str_equal(state->state, "Completed");
-    const char *flaw = state->unhealthy               ? ", and is unhealthy"
-                       : on_tray && state->no_cluster ? ", and is in no cluster"
-                                                      : "";
+    const char *flaw = "";
 
+    if (state->unhealthy) {
+        flaw = ", and is unhealthy";
+    } else if (on_tray && state->no_cluster) {
+        flaw = ", and is in no cluster";
+    }
     if (g_str_equal(state->state, "N/A")) {
         state->not_applicable++;
     } else if (completed && g_str_equal(state->status, "Success") && !*flaw) {

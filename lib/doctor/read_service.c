@@ -14,10 +14,15 @@ struct service_state {
 static void
 take_unit(const struct output_line *reading, char **groups)
 {
-    ((struct service_state *)reading->state)->unit =
-        g_str_equal(groups[1], "nvidia-fabricmanager") ? UNIT_FABRIC_MANAGER
-        : g_str_equal(groups[1], "nvidia-imex")        ? UNIT_IMEX
-                                                       : UNIT_OTHER;
+    struct service_state *state = reading->state;
+
+    if (g_str_equal(groups[1], "nvidia-fabricmanager")) {
+        state->unit = UNIT_FABRIC_MANAGER;
+    } else if (g_str_equal(groups[1], "nvidia-imex")) {
+        state->unit = UNIT_IMEX;
+    } else {
+        state->unit = UNIT_OTHER;
+    }
 }
 
 static enum unit

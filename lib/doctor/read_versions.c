@@ -41,16 +41,27 @@ take_stale_module(const struct output_line *reading, char **groups G_GNUC_UNUSED
         "NVML is not of the loaded module's version, which is in /proc/driver/nvidia/version");
 }
 
+static enum package
+package_of(const char *name)
+{
+    if (strstr(name, "nscq")) {
+        return PACKAGE_NSCQ;
+    }
+    if (strstr(name, "nvsdm")) {
+        return PACKAGE_NVSDM;
+    }
+    if (strstr(name, "imex")) {
+        return PACKAGE_IMEX;
+    }
+    return PACKAGE_FABRIC_MANAGER;
+}
+
 /* An empty transitional package may stand beside the real one, so the driver's version wins. */
 static void
 take_package(const struct output_line *reading, char **groups)
 {
     struct diagnosis *diagnosis = reading->diagnosis;
-    struct version *version =
-        &diagnosis->packages[strstr(groups[1], "nscq")    ? PACKAGE_NSCQ
-                             : strstr(groups[1], "nvsdm") ? PACKAGE_NVSDM
-                             : strstr(groups[1], "imex")  ? PACKAGE_IMEX
-                                                          : PACKAGE_FABRIC_MANAGER];
+    struct version *version = &diagnosis->packages[package_of(groups[1])];
 
     if (!*version->number || !g_str_equal(version->number, diagnosis->loaded.number)) {
         set(version, groups[2], reading->line);
@@ -97,11 +108,13 @@ compare(struct diagnosis *diagnosis, enum package package)
             find_mismatch(diagnosis, CAUSE_LIBRARY_BEHIND, package, "Fabric Manager", manager);
         }
     } else if (!g_str_equal(own->number, loaded->number)) {
-        find_mismatch(diagnosis,
-                      g_str_equal(own->number, diagnosis->installed.number) ? CAUSE_REBOOT_NEEDED
-                      : own == manager                                      ? CAUSE_VERSION_MISMATCH
-                                                                            : CAUSE_LIBRARY_BEHIND,
-                      package, "the loaded driver", loaded);
+        enum cause_id cause = own == manager ? CAUSE_VERSION_MISMATCH : CAUSE_LIBRARY_BEHIND;
+
+        if (g_str_equal(own->number, diagnosis->installed.number)) {
+            /* It matches the driver on disk, which is not the one that is loaded. */
+            cause = CAUSE_REBOOT_NEEDED;
+        }
+        find_mismatch(diagnosis, cause, package, "the loaded driver", loaded);
     }
 }
 

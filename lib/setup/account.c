@@ -289,10 +289,16 @@ account_credentials(struct run *run)
     bool needs_password =
         account->uid < 0 || (record && !g_str_has_prefix(record, account->password));
     g_autofree char *token = make_token(one, account, needs_password, &error);
-    g_autoptr(account_t) renewed = token ? read_account(one, &error) : NULL;
+    g_autoptr(account_t) renewed = NULL;
 
+    if (token) {
+        renewed = read_account(one, &error);
+    }
     item_changed(run, "oned", "account", "a new token of " WHAT, NULL, error);
-    return renewed && renewed->password ? hand_out(run, renewed, token) : NULL;
+    if (!renewed || !renewed->password) {
+        return NULL;
+    }
+    return hand_out(run, renewed, token);
 }
 
 static bool
@@ -314,9 +320,11 @@ revoke_others(struct one *one, const struct account *account, const char *creden
 static bool
 remove_account(struct one *one, const struct account *account, GError **error)
 {
-    return (account->uid < 0 ||
-            succeeded(one_call(one, error, "one.user.delete", "i", account->uid))) &&
-           succeeded(one_call(one, error, "one.group.delete", "i", account->gid));
+    if (account->uid >= 0 &&
+        !succeeded(one_call(one, error, "one.user.delete", "i", account->uid))) {
+        return false;
+    }
+    return succeeded(one_call(one, error, "one.group.delete", "i", account->gid));
 }
 
 /* Revokes every token but that of 'credentials', and with NULL the account; but only once no host

@@ -16,20 +16,27 @@ frontends_open(struct run *run)
     int own = -1;
 
     g_ptr_array_add(run->frontends, machine_here());
-    run->zone = run->request->hosts ? one_zone_servers(run->request->one, &own, &error) : NULL;
+    if (run->request->hosts) {
+        run->zone = one_zone_servers(run->request->one, &own, &error);
+    }
     if (error) {
         item_fail(run, "oned", "zone", error);
     }
-    run->zone = run->zone ? run->zone : g_ptr_array_new();
+    if (!run->zone) {
+        run->zone = g_ptr_array_new();
+    }
     for (int i = 0; i < (int)run->zone->len; i++) {
+        if (i == own) {
+            continue;
+        }
+
         g_autoptr(GError) cause = NULL;
         struct machine *peer =
-            i == own ? NULL
-                     : machine_open(run->zone->pdata[i], run->settings->connect_timeout, &cause);
+            machine_open(run->zone->pdata[i], run->settings->connect_timeout, &cause);
 
         if (peer) {
             g_ptr_array_add(run->frontends, peer);
-        } else if (cause) {
+        } else {
             item_fail(run, run->zone->pdata[i], "login", cause);
         }
     }
@@ -48,8 +55,10 @@ edit_pci_filter(const char *text, const char *filter)
         return g_steal_pointer(&original);
     }
     /* Hosts may have the operator's own filter by now, set in our line. */
-    return g_str_equal(in_place, text) && !g_str_equal(without, text) ? g_strdup(text)
-                                                                      : lines_set(in_place, filter);
+    if (g_str_equal(in_place, text) && !g_str_equal(without, text)) {
+        return g_strdup(text);
+    }
+    return lines_set(in_place, filter);
 }
 
 static char *
@@ -82,7 +91,11 @@ edit_scheduler(const char *text, const char *ours)
 static char *
 wanted_lines(const struct run *run, const char *path, GError **error)
 {
-    g_autofree char *text = run->request->undo ? g_strdup("") : file_read_text(path, error);
+    if (run->request->undo) {
+        return lines_ours("");
+    }
+
+    g_autofree char *text = file_read_text(path, error);
 
     return text ? lines_ours(text) : NULL;
 }
@@ -102,16 +115,21 @@ install(struct run *run, struct machine *frontend, const char *restrictions, con
     ok &= item_edit(run, frontend, &(struct file){"restrictions", "$ETC/oned.conf", "644", false},
                     lines_set, restrictions);
     /* oned's scheduler does not start with a driver that is not there. */
-    ok &= (ok || undo || run->request->check || run->request->dry_run) &&
-          item_edit(run, frontend, &(struct file){"scheduler", "$ETC/oned.conf", "644", false},
-                    edit_scheduler, !undo && run->settings->placement ? "yes" : "");
+    if (ok || undo || run->request->check || run->request->dry_run) {
+        ok &= item_edit(run, frontend, &(struct file){"scheduler", "$ETC/oned.conf", "644", false},
+                        edit_scheduler, !undo && run->settings->placement ? "yes" : "");
+    }
     ok &= item_edit(
         run, frontend,
         &(struct file){"pci-filter", "$VAR/remotes/etc/im/kvm-probes.d/pci.conf", "644", false},
         edit_pci_filter, undo ? "" : filter);
     ok &= item_edit(run, frontend, &(struct file){"settings", settings_path, "644", true},
                     edit_run_on, undo ? "" : run_on);
-    return (!undo || remotes_install(run, frontend)) && ok;
+    if (undo) {
+        /* The programs go last, when nothing names them any more. */
+        ok &= remotes_install(run, frontend);
+    }
+    return ok;
 }
 
 /* Returns whether this front-end's files are as they should be. */
@@ -120,16 +138,22 @@ frontends_install(struct run *run)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *restrictions = wanted_lines(run, RESTRICTIONS_FILE, &error);
-    g_autofree char *gate =
-        restrictions ? wanted_lines(run, PKGDATADIR "/kvmrc-line", &error) : NULL;
+    g_autofree char *gate = NULL;
     bool ok = false;
 
+    if (restrictions) {
+        gate = wanted_lines(run, PKGDATADIR "/kvmrc-line", &error);
+    }
     if (!gate) {
         item_fail(run, g_get_host_name(), "package", error);
         return false;
     }
     FOR_EACH (struct machine, frontend, run->frontends) {
-        ok |= install(run, frontend, restrictions, gate) && !frontend->connection;
+        bool installed = install(run, frontend, restrictions, gate);
+
+        if (frontend == run->frontends->pdata[0]) {
+            ok = installed;
+        }
     }
     return ok;
 }

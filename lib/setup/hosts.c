@@ -8,25 +8,29 @@
 
 #define PUBLIC_KEY "ssh-ed25519 [A-Za-z0-9+/]{68}\n"
 
-struct step {
+struct host_step {
     struct run *run;
     void (*work)(struct run *, struct site_host *, struct machine *, const void *);
     const void *context;
 };
 
 static void
-visit(void *item, void *context)
+run_on_host(void *item, void *context)
 {
     struct site_host *host = item;
-    const struct step *step = context;
+    const struct host_step *step = context;
     g_autoptr(GError) error = NULL;
+
+    if (!host->reached) {
+        return;
+    }
+
     g_autoptr(machine_t) machine =
-        host->reached ? machine_open(host->name, step->run->settings->connect_timeout, &error)
-                      : NULL;
+        machine_open(host->name, step->run->settings->connect_timeout, &error);
 
     if (machine) {
         step->work(step->run, host, machine, step->context);
-    } else if (error) {
+    } else {
         host->reached = false;
         item_fail(step->run, host->name, "login", error);
     }
@@ -38,7 +42,8 @@ hosts_each(struct run *run,
            void (*step)(struct run *, struct site_host *, struct machine *, const void *),
            const void *context)
 {
-    parallel_each(run->hosts, PARALLEL_CONNECTIONS, visit, &(struct step){run, step, context});
+    parallel_each(run->hosts, PARALLEL_CONNECTIONS, run_on_host,
+                  &(struct host_step){run, step, context});
 }
 
 /* A host without a mode enforces as soon as it has the gate.  One that has it already goes on. */

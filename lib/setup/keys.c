@@ -201,7 +201,10 @@ append_restored(GString *lines, struct run *run, const char *line)
 {
     g_auto(GStrv) parts = split_line(line);
 
-    FOR_EACH (struct site_host, host, parts ? run->hosts : NULL) {
+    if (!parts) {
+        return;
+    }
+    FOR_EACH (struct site_host, host, run->hosts) {
         if (g_str_equal(host->name, parts[2])) {
             append_line(lines, run, host, parts[1]);
         }

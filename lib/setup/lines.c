@@ -77,8 +77,13 @@ lines_mute(const char *text, const char *pattern)
     for (char **line = lines; *line; line++) {
         g_autofree char *old = *line;
 
-        *line = pattern ? g_strconcat(text_matches(pattern, old) ? MUTED : "", old, NULL)
-                        : g_strdup(old + (g_str_has_prefix(old, MUTED) ? strlen(MUTED) : 0));
+        if (pattern && text_matches(pattern, old)) {
+            *line = g_strconcat(MUTED, old, NULL);
+        } else if (!pattern && g_str_has_prefix(old, MUTED)) {
+            *line = g_strdup(old + strlen(MUTED));
+        } else {
+            *line = g_steal_pointer(&old);
+        }
     }
     return g_strjoinv("\n", lines);
 }

@@ -16,10 +16,14 @@ oned_check_restrictions(struct run *run)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *text = file_read_text(RESTRICTIONS_FILE, &error);
-    g_autoptr(xmlDoc) config =
-        text ? one_call_xml(run->request->one, &error, "OPENNEBULA_CONFIGURATION",
-                            "one.system.config", "")
-             : NULL;
+
+    if (!text) {
+        item_fail(run, "oned", "restrictions", error);
+        return;
+    }
+
+    g_autoptr(xmlDoc) config = one_call_xml(run->request->one, &error, "OPENNEBULA_CONFIGURATION",
+                                            "one.system.config", "");
     g_autofree char *wanted = lines_ours(text);
     g_autoptr(GString) in_force = g_string_new(NULL);
 
@@ -31,7 +35,9 @@ oned_check_restrictions(struct run *run)
         g_autofree char *value = xml_text(node, "");
         g_autofree char *line = g_strdup_printf("%s = \"%s\"\n", node->name, value ? value : "");
 
-        g_string_append(in_force, strstr(wanted, line) ? line : "");
+        if (strstr(wanted, line)) {
+            g_string_append(in_force, line);
+        }
     }
 
     g_autofree char *missing = lines_diff(in_force->str, wanted);
@@ -109,16 +115,27 @@ describe_hook(const xmlNode *hook, const char *wanted)
                            is_intact ? "" : " (altered)");
 }
 
+static char *
+wanted_states(const struct run *run, GError **error)
+{
+    if (run->request->undo) {
+        return g_strdup("");
+    }
+    return file_read_text(PKGDATADIR "/hook-states", error);
+}
+
 void
 oned_set_hooks(struct run *run)
 {
     struct one *one = run->request->one;
     g_autoptr(GError) error = NULL;
-    g_autofree char *wanted =
-        run->request->undo ? g_strdup("") : file_read_text(PKGDATADIR "/hook-states", &error);
-    g_autoptr(xmlDoc) pool = wanted ? pool_read(one, ONE_HOOK, &error) : NULL;
+    g_autofree char *wanted = wanted_states(run, &error);
+    g_autoptr(xmlDoc) pool = NULL;
     g_autoptr(GString) found = g_string_new(NULL);
 
+    if (wanted) {
+        pool = pool_read(one, ONE_HOOK, &error);
+    }
     if (!pool) {
         item_fail(run, "oned", "state-hooks", error);
         return;
@@ -203,10 +220,10 @@ oned_hide_switches(struct run *run)
         if (run->request->undo && former) {
             set_filter(run, host, g_str_equal(former, NO_FILTER) ? "" : former, "");
         } else if (filter && g_strcmp0(filter, host->pci_filter) != 0) {
-            set_filter(run, host, filter,
-                       former             ? former
-                       : host->pci_filter ? host->pci_filter
-                                          : NO_FILTER);
+            /* An undo brings back the operator's filter, not an earlier one of ours. */
+            const char *present = host->pci_filter ? host->pci_filter : NO_FILTER;
+
+            set_filter(run, host, filter, former ? former : present);
         } else if (filter) {
             item_add(run, host->name, "pci-filter", item_needs_operator(run), NULL,
                      "OpenNebula still offers its NVSwitches; wait for its next monitoring");

@@ -38,16 +38,24 @@ probe_board(struct run *run, const struct site_host *host, struct machine *machi
     g_autoptr(GError) error = NULL;
     g_autofree char *probe = machine_run(machine, &error, NULL, "\"$1/onefabric/host\" probe",
                                          run->settings->remotes_dir, NULL);
-    g_autofree char *state = probe ? attribute(probe, "ONEFABRIC_NVSWITCH_STATE") : NULL;
-    g_autofree char *detail =
-        probe ? attribute(probe, "ONEFABRIC_NVSWITCH_DETAIL") : g_strdup(error->message);
 
-    item_add(run, host->name, "service-vm",
-             text_matches("READY|UNMAPPED|NONE", state) ? "ok" : "failed", NULL, "%s",
-             text_matches("UNMAPPED", state) ? "Fabric Manager answers" : detail);
-    if (text_matches("READY|UNMAPPED", state)) {
-        item_add(run, host->name, "gpu-map", text_matches("READY", state) ? "ok" : "failed", NULL,
-                 "%s", text_matches("READY", state) ? "it covers the board" : detail);
+    if (!probe) {
+        item_fail(run, host->name, "service-vm", error);
+        return;
+    }
+
+    g_autofree char *state = attribute(probe, "ONEFABRIC_NVSWITCH_STATE");
+    g_autofree char *detail = attribute(probe, "ONEFABRIC_NVSWITCH_DETAIL");
+
+    if (g_str_equal(state, "READY")) {
+        item_add(run, host->name, "service-vm", "ok", NULL, "%s", detail);
+        item_add(run, host->name, "gpu-map", "ok", NULL, "it covers the board");
+    } else if (g_str_equal(state, "UNMAPPED")) {
+        item_add(run, host->name, "service-vm", "ok", NULL, "Fabric Manager answers");
+        item_add(run, host->name, "gpu-map", "failed", NULL, "%s", detail);
+    } else {
+        item_add(run, host->name, "service-vm", g_str_equal(state, "NONE") ? "ok" : "failed", NULL,
+                 "%s", detail);
     }
 }
 
@@ -104,8 +112,10 @@ check_wiring(struct run *run, struct host *host, GHashTable *cloud_wiring)
         }
     }
     FOR_EACH (struct wire, wire, host->wires) {
-        address = !problem && wire->problem ? wire->address : address;
-        problem = problem ? problem : wire->problem;
+        if (!problem && wire->problem) {
+            address = wire->address;
+            problem = wire->problem;
+        }
     }
     if (edit) {
         item_add(

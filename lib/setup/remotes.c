@@ -14,7 +14,7 @@
 #define DISTRIBUTION_SECONDS 3600
 
 /* A change of the tree $2, as oneadmin; and as root for what that leaves, in root's directories. */
-struct change {
+struct tree_change {
     const char *script;
     const char *root_script;
 };
@@ -25,7 +25,7 @@ struct change {
     "  { cmp -s \"$f\" \"$2/$f\" && [ -x \"$2/$f\" ]; } || (" commands ") || status=1\n"           \
     "done; exit $status; }"
 
-static const struct change installation = {
+static const struct tree_change installation = {
     INSTALL_EACH(
         "mkdir -p \"$2/${f%/*}\" && [ -w \"$2/${f%/*}\" ] && install -m 755 \"$f\" \"$2/.onefabric\" && mv -f \"$2/.onefabric\" \"$2/$f\""),
     INSTALL_EACH(
@@ -33,12 +33,12 @@ static const struct change installation = {
 
 #define REMOVE_DIRECTORIES "find . -type d -name onefabric -empty -delete"
 
-static const struct change removal = {
+static const struct tree_change removal = {
     "cd \"$2\"; " OUR_FILES " ! -path \"$3\" -exec rm -f {} +; " REMOVE_DIRECTORIES,
     "enter \"$2\"; find . " OUR_NAMES " ! -path \"$3\" -delete; " REMOVE_DIRECTORIES};
 
 static void
-change_tree(struct machine *frontend, const struct change *change, const char *tree,
+change_tree(struct machine *frontend, const struct tree_change *change, const char *tree,
             const char *kept, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -78,10 +78,17 @@ remotes_install(struct run *run, struct machine *frontend)
 {
     g_autofree char *tree = location_expand("$VAR/remotes");
     g_autoptr(GError) error = NULL;
-    g_autofree char *wanted =
-        run->request->undo ? g_strdup("") : remotes_list(frontend, INSTALLED_TREE, false, &error);
-    g_autofree char *found = wanted ? remotes_list(frontend, tree, false, &error) : NULL;
+    g_autofree char *wanted = NULL;
+    g_autofree char *found = NULL;
 
+    if (run->request->undo) {
+        wanted = g_strdup("");
+    } else {
+        wanted = remotes_list(frontend, INSTALLED_TREE, false, &error);
+    }
+    if (wanted) {
+        found = remotes_list(frontend, tree, false, &error);
+    }
     if (found && !*wanted && !run->request->undo) {
         error_set(&error, ERROR_FAILED,
                   "there is no " INSTALLED_TREE "; install onefabric on this front-end");
@@ -95,8 +102,9 @@ remotes_install(struct run *run, struct machine *frontend)
     g_autofree char *all = differing_files(found, wanted);
     g_autoptr(GString) rest = g_string_new(all);
 
-    g_string_replace(rest, "-" SCHEDULER_SCRIPT "\n", keeps_script ? "" : "-" SCHEDULER_SCRIPT "\n",
-                     0);
+    if (keeps_script) {
+        g_string_replace(rest, "-" SCHEDULER_SCRIPT "\n", "", 0);
+    }
 
     const char *files = rest->str;
 
@@ -114,9 +122,18 @@ remotes_install(struct run *run, struct machine *frontend)
 
 struct comparison {
     const char *wanted;
-    bool is_final; /* A difference is then reported. */
-    const char *excuse;
+    bool is_final;           /* A difference is then reported. */
+    const char *sync_output; /* What 'onehost sync' said, once it has run. */
 };
+
+static const char *
+item_of_files(const char *files)
+{
+    if (strstr(files, "kvmrc")) {
+        return "gate";
+    }
+    return strstr(files, "50-onefabric") ? "hooks" : "remotes";
+}
 
 static void
 compare(struct run *run, struct site_host *host, struct machine *machine, const void *context)
@@ -125,19 +142,17 @@ compare(struct run *run, struct site_host *host, struct machine *machine, const 
     const char *tree = run->settings->remotes_dir;
     g_autofree char *found = remotes_list(machine, tree, true, NULL);
     g_autofree char *files = differing_files(found ? found : "", comparison->wanted);
-    const char *item = strstr(files, "kvmrc")          ? "gate"
-                       : strstr(files, "50-onefabric") ? "hooks"
-                                                       : "remotes";
+    const char *item = item_of_files(files);
     bool was_current = host->is_current;
 
     host->is_current = found && g_str_equal(found, comparison->wanted);
     if (host->is_current && !was_current) {
-        item_add(run, host->name, "remotes", comparison->excuse ? "changed" : "ok", NULL, "%s",
+        item_add(run, host->name, "remotes", comparison->sync_output ? "changed" : "ok", NULL, "%s",
                  tree);
-    } else if (!host->is_current && comparison->excuse) {
+    } else if (!host->is_current && comparison->sync_output) {
         item_add(run, host->name, item, "failed", files,
                  "%s differs from the front-end's after 'onehost sync --force', which said: %s",
-                 tree, comparison->excuse);
+                 tree, comparison->sync_output);
     } else if (!host->is_current && comparison->is_final) {
         item_may_change(run, host->name, item, tree, files);
     }

@@ -41,10 +41,14 @@ names(const char *arguments, const char *driver)
 bool
 scheduler_is_in_use(struct run *run)
 {
-    g_autoptr(GError) error = NULL;
-    g_autofree char *arguments = run->request->hosts ? arguments_in_force(run, &error) : NULL;
+    if (!run->request->hosts) {
+        return true;
+    }
 
-    return !run->request->hosts || error || names(arguments, OURS);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *arguments = arguments_in_force(run, &error);
+
+    return error || names(arguments, OURS);
 }
 
 void

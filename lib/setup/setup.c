@@ -6,7 +6,7 @@
 #include "util/file.h"
 
 static void
-host_job_free(void *pointer)
+site_host_free(void *pointer)
 {
     struct site_host *host = pointer;
 
@@ -62,9 +62,13 @@ choose_run_on(struct run *run)
     g_autofree char *theirs = lines_set(text, "");
     int asked = run->request->run_on;
 
-    run->run_on = asked >= 0                           ? asked
-                  : settings_text_sets(text, "run_on") ? run->settings->run_on
-                                                       : RUN_ON_FRONTEND;
+    if (asked >= 0) {
+        run->run_on = asked;
+    } else if (settings_text_sets(text, "run_on")) {
+        run->run_on = run->settings->run_on;
+    } else {
+        run->run_on = RUN_ON_FRONTEND;
+    }
     if (settings_text_sets(theirs, "run_on") && run->run_on != run->settings->run_on) {
         item_add(run, g_get_host_name(), "settings", "failed", NULL,
                  "%s sets run_on otherwise; change it there", path);
@@ -116,7 +120,10 @@ install(struct run *run)
 
     if (ready) {
         hosts_prepare(run);
-        ready = check_all_were_told(run) && (frontends_install(run) || reports_only);
+        ready = check_all_were_told(run);
+    }
+    if (ready && !frontends_install(run) && !reports_only) {
+        ready = false;
     }
     /* Also if setup stops here: the operator now counts on isolation. */
     keys_end_approval(run);
@@ -128,7 +135,11 @@ install(struct run *run)
     oned_set_hooks(run);
     oned_hide_switches(run);
 
-    g_autofree char *credentials = run->run_on == RUN_ON_HOST ? account_credentials(run) : NULL;
+    g_autofree char *credentials = NULL;
+
+    if (run->run_on == RUN_ON_HOST) {
+        credentials = account_credentials(run);
+    }
 
     /* A new key is authorised before it is used, and an old one only until then. */
     if (!reports_only && run->run_on == RUN_ON_FRONTEND) {
@@ -178,7 +189,7 @@ json_t *
 setup_run(const struct setup_request *request, bool *installed)
 {
     g_autoptr(GPtrArray) frontends = g_ptr_array_new_with_free_func(machine_close);
-    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(host_job_free);
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(site_host_free);
     struct run run = {.request = request,
                       .settings = request->settings,
                       .frontends = frontends,

@@ -61,8 +61,13 @@ account_become_oneadmin(bool keep_root, GError **error)
     make_paths_absolute();
     g_setenv("HOME", account->pw_dir, TRUE);
     g_setenv("USER", account->pw_name, TRUE);
-    return uid == geteuid() ||
-           (initgroups(account->pw_name, account->pw_gid) == 0 && setgid(account->pw_gid) == 0 &&
-            setresuid(uid, uid, keep_root ? 0 : uid) == 0 && chdir("/") == 0) ||
-           fail(error, ERROR_FAILED, "cannot become %s: %s", account->pw_name, g_strerror(errno));
+    if (uid == geteuid()) {
+        return true;
+    }
+    if (initgroups(account->pw_name, account->pw_gid) != 0 || setgid(account->pw_gid) != 0 ||
+        setresuid(uid, uid, keep_root ? 0 : uid) != 0 || chdir("/") != 0) {
+        return fail(error, ERROR_FAILED, "cannot become %s: %s", account->pw_name,
+                    g_strerror(errno));
+    }
+    return true;
 }

@@ -29,7 +29,9 @@ compiled(const char *pattern)
     static GHashTable *known;
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&mutex);
 
-    known = known ? known : g_hash_table_new(NULL, NULL);
+    if (!known) {
+        known = g_hash_table_new(NULL, NULL);
+    }
     if (!g_hash_table_contains(known, pattern)) {
         g_hash_table_insert(known, (char *)pattern, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
     }
