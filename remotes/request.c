@@ -39,8 +39,12 @@ ask(const char *frontend, const char *request, const struct settings *settings, 
                                 settings->frontend_known_hosts, settings->frontend_ssh_port};
     deadline_t deadline = deadline_in(settings->connect_timeout);
     g_autoptr(ssh_connection_t) connection = ssh_open(&target, deadline, error);
-    g_autoptr(stream_t) stream =
-        connection ? ssh_start(connection, request, deadline, error) : NULL;
+
+    if (!connection) {
+        return -1;
+    }
+
+    g_autoptr(stream_t) stream = ssh_start(connection, request, deadline, error);
 
     if (!stream || !await_answer(stream, settings, error)) {
         return -1;
@@ -78,11 +82,11 @@ ask_the_leader(const struct settings *settings, const char *request)
         }
     } while (electing && deadline_pause(deadline, RETRY_PAUSE_MS));
 
-    g_autoptr(GError) error = g_error_new_literal(
-        FABRIC_ERROR, ERROR_UNKNOWN,
-        causes->len
-            ? causes->str
-            : "run_on is frontend, but 'frontends' names none; set it in onefabric.conf on this host");
+    if (!causes->len) {
+        g_string_assign(causes, "run_on is frontend, but 'frontends' names none; set it in onefabric.conf on this host");
+    }
+
+    g_autoptr(GError) error = g_error_new_literal(FABRIC_ERROR, ERROR_UNKNOWN, causes->str);
 
     return error_report(error);
 }
@@ -113,8 +117,11 @@ main(int argc, char **argv)
     g_autofree char *directory = g_path_get_dirname(argc ? argv[0] : "");
     g_autofree char *sync = g_build_filename(directory, "sync", NULL);
 
-    if (!settings || argc < 2) {
-        return error ? (int)error_report(error) : STATUS_USAGE;
+    if (!settings) {
+        return error_report(error);
+    }
+    if (argc < 2) {
+        return STATUS_USAGE;
     }
     note_order(argv[1], argv[2]);
     if (settings->run_on == RUN_ON_HOST) {

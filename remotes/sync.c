@@ -14,11 +14,9 @@
 #include "one/objects.h"
 #include "one/raft.h"
 #include "one/tenants.h"
-#include "planes/ethernet/visit.h"
 #include "planes/planes.h"
 #include "sync/narrate.h"
 #include "sync/sync.h"
-#include "util/each.h"
 #include "util/program.h"
 #include "util/text.h"
 
@@ -31,13 +29,15 @@ static bool
 parse_copy(const char *word, struct vm_copy *copy)
 {
     g_auto(GStrv) parts = text_capture("^--copy=(-?\\d+)/(-?\\d+)/([0-9a-f:.,]*)$", word);
-    g_auto(GStrv) addresses = parts ? g_strsplit(parts[3] ? parts[3] : "", ",", -1) : NULL;
     pci_address_t address = 0;
 
     if (!parts || !text_to_int(parts[1], -1, G_MAXINT, &copy->created) ||
         !text_to_int(parts[2], -1, G_MAXINT, &copy->owner)) {
         return false;
     }
+
+    g_auto(GStrv) addresses = g_strsplit(parts[3] ? parts[3] : "", ",", -1);
+
     copy->devices = pci_set_new();
     for (char **text = addresses; *text && **text; text++) {
         if (g_str_equal(*text, "...")) {
@@ -51,28 +51,44 @@ parse_copy(const char *word, struct vm_copy *copy)
     return true;
 }
 
+static enum event
+event_named(const char *word)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(event_names); i++) {
+        if (g_strcmp0(event_names[i], word) == 0) {
+            return (enum event)i;
+        }
+    }
+    return EVENT_NONE;
+}
+
 static bool
-parse_event(char **words, struct vm_event *event, GError **error)
+parse_host(const char *word, struct vm_event *event)
+{
+    if (g_str_has_prefix(word, "--host-name=")) {
+        event->host_name = word + strlen("--host-name=");
+        return true;
+    }
+    return g_str_has_prefix(word, "--host-id=") &&
+           text_to_int(word + strlen("--host-id="), 0, G_MAXINT, &event->host_id);
+}
+
+static bool
+parse_event(char **words, struct vm_event *event)
 {
     guint count = g_strv_length(words);
-    bool is_whole = count == 3 || (count == 4 && parse_copy(words[3], &event->copy));
 
-    for (size_t i = 0; is_whole && i < G_N_ELEMENTS(event_names); i++) {
-        event->trigger.event = g_strcmp0(event_names[i], words[0]) == 0 ? i : event->trigger.event;
+    if (count != 3 && count != 4) {
+        return false;
     }
-    if (event->trigger.event != EVENT_NONE &&
-        text_to_int(words[1], 0, G_MAXINT, &event->trigger.vm_id)) {
-        if (g_str_has_prefix(words[2], "--host-name=")) {
-            event->host_name = words[2] + strlen("--host-name=");
-            return true;
-        }
-        if (g_str_has_prefix(words[2], "--host-id=") &&
-            text_to_int(words[2] + strlen("--host-id="), 0, G_MAXINT, &event->host_id)) {
-            return true;
-        }
+    if (count == 4 && !parse_copy(words[3], &event->copy)) {
+        return false;
     }
-    return fail(error, ERROR_USAGE,
-                "usage: sync start|started|stop VM_ID --host-id=N|--host-name=NAME");
+    event->trigger.event = event_named(words[0]);
+    if (event->trigger.event == EVENT_NONE) {
+        return false;
+    }
+    return text_to_int(words[1], 0, G_MAXINT, &event->trigger.vm_id) && parse_host(words[2], event);
 }
 
 /* The words of the request.  Sets *only_host_id if it comes with a host's key. */
@@ -88,35 +104,72 @@ read_request(int argc, char **argv, int *only_host_id)
     return g_strdupv(argv + MIN(argc, 1));
 }
 
-/* All that a sync needs beyond the host itself.  Setup tries the leaves from the front-end. */
-static int
-check(const struct settings *settings, struct one *one, const struct vm_event *event)
+/* All that a sync needs beyond the host itself.  Setup tries the devices from the front-end. */
+static bool
+check_access(const struct settings *settings, struct one *one, const struct vm_event *event, GError **error)
 {
-    g_autoptr(GError) error = NULL;
     bool on_host = event->only_host_id < 0;
     int term = 0;
 
     if (!on_host && event->only_host_id != event->host_id) {
-        error_set(&error, ERROR_FAILED,
+        return fail(error, ERROR_FAILED,
                   "its key is authorised for host %d; run 'sudo onefabric setup'",
                   event->only_host_id);
-        return error_report(error);
+    }
+    if (!on_host && !one_check_leader(one, &term, error)) {
+        return false;
     }
 
-    g_autoptr(host_t) host = on_host || one_check_leader(one, &term, &error)
-                                 ? one_read_host(one, event->host_id, &error)
-                                 : NULL;
-    g_autoptr(GPtrArray) tenants = host ? one_read_tenants(one, &error) : NULL;
-    g_autoptr(GPtrArray) leaves =
-        tenants && on_host ? hosts_leaves(&(GPtrArray){(void **)&host, 1}) : NULL;
+    g_autoptr(host_t) host = one_read_host(one, event->host_id, error);
 
-    FOR_EACH (char, leaf, leaves) {
-        visit_end(error ? NULL : visit_leaf(settings, leaf, &error));
+    if (!host) {
+        return false;
     }
 
-    int status = error ? (int)error_report(error) : STATUS_OK;
+    g_autoptr(GPtrArray) tenants = one_read_tenants(one, error);
+
+    if (!tenants) {
+        return false;
+    }
+    if (on_host) {
+        return planes_check_access(settings, host, error);
+    }
+    return true;
+}
+
+static int
+run_check(const struct settings *settings, struct one *one, const struct vm_event *event)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (check_access(settings, one, event, &error)) {
+        return STATUS_OK;
+    }
+
+    enum exit_status status = error_report(error);
 
     return error_is(error, ERROR_NOT_LEADER) ? STATUS_NOT_LEADER : status;
+}
+
+/* 'program' is our own path. */
+static int
+run_sync(const struct settings *settings, struct one *one, const struct vm_event *event, const char *program)
+{
+    g_autofree char *directory = g_path_get_dirname(program);
+    g_autofree char *host_program = g_build_filename(directory, "host", NULL);
+    g_autofree char *actor =
+        g_strdup_printf("hook:%s@%s", event_names[event->trigger.event], g_get_host_name());
+    struct sync sync = {.settings = settings, .planes = all_planes, .one = one, .actor = actor};
+    g_autoptr(GPtrArray) report = report_new();
+
+    if (event->only_host_id < 0) {
+        sync.host_program = host_program;
+    }
+
+    enum exit_status status = sync_vm(&sync, event, report);
+
+    narrate_to_tenant(report, event->trigger.vm_id);
+    return (int)status;
 }
 
 /* A host that is also a front-end must not use oneadmin's account for this. */
@@ -142,10 +195,21 @@ main(int argc, char **argv)
 
     program_start();
 
-    g_autoptr(settings_t) settings =
-        parse_event(words, &event, &error) ? settings_load(&error) : NULL;
-    g_autoptr(one_t) one = settings ? open_oned(settings, on_host, &error) : NULL;
+    bool is_understood = parse_event(words, &event);
     g_autoptr(GArray) copied_devices G_GNUC_UNUSED = event.copy.devices;
+
+    if (!is_understood) {
+        error_set(&error, ERROR_USAGE, "usage: sync start|started|stop VM_ID --host-id=N|--host-name=NAME");
+        return error_report(error);
+    }
+
+    g_autoptr(settings_t) settings = settings_load(&error);
+
+    if (!settings) {
+        return error_report(error);
+    }
+
+    g_autoptr(one_t) one = open_oned(settings, on_host, &error);
 
     if (!one) {
         return error_report(error);
@@ -153,18 +217,7 @@ main(int argc, char **argv)
     printf("wait %d\n", settings_event_timeout(settings));
     fflush(stdout);
     if (event.trigger.event == EVENT_CHANGE) {
-        return check(settings, one, &event);
+        return run_check(settings, one, &event);
     }
-
-    g_autofree char *directory = g_path_get_dirname(argv[0]);
-    g_autofree char *host_program = on_host ? g_build_filename(directory, "host", NULL) : NULL;
-    g_autofree char *actor =
-        g_strdup_printf("hook:%s@%s", event_names[event.trigger.event], g_get_host_name());
-    g_autoptr(GPtrArray) report = report_new();
-    enum exit_status status =
-        sync_vm(&(struct sync){settings, all_planes, one, actor, host_program, NULL, false}, &event,
-                report);
-
-    narrate_to_tenant(report, event.trigger.vm_id);
-    return (int)status;
+    return run_sync(settings, one, &event, argv[0]);
 }

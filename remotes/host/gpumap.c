@@ -15,13 +15,27 @@ read_bare_board(struct session *session, GError **error)
     }
 
     virDomain *domain = session_service_vm(session, NULL);
-    struct board *board =
-        domain ? partitioner_list(domain, false, deadline_within(session->deadline, 10), NULL)
-               : NULL;
+    struct board *board = NULL;
 
-    board = board ? board : board_new();
+    if (domain) {
+        board = partitioner_list(domain, false, deadline_within(session->deadline, 10), NULL);
+    }
+    if (!board) {
+        board = board_new();
+    }
     gpu_map_load(board, session->settings->gpu_map, session->inventory->gpus, session->deadline);
     return board;
+}
+
+static bool
+smbios_disagrees(const struct session *session, const struct gpu_map *map)
+{
+    struct gpu_map smbios = {0};
+
+    if (!gpu_map_read_smbios(&smbios, session->deadline, NULL)) {
+        return false;
+    }
+    return !gpu_map_equal(&smbios, map);
 }
 
 json_t *
@@ -30,23 +44,18 @@ action_gpu_map(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
     g_autoptr(board_t) board = read_bare_board(session, error);
     const char *path = session->settings->gpu_map;
     bool from_file = g_file_test(path, G_FILE_TEST_EXISTS);
-    struct gpu_map smbios = {0};
+    const char *note = NULL;
 
     if (!board) {
         return NULL;
     }
-
-    bool disagree = from_file && !board->map_problem &&
-                    gpu_map_read_smbios(&smbios, session->deadline, NULL) &&
-                    !gpu_map_equal(&smbios, &board->map);
-
+    if (from_file && !board->map_problem && smbios_disagrees(session, &board->map)) {
+        note = "SMBIOS disagrees with the map file, which counts; check it against 'nvidia-smi -q'";
+    }
     return json_pack(
         "{s:o, s:o, s:o, s:s?}", "source", json_text(from_file ? path : "SMBIOS"), "gpus",
         gpu_map_to_json(&board->map, board->map.mapped), "problem", json_text(board->map_problem),
-        "note",
-        disagree
-            ? "SMBIOS disagrees with the map file, which counts; check it against 'nvidia-smi -q'"
-            : NULL);
+        "note", note);
 }
 
 static bool
@@ -54,8 +63,11 @@ check_gpus_are_idle(struct session *session, GError **error)
 {
     g_autoptr(facts_t) facts = session_domains(session, error);
 
+    if (!facts) {
+        return false;
+    }
     FOR_EACH_VALUE (pci_address_t, address, session->inventory->gpus) {
-        const struct domain *domain = facts ? facts_domain_with(facts, *address) : NULL;
+        const struct domain *domain = facts_domain_with(facts, *address);
 
         if (domain) {
             return fail(
@@ -64,14 +76,17 @@ check_gpus_are_idle(struct session *session, GError **error)
                 domain->name);
         }
     }
-    return facts != NULL;
+    return true;
 }
 
 json_t *
 action_set_gpu_map(struct session *session, json_t *arguments, GError **error)
 {
-    g_autoptr(board_t) board =
-        session_check_lock(session, error) ? read_bare_board(session, error) : NULL;
+    if (!session_check_lock(session, error)) {
+        return NULL;
+    }
+
+    g_autoptr(board_t) board = read_bare_board(session, error);
     const char *text = json_text_at(arguments, "text");
     const char *path = session->settings->gpu_map;
     g_autoptr(GError) cause = NULL;

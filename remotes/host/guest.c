@@ -12,13 +12,37 @@ run_audit(virDomain *domain, deadline_t deadline, GError **error)
     g_autoptr(agent_result_t) result =
         agent_run(domain, (const char *[]){"nvswitch-audit", NULL}, deadline, error);
 
-    if (result && result->status != 0) {
+    if (!result) {
+        return NULL;
+    }
+    if (result->status != 0) {
         error_set(error, ERROR_UNKNOWN,
                   "nvswitch-audit ended with status %d (%.200s); look at the Service VM's syslog",
                   result->status, *result->err ? result->err : result->out);
         return NULL;
     }
-    return result ? g_steal_pointer(&result->out) : NULL;
+    return g_steal_pointer(&result->out);
+}
+
+static bool
+boards_are_equal(const struct board *a, const struct board *b)
+{
+    g_autoptr(json_t) first = board_to_json(a);
+    g_autoptr(json_t) second = board_to_json(b);
+
+    return json_equal(first, second);
+}
+
+static json_t *
+describe_audit(const struct board *board, const char *output)
+{
+    struct matrix_judgement judgement = matrix_judge(output, board);
+    g_autofree char *detail = judgement.detail;
+    json_t *result = board_to_json(board);
+
+    json_object_update_new(result, json_pack("{s:o, s:s, s:o}", "output", json_text(output), "verdict",
+                                             matrix_verdict_name(judgement.verdict), "detail", json_text(detail)));
+    return result;
 }
 
 /* Without the lock, only equal lists before and after say which partitions the matrix shows. */
@@ -26,27 +50,25 @@ json_t *
 action_audit(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **error)
 {
     for (int attempt = 0; attempt < AUDIT_ATTEMPTS; attempt++) {
-        g_autoptr(board_t) board = read_board(session, true, error);
-        g_autofree char *output =
-            board ? run_audit(session->service_vm, session->deadline, error) : NULL;
-        g_autoptr(board_t) after = output ? read_board(session, true, error) : NULL;
+        g_autoptr(board_t) before = read_board(session, true, error);
+
+        if (!before) {
+            return NULL;
+        }
+
+        g_autofree char *output = run_audit(session->service_vm, session->deadline, error);
+
+        if (!output) {
+            return NULL;
+        }
+
+        g_autoptr(board_t) after = read_board(session, true, error);
 
         if (!after) {
             return NULL;
         }
-
-        g_autoptr(json_t) result = board_to_json(board);
-        g_autoptr(json_t) later = board_to_json(after);
-
-        if (json_equal(result, later)) {
-            struct matrix_judgement judgement = matrix_judge(output, board);
-
-            json_object_update_new(result,
-                                   json_pack("{s:o, s:s, s:o}", "output", json_text(output),
-                                             "verdict", matrix_verdict_name(judgement.verdict),
-                                             "detail", json_text(judgement.detail)));
-            g_free(judgement.detail);
-            return g_steal_pointer(&result);
+        if (boards_are_equal(before, after)) {
+            return describe_audit(before, output);
         }
     }
     error_set(error, ERROR_UNKNOWN, "the partitions keep changing; try again");
@@ -56,11 +78,14 @@ action_audit(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **
 static virDomain *
 find_guest(struct session *session, int vm_id, GError **error)
 {
-    g_autofree char *name = g_strdup_printf("one-%d", vm_id);
-    virDomain *domain =
-        session_libvirt(session, error) ? virDomainLookupByName(session->libvirt, name) : NULL;
+    if (!session_libvirt(session, error)) {
+        return NULL;
+    }
 
-    if (session->libvirt && !domain) {
+    g_autofree char *name = g_strdup_printf("one-%d", vm_id);
+    virDomain *domain = virDomainLookupByName(session->libvirt, name);
+
+    if (!domain) {
         error_set(error, ERROR_FAILED, "VM %d does not run on this host", vm_id);
     }
     return domain;
@@ -72,24 +97,34 @@ action_run_in_vm(struct session *session, json_t *arguments, GError **error)
 {
     const char *command = json_text_at(arguments, "command");
     int seconds = json_int_at(arguments, "seconds", 0);
+    int vm_id = json_int_at(arguments, "vm", -1);
+    g_autoptr(virDomain) guest = NULL;
+    virDomain *domain = NULL;
 
     if (!command || strlen(command) > MAX_COMMAND_BYTES || seconds < 1) {
         error_set(error, ERROR_USAGE, "give a command of at most 64 KiB");
         return NULL;
     }
+    if (vm_id >= 0) {
+        guest = find_guest(session, vm_id, error);
+        domain = guest;
+    } else {
+        domain = session_service_vm(session, error);
+    }
+    if (!domain) {
+        return NULL;
+    }
 
-    int vm_id = json_int_at(arguments, "vm", -1);
-    g_autoptr(virDomain) guest = vm_id >= 0 ? find_guest(session, vm_id, error) : NULL;
-    virDomain *domain = vm_id >= 0 ? guest : session_service_vm(session, error);
     deadline_t limit = deadline_in(seconds);
-    g_autoptr(agent_result_t) result =
-        domain ? agent_run_shell(domain, command, seconds, session->deadline, error) : NULL;
+    g_autoptr(agent_result_t) result = agent_run_shell(domain, command, seconds, session->deadline, error);
 
-    return result ? json_pack("{s:o, s:o, s:i, s:b, s:b}", "output", json_text(result->out),
-                              "error_output", json_text(result->err), "status", result->status,
-                              "cut", result->cut, "timed_out",
-                              result->status == AGENT_KILLED && deadline_passed(limit))
-                  : NULL;
+    if (!result) {
+        return NULL;
+    }
+    return json_pack("{s:o, s:o, s:i, s:b, s:b}", "output", json_text(result->out),
+                     "error_output", json_text(result->err), "status", result->status,
+                     "cut", result->cut, "timed_out",
+                     result->status == AGENT_KILLED && deadline_passed(limit));
 }
 
 json_t *

@@ -9,15 +9,20 @@
 
 #define GLANCE_SECONDS 3
 
+/* 'script' may be NULL. */
 static void
 collect_here(struct scanner *scanner, const char *script, deadline_t deadline)
 {
-    g_autoptr(stream_t) shell =
-        script ? process_start((const char *[]){"sh", "-c", script, NULL}, NULL) : NULL;
+    g_autoptr(stream_t) shell = NULL;
+    const char *output = "";
 
-    scanner_read_text(scanner, shell && stream_finish(shell, NULL, deadline, NULL) && !shell->status
-                                   ? shell->out->str
-                                   : "");
+    if (script) {
+        shell = process_start((const char *[]){"sh", "-c", script, NULL}, NULL);
+    }
+    if (shell && stream_finish(shell, NULL, deadline, NULL) && shell->status == 0) {
+        output = shell->out->str;
+    }
+    scanner_read_text(scanner, output);
 }
 
 static void
@@ -26,15 +31,34 @@ collect_in_service_vm(struct session *session, struct scanner *scanner, const ch
 {
     g_autoptr(GError) error = NULL;
     virDomain *domain = session_service_vm(session, &error);
-    g_autoptr(agent_result_t) result =
-        domain ? agent_run(domain, (const char *[]){"sh", "-c", script, NULL}, deadline, &error)
-               : NULL;
-    g_autofree char *down = error_is(error, ERROR_FAILED)
-                                ? section_of_line(PLACE_HOST, CHECK_SERVICE_VM,
-                                                  "onefabric-service-vm down %s", error->message)
-                                : NULL;
+    g_autoptr(agent_result_t) result = NULL;
 
-    scanner_read_text(scanner, down ? down : result ? result->out : "");
+    if (domain) {
+        result = agent_run(domain, (const char *[]){"sh", "-c", script, NULL}, deadline, &error);
+    }
+    if (error_is(error, ERROR_FAILED)) {
+        g_autofree char *down = section_of_line(PLACE_HOST, CHECK_SERVICE_VM,
+                                                "onefabric-service-vm down %s", error->message);
+
+        scanner_read_text(scanner, down);
+    } else {
+        scanner_read_text(scanner, result ? result->out : "");
+    }
+}
+
+static const char *
+health_name(const struct diagnosis *diagnosis, const char *fault, bool answered)
+{
+    if (diagnosis->platform == PLATFORM_NO_SWITCH) {
+        return "NONE";
+    }
+    if (diagnosis_has(diagnosis, SEVERITY_DEAD) && !diagnosis->service_starting) {
+        return "DEAD";
+    }
+    if (fault) {
+        return "FAULT";
+    }
+    return answered ? "OK" : "UNKNOWN";
 }
 
 void
@@ -65,15 +89,11 @@ print_health(struct session *session, const GError *no_board)
 
     diagnosis_conclude(diagnosis);
 
-    g_autofree char *summary =
-        diagnosis_has(diagnosis, SEVERITY_FAULT) ? diagnosis_summary(diagnosis) : NULL;
+    g_autofree char *summary = NULL;
 
-    print_attribute("ONEFABRIC_HEALTH",
-                    diagnosis->platform == PLATFORM_NO_SWITCH ? "NONE"
-                    : diagnosis_has(diagnosis, SEVERITY_DEAD) && !diagnosis->service_starting
-                        ? "DEAD"
-                    : summary  ? "FAULT"
-                    : answered ? "OK"
-                               : "UNKNOWN");
+    if (diagnosis_has(diagnosis, SEVERITY_FAULT)) {
+        summary = diagnosis_summary(diagnosis);
+    }
+    print_attribute("ONEFABRIC_HEALTH", health_name(diagnosis, summary, answered));
     print_attribute("ONEFABRIC_HEALTH_DETAIL", summary ? summary : "no fault is seen");
 }

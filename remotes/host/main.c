@@ -18,8 +18,10 @@ run_request(struct session *session, const char *line, GError **error)
     const char *name = json_text_at(request, "action");
     int timeout = CLAMP(json_int_at(request, "timeout", 1), 1, IDLE_SECONDS);
 
-    return request ? action_run_named(session, name, json_at(request, "arguments"), timeout, error)
-                   : NULL;
+    if (!request) {
+        return NULL;
+    }
+    return action_run_named(session, name, json_at(request, "arguments"), timeout, error);
 }
 
 /* False if a line is too long. */
@@ -41,8 +43,12 @@ serve(struct session *session)
 
         fputs(reply, stdout);
         fflush(stdout);
-        alarm(session->lease_end ? (unsigned)deadline_seconds_left(session->lease_end)
-                                 : IDLE_SECONDS);
+        /* The alarm ends the process, and so lets go of the lock of a caller that has vanished. */
+        if (session->lease_end) {
+            alarm((unsigned)deadline_seconds_left(session->lease_end));
+        } else {
+            alarm(IDLE_SECONDS);
+        }
     }
     return true;
 }
@@ -65,6 +71,7 @@ main(int argc, char **argv)
 
     g_autoptr(settings_t) settings = settings_load(&error);
     struct session session = {.settings = settings};
+    enum exit_status status = STATUS_OK;
 
     if (!settings) {
         return error_report(error);
@@ -72,10 +79,9 @@ main(int argc, char **argv)
     if (probe) {
         session_allow(&session, PROBE_SECONDS);
         print_probe(&session);
+    } else if (!serve(&session)) {
+        status = STATUS_USAGE;
     }
-
-    bool ok = probe || serve(&session);
-
     session_end(&session);
-    return program_end(ok ? STATUS_OK : STATUS_USAGE);
+    return program_end(status);
 }

@@ -9,8 +9,16 @@ static bool
 read_marks(struct board *board, GError **error)
 {
     g_autoptr(json_t) by_hand = session_read_state(STATE_BY_HAND, error);
-    g_autoptr(json_t) forced_off = by_hand ? session_read_state(STATE_FORCED_OFF, error) : NULL;
 
+    if (!by_hand) {
+        return false;
+    }
+
+    g_autoptr(json_t) forced_off = session_read_state(STATE_FORCED_OFF, error);
+
+    if (!forced_off) {
+        return false;
+    }
     FOR_EACH_VALUE (struct partition, partition, board->partitions) {
         g_autofree char *id = g_strdup_printf("%d", partition->id);
         g_autofree char *modules = modules_text(partition->modules);
@@ -18,7 +26,7 @@ read_marks(struct board *board, GError **error)
         partition->by_hand = g_strcmp0(json_text_at(by_hand, id), modules) == 0;
         partition->forced_off = g_strcmp0(json_text_at(forced_off, id), modules) == 0;
     }
-    return forced_off != NULL;
+    return true;
 }
 
 /* Marks the partition in a state file, or with no modules takes the mark away. */
@@ -34,17 +42,23 @@ store_mark(const char *file, int id, modules_t modules, GError **error)
     }
     if (modules) {
         json_object_set_new(marks, key, json_string(text));
+    } else if (json_object_del(marks, key) != 0) {
+        /* It had no mark. */
+        return true;
     }
-    return (!modules && json_object_del(marks, key) != 0) ||
-           session_write_state(file, marks, error);
+    return session_write_state(file, marks, error);
 }
 
 struct board *
 read_board(struct session *session, bool wait_for_start, GError **error)
 {
     virDomain *domain = session_service_vm(session, error);
-    g_autoptr(board_t) board =
-        domain ? partitioner_list(domain, wait_for_start, session->deadline, error) : NULL;
+
+    if (!domain) {
+        return NULL;
+    }
+
+    g_autoptr(board_t) board = partitioner_list(domain, wait_for_start, session->deadline, error);
 
     if (!board || !read_marks(board, error)) {
         return NULL;
@@ -58,7 +72,10 @@ action_partitions(struct session *session, json_t *arguments G_GNUC_UNUSED, GErr
 {
     g_autoptr(board_t) board = read_board(session, true, error);
 
-    return board ? board_to_json(board) : NULL;
+    if (!board) {
+        return NULL;
+    }
+    return board_to_json(board);
 }
 
 json_t *
@@ -66,22 +83,30 @@ action_print_partitions(struct session *session, json_t *arguments, GError **err
 {
     virDomain *domain = session_service_vm(session, error);
     bool csv = json_is_true(json_at(arguments, "csv"));
-    g_autofree char *text =
-        domain ? partitioner_print(domain, csv, false, session->deadline, error) : NULL;
 
-    return text ? json_pack("{s:o}", "output", json_text(text)) : NULL;
+    if (!domain) {
+        return NULL;
+    }
+
+    g_autofree char *text = partitioner_print(domain, csv, false, session->deadline, error);
+
+    if (!text) {
+        return NULL;
+    }
+    return json_pack("{s:o}", "output", json_text(text));
 }
 
 char *
 set_partition(struct session *session, int id, bool active, GError **error)
 {
-    virDomain *domain =
-        session_check_lock(session, error) ? session_service_vm(session, error) : NULL;
-
     session->changed = true;
-    return domain && (!active || store_mark(STATE_FORCED_OFF, id, 0, error))
-               ? partitioner_set(domain, id, active, session->deadline, error)
-               : NULL;
+    if (!session_check_lock(session, error) || !session_service_vm(session, error)) {
+        return NULL;
+    }
+    if (active && !store_mark(STATE_FORCED_OFF, id, 0, error)) {
+        return NULL;
+    }
+    return partitioner_set(session->service_vm, id, active, session->deadline, error);
 }
 
 json_t *
@@ -90,26 +115,45 @@ action_set_partition(struct session *session, json_t *arguments, GError **error)
     g_autofree char *output = set_partition(session, json_int_at(arguments, "id", -1),
                                             json_is_true(json_at(arguments, "active")), error);
 
-    return output ? json_object() : NULL;
+    if (!output) {
+        return NULL;
+    }
+    return json_object();
 }
 
-/* Names the live domains that have some of the partition's GPUs; with 'in_part', only those whose
- * GPUs are not exactly these.  Without a map, any GPU may be one of them. */
+/* Names the live domains that have some of the partition's GPUs, or returns NULL.  Without a map,
+ * any GPU may be one of them. */
 static char *
 name_users(const struct session *session, const struct board *board, const struct facts *facts,
-           const struct partition *partition, bool in_part)
+           const struct partition *partition)
+{
+    GString *names = g_string_new(NULL);
+
+    FOR_EACH (struct domain, domain, facts->domains) {
+        bool uses = (gpu_map_modules(&board->map, domain->devices) & partition->modules) != 0;
+
+        FOR_EACH_VALUE (pci_address_t, address, domain->devices) {
+            if (board->map_problem && pci_set_has(session->inventory->gpus, *address)) {
+                uses = true;
+            }
+        }
+        if (uses) {
+            text_append_item(names, ", ", domain->name);
+        }
+    }
+    return g_string_free(names, !names->len);
+}
+
+/* Names those that have some of its GPUs but not exactly these, or returns NULL. */
+static char *
+name_mismatches(const struct board *board, const struct facts *facts, const struct partition *partition)
 {
     GString *names = g_string_new(NULL);
 
     FOR_EACH (struct domain, domain, facts->domains) {
         modules_t modules = gpu_map_modules(&board->map, domain->devices);
-        bool unplaced = false;
 
-        FOR_EACH_VALUE (pci_address_t, address, domain->devices) {
-            unplaced |= board->map_problem && pci_set_has(session->inventory->gpus, *address);
-        }
-        if (in_part ? modules & partition->modules && modules != partition->modules
-                    : modules & partition->modules || unplaced) {
+        if (modules & partition->modules && modules != partition->modules) {
             text_append_item(names, ", ", domain->name);
         }
     }
@@ -121,15 +165,17 @@ check_activation(const struct session *session, const struct board *board,
                  const struct facts *facts, const struct partition *partition, GError **error)
 {
     g_autoptr(GString) obstacles = g_string_new(NULL);
-    g_autofree char *cut = name_users(session, board, facts, partition, true);
+    g_autofree char *mismatches = name_mismatches(board, facts, partition);
 
     FOR_EACH_VALUE (struct partition, other, board->partitions) {
         if (other != partition && (other->active || other->by_hand) &&
             other->modules & partition->modules) {
-            g_autofree char *users = name_users(session, board, facts, other, false);
+            g_autofree char *users = name_users(session, board, facts, other);
 
-            g_string_append_printf(obstacles, "%s%d%s%s%s", obstacles->len ? ", " : "", other->id,
-                                   users ? " (used by " : "", users ? users : "", users ? ")" : "");
+            g_string_append_printf(obstacles, "%s%d", obstacles->len ? ", " : "", other->id);
+            if (users) {
+                g_string_append_printf(obstacles, " (used by %s)", users);
+            }
         }
     }
     if (obstacles->len) {
@@ -137,9 +183,12 @@ check_activation(const struct session *session, const struct board *board,
                     "partition %d shares GPUs with partition %s; deactivate that first",
                     partition->id, obstacles->str);
     }
-    return !cut || fail(error, ERROR_FAILED,
-                        "partition %d does not match the GPUs of %s; power that off first",
-                        partition->id, cut);
+    if (mismatches) {
+        return fail(error, ERROR_FAILED,
+                    "partition %d does not match the GPUs of %s; power that off first",
+                    partition->id, mismatches);
+    }
+    return true;
 }
 
 static bool
@@ -155,39 +204,53 @@ check_by_hand(struct session *session, const struct board *board, const struct p
         return check_activation(session, board, facts, partition, error);
     }
 
-    g_autofree char *users = name_users(session, board, facts, partition, false);
+    g_autofree char *users = name_users(session, board, facts, partition);
 
-    if (users && json_is_true(json_at(arguments, "force"))) {
-        return store_mark(STATE_FORCED_OFF, partition->id, partition->modules, error);
+    if (!users) {
+        return true;
     }
-    return !users || fail(error, ERROR_FAILED,
-                          "partition %d is used by %s; power that off first, or add --force",
-                          partition->id, users);
+    if (!json_is_true(json_at(arguments, "force"))) {
+        return fail(error, ERROR_FAILED,
+                    "partition %d is used by %s; power that off first, or add --force",
+                    partition->id, users);
+    }
+    return store_mark(STATE_FORCED_OFF, partition->id, partition->modules, error);
 }
 
 json_t *
 action_set_by_hand(struct session *session, json_t *arguments, GError **error)
 {
+    if (!session_check_lock(session, error)) {
+        return NULL;
+    }
+
+    g_autoptr(board_t) board = read_board(session, true, error);
+
+    if (!board) {
+        return NULL;
+    }
+
     int id = json_int_at(arguments, "id", -1);
     bool active = json_is_true(json_at(arguments, "active"));
-    g_autoptr(board_t) board =
-        session_check_lock(session, error) ? read_board(session, true, error) : NULL;
-    struct partition *partition = board ? board_partition(board, id) : NULL;
+    struct partition *partition = board_partition(board, id);
     g_autofree char *output = NULL;
 
     if (!partition) {
-        if (board) {
-            error_set(error, ERROR_FAILED, "there is no partition %d; see 'onefabric list'", id);
-        }
+        error_set(error, ERROR_FAILED, "there is no partition %d; see 'onefabric list'", id);
         return NULL;
     }
-    if (partition->active != active &&
-        (!check_by_hand(session, board, partition, arguments, error) ||
-         !(output = set_partition(session, id, active, error)))) {
-        return NULL;
+    if (partition->active != active) {
+        if (!check_by_hand(session, board, partition, arguments, error)) {
+            return NULL;
+        }
+        output = set_partition(session, id, active, error);
+        if (!output) {
+            return NULL;
+        }
     }
     session->changed = true;
-    return store_mark(STATE_BY_HAND, id, active ? partition->modules : 0, error)
-               ? json_pack("{s:b, s:o}", "changed", output != NULL, "output", json_text(output))
-               : NULL;
+    if (!store_mark(STATE_BY_HAND, id, active ? partition->modules : 0, error)) {
+        return NULL;
+    }
+    return json_pack("{s:b, s:o}", "changed", output != NULL, "output", json_text(output));
 }

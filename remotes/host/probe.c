@@ -44,10 +44,28 @@ service_vm_state(struct session *session)
         return error_is(error, ERROR_UNKNOWN) ? "UNKNOWN" : "NONE";
     }
     virDomainGetState(session->service_vm, &state, NULL, 0);
-    return state == VIR_DOMAIN_RUNNING   ? "RUNNING"
-           : state == VIR_DOMAIN_PAUSED  ? "PAUSED"
-           : state == VIR_DOMAIN_NOSTATE ? "UNKNOWN"
-                                         : "STOPPED";
+    switch (state) {
+    case VIR_DOMAIN_RUNNING:
+        return "RUNNING";
+    case VIR_DOMAIN_PAUSED:
+        return "PAUSED";
+    case VIR_DOMAIN_NOSTATE:
+        return "UNKNOWN";
+    default:
+        return "STOPPED";
+    }
+}
+
+static const char *
+state_without_board(const GError *error)
+{
+    if (error_is(error, ERROR_NOT_FOUND)) {
+        return "NONE";
+    }
+    if (error_is(error, ERROR_RETRY)) {
+        return "STARTING";
+    }
+    return error_is(error, ERROR_FAILED) ? "DOWN" : "UNKNOWN";
 }
 
 void
@@ -61,15 +79,14 @@ print_probe(struct session *session)
 
     print_health(session, error);
     if (!board) {
-        print_state(error_is(error, ERROR_NOT_FOUND) ? "NONE"
-                    : error_is(error, ERROR_RETRY)   ? "STARTING"
-                    : error_is(error, ERROR_FAILED)  ? "DOWN"
-                                                     : "UNKNOWN",
-                    error->message);
+        print_state(state_without_board(error), error->message);
         return;
     }
-    print_state(board->map_problem ? "UNMAPPED" : "READY",
-                board->map_problem ? board->map_problem : "Fabric Manager answers");
+    if (board->map_problem) {
+        print_state("UNMAPPED", board->map_problem);
+    } else {
+        print_state("READY", "Fabric Manager answers");
+    }
     FOR_EACH_VALUE (struct partition, partition, board->partitions) {
         if (partition->active) {
             print_partition("NVSWITCH_PARTITION", board, partition, "");

@@ -66,8 +66,9 @@ on_alarm(int signal_number G_GNUC_UNUSED)
 {
     static const char message[] =
         "libvirt or the Service VM does not answer; check them with virsh\n";
+    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
 
-    _exit(write(STDERR_FILENO, message, sizeof message - 1) < 0 ? STATUS_FAILED : STATUS_UNKNOWN);
+    _exit(written < 0 ? STATUS_FAILED : STATUS_UNKNOWN);
 }
 
 void
@@ -83,18 +84,22 @@ session_domains(struct session *session, GError **error)
 {
     g_autoptr(facts_t) facts = facts_new();
 
-    return session_libvirt(session, error) &&
-                   hypervisor_list_domains(session->libvirt, facts, error)
-               ? g_steal_pointer(&facts)
-               : NULL;
+    if (!session_libvirt(session, error) || !hypervisor_list_domains(session->libvirt, facts, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&facts);
 }
 
 bool
 session_has_nvswitch(struct session *session, GError **error)
 {
-    return session_inventory(session, error) &&
-           (session->inventory->has_nvswitch ||
-            fail(error, ERROR_NOT_FOUND, "this host has no NVSwitch"));
+    if (!session_inventory(session, error)) {
+        return false;
+    }
+    if (!session->inventory->has_nvswitch) {
+        return fail(error, ERROR_NOT_FOUND, "this host has no NVSwitch");
+    }
+    return true;
 }
 
 void
@@ -106,19 +111,25 @@ session_forget_service_vm(struct session *session)
 virDomain *
 session_service_vm(struct session *session, GError **error)
 {
-    if (!session->service_vm && session_has_nvswitch(session, error) &&
-        session_libvirt(session, error)) {
-        session->service_vm = hypervisor_find_service_vm(
-            session->libvirt, session->settings->service_vm, session->inventory->switches, error);
+    if (session->service_vm) {
+        return session->service_vm;
     }
+    if (!session_has_nvswitch(session, error) || !session_libvirt(session, error)) {
+        return NULL;
+    }
+    session->service_vm = hypervisor_find_service_vm(
+        session->libvirt, session->settings->service_vm, session->inventory->switches, error);
     return session->service_vm;
 }
 
 bool
 session_lock(struct session *session, GError **error)
 {
-    int fd = session->lock_fd ? session->lock_fd
-                              : file_lock(HOST_STATE_DIR "/lock", session->deadline, error);
+    if (session->lock_fd) {
+        return true;
+    }
+
+    int fd = file_lock(HOST_STATE_DIR "/lock", session->deadline, error);
 
     session->lock_fd = MAX(fd, 0);
     return fd >= 0;
@@ -136,7 +147,10 @@ session_unlock(struct session *session)
 bool
 session_check_lock(const struct session *session, GError **error)
 {
-    return session->lock_fd || fail(error, ERROR_USAGE, "this action needs the host's lock");
+    if (!session->lock_fd) {
+        return fail(error, ERROR_USAGE, "this action needs the host's lock");
+    }
+    return true;
 }
 
 json_t *
@@ -145,10 +159,13 @@ session_read_state(const char *name, GError **error)
     g_autofree char *path = g_strdup_printf(HOST_STATE_DIR "/%s.json", name);
     g_autoptr(GError) cause = NULL;
     g_autofree char *text = file_read_text(path, &cause);
-    g_autoptr(json_t) file = text ? json_from_text(text, NULL) : NULL;
+    g_autoptr(json_t) file = NULL;
 
     if (error_is(cause, ERROR_NOT_FOUND)) {
         return json_object();
+    }
+    if (text) {
+        file = json_from_text(text, NULL);
     }
     if (json_int_at(file, "format", 0) != STATE_FORMAT || !json_is_object(json_at(file, name))) {
         error_set(

@@ -22,13 +22,16 @@ add_service_vm_devices(struct session *session, struct facts *facts)
 {
     virDomain *domain = session_service_vm(session, NULL);
     int owner = -1;
-    g_autoptr(GArray) devices = domain ? hypervisor_devices(domain, &owner, NULL) : NULL;
 
-    for (guint i = 0; devices && i < devices->len; i++) {
-        pci_address_t address = g_array_index(devices, pci_address_t, i);
+    if (!domain) {
+        return;
+    }
 
-        if (!pci_set_has(session->inventory->gpus, address)) {
-            pci_set_add_slot(facts->switches, address);
+    g_autoptr(GArray) devices = hypervisor_devices(domain, &owner, NULL);
+
+    FOR_EACH_VALUE (pci_address_t, address, devices) {
+        if (!pci_set_has(session->inventory->gpus, *address)) {
+            pci_set_add_slot(facts->switches, *address);
         }
     }
 }
@@ -85,14 +88,20 @@ action_audit_log(struct session *session, json_t *arguments, GError **error)
     int damaged = 0;
     json_t *records = audit_query(session->settings, arguments, &damaged, error);
 
-    return records ? json_pack("{s:o, s:i}", "records", records, "damaged", damaged) : NULL;
+    if (!records) {
+        return NULL;
+    }
+    return json_pack("{s:o, s:i}", "records", records, "damaged", damaged);
 }
 
 /* The host restores partitions without asking oned, and so needs its own note. */
 json_t *
 action_set_maintenance(struct session *session G_GNUC_UNUSED, json_t *arguments, GError **error)
 {
-    return session_write_state(STATE_MAINTENANCE, arguments, error) ? json_object() : NULL;
+    if (!session_write_state(STATE_MAINTENANCE, arguments, error)) {
+        return NULL;
+    }
+    return json_object();
 }
 
 json_t *
@@ -100,8 +109,11 @@ action_set_grants(struct session *session, json_t *arguments, GError **error)
 {
     g_autoptr(facts_t) checked = facts_new();
 
-    return session_check_lock(session, error) && facts_read_grants(checked, arguments, error) &&
-                   session_write_state("grants", arguments, error)
-               ? json_object()
-               : NULL;
+    if (!session_check_lock(session, error) || !facts_read_grants(checked, arguments, error)) {
+        return NULL;
+    }
+    if (!session_write_state("grants", arguments, error)) {
+        return NULL;
+    }
+    return json_object();
 }

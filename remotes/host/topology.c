@@ -58,7 +58,12 @@ print_topology(void)
 
     while (devices && (name = g_dir_read_name(devices))) {
         g_autofree char *directory = g_build_filename(SYSFS_PCI_DEVICES, name, NULL);
-        char *above = is_of_interest(directory) ? switch_above(directory) : NULL;
+
+        if (!is_of_interest(directory)) {
+            continue;
+        }
+
+        char *above = switch_above(directory);
 
         if (above) {
             g_tree_insert(switches, above,
