@@ -83,7 +83,9 @@ ask_the_leader(const struct settings *settings, const char *request)
     } while (electing && deadline_pause(deadline, RETRY_PAUSE_MS));
 
     if (!causes->len) {
-        g_string_assign(causes, "run_on is frontend, but 'frontends' names none; set it in onefabric.conf on this host");
+        g_string_assign(
+            causes,
+            "run_on is frontend, but 'frontends' names none; set it in onefabric.conf on this host");
     }
 
     g_autoptr(GError) error = g_error_new_literal(FABRIC_ERROR, ERROR_UNKNOWN, causes->str);

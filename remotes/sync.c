@@ -106,15 +106,16 @@ read_request(int argc, char **argv, int *only_host_id)
 
 /* All that a sync needs beyond the host itself.  Setup tries the devices from the front-end. */
 static bool
-check_access(const struct settings *settings, struct one *one, const struct vm_event *event, GError **error)
+check_access(const struct settings *settings, struct one *one, const struct vm_event *event,
+             GError **error)
 {
     bool on_host = event->only_host_id < 0;
     int term = 0;
 
     if (!on_host && event->only_host_id != event->host_id) {
         return fail(error, ERROR_FAILED,
-                  "its key is authorised for host %d; run 'sudo onefabric setup'",
-                  event->only_host_id);
+                    "its key is authorised for host %d; run 'sudo onefabric setup'",
+                    event->only_host_id);
     }
     if (!on_host && !one_check_leader(one, &term, error)) {
         return false;
@@ -153,7 +154,8 @@ run_check(const struct settings *settings, struct one *one, const struct vm_even
 
 /* 'program' is our own path. */
 static int
-run_sync(const struct settings *settings, struct one *one, const struct vm_event *event, const char *program)
+run_sync(const struct settings *settings, struct one *one, const struct vm_event *event,
+         const char *program)
 {
     g_autofree char *directory = g_path_get_dirname(program);
     g_autofree char *host_program = g_build_filename(directory, "host", NULL);
@@ -199,7 +201,8 @@ main(int argc, char **argv)
     g_autoptr(GArray) copied_devices G_GNUC_UNUSED = event.copy.devices;
 
     if (!is_understood) {
-        error_set(&error, ERROR_USAGE, "usage: sync start|started|stop VM_ID --host-id=N|--host-name=NAME");
+        error_set(&error, ERROR_USAGE,
+                  "usage: sync start|started|stop VM_ID --host-id=N|--host-name=NAME");
         return error_report(error);
     }
 

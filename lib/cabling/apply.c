@@ -19,13 +19,13 @@ released_of(int host_id, void *context)
 }
 
 static bool
-write_host(int host_id, void *context, GError **error)
+write_host(struct one *one, int host_id, void *context, GError **error)
 {
     struct writer *writer = context;
     const struct rewiring *rewiring =
         g_hash_table_lookup(writer->pending, GINT_TO_POINTER(host_id));
 
-    if (!one_store_wiring(writer->sync->one, rewiring->host, rewiring->wires, error)) {
+    if (!one_store_wiring(one, rewiring->host, rewiring->wires, error)) {
         g_prefix_error(error, "host %s: ", rewiring->host->name);
         return false;
     }
@@ -80,7 +80,7 @@ cabling_apply(const struct sync *sync, const struct cabling_plan *plan, bool for
 
     FOR_EACH (struct rewiring, rewiring, plan->rewirings) {
         ok = ok && (!g_hash_table_contains(pending, GINT_TO_POINTER(rewiring->host->id)) ||
-                    write_host(rewiring->host->id, &writer, error));
+                    write_host(sync->one, rewiring->host->id, &writer, error));
     }
     record(&writer, plan);
     if (!ok) {

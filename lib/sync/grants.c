@@ -20,7 +20,7 @@ static bool
 is_granted_device(const struct target *target, const struct want *want, enum intent intent)
 {
     return target->may_write && target->link && want->kind == DEVICE_NIC && want->in_scope &&
-           want->intent == intent && want->hold == HOLD_NONE && want->wire->role != ROLE_TRUNK;
+           want->intent == intent && want->hold == HOLD_NONE && !wire_role(want->wire)->is_trunk;
 }
 
 void
@@ -31,7 +31,7 @@ grants_before_change(struct target *target, deadline_t deadline, GPtrArray *repo
     FOR_EACH (struct want, want, target->wants) {
         if (is_granted_device(target, want, INTENT_ATTACH)) {
             changed |= facts_set_grant(target->snapshot->facts, want->address, want->vm_id,
-                                       want->vni, want->tenant);
+                                       want->selector, want->tenant);
         }
     }
     if (!changed || store(target, deadline, report)) {
@@ -79,7 +79,8 @@ grants_after_change(struct target *target, deadline_t deadline, GPtrArray *repor
         if (is_granted_device(target, want, INTENT_PARK) && want->settled) {
             changed |= facts_set_grant(facts, want->address, -1, 0, NULL);
         } else if (is_recovered(target, want)) {
-            rebuilds |= facts_set_grant(facts, want->address, want->vm_id, want->vni, want->tenant);
+            rebuilds |=
+                facts_set_grant(facts, want->address, want->vm_id, want->selector, want->tenant);
         }
     }
 

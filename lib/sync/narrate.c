@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "model/catalog.h"
 #include "util/each.h"
 
 /* oned stores a failure in the VM's XML, where some of a tenant's or a device's text would break
@@ -59,14 +60,14 @@ narrate(const GPtrArray *report)
     }
 }
 
-/* A leaf or a subnet manager serves other tenants too. */
+/* A device outside the host serves other tenants too. */
 static bool
 is_of_shared_device(const struct finding *finding)
 {
-    return finding->plane && !g_str_equal(finding->plane, NVSWITCH_PLANE);
+    return finding->plane && !plane_is_within_host(finding->plane);
 }
 
-/* The name of such a port ends with its own, after that of its leaf or fabric. */
+/* The name of such a port ends with its own, after that of its switch or fabric. */
 static const char *
 public_name(const struct finding *finding)
 {

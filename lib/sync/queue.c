@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "model/catalog.h"
 #include "one/objects.h"
 #include "sync/hooks.h"
 #include "util/clock.h"
@@ -32,7 +33,7 @@ queue_directory(const struct sync *sync, const struct vm *vm, int host_id, deadl
 {
     struct one one = one_until(sync->one, deadline);
     g_autoptr(host_t) host = one_read_host(&one, host_id, NULL);
-    g_autoptr(json_t) places = json_object();
+    g_autoptr(json_t) batches = json_object();
 
     if (!host) {
         return NULL;
@@ -41,15 +42,16 @@ queue_directory(const struct sync *sync, const struct vm *vm, int host_id, deadl
         const struct wire *wire = wiring_find(host->wires, device->address);
 
         if (wire && !wire->problem) {
-            json_object_set_new(places, wire->leaf ? wire->leaf : "infiniband",
-                                json_integer(wire->leaf ? 0 : host->cluster_id));
+            g_autofree char *key = wire_batch_key(host, wire);
+
+            json_object_set_new(batches, key, json_null());
         }
     }
-    if (!json_object_size(places)) {
+    if (!json_object_size(batches)) {
         return NULL;
     }
 
-    g_autofree char *text = json_dumps(places, JSON_SORT_KEYS);
+    g_autofree char *text = json_dumps(batches, JSON_SORT_KEYS);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
     g_autofree char *state = location_expand(FRONTEND_STATE_DIR);
 
@@ -304,7 +306,7 @@ wait_in_line(const struct sync *sync, const char *directory, const char *note, i
 {
     /* Half of the time is kept for going alone. */
     deadline_t limit = deadline_in(deadline_seconds_left(deadline) / 2);
-    /* A shorter wait was only for a look at the leaves, which is no sign of a burst. */
+    /* A shorter wait was only for a look at the devices, which is no sign of a burst. */
     deadline_t long_wait = deadline_in(1);
 
     do {

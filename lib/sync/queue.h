@@ -1,6 +1,6 @@
-/* Hooks whose VMs need the same leaves and fabric share a round, and so an apply on each leaf and a
- * write to UFM or OpenSM.  Each leaves a note in a directory; whoever gets that directory's lock
- * runs all the requests that wait, and leaves their answers.  Private to lib/sync. */
+/* Hooks whose VMs need the same devices share a round, and so one transaction on each. Each leaves
+ * a note in a directory; whoever gets that directory's lock runs all the requests that wait, and
+ * leaves their answers.  Private to lib/sync. */
 #pragma once
 
 #include "sync/hook_request.h"

@@ -81,7 +81,8 @@ release_some(struct round *round, void *context)
     FOR_EACH (struct target, target, round->run.targets) {
         int host_id = target->snapshot->host->id;
 
-        if (release->then && !release->then(host_id, release->context, &progress->error)) {
+        if (release->then &&
+            !release->then(round->one, host_id, release->context, &progress->error)) {
             return;
         }
         progress->finished_hosts++;

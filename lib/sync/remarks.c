@@ -44,20 +44,29 @@ remark_objections(const struct target *target, GPtrArray *report)
     return any;
 }
 
-/* What applies in place of the claim; NULL if nothing does. */
-static char *
-true_value(const struct vm_claim *claim, const struct want *want)
+/* Says it once, of the first NIC for which it was not said before. */
+static void
+remark_claim(const struct target *target, const struct vm *vm, const struct vm_claim *claim,
+             GHashTable *said, GPtrArray *report)
 {
-    bool same_device = claim->on_device && claim->address == want->address;
+    FOR_EACH (struct want, want, target->wants) {
+        if (want->kind != DEVICE_NIC || want->intent != INTENT_ATTACH || want->vm_id != vm->id) {
+            continue;
+        }
 
-    if (g_str_equal(claim->name, "SPX_VNI")) {
-        return g_strdup_printf("%d", want->vni);
+        bool is_private = false;
+        g_autofree char *value = want_true_value(want, claim, &is_private);
+
+        if (!value || g_str_equal(value, claim->value)) {
+            continue;
+        }
+        if (g_hash_table_add(said, g_strjoin(" ", claim->name, value, NULL))) {
+            finding_judge(report_add(report, NULL, target->snapshot->host, want, NULL),
+                          VERDICT_NOTE, "%s '%.40s' on the VM is ignored; %s applies", claim->name,
+                          claim->value, is_private ? "the host's wiring" : value);
+            return;
+        }
     }
-    return g_strdup(!same_device                                ? NULL
-                    : g_str_equal(claim->name, "SPX_NIC_IP")    ? want->wire->nic_ip
-                    : g_str_equal(claim->name, "SPX_LEAF_IP")   ? want->wire->leaf
-                    : g_str_equal(claim->name, "SPX_LEAF_PORT") ? want->wire->port
-                                                                : NULL);
 }
 
 void
@@ -66,19 +75,8 @@ remark_claims(const struct target *target, const struct vm *vm, GPtrArray *repor
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     FOR_EACH (struct vm_claim, claim, vm->claims) {
-        FOR_EACH (struct want, want, target->wants) {
-            bool attached =
-                want->kind == DEVICE_NIC && want->intent == INTENT_ATTACH && want->vm_id == vm->id;
-            g_autofree char *value = attached ? true_value(claim, want) : NULL;
-
-            if (value && claim->value && !g_str_equal(value, claim->value) &&
-                g_hash_table_add(said, g_strjoin(" ", claim->name, value, NULL))) {
-                finding_judge(
-                    report_add(report, NULL, target->snapshot->host, want, NULL), VERDICT_NOTE,
-                    "%s '%.40s' on the VM is ignored; %s applies", claim->name, claim->value,
-                    g_str_equal(claim->name, "SPX_LEAF_IP") ? "the host's wiring" : value);
-                break;
-            }
+        if (claim->value) {
+            remark_claim(target, vm, claim, said, report);
         }
     }
 }
@@ -117,11 +115,11 @@ remark_wiring(const struct host *host, GPtrArray *report)
                       "%s; correct it with 'onehost update %d'", problem, host->id);
     }
     FOR_EACH (struct wire, wire, host->wires) {
-        if (wire_has_odd_address(wire)) {
-            finding_judge(
-                report_add(report, NULL, host, NULL, pci_format(wire->address).text), VERDICT_NOTE,
-                "SPX_NIC_IP %s is odd, so the leaf gets %s; Spectrum-X gives the NIC the even address",
-                wire->nic_ip, wire->gateway);
+        g_autofree char *remark = wire_remark(wire);
+
+        if (remark) {
+            finding_judge(report_add(report, NULL, host, NULL, pci_format(wire->address).text),
+                          VERDICT_NOTE, "%s", remark);
         }
     }
 }

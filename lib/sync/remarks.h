@@ -6,12 +6,12 @@
 /* One finding for each want in scope that has an objection.  Returns whether there was any. */
 bool remark_objections(const struct target *target, GPtrArray *report);
 
-/* Says where the SPX_* attributes on a VM, which are ignored, disagree with what it gets. */
+/* Says where the fabric attributes on a VM, which are ignored, disagree with what it gets. */
 void remark_claims(const struct target *target, const struct vm *vm, GPtrArray *report);
 
 void remark_mode(const struct target *target, GPtrArray *report);
 
-/* Wiring rows that name no device, and addresses that look the wrong way round. */
+/* Wiring rows that name no device, and what the planes find odd in the others. */
 void remark_wiring(const struct host *host, GPtrArray *report);
 
 /* For one device that has an objection. */

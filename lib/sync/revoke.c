@@ -30,8 +30,8 @@ find_want(const GPtrArray *targets, const struct finding *finding)
 bool
 revoke_want(struct want *want, const struct tenant *tenant)
 {
-    /* A trunk only loses that tenant's VLAN. */
-    bool stays = want->wire->role == ROLE_TRUNK && want->intent == INTENT_ATTACH;
+    /* A trunk only loses that tenant's network. */
+    bool stays = wire_role(want->wire)->is_trunk && want->intent == INTENT_ATTACH;
 
     if (want->hold == HOLD_NONE && (stays || want->intent == INTENT_PARK)) {
         return false;

@@ -62,7 +62,7 @@ round_extra_seconds(const struct round *round)
 {
     const struct settings *settings = round->sync->settings;
 
-    return settings->leaf_timeout + settings->connect_timeout;
+    return settings_device_timeout(settings) + settings->connect_timeout;
 }
 
 void

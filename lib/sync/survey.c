@@ -42,10 +42,10 @@ watch_busy_ports(const struct target *target)
 
         const struct tenant *tenant = tenants_find_name(snapshot->tenants, want->tenant);
 
-        if (tenant && tenant_number_for(tenant, want->wire->role) > 0) {
+        if (tenant && tenant_number_on(tenant, want->wire) > 0) {
             want->intent = INTENT_ATTACH;
             want->network = tenant;
-            want->vni = tenant->vni;
+            want->selector = tenant_selector(tenant);
             want->hold = HOLD_BUSY;
         } else if (!want->objection && want->vm_id >= 0) {
             want->intent = INTENT_PARK;
@@ -69,7 +69,7 @@ converge(struct round *round, void *planned)
     converge_round(round);
 }
 
-/* What is on a leaf but on no host's port is found once in each round that reads the leaf. */
+/* What is on a device but on no host's port is found once in each round that reads it. */
 static void
 drop_repeats_and_sort(GPtrArray *report)
 {

@@ -49,8 +49,9 @@ struct release {
     /* The NICs of a host whose ports are to be parked. */
     const GArray *(*addresses)(int host_id, void *context);
 
-    /* Called once they are, with the host still locked.  May be NULL. */
-    bool (*then)(int host_id, void *context, GError **);
+    /* Called once they are, with the host still locked.  Calls through 'one' end before the lock
+     * does.  May be NULL. */
+    bool (*then)(struct one *one, int host_id, void *context, GError **);
     void *context;
 };
 

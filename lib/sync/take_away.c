@@ -32,13 +32,13 @@ must_be_checked(const struct tenant *tenant, const struct target *target, const 
     const struct host *host = target->snapshot->host;
     const struct wire *wire = wiring_find(host->wires, want->address);
 
-    if (!wire || tenant_number_for(tenant, wire->role) <= 0) {
+    if (!wire || tenant_number_on(tenant, wire) <= 0) {
         return false;
     }
     if (!tenant_is_served(tenant)) {
         return true;
     }
-    return (host->bare_metal || wire->role == ROLE_TRUNK) &&
+    return (host->bare_metal || wire_role(wire)->is_trunk) &&
            !tenant_is_assigned(tenant, host->id, want->address);
 }
 
@@ -46,7 +46,7 @@ must_be_checked(const struct tenant *tenant, const struct target *target, const 
 static bool
 is_to_change(const struct tenant *tenant, const struct want *want)
 {
-    return want->wire->role == ROLE_TRUNK || g_strcmp0(want->tenant, tenant->name) == 0 ||
+    return wire_role(want->wire)->is_trunk || g_strcmp0(want->tenant, tenant->name) == 0 ||
            (want->intent == INTENT_PARK && tenant->state != TENANT_SUSPENDED);
 }
 

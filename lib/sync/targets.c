@@ -1,5 +1,6 @@
 #include "sync/targets.h"
 
+#include "model/desired.h"
 #include "one/maintenance.h"
 #include "one/objects.h"
 #include "one/snapshot.h"
@@ -66,10 +67,6 @@ target_read(const struct round *round, int host_id, struct facts *facts, struct 
         host_blame_shared_ports(host, round->sync->cloud_wiring);
     }
     target->snapshot = snapshot_new(host, facts, round->tenants, round->maintenance);
-    g_autoptr(GError) no_fabric = NULL;
-
-    fabrics_find(round->sync->settings->fabrics, host->cluster_id, host->cluster, &no_fabric);
-    target->snapshot->on_infiniband = !error_is(no_fabric, ERROR_NOT_FOUND);
     if (host->bare_metal) {
         use_reported_mode(target->snapshot);
     }
@@ -79,8 +76,7 @@ target_read(const struct round *round, int host_id, struct facts *facts, struct 
     if (!pinned_apply(round->one, target, error)) {
         return false;
     }
-    target->wants =
-        desired_compute(target->snapshot, target->trigger, round->sync->settings->fabric_nics);
+    target->wants = desired_state(target->snapshot, target->trigger, round->sync->settings);
     return true;
 }
 

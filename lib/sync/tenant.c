@@ -21,13 +21,13 @@ concerns(const struct tenant *tenant, const struct target *target, const struct 
     if (g_strcmp0(want->tenant, tenant->name) == 0) {
         return true;
     }
-    if (tenant_number_for(tenant, want->wire->role) <= 0) {
+    if (tenant_number_on(tenant, want->wire) <= 0) {
         return false;
     }
     if (target->snapshot->host->bare_metal) {
         return spare;
     }
-    return want->wire->role == ROLE_TRUNK || (spare && tenant->state == TENANT_DELETING);
+    return wire_role(want->wire)->is_trunk || (spare && tenant->state == TENANT_DELETING);
 }
 
 static void

@@ -52,10 +52,9 @@ action_gpu_map(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
     if (from_file && !board->map_problem && smbios_disagrees(session, &board->map)) {
         note = "SMBIOS disagrees with the map file, which counts; check it against 'nvidia-smi -q'";
     }
-    return json_pack(
-        "{s:o, s:o, s:o, s:s?}", "source", json_text(from_file ? path : "SMBIOS"), "gpus",
-        gpu_map_to_json(&board->map, board->map.mapped), "problem", json_text(board->map_problem),
-        "note", note);
+    return json_pack("{s:o, s:o, s:o, s:s?}", "source", json_text(from_file ? path : "SMBIOS"),
+                     "gpus", gpu_map_to_json(&board->map, board->map.mapped), "problem",
+                     json_text(board->map_problem), "note", note);
 }
 
 static bool

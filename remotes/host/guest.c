@@ -40,8 +40,9 @@ describe_audit(const struct board *board, const char *output)
     g_autofree char *detail = judgement.detail;
     json_t *result = board_to_json(board);
 
-    json_object_update_new(result, json_pack("{s:o, s:s, s:o}", "output", json_text(output), "verdict",
-                                             matrix_verdict_name(judgement.verdict), "detail", json_text(detail)));
+    json_object_update_new(result, json_pack("{s:o, s:s, s:o}", "output", json_text(output),
+                                             "verdict", matrix_verdict_name(judgement.verdict),
+                                             "detail", json_text(detail)));
     return result;
 }
 
@@ -116,15 +117,15 @@ action_run_in_vm(struct session *session, json_t *arguments, GError **error)
     }
 
     deadline_t limit = deadline_in(seconds);
-    g_autoptr(agent_result_t) result = agent_run_shell(domain, command, seconds, session->deadline, error);
+    g_autoptr(agent_result_t) result =
+        agent_run_shell(domain, command, seconds, session->deadline, error);
 
     if (!result) {
         return NULL;
     }
-    return json_pack("{s:o, s:o, s:i, s:b, s:b}", "output", json_text(result->out),
-                     "error_output", json_text(result->err), "status", result->status,
-                     "cut", result->cut, "timed_out",
-                     result->status == AGENT_KILLED && deadline_passed(limit));
+    return json_pack("{s:o, s:o, s:i, s:b, s:b}", "output", json_text(result->out), "error_output",
+                     json_text(result->err), "status", result->status, "cut", result->cut,
+                     "timed_out", result->status == AGENT_KILLED && deadline_passed(limit));
 }
 
 json_t *

@@ -146,7 +146,8 @@ name_users(const struct session *session, const struct board *board, const struc
 
 /* Names those that have some of its GPUs but not exactly these, or returns NULL. */
 static char *
-name_mismatches(const struct board *board, const struct facts *facts, const struct partition *partition)
+name_mismatches(const struct board *board, const struct facts *facts,
+                const struct partition *partition)
 {
     GString *names = g_string_new(NULL);
 

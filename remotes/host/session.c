@@ -84,7 +84,8 @@ session_domains(struct session *session, GError **error)
 {
     g_autoptr(facts_t) facts = facts_new();
 
-    if (!session_libvirt(session, error) || !hypervisor_list_domains(session->libvirt, facts, error)) {
+    if (!session_libvirt(session, error) ||
+        !hypervisor_list_domains(session->libvirt, facts, error)) {
         return NULL;
     }
     return g_steal_pointer(&facts);
