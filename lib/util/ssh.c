@@ -5,18 +5,43 @@
 #include <libssh/libssh.h>
 #include <sys/stat.h>
 
-struct ssh_connection {
+struct libssh_connection {
+    struct ssh_connection base;
     ssh_session session;
     ssh_event event;
 };
+typedef struct libssh_connection libssh_connection_t;
 
 struct channel {
     struct stream stream;
-    struct ssh_connection *connection;
+    struct libssh_connection *connection;
     ssh_channel channel;
     struct ssh_channel_callbacks_struct callbacks;
     bool is_socket;
 };
+
+static const struct ssh_class libssh_class;
+static const struct ssh_class *in_use = &libssh_class;
+
+static void
+connection_free(struct libssh_connection *connection)
+{
+    if (connection->event) {
+        ssh_event_remove_session(connection->event, connection->session);
+        ssh_event_free(connection->event);
+    }
+    ssh_disconnect(connection->session);
+    ssh_free(connection->session);
+    g_free(connection);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(libssh_connection_t, connection_free)
+
+static void
+libssh_close(struct ssh_connection *connection)
+{
+    connection_free((struct libssh_connection *)connection);
+}
 
 /* libssh's timeout bounds each blocking call, so it is renewed before every one. */
 static void
@@ -110,12 +135,13 @@ was_dropped(ssh_session session)
            strstr(cause, "MaxStartups");
 }
 
-static struct ssh_connection *
+static struct libssh_connection *
 reach(const struct ssh_target *target, deadline_t deadline, GError **error)
 {
-    g_autoptr(ssh_connection_t) connection = g_new0(struct ssh_connection, 1);
+    g_autoptr(libssh_connection_t) connection = g_new0(struct libssh_connection, 1);
     ssh_session session = connection->session = ssh_new();
 
+    connection->base.class = &libssh_class;
     if (!set_options(session, target, error)) {
         return NULL;
     }
@@ -130,11 +156,11 @@ reach(const struct ssh_target *target, deadline_t deadline, GError **error)
     return g_steal_pointer(&connection);
 }
 
-bool
-ssh_scan(const struct ssh_target *target, deadline_t deadline, struct ssh_host_key *key,
-         GError **error)
+static bool
+libssh_scan(const struct ssh_target *target, deadline_t deadline, struct ssh_host_key *key,
+            GError **error)
 {
-    g_autoptr(ssh_connection_t) connection = reach(target, deadline, error);
+    g_autoptr(libssh_connection_t) connection = reach(target, deadline, error);
     ssh_key public = NULL;
     unsigned char *hash = NULL;
     size_t length = 0;
@@ -154,32 +180,35 @@ ssh_scan(const struct ssh_target *target, deadline_t deadline, struct ssh_host_k
     }
     ssh_clean_pubkey_hash(&hash);
     ssh_key_free(public);
-    return key->fingerprint || fail(error, ERROR_UNKNOWN, "its SSH host key cannot be read");
+    if (!key->fingerprint) {
+        return fail(error, ERROR_UNKNOWN, "its SSH host key cannot be read");
+    }
+    return true;
 }
 
-static struct ssh_connection *
+static struct libssh_connection *
 try_open(const struct ssh_target *target, deadline_t deadline, GError **error)
 {
-    g_autoptr(ssh_connection_t) connection = reach(target, deadline, error);
-    ssh_session session = connection ? connection->session : NULL;
+    g_autoptr(libssh_connection_t) connection = reach(target, deadline, error);
 
-    if (!connection || !check_host_key(session, target, error) || !log_in(session, target, error)) {
+    if (!connection || !check_host_key(connection->session, target, error) ||
+        !log_in(connection->session, target, error)) {
         return NULL;
     }
     connection->event = ssh_event_new();
-    ssh_event_add_session(connection->event, session);
+    ssh_event_add_session(connection->event, connection->session);
     return g_steal_pointer(&connection);
 }
 
-struct ssh_connection *
-ssh_open(const struct ssh_target *target, deadline_t deadline, GError **error)
+static struct ssh_connection *
+libssh_open(const struct ssh_target *target, deadline_t deadline, GError **error)
 {
     for (int attempt = 1;; attempt++) {
         g_autoptr(GError) cause = NULL;
-        struct ssh_connection *connection = try_open(target, deadline, &cause);
+        struct libssh_connection *connection = try_open(target, deadline, &cause);
 
         if (connection) {
-            return connection;
+            return &connection->base;
         }
         if (!error_is(cause, ERROR_RETRY) || attempt == 4 ||
             !deadline_pause(deadline, attempt * g_random_int_range(100, 500))) {
@@ -187,21 +216,6 @@ ssh_open(const struct ssh_target *target, deadline_t deadline, GError **error)
             return NULL;
         }
     }
-}
-
-void
-ssh_close(struct ssh_connection *connection)
-{
-    if (!connection) {
-        return;
-    }
-    if (connection->event) {
-        ssh_event_remove_session(connection->event, connection->session);
-        ssh_event_free(connection->event);
-    }
-    ssh_disconnect(connection->session);
-    ssh_free(connection->session);
-    g_free(connection);
 }
 
 static int
@@ -243,7 +257,7 @@ on_close(ssh_session session G_GNUC_UNUSED, ssh_channel channel G_GNUC_UNUSED, v
 static void
 channel_pump(struct stream *stream, int ms)
 {
-    struct ssh_connection *connection = ((struct channel *)stream)->connection;
+    struct libssh_connection *connection = ((struct channel *)stream)->connection;
 
     if (ssh_event_dopoll(connection->event, ms) == SSH_ERROR ||
         !ssh_is_connected(connection->session)) {
@@ -287,8 +301,9 @@ static const struct stream_class channel_class = {
 };
 
 static struct channel *
-channel_prepare(struct ssh_connection *connection, deadline_t deadline)
+channel_prepare(struct ssh_connection *base, deadline_t deadline)
 {
+    struct libssh_connection *connection = (struct libssh_connection *)base;
     struct channel *self = g_new0(struct channel, 1);
 
     stream_init(&self->stream, &channel_class);
@@ -323,9 +338,9 @@ channel_abandon(struct channel *self, deadline_t deadline, GError **error)
     return NULL;
 }
 
-struct stream *
-ssh_start(struct ssh_connection *connection, const char *command, deadline_t deadline,
-          GError **error)
+static struct stream *
+libssh_start(struct ssh_connection *connection, const char *command, deadline_t deadline,
+             GError **error)
 {
     struct channel *self = channel_prepare(connection, deadline);
 
@@ -336,9 +351,9 @@ ssh_start(struct ssh_connection *connection, const char *command, deadline_t dea
     return &self->stream;
 }
 
-struct stream *
-ssh_open_socket(struct ssh_connection *connection, const char *path, deadline_t deadline,
-                GError **error)
+static struct stream *
+libssh_open_socket(struct ssh_connection *connection, const char *path, deadline_t deadline,
+                   GError **error)
 {
     struct channel *self = channel_prepare(connection, deadline);
 
@@ -347,4 +362,53 @@ ssh_open_socket(struct ssh_connection *connection, const char *path, deadline_t 
         return channel_abandon(self, deadline, error);
     }
     return &self->stream;
+}
+
+static const struct ssh_class libssh_class = {
+    .open = libssh_open,
+    .scan = libssh_scan,
+    .close = libssh_close,
+    .start = libssh_start,
+    .open_socket = libssh_open_socket,
+};
+
+void
+ssh_use(const struct ssh_class *class)
+{
+    in_use = class ? class : &libssh_class;
+}
+
+struct ssh_connection *
+ssh_open(const struct ssh_target *target, deadline_t deadline, GError **error)
+{
+    return in_use->open(target, deadline, error);
+}
+
+bool
+ssh_scan(const struct ssh_target *target, deadline_t deadline, struct ssh_host_key *key,
+         GError **error)
+{
+    return in_use->scan(target, deadline, key, error);
+}
+
+void
+ssh_close(struct ssh_connection *connection)
+{
+    if (connection) {
+        connection->class->close(connection);
+    }
+}
+
+struct stream *
+ssh_start(struct ssh_connection *connection, const char *command, deadline_t deadline,
+          GError **error)
+{
+    return connection->class->start(connection, command, deadline, error);
+}
+
+struct stream *
+ssh_open_socket(struct ssh_connection *connection, const char *path, deadline_t deadline,
+                GError **error)
+{
+    return connection->class->open_socket(connection, path, deadline, error);
 }

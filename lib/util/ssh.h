@@ -13,6 +13,9 @@ struct ssh_target {
     int port;
 };
 
+struct ssh_connection {
+    const struct ssh_class *class;
+};
 typedef struct ssh_connection ssh_connection_t;
 
 /* Connects, checks the host key, and logs in.  A changed or unknown key is always refused. */
@@ -44,3 +47,16 @@ struct stream *ssh_start(struct ssh_connection *connection, const char *command,
 /* Connects to a Unix socket on the far side.  ERROR_FAILED if the server will not. */
 struct stream *ssh_open_socket(struct ssh_connection *connection, const char *path,
                                deadline_t deadline, GError **error);
+
+/* What carries the connections.  Each member has the contract of the function of its name above.
+ * Any thread may call. */
+struct ssh_class {
+    struct ssh_connection *(*open)(const struct ssh_target *, deadline_t, GError **);
+    bool (*scan)(const struct ssh_target *, deadline_t, struct ssh_host_key *, GError **);
+    void (*close)(struct ssh_connection *);
+    struct stream *(*start)(struct ssh_connection *, const char *command, deadline_t, GError **);
+    struct stream *(*open_socket)(struct ssh_connection *, const char *path, deadline_t, GError **);
+};
+
+/* Replaces libssh, or with NULL puts it back.  To be called while no other thread connects. */
+void ssh_use(const struct ssh_class *class);

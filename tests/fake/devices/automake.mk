@@ -1,1 +1,9 @@
 # Leaves and subnet managers in memory.
+tests_fake_libfake_a_SOURCES += \
+	tests/fake/devices/leaf.c tests/fake/devices/leaf.h \
+	tests/fake/devices/leaf_config.c \
+	tests/fake/devices/leaf_nv.c \
+	tests/fake/devices/leaf_nvued.c \
+	tests/fake/devices/leaf_ports.c \
+	tests/fake/devices/leaf_private.h \
+	tests/fake/devices/leaf_sshd.c

@@ -1,0 +1,176 @@
+/* The 'nv' command.  A patch must be in YAML's JSON form. */
+#include "fake/devices/leaf_private.h"
+#include "util/clock.h"
+#include "util/each.h"
+
+/* In a file, what is to be unset may end in {} as well as in null. */
+/* NOLINTBEGIN(misc-no-recursion): jansson bounds the depth. */
+static json_t *
+as_nulls(json_t *tree)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    if (!json_object_size(tree)) {
+        return json_null();
+    }
+
+    json_t *nulls = json_object();
+
+    json_object_foreach (tree, key, value) {
+        json_object_set_new(nulls, key, as_nulls(value));
+    }
+    return nulls;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+static int
+patch(struct fake_leaf *leaf, const char *file, GString *err)
+{
+    g_autoptr(json_t) items = json_loads(file, 0, NULL);
+    struct fake_revision *revision = leaf_nvued_revision(leaf, leaf->cli_revision);
+
+    if (!json_is_array(items)) {
+        g_string_append(err, "Error: Failed to parse YAML file\n");
+        return 1;
+    }
+    if (!revision) {
+        revision = leaf_nvued_create(leaf);
+        leaf->cli_revision = revision->id;
+    }
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const json_t *item = json_array_get(items, i);
+        g_autoptr(json_t) change = json_incref(json_object_get(item, "set"));
+        g_autofree char *problem = NULL;
+
+        if (!change) {
+            change = as_nulls(json_object_get(item, "unset"));
+        }
+
+        g_autoptr(json_t) config = leaf_config_patched(leaf, revision->config, change, &problem);
+
+        if (!config) {
+            g_string_append_printf(err, "Error: %s\n", problem);
+            return 1;
+        }
+        leaf_config_replace(&revision->config, config);
+    }
+    return 0;
+}
+
+static int
+apply(struct fake_leaf *leaf, char **options, GString *out)
+{
+    int id = leaf->cli_revision;
+    struct fake_revision *revision = leaf_nvued_revision(leaf, id);
+    const char *message = NULL;
+
+    if (!revision) {
+        g_string_append(out, "config apply executed with no config diff\n");
+        return 0;
+    }
+    for (char **option = options; *option; option++) {
+        if (g_str_equal(*option, "-m")) {
+            message = option[1];
+        }
+    }
+    revision->auto_answer =
+        g_strv_contains((const char *const *)options, "--assume-yes") ? "yes" : "no";
+    leaf_nvued_queue(leaf, revision, message);
+    while (g_queue_find(&leaf->queue, revision)) {
+        g_mutex_unlock(&leaf->mutex);
+        clock_sleep(G_USEC_PER_SEC / 10);
+        g_mutex_lock(&leaf->mutex);
+        leaf_nvued_advance(leaf);
+    }
+    revision = leaf_nvued_revision(leaf, id);
+    if (!revision) {
+        return 1;
+    }
+    if (g_str_has_prefix(revision->state, "applied")) {
+        leaf->cli_revision = 0;
+        g_string_append_printf(out, "%s [rev_id: %d]\n", revision->state, id);
+        return 0;
+    }
+    g_string_append_printf(out, "%s [rev_id: %d]\n  %s\n", revision->progress, id,
+                           revision->issue ? revision->issue : "");
+    /* Other failures end with status 0, as has been seen on real switches. */
+    return g_str_equal(revision->state, "invalid") ? 1 : 0;
+}
+
+static int
+show_config(struct fake_leaf *leaf, GString *out)
+{
+    g_autofree char *config = json_to_line(leaf->applied);
+
+    g_string_append_printf(out,
+                           "[{\"header\": {\"version\": \"Cumulus Linux %s\"}}, {\"set\": %s}]\n",
+                           leaf->release, config);
+    return 0;
+}
+
+static int
+show_port(const struct fake_leaf *leaf, const char *port, GString *out, GString *err)
+{
+    g_autoptr(json_t) data = leaf_ports_operational(leaf, port);
+
+    if (!data) {
+        g_string_append(err, "Error: The requested item does not exist.\n");
+        return 1;
+    }
+
+    g_autofree char *text = json_to_line(data);
+
+    g_string_append(out, text);
+    return 0;
+}
+
+static int
+list_revisions(const struct fake_leaf *leaf, GString *out)
+{
+    g_string_append(out,
+                    "Rev ID    State              Message\n--------  -----------------  -------\n");
+    FOR_EACH (struct fake_revision, revision, leaf->revisions) {
+        g_string_append_printf(out, "%-10d%-19s%s\n", revision->id, revision->state,
+                               revision->message ? revision->message : "");
+    }
+    return 0;
+}
+
+int
+leaf_nv_run(struct fake_leaf *leaf, char **words, const char *file, GString *out, GString *err)
+{
+    g_autofree char *line = g_strjoinv(" ", words);
+
+    leaf_nvued_advance(leaf);
+    if (leaf->faults.nvued_stopped) {
+        g_string_append(err, "Error: Could not connect to nvued.\n");
+        return 1;
+    }
+    if (g_str_equal(line, "config show -o json")) {
+        return show_config(leaf, out);
+    }
+    if (g_pattern_match_simple("show interface * -o json", line)) {
+        return show_port(leaf, words[2], out, err);
+    }
+    if (g_str_equal(line, "config revision")) {
+        return list_revisions(leaf, out);
+    }
+    if (g_str_has_prefix(line, "config patch ")) {
+        return patch(leaf, file, err);
+    }
+    if (g_str_has_prefix(line, "config apply")) {
+        return apply(leaf, words + 2, out);
+    }
+    if (g_str_equal(line, "config detach")) {
+        leaf->cli_revision = 0;
+        return 0;
+    }
+    if (g_str_equal(line, "config save")) {
+        leaf_config_replace(&leaf->saved, leaf->applied);
+        g_string_append(out, "saved\n");
+        return 0;
+    }
+    g_string_append_printf(err, "Invalid Command: %s\n", line);
+    return 1;
+}

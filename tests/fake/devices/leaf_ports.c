@@ -1,0 +1,207 @@
+/* What the ports do under the running configuration. */
+#include "fake/devices/leaf_private.h"
+
+#define BRIDGE "bridge/domain/br_default"
+
+static json_t *
+running_port(const struct fake_leaf *leaf, const char *port)
+{
+    return json_object_get(json_object_get(leaf->running, "interface"), port);
+}
+
+static const char *
+first_key(json_t *object)
+{
+    return json_object_iter_key(json_object_iter(object));
+}
+
+static int
+number_in(const char *text)
+{
+    return text ? (int)g_ascii_strtoll(text, NULL, 10) : 0;
+}
+
+static int
+number_at(const json_t *root, const char *path)
+{
+    const json_t *value = json_at(root, path);
+
+    if (json_is_string(value)) {
+        return number_in(json_string_value(value));
+    }
+    return (int)json_integer_value(value);
+}
+
+static bool
+is_up(const json_t *interface)
+{
+    return interface && !json_at(interface, "link/state/down");
+}
+
+static json_t *
+addresses_of(const struct fake_leaf *leaf, const json_t *interface)
+{
+    return json_at(interface, leaf->new_schema ? "ipv4/address" : "ip/address");
+}
+
+/* As ifupdown2 chooses it: the port's, else the bridge's, else 1, whatever the port's list says. */
+static int
+untagged_vlan(const struct fake_leaf *leaf, const json_t *domain)
+{
+    if (number_at(domain, "access")) {
+        return number_at(domain, "access");
+    }
+    if (!domain || g_strcmp0(json_text_at(domain, "untagged"), "none") == 0) {
+        return 0;
+    }
+    if (number_at(domain, "untagged")) {
+        return number_at(domain, "untagged");
+    }
+
+    int inherited = number_at(leaf->running, BRIDGE "/untagged");
+
+    return inherited ? inherited : 1;
+}
+
+static int
+advertised_vni(const struct fake_leaf *leaf, const char *name)
+{
+    static const char *const needed[] = {
+        "evpn", "router/bgp", "router/bgp/address-family/ipv4-unicast",
+        "router/bgp/address-family/ipv4-unicast/redistribute/connected",
+        "router/bgp/address-family/ipv4-unicast/route-export/to-evpn"};
+    const json_t *vrf = json_object_get(json_object_get(leaf->running, "vrf"), name);
+    const char *key = leaf->new_schema ? "state" : "enable";
+    const char *on = leaf->new_schema ? "enabled" : "on";
+
+    for (size_t i = 0; i < G_N_ELEMENTS(needed); i++) {
+        if (g_strcmp0(json_string_value(json_object_get(json_at(vrf, needed[i]), key)), on) != 0) {
+            return 0;
+        }
+    }
+    return number_in(first_key(json_at(vrf, "evpn/vni")));
+}
+
+static int
+vlan_vni(const struct fake_leaf *leaf, int vlan)
+{
+    g_autofree char *path = g_strdup_printf(BRIDGE "/vlan/%d/vni", vlan);
+
+    return number_in(first_key(json_at(leaf->running, path)));
+}
+
+/* A key is "all", or a list such as "10,20-29". */
+static bool
+lists_vlan(json_t *list, int vlan)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach (list, key, value) {
+        g_auto(GStrv) ranges = g_strsplit(key, ",", -1);
+
+        for (char **range = ranges; *range; range++) {
+            const char *dash = strchr(*range, '-');
+
+            if (g_str_equal(*range, "all") ||
+                (number_in(*range) <= vlan && vlan <= number_in(dash ? dash + 1 : *range))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+struct fake_port
+fake_leaf_port(struct fake_leaf *leaf, const char *port)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&leaf->mutex);
+
+    if (!json_object_get(leaf->ports, port)) {
+        g_error("the leaf %s has no port %s", leaf->address, port);
+    }
+    leaf_nvued_advance(leaf);
+
+    const json_t *interface = running_port(leaf, port);
+    const json_t *domain = json_at(interface, BRIDGE);
+    const char *address = first_key(addresses_of(leaf, interface));
+    struct fake_port state = {.up = is_up(interface), .bridged = domain != NULL};
+
+    g_strlcpy(state.vrf, leaf_config_vrf(leaf, interface), sizeof state.vrf);
+    g_strlcpy(state.address, address ? address : "", sizeof state.address);
+    state.vni = advertised_vni(leaf, state.vrf);
+    if (domain) {
+        state.untagged = untagged_vlan(leaf, domain);
+        state.untagged_vni = vlan_vni(leaf, state.untagged);
+    }
+    return state;
+}
+
+bool
+fake_leaf_port_has_vlan(struct fake_leaf *leaf, const char *port, int vlan)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&leaf->mutex);
+
+    leaf_nvued_advance(leaf);
+
+    const json_t *domain = json_at(running_port(leaf, port), BRIDGE);
+    json_t *own = json_at(domain, "vlan");
+
+    if (vlan && untagged_vlan(leaf, domain) == vlan) {
+        return true;
+    }
+    if (!domain || json_at(domain, "access")) {
+        return false;
+    }
+    if (json_object_size(own) && !json_object_get(own, "all")) {
+        return lists_vlan(own, vlan);
+    }
+    return lists_vlan(json_at(leaf->running, BRIDGE "/vlan"), vlan);
+}
+
+int
+fake_leaf_vlan_vni(struct fake_leaf *leaf, int vlan)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&leaf->mutex);
+
+    leaf_nvued_advance(leaf);
+    return vlan_vni(leaf, vlan);
+}
+
+json_t *
+leaf_ports_operational(const struct fake_leaf *leaf, const char *port)
+{
+    const json_t *physical = json_object_get(leaf->ports, port);
+    const json_t *interface = running_port(leaf, port);
+    const json_t *domain = json_at(interface, BRIDGE);
+    bool up = is_up(interface);
+    bool has_link = up && !json_is_true(json_object_get(physical, "unplugged"));
+    const char *status = has_link ? "up" : "down";
+
+    if (!physical) {
+        return NULL;
+    }
+
+    json_t *data = json_pack("{s:s, s:{s:{s:{}}}}", "type", "swp", "link", "state", status);
+
+    json_put(data, leaf->new_schema ? "vrf" : "ip/vrf",
+             json_string(leaf_config_vrf(leaf, interface)));
+    if (addresses_of(leaf, interface)) {
+        json_put(data, leaf->new_schema ? "ipv4/address" : "ip/address",
+                 json_incref(addresses_of(leaf, interface)));
+    }
+    if (leaf->new_schema) {
+        json_put(data, "link/admin-status", json_string(up ? "up" : "down"));
+        json_put(data, "link/oper-status", json_string(status));
+    }
+    if (has_link && json_object_get(physical, "neighbor")) {
+        json_put(data, "lldp/neighbor", json_incref(json_object_get(physical, "neighbor")));
+    }
+    if (domain) {
+        json_put(data, BRIDGE, json_deep_copy(domain));
+        if (!json_at(domain, "access") && untagged_vlan(leaf, domain)) {
+            json_put(data, BRIDGE "/untagged", json_integer(untagged_vlan(leaf, domain)));
+        }
+    }
+    return data;
+}

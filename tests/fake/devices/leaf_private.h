@@ -1,0 +1,79 @@
+/* What the parts of the fake leaf share.  The functions want the leaf's mutex held. */
+#pragma once
+
+#include "fake/devices/leaf.h"
+
+struct fake_revision {
+    int id;
+    json_t *config;
+    const char *state;
+    char *message;
+    const char *progress;
+    char *issue; /* Or NULL. */
+    const char *severity;
+    gint64 due;              /* When its reload ends, or its question is given up. */
+    const char *auto_answer; /* "yes" or "no" to each question, or NULL. */
+};
+
+/* A configuration is never changed once it is made, so that trees can share their parts. */
+struct fake_leaf {
+    GMutex mutex;
+    char *address;
+    char *release;
+    bool new_schema;
+    json_t *shape;
+    json_t *base;
+    json_t *applied;
+    json_t *saved;
+    json_t *running;
+    char *applied_text; /* Made when it is first asked for. */
+    json_t *ports;      /* By name: "unplugged" and "neighbor". */
+
+    GPtrArray *revisions; /* struct fake_revision, oldest first. */
+    GQueue queue;         /* Those that are to be applied.  The first has the turn. */
+    int last_id;
+    int cli_revision; /* The account's pending one, whatever login made it; or 0. */
+
+    int shared_holders;
+    bool exclusive_holder;
+
+    struct fake_leaf_faults faults;
+    int calls_since_faults;
+    struct fake_leaf_counts counts;
+    fake_leaf_callback *callback;
+    void *callback_data;
+};
+
+/* leaf_config.c */
+json_t *leaf_config_parse(const char *quoted);
+json_t *leaf_config_shape(bool new_schema);
+json_t *leaf_config_patched(const struct fake_leaf *leaf, json_t *config, json_t *patch,
+                            char **problem);
+char *leaf_config_problem(const struct fake_leaf *leaf, const json_t *config);
+const char *leaf_config_vrf(const struct fake_leaf *leaf, const json_t *interface);
+void leaf_config_replace(json_t **slot, json_t *config);
+
+/* leaf_ports.c */
+json_t *leaf_ports_operational(const struct fake_leaf *leaf, const char *port);
+
+/* leaf_nvued.c */
+void leaf_nvued_free_revision(void *revision);
+struct fake_revision *leaf_nvued_revision(const struct fake_leaf *leaf, int id);
+struct fake_revision *leaf_nvued_create(struct fake_leaf *leaf);
+void leaf_nvued_queue(struct fake_leaf *leaf, struct fake_revision *revision, const char *message);
+void leaf_nvued_set_applied(struct fake_leaf *leaf, json_t *config);
+
+/* Brings the applies up to the present time. */
+void leaf_nvued_advance(struct fake_leaf *leaf);
+
+/* Returns the status, and sets *reply to the body. */
+int leaf_nvued_request(struct fake_leaf *leaf, const char *method, const char *target,
+                       const char *body, char **reply);
+
+/* leaf_nv.c: runs 'nv' with the words after its name, and returns the exit status.  It lets go of
+ * the mutex while it waits for an apply.  'file' is the content of a patch. */
+int leaf_nv_run(struct fake_leaf *leaf, char **words, const char *file, GString *out, GString *err);
+
+/* leaf_sshd.c; without the mutex. */
+void leaf_sshd_listen(struct fake_leaf *leaf);
+void leaf_sshd_stop(struct fake_leaf *leaf);
