@@ -2,6 +2,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/infiniband/breaker.c lib/planes/infiniband/breaker.h \
 	lib/planes/infiniband/judge.c lib/planes/infiniband/judge.h \
 	lib/planes/infiniband/link.c lib/planes/infiniband/link.h \
+	lib/planes/infiniband/manager.c lib/planes/infiniband/manager.h \
 	lib/planes/infiniband/opensm.c \
 	lib/planes/infiniband/partitions_file.c lib/planes/infiniband/partitions_file.h \
 	lib/planes/infiniband/partitions_syntax.c lib/planes/infiniband/partitions_syntax.h \
@@ -11,4 +12,5 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/infiniband/tools.c lib/planes/infiniband/tools.h \
 	lib/planes/infiniband/transaction.c lib/planes/infiniband/transaction.h \
 	lib/planes/infiniband/ufm.c lib/planes/infiniband/ufm.h \
-	lib/planes/infiniband/ufm_client.c lib/planes/infiniband/ufm_client.h
+	lib/planes/infiniband/ufm_client.c lib/planes/infiniband/ufm_client.h \
+	lib/planes/infiniband/ufm_https.c lib/planes/infiniband/ufm_https.h

@@ -1,6 +1,7 @@
 #include "planes/infiniband/breaker.h"
 
 #include <glib/gstdio.h>
+#include <utime.h>
 
 #include "util/clock.h"
 #include "util/file.h"
@@ -27,8 +28,10 @@ breaker_check(const struct fabric *fabric, GError **error)
     g_autofree char *path = fabric_state_file(fabric, "breaker");
     gint64 age = 0;
 
-    return read_failures(path, &age) < THRESHOLD || age < 0 || age >= fabric->breaker_time ||
-           fail(error, ERROR_UNKNOWN,
+    if (read_failures(path, &age) < THRESHOLD || age < 0 || age >= fabric->breaker_time) {
+        return true;
+    }
+    return fail(error, ERROR_UNKNOWN,
                 "UFM at %s has stopped answering, and is left alone for another %d s; check it",
                 fabric->url, fabric->breaker_time - (int)age);
 }
@@ -38,11 +41,18 @@ breaker_record(const struct fabric *fabric, bool answered)
 {
     g_autofree char *path = fabric_state_file(fabric, "breaker");
     gint64 age = 0;
-    g_autofree char *count = answered ? NULL : g_strdup_printf("%d", read_failures(path, &age) + 1);
 
-    if (count) {
-        file_replace(path, count, NULL);
-    } else {
+    if (answered) {
         g_unlink(path);
+        return;
+    }
+
+    g_autofree char *count = g_strdup_printf("%d", read_failures(path, &age) + 1);
+
+    if (file_replace(path, count, NULL)) {
+        /* The age is taken by our clock, which need not be the file system's. */
+        time_t now = clock_seconds();
+
+        g_utime(path, &(struct utimbuf){.actime = now, .modtime = now});
     }
 }

@@ -16,21 +16,21 @@ ib_manager_target(const struct settings *settings, const struct fabric *fabric, 
                                settings->leaf_known_hosts, fabric->ssh_port};
 }
 
-struct machine *
+struct ib_manager *
 ib_manager(struct ib_link *link, guint index)
 {
     const struct fabric *fabric = link->fabric;
 
     while (index >= link->managers->len && link->names[link->tried]) {
         const char *name = link->names[link->tried++];
-        struct ssh_target target = ib_manager_target(link->settings, fabric, name);
+        struct ib_manager_login login = {.target = ib_manager_target(link->settings, fabric, name),
+                                         .command_prefix = fabric->command_prefix,
+                                         .connect_seconds = fabric->timeout,
+                                         .deadline = link->deadline};
         g_autoptr(GError) error = NULL;
-        struct machine *manager =
-            machine_connect(&target, deadline_within(link->deadline, fabric->timeout), &error);
+        struct ib_manager *manager = ib_manager_open(&login, &error);
 
         if (manager) {
-            manager->prefix = fabric->command_prefix;
-            manager->deadline = link->deadline;
             g_ptr_array_add(link->managers, manager);
         } else if (!link->away) {
             g_propagate_prefixed_error(&link->away, g_steal_pointer(&error),
@@ -57,7 +57,7 @@ ib_open_partly(const struct settings *settings, const struct fabric *fabric, dea
                              .deadline = deadline,
                              .settings = settings,
                              .names = text_split_list(fabric->subnet_managers),
-                             .managers = g_ptr_array_new_with_free_func(machine_close)};
+                             .managers = g_ptr_array_new_with_free_func(ib_manager_close)};
     if (fabric->backend == BACKEND_UFM) {
         link->backend = &ib_ufm;
         link->ufm = ufm_open(fabric, deadline);

@@ -1,7 +1,8 @@
-/* A conversation with one fabric, through either back end. */
+/* The connections to one fabric, through either back end.  A link belongs to one caller for one
+ * transaction, and has that transaction's deadline. */
 #pragma once
 
-#include "planes/infiniband/state.h"
+#include "planes/infiniband/manager.h"
 #include "util/fabrics.h"
 #include "util/machine.h"
 #include "util/settings.h"
@@ -13,7 +14,7 @@ struct ib_change {
 };
 
 struct ib_file {
-    struct machine *manager;
+    struct ib_manager *manager;
     char *text; /* NULL if it is missing. */
 };
 
@@ -24,7 +25,7 @@ struct ib_link {
     const struct settings *settings;
     char **names;        /* Of its subnet managers... */
     guint tried;         /* ...and how many of them we have tried to log in to. */
-    GPtrArray *managers; /* struct machine.  With UFM there may be none. */
+    GPtrArray *managers; /* struct ib_manager.  With UFM there may be none. */
     GError *away;        /* Why the first that is away does not answer. */
     struct ufm *ufm;
     GPtrArray *files;  /* OpenSM: each struct ib_file that was last read and understood... */
@@ -74,7 +75,7 @@ struct ib_link *ib_open_partly(const struct settings *settings, const struct fab
                                deadline_t deadline, GError **error);
 
 /* The Nth subnet manager that answers, or NULL.  With UFM it logs in only now. */
-struct machine *ib_manager(struct ib_link *link, guint index);
+struct ib_manager *ib_manager(struct ib_link *link, guint index);
 
 void ib_close(struct ib_link *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ib_link_t, ib_close)

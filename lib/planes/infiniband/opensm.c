@@ -1,21 +1,25 @@
 /* The back end that edits each subnet manager's partition file. */
 #include "planes/infiniband/link.h"
 #include "planes/infiniband/partitions_file.h"
-#include "planes/infiniband/tools.h"
 #include "util/each.h"
 
-/* Sets *text to NULL if there is no such file.  As plain text, it would end at a NUL byte. */
+/* Sets *text to NULL if there is no such file. */
 static bool
-fetch(struct machine *manager, const char *path, char **text, bool *has_nul, GError **error)
+fetch(struct ib_manager *manager, const char *path, char **text, bool *has_nul, GError **error)
 {
-    g_autofree char *encoded = machine_run(
-        manager, error, NULL, "[ ! -e \"$1\" ] || { echo; base64 -- \"$1\"; }", path, NULL);
-    gsize length = 0;
-    g_autofree guchar *bytes = encoded && *encoded ? g_base64_decode(encoded, &length) : NULL;
+    g_autoptr(GBytes) content = NULL;
 
-    *text = bytes ? g_strndup((char *)bytes, length) : NULL;
-    *has_nul = *text && strlen(*text) != length;
-    return encoded != NULL;
+    if (!manager->class->read_file(manager, path, &content, error)) {
+        return false;
+    }
+    if (content) {
+        gsize length = 0;
+        const char *bytes = g_bytes_get_data(content, &length);
+
+        *text = g_strndup(length ? bytes : "", length);
+        *has_nul = strlen(*text) != length;
+    }
+    return true;
 }
 
 static void
@@ -28,7 +32,7 @@ file_free(void *pointer)
 }
 
 static void
-read_file(struct ib_link *link, struct machine *manager, struct ib_state *state)
+read_file(struct ib_link *link, struct ib_manager *manager, struct ib_state *state)
 {
     const char *path = link->fabric->partitions_file;
     g_autoptr(GError) cause = NULL;
@@ -58,7 +62,7 @@ opensm_read(struct ib_link *link, const GPtrArray *tenants G_GNUC_UNUSED, GError
 
     g_clear_pointer(&link->files, g_ptr_array_unref);
     link->files = g_ptr_array_new_with_free_func(file_free);
-    FOR_EACH (struct machine, manager, link->managers) {
+    FOR_EACH (struct ib_manager, manager, link->managers) {
         read_file(link, manager, state);
     }
     if (link->away && !state->problem) {
@@ -104,17 +108,17 @@ change_file(const char *text, const struct ib_state *all, const GPtrArray *tenan
 
 /* The reload fails where OpenSM has died, which is why a standby has taken over. */
 static void
-install(const struct ib_link *link, struct machine *manager, const char *text, bool *reloaded,
+install(const struct ib_link *link, struct ib_manager *manager, const char *text, bool *reloaded,
         GError **failure, GError **no_reload)
 {
     g_autoptr(GError) cause = NULL;
 
-    if (!machine_write(manager, link->fabric->partitions_file, text, "644", &cause)) {
+    if (!manager->class->write_file(manager, link->fabric->partitions_file, text, &cause)) {
         if (!*failure) {
             error_set(failure, ERROR_UNKNOWN, "subnet manager %s did not take the file: %s",
                       manager->name, cause->message);
         }
-    } else if (machine_change(manager, &cause, NULL, link->fabric->reload_command, NULL)) {
+    } else if (manager->class->reload(manager, link->fabric->reload_command, &cause)) {
         *reloaded = true;
     } else if (!*no_reload) {
         error_set(no_reload, ERROR_UNKNOWN, "subnet manager %s did not take the reload: %s",
@@ -186,9 +190,9 @@ opensm_revert(struct ib_link *link)
 static GHashTable *
 opensm_inventory(struct ib_link *link, GError **error)
 {
-    FOR_EACH (struct machine, manager, link->managers) {
+    FOR_EACH (struct ib_manager, manager, link->managers) {
         bool last = manager == link->managers->pdata[link->managers->len - 1];
-        g_autoptr(GHashTable) inventory = tools_discover(manager, last ? error : NULL);
+        g_autoptr(GHashTable) inventory = manager->class->discover(manager, last ? error : NULL);
 
         if (last || (inventory && g_hash_table_size(inventory))) {
             return g_steal_pointer(&inventory);

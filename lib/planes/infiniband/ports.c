@@ -1,6 +1,5 @@
 #include "planes/infiniband/ports.h"
 
-#include "planes/infiniband/tools.h"
 #include "planes/infiniband/ufm_client.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -87,11 +86,11 @@ learn_sa_key(struct ib_link *link, GError **error)
 }
 
 static bool
-ask_ports(struct inquiry *self, struct machine *machine, GError **error)
+ask_ports(struct inquiry *self, struct ib_manager *manager, GError **error)
 {
     struct ib_link *link = self->link;
 
-    if (!tools_ask_by_guid(machine, self->missing, self->ports->tables, error)) {
+    if (!manager->class->ask_by_guid(manager, self->missing, self->ports->tables, error)) {
         return false;
     }
     link->ports_answer |= drop_answered(self);
@@ -99,8 +98,8 @@ ask_ports(struct inquiry *self, struct machine *machine, GError **error)
     /* Only the master's port has a path to each, by which a GUID is found. */
     GHashTable *inventory = self->missing->len ? ib_known_inventory(link, NULL) : NULL;
 
-    if (inventory &&
-        !tools_ask_by_lid(machine, self->missing, inventory, self->ports->tables, error)) {
+    if (inventory && !manager->class->ask_by_lid(manager, self->missing, inventory,
+                                                 self->ports->tables, error)) {
         return false;
     }
     link->ports_answer |= drop_answered(self);
@@ -108,20 +107,21 @@ ask_ports(struct inquiry *self, struct machine *machine, GError **error)
 }
 
 static bool
-ask_from(struct inquiry *self, struct machine *machine, GError **error)
+ask_from(struct inquiry *self, struct ib_manager *manager, GError **error)
 {
     struct ib_link *link = self->link;
     bool directly = !link->fabric->protected_ports && (link->ports_answer || !link->copies_answer);
 
-    if (directly && !ask_ports(self, machine, error)) {
+    if (directly && !ask_ports(self, manager, error)) {
         return false;
     }
     if (directly && self->missing->len) {
         believe_ufm(self);
     }
-    if (self->missing->len && (!learn_sa_key(link, error) ||
-                               !tools_ask_manager(machine, self->missing, link->sa_key,
-                                                  self->ports->tables, self->unlisted, error))) {
+    if (self->missing->len &&
+        (!learn_sa_key(link, error) ||
+         !manager->class->ask_master(manager, self->missing, link->sa_key, self->ports->tables,
+                                     self->unlisted, error))) {
         return false;
     }
     link->copies_answer |= drop_answered(self);

@@ -8,18 +8,11 @@
 GHashTable *tools_discover(struct machine *machine, GError **error);
 GHashTable *tools_parse_discovery(const char *text);
 
-/* Each of the next three adds to 'tables' a struct ib_table for those of 'guids' that it learns of,
- * and gives up early if the first few are silent.  ERROR_NOT_FOUND says that the machine reaches no
- * subnet manager, so that no change would get to a port. */
+/* These three are struct ib_manager_class's ask_by_guid, ask_by_lid and ask_master. */
 bool tools_ask_by_guid(struct machine *machine, const GArray *guids, GHashTable *tables,
                        GError **error);
-
-/* A port whose LID in 'inventory' has meanwhile gone to another is left out. */
 bool tools_ask_by_lid(struct machine *machine, const GArray *guids, GHashTable *inventory,
                       GHashTable *tables, GError **error);
-
-/* The master's copies, which it makes from the ports' replies.  'sa_key' may be empty.  It counts
- * up in 'unlisted' each port that the master does not show to this machine. */
 bool tools_ask_manager(struct machine *machine, const GArray *guids, const char *sa_key,
                        GHashTable *tables, GHashTable *unlisted, GError **error);
 

@@ -1,12 +1,11 @@
 #include "planes/infiniband/ufm_client.h"
 
-#include <curl/curl.h>
 #include <unistd.h>
 
 #include "planes/infiniband/breaker.h"
+#include "planes/infiniband/ufm_https.h"
 #include "util/clock.h"
 #include "util/file.h"
-#include "util/http.h"
 #include "util/text.h"
 
 #define ATTEMPTS 3
@@ -16,11 +15,11 @@
 struct ufm {
     const struct fabric *fabric;
     deadline_t deadline;
-    CURL *curl;
+    void *connection;
     char *token;
 };
 
-struct request {
+struct ufm_request {
     const char *method;
     const char *path;
     const char *body;  /* JSON if it begins with '{', else a form. */
@@ -30,14 +29,15 @@ struct request {
 struct ufm *
 ufm_open(const struct fabric *fabric, deadline_t deadline)
 {
-    return g_memdup2(&(struct ufm){fabric, deadline, curl_easy_init(), NULL}, sizeof(struct ufm));
+    return g_memdup2(&(struct ufm){fabric, deadline, ufm_https()->open(), NULL},
+                     sizeof(struct ufm));
 }
 
 void
 ufm_close(struct ufm *ufm)
 {
     if (ufm) {
-        curl_easy_cleanup(ufm->curl);
+        ufm_https()->close(ufm->connection);
         g_free(ufm->token);
         g_free(ufm);
     }
@@ -46,7 +46,7 @@ ufm_close(struct ufm *ufm)
 /* The reply is never quoted.  An error page may echo the credentials that it was sent, in any
  * encoding and cut anywhere, or show the subnet's keys. */
 static void
-explain(const struct ufm *ufm, const struct request *request, long status, GError **error)
+explain(const struct ufm *ufm, const struct ufm_request *request, int status, GError **error)
 {
     g_autofree char *path = g_strndup(request->path, MIN(strcspn(request->path, "?"), 60));
     enum fabric_error code = ERROR_FAILED;
@@ -63,73 +63,55 @@ explain(const struct ufm *ufm, const struct request *request, long status, GErro
     } else if (status == 403) {
         advice = "check the role of the fabric's user";
     }
-    error_set(error, code, "UFM at %s answered %ld to %s %s: %s", ufm->fabric->url, status,
+    error_set(error, code, "UFM at %s answered %d to %s %s: %s", ufm->fabric->url, status,
               request->method, path, advice);
 }
 
 /* 401 is ERROR_USAGE. */
 static char *
-exchange(struct ufm *ufm, const struct request *request, GError **error)
+exchange(struct ufm *ufm, const struct ufm_request *request, GError **error)
 {
     const struct fabric *fabric = ufm->fabric;
-    bool by_password = !request->token && fabric->auth != AUTH_CERTIFICATE;
-    g_autofree char *password =
-        by_password ? fabric_read_secret(fabric->password_file, error) : NULL;
+    g_autofree char *password = NULL;
 
-    if ((by_password && !password) || !breaker_check(fabric, error)) {
+    if (!request->token && fabric->auth != AUTH_CERTIFICATE) {
+        password = fabric_read_secret(fabric->password_file, error);
+        if (!password) {
+            return NULL;
+        }
+    }
+    if (!breaker_check(fabric, error)) {
         return NULL;
     }
 
     g_autofree char *url =
         g_strdup_printf("%s%s%s%s", fabric->url, g_str_has_suffix(fabric->url, "/") ? "" : "/",
                         request->token ? "ufmRestV3" : "ufmRest", request->path);
-    g_autofree char *authorization = g_strconcat("Authorization: Basic ", request->token, NULL);
-    struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
-    g_autoptr(GString) body = g_string_new(NULL);
-    CURL *curl = ufm->curl;
-    long status = 0;
+    struct ufm_https_request https = {.fabric = fabric,
+                                      .method = request->method,
+                                      .url = url,
+                                      .body = request->body,
+                                      .token = request->token,
+                                      .password = password};
+    g_autoptr(GString) reply = g_string_new(NULL);
+    g_autoptr(GError) cause = NULL;
+    int status = ufm_https()->perform(
+        ufm->connection, &https, deadline_within(ufm->deadline, fabric->timeout), reply, &cause);
+    bool is_tls = error_is(cause, ERROR_FAILED);
 
-    headers = request->token ? curl_slist_append(headers, authorization) : headers;
-    headers = request->body && *request->body == '{'
-                  ? curl_slist_append(headers, "Content-Type: application/json")
-                  : headers;
-    curl_easy_reset(curl);
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    /* libcurl would silently repeat a write whose reused connection dies. */
-    curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, g_str_equal(request->method, "GET") ? 0L : 1L);
-    if (request->body) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body);
-    }
-    if (password) {
-        curl_easy_setopt(curl, CURLOPT_USERNAME, fabric->user);
-        curl_easy_setopt(curl, CURLOPT_PASSWORD, password);
-    }
-    if (fabric->auth == AUTH_CERTIFICATE) {
-        curl_easy_setopt(curl, CURLOPT_SSLCERT, fabric->certificate_file);
-        curl_easy_setopt(curl, CURLOPT_SSLKEY, fabric->key_file);
-    }
-    if (*fabric->ca_file) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, fabric->ca_file);
-    }
-
-    CURLcode result =
-        http_perform(curl, url, deadline_within(ufm->deadline, fabric->timeout), body);
-    bool is_tls = result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CERTPROBLEM ||
-                  result == CURLE_SSL_CACERT_BADFILE;
-
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    curl_slist_free_all(headers);
-    breaker_record(fabric, is_tls || (result == CURLE_OK && status < 500));
-    if (result != CURLE_OK) {
-        error_set(error, is_tls ? ERROR_FAILED : ERROR_RETRY,
-                  "no answer from UFM at %s (%s); check %s", fabric->url, http_strerror(result),
+    breaker_record(fabric, is_tls || (!cause && status < 500));
+    if (cause) {
+        error_set(error, cause->code, "no answer from UFM at %s (%s); check %s", fabric->url,
+                  cause->message,
                   is_tls ? "ca_file and the certificates, and that url has a name from UFM's"
                          : "that it runs");
-    } else if (status / 100 != 2) {
-        explain(ufm, request, status, error);
+        return NULL;
     }
-    return result == CURLE_OK && status / 100 == 2 ? g_strdup(body->str) : NULL;
+    if (status / 100 != 2) {
+        explain(ufm, request, status, error);
+        return NULL;
+    }
+    return g_strdup(reply->str);
 }
 
 static bool
@@ -153,7 +135,8 @@ revoke_former(struct ufm *ufm, const char *path, json_t *tokens)
         g_autofree char *form = g_strconcat("token=", escaped, NULL);
         g_autoptr(GError) error = NULL;
 
-        g_free(exchange(ufm, &(struct request){"POST", "/app/tokens/revoke", form, NULL}, &error));
+        g_free(
+            exchange(ufm, &(struct ufm_request){"POST", "/app/tokens/revoke", form, NULL}, &error));
         if (!error || error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_FAILED)) {
             json_array_remove(former, i - 1);
         }
@@ -168,7 +151,7 @@ static bool
 mint(struct ufm *ufm, const char *path, json_t *tokens, GError **error)
 {
     g_autofree char *text =
-        exchange(ufm, &(struct request){"POST", "/app/tokens", "", NULL}, error);
+        exchange(ufm, &(struct ufm_request){"POST", "/app/tokens", "", NULL}, error);
     g_autoptr(json_t) reply = text ? json_from_text(text, NULL) : NULL;
     const char *token = json_text_at(reply, "access_token");
     json_t *former = json_at(tokens, "former");
@@ -183,7 +166,7 @@ mint(struct ufm *ufm, const char *path, json_t *tokens, GError **error)
 
     g_autofree char *version =
         store_tokens(path, tokens, error)
-            ? exchange(ufm, &(struct request){"GET", "/app/ufm_version", NULL, token}, error)
+            ? exchange(ufm, &(struct ufm_request){"GET", "/app/ufm_version", NULL, token}, error)
             : NULL;
 
     if (!version) {
@@ -249,13 +232,13 @@ call(struct ufm *ufm, const char *method, const char *path, const char *body, GE
     bool by_token = ufm->fabric->auth == AUTH_TOKEN;
     g_autoptr(GError) cause = NULL;
     char *reply = !by_token || ufm->token || obtain_token(ufm, &cause)
-                      ? exchange(ufm, &(struct request){method, path, body, ufm->token}, &cause)
+                      ? exchange(ufm, &(struct ufm_request){method, path, body, ufm->token}, &cause)
                       : NULL;
 
     if (error_is(cause, ERROR_USAGE) && ufm->token) {
         g_clear_error(&cause);
         reply = obtain_token(ufm, &cause)
-                    ? exchange(ufm, &(struct request){method, path, body, ufm->token}, &cause)
+                    ? exchange(ufm, &(struct ufm_request){method, path, body, ufm->token}, &cause)
                     : NULL;
     }
     if (!reply) {
