@@ -23,9 +23,10 @@ transcript_options(const char *action, const json_t *arguments)
 
         return g_strconcat("--exec ", quoted, NULL);
     }
-    return g_strdup(g_str_equal(action, "audit") ? "--audit"
-                    : is_set(arguments, "csv")   ? "--list --csv"
-                                                 : "--list");
+    if (g_str_equal(action, "audit")) {
+        return g_strdup("--audit");
+    }
+    return g_strdup(is_set(arguments, "csv") ? "--list --csv" : "--list");
 }
 
 static char *
@@ -38,45 +39,48 @@ guest_command(const char *action, const json_t *arguments)
     if (g_str_equal(action, "exec")) {
         return text_one_line(json_text_at(arguments, "command"));
     }
-    return g_strdup(g_str_equal(action, "audit") ? "nvswitch-audit"
-                    : is_set(arguments, "csv")   ? "nv-partitioner -o 0 -f csv"
-                                                 : "nv-partitioner -o 0");
+    if (g_str_equal(action, "audit")) {
+        return g_strdup("nvswitch-audit");
+    }
+    return g_strdup(is_set(arguments, "csv") ? "nv-partitioner -o 0 -f csv"
+                                             : "nv-partitioner -o 0");
 }
 
 static void
-print_stream(const char *text, FILE *stream)
+append_lines(GString *to, const char *text)
 {
     g_autofree char *printable = text_printable(text ? text : "");
 
-    fprintf(stream, "%s%s", printable,
-            *printable && !g_str_has_suffix(printable, "\n") ? "\n" : "");
-    fflush(stream);
+    g_string_append(to, printable);
+    if (*printable && !g_str_has_suffix(printable, "\n")) {
+        g_string_append_c(to, '\n');
+    }
 }
 
 static void
-print_remarks(const json_t *result, const char *prefix)
+append_remarks(GString *remarks, const json_t *result, const char *prefix)
 {
     const char *verdict = json_text_at(result, "verdict");
 
-    print_stream(json_text_at(result, "error_output"), stderr);
+    append_lines(remarks, json_text_at(result, "error_output"));
     if (verdict) {
         g_autofree char *line =
             g_strdup_printf("%s%s: %s", prefix, verdict, json_text_at(result, "detail"));
 
-        print_stream(line, stderr);
+        append_lines(remarks, line);
     }
     if (is_set(result, "cut")) {
-        fprintf(
-            stderr,
+        g_string_append_printf(
+            remarks,
             "%sthe output was cut at 512 KiB; write it to a file in the Service VM and read that in parts\n",
             prefix);
     }
     if (is_set(result, "timed_out")) {
-        fprintf(stderr, "%sthe command was killed when its time ran out; raise --timeout\n",
-                prefix);
+        g_string_append_printf(
+            remarks, "%sthe command was killed when its time ran out; raise --timeout\n", prefix);
     } else if (json_int_at(result, "status", 0)) {
-        fprintf(stderr, "%sthe command ended with status %d\n", prefix,
-                json_int_at(result, "status", 0));
+        g_string_append_printf(remarks, "%sthe command ended with status %d\n", prefix,
+                               json_int_at(result, "status", 0));
     }
 }
 
@@ -84,32 +88,54 @@ int
 transcript_status(const char *action, const json_t *result)
 {
     const char *verdict = json_text_at(result, "verdict");
+    int status = json_int_at(result, "status", 0);
 
     if (g_str_equal(action, "audit")) {
-        return g_strcmp0(verdict, "ok") == 0        ? STATUS_OK
-               : g_strcmp0(verdict, "unknown") == 0 ? STATUS_UNKNOWN
-                                                    : STATUS_FAILED;
+        if (g_strcmp0(verdict, "ok") == 0) {
+            return STATUS_OK;
+        }
+        return g_strcmp0(verdict, "unknown") == 0 ? STATUS_UNKNOWN : STATUS_FAILED;
     }
-    return is_set(result, "timed_out") || json_int_at(result, "status", 0) < 0
-               ? STATUS_FAILED
-               : json_int_at(result, "status", 0);
+    if (is_set(result, "timed_out") || status < 0) {
+        return STATUS_FAILED;
+    }
+    return status;
+}
+
+void
+transcript_write(const char *action, const json_t *arguments, const json_t *result,
+                 const char *prefix, GString *out, GString *remarks)
+{
+    g_autofree char *command = guest_command(action, arguments);
+    const char *output = json_text_at(result, "output");
+
+    if (!output) {
+        g_string_append_printf(out, "Partition %d is already %s.\n",
+                               json_int_at(arguments, "id", -1),
+                               is_set(arguments, "active") ? "active" : "inactive");
+        return;
+    }
+    g_string_append_printf(out, "Executing inside FabricManager VM: %s\n", command);
+    if (g_str_equal(action, "audit") && *output != '\n') {
+        g_string_append_c(out, '\n');
+    }
+    append_lines(out, output);
+    append_remarks(remarks, result, prefix);
 }
 
 int
 transcript_print(const char *action, const json_t *arguments, const json_t *result,
                  const char *prefix)
 {
-    g_autofree char *command = guest_command(action, arguments);
-    const char *output = json_text_at(result, "output");
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GString) remarks = g_string_new(NULL);
 
-    if (!output) {
-        printf("Partition %d is already %s.\n", json_int_at(arguments, "id", -1),
-               is_set(arguments, "active") ? "active" : "inactive");
+    transcript_write(action, arguments, result, prefix, out, remarks);
+    fputs(out->str, stdout);
+    fflush(stdout);
+    fputs(remarks->str, stderr);
+    if (!json_text_at(result, "output")) {
         return STATUS_OK;
     }
-    printf("Executing inside FabricManager VM: %s\n%s", command,
-           g_str_equal(action, "audit") && *output != '\n' ? "\n" : "");
-    print_stream(output, stdout);
-    print_remarks(result, prefix);
     return transcript_status(action, result);
 }

@@ -13,5 +13,9 @@ char *transcript_options(const char *action, const json_t *arguments);
 int transcript_print(const char *action, const json_t *arguments, const json_t *result,
                      const char *prefix);
 
-/* That status alone. */
+/* Appends the same two texts, and prints nothing. */
+void transcript_write(const char *action, const json_t *arguments, const json_t *result,
+                      const char *prefix, GString *out, GString *remarks);
+
+/* The exit status alone. */
 int transcript_status(const char *action, const json_t *result);
