@@ -1,22 +1,14 @@
 bin_PROGRAMS = cli/onefabric
-cli_onefabric_SOURCES = \
-	cli/adopt.c \
-	cli/capacity.c \
+cli_onefabric_SOURCES = cli/main.c
+cli_onefabric_LDADD = cli/libcommand.a $(LDADD)
+
+noinst_LIBRARIES += cli/libcommand.a
+cli_libcommand_a_SOURCES = \
 	cli/command.c cli/command.h \
-	cli/converge.c \
 	cli/doctor.c \
-	cli/fanout.c cli/fanout.h \
-	cli/gpumap.c \
-	cli/log.c \
-	cli/main.c \
-	cli/maintenance.c \
 	cli/print.c cli/print.h \
-	cli/run.c cli/run.h \
-	cli/options.c \
-	cli/partitions.c \
 	cli/repair.c \
+	cli/run.c cli/run.h \
 	cli/setup.c \
-	cli/status.c \
-	cli/tenant.c \
-	cli/tenant_view.c \
-	cli/wiring.c
+	cli/suggest.c cli/suggest.h \
+	cli/survey.c

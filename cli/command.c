@@ -1,234 +1,109 @@
 #include "command.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
-#include "one/objects.h"
-#include "planes/planes.h"
-#include "util/each.h"
-#include "util/table.h"
+#include "jobs/list.h"
+#include "run.h"
+#include "suggest.h"
 #include "util/text.h"
 
-struct sync
-command_sync_of(const struct context *context)
+/* With 'first_word', only the commands that begin with it. */
+static void
+list_commands(FILE *stream, const char *first_word)
 {
-    return (struct sync){.settings = context->settings,
-                         .planes = all_planes,
-                         .one = context->one,
-                         .actor = context->actor};
+    g_autofree char *prefix = first_word ? g_strconcat(first_word, " ", NULL) : g_strdup("");
+
+    for (const struct job_type *const *type = all_jobs; *type; type++) {
+        g_autofree char *form = g_strjoin(" ", (*type)->name, job_arguments_text(*type), NULL);
+
+        if (g_str_has_prefix((*type)->name, prefix)) {
+            fprintf(stream, "  %-28s%s\n", form, (*type)->summary);
+        }
+    }
 }
 
-static bool
-pick_host(const GPtrArray *hosts, const char *id_or_name, GHashTable *picked, GError **error)
+static void
+print_usage(FILE *stream, const char *first_word)
 {
-    int id = -1;
-    bool by_id = text_to_int(id_or_name, 0, G_MAXINT, &id);
+    fputs(
+        "Usage: onefabric COMMAND [OPTION...]\n\nNVSwitch partitions, Spectrum-X VRFs and InfiniBand PKeys for OpenNebula.\n\n",
+        stream);
+    list_commands(stream, first_word);
+    fputs(
+        "\n'onefabric COMMAND --help' lists its options.\n"
+        "Exit status: 0 done or healthy, 1 failed or a fault found, 2 wrong use, 3 could not tell.\n",
+        stream);
+}
 
-    FOR_EACH (struct host, host, hosts) {
-        if (by_id ? host->id == id : g_str_equal(host->name, id_or_name)) {
-            g_hash_table_add(picked, host);
+/* Whether it is the first of two words, as "tenant" is. */
+static bool
+is_group(const char *word)
+{
+    g_autofree char *prefix = g_strconcat(word, " ", NULL);
+
+    for (const struct job_type *const *type = all_jobs; *type; type++) {
+        if (g_str_has_prefix((*type)->name, prefix)) {
             return true;
         }
     }
-    return fail(error, ERROR_USAGE, "there is no host '%s'; see 'onehost list'", id_or_name);
-}
-
-/* With a negative id, all clusters. */
-static void
-pick_cluster(const GPtrArray *hosts, int id, bool with_offline, GHashTable *picked)
-{
-    FOR_EACH (struct host, host, hosts) {
-        if ((id < 0 || host->cluster_id == id) &&
-            (with_offline || !host->offline || host->bare_metal)) {
-            g_hash_table_add(picked, host);
-        }
-    }
+    return false;
 }
 
 static bool
-narrow(const struct context *context, GPtrArray *hosts, bool with_offline, GError **error)
+asks_for_help(const char *const *words)
 {
-    const struct options *options = &context->options;
-    g_autoptr(GHashTable) picked = g_hash_table_new(NULL, NULL);
-
-    for (char **name = options->hosts; name && *name; name++) {
-        if (!pick_host(hosts, *name, picked, error)) {
-            return false;
-        }
-    }
-    for (char **name = options->clusters; name && *name; name++) {
-        int id = -1;
-
-        if (!one_find(context->one, ONE_CLUSTER, *name, &id, error)) {
-            return false;
-        }
-        pick_cluster(hosts, id, with_offline, picked);
-    }
-    if (!options->hosts && !options->clusters) {
-        pick_cluster(hosts, -1, with_offline, picked);
-    }
-    for (guint i = hosts->len; i > 0; i--) {
-        if (!g_hash_table_contains(picked, hosts->pdata[i - 1])) {
-            g_ptr_array_remove_index(hosts, i - 1);
-        }
-    }
-    return hosts->len || fail(error, ERROR_USAGE, "that selects no host%s; see 'onehost list'",
-                              with_offline ? "" : " that is online");
+    return words[0] && !words[1] &&
+           g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, words[0]);
 }
 
-bool
-narrow_hosts(const struct context *context, GPtrArray *hosts, GError **error)
+/* The usage may be long, so what is wrong comes after it. */
+static enum exit_status
+refuse(const char *const *words)
 {
-    return narrow(context, hosts, false, error);
-}
+    bool in_group = is_group(words[0]);
 
-bool
-narrow_all_hosts(const struct context *context, GPtrArray *hosts, GError **error)
-{
-    return narrow(context, hosts, true, error);
-}
-
-GPtrArray *
-read_all_hosts(const struct context *context, GError **error)
-{
-    if (!context->one) {
-        g_propagate_error(error, g_error_copy(context->no_oned));
-        return NULL;
+    print_usage(stderr, in_group ? words[0] : NULL);
+    if (words[0][0] == '-' || (in_group && (!words[1] || words[1][0] == '-'))) {
+        return STATUS_USAGE;
     }
 
-    return one_read_hosts(context->one, error);
-}
+    g_autofree char *typed = g_strjoin(" ", words[0], in_group ? words[1] : NULL, NULL);
+    g_autofree char *shown = text_one_line(typed);
+    g_autofree char *meant = suggest_commands(words);
 
-GPtrArray *
-select_leaves(const struct context *context, const GPtrArray *hosts, bool also_wired,
-              GError **error)
-{
-    char **named = context->options.leaves;
-    g_autoptr(GPtrArray) leaves = hosts_leaves(!named || also_wired ? hosts : NULL);
-
-    for (; named && *named; named++) {
-        g_autofree char *address = wiring_canonical_leaf(*named);
-
-        if (!address) {
-            error_set(error, ERROR_USAGE, "'%s' is not an IP address; give the leaf's SPX_LEAF_IP",
-                      *named);
-            return NULL;
-        }
-        if (!g_ptr_array_find_with_equal_func(leaves, address, g_str_equal, NULL)) {
-            g_ptr_array_add(leaves, g_steal_pointer(&address));
-        }
-    }
-    return g_steal_pointer(&leaves);
-}
-
-bool
-can_ask_operator(const struct context *context)
-{
-    return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !context->options.json &&
-           !context->options.csv;
-}
-
-bool
-operator_agrees(const struct context *context, const char *deed)
-{
-    char answer[16];
-
-    if (context->options.yes || !can_ask_operator(context)) {
-        return context->options.yes;
-    }
-    printf("\nThis %s. Go on? [y/N] ", deed);
-    fflush(stdout);
-    return fgets(answer, sizeof answer, stdin) && text_matches("(?i)y(es)?\\s*", answer);
-}
-
-void
-print_summary(const struct context *context, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-
-    va_end(arguments);
-    if (!context->options.json && !context->options.csv) {
-        puts(line);
-    }
-}
-
-GPtrArray *
-select_hosts(const struct context *context, GError **error)
-{
-    g_autoptr(GPtrArray) hosts = read_all_hosts(context, error);
-
-    return hosts && narrow_hosts(context, hosts, error) ? g_steal_pointer(&hosts) : NULL;
-}
-
-GPtrArray *
-select_hypervisors(const struct context *context, GError **error)
-{
-    g_autoptr(GPtrArray) hosts = select_hosts(context, error);
-
-    for (guint i = hosts ? hosts->len : 0; i > 0; i--) {
-        if (((struct host *)hosts->pdata[i - 1])->bare_metal) {
-            g_ptr_array_remove_index(hosts, i - 1);
-        }
-    }
-    return hosts && (hosts->len ||
-                     fail(error, ERROR_USAGE,
-                          "that selects only bare-metal servers, where nothing of ours runs"))
-               ? g_steal_pointer(&hosts)
-               : NULL;
-}
-
-bool
-keep_fabric_hosts(GPtrArray *hosts, GError **error)
-{
-    for (guint i = hosts->len; i > 0; i--) {
-        const struct host *host = hosts->pdata[i - 1];
-
-        if (!host->devices->len && !host->wires->len && !host->written->len && !host->unreadable &&
-            !host->bad_rows->len) {
-            g_ptr_array_remove_index(hosts, i - 1);
-        }
-    }
-    return hosts->len ||
-           fail(
-               error, ERROR_UNKNOWN,
-               "no selected host has PCI devices or SPX_NIC wiring; set the PCI probe's filter, and add the wiring with 'onefabric wiring import'");
-}
-
-GPtrArray *
-select_fabric_hosts(const struct context *context, GError **error)
-{
-    g_autoptr(GPtrArray) hosts = select_hypervisors(context, error);
-
-    return hosts && keep_fabric_hosts(hosts, error) ? g_steal_pointer(&hosts) : NULL;
-}
-
-void
-print_rows(const struct context *context, const char *name, json_t *rows,
-           const char *const *columns)
-{
-    if (context->options.json) {
-        print_json(json_pack("{s:O}", name, rows));
-    } else if (context->options.csv) {
-        table_print_csv(rows, columns);
+    if (meant) {
+        fprintf(stderr, "\nonefabric: '%s' is not a command; did you mean %s?\n", shown, meant);
     } else {
-        table_print(rows, columns);
+        fprintf(stderr, "\nonefabric: '%s' is not a command\n", shown);
     }
-}
-
-void
-print_json(json_t *object)
-{
-    json_dumpf(object, stdout, JSON_INDENT(2));
-    putchar('\n');
-    json_decref(object);
+    return STATUS_USAGE;
 }
 
 enum exit_status
-worse_status(enum exit_status a, enum exit_status b)
+command_main(const char *const *words)
 {
-    return a == STATUS_FAILED || b == STATUS_OK ? a : b;
+    if (!words[0]) {
+        print_usage(stderr, NULL);
+        return STATUS_USAGE;
+    }
+
+    int used = 0;
+    const struct job_type *type = jobs_find_by_words(words, &used);
+
+    if (type) {
+        return run_command(type, words + used);
+    }
+    if (!words[1] && (g_str_equal(words[0], "--version") || g_str_equal(words[0], "-V"))) {
+        puts(PACKAGE_STRING);
+        return STATUS_OK;
+    }
+    if (asks_for_help(words)) {
+        print_usage(stdout, NULL);
+        return STATUS_OK;
+    }
+    if (is_group(words[0]) && asks_for_help(words + 1)) {
+        print_usage(stdout, words[0]);
+        return STATUS_OK;
+    }
+    return refuse(words);
 }

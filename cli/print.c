@@ -1,31 +1,195 @@
 #include "print.h"
 
-#include "util/table.h"
+#include <stdio.h>
 
-static const struct printer printers[] = {
-    {NULL, NULL, NULL},
+#include "jobs/adopt.h"
+#include "jobs/capacity.h"
+#include "jobs/doctor.h"
+#include "jobs/maintenance.h"
+#include "jobs/partitions.h"
+#include "jobs/repair.h"
+#include "jobs/setup.h"
+#include "jobs/sync.h"
+#include "jobs/tenant_view.h"
+#include "jobs/verify.h"
+#include "jobs/wiring.h"
+#include "jobs/wiring_discover.h"
+#include "jobs/wiring_export.h"
+#include "util/each.h"
+#include "util/table.h"
+#include "util/text.h"
+
+void
+print_report_table(const struct job_report *report)
+{
+    table_print(report->rows, (const char *const *)report->columns);
+}
+
+static void
+print_csv(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+          const GError *error G_GNUC_UNUSED)
+{
+    g_autofree char *csv = job_report_csv(call->result);
+
+    fputs(csv, stdout);
+}
+
+static void
+print_capacity(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+               const GError *error G_GNUC_UNUSED)
+{
+    const struct capacity_request *request = call->request;
+    const struct capacity_result *result = call->result;
+
+    print_report_table(&result->report);
+    if (request->fit) {
+        puts(result->fits ? "The job fits." : "The job does not fit.");
+    }
+}
+
+static void
+print_transcript(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+                 const GError *error G_GNUC_UNUSED)
+{
+    const struct transcript_result *result = call->result;
+
+    FOR_EACH (struct transcript_part, part, result->parts) {
+        fputs(part->output->str, stdout);
+        fflush(stdout);
+        fputs(part->remarks->str, stderr);
+    }
+}
+
+static void
+print_wiring(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+             const GError *error)
+{
+    const struct wiring_result *result = call->result;
+
+    if (!error) {
+        printf("%zu row(s) %s on %u host(s).\n", json_array_size(result->report.rows),
+               result->only_planned ? "would change" : "changed", result->hosts);
+    }
+}
+
+static void
+print_discovery(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+                const GError *error G_GNUC_UNUSED)
+{
+    const struct wiring_discover_result *result = call->result;
+
+    if (result->recorded) {
+        printf("%u InfiniBand port(s) recorded.\n", result->recorded);
+    }
+}
+
+static void
+print_adoption(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+               const GError *error)
+{
+    const struct adopt_result *result = call->result;
+
+    if (!error && result->adopted) {
+        printf("%d adopted. 'onefabric sync --dry-run' shows what enforcing would change.\n",
+               result->adopted);
+    }
+}
+
+static void
+print_maintenance_start(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+                        const GError *error G_GNUC_UNUSED)
+{
+    const struct maintenance_request *request = call->request;
+    const struct maintenance_result *result = call->result;
+
+    printf("The %s %s in maintenance. %s\n", result->place, request->dry_run ? "would be" : "is",
+           json_array_size(result->report.rows) ? "Affected:" : "No VM is affected.");
+    print_report_table(&result->report);
+}
+
+static void
+print_maintenance_end(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+                      const GError *error G_GNUC_UNUSED)
+{
+    const struct maintenance_result *result = call->result;
+
+    printf("The %s %s\n", result->place,
+           result->ended ? "is out of maintenance; 'onefabric sync' repairs it."
+                         : "has no maintenance of its own; see 'onefabric maintenance list'.");
+}
+
+static void
+print_tenant_change(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+                    const GError *error G_GNUC_UNUSED)
+{
+    const struct tenant_result *result = call->result;
+    g_autofree char *line = text_one_line(result->summary);
+
+    puts(line);
+}
+
+static void
+print_tenant(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+             const GError *error G_GNUC_UNUSED)
+{
+    const struct tenant_show_result *result = call->result;
+
+    print_report_table(&result->heading);
+    putchar('\n');
+    print_report_table(&result->report);
+}
+
+static const struct {
+    const struct job_type *type;
+    print_fn *print;
+} printers[] = {
+    {&capacity_job, print_capacity},
+    {&list_job, print_transcript},
+    {&activate_job, print_transcript},
+    {&deactivate_job, print_transcript},
+    {&audit_job, print_transcript},
+    {&exec_job, print_transcript},
+    {&sync_job, print_sync},
+    {&verify_job, print_verify},
+    {&doctor_job, print_doctor},
+    {&repair_job, print_repair},
+    {&setup_job, print_setup},
+    {&wiring_import_job, print_wiring},
+    {&wiring_approve_job, print_wiring},
+    {&wiring_remove_job, print_wiring},
+    {&wiring_export_job, print_csv},
+    {&wiring_discover_job, print_discovery},
+    {&adopt_job, print_adoption},
+    {&maintenance_start_job, print_maintenance_start},
+    {&maintenance_end_job, print_maintenance_end},
+    {&tenant_show_job, print_tenant},
+    {&tenant_create_job, print_tenant_change},
+    {&tenant_update_job, print_tenant_change},
+    {&tenant_assign_job, print_tenant_change},
+    {&tenant_release_job, print_tenant_change},
+    {&tenant_suspend_job, print_tenant_change},
+    {&tenant_resume_job, print_tenant_change},
+    {&tenant_delete_job, print_tenant_change},
 };
 
 void
-preview_table(const struct job_call *call G_GNUC_UNUSED, const struct job_report *plan)
+print_result(const struct job_call *call, const struct settings *settings, const GError *error)
 {
-    table_print(plan->rows, (const char *const *)plan->columns);
+    for (size_t i = 0; i < G_N_ELEMENTS(printers); i++) {
+        if (printers[i].type == call->type) {
+            printers[i].print(call, settings, error);
+            return;
+        }
+    }
+    print_report_table(call->result);
 }
 
 void
-print_table(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
-            const GError *error G_GNUC_UNUSED)
+print_preview(const struct job_call *call, const struct job_report *plan)
 {
-    preview_table(call, call->result);
-}
-
-struct printer
-printer_of(const struct job_type *type)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(printers); i++) {
-        if (printers[i].type == type) {
-            return printers[i];
-        }
+    if (call->type == &repair_job) {
+        preview_repair(call, plan);
+    } else {
+        print_report_table(plan);
     }
-    return (struct printer){type, print_table, preview_table};
 }

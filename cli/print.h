@@ -11,20 +11,15 @@ typedef void print_fn(const struct job_call *call, const struct settings *settin
 /* Prints the plan that a job gives to job_preview(), while it runs. */
 typedef void preview_fn(const struct job_call *call, const struct job_report *plan);
 
-/* Each prints the table of the report. */
-print_fn print_table;
-preview_fn preview_table;
+/* Each has a default, which prints the report's table. */
+print_fn print_result;
+preview_fn print_preview;
 
-struct printer {
-    const struct job_type *type;
-    print_fn *print;
-    preview_fn *preview;
-};
+void print_report_table(const struct job_report *report);
 
-/* For a job that has none of its own, it prints tables. */
-struct printer printer_of(const struct job_type *type);
-
-print_fn print_doctor; /* doctor.c */
+print_fn print_doctor;             /* doctor.c */
+print_fn print_setup;              /* setup.c */
+print_fn print_sync, print_verify; /* survey.c */
 
 /* repair.c */
 print_fn print_repair;

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "audit/audit.h"
-#include "planes/planes.h"
+#include "jobs/setup.h"
 #include "print.h"
+#include "util/account.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -22,11 +23,9 @@ show_progress(void *call G_GNUC_UNUSED, const char *line)
 }
 
 static void
-preview(void *pointer, const struct job_report *plan)
+preview(void *call, const struct job_report *plan)
 {
-    const struct job_call *call = pointer;
-
-    printer_of(call->type).preview(call, plan);
+    print_preview(call, plan);
     fflush(stdout);
 }
 
@@ -61,7 +60,7 @@ caller_for(const struct job_call *call)
 }
 
 static void
-print_result(const struct job_call *call, const struct settings *settings, const GError *error)
+print_in_format(const struct job_call *call, const struct settings *settings, const GError *error)
 {
     const struct job_report *report = call->result;
 
@@ -76,15 +75,34 @@ print_result(const struct job_call *call, const struct settings *settings, const
 
         fputs(csv, stdout);
     } else {
-        printer_of(call->type).print(call, settings, error);
+        print_result(call, settings, error);
     }
     fflush(stdout);
+}
+
+/* Setup is run with sudo, and oneadmin can replace the settings and the credentials with links to
+ * root's files.  So root is given up before they are read. */
+static bool
+choose_account(const struct job_call *call, GError **error)
+{
+    if (call->type != &setup_job) {
+        return true;
+    }
+
+    const struct setup_job_request *request = call->request;
+
+    return account_become_oneadmin(!request->check && !request->dry_run, error);
 }
 
 static enum exit_status
 run_call(struct job_call *call, GError **error)
 {
     g_autofree char *actor = audit_actor();
+
+    if (!choose_account(call, error)) {
+        return STATUS_FAILED;
+    }
+
     g_autoptr(settings_t) settings = settings_load(error);
 
     if (!settings) {
@@ -102,7 +120,7 @@ run_call(struct job_call *call, GError **error)
                                   .data = call};
     enum exit_status status = job_call_run(call, &context, error);
 
-    print_result(call, settings, *error);
+    print_in_format(call, settings, *error);
     return status;
 }
 

@@ -9,13 +9,19 @@ const struct job_range job_range_vm = {0, G_MAXINT, "a VM's id"};
 const struct job_range job_range_count = {1, 1024, "a number from 1 to 1024"};
 
 void
+job_report_table(struct job_report *report, json_t *rows, const char *const *columns)
+{
+    job_report_clear(report);
+    report->rows = rows;
+    report->columns = g_strdupv((char **)columns);
+}
+
+void
 job_report_rows(struct job_report *report, const char *name, json_t *rows,
                 const char *const *columns)
 {
-    job_report_clear(report);
+    job_report_table(report, rows, columns);
     report->json = json_pack("{s:O}", name, rows);
-    report->rows = rows;
-    report->columns = g_strdupv((char **)columns);
 }
 
 char *

@@ -1,10 +1,61 @@
 #include "jobs/list.h"
 
+#include "jobs/adopt.h"
+#include "jobs/capacity.h"
+#include "jobs/doctor.h"
+#include "jobs/gpumap.h"
+#include "jobs/log.h"
+#include "jobs/maintenance.h"
 #include "jobs/mode.h"
+#include "jobs/partitions.h"
+#include "jobs/repair.h"
+#include "jobs/setup.h"
+#include "jobs/status.h"
+#include "jobs/sync.h"
+#include "jobs/tenant.h"
+#include "jobs/tenant_view.h"
+#include "jobs/verify.h"
+#include "jobs/wiring.h"
+#include "jobs/wiring_discover.h"
+#include "jobs/wiring_export.h"
 
 const struct job_type *const all_jobs[] = {
+    /* clang-format off */
+    &status_job,
+    &capacity_job,
+    &list_job,
+    &activate_job,
+    &deactivate_job,
+    &audit_job,
+    &exec_job,
+    &gpumap_job,
+    &sync_job,
+    &verify_job,
+    &log_job,
+    &doctor_job,
+    &repair_job,
+    &setup_job,
+    &wiring_import_job,
+    &wiring_approve_job,
+    &wiring_export_job,
+    &wiring_discover_job,
+    &wiring_remove_job,
+    &adopt_job,
     &mode_job,
+    &maintenance_start_job,
+    &maintenance_end_job,
+    &maintenance_list_job,
+    &tenant_create_job,
+    &tenant_list_job,
+    &tenant_show_job,
+    &tenant_update_job,
+    &tenant_assign_job,
+    &tenant_release_job,
+    &tenant_suspend_job,
+    &tenant_resume_job,
+    &tenant_delete_job,
     NULL,
+    /* clang-format on */
 };
 
 const struct job_type *

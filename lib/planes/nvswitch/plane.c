@@ -1,5 +1,6 @@
 #include "planes/nvswitch/plane.h"
 
+#include "planes/nvswitch/partition_tools.h"
 #include "planes/nvswitch/plan.h"
 #include "planes/nvswitch/routes.h"
 #include "util/each.h"
@@ -153,6 +154,7 @@ claim(const struct settings *settings G_GNUC_UNUSED, const struct host *host G_G
 const struct plane nvswitch_plane = {
     .name = NVSWITCH_PLANE,
     .within_host = true,
+    .partition_tools = &nvswitch_partition_tools,
     .claim = claim,
     .converge = converge,
 };

@@ -1,6 +1,6 @@
-/* onefabric capacity */
+#include "jobs/capacity.h"
+
 #include "placement/capacity.h"
-#include "command.h"
 #include "placement/site.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -77,57 +77,52 @@ list_rows(const GPtrArray *offers, const GPtrArray *tenants, const struct tenant
     return rows;
 }
 
-/* The table has a column for each size. */
+/* Takes 'rows'.  The table has a column for each size. */
 static void
-print_capacity(const struct context *context, json_t *rows)
+report_capacity(struct job_report *report, json_t *rows)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    json_t *flat = json_deep_copy(rows);
+    g_autoptr(GString) names = g_string_new("scope name gpus free");
     const char *size = NULL;
     json_t *count = NULL;
     json_t *row = NULL;
     size_t index = 0;
 
-    json_array_foreach (context->options.json ? NULL : rows, index, row) {
+    json_array_foreach (flat, index, row) {
         json_object_foreach (json_at(row, "fits"), size, count) {
             g_autofree char *column = g_strconcat("x", size, NULL);
 
             json_object_set(row, column, count);
             if (!index) {
-                g_strv_builder_add(builder, column);
+                text_append_item(names, " ", column);
             }
         }
     }
+    g_string_append(names, " nics assigned stranded stranded_nics detail");
 
-    g_auto(GStrv) sizes = g_strv_builder_end(builder);
-    g_autofree char *middle = g_strjoinv(" ", sizes);
-    g_autofree char *all = g_strdup_printf(
-        "scope name gpus free %s nics assigned stranded stranded_nics detail", middle);
-    g_auto(GStrv) names = text_split_list(all);
+    g_auto(GStrv) columns = text_split_list(names->str);
 
-    print_rows(context, "capacity", rows, (const char *const *)names);
+    job_report_table(report, flat, (const char *const *)columns);
+    report->json = json_pack("{s:o}", "capacity", rows);
 }
 
 static enum exit_status
-try_job(const struct context *context, const GPtrArray *offers, const struct tenant *tenant,
-        GArray *job)
+try_to_fit(const GPtrArray *offers, const struct tenant *tenant, GArray *demands,
+           struct capacity_result *result)
 {
-    g_autoptr(json_t) rows = json_array();
-    bool fits = true;
+    json_t *rows = json_array();
 
-    capacity_try(offers, tenant, job);
-    FOR_EACH_VALUE (struct demand, demand, job) {
-        fits &= demand->placed == demand->vms;
+    result->fits = true;
+    capacity_try(offers, tenant, demands);
+    FOR_EACH_VALUE (struct demand, demand, demands) {
+        result->fits &= demand->placed == demand->vms;
         json_array_append_new(rows,
                               json_pack("{s:i, s:i, s:i, s:i}", "vms", demand->vms, "gpus",
                                         demand->gpus, "nics", demand->nics, "fit", demand->placed));
     }
-    if (context->options.json) {
-        print_json(json_pack("{s:b, s:O}", "fits", fits, "job", rows));
-    } else {
-        print_rows(context, "job", rows, (const char *[]){"vms", "gpus", "nics", "fit", NULL});
-        print_summary(context, fits ? "The job fits." : "The job does not fit.");
-    }
-    return fits ? STATUS_OK : STATUS_FAILED;
+    job_report_table(&result->report, rows, (const char *[]){"vms", "gpus", "nics", "fit", NULL});
+    result->report.json = json_pack("{s:b, s:O}", "fits", result->fits, "job", rows);
+    return result->fits ? STATUS_OK : STATUS_FAILED;
 }
 
 static GPtrArray *
@@ -148,32 +143,68 @@ gpu_offers(const GPtrArray *hosts, const struct site *site)
 }
 
 enum exit_status
-command_capacity(const struct context *context, GError **error)
+job_capacity(const struct job_context *context, const struct capacity_request *request,
+             struct capacity_result *result, GError **error)
 {
-    const struct options *options = &context->options;
     const struct placer placer = {context->settings, context->one, context->actor};
-    g_autoptr(GArray) job = options->fit ? capacity_parse_job(options->fit, error) : NULL;
-    g_autoptr(GPtrArray) hosts = job || !options->fit ? select_hypervisors(context, error) : NULL;
-    g_autoptr(site_t) site = hosts ? site_read(&placer, error) : NULL;
-    const struct tenant *tenant =
-        site && options->tenant ? tenants_find_name(site->tenants, options->tenant) : NULL;
+    g_autoptr(GArray) demands = NULL;
+    const struct tenant *tenant = NULL;
 
-    if (!site ||
-        (options->tenant && !tenant &&
-         !fail(error, ERROR_USAGE, "there is no tenant '%.80s'; see 'onefabric tenant list'",
-               options->tenant))) {
+    if (request->fit) {
+        demands = capacity_parse_job(request->fit, error);
+        if (!demands) {
+            return STATUS_USAGE;
+        }
+    }
+
+    g_autoptr(GPtrArray) hosts = selection_hypervisors(context, &request->selection, error);
+
+    if (!hosts) {
         return STATUS_FAILED;
+    }
+
+    g_autoptr(site_t) site = site_read(&placer, error);
+
+    if (!site) {
+        return STATUS_FAILED;
+    }
+    if (request->tenant) {
+        tenant = tenants_find_name(site->tenants, request->tenant);
+        if (!tenant) {
+            error_set(error, ERROR_USAGE, "there is no tenant '%.80s'; see 'onefabric tenant list'",
+                      request->tenant);
+            return STATUS_USAGE;
+        }
     }
     site_try_fabrics(site, hosts);
 
     g_autoptr(GPtrArray) offers = gpu_offers(hosts, site);
 
-    if (job) {
-        return try_job(context, offers, tenant, job);
+    if (demands) {
+        return try_to_fit(offers, tenant, demands, result);
     }
-
-    g_autoptr(json_t) rows = list_rows(offers, site->tenants, tenant);
-
-    print_capacity(context, rows);
+    report_capacity(&result->report, list_rows(offers, site->tenants, tenant));
     return STATUS_OK;
 }
+
+JOB_DEFINE_RUN(job_capacity)
+
+static const struct job_member members[] = {
+    SELECTION_MEMBERS(struct capacity_request, "Count only the devices of"),
+    JOB_MEMBER(struct capacity_request, tenant, "tenant", JOB_TEXT, "NAME", "alice",
+               "Count only what this tenant may use"),
+    JOB_MEMBER(struct capacity_request, fit, "fit", JOB_COMMA_LIST, "VMSxGPUS[+NICS],...", "32x8+8",
+               "Tell whether all these VMs fit together"),
+    {0},
+};
+
+const struct job_type capacity_job = {
+    .name = "capacity",
+    .summary = "Show how many VMs of each size still fit",
+    .example = "--fit 32x8",
+    .members = members,
+    .has_csv = true,
+    .request_size = sizeof(struct capacity_request),
+    .result_size = sizeof(struct capacity_result),
+    .run = job_capacity_untyped,
+};

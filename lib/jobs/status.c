@@ -1,6 +1,6 @@
-/* status.  It asks oned alone, so it is quick and works with hosts that are away. */
-#include "command.h"
-#include "planes/infiniband/breaker.h"
+#include "jobs/status.h"
+
+#include "planes/planes.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -48,24 +48,6 @@ count_held_ports(const struct host *host)
     return count;
 }
 
-/* By what the last calls to it have shown. */
-static const struct fabric *
-check_fabric(const struct settings *settings, const struct host *host, GError **error)
-{
-    FOR_EACH (struct wire, wire, host->wires) {
-        if (wire->role == ROLE_INFINIBAND) {
-            const struct fabric *fabric =
-                fabrics_find(settings->fabrics, host->cluster_id, host->cluster, error);
-
-            if (fabric && !breaker_check(fabric, error)) {
-                g_prefix_error(error, "fabric %s: ", fabric->name);
-            }
-            return fabric;
-        }
-    }
-    return NULL;
-}
-
 static json_t *
 lower_case(const char *text)
 {
@@ -100,45 +82,75 @@ flatten(json_t *row)
                                      json_int_at(row, "ports/wired", 0)));
 }
 
+/* Makes *status worse by what is wrong with the host. */
+static json_t *
+describe_host(const struct job_context *context, const struct host *host, enum exit_status *status)
+{
+    const char *detail = NULL;
+    g_autoptr(GError) away = NULL;
+    g_autoptr(json_t) fabrics = json_object();
+    enum exit_status own = host_judge(host, &detail);
+
+    if (!planes_health(context->settings, host, fabrics, &away) && own == STATUS_OK) {
+        own = STATUS_UNKNOWN;
+        detail = away->message;
+    }
+    *status = job_worse_status(*status, own);
+
+    json_t *row = json_pack("{s:i, s:o, s:b, s:o, s:b, s:o, s:o, s:o, s:o, s:{s:i, s:i}, s:o}",
+                            "id", host->id, "name", json_text(host->name), "stale", host->stale,
+                            "mode", json_text(host->reported.mode), "gate", host->reported.has_gate,
+                            "version", json_text(host->reported.version), "service_vm",
+                            lower_case(host->reported.service_vm), "fabric_manager",
+                            lower_case(host->reported.nvswitch_state), "partitions",
+                            active_partitions(host), "ports", "wired", (int)host->wires->len,
+                            "held", count_held_ports(host), "detail", json_text(detail));
+
+    json_object_set_new(row, "health", lower_case(host->reported.health));
+    json_object_update(row, fabrics);
+    return row;
+}
+
 enum exit_status
-command_status(const struct context *context, GError **error)
+job_status(const struct job_context *context, const struct hosts_request *request,
+           struct job_report *result, GError **error)
 {
     static const char *const columns[] = {"id",         "name",           "mode",
                                           "service_vm", "fabric_manager", "partitions",
                                           "ports",      "detail",         NULL};
-    g_autoptr(GPtrArray) hosts = select_hosts(context, error);
-    g_autoptr(json_t) rows = json_array();
+    g_autoptr(GPtrArray) hosts = selection_hosts(context, &request->selection, error);
     enum exit_status status = STATUS_OK;
 
     if (!hosts) {
         return STATUS_FAILED;
     }
+    job_report_table(result, json_array(), columns);
+    result->json = json_pack("{s:[]}", "hosts");
     FOR_EACH (struct host, host, hosts) {
-        const char *detail = NULL;
+        json_t *whole = describe_host(context, host, &status);
+        json_t *flat = json_copy(whole);
 
-        g_autoptr(GError) away = NULL;
-        const struct fabric *fabric = check_fabric(context->settings, host, &away);
-        enum exit_status own = host_judge(host, &detail);
-
-        status = worse_status(status, worse_status(own, away ? STATUS_UNKNOWN : STATUS_OK));
-        detail = away && own == STATUS_OK ? away->message : detail;
-
-        json_t *row = json_pack(
-            "{s:i, s:o, s:b, s:o, s:b, s:o, s:o, s:o, s:o, s:{s:i, s:i}, s:o}", "id", host->id,
-            "name", json_text(host->name), "stale", host->stale, "mode",
-            json_text(host->reported.mode), "gate", host->reported.has_gate, "version",
-            json_text(host->reported.version), "service_vm", lower_case(host->reported.service_vm),
-            "fabric_manager", lower_case(host->reported.nvswitch_state), "partitions",
-            active_partitions(host), "ports", "wired", (int)host->wires->len, "held",
-            count_held_ports(host), "detail", json_text(detail));
-
-        json_object_set_new(row, "health", lower_case(host->reported.health));
-        json_object_set_new(row, "infiniband", json_text(fabric ? fabric->name : NULL));
-        if (!context->options.json) {
-            flatten(row);
-        }
-        json_array_append_new(rows, row);
+        flatten(flat);
+        json_array_append_new(json_at(result->json, "hosts"), whole);
+        json_array_append_new(result->rows, flat);
     }
-    print_rows(context, "hosts", rows, columns);
     return status;
 }
+
+JOB_DEFINE_RUN(job_status)
+
+static const struct job_member members[] = {
+    SELECTION_MEMBERS(struct hosts_request, "Show only"),
+    {0},
+};
+
+const struct job_type status_job = {
+    .name = "status",
+    .summary = "Show each host's Service VM, partitions and ports",
+    .example = "--cluster rail-a",
+    .members = members,
+    .has_csv = true,
+    .request_size = sizeof(struct hosts_request),
+    .result_size = sizeof(struct job_report),
+    .run = job_status_untyped,
+};

@@ -1,0 +1,151 @@
+#include "jobs/adopt.h"
+
+#include "audit/audit.h"
+#include "jobs/names.h"
+#include "one/objects.h"
+#include "tenant/adopt.h"
+#include "tenant/pkeys.h"
+
+static bool
+read_attribution(struct one *one, const struct adopt_request *request,
+                 struct attribution *attribution, GError **error)
+{
+    int networks = (request->vrf != NULL) + (request->pkey != NULL);
+    int owners = (request->user != NULL) + (request->group != NULL);
+
+    *attribution = (struct attribution){request->vrf, -1, -1, 0};
+    if (networks > 1 || owners > networks) {
+        return fail(error, ERROR_USAGE, "give --vrf or --pkey with one of --user and --group");
+    }
+    if (request->pkey && (!pkey_parse(request->pkey, &attribution->pkey) || !attribution->pkey)) {
+        return fail(error, ERROR_USAGE, "'%s' is not a PKey like 0x0010", request->pkey);
+    }
+    if (request->user) {
+        return one_find(one, ONE_USER, request->user, &attribution->uid, error);
+    }
+    if (request->group) {
+        const char *group = !*request->group && request->vrf ? request->vrf : request->group;
+
+        return one_find(one, ONE_GROUP, group, &attribution->gid, error);
+    }
+    return true;
+}
+
+static bool
+is_adopted(const json_t *row)
+{
+    return g_str_equal(json_text_at(row, "action"), "adopt");
+}
+
+/* The VRFs come first, so that a PKey joins the tenant that its owner's VRF makes. */
+static json_t *
+make_plan(const struct job_context *context, const struct sync *sync,
+          const struct attribution *attribution, GError **error)
+{
+    g_autoptr(json_t) rows = attribution->pkey
+                                 ? json_array()
+                                 : adopt_plan(context->settings, context->one, attribution, error);
+    bool with_pkeys = attribution->pkey || (!attribution->vrf && context->settings->fabrics->len);
+    g_autoptr(json_t) pkeys =
+        rows && with_pkeys ? pkeys_plan(sync, attribution, error) : json_array();
+
+    return json_array_extend(rows, pkeys) == 0 ? g_steal_pointer(&rows) : NULL;
+}
+
+static bool
+adopt_row(const struct sync *sync, const json_t *row, GError **error)
+{
+    const char *pkey = json_text_at(row, "pkey");
+    g_autofree char *grant =
+        pkey ? g_strdup_printf("PKey %s for %s", pkey, json_text_at(row, "owner"))
+             : g_strdup_printf("VNI %d and VRF %s for %s", json_int_at(row, "vni", 0),
+                               json_text_at(row, "vrfs"), json_text_at(row, "owner"));
+
+    if (pkey ? !pkeys_apply(sync, row, error) : !adopt_apply(sync->one, row, error)) {
+        return false;
+    }
+    audit_record(sync->settings, sync->actor, "tenant", "done",
+                 &(struct finding){.host_id = -1,
+                                   .vm_id = -1,
+                                   .tenant = (char *)json_text_at(row, "tenant"),
+                                   .wanted = grant,
+                                   .detail = "adopted"});
+    return true;
+}
+
+enum exit_status
+job_adopt(const struct job_context *context, const struct adopt_request *request,
+          struct adopt_result *result, GError **error)
+{
+    const char *const columns[] = {
+        "action", "tenant", "vni",
+        "vrfs",   "owner",  "vnet",
+        "ports",  "detail", context->settings->fabrics->len ? "pkey" : NULL,
+        NULL};
+    struct sync sync = job_sync_of(context);
+    struct attribution attribution;
+
+    if (!read_attribution(context->one, request, &attribution, error)) {
+        return STATUS_FAILED;
+    }
+
+    g_autoptr(json_t) rows = make_plan(context, &sync, &attribution, error);
+    size_t index = 0;
+    json_t *row = NULL;
+    bool any = false;
+
+    if (!rows) {
+        return STATUS_FAILED;
+    }
+    job_report_rows(&result->report, "vrfs", json_incref(rows), columns);
+    names_put_in_rows(context, &result->report.rows);
+    job_preview(context, &result->report);
+    json_array_foreach (rows, index, row) {
+        any |= is_adopted(row);
+    }
+    if (!any || request->dry_run) {
+        return STATUS_OK;
+    }
+    if (!job_confirm(context, request->yes, "makes these tenants and changes no switch")) {
+        error_set(error, ERROR_FAILED, "nothing was adopted; check the list, then add --yes");
+        return STATUS_FAILED;
+    }
+    json_array_foreach (rows, index, row) {
+        if (!is_adopted(row)) {
+            continue;
+        }
+        if (!adopt_row(&sync, row, error)) {
+            return STATUS_FAILED;
+        }
+        result->adopted++;
+    }
+    return STATUS_OK;
+}
+
+JOB_DEFINE_RUN(job_adopt)
+
+static const struct job_member members[] = {
+    JOB_MEMBER(struct adopt_request, vrf, "vrf", JOB_TEXT, "NAME", "blue",
+               "Adopt only this VRF, on your word"),
+    JOB_MEMBER(struct adopt_request, pkey, "pkey", JOB_TEXT, "0xNNNN", "0x0010",
+               "Adopt only this PKey, on your word"),
+    JOB_MEMBER(struct adopt_request, user, "user", JOB_TEXT, "ID|NAME", "alice",
+               "The user whose VRF or PKey that is"),
+    JOB_MEMBER(struct adopt_request, group, "group", JOB_OPTIONAL_TEXT, "ID|NAME", "research",
+               "The group whose VRF or PKey that is; by default the one called as the VRF is"),
+    JOB_FLAG_MEMBER(struct adopt_request, dry_run, "dry-run",
+                    "List what would be adopted, and store nothing"),
+    JOB_FLAG_MEMBER(struct adopt_request, yes, "yes", "Make the tenants without asking"),
+    {0},
+};
+
+const struct job_type adopt_job = {
+    .name = "adopt",
+    .summary = "Make tenants of the VRFs and PKeys that exist",
+    .example = "--dry-run",
+    .members = members,
+    .has_csv = true,
+    .request_size = sizeof(struct adopt_request),
+    .result_size = sizeof(struct adopt_result),
+    .run = job_adopt_untyped,
+};

@@ -1,0 +1,15 @@
+/* Compares what OpenNebula grants with what each device has.  It changes nothing. */
+#pragma once
+
+#include "jobs/survey.h"
+
+struct verify_request {
+    struct host_selection selection;
+    char *tenant;
+    int vm; /* -1 for any. */
+};
+
+enum exit_status job_verify(const struct job_context *context, const struct verify_request *request,
+                            struct survey_result *result, GError **error);
+
+extern const struct job_type verify_job;
