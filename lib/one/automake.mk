@@ -17,6 +17,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/one/scheduling.c lib/one/scheduling.h \
 	lib/one/snapshot.c lib/one/snapshot.h \
 	lib/one/tenants.c lib/one/tenants.h \
+	lib/one/transport.c lib/one/transport.h \
 	lib/one/users.c lib/one/users.h \
 	lib/one/vms.c lib/one/vms.h \
-	lib/one/vnets.c lib/one/vnets.h
+	lib/one/vnets.c lib/one/vnets.h \
+	lib/one/xmlrpc.c lib/one/xmlrpc.h

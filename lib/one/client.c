@@ -1,32 +1,31 @@
 #include "one/client.h"
 
-#include <curl/curl.h>
 #include <libxml/parser.h>
-#include <xmlrpc-c/base.h>
 
 #include "one/endpoint.h"
+#include "one/xmlrpc.h"
 #include "util/file.h"
-#include "util/http.h"
 #include "util/location.h"
 #include "util/text.h"
 
 #define DEFAULT_TIMEOUT 30
-#define CODE_AUTHENTICATION 256
-#define CODE_NO_SUCH_OBJECT 1024
 
 struct one_connection {
-    GMutex mutex;
-    CURL *curl;
-    struct curl_slist *headers;
+    const struct one_transport_class *transport;
+    void *link;
     char *credentials;
     char *endpoint;
     char *chosen_endpoint; /* That of ~/.one/one_endpoint, where it is passed over. */
     int timeout;
 };
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlrpc_value, xmlrpc_DECREF)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlrpc_mem_block, xmlrpc_mem_block_free)
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(xmlrpc_env, xmlrpc_env_clean)
+static const struct one_transport_class *transport = &one_xmlrpc_transport;
+
+void
+one_use_transport(const struct one_transport_class *class)
+{
+    transport = class;
+}
 
 static char *
 read_stripped(const char *path, GError **error)
@@ -86,8 +85,11 @@ read_conventions(struct one *one, GError **error)
         return fail(error, ERROR_USAGE,
                     "ONE_AUTH names no file; put user:password in a file and name that");
     }
-    one->connection->credentials =
-        auth ? read_stripped(auth, &cause) : read_dot_one("one_auth", &cause);
+    if (auth) {
+        one->connection->credentials = read_stripped(auth, &cause);
+    } else {
+        one->connection->credentials = read_dot_one("one_auth", &cause);
+    }
     if (!one->connection->credentials || !strchr(one->connection->credentials, ':')) {
         return fail(
             error, ERROR_UNKNOWN,
@@ -96,34 +98,25 @@ read_conventions(struct one *one, GError **error)
     }
     find_endpoint(one);
     one->connection->timeout = DEFAULT_TIMEOUT;
-    return !timeout || text_to_int(timeout, 1, 86400, &one->connection->timeout) ||
-           fail(error, ERROR_USAGE, "ONE_XMLRPC_TIMEOUT is '%s'; set it to a number of seconds",
-                timeout);
+    if (timeout && !text_to_int(timeout, 1, 86400, &one->connection->timeout)) {
+        return fail(error, ERROR_USAGE, "ONE_XMLRPC_TIMEOUT is '%s'; set it to a number of seconds",
+                    timeout);
+    }
+    return true;
 }
 
 struct one *
 one_open(int connect_timeout, GError **error)
 {
     g_autoptr(one_t) one = g_new0(struct one, 1);
-    bool verify = !environment("ONE_DISABLE_SSL_VERIFY");
 
     one->connection = g_new0(struct one_connection, 1);
-    g_mutex_init(&one->connection->mutex);
     if (!read_conventions(one, error)) {
         return NULL;
     }
     xmlInitParser();
-    one->connection->curl = curl_easy_init();
-    one->connection->headers =
-        curl_slist_append(curl_slist_append(NULL, "Content-Type: text/xml"), "Expect:");
-    curl_easy_setopt(one->connection->curl, CURLOPT_HTTPHEADER, one->connection->headers);
-    curl_easy_setopt(one->connection->curl, CURLOPT_FAILONERROR, 1L);
-    curl_easy_setopt(one->connection->curl, CURLOPT_CONNECTTIMEOUT, (long)connect_timeout);
-    curl_easy_setopt(one->connection->curl, CURLOPT_SSL_VERIFYPEER, verify ? 1L : 0L);
-    curl_easy_setopt(one->connection->curl, CURLOPT_SSL_VERIFYHOST, verify ? 2L : 0L);
-    if (environment("ONE_CERT_DIR")) {
-        curl_easy_setopt(one->connection->curl, CURLOPT_CAPATH, environment("ONE_CERT_DIR"));
-    }
+    one->connection->transport = transport;
+    one->connection->link = transport->open(connect_timeout);
     return g_steal_pointer(&one);
 }
 
@@ -131,9 +124,9 @@ void
 one_close(struct one *one)
 {
     if (one) {
-        curl_easy_cleanup(one->connection->curl);
-        curl_slist_free_all(one->connection->headers);
-        g_mutex_clear(&one->connection->mutex);
+        if (one->connection->transport) {
+            one->connection->transport->close(one->connection->link);
+        }
         g_free(one->connection->credentials);
         g_free(one->connection->endpoint);
         g_free(one->connection->chosen_endpoint);
@@ -193,158 +186,17 @@ one_chosen_endpoint(const struct one *one)
 }
 
 static char *
-encode_call(const struct one *one, const char *method, const char *format, va_list arguments,
-            GError **error)
-{
-    g_auto(xmlrpc_env) env;
-
-    xmlrpc_env_init(&env);
-
-    g_autoptr(xmlrpc_value) list = xmlrpc_build_value(&env, "(s)", one->connection->credentials);
-    g_autoptr(xmlrpc_mem_block) body = env.fault_occurred ? NULL : xmlrpc_mem_block_new(&env, 0);
-
-    for (const char *letter = format; *letter && !env.fault_occurred; letter++) {
-        g_autoptr(xmlrpc_value) value =
-            *letter == 's'   ? xmlrpc_string_new(&env, va_arg(arguments, const char *))
-            : *letter == 'a' ? xmlrpc_build_value(&env, "(i)", va_arg(arguments, int))
-            : *letter == 'b' ? xmlrpc_bool_new(&env, va_arg(arguments, int))
-                             : xmlrpc_int_new(&env, va_arg(arguments, int));
-
-        if (!env.fault_occurred) {
-            xmlrpc_array_append_item(&env, list, value);
-        }
-    }
-    if (!env.fault_occurred) {
-        xmlrpc_serialize_call(&env, body, method, list);
-    }
-    if (env.fault_occurred) {
-        error_set(error, ERROR_USAGE,
-                  "an argument or the password has a character that XML-RPC cannot carry");
-        return NULL;
-    }
-    return g_strndup(xmlrpc_mem_block_contents(body), xmlrpc_mem_block_size(body));
-}
-
-static char *
-post(struct one *one, const char *request, GError **error)
-{
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&one->connection->mutex);
-    g_autoptr(GString) body = g_string_new(NULL);
-    deadline_t deadline = deadline_within(one_deadline(one), one->connection->timeout);
-
-    curl_easy_setopt(one->connection->curl, CURLOPT_POSTFIELDS, request);
-
-    CURLcode result =
-        http_perform(one->connection->curl, one->connection->endpoint, deadline, body);
-
-    /* Only this object is at fault, and oned is well. */
-    if (result == CURLE_WRITE_ERROR) {
-        error_set(error, ERROR_UNKNOWN, "oned at %s: %s", one->connection->endpoint,
-                  http_strerror(result));
-        return NULL;
-    }
-    if (result != CURLE_OK) {
-        error_set(
-            error, ERROR_RETRY,
-            "no answer from oned at %s (%s); check that it runs and that the endpoint is right",
-            one->connection->endpoint, http_strerror(result));
-        return NULL;
-    }
-    return g_string_free(g_steal_pointer(&body), FALSE);
-}
-
-/* One character beyond U+FFFF, in a VM's name say, would make xmlrpc-c reject the whole reply. */
-static char *
-without_astral_characters(const char *body)
-{
-    char *copy = g_strdup(body);
-
-    for (char *at = copy; *at; at++) {
-        if ((unsigned char)*at >= 0xf0 && strnlen(at, 4) == 4) {
-            memset(at, '?', 4);
-        }
-    }
-    return copy;
-}
-
-static char *
-take_string(const char *string)
-{
-    char *copy = g_strdup(string);
-
-    free((char *)string);
-    return copy;
-}
-
-/* oned answers [success, value or message, code, ...]. */
-static char *
-decode_result(xmlrpc_env *env, xmlrpc_value *result, GError **error)
-{
-    g_autoptr(xmlrpc_value) value = NULL;
-    xmlrpc_bool success = 0;
-    const char *string = NULL;
-    int code = 0;
-    int number = 0;
-
-    xmlrpc_decompose_value(env, result, "(bVi*)", &success, &value, &code);
-    if (env->fault_occurred) {
-        value = NULL;
-        return NULL;
-    }
-    if (xmlrpc_value_type(value) == XMLRPC_TYPE_INT && success) {
-        xmlrpc_read_int(env, value, &number);
-        return g_strdup_printf("%d", number);
-    }
-    xmlrpc_read_string(env, value, &string);
-
-    g_autofree char *text = env->fault_occurred ? NULL : take_string(string);
-
-    if (!text || success) {
-        return g_steal_pointer(&text);
-    }
-    error_set(error, code == CODE_NO_SUCH_OBJECT ? ERROR_NOT_FOUND : ERROR_FAILED, "oned: %s%s",
-              text,
-              code == CODE_AUTHENTICATION ? " Check the credentials in ONE_AUTH or ~/.one/one_auth."
-                                          : "");
-    return NULL;
-}
-
-char *
-one_decode_reply(const char *body, GError **error)
-{
-    g_autofree char *plain = without_astral_characters(body);
-    g_autoptr(xmlrpc_value) result = NULL;
-    g_auto(xmlrpc_env) env;
-    const char *fault = NULL;
-    int fault_code = 0;
-    char *text = NULL;
-
-    xmlrpc_env_init(&env);
-    xmlrpc_limit_set(XMLRPC_XML_SIZE_LIMIT_ID, MAX_REPLY_BYTES);
-    xmlrpc_parse_response2(&env, plain, strlen(plain), &result, &fault_code, &fault);
-    if (!env.fault_occurred && fault) {
-        g_autofree char *message = take_string(fault);
-
-        error_set(error, ERROR_UNKNOWN, "oned: fault %d: %.200s", fault_code, message);
-        return NULL;
-    }
-    if (!env.fault_occurred) {
-        text = decode_result(&env, result, error);
-    }
-    if (env.fault_occurred) {
-        error_set(error, ERROR_UNKNOWN, "oned's reply is cut or malformed: %.200s",
-                  env.fault_string);
-    }
-    return text;
-}
-
-static char *
 call(struct one *one, const char *method, const char *format, va_list arguments, GError **error)
 {
-    g_autofree char *request = encode_call(one, method, format, arguments, error);
-    g_autofree char *reply = request ? post(one, request, error) : NULL;
+    const struct one_connection *connection = one->connection;
+    struct one_request request = {.endpoint = connection->endpoint,
+                                  .credentials = connection->credentials,
+                                  .method = method,
+                                  .deadline = one_deadline(one),
+                                  .timeout = connection->timeout};
 
-    return reply ? one_decode_reply(reply, error) : NULL;
+    one_request_set_arguments(&request, format, arguments);
+    return connection->transport->call(connection->link, &request, error);
 }
 
 char *
@@ -368,9 +220,13 @@ one_call_xml(struct one *one, GError **error, const char *root, const char *meth
     g_autofree char *text = call(one, method, format, arguments, error);
     va_end(arguments);
 
-    xmlDoc *doc = text ? xml_parse(text, root, error) : NULL;
+    if (!text) {
+        return NULL;
+    }
 
-    if (text && !doc) {
+    xmlDoc *doc = xml_parse(text, root, error);
+
+    if (!doc) {
         g_prefix_error(error, "oned's reply to %s: ", method);
     }
     return doc;

@@ -1,5 +1,4 @@
-/* Calls to oned.  xmlrpc-c encodes and decodes; libcurl carries, because xmlrpc-c's own transport
- * times out only on three-second boundaries and hands the password to any http_proxy. */
+/* Calls to oned. */
 #pragma once
 
 #include "util/deadline.h"
@@ -49,6 +48,3 @@ char *one_call(struct one *one, GError **error, const char *method, const char *
 /* The same, for a result that is XML with the given root. */
 xmlDoc *one_call_xml(struct one *one, GError **error, const char *root, const char *method,
                      const char *format, ...);
-
-/* Decodes the body of a reply, as one_call() does. */
-char *one_decode_reply(const char *body, GError **error);

@@ -2,6 +2,7 @@
 #include "one/client.h"
 #include "one/endpoint.h"
 #include "one/parse.h"
+#include "one/xmlrpc.h"
 #include "unit/support.h"
 
 static xmlDoc *
