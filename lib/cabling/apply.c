@@ -69,14 +69,16 @@ cabling_apply(const struct sync *sync, const struct cabling_plan *plan, bool for
             g_ptr_array_add(releasing, (void *)rewiring->host);
         }
     }
-    if (!sync_release(sync, releasing, &(struct release){released_of, NULL, &writer}, error)) {
+    if (!sync_release(sync, releasing,
+                      &(struct release){.addresses = released_of, .context = &writer}, error)) {
         g_prefix_error(error, "no row was changed: ");
         return false;
     }
 
     /* Again, and now writing under each host's lock, lest a VM has taken a port meanwhile. */
-    bool ok =
-        sync_release(sync, releasing, &(struct release){released_of, write_host, &writer}, error);
+    bool ok = sync_release(
+        sync, releasing,
+        &(struct release){.addresses = released_of, .then = write_host, .context = &writer}, error);
 
     FOR_EACH (struct rewiring, rewiring, plan->rewirings) {
         ok = ok && (!g_hash_table_contains(pending, GINT_TO_POINTER(rewiring->host->id)) ||

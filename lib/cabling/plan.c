@@ -47,6 +47,15 @@ cabling_plan_free(struct cabling_plan *plan)
     }
 }
 
+static const char *
+name_change(const struct wire *old, const struct wire *new)
+{
+    if (!old) {
+        return "add";
+    }
+    return new ? "change" : "remove";
+}
+
 /* Returns whether they differ. */
 static bool
 note_change(struct cabling_plan *plan, const struct host *host, const struct wire *old,
@@ -60,12 +69,9 @@ note_change(struct cabling_plan *plan, const struct host *host, const struct wir
     }
     json_array_append_new(plan->changes,
                           json_pack("{s:s, s:o, s:i, s:s, s:o, s:o}", "change",
-                                    !old  ? "add"
-                                    : new ? "change"
-                                          : "remove",
-                                    "host", json_text(host->name), "host_id", host->id, "device",
-                                    pci_format((old ? old : new)->address).text, "before",
-                                    json_text(before), "after", json_text(after)));
+                                    name_change(old, new), "host", json_text(host->name), "host_id",
+                                    host->id, "device", pci_format((old ? old : new)->address).text,
+                                    "before", json_text(before), "after", json_text(after)));
     return true;
 }
 
@@ -74,6 +80,12 @@ compare_wires(const void *left, const void *right)
 {
     return pci_compare((*(struct wire *const *)left)->address,
                        (*(struct wire *const *)right)->address);
+}
+
+static bool
+keeps_network(const struct wire *old, const struct wire *new)
+{
+    return new &&new->key &&wire_role(new)->follows_key &&g_strcmp0(new->key, old->key) == 0;
 }
 
 /* Takes 'wires'.  With 'is_named', a template that differs is rewritten even if no row changes. */
@@ -93,13 +105,14 @@ add_rewiring(struct cabling_plan *plan, const struct host *host, GPtrArray *wire
             continue;
         }
         changed = true;
-        /* A PKey goes with the GUID, wherever the cable ends. */
-        if (!new || !new->guid || new->guid != old->guid) {
+        if (!keeps_network(old, new)) {
             pci_set_add(rewiring->released, old->address);
         }
     }
     FOR_EACH (struct wire, new, wires) {
-        changed |= !wiring_find(host->wires, new->address) && note_change(plan, host, NULL, new);
+        if (!wiring_find(host->wires, new->address)) {
+            changed |= note_change(plan, host, NULL, new);
+        }
     }
     if (changed) {
         g_ptr_array_add(plan->rewirings, rewiring);
@@ -170,51 +183,69 @@ leaf_address(struct importer *importer, const char *leaf)
     return address ? address : leaf;
 }
 
-static enum role
-role_of(const struct row *row)
+/* The name of the first cell that the row needs and lacks, or NULL. */
+static const char *
+find_empty_cell(const struct row *row)
 {
-    return row->cells[COLUMN_NIC_IP]                             ? ROLE_EAST_WEST
-           : row->cells[COLUMN_GUID]                             ? ROLE_INFINIBAND
-           : text_matches("(?i)access", row->cells[COLUMN_ROLE]) ? ROLE_ACCESS
-           : text_matches("(?i)trunk", row->cells[COLUMN_ROLE])  ? ROLE_TRUNK
-                                                                 : ROLE_EAST_WEST;
+    static const char *const nouns[] = {"host", "PCI address", "NIC address", "leaf", "port"};
+
+    for (int column = 0; column < COLUMN_GUID; column++) {
+        const char *attribute = column_attribute(column);
+
+        if (!row->cells[column] && (!attribute || role_has_attribute(row_role(row), attribute))) {
+            return nouns[column];
+        }
+    }
+    return NULL;
+}
+
+static struct host *
+find_host(const struct importer *importer, const char *name)
+{
+    g_autofree char *lower = g_utf8_casefold(name, -1);
+
+    return g_hash_table_lookup(importer->hosts,
+                               g_hash_table_contains(importer->hosts, name) ? name : lower);
 }
 
 static struct wire *
 make_wire(struct importer *importer, const struct row *row, pci_address_t address)
 {
-    if (role_of(row) == ROLE_INFINIBAND) {
-        return wire_new_infiniband(address, row->cells[COLUMN_GUID], row->cells[COLUMN_PEER]);
+    const char *leaf = NULL;
+
+    if (role_has_attribute(row_role(row), column_attribute(COLUMN_LEAF))) {
+        leaf = leaf_address(importer, row->cells[COLUMN_LEAF]);
     }
+    return row_to_wire(row, address, leaf);
+}
 
-    const char *leaf = leaf_address(importer, row->cells[COLUMN_LEAF]);
+static const char *
+find_warning(const struct host *host, const struct wire *wire)
+{
+    g_autofree char *remark = wire_remark(wire);
 
-    return role_of(row) == ROLE_EAST_WEST
-               ? wire_new(address, row->cells[COLUMN_NIC_IP], leaf, row->cells[COLUMN_PORT])
-               : wire_new_north_south(address, row->cells[COLUMN_ROLE], leaf,
-                                      row->cells[COLUMN_PORT]);
+    if (remark) {
+        return wire_role(wire)->short_remark;
+    }
+    if (host->devices->len && !host_find_device(host, wire->address) &&
+        !wire_role(wire)->is_trunk) {
+        return "OpenNebula does not list that device on that host";
+    }
+    return NULL;
 }
 
 /* Returns what is wrong with the row, or NULL. */
 static char *
 read_row(struct importer *importer, const struct row *row)
 {
-    static const char *const nouns[COLUMN_COUNT] = {"host", "PCI address", "NIC address", "leaf",
-                                                    "port"};
-    pci_address_t address = 0;
+    const char *empty = find_empty_cell(row);
 
-    for (int column = 0; column < (role_of(row) == ROLE_INFINIBAND ? COLUMN_NIC_IP : COLUMN_GUID);
-         column++) {
-        if (!row->cells[column] && (column != COLUMN_NIC_IP || role_of(row) == ROLE_EAST_WEST)) {
-            return g_strdup_printf("it has no %s; fill that in", nouns[column]);
-        }
+    if (empty) {
+        return g_strdup_printf("it has no %s; fill that in", empty);
     }
 
-    g_autofree char *lower = g_utf8_casefold(row->cells[COLUMN_HOST], -1);
-    struct host *host = g_hash_table_lookup(
-        importer->hosts, g_hash_table_contains(importer->hosts, row->cells[COLUMN_HOST])
-                             ? row->cells[COLUMN_HOST]
-                             : lower);
+    struct host *host = find_host(importer, row->cells[COLUMN_HOST]);
+    pci_address_t address = 0;
 
     if (!host) {
         return g_strdup_printf("there is no host '%.60s'; see 'onehost list'",
@@ -236,14 +267,11 @@ read_row(struct importer *importer, const struct row *row)
         return g_strdup_printf("%s of %s is a GPU or an NVSwitch, not a NIC",
                                pci_format(address).text, host->name);
     }
-    if ((!device && host->devices->len && wire->role != ROLE_TRUNK) || wire_has_odd_address(wire)) {
-        g_ptr_array_add(
-            importer->plan->warnings,
-            g_strdup_printf(
-                "%s: %s", row->origin,
-                wire_has_odd_address(wire)
-                    ? "the NIC has the odd address of its /31; Spectrum-X gives it the even one"
-                    : "OpenNebula does not list that device on that host"));
+
+    const char *warning = find_warning(host, wire);
+
+    if (warning) {
+        g_ptr_array_add(importer->plan->warnings, g_strdup_printf("%s: %s", row->origin, warning));
     }
     if (!g_hash_table_contains(importer->given, host)) {
         g_hash_table_insert(importer->given, host, g_ptr_array_new());
@@ -253,34 +281,50 @@ read_row(struct importer *importer, const struct row *row)
     return NULL;
 }
 
-/* Clusters may be separate fabrics with one address plan. */
+/* Takes 'key'.  With 'tell', a rival is a problem; returns whether that was so. */
+static bool
+claim_one(struct importer *importer, char *key, const char *noun, const char *claimant, bool tell)
+{
+    const char *rival = g_hash_table_lookup(importer->claims, key);
+    bool told = rival && tell;
+
+    if (told) {
+        g_ptr_array_add(importer->plan->problems,
+                        g_strdup_printf("%s: it has the same %s as %s", claimant, noun, rival));
+    }
+    g_hash_table_insert(importer->claims, key, g_strdup(claimant));
+    return told;
+}
+
+/* Claims the row's device, port and subnet.  Only a new row is blamed, and only once. */
 static void
 claim(struct importer *importer, const struct host *host, const struct wire *wire)
 {
-    const char *const nouns[] = {"device", wire->guid ? "GUID" : "leaf port", "/31"};
+    const struct port_role *role = wire_role(wire);
     const char *origin = g_hash_table_lookup(importer->origins, wire);
-    const char *even = wire_has_odd_address(wire) ? wire->gateway : wire->nic_ip;
-    char *keys[] = {
-        g_strdup_printf("%d %s", host->id, pci_format(wire->address).text), wire_key(wire),
-        even ? g_strdup_printf("%d %.*s", host->cluster_id, (int)strcspn(even, "/"), even) : NULL};
+    struct pci_text device = pci_format(wire->address);
+    g_autofree char *present = g_strdup_printf(
+        "the present row of %s %s; remove that row first, or use 'wiring import --replace'",
+        host->name, device.text);
+    const char *claimant = origin ? origin : present;
     bool told = !origin;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(keys) && keys[i]; i++) {
-        const char *rival = g_hash_table_lookup(importer->claims, keys[i]);
+    told |= claim_one(importer, g_strdup_printf("%d %s", host->id, device.text), "device", claimant,
+                      !told);
+    if (!wire->key) {
+        return;
+    }
+    told |= claim_one(importer, wire_key(wire), role->key_noun, claimant, !told);
+    if (!role->subnet) {
+        return;
+    }
 
-        if (rival && !told) {
-            g_ptr_array_add(
-                importer->plan->problems,
-                g_strdup_printf("%s: it has the same %s as %s", origin, nouns[i], rival));
-            told = true;
-        }
-        g_hash_table_insert(
-            importer->claims, keys[i],
-            origin
-                ? g_strdup(origin)
-                : g_strdup_printf(
-                      "the present row of %s %s; remove that row first, or use 'wiring import --replace'",
-                      host->name, pci_format(wire->address).text));
+    g_autofree char *subnet = role->subnet(wire);
+
+    if (subnet) {
+        /* Clusters may be separate fabrics with one address plan. */
+        claim_one(importer, g_strdup_printf("%d %s", host->cluster_id, subnet), strchr(subnet, '/'),
+                  claimant, !told);
     }
 }
 
@@ -296,7 +340,7 @@ merge(struct importer *importer, const GPtrArray *hosts, bool replace)
         FOR_EACH (struct wire, wire, host->wires) {
             if (!given || (!replace && !wiring_find(given, wire->address))) {
                 g_ptr_array_add(wires, wire);
-                if (wire->guid || wire->port) {
+                if (wire->key) {
                     claim(importer, host, wire);
                 }
             }

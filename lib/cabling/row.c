@@ -1,5 +1,7 @@
 #include "cabling/row.h"
 
+#include "model/catalog.h"
+#include "util/each.h"
 #include "util/text.h"
 
 static void
@@ -32,4 +34,86 @@ rows_add(GPtrArray *rows, char *origin, const char *const cells[COLUMN_COUNT])
         row->cells[column] = *text ? g_steal_pointer(&text) : NULL;
     }
     g_ptr_array_add(rows, row);
+}
+
+GPtrArray *
+rows_from_discovery(const json_t *ports)
+{
+    GPtrArray *rows = rows_new();
+
+    for (size_t i = 0; i < json_array_size(ports); i++) {
+        const json_t *port = json_array_get(ports, i);
+        const char *cells[COLUMN_COUNT] = {[COLUMN_HOST] = json_text_at(port, "host"),
+                                           [COLUMN_DEVICE] = json_text_at(port, "pci_address"),
+                                           [COLUMN_GUID] = json_text_at(port, "guid"),
+                                           [COLUMN_PEER] = json_text_at(port, "peer")};
+
+        if (cells[COLUMN_GUID] && g_str_equal(json_text_at(port, "status"), "new")) {
+            rows_add(rows, g_strdup(cells[COLUMN_GUID]), cells);
+        }
+    }
+    return rows;
+}
+
+const char *
+column_attribute(enum column column)
+{
+    static const char *const attributes[COLUMN_COUNT] = {
+        [COLUMN_NIC_IP] = "SPX_NIC_IP",  [COLUMN_LEAF] = "SPX_LEAF_IP",
+        [COLUMN_PORT] = "SPX_LEAF_PORT", [COLUMN_GUID] = "GUID",
+        [COLUMN_PEER] = "PEER",          [COLUMN_ROLE] = "MODE",
+    };
+
+    return attributes[column];
+}
+
+static const char *
+find_cell(const struct row *row, const char *attribute)
+{
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        if (g_strcmp0(column_attribute(column), attribute) == 0) {
+            return row->cells[column];
+        }
+    }
+    return NULL;
+}
+
+/* Whether only the role's column tells a row of this role from others. */
+static bool
+is_told_by_name(const struct port_role *role)
+{
+    return g_str_equal(role->attributes[0].name, column_attribute(COLUMN_ROLE));
+}
+
+const struct port_role *
+row_role(const struct row *row)
+{
+    const char *named = row->cells[COLUMN_ROLE];
+
+    FOR_EACH (struct port_role, role, catalog_roles()) {
+        if (!is_told_by_name(role) && find_cell(row, role->attributes[0].name)) {
+            return role;
+        }
+    }
+    FOR_EACH (struct port_role, role, catalog_roles()) {
+        if (is_told_by_name(role) && named && g_ascii_strcasecmp(named, role->name) == 0) {
+            return role;
+        }
+    }
+    return catalog_roles()->pdata[0];
+}
+
+static char *
+copy_cell(const void *row, const char *attribute)
+{
+    return g_strdup(find_cell(row, attribute));
+}
+
+struct wire *
+row_to_wire(const struct row *row, pci_address_t address, const char *leaf)
+{
+    struct row resolved = *row;
+
+    resolved.cells[COLUMN_LEAF] = (char *)leaf;
+    return row_role(row)->parse(address, &(struct attributes){copy_cell, &resolved});
 }

@@ -1,7 +1,8 @@
 /* One cable as somebody wrote it down, not yet checked. */
 #pragma once
 
-#include "util/error.h"
+#include "model/wiring.h"
+#include "util/json.h"
 
 enum column {
     COLUMN_HOST,
@@ -26,3 +27,16 @@ GPtrArray *rows_new(void);
 
 /* Takes 'origin', and copies the cells without the space around them. */
 void rows_add(GPtrArray *rows, char *origin, const char *const cells[COLUMN_COUNT]);
+
+/* The ports that planes_discover() found new by their GUID.  That comes from a host's own sysfs,
+ * where no tenant has a say. */
+GPtrArray *rows_from_discovery(const json_t *ports);
+
+/* The wiring attribute that a column gives; NULL for the host and the device. */
+const char *column_attribute(enum column column);
+
+/* The role whose row this is, by the cells that are filled in. */
+const struct port_role *row_role(const struct row *row);
+
+/* Reads it as a row of that role, with 'leaf' in place of its own cell. */
+struct wire *row_to_wire(const struct row *row, pci_address_t address, const char *leaf);

@@ -29,7 +29,7 @@ static const struct {
     [COLUMN_ROLE] = {"role", "(port)?role", "(port)?mode"},
 };
 
-struct reader {
+struct sheet_reader {
     const char *default_host;
     GPtrArray *cells;         /* Of the record being read. */
     int line;                 /* Where it began. */
@@ -51,10 +51,13 @@ rank_heading(const char *cell, enum column column)
             g_string_append_c(bare, g_ascii_tolower(*at));
         }
     }
-    return !bare->len ? 0
-           : text_matches(headings[column].sure, bare->str)
-               ? 2
-               : text_matches(headings[column].likely, bare->str);
+    if (!bare->len) {
+        return 0;
+    }
+    if (text_matches(headings[column].sure, bare->str)) {
+        return 2;
+    }
+    return text_matches(headings[column].likely, bare->str) ? 1 : 0;
 }
 
 /* Returns the column's place, -1 if it has none, or -2 if it has two. */
@@ -67,25 +70,33 @@ find_column(const GPtrArray *cells, enum column column)
     for (guint i = 0; i < cells->len; i++) {
         int rank = rank_heading(cells->pdata[i], column);
 
-        place = rank > best ? (int)i : rank && rank == best ? -2 : place;
-        best = MAX(best, rank);
+        if (rank > best) {
+            place = (int)i;
+            best = rank;
+        } else if (rank && rank == best) {
+            place = -2;
+        }
     }
     return place;
 }
 
 static bool
-is_needed(const struct reader *reader, enum column column)
+is_needed(const struct sheet_reader *reader, enum column column)
 {
-    bool has_guid = reader->places[COLUMN_GUID] >= 0;
-
-    return column == COLUMN_HOST
-               ? !reader->default_host
-               : column == COLUMN_DEVICE ||
-                     (!has_guid && (column != COLUMN_NIC_IP || reader->places[COLUMN_ROLE] < 0));
+    if (column == COLUMN_HOST) {
+        return !reader->default_host;
+    }
+    if (column == COLUMN_DEVICE) {
+        return true;
+    }
+    if (reader->places[COLUMN_GUID] >= 0) {
+        return false;
+    }
+    return column != COLUMN_NIC_IP || reader->places[COLUMN_ROLE] < 0;
 }
 
 static void
-try_header(struct reader *reader)
+try_header(struct sheet_reader *reader)
 {
     g_autoptr(GError) problem = NULL;
     int count = 0;
@@ -115,8 +126,19 @@ try_header(struct reader *reader)
     }
 }
 
+static const char *
+cell_of(const struct sheet_reader *reader, enum column column)
+{
+    int place = reader->places[column];
+
+    if (place < 0) {
+        return column == COLUMN_HOST ? reader->default_host : "";
+    }
+    return place < (int)reader->cells->len ? reader->cells->pdata[place] : "";
+}
+
 static void
-take_row(struct reader *reader)
+take_row(struct sheet_reader *reader)
 {
     const char *cells[COLUMN_COUNT] = {NULL};
     bool empty = true;
@@ -124,9 +146,7 @@ take_row(struct reader *reader)
     for (int column = 0; column < COLUMN_COUNT; column++) {
         int place = reader->places[column];
 
-        cells[column] = place < 0 ? (column == COLUMN_HOST ? reader->default_host : "")
-                        : place < (int)reader->cells->len ? reader->cells->pdata[place]
-                                                          : "";
+        cells[column] = cell_of(reader, column);
         empty = empty && (place < 0 || column > COLUMN_GUID || !*cells[column]);
     }
     /* A comment, or the header again on a new page. */
@@ -139,7 +159,7 @@ take_row(struct reader *reader)
 static void
 on_cell(void *bytes, size_t length, void *pointer)
 {
-    struct reader *reader = pointer;
+    struct sheet_reader *reader = pointer;
 
     if (reader->cells->len < MAX_COLUMNS) {
         g_ptr_array_add(reader->cells, g_strndup(length ? bytes : "", length));
@@ -149,7 +169,7 @@ on_cell(void *bytes, size_t length, void *pointer)
 static void
 on_record(int terminator G_GNUC_UNUSED, void *pointer)
 {
-    struct reader *reader = pointer;
+    struct sheet_reader *reader = pointer;
 
     if (reader->rows) {
         take_row(reader);
@@ -163,7 +183,7 @@ on_record(int terminator G_GNUC_UNUSED, void *pointer)
 
 /* Line by line, so that each record knows where it began. */
 static void
-feed(struct reader *reader, const char *text, char separator)
+feed(struct sheet_reader *reader, const char *text, char separator)
 {
     struct csv_parser parser;
     int number = 1;
@@ -175,7 +195,9 @@ feed(struct reader *reader, const char *text, char separator)
          number++) {
         size_t length = strcspn(at, "\r\n");
 
-        reader->line = reader->line || strspn(at, " \t") >= length ? reader->line : number;
+        if (!reader->line && strspn(at, " \t") < length) {
+            reader->line = number;
+        }
         length += g_str_has_prefix(at + length, "\r\n") ? 2 : at[length] != '\0';
         csv_parse(&parser, at, length, on_cell, on_record, reader);
         at += length;
@@ -188,7 +210,7 @@ GPtrArray *
 sheet_read(const char *text, const char *default_host, GError **error)
 {
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    struct reader reader = {.default_host = default_host, .cells = cells, .best_count = 1};
+    struct sheet_reader reader = {.default_host = default_host, .cells = cells, .best_count = 1};
 
     for (const char *separator = ",;\t|"; *separator && !reader.rows; separator++) {
         reader.records = 0;

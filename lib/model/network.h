@@ -6,19 +6,29 @@
 #include "model/tenant.h"
 
 #define NETWORK_MAX_NUMBERS 2
+#define NETWORK_MAX_OPTIONS 2
 
 struct settings;
 
 /* A number that is drawn from a pool. */
 struct network_number {
     const struct tenant_field *field;
-    const char *column;   /* In 'tenant list', and a key that the network's 'to_json' sets. */
-    const char *space;    /* Numbers of one space never repeat, whichever pool they are from. */
-    const char *pool_key; /* The setting, for messages and metrics. */
+    const char *column;     /* In 'tenant list', and a key that the network's 'to_json' sets. */
+    const char *label;      /* For people: "VNI". */
+    const char *space;      /* Numbers of one space never repeat, whichever pool they are from. */
+    const char *pool_key;   /* The setting, for messages and metrics. */
+    const char *pool_title; /* For people: "VNIs of VRFs". */
     int max;
 
     /* "FIRST-LAST", or empty. */
     const char *(*pool)(const struct settings *);
+};
+
+/* What an operator can choose for a tenant's network, as an option of 'tenant create'. */
+struct network_option {
+    const char *name;
+    const struct tenant_field *field;
+    bool (*parse)(const char *text, int *value, GError **);
 };
 
 /* Numbers by their space. */
@@ -36,11 +46,14 @@ GHashTable *number_set(struct number_sets *sets, const char *space);
 struct network_kind {
     const char *name;
     const char *short_name;
+    const char *title; /* For people. */
     int order; /* Lists of networks ascend by this.  The first is the default of an empty site. */
 
     /* A tenant has the network if the first is not 0.  That one may be NUMBER_PENDING. */
     struct network_number numbers[NETWORK_MAX_NUMBERS];
-    const char *noun; /* For the first, in messages. */
+
+    struct network_option options[NETWORK_MAX_OPTIONS];
+    const char *options_refusal; /* For a tenant that is given one without the network. */
 
     /* Readers of the first format of a tenant's document know this network. */
     bool in_first_format;

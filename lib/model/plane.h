@@ -41,7 +41,18 @@ struct plane_run {
     bool wants_evidence;
 };
 
+struct adopter;
+struct fabric_registry;
 struct partition_tools;
+struct setup_steps;
+
+/* Where 'wiring discover' looks. */
+struct discovery {
+    const struct settings *settings;
+    const GPtrArray *hosts;
+    const GPtrArray *switches; /* The addresses of those that are wired, or were named. */
+    bool only_switches;        /* They were named, so nothing else is to be asked. */
+};
 
 /* Of two planes' claims to a device, the later in this list counts. */
 enum claim_kind {
@@ -72,6 +83,11 @@ struct plane {
     /* For the commands that work on a host's partitions by hand. */
     const struct partition_tools *partition_tools;
 
+    /* For 'adopt' and 'setup', and to register fabrics.  lib/planes has a header for each. */
+    const struct adopter *adopter;
+    const struct setup_steps *setup;
+    const struct fabric_registry *registry;
+
     /* ---- These do no I/O. ---- */
 
     /* What a device is to this plane by its type alone.  A wired NIC needs no claim: it is its
@@ -86,6 +102,9 @@ struct plane {
     /* The name of the fabric that serves the host, for a plane that is managed by whole fabrics;
      * NULL if there is none, or if that cannot be told. */
     const char *(*fabric_of)(const struct settings *, const struct host *);
+
+    /* Whether 'discover' has any device to ask.  Required with that. */
+    bool (*can_discover)(const struct discovery *);
 
     /* Judges what shows only in the findings of all rounds of a survey together. */
     void (*conclude)(GPtrArray *report);
@@ -110,6 +129,19 @@ struct plane {
     /* Whether the fabric of a host that has a port on this plane answers, by what earlier calls
      * have shown.  It asks no device, since 'status' must be quick. */
     bool (*health)(const struct settings *, const struct host *, GError **);
+
+    /* For the daemon: how its devices are now.  It sets the name of each switch of 'hosts', which
+     * may be NULL, in 'switches' to whether it answers.  To 'fabrics' it appends {"name", "status":
+     * "ok" | "degraded" | "fault", "detail"} for each fabric; optionally with "links", which maps
+     * ports' keys to whether they have link, and with the used numbers that numbers_pools() reads.
+     */
+    void (*ask)(const struct settings *, const GPtrArray *hosts, json_t *switches, json_t *fabrics);
+
+    /* Compares the wiring with what the devices see.  Returns a row {"host", "pci_address",
+     * "status": "ok" | "new" | "miscabled" | "silent" | "unknown", "detail"}, with its roles'
+     * columns, for each port.  Appends to 'columns' the static names of those that a table is to
+     * show. */
+    json_t *(*discover)(const struct discovery *, GPtrArray *columns);
 
     /* Adds to the set 'away' a copy of the name of each switch or fabric of 'hosts' that does not
      * answer.  Pending VMs wait for this, so it may go by a recent answer. */

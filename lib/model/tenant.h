@@ -57,7 +57,7 @@ struct tenant {
     int vni;
     char **vrfs; /* The names of the operator's VRFs that it has adopted, or NULL. */
     int pkey;
-    bool limited;
+    int limited;
     bool not_index0;
     int mtu; /* In kB, or 0 for the subnet manager's default. */
     int vlan;

@@ -142,3 +142,65 @@ tenant_to_json(const struct tenant *tenant)
                         tenant->limits_gpus ? json_integer(tenant->max_gpus) : json_null());
     return json;
 }
+
+static const struct network_option *
+find_option(const char *name, const struct network_kind **owner)
+{
+    FOR_EACH (struct network_kind, network, catalog_networks()) {
+        for (int i = 0; i < NETWORK_MAX_OPTIONS; i++) {
+            if (g_strcmp0(network->options[i].name, name) == 0) {
+                *owner = network;
+                return &network->options[i];
+            }
+        }
+    }
+    g_error("no network has the option %s", name);
+}
+
+bool
+tenant_set_option(struct tenant *tenant, const char *name, const char *text, GError **error)
+{
+    if (!text) {
+        return true;
+    }
+
+    const struct network_kind *network = NULL;
+    const struct network_option *option = find_option(name, &network);
+    int value = 0;
+
+    if (!option->parse(text, &value, error)) {
+        return false;
+    }
+    tenant_set(tenant, option->field, value);
+    return true;
+}
+
+bool
+tenant_check_takes_option(const struct tenant *tenant, const char *name, const char *text,
+                          GError **error)
+{
+    const struct network_kind *network = NULL;
+
+    if (!text) {
+        return true;
+    }
+    find_option(name, &network);
+    if (!tenant_number(tenant, network)) {
+        return fail(error, ERROR_USAGE, "%s", network->options_refusal);
+    }
+    return true;
+}
+
+bool
+tenants_agree_on_option(const struct tenant *a, const struct tenant *b, const char *name,
+                        const char *text)
+{
+    if (!text) {
+        return true;
+    }
+
+    const struct network_kind *network = NULL;
+    const struct tenant_field *field = find_option(name, &network)->field;
+
+    return tenant_get(a, field) == tenant_get(b, field);
+}

@@ -23,3 +23,11 @@ char **tenant_number_words(const struct tenant *tenant);
 
 /* Appends to 'columns' the key in tenant_to_json() of each number.  The texts are static. */
 void tenant_number_columns(GPtrArray *columns);
+
+/* For an option of some network, which must exist, such as "mtu".  With a NULL 'text' it was not
+ * given, and each of these does nothing and returns true. */
+bool tenant_set_option(struct tenant *tenant, const char *name, const char *text, GError **error);
+bool tenant_check_takes_option(const struct tenant *tenant, const char *name, const char *text,
+                               GError **error);
+bool tenants_agree_on_option(const struct tenant *a, const struct tenant *b, const char *name,
+                             const char *text);

@@ -16,20 +16,26 @@ wire_new_empty(pci_address_t address, const struct port_role *role)
 
 /* -1 if the role has no such attribute. */
 static int
-find_attribute(const struct wire *wire, const char *name)
+find_attribute(const struct port_role *role, const char *name)
 {
     for (int i = 0; i < WIRE_MAX_VALUES; i++) {
-        if (g_strcmp0(wire_role(wire)->attributes[i].name, name) == 0) {
+        if (g_strcmp0(role->attributes[i].name, name) == 0) {
             return i;
         }
     }
     return -1;
 }
 
+bool
+role_has_attribute(const struct port_role *role, const char *name)
+{
+    return find_attribute(role, name) >= 0;
+}
+
 char *
 wire_set(struct wire *wire, const char *attribute, const char *text, bool valid)
 {
-    int index = find_attribute(wire, attribute);
+    int index = find_attribute(wire_role(wire), attribute);
 
     g_assert(index >= 0 && !wire->values[index].text);
     wire->values[index].text = text_one_line(text ? text : "");
@@ -56,7 +62,7 @@ wire_free(void *pointer)
 const char *
 wire_value(const struct wire *wire, const char *attribute)
 {
-    int index = find_attribute(wire, attribute);
+    int index = find_attribute(wire_role(wire), attribute);
 
     return index >= 0 && wire->values[index].valid ? wire->values[index].text : NULL;
 }
@@ -64,7 +70,7 @@ wire_value(const struct wire *wire, const char *attribute)
 const char *
 wire_spelling(const struct wire *wire, const char *attribute)
 {
-    int index = find_attribute(wire, attribute);
+    int index = find_attribute(wire_role(wire), attribute);
 
     return index >= 0 ? wire->values[index].text : NULL;
 }

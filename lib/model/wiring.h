@@ -38,6 +38,12 @@ struct port_role {
      * tenant's document is gone. */
     bool joins_by_selector;
 
+    /* The network goes with the key, wherever the cable ends, so the rest of a row can change
+     * while a VM has the port. */
+    bool follows_key;
+
+    const char *key_noun;        /* What its key names: "GUID". */
+    const char *short_remark;    /* What 'remark' says, without the row's values. */
     const char *shared_by_hosts; /* The problem of a row whose key another host's has too. */
 
     /* Never NULL: a row that cannot be used has a problem. */
@@ -54,6 +60,10 @@ struct port_role {
 
     /* Optional.  What is unusual about a row though it works, or NULL. */
     char *(*remark)(const struct wire *);
+
+    /* Optional.  The link's network, as "192.0.2.0/31", which no other port of its cluster may
+     * have; or NULL. */
+    char *(*subnet)(const struct wire *);
 
     /* Optional.  Adds to 'context' (texts that it owns) what the guest needs to set up the NIC. */
     void (*tell_guest)(const struct wire *, const struct settings *, int pci_id,
@@ -102,6 +112,8 @@ struct wire {
         char *nic_ip, *leaf, *port, *guid, *mode;
     } spelt;
 };
+
+bool role_has_attribute(const struct port_role *role, const char *name);
 
 /* For a role's 'parse'.  wire_set() copies 'text', which may be NULL, and returns the copy. */
 struct wire *wire_new_empty(pci_address_t address, const struct port_role *role);

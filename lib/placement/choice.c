@@ -1,5 +1,6 @@
 #include "placement/choice.h"
 
+#include "model/catalog.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -69,7 +70,7 @@ choice_allows(const struct vm_needs *needs, const struct slot *slot)
         return !slot->away && (!slot->assignee || tenant_owns(slot->assignee, needs->vm));
     }
     return !slot->away && (!slot->assignee || slot->assignee == needs->tenant) &&
-           tenant_number_for(needs->tenant, slot->role) > 0;
+           tenant_number(needs->tenant, slot->role->network) > 0;
 }
 
 static bool
@@ -178,7 +179,7 @@ pick(const struct chooser *chooser, int index, gpus_t island, gpus_t *unserved,
         int near = 0;
 
         if (slot->kind == SLOT_NIC) {
-            near = nearest_gpu(chooser->offer, slot, unserved[slot->role], &gpu);
+            near = nearest_gpu(chooser->offer, slot, unserved[role_index(slot->role)], &gpu);
         }
 
         /* A shared rail only decides between NICs that are equally near. */
@@ -194,7 +195,9 @@ pick(const struct chooser *chooser, int index, gpus_t island, gpus_t *unserved,
         return false;
     }
 
-    gpus_t *waiting = &unserved[choice->slots[index]->role];
+    /* A device that is no fabric NIC serves no GPU, and counts with the first role. */
+    const struct port_role *role = choice->slots[index]->role;
+    gpus_t *waiting = &unserved[role ? role_index(role) : 0];
 
     if (*waiting == served) {
         /* Each GPU has one now, so the next NICs go round again. */
@@ -212,9 +215,13 @@ static int
 fill(const struct chooser *chooser, gpus_t island, struct choice *choice)
 {
     const GPtrArray *requests = chooser->needs->requests;
-    gpus_t unserved[] = {island, island, island, [ROLE_INFINIBAND] = island};
+    guint roles = catalog_roles()->len;
+    g_autofree gpus_t *unserved = g_new(gpus_t, roles);
     uint8_t counts[GPUS_MAX + 1];
 
+    for (guint i = 0; i < roles; i++) {
+        unserved[i] = island;
+    }
     *choice =
         (struct choice){.count = requests->len, .gpus_left = gpus_count(chooser->free & ~island)};
     for (int i = next_request(requests, choice); i >= 0; i = next_request(requests, choice)) {

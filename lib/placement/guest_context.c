@@ -1,35 +1,11 @@
 #include "placement/guest_context.h"
 
-#include <arpa/inet.h>
-
 #include "one/objects.h"
 #include "one/vms.h"
 #include "util/each.h"
 #include "util/text.h"
 
 #define OUR_NAMES "(SPX_NIC_IP|ONEFABRIC_GATEWAY|ONEFABRIC_ROUTES)_\\d+"
-
-static char *
-prefix_of(const char *address, int length)
-{
-    struct in_addr network = {inet_addr(address) & htonl(~0U << (32 - length))};
-    char text[INET_ADDRSTRLEN];
-
-    return g_strdup_printf("%s/%d", inet_ntop(AF_INET, &network, text, sizeof text), length);
-}
-
-static void
-add_rail(GHashTable *values, const struct settings *settings, const struct wire *wire, int pci_id)
-{
-    g_autofree char *rail = prefix_of(wire->nic_ip, settings->rail_prefix);
-    g_autofree char *plane = prefix_of(wire->nic_ip, settings->plane_prefix);
-
-    g_hash_table_insert(values, g_strdup_printf("SPX_NIC_IP_%d", pci_id), g_strdup(wire->nic_ip));
-    g_hash_table_insert(values, g_strdup_printf("ONEFABRIC_GATEWAY_%d", pci_id),
-                        g_strndup(wire->gateway, strcspn(wire->gateway, "/")));
-    g_hash_table_insert(values, g_strdup_printf("ONEFABRIC_ROUTES_%d", pci_id),
-                        g_strjoin(" ", rail, plane, NULL));
-}
 
 static gboolean
 is_unchanged(void *name, void *value, void *context)
@@ -53,11 +29,11 @@ guest_context_changes(const struct settings *settings, const struct host *host,
     FOR_EACH (struct request, request, needs->requests) {
         const struct wire *wire = wiring_find(host->wires, request->address);
 
-        if (wire && !wire->problem && wire->role == ROLE_EAST_WEST && request->pci_id >= 0) {
-            add_rail(values, settings, wire, request->pci_id);
+        if (wire && !wire->problem && wire_role(wire)->tell_guest && request->pci_id >= 0) {
+            wire_role(wire)->tell_guest(wire, settings, request->pci_id, values);
             if (needs->tenant) {
-                g_hash_table_insert(values, g_strdup("SPX_VNI"),
-                                    g_strdup_printf("%d", needs->tenant->vni));
+                g_hash_table_insert(values, g_strdup(SELECTOR_ATTRIBUTE),
+                                    g_strdup_printf("%d", tenant_selector(needs->tenant)));
             }
         }
     }

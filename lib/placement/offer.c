@@ -1,5 +1,6 @@
 #include "placement/offer.h"
 
+#include "planes/planes.h"
 #include "util/each.h"
 
 #define RAILS_PER_ROLE 16
@@ -35,9 +36,13 @@ offer_rail_of(const struct host *host, const struct wire *wire)
     int number = 0;
 
     FOR_EACH (struct wire, other, host->wires) {
-        number += other->role == wire->role && other->address < wire->address;
+        number += wire_role(other) == wire_role(wire) && other->address < wire->address;
     }
-    return (uint64_t)1 << (wire->role * RAILS_PER_ROLE + number % RAILS_PER_ROLE);
+
+    /* Rails are only a preference, so roles beyond the fourth may share their bits with others. */
+    int bit = role_index(wire_role(wire)) * RAILS_PER_ROLE + number % RAILS_PER_ROLE;
+
+    return (uint64_t)1 << bit % 64;
 }
 
 static bool
@@ -52,22 +57,20 @@ is_in_maintenance(const struct terms *terms, const struct host *host, const stru
 }
 
 static void
-classify(struct slot *slot, const struct host *host, const struct terms *terms,
-         const struct fabric *fabric)
+classify(struct slot *slot, const struct host *host, const struct terms *terms)
 {
     struct pci_id id = slot->device->id;
     const struct wire *wire = wiring_find(host->wires, slot->device->address);
 
-    if (wire && !wire->problem && wire->role != ROLE_TRUNK) {
-        const char *fabric_name = fabric ? fabric->name : NULL;
-        const char *far_end = wire->leaf ? wire->leaf : fabric_name;
+    if (wire && !wire->problem && !wire_role(wire)->is_trunk) {
+        const char *far_end = wire_far_end(terms->settings, host, wire);
 
         slot->kind = SLOT_NIC;
-        slot->role = wire->role;
+        slot->role = wire_role(wire);
         slot->rail = offer_rail_of(host, wire);
         slot->away = !far_end || (terms->away && g_hash_table_contains(terms->away, far_end)) ||
                      is_in_maintenance(terms, host, wire);
-    } else if (wire || pci_is_nvswitch(id) || (fabric && pci_is_infiniband(id)) ||
+    } else if (wire || planes_bar_device(terms->settings, host, slot->device) ||
                (!pci_is_gpu(id) && pci_id_listed(id, terms->settings->fabric_nics))) {
         slot->kind = SLOT_BARRED;
     } else if (pci_is_gpu(id) && needs_partition(host, slot->device)) {
@@ -86,8 +89,6 @@ static void
 add_slots(struct offer *offer, const struct terms *terms, int vm_id)
 {
     const struct host *host = offer->host;
-    const struct fabric *fabric =
-        fabrics_find(terms->settings->fabrics, host->cluster_id, host->cluster, NULL);
     int gpus = 0;
 
     FOR_EACH_VALUE (struct host_device, device, host->devices) {
@@ -99,7 +100,7 @@ add_slots(struct offer *offer, const struct terms *terms, int vm_id)
         };
 
         slot.taken = slot.booked && !(holders && holders->gives_back);
-        classify(&slot, host, terms, fabric);
+        classify(&slot, host, terms);
         if (slot.kind == SLOT_GPU && gpus < GPUS_MAX) {
             slot.gpu = (gpus_t)1 << gpus;
             gpus++;

@@ -26,9 +26,9 @@ struct slot {
     bool taken;  /* Another VM keeps it, or is to get it. */
     bool away;   /* Its leaf or its fabric is down, or in maintenance. */
     const struct tenant *assignee;
-    gpus_t gpu;     /* SLOT_GPU */
-    enum role role; /* SLOT_NIC */
-    uint64_t rail;  /* Likewise: one bit, the same for the Nth NIC of that role in every host. */
+    gpus_t gpu;                   /* SLOT_GPU */
+    const struct port_role *role; /* SLOT_NIC */
+    uint64_t rail; /* Likewise: one bit, the same for the Nth NIC of that role in every host. */
 };
 
 struct offer {

@@ -5,8 +5,7 @@
 #include "one/pinnings.h"
 #include "one/tenants.h"
 #include "one/vms.h"
-#include "placement/leaves.h"
-#include "planes/infiniband/breaker.h"
+#include "planes/planes.h"
 #include "util/each.h"
 
 struct site *
@@ -84,15 +83,7 @@ site_needs_fabrics(const GPtrArray *requests)
 void
 site_try_fabrics(struct site *site, const GPtrArray *hosts)
 {
-    const struct settings *settings = site->placer->settings;
-    g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
-
-    leaves_find_away(settings, leaves, site->terms.away);
-    FOR_EACH (struct fabric, fabric, settings->fabrics) {
-        if (!breaker_check(fabric, NULL)) {
-            g_hash_table_add(site->terms.away, g_strdup(fabric->name));
-        }
-    }
+    planes_find_away(site->placer->settings, hosts, site->terms.away);
 }
 
 static void

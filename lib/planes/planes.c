@@ -159,3 +159,44 @@ wire_link(GHashTable *cache, const struct settings *settings, const struct host 
     }
     return g_hash_table_contains(links, wire->key) ? "up" : "down";
 }
+
+void
+planes_ask(const struct settings *settings, const GPtrArray *hosts, json_t *switches,
+           json_t *fabrics)
+{
+    FOR_EACH_PLANE (plane) {
+        if (plane->ask) {
+            plane->ask(settings, hosts, switches, fabrics);
+        }
+    }
+}
+
+bool
+planes_can_discover(const struct settings *settings, const GPtrArray *switches, bool only_switches)
+{
+    struct discovery discovery = {settings, NULL, switches, only_switches};
+
+    FOR_EACH_PLANE (plane) {
+        if (plane->discover && plane->can_discover(&discovery)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+json_t *
+planes_discover(const struct settings *settings, const GPtrArray *hosts, const GPtrArray *switches,
+                bool only_switches, GPtrArray *columns)
+{
+    struct discovery discovery = {settings, hosts, switches, only_switches};
+    json_t *rows = json_array();
+
+    FOR_EACH_PLANE (plane) {
+        if (plane->discover) {
+            g_autoptr(json_t) own = plane->discover(&discovery, columns);
+
+            json_array_extend(rows, own);
+        }
+    }
+    return rows;
+}

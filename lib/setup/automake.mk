@@ -1,6 +1,5 @@
 lib_libonefabric_a_SOURCES += \
 	lib/setup/account.c \
-	lib/setup/fabrics.c \
 	lib/setup/frontends.c \
 	lib/setup/hosts.c \
 	lib/setup/item.c \

@@ -1,29 +1,70 @@
-/* The leaf key, the leaves' host keys, and what each leaf must have. */
-#include "planes/ethernet/visit.h"
-#include "planes/ethernet/vrf.h"
-#include "planes/infiniband/link.h"
+/* The SSH key that the planes' devices take, their host keys, and the planes' own steps. */
+#include "planes/setup_steps.h"
 #include "setup/run.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/parallel.h"
-#include "util/text.h"
 
-#define API_PORT 8765
+/* What the planes are given, and what stands behind it. */
+struct setup_of_run {
+    struct device_setup setup;
+    struct run *run;
+    struct login_keys keys;
+};
 
-struct leaf_job {
-    const char *address;
-    const struct fabric *fabric; /* Set for a subnet manager. */
+struct device_login {
+    const struct setup_steps *steps;
+    struct ssh_target target;
     struct ssh_host_key key;
     bool trusted;
-    bool takes_new_key;
+    bool takes_next_key;
 };
 
-struct keys {
-    struct run *run;
-    char *present; /* The public halves, in base64. */
-    char *next;
-    char *next_path;
-};
+G_GNUC_PRINTF(6, 7)
+static void
+add_item(const struct device_setup *setup, const char *machine, const char *item,
+         const char *result, const char *lines, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *detail = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    item_add(((const struct setup_of_run *)setup)->run, machine, item, result, lines, "%s", detail);
+}
+
+/* The front-end where setup runs has the files that count. */
+static void
+share_file(const struct device_setup *setup, const char *path, const char *mode)
+{
+    struct run *run = ((const struct setup_of_run *)setup)->run;
+
+    if (!path || !*path) {
+        return;
+    }
+
+    g_autofree char *text = file_read_text(path, NULL);
+
+    FOR_EACH (struct machine, frontend, run->frontends) {
+        if (text && frontend->connection) {
+            item_put(run, frontend, &(struct file){"fabric-file", path, mode, true}, text);
+        }
+    }
+}
+
+static struct setup_of_run
+setup_of(struct run *run)
+{
+    return (struct setup_of_run){
+        .setup = {.settings = run->settings,
+                  .syncs_on_frontend = run->run_on == RUN_ON_FRONTEND,
+                  .needs_operator = item_needs_operator(run),
+                  .add = add_item,
+                  .share_file = share_file},
+        .run = run,
+    };
+}
 
 static char *
 public_half(struct run *run, const char *path)
@@ -78,42 +119,18 @@ share_key(struct run *run, const char *path)
     }
 }
 
-/* Each key has a name of its own on the leaf, so that the old one can stay until the new one works.
- */
-static char *
-nvue_path(const struct settings *settings, const char *public_key)
-{
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, public_key, -1);
-
-    return g_strdup_printf("system aaa user %s ssh authorized-key k%.8s", settings->leaf_user,
-                           digest);
-}
-
-static char *
-account_lines(const struct settings *settings, const char *public_key)
-{
-    g_autofree char *path = nvue_path(settings, public_key);
-    g_auto(GStrv) words = g_strsplit(public_key, " ", 2);
-
-    return g_strdup_printf(
-        "nv set system aaa user %s role nvue-admin\nnv set %s type %s\nnv set %s key %s\nnv config apply\n",
-        settings->leaf_user, path, words[0], path, words[1]);
-}
-
 static void
 scan(void *item, void *context)
 {
-    struct leaf_job *job = item;
+    struct device_login *login = item;
     struct run *run = context;
-    struct ssh_target target = job->fabric
-                                   ? ib_manager_target(run->settings, job->fabric, job->address)
-                                   : visit_target(run->settings, job->address);
     g_autoptr(GError) error = NULL;
 
-    if (!ssh_scan(&target, deadline_in(run->settings->connect_timeout), &job->key, &error)) {
-        item_fail(run, job->address, "login", error);
+    if (!ssh_scan(&login->target, deadline_in(run->settings->connect_timeout), &login->key,
+                  &error)) {
+        item_fail(run, login->target.host, "login", error);
     }
-    job->trusted = job->key.known;
+    login->trusted = login->key.known;
 }
 
 static char *
@@ -129,13 +146,13 @@ with_entry(const char *known_hosts, const char *entry)
 }
 
 static void
-report_unused_keys(struct run *run, const GPtrArray *jobs)
+report_unused_keys(struct run *run, const GPtrArray *logins)
 {
     for (const char *const *key = run->request->accepted_keys; key && *key; key++) {
         bool shown = false;
 
-        FOR_EACH (struct leaf_job, job, jobs) {
-            shown |= g_strcmp0(job->key.fingerprint, *key) == 0;
+        FOR_EACH (struct device_login, login, logins) {
+            shown |= g_strcmp0(login->key.fingerprint, *key) == 0;
         }
         if (!shown) {
             item_add(
@@ -147,7 +164,7 @@ report_unused_keys(struct run *run, const GPtrArray *jobs)
 }
 
 static void
-record_host_keys(struct run *run, const GPtrArray *jobs)
+record_host_keys(struct run *run, const GPtrArray *logins)
 {
     const struct setup_request *request = run->request;
     g_autofree char *known = NULL;
@@ -157,33 +174,34 @@ record_host_keys(struct run *run, const GPtrArray *jobs)
             machine_read(frontend, run->settings->leaf_known_hosts, &known, NULL);
         }
     }
-    FOR_EACH (struct leaf_job, job, jobs) {
-        if (!job->key.fingerprint || job->trusted) {
+    FOR_EACH (struct device_login, login, logins) {
+        if (!login->key.fingerprint || login->trusted) {
             continue;
         }
 
-        bool accepted =
-            request->accepted_keys && g_strv_contains(request->accepted_keys, job->key.fingerprint);
+        bool accepted = request->accepted_keys &&
+                        g_strv_contains(request->accepted_keys, login->key.fingerprint);
 
         if (accepted && request->dry_run) {
-            item_add(run, job->address, "host-key", "planned", NULL, "recording %s",
-                     job->key.fingerprint);
+            item_add(run, login->target.host, "host-key", "planned", NULL, "recording %s",
+                     login->key.fingerprint);
             continue;
         }
-        job->trusted = accepted || (!request->check && !request->dry_run && !job->key.changed &&
-                                    request->trusts(request, job->address, job->key.fingerprint));
-        if (job->trusted) {
+        login->trusted =
+            accepted || (!request->check && !request->dry_run && !login->key.changed &&
+                         request->trusts(request, login->target.host, login->key.fingerprint));
+        if (login->trusted) {
             g_autofree char *former = g_steal_pointer(&known);
 
-            known = with_entry(former, job->key.entry);
-            item_add(run, job->address, "host-key", "changed", NULL, "recorded %s",
-                     job->key.fingerprint);
+            known = with_entry(former, login->key.entry);
+            item_add(run, login->target.host, "host-key", "changed", NULL, "recorded %s",
+                     login->key.fingerprint);
         } else {
             item_add(
-                run, job->address, "host-key",
-                job->key.changed ? "failed" : item_needs_operator(run), NULL,
+                run, login->target.host, "host-key",
+                login->key.changed ? "failed" : item_needs_operator(run), NULL,
                 "its host key %s; compare it with the one on its console, then run 'onefabric setup --accept-key %s'",
-                job->key.changed ? "has changed" : "is not on record", job->key.fingerprint);
+                login->key.changed ? "has changed" : "is not on record", login->key.fingerprint);
         }
     }
     if (known) {
@@ -193,129 +211,45 @@ record_host_keys(struct run *run, const GPtrArray *jobs)
     }
 }
 
-/* A tenant's gateway is the leaf itself, so a service on all addresses of all VRFs is open to it.
- */
-static void
-check_exposure(struct run *run, struct visit *visit, const char *address)
-{
-    const struct {
-        const char *item;
-        int port;
-        const char *fix;
-    } services[] = {
-        {"ssh-closed", run->settings->leaf_ssh_port,
-         "nv set system ssh-server vrf mgmt\nnv config apply\n"},
-        {"api-closed", API_PORT,
-         "nv set system api listening-address localhost\nnv config apply\n"},
-    };
-    g_autoptr(GError) error = NULL;
-    g_autofree char *listeners = machine_run(
-        &(struct machine){.connection = visit->nvue.connection}, &error, NULL, "ss -Hltn", NULL);
-
-    for (size_t i = 0; i < G_N_ELEMENTS(services); i++) {
-        g_autofree char *wildcard =
-            g_strdup_printf("(?s).*\\s(0\\.0\\.0\\.0|\\*|\\[::\\]):%d\\s.*", services[i].port);
-
-        if (!listeners) {
-            item_add(run, address, services[i].item, "unknown", NULL, "%s", error->message);
-        } else if (text_matches(wildcard, listeners)) {
-            item_add(run, address, services[i].item, item_needs_operator(run), services[i].fix,
-                     "port %d listens on all addresses, so tenants can reach it; on the leaf, run:",
-                     services[i].port);
-        } else {
-            item_add(run, address, services[i].item, "ok", NULL, "port %d is closed to tenants",
-                     services[i].port);
-        }
-    }
-}
-
-static void
-check_configuration(struct run *run, struct visit *visit, const char *address)
-{
-    g_autoptr(GError) error = NULL;
-
-    if (!visit_read_tree(visit, &error)) {
-        item_fail(run, address, error_is(error, ERROR_FAILED) ? "release" : "nvue", error);
-        return;
-    }
-    item_add(run, address, "release", "ok", NULL, "5.9 or later");
-    if (vrf_check_underlay(visit->tree, &error)) {
-        item_add(run, address, "underlay", "ok", NULL, "BGP EVPN is set up");
-    } else {
-        item_add(run, address, "underlay", item_needs_operator(run), NULL, "%s", error->message);
-    }
-}
-
-static bool
-log_in(struct run *run, const char *address, const char *path, const char *public_key,
-       struct visit **visit)
-{
-    g_autoptr(GError) error = NULL;
-    g_autofree char *lines = account_lines(run->settings, public_key);
-
-    *visit = visit_begin(run->settings, address, path, &error);
-    if (*visit) {
-        item_add(run, address, "login", "ok", NULL, "with %s", path);
-    } else if (strstr(error->message, SSH_REFUSED)) {
-        item_add(run, address, "login", item_needs_operator(run), lines,
-                 "it does not take %s; on the leaf, run these, then repeat setup:", path);
-    } else {
-        item_fail(run, address, "login", error);
-    }
-    return *visit != NULL;
-}
-
-/* Its account is the operator's, so a key is added there by hand. */
-static void
-examine_manager(struct leaf_job *job, const struct keys *keys)
-{
-    const struct settings *settings = keys->run->settings;
-    struct ssh_target target = ib_manager_target(settings, job->fabric, job->address);
-    g_autoptr(GError) error = NULL;
-
-    target.key = keys->next ? keys->next_path : target.key;
-
-    g_autoptr(machine_t) manager =
-        machine_connect(&target, deadline_in(settings->connect_timeout), &error);
-    g_autofree char *line =
-        g_strconcat("restrict ", keys->next ? keys->next : keys->present, " onefabric\n", NULL);
-
-    job->takes_new_key = manager && keys->next;
-    if (manager) {
-        item_add(keys->run, job->address, "login", "ok", NULL, "as %s", target.user);
-    } else {
-        item_add(keys->run, job->address, "login", item_needs_operator(keys->run), line,
-                 "%s; the authorized_keys of %s there needs this line:", error->message,
-                 target.user);
-    }
-}
-
 static void
 examine(void *item, void *context)
 {
-    struct leaf_job *job = item;
-    const struct keys *keys = context;
-    g_autoptr(visit_t) visit = NULL;
-    g_autoptr(visit_t) second = NULL;
+    struct device_login *login = item;
+    const struct setup_of_run *own = context;
 
-    if (!job->trusted) {
-        return;
-    }
-    job->takes_new_key =
-        keys->next && log_in(keys->run, job->address, keys->next_path, keys->next, &second);
-    if (second ||
-        log_in(keys->run, job->address, keys->run->settings->leaf_key, keys->present, &visit)) {
-        check_configuration(keys->run, second ? second : visit, job->address);
-        check_exposure(keys->run, second ? second : visit, job->address);
+    if (login->trusted) {
+        login->takes_next_key = login->steps->examine(&own->setup, &login->target, &own->keys);
     }
 }
 
+/* What an operator types on the switches of all planes to add a public key, or to remove it. */
+static char *
+key_commands(const struct settings *settings, const char *public_key, bool to_add)
+{
+    GString *commands = g_string_new(NULL);
+
+    FOR_EACH_PLANE (plane) {
+        if (!plane->setup) {
+            continue;
+        }
+
+        char *(*make)(const struct settings *, const char *) =
+            to_add ? plane->setup->commands_to_add_key : plane->setup->commands_to_remove_key;
+
+        if (make) {
+            g_autofree char *own = make(settings, public_key);
+
+            g_string_append(commands, own);
+        }
+    }
+    return g_string_free(commands, FALSE);
+}
+
 static void
-finish_rotation(struct run *run, const struct keys *keys)
+finish_rotation(struct run *run, const struct login_keys *keys)
 {
     g_autofree char *key = file_read_text(keys->next_path, NULL);
-    g_autofree char *path = nvue_path(run->settings, keys->present);
-    g_autofree char *lines = g_strdup_printf("nv unset %s\nnv config apply\n", path);
+    g_autofree char *lines = key_commands(run->settings, keys->present, false);
 
     put_everywhere(run, &(struct file){"leaf-key", run->settings->leaf_key, "600", true}, key);
 
@@ -330,22 +264,67 @@ finish_rotation(struct run *run, const struct keys *keys)
 }
 
 static void
-examine_either(void *item, void *keys)
+login_free(void *pointer)
 {
-    struct leaf_job *job = item;
+    struct device_login *login = pointer;
 
-    if (!job->fabric) {
-        examine(job, keys);
-    } else if (job->trusted) {
-        examine_manager(job, keys);
+    g_free(login->key.fingerprint);
+    g_free(login->key.entry);
+    g_free(login);
+}
+
+static GPtrArray *
+list_logins(const struct run *run)
+{
+    GPtrArray *logins = g_ptr_array_new_with_free_func(login_free);
+
+    FOR_EACH_PLANE (plane) {
+        g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct ssh_target));
+
+        if (plane->setup && plane->setup->list_logins) {
+            plane->setup->list_logins(run->settings, run->request->leaves, targets);
+        }
+        FOR_EACH_VALUE (struct ssh_target, target, targets) {
+            struct device_login login = {.steps = plane->setup, .target = *target};
+
+            g_ptr_array_add(logins, g_memdup2(&login, sizeof login));
+        }
     }
+    return logins;
+}
+
+static void
+report_key(struct run *run, const char *public_key)
+{
+    if (public_key && !run->request->leaves->len) {
+        g_autofree char *lines = key_commands(run->settings, public_key, true);
+
+        item_add(
+            run, "leaves", "login", "note", lines,
+            "no host is wired yet. Run these on each leaf, then 'onefabric wiring import', then setup again:");
+    } else if (!public_key && g_file_test(run->settings->leaf_key, G_FILE_TEST_EXISTS)) {
+        item_add(
+            run, g_get_host_name(), "leaf-key", "failed", NULL,
+            "%s cannot be used; it must be an SSH key without a passphrase, with mode 0600, owned by oneadmin",
+            run->settings->leaf_key);
+    }
+}
+
+static bool
+all_take_next_key(const GPtrArray *logins)
+{
+    FOR_EACH (struct device_login, login, logins) {
+        if (!login->takes_next_key) {
+            return false;
+        }
+    }
+    return true;
 }
 
 void
 leaves_set_up(struct run *run)
 {
     g_autofree char *next_path = g_strconcat(run->settings->leaf_key, ".new", NULL);
-    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(g_free);
 
     share_key(run, run->settings->leaf_key);
     if (run->request->rotate_leaf_key || g_file_test(next_path, G_FILE_TEST_EXISTS)) {
@@ -354,46 +333,31 @@ leaves_set_up(struct run *run)
 
     g_autofree char *present = public_half(run, run->settings->leaf_key);
     g_autofree char *next = public_half(run, next_path);
-    g_autofree char *lines = present ? account_lines(run->settings, present) : NULL;
-    struct keys keys = {run, present, next, next_path};
-    bool all_take_new_key = present && next;
+    g_autoptr(GPtrArray) logins = list_logins(run);
+    struct setup_of_run own = setup_of(run);
 
-    if (present && !run->request->leaves->len) {
-        item_add(
-            run, "leaves", "login", "note", lines,
-            "no host is wired yet. Run these on each leaf, then 'onefabric wiring import', then setup again:");
-    } else if (!present && g_file_test(run->settings->leaf_key, G_FILE_TEST_EXISTS)) {
-        item_add(
-            run, g_get_host_name(), "leaf-key", "failed", NULL,
-            "%s cannot be used; it must be an SSH key without a passphrase, with mode 0600, owned by oneadmin",
-            run->settings->leaf_key);
+    own.keys = (struct login_keys){present, next, next_path};
+    report_key(run, present);
+    parallel_each(logins, PARALLEL_CONNECTIONS, scan, run);
+    record_host_keys(run, logins);
+    report_unused_keys(run, logins);
+    if (!present) {
+        return;
     }
-    FOR_EACH (char, address, run->request->leaves) {
-        g_ptr_array_add(jobs,
-                        g_memdup2(&(struct leaf_job){.address = address}, sizeof(struct leaf_job)));
+    parallel_each(logins, PARALLEL_CONNECTIONS, examine, &own);
+    if (next && all_take_next_key(logins)) {
+        finish_rotation(run, &own.keys);
     }
-    FOR_EACH (struct fabric, fabric, run->settings->fabrics) {
-        g_auto(GStrv) names =
-            text_split_list(fabric->enabled && !fabric->problem ? fabric->subnet_managers : "");
+}
 
-        for (char **name = names; *name; name++) {
-            g_ptr_array_add(jobs, g_memdup2(&(struct leaf_job){.address = g_intern_string(*name),
-                                                               .fabric = fabric},
-                                            sizeof(struct leaf_job)));
+void
+fabrics_set_up(struct run *run)
+{
+    struct setup_of_run own = setup_of(run);
+
+    FOR_EACH_PLANE (plane) {
+        if (plane->setup && plane->setup->check) {
+            plane->setup->check(&own.setup);
         }
-    }
-    parallel_each(jobs, PARALLEL_CONNECTIONS, scan, run);
-    record_host_keys(run, jobs);
-    report_unused_keys(run, jobs);
-    if (present) {
-        parallel_each(jobs, PARALLEL_CONNECTIONS, examine_either, &keys);
-    }
-    FOR_EACH (struct leaf_job, job, jobs) {
-        all_take_new_key &= job->takes_new_key;
-        g_free(job->key.fingerprint);
-        g_free(job->key.entry);
-    }
-    if (all_take_new_key) {
-        finish_rotation(run, &keys);
     }
 }

@@ -1,217 +1,133 @@
 #include "tenant/adopt.h"
 
-#include "one/objects.h"
-#include "one/tenants.h"
-#include "tenant/create.h"
-#include "tenant/evidence.h"
-#include "util/each.h"
-#include "util/text.h"
+#include "model/catalog.h"
+#include "tenant/pkeys.h"
+#include "tenant/store.h"
+#include "tenant/tenancy.h"
 
-struct planner {
-    const GPtrArray *tenants;
-    GHashTable *user_names;
-    const struct attribution *attribution;
-    GHashTable *names_taken;
-};
-
-static bool
-is_attributed(const struct planner *planner, const struct evidence *evidence)
+bool
+adopt_read_pkey(const char *text, struct attribution *attribution, GError **error)
 {
-    return planner->attribution->vrf &&
-           g_ptr_array_find_with_equal_func(evidence->vrfs, planner->attribution->vrf, g_str_equal,
-                                            NULL);
-}
-
-static char *
-name_users(const struct planner *planner, const struct evidence *evidence)
-{
-    g_autoptr(GList) ids = g_hash_table_get_keys(evidence->users);
-    GString *names = g_string_new(NULL);
-
-    for (const GList *id = ids; id; id = id->next) {
-        const char *name = g_hash_table_lookup(planner->user_names, id->data);
-
-        text_append_item(names, ", ", name ? name : "a deleted user");
-    }
-    return g_string_free(names, !names->len);
-}
-
-static int
-only_user(const struct evidence *evidence)
-{
-    g_autoptr(GList) ids = g_hash_table_get_keys(evidence->users);
-
-    return ids && !ids->next ? GPOINTER_TO_INT(ids->data) : -1;
-}
-
-/* The VRF's name, unless another tenant has it. */
-static char *
-choose_name(const struct planner *planner, const struct evidence *evidence)
-{
-    const char *vrf = evidence->vrfs->len ? evidence->vrfs->pdata[0] : NULL;
-    char *name = !vrf ? g_strdup_printf("spx%d", evidence->vni)
-                 : g_hash_table_contains(planner->names_taken, vrf)
-                     ? g_strdup_printf("%s-%d", vrf, evidence->vni)
-                     : g_strdup(vrf);
-
-    g_hash_table_add(planner->names_taken, name);
-    return name;
-}
-
-static bool
-has_all_vrfs(const struct tenant *tenant, const struct evidence *evidence)
-{
-    FOR_EACH (char, vrf, evidence->vrfs) {
-        if (!tenant_has_vrf(tenant, vrf)) {
-            return false;
-        }
+    if (!pkey_parse(text, &attribution->pkey) || !attribution->pkey) {
+        return fail(error, ERROR_USAGE, "'%s' is not a PKey like 0x0010", text);
     }
     return true;
 }
 
+/* Sets *tenancy, which holds the lock, if the adopter needs it. */
 static bool
-is_used_only_by(const struct evidence *evidence, const struct tenant *tenant)
+begin(const struct sync *sync, const struct adopter *adopter, struct adoption *adoption,
+      struct tenancy **tenancy, GError **error)
 {
-    FOR_EACH_VALUE (struct possession, vm, evidence->vms) {
-        if (tenant->gid >= 0 && vm->gid != tenant->gid) {
-            return false;
-        }
+    *adoption =
+        (struct adoption){.settings = sync->settings, .one = sync->one, .store = tenant_store};
+    if (!adopter->needs_lock) {
+        return true;
     }
-    return tenant->uid < 0 || !g_hash_table_size(evidence->users) ||
-           only_user(evidence) == tenant->uid;
-}
-
-/* The oldest that is the owner's or the operator's, since anyone can type its VNI; or -1. */
-static int
-choose_vnet(const struct evidence *evidence, int uid, int gid)
-{
-    int id = -1;
-
-    FOR_EACH_VALUE (struct possession, vnet, evidence->vnets) {
-        bool owners = uid >= 0 ? vnet->uid == uid : vnet->gid == gid;
-
-        if ((owners || vnet->uid == ONEADMIN_UID) && (id < 0 || vnet->id < id)) {
-            id = vnet->id;
-        }
+    *tenancy = tenancy_open(sync, error);
+    if (!*tenancy) {
+        return false;
     }
-    return id;
-}
-
-/* Why it is left, or NULL. */
-static const char *
-find_doubt(const struct planner *planner, const struct evidence *evidence,
-           const struct tenant *tenant)
-{
-    guint users = g_hash_table_size(evidence->users);
-
-    if (evidence->obstacle || is_attributed(planner, evidence)) {
-        return evidence->obstacle;
-    }
-    if (evidence->unread) {
-        return evidence->unread;
-    }
-    if (tenant && !is_used_only_by(evidence, tenant)) {
-        return "others than its tenant use it; if that is right, name it with --vrf";
-    }
-    if (!tenant && !users) {
-        return "no user's vNet or VM points to it; if it is a tenant's, say whose with --vrf and --user or --group";
-    }
-    if (!tenant && users > 1) {
-        return "several users point to it; say whose it is with --vrf and --user or --group";
-    }
-    if (!tenant && !evidence->in_use) {
-        return "only a vNet points to it, and no VM runs on its ports; confirm it with --vrf and --user";
-    }
-    if (evidence->other_interfaces) {
-        return "it has interfaces that are wired to no host, so it may be your own; confirm it with --vrf and --user or --group";
-    }
-    return NULL;
+    adoption->hosts = (*tenancy)->hosts;
+    adoption->tenants = (*tenancy)->tenants;
+    return true;
 }
 
 static json_t *
-plan_one(const struct planner *planner, const struct evidence *evidence)
+plan_with(const struct sync *sync, const struct adopter *adopter,
+          const struct attribution *attribution, GError **error)
 {
-    const struct tenant *tenant = tenants_find_vni(planner->tenants, evidence->vni);
-    bool done = tenant && has_all_vrfs(tenant, evidence);
-    const char *doubt = done ? NULL : find_doubt(planner, evidence, tenant);
-    bool told = is_attributed(planner, evidence);
-    int uid = tenant ? tenant->uid : told ? planner->attribution->uid : only_user(evidence);
-    int gid = tenant ? tenant->gid : told ? planner->attribution->gid : -1;
-    g_autofree char *owner =
-        gid >= 0   ? g_strdup_printf("group %d", gid)
-        : uid >= 0 ? g_strdup(g_hash_table_lookup(planner->user_names, GINT_TO_POINTER(uid)))
-                   : name_users(planner, evidence);
-    g_autofree char *note =
-        evidence->other_interfaces
-            ? g_strdup_printf(
-                  "%d interface(s) in it are wired to no host; verify will call them leaks",
-                  evidence->other_interfaces)
-            : NULL;
-    g_autoptr(GString) vrfs = g_string_new(NULL);
+    g_autoptr(tenancy_t) tenancy = NULL;
+    struct adoption adoption;
 
-    if (!doubt && uid < 0 && gid < 0) {
-        doubt = "say whose it is with --user or --group";
+    if (!begin(sync, adopter, &adoption, &tenancy, error)) {
+        return NULL;
     }
-    FOR_EACH (char, vrf, evidence->vrfs) {
-        text_append_item(vrfs, " ", vrf);
+    return adopter->plan(&adoption, attribution, error);
+}
+
+json_t *
+adopt_plan_all(const struct sync *sync, const struct attribution *attribution, GError **error)
+{
+    g_autoptr(json_t) rows = json_array();
+
+    FOR_EACH_PLANE (plane) {
+        if (!plane->adopter || !plane->adopter->applies(sync->settings, attribution)) {
+            continue;
+        }
+
+        g_autoptr(json_t) own = plan_with(sync, plane->adopter, attribution, error);
+
+        if (!own) {
+            return NULL;
+        }
+        json_array_extend(rows, own);
     }
-    return json_pack("{s:s, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:i, s:o}", "action",
-                     doubt  ? "leave"
-                     : done ? "keep"
-                            : "adopt",
-                     "tenant",
-                     json_text(tenant  ? tenant->name
-                               : doubt ? NULL
-                                       : choose_name(planner, evidence)),
-                     "vni", evidence->vni, "vrfs", json_text(vrfs->str), "user", json_id(uid),
-                     "group", json_id(gid), "owner", json_text(owner), "vnet",
-                     json_id(choose_vnet(evidence, uid, gid)), "ports", evidence->wired_ports,
-                     "detail", json_text(doubt ? doubt : note));
+    return g_steal_pointer(&rows);
+}
+
+static const struct adopter *
+adopter_of(const json_t *row)
+{
+    FOR_EACH_PLANE (plane) {
+        if (plane->adopter && json_object_get(row, plane->adopter->key)) {
+            return plane->adopter;
+        }
+    }
+    g_error("a row to adopt is no plane's");
+}
+
+bool
+adopt_apply_row(const struct sync *sync, const json_t *row, GError **error)
+{
+    const struct adopter *adopter = adopter_of(row);
+    g_autoptr(tenancy_t) tenancy = NULL;
+    struct adoption adoption;
+
+    if (!begin(sync, adopter, &adoption, &tenancy, error)) {
+        return false;
+    }
+    return adopter->apply(&adoption, row, error);
+}
+
+char *
+adopt_describe(const json_t *row)
+{
+    return adopter_of(row)->describe(row);
+}
+
+void
+adopt_columns(const struct settings *settings, GPtrArray *columns)
+{
+    FOR_EACH_PLANE (plane) {
+        if (plane->adopter) {
+            plane->adopter->add_columns(settings, columns);
+        }
+    }
 }
 
 json_t *
 adopt_plan(const struct settings *settings, struct one *one, const struct attribution *attribution,
            GError **error)
 {
-    g_autoptr(GPtrArray) all = evidence_gather(settings, one, error);
-    g_autoptr(GPtrArray) tenants = all ? one_read_tenants(one, error) : NULL;
-    g_autoptr(GHashTable) user_names = tenants ? one_read_names(one, ONE_USER, error) : NULL;
-    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct planner planner = {tenants, user_names, attribution, taken};
-    g_autoptr(json_t) rows = json_array();
-
-    if (!user_names) {
-        return NULL;
-    }
-    FOR_EACH (struct tenant, tenant, tenants) {
-        g_hash_table_add(taken, g_strdup(tenant->name));
-    }
-    FOR_EACH (struct evidence, evidence, all) {
-        if (!attribution->vrf || is_attributed(&planner, evidence)) {
-            json_array_append_new(rows, plan_one(&planner, evidence));
-        }
-    }
-    if (attribution->vrf && json_array_size(rows) != 1) {
-        error_set(error, ERROR_USAGE,
-                  "VRF '%s' has %s on the wired leaves; see 'onefabric adopt --dry-run'",
-                  attribution->vrf, json_array_size(rows) ? "different VNIs" : "no VNI, or is not");
-        return NULL;
-    }
-    return g_steal_pointer(&rows);
+    return plan_with(&(struct sync){.settings = settings, .one = one},
+                     catalog_find_plane(ETHERNET_PLANE)->adopter, attribution, error);
 }
 
 bool
 adopt_apply(struct one *one, const json_t *row, GError **error)
 {
-    g_auto(GStrv) vrfs = g_strsplit(json_text_at(row, "vrfs"), " ", -1);
-    struct tenant tenant = {.name = (char *)json_text_at(row, "tenant"),
-                            .uid = json_int_at(row, "user", -1),
-                            .gid = json_int_at(row, "group", -1),
-                            .vni = json_int_at(row, "vni", 0),
-                            .vnet_id = json_int_at(row, "vnet", -1),
-                            .vrfs = vrfs};
-    bool created = false;
+    return adopt_apply_row(&(struct sync){.one = one}, row, error);
+}
 
-    return tenant_store(one, &tenant, &created, error) &&
-           (created || one_store_vrfs(one, &tenant, error));
+json_t *
+pkeys_plan(const struct sync *sync, const struct attribution *attribution, GError **error)
+{
+    return plan_with(sync, catalog_find_plane(INFINIBAND_PLANE)->adopter, attribution, error);
+}
+
+bool
+pkeys_apply(const struct sync *sync, const json_t *row, GError **error)
+{
+    return adopt_apply_row(sync, row, error);
 }

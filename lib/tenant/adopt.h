@@ -1,23 +1,27 @@
-/* Turning the VRFs that an operator made into tenants. */
+/* Turning the networks that an operator made by hand into tenants, on all planes. */
 #pragma once
 
-#include "one/client.h"
-#include "util/json.h"
-#include "util/settings.h"
+#include "planes/adopter.h"
+#include "sync/sync.h"
 
-/* The operator's word on whose one VRF or PKey is.  Ids are -1 unless given. */
-struct attribution {
-    const char *vrf;
-    int uid;
-    int gid;
-    int pkey;
-};
+/* Reads the value of --pkey. */
+bool adopt_read_pkey(const char *text, struct attribution *attribution, GError **error);
 
-/* Reads every wired leaf, and returns a row for each VNI that a VRF has there:
- * {"action": "adopt" | "keep" | "leave", "tenant", "vni", "vrfs", "user", "group", "owner", "vnet",
- * "ports", "detail"}.  A leaf that cannot be read fails it all. */
+/* The rows of each plane's adopter, in the order in which they are to be stored: a later row may
+ * join the tenant that an earlier one makes for its owner. */
+json_t *adopt_plan_all(const struct sync *sync, const struct attribution *attribution,
+                       GError **error);
+
+/* Stores one of those whose action is "adopt". */
+bool adopt_apply_row(const struct sync *sync, const json_t *row, GError **error);
+
+/* What it grants to whom, for the audit log. */
+char *adopt_describe(const json_t *row);
+
+/* Appends the keys that a table of the rows shows.  The texts are static. */
+void adopt_columns(const struct settings *settings, GPtrArray *columns);
+
+/* Superseded by the above. */
 json_t *adopt_plan(const struct settings *settings, struct one *one,
                    const struct attribution *attribution, GError **error);
-
-/* Stores a row whose action is "adopt". */
 bool adopt_apply(struct one *one, const json_t *row, GError **error);

@@ -1,5 +1,6 @@
 #include "tenant/assign.h"
 
+#include "model/catalog.h"
 #include "one/objects.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -7,14 +8,11 @@
 static bool
 find_device(const struct host *host, const char *word, pci_address_t *address, GError **error)
 {
-    g_autofree char *port = wiring_canonical_port(word);
-    guid_t guid = 0;
     int matches = pci_parse(word, address) &&
                   (wiring_find(host->wires, *address) || host_find_device(host, *address));
 
     FOR_EACH (struct wire, wire, host->wires) {
-        if ((port && g_strcmp0(port, wire->port) == 0) ||
-            (guid_parse(word, &guid) && guid == wire->guid)) {
+        if (wire_role(wire)->is_named(wire, word)) {
             *address = wire->address;
             matches++;
         }
@@ -143,6 +141,26 @@ check_free(const struct tenancy *tenancy, const struct tenant *tenant, const str
     return true;
 }
 
+/* A server that lists no GPUs has as many as it has ports of one role for them. */
+static int
+count_rails(const struct tenant *tenant, const struct host *host)
+{
+    int most = 0;
+
+    FOR_EACH (struct port_role, role, catalog_roles()) {
+        int count = 0;
+
+        FOR_EACH (struct wire, wire, host->wires) {
+            if (role->is_rail && wire_role(wire) == role &&
+                tenant_is_assigned(tenant, host->id, wire->address)) {
+                count++;
+            }
+        }
+        most = MAX(most, count);
+    }
+    return most;
+}
+
 int
 assign_count_gpus(const struct tenant *tenant, const GPtrArray *hosts)
 {
@@ -152,16 +170,12 @@ assign_count_gpus(const struct tenant *tenant, const GPtrArray *hosts)
         return 0;
     }
     FOR_EACH (struct host, host, hosts) {
-        int ports[ROLE_INFINIBAND + 1] = {0};
         int gpus = 0;
 
-        FOR_EACH (struct wire, wire, host->wires) {
-            ports[wire->role] += tenant_is_assigned(tenant, host->id, wire->address);
-        }
         FOR_EACH_VALUE (struct host_device, device, host->devices) {
             gpus += pci_is_gpu(device->id) && tenant_is_assigned(tenant, host->id, device->address);
         }
-        total += MAX(gpus, MAX(ports[ROLE_EAST_WEST], ports[ROLE_INFINIBAND]));
+        total += MAX(gpus, count_rails(tenant, host));
     }
     return total;
 }

@@ -3,9 +3,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/tenant/assign.c lib/tenant/assign.h \
 	lib/tenant/change.c lib/tenant/change.h \
 	lib/tenant/create.c lib/tenant/create.h \
-	lib/tenant/evidence.c lib/tenant/evidence.h \
 	lib/tenant/numbers.c lib/tenant/numbers.h \
-	lib/tenant/pkeys.c lib/tenant/pkeys.h \
+	lib/tenant/pkeys.h \
 	lib/tenant/store.c lib/tenant/store.h \
 	lib/tenant/tenancy.c lib/tenant/tenancy.h \
 	lib/tenant/vnet.c lib/tenant/vnet.h \

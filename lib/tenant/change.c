@@ -18,8 +18,9 @@ concerned_hosts(const struct tenancy *tenancy, const struct tenant *tenant)
         bool concerned = false;
 
         FOR_EACH (struct wire, wire, host->wires) {
-            concerned |= tenant->state != TENANT_CREATING ||
-                         (tenant->vlan && wire->role == ROLE_TRUNK && !host->bare_metal);
+            concerned |=
+                tenant->state != TENANT_CREATING ||
+                (wire_role(wire)->is_trunk && tenant_number_on(tenant, wire) && !host->bare_metal);
         }
         /* A VM may hold a NIC whose wiring was removed. */
         FOR_EACH_VALUE (struct host_device, device, host->devices) {
@@ -63,7 +64,7 @@ carry_out(const struct tenancy *tenancy, struct tenant *tenant, const GPtrArray 
     g_autoptr(GPtrArray) hosts = concerned_hosts(tenancy, tenant);
     bool deleting = tenant->state == TENANT_DELETING;
 
-    *later = tenant->pkey == PKEY_PENDING && !deleting;
+    *later = tenant_pending_networks(tenant) && !deleting;
     if (!deleting && !only && !vnet_provide(sync->settings, sync->one, tenant, error)) {
         return false;
     }
@@ -82,7 +83,7 @@ static bool
 take_away(const struct tenancy *tenancy, const struct tenant *tenant, const GPtrArray *only,
           bool *later, GError **error)
 {
-    *later = tenant->pkey == PKEY_PENDING;
+    *later = tenant_pending_networks(tenant) != 0;
     if (only) {
         return sync_take_away(&tenancy->sync, only, tenant, tenancy->outcome, error);
     }
@@ -103,7 +104,7 @@ take_away(const struct tenancy *tenancy, const struct tenant *tenant, const GPtr
 static bool
 changes_numbers(const struct tenant *before, const struct tenant *after)
 {
-    return before->vni != after->vni || before->pkey != after->pkey || before->vlan != after->vlan;
+    return !tenants_have_same_numbers(before, after);
 }
 
 /* And not a change that a suspended tenant's vNet must follow. */
@@ -306,9 +307,9 @@ finish(const struct tenancy *tenancy, struct tenant *tenant, GError **error)
     const struct sync *sync = &tenancy->sync;
     bool later = false;
 
-    if (tenant->pkey == PKEY_PENDING && tenant->state != TENANT_DELETING) {
-        if (!numbers_allocate(sync->settings, sync->one, tenancy->hosts, tenant, PLANE_INFINIBAND,
-                              error) ||
+    if (tenant_pending_networks(tenant) && tenant->state != TENANT_DELETING) {
+        if (!numbers_allocate(sync->settings, sync->one, tenancy->hosts, tenant,
+                              tenant_pending_networks(tenant), error) ||
             !one_update_tenant(sync->one, tenant, error)) {
             return false;
         }

@@ -11,13 +11,9 @@ read_settings(struct one *one, const struct tenant_request *request, struct tena
               GError **error)
 {
 
-    if (request->membership && !text_matches("(?i)full|limited", request->membership)) {
-        return fail(error, ERROR_USAGE, "'%s' is not a membership; give full or limited",
-                    request->membership);
-    }
-    if (request->mtu && !text_matches("(?i)2k?|4k?|2048|4096", request->mtu)) {
-        return fail(error, ERROR_USAGE, "'%s' is not an InfiniBand MTU; give 2048 or 4096",
-                    request->mtu);
+    if (!tenant_set_option(tenant, "membership", request->membership, error) ||
+        !tenant_set_option(tenant, "mtu", request->mtu, error)) {
+        return false;
     }
     if (request->max_gpus && !text_to_int(request->max_gpus, -1, G_MAXINT, &tenant->max_gpus)) {
         return fail(error, ERROR_USAGE, "'%s' is not a number of GPUs; give -1 for no limit",
@@ -31,13 +27,6 @@ read_settings(struct one *one, const struct tenant_request *request, struct tena
         tenant->limits_gpus = tenant->max_gpus >= 0;
     }
     tenant->max_gpus = MAX(tenant->max_gpus, 0);
-    if (request->membership) {
-        tenant->limited = text_matches("(?i)limited", request->membership);
-    }
-    if (request->mtu) {
-        /* In KiB, which is the first digit of each way to write it. */
-        tenant->mtu = *request->mtu - '0';
-    }
     if (!request->owner) {
         return true;
     }
@@ -49,13 +38,11 @@ read_settings(struct one *one, const struct tenant_request *request, struct tena
 }
 
 static bool
-check_pkey_settings(const struct tenant_request *request, const struct tenant *tenant,
-                    GError **error)
+check_network_options(const struct tenant_request *request, const struct tenant *tenant,
+                      GError **error)
 {
-    if (!tenant->pkey && (request->membership || request->mtu)) {
-        return fail(error, ERROR_USAGE, "--membership and --mtu are for a tenant on InfiniBand");
-    }
-    return true;
+    return tenant_check_takes_option(tenant, "membership", request->membership, error) &&
+           tenant_check_takes_option(tenant, "mtu", request->mtu, error);
 }
 
 static bool
@@ -89,7 +76,7 @@ static bool
 only_record(const struct sync *sync, struct tenant *tenant, bool *created, GError **error)
 {
     g_autofree char *owner = owner_text(tenant->uid, tenant->gid);
-    g_autofree char *grant = g_strdup_printf("VNI %d for %s", tenant->vni, owner);
+    g_autofree char *grant = g_strdup_printf("VNI %d for %s", tenant_selector(tenant), owner);
 
     if (!tenant_store(sync->one, tenant, created, error)) {
         return false;
@@ -102,25 +89,18 @@ only_record(const struct sync *sync, struct tenant *tenant, bool *created, GErro
     return true;
 }
 
-static unsigned
-planes_of(const struct tenant *tenant)
-{
-    return (tenant->vni ? PLANE_EAST_WEST : 0) | (tenant->pkey ? PLANE_INFINIBAND : 0) |
-           (tenant->vlan ? PLANE_NORTH_SOUTH : 0);
-}
-
 /* The first option that was given and that the existing tenant does not meet, or NULL. */
 static const char *
 find_unmet_option(const struct tenant *existing, const struct tenant *wanted,
                   const struct tenant_request *request, unsigned planes)
 {
-    if (request->planes && planes_of(existing) != (planes | planes_of(wanted))) {
+    if (request->planes && tenant_networks(existing) != (planes | tenant_networks(wanted))) {
         return "--planes";
     }
-    if (request->membership && existing->limited != wanted->limited) {
+    if (!tenants_agree_on_option(existing, wanted, "membership", request->membership)) {
         return "--membership";
     }
-    if (request->mtu && existing->mtu != wanted->mtu) {
+    if (!tenants_agree_on_option(existing, wanted, "mtu", request->mtu)) {
         return "--mtu";
     }
     if (request->description && g_strcmp0(existing->description, wanted->description) != 0) {
@@ -141,10 +121,10 @@ accept_existing(const struct tenant *existing, const struct tenant *wanted,
     const char *unmet = find_unmet_option(existing, wanted, request, planes);
 
     if (existing->uid != wanted->uid || existing->gid != wanted->gid ||
-        (wanted->vni && existing->vni != wanted->vni)) {
+        (tenant_selector(wanted) && tenant_selector(existing) != tenant_selector(wanted))) {
         error_set(error, ERROR_FAILED,
                   "tenant %s exists with another owner or VNI (%d); choose another name",
-                  existing->name, existing->vni);
+                  existing->name, tenant_selector(existing));
     } else if (request->vnet && existing->vnet_id != wanted->vnet_id) {
         error_set(error, ERROR_FAILED,
                   "tenant %s exists with another vNet; leave --vnet out, or choose another name",
@@ -157,7 +137,7 @@ accept_existing(const struct tenant *existing, const struct tenant *wanted,
             error, ERROR_FAILED,
             "tenant %s exists with another %s, and was not changed; use 'onefabric tenant update'",
             existing->name, unmet);
-    } else if (check_pkey_settings(request, existing, error)) {
+    } else if (check_network_options(request, existing, error)) {
         return tenant_copy(existing);
     }
     return NULL;
@@ -182,8 +162,9 @@ tenant_create(const struct sync *sync, const struct tenant_request *request, boo
         (request->vnet && !read_vnet(sync->one, request->vnet, tenant, error))) {
         return NULL;
     }
-    if (tenant->vni && (planes ? planes : numbers_site_planes(settings, NULL)) == PLANE_EAST_WEST) {
-        if (!check_pkey_settings(request, tenant, error) ||
+    if (tenant_selector(tenant) &&
+        (planes ? planes : numbers_site_planes(settings, NULL)) == numbers_default_planes()) {
+        if (!check_network_options(request, tenant, error) ||
             !only_record(sync, tenant, created, error)) {
             return NULL;
         }
@@ -221,7 +202,7 @@ tenant_create(const struct sync *sync, const struct tenant_request *request, boo
     }
     tenant->state = TENANT_CREATING;
     if (!numbers_allocate(settings, sync->one, tenancy->hosts, tenant, planes, error) ||
-        !check_pkey_settings(request, tenant, error) ||
+        !check_network_options(request, tenant, error) ||
         !tenancy_change(tenancy, NULL, tenant, NULL, error)) {
         return NULL;
     }
@@ -233,7 +214,7 @@ bool
 tenant_revise(const struct tenancy *tenancy, struct tenant *tenant,
               const struct tenant_request *request, GError **error)
 {
-    unsigned present = planes_of(tenant);
+    unsigned present = tenant_networks(tenant);
     unsigned planes = present;
 
     if (request->planes && !numbers_parse_planes(request->planes, &planes, error)) {
@@ -248,5 +229,5 @@ tenant_revise(const struct tenancy *tenancy, struct tenant *tenant,
     return read_settings(tenancy->sync.one, request, tenant, error) &&
            numbers_allocate(tenancy->sync.settings, tenancy->sync.one, tenancy->hosts, tenant,
                             planes & ~present, error) &&
-           check_pkey_settings(request, tenant, error);
+           check_network_options(request, tenant, error);
 }

@@ -4,6 +4,7 @@
 #include "planes/ethernet/networks.h"
 #include "planes/ethernet/reach.h"
 #include "planes/ethernet/roles.h"
+#include "planes/ethernet/steps.h"
 #include "planes/ethernet/visit.h"
 #include "planes/ethernet/vlan.h"
 #include "planes/ethernet/vrf.h"
@@ -80,7 +81,10 @@ report_segments(const struct leaf *leaf, GPtrArray *report)
     FOR_EACH (struct port, port, leaf->ports) {
         const struct tenant *tenant = port->want->network;
 
-        FOR_EACH (char, segment, tenant ? port->segments : NULL) {
+        if (!tenant) {
+            continue;
+        }
+        FOR_EACH (char, segment, port->segments) {
             g_autofree char *device = g_strdup_printf("%s in %s", port->finding->device, segment);
             struct finding *finding = report_add(report, ETHERNET_PLANE, NULL, NULL, device);
 
@@ -110,9 +114,11 @@ ethernet_join_segments(GPtrArray *report)
         }
     }
     FOR_EACH (struct finding, finding, report) {
-        const struct finding *first = g_strcmp0(finding->detail, IN_OPERATORS_VLAN) == 0
-                                          ? g_hash_table_lookup(firsts, finding->found)
-                                          : NULL;
+        if (g_strcmp0(finding->detail, IN_OPERATORS_VLAN) != 0) {
+            continue;
+        }
+
+        const struct finding *first = g_hash_table_lookup(firsts, finding->found);
 
         if (first && first->verdict == VERDICT_LEAK) {
             finding_judge(finding, VERDICT_LEAK, SHARED_VLAN);
@@ -180,6 +186,19 @@ find_away(const struct settings *settings, const GPtrArray *hosts, GHashTable *a
     leaves_find_away(settings, leaves, away);
 }
 
+static void
+ask(const struct settings *settings, const GPtrArray *hosts, json_t *switches,
+    json_t *fabrics G_GNUC_UNUSED)
+{
+    g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
+    g_autoptr(GHashTable) away = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    leaves_find_away(settings, leaves, away);
+    FOR_EACH (char, leaf, leaves) {
+        json_object_set_new(switches, leaf, json_boolean(!g_hash_table_contains(away, leaf)));
+    }
+}
+
 static bool
 check_access(const struct settings *settings, const struct host *host, GError **error)
 {
@@ -200,10 +219,15 @@ const struct plane ethernet_plane = {
     .roles = (const struct port_role *const[]){&east_west_role, &access_role, &trunk_role, NULL},
     .networks =
         (const struct network_kind *const[]){&east_west_network, &north_south_network, NULL},
+    .adopter = &ethernet_adopter,
+    .setup = &ethernet_setup,
     .batch_key = batch_key,
+    .can_discover = ethernet_can_discover,
     .conclude = ethernet_join_segments,
     .converge = converge,
     .used_numbers = used_numbers,
+    .ask = ask,
+    .discover = ethernet_discover,
     .find_away = find_away,
     .check_access = check_access,
 };

@@ -174,6 +174,17 @@ remark_odd_address(const struct wire *wire)
         wire_value(wire, NIC_IP), wire->gateway);
 }
 
+static char *
+subnet(const struct wire *wire)
+{
+    struct ip_address ip;
+
+    if (!ip_parse(wire_value(wire, NIC_IP), &ip)) {
+        return NULL;
+    }
+    return g_strdup_printf("%s/%d", ip_format(ip_network(ip, ip.bits - 1)).text, ip.bits - 1);
+}
+
 static void
 tell_guest(const struct wire *wire, const struct settings *settings, int pci_id,
            GHashTable *context)
@@ -204,12 +215,15 @@ const struct port_role east_west_role = {
     .has_one_network = true,
     .is_rail = true,
     .joins_by_selector = true,
+    .key_noun = "leaf port",
     .shared_by_hosts = SHARED_BY_HOSTS,
     .parse = parse_east_west,
     .clash = find_clash,
     .repeats = have_same_ip,
     .is_named = is_named,
     .remark = remark_odd_address,
+    .short_remark = "the NIC has the odd address of its /31; Spectrum-X gives it the even one",
+    .subnet = subnet,
     .tell_guest = tell_guest,
 };
 
@@ -222,6 +236,7 @@ const struct port_role access_role = {
     .empty_column = "nic_ip",
     .has_one_network = true,
     .reads_unknown = true,
+    .key_noun = "leaf port",
     .shared_by_hosts = SHARED_BY_HOSTS,
     .parse = parse_north_south,
     .clash = find_clash,
@@ -236,6 +251,7 @@ const struct port_role trunk_role = {
     .attributes = {{MODE, NULL}, {LEAF_IP, "leaf_ip"}, {LEAF_PORT, "leaf_port"}},
     .empty_column = "nic_ip",
     .is_trunk = true,
+    .key_noun = "leaf port",
     .shared_by_hosts = SHARED_BY_HOSTS,
     .parse = parse_north_south,
     .clash = find_clash,

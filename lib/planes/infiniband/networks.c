@@ -4,6 +4,29 @@
 #include "util/settings.h"
 
 static const struct tenant_field pkey_field = {offsetof(struct tenant, pkey)};
+static const struct tenant_field limited_field = {offsetof(struct tenant, limited)};
+static const struct tenant_field mtu_field = {offsetof(struct tenant, mtu)};
+
+static bool
+parse_membership(const char *text, int *limited, GError **error)
+{
+    if (!text_matches("(?i)full|limited", text)) {
+        return fail(error, ERROR_USAGE, "'%s' is not a membership; give full or limited", text);
+    }
+    *limited = text_matches("(?i)limited", text);
+    return true;
+}
+
+static bool
+parse_mtu(const char *text, int *kilobytes, GError **error)
+{
+    if (!text_matches("(?i)2k?|4k?|2048|4096", text)) {
+        return fail(error, ERROR_USAGE, "'%s' is not an InfiniBand MTU; give 2048 or 4096", text);
+    }
+    /* That is the first digit of each way to write it. */
+    *kilobytes = *text - '0';
+    return true;
+}
 
 static const char *
 pkey_pool(const struct settings *settings)
@@ -47,12 +70,14 @@ static bool
 read_pkey(struct tenant *tenant, const struct attributes *document)
 {
     g_autofree char *pkey = attribute_text(document, "ONEFABRIC_PKEY");
+    bool limited = false;
 
     tenant->mtu = attribute_int(document, "ONEFABRIC_MTU");
-    if (!read_either(document, "ONEFABRIC_MEMBERSHIP", "full", "limited", &tenant->limited) ||
+    if (!read_either(document, "ONEFABRIC_MEMBERSHIP", "full", "limited", &limited) ||
         !read_either(document, "ONEFABRIC_INDEX0", "YES", "NO", &tenant->not_index0)) {
         return false;
     }
+    tenant->limited = limited;
     if (!pkey) {
         return true;
     }
@@ -121,9 +146,12 @@ find_leftover(const struct tenant *tenant, struct number_sets *used)
 const struct network_kind infiniband_network = {
     .name = "infiniband",
     .short_name = "ib",
+    .title = "InfiniBand",
     .order = 20,
-    .numbers = {{&pkey_field, "pkey", PKEY_SPACE, "pkey_pool", PKEY_DEFAULT - 1, pkey_pool}},
-    .noun = "PKey",
+    .numbers = {{&pkey_field, "pkey", "PKey", PKEY_SPACE, "pkey_pool", "PKeys", PKEY_DEFAULT - 1,
+                 pkey_pool}},
+    .options = {{"membership", &limited_field, parse_membership}, {"mtu", &mtu_field, parse_mtu}},
+    .options_refusal = "--membership and --mtu are for a tenant on InfiniBand",
     .is_offered = has_fabric_in_use,
     .check_available = check_any_fabric,
     .read = read_pkey,

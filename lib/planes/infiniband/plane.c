@@ -1,9 +1,11 @@
 #include "planes/infiniband/plane.h"
 
+#include "planes/infiniband/ask.h"
 #include "planes/infiniband/breaker.h"
 #include "planes/infiniband/link.h"
 #include "planes/infiniband/networks.h"
 #include "planes/infiniband/roles.h"
+#include "planes/infiniband/steps.h"
 #include "planes/infiniband/transaction.h"
 #include "util/each.h"
 #include "util/parallel.h"
@@ -16,18 +18,25 @@ batch_free(void *batch)
 }
 
 static struct ib_batch *
-batch_of(GPtrArray *batches, const struct fabric *fabric)
+find_or_add_batch(GPtrArray *batches, const struct fabric *fabric)
 {
     FOR_EACH (struct ib_batch, batch, batches) {
         if (batch->fabric == fabric) {
             return batch;
         }
     }
-    g_ptr_array_add(
-        batches,
-        g_memdup2(&(struct ib_batch){fabric, g_ptr_array_new_with_free_func(g_free), report_new()},
-                  sizeof(struct ib_batch)));
-    return batches->pdata[batches->len - 1];
+
+    struct ib_batch *batch = g_new(struct ib_batch, 1);
+
+    *batch = (struct ib_batch){fabric, g_ptr_array_new_with_free_func(g_free), report_new()};
+    g_ptr_array_add(batches, batch);
+    return batch;
+}
+
+static const struct fabric *
+find_fabric(const struct settings *settings, const struct host *host, GError **error)
+{
+    return fabrics_find(settings->fabrics, host->cluster_id, host->cluster, error);
 }
 
 static void
@@ -36,24 +45,25 @@ add_host(GPtrArray *batches, const struct plane_run *run, const struct target *t
 {
     const struct host *host = target->snapshot->host;
     g_autoptr(GError) error = NULL;
-    const struct fabric *fabric =
-        fabrics_find(run->settings->fabrics, host->cluster_id, host->cluster, &error);
+    const struct fabric *fabric = find_fabric(run->settings, host, &error);
 
     FOR_EACH (struct want, want, target->wants) {
         if (!want->wire || wire_role(want->wire) != &infiniband_role || !want->in_scope) {
             continue;
         }
-
-        struct ib_batch *batch = fabric ? batch_of(batches, fabric) : NULL;
-        struct finding *finding = report_add(batch ? batch->report : report, INFINIBAND_PLANE, host,
-                                             want, guid_format(want->wire->guid).text);
-
-        if (batch) {
-            g_ptr_array_add(batch->jobs, g_memdup2(&(struct ib_job){want, target, finding, false},
-                                                   sizeof(struct ib_job)));
-        } else {
-            finding_fail(finding, error->message);
+        if (!fabric) {
+            finding_fail(report_add(report, INFINIBAND_PLANE, host, want, want->wire->key),
+                         error->message);
+            continue;
         }
+
+        struct ib_batch *batch = find_or_add_batch(batches, fabric);
+        struct ib_job *job = g_new(struct ib_job, 1);
+
+        *job = (struct ib_job){
+            want, target, report_add(batch->report, INFINIBAND_PLANE, host, want, want->wire->key),
+            false};
+        g_ptr_array_add(batch->jobs, job);
     }
 }
 
@@ -75,12 +85,6 @@ converge(const struct plane_run *run, GPtrArray *report)
     FOR_EACH (struct ib_batch, batch, batches) {
         g_ptr_array_extend_and_steal(report, batch->report);
     }
-}
-
-static const struct fabric *
-find_fabric(const struct settings *settings, const struct host *host, GError **error)
-{
-    return fabrics_find(settings->fabrics, host->cluster_id, host->cluster, error);
 }
 
 static struct device_claim
@@ -214,6 +218,18 @@ find_away(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED,
     }
 }
 
+static void
+ask(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED,
+    json_t *switches G_GNUC_UNUSED, json_t *answers)
+{
+    /* A fabric may have been registered since the daemon read its settings. */
+    g_autoptr(GPtrArray) fabrics = fabrics_load();
+
+    FOR_EACH (struct fabric, fabric, fabrics) {
+        json_array_append_new(answers, ib_ask(settings, fabric));
+    }
+}
+
 static GHashTable *
 read_links(const struct settings *settings, const struct host *host)
 {
@@ -242,12 +258,17 @@ const struct plane infiniband_plane = {
     .name = INFINIBAND_PLANE,
     .roles = (const struct port_role *const[]){&infiniband_role, NULL},
     .networks = (const struct network_kind *const[]){&infiniband_network, NULL},
+    .adopter = &infiniband_adopter,
+    .setup = &infiniband_setup,
     .claim = claim,
     .batch_key = batch_key,
     .fabric_of = fabric_of,
+    .can_discover = infiniband_can_discover,
     .converge = converge,
     .used_numbers = used_numbers,
     .health = health,
+    .ask = ask,
+    .discover = infiniband_discover,
     .find_away = find_away,
     .read_links = read_links,
 };

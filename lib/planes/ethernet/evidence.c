@@ -1,4 +1,4 @@
-#include "tenant/evidence.h"
+#include "planes/ethernet/evidence.h"
 
 #include "one/objects.h"
 #include "planes/ethernet/visit.h"
@@ -6,7 +6,7 @@
 #include "util/each.h"
 #include "util/text.h"
 
-struct job {
+struct leaf_tree {
     const char *address;
     const struct tree *tree;
 };
@@ -61,19 +61,21 @@ find_obstacle(const struct tree *tree, const char *name, int vni, const json_t *
 }
 
 static void
-add_vrfs(GPtrArray *all, const struct job *job, const json_t *fragment)
+add_vrfs(GPtrArray *all, const struct leaf_tree *leaf, const json_t *fragment)
 {
     const char *name = NULL;
     json_t *vrf = NULL;
 
-    json_object_foreach (json_at(job->tree->root, "vrf"), name, vrf) {
-        int vni = text_matches("default|mgmt", name) ? 0 : vrf_only_vni(job->tree, name);
-        const char *obstacle = vni ? find_obstacle(job->tree, name, vni, fragment) : NULL;
-        struct evidence *evidence = find(all, vni);
+    json_object_foreach (json_at(leaf->tree->root, "vrf"), name, vrf) {
+        int vni = vrf_only_vni(leaf->tree, name);
 
-        if (!vni) {
+        if (!vni || text_matches("default|mgmt", name)) {
             continue;
         }
+
+        const char *obstacle = find_obstacle(leaf->tree, name, vni, fragment);
+        struct evidence *evidence = find(all, vni);
+
         if (!evidence) {
             evidence = evidence_new(vni);
             g_ptr_array_add(all, evidence);
@@ -84,7 +86,7 @@ add_vrfs(GPtrArray *all, const struct job *job, const json_t *fragment)
         }
         if (obstacle && !evidence->obstacle) {
             evidence->obstacle =
-                g_strdup_printf("VRF %.40s on leaf %s %s", name, job->address, obstacle);
+                g_strdup_printf("VRF %.40s on leaf %s %s", name, leaf->address, obstacle);
         }
     }
 }
@@ -144,14 +146,14 @@ add_holder(struct one *one, struct evidence *evidence, const struct host *host,
 }
 
 static bool
-add_ports(GPtrArray *all, struct one *one, const struct job *job, const GPtrArray *hosts,
+add_ports(GPtrArray *all, struct one *one, const struct leaf_tree *leaf, const GPtrArray *hosts,
           GError **error)
 {
     const char *name = NULL;
     json_t *interface = NULL;
 
-    json_object_foreach (json_at(job->tree->root, "interface"), name, interface) {
-        struct evidence *evidence = of_interface(all, job->tree, interface);
+    json_object_foreach (json_at(leaf->tree->root, "interface"), name, interface) {
+        struct evidence *evidence = of_interface(all, leaf->tree, interface);
 
         if (evidence) {
             evidence->other_interfaces++;
@@ -159,11 +161,13 @@ add_ports(GPtrArray *all, struct one *one, const struct job *job, const GPtrArra
     }
     FOR_EACH (struct host, host, hosts) {
         FOR_EACH (struct wire, wire, host->wires) {
+            if (wire->problem || g_strcmp0(wire->switch_name, leaf->address) != 0) {
+                continue;
+            }
+
             const struct host_device *device = host_find_device(host, wire->address);
-            struct evidence *evidence =
-                !wire->problem && g_strcmp0(wire->leaf, job->address) == 0
-                    ? of_interface(all, job->tree, tree_interface(job->tree, wire->port))
-                    : NULL;
+            const json_t *port = tree_interface(leaf->tree, wire->switch_port);
+            struct evidence *evidence = of_interface(all, leaf->tree, port);
 
             if (!evidence) {
                 continue;
@@ -171,8 +175,7 @@ add_ports(GPtrArray *all, struct one *one, const struct job *job, const GPtrArra
             evidence->wired_ports++;
             evidence->other_interfaces--;
             if (device && device->vm_id >= 0 &&
-                !add_holder(one, evidence, host, device, tree_interface(job->tree, wire->port),
-                            error)) {
+                !add_holder(one, evidence, host, device, port, error)) {
                 return false;
             }
         }
@@ -187,8 +190,8 @@ add_vnet(GPtrArray *all, struct one *one, const struct vnet *vnet, GError **erro
     struct evidence *evidence = vnet_vni(vnet, &vni, NULL) ? find(all, vni) : NULL;
     struct possession possession = {vnet->id, vnet->uid, vnet->gid};
 
-    FOR_EACH (struct evidence, any, vnet->unreadable ? all : NULL) {
-        if (!any->unread) {
+    FOR_EACH (struct evidence, any, all) {
+        if (vnet->unreadable && !any->unread) {
             any->unread =
                 g_strdup_printf("vNet %d, which may have its VNI, cannot be read", vnet->id);
         }
@@ -223,14 +226,27 @@ GPtrArray *
 evidence_gather(const struct settings *settings, struct one *one, GError **error)
 {
     g_autoptr(json_t) fragment = vrf_read_fragment(settings->vrf_fragment, error);
-    g_autoptr(GPtrArray) hosts = fragment ? one_read_hosts(one, error) : NULL;
-    g_autoptr(GPtrArray) vnets = hosts ? one_read_vnets(one, error) : NULL;
+
+    if (!fragment) {
+        return NULL;
+    }
+
+    g_autoptr(GPtrArray) hosts = one_read_hosts(one, error);
+
+    if (!hosts) {
+        return NULL;
+    }
+
+    g_autoptr(GPtrArray) vnets = one_read_vnets(one, error);
     g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(evidence_free);
 
-    if (!vnets || !(leaves->len || settings->fabrics->len ||
-                    fail(error, ERROR_FAILED,
-                         "no host is wired to a leaf; run 'onefabric wiring import' first"))) {
+    if (!vnets) {
+        return NULL;
+    }
+    if (!leaves->len && !settings->fabrics->len) {
+        error_set(error, ERROR_FAILED,
+                  "no host is wired to a leaf; run 'onefabric wiring import' first");
         return NULL;
     }
 
@@ -240,10 +256,10 @@ evidence_gather(const struct settings *settings, struct one *one, GError **error
         return NULL;
     }
     for (guint i = 0; i < trees->len; i++) {
-        const struct job *job = &(struct job){leaves->pdata[i], trees->pdata[i]};
+        const struct leaf_tree *leaf = &(struct leaf_tree){leaves->pdata[i], trees->pdata[i]};
 
-        add_vrfs(all, job, fragment);
-        if (!add_ports(all, one, job, hosts, error)) {
+        add_vrfs(all, leaf, fragment);
+        if (!add_ports(all, one, leaf, hosts, error)) {
             return NULL;
         }
     }

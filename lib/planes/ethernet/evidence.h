@@ -1,4 +1,4 @@
-/* What the leaves and oned say about one VNI.  Private to lib/tenant. */
+/* What the leaves and oned say about one VNI. */
 #pragma once
 
 #include "model/host.h"

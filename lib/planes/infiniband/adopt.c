@@ -1,25 +1,24 @@
-#include "tenant/pkeys.h"
-
+/* Giving the PKeys that an operator made to tenants, with every member kept as it is. */
 #include "one/objects.h"
 #include "one/tenants.h"
 #include "planes/infiniband/link.h"
-#include "tenant/create.h"
+#include "planes/infiniband/steps.h"
 #include "util/each.h"
 
-struct place {
+struct wired_port {
     const struct host *host;
     const struct wire *wire;
 };
 
-struct planner {
-    const struct tenancy *tenancy;
+struct pkey_planner {
+    const struct adoption *adoption;
     const struct attribution *attribution;
     struct ib_state *state; /* Of all fabrics, without the shared PKeys. */
-    GHashTable *places;     /* struct place, by GUID. */
+    GHashTable *places;     /* struct wired_port, by GUID. */
 };
 
 /* What the members of one PKey show. */
-struct tally {
+struct pkey_tally {
     struct tenant owner; /* Only its uid and gid, which are -1 until known. */
     int wired;
     int idle; /* On a hypervisor, but in no running VM. */
@@ -59,7 +58,7 @@ merge_fabrics(struct ib_state *all, const struct settings *settings, GError **er
 }
 
 static const char *
-find_member_doubt(const struct planner *planner, const struct ib_partition *own,
+find_member_doubt(const struct pkey_planner *planner, const struct ib_partition *own,
                   const struct ib_member *member)
 {
     FOR_EACH (struct ib_partition, other, planner->state->partitions) {
@@ -73,17 +72,24 @@ find_member_doubt(const struct planner *planner, const struct ib_partition *own,
 }
 
 static bool
-count_vm(const struct planner *planner, const struct place *place, struct tally *tally,
-         GError **error)
+count_vm(const struct pkey_planner *planner, const struct wired_port *place,
+         struct pkey_tally *tally, GError **error)
 {
     const struct host_device *device = host_find_device(place->host, place->wire->address);
-    bool held = device && device->vm_id >= 0;
-    g_autoptr(vm_t) vm =
-        held ? one_read_vm(planner->tenancy->sync.one, device->vm_id, error) : NULL;
+
+    if (!device || device->vm_id < 0) {
+        tally->idle++;
+        return true;
+    }
+
+    g_autoptr(vm_t) vm = one_read_vm(planner->adoption->one, device->vm_id, error);
     bool ownerless = tally->owner.uid < 0 && tally->owner.gid < 0;
 
+    if (!vm) {
+        return false;
+    }
     /* Anyone can ask for a port, so only a VM that runs with it shows whose the PKey is. */
-    if (!vm || vm_phase(vm) <= PHASE_OFF || (ownerless && vm_phase(vm) != PHASE_RUNNING)) {
+    if (vm_phase(vm) <= PHASE_OFF || (ownerless && vm_phase(vm) != PHASE_RUNNING)) {
         tally->idle++;
     } else if (ownerless) {
         tally->owner.uid = vm->uid;
@@ -91,22 +97,24 @@ count_vm(const struct planner *planner, const struct place *place, struct tally 
         tally->doubt =
             "VMs of several owners are in it; if they are one group's, say so with --pkey and --group";
     }
-    return vm || !held;
+    return true;
 }
 
 static bool
-count_members(const struct planner *planner, const struct ib_partition *partition,
-              struct tally *tally, GError **error)
+count_members(const struct pkey_planner *planner, const struct ib_partition *partition,
+              struct pkey_tally *tally, GError **error)
 {
     g_autoptr(GPtrArray) members = ib_partition_members(partition);
 
     FOR_EACH (struct ib_member, member, members) {
-        const struct place *place = guid_table_get(planner->places, member->guid);
+        const struct wired_port *place = guid_table_get(planner->places, member->guid);
 
-        tally->doubt = tally->doubt ? tally->doubt : find_member_doubt(planner, partition, member);
+        if (!tally->doubt) {
+            tally->doubt = find_member_doubt(planner, partition, member);
+        }
         tally->index0 += member->index0;
         tally->wired += place != NULL;
-        if (place && tenants_find_assignee(planner->tenancy->tenants, place->host->id,
+        if (place && tenants_find_assignee(planner->adoption->tenants, place->host->id,
                                            place->wire->address)) {
             tally->doubt = "one of its ports is assigned to a tenant; release that first";
         } else if (place && place->host->bare_metal) {
@@ -145,94 +153,122 @@ find_by_owner(const GPtrArray *tenants, const struct tenant *owner, int *count)
 }
 
 static const char *
-find_owner_doubt(const struct tally *tally, const struct tenant *tenant, int count, bool told)
+find_owner_doubt(const struct pkey_tally *tally, const struct tenant *tenant, int count, bool told)
 {
-    return tally->owner.uid < 0 && tally->owner.gid < 0
-               ? "no running VM is in it; if it is a tenant's, say whose with --pkey and --user or --group"
-           : tally->idle && !told
-               ? "it has ports of hypervisors without a running VM, which sync would take out; if that is right, name it with --pkey"
-           : tally->owner.uid == ONEADMIN_UID && !told
-               ? "only VMs of oneadmin are in it; if it is a tenant's, name it with --pkey"
-           : count > 1 ? "its owner has several tenants"
-           : tenant && (tenant->pkey || tenant->state != TENANT_ACTIVE)
-               ? "its owner's tenant has another PKey, or is not active"
-               : NULL;
+    if (tally->owner.uid < 0 && tally->owner.gid < 0) {
+        return "no running VM is in it; if it is a tenant's, say whose with --pkey and --user or --group";
+    }
+    if (tally->idle && !told) {
+        return "it has ports of hypervisors without a running VM, which sync would take out; if that is right, name it with --pkey";
+    }
+    if (tally->owner.uid == ONEADMIN_UID && !told) {
+        return "only VMs of oneadmin are in it; if it is a tenant's, name it with --pkey";
+    }
+    if (count > 1) {
+        return "its owner has several tenants";
+    }
+    if (tenant && (tenant->pkey || tenant->state != TENANT_ACTIVE)) {
+        return "its owner's tenant has another PKey, or is not active";
+    }
+    return NULL;
 }
 
 static json_t *
-plan_one(const struct planner *planner, const struct ib_partition *partition, GError **error)
+make_name(const struct ib_partition *partition, const struct tenant *tenant, const char *doubt)
+{
+    if (tenant) {
+        return json_text(tenant->name);
+    }
+    return doubt ? json_null() : json_sprintf("pkey-%04x", partition->pkey);
+}
+
+static json_t *
+make_owner(const struct tenant *owner)
+{
+    if (owner->uid < 0 && owner->gid < 0) {
+        return json_null();
+    }
+    return json_sprintf("%s %d", owner->gid >= 0 ? "group" : "user", MAX(owner->uid, owner->gid));
+}
+
+static json_t *
+make_detail(const struct ib_partition *partition, const struct pkey_tally *tally, const char *doubt)
+{
+    int unwired = (int)g_hash_table_size(partition->members) - tally->wired;
+
+    if (doubt || (!unwired && !tally->idle)) {
+        return json_text(doubt);
+    }
+    return json_sprintf(
+        "sync takes %d idle port(s) of hypervisors out; %d that no host is wired to stay, and verify calls them leaks",
+        tally->idle, unwired);
+}
+
+static json_t *
+plan_one(const struct pkey_planner *planner, const struct ib_partition *partition, GError **error)
 {
     const struct attribution *attribution = planner->attribution;
-    const struct tenant *holder = tenants_find_pkey(planner->tenancy->tenants, partition->pkey);
+    const struct tenant *tenant = tenants_find_pkey(planner->adoption->tenants, partition->pkey);
     g_autoptr(json_t) assign = json_array();
-    struct tally tally = {.owner = {.uid = holder ? holder->uid : attribution->uid,
-                                    .gid = holder ? holder->gid : attribution->gid},
-                          .assign = assign};
-    int count = 0;
+    struct pkey_tally tally = {.owner = {.uid = tenant ? tenant->uid : attribution->uid,
+                                         .gid = tenant ? tenant->gid : attribution->gid},
+                               .assign = assign};
+    const char *action = "keep";
+    const char *doubt = NULL;
 
     if (!count_members(planner, partition, &tally, error)) {
         return NULL;
     }
+    if (!tenant) {
+        int count = 0;
 
-    const struct tenant *tenant =
-        holder ? holder : find_by_owner(planner->tenancy->tenants, &tally.owner, &count);
-    const char *doubt = holder ? NULL
-                        : tally.doubt
-                            ? tally.doubt
-                            : find_owner_doubt(&tally, tenant, count, attribution->pkey != 0);
-    int unwired = (int)g_hash_table_size(partition->members) - tally.wired;
-    g_autofree char *note =
-        unwired || tally.idle
-            ? g_strdup_printf(
-                  "sync takes %d idle port(s) of hypervisors out; %d that no host is wired to stay, and verify calls them leaks",
-                  tally.idle, unwired)
-            : NULL;
-    bool group = tally.owner.gid >= 0;
-
-    return json_pack(
-        "{s:s, s:o, s:o, s:o, s:o, s:o, s:i, s:b, s:O, s:o}", "action",
-        doubt    ? "leave"
-        : holder ? "keep"
-                 : "adopt",
-        "tenant",
-        tenant  ? json_text(tenant->name)
-        : doubt ? json_null()
-                : json_sprintf("pkey-%04x", partition->pkey),
-        "pkey", json_sprintf("0x%04x", partition->pkey), "user", json_id(tally.owner.uid), "group",
-        json_id(tally.owner.gid), "owner",
-        group || tally.owner.uid >= 0
-            ? json_sprintf("%s %d", group ? "group" : "user", MAX(tally.owner.uid, tally.owner.gid))
-            : json_null(),
-        "ports", tally.wired, "index0", tally.index0 > 0 || !g_hash_table_size(partition->members),
-        "assign", assign, "detail", json_text(doubt ? doubt : note));
+        tenant = find_by_owner(planner->adoption->tenants, &tally.owner, &count);
+        doubt = tally.doubt;
+        if (!doubt) {
+            doubt = find_owner_doubt(&tally, tenant, count, attribution->pkey != 0);
+        }
+        action = doubt ? "leave" : "adopt";
+    }
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:i, s:b, s:O, s:o}", "action", action,
+                     "tenant", make_name(partition, tenant, doubt), "pkey",
+                     json_sprintf("0x%04x", partition->pkey), "user", json_id(tally.owner.uid),
+                     "group", json_id(tally.owner.gid), "owner", make_owner(&tally.owner), "ports",
+                     tally.wired, "index0",
+                     tally.index0 > 0 || !g_hash_table_size(partition->members), "assign", assign,
+                     "detail", make_detail(partition, &tally, doubt));
 }
 
-json_t *
-pkeys_plan(const struct sync *sync, const struct attribution *attribution, GError **error)
+static json_t *
+plan(const struct adoption *adoption, const struct attribution *attribution, GError **error)
 {
-    g_autoptr(tenancy_t) tenancy = tenancy_open(sync, error);
     g_autoptr(ib_state_t) state = ib_state_new();
     g_autoptr(GHashTable) places = guid_table_new(g_free);
     g_autoptr(json_t) rows = json_array();
+    struct pkey_planner planner = {adoption, attribution, state, places};
 
-    if (!tenancy || !merge_fabrics(state, sync->settings, error)) {
+    if (!merge_fabrics(state, adoption->settings, error)) {
         return NULL;
     }
-    FOR_EACH (struct host, host, tenancy->hosts) {
+    FOR_EACH (struct host, host, adoption->hosts) {
         FOR_EACH (struct wire, wire, host->wires) {
+            struct wired_port place = {host, wire};
+
             if (wire->guid) {
-                guid_table_put(places, wire->guid,
-                               g_memdup2(&(struct place){host, wire}, sizeof(struct place)));
+                guid_table_put(places, wire->guid, g_memdup2(&place, sizeof place));
             }
         }
     }
     FOR_EACH (struct ib_partition, partition, state->partitions) {
-        if ((!attribution->pkey || attribution->pkey == partition->pkey) &&
-            json_array_append_new(rows,
-                                  plan_one(&(struct planner){tenancy, attribution, state, places},
-                                           partition, error)) != 0) {
+        if (attribution->pkey && attribution->pkey != partition->pkey) {
+            continue;
+        }
+
+        json_t *row = plan_one(&planner, partition, error);
+
+        if (!row) {
             return NULL;
         }
+        json_array_append_new(rows, row);
     }
     if (attribution->pkey && !json_array_size(rows)) {
         error_set(error, ERROR_USAGE,
@@ -243,28 +279,23 @@ pkeys_plan(const struct sync *sync, const struct attribution *attribution, GErro
     return g_steal_pointer(&rows);
 }
 
-bool
-pkeys_apply(const struct sync *sync, const json_t *row, GError **error)
+static bool
+apply(const struct adoption *adoption, const json_t *row, GError **error)
 {
-    g_autoptr(tenancy_t) tenancy = tenancy_open(sync, error);
     struct tenant owner = {.name = (char *)json_text_at(row, "tenant"),
                            .uid = json_int_at(row, "user", -1),
                            .gid = json_int_at(row, "group", -1),
                            .vnet_id = -1};
     int count = 0;
     /* Its VRF may have been adopted a moment ago. */
-    const struct tenant *existing =
-        find_by_owner(tenancy ? tenancy->tenants : NULL, &owner, &count);
+    const struct tenant *existing = find_by_owner(adoption->tenants, &owner, &count);
     g_autoptr(tenant_t) tenant = tenant_copy(existing ? existing : &owner);
     size_t index = 0;
     json_t *port = NULL;
     bool created = false;
 
-    if (!tenancy) {
-        return false;
-    }
     if (count > 1 || tenant->pkey || !pkey_parse(json_text_at(row, "pkey"), &tenant->pkey) ||
-        tenants_find_pkey(tenancy->tenants, tenant->pkey)) {
+        tenants_find_pkey(adoption->tenants, tenant->pkey)) {
         return fail(
             error, ERROR_FAILED,
             "PKey %s was left: it, or its owner's tenant, is taken by now; see 'onefabric adopt --dry-run'",
@@ -277,6 +308,38 @@ pkeys_apply(const struct sync *sync, const json_t *row, GError **error)
         pci_parse(json_text_at(port, "device"), &assignment.address);
         tenant_assign(tenant, assignment);
     }
-    return existing ? one_update_tenant(sync->one, tenant, error)
-                    : tenant_store(sync->one, tenant, &created, error);
+    if (existing) {
+        return one_update_tenant(adoption->one, tenant, error);
+    }
+    return adoption->store(adoption->one, tenant, &created, error);
 }
+
+static bool
+applies(const struct settings *settings, const struct attribution *attribution)
+{
+    return attribution->pkey || (!attribution->vrf && settings->fabrics->len);
+}
+
+static void
+add_columns(const struct settings *settings, GPtrArray *columns)
+{
+    if (settings->fabrics->len) {
+        g_ptr_array_add(columns, (char *)"pkey");
+    }
+}
+
+static char *
+describe(const json_t *row)
+{
+    return g_strdup_printf("PKey %s for %s", json_text_at(row, "pkey"), json_text_at(row, "owner"));
+}
+
+const struct adopter infiniband_adopter = {
+    .key = "pkey",
+    .needs_lock = true,
+    .applies = applies,
+    .add_columns = add_columns,
+    .plan = plan,
+    .apply = apply,
+    .describe = describe,
+};

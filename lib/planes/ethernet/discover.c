@@ -1,0 +1,252 @@
+/* The cabling as the leaves hear it by LLDP.  A tenant can send anything, so it is only a proposal.
+ */
+#include "model/ip.h"
+#include "planes/ethernet/steps.h"
+#include "planes/ethernet/visit.h"
+#include "util/each.h"
+#include "util/parallel.h"
+#include "util/text.h"
+
+struct cable_end {
+    const struct host *host;
+    bool has_address;
+    pci_address_t address;
+};
+
+struct leaf_survey {
+    const char *leaf;
+    json_t *rows;
+};
+
+static bool
+same_machine(const char *a, const char *b)
+{
+    size_t length = a && b ? strcspn(a, ".") : 0;
+
+    if (!length) {
+        return false;
+    }
+    if (g_hostname_is_ip_address(a)) {
+        return g_str_equal(a, b);
+    }
+    return length == strcspn(b, ".") && g_ascii_strncasecmp(a, b, length) == 0;
+}
+
+/* By oned's list, or else by systemd's naming: enP1p24s0f1np1 is 0001:18:00.1. */
+static bool
+find_interface(const struct host *host, const char *name, pci_address_t *address)
+{
+    g_autoptr(GRegex) predictable =
+        g_regex_new("^en(?:P(\\d{1,5}))?p(\\d{1,3})s(\\d{1,2})(?:f(\\d))?(?:np\\d)?$", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    static const int shifts[] = {16, 8, 3, 0};
+
+    FOR_EACH_VALUE (struct host_device, device, host->devices) {
+        if (name && *name && g_str_equal(device->interface, name)) {
+            *address = device->address;
+            return true;
+        }
+    }
+    if (!g_regex_match(predictable, name ? name : "", 0, &match)) {
+        return false;
+    }
+    *address = 0;
+    for (int i = 0; i < (int)G_N_ELEMENTS(shifts); i++) {
+        g_autofree char *number = g_match_info_fetch(match, i + 1);
+
+        *address |= g_ascii_strtoull(number ? number : "", NULL, 10) << shifts[i];
+    }
+    return true;
+}
+
+static struct cable_end
+find_heard(const GPtrArray *hosts, json_t *neighbours)
+{
+    const char *name = NULL;
+    json_t *neighbour = NULL;
+
+    json_object_foreach (neighbours, name, neighbour) {
+        FOR_EACH (struct host, host, hosts) {
+            if (same_machine(host->name, name) || same_machine(host->reported.hostname, name)) {
+                struct cable_end end = {host, false, 0};
+
+                end.has_address =
+                    find_interface(host, json_text_at(neighbour, "port/name"), &end.address) ||
+                    find_interface(host, json_text_at(neighbour, "port/description"), &end.address);
+                return end;
+            }
+        }
+    }
+    return (struct cable_end){0};
+}
+
+static struct cable_end
+find_wired(const GPtrArray *hosts, const char *leaf, const char *port)
+{
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct wire, wire, host->wires) {
+            if (g_strcmp0(wire->switch_name, leaf) == 0 &&
+                g_strcmp0(wire->switch_port, port) == 0) {
+                return (struct cable_end){host, true, wire->address};
+            }
+        }
+    }
+    return (struct cable_end){0};
+}
+
+/* The other address of the port's /31, if it has one. */
+static char *
+peer_address(const struct tree *tree, const char *port)
+{
+    const char *own = json_object_iter_key(
+        json_object_iter(json_at(tree_interface(tree, port), tree->schema->port_address)));
+
+    if (!own || !g_str_has_suffix(own, "/31")) {
+        return NULL;
+    }
+
+    g_autofree char *bare = g_strndup(own, strlen(own) - strlen("/31"));
+    g_autofree char *usable_port = wiring_canonical_port(port);
+    struct ip_address address;
+
+    if (!usable_port || !ip_parse(bare, &address) || address.bits != 32 ||
+        !ip_is_unicast(address)) {
+        return NULL;
+    }
+    return g_strdup(ip_format(ip_peer(address)).text);
+}
+
+static json_t *
+make_row(struct cable_end end, const char *nic_ip, const char *leaf, const char *port,
+         const char *status, const char *detail)
+{
+    struct pci_text address = pci_format(end.address);
+
+    return json_pack("{s:o, s:s?, s:o, s:s, s:o, s:s, s:o}", "host",
+                     json_text(end.host ? end.host->name : NULL), "pci_address",
+                     end.has_address ? address.text : NULL, "nic_ip", json_text(nic_ip), "leaf_ip",
+                     leaf, "leaf_port", json_text(port), "status", status, "detail",
+                     json_text(detail));
+}
+
+static void
+judge_port(const struct leaf_survey *survey, const struct discovery *discovery,
+           const struct tree *tree, const char *port, json_t *neighbours)
+{
+    struct cable_end heard = find_heard(discovery->hosts, neighbours);
+    struct cable_end wired = find_wired(discovery->hosts, survey->leaf, port);
+    struct cable_end end =
+        heard.host && (heard.has_address || heard.host != wired.host) ? heard : wired;
+    const struct wire *wire = end.has_address ? wiring_find(end.host->wires, end.address) : NULL;
+    g_autofree char *nic_ip =
+        wire ? g_strdup(wire_value(wire, "SPX_NIC_IP")) : peer_address(tree, port);
+    g_autofree char *detail = NULL;
+    const char *status = "miscabled";
+
+    if (!end.host) {
+        return;
+    }
+    if (!heard.host && json_object_size(neighbours)) {
+        detail = g_strdup_printf("the port hears %.60s, which is no host",
+                                 json_object_iter_key(json_object_iter(neighbours)));
+    } else if (!heard.host) {
+        status = "silent";
+        detail = g_strdup(
+            "nothing is heard: the port is down, or the NIC is passed through or sends no LLDP");
+    } else if (wired.host && (wired.host != end.host || wired.address != end.address)) {
+        detail = g_strdup_printf("the wiring has %s %s on this port", wired.host->name,
+                                 pci_format(wired.address).text);
+    } else if (!wired.host && wire) {
+        detail =
+            g_strdup_printf("the wiring has this NIC on %s %s", wire_spelling(wire, "SPX_LEAF_IP"),
+                            wire_spelling(wire, "SPX_LEAF_PORT"));
+    } else {
+        status = wired.host ? "ok" : "new";
+        detail = g_strdup(heard.has_address
+                              ? NULL
+                              : "the name of the host's interface does not tell its PCI address");
+    }
+    json_array_append_new(survey->rows, make_row(end, nic_ip, survey->leaf, port, status, detail));
+}
+
+static int
+compare_ports(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static bool
+read_ports(const struct leaf_survey *survey, const struct discovery *discovery, GError **error)
+{
+    g_autoptr(visit_t) visit = visit_leaf(discovery->settings, survey->leaf, error);
+    g_autoptr(GPtrArray) ports = g_ptr_array_new();
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    if (!visit) {
+        return false;
+    }
+    json_object_foreach (json_at(visit->tree->root, "interface"), name, value) {
+        if (text_matches("swp\\d+(s\\d)?", name)) {
+            g_ptr_array_add(ports, (char *)name);
+        }
+    }
+    g_ptr_array_sort(ports, compare_ports);
+    FOR_EACH (char, port, ports) {
+        g_autoptr(GError) cause = NULL;
+
+        visit->nvue.deadline = deadline_in(discovery->settings->leaf_timeout);
+
+        g_autoptr(json_t) live = visit->api->read_port(&visit->nvue, port, &cause);
+
+        if (live) {
+            judge_port(survey, discovery, visit->tree, port, json_at(live, "lldp/neighbor"));
+        } else if (cause && !error_is(cause, ERROR_NOT_FOUND)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+    }
+    return true;
+}
+
+static void
+listen_at(void *item, void *context)
+{
+    const struct leaf_survey *survey = item;
+    const struct discovery *discovery = context;
+    g_autoptr(GError) error = NULL;
+
+    if (!read_ports(survey, discovery, &error)) {
+        json_array_append_new(survey->rows, make_row((struct cable_end){0}, NULL, survey->leaf,
+                                                     NULL, "unknown", error->message));
+    }
+}
+
+bool
+ethernet_can_discover(const struct discovery *discovery)
+{
+    return discovery->switches->len > 0;
+}
+
+json_t *
+ethernet_discover(const struct discovery *discovery, GPtrArray *columns)
+{
+    static const char *const own_columns[] = {"host",      "pci_address", "nic_ip", "leaf_ip",
+                                              "leaf_port", "status",      "detail"};
+    g_autoptr(GPtrArray) surveys = g_ptr_array_new_with_free_func(g_free);
+    json_t *rows = json_array();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(own_columns); i++) {
+        g_ptr_array_add(columns, (char *)own_columns[i]);
+    }
+    FOR_EACH (char, leaf, discovery->switches) {
+        g_ptr_array_add(surveys, g_memdup2(&(struct leaf_survey){leaf, json_array()},
+                                           sizeof(struct leaf_survey)));
+    }
+    parallel_each(surveys, PARALLEL_CONNECTIONS, listen_at, (void *)discovery);
+    FOR_EACH (struct leaf_survey, survey, surveys) {
+        json_array_extend(rows, survey->rows);
+        json_decref(survey->rows);
+    }
+    return rows;
+}

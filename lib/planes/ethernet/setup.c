@@ -1,0 +1,153 @@
+/* What each leaf must have. */
+#include "planes/ethernet/steps.h"
+#include "planes/ethernet/visit.h"
+#include "planes/ethernet/vrf.h"
+#include "util/each.h"
+#include "util/machine.h"
+#include "util/text.h"
+
+#define API_PORT 8765
+
+/* Each key has a name of its own on the leaf, so that the old one can stay until the new one works.
+ */
+static char *
+nvue_path(const struct settings *settings, const char *public_key)
+{
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, public_key, -1);
+
+    return g_strdup_printf("system aaa user %s ssh authorized-key k%.8s", settings->leaf_user,
+                           digest);
+}
+
+static char *
+commands_to_add_key(const struct settings *settings, const char *public_key)
+{
+    g_autofree char *path = nvue_path(settings, public_key);
+    g_auto(GStrv) words = g_strsplit(public_key, " ", 2);
+
+    return g_strdup_printf(
+        "nv set system aaa user %s role nvue-admin\nnv set %s type %s\nnv set %s key %s\nnv config apply\n",
+        settings->leaf_user, path, words[0], path, words[1]);
+}
+
+static char *
+commands_to_remove_key(const struct settings *settings, const char *public_key)
+{
+    g_autofree char *path = nvue_path(settings, public_key);
+
+    return g_strdup_printf("nv unset %s\nnv config apply\n", path);
+}
+
+/* A tenant's gateway is the leaf itself, so a service on all addresses of all VRFs is open to it.
+ */
+static void
+check_exposure(const struct device_setup *setup, struct visit *visit, const char *address)
+{
+    const struct {
+        const char *item;
+        int port;
+        const char *fix;
+    } services[] = {
+        {"ssh-closed", setup->settings->leaf_ssh_port,
+         "nv set system ssh-server vrf mgmt\nnv config apply\n"},
+        {"api-closed", API_PORT,
+         "nv set system api listening-address localhost\nnv config apply\n"},
+    };
+    g_autoptr(GError) error = NULL;
+    g_autofree char *listeners = machine_run(
+        &(struct machine){.connection = visit->nvue.connection}, &error, NULL, "ss -Hltn", NULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(services); i++) {
+        g_autofree char *wildcard =
+            g_strdup_printf("(?s).*\\s(0\\.0\\.0\\.0|\\*|\\[::\\]):%d\\s.*", services[i].port);
+
+        if (!listeners) {
+            setup->add(setup, address, services[i].item, "unknown", NULL, "%s", error->message);
+        } else if (text_matches(wildcard, listeners)) {
+            setup->add(
+                setup, address, services[i].item, setup->needs_operator, services[i].fix,
+                "port %d listens on all addresses, so tenants can reach it; on the leaf, run:",
+                services[i].port);
+        } else {
+            setup->add(setup, address, services[i].item, "ok", NULL, "port %d is closed to tenants",
+                       services[i].port);
+        }
+    }
+}
+
+static void
+check_configuration(const struct device_setup *setup, struct visit *visit, const char *address)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!visit_read_tree(visit, &error)) {
+        setup->add(setup, address, error_is(error, ERROR_FAILED) ? "release" : "nvue", "failed",
+                   NULL, "%s", error->message);
+        return;
+    }
+    setup->add(setup, address, "release", "ok", NULL, "5.9 or later");
+    if (vrf_check_underlay(visit->tree, &error)) {
+        setup->add(setup, address, "underlay", "ok", NULL, "BGP EVPN is set up");
+    } else {
+        setup->add(setup, address, "underlay", setup->needs_operator, NULL, "%s", error->message);
+    }
+}
+
+/* Returns NULL, having said why, if the leaf does not let us in. */
+static struct visit *
+log_in(const struct device_setup *setup, const char *address, const char *path,
+       const char *public_key)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *lines = commands_to_add_key(setup->settings, public_key);
+    struct visit *visit = visit_begin(setup->settings, address, path, &error);
+
+    if (visit) {
+        setup->add(setup, address, "login", "ok", NULL, "with %s", path);
+    } else if (strstr(error->message, SSH_REFUSED)) {
+        setup->add(setup, address, "login", setup->needs_operator, lines,
+                   "it does not take %s; on the leaf, run these, then repeat setup:", path);
+    } else {
+        setup->add(setup, address, "login", "failed", NULL, "%s", error->message);
+    }
+    return visit;
+}
+
+static bool
+examine(const struct device_setup *setup, const struct ssh_target *target,
+        const struct login_keys *keys)
+{
+    g_autoptr(visit_t) visit = NULL;
+
+    if (keys->next) {
+        visit = log_in(setup, target->host, keys->next_path, keys->next);
+    }
+
+    bool takes_next_key = visit != NULL;
+
+    if (!visit) {
+        visit = log_in(setup, target->host, setup->settings->leaf_key, keys->present);
+    }
+    if (visit) {
+        check_configuration(setup, visit, target->host);
+        check_exposure(setup, visit, target->host);
+    }
+    return takes_next_key;
+}
+
+static void
+list_logins(const struct settings *settings, const GPtrArray *switches, GArray *targets)
+{
+    FOR_EACH (char, address, switches) {
+        struct ssh_target target = visit_target(settings, address);
+
+        g_array_append_val(targets, target);
+    }
+}
+
+const struct setup_steps ethernet_setup = {
+    .list_logins = list_logins,
+    .examine = examine,
+    .commands_to_add_key = commands_to_add_key,
+    .commands_to_remove_key = commands_to_remove_key,
+};

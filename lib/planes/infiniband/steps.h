@@ -1,0 +1,11 @@
+/* The members of the plane that have files of their own. */
+#pragma once
+
+#include "planes/adopter.h"
+#include "planes/setup_steps.h"
+
+extern const struct adopter infiniband_adopter;
+extern const struct setup_steps infiniband_setup;
+
+bool infiniband_can_discover(const struct discovery *discovery);
+json_t *infiniband_discover(const struct discovery *discovery, GPtrArray *columns);
