@@ -55,11 +55,11 @@ class Cloud:
         return self.fabric
 
     @classmethod
-    def start(cls, frontend: Optional[Frontend] = None, stock: bool = False) -> "Cloud":
+    def start(cls, frontend: Optional[Frontend] = None, stock: bool = False, emulates: bool = True) -> "Cloud":
         """With 'stock', onefabric is installed but not set up.  Else it is set up without 'setup'."""
         cloud = cls(frontend)
         cloud.frontend.stock = stock
-        cloud.start_machines()
+        cloud.start_machines(emulates)
         cloud.add_hosts()
         cloud.add_users()
         if not stock:
@@ -73,7 +73,7 @@ class Cloud:
                      f"the first monitoring of {name}", 90)
         return cloud
 
-    def start_machines(self) -> None:
+    def start_machines(self, emulates: bool) -> None:
         frontend, hosts, leaves = self.frontend, self.hosts.values(), self.leaves.values()
         for node in [frontend.node, *(host.node for host in hosts), *(leaf.node for leaf in leaves)]:
             node.boot()
@@ -91,7 +91,7 @@ class Cloud:
         oneadmin_key, leaf_key = make_key(ROOT / "oneadmin_key"), make_key(ROOT / "leaf_key")
         service_vm.build_image()
         with ThreadPoolExecutor() as pool:
-            for job in [*(pool.submit(host.start, oneadmin_key) for host in hosts),
+            for job in [*(pool.submit(host.start, oneadmin_key, emulates) for host in hosts),
                         *(pool.submit(leaf.start, "" if frontend.stock else leaf_key) for leaf in leaves)]:
                 job.result()
         frontend.prepare_oneadmin(ROOT / "oneadmin_key",

@@ -2,10 +2,12 @@
 import base64
 import json
 import subprocess
+from pathlib import Path
 from typing import Any
 
 from lab import service_vm
-from lab.node import LabError, Node, Result, wait_for
+from lab.layout import EMULATES
+from lab.node import LabError, Node, Result, children, sh, wait_for
 from lab.standins import hardware
 
 LIBVIRT_CONF = {
@@ -29,8 +31,10 @@ class Hypervisor:
                             "firmware": "firmware"}.items():
             node.run("mount", "--bind", node.home / name, f"/sys/{place}")
 
-    def start(self, public_key: str) -> None:
+    def start(self, public_key: str, emulates: bool) -> None:
         node = self.node
+        if emulates:
+            node.write(EMULATES, "")
         self.install_hardware()
         node.write("/etc/sudoers", "Defaults secure_path=/usr/sbin:/usr/bin\noneadmin ALL=(root) NOPASSWD: "
                                    "/usr/sbin/dmidecode *, /usr/sbin/ip *, /usr/sbin/bridge *\n", 0o440)
@@ -46,6 +50,22 @@ class Hypervisor:
         node.write("/etc/onefabricmanager.conf", service_vm.SETTINGS)
         self.start_service_vm()
 
+    @property
+    def emulates(self) -> bool:
+        """Whether QEMU runs its domains, or standins/paper_qemu.py."""
+        return self.node.path(EMULATES).exists()
+
+    def set_emulation(self, emulates: bool) -> None:
+        """A change starts the Service VM anew."""
+        if emulates == self.emulates:
+            return
+        if emulates:
+            self.node.write(EMULATES, "")
+        else:
+            self.node.path(EMULATES).unlink()
+        self.virsh("destroy", service_vm.NAME)
+        self.start_service_vm()
+
     def virsh(self, *words: object, check: bool = True) -> Result:
         return self.node.run("real-virsh", "-q", "-c", "qemu:///system", *words, check=check)
 
@@ -58,7 +78,16 @@ class Hypervisor:
                            json.dumps({"execute": command, "arguments": arguments}))
         return dict(json.loads(reply.stdout)["return"])
 
+    def container(self) -> int:
+        """The first process of a Service VM that runs without QEMU."""
+        monitor = int(self.node.path(f"/run/libvirt/qemu/{service_vm.NAME}.pid").read_text())
+        return next(first for child in children(monitor) for first in children(child)
+                    if Path(f"/proc/{first}/root/fm").exists())
+
     def in_service_vm(self, script: str) -> str:
+        if not self.emulates:
+            return sh("nsenter", "--target", self.container(), "--all", "--root", "--wd", "/bin/sh", "-c",
+                      f"PATH=/usr/local/sbin:/usr/sbin:/usr/bin:/bin\n{script}", check=False).stdout
         started = self.ask_agent("guest-exec", {"path": "/bin/sh", "arg": ["-c", script],
                                                 "capture-output": True})
         status = wait_for(lambda: (reply := self.ask_agent("guest-exec-status", started))["exited"]
@@ -69,8 +98,9 @@ class Hypervisor:
         return sorted(map(int, self.in_service_vm("ls /fm/active").split()))
 
     def domains(self) -> list[str]:
-        return [name for name in self.virsh("list", "--name").stdout.split()
-                if name != service_vm.NAME]
+        """Those that run, by libvirt's own record."""
+        return sorted(path.stem for path in self.node.path("/run/libvirt/qemu").glob("*.pid")
+                      if path.stem not in (service_vm.NAME, "driver"))
 
     def start_ping(self, vm_id: int, source: str, target: str) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(

@@ -4,6 +4,9 @@ from pathlib import Path
 
 ROOT = Path("/run/lab")
 FAULTS = ROOT / "faults"
+SERVICE_VM_ROOT = ROOT / "service-vm/root"
+# On a host that has this file, the domains that start are run by QEMU.
+EMULATES = "/etc/lab-emulates"
 
 ADDRESSES = {"frontend": "192.0.2.10", "gpu01": "192.0.2.11", "gpu02": "192.0.2.12",
              "leaf01": "192.0.2.21", "leaf02": "192.0.2.22", "sm01": "192.0.2.31", "sm02": "192.0.2.32",

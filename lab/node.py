@@ -26,7 +26,7 @@ class LabError(Exception):
     pass
 
 
-def sh(*argv: object, stdin: str = "", check: bool = True, timeout: float = 120) -> Result:
+def sh(*argv: object, stdin: str = "", check: bool = True, timeout: float = 300) -> Result:
     words = [str(word) for word in argv]
     result = subprocess.run(words, input=stdin, capture_output=True, text=True, errors="replace",
                             timeout=timeout)
@@ -43,13 +43,23 @@ def write(path: Path, text: str, mode: int = 0o644, owner: str = "root") -> None
     os.chown(path, USERS[owner][0], USERS[owner][0])
 
 
-def wait_for(probe: Callable[[], Optional[T]], what: str, seconds: float = 30) -> T:
-    deadline = time.monotonic() + seconds
+def wait_for(probe: Callable[[], Optional[T]], what: str, seconds: float = 90) -> T:
+    """Asks less and less often.  The deadline only ends a wait that has failed, so it leaves room for a busy machine."""
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (value := probe()):
         if time.monotonic() > deadline:
             raise LabError(f"waited {seconds} s in vain for {what}")
-        time.sleep(0.05)
+        time.sleep(pause)
+        pause = min(pause * 1.3, 0.2)
     return value
+
+
+def children(pid: int) -> list[int]:
+    """None once it has ended."""
+    try:
+        return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    except (FileNotFoundError, ProcessLookupError):
+        return []
 
 
 def make_key(path: Path) -> str:
@@ -141,19 +151,17 @@ class Node:
             *settings, f"HostKey {self.home / key}", "UsePAM no", "PasswordAuthentication no",
             "KexAlgorithms curve25519-sha256", "MaxSessions 100", f"SetEnv {environment}", ""]))
         self.path("/run/sshd.pid").unlink(missing_ok=True)
-        self.start("sshd", "/usr/sbin/sshd", "-D", "-e", "-f", self.home / "sshd_config")
+        # With -r it does not execute itself anew for each login.
+        self.start("sshd", "/usr/sbin/sshd", "-D", "-e", "-r", "-f", self.home / "sshd_config")
         wait_for(self.path("/run/sshd.pid").exists, f"sshd on {self.name}")
 
     def cut_logins(self) -> int:
         """Returns how many there were."""
-        def children(pid: object) -> list[str]:
-            return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-
         logins = children(self.daemons["sshd"].pid)
         for login in logins:
-            with suppress(FileNotFoundError, ProcessLookupError):
+            with suppress(ProcessLookupError):
                 for session in children(login):
-                    os.kill(int(session), signal.SIGKILL)
+                    os.kill(session, signal.SIGKILL)
         return len(logins)
 
     def known_host(self) -> str:

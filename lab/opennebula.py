@@ -51,7 +51,7 @@ class OpenNebula:
     def state(self, vm_id: int) -> str:
         return state_of(self.info("vm", vm_id))
 
-    def wait(self, vm_id: int, *states: str, seconds: float = 60) -> str:
+    def wait(self, vm_id: int, *states: str, seconds: float = 180) -> str:
         try:
             return wait_for(lambda: state if (state := self.state(vm_id)) in states else None,
                             f"VM {vm_id} to be {' or '.join(states)}", seconds)

@@ -4,13 +4,13 @@ import shutil
 from pathlib import Path
 
 from lab.bare_metal import TOOLS
-from lab.layout import NO_LOCKED_MEMORY, ROOT
+from lab.layout import NO_LOCKED_MEMORY, SERVICE_VM_ROOT
 from lab.node import sh
 from lab.sandbox import CODE, KERNEL
 
 NAME = "one-fabricmanager"
 SCRIPT = "/usr/lib/one/opennebula-fabricmanager.rb"
-IMAGE = ROOT / "service-vm"
+IMAGE = SERVICE_VM_ROOT.parent
 DISK = IMAGE / "service_FabricManager-7.2.1.qcow2"
 SETTINGS = f"image_url = file://{DISK}\n"
 # Hardening is dear under emulation: with programs at random addresses, QEMU translates each anew at every start.
@@ -39,7 +39,7 @@ TEMPLATE = f"""<domain type='qemu'>
 
 def build_image() -> None:
     """The shell, timeout and head are those of the appliance's Ubuntu, not BusyBox's."""
-    root = IMAGE / "root"
+    root = SERVICE_VM_ROOT
     programs = ["/usr/sbin/qemu-ga", "/usr/bin/dash", "/usr/bin/timeout", "/usr/bin/head"]
     files = {name: Path(name) for name in
              ["/bin/busybox", *programs, *re.findall(r"(/\S+) \(0x", sh("ldd", *programs).stdout)]}

@@ -12,6 +12,7 @@ def pytest_addoption(parser):
     parser.addoption("--stock", action="store_true", help="run the tests marked stock, and no others")
     parser.addoption("--quick", action="store_true",
                      help="leave out the slow tests, and run each in one run_on mode, back end and leaf API")
+    parser.addoption("--qemu", action="store_true", help="have QEMU run every domain, not only in the tests marked qemu")
     parser.addoption("--every-call", action="store_true", help="cut a tenant's changes at every call, not at a sample")
     parser.addoption("--operations", type=int, default=60, metavar="N", help="how long the model test goes on")
     parser.addoption("--seed", type=int, default=1, help="for the model test")

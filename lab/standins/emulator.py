@@ -1,6 +1,7 @@
 """Stands between libvirt and QEMU, in place of PCI passthrough.
 
-QEMU runs without the passed-through devices, which go to a stand-in for the guest's system.
+QEMU runs without the passed-through devices, which go to a stand-in for the guest's system.  Unless its host
+emulates, a domain gets QEMU only if it is a tenant's and has a kernel to boot.
 
 Faults: hypervisor (does not start), hot-plug (fails), and ignore-power-button.
 """
@@ -14,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from lab import faults
+from lab.layout import EMULATES
+from lab.standins import paper_qemu
 from lab.standins.guest_system import HOST, Guest
 
 QEMU = "/usr/bin/qemu-system-x86_64"
@@ -84,6 +87,9 @@ def main() -> None:
     ours, qemus = socket.socketpair()
     if os.fork():
         listener.close()
+        ours.close()
+        if not os.path.exists(EMULATES) and not ("-kernel" in argv and re.fullmatch(r"one-\d+", name[1])):
+            paper_qemu.run(qemus, argv)
         qemus.set_inheritable(True)
         argv[index] = f"socket,id=charmonitor,fd={qemus.fileno()}"
         os.execv(QEMU, argv)

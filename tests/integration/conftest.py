@@ -23,7 +23,16 @@ def shared_scene(pytestconfig):
         pytest.exit("these tests need the lab; run './dev test'")
     installation = pytestconfig.getoption("opennebula")
     stock = pytestconfig.getoption("stock")
-    return (StockScene if stock else Scene)(Cloud.start(installation and LiveFrontend(installation), stock))
+    emulates = bool(installation or pytestconfig.getoption("qemu"))
+    return (StockScene if stock else Scene)(Cloud.start(installation and LiveFrontend(installation), stock, emulates))
+
+
+@pytest.fixture(autouse=True)
+def emulation(request):
+    """The first host has QEMU for the tests that are marked so."""
+    if "shared_scene" in request.fixturenames:
+        scene = request.getfixturevalue("shared_scene")
+        scene.gpu01.set_emulation(scene.gpu02.emulates or bool(request.node.get_closest_marker("qemu")))
 
 
 @pytest.fixture

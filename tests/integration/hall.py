@@ -50,10 +50,7 @@ class Hall:
 
     def clear(self):
         faults.clear()
-        for vm_id in self.lab.vms:
-            if self.one.state(vm_id) != "DONE":
-                self.one.call("vm.recover", vm_id, 3)
-        self.lab.settle()
+        self.lab.delete_vms()
         for node in self.all_documents():
             if node.findtext("ID") not in self.documents:
                 self.one.call("document.delete", int(node.findtext("ID")))

@@ -44,17 +44,7 @@ class Scene:
     def reset(self):
         self.undo.close()
         faults.clear()
-        self.settle()
-        with self.scope():
-            self.without_state_hooks()
-            for host in self.cloud.hosts.values():
-                self.set_mode(host, "off")
-            for vm_id in self.vms:
-                with suppress(LabError):
-                    self.one.call("vm.recover", vm_id, DELETE)
-            self.settle()
-        for host in self.cloud.hosts.values():
-            host.node.path(f"{STATE}/mode").unlink()
+        self.delete_vms()
         self.vms = []
         self.afterwards.close()
         for node in self.one.xml("documentpool.info", -2, -1, -1, PINNING):
@@ -68,9 +58,23 @@ class Scene:
         for leaf, config in self.parked.items():
             leaf.reset(config)
         self.forget_audit()
-        self.frontend.run("rm", "-f", self.leaf_cache)
+        self.frontend.path(self.leaf_cache).unlink(missing_ok=True)
         self.run_on = "host"
         self.configure("")
+
+    def delete_vms(self):
+        """Behind the product's back, which is quicker.  The caller puts the fabrics right."""
+        self.settle()
+        with self.scope():
+            self.without_state_hooks()
+            for host in self.cloud.hosts.values():
+                self.set_mode(host, "off")
+            for vm_id in self.vms:
+                with suppress(LabError):
+                    self.one.call("vm.recover", vm_id, DELETE)
+            self.settle()
+        for host in self.cloud.hosts.values():
+            host.node.path(f"{STATE}/mode").unlink()
 
     def forget_audit(self):
         for path in self.frontend.path(self.cloud.frontend.logs).glob("onefabric-*"):
@@ -94,7 +98,7 @@ class Scene:
 
     def settle(self):
         """Waits until oned's drivers and hooks have nothing left to do."""
-        wait_for(self.cloud.frontend.is_idle, "oned to be idle", 90)
+        wait_for(self.cloud.frontend.is_idle, "oned to be idle", 180)
 
     def await_fresh_reports(self):
         """On a busy host, a list of domains from before a VM's start can reach oned after it, and power it off."""
@@ -222,7 +226,7 @@ class Scene:
         return self.cloud.ping([(vm_id, rail)], [address])[0][0]
 
     def wait_to_reach(self, vm_id, rail, address):
-        wait_for(lambda: self.reaches(vm_id, rail, address), f"a reply from {address}", 20)
+        wait_for(lambda: self.reaches(vm_id, rail, address), f"a reply from {address}")
 
     def applies(self):
         return [leaf.state()["applies"] for leaf in self.cloud.leaves.values()]

@@ -12,7 +12,8 @@ from typing import Optional
 
 from lab import faults
 from lab.layout import RAILS
-from lab.node import sh, wait_for, write
+from lab.node import LabError, sh, wait_for, write
+from lab.standins.nvue import frr
 from lab.standins.nvue.config import Schema, Tree, at, untagged_vlan
 
 UPLINK = "swp63"
@@ -22,8 +23,8 @@ def ip(vrf: str, *commands: str) -> None:
     sh("ip", *([] if vrf == "default" else ["-n", vrf]), "-batch", "-", stdin="\n".join(commands))
 
 
-def frr(*lines: str) -> str:
-    return sh("vtysh", *(word for line in lines for word in ("-c", line))).stdout
+def zebra_sees(vrf: str) -> bool:
+    return bool(re.search(rf"vrf {vrf} id \d", frr.run("zebra", "show vrf")))
 
 
 def neighbours(port: str) -> Tree:
@@ -57,22 +58,29 @@ class Datapath:
 
     def connect(self, name: str, vni: str, config: Tree) -> None:
         # zebra notices a namespace late, and misses devices that were made before that.
-        wait_for(lambda: re.search(rf"vrf {name} id \d", frr("show vrf")), f"zebra to see {name}")
+        wait_for(lambda: zebra_sees(name), f"zebra to see {name}")
         # Made here and then moved, the device keeps its socket in the underlay.
         ip("default", f"link add vni{vni} type vxlan id {vni} dstport 4789 nolearning "
                       f"local {at(config, 'nve', 'vxlan', 'source', 'address')}",
            f"link set vni{vni} netns {name}")
         ip(name, "link add l3vni up type bridge", f"link set vni{vni} master l3vni up")
-        frr("configure", f"vrf {name}", f"vni {vni}", "exit-vrf",
-            f"router bgp {self.asn} vrf {name}",
-            f"bgp router-id {at(config, 'router', 'bgp', 'router-id')}",
-            "address-family ipv4 unicast", "redistribute connected", "exit-address-family",
-            "address-family l2vpn evpn", "advertise ipv4 unicast")
+        frr.configure("zebra", f"vrf {name}", f"vni {vni}", "exit-vrf")
+        frr.configure("bgpd", f"router bgp {self.asn} vrf {name}",
+                      f"bgp router-id {at(config, 'router', 'bgp', 'router-id')}",
+                      "address-family ipv4 unicast", "redistribute connected", "exit-address-family",
+                      "address-family l2vpn evpn", "advertise ipv4 unicast")
+
+    def end_bgp(self, name: str) -> bool:
+        """bgpd refuses until zebra has told it that the VNI is gone."""
+        try:
+            frr.configure("bgpd", f"no router bgp {self.asn} vrf {name}")
+        except LabError:
+            return False
+        return True
 
     def disconnect(self, name: str, vni: str) -> None:
-        frr("configure", f"vrf {name}", f"no vni {vni}", "exit-vrf")
-        wait_for(lambda: sh("vtysh", "-c", "configure", "-c", f"no router bgp {self.asn} vrf {name}",
-                            check=False).returncode == 0, f"bgpd to let go of {name}")
+        frr.configure("zebra", f"vrf {name}", f"no vni {vni}", "exit-vrf")
+        wait_for(lambda: self.end_bgp(name), f"bgpd to let go of {name}")
         ip(name, f"link delete vni{vni}", "link delete l3vni")
 
     def set_port(self, name: str, wanted: tuple[str, list[str], bool]) -> None:
@@ -135,8 +143,7 @@ class Datapath:
         self.follow_vlans(config)
         for name in self.vrfs.keys() - wanted.keys() - {"default"}:
             sh("ip", "netns", "delete", name)
-            wait_for(lambda: not re.search(rf"vrf {name} id \d", frr("show vrf")),
-                     f"zebra to forget {name}")
+            wait_for(lambda: not zebra_sees(name), f"zebra to forget {name}")
             del self.vrfs[name]
 
     def operational(self, name: str) -> Optional[Tree]:

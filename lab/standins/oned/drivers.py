@@ -97,7 +97,7 @@ def move_files(vm: Vm, source: Host) -> None:
 
 
 def copy_remotes(host: Host) -> bool:
-    return sh("rsync", "-Laz", "--delete", "/var/lib/one/remotes/", f"{host.name}:{REMOTES}",
+    return sh("rsync", "-La", "--delete", "/var/lib/one/remotes/", f"{host.name}:{REMOTES}",
               check=False).returncode == 0
 
 

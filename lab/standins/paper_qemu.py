@@ -1,0 +1,95 @@
+"""Stands in for QEMU on a host that does not emulate: it answers libvirt's monitor, and runs no processor.
+
+The Service VM's files and its real guest agent then run in a container, at a small part of the cost.
+"""
+import json
+import os
+import re
+import socket
+import subprocess
+from typing import Any, NoReturn, Optional
+
+from lab.layout import SERVICE_VM_ROOT
+
+GREETING = {"QMP": {"version": {"qemu": {"major": 7, "minor": 2, "micro": 0}, "package": ""}, "capabilities": []}}
+# What libvirt asks of each domain, and sets in it.
+LISTS = {"query-block", "query-iothreads", "query-migrate-capabilities", "query-named-block-nodes", "qom-get",
+         "qom-list"}
+CPU = {"qom-path": "/machine/unattached/device[0]", "props": {"socket-id": 0, "core-id": 0, "thread-id": 0}}
+SETTINGS = {"balloon", "migrate-set-capabilities", "qmp_capabilities", "set-action"}
+# Without the capabilities that would let a command in there reach the machine's clock, kernel or devices.
+CONTAINER = f"""set -e
+    mount -t tmpfs lab /mnt
+    mkdir /mnt/changes /mnt/work /mnt/root
+    mount -t overlay -o lowerdir={SERVICE_VM_ROOT},upperdir=/mnt/changes,workdir=/mnt/work lab /mnt/root
+    cd /mnt/root
+    mkdir -p dev proc driver
+    cp -a /dev/null /dev/zero /dev/urandom /dev/fd /dev/stdin /dev/stdout /dev/stderr dev
+    mount -t proc -o ro proc proc
+    mount --bind driver proc/driver
+    exec setpriv --bounding-set=-all,+sys_chroot,+dac_override,+kill env -i container=lab /usr/sbin/chroot . /init 3<&0"""
+
+
+def start_container(agent_socket: int) -> None:
+    """It ends with this process."""
+    subprocess.Popen(["setpriv", "--pdeathsig", "KILL", "unshare", "--mount", "--net", "--uts", "--ipc", "--pid",
+                      "--kill-child", "sh", "-c", CONTAINER], stdin=agent_socket)
+
+
+class Monitor:
+    def __init__(self, connection: socket.socket, has_agent: bool) -> None:
+        self.connection = connection
+        self.has_agent = has_agent
+        self.running = False
+
+    def send(self, message: dict[str, Any]) -> None:
+        self.connection.sendall(json.dumps(message).encode() + b"\r\n")
+
+    def announce(self, event: str, **data: Any) -> None:
+        self.send({"event": event, "data": data, "timestamp": {"seconds": 0, "microseconds": 0}})
+
+    def execute(self, command: str) -> Optional[Any]:
+        """Gives None for a command that it does not know."""
+        match command:
+            case "cont" | "stop":
+                self.running = command == "cont"
+                self.announce("RESUME" if self.running else "STOP")
+                return {}
+            case "quit":
+                self.announce("SHUTDOWN", guest=False, reason="host-qmp-quit")
+                return {}
+            case "query-status":
+                return {"running": self.running, "status": "running" if self.running else "paused"}
+            case "query-cpus-fast":
+                return [{**CPU, "cpu-index": 0, "thread-id": os.getpid(), "target": "x86_64"}]
+            case "query-hotpluggable-cpus":
+                return [{**CPU, "type": "qemu64-x86_64-cpu", "vcpus-count": 1}]
+            case "query-balloon":
+                return {"actual": 32 << 20}
+            case "query-chardev":
+                return [{"label": "charchannel0", "filename": "unix", "frontend-open": self.has_agent}]
+        if command in LISTS:
+            return []
+        # A guest without a system takes no notice of its power button.
+        return {} if command in SETTINGS or command == "system_powerdown" else None
+
+    def serve(self) -> None:
+        self.send(GREETING)
+        for line in self.connection.makefile("rb"):
+            request = json.loads(line)
+            command = request["execute"]
+            if (result := self.execute(command)) is None:
+                self.send({"error": {"class": "CommandNotFound", "desc": f"without QEMU there is no {command}"},
+                           "id": request["id"]})
+            else:
+                self.send({"return": result, "id": request["id"]})
+            if command == "quit":
+                return
+
+
+def run(monitor: socket.socket, argv: list[str]) -> NoReturn:
+    agent = re.search(r"id=charchannel0,fd=(\d+)", " ".join(argv))
+    if agent:
+        start_container(int(agent[1]))
+    Monitor(monitor, bool(agent)).serve()
+    os._exit(0)
