@@ -1,4 +1,4 @@
-"""python3 -m lab up [--stock] | down | shell | run CMD... | leaves | inside STAGE CMD..."""
+"""python3 -m lab up [--stock] | down | shell | run CMD... | leaves | inside STAGE CMD... | test STAGE CMD..."""
 import os
 import signal
 import socket
@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 from typing import NoReturn, Optional
 
-from lab import demo, sandbox
+from lab import demo, playground, sandbox
 from lab.cloud import Cloud
-from lab.node import wait_for
+from lab.node import sh, wait_for
 
 PID_FILE = sandbox.CHECKOUT / "build/lab.pid"
 LOG_FILE = sandbox.CHECKOUT / "build/lab.log"
@@ -59,12 +59,32 @@ def down() -> None:
     PID_FILE.unlink(missing_ok=True)
 
 
-def enter(*words: str) -> NoReturn:
+def entering(directory: Path) -> list[str]:
     pid = running_pid()
     if not pid:
         sys.exit("The lab is not up; run './dev lab up'.")
     init = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0]
-    os.execvp("nsenter", ["nsenter", "--target", init, "--all", f"--wdns={sandbox.CODE}", *SELF, *words])
+    return ["nsenter", "--target", init, "--all", f"--wdns={directory}", *SELF]
+
+
+def enter(*words: str) -> NoReturn:
+    os.execvp("nsenter", [*entering(sandbox.CODE), *words])
+
+
+def inside(words: list[str]) -> NoReturn:
+    os.execvp("unshare", [*UNSHARE, *SELF, "init", *words])
+
+
+def test(words: list[str]) -> NoReturn:
+    """In the lab that is up, if that does its player no harm; else in a new one."""
+    if running_pid():
+        there = entering(sandbox.CHECKOUT)
+        obstacle = "these tests need another" if {"--stock", "--qemu"} & set(words) else sh(*there, "why-not").stdout
+        if not obstacle:
+            print("Using the lab that is up.", flush=True)
+            os.execvp("nsenter", [*there, "lend", *words])
+        print(f"Leaving the lab that is up alone, since {obstacle}.", flush=True)
+    inside(words)
 
 
 def init(stage: str, command: list[str]) -> NoReturn:
@@ -82,7 +102,7 @@ def serve(options: list[str]) -> None:
     if "--demo" in options:
         demo.main(socket.socket(fileno=os.dup(0)))
     else:
-        Cloud.start(stock="--stock" in options)
+        playground.start("--stock" in options)
     print(READY, flush=True)
     while True:
         time.sleep(3600)
@@ -105,7 +125,13 @@ def main() -> None:
             for leaf in Cloud().leaves.values():
                 leaf.type(text)
         case ["inside", *rest]:
-            os.execvp("unshare", [*UNSHARE, *SELF, "init", *rest])
+            inside(rest)
+        case ["test", *rest]:
+            test(rest)
+        case ["why-not"]:
+            print(playground.why_not_for_tests(), end="")
+        case ["lend", stage, *command]:
+            sys.exit(playground.lend(Path(stage), command))
         case ["init", stage, *command]:
             init(stage, command)
         case ["serve", *options]:

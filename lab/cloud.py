@@ -51,8 +51,18 @@ class Cloud:
         """It is started when it is first needed."""
         if not self.fabric:
             self.fabric = InfiniBand(self.frontend)
-            self.fabric.start()
+            if self.fabric.master.daemons:
+                self.fabric.read_lids()
+            else:
+                self.fabric.start()
         return self.fabric
+
+    @classmethod
+    def attach(cls) -> "Cloud":
+        """To the one that another program has started."""
+        cloud = cls()
+        cloud.host_ids = {name: cloud.one.find("host", name) for name in HOSTS}
+        return cloud
 
     @classmethod
     def start(cls, frontend: Optional[Frontend] = None, stock: bool = False, emulates: bool = True) -> "Cloud":

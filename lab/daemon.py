@@ -38,7 +38,9 @@ class Daemon:
 
     @property
     def process(self) -> "subprocess.Popen[bytes]":
-        return self.node.daemons[self.name]
+        process = self.node.daemons[self.name]
+        assert isinstance(process, subprocess.Popen)
+        return process
 
     @property
     def log(self) -> str:
@@ -62,11 +64,13 @@ class Daemon:
     def relay(self, name: str, listener: socket.socket) -> None:
         """Passes the connections of a socket in any namespace on to the daemon."""
         with listener:
-            self.node.daemons[name] = subprocess.Popen(
-                self.node.argv([sys.executable, "-m", "lab.relay", self.port]), stdin=listener.fileno())
+            self.node.keep(name, subprocess.Popen(
+                self.node.argv([sys.executable, "-m", "lab.relay", self.port]), stdin=listener.fileno(),
+                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True))
 
     def stop(self) -> int:
-        process = self.node.daemons.pop(self.name)
+        process = self.process
+        del self.node.daemons[self.name]
         process.terminate()
         return process.wait(120)
 

@@ -75,9 +75,13 @@ class Frontend:
         path = self.node.path(f"{self.remotes}/{PCI_CONF}")
         path.write_text(path.read_text().replace(":filter: '0:0'", ":filter: '10de:*,15b3:*'"))
 
+    def copy_remotes(self) -> None:
+        self.node.run("cp", "-r", "--remove-destination", f"{STAGE}/var/lib/one/remotes/.", self.remotes)
+        self.node.run("chown", "-R", "oneadmin:", self.remotes)
+
     def install_onefabric(self) -> None:
         self.list_all_devices()
-        self.node.run("cp", "-r", f"{STAGE}/var/lib/one/remotes/.", self.remotes)
+        self.copy_remotes()
         with self.node.path(f"{self.remotes}/etc/vmm/kvm/kvmrc").open("a") as kvmrc:
             kvmrc.write(KVMRC_LINE.read_text())
         oned_conf = self.node.path(f"{self.etc}/oned.conf")

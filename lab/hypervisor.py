@@ -71,7 +71,7 @@ class Hypervisor:
 
     def start_service_vm(self) -> None:
         if self.node.run("systemctl", "start", "opennebula-fabricmanager", check=False).returncode:
-            raise LabError(self.node.run("systemctl", "status", "opennebula-fabricmanager").stdout)
+            raise LabError(self.node.run("systemctl", "status", "opennebula-fabricmanager", check=False).stdout)
 
     def ask_agent(self, command: str, arguments: dict[str, Any]) -> dict[str, Any]:
         reply = self.virsh("qemu-agent-command", service_vm.NAME,

@@ -71,9 +71,12 @@ class InfiniBand:
         self.start_manager(self.master)
         self.master.start("ufm", sys.executable, "-m", "lab.standins.ufm.server")
         self.wait_for_sweep(self.master)
+        self.read_lids()
+        wait_for(lambda: ":443" in self.master.run("ss", "-ltn").stdout, "the UFM stand-in")
+
+    def read_lids(self) -> None:
         self.lids = {int(guid, 16): lid for lid, guid in
                      re.findall(r"(?m)^CA +(\d+) +\d+ (\w+)", self.master.run("ibnetdiscover", "-p").stdout)}
-        wait_for(lambda: ":443" in self.master.run("ss", "-ltn").stdout, "the UFM stand-in")
 
     def authorise(self, public_key: str) -> None:
         for node in self.managers:

@@ -5,7 +5,7 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Callable, Optional, Sequence, TypeVar
+from typing import Callable, Optional, Sequence, TypeVar, Union
 
 from lab.layout import ADDRESSES, ROOT
 
@@ -44,7 +44,7 @@ def write(path: Path, text: str, mode: int = 0o644, owner: str = "root") -> None
 
 
 def wait_for(probe: Callable[[], Optional[T]], what: str, seconds: float = 90) -> T:
-    """Asks less and less often.  The deadline only ends a wait that has failed, so it leaves room for a busy machine."""
+    """Asks less and less often.  The deadline only ends a wait that has failed, so it is far off."""
     deadline, pause = time.monotonic() + seconds, 0.02
     while not (value := probe()):
         if time.monotonic() > deadline:
@@ -55,7 +55,7 @@ def wait_for(probe: Callable[[], Optional[T]], what: str, seconds: float = 90) -
 
 
 def children(pid: int) -> list[int]:
-    """None once it has ended."""
+    """A process that has ended has none."""
     try:
         return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
     except (FileNotFoundError, ProcessLookupError):
@@ -70,12 +70,50 @@ def make_key(path: Path) -> str:
     return Path(f"{path}.pub").read_text()
 
 
+class Process:
+    """One that another program has started.  Its file has its id and its time of birth, since ids are used again."""
+
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+
+    @staticmethod
+    def identity(pid: object) -> str:
+        try:
+            state, *others = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        except (FileNotFoundError, ProcessLookupError):
+            return ""
+        return "" if state == "Z" else f"{pid} {others[18]}"
+
+    @classmethod
+    def record(cls, file: Path, pid: int) -> None:
+        file.write_text(cls.identity(pid))
+
+    @classmethod
+    def find(cls, file: Path) -> Optional["Process"]:
+        text = file.read_text() if file.exists() else ""
+        return cls(int(text.split()[0])) if text and cls.identity(text.split()[0]) == text else None
+
+    def send_signal(self, number: int) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self.pid, number)
+
+    def terminate(self) -> None:
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self) -> None:
+        self.send_signal(signal.SIGKILL)
+
+    def wait(self, timeout: float = 90) -> None:
+        wait_for(lambda: not self.identity(self.pid), f"process {self.pid} to end", timeout)
+
+
 class Node:
     def __init__(self, name: str) -> None:
         self.name = name
         self.address = ADDRESSES[name]
         self.home = ROOT / "nodes" / name
-        self.daemons: dict[str, subprocess.Popen[bytes]] = {}
+        self.daemons: dict[str, Union[subprocess.Popen[bytes], Process]] = {
+            file.stem: process for file in self.home.glob("*.pid") if (process := Process.find(file))}
 
     @property
     def pid(self) -> int:
@@ -103,8 +141,13 @@ class Node:
 
     def start(self, name: str, *command: object, user: str = "root") -> None:
         with (self.home / f"{name}.log").open("a") as log:
-            self.daemons[name] = subprocess.Popen(self.argv(command, user), stdout=log, stderr=log,
-                                                  stdin=subprocess.DEVNULL, start_new_session=True)
+            self.keep(name, subprocess.Popen(self.argv(command, user), stdout=log, stderr=log,
+                                             stdin=subprocess.DEVNULL, start_new_session=True))
+
+    def keep(self, name: str, daemon: "subprocess.Popen[bytes]") -> None:
+        """Also for the programs that come into this lab later."""
+        self.daemons[name] = daemon
+        Process.record(self.home / f"{name}.pid", daemon.pid)
 
     def stop(self, name: str) -> None:
         daemon = self.daemons.pop(name)

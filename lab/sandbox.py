@@ -12,6 +12,7 @@ from lab.node import COMMON_ETC, SANITIZER_LOGS, USERS, sh, write
 CHECKOUT = Path(__file__).resolve().parent.parent
 CODE = ROOT / "code"
 STAGE = ROOT / "stage"
+WRITABLE_USR = ROOT / "usr"
 KERNEL = CHECKOUT / "build/lab/kernel"
 DEVICES = {"null": (1, 3), "zero": (1, 5), "full": (1, 7), "random": (1, 8), "urandom": (1, 9),
            "tty": (5, 0), "ptmx": (5, 2), "net/tun": (10, 200)}
@@ -65,13 +66,20 @@ def wrap(name: str, script: str) -> None:
     write(ROOT / "programs/usr/bin" / name, script, 0o755)
 
 
+def install(stage: Path) -> None:
+    """On all machines at once."""
+    shutil.rmtree(STAGE, ignore_errors=True)
+    shutil.copytree(stage, STAGE, symlinks=True)
+    sh("chmod", "-R", "a+rX", STAGE)
+    sh("cp", "-dr", "--remove-destination", f"{STAGE}/usr/.", WRITABLE_USR)
+
+
 def prepare(stage: Path) -> None:
     os.umask(0o022)
     sh("mount", "-t", "tmpfs", "-o", "mode=755", "lab", "/run")
     shutil.copytree(CHECKOUT / "lab", CODE / "lab", copy_function=shutil.copy)
     compileall.compile_dir(CODE, quiet=1)
-    shutil.copytree(stage, STAGE, symlinks=True)
-    sh("chmod", "-R", "a+rX", CODE, STAGE)
+    sh("chmod", "-R", "a+rX", CODE)
     for directory in (FAULTS, SANITIZER_LOGS):
         directory.mkdir()
         directory.chmod(0o777)
@@ -88,8 +96,13 @@ def prepare(stage: Path) -> None:
     wrap("lspci", '#!/bin/sh\nexec /usr/local/bin/real-lspci -D "$@"\n')
     for name in ("opensm", "ibnetdiscover", "saquery", "sminfo", "smpquery"):
         write(ROOT / "programs/usr/local/bin" / name, ON_IBSIM, 0o755)
-    layers = f"{ROOT}/programs/usr:{STAGE}/usr:{ROOT}/packages/usr:/usr"
-    sh("mount", "-t", "overlay", "-o", f"lowerdir={layers}", "lab", "/usr")
+    changes, work = ROOT / "usr-changes", ROOT / "usr-work"
+    for directory in (changes, work, WRITABLE_USR):
+        directory.mkdir()
+    layers = f"lowerdir={ROOT}/programs/usr:{ROOT}/packages/usr:/usr,upperdir={changes},workdir={work}"
+    sh("mount", "-t", "overlay", "-o", layers, "lab", WRITABLE_USR)
+    install(stage)
+    sh("mount", "--bind", "-o", "ro", WRITABLE_USR, "/usr")
     sh("umount", "--lazy", "/sys")
     sh("mount", "-t", "sysfs", "lab", "/sys")
     replace_dev()

@@ -2,6 +2,7 @@
 import sys
 import xmlrpc.client
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
 from lab.node import LabError
 from lab.opennebula import OpenNebula
@@ -12,8 +13,8 @@ USAGE = """In the lab:
   onehost list | show HOST | update HOST FILE | sync | forceupdate HOST"""
 
 
-def show_template(one: OpenNebula, kind: str, number: int) -> None:
-    for attribute in one.info(kind, number).findall("TEMPLATE/*" if kind == "host" else "*/PCI"):
+def show_attributes(root: Element, *paths: str) -> None:
+    for attribute in (found for path in paths for found in root.findall(path)):
         members = ", ".join(f'{member.tag}="{member.text}"' for member in attribute)
         print(f"{attribute.tag}=" + (f"[ {members} ]" if members else f'"{attribute.text}"'))
 
@@ -25,8 +26,8 @@ def run(one: OpenNebula, words: list[str]) -> None:
                 print(vm.findtext("ID"), vm.findtext("UNAME"), vm.findtext("NAME"),
                       one.state(int(vm.findtext("ID", ""))), vm.findtext("*/*/HOSTNAME", ""))
         case ["onevm", "show", vm_id]:
-            print(one.state(int(vm_id)), one.info("vm", int(vm_id)).findtext("*/ERROR", ""))
-            show_template(one, "vm", int(vm_id))
+            print(one.state(int(vm_id)))
+            show_attributes(one.info("vm", int(vm_id)), "TEMPLATE/PCI", "TEMPLATE/ERROR", "USER_TEMPLATE/*")
         case ["onevm", "create", file, *user]:
             owner = one.as_user(user[0]) if user else one
             print("ID:", owner.call("vm.allocate", Path(file).read_text(), False))
@@ -38,7 +39,7 @@ def run(one: OpenNebula, words: list[str]) -> None:
             for node in one.xml("hostpool.info"):
                 print(node.findtext("ID"), node.findtext("NAME"), node.findtext("CLUSTER"))
         case ["onehost", "show", host]:
-            show_template(one, "host", one.find("host", host))
+            show_attributes(one.info("host", one.find("host", host)), "TEMPLATE/*")
         case ["onehost", "update", host, file]:
             one.call("host.update", one.find("host", host), Path(file).read_text(), 1)
         case ["onehost", "sync", *_]:

@@ -27,7 +27,8 @@ CONTAINER = f"""set -e
     cp -a /dev/null /dev/zero /dev/urandom /dev/fd /dev/stdin /dev/stdout /dev/stderr dev
     mount -t proc -o ro proc proc
     mount --bind driver proc/driver
-    exec setpriv --bounding-set=-all,+sys_chroot,+dac_override,+kill env -i container=lab /usr/sbin/chroot . /init 3<&0"""
+    exec setpriv --bounding-set=-all,+sys_chroot,+dac_override,+kill \\
+        env -i container=lab /usr/sbin/chroot . /init 3<&0"""
 
 
 def start_container(agent_socket: int) -> None:

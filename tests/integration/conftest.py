@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from lab import playground
 from lab.cloud import Cloud
 from lab.live import LiveFrontend
 from lab.node import SANITIZER_LOGS
@@ -24,7 +25,13 @@ def shared_scene(pytestconfig):
     installation = pytestconfig.getoption("opennebula")
     stock = pytestconfig.getoption("stock")
     emulates = bool(installation or pytestconfig.getoption("qemu"))
-    return (StockScene if stock else Scene)(Cloud.start(installation and LiveFrontend(installation), stock, emulates))
+    if playground.CONNECTED.exists():
+        cloud = Cloud.attach()
+    else:
+        cloud = Cloud.start(installation and LiveFrontend(installation), stock, emulates)
+    scene = (StockScene if stock else Scene)(cloud)
+    scene.checks_speed = not pytestconfig.getoption("quick")
+    return scene
 
 
 @pytest.fixture(autouse=True)

@@ -19,6 +19,8 @@ B0, B1 = (Rail("gpu02", number) for number in range(2))
 
 
 class Scene:
+    checks_speed = True
+
     def __init__(self, cloud):
         self.cloud = cloud
         self.one = cloud.one
@@ -100,6 +102,13 @@ class Scene:
         """Waits until oned's drivers and hooks have nothing left to do."""
         wait_for(self.cloud.frontend.is_idle, "oned to be idle", 180)
 
+    @contextmanager
+    def within(self, seconds):
+        """Not checked with --quick, which must pass on a machine of any speed."""
+        started = time.monotonic()
+        yield
+        assert not self.checks_speed or time.monotonic() - started < seconds
+
     def await_fresh_reports(self):
         """On a busy host, a list of domains from before a VM's start can reach oned after it, and power it off."""
         time.sleep(self.cloud.frontend.report_delay)
@@ -143,6 +152,14 @@ class Scene:
     def unplug(self, node):
         node.unplug()
         self.undo.callback(node.plug_in)
+
+    def take_away(self, node):
+        """Like unplug(), but a caller is told at once, so the test needs no timeout that real work could miss."""
+        self.unplug(node)
+        for other in (self.frontend, self.gpu01.node, self.gpu02.node):
+            if other is not node:
+                other.run("ip", "route", "add", "unreachable", node.address)
+                self.undo.callback(other.run, "ip", "route", "delete", "unreachable", node.address)
 
     def rewire(self, text, host="gpu01"):
         host_id = self.cloud.host_ids[host]
