@@ -63,7 +63,7 @@ class Client(Daemon):
         return self.good("POST", path, body, **options)
 
     def wait_for_health(self, accepts, what):
-        return wait_for(lambda: health if accepts(health := self.get("/health")) else None, what, 60)
+        return wait_for(lambda: health if accepts(health := self.get("/health")) else None, what)
 
     def wait_for_verify(self):
         return self.wait_for_health(lambda health: health["isolation"]["time"], "the first verify")

@@ -1,9 +1,9 @@
 """Who may do what through onefabricd, and the limits of what it takes."""
 import base64
 import re
+import os
 import socket
 import ssl
-import time
 from contextlib import ExitStack
 
 import pytest
@@ -64,7 +64,7 @@ def test_a_session_lasts_only_as_long_as_what_it_rests_on(bare, serve):
     bare.undo.callback(one.call, "user.delete", uid)
 
     def soon(who, status):
-        wait_for(lambda: api.ask("GET", V1 + "/operations", who=who).status == status, f"status {status}", 10)
+        wait_for(lambda: api.ask("GET", V1 + "/operations", who=who).status == status, f"status {status}")
 
     soon(api.sign_in("dana"), 403)
     one.call("user.addgroup", uid, 0)
@@ -107,7 +107,7 @@ def test_refreshing_a_token_does_not_prolong_its_session(bare, serve):
             who["Authorization"] = reply.json["data"]["token"]
         return reply.status == 401
 
-    wait_for(is_refused, "the session to end", 15)
+    wait_for(is_refused, "the session to end")
 
 
 def test_a_session_that_has_ended_stays_ended(bare, serve):
@@ -134,7 +134,7 @@ def test_a_session_that_cannot_be_checked_does_nothing(bare, serve):
 
 
 def test_guessing_is_stopped_and_an_outage_is_not_taken_for_it(bare, serve):
-    api = serve("session_timeout = 12\npublic_metrics = on\nsync_interval = 3600")
+    api = serve("public_metrics = on\nsync_interval = 3600")
     bare.undo.callback(faults.clear)
     assert api.ask("GET", "/metrics", who={}).status == 200
     api.get("/session")
@@ -153,7 +153,8 @@ def test_guessing_is_stopped_and_an_outage_is_not_taken_for_it(bare, serve):
     assert sign_in("bob", PASSWORD) == 200
     assert [sign_in(f"user{number}", "guess") for number in range(26)] == [401] * 25 + [429]
     assert "guess" not in api.log
-    wait_for(lambda: api.ask("GET", V1 + "/session").status == 401, "the session to end")
+    brief = serve("session_timeout = 3\nsync_interval = 3600", 1)
+    wait_for(lambda: brief.ask("GET", V1 + "/session").status == 401, "the session to end")
 
 
 def test_bad_requests_are_refused_with_their_cause(bare, serve):
@@ -198,7 +199,7 @@ def test_bad_requests_are_refused_with_their_cause(bare, serve):
     with ExitStack() as stack:
         connections = [stack.enter_context(socket.create_connection(("127.0.0.1", api.port + RELAY_OFFSET)))
                        for _ in range(140)]
-        time.sleep(1)
+        wait_for(lambda: len(os.listdir(f"/proc/{api.process.pid}/task")) > 128, "a thread for each connection")
         for connection in connections:
             connection.sendall(b"GET /api/v1/health/live HTTP/1.1\r\nHost: localhost\r\n\r\n")
         assert sum(is_answered(connection) for connection in connections) == 128

@@ -17,8 +17,7 @@ def test_a_partial_report_has_its_warning_and_its_exit_status(lab, serve):
     api.wait_for_verify()
     whole = api.ask("GET", V1 + "/log?csv=true")
     assert (whole.headers["Onefabric-Exit-Status"], whole.headers["Onefabric-Warning"]) == ("0", None)
-    lab.configure("connect_timeout = 1")
-    lab.unplug(lab.gpu02.node)
+    lab.take_away(lab.gpu02.node)
     typed = lab.onefabric("log", "--from-hosts", "--csv", check=False)
     for form in "&csv=true", "":
         partial = api.ask("GET", V1 + "/log?from_hosts=true" + form)
@@ -72,11 +71,10 @@ def test_a_daemon_that_cannot_ask_who_leads_is_not_well(lab, serve):
 
 def test_a_suspend_that_leaves_a_port_up_is_a_failure(lab, serve):
     lab.boot("alice", rails=[B0])
-    lab.configure("connect_timeout = 1")
     api = serve()
     api.wait_for_verify()
     lab.undo.callback(lab.onefabric, "tenant", "resume", "alice")
-    lab.unplug(lab.leaf01.node)
+    lab.take_away(lab.leaf01.node)
     reply = api.ask("POST", V1 + "/tenants/alice/suspend")
     assert (reply.status, reply.json["exit"]) in [(409, 1), (503, 3)] and reply.json["status"] == "FAILURE"
     assert "192.0.2.21" in reply.json["error"] + json.dumps(reply.json["result"])

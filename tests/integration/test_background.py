@@ -1,6 +1,7 @@
 """The background sync, health, several daemons, and many readers."""
 import json
 import re
+import signal
 import threading
 import time
 from collections import Counter
@@ -52,8 +53,12 @@ def test_drift_on_a_leaf_and_in_ufm_is_repaired_by_the_next_round(lab, site, ser
     site.use("ufm", "auth = token\ntoken_max_age = 8\n")
     api = serve("sync_interval = 15\nmax_removal_percent = 100")
     first = api.wait_for_verify()["isolation"]["time"]
-    old_tokens = tokens(site)
-    plant_drift(lab, site)
+    # However long the planting takes, the next round finds all of it.
+    with lab.scope():
+        api.process.send_signal(signal.SIGSTOP)
+        lab.undo.callback(api.process.send_signal, signal.SIGCONT)
+        old_tokens = tokens(site)
+        plant_drift(lab, site)
     health = api.wait_for_health(lambda health: health["isolation"]["time"] != first, "the next round")
     assert (health["status"], health["isolation"]["status"]) == ("ok", "isolated")
     assert site.tables(M0, M1, N0) == [site.own, ALONE, member(0x70)]
@@ -75,20 +80,20 @@ def test_drift_can_be_only_reported_and_what_is_away_is_degraded(lab, site, serv
     plant_drift(lab, site)
     lab.frontend.write(f"{lab.cloud.frontend.logs}/onefabric-verify-2001-01-01.json", "{}", owner="oneadmin")
     applies = lab.applies()
-    api = serve("sync_interval = 1\nbackground_sync = report\nconnect_timeout = 1")
+    api = serve("sync_interval = 1\nbackground_sync = report")
     health = api.wait_for_verify()
     assert (health["status"], health["isolation"]["status"]) == ("fault", "not isolated")
     assert metrics(api)['findings{verdict="leak"}'] == 2 and len(api.get("/reports")["days"]) == 1
 
     faults.turn_on("ufm", "unavailable")
-    lab.unplug(lab.leaf01.node)
-    lab.frontend.path(lab.leaf_cache).unlink()
-    health = api.wait_for_health(lambda health: unwell(health) == {"hall": "degraded", "192.0.2.21": "degraded"}
-                                 and not health["isolation"]["findings"]["leak"], "the outage to show")
-    assert (health["status"], health["isolation"]["status"]) == ("degraded", "not proved")
-    assert metrics(api)['component_up{kind="fabric",name="hall"}'] == 0
-    faults.clear()
-    lab.leaf01.node.plug_in()
+    with lab.scope():
+        lab.take_away(lab.leaf01.node)
+        lab.frontend.path(lab.leaf_cache).unlink()
+        health = api.wait_for_health(lambda health: unwell(health) == {"hall": "degraded", "192.0.2.21": "degraded"}
+                                     and not health["isolation"]["findings"]["leak"], "the outage to show")
+        assert (health["status"], health["isolation"]["status"]) == ("degraded", "not proved")
+        assert metrics(api)['component_up{kind="fabric",name="hall"}'] == 0
+        faults.clear()
     api.wait_for_health(lambda health: health["isolation"]["findings"]["leak"] == 2, "the leaks to show again")
     assert lab.applies() == applies and site.tables(M1) == [site.own]
     assert [record["device"] for record in lab.audit(lab.frontend) if record["action"] == "drift"].count(port(B0)) == 1
@@ -118,7 +123,7 @@ def test_an_operation_outlives_the_leaders_daemon_and_is_applied_once(lab, site,
     assert [daemon.get("/health")["leader"] for daemon in daemons] == [True, False, False]
     applies, records = lab.applies()[0], len(lab.audit(lab.frontend))
 
-    faults.turn_on("leaf01", "apply-delay", 3)
+    faults.turn_on("leaf01", "apply-delay", 600)
     wish = {"host": ["metal01"]}
     with ThreadPoolExecutor() as pool:
         ids = set(pool.map(lambda daemon: daemon.post("/tenants/erin/assign", wish, Prefer="respond-async",
@@ -127,13 +132,16 @@ def test_an_operation_outlives_the_leaders_daemon_and_is_applied_once(lab, site,
     second = daemons[2].post("/tenants/erin/assign", {"host": ["metal02"]}, Prefer="respond-async")["id"]
     wait_for(lambda: lab.leaf01.state()["busy"] and site.tables(M0) == [site.own], "the change to be half made")
     lab.frontend.stop(daemons[0].name)
+    faults.turn_off("leaf01", "apply-delay")
+    wait_for(lambda: not lab.leaf01.state()["busy"], "the apply to end")
+    # Time for the followers to take it over, which they must not.
     time.sleep(3)
     assert [daemons[1].get(f"/operations/{number}")["status"] for number in (first, second)] == ["RUNNING", "PENDING"]
     assert site.tenants()["erin"]["degraded"] and site.tables(N0) == [ALONE]
 
     faults.turn_on("frontend", "term", 8)
     faults.turn_on("frontend", "leader", 1)
-    wait_for(lambda: daemons[2].get(f"/operations/{second}")["completed"], "the new leader's daemon", 60)
+    wait_for(lambda: daemons[2].get(f"/operations/{second}")["completed"], "the new leader's daemon")
     assert [(item["id"], item["status"], item["attempts"]) for item in daemons[2].get("/operations")["operations"]] == [
         (second, "SUCCESS", 1), (first, "SUCCESS", 2)]
     assert site.tables(M0, M1, N0) == [site.own] * 3 and not daemons[2].get("/tenants/erin")["degraded"]
@@ -177,6 +185,7 @@ def read_during_changes(lab, api, clients, seconds):
 
 
 @pytest.mark.static
+@pytest.mark.timed
 @pytest.mark.parametrize("seconds", [8, pytest.param(60, marks=pytest.mark.slow)])
 def test_64_readers_cost_oned_no_more_than_8(lab, site, serve, seconds):
     api = serve("")

@@ -26,6 +26,7 @@ def test_audit_and_verify_judge_the_routes(lab):
         assert found == status and (status != 1 or findings[f"NVLink routes of VM {vm}"]["verdict"] == verdict)
 
 
+@pytest.mark.qemu
 def test_exec_gives_both_streams_and_the_status_and_is_on_record(lab):
     command = "echo \"it's out\"; printf 'err\\033[2J' >&2; exit 7"
     result = lab.onefabric("exec", command, "--host", 0, check=False)
@@ -36,6 +37,7 @@ def test_exec_gives_both_streams_and_the_status_and_is_on_record(lab):
 
 
 @pytest.mark.slow
+@pytest.mark.qemu
 def test_no_exec_breaks_the_agents_channel(lab):
     flood = "yes | head -c 50000000"
     status, (host,) = hosts(lab, "exec", f"{flood}; yes | head -c 1000000 >&2", "--host", 0, "--timeout", 100)

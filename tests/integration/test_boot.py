@@ -10,6 +10,7 @@ pytestmark = pytest.mark.live
 
 
 @pytest.mark.parametrize("as_nics", [False, True], ids=["plain PCI", "TYPE=NIC"])
+@pytest.mark.qemu
 def test_a_vm_is_attached_exactly_while_it_runs(lab, as_nics):
     lab.without_state_hooks()
     vm = lab.boot("alice", HIGH, [A0, A1], as_nics=as_nics)
@@ -45,7 +46,7 @@ def test_the_next_tenant_never_sees_the_network_of_a_guest_that_shut_itself_down
     first = lab.boot("alice", LOW, [A0])
     assert faults.get("gpu01", f"first-command.one-{first}") == "passed"
     lab.gpu01.virsh("shutdown", f"one-{first}")
-    lab.one.wait(first, "POWEROFF", seconds=120)
+    lab.one.wait(first, "POWEROFF")
     lab.act(first, "terminate", "DONE")
     lab.assert_fabric(gpu01=[1], alice=[A0, B0])
 

@@ -309,6 +309,7 @@ def test_a_shared_host_is_drained_mended_and_proved_in_a_vm(lab):
 
 @pytest.mark.slow
 @pytest.mark.live
+@pytest.mark.qemu
 def test_a_fatal_sxid_keeps_gpu_vms_away_and_a_slow_proof_keeps_the_host_disabled(lab):
     use_proof_template(lab, "slow", "auto_cordon = on\n")
     lab.onefabric("mode", "enforce")
@@ -325,6 +326,7 @@ def test_a_fatal_sxid_keeps_gpu_vms_away_and_a_slow_proof_keeps_the_host_disable
 
 
 @pytest.mark.slow
+@pytest.mark.qemu
 def test_a_stopped_service_vm_comes_back_with_its_partitions_on_a_host_that_stays_disabled(lab):
     use_proof_template(lab)
     lab.onefabric("activate", 0, "--host", "gpu01")
@@ -336,6 +338,7 @@ def test_a_stopped_service_vm_comes_back_with_its_partitions_on_a_host_that_stay
 
 
 @pytest.mark.slow
+@pytest.mark.qemu
 def test_wrong_routes_are_named_and_a_guest_is_examined_only_on_request(lab):
     use_proof_template(lab, "links")
     template = lab.one.find("template", "proof-links")
@@ -350,6 +353,7 @@ def test_wrong_routes_are_named_and_a_guest_is_examined_only_on_request(lab):
 
 
 @pytest.mark.slow
+@pytest.mark.qemu
 def test_a_guest_cannot_speak_for_its_host(lab):
     def not_of_guest(report):
         return [row for row in report["checks"] if row["check"] not in ("registration", "links", "topology")]
@@ -376,6 +380,7 @@ def test_a_guest_cannot_speak_for_its_host(lab):
 
 
 @pytest.mark.slow
+@pytest.mark.qemu
 def test_a_repair_through_oned_that_is_killed_leaves_no_unproved_host_enabled(lab, pytestconfig):
     """The host has its driver, and oneadmin may use sudo there."""
     host = lab.gpu01.node

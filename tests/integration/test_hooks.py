@@ -14,7 +14,8 @@ TREE = STAGE / "var/lib/one/remotes"
 
 
 def break_us(lab, how):
-    lab.configure("connect_timeout = 1\n")
+    if how == "hung":
+        lab.configure("connect_timeout = 1\n")
     if how == "libraries":
         lab.without_libraries(lab.gpu01)
     elif how == "settings":

@@ -144,8 +144,7 @@ def test_opensm_keeps_the_operators_entries_and_a_standby_can_take_over(lab, hal
     pkey = hall.create("erin", "--planes", "ib")
     master, standby = hall.fabric.managers
     with lab.scope():
-        lab.unplug(standby)
-        hall.use("opensm", "timeout = 1\n")
+        lab.take_away(standby)
         assert "subnet manager sm02" in hall.tenant("assign", "erin", "--host", "metal01", check=False).stderr
     hall.use("opensm")
     assert hall.file() == theirs

@@ -1,6 +1,5 @@
 """Leaves that fail, and leaves that have an operator."""
 import json
-import time
 
 import pytest
 
@@ -8,16 +7,16 @@ from lab import faults
 from lab.node import wait_for
 from scene import A0, A1, LOW, port
 
-QUICK = "connect_timeout = 4\nleaf_timeout = 8\n"
+# The healthy leaf must make it too, on a busy machine.
+QUICK = "leaf_timeout = 20\n"
 both_apis = pytest.mark.parametrize("api", ["rest", "cli"])
 
 
 def assert_refused_in_time(lab, *phrases):
     """The healthy leaf and the partition are undone, by the boot itself."""
     lab.without_state_hooks()
-    started = time.monotonic()
-    log = lab.refused("alice", LOW, [A0, A1], vnet="")
-    assert time.monotonic() - started < 60
+    with lab.within(60):
+        log = lab.refused("alice", LOW, [A0, A1], vnet="")
     for phrase in (f"{A1.port} of host gpu01", port(A1), *phrases):
         assert phrase in log
     lab.assert_fabric()

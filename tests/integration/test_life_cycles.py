@@ -89,7 +89,7 @@ def test_live_migrations_and_their_failures_leave_the_fabric_alone(lab):
         migrate(lab, vm, "gpu02", live=True)
         lab.settle()
         faults.clear()
-        lab.one.wait(vm, "RUNNING", seconds=120)
+        lab.one.wait(vm, "RUNNING")
         assert lab.gpu02.domains() == [f"one-{vm}"] * ("post" in step), step
     faults.turn_on("leaf01", "dead")
     migrate(lab, vm, "gpu01", live=True)
@@ -152,7 +152,7 @@ def test_a_refused_vm_is_given_other_devices_while_powered_off(lab):
 def test_a_guest_that_shuts_itself_down(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.gpu01.virsh("shutdown", f"one-{vm}")
-    lab.one.wait(vm, "POWEROFF", seconds=120)
+    lab.one.wait(vm, "POWEROFF")
     lab.settle()
     lab.assert_fabric()
     lab.act(vm, "undeploy", "UNDEPLOYED")
@@ -206,7 +206,7 @@ def test_anothers_failed_clean_marks_a_stopped_vm_as_running_for_a_while(lab):
     vm = lab.boot("alice", HIGH, [A0])
     fail_hook(lab, "clean")
     lab.one.call("vm.action", "poweroff", vm)
-    lab.one.wait(vm, "POWEROFF", seconds=120)
+    lab.one.wait(vm, "POWEROFF")
     lab.settle()
     lab.assert_fabric()
 
@@ -250,7 +250,7 @@ def test_a_lost_host(lab):
     wait_for(lambda: lab.cloud.monitored("gpu01", "ONEFABRIC_MODE") == ["enforce"], "monitoring")
     lab.configure("connect_timeout = 4\n")
     lab.unplug(lab.gpu01.node)
-    lab.one.wait(vm, "UNKNOWN", seconds=120)
+    lab.one.wait(vm, "UNKNOWN")
     assert lab.onefabric("sync", "--yes", check=False).returncode == 3
     lab.assert_fabric(gpu01=[2], alice=[A0])
     migrate(lab, vm, "gpu02")
@@ -317,7 +317,7 @@ def test_devices_that_leave_the_pci_list_are_still_looked_after(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.undo.callback(set_filter, "10de:*,15b3:*", 22)
     set_filter("10de:22a3", 9)
-    lab.one.wait(vm, "RUNNING", seconds=120)
+    lab.one.wait(vm, "RUNNING")
     lab.leaf01.edit({"interface": {A2.port: {"vrf": "spx10100", "link": {"state": {"down": None, "up": {}}}}}})
     lab.gpu01.in_service_vm("nv-partitioner -o 1 -p 1")
     lab.onefabric("sync", "--yes")

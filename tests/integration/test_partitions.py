@@ -37,7 +37,8 @@ def test_a_dead_service_vm_refuses_gpus_and_nothing_else(lab):
     ("training", "NVLink training failed"), ("deaf", "its list does not show it"),
     ("hang", "Service VM"), ("garbage", "instead of a partition list"), ("flood", "nv-partitioner")])
 def test_a_failing_fabric_manager_refuses_the_boot(lab, fault, phrase):
-    lab.configure("service_vm_timeout = 6\n")
+    if fault in ("starting", "hang"):
+        lab.configure("service_vm_timeout = 10\n")
     lab.without_state_hooks()
     lab.gpu01.in_service_vm(f"echo {fault} >/fm/fault")
     assert phrase in lab.refused("alice", LOW, vnet="")

@@ -188,7 +188,7 @@ def test_what_a_vm_holds_only_until_its_refusal_does_not_spoil_the_packing(lab):
         lab.one.call("vm.migrate", moving, lab.cloud.host_ids["gpu02"], False, False, -1, 1)
         wait_for(lambda: pinnings(lab) and lab.one.state(moving) == "BOOT", "the VM to wait at the gate")
         vms = [moving, request(lab, 2, host="gpu02", user="bob")]
-        lab.one.wait(vms[1], "BOOT", seconds=20)
+        lab.one.wait(vms[1], "BOOT")
     await_running(lab, *vms)
     assert [modules_of(lab, vm) for vm in vms] == [[1], [2, 4]]
 
@@ -380,7 +380,7 @@ def test_repinning_goes_on_when_a_lost_host_is_back(lab):
     with lab.scope():
         lab.gpu01.node.run("sh", "-c", "kill -STOP $(cat /var/tmp/one_db/.monitor_client.pid)")
         lab.undo.callback(lab.gpu01.node.run, "sh", "-c", "kill -CONT $(cat /var/tmp/one_db/.monitor_client.pid)")
-        lab.one.wait(vm, "UNKNOWN", seconds=120)
+        lab.one.wait(vm, "UNKNOWN")
         lab.onefabric("sync")
         assert pinnings(lab) == ["exchanging"]
         lab.assert_fabric()

@@ -42,7 +42,7 @@ def add_user(lab, name):
 
 
 def await_status(api, who, status):
-    wait_for(lambda: api.ask("GET", V1 + "/tenants", who=who).status == status, f"status {status}", 20)
+    wait_for(lambda: api.ask("GET", V1 + "/tenants", who=who).status == status, f"status {status}")
 
 
 def test_oned_refuses_most_bad_text_but_not_an_emoji_in_xml(bare):

@@ -108,8 +108,7 @@ def test_a_standby_that_is_away_stops_no_removal_and_brings_nothing_back(lab, ha
     with_a_tenant(hall, "opensm").wire(N0)
     hall.by_hand({1: [M1]})
     with lab.scope():
-        lab.unplug(hall.fabric.managers[1])
-        hall.use("opensm", "timeout = 1\n")
+        lab.take_away(hall.fabric.managers[1])
         status, found = lab.report("sync", "--yes")
         assert status and "subnet manager sm02" in found[f"{M1.guid:#018x}"]["detail"]
         assert hall.tables(M0, M1) == [member(1), ALONE]
@@ -122,8 +121,8 @@ def test_a_standby_that_is_away_stops_no_removal_and_brings_nothing_back(lab, ha
 
 def test_ufm_takes_a_port_out_while_the_machine_that_asks_the_ports_is_away(lab, hall):
     with_a_tenant(hall, "ufm").by_hand({1: [M1]})
-    lab.unplug(hall.fabric.managers[1])
-    hall.fabric.describe(hall.fabric.settings("ufm").replace("managers = sm01", "managers = sm02") + "timeout = 2\n")
+    lab.take_away(hall.fabric.managers[1])
+    hall.fabric.describe(hall.fabric.settings("ufm").replace("managers = sm01", "managers = sm02"))
     status, found = lab.report("sync", "--yes")
     assert status and "not confirmed" in found[f"{M1.guid:#018x}"]["detail"]
     hall.expect({M1: ALONE})

@@ -1,6 +1,5 @@
 """The probe exits 0 with valid text in time, whatever is wrong."""
 import signal
-import time
 
 import pytest
 
@@ -10,10 +9,10 @@ from scene import REMOTES
 
 
 def probe(lab):
-    started = time.monotonic()
-    output = lab.gpu01.node.run(f"{REMOTES}/im/kvm-probes.d/host/system/onefabric", "kvm", 0, "gpu01",
-                                user="oneadmin").stdout
-    assert time.monotonic() - started < 15 and output.endswith("\n")
+    with lab.within(15):
+        output = lab.gpu01.node.run(f"{REMOTES}/im/kvm-probes.d/host/system/onefabric", "kvm", 0, "gpu01",
+                                    user="oneadmin").stdout
+    assert output.endswith("\n")
     attributes = Template(output)
     assert attributes.vectors("NVSWITCH_PARTITION")[0] == {}
     return attributes
@@ -27,6 +26,7 @@ def test_fabric_manager(lab, fault, state):
     assert probe(lab).get("ONEFABRIC_NVSWITCH_STATE") == state
 
 
+@pytest.mark.qemu
 def test_a_paused_service_vm(lab):
     lab.gpu01.virsh("suspend", service_vm.NAME)
     lab.undo.callback(lab.gpu01.virsh, "resume", service_vm.NAME)

@@ -60,7 +60,6 @@ def test_suspend_parks_whatever_oned_can_say_of_the_vm(lab):
 def test_a_dead_leaf_is_named_and_sync_finishes_the_suspension(lab):
     lab.boot("alice", rails=[A0, A1])
     lab.settle()
-    lab.configure("connect_timeout = 4\n")
     with lab.scope():
         lab.leaf02.node.stop("sshd")
         lab.undo.callback(lab.leaf02.start_sshd)

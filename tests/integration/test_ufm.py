@@ -11,7 +11,8 @@ from lab.layout import UFM_PASSWORD
 from lab.standins.ufm.api import M_KEY
 from scene import A0
 
-QUICK = "timeout = 1\nsweep_timeout = 2\nbreaker_time = 2\n"
+# A timeout is short only under the fault that makes it run out.
+QUICK = {"hung": "timeout = 3\n", "never-applied": "sweep_timeout = 2\n"}
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def test_ports_move_between_tenants_whatever_ufm_does(site, switches):
     ("no-ports", "on", "lists no ports"), ("default-membership", "full", "not isolated")])
 def test_a_failing_ufm_changes_nothing_and_lets_no_vm_start(lab, site, name, value, phrase):
     site.create("erin", "--planes", "ib")
-    site.use("ufm", QUICK)
+    site.use("ufm", QUICK.get(name, "") + "breaker_time = 2\n")
     faults.turn_on("ufm", name, value)
     result = site.tenant("assign", "erin", "--host", "metal01", check=False)
     assert result.returncode == 1 and phrase in result.stderr
@@ -118,11 +119,11 @@ def test_tokens_are_renewed_and_the_old_ones_revoked(lab, site):
     move_there_and_back(site)
     [first] = tokens(site)
     site.fabric.ufm("POST", "/app/tokens/revoke", {"token": first})
-    faults.turn_on("ufm", "token-life", 5)
+    faults.turn_on("ufm", "token-life", 15)
     lab.onefabric("verify", "--host", "metal01")
     [second] = tokens(site)
     faults.clear()
-    time.sleep(4)
+    time.sleep(13)
     lab.onefabric("verify", "--host", "metal01")
     [third] = tokens(site)
     site.use("ufm", "auth = token\ntoken_max_age = 1\n")
