@@ -6,6 +6,10 @@ TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = export SAMPLES=$${SAMPLES:-$(abs_srcdir)/../shared/samples} G_SLICE=always-malloc;
 TEST_LIBS = tests/unit/libsupport.a tests/fake/libfake.a $(LDADD) $(CMOCKA_LIBS)
 
+list-tests:
+	@echo $(TESTS)
+.PHONY: list-tests
+
 include tests/fake/automake.mk
 include tests/unit/cabling/automake.mk
 include tests/unit/cli/automake.mk
@@ -26,5 +30,5 @@ endif
 tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c
 tests_fuzz_fuzz_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 
-EXTRA_DIST += tests/alerts.yml tests/console tests/fuzz/seeds tests/mutants package.json package-lock.json
+EXTRA_DIST += tests/alerts.yml tests/console tests/fuzz/seeds tests/mutants tests/summary.awk package.json package-lock.json
 EXTRA_DIST += lab setup.cfg tests/conftest.py tests/integration

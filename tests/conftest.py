@@ -2,8 +2,13 @@
 import zlib
 from pathlib import Path
 
+import pytest
+
+CHECKOUT = Path(__file__).parent.parent
 # Parameters that repeat a whole test in another setting.
 VARIANTS = {"run_on": ("host", "frontend"), "either": ("ufm", "opensm"), "api": ("rest", "cli")}
+# The markers that keep a test out of CI.  setup.cfg says what each means.
+EXCUSES = ("in_process", "repeats", "slow", "timed")
 
 
 def pytest_addoption(parser):
@@ -11,8 +16,9 @@ def pytest_addoption(parser):
                      help="run the tests marked live, on this OpenNebula")
     parser.addoption("--stock", action="store_true", help="run the tests marked stock, and no others")
     parser.addoption("--quick", action="store_true",
-                     help="leave out the slow tests, and run each in one run_on mode, back end and leaf API")
-    parser.addoption("--qemu", action="store_true", help="have QEMU run every domain, not only in the tests marked qemu")
+                     help=f"run CI's set: none marked {', '.join(EXCUSES)}; and each in one run_on mode, back end and "
+                          "leaf API")
+    parser.addoption("--qemu", action="store_true", help="have QEMU run every domain, not only in tests marked qemu")
     parser.addoption("--every-call", action="store_true", help="cut a tenant's changes at every call, not at a sample")
     parser.addoption("--operations", type=int, default=60, metavar="N", help="how long the model test goes on")
     parser.addoption("--seed", type=int, default=1, help="for the model test")
@@ -27,11 +33,34 @@ def is_chosen_variant(item):
     return all(given[name] != values[choice] for name, values in VARIANTS.items() if name in given)
 
 
+def is_in_ci(item):
+    """A marker's 'keep' names the cases of a parametrized test that stay, by a part of their ids."""
+    case = item.name.removeprefix(item.originalname)
+    return is_chosen_variant(item) and all(any(part in case for part in marker.kwargs.get("keep", []))
+                                           for marker in item.iter_markers() if marker.name in EXCUSES)
+
+
+def check_excuses(items):
+    """What a marker points to must exist, and run in CI."""
+    in_ci = {item.originalname for item in items if is_in_ci(item)}
+    for item in items:
+        missing = [path for marker in item.iter_markers("in_process") for path in marker.args
+                   if not (CHECKOUT / "tests/unit" / path).exists()]
+        missing += [name for marker in item.iter_markers("repeats") for name in marker.args if name not in in_ci]
+        if missing:
+            raise pytest.UsageError(f"{item.nodeid} is left to {missing[0]}, which CI does not run")
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     number, count = map(int, config.getoption("shard").split("/"))
+    if not config.getoption("file_or_dir"):
+        check_excuses(items)
     items[:] = [item for item in items if bool(item.get_closest_marker("stock")) == config.getoption("stock")]
     if config.getoption("opennebula"):
         items[:] = [item for item in items if item.get_closest_marker("live")]
     if config.getoption("quick"):
-        items[:] = [item for item in items if is_chosen_variant(item) and not item.get_closest_marker("slow")]
-    items[:] = items[number - 1::count]
+        items[:] = filter(is_in_ci, items)
+    # Those that need QEMU run together, so that only one Service VM has to boot.
+    emulated = [item for item in items if item.get_closest_marker("qemu")]
+    items[:] = [item for item in items if item not in emulated][number - 1::count] + (emulated if number == 1 else [])
