@@ -1,8 +1,6 @@
 lib_libonefabric_a_SOURCES += \
 	lib/cabling/apply.c lib/cabling/apply.h \
 	lib/cabling/approve.c lib/cabling/approve.h \
-	lib/cabling/discover.c lib/cabling/discover.h \
-	lib/cabling/guids.h \
 	lib/cabling/lift.c lib/cabling/lift.h \
 	lib/cabling/plan.c lib/cabling/plan.h \
 	lib/cabling/row.c lib/cabling/row.h \

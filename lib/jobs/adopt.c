@@ -4,7 +4,6 @@
 #include "jobs/names.h"
 #include "one/objects.h"
 #include "tenant/adopt.h"
-#include "tenant/pkeys.h"
 
 static bool
 read_attribution(struct one *one, const struct adopt_request *request,
@@ -17,8 +16,8 @@ read_attribution(struct one *one, const struct adopt_request *request,
     if (networks > 1 || owners > networks) {
         return fail(error, ERROR_USAGE, "give --vrf or --pkey with one of --user and --group");
     }
-    if (request->pkey && (!pkey_parse(request->pkey, &attribution->pkey) || !attribution->pkey)) {
-        return fail(error, ERROR_USAGE, "'%s' is not a PKey like 0x0010", request->pkey);
+    if (request->pkey && !adopt_read_pkey(request->pkey, attribution, error)) {
+        return false;
     }
     if (request->user) {
         return one_find(one, ONE_USER, request->user, &attribution->uid, error);
@@ -37,31 +36,12 @@ is_adopted(const json_t *row)
     return g_str_equal(json_text_at(row, "action"), "adopt");
 }
 
-/* The VRFs come first, so that a PKey joins the tenant that its owner's VRF makes. */
-static json_t *
-make_plan(const struct job_context *context, const struct sync *sync,
-          const struct attribution *attribution, GError **error)
-{
-    g_autoptr(json_t) rows = attribution->pkey
-                                 ? json_array()
-                                 : adopt_plan(context->settings, context->one, attribution, error);
-    bool with_pkeys = attribution->pkey || (!attribution->vrf && context->settings->fabrics->len);
-    g_autoptr(json_t) pkeys =
-        rows && with_pkeys ? pkeys_plan(sync, attribution, error) : json_array();
-
-    return json_array_extend(rows, pkeys) == 0 ? g_steal_pointer(&rows) : NULL;
-}
-
 static bool
 adopt_row(const struct sync *sync, const json_t *row, GError **error)
 {
-    const char *pkey = json_text_at(row, "pkey");
-    g_autofree char *grant =
-        pkey ? g_strdup_printf("PKey %s for %s", pkey, json_text_at(row, "owner"))
-             : g_strdup_printf("VNI %d and VRF %s for %s", json_int_at(row, "vni", 0),
-                               json_text_at(row, "vrfs"), json_text_at(row, "owner"));
+    g_autofree char *grant = adopt_describe(row);
 
-    if (pkey ? !pkeys_apply(sync, row, error) : !adopt_apply(sync->one, row, error)) {
+    if (!adopt_apply_row(sync, row, error)) {
         return false;
     }
     audit_record(sync->settings, sync->actor, "tenant", "done",
@@ -77,11 +57,7 @@ enum exit_status
 job_adopt(const struct job_context *context, const struct adopt_request *request,
           struct adopt_result *result, GError **error)
 {
-    const char *const columns[] = {
-        "action", "tenant", "vni",
-        "vrfs",   "owner",  "vnet",
-        "ports",  "detail", context->settings->fabrics->len ? "pkey" : NULL,
-        NULL};
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
     struct sync sync = job_sync_of(context);
     struct attribution attribution;
 
@@ -89,7 +65,7 @@ job_adopt(const struct job_context *context, const struct adopt_request *request
         return STATUS_FAILED;
     }
 
-    g_autoptr(json_t) rows = make_plan(context, &sync, &attribution, error);
+    g_autoptr(json_t) rows = adopt_plan_all(&sync, &attribution, error);
     size_t index = 0;
     json_t *row = NULL;
     bool any = false;
@@ -97,7 +73,10 @@ job_adopt(const struct job_context *context, const struct adopt_request *request
     if (!rows) {
         return STATUS_FAILED;
     }
-    job_report_rows(&result->report, "vrfs", json_incref(rows), columns);
+    adopt_columns(context->settings, columns);
+    g_ptr_array_add(columns, NULL);
+    job_report_rows(&result->report, "vrfs", json_incref(rows),
+                    (const char *const *)columns->pdata);
     names_put_in_rows(context, &result->report.rows);
     job_preview(context, &result->report);
     json_array_foreach (rows, index, row) {

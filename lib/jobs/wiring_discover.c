@@ -4,11 +4,10 @@
 
 #include "cabling/apply.h"
 #include "cabling/approve.h"
-#include "cabling/discover.h"
-#include "cabling/guids.h"
 #include "cabling/sheet.h"
 #include "jobs/wiring.h"
 #include "one/objects.h"
+#include "planes/planes.h"
 
 static bool
 import_guids(const struct job_context *context, const GPtrArray *rows, GError **error)
@@ -29,26 +28,13 @@ import_guids(const struct job_context *context, const GPtrArray *rows, GError **
     return cabling_apply(&sync, plan, false, error);
 }
 
-/* Only from a host's own sysfs, where no tenant has a say. */
 static bool
 record_new_guids(const struct job_context *context, const json_t *found, bool yes, guint *recorded,
                  GError **error)
 {
-    g_autoptr(GPtrArray) rows = rows_new();
+    g_autoptr(GPtrArray) rows = rows_from_discovery(found);
     struct sync sync = job_sync_of(context);
-    size_t index = 0;
-    json_t *port = NULL;
 
-    json_array_foreach (found, index, port) {
-        if (g_str_equal(json_text_at(port, "status"), "new")) {
-            rows_add(
-                rows, g_strdup(json_text_at(port, "guid")),
-                (const char *[COLUMN_COUNT]){[COLUMN_HOST] = json_text_at(port, "host"),
-                                             [COLUMN_DEVICE] = json_text_at(port, "pci_address"),
-                                             [COLUMN_GUID] = json_text_at(port, "guid"),
-                                             [COLUMN_PEER] = json_text_at(port, "peer")});
-        }
-    }
     if (!rows->len || !job_confirm(context, yes, "records the new InfiniBand ports")) {
         return true;
     }
@@ -92,7 +78,7 @@ job_wiring_discover(const struct job_context *context,
                     struct wiring_discover_result *result, GError **error)
 {
     g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
-    bool with_guids = context->settings->fabrics->len && !request->leaves;
+    bool only_leaves = request->leaves != NULL;
 
     if (!hosts) {
         return STATUS_FAILED;
@@ -104,21 +90,18 @@ job_wiring_discover(const struct job_context *context,
     if (!leaves) {
         return STATUS_FAILED;
     }
-    if (!leaves->len && !with_guids) {
+    if (!planes_can_discover(context->settings, leaves, only_leaves)) {
         error_set(error, ERROR_USAGE, "no host is wired yet; name the leaves with --leaf");
         return STATUS_USAGE;
     }
 
-    json_t *rows = cabling_discover(context->settings, hosts, leaves);
-    g_autoptr(json_t) guids =
-        with_guids ? cabling_discover_guids(context->settings, hosts) : json_array();
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    json_t *rows = planes_discover(context->settings, hosts, leaves, only_leaves, columns);
 
-    json_array_extend(rows, guids);
-    job_report_rows(&result->report, "ports", rows,
-                    (const char *[]){"host", "pci_address", "nic_ip", "leaf_ip", "leaf_port",
-                                     "status", "detail", with_guids ? "guid" : NULL, "peer", NULL});
+    g_ptr_array_add(columns, NULL);
+    job_report_rows(&result->report, "ports", rows, (const char *const *)columns->pdata);
     job_preview(context, &result->report);
-    if (!record_new_guids(context, guids, request->yes, &result->recorded, error)) {
+    if (!record_new_guids(context, rows, request->yes, &result->recorded, error)) {
         return STATUS_FAILED;
     }
     return status_of_ports(rows);

@@ -13,7 +13,6 @@ struct snapshot {
     GPtrArray *vnets;   /* struct vnet: those of the VMs that hold a wired NIC. */
     GPtrArray *tenants; /* struct tenant */
     GPtrArray *maintenance; /* struct maintenance */
-    bool on_infiniband;     /* Superseded: only desired_compute() reads it. */
 };
 typedef struct snapshot snapshot_t;
 

@@ -100,14 +100,6 @@ tenant_network(const struct tenant *tenant)
     return tenant_selector(tenant) ? tenant_selector(tenant) : -1 - tenant->id;
 }
 
-int
-tenant_number_for(const struct tenant *tenant, enum role role)
-{
-    return role == ROLE_EAST_WEST    ? tenant->vni
-           : role == ROLE_INFINIBAND ? tenant->pkey
-                                     : tenant->vlan;
-}
-
 char *
 owner_text(int uid, int gid)
 {

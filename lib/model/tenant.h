@@ -89,9 +89,6 @@ bool tenant_owns(const struct tenant *tenant, const struct vm *vm);
 /* Stands for all of its networks: its selector, or without one a negative number. */
 int tenant_network(const struct tenant *tenant);
 
-/* Superseded by tenant_number_on(). */
-int tenant_number_for(const struct tenant *tenant, enum role role);
-
 /* "user 3" or "group 100" */
 char *owner_text(int uid, int gid);
 

@@ -70,7 +70,3 @@ struct want *desired_find(const GPtrArray *wants, pci_address_t address);
 /* What applies to an attached NIC in place of a VM's own SPX_* attribute; NULL if nothing does.
  * Sets *is_private if the VM's owner is not to learn it. */
 char *want_true_value(const struct want *want, const struct vm_claim *claim, bool *is_private);
-
-/* Superseded by desired_state(). */
-GPtrArray *desired_compute(const struct snapshot *snapshot, struct trigger trigger,
-                           const char *fabric_nics);

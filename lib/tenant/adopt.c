@@ -1,7 +1,5 @@
 #include "tenant/adopt.h"
 
-#include "model/catalog.h"
-#include "tenant/pkeys.h"
 #include "tenant/store.h"
 #include "tenant/tenancy.h"
 
@@ -104,30 +102,4 @@ adopt_columns(const struct settings *settings, GPtrArray *columns)
             plane->adopter->add_columns(settings, columns);
         }
     }
-}
-
-json_t *
-adopt_plan(const struct settings *settings, struct one *one, const struct attribution *attribution,
-           GError **error)
-{
-    return plan_with(&(struct sync){.settings = settings, .one = one},
-                     catalog_find_plane(ETHERNET_PLANE)->adopter, attribution, error);
-}
-
-bool
-adopt_apply(struct one *one, const json_t *row, GError **error)
-{
-    return adopt_apply_row(&(struct sync){.one = one}, row, error);
-}
-
-json_t *
-pkeys_plan(const struct sync *sync, const struct attribution *attribution, GError **error)
-{
-    return plan_with(sync, catalog_find_plane(INFINIBAND_PLANE)->adopter, attribution, error);
-}
-
-bool
-pkeys_apply(const struct sync *sync, const json_t *row, GError **error)
-{
-    return adopt_apply_row(sync, row, error);
 }

@@ -20,8 +20,3 @@ char *adopt_describe(const json_t *row);
 
 /* Appends the keys that a table of the rows shows.  The texts are static. */
 void adopt_columns(const struct settings *settings, GPtrArray *columns);
-
-/* Superseded by the above. */
-json_t *adopt_plan(const struct settings *settings, struct one *one,
-                   const struct attribution *attribution, GError **error);
-bool adopt_apply(struct one *one, const json_t *row, GError **error);

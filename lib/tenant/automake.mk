@@ -4,7 +4,6 @@ lib_libonefabric_a_SOURCES += \
 	lib/tenant/change.c lib/tenant/change.h \
 	lib/tenant/create.c lib/tenant/create.h \
 	lib/tenant/numbers.c lib/tenant/numbers.h \
-	lib/tenant/pkeys.h \
 	lib/tenant/store.c lib/tenant/store.h \
 	lib/tenant/tenancy.c lib/tenant/tenancy.h \
 	lib/tenant/vnet.c lib/tenant/vnet.h \

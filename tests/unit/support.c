@@ -118,3 +118,9 @@ world_run(struct snapshot *world, const struct vm *vm)
     }
     facts_add_domain(world->facts, name, devices);
 }
+
+GPtrArray *
+desired_compute(const struct snapshot *world, struct trigger trigger, const char *fabric_nics)
+{
+    return desired_state(world, trigger, &(struct settings){.fabric_nics = (char *)fabric_nics});
+}

@@ -50,3 +50,7 @@ void world_give(struct snapshot *world, struct vm *vm, pci_address_t address);
 
 /* Starts a domain with the VM's devices. */
 void world_run(struct snapshot *world, const struct vm *vm);
+
+/* desired_state() at a site that has no settings but 'fabric_nics'. */
+GPtrArray *desired_compute(const struct snapshot *world, struct trigger trigger,
+                           const char *fabric_nics);
