@@ -355,7 +355,7 @@ job_call_from_words(const struct job_type *type, const char *const *words, GErro
         return g_steal_pointer(&draft.call);
     }
     if (!parsed) {
-        error_set(error, ERROR_USAGE, "%s", cause->message);
+        g_propagate_error(error, g_steal_pointer(&cause));
         return NULL;
     }
 

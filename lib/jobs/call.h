@@ -13,7 +13,7 @@ struct job_call {
 };
 typedef struct job_call job_call_t;
 
-/* 'words' are those after the job's name, and end with NULL.  Any failure is a wrong use. */
+/* 'words' are those after the job's name, and end with NULL. */
 struct job_call *job_call_from_words(const struct job_type *type, const char *const *words,
                                      GError **error);
 
