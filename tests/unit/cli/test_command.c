@@ -1,0 +1,406 @@
+/* The command's words, help and output, and the other ways to make a request. */
+#include "unit/support.h"
+
+#include <stdio.h>
+
+#include "../../../cli/command.h"
+#include "fake/hosts/cloud.h"
+#include "jobs/list.h"
+#include "jobs/tenant.h"
+#include "jobs/verify.h"
+#include "jobs/wiring.h"
+#include "util/text.h"
+
+/* What the latest command printed. */
+static const char *out, *err;
+
+static enum exit_status
+onefabric(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    g_autofree char *tail = g_strdup_vprintf(format, arguments);
+    g_autofree char *line = g_strconcat("onefabric ", tail, NULL);
+    g_auto(GStrv) words = NULL;
+    FILE *real[] = {stdout, stderr};
+    char *texts[2] = {NULL};
+    size_t sizes[2] = {0};
+
+    va_end(arguments);
+    assert_true(g_shell_parse_argv(line, NULL, &words, NULL));
+    stdout = open_memstream(&texts[0], &sizes[0]);
+    stderr = open_memstream(&texts[1], &sizes[1]);
+
+    enum exit_status status = command_main((const char *const *)words + 1);
+
+    fclose(stdout);
+    fclose(stderr);
+    stdout = real[0];
+    stderr = real[1];
+    out = g_intern_string(texts[0]);
+    err = g_intern_string(texts[1]);
+    free(texts[0]);
+    free(texts[1]);
+    return status;
+}
+
+/* The output, with one space between words and between lines. */
+static const char *
+words_out(void)
+{
+    g_autofree char *line = text_one_line(out);
+
+    return g_intern_string(line);
+}
+
+static bool
+takes_a_value(const struct job_member *member)
+{
+    return member->kind != JOB_FLAG && member->kind < JOB_ARGUMENT;
+}
+
+TEST(every_option_adds_up_or_refuses_a_second_value)
+{
+    static const char *const lists[] = {"host", "cluster", "leaf",       "device", "planes",
+                                        "fit",  "rotate",  "accept-key", NULL};
+    int refused = 0;
+
+    for (const struct job_type *const *type = all_jobs; *type; type++) {
+        for (const struct job_member *member = (*type)->members; member && member->name; member++) {
+            if (member->kind == JOB_LIST || member->kind == JOB_COMMA_LIST) {
+                assert_true(g_strv_contains(lists, member->name));
+            } else if (takes_a_value(member)) {
+                g_autofree char *phrase =
+                    g_strdup_printf("--%s is given as both '1' and '2'", member->name);
+
+                assert_int_equal(
+                    onefabric("%s --%s=1 --%s=2", (*type)->name, member->name, member->name),
+                    STATUS_USAGE);
+                assert_contains(err, phrase);
+                refused++;
+            }
+        }
+    }
+    assert_true(refused > 40);
+    onefabric("maintenance start --leaf 1 --leaf 2");
+    assert_contains(err, "given as both");
+    onefabric("wiring remove --device 1 --device 2");
+    assert_contains(err, "given as both");
+    onefabric("wiring import --cluster 1 --cluster 2");
+    assert_contains(err, "given as both");
+}
+
+static void
+check_words_are_taken(const struct job_type *type, const char *text)
+{
+    g_auto(GStrv) words = NULL;
+    g_autoptr(GError) error = NULL;
+
+    assert_true(g_shell_parse_argv(text, NULL, &words, NULL));
+
+    /* The shell would take a redirection for itself. */
+    g_autoptr(job_call_t) call =
+        job_call_from_words(type, (const char *const *)words + (*text == '>'), &error);
+
+    assert_string_equal(error ? error->message : "", "");
+}
+
+TEST(every_command_and_option_has_an_example_that_works)
+{
+    for (const struct job_type *const *type = all_jobs; *type; type++) {
+        const char *arguments = job_arguments_text(*type);
+
+        assert_int_equal(onefabric("%s --help", (*type)->name), STATUS_OK);
+        assert_contains(out, (*type)->example);
+        check_words_are_taken(*type, (*type)->example);
+        for (const struct job_member *member = (*type)->members; member && member->name; member++) {
+            assert_contains(out, member->help);
+            if (takes_a_value(member)) {
+                assert_non_null(member->example);
+
+                g_autofree char *use = g_strdup_printf("--%s %s", member->name, member->example);
+                g_autofree char *words = g_strconcat(*arguments ? "x " : "", use, NULL);
+
+                assert_contains(out, use);
+                check_words_are_taken(*type, words);
+            }
+        }
+    }
+}
+
+TEST(an_option_is_explained_for_its_own_command)
+{
+    onefabric("tenant assign -h");
+    assert_contains(out, "Usage:\n  onefabric tenant assign [OPTION...] NAME\n");
+    assert_contains(words_out(), "--device=LIST Give only these of its devices");
+    onefabric("log --help");
+    assert_contains(words_out(), "--device=WORDS Only this leaf, port");
+    assert_int_equal(onefabric("tenant --help"), STATUS_OK);
+    assert_contains(out, "  tenant assign NAME ");
+    assert_null(strstr(out, "verify"));
+}
+
+TEST(a_mistyped_command_suggests_the_right_one)
+{
+    static const char *const cases[][2] = {{"verfy", "'verify'?"},
+                                           {"snyc --yes", "'sync'?"},
+                                           {"Status", "'status'?"},
+                                           {"cap", "'capacity'?"},
+                                           {"tenant lst", "'tenant list'?"},
+                                           {"tenants list", "'tenant list'?"},
+                                           {"maint start", "'maintenance start'?"},
+                                           {"create tenant alice", "'tenant create'?"},
+                                           {"suspend alice", "'tenant suspend'?"}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *phrase = g_strconcat("did you mean ", cases[i][1], NULL);
+
+        assert_int_equal(onefabric("%s", cases[i][0]), STATUS_USAGE);
+        assert_contains(err, phrase);
+    }
+    assert_int_equal(onefabric("frobnicate-a-word-that-is-longer-than-any-command"), STATUS_USAGE);
+    assert_contains(err, "is not a command\n");
+}
+
+TEST(wrong_use_exits_2_and_prints_no_result)
+{
+    static const char *const cases[] = {"activate 3x",
+                                        "activate 4294967297",
+                                        "activate '1; true'",
+                                        "activate",
+                                        "activate 1 2",
+                                        "list --host 'gpu01; true'",
+                                        "list --cluster none",
+                                        "list --json --csv",
+                                        "list --force",
+                                        "list more",
+                                        "audit --csv",
+                                        "exec true --timeout 0",
+                                        "verify --vm x",
+                                        "tenant",
+                                        "tenant create alice --planes x",
+                                        ""};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        assert_int_equal(onefabric("%s", cases[i]), STATUS_USAGE);
+        assert_string_equal(out, "");
+        assert_string_not_equal(err, "");
+    }
+}
+
+TEST(people_see_names_and_scripts_see_ids)
+{
+    assert_int_equal(onefabric("tenant list"), STATUS_OK);
+    assert_contains(words_out(), "alice active false alice - alice-net 10100");
+    onefabric("tenant show bob");
+    assert_contains(words_out(), "bob active false bob - bob-net 10200");
+    onefabric("tenant list --csv");
+    assert_contains(out,
+                    "ID,NAME,STATE,DEGRADED,USER,GROUP,VNET,VNI,PKEY,VLAN,L2VNI,ASSIGNMENTS\n");
+    assert_contains(out, ",alice,active,false,2,,0,10100,");
+    onefabric("tenant list --json");
+    assert_contains(out, "\"user\": 2,");
+
+    onefabric("maintenance start --host 1");
+    assert_contains(out, "The host gpu02 is in maintenance. No VM is affected.\n");
+    onefabric("maintenance list");
+    assert_contains(out, "host gpu02");
+    onefabric("maintenance list --csv");
+    assert_contains(out, "\nhost 1,");
+    onefabric("maintenance end --host 1");
+    assert_contains(out, "The host gpu02 is out of maintenance");
+
+    fake_oned_fail_call("one.userpool.info", 1, FAKE_REFUSE);
+    assert_int_equal(onefabric("tenant list"), STATUS_OK);
+    assert_contains(words_out(), "alice active false 2 - alice-net");
+}
+
+TEST(isolated_is_said_only_of_what_was_read)
+{
+    cloud_run(cloud.alice, 0, "nic0");
+    assert_int_equal(onefabric("verify"), STATUS_OK);
+    assert_true(g_str_has_suffix(out, "\n\nIsolated: 0 leak(s), 0 other fault(s), 0 unknown.\n"));
+    onefabric("verify --host gpu01");
+    assert_contains(out, "0 unknown. Not looked at, or not in full: gpu02, gpu03.\n");
+    fake_leaf_set_faults(cloud.leaves[1], (struct fake_leaf_faults){.down = true});
+    assert_int_equal(onefabric("verify"), STATUS_UNKNOWN);
+    assert_contains(out, "\nNot proved: 0 leak(s)");
+    fake_leaf_edit(cloud.leaves[0], "{'interface': {'swp1s0': {'vrf': 'default'}}}");
+    assert_int_equal(onefabric("verify"), STATUS_FAILED);
+    assert_contains(out, "\nNOT ISOLATED: 1 leak(s)");
+    onefabric("verify --csv");
+    assert_null(strstr(out, "ISOLATED"));
+}
+
+TEST(a_plan_that_is_refused_is_printed_once_in_each_format)
+{
+    assert_int_equal(onefabric("wiring remove --host gpu01"), STATUS_FAILED);
+    assert_true(g_str_has_prefix(out, "CHANGE"));
+    assert_null(strstr(out + 1, "CHANGE"));
+    assert_null(strstr(out, "changed"));
+    assert_contains(err, "onefabric: no row was written");
+    assert_int_equal(onefabric("wiring remove --host gpu01 --json"), STATUS_FAILED);
+
+    g_autoptr(json_t) json = json_from_text(out, NULL);
+
+    assert_int_equal(json_array_size(json_at(json, "changes")), CLOUD_NICS);
+    assert_int_equal(onefabric("wiring remove --host gpu01 -y"), STATUS_OK);
+    assert_true(g_str_has_suffix(out, "\n4 row(s) changed on 1 host(s).\n"));
+}
+
+TEST(a_cell_stays_one_cell_and_no_formula)
+{
+    assert_int_equal(onefabric("maintenance start --host 0 --reason '=1+1,\"\n\033[2J'"),
+                     STATUS_OK);
+    onefabric("maintenance list --csv");
+    assert_true(g_str_has_suffix(out, ",\"'=1+1,\"\" [2J\"\n"));
+}
+
+static struct job_call *
+call_from_json(const char *name, const char *values, GError **error)
+{
+    g_autoptr(json_t) json = json_of(values);
+
+    return job_call_from_json(jobs_find(name), json, error);
+}
+
+TEST(json_makes_the_request_that_words_make)
+{
+    g_autoptr(json_t) stored = json_of(
+        "['tenant', 'create', 'erin', '--planes=ew,ib', '--mtu=4096', '--max-gpus=-1', '--description=--help', '--json']");
+    g_autoptr(job_call_t) by_words = jobs_call_from_command(stored, NULL, NULL);
+    g_autoptr(job_call_t) by_json = call_from_json(
+        "tenant create",
+        "{'name': 'erin', 'planes': ['ew', 'ib'], 'mtu': 4096, 'max_gpus': -1, 'description': '--help'}",
+        NULL);
+
+    for (int i = 0; i < 2; i++) {
+        const struct job_call *call = i ? by_json : by_words;
+        const struct tenant_settings_request *request = call->request;
+
+        assert_int_equal(call->format, JOB_FORMAT_JSON);
+        assert_string_equal(request->name, "erin");
+        assert_string_equal(request->planes, "ew,ib");
+        assert_string_equal(request->mtu, "4096");
+        assert_string_equal(request->max_gpus, "-1");
+        assert_string_equal(request->description, "--help");
+        assert_null(request->group);
+    }
+
+    g_autoptr(job_call_t) import = call_from_json(
+        "wiring import",
+        "{'sheet': 'a,b', 'host': ['gpu01'], 'bare_metal': true, 'yes': false, 'csv': true}", NULL);
+    const struct wiring_import_request *sheet = import->request;
+
+    assert_string_equal(import->input, "a,b");
+    assert_string_equal(sheet->file, "-");
+    assert_string_equal(sheet->host, "gpu01");
+    assert_true(sheet->bare_metal && !sheet->consent.yes);
+    assert_int_equal(import->format, JOB_FORMAT_CSV);
+
+    g_autoptr(job_call_t) verify = call_from_json("verify", "{}", NULL);
+
+    assert_int_equal(((struct verify_request *)verify->request)->vm, -1);
+}
+
+TEST(a_request_that_does_not_fit_its_job_is_a_wrong_use)
+{
+    static const char *const values[][2] = {
+        {"verify", "{'colour': 1}"},  {"verify", "{'vm': 'x'}"},
+        {"verify", "{'tenant': {}}"}, {"sync", "{'yes': 'no'}"},
+        {"tenant show", "{}"},        {"maintenance end", "{'host': ['a', 'b']}"},
+        {"audit", "{'csv': true}"}};
+    static const char *const commands[] = {"[]", "['tenant']", "['fly']", "['sync', 1]",
+                                           "['sync', '--colour']"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
+        g_autoptr(GError) error = NULL;
+
+        assert_null(call_from_json(values[i][0], values[i][1], &error));
+        assert_int_equal(error_exit_status(error), STATUS_USAGE);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_autoptr(json_t) command = json_of(commands[i]);
+        g_autoptr(GError) error = NULL;
+
+        assert_null(jobs_call_from_command(command, NULL, &error));
+        assert_int_equal(error_exit_status(error), STATUS_USAGE);
+    }
+}
+
+static json_t *
+outcome_of(const char *words, const char *input)
+{
+    g_autoptr(json_t) command = json_of(words);
+    g_autoptr(job_call_t) call = jobs_call_from_command(command, input, NULL);
+
+    return job_call_outcome(call, &(struct job_context){.settings = cloud.settings,
+                                                        .planes = all_planes,
+                                                        .one = cloud.one,
+                                                        .actor = "tester"});
+}
+
+TEST(an_outcome_has_what_the_command_prints)
+{
+    g_autoptr(json_t) csv = outcome_of("['status', '--csv']", NULL);
+    g_autoptr(json_t) refused = outcome_of("['wiring', 'remove', '--host=gpu01', '--json']", NULL);
+    g_autoptr(json_t) help = outcome_of("['sync', '--help']", NULL);
+
+    assert_int_equal(onefabric("status --csv"), json_int_at(csv, "exit", -1));
+    assert_string_equal(json_text_at(csv, "result"), out);
+    assert_true(json_is_null(json_at(csv, "error")));
+
+    assert_int_equal(onefabric("wiring remove --host=gpu01 --json"),
+                     json_int_at(refused, "exit", -1));
+
+    g_autoptr(json_t) printed = json_from_text(out, NULL);
+    g_autofree char *complaint = g_strdup_printf("onefabric: %s\n", json_text_at(refused, "error"));
+
+    assert_true(json_equal(json_at(refused, "result"), printed));
+    assert_string_equal(complaint, err);
+    assert_int_equal(json_int_at(help, "exit", -1), STATUS_USAGE);
+    assert_true(json_is_null(json_at(help, "result")));
+}
+
+TEST(an_outcome_keeps_twenty_complaints)
+{
+    g_autoptr(GString) sheet = g_string_new("Host,PCI address,NIC IP,Leaf IP,Leaf port\n");
+
+    for (int i = 1; i <= 30; i++) {
+        g_string_append_printf(sheet, "gone%d,18:00.0,172.16.9.0,192.0.2.21,swp9\n", i);
+    }
+
+    g_autoptr(json_t) outcome = outcome_of("['wiring', 'import', '-', '--json']", sheet->str);
+    g_auto(GStrv) lines = g_strsplit(json_text_at(outcome, "error"), "\n", -1);
+
+    assert_int_equal(g_strv_length(lines), 21);
+    assert_contains(lines[20], "there is more");
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CLOUD_TEST(every_option_adds_up_or_refuses_a_second_value),
+        CLOUD_TEST(every_command_and_option_has_an_example_that_works),
+        cmocka_unit_test(an_option_is_explained_for_its_own_command),
+        cmocka_unit_test(a_mistyped_command_suggests_the_right_one),
+        CLOUD_TEST(wrong_use_exits_2_and_prints_no_result),
+        CLOUD_TEST(people_see_names_and_scripts_see_ids),
+        CLOUD_TEST(isolated_is_said_only_of_what_was_read),
+        CLOUD_TEST(a_plan_that_is_refused_is_printed_once_in_each_format),
+        CLOUD_TEST(a_cell_stays_one_cell_and_no_formula),
+        cmocka_unit_test(json_makes_the_request_that_words_make),
+        cmocka_unit_test(a_request_that_does_not_fit_its_job_is_a_wrong_use),
+        CLOUD_TEST(an_outcome_has_what_the_command_prints),
+        CLOUD_TEST(an_outcome_keeps_twenty_complaints),
+    };
+
+    /* So that nobody is asked, even where the tests run on a terminal. */
+    if (!freopen("/dev/null", "r", stdin)) {
+        return 1;
+    }
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
