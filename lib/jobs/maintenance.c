@@ -132,11 +132,12 @@ begin(const struct job_context *context, struct maintenance *place, const char *
     if (!places) {
         return false;
     }
+    place->reason = reason ? text_one_line(reason) : NULL;
     FOR_EACH (struct maintenance, other, places) {
         if (!maintenance_same_place(other, place)) {
             continue;
         }
-        if (place->reason && g_strcmp0(place->reason, other->reason) != 0) {
+        if (place->reason && !g_str_equal(place->reason, other->reason ? other->reason : "")) {
             return fail(
                 error, ERROR_FAILED,
                 "it is in maintenance already, for another reason; end that first, or leave --reason out");
@@ -145,7 +146,6 @@ begin(const struct job_context *context, struct maintenance *place, const char *
     }
     place->since = audit_format_time(now);
     place->actor = g_strdup(context->actor);
-    place->reason = reason ? text_one_line(reason) : NULL;
     if (!one_store_maintenance(context->one, place, error)) {
         return false;
     }

@@ -332,6 +332,17 @@ TEST(a_host_is_told_of_its_maintenance_or_the_operator_is_warned)
     assert_false(cloud.machines[0]->in_maintenance);
 }
 
+TEST(a_second_reason_is_not_dropped_in_silence)
+{
+    assert_int_equal(run("maintenance start " LEAF " --reason 'new  \"cable\" '"), STATUS_OK);
+    assert_int_equal(run("maintenance start " LEAF " --reason 'new  \"cable\" '"), STATUS_OK);
+    assert_int_equal(run("maintenance start " LEAF), STATUS_OK);
+    assert_int_equal(run("maintenance start " LEAF " --reason firmware"), STATUS_FAILED);
+    assert_contains(last.complaints->str, "for another reason");
+    run("maintenance list");
+    assert_string_equal(last_rows("maintenance", "reason"), "new \"cable\"");
+}
+
 TEST(maintenance_needs_one_place_that_exists)
 {
     static const char *const places[] = {
@@ -503,6 +514,7 @@ main(void)
         JOB_TEST(on_a_leaf_in_maintenance_access_goes_but_none_comes),
         JOB_TEST(on_a_host_in_maintenance_access_goes_but_none_comes),
         JOB_TEST(a_host_is_told_of_its_maintenance_or_the_operator_is_warned),
+        JOB_TEST(a_second_reason_is_not_dropped_in_silence),
         JOB_TEST(maintenance_needs_one_place_that_exists),
         JOB_TEST(status_asks_oned_alone_and_marks_what_is_wrong),
         JOB_TEST(the_log_filters_and_tells_who_had_a_port),
