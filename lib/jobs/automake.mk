@@ -18,10 +18,15 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/survey.c lib/jobs/survey.h \
 	lib/jobs/sync.c lib/jobs/sync.h \
 	lib/jobs/tenant.c lib/jobs/tenant.h \
+	lib/jobs/tenant_devices.c lib/jobs/tenant_devices.h \
+	lib/jobs/tenant_edit.c lib/jobs/tenant_edit.h \
 	lib/jobs/tenant_view.c lib/jobs/tenant_view.h \
 	lib/jobs/verify.c lib/jobs/verify.h \
 	lib/jobs/wiring.c lib/jobs/wiring.h \
+	lib/jobs/wiring_approve.c lib/jobs/wiring_approve.h \
 	lib/jobs/wiring_discover.c lib/jobs/wiring_discover.h \
 	lib/jobs/wiring_export.c lib/jobs/wiring_export.h \
+	lib/jobs/wiring_import.c lib/jobs/wiring_import.h \
+	lib/jobs/wiring_remove.c lib/jobs/wiring_remove.h \
 	lib/model/partition_tools.h \
 	lib/planes/nvswitch/partition_tools.c lib/planes/nvswitch/partition_tools.h

@@ -13,11 +13,14 @@
 #include "jobs/status.h"
 #include "jobs/sync.h"
 #include "jobs/tenant.h"
+#include "jobs/tenant_devices.h"
 #include "jobs/tenant_view.h"
 #include "jobs/verify.h"
-#include "jobs/wiring.h"
+#include "jobs/wiring_approve.h"
 #include "jobs/wiring_discover.h"
 #include "jobs/wiring_export.h"
+#include "jobs/wiring_import.h"
+#include "jobs/wiring_remove.h"
 
 const struct job_type *const all_jobs[] = {
     /* clang-format off */

@@ -1,35 +1,13 @@
-/* The jobs that change the wiring: import, approve and remove. */
+/* What the jobs that change the wiring share. */
 #pragma once
 
-#include "jobs/selection.h"
+#include "cabling/plan.h"
+#include "jobs/job.h"
 
 struct wiring_consent {
     bool dry_run;
     bool yes;
     bool force;
-};
-
-struct wiring_import_request {
-    char *file; /* Or else: */
-    bool templates;
-    char *host;
-    bool bare_metal;
-    char *cluster; /* Where those servers are registered. */
-    bool replace;
-    struct wiring_consent consent;
-};
-
-struct wiring_approve_request {
-    struct host_selection selection;
-    struct wiring_consent consent;
-};
-
-struct wiring_remove_request {
-    char **hosts;
-    char *device;
-    char *leaf;
-    char *port;
-    struct wiring_consent consent;
 };
 
 struct wiring_result {
@@ -38,17 +16,21 @@ struct wiring_result {
     bool only_planned;
 };
 
-enum exit_status job_wiring_import(const struct job_context *context,
-                                   const struct wiring_import_request *request,
-                                   struct wiring_result *result, GError **error);
-enum exit_status job_wiring_approve(const struct job_context *context,
-                                    const struct wiring_approve_request *request,
-                                    struct wiring_result *result, GError **error);
-enum exit_status job_wiring_remove(const struct job_context *context,
-                                   const struct wiring_remove_request *request,
-                                   struct wiring_result *result, GError **error);
+struct wiring_change {
+    const struct cabling_plan *plan;
+    GHashTable *cloud_wiring;
+    const char *deed; /* With NULL, the operator is asked only before ports are parked. */
+};
+
+/* To be held from before the hosts are read.  A dry run takes none, and leaves *lock as it is. */
+bool wiring_lock(const struct job_context *context, const struct wiring_consent *consent, int *lock,
+                 GError **error);
+void wiring_unlock(int lock);
+
+/* Refuses a plan with problems.  Else previews it and, given consent, applies it. */
+bool wiring_carry_out(const struct job_context *context, const struct wiring_change *change,
+                      const struct wiring_consent *consent, struct wiring_result *result,
+                      GError **error);
 
 /* Complains of each of 'texts', or of the first of many, after 'prefix'. */
 void wiring_complain(const struct job_context *context, const char *prefix, const GPtrArray *texts);
-
-extern const struct job_type wiring_import_job, wiring_approve_job, wiring_remove_job;

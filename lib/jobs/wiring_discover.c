@@ -5,6 +5,7 @@
 #include "cabling/apply.h"
 #include "cabling/approve.h"
 #include "cabling/sheet.h"
+#include "jobs/selection.h"
 #include "jobs/wiring.h"
 #include "one/objects.h"
 #include "planes/planes.h"

@@ -8,7 +8,7 @@
 #include "jobs/list.h"
 #include "jobs/tenant.h"
 #include "jobs/verify.h"
-#include "jobs/wiring.h"
+#include "jobs/wiring_import.h"
 #include "util/text.h"
 
 /* What the latest command printed. */

@@ -317,6 +317,54 @@ TEST(create_changes_nothing_that_exists)
     assert_string_equal(tenants("name"), "alice; bob");
 }
 
+TEST(a_repeated_create_meets_its_options_or_fails)
+{
+    static const char *const others[][2] = {{"planes", "ew"},
+                                            {"mtu", "2048"},
+                                            {"membership", "limited"},
+                                            {"description", "two"},
+                                            {"max-gpus", "0"}};
+    const char *same = "--planes ew,ib --mtu 4096 --membership full --description one --max-gpus 4";
+
+    cloud_add_fabric(FAKE_UFM);
+    fake_user_add("erin", "secret", FAKE_USERS_GID);
+    assert_int_equal(run("tenant create erin %s", same), STATUS_OK);
+
+    const char *before = tenants("name vni pkey mtu membership description max_gpus");
+
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(run("tenant create erin %s", i ? "" : same), STATUS_OK);
+        assert_true(json_is_false(json_at(last.json, "created")));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        g_autofree char *phrase = g_strconcat("another --", others[i][0], NULL);
+
+        assert_int_equal(run("tenant create erin --%s %s", others[i][0], others[i][1]),
+                         STATUS_FAILED);
+        assert_contains(last.complaints->str, phrase);
+    }
+    assert_string_equal(tenants("name vni pkey mtu membership description max_gpus"), before);
+}
+
+TEST(a_second_plane_shows_in_the_sheet_the_status_and_the_tenant)
+{
+    cloud_add_fabric(FAKE_UFM);
+    cloud_run(cloud.alice, 0, "hca0");
+
+    const char *sheet = export();
+
+    assert_contains(sheet, "HOST,PCI_ADDRESS,NIC_IP,LEAF_IP,LEAF_PORT,ROLE,GUID,PEER\n");
+    assert_int_equal(load(sheet, ""), STATUS_OK);
+    assert_string_equal(last_rows("changes", "change"), "");
+    assert_int_equal(run("status --host gpu01"), STATUS_OK);
+    assert_string_equal(last_rows("hosts", "infiniband"), "ib");
+    assert_int_equal(run("tenant show alice"), STATUS_OK);
+    assert_string_equal(last_rows("devices", "device kind vm link"),
+                        "0000:40:00.0 infiniband 0 up");
+    assert_int_equal(run("adopt --dry-run"), STATUS_OK);
+    assert_contains(last_csv(), "ACTION,TENANT,VNI,VRFS,OWNER,VNET,PORTS,DETAIL,PKEY\n");
+}
+
 TEST(repeats_add_up)
 {
     assert_int_equal(
@@ -440,6 +488,8 @@ main(void)
         JOB_TEST(adopt_does_nothing_on_an_unclear_word_or_an_unread_leaf),
         JOB_TEST(a_limit_of_no_gpus_is_a_limit),
         JOB_TEST(create_changes_nothing_that_exists),
+        JOB_TEST(a_repeated_create_meets_its_options_or_fails),
+        JOB_TEST(a_second_plane_shows_in_the_sheet_the_status_and_the_tenant),
         JOB_TEST(repeats_add_up),
         JOB_TEST(a_release_names_the_vm_that_keeps_the_port),
         JOB_TEST(a_change_on_a_host_that_only_observes_says_so),

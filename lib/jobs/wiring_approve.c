@@ -1,0 +1,67 @@
+#include "jobs/wiring_approve.h"
+
+#include "cabling/approve.h"
+#include "one/objects.h"
+
+static bool
+approve_rows(const struct job_context *context, const struct wiring_approve_request *request,
+             struct wiring_result *result, GError **error)
+{
+    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+
+    if (!hosts) {
+        return false;
+    }
+    g_ptr_array_extend(chosen, hosts, NULL, NULL);
+    if (!selection_narrow_with_offline(context, &request->selection, chosen, error)) {
+        return false;
+    }
+
+    g_autoptr(GHashTable) wiring = hosts_wiring(hosts);
+    g_autoptr(cabling_plan_t) plan = cabling_plan_approval(hosts, chosen);
+    struct wiring_change change = {plan, wiring,
+                                   "approves these rows, which a host can have written itself"};
+
+    return wiring_carry_out(context, &change, &request->consent, result, error);
+}
+
+enum exit_status
+job_wiring_approve(const struct job_context *context, const struct wiring_approve_request *request,
+                   struct wiring_result *result, GError **error)
+{
+    int lock = -1;
+
+    if (!wiring_lock(context, &request->consent, &lock, error)) {
+        return STATUS_FAILED;
+    }
+
+    bool ok = approve_rows(context, request, result, error);
+
+    wiring_unlock(lock);
+    return ok ? STATUS_OK : STATUS_FAILED;
+}
+
+JOB_DEFINE_RUN(job_wiring_approve)
+
+static const struct job_member members[] = {
+    SELECTION_MEMBERS(struct wiring_approve_request, "Approve only the rows of"),
+    JOB_FLAG_MEMBER(struct wiring_approve_request, consent.dry_run, "dry-run",
+                    "List the edited rows, and approve none"),
+    JOB_FLAG_MEMBER(struct wiring_approve_request, consent.yes, "yes",
+                    "Approve them without asking, though a host can have written them"),
+    JOB_FLAG_MEMBER(struct wiring_approve_request, consent.force, "force",
+                    "Do not park the old ports, as for a leaf that is gone"),
+    {0},
+};
+
+const struct job_type wiring_approve_job = {
+    .name = "wiring approve",
+    .summary = "Make rows that were edited in hosts' templates count",
+    .example = "--host gpu01",
+    .members = members,
+    .has_csv = true,
+    .request_size = sizeof(struct wiring_approve_request),
+    .result_size = sizeof(struct wiring_result),
+    .run = job_wiring_approve_untyped,
+};

@@ -1,0 +1,104 @@
+#include "jobs/wiring_remove.h"
+
+#include "jobs/selection.h"
+#include "one/objects.h"
+
+/* A member that is NULL matches every wire. */
+struct wire_filter {
+    const char *device;
+    const char *leaf;
+    const char *port;
+};
+
+static bool
+is_chosen(const struct wire *wire, const void *context)
+{
+    const struct wire_filter *filter = context;
+    pci_address_t address = 0;
+
+    return (!filter->device || (pci_parse(filter->device, &address) && address == wire->address)) &&
+           (!filter->leaf || g_strcmp0(filter->leaf, wire->leaf) == 0) &&
+           (!filter->port || g_strcmp0(filter->port, wire->port) == 0);
+}
+
+static bool
+remove_rows(const struct job_context *context, const struct wiring_remove_request *request,
+            struct wiring_result *result, GError **error)
+{
+    g_autofree char *leaf = request->leaf ? wiring_canonical_leaf(request->leaf) : NULL;
+    g_autofree char *port = request->port ? wiring_canonical_port(request->port) : NULL;
+
+    if ((!request->hosts && !leaf) || (request->leaf && !leaf) || (request->port && !port)) {
+        return fail(error, ERROR_USAGE,
+                    "give --host, or --leaf with its address; --device and --port narrow that");
+    }
+
+    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
+
+    if (!hosts) {
+        return false;
+    }
+
+    g_autoptr(GHashTable) wiring = hosts_wiring(hosts);
+    struct host_selection selection = {.hosts = request->hosts};
+
+    if (request->hosts && !selection_narrow(context, &selection, hosts, error)) {
+        return false;
+    }
+
+    g_autoptr(cabling_plan_t) plan =
+        cabling_plan_removal(hosts, is_chosen, &(struct wire_filter){request->device, leaf, port});
+
+    if (!plan->rewirings->len) {
+        return fail(error, ERROR_FAILED, "no row matches; see 'onefabric wiring export'");
+    }
+    return wiring_carry_out(context, &(struct wiring_change){plan, wiring, NULL}, &request->consent,
+                            result, error);
+}
+
+enum exit_status
+job_wiring_remove(const struct job_context *context, const struct wiring_remove_request *request,
+                  struct wiring_result *result, GError **error)
+{
+    int lock = -1;
+
+    if (!wiring_lock(context, &request->consent, &lock, error)) {
+        return STATUS_FAILED;
+    }
+
+    bool ok = remove_rows(context, request, result, error);
+
+    wiring_unlock(lock);
+    return ok ? STATUS_OK : STATUS_FAILED;
+}
+
+JOB_DEFINE_RUN(job_wiring_remove)
+
+static const struct job_member members[] = {
+    JOB_MEMBER(struct wiring_remove_request, hosts, "host", JOB_LIST, "ID|NAME", "gpu01",
+               "Remove this host's rows"),
+    JOB_MEMBER(struct wiring_remove_request, device, "device", JOB_TEXT, "PCI_ADDRESS",
+               "0000:18:00.0", "Remove only the row of this NIC"),
+    JOB_MEMBER(struct wiring_remove_request, leaf, "leaf", JOB_TEXT, "ADDRESS", "192.0.2.21",
+               "Remove the rows of this leaf, by its SPX_LEAF_IP"),
+    JOB_MEMBER(struct wiring_remove_request, port, "port", JOB_TEXT, "PORT", "swp1s0",
+               "Remove only the row of this port of the leaf"),
+    JOB_FLAG_MEMBER(struct wiring_remove_request, consent.dry_run, "dry-run",
+                    "List the rows that would go, and remove none"),
+    JOB_FLAG_MEMBER(struct wiring_remove_request, consent.yes, "yes",
+                    "Park their ports without asking"),
+    JOB_FLAG_MEMBER(struct wiring_remove_request, consent.force, "force",
+                    "Do not park the old ports, as for a leaf that is gone"),
+    {0},
+};
+
+const struct job_type wiring_remove_job = {
+    .name = "wiring remove",
+    .summary = "Park ports and remove their rows",
+    .example = "--host gpu01 --device 0000:18:00.0",
+    .members = members,
+    .has_csv = true,
+    .request_size = sizeof(struct wiring_remove_request),
+    .result_size = sizeof(struct wiring_result),
+    .run = job_wiring_remove_untyped,
+};
