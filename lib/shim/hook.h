@@ -1,32 +1,34 @@
-/* What the three network hooks have in common. */
+/* The three network hooks. */
 #pragma once
 
-#include <stddef.h>
+#include <stdio.h>
 
-#include "shim/action.h"
-#include "shim/outline.h"
+#include "shim/surroundings.h"
 
 struct hook {
+    const struct surroundings *host;
+
+    /* The drivers log a hook's 'out' when it succeeds, and its 'err' when it fails. */
+    FILE *out;
+    FILE *err;
+
+    /* Set by hook_begin(). */
     char remotes[4096];
     bool enforcing;
     bool has_gate;
     struct outline input;
+
     struct action_result result;
 };
 
-/* Reads standard input.  False if there is nothing to do: the host is off, or the input is
- * unreadable, which is left to the gate and the state hook. */
-bool hook_begin(struct hook *hook, const char *program);
+/* 'input' is the hook's standard input, which is altered, or NULL.  False if there is nothing to
+ * do: the host is off, or the input is unreadable, which is left to the gate and the state hook. */
+bool hook_begin(struct hook *hook, const char *program, char *input);
 
-bool hook_plugs_virtual_nic(const struct hook *hook);
+/* The same for a program's main(), on this host and with its standard streams. */
+bool hook_begin_here(struct hook *hook, const char *program);
 
-/* Whether the VM may have PCI devices, going by the input and by vm.xml of its present boot.
- * 'unsure' is the result if that file is unreadable. */
-bool hook_vm_has_pci(const struct hook *hook, bool unsure);
-
-/* Has the event handled for the named host, or with NULL for the one in the input. */
-enum answer hook_ask(struct hook *hook, const char *event, const char *host_name);
-
-/* Passes on what the action said, and returns the exit status.  The drivers log a hook's stdout
- * when it succeeds, and its stderr when it fails. */
-int hook_end(const struct hook *hook, enum answer answer, bool refuse);
+/* Each returns the hook's exit status. */
+int hook_pre(struct hook *hook);
+int hook_post(struct hook *hook);
+int hook_clean(struct hook *hook, const char *host_name);
