@@ -5,6 +5,8 @@
 #define START_SECONDS 1772366400
 
 static _Atomic gint64 elapsed;
+static void (*after_sleep)(void *);
+static void *after_sleep_context;
 
 /* Not 0, which stands for no deadline. */
 static gint64
@@ -23,6 +25,9 @@ static void
 pass_time(gint64 duration)
 {
     elapsed += duration;
+    if (after_sleep) {
+        after_sleep(after_sleep_context);
+    }
 }
 
 void
@@ -31,11 +36,19 @@ fake_clock_start(void)
     static const struct clock_class class = {read_monotonic, read_real, pass_time};
 
     elapsed = 0;
+    after_sleep = NULL;
     clock_use(&class);
 }
 
 void
 fake_clock_advance(int seconds)
 {
-    pass_time((gint64)seconds * G_USEC_PER_SEC);
+    elapsed += (gint64)seconds * G_USEC_PER_SEC;
+}
+
+void
+fake_clock_on_sleep(void (*callback)(void *), void *context)
+{
+    after_sleep = callback;
+    after_sleep_context = context;
 }

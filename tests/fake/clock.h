@@ -7,3 +7,6 @@
 void fake_clock_start(void);
 
 void fake_clock_advance(int seconds);
+
+/* Has 'callback' (or NULL) called after each sleep has moved the time, until the next start. */
+void fake_clock_on_sleep(void (*callback)(void *), void *context);
