@@ -10,6 +10,15 @@
 #define DEPTH_BELOW_REMOTES 4 /* im/kvm-probes.d/host/system */
 #define TIMEOUT_SECONDS 10
 
+static const char *
+describe_failure(const struct action_result *result)
+{
+    if (result->status < 0) {
+        return "crashed or hung";
+    }
+    return result->status ? "could not run" : "printed invalid text";
+}
+
 int
 main(int argc, char **argv)
 {
@@ -30,9 +39,7 @@ main(int argc, char **argv)
     } else {
         printf(
             "ONEFABRIC_HEALTH=\"UNKNOWN\"\nONEFABRIC_HEALTH_DETAIL=\"the probe failed\"\nONEFABRIC_SERVICE_VM=\"UNKNOWN\"\nONEFABRIC_NVSWITCH_STATE=\"UNKNOWN\"\nONEFABRIC_NVSWITCH_DETAIL=\"'onefabric/host probe' in the remotes %s; run it on the host\"\n",
-            result.status < 0 ? "crashed or hung"
-            : result.status   ? "could not run"
-                              : "printed invalid text");
+            describe_failure(&result));
     }
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "one/approvals.h"
 
+#include "model/catalog.h"
 #include "model/vm.h"
 #include "one/documents.h"
 #include "util/each.h"
@@ -24,26 +25,6 @@ approval_free(void *approval)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(approval_t, approval_free)
 
-static struct wire *
-parse_wire(const xmlNode *row, pci_address_t address)
-{
-    g_autofree char *role = documents_text_at(row, "ROLE");
-    g_autofree char *mode = documents_text_at(row, "MODE");
-    g_autofree char *nic_ip = documents_text_at(row, "SPX_NIC_IP");
-    g_autofree char *leaf = documents_text_at(row, "SPX_LEAF_IP");
-    g_autofree char *port = documents_text_at(row, "SPX_LEAF_PORT");
-    g_autofree char *guid = documents_text_at(row, "GUID");
-    g_autofree char *peer = documents_text_at(row, "PEER");
-
-    if (g_strcmp0(role, role_names[ROLE_INFINIBAND]) == 0) {
-        return wire_new_infiniband(address, guid, peer);
-    }
-    if (g_strcmp0(role, role_names[ROLE_EAST_WEST]) == 0) {
-        return wire_new(address, nic_ip, leaf, port);
-    }
-    return wire_new_north_south(address, mode, leaf, port);
-}
-
 static void *
 parse_approval(const xmlNode *node)
 {
@@ -54,12 +35,13 @@ parse_approval(const xmlNode *node)
                                   g_ptr_array_new_with_free_func(wire_free)};
     XML_FOR_EACH (row, node, "TEMPLATE/ONEFABRIC_WIRE") {
         g_autofree char *text = xml_text(row, "SHORT_ADDRESS");
+        struct attributes attributes = documents_attributes(row);
         pci_address_t address = 0;
 
         if (!pci_parse(text, &address)) {
             return NULL;
         }
-        wiring_add(approval->wires, parse_wire(row, address));
+        wiring_add(approval->wires, wire_parse_approved(address, &attributes));
     }
     return g_steal_pointer(&approval);
 }
@@ -69,9 +51,13 @@ static void
 give(struct host *host, const struct approval *approval)
 {
     g_ptr_array_unref(host->wires);
-    host->wires =
-        approval ? g_ptr_array_ref(approval->wires) : g_ptr_array_new_with_free_func(wire_free);
-    host->approval_id = approval ? approval->id : -1;
+    if (approval) {
+        host->wires = g_ptr_array_ref(approval->wires);
+        host->approval_id = approval->id;
+    } else {
+        host->wires = g_ptr_array_new_with_free_func(wire_free);
+        host->approval_id = -1;
+    }
     host->wiring_is_approved = true;
 }
 
@@ -150,22 +136,23 @@ approvals_store(struct one *one, const struct host *host, const GPtrArray *wires
     }
     g_string_append_printf(text, "ONEFABRIC_HOST_ID=\"%d\"\n", host->id);
     FOR_EACH (struct wire, wire, wires) {
+        const struct port_role *role = wire_role(wire);
+
         g_string_append_printf(text, "ONEFABRIC_WIRE=[SHORT_ADDRESS=\"%s\"",
                                pci_format(wire->address).text);
-        append_value(text, "ROLE", role_names[wire->role]);
-        append_value(text, "MODE", wire->spelt.mode);
-        append_value(text, "SPX_NIC_IP", wire->spelt.nic_ip);
-        append_value(text, "SPX_LEAF_IP", wire->spelt.leaf);
-        append_value(text, "SPX_LEAF_PORT", wire->spelt.port);
-        append_value(text, "GUID", wire->spelt.guid);
-        append_value(text, "PEER", wire->peer);
+        append_value(text, "ROLE", role->name);
+        for (int i = 0; i < WIRE_MAX_VALUES && role->attributes[i].name; i++) {
+            append_value(text, role->attributes[i].name, wire->values[i].text);
+        }
         g_string_append(text, "]\n");
     }
     if (host->approval_id < 0) {
         return documents_create(one, DOCUMENT_WIRING, FORMAT, text->str, error);
     }
-    return documents_replace(one, host->approval_id, FORMAT, text->str, error) ? host->approval_id
-                                                                               : -1;
+    if (!documents_replace(one, host->approval_id, FORMAT, text->str, error)) {
+        return -1;
+    }
+    return host->approval_id;
 }
 
 bool

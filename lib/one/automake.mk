@@ -21,4 +21,5 @@ lib_libonefabric_a_SOURCES += \
 	lib/one/users.c lib/one/users.h \
 	lib/one/vms.c lib/one/vms.h \
 	lib/one/vnets.c lib/one/vnets.h \
-	lib/one/xmlrpc.c lib/one/xmlrpc.h
+	lib/one/xmlrpc.c lib/one/xmlrpc.h \
+	lib/one/zone_endpoint.c

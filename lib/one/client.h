@@ -39,8 +39,7 @@ const char *one_chosen_endpoint(const struct one *one);
 char *one_endpoint_for_others(struct one *one, const char *own_address);
 
 /* 'format' has one letter for each argument after the credentials: i, s, b, or a for an array of
- * one number.  Returns the result
- * as text.  A missing object is ERROR_NOT_FOUND, another refusal
+ * one number.  Returns the result as text.  A missing object is ERROR_NOT_FOUND, another refusal
  * ERROR_FAILED, a reply that is too large or cannot be decoded ERROR_UNKNOWN, and no reply
  * ERROR_RETRY.  Any thread may call. */
 char *one_call(struct one *one, GError **error, const char *method, const char *format, ...);

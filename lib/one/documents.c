@@ -14,6 +14,15 @@ compare_ids(const void *a, const void *b)
     return xml_int(*(xmlNode *const *)a, "ID", 0) - xml_int(*(xmlNode *const *)b, "ID", 0);
 }
 
+static bool
+is_known_format(enum document_type type, int format)
+{
+    if (type == DOCUMENT_TENANT || type == DOCUMENT_FREED) {
+        return format >= 1 && format <= NEWEST_TENANT_FORMAT;
+    }
+    return format == 1;
+}
+
 GPtrArray *
 documents_read(struct one *one, enum document_type type, document_parser *parse,
                GDestroyNotify destroy, GError **error)
@@ -38,17 +47,21 @@ documents_read(struct one *one, enum document_type type, document_parser *parse,
     }
     g_ptr_array_sort(nodes, compare_ids);
     FOR_EACH (xmlNode, node, nodes) {
-        int format = xml_int(node, "TEMPLATE/ONEFABRIC_FORMAT", 0);
-        bool known = format >= 1 && format <= (type == DOCUMENT_TENANT || type == DOCUMENT_FREED
-                                                   ? NEWEST_TENANT_FORMAT
-                                                   : 1);
-        void *object = known ? parse(node) : NULL;
+        int id = xml_int(node, "ID", -1);
+
+        if (!is_known_format(type, xml_int(node, "TEMPLATE/ONEFABRIC_FORMAT", 0))) {
+            error_set(
+                error, ERROR_UNKNOWN,
+                "document %d of type %d has a format that this release does not know; upgrade onefabric here",
+                id, type);
+            return NULL;
+        }
+
+        void *object = parse(node);
 
         if (!object) {
-            error_set(
-                error, ERROR_UNKNOWN, "document %d of type %d %s", xml_int(node, "ID", -1), type,
-                known ? "is damaged; restore or delete it"
-                      : "has a format that this release does not know; upgrade onefabric here");
+            error_set(error, ERROR_UNKNOWN,
+                      "document %d of type %d is damaged; restore or delete it", id, type);
             return NULL;
         }
         g_ptr_array_add(objects, object);
@@ -110,4 +123,16 @@ documents_text_at(const xmlNode *node, const char *path)
     g_autofree char *escaped = xml_text(node, path);
 
     return g_uri_unescape_string(escaped, NULL);
+}
+
+static char *
+get_unescaped(const void *node, const char *name)
+{
+    return documents_text_at(node, name);
+}
+
+struct attributes
+documents_attributes(const xmlNode *node)
+{
+    return (struct attributes){get_unescaped, node};
 }

@@ -1,6 +1,7 @@
 /* Our documents in oned.  Only oneadmin's count: anyone can make one of any name and type. */
 #pragma once
 
+#include "model/attributes.h"
 #include "one/client.h"
 
 enum document_type {
@@ -29,3 +30,6 @@ bool documents_delete(struct one *one, int id, GError **error);
 /* Template syntax cannot carry every text, so free text is stored percent-encoded. */
 char *documents_escape(const char *text);
 char *documents_text_at(const xmlNode *node, const char *path);
+
+/* The members of 'node', each read as by documents_text_at(). */
+struct attributes documents_attributes(const xmlNode *node);

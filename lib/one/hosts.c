@@ -32,8 +32,11 @@ parse_pooled(const xmlNode *node, GError **error)
 static struct host *
 find_in_pool(struct one *one, int id, GError *cause, GError **error)
 {
-    g_autoptr(xmlDoc) pool = error_is(cause, ERROR_UNKNOWN) ? pool_read(one, ONE_HOST, NULL) : NULL;
+    g_autoptr(xmlDoc) pool = NULL;
 
+    if (error_is(cause, ERROR_UNKNOWN)) {
+        pool = pool_read(one, ONE_HOST, NULL);
+    }
     XML_FOR_EACH (node, xmlDocGetRootElement(pool), "HOST") {
         g_autofree char *flaw = pool_flaw(node);
 
@@ -92,7 +95,10 @@ one_read_hosts(struct one *one, GError **error)
         return NULL;
     }
     g_ptr_array_sort(hosts, compare_hosts);
-    return approvals_apply(one, hosts, error) ? g_steal_pointer(&hosts) : NULL;
+    if (!approvals_apply(one, hosts, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&hosts);
 }
 
 static bool
@@ -119,9 +125,11 @@ one_add_bare_metal(struct one *one, const char *name, int cluster_id, GError **e
         one_call(one, error, "one.host.allocate", "sssi", name, "dummy", "dummy", cluster_id);
     int id = -1;
 
-    if (!number || !(text_to_int(number, 0, G_MAXINT, &id) ||
-                     fail(error, ERROR_UNKNOWN, "oned gave the new host no id"))) {
+    if (!number) {
         return false;
+    }
+    if (!text_to_int(number, 0, G_MAXINT, &id)) {
+        return fail(error, ERROR_UNKNOWN, "oned gave the new host no id");
     }
 
     if (!one_set_host_status(one, id, HOST_STATUS_OFFLINE, error) ||
@@ -138,26 +146,20 @@ one_add_bare_metal(struct one *one, const char *name, int cluster_id, GError **e
 static const char *
 vector_of(const struct wire *wire)
 {
-    return wire->role == ROLE_EAST_WEST    ? EAST_WEST_VECTOR
-           : wire->role == ROLE_INFINIBAND ? INFINIBAND_VECTOR
-                                           : NORTH_SOUTH_VECTOR;
+    return wire_role(wire)->vector;
 }
 
 static void
 append_wire(GString *xml, const struct wire *wire)
 {
+    const struct wire_attribute *attributes = wire_role(wire)->attributes;
+
     g_string_append_printf(xml, "<%s>", vector_of(wire));
     xml_append_element(xml, "SHORT_ADDRESS", pci_format(wire->address).text);
-    if (wire->role == ROLE_INFINIBAND) {
-        xml_append_element(xml, "GUID", wire->spelt.guid);
-        xml_append_element(xml, "PEER", wire->peer ? wire->peer : "");
-    } else {
-        bool routed = wire->role == ROLE_EAST_WEST;
+    for (int i = 0; i < WIRE_MAX_VALUES && attributes[i].name; i++) {
+        const char *text = wire->values[i].text;
 
-        xml_append_element(xml, routed ? "SPX_NIC_IP" : "MODE",
-                           routed ? wire->spelt.nic_ip : wire->spelt.mode);
-        xml_append_element(xml, "SPX_LEAF_IP", wire->spelt.leaf);
-        xml_append_element(xml, "SPX_LEAF_PORT", wire->spelt.port);
+        xml_append_element(xml, attributes[i].name, text ? text : "");
     }
     g_string_append_printf(xml, "</%s>", vector_of(wire));
 }

@@ -13,9 +13,14 @@ parse_operators_parts(const char *input, GError **error)
     const char *hosts = g_strrstr(input, "<HOST_POOL>");
     const char *vnets = hosts ? strstr(hosts, "<VNET_POOL") : NULL;
     const char *clusters = vnets ? g_strrstr(vnets, "<CLUSTER_POOL") : NULL;
+
+    if (!clusters) {
+        error_set(error, ERROR_UNKNOWN, "not a whole <" ROOT "> document");
+        return NULL;
+    }
+
     g_autofree char *text =
-        clusters ? g_strdup_printf("<" ROOT ">%.*s%s", (int)(vnets - hosts), hosts, clusters)
-                 : g_strdup("");
+        g_strdup_printf("<" ROOT ">%.*s%s", (int)(vnets - hosts), hosts, clusters);
 
     return xml_parse(text, ROOT, error);
 }

@@ -8,7 +8,12 @@ GHashTable *
 one_read_names(struct one *one, enum one_kind kind, GError **error)
 {
     g_autoptr(xmlDoc) pool = pool_read(one, kind, error);
-    GHashTable *names = pool ? g_hash_table_new_full(NULL, NULL, NULL, g_free) : NULL;
+
+    if (!pool) {
+        return NULL;
+    }
+
+    GHashTable *names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
     XML_FOR_EACH (node, xmlDocGetRootElement(pool), pool_element(kind)) {
         g_hash_table_insert(names, GINT_TO_POINTER(xml_int(node, "ID", -1)),
@@ -37,16 +42,24 @@ one_read_vnets(struct one *one, GError **error)
     g_autoptr(xmlDoc) pool = pool_read(one, ONE_VNET, error);
     g_autoptr(GPtrArray) vnets = g_ptr_array_new_with_free_func(vnet_free);
 
+    if (!pool) {
+        return NULL;
+    }
     XML_FOR_EACH (node, xmlDocGetRootElement(pool), "VNET") {
         char *flaw = pool_flaw(node);
-        struct vnet *vnet = flaw ? parse_flawed_vnet(node, flaw) : one_parse_vnet(node, error);
+        struct vnet *vnet = NULL;
 
+        if (flaw) {
+            vnet = parse_flawed_vnet(node, flaw);
+        } else {
+            vnet = one_parse_vnet(node, error);
+        }
         if (!vnet) {
             return NULL;
         }
         g_ptr_array_add(vnets, vnet);
     }
-    return pool ? g_steal_pointer(&vnets) : NULL;
+    return g_steal_pointer(&vnets);
 }
 
 bool
@@ -79,8 +92,10 @@ one_find(struct one *one, enum one_kind kind, const char *id_or_name, int *id, G
         return fail(error, ERROR_UNKNOWN, "cannot tell whether there is a %s '%s': %s",
                     pool_noun(kind), id_or_name, nameless);
     }
-    return matches == 1 ||
-           fail(error, ERROR_USAGE, "there is no %s '%s'", pool_noun(kind), id_or_name);
+    if (!matches) {
+        return fail(error, ERROR_USAGE, "there is no %s '%s'", pool_noun(kind), id_or_name);
+    }
+    return true;
 }
 
 /* Its owner's text must not keep the whole cloud from being verified. */
@@ -104,7 +119,10 @@ one_read_vm(struct one *one, int id, GError **error)
 {
     g_autoptr(xmlDoc) doc = read_object(one, ONE_WHOLE_VM, "one.vm.info", id, error);
 
-    return doc ? one_parse_vm(xmlDocGetRootElement(doc), error) : NULL;
+    if (!doc) {
+        return NULL;
+    }
+    return one_parse_vm(xmlDocGetRootElement(doc), error);
 }
 
 struct vnet *
@@ -112,7 +130,10 @@ one_read_vnet(struct one *one, int id, GError **error)
 {
     g_autoptr(xmlDoc) doc = read_object(one, ONE_VNET, "one.vn.info", id, error);
 
-    return doc ? one_parse_vnet(xmlDocGetRootElement(doc), error) : NULL;
+    if (!doc) {
+        return NULL;
+    }
+    return one_parse_vnet(xmlDocGetRootElement(doc), error);
 }
 
 bool

@@ -17,7 +17,12 @@ one_read_operations(struct one *one, enum document_type type, GError **error)
 {
     g_autoptr(GPtrArray) found =
         documents_read(one, type, parse_operation, (GDestroyNotify)json_decref, error);
-    json_t *operations = found ? json_array() : NULL;
+
+    if (!found) {
+        return NULL;
+    }
+
+    json_t *operations = json_array();
 
     FOR_EACH (json_t, operation, found) {
         json_array_append(operations, operation);

@@ -1,5 +1,6 @@
 #include "one/parse.h"
 
+#include "model/catalog.h"
 #include "one/devices.h"
 #include "one/hosts.h"
 #include "util/each.h"
@@ -20,34 +21,38 @@ address_at(const xmlNode *node, const char *path, pci_address_t *address)
     return pci_parse(text, address);
 }
 
-static void
-read_wire(struct host *host, const xmlNode *node, pci_address_t address)
+static char *
+get_text(const void *node, const char *name)
 {
-    const char *kind = (const char *)node->name;
-    g_autofree char *guid = xml_text(node, "GUID");
-    g_autofree char *peer = xml_text(node, "PEER");
-    g_autofree char *mode = xml_text(node, "MODE");
-    g_autofree char *nic_ip = xml_text(node, "SPX_NIC_IP");
-    g_autofree char *leaf = xml_text(node, "SPX_LEAF_IP");
-    g_autofree char *port = xml_text(node, "SPX_LEAF_PORT");
+    return xml_text(node, name);
+}
 
-    wiring_add(host->wires, g_str_equal(kind, INFINIBAND_VECTOR)
-                                ? wire_new_infiniband(address, guid, peer)
-                            : g_str_equal(kind, NORTH_SOUTH_VECTOR)
-                                ? wire_new_north_south(address, mode, leaf, port)
-                                : wire_new(address, nic_ip, leaf, port));
+struct attributes
+one_attributes(const xmlNode *node)
+{
+    return (struct attributes){get_text, node};
 }
 
 static void
-read_rows(struct host *host, const xmlNode *template, const char *kind)
+read_wire(struct host *host, const struct port_role *role, const xmlNode *row,
+          pci_address_t address)
 {
+    struct attributes attributes = one_attributes(row);
+
+    wiring_add(host->wires, role->parse(address, &attributes));
+}
+
+static void
+read_rows(struct host *host, const xmlNode *template, const struct port_role *role)
+{
+    const char *kind = role->vector;
     pci_address_t address = 0;
 
     XML_FOR_EACH (row, template, kind) {
         g_autofree char *text = xml_text(row, "SHORT_ADDRESS");
 
         if (pci_parse(text, &address)) {
-            read_wire(host, row, address);
+            read_wire(host, role, row, address);
         } else if (xmlFirstElementChild(row)) {
             g_ptr_array_add(
                 host->bad_rows,
@@ -57,18 +62,30 @@ read_rows(struct host *host, const xmlNode *template, const char *kind)
     }
 }
 
+static const struct port_role *
+role_of_vector(const char *vector)
+{
+    FOR_EACH (const struct port_role, role, catalog_vectors()) {
+        if (g_str_equal(role->vector, vector)) {
+            return role;
+        }
+    }
+    g_assert_not_reached();
+}
+
 static void
 read_wiring(struct host *host, const xmlNode *node)
 {
     pci_address_t address = 0;
 
-    read_rows(host, xml_find(node, "TEMPLATE"), EAST_WEST_VECTOR);
-    read_rows(host, xml_find(node, "TEMPLATE"), NORTH_SOUTH_VECTOR);
-    read_rows(host, xml_find(node, "TEMPLATE"), INFINIBAND_VECTOR);
+    FOR_EACH (const struct port_role, role, catalog_vectors()) {
+        read_rows(host, xml_find(node, "TEMPLATE"), role);
+    }
+    /* A row's attributes may also stand on the PCI device itself. */
     XML_FOR_EACH (pci, node, "HOST_SHARE/PCI_DEVICES/PCI") {
         if (xml_find(pci, "SPX_LEAF_PORT") && address_at(pci, "ADDRESS", &address) &&
             !wiring_find(host->wires, address)) {
-            read_wire(host, pci, address);
+            read_wire(host, role_of_vector(EAST_WEST_VECTOR), pci, address);
         }
     }
 }
@@ -211,7 +228,7 @@ read_claims(struct vm *vm, const xmlNode *parent, const struct vm_device *device
 }
 
 /* libvirt is given the separate fields, even where a forced deploy found no free device and so left
- * them stale or as the tenant typed them.  SHORT_ADDRESS is only a wish. */
+ * them stale or as the tenant typed them.  SHORT_ADDRESS is only a request. */
 static bool
 passed_address(const xmlNode *pci, pci_address_t *address)
 {

@@ -1,6 +1,7 @@
 /* From oned's XML to the model.  An object without its essential fields is ERROR_UNKNOWN. */
 #pragma once
 
+#include "model/attributes.h"
 #include "model/host.h"
 #include "model/tenant.h"
 #include "util/xml.h"
@@ -8,3 +9,6 @@
 struct host *one_parse_host(const xmlNode *node, GError **error);
 struct vm *one_parse_vm(const xmlNode *node, GError **error);
 struct vnet *one_parse_vnet(const xmlNode *node, GError **error);
+
+/* The members of 'node', each read as by xml_text(). */
+struct attributes one_attributes(const xmlNode *node);

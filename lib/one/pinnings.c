@@ -52,9 +52,14 @@ parse_pinning(const xmlNode *document)
         }
     }
     XML_FOR_EACH (device, node, "ONEFABRIC_DEVICE") {
-        known = known && parse_device(device, pinning->requests);
+        if (!parse_device(device, pinning->requests)) {
+            return NULL;
+        }
     }
-    return known && pinning->vm_id >= 0 && pinning->host_id >= 0 ? g_steal_pointer(&pinning) : NULL;
+    if (!known || pinning->vm_id < 0 || pinning->host_id < 0) {
+        return NULL;
+    }
+    return g_steal_pointer(&pinning);
 }
 
 GPtrArray *

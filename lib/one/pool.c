@@ -10,7 +10,7 @@
 #define NOT_DONE (-1)
 #define FLAW "flaw"
 
-static const struct kind {
+static const struct pool_kind {
     const char *noun;
     const char *element;
     const char *method;
@@ -36,7 +36,7 @@ static const struct kind {
                       "body", 4096 * KIB},
 };
 
-struct query {
+struct pool_query {
     enum one_kind kind;
     int owner;
     int state_or_type;
@@ -63,9 +63,9 @@ avoid(enum one_kind kind)
 }
 
 static char *
-select_page(const struct query *query, int after_id, int rows)
+select_page(const struct pool_query *query, int after_id, int rows)
 {
-    const struct kind *kind = &kinds[query->kind];
+    const struct pool_kind *kind = &kinds[query->kind];
     GString *sql = g_string_new(NULL);
 
     g_string_printf(sql, "SELECT oid, SUBSTR(%s, 1, %d) AS body FROM %s WHERE oid > %d",
@@ -84,11 +84,16 @@ select_page(const struct query *query, int after_id, int rows)
 
 /* oned gives any value that begins with '<' in base64. */
 static void
-add_stored(xmlDoc *pool, const struct kind *kind, int id, const char *base64)
+add_stored(xmlDoc *pool, const struct pool_kind *kind, int id, const char *base64)
 {
     g_autofree char *text = text_from_base64(base64);
     g_autoptr(xmlDoc) whole = xml_parse(text, kind->element, NULL);
-    g_autoptr(xmlDoc) part = whole ? NULL : xml_parse_beginning(text, kind->element);
+    g_autoptr(xmlDoc) part = NULL;
+
+    if (!whole) {
+        part = xml_parse_beginning(text, kind->element);
+    }
+
     xmlNode *object = xmlDocGetRootElement(whole ? whole : part);
 
     if (object) {
@@ -110,9 +115,9 @@ add_stored(xmlDoc *pool, const struct kind *kind, int id, const char *base64)
 }
 
 static xmlDoc *
-read_stored(struct one *one, const struct query *query, const char *root, GError **error)
+read_stored(struct one *one, const struct pool_query *query, const char *root, GError **error)
 {
-    const struct kind *kind = &kinds[query->kind];
+    const struct pool_kind *kind = &kinds[query->kind];
     g_autoptr(xmlDoc) pool = xmlNewDoc(NULL);
     int page_rows = PAGE_CHARACTERS / kind->max_characters;
     int last_id = -1;
@@ -145,9 +150,9 @@ read_stored(struct one *one, const struct query *query, const char *root, GError
 }
 
 static xmlDoc *
-read_pool(struct one *one, const struct query *query, GError **error)
+read_pool(struct one *one, const struct pool_query *query, GError **error)
 {
-    const struct kind *kind = &kinds[query->kind];
+    const struct pool_kind *kind = &kinds[query->kind];
     g_autofree char *root = g_strconcat(kind->element, "_POOL", NULL);
     g_autoptr(GError) cause = NULL;
     g_autoptr(GError) stored_cause = NULL;
@@ -188,19 +193,19 @@ pool_read(struct one *one, enum one_kind kind, GError **error)
 {
     int owner = kind == ONE_TEMPLATE ? ONEADMIN_UID : ANY_OWNER;
 
-    return read_pool(one, &(struct query){kind, owner, NOT_DONE}, error);
+    return read_pool(one, &(struct pool_query){kind, owner, NOT_DONE}, error);
 }
 
 xmlDoc *
 pool_read_vms(struct one *one, int owner, GError **error)
 {
-    return read_pool(one, &(struct query){ONE_VM, owner, NOT_DONE}, error);
+    return read_pool(one, &(struct pool_query){ONE_VM, owner, NOT_DONE}, error);
 }
 
 xmlDoc *
 pool_read_documents(struct one *one, int type, GError **error)
 {
-    return read_pool(one, &(struct query){ONE_DOCUMENT, ONEADMIN_UID, type}, error);
+    return read_pool(one, &(struct pool_query){ONE_DOCUMENT, ONEADMIN_UID, type}, error);
 }
 
 /* The stored VM has only its last record, as the rest are in a table of their own. */
@@ -240,7 +245,10 @@ pool_read_stored(struct one *one, enum one_kind kind, int id)
     g_autoptr(xmlDoc) object = xml_parse(text, kinds[kind].element, NULL);
     xmlNode *last = xml_find(xmlDocGetRootElement(object), "HISTORY_RECORDS/HISTORY");
 
-    return !last || add_earlier_history(one, id, last) ? g_steal_pointer(&object) : NULL;
+    if (last && !add_earlier_history(one, id, last)) {
+        return NULL;
+    }
+    return g_steal_pointer(&object);
 }
 
 char *

@@ -19,44 +19,70 @@ read_zone(struct one *one, GError **error)
     g_autoptr(xmlDoc) config =
         one_call_xml(one, error, "OPENNEBULA_CONFIGURATION", "one.system.config", "");
 
-    return config ? one_call_xml(one, error, "ZONE", "one.zone.info", "i",
-                                 xml_int(xmlDocGetRootElement(config), "FEDERATION/ZONE_ID", 0))
-                  : NULL;
+    if (!config) {
+        return NULL;
+    }
+
+    int zone_id = xml_int(xmlDocGetRootElement(config), "FEDERATION/ZONE_ID", 0);
+
+    return one_call_xml(one, error, "ZONE", "one.zone.info", "i", zone_id);
 }
 
 GPtrArray *
 one_zone_servers(struct one *one, int *own, GError **error)
 {
     g_autoptr(xmlDoc) status = read_status(one, error);
-    int own_id = xml_int(xmlDocGetRootElement(status), "SERVER_ID", -1);
-    g_autoptr(xmlDoc) zone = own_id >= 0 ? read_zone(one, error) : NULL;
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
+    if (!status) {
+        return NULL;
+    }
+
+    int own_id = xml_int(xmlDocGetRootElement(status), "SERVER_ID", -1);
+
+    if (own_id < 0) {
+        return g_steal_pointer(&names);
+    }
+
+    g_autoptr(xmlDoc) zone = read_zone(one, error);
+
+    if (!zone) {
+        return NULL;
+    }
     XML_FOR_EACH (server, xmlDocGetRootElement(zone), "SERVER_POOL/SERVER") {
         g_autofree char *endpoint = xml_text(server, "ENDPOINT");
         char *name = NULL;
 
-        if (endpoint && g_uri_split_network(endpoint, G_URI_FLAGS_NONE, NULL, &name, NULL, NULL)) {
-            *own = xml_int(server, "ID", -1) == own_id ? (int)names->len : *own;
-            g_ptr_array_add(names, name);
+        if (!endpoint ||
+            !g_uri_split_network(endpoint, G_URI_FLAGS_NONE, NULL, &name, NULL, NULL)) {
+            continue;
         }
+        if (xml_int(server, "ID", -1) == own_id) {
+            *own = (int)names->len;
+        }
+        g_ptr_array_add(names, name);
     }
-    return status && (zone || own_id < 0) ? g_steal_pointer(&names) : NULL;
+    return g_steal_pointer(&names);
 }
 
 static bool
 shares_term(struct one *one, const xmlNode *server, int term)
 {
     g_autofree char *endpoint = xml_text(server, "ENDPOINT");
-    g_autoptr(one_t) peer = endpoint ? one_open(PEER_SECONDS, NULL) : NULL;
+
+    if (!endpoint) {
+        return false;
+    }
+
+    g_autoptr(one_t) peer = one_open(PEER_SECONDS, NULL);
 
     if (!peer) {
         return false;
     }
     one_set_endpoint(peer, endpoint);
-    one_set_deadline(peer, deadline_within(one_deadline(one), PEER_SECONDS));
 
-    g_autoptr(xmlDoc) status = read_status(peer, NULL);
+    struct one bounded = one_until(peer, deadline_within(one_deadline(one), PEER_SECONDS));
+    g_autoptr(xmlDoc) status = read_status(&bounded, NULL);
 
     return status && xml_int(xmlDocGetRootElement(status), "TERM", -1) == term;
 }
@@ -76,13 +102,19 @@ check_majority(struct one *one, int own_id, int term, GError **error)
         servers++;
     }
     XML_FOR_EACH (server, xmlDocGetRootElement(zone), "SERVER_POOL/SERVER") {
-        votes += 2 * votes <= servers && xml_int(server, "ID", -1) != own_id &&
-                 shares_term(one, server, term);
+        if (2 * votes > servers) {
+            break;
+        }
+        if (xml_int(server, "ID", -1) != own_id && shares_term(one, server, term)) {
+            votes++;
+        }
     }
-    return 2 * votes > servers ||
-           fail(
-               error, ERROR_NOT_LEADER,
-               "this oned calls itself the leader, but most of its zone does not confirm that; see 'onezone show'");
+    if (2 * votes <= servers) {
+        return fail(
+            error, ERROR_NOT_LEADER,
+            "this oned calls itself the leader, but most of its zone does not confirm that; see 'onezone show'");
+    }
+    return true;
 }
 
 bool
@@ -97,11 +129,15 @@ one_check_leader(struct one *one, int *term, GError **error)
     const xmlNode *root = xmlDocGetRootElement(status);
     int state = xml_int(root, "STATE", -1);
 
-    *term = state == RAFT_SOLO ? TERM_SOLO : xml_int(root, "TERM", 0);
-    if (state != RAFT_SOLO && state != RAFT_LEADER) {
+    if (state == RAFT_SOLO) {
+        *term = TERM_SOLO;
+        return true;
+    }
+    *term = xml_int(root, "TERM", 0);
+    if (state != RAFT_LEADER) {
         return fail(
             error, ERROR_NOT_LEADER,
             "this oned is not the leader, so what it says may be stale; use the leader that 'onezone show' names");
     }
-    return state == RAFT_SOLO || check_majority(one, xml_int(root, "SERVER_ID", -1), *term, error);
+    return check_majority(one, xml_int(root, "SERVER_ID", -1), *term, error);
 }

@@ -17,7 +17,11 @@ candidate_free(void *pointer)
 static void
 add_candidate(struct scheduling *scheduling, xmlNode *node, xmlNode *requirement)
 {
-    struct vm *vm = xml_find(node, "TEMPLATE/PCI") ? one_parse_vm(node, NULL) : NULL;
+    if (!xml_find(node, "TEMPLATE/PCI")) {
+        return;
+    }
+
+    struct vm *vm = one_parse_vm(node, NULL);
     g_autofree char *rank = xml_text(node, "USER_TEMPLATE/SCHED_RANK");
 
     if (!vm) {
@@ -64,6 +68,9 @@ scheduling_decode(const char *base64, GError **error)
 
     const xmlNode *root = xmlDocGetRootElement(scheduling->doc);
 
+    if (!root) {
+        return NULL;
+    }
     XML_FOR_EACH (node, root, "VM_POOL/VM") {
         g_hash_table_insert(vms, GINT_TO_POINTER(xml_int(node, "ID", -1)), node);
     }
@@ -72,9 +79,10 @@ scheduling_decode(const char *base64, GError **error)
                       g_hash_table_lookup(vms, GINT_TO_POINTER(xml_int(requirement, "ID", -1))),
                       requirement);
     }
-    return root && (!scheduling->candidates->len || add_hosts(scheduling, root, error))
-               ? g_steal_pointer(&scheduling)
-               : NULL;
+    if (scheduling->candidates->len && !add_hosts(scheduling, root, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&scheduling);
 }
 
 char *
@@ -120,7 +128,9 @@ scheduling_steer(struct scheduling *scheduling, struct candidate *candidate, con
     xmlNode *hosts = replace_child(candidate->requirement, "HOSTS", NULL);
     g_autofree char *attribute = g_strdup_printf("ONEFABRIC_RANK_%d", candidate->vm->id);
 
-    ranked = candidate->has_own_rank ? 0 : ranked;
+    if (candidate->has_own_rank) {
+        ranked = 0;
+    }
     if (ranked) {
         replace_child(xml_find(candidate->node, "USER_TEMPLATE"), "SCHED_RANK", attribute);
     }

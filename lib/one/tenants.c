@@ -1,13 +1,15 @@
 #include "one/tenants.h"
 
-#include "model/guid.h"
+#include "model/tenant_networks.h"
 #include "one/documents.h"
+#include "one/parse.h"
 #include "util/each.h"
 #include "util/text.h"
 
+#define MERGE 1
+
 static const char *const origin_names[] = {"found", "marked", "made", NULL};
-static const char *const memberships[] = {"full", "limited", NULL};
-static const char *const yes_no[] = {"YES", "NO", NULL};
+
 static const char *const no_yes[] = {"NO", "YES", NULL};
 
 /* The first word if there is none; clears *known for one that is not listed. */
@@ -23,28 +25,6 @@ read_choice(const xmlNode *template, const char *name, const char *const *words,
     }
     *known &= !text;
     return 0;
-}
-
-static bool
-read_networks(struct tenant *tenant, const xmlNode *template)
-{
-    g_autofree char *pkey = xml_text(template, "ONEFABRIC_PKEY");
-    bool ok = true;
-
-    tenant->vni = xml_int(template, "SPX_VNI", 0);
-    tenant->vlan = xml_int(template, "ONEFABRIC_VLAN", 0);
-    tenant->l2vni = xml_int(template, "ONEFABRIC_L2VNI", 0);
-    tenant->mtu = xml_int(template, "ONEFABRIC_MTU", 0);
-    tenant->limited = read_choice(template, "ONEFABRIC_MEMBERSHIP", memberships, &ok);
-    tenant->not_index0 = read_choice(template, "ONEFABRIC_INDEX0", yes_no, &ok);
-    if (g_strcmp0(pkey, "pending") == 0) {
-        tenant->pkey = PKEY_PENDING;
-    } else if (pkey) {
-        ok &= pkey_parse(pkey, &tenant->pkey) && tenant->pkey != PKEY_DEFAULT;
-    }
-    return ok && (tenant->vni || tenant->pkey || tenant->vlan) && tenant->vni >= 0 &&
-           tenant->vni <= VNI_MAX && tenant->vlan >= 0 && tenant->vlan <= VLAN_MAX &&
-           (tenant->vlan > 0) == (tenant->l2vni > 0);
 }
 
 static bool
@@ -67,7 +47,7 @@ parse_tenant(const xmlNode *node)
 {
     const xmlNode *template = xml_find(node, "TEMPLATE");
     struct tenant *tenant = g_new(struct tenant, 1);
-    g_autofree char *vrfs = xml_text(template, "ONEFABRIC_VRFS");
+    struct attributes attributes = one_attributes(template);
     bool known = true;
 
     *tenant = (struct tenant){
@@ -76,7 +56,6 @@ parse_tenant(const xmlNode *node)
         .uid = xml_int(template, "ONEFABRIC_USER_ID", -1),
         .gid = xml_int(template, "ONEFABRIC_GROUP_ID", -1),
         .vnet_id = xml_int(template, "ONEFABRIC_VNET_ID", -1),
-        .vrfs = vrfs ? g_strsplit(vrfs, " ", -1) : NULL,
         .description = documents_text_at(template, "ONEFABRIC_DESCRIPTION"),
         .limits_gpus = xml_int(template, "ONEFABRIC_MAX_GPUS", -1) >= 0,
         .max_gpus = xml_int(template, "ONEFABRIC_MAX_GPUS", 0),
@@ -85,7 +64,7 @@ parse_tenant(const xmlNode *node)
     tenant->state = read_choice(template, "ONEFABRIC_STATE", tenant_state_names, &known);
     tenant->pending = read_choice(template, "ONEFABRIC_PENDING", no_yes, &known);
     if (!known || !tenant->name || (tenant->uid < 0) == (tenant->gid < 0) ||
-        !read_networks(tenant, template) || !read_assignments(tenant, template)) {
+        !tenant_read_networks(tenant, &attributes) || !read_assignments(tenant, template)) {
         g_clear_pointer(&tenant, tenant_free);
     }
     return tenant;
@@ -95,13 +74,13 @@ parse_tenant(const xmlNode *node)
 static bool
 claim_all(GHashTable *claimed, const struct tenant *tenant)
 {
-    g_autofree char *text =
-        g_strdup_printf("%s vni=%d vni=%d pkey=%d vlan=%d", tenant->name, tenant->vni,
-                        tenant->l2vni, MAX(tenant->pkey, 0), tenant->vlan);
+    g_auto(GStrv) numbers = tenant_number_words(tenant);
+    g_autofree char *joined = g_strjoinv(" ", numbers);
+    g_autofree char *text = g_strconcat(tenant->name, *joined ? " " : "", joined, NULL);
     g_auto(GStrv) keys = g_strsplit(text, " ", -1);
 
     for (char **key = keys; *key; key++) {
-        if (g_hash_table_contains(claimed, *key) && !g_str_has_suffix(*key, "=0")) {
+        if (g_hash_table_contains(claimed, *key)) {
             return false;
         }
     }
@@ -137,6 +116,11 @@ bool
 one_store_vrfs(struct one *one, const struct tenant *tenant, GError **error)
 {
     g_autoptr(GPtrArray) tenants = one_read_tenants(one, error);
+
+    if (!tenants) {
+        return false;
+    }
+
     const struct tenant *stored = tenants_find_vni(tenants, tenant->vni);
     g_autofree char *added = g_strjoinv(" ", tenant->vrfs);
     g_autoptr(GString) names = g_string_new(added);
@@ -149,8 +133,7 @@ one_store_vrfs(struct one *one, const struct tenant *tenant, GError **error)
 
     g_autofree char *attribute = g_strdup_printf("ONEFABRIC_VRFS=\"%s\"", names->str);
     g_autofree char *reply =
-        tenants ? one_call(one, error, "one.document.update", "isi", tenant->id, attribute, 1)
-                : NULL;
+        one_call(one, error, "one.document.update", "isi", tenant->id, attribute, MERGE);
 
     return reply != NULL;
 }
@@ -159,43 +142,33 @@ one_store_vrfs(struct one *one, const struct tenant *tenant, GError **error)
 static int
 format_of(const struct tenant *tenant)
 {
-    return tenant->pkey || tenant->vlan || tenant->limits_gpus || tenant->state != TENANT_ACTIVE ||
-                   (tenant->assignments && tenant->assignments->len)
-               ? 2
-               : 1;
+    bool has_assignments = tenant->assignments && tenant->assignments->len;
+
+    if (has_assignments || tenant->limits_gpus || tenant->state != TENANT_ACTIVE ||
+        !tenant_networks_fit_first_format(tenant)) {
+        return 2;
+    }
+    return 1;
 }
 
 static char *
 describe(const struct tenant *tenant, bool with_name)
 {
     bool user = tenant->uid >= 0;
-    g_autofree char *vrfs = tenant->vrfs ? g_strjoinv(" ", tenant->vrfs) : g_strdup("");
+
     GString *text = g_string_new(NULL);
 
     if (with_name) {
         g_string_append_printf(text, "NAME=\"%s\"\n", tenant->name);
     }
-    g_string_append_printf(
-        text,
-        "ONEFABRIC_%s_ID=\"%d\"\nSPX_VNI=\"%d\"\nONEFABRIC_VNET_ID=\"%d\"\nONEFABRIC_VRFS=\"%s\"\n",
-        user ? "USER" : "GROUP", user ? tenant->uid : tenant->gid, tenant->vni, tenant->vnet_id,
-        vrfs);
+    g_string_append_printf(text, "ONEFABRIC_%s_ID=\"%d\"\nONEFABRIC_VNET_ID=\"%d\"\n",
+                           user ? "USER" : "GROUP", user ? tenant->uid : tenant->gid,
+                           tenant->vnet_id);
     g_string_append_printf(
         text, "ONEFABRIC_VNET_ORIGIN=\"%s\"\nONEFABRIC_STATE=\"%s\"\nONEFABRIC_PENDING=\"%s\"\n",
         origin_names[tenant->vnet_origin], tenant_state_names[tenant->state],
         no_yes[tenant->pending]);
-    if (tenant->pkey) {
-        g_string_append_printf(
-            text, tenant->pkey > 0 ? "ONEFABRIC_PKEY=\"0x%04x\"\n" : "ONEFABRIC_PKEY=\"pending\"\n",
-            tenant->pkey);
-        g_string_append_printf(
-            text, "ONEFABRIC_MEMBERSHIP=\"%s\"\nONEFABRIC_INDEX0=\"%s\"\nONEFABRIC_MTU=\"%d\"\n",
-            memberships[tenant->limited], yes_no[tenant->not_index0], tenant->mtu);
-    }
-    if (tenant->vlan) {
-        g_string_append_printf(text, "ONEFABRIC_VLAN=\"%d\"\nONEFABRIC_L2VNI=\"%d\"\n",
-                               tenant->vlan, tenant->l2vni);
-    }
+    tenant_write_networks(tenant, text);
     if (tenant->description) {
         g_autofree char *escaped = documents_escape(tenant->description);
 
@@ -205,11 +178,12 @@ describe(const struct tenant *tenant, bool with_name)
         g_string_append_printf(text, "ONEFABRIC_MAX_GPUS=\"%d\"\n", tenant->max_gpus);
     }
     FOR_EACH_VALUE (struct assignment, assignment, tenant->assignments) {
-        g_string_append_printf(text,
-                               assignment->whole
-                                   ? "ONEFABRIC_ASSIGNED=[HOST_ID=\"%d\"]\n"
-                                   : "ONEFABRIC_ASSIGNED=[HOST_ID=\"%d\",SHORT_ADDRESS=\"%s\"]\n",
-                               assignment->host_id, pci_format(assignment->address).text);
+        g_string_append_printf(text, "ONEFABRIC_ASSIGNED=[HOST_ID=\"%d\"", assignment->host_id);
+        if (!assignment->whole) {
+            g_string_append_printf(text, ",SHORT_ADDRESS=\"%s\"",
+                                   pci_format(assignment->address).text);
+        }
+        g_string_append(text, "]\n");
     }
     return g_string_free(text, FALSE);
 }
@@ -247,6 +221,8 @@ one_delete_tenant(struct one *one, const struct tenant *tenant, GError **error)
 
     g_autofree char *attributes = describe(&record, true);
 
-    return documents_create(one, DOCUMENT_FREED, format_of(&record), attributes, error) >= 0 &&
-           documents_delete(one, tenant->id, error);
+    if (documents_create(one, DOCUMENT_FREED, format_of(&record), attributes, error) < 0) {
+        return false;
+    }
+    return documents_delete(one, tenant->id, error);
 }

@@ -53,42 +53,56 @@ one_own_uid(struct one *one, struct one *reader, GError **error)
     return id;
 }
 
-static struct one *
-open_as(const char *name, const char *secret, int seconds, GError **error)
-{
-    struct one *one = one_open(seconds, error);
-
-    if (one && name) {
-        one_set_credentials(one, name, secret);
-    }
-    if (one) {
-        one_set_deadline(one, deadline_in(seconds));
-    }
-    return one;
-}
-
 int
 one_authenticate(const char *name, const char *secret, int seconds, GError **error)
 {
-    g_autoptr(one_t) one = open_as(name, secret, seconds, error);
-    g_autoptr(one_t) reader = one ? open_as(NULL, NULL, seconds, error) : NULL;
+    g_autoptr(one_t) user = one_open(seconds, error);
 
-    return reader ? one_own_uid(one, reader, error) : -1;
+    if (!user) {
+        return -1;
+    }
+    if (name) {
+        one_set_credentials(user, name, secret);
+    }
+
+    g_autoptr(one_t) reader = one_open(seconds, error);
+
+    if (!reader) {
+        return -1;
+    }
+
+    struct one bounded_user = one_until(user, deadline_in(seconds));
+    struct one bounded_reader = one_until(reader, deadline_in(seconds));
+
+    return one_own_uid(&bounded_user, &bounded_reader, error);
 }
 
 bool
 one_confirm(const char *name, const char *secret, int seconds, bool *is_admin, GError **error)
 {
-    g_autoptr(one_t) one = open_as(name, secret, seconds, error);
-    g_autoptr(GError) denied = NULL;
-    g_autofree char *status = one ? one_call(one, &denied, "one.zone.raftstatus", "") : NULL;
+    g_autoptr(one_t) user = one_open(seconds, error);
 
-    *is_admin = status != NULL;
-    if (denied && !error_is(denied, ERROR_FAILED)) {
+    *is_admin = false;
+    if (!user) {
+        return false;
+    }
+    if (name) {
+        one_set_credentials(user, name, secret);
+    }
+
+    struct one one = one_until(user, deadline_in(seconds));
+    g_autoptr(GError) denied = NULL;
+    g_autofree char *status = one_call(&one, &denied, "one.zone.raftstatus", "");
+
+    if (status) {
+        *is_admin = true;
+        return true;
+    }
+    if (!error_is(denied, ERROR_FAILED)) {
         g_propagate_error(error, g_steal_pointer(&denied));
         return false;
     }
-    return one && (*is_admin || is_accepted(one, error));
+    return is_accepted(&one, error);
 }
 
 static char *
@@ -134,16 +148,20 @@ one_read_users(struct one *one, GError **error)
     g_autoptr(xmlDoc) pool = pool_read(one, ONE_USER, error);
     g_autoptr(json_t) users = json_object();
 
+    if (!pool) {
+        return NULL;
+    }
     XML_FOR_EACH (node, xmlDocGetRootElement(pool), "USER") {
         g_autofree char *id = g_strdup_printf("%d", xml_int(node, "ID", -1));
 
         json_object_set_new(users, id, parse_user(node));
     }
-    return pool && (json_object_size(users) ||
-                    fail(error, ERROR_UNKNOWN,
-                         "oned lists no users; give onefabricd oneadmin's credentials"))
-               ? g_steal_pointer(&users)
-               : NULL;
+    if (!json_object_size(users)) {
+        error_set(error, ERROR_UNKNOWN,
+                  "oned lists no users; give onefabricd oneadmin's credentials");
+        return NULL;
+    }
+    return g_steal_pointer(&users);
 }
 
 int

@@ -77,7 +77,12 @@ GPtrArray *
 one_list_vms(struct one *one, int owner, GError **error)
 {
     g_autoptr(xmlDoc) pool = pool_read_vms(one, owner, error);
-    GPtrArray *vms = pool ? g_ptr_array_new_with_free_func(vm_free) : NULL;
+
+    if (!pool) {
+        return NULL;
+    }
+
+    GPtrArray *vms = g_ptr_array_new_with_free_func(vm_free);
 
     XML_FOR_EACH (node, xmlDocGetRootElement(pool), "VM") {
         struct vm *vm = vm_new(xml_int(node, "ID", -1));

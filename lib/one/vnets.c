@@ -16,8 +16,12 @@ one_read_acl(struct one *one, GError **error)
 {
     g_autoptr(xmlDoc) config =
         one_call_xml(one, error, "OPENNEBULA_CONFIGURATION", "one.system.config", "");
-    g_autoptr(xmlDoc) pool =
-        config ? one_call_xml(one, error, "ACL_POOL", "one.acl.info", "") : NULL;
+
+    if (!config) {
+        return NULL;
+    }
+
+    g_autoptr(xmlDoc) pool = one_call_xml(one, error, "ACL_POOL", "one.acl.info", "");
 
     if (!pool) {
         return NULL;
@@ -89,8 +93,11 @@ one_read_nics(struct one *one, GError **error)
         g_autoptr(GError) cause = NULL;
         /* The NICs come before the text that its owner can make too long. */
         g_autofree char *flaw = xml_find(node, "USER_TEMPLATE") ? NULL : pool_flaw(node);
-        g_autoptr(vm_t) vm = flaw ? NULL : one_parse_vm(node, &cause);
+        g_autoptr(vm_t) vm = NULL;
 
+        if (!flaw) {
+            vm = one_parse_vm(node, &cause);
+        }
         if (vm) {
             add_nics(nics, node, vm);
             continue;

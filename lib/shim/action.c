@@ -78,8 +78,11 @@ collect(struct pollfd *output, char *text, bool *cut)
 static long
 allowed_seconds(const struct action_result *result, int seconds, bool may_extend)
 {
-    long asked =
-        may_extend && strncmp(result->out, "wait ", 5) == 0 ? strtol(result->out + 5, NULL, 10) : 0;
+    if (!may_extend || strncmp(result->out, "wait ", 5) != 0) {
+        return seconds;
+    }
+
+    long asked = strtol(result->out + 5, NULL, 10);
 
     return asked > 0 && asked <= MAX_WAIT_SECONDS ? asked : seconds;
 }
@@ -131,5 +134,8 @@ action_sync(const char *remotes, const char *event, int vm_id, const char *host_
         snprintf(result->err + used, ACTION_MAX_OUTPUT - used,
                  "onefabric: the sync action crashed or ran out of time; run 'onefabric sync'\n");
     }
-    return result->status == 0 ? ANSWER_YES : result->status == 1 ? ANSWER_NO : ANSWER_NONE;
+    if (result->status == 0) {
+        return ANSWER_YES;
+    }
+    return result->status == 1 ? ANSWER_NO : ANSWER_NONE;
 }

@@ -86,8 +86,11 @@ host_mode_in(char *text)
 {
     static const char *const lenient[] = {"off", "observe"};
     char *rest = NULL;
-    const char *word = text ? strtok_r(text, " \t\r\n\xef\xbb\xbf", &rest) : NULL;
+    const char *word = NULL;
 
+    if (text) {
+        word = strtok_r(text, " \t\r\n\xef\xbb\xbf", &rest);
+    }
     for (size_t i = 0; word && i < sizeof lenient / sizeof *lenient; i++) {
         if (strcasecmp(word, lenient[i]) == 0) {
             return lenient[i];
@@ -99,10 +102,13 @@ host_mode_in(char *text)
 char *
 host_remotes(const char *program, int depth)
 {
+    static const char upwards[] = "/../../../..";
     const char *slash = strrchr(program, '/');
 
-    return shim_format("%.*s%.*s", slash ? (int)(slash - program) : 1, slash ? program : ".",
-                       3 * depth, "/../../../..");
+    if (!slash) {
+        return shim_format(".%.*s", 3 * depth, upwards);
+    }
+    return shim_format("%.*s%.*s", (int)(slash - program), program, 3 * depth, upwards);
 }
 
 bool
@@ -113,7 +119,10 @@ host_has_gate(const char *remotes)
     AUTO_FREE char *kvmrc = host_read_file(path);
     char *rest = NULL;
 
-    for (const char *line = kvmrc ? strtok_r(kvmrc, "\n", &rest) : NULL; line;
+    if (!kvmrc) {
+        return false;
+    }
+    for (const char *line = strtok_r(kvmrc, "\n", &rest); line;
          line = strtok_r(NULL, "\n", &rest)) {
         if (strncmp(line, "case ", strlen("case ")) == 0 && strstr(line, "/onefabric/gate")) {
             return access(gate, X_OK) == 0;

@@ -5,10 +5,11 @@
 static bool
 skip(const char **at, const char *expected)
 {
-    bool found = strncmp(*at, expected, strlen(expected)) == 0;
-
-    *at += found ? strlen(expected) : 0;
-    return found;
+    if (strncmp(*at, expected, strlen(expected)) != 0) {
+        return false;
+    }
+    *at += strlen(expected);
+    return true;
 }
 
 static bool
@@ -44,15 +45,27 @@ skip_members(const char **at)
     return skip(at, "]");
 }
 
+static bool
+skip_line(const char **at)
+{
+    bool is_ours = skip(at, "NVSWITCH_PARTITION=") || (skip(at, "ONEFABRIC_") && skip_name(at));
+
+    if (!is_ours) {
+        return false;
+    }
+    if (skip(at, "[")) {
+        return skip_members(at) && skip(at, "\n");
+    }
+    return skip_value(at) && skip(at, "\n");
+}
+
 bool
 monitor_text_is_valid(const char *text)
 {
     const char *at = text;
 
     do {
-        bool ours = skip(&at, "NVSWITCH_PARTITION=") || (skip(&at, "ONEFABRIC_") && skip_name(&at));
-
-        if (!ours || !(skip(&at, "[") ? skip_members(&at) : skip_value(&at)) || !skip(&at, "\n")) {
+        if (!skip_line(&at)) {
             return false;
         }
     } while (*at);

@@ -8,13 +8,13 @@
 #include "shim/host.h"
 
 /* The path of the open element, like "/VM/TEMPLATE/PCI".  Levels that do not fit are counted. */
-struct path {
+struct element_path {
     char text[128];
     int hidden;
 };
 
 static void
-enter(struct path *path, const char *name, size_t length)
+enter(struct element_path *path, const char *name, size_t length)
 {
     size_t used = strlen(path->text);
 
@@ -28,7 +28,7 @@ enter(struct path *path, const char *name, size_t length)
 }
 
 static bool
-leave(struct path *path, const char *name, size_t length)
+leave(struct element_path *path, const char *name, size_t length)
 {
     char *last = strrchr(path->text, '/');
 
@@ -89,13 +89,13 @@ static const char *const address_fields[] = {"DOMAIN", "BUS", "SLOT", "FUNCTION"
 #define FIELD_COUNT (sizeof address_fields / sizeof *address_fields)
 
 /* The fields of the open PCI entry that libvirt is given. */
-struct address {
+struct pci_fields {
     unsigned long values[FIELD_COUNT];
     unsigned seen;
 };
 
 static void
-note_field(struct address *address, const char *path, const char *content)
+note_field(struct pci_fields *address, const char *path, const char *content)
 {
     static const char prefix[] = "/VM/TEMPLATE/PCI/";
     const char *digits = skip_cdata_start(content);
@@ -110,7 +110,7 @@ note_field(struct address *address, const char *path, const char *content)
 }
 
 static void
-add_address(struct outline *outline, struct address *address)
+add_address(struct outline *outline, struct pci_fields *address)
 {
     size_t used = strlen(outline->devices);
     const unsigned long *values = address->values;
@@ -125,8 +125,8 @@ add_address(struct outline *outline, struct address *address)
 bool
 outline_from_xml(const char *xml, struct outline *outline)
 {
-    struct path path = {"", 0};
-    struct address address = {0};
+    struct element_path path = {"", 0};
+    struct pci_fields address = {0};
 
     *outline = (struct outline){
         .vm_id = -1, .host_id = -1, .datastore_id = -1, .owner = -1, .created = -1};
@@ -146,8 +146,10 @@ outline_from_xml(const char *xml, struct outline *outline)
         }
         if (!closing) {
             enter(&path, name, length);
-            note(outline, path.hidden ? "" : path.text, at);
-            note_field(&address, path.hidden ? "" : path.text, at);
+            if (!path.hidden) {
+                note(outline, path.text, at);
+                note_field(&address, path.text, at);
+            }
         } else if (!path.hidden && strcmp(path.text, "/VM/TEMPLATE/PCI") == 0) {
             add_address(outline, &address);
         }
