@@ -21,6 +21,9 @@ PKG_CHECK_MODULES([XMLRPC], [xmlrpc xmlrpc_util], [], [
     XMLRPC_LIBS=$("$XMLRPC_C_CONFIG" --libs)
 ])
 
+AC_CHECK_LIB([http_parser], [http_parser_execute], [DEPS_LIBS="$DEPS_LIBS -lhttp_parser"],
+             [AC_MSG_ERROR([libhttp-parser is required])])
+
 AC_CHECK_LIB([csv], [csv_init], [DEPS_LIBS="$DEPS_LIBS -lcsv"], [AC_MSG_ERROR([libcsv is required])])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])

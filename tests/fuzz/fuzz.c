@@ -10,6 +10,7 @@
 #include "one/parse.h"
 #include "one/scheduling.h"
 #include "placement/capacity.h"
+#include "planes/ethernet/nvue_http.h"
 #include "planes/ethernet/revision.h"
 #include "planes/ethernet/tree.h"
 #include "planes/infiniband/partitions_file.h"
@@ -148,6 +149,15 @@ feed_replies(char *text)
     }
 }
 
+static void
+feed_http(char *text)
+{
+    g_autoptr(GString) out = g_string_new(text);
+    g_autoptr(GString) err = g_string_new(NULL);
+
+    json_decref(nvue_read_reply(&(struct stream){.out = out, .err = err, .ended = true}, NULL));
+}
+
 static const struct {
     const char *name;
     const char *samples; /* Where its seeds are. */
@@ -161,6 +171,7 @@ static const struct {
     {"oned", "opennebula", feed_oned},
     {"shim", "opennebula/vnm", feed_shim},
     {"replies", "nvue infiniband", feed_replies},
+    {"http", "nvue", feed_http},
 };
 
 static void (*feed)(char *text);
@@ -173,7 +184,9 @@ LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
     program_start();
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
-        feed = g_strcmp0(name, targets[i].name) == 0 ? targets[i].feed : feed;
+        if (g_strcmp0(name, targets[i].name) == 0) {
+            feed = targets[i].feed;
+        }
         if (!name) {
             printf("%s %s\n", targets[i].name, targets[i].samples);
         }

@@ -1,16 +1,23 @@
 lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/bridge.c lib/planes/ethernet/bridge.h \
 	lib/planes/ethernet/cli.c \
+	lib/planes/ethernet/edits.c lib/planes/ethernet/edits.h \
+	lib/planes/ethernet/judge.c lib/planes/ethernet/judge.h \
 	lib/planes/ethernet/leaf.c lib/planes/ethernet/leaf.h \
 	lib/planes/ethernet/nvue.h \
+	lib/planes/ethernet/nvue_http.c lib/planes/ethernet/nvue_http.h \
 	lib/planes/ethernet/pace.c lib/planes/ethernet/pace.h \
 	lib/planes/ethernet/patch.c lib/planes/ethernet/patch.h \
 	lib/planes/ethernet/plane.c lib/planes/ethernet/plane.h \
 	lib/planes/ethernet/port.c lib/planes/ethernet/port.h \
 	lib/planes/ethernet/rest.c \
 	lib/planes/ethernet/revision.c lib/planes/ethernet/revision.h \
+	lib/planes/ethernet/session.c lib/planes/ethernet/session.h \
 	lib/planes/ethernet/strays.c lib/planes/ethernet/strays.h \
 	lib/planes/ethernet/tree.c lib/planes/ethernet/tree.h \
+	lib/planes/ethernet/unused.c lib/planes/ethernet/unused.h \
 	lib/planes/ethernet/visit.c lib/planes/ethernet/visit.h \
 	lib/planes/ethernet/vlan.c lib/planes/ethernet/vlan.h \
+	lib/planes/ethernet/vlan_edits.c lib/planes/ethernet/vlan_edits.h \
+	lib/planes/ethernet/vlan_judge.c lib/planes/ethernet/vlan_judge.h \
 	lib/planes/ethernet/vrf.c lib/planes/ethernet/vrf.h

@@ -5,6 +5,20 @@
 
 #define DEFAULT_VLAN 1
 
+bool
+bridge_set_has(GHashTable *set, int number)
+{
+    return g_hash_table_contains(set, GINT_TO_POINTER(number));
+}
+
+void
+bridge_set_add(GHashTable *set, int number)
+{
+    if (number) {
+        g_hash_table_add(set, GINT_TO_POINTER(number));
+    }
+}
+
 void
 bridge_add_numbers(GHashTable *set, const json_t *object)
 {
@@ -28,8 +42,10 @@ bridge_vlan_at(const json_t *root, const char *path)
 {
     int vlan = 0;
 
-    return text_to_int(json_text_at(root, path), 1, VLAN_MAX, &vlan) ? vlan
-                                                                     : json_int_at(root, path, 0);
+    if (text_to_int(json_text_at(root, path), 1, VLAN_MAX, &vlan)) {
+        return vlan;
+    }
+    return json_int_at(root, path, 0);
 }
 
 /* Only a port can refuse untagged frames: 'none' on the bridge leaves its ports the default. */
@@ -115,7 +131,10 @@ bridge_tenants_of(const struct tree *tree, const struct bridge_port *port)
 {
     GPtrArray *tenants = g_ptr_array_new();
 
-    FOR_EACH (struct tenant, tenant, port->member ? tree->tenants : NULL) {
+    if (!port->member) {
+        return tenants;
+    }
+    FOR_EACH (struct tenant, tenant, tree->tenants) {
         if (tenant->vlan && bridge_port_carries(port, tenant->vlan) &&
             bridge_has_tenant(tree, tenant)) {
             g_ptr_array_add(tenants, tenant);

@@ -27,6 +27,11 @@ bool bridge_port_carries(const struct bridge_port *port, int vlan);
 /* "trunk 100 101 untagged 1 up" */
 char *bridge_port_describe(const struct bridge_port *port, bool up);
 
+bool bridge_set_has(GHashTable *set, int number);
+
+/* 0 stands for no number, and is not added. */
+void bridge_set_add(GHashTable *set, int number);
+
 /* Adds the numbers that the keys of 'object' stand for. */
 void bridge_add_numbers(GHashTable *set, const json_t *object);
 

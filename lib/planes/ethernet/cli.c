@@ -9,11 +9,11 @@
 /* Returns standard output.  A failure that the command reports gets the code 'refusal'. */
 static char *
 run(struct nvue *nvue, const char *command, const char *input, enum fabric_error refusal,
-    GError **error)
+    deadline_t deadline, GError **error)
 {
-    g_autoptr(stream_t) stream = ssh_start(nvue->connection, command, nvue->deadline, error);
+    g_autoptr(stream_t) stream = ssh_start(nvue->connection, command, deadline, error);
 
-    if (!stream || !stream_finish(stream, input, nvue->deadline, error)) {
+    if (!stream || !stream_finish(stream, input, deadline, error)) {
         return NULL;
     }
     if (stream->status < 0) {
@@ -35,18 +35,27 @@ run(struct nvue *nvue, const char *command, const char *input, enum fabric_error
 }
 
 static json_t *
-show(struct nvue *nvue, const char *command, enum fabric_error refusal, GError **error)
+show(struct nvue *nvue, const char *command, enum fabric_error refusal, deadline_t deadline,
+     GError **error)
 {
-    g_autofree char *text = run(nvue, command, NULL, refusal, error);
+    g_autofree char *text = run(nvue, command, NULL, refusal, deadline, error);
 
-    return text ? json_from_text(text, error) : NULL;
+    if (!text) {
+        return NULL;
+    }
+    return json_from_text(text, error);
 }
 
 static bool
-cli_find_busy(struct nvue *nvue, char **busy, GError **error)
+cli_find_busy(struct nvue *nvue, char **busy, deadline_t deadline, GError **error)
 {
-    g_autofree char *table = run(nvue, "nv config revision", NULL, ERROR_UNKNOWN, error);
-    g_auto(GStrv) rows = g_strsplit(table ? table : "", "\n", -1);
+    g_autofree char *table = run(nvue, "nv config revision", NULL, ERROR_UNKNOWN, deadline, error);
+
+    if (!table) {
+        return false;
+    }
+
+    g_auto(GStrv) rows = g_strsplit(table, "\n", -1);
 
     for (char **row = rows; *row && !*busy; row++) {
         char *rest = NULL;
@@ -57,58 +66,61 @@ cli_find_busy(struct nvue *nvue, char **busy, GError **error)
             *busy = g_strdup(id);
         }
     }
-    return table != NULL;
+    return true;
 }
 
 static json_t *
-cli_read_applied(struct nvue *nvue, GError **error)
+cli_read_applied(struct nvue *nvue, deadline_t deadline, GError **error)
 {
-    return show(nvue, "nv config show -o json", ERROR_UNKNOWN, error);
+    return show(nvue, "nv config show -o json", ERROR_UNKNOWN, deadline, error);
 }
 
 static json_t *
-cli_read_port(struct nvue *nvue, const char *port, GError **error)
+cli_read_port(struct nvue *nvue, const char *port, deadline_t deadline, GError **error)
 {
     g_autofree char *quoted = g_shell_quote(port);
     g_autofree char *command = g_strdup_printf("nv show interface %s -o json", quoted);
 
-    return show(nvue, command, ERROR_NOT_FOUND, error);
+    return show(nvue, command, ERROR_NOT_FOUND, deadline, error);
 }
 
 static bool
-edit(struct nvue *nvue, const char *verb, json_t *patch, GError **error)
+edit(struct nvue *nvue, const char *verb, json_t *patch, deadline_t deadline, GError **error)
 {
+    if (!json_object_size(patch)) {
+        return true;
+    }
+
     g_autoptr(json_t) document = json_pack("[{s:O}]", verb, patch);
     g_autofree char *text = json_dumps(document, JSON_INDENT(1));
-    g_autofree char *output = json_object_size(patch)
-                                  ? run(nvue, PATCH_COMMAND, text, ERROR_FAILED, error)
-                                  : g_strdup("");
+    g_autofree char *output = run(nvue, PATCH_COMMAND, text, ERROR_FAILED, deadline, error);
 
     return output != NULL;
 }
 
 static void
-cli_discard(struct nvue *nvue)
+cli_discard(struct nvue *nvue, deadline_t deadline)
 {
-    g_free(run(nvue, "nv config detach", NULL, ERROR_FAILED, NULL));
+    g_free(run(nvue, "nv config detach", NULL, ERROR_FAILED, deadline, NULL));
 }
 
 static bool
-cli_stage(struct nvue *nvue, const struct patch *patch, GError **error)
+cli_stage(struct nvue *nvue, const struct patch *patch, deadline_t deadline, GError **error)
 {
     /* The account's pending revision outlives the login that made it. */
-    cli_discard(nvue);
-    return edit(nvue, "unset", patch->nulls, error) && edit(nvue, "set", patch->values, error);
+    cli_discard(nvue, deadline);
+    return edit(nvue, "unset", patch->nulls, deadline, error) &&
+           edit(nvue, "set", patch->values, deadline, error);
 }
 
 static bool
-cli_apply(struct nvue *nvue, const char *message, GError **error)
+cli_apply(struct nvue *nvue, const char *message, deadline_t deadline, GError **error)
 {
     g_autofree char *quoted = g_shell_quote(message);
     g_autofree char *command =
         g_strdup_printf("nv config apply %s -m %s 2>&1",
                         nvue->accept_warnings ? "--assume-yes" : "--assume-no", quoted);
-    g_autofree char *said = run(nvue, command, NULL, ERROR_FAILED, error);
+    g_autofree char *said = run(nvue, command, NULL, ERROR_FAILED, deadline, error);
 
     if (!said) {
         return false;
@@ -119,10 +131,11 @@ cli_apply(struct nvue *nvue, const char *message, GError **error)
         return fail(error, ERROR_FAILED,
                     "'nv config apply' said: %.400s; look at the leaf's syslog", said);
     }
+    if (strstr(said, "applied_and_saved")) {
+        return true;
+    }
 
-    g_autofree char *saved = strstr(said, "applied_and_saved")
-                                 ? g_strdup("")
-                                 : run(nvue, "nv config save", NULL, ERROR_FAILED, error);
+    g_autofree char *saved = run(nvue, "nv config save", NULL, ERROR_FAILED, deadline, error);
 
     return saved != NULL;
 }

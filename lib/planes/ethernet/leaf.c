@@ -1,10 +1,12 @@
 #include "planes/ethernet/leaf.h"
 
+#include "planes/ethernet/edits.h"
+#include "planes/ethernet/judge.h"
+#include "planes/ethernet/session.h"
 #include "planes/ethernet/strays.h"
-#include "planes/ethernet/visit.h"
+#include "planes/ethernet/unused.h"
 #include "planes/ethernet/vlan.h"
 #include "util/each.h"
-#include "util/text.h"
 
 #define MAX_ATTEMPTS 3
 #define BUSY_POLL_MS 250
@@ -12,15 +14,18 @@
 /* Held while the channel is open.  'timeout' covers a holder that vanishes without closing it. */
 #define LOCK_COMMAND "flock -w %d /run/lock/onefabric timeout %d sh -c 'echo locked; cat'"
 
-struct transaction {
+struct leaf_transaction {
     struct leaf *leaf;
     const struct plane_run *run;
     const json_t *fragment;
-    const struct nvue_api *api;
-    struct nvue nvue;
-    struct stream *lock;
+
+    /* These three last for one attempt. */
+    struct leaf_session *session;
+    struct stream *lock; /* NULL if changes are only planned. */
+    deadline_t deadline; /* Counted from when the lock was had. */
+
     GPtrArray *changing; /* struct port */
-    GPtrArray *dropping; /* struct finding, for each VRF and VLAN that goes. */
+    GPtrArray *unused;   /* struct finding, for each VRF and VLAN that goes. */
     bool queued;         /* An apply was sent, so the findings describe what came before it. */
 };
 
@@ -36,98 +41,103 @@ may_write(const struct leaf *leaf)
 }
 
 static bool
-take_lock(struct transaction *self, GError **error)
+take_lock(struct leaf_transaction *self, GError **error)
 {
     deadline_t deadline = self->run->deadline;
     g_autofree char *command = g_strdup_printf(LOCK_COMMAND, deadline_seconds_left(deadline),
                                                self->run->settings->leaf_timeout + 10);
 
-    self->lock = ssh_start(self->nvue.connection, command,
+    self->lock = ssh_start(self->session->nvue.connection, command,
                            deadline_within(deadline, self->run->settings->connect_timeout), error);
-    while (self->lock) {
+    if (!self->lock) {
+        return false;
+    }
+    for (;;) {
         g_autofree char *line = stream_read_line(self->lock, deadline, error);
 
         if (!line) {
             g_prefix_error(error, "cannot lock /run/lock/onefabric: ");
-            break;
+            return false;
         }
         if (g_str_equal(line, "locked")) {
             return true;
         }
     }
-    return false;
 }
 
 /* An apply goes on after its caller has died, and an administrator takes no lock. */
 static bool
-wait_until_idle(struct transaction *self, GError **error)
+wait_until_idle(struct leaf_transaction *self, GError **error)
 {
     for (;;) {
         g_autofree char *busy = NULL;
 
-        if (!self->api->find_busy(&self->nvue, &busy, error)) {
+        if (!self->session->api->find_busy(&self->session->nvue, &busy, self->deadline, error)) {
             return false;
         }
         if (!busy) {
             return true;
         }
-        if (deadline_ms_left(self->nvue.deadline) < 4 * BUSY_POLL_MS) {
+        if (deadline_ms_left(self->deadline) < 4 * BUSY_POLL_MS) {
             return fail(
                 error, ERROR_UNKNOWN,
                 "revision %.60s is still being applied or waits for an answer; see 'nv config revision' there",
                 busy);
         }
-        deadline_pause(self->nvue.deadline, BUSY_POLL_MS);
+        deadline_pause(self->deadline, BUSY_POLL_MS);
     }
 }
 
 static bool
-begin(struct transaction *self, GError **error)
+begin(struct leaf_transaction *self, GError **error)
 {
     const struct settings *settings = self->run->settings;
-    struct ssh_target target = visit_target(settings, self->leaf->address);
-    bool writes = may_write(self->leaf);
 
-    self->nvue.connection = visit_connect(settings, &target, self->run->deadline, error);
-    if (!self->nvue.connection || (writes && !take_lock(self, error))) {
+    self->session =
+        leaf_session_open(settings, self->leaf->address, NULL, self->run->deadline, error);
+    if (!self->session) {
         return false;
     }
-    self->nvue.deadline = deadline_within(self->run->deadline, settings->leaf_timeout);
-    return !writes || wait_until_idle(self, error);
+    if (may_write(self->leaf) && !take_lock(self, error)) {
+        return false;
+    }
+    self->deadline = deadline_within(self->run->deadline, settings->leaf_timeout);
+    if (self->lock) {
+        return wait_until_idle(self, error);
+    }
+    return true;
 }
 
 static void
-end(struct transaction *self)
+end(struct leaf_transaction *self)
 {
     g_clear_pointer(&self->lock, stream_free);
-    g_clear_pointer(&self->nvue.connection, ssh_close);
-    g_clear_pointer(&self->nvue.revision, g_free);
+    g_clear_pointer(&self->session, leaf_session_close);
+}
+
+static const struct snapshot *
+first_snapshot(const struct leaf *leaf)
+{
+    const struct port *first = leaf->ports->pdata[0];
+
+    return first->target->snapshot;
 }
 
 static struct tree *
-read_tree(struct transaction *self, GError **error)
+read_all(struct leaf_transaction *self, const GPtrArray *ports, GError **error)
 {
-    g_autoptr(json_t) applied = self->api->read_applied(&self->nvue, error);
+    g_autoptr(tree_t) tree = leaf_session_read_tree(self->session, self->deadline, error);
 
-    struct tree *tree = applied ? tree_new(applied, error) : NULL;
-
-    if (tree) {
-        tree->tenants = ((struct port *)self->leaf->ports->pdata[0])->target->snapshot->tenants;
+    if (!tree) {
+        return NULL;
     }
-    return tree;
-}
-
-static struct tree *
-read_all(struct transaction *self, const GPtrArray *ports, GError **error)
-{
-    g_autoptr(tree_t) tree = read_tree(self, error);
-
+    tree->tenants = first_snapshot(self->leaf)->tenants;
     FOR_EACH (struct port, port, ports) {
         g_autoptr(GError) cause = NULL;
 
         json_decref(port->live);
-        port->live =
-            tree ? self->api->read_port(&self->nvue, port->want->wire->port, &cause) : NULL;
+        port->live = leaf_session_read_port(self->session, port->want->wire->switch_port,
+                                            self->deadline, &cause);
         if (cause && !error_is(cause, ERROR_NOT_FOUND)) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return NULL;
@@ -136,48 +146,25 @@ read_all(struct transaction *self, const GPtrArray *ports, GError **error)
     return g_steal_pointer(&tree);
 }
 
-static json_t *
-objects_of_kind(const json_t *root, const char *kind)
-{
-    return json_at(root, g_str_equal(kind, "vrf") ? "vrf" : VLAN_BRIDGE "/vlan");
-}
-
-static void
-note_dropped(struct transaction *self, const struct patch *patch, const char *kind)
-{
-    const char *name = NULL;
-    json_t *value = NULL;
-
-    json_object_foreach (objects_of_kind(patch->nulls, kind), name, value) {
-        const struct port *first = self->leaf->ports->pdata[0];
-        g_autofree char *device = g_strdup_printf("%s %s %s", self->leaf->address, kind, name);
-        struct finding *finding = report_add(self->leaf->report, ETHERNET_PLANE,
-                                             first->target->snapshot->host, NULL, device);
-
-        finding->found = g_strdup("unused");
-        finding->wanted = g_strdup("removed");
-        finding->verdict = VERDICT_DRIFT;
-        finding->outcome = OUTCOME_PLANNED;
-        g_ptr_array_add(self->dropping, finding);
-    }
-}
-
 static struct patch *
-plan(struct transaction *self, const struct tree *tree)
+plan(struct leaf_transaction *self, const struct tree *tree)
 {
     const GPtrArray *tenants = NULL;
 
     if (self->run->cloud_wiring) {
-        strays_report(self->leaf, tree, self->fragment, self->run->cloud_wiring);
+        strays_report(self->leaf->address, tree, self->fragment, self->run->cloud_wiring,
+                      self->leaf->strays);
     }
     g_ptr_array_set_size(self->changing, 0);
     FOR_EACH (struct port, port, self->leaf->ports) {
         /* A leaf in maintenance keeps even its unused VRFs. */
-        tenants = port->want->hold == HOLD_MAINTENANCE ? tenants : port->target->snapshot->tenants;
+        if (port->want->hold != HOLD_MAINTENANCE) {
+            tenants = port->target->snapshot->tenants;
+        }
         port_judge(port, tree, self->fragment, port->finding);
         port->want->settled = finding_is_settled(port->finding);
         g_clear_pointer(&port->segments, g_ptr_array_unref);
-        if (port->target->snapshot->host->bare_metal && port->want->wire->role == ROLE_TRUNK) {
+        if (port->target->snapshot->host->bare_metal && wire_role(port->want->wire)->is_trunk) {
             port->segments = vlan_operators_segments(tree, port);
         }
         if (port->finding->outcome == OUTCOME_PLANNED && (port->target->may_write || !self->lock)) {
@@ -188,23 +175,28 @@ plan(struct transaction *self, const struct tree *tree)
         }
     }
 
-    struct patch *patch = patch_new(tree, self->changing, tenants, self->fragment);
+    struct patch *patch = edits_for_ports(tree, self->changing, tenants, self->fragment);
 
-    FOR_EACH (struct finding, finding, self->dropping) {
+    FOR_EACH (struct finding, finding, self->unused) {
         g_ptr_array_remove(self->leaf->report, finding);
     }
-    g_ptr_array_set_size(self->dropping, 0);
-    note_dropped(self, patch, "vrf");
-    note_dropped(self, patch, "vlan");
+    g_clear_pointer(&self->unused, g_ptr_array_unref);
+    self->unused = unused_report(self->leaf->address, first_snapshot(self->leaf)->host, patch,
+                                 self->leaf->report);
     return patch;
 }
 
 /* Applying a revision that was cut before someone else's apply may revert theirs. */
 static bool
-is_still_current(struct transaction *self, const struct tree *base, GError **error)
+is_still_current(struct leaf_transaction *self, const struct tree *base, GError **error)
 {
     g_autoptr(GPtrArray) confirmed = g_ptr_array_new();
-    g_autoptr(tree_t) now = wait_until_idle(self, error) ? read_tree(self, error) : NULL;
+
+    if (!wait_until_idle(self, error)) {
+        return false;
+    }
+
+    g_autoptr(tree_t) now = leaf_session_read_tree(self->session, self->deadline, error);
 
     if (!now) {
         return false;
@@ -219,12 +211,15 @@ is_still_current(struct transaction *self, const struct tree *base, GError **err
         }
         g_ptr_array_add(confirmed, (void *)port->target);
     }
-    return stream_is_running(self->lock) || fail(error, ERROR_RETRY, "its lock was lost");
+    if (!stream_is_running(self->lock)) {
+        return fail(error, ERROR_RETRY, "its lock was lost");
+    }
+    return true;
 }
 
 /* Numbers only: a VM's name is its tenant's text. */
 static char *
-apply_message(const struct transaction *self)
+apply_message(const struct leaf_transaction *self)
 {
     GString *message = g_string_new(NVUE_MESSAGE_PREFIX ":");
 
@@ -232,7 +227,7 @@ apply_message(const struct transaction *self)
         if (message->len < 200) {
             g_string_append_printf(message, " %s %s",
                                    port->want->intent == INTENT_PARK ? "park" : "attach",
-                                   port->want->wire->port);
+                                   port->want->wire->switch_port);
         }
         if (message->len < 200 && port->want->vm_id >= 0) {
             g_string_append_printf(message, " (VM %d)", port->want->vm_id);
@@ -242,27 +237,27 @@ apply_message(const struct transaction *self)
 }
 
 static bool
-write_patch(struct transaction *self, const struct tree *base, const struct patch *patch,
-            GError **error)
+stage_and_apply(struct leaf_transaction *self, const struct tree *base, const struct patch *patch,
+                GError **error)
 {
+    struct leaf_session *session = self->session;
     g_autofree char *message = apply_message(self);
-    bool ok = self->api->stage(&self->nvue, patch, error) && is_still_current(self, base, error);
 
-    if (ok) {
-        self->queued = true;
-        FOR_EACH (struct port, port, self->changing) {
-            port->want->attempted |= port->want->intent == INTENT_ATTACH;
-        }
-        ok = self->api->apply(&self->nvue, message, error);
+    if (!session->api->stage(&session->nvue, patch, self->deadline, error)) {
+        return false;
     }
-    if (!ok && !deadline_passed(self->nvue.deadline)) {
-        self->api->discard(&self->nvue);
+    if (!is_still_current(self, base, error)) {
+        return false;
     }
-    return ok;
+    self->queued = true;
+    FOR_EACH (struct port, port, self->changing) {
+        port->want->attempted |= port->want->intent == INTENT_ATTACH;
+    }
+    return session->api->apply(&session->nvue, message, self->deadline, error);
 }
 
 static bool
-read_back(struct transaction *self, GError **error)
+read_back(struct leaf_transaction *self, GError **error)
 {
     g_autoptr(tree_t) tree = read_all(self, self->changing, error);
     g_autoptr(GPtrArray) scratch = report_new();
@@ -285,20 +280,12 @@ read_back(struct transaction *self, GError **error)
             finding_fail(port->finding, cause);
         }
     }
-    FOR_EACH (struct finding, finding, self->dropping) {
-        g_auto(GStrv) words = g_strsplit(finding->device, " ", 3);
-
-        if (json_object_get(objects_of_kind(tree->root, words[1]), words[2])) {
-            finding_fail(finding, "it is still there after the apply; look at the leaf's syslog");
-        } else {
-            finding->outcome = OUTCOME_DONE;
-        }
-    }
+    unused_check_gone(self->unused, tree);
     return true;
 }
 
 static bool
-attempt(struct transaction *self, GError **error)
+attempt(struct leaf_transaction *self, GError **error)
 {
     if (!begin(self, error)) {
         return false;
@@ -309,14 +296,27 @@ attempt(struct transaction *self, GError **error)
     }
 
     g_autoptr(tree_t) tree = read_all(self, self->leaf->ports, error);
-    g_autoptr(patch_t) patch = tree ? plan(self, tree) : NULL;
 
-    return patch && (!self->lock || patch_is_empty(patch) ||
-                     (write_patch(self, tree, patch, error) && read_back(self, error)));
+    if (!tree) {
+        return false;
+    }
+
+    g_autoptr(patch_t) patch = plan(self, tree);
+
+    if (!self->lock || patch_is_empty(patch)) {
+        return true;
+    }
+    if (!stage_and_apply(self, tree, patch, error)) {
+        if (!deadline_passed(self->deadline)) {
+            self->session->api->discard(&self->session->nvue, self->deadline);
+        }
+        return false;
+    }
+    return read_back(self, error);
 }
 
 static void
-fail_unfinished(struct transaction *self, const GError *error)
+fail_unfinished(struct leaf_transaction *self, const GError *error)
 {
     bool open_ended = self->queued && !error_is(error, ERROR_FAILED);
     g_autofree char *cause = g_strdup_printf(
@@ -334,16 +334,12 @@ void
 leaf_converge(struct leaf *leaf, const struct plane_run *run, const json_t *fragment)
 {
     g_autoptr(GPtrArray) changing = g_ptr_array_new();
-    g_autoptr(GPtrArray) dropping = g_ptr_array_new();
     g_autoptr(GError) error = NULL;
-    struct transaction self = {
+    struct leaf_transaction self = {
         .leaf = leaf,
         .run = run,
         .fragment = fragment,
-        .api = run->settings->leaf_api == LEAF_API_CLI ? &nvue_cli : &nvue_rest,
-        .nvue.accept_warnings = run->settings->leaf_warnings == WARNINGS_ACCEPT,
         .changing = changing,
-        .dropping = dropping,
     };
 
     for (int count = 1; count <= MAX_ATTEMPTS; count++) {
@@ -357,4 +353,5 @@ leaf_converge(struct leaf *leaf, const struct plane_run *run, const json_t *frag
     if (error) {
         fail_unfinished(&self, error);
     }
+    g_clear_pointer(&self.unused, g_ptr_array_unref);
 }

@@ -8,7 +8,6 @@
 
 struct nvue {
     struct ssh_connection *connection;
-    deadline_t deadline;
     bool accept_warnings;
     bool no_forwarding; /* REST: sshd will not open the socket for us. */
     char *revision;     /* REST: the id of the staged revision. */
@@ -17,22 +16,22 @@ struct nvue {
 /* A cut connection is ERROR_RETRY throughout. */
 struct nvue_api {
     /* Sets *busy to the id of a revision that is being applied or waits for an answer, or NULL. */
-    bool (*find_busy)(struct nvue *, char **busy, GError **);
+    bool (*find_busy)(struct nvue *, char **busy, deadline_t, GError **);
 
-    json_t *(*read_applied)(struct nvue *, GError **);
+    json_t *(*read_applied)(struct nvue *, deadline_t, GError **);
 
     /* Operational data.  A port that does not exist is ERROR_NOT_FOUND. */
-    json_t *(*read_port)(struct nvue *, const char *port, GError **);
+    json_t *(*read_port)(struct nvue *, const char *port, deadline_t, GError **);
 
     /* Cuts a revision from the applied configuration and edits it. */
-    bool (*stage)(struct nvue *, const struct patch *, GError **);
+    bool (*stage)(struct nvue *, const struct patch *, deadline_t, GError **);
 
     /* Applies and saves the staged revision.  True is only the leaf's word: read back.
      * ERROR_FAILED is its refusal; after any other error the apply may still go on. */
-    bool (*apply)(struct nvue *, const char *message, GError **);
+    bool (*apply)(struct nvue *, const char *message, deadline_t, GError **);
 
     /* Drops what was staged and not applied, as far as it can. */
-    void (*discard)(struct nvue *);
+    void (*discard)(struct nvue *, deadline_t);
 };
 
 /* HTTP to nvued's Unix socket: quick, but undocumented. */

@@ -1,7 +1,7 @@
 /* The edits that make one revision.  No I/O. */
 #pragma once
 
-#include "planes/ethernet/port.h"
+#include "util/json.h"
 
 /* Two root patches, because one must not both unset and set an object. */
 struct patch {
@@ -10,10 +10,7 @@ struct patch {
 };
 typedef struct patch patch_t;
 
-/* 'ports' are those to change.  A tenant's VRF that ends up unused is dropped if these ports
- * leave it, or if its VNI is one of 'tenants', which may be NULL. */
-struct patch *patch_new(const struct tree *tree, const GPtrArray *ports, const GPtrArray *tenants,
-                        const json_t *fragment);
+struct patch *patch_new(void);
 void patch_free(struct patch *patch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(patch_t, patch_free)
 

@@ -1,4 +1,4 @@
-/* Judging one leaf port against what is wanted of it.  No I/O. */
+/* One leaf port: how it is set, and whether it runs so.  No I/O. */
 #pragma once
 
 #include "model/plane.h"
@@ -12,10 +12,20 @@ struct port {
     GPtrArray *segments; /* Of a server's trunk: vlan_operators_segments(); else NULL. */
 };
 
-/* Sets the members of 'finding' that describe the port.  The outcome is OUTCOME_PLANNED if a
- * change of ours would mend it. */
-void port_judge(const struct port *port, const struct tree *tree, const json_t *fragment,
-                struct finding *finding);
+/* The keys of a port that are ours. */
+struct port_setting {
+    const char *vrf;
+    char *addresses;
+    int vni; /* If that is a tenant's VRF. */
+    bool has_wired_address;
+    size_t address_count;
+    bool up;
+};
+typedef struct port_setting port_setting_t;
+
+struct port_setting port_setting_read(const struct tree *tree, const struct wire *wire);
+void port_setting_clear(struct port_setting *setting);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(port_setting_t, port_setting_clear)
 
 #define NOT_RUNNING "the leaf does not run its applied configuration"
 #define NO_SUCH_PORT "the leaf has no such port; correct SPX_LEAF_PORT in the host's wiring"

@@ -6,18 +6,22 @@ enum revision_phase
 revision_phase(const char *state)
 {
     static const struct {
-        const char *states;
+        const char *states[16];
         enum revision_phase phase;
     } phases[] = {
-        {"apply|verifying|verified|checking|checked|readying|ready|reloading|reloaded|(ays|ignore_fail|confirm)_(yes|no)",
+        {{"apply", "verifying", "verified", "checking", "checked", "readying", "ready", "reloading",
+          "reloaded", "ays_yes", "ays_no", "ignore_fail_yes", "ignore_fail_no", "confirm_yes",
+          "confirm_no"},
          REVISION_WORKING},
-        {"ays|ignore_fail|confirm", REVISION_ASKING},
-        {"applied|applied_and_saved|auto_save|auto_saving", REVISION_APPLIED},
-        {"invalid|(verify|ready|apply)_error|(apply|ays|confirm)_fail", REVISION_FAILED},
+        {{"ays", "ignore_fail", "confirm"}, REVISION_ASKING},
+        {{"applied", "applied_and_saved", "auto_save", "auto_saving"}, REVISION_APPLIED},
+        {{"invalid", "verify_error", "ready_error", "apply_error", "apply_fail", "ays_fail",
+          "confirm_fail"},
+         REVISION_FAILED},
     };
 
-    for (size_t i = 0; i < G_N_ELEMENTS(phases); i++) {
-        if (text_matches(phases[i].states, state)) {
+    for (size_t i = 0; state && i < G_N_ELEMENTS(phases); i++) {
+        if (g_strv_contains(phases[i].states, state)) {
             return phases[i].phase;
         }
     }

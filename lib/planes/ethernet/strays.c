@@ -5,11 +5,16 @@
 #include "util/each.h"
 #include "util/text.h"
 
+struct stray_report {
+    const char *address; /* Of the leaf. */
+    GPtrArray *findings;
+};
+
 static struct finding *
-add_finding(const struct leaf *leaf, const char *kind, const char *name, const char *found)
+add_finding(const struct stray_report *out, const char *kind, const char *name, const char *found)
 {
-    g_autofree char *device = g_strdup_printf("%s %s%s", leaf->address, kind, name);
-    struct finding *finding = report_add(leaf->strays, ETHERNET_PLANE, NULL, NULL, device);
+    g_autofree char *device = g_strdup_printf("%s %s%s", out->address, kind, name);
+    struct finding *finding = report_add(out->findings, ETHERNET_PLANE, NULL, NULL, device);
 
     finding->found = g_strdup(found);
     return finding;
@@ -25,7 +30,7 @@ judge_leak(struct finding *finding, const struct tenant *tenant, const char *det
 
 /* The way out of a tenant's VLAN is such a port, so this is no leak. */
 static void
-report_bridge_port(const struct leaf *leaf, const struct tree *tree, const char *name,
+report_bridge_port(const struct stray_report *out, const struct tree *tree, const char *name,
                    const json_t *interface)
 {
     g_auto(bridge_port_t) port = bridge_port_read(tree, interface);
@@ -36,7 +41,7 @@ report_bridge_port(const struct leaf *leaf, const struct tree *tree, const char 
         text_append_item(names, ", ", tenant->name);
     }
     if (names->len) {
-        finding_judge(add_finding(leaf, "", name, "bridged"), VERDICT_FOREIGN,
+        finding_judge(add_finding(out, "", name, "bridged"), VERDICT_FOREIGN,
                       "the operator's port is in the VLAN of %s", names->str);
     }
 }
@@ -60,7 +65,7 @@ find_other_gateway(const struct tree *tree, const char *vrf, const struct tenant
 
 /* The leaf routes between the gateways of one VRF. */
 static void
-report_gateway(const struct leaf *leaf, const struct tree *tree, const char *name,
+report_gateway(const struct stray_report *out, const struct tree *tree, const char *name,
                const json_t *interface)
 {
     const struct tenant *tenant = bridge_tenant(tree, bridge_gateway_vlan(name, interface));
@@ -70,7 +75,7 @@ report_gateway(const struct leaf *leaf, const struct tree *tree, const char *nam
         return;
     }
 
-    struct finding *finding = add_finding(leaf, "", name, vrf);
+    struct finding *finding = add_finding(out, "", name, vrf);
     const char *other = find_other_gateway(tree, vrf, tenant);
 
     if (other && !json_object_size(json_at(interface, "acl"))) {
@@ -87,21 +92,21 @@ report_gateway(const struct leaf *leaf, const struct tree *tree, const char *nam
 }
 
 static void
-report_interfaces(const struct leaf *leaf, const struct tree *tree, GHashTable *cloud_wiring)
+report_interfaces(const struct stray_report *out, const struct tree *tree, GHashTable *cloud_wiring)
 {
     const char *name = NULL;
     json_t *value = NULL;
 
     json_object_foreach (json_at(tree->root, "interface"), name, value) {
         const char *vrf = tree_vrf_of(tree, value);
-        g_autofree char *key = wiring_port_key(leaf->address, name);
+        g_autofree char *key = wiring_port_key(out->address, name);
         const struct tenant *tenant = tenants_find_vni(tree->tenants, vrf_tenant_vni(tree, vrf));
 
         if (g_hash_table_contains(cloud_wiring, key)) {
             continue;
         }
         if (vrf_tenant_vni(tree, vrf)) {
-            struct finding *finding = add_finding(leaf, "", name, vrf);
+            struct finding *finding = add_finding(out, "", name, vrf);
 
             finding->tenant = tenant ? g_strdup(tenant->name) : NULL;
             finding->found_network = vrf_tenant_vni(tree, vrf);
@@ -109,8 +114,8 @@ report_interfaces(const struct leaf *leaf, const struct tree *tree, GHashTable *
                 finding, VERDICT_LEAK,
                 "it is in a tenant's VRF, but no host is wired to it; take it out on the leaf");
         } else {
-            report_bridge_port(leaf, tree, name, value);
-            report_gateway(leaf, tree, name, value);
+            report_bridge_port(out, tree, name, value);
+            report_gateway(out, tree, name, value);
         }
     }
 }
@@ -136,7 +141,7 @@ find_by_vni(const struct tree *tree, const json_t *vnis, int own_vni)
 }
 
 static void
-report_vrfs(const struct leaf *leaf, const struct tree *tree, const json_t *fragment)
+report_vrfs(const struct stray_report *out, const struct tree *tree, const json_t *fragment)
 {
     const char *name = NULL;
     json_t *value = NULL;
@@ -150,27 +155,26 @@ report_vrfs(const struct leaf *leaf, const struct tree *tree, const json_t *frag
 
         if (joined) {
             judge_leak(
-                add_finding(leaf, "vrf ", name, found), joined,
+                add_finding(out, "vrf ", name, found), joined,
                 "it has a tenant's VNI, and so joins that tenant's network; change its VNI on the leaf");
         } else if (own_vni && routed) {
             judge_leak(
-                add_finding(leaf, "vrf ", name, found), routed,
+                add_finding(out, "vrf ", name, found), routed,
                 "it is another tenant's, and exchanges routes with this one; remove that on the leaf");
         } else if (vni && g_str_equal(name, PARKING_VRF)) {
-            finding_judge(add_finding(leaf, "vrf ", name, found), VERDICT_DRIFT,
+            finding_judge(add_finding(out, "vrf ", name, found), VERDICT_DRIFT,
                           "parked ports must lead nowhere; remove its VNI on the leaf");
         } else if (routed) {
-            finding_judge(add_finding(leaf, "vrf ", name, found), VERDICT_FOREIGN,
+            finding_judge(add_finding(out, "vrf ", name, found), VERDICT_FOREIGN,
                           "the operator's; it exchanges routes with tenant %s", routed->name);
         } else if (!own_vni && !text_matches("default|mgmt|" PARKING_VRF, name)) {
-            finding_judge(add_finding(leaf, "vrf ", name, found), VERDICT_FOREIGN,
-                          "the operator's");
+            finding_judge(add_finding(out, "vrf ", name, found), VERDICT_FOREIGN, "the operator's");
         }
     }
 }
 
 static void
-report_vlans(const struct leaf *leaf, const struct tree *tree, const char *bridge,
+report_vlans(const struct stray_report *out, const struct tree *tree, const char *bridge,
              const json_t *vlans)
 {
     const char *id = NULL;
@@ -178,17 +182,20 @@ report_vlans(const struct leaf *leaf, const struct tree *tree, const char *bridg
 
     json_object_foreach ((json_t *)vlans, id, vlan) {
         int number = 0;
-        bool may_be_ours =
-            g_str_equal(bridge, "br_default") && text_to_int(id, 1, VLAN_MAX, &number);
-        const struct tenant *own = may_be_ours ? bridge_tenant(tree, number) : NULL;
+        const struct tenant *own = NULL;
+
+        if (g_str_equal(bridge, "br_default") && text_to_int(id, 1, VLAN_MAX, &number)) {
+            own = bridge_tenant(tree, number);
+        }
+
         const struct tenant *joined = find_by_vni(tree, json_at(vlan, "vni"), own ? own->l2vni : 0);
 
         if (joined) {
             judge_leak(
-                add_finding(leaf, "vlan ", id, bridge), joined,
+                add_finding(out, "vlan ", id, bridge), joined,
                 "it has a tenant's VNI, and so joins that tenant's network; change its VNI on the leaf");
         } else if (own && json_object_size(json_at(vlan, "vni")) > 1) {
-            judge_leak(add_finding(leaf, "vlan ", id, bridge), own,
+            judge_leak(add_finding(out, "vlan ", id, bridge), own,
                        "it has a VNI beside its tenant's; remove that on the leaf");
         }
     }
@@ -196,7 +203,7 @@ report_vlans(const struct leaf *leaf, const struct tree *tree, const char *bridg
 
 /* A route target joins two VNIs as sharing one would. */
 static void
-report_route_targets(const struct leaf *leaf, const struct tree *tree)
+report_route_targets(const struct stray_report *out, const struct tree *tree)
 {
     static const char *const directions[] = {"import", "export", "both"};
     const char *id = NULL;
@@ -212,24 +219,25 @@ report_route_targets(const struct leaf *leaf, const struct tree *tree)
                                        NULL, number);
         }
         if (joined) {
-            judge_leak(add_finding(leaf, "vni ", id, "a route target"), joined,
+            judge_leak(add_finding(out, "vni ", id, "a route target"), joined,
                        "it has the route target of a tenant's VNI; remove that on the leaf");
         }
     }
 }
 
 void
-strays_report(const struct leaf *leaf, const struct tree *tree, const json_t *fragment,
-              GHashTable *cloud_wiring)
+strays_report(const char *address, const struct tree *tree, const json_t *fragment,
+              GHashTable *cloud_wiring, GPtrArray *report)
 {
+    struct stray_report out = {address, report};
     const char *name = NULL;
     json_t *bridge = NULL;
 
-    g_ptr_array_set_size(leaf->strays, 0);
-    report_interfaces(leaf, tree, cloud_wiring);
-    report_vrfs(leaf, tree, fragment);
+    g_ptr_array_set_size(report, 0);
+    report_interfaces(&out, tree, cloud_wiring);
+    report_vrfs(&out, tree, fragment);
     json_object_foreach (json_at(tree->root, "bridge/domain"), name, bridge) {
-        report_vlans(leaf, tree, name, json_at(bridge, "vlan"));
+        report_vlans(&out, tree, name, json_at(bridge, "vlan"));
     }
-    report_route_targets(leaf, tree);
+    report_route_targets(&out, tree);
 }

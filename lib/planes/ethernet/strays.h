@@ -1,9 +1,9 @@
-/* What else is on a leaf, beside the ports that it was asked about.  No I/O. */
+/* What a leaf has that no host's wiring accounts for.  No I/O. */
 #pragma once
 
-#include "planes/ethernet/leaf.h"
+#include "model/report.h"
+#include "planes/ethernet/tree.h"
 
-/* Adds a finding for each of the operator's VRFs, and for each interface that is in a tenant's VRF
- * though no host is wired to it. */
-void strays_report(const struct leaf *leaf, const struct tree *tree, const json_t *fragment,
-                   GHashTable *cloud_wiring);
+/* Replaces the findings in 'report' with those on the rest of the leaf at 'address'. */
+void strays_report(const char *address, const struct tree *tree, const json_t *fragment,
+                   GHashTable *cloud_wiring, GPtrArray *report);

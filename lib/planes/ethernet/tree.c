@@ -14,7 +14,10 @@ group_number(const GMatchInfo *match, int group, int absent)
 {
     g_autofree char *text = g_match_info_fetch(match, group);
 
-    return text && *text ? (int)g_ascii_strtoll(text, NULL, 10) : absent;
+    if (!text || !*text) {
+        return absent;
+    }
+    return (int)g_ascii_strtoll(text, NULL, 10);
 }
 
 static void
@@ -27,8 +30,11 @@ add_range(GPtrArray *names, const char *prefix, const GMatchInfo *match)
 
     for (int number = first; number <= last && names->len < MAX_NAMES; number++) {
         for (int lane = first_lane; lane <= last_lane; lane++) {
-            g_ptr_array_add(names, lane < 0 ? g_strdup_printf("%s%d", prefix, number)
-                                            : g_strdup_printf("%s%ds%d", prefix, number, lane));
+            if (lane < 0) {
+                g_ptr_array_add(names, g_strdup_printf("%s%d", prefix, number));
+            } else {
+                g_ptr_array_add(names, g_strdup_printf("%s%ds%d", prefix, number, lane));
+            }
         }
     }
 }
@@ -66,13 +72,16 @@ tree_expand_key(const char *key)
             stem = g_steal_pointer(&own);
             lane_owner = -1;
         }
+        if (has_lane) {
+            add_range(names, stem, match);
+            lane_owner = group_number(match, 2, 0);
+        } else if (lane_owner >= 0) {
+            g_autofree char *prefix = g_strdup_printf("%s%ds", stem, lane_owner);
 
-        g_autofree char *prefix = lane_owner < 0 || has_lane
-                                      ? g_strdup(stem)
-                                      : g_strdup_printf("%s%ds", stem, lane_owner);
-
-        add_range(names, prefix, match);
-        lane_owner = has_lane ? group_number(match, 2, 0) : lane_owner;
+            add_range(names, prefix, match);
+        } else {
+            add_range(names, stem, match);
+        }
     }
     return names;
 }
@@ -124,7 +133,9 @@ join_documents(const json_t *applied)
     json_t *item = NULL;
 
     json_array_foreach (applied, index, item) {
-        json_object_update(root, json_at(item, "set") ? json_at(item, "set") : item);
+        json_t *set = json_at(item, "set");
+
+        json_object_update(root, set ? set : item);
     }
     if (json_at(root, "set")) {
         g_autoptr(json_t) set = json_incref(json_at(root, "set"));

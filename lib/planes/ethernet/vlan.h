@@ -1,17 +1,17 @@
-/* North-south: tenants' VLANs on a leaf's bridge, and its wired access and trunk ports.  No I/O. */
+/* North-south: which VLANs a wired access or trunk port is to carry.  No I/O. */
 #pragma once
 
 #include "planes/ethernet/bridge.h"
-#include "planes/ethernet/patch.h"
+#include "planes/ethernet/port.h"
 
-/* The part of port_judge() for such a port. */
-void vlan_judge(const struct port *port, const struct tree *tree, struct finding *finding);
+/* The tenants whose VLANs the port is to have.  A hypervisor's trunk serves every tenant, unless
+ * the host is one's alone. */
+GPtrArray *vlan_wanted_tenants(const struct port *port);
 
-/* Adds the edits for such a port.  Returns false if it is to be parked. */
-bool vlan_add_port(struct patch *patch, const struct tree *tree, const struct port *port);
-
-/* Drops each tenant's VLAN that no port has once the patch is applied. */
-void vlan_drop_unused(struct patch *patch, const struct tree *tree, const GPtrArray *changing);
+/* The port with the VLANs of 'tenants', which may be NULL.  The operator's VLANs on a trunk stay.
+ * With an empty list it is to be parked. */
+struct bridge_port vlan_wanted_port(const struct tree *tree, const struct port *port,
+                                    const GPtrArray *tenants);
 
 /* Names the operator's VLANs that such a port has and keeps.  One with a VNI has the same name on
  * every leaf. */

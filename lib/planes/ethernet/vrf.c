@@ -14,8 +14,9 @@ vrf_only_vni(const struct tree *tree, const char *name)
     json_t *vnis = json_at(tree_vrf(tree, name), "evpn/vni");
     int vni = 0;
 
-    text_to_int(json_object_size(vnis) == 1 ? json_object_iter_key(json_object_iter(vnis)) : NULL,
-                1, VNI_MAX, &vni);
+    if (json_object_size(vnis) == 1) {
+        text_to_int(json_object_iter_key(json_object_iter(vnis)), 1, VNI_MAX, &vni);
+    }
     return vni;
 }
 
@@ -29,7 +30,10 @@ vrf_is_adopted(const struct tree *tree, const char *name)
 int
 vrf_tenant_vni(const struct tree *tree, const char *name)
 {
-    return vrf_is_adopted(tree, name) ? vrf_only_vni(tree, name) : vrf_vni_in_name(name);
+    if (vrf_is_adopted(tree, name)) {
+        return vrf_only_vni(tree, name);
+    }
+    return vrf_vni_in_name(name);
 }
 
 char *
@@ -45,29 +49,51 @@ vrf_name(const struct tree *tree, int vni)
     return g_strdup_printf(PREFIX "%d", vni);
 }
 
+static json_t *
+read_object(const char *path, GError **error)
+{
+    g_autofree char *text = file_read_text(path, error);
+
+    if (!text) {
+        return NULL;
+    }
+
+    g_autoptr(json_t) json = json_from_text(text, error);
+
+    if (json && !json_is_object(json)) {
+        error_set(error, ERROR_USAGE, "not a JSON object");
+        return NULL;
+    }
+    return g_steal_pointer(&json);
+}
+
 json_t *
 vrf_read_fragment(const char *path, GError **error)
 {
-    g_autofree char *text = *path ? file_read_text(path, error) : g_strdup("{}");
-    g_autoptr(json_t) fragment = text ? json_from_text(text, error) : NULL;
-
-    if (fragment && !json_is_object(fragment)) {
-        error_set(error, ERROR_USAGE, "not a JSON object");
-        g_clear_pointer(&fragment, json_decref);
+    if (!*path) {
+        return json_object();
     }
+
+    json_t *fragment = read_object(path, error);
+
     if (!fragment) {
         g_prefix_error(error, "vrf_fragment %s: ", path);
     }
-    return g_steal_pointer(&fragment);
+    return fragment;
 }
 
 int
 vrf_vni_in_name(const char *name)
 {
+    if (!name || !g_str_has_prefix(name, PREFIX)) {
+        return 0;
+    }
+
+    const char *digits = name + strlen(PREFIX);
     int vni = 0;
 
-    if (text_matches(PREFIX "[1-9][0-9]*", name)) {
-        text_to_int(name + strlen(PREFIX), 1, VNI_MAX, &vni);
+    if (*digits != '0' && strspn(digits, "0123456789") == strlen(digits)) {
+        text_to_int(digits, 1, VNI_MAX, &vni);
     }
     return vni;
 }
@@ -137,10 +163,12 @@ vrf_check_underlay(const struct tree *tree, GError **error)
 {
     const char *missing = missing_base(tree);
 
-    return !missing ||
-           fail(error, ERROR_FAILED,
-                "the leaf's base configuration lacks '%s'; set up its BGP EVPN underlay first",
-                missing);
+    if (missing) {
+        return fail(error, ERROR_FAILED,
+                    "the leaf's base configuration lacks '%s'; set up its BGP EVPN underlay first",
+                    missing);
+    }
+    return true;
 }
 
 bool
@@ -168,9 +196,11 @@ vrf_check(const struct tree *tree, int vni, GError **error)
                 vni, name);
         }
     }
-    return vrf_is_as_named(tree, own_name) ||
-           fail(error, ERROR_FAILED, "VRF %s has a VNI other than %d; correct or remove that VRF",
-                own_name, vni);
+    if (!vrf_is_as_named(tree, own_name)) {
+        return fail(error, ERROR_FAILED,
+                    "VRF %s has a VNI other than %d; correct or remove that VRF", own_name, vni);
+    }
+    return true;
 }
 
 json_t *

@@ -1,7 +1,9 @@
 /* Reading a leaf's configuration, and the patches made from it. */
+#include "planes/ethernet/edits.h"
+#include "planes/ethernet/judge.h"
 #include "planes/ethernet/pace.h"
-#include "planes/ethernet/patch.h"
 #include "planes/ethernet/revision.h"
+#include "planes/ethernet/roles.h"
 #include "planes/ethernet/strays.h"
 #include "unit/support.h"
 
@@ -23,7 +25,7 @@ plan_port(const json_t *config, enum intent intent, int vni)
     g_autoptr(tree_t) tree = tree_new(config, NULL);
     g_autoptr(json_t) live = json_object();
     g_autoptr(GPtrArray) ports = g_ptr_array_new();
-    struct want want = {.wire = world->host->wires->pdata[0], .intent = intent, .vni = vni};
+    struct want want = {.wire = world->host->wires->pdata[0], .intent = intent, .selector = vni};
     struct port port = {&want, &(struct target){.snapshot = world}, NULL, live, NULL};
     struct plan plan = {.report = report_new()};
 
@@ -32,7 +34,7 @@ plan_port(const json_t *config, enum intent intent, int vni)
     if (plan.finding->outcome == OUTCOME_PLANNED) {
         g_ptr_array_add(ports, &port);
     }
-    plan.patch = patch_new(tree, ports, NULL, NULL);
+    plan.patch = edits_for_ports(tree, ports, NULL, NULL);
     return plan;
 }
 
@@ -212,7 +214,7 @@ bridged_tree(struct snapshot *world, const char *extra)
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what is given comes first. */
 struct port_case {
-    enum role role;
+    const struct port_role *role;
     bool bare_metal;
     enum intent intent; /* It is attached for alice. */
     const char *interface;
@@ -237,7 +239,7 @@ check_port(const struct port_case *given)
     struct port port = {.want = &want, .target = &(struct target){.snapshot = world}, .live = live};
     struct finding *finding = report_add(report, NULL, NULL, NULL, NULL);
 
-    wire->role = given->role;
+    wire->port_role = given->role;
     world->host->bare_metal = given->bare_metal;
     json_put(tree->root, "interface/swp1s0", json_of(given->interface));
     port_judge(&port, tree, NULL, finding);
@@ -245,7 +247,7 @@ check_port(const struct port_case *given)
         g_ptr_array_add(ports, &port);
     }
 
-    g_autoptr(patch_t) patch = patch_new(tree, ports, NULL, NULL);
+    g_autoptr(patch_t) patch = edits_for_ports(tree, ports, NULL, NULL);
     const char *untagged =
         json_text_at(patch->values, "interface/swp1s0/bridge/domain/br_default/untagged");
 
@@ -263,32 +265,33 @@ TEST(a_trunk_has_no_untagged_vlan_but_the_operators)
     const char *with_theirs = IN_BRIDGE("'vlan':{'50,101':{}}");
     const char *gateway = "{'interface':{'vlan1':{'type':'svi'}}}";
     const struct port_case cases[] = {
-        {ROLE_TRUNK, true, INTENT_ATTACH, "{'link':{'state':{'down':{}}}}", "{}", LINK_UP,
+        {&trunk_role, true, INTENT_ATTACH, "{'link':{'state':{'down':{}}}}", "{}", LINK_UP,
          VERDICT_MISSING, "trunk 101 up", "none"},
-        {ROLE_TRUNK, true, INTENT_ATTACH, ours, "{}", LINK_UP, VERDICT_LEAK, "trunk 101 up",
+        {&trunk_role, true, INTENT_ATTACH, ours, "{}", LINK_UP, VERDICT_LEAK, "trunk 101 up",
          "none"},
-        {ROLE_TRUNK, false, INTENT_ATTACH, ours, "{}", LINK_UP, VERDICT_LEAK, "trunk 101 up",
+        {&trunk_role, false, INTENT_ATTACH, ours, "{}", LINK_UP, VERDICT_LEAK, "trunk 101 up",
          "none"},
-        {ROLE_TRUNK, true, INTENT_ATTACH, ours, IN_BRIDGE("'untagged':'none'"), LINK_UP,
+        {&trunk_role, true, INTENT_ATTACH, ours, IN_BRIDGE("'untagged':'none'"), LINK_UP,
          VERDICT_LEAK, "trunk 101 up", "none"},
-        {ROLE_TRUNK, true, INTENT_ATTACH, ours, gateway, LINK_UP, VERDICT_LEAK, "trunk 101 up",
+        {&trunk_role, true, INTENT_ATTACH, ours, gateway, LINK_UP, VERDICT_LEAK, "trunk 101 up",
          "none"},
-        {ROLE_TRUNK, true, INTENT_ATTACH, with_theirs, IN_BRIDGE("'untagged':7"), LINK_UP,
+        {&trunk_role, true, INTENT_ATTACH, with_theirs, IN_BRIDGE("'untagged':7"), LINK_UP,
          VERDICT_LEAK, "trunk 50 101 up", "none"},
-        {ROLE_TRUNK, false, INTENT_ATTACH, IN_BRIDGE("'vlan':{'50,101':{}},'untagged':'102'"), "{}",
-         LINK_UP, VERDICT_LEAK, "trunk 50 101 up", "none"},
-        {ROLE_TRUNK, true, INTENT_ATTACH, IN_BRIDGE("'vlan':{'101':{},'all':{}},'untagged':'none'"),
-         "{}", LINK_UP, VERDICT_LEAK, "trunk 101 up", "none"},
-        {ROLE_TRUNK, true, INTENT_ATTACH, IN_BRIDGE("'vlan':{'101':{}},'untagged':'none'"), "{}",
+        {&trunk_role, false, INTENT_ATTACH, IN_BRIDGE("'vlan':{'50,101':{}},'untagged':'102'"),
+         "{}", LINK_UP, VERDICT_LEAK, "trunk 50 101 up", "none"},
+        {&trunk_role, true, INTENT_ATTACH,
+         IN_BRIDGE("'vlan':{'101':{},'all':{}},'untagged':'none'"), "{}", LINK_UP, VERDICT_LEAK,
+         "trunk 101 up", "none"},
+        {&trunk_role, true, INTENT_ATTACH, IN_BRIDGE("'vlan':{'101':{}},'untagged':'none'"), "{}",
          LINK_UP, VERDICT_OK, "trunk 101 up", NULL},
-        {ROLE_TRUNK, true, INTENT_ATTACH, IN_BRIDGE("'vlan':{'101':{}},'untagged':7"), "{}",
+        {&trunk_role, true, INTENT_ATTACH, IN_BRIDGE("'vlan':{'101':{}},'untagged':7"), "{}",
          LINK_UP, VERDICT_OK, "trunk 101 untagged 7 up", NULL},
-        {ROLE_TRUNK, false, INTENT_ATTACH, with_theirs, "{}", LINK_UP, VERDICT_OK,
+        {&trunk_role, false, INTENT_ATTACH, with_theirs, "{}", LINK_UP, VERDICT_OK,
          "trunk 50 101 untagged 1 up", NULL},
-        {ROLE_TRUNK, false, INTENT_ATTACH, ours, gateway, LINK_UP, VERDICT_OK,
+        {&trunk_role, false, INTENT_ATTACH, ours, gateway, LINK_UP, VERDICT_OK,
          "trunk 101 untagged 1 up", NULL},
-        {ROLE_TRUNK, false, INTENT_PARK, IN_BRIDGE("'vlan':{'101':{}},'untagged':7"), "{}", LINK_UP,
-         VERDICT_LEAK, "trunk 7 untagged 7 up", NULL},
+        {&trunk_role, false, INTENT_PARK, IN_BRIDGE("'vlan':{'101':{}},'untagged':7"), "{}",
+         LINK_UP, VERDICT_LEAK, "trunk 7 untagged 7 up", NULL},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -300,17 +303,17 @@ TEST(a_port_is_not_called_well_on_what_was_not_read)
 {
     const char *parked = "{'vrf':'spxpark','link':{'state':{'down':{}}}}";
     const struct port_case cases[] = {
-        {ROLE_EAST_WEST, false, INTENT_PARK, parked, "{}",
+        {&east_west_role, false, INTENT_PARK, parked, "{}",
          "{'vrf':'spxpark','link':{'state':{'down':{}}}}", VERDICT_OK, "parked", NULL},
-        {ROLE_EAST_WEST, false, INTENT_PARK, parked, "{}",
+        {&east_west_role, false, INTENT_PARK, parked, "{}",
          "{'vrf':'spxpark','link':{'state':{'up':{}}}}", VERDICT_LEAK, "parked", NULL},
-        {ROLE_EAST_WEST, false, INTENT_PARK, parked, "{}", "{'vrf':'spxpark'}", VERDICT_UNKNOWN,
+        {&east_west_role, false, INTENT_PARK, parked, "{}", "{'vrf':'spxpark'}", VERDICT_UNKNOWN,
          "parked", NULL},
-        {ROLE_EAST_WEST, false, INTENT_PARK, IN_BRIDGE("'access':102"), "{}", LINK_UP, VERDICT_LEAK,
-         "parked", NULL},
-        {ROLE_ACCESS, true, INTENT_PARK, IN_BRIDGE("'vlan':{'50,102':{}}"), "{}", LINK_UP,
+        {&east_west_role, false, INTENT_PARK, IN_BRIDGE("'access':102"), "{}", LINK_UP,
+         VERDICT_LEAK, "parked", NULL},
+        {&access_role, true, INTENT_PARK, IN_BRIDGE("'vlan':{'50,102':{}}"), "{}", LINK_UP,
          VERDICT_LEAK, "access 50 up", NULL},
-        {ROLE_ACCESS, true, INTENT_ATTACH, IN_BRIDGE("'access':101"), "{}",
+        {&access_role, true, INTENT_ATTACH, IN_BRIDGE("'access':101"), "{}",
          "{'link':{'oper-status':'up'},'bridge':{'domain':{'br_default':{'access':102}}}}",
          VERDICT_LEAK, "access 101 up", NULL},
     };
@@ -347,7 +350,7 @@ TEST(what_joins_tenants_elsewhere_on_the_leaf_is_a_leak)
         g_autoptr(GHashTable) wiring = g_hash_table_new(g_str_hash, g_str_equal);
         g_autoptr(GPtrArray) strays = report_new();
 
-        strays_report(&(struct leaf){.address = "leaf", .strays = strays}, tree, NULL, wiring);
+        strays_report("leaf", tree, NULL, wiring, strays);
         assert_true(strays->len > 0);
         FOR_EACH (struct finding, finding, strays) {
             assert_int_equal(finding->verdict, cases[i].verdict);

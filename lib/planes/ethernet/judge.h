@@ -1,0 +1,9 @@
+/* Judging one leaf port against what is wanted of it.  No I/O. */
+#pragma once
+
+#include "planes/ethernet/port.h"
+
+/* Sets the members of 'finding' that describe the port.  The outcome is OUTCOME_PLANNED if a
+ * change of ours would mend it. */
+void port_judge(const struct port *port, const struct tree *tree, const json_t *fragment,
+                struct finding *finding);

@@ -1,0 +1,124 @@
+#include "planes/ethernet/session.h"
+
+#include "planes/ethernet/pace.h"
+#include "util/each.h"
+#include "util/parallel.h"
+
+struct ssh_target
+leaf_ssh_target(const struct settings *settings, const char *address)
+{
+    return (struct ssh_target){address, settings->leaf_key, settings->leaf_user,
+                               settings->leaf_known_hosts, settings->leaf_ssh_port};
+}
+
+struct leaf_session *
+leaf_session_open(const struct settings *settings, const char *address, const char *key,
+                  deadline_t deadline, GError **error)
+{
+    g_autoptr(leaf_session_t) session = g_new0(struct leaf_session, 1);
+    struct ssh_target target = leaf_ssh_target(settings, address);
+
+    if (key) {
+        target.key = key;
+    }
+    if (!pace_login(settings, address, deadline, error)) {
+        return NULL;
+    }
+    session->api = settings->leaf_api == LEAF_API_CLI ? &nvue_cli : &nvue_rest;
+    session->nvue.accept_warnings = settings->leaf_warnings == WARNINGS_ACCEPT;
+    session->nvue.connection =
+        ssh_open(&target, deadline_within(deadline, settings->connect_timeout), error);
+    if (!session->nvue.connection) {
+        return NULL;
+    }
+    return g_steal_pointer(&session);
+}
+
+void
+leaf_session_close(struct leaf_session *session)
+{
+    if (session) {
+        ssh_close(session->nvue.connection);
+        g_free(session->nvue.revision);
+        g_free(session);
+    }
+}
+
+struct tree *
+leaf_session_read_tree(struct leaf_session *session, deadline_t deadline, GError **error)
+{
+    g_autoptr(json_t) applied = session->api->read_applied(&session->nvue, deadline, error);
+
+    if (!applied) {
+        return NULL;
+    }
+    return tree_new(applied, error);
+}
+
+json_t *
+leaf_session_read_port(struct leaf_session *session, const char *port, deadline_t deadline,
+                       GError **error)
+{
+    return session->api->read_port(&session->nvue, port, deadline, error);
+}
+
+struct tree *
+leaf_read_tree(const struct settings *settings, const char *address, struct leaf_session **kept,
+               GError **error)
+{
+    g_autoptr(leaf_session_t) session =
+        leaf_session_open(settings, address, NULL, deadline_in(settings->sync_timeout), error);
+    struct tree *tree = NULL;
+
+    if (session) {
+        tree = leaf_session_read_tree(session, deadline_in(settings->leaf_timeout), error);
+    }
+    if (!tree) {
+        g_prefix_error(error, "leaf %s: ", address);
+    } else if (kept) {
+        *kept = g_steal_pointer(&session);
+    }
+    return tree;
+}
+
+struct leaf_tree_query {
+    const char *address;
+    struct tree *tree;
+    GError *error;
+};
+
+static void
+run_query(void *item, void *settings)
+{
+    struct leaf_tree_query *query = item;
+
+    query->tree = leaf_read_tree(settings, query->address, NULL, &query->error);
+}
+
+GPtrArray *
+leaves_read_trees(const struct settings *settings, const GPtrArray *addresses, GError **error)
+{
+    g_autoptr(GPtrArray) queries = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func((GDestroyNotify)tree_free);
+    GError *first_error = NULL;
+
+    FOR_EACH (char, address, addresses) {
+        struct leaf_tree_query query = {.address = address};
+
+        g_ptr_array_add(queries, g_memdup2(&query, sizeof query));
+    }
+    parallel_each(queries, PARALLEL_CONNECTIONS, run_query, (void *)settings);
+    FOR_EACH (struct leaf_tree_query, query, queries) {
+        g_ptr_array_add(trees, query->tree);
+        if (first_error) {
+            g_clear_error(&query->error);
+        } else {
+            first_error = query->error;
+        }
+    }
+    if (first_error) {
+        g_propagate_error(error, first_error);
+        return NULL;
+    }
+    return g_steal_pointer(&trees);
+}

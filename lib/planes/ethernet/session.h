@@ -1,0 +1,38 @@
+/* One login to a leaf.  It takes no lock. */
+#pragma once
+
+#include "planes/ethernet/nvue.h"
+#include "planes/ethernet/tree.h"
+#include "util/settings.h"
+
+struct leaf_session {
+    const struct nvue_api *api;
+    struct nvue nvue;
+};
+typedef struct leaf_session leaf_session_t;
+
+/* How the settings say to log in to a leaf. */
+struct ssh_target leaf_ssh_target(const struct settings *settings, const char *address);
+
+/* Waits for its turn, and logs in, with 'key' in place of the leaf key unless it is NULL. */
+struct leaf_session *leaf_session_open(const struct settings *settings, const char *address,
+                                       const char *key, deadline_t deadline, GError **error);
+void leaf_session_close(struct leaf_session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(leaf_session_t, leaf_session_close)
+
+/* The applied configuration. */
+struct tree *leaf_session_read_tree(struct leaf_session *session, deadline_t deadline,
+                                    GError **error);
+
+/* Operational data.  A port that does not exist is ERROR_NOT_FOUND. */
+json_t *leaf_session_read_port(struct leaf_session *session, const char *port, deadline_t deadline,
+                               GError **error);
+
+/* Logs in and reads the applied configuration, within the timeouts of the settings.  An error names
+ * the leaf.  Unless 'kept' is NULL, the session stays open in *kept. */
+struct tree *leaf_read_tree(const struct settings *settings, const char *address,
+                            struct leaf_session **kept, GError **error);
+
+/* The struct tree of each of 'addresses', in order.  A leaf that cannot be read fails it all. */
+GPtrArray *leaves_read_trees(const struct settings *settings, const GPtrArray *addresses,
+                             GError **error);
