@@ -8,9 +8,13 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/infiniband/partitions_syntax.c lib/planes/infiniband/partitions_syntax.h \
 	lib/planes/infiniband/plane.c lib/planes/infiniband/plane.h \
 	lib/planes/infiniband/ports.c lib/planes/infiniband/ports.h \
+	lib/planes/infiniband/read_once.c lib/planes/infiniband/read_once.h \
 	lib/planes/infiniband/state.c lib/planes/infiniband/state.h \
+	lib/planes/infiniband/strays.c lib/planes/infiniband/strays.h \
 	lib/planes/infiniband/tools.c lib/planes/infiniband/tools.h \
 	lib/planes/infiniband/transaction.c lib/planes/infiniband/transaction.h \
 	lib/planes/infiniband/ufm.c lib/planes/infiniband/ufm.h \
+	lib/planes/infiniband/ufm_backend.c \
 	lib/planes/infiniband/ufm_client.c lib/planes/infiniband/ufm_client.h \
-	lib/planes/infiniband/ufm_https.c lib/planes/infiniband/ufm_https.h
+	lib/planes/infiniband/ufm_https.c lib/planes/infiniband/ufm_https.h \
+	lib/planes/infiniband/view.c lib/planes/infiniband/view.h

@@ -9,60 +9,15 @@ wanted_tenant(const struct ib_job *job)
     return job->want->intent == INTENT_ATTACH ? job->want->network : NULL;
 }
 
-static bool
-is_harmless(const struct ib_view *view, int pkey)
-{
-    return pkey == PKEY_DEFAULT ||
-           (fabric_shares_pkey(view->fabric, pkey) && !tenants_find_pkey(view->tenants, pkey));
-}
-
-static bool
-table_has(const struct ib_table *table, int key)
-{
-    for (int i = 0; i < table->count; i++) {
-        if (table->keys[i] == key) {
-            return true;
-        }
-    }
-    return false;
-}
-
-const char *
-ib_openness(const struct ib_view *view, bool *certain)
-{
-    g_autoptr(GList) tables =
-        view->ports.tables ? g_hash_table_get_values(view->ports.tables) : NULL;
-    enum membership membership = ib_default_membership(view->state);
-    bool all_full = tables != NULL;
-
-    /* One port alone may be full on purpose, and is judged by itself. */
-    for (const GList *table = tables; table; table = table->next) {
-        all_full = all_full && table_has(table->data, PKEY_FULL | PKEY_DEFAULT);
-    }
-    *certain = membership == MEMBER_FULL || all_full;
-    if (*certain) {
-        return view->fabric->backend == BACKEND_UFM
-                   ? "not isolated: every port is a full member of the default partition; set default_membership = limited in gv.cfg, and restart UFM"
-                   : "not isolated: every port is a full member of the default partition; put '" LIMITED_DEFAULT
-                     "' in the partition file, and look at OpenSM's log";
-    }
-    if (view->state->problem) {
-        return view->state->problem;
-    }
-    if (membership != MEMBER_UNKNOWN || tables) {
-        return NULL;
-    }
-    return view->ports.tables
-               ? "neither this UFM nor any port tells whether the default partition is open; look at default_membership in gv.cfg, and set assume_limited_default in the fabric's file"
-               : "this UFM does not tell whether its default partition is open; set subnet_managers, or assume_limited_default, in the fabric's file";
-}
-
 static const struct ib_member *
 find_member(const struct ib_view *view, const struct tenant *tenant, guid_t guid)
 {
     const struct ib_partition *partition = ib_state_find(view->state, tenant->pkey);
 
-    return partition ? guid_table_get(partition->members, guid) : NULL;
+    if (!partition) {
+        return NULL;
+    }
+    return guid_table_get(partition->members, guid);
 }
 
 /* In some subnet manager's records. */
@@ -118,60 +73,21 @@ ib_needs_inventory(const struct ib_job *job, const struct ib_view *view)
             !is_in_place(view, tenant, job->want->wire->guid));
 }
 
-/* The name of the operator's keyless entry that shares this PKey, or NULL.  A running OpenSM may
- * have given it another key than the file suggests, which only its ports show. */
-static const char *
-find_keyless(const struct ib_view *view, int pkey)
-{
-    const struct ib_partition *own = ib_state_find(view->state, pkey);
-
-    if (own && own->keyless) {
-        return own->keyless;
-    }
-    FOR_EACH (struct ib_partition, partition, view->state->partitions) {
-        g_autoptr(GPtrArray) members = partition->keyless ? ib_partition_members(partition) : NULL;
-
-        FOR_EACH (struct ib_member, member, members) {
-            const struct ib_table *table = guid_table_get(view->ports.tables, member->guid);
-
-            if (table && !ib_membership(own, member->guid) &&
-                (table_has(table, pkey) || table_has(table, PKEY_FULL | pkey))) {
-                return partition->keyless;
-            }
-        }
-    }
-    return NULL;
-}
-
-static void
-blame_keyless(struct finding *finding, enum verdict verdict, const char *name, int pkey)
-{
-    finding_judge(
-        finding, verdict,
-        "not isolated: the operator's entry '%s' has no key, and OpenSM may give it the tenant's, 0x%04x; write another key into that entry",
-        name, pkey);
-}
-
 /* What a port is a member of. */
 struct memberships {
-    int tenants;   /* In the records, how many tenants' PKeys. */
-    int removable; /* Each of the rest is a PKey that it must not be in, or 0: another tenant's...
-                    */
-    int pinned;    /* ...likewise, by an entry that we do not rewrite... */
-    int lingering; /* ...likewise, in its table alone... */
-    int foreign;   /* ...and the operator's. */
-};
+    int tenants; /* In the records, how many tenants' PKeys. */
 
-static char *
-describe(int pkey, bool full)
-{
-    return g_strdup_printf("pkey 0x%04x %s", pkey, full ? "full" : "limited");
-}
+    /* Each of these is a PKey that it must not be in, or 0. */
+    int removable; /* Another tenant's. */
+    int pinned;    /* Another tenant's, by an entry that we do not rewrite. */
+    int lingering; /* Another tenant's, in the port's table alone. */
+    int foreign;   /* The operator's. */
+};
 
 static void
 append_key(GString *text, int pkey, bool full)
 {
-    g_autofree char *item = describe(pkey, full);
+    g_autofree char *item = ib_describe_key(pkey, full);
 
     text_append_item(text, ", ", item);
 }
@@ -188,7 +104,7 @@ read_memberships(const struct ib_job *job, const struct ib_view *view, struct fi
         enum membership membership = ib_membership(partition, guid);
         bool opens = partition->pkey == PKEY_DEFAULT && membership == MEMBER_FULL;
 
-        if (!membership || (is_harmless(view, partition->pkey) && !opens)) {
+        if (!membership || (ib_pkey_is_harmless(view, partition->pkey) && !opens)) {
             continue;
         }
 
@@ -208,12 +124,14 @@ read_memberships(const struct ib_job *job, const struct ib_view *view, struct fi
     }
     for (int i = 0; table && i < table->count; i++) {
         int pkey = table->keys[i] & PKEY_DEFAULT;
-        const struct tenant *tenant = pkey ? tenants_find_pkey(view->tenants, pkey) : NULL;
+        const struct tenant *tenant = tenants_find_pkey(view->tenants, pkey);
 
         if (tenant && !ib_membership(ib_state_find(view->state, pkey), guid)) {
             append_key(found, pkey, table->keys[i] & PKEY_FULL);
             finding_found_in(finding, tenant);
-            in.lingering = tenant == wanted_tenant(job) ? in.lingering : table->keys[i];
+            if (tenant != wanted_tenant(job)) {
+                in.lingering = table->keys[i];
+            }
         }
     }
     if (!found->len) {
@@ -258,15 +176,15 @@ judge_obstacles(const struct ib_job *job, const struct ib_view *view, struct mem
                 struct finding *finding)
 {
     const struct tenant *tenant = wanted_tenant(job);
-    const char *keyless = tenant ? find_keyless(view, tenant->pkey) : NULL;
+    const char *keyless = tenant ? ib_find_keyless(view, tenant->pkey) : NULL;
     enum verdict exposed = is_in_use(job) ? VERDICT_LEAK : VERDICT_REFUSED;
     /* The port of a suspended tenant's VM is to be parked, and is not idle. */
     bool idle = !tenant && !(job->want->tenant && is_in_use(job));
     bool certain = false;
     const char *open = ib_openness(view, &certain);
 
-    if (in.pinned && find_keyless(view, in.pinned)) {
-        blame_keyless(finding, VERDICT_LEAK, find_keyless(view, in.pinned), in.pinned);
+    if (in.pinned && ib_find_keyless(view, in.pinned)) {
+        ib_blame_keyless(finding, VERDICT_LEAK, ib_find_keyless(view, in.pinned), in.pinned);
     } else if (in.pinned) {
         finding_judge(finding, VERDICT_LEAK,
                       "the entry of PKey 0x%04x has ALL, SELF or mgid; leave only port GUIDs in it",
@@ -274,7 +192,7 @@ judge_obstacles(const struct ib_job *job, const struct ib_view *view, struct mem
     } else if (certain) {
         finding_judge(finding, idle ? VERDICT_NOTE : VERDICT_LEAK, "%s", open);
     } else if (keyless) {
-        blame_keyless(finding, exposed, keyless, tenant->pkey);
+        ib_blame_keyless(finding, exposed, keyless, tenant->pkey);
     } else if (view->state->problem) {
         finding_judge(finding, VERDICT_UNKNOWN, "fabric %s: %s", view->fabric->name, open);
     } else if (ib_port_is_silent(&view->ports, job->want->wire->guid) && (idle || !in.foreign)) {
@@ -325,7 +243,7 @@ find_extra_key(const struct ib_view *view, const struct ib_table *table, int own
         int key = table->keys[i];
 
         if (key & PKEY_DEFAULT && key != own_key &&
-            (key == (PKEY_FULL | PKEY_DEFAULT) || !is_harmless(view, key & PKEY_DEFAULT))) {
+            (key == (PKEY_FULL | PKEY_DEFAULT) || !ib_pkey_is_harmless(view, key & PKEY_DEFAULT))) {
             return key;
         }
     }
@@ -340,6 +258,25 @@ blame_table(struct finding *finding, int key)
     finding->outcome = OUTCOME_PLANNED;
 }
 
+/* As a member's table has it; 0 for no tenant. */
+static int
+key_of(const struct tenant *tenant)
+{
+    if (!tenant) {
+        return 0;
+    }
+    return tenant->limited ? tenant->pkey : tenant->pkey | PKEY_FULL;
+}
+
+static bool
+has_key_in_place(const struct ib_table *table, const struct tenant *tenant)
+{
+    if (tenant->not_index0) {
+        return ib_table_has(table, key_of(tenant));
+    }
+    return table->keys[0] == key_of(tenant);
+}
+
 /* What is recorded is right; what counts is the port. */
 static void
 judge_table(const struct ib_job *job, const struct ib_view *view, struct finding *finding)
@@ -347,13 +284,12 @@ judge_table(const struct ib_job *job, const struct ib_view *view, struct finding
     const struct tenant *tenant = wanted_tenant(job);
     guid_t guid = job->want->wire->guid;
     const struct ib_table *table = guid_table_get(view->ports.tables, guid);
-    int own_key = tenant ? tenant->pkey | (tenant->limited ? 0 : PKEY_FULL) : 0;
+    int own_key = key_of(tenant);
     int extra = table ? find_extra_key(view, table, own_key) : 0;
 
     if (extra) {
         blame_table(finding, extra);
-    } else if (table && tenant &&
-               (tenant->not_index0 ? !table_has(table, own_key) : table->keys[0] != own_key)) {
+    } else if (table && tenant && !has_key_in_place(table, tenant)) {
         finding_judge(
             finding, VERDICT_MISSING,
             "the port's own table lacks 0x%04x in its place; look at the subnet manager's log",
@@ -431,74 +367,13 @@ ib_judge(const struct ib_job *job, const struct ib_view *view, struct finding *f
         return;
     }
     g_free(finding->wanted);
-    finding->wanted = tenant ? describe(tenant->pkey, !tenant->limited) : g_strdup("parked");
+    if (tenant) {
+        finding->wanted = ib_describe_key(tenant->pkey, !tenant->limited);
+    } else {
+        finding->wanted = g_strdup("parked");
+    }
     judge_change(job, view, in, finding);
     finding->new_holder =
         want->new_holder && tenant && want->hold == HOLD_NONE && finding_is_settled(finding);
     finding_hold(finding, want->hold);
-}
-
-static struct finding *
-report_pkey(const struct ib_view *view, int pkey, GPtrArray *report)
-{
-    const struct ib_partition *partition = ib_state_find(view->state, pkey);
-    g_autofree char *name = g_strdup_printf("%s pkey 0x%04x", view->fabric->name, pkey);
-    struct finding *finding = report_add(report, INFINIBAND_PLANE, NULL, NULL, name);
-
-    finding->found =
-        g_strdup_printf("%u port(s)", partition ? g_hash_table_size(partition->members) : 0);
-    finding_found_in(finding, tenants_find_pkey(view->tenants, pkey));
-    return finding;
-}
-
-static void
-report_tenants_pkey(const struct ib_view *view, int pkey, GPtrArray *report)
-{
-    const struct ib_partition *partition = ib_state_find(view->state, pkey);
-    const char *keyless = find_keyless(view, pkey);
-
-    if (keyless) {
-        blame_keyless(report_pkey(view, pkey, report), VERDICT_LEAK, keyless, pkey);
-    } else if (partition && (partition->everyone || partition->has_others)) {
-        finding_judge(report_pkey(view, pkey, report), VERDICT_LEAK,
-                      "%s, a tenant's, has %s in it; take that out", partition->name,
-                      partition->everyone ? "ALL" : "SELF, switches or routers");
-    }
-}
-
-void
-ib_report_strays(const struct ib_view *view, GHashTable *cloud_wiring, GPtrArray *report)
-{
-    FOR_EACH (struct tenant, tenant, view->tenants) {
-        if (tenant->pkey > 0) {
-            report_tenants_pkey(view, tenant->pkey, report);
-        }
-    }
-    FOR_EACH (struct ib_partition, partition, view->state->partitions) {
-        const struct tenant *tenant = tenants_find_pkey(view->tenants, partition->pkey);
-        g_autoptr(GPtrArray) members = tenant ? ib_partition_members(partition) : NULL;
-
-        if (partition->pkey != PKEY_DEFAULT && !tenant) {
-            finding_judge(
-                report_pkey(view, partition->pkey, report), VERDICT_FOREIGN, "%s, %s%s",
-                partition->name, is_harmless(view, partition->pkey) ? "shared" : "the operator's",
-                partition->keyless ? "; it has no key of its own, so OpenSM may give it another"
-                                   : "");
-        }
-        FOR_EACH (struct ib_member, member, members) {
-            struct guid_text guid = guid_format(member->guid);
-
-            if (!g_hash_table_contains(cloud_wiring, guid.text)) {
-                g_autofree char *device = g_strjoin(" ", view->fabric->name, guid.text, NULL);
-                struct finding *finding = report_add(report, INFINIBAND_PLANE, NULL, NULL, device);
-
-                finding->found = describe(partition->pkey, member->full);
-                finding->tenant = g_strdup(tenant->name);
-                finding_found_in(finding, tenant);
-                finding_judge(
-                    finding, VERDICT_LEAK,
-                    "it is in a tenant's PKey, but no host is wired to it; wire and assign it, or take it out");
-            }
-        }
-    }
 }

@@ -1,6 +1,5 @@
 #include "planes/infiniband/link.h"
 
-#include "planes/infiniband/ports.h"
 #include "planes/infiniband/ufm_client.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -44,10 +43,12 @@ struct ib_link *
 ib_open_partly(const struct settings *settings, const struct fabric *fabric, deadline_t deadline,
                GError **error)
 {
-    if (fabric->problem || !fabric->enabled) {
-        error_set(error, ERROR_UNKNOWN, "%s",
-                  fabric->problem ? fabric->problem
-                                  : "it is disabled; set enabled = true in its file");
+    if (fabric->problem) {
+        error_set(error, ERROR_UNKNOWN, "%s", fabric->problem);
+        return NULL;
+    }
+    if (!fabric->enabled) {
+        error_set(error, ERROR_UNKNOWN, "it is disabled; set enabled = true in its file");
         return NULL;
     }
 
@@ -74,8 +75,14 @@ ib_open(const struct settings *settings, const struct fabric *fabric, deadline_t
 {
     g_autoptr(ib_link_t) link = ib_open_partly(settings, fabric, deadline, error);
 
+    if (!link) {
+        return NULL;
+    }
+
     /* With UFM they only serve to ask the ports, and one will do. */
-    if (link && !(link->ufm && ib_manager(link, 0)) && link->away) {
+    bool has_enough = link->ufm && ib_manager(link, 0);
+
+    if (!has_enough && link->away) {
         g_propagate_error(error, g_steal_pointer(&link->away));
         return NULL;
     }
@@ -97,27 +104,6 @@ ib_close(struct ib_link *link)
         g_free(link->sa_key);
         g_free(link);
     }
-}
-
-struct ib_state *
-ib_read_once(const struct settings *settings, const struct fabric *fabric, bool to_allocate,
-             GError **error)
-{
-    g_autoptr(ib_link_t) link =
-        ib_open(settings, fabric, deadline_in(settings->sync_timeout), error);
-    g_autoptr(ib_state_t) state = link ? link->backend->read(link, NULL, error) : NULL;
-
-    if (state && state->problem) {
-        error_set(error, ERROR_UNKNOWN, "%s", state->problem);
-        g_clear_pointer(&state, ib_state_free);
-    }
-    if (state && to_allocate && !ib_reserve_running_keys(link, state, error)) {
-        g_clear_pointer(&state, ib_state_free);
-    }
-    if (!state) {
-        g_prefix_error(error, "fabric %s: ", fabric->name);
-    }
-    return g_steal_pointer(&state);
 }
 
 static void
@@ -148,9 +134,12 @@ ib_inventory(struct ib_link *link, GError **error)
 {
     g_autoptr(GHashTable) inventory = link->backend->inventory(link, error);
 
-    if (!inventory || !(g_hash_table_size(inventory) ||
-                        fail(error, ERROR_UNKNOWN,
-                             "it lists no ports, as after a restart; try again in a minute"))) {
+    if (!inventory) {
+        return NULL;
+    }
+    if (!g_hash_table_size(inventory)) {
+        error_set(error, ERROR_UNKNOWN,
+                  "it lists no ports, as after a restart; try again in a minute");
         return NULL;
     }
     store_inventory(link->fabric, inventory);
@@ -183,7 +172,10 @@ ib_cached_inventory(const struct settings *settings, const struct fabric *fabric
         g_autoptr(ib_link_t) link =
             ib_open(settings, fabric, deadline_in(settings->sync_timeout), error);
 
-        return link ? ib_inventory(link, error) : NULL;
+        if (!link) {
+            return NULL;
+        }
+        return ib_inventory(link, error);
     }
 
     GHashTable *inventory = ib_inventory_new();

@@ -80,8 +80,7 @@ struct ib_manager *ib_manager(struct ib_link *link, guint index);
 void ib_close(struct ib_link *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ib_link_t, ib_close)
 
-/* Opens, reads and closes.  A state with a problem is an error.  With 'to_allocate', it also asks
- * the ports for the keys of keyless entries. */
+/* Declared in read_once.h; this is for callers that do not include it yet. */
 struct ib_state *ib_read_once(const struct settings *settings, const struct fabric *fabric,
                               bool to_allocate, GError **error);
 

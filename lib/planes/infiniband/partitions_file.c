@@ -56,7 +56,9 @@ add_entry(struct ib_state *state, const struct partition_entry *entry)
     struct ib_partition *partition = ib_state_partition(state, entry->pkey, entry->name);
 
     partition->special |= !is_movable(entry);
-    partition->mtu = entry->mtu ? entry->mtu : partition->mtu;
+    if (entry->mtu) {
+        partition->mtu = entry->mtu;
+    }
     if (!partition->options && (entry->mentions->len || entry->options->len)) {
         partition->options = g_strdup(entry->options->str);
     }
@@ -178,12 +180,17 @@ append_entry(GString *text, const char *name, const struct ib_partition *partiti
             g_string_append_printf(text, "%s=0x%04x%s%s", name, partition->pkey,
                                    partition->options ? partition->options : ", ipoib",
                                    index0 ? ", indx0" : "");
-            g_string_append_printf(text, mtu ? ", mtu=%d :" : " :", mtu == 4 ? MTU_4K : MTU_2K);
+            if (mtu) {
+                g_string_append_printf(text, ", mtu=%d", mtu == 4 ? MTU_4K : MTU_2K);
+            }
         }
-        g_string_append_printf(text, "%s\n    %s=%s", count++ ? "," : "",
+        g_string_append_printf(text, "%s\n    %s=%s", count ? "," : " :",
                                guid_format(member->guid).text, member->full ? "full" : "limited");
+        count++;
     }
-    g_string_append(text, count ? ";\n" : "");
+    if (count) {
+        g_string_append(text, ";\n");
+    }
     return count;
 }
 
@@ -197,8 +204,7 @@ append_section(GString *text, const GPtrArray *entries, const struct ib_state *s
     g_string_replace(text, END, "", 0);
     g_string_append(text, g_str_has_suffix(text->str, "\n") ? BEGIN : "\n" BEGIN);
     FOR_EACH (struct tenant, tenant, tenants) {
-        const struct ib_partition *partition =
-            tenant->pkey > 0 ? ib_state_find(state, tenant->pkey) : NULL;
+        const struct ib_partition *partition = ib_state_find(state, tenant->pkey);
 
         if (partition && tenants_find_pkey(tenants, tenant->pkey) == tenant) {
             g_autofree char *name = choose_name(entries, partition);

@@ -9,7 +9,7 @@
 #define NAME_BYTES 31
 #define BLANKS " \t\n"
 
-struct reader {
+struct partitions_reader {
     GPtrArray *entries;
     struct partition_entry *open;
     bool full_by_default;
@@ -25,7 +25,7 @@ struct reader {
 };
 
 /* What stands between two commas. */
-struct word {
+struct partitions_word {
     const char *name;
     const char *value; /* NULL without '='. */
     bool more;         /* A comma follows. */
@@ -78,7 +78,7 @@ trim(char *text)
 }
 
 /* Moves *at behind the word's end, even if that is the line's. */
-static struct word
+static struct partitions_word
 take_word(char **at)
 {
     char *text = *at;
@@ -88,7 +88,7 @@ take_word(char **at)
 
     char *value = cut(text, '=');
 
-    return (struct word){trim(text), value ? trim(value) : NULL, more};
+    return (struct partitions_word){trim(text), value ? trim(value) : NULL, more};
 }
 
 /* Any start of a keyword will do, the empty one too. */
@@ -115,7 +115,7 @@ read_number(const char *text, guint64 *number)
 }
 
 static void
-read_flag(struct reader *reader, struct word flag)
+read_flag(struct partitions_reader *reader, struct partitions_word flag)
 {
     struct partition_entry *entry = reader->open;
     guint64 code = flag.value ? g_ascii_strtoull(flag.value, NULL, 0) : 0;
@@ -138,7 +138,7 @@ read_flag(struct reader *reader, struct word flag)
 /* A partition keeps its first name.  Of several with one name, OpenSM finds the one whose key is
  * least with its bytes swapped. */
 static void
-note_partition(struct reader *reader, int pkey, const char *name)
+note_partition(struct partitions_reader *reader, int pkey, const char *name)
 {
     if (!g_hash_table_add(reader->keys, GINT_TO_POINTER(pkey))) {
         return;
@@ -154,7 +154,7 @@ note_partition(struct reader *reader, int pkey, const char *name)
 
 /* Only the entries above it count: a later one with the same key joins it.  0 if none is left. */
 static int
-choose_key(struct reader *reader, const char *name)
+choose_key(struct partitions_reader *reader, const char *name)
 {
     int namesake = GPOINTER_TO_INT(g_hash_table_lookup(reader->by_name, name));
 
@@ -170,7 +170,7 @@ choose_key(struct reader *reader, const char *name)
 }
 
 static bool
-read_header(struct reader *reader, char **at, GError **error)
+read_header(struct partitions_reader *reader, char **at, GError **error)
 {
     size_t column = (size_t)(*at - reader->buffer);
 
@@ -178,7 +178,7 @@ read_header(struct reader *reader, char **at, GError **error)
         return fail(error, ERROR_FAILED, "a partition's header must end with ':' on its line");
     }
 
-    struct word word = take_word(at);
+    struct partitions_word word = take_word(at);
     bool bare_key = !word.value && g_ascii_isdigit(*word.name);
     const char *key = bare_key ? word.name : word.value;
     guint64 number = 0;
@@ -211,7 +211,7 @@ read_header(struct reader *reader, char **at, GError **error)
 }
 
 static bool
-read_member(struct reader *reader, struct word word, GError **error)
+read_member(struct partitions_reader *reader, struct partitions_word word, GError **error)
 {
     struct mention mention = {.full =
                                   word.value ? means_full(word.value) : reader->full_by_default};
@@ -239,7 +239,7 @@ read_member(struct reader *reader, struct word word, GError **error)
 /* A good group takes all that follows as its flags, and at least one word.  A bad one is passed
  * over with a line in the log. */
 static bool
-read_group(struct reader *reader, const char *gid, char **at, GError **error)
+read_group(struct partitions_reader *reader, const char *gid, char **at, GError **error)
 {
     struct in6_addr address;
 
@@ -254,10 +254,10 @@ read_group(struct reader *reader, const char *gid, char **at, GError **error)
 }
 
 static bool
-read_members(struct reader *reader, char **at, GError **error)
+read_members(struct partitions_reader *reader, char **at, GError **error)
 {
     for (;;) {
-        struct word word = take_word(at);
+        struct partitions_word word = take_word(at);
 
         if (g_str_equal(word.name, "mgid")) {
             return read_group(reader, word.value, at, error);
@@ -272,7 +272,7 @@ read_members(struct reader *reader, char **at, GError **error)
 }
 
 static void
-close_entry(struct reader *reader, size_t column)
+close_entry(struct partitions_reader *reader, size_t column)
 {
     reader->open->closed = true;
     reader->open->end = reader->offset + MIN(column, reader->length);
@@ -280,7 +280,7 @@ close_entry(struct reader *reader, size_t column)
 }
 
 static bool
-read_piece(struct reader *reader, GError **error)
+read_piece(struct partitions_reader *reader, GError **error)
 {
     char *at = reader->buffer;
 
@@ -321,7 +321,7 @@ read_piece(struct reader *reader, GError **error)
 }
 
 static bool
-read_text(struct reader *reader, const char *text, GError **error)
+read_text(struct partitions_reader *reader, const char *text, GError **error)
 {
     int number = 1;
 
@@ -359,7 +359,7 @@ partitions_parse(const char *text, GError **error)
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
     g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct reader reader = {.entries = entries, .keys = keys, .by_name = by_name};
+    struct partitions_reader reader = {.entries = entries, .keys = keys, .by_name = by_name};
 
     note_partition(&reader, PKEY_DEFAULT, "Default");
     return read_text(&reader, text, error) ? g_steal_pointer(&entries) : NULL;

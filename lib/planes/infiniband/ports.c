@@ -5,9 +5,8 @@
 #include "util/text.h"
 
 #define SA_KEY_PATTERN "0[xX][[:xdigit:]]{1,16}|[0-9]{1,20}"
-#define HOSTS_AS_WITNESSES 4
 
-struct inquiry {
+struct table_search {
     struct ib_link *link;
     struct ib_ports *ports;
     GArray *missing;      /* guid_t */
@@ -17,7 +16,7 @@ struct inquiry {
 };
 
 static void
-note_error(struct inquiry *self, GError *error)
+note_error(struct table_search *self, GError *error)
 {
     if (self->error) {
         g_clear_error(&error);
@@ -28,7 +27,7 @@ note_error(struct inquiry *self, GError *error)
 
 /* Returns whether any has been answered. */
 static bool
-drop_answered(struct inquiry *self)
+drop_answered(struct table_search *self)
 {
     guint before = self->missing->len;
     guint kept = 0;
@@ -44,14 +43,17 @@ drop_answered(struct inquiry *self)
 
 /* UFM's list is the subnet manager's own.  Discovery is not: it misses ports that have M_Keys. */
 static void
-believe_ufm(struct inquiry *self)
+mark_down_by_ufm(struct table_search *self)
 {
-    GHashTable *inventory = self->link->ufm ? ib_known_inventory(self->link, NULL) : NULL;
+    GHashTable *inventory = NULL;
 
-    FOR_EACH_VALUE (guid_t, guid, inventory ? self->missing : NULL) {
+    if (self->link->ufm) {
+        inventory = ib_known_inventory(self->link, NULL);
+    }
+    FOR_EACH_VALUE (guid_t, guid, self->missing) {
         const struct ib_port *port = guid_table_get(inventory, *guid);
 
-        if (!port || port->down) {
+        if (inventory && (!port || port->down)) {
             guid_table_put(self->ports->down, *guid, GINT_TO_POINTER(true));
         }
     }
@@ -86,7 +88,7 @@ learn_sa_key(struct ib_link *link, GError **error)
 }
 
 static bool
-ask_ports(struct inquiry *self, struct ib_manager *manager, GError **error)
+ask_ports(struct table_search *self, struct ib_manager *manager, GError **error)
 {
     struct ib_link *link = self->link;
 
@@ -94,9 +96,12 @@ ask_ports(struct inquiry *self, struct ib_manager *manager, GError **error)
         return false;
     }
     link->ports_answer |= drop_answered(self);
+    if (!self->missing->len) {
+        return true;
+    }
 
     /* Only the master's port has a path to each, by which a GUID is found. */
-    GHashTable *inventory = self->missing->len ? ib_known_inventory(link, NULL) : NULL;
+    GHashTable *inventory = ib_known_inventory(link, NULL);
 
     if (inventory && !manager->class->ask_by_lid(manager, self->missing, inventory,
                                                  self->ports->tables, error)) {
@@ -107,7 +112,7 @@ ask_ports(struct inquiry *self, struct ib_manager *manager, GError **error)
 }
 
 static bool
-ask_from(struct inquiry *self, struct ib_manager *manager, GError **error)
+ask_from(struct table_search *self, struct ib_manager *manager, GError **error)
 {
     struct ib_link *link = self->link;
     bool directly = !link->fabric->protected_ports && (link->ports_answer || !link->copies_answer);
@@ -116,7 +121,7 @@ ask_from(struct inquiry *self, struct ib_manager *manager, GError **error)
         return false;
     }
     if (directly && self->missing->len) {
-        believe_ufm(self);
+        mark_down_by_ufm(self);
     }
     if (self->missing->len &&
         (!learn_sa_key(link, error) ||
@@ -126,7 +131,7 @@ ask_from(struct inquiry *self, struct ib_manager *manager, GError **error)
     }
     link->copies_answer |= drop_answered(self);
     if (self->missing->len) {
-        believe_ufm(self);
+        mark_down_by_ufm(self);
     }
     return true;
 }
@@ -134,7 +139,7 @@ ask_from(struct inquiry *self, struct ib_manager *manager, GError **error)
 /* A standby is told only of the ports that share a partition with it, so all must agree; and
  * something must show that we see the hosts at all. */
 static void
-believe_managers(struct inquiry *self)
+mark_down_by_managers(struct table_search *self)
 {
     struct ib_link *link = self->link;
     GHashTable *inventory = ib_known_inventory(link, NULL);
@@ -154,7 +159,7 @@ believe_managers(struct inquiry *self)
 }
 
 static char *
-explain_silence(const struct inquiry *self)
+explain_silence(const struct table_search *self)
 {
     const GError *cause = self->link->away ? self->link->away : self->error;
 
@@ -171,7 +176,8 @@ ib_ports_read(struct ib_link *link, const GArray *guids, struct ib_ports *ports)
     g_autoptr(GArray) missing = g_array_new(FALSE, FALSE, sizeof(guid_t));
     g_autoptr(GHashTable) unlisted = guid_table_new(NULL);
     g_autoptr(GHashTable) seen = guid_table_new(NULL);
-    struct inquiry self = {.link = link, .ports = ports, .missing = missing, .unlisted = unlisted};
+    struct table_search self = {
+        .link = link, .ports = ports, .missing = missing, .unlisted = unlisted};
 
     ib_ports_clear(ports);
     if (!*link->fabric->subnet_managers) {
@@ -196,9 +202,11 @@ ib_ports_read(struct ib_link *link, const GArray *guids, struct ib_ports *ports)
     }
     drop_answered(&self);
     if (missing->len && !link->ufm) {
-        believe_managers(&self);
+        mark_down_by_managers(&self);
     }
-    ports->silence = missing->len ? explain_silence(&self) : NULL;
+    if (missing->len) {
+        ports->silence = explain_silence(&self);
+    }
     g_clear_error(&self.error);
 }
 
@@ -220,7 +228,11 @@ ib_port_is_silent(const struct ib_ports *ports, guid_t guid)
 void
 ib_add_witnesses(const struct ib_partition *partition, guint limit, GArray *guids)
 {
-    g_autoptr(GPtrArray) members = partition->keyless ? ib_partition_members(partition) : NULL;
+    if (!partition->keyless) {
+        return;
+    }
+
+    g_autoptr(GPtrArray) members = ib_partition_members(partition);
 
     FOR_EACH (struct ib_member, member, members) {
         if (member->pinned && limit) {
@@ -228,58 +240,4 @@ ib_add_witnesses(const struct ib_partition *partition, guint limit, GArray *guid
             limit--;
         }
     }
-}
-
-static bool
-add_hosts(struct ib_link *link, GArray *guids, GError **error)
-{
-    GHashTable *inventory = ib_known_inventory(link, error);
-    g_autoptr(GList) hosts = inventory ? g_hash_table_get_keys(inventory) : NULL;
-    int count = 0;
-
-    for (const GList *host = hosts; host && count < HOSTS_AS_WITNESSES;
-         host = host->next, count++) {
-        g_array_append_vals(guids, host->data, 1);
-    }
-    return inventory != NULL;
-}
-
-static bool
-reserve_keys_of(struct ib_link *link, struct ib_state *state, const struct ib_partition *partition,
-                GError **error)
-{
-    g_autoptr(GArray) guids = g_array_new(FALSE, FALSE, sizeof(guid_t));
-    g_auto(ib_ports_t) ports = {0};
-
-    ib_add_witnesses(partition, G_MAXUINT, guids);
-    if (partition->everyone && !add_hosts(link, guids, error)) {
-        return false;
-    }
-    ib_ports_read(link, guids, &ports);
-    FOR_EACH_VALUE (guid_t, guid, guids) {
-        const struct ib_table *table = guid_table_get(ports.tables, *guid);
-
-        for (int i = 0; table && i < table->count; i++) {
-            int pkey = table->keys[i] & PKEY_DEFAULT;
-
-            if (pkey && !ints_have(state->reserved, pkey)) {
-                g_array_append_val(state->reserved, pkey);
-            }
-        }
-    }
-    return !ports.silence || g_hash_table_size(ports.tables) ||
-           fail(error, ERROR_UNKNOWN, "%s", ports.silence);
-}
-
-bool
-ib_reserve_running_keys(struct ib_link *link, struct ib_state *state, GError **error)
-{
-    FOR_EACH (struct ib_partition, partition, state->partitions) {
-        if (partition->keyless && !reserve_keys_of(link, state, partition, error)) {
-            g_prefix_error(error, "cannot tell which PKey the entry '%s' has, so give it one: ",
-                           partition->keyless);
-            return false;
-        }
-    }
-    return true;
 }

@@ -5,8 +5,8 @@
 
 /* A port that is in neither table is unknown. */
 struct ib_ports {
-    GHashTable
-        *tables;      /* struct ib_table by GUID; NULL if the fabric has no machine to ask from. */
+    /* struct ib_table by GUID; NULL if the fabric has no machine to ask from. */
+    GHashTable *tables;
     GHashTable *down; /* The GUIDs that the subnet manager says are not on the fabric. */
     char *silence;    /* Why some may be unknown, and what to do about it; or NULL. */
 };
@@ -25,7 +25,3 @@ bool ib_port_is_silent(const struct ib_ports *ports, guid_t guid);
 
 /* Appends up to 'limit' ports of a keyless entry, whose tables show which key it has now. */
 void ib_add_witnesses(const struct ib_partition *partition, guint limit, GArray *guids);
-
-/* Adds to state->reserved the keys that the running OpenSM has given to keyless entries.  They
- * depend on the files that it has loaded before. */
-bool ib_reserve_running_keys(struct ib_link *link, struct ib_state *state, GError **error);

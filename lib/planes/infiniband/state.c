@@ -68,12 +68,16 @@ ib_partition_put(struct ib_partition *partition, struct ib_member member)
 enum membership
 ib_membership(const struct ib_partition *partition, guid_t guid)
 {
-    const struct ib_member *member = partition ? guid_table_get(partition->members, guid) : NULL;
+    if (!partition) {
+        return MEMBER_NOT;
+    }
+
+    const struct ib_member *member = guid_table_get(partition->members, guid);
 
     if (member) {
         return member->full ? MEMBER_FULL : MEMBER_LIMITED;
     }
-    return partition && partition->everyone != MEMBER_UNKNOWN ? partition->everyone : MEMBER_NOT;
+    return partition->everyone == MEMBER_UNKNOWN ? MEMBER_NOT : partition->everyone;
 }
 
 static void
@@ -152,9 +156,13 @@ ib_default_membership(const struct ib_state *state)
 {
     const struct ib_partition *partition = ib_state_find(state, PKEY_DEFAULT);
 
-    return state->problem                                   ? MEMBER_UNKNOWN
-           : partition && partition->everyone != MEMBER_NOT ? partition->everyone
-                                                            : MEMBER_LIMITED;
+    if (state->problem) {
+        return MEMBER_UNKNOWN;
+    }
+    if (partition && partition->everyone != MEMBER_NOT) {
+        return partition->everyone;
+    }
+    return MEMBER_LIMITED;
 }
 
 static void
@@ -174,10 +182,14 @@ struct ib_port *
 ib_inventory_put(GHashTable *inventory, guid_t guid, bool active, const char *peer_name,
                  const char *peer_port)
 {
-    g_autofree char *peer = peer_name ? g_strjoin("/", peer_name, peer_port, NULL) : NULL;
-    struct ib_port *port = g_new(struct ib_port, 1);
+    struct ib_port *port = g_new0(struct ib_port, 1);
 
-    *port = (struct ib_port){.active = active, .peer = peer ? text_one_line(peer) : NULL};
+    port->active = active;
+    if (peer_name) {
+        g_autofree char *peer = g_strjoin("/", peer_name, peer_port, NULL);
+
+        port->peer = text_one_line(peer);
+    }
     guid_table_put(inventory, guid, port);
     return port;
 }

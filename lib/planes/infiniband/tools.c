@@ -72,12 +72,13 @@ tools_discover(struct machine *machine, GError **error)
 
     if (!text) {
         g_prefix_error(error, "ibnetdiscover on %s: ", machine->name);
+        return NULL;
     }
-    return text ? tools_parse_discovery(text) : NULL;
+    return tools_parse_discovery(text);
 }
 
 /* What has been printed of one port so far. */
-struct listing {
+struct table_listing {
     guid_t guid;
     bool confirmed; /* The subnet manager has this GUID at the LID that was asked. */
     int capacity;
@@ -87,7 +88,7 @@ struct listing {
 };
 
 static void
-add_keys(struct listing *listing, const char *text)
+add_keys(struct table_listing *listing, const char *text)
 {
     struct ib_table *table = &listing->table;
 
@@ -105,7 +106,7 @@ add_keys(struct listing *listing, const char *text)
 
 /* Returns whether the line makes the table whole. */
 static bool
-read_table_line(struct listing *listing, const char *line)
+read_table_line(struct table_listing *listing, const char *line)
 {
     g_auto(GStrv) field = text_capture("^\\s*(port_guid|partition_cap|Block)\\.+(\\w+)$", line);
     g_auto(GStrv) row = text_capture("^\\s*(\\d+:)?((?: ?0x[[:xdigit:]]{4})+) *$", line);
@@ -124,19 +125,23 @@ read_table_line(struct listing *listing, const char *line)
     } else if (last) {
         text_to_int(last[1], 1, 0xffff, &listing->capacity);
     }
-    return (listing->table.is_copy ? listing->confirmed && row : last != NULL) && listing->guid &&
-           !listing->spoilt && listing->capacity && listing->slots >= listing->capacity;
+
+    /* A port's own listing has a last line.  A copy just ends with a row. */
+    bool may_end = listing->table.is_copy ? listing->confirmed && row : last != NULL;
+
+    return may_end && listing->guid && !listing->spoilt && listing->capacity &&
+           listing->slots >= listing->capacity;
 }
 
 void
 tools_parse_tables(const char *text, GHashTable *tables, GHashTable *unlisted)
 {
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    struct listing listing = {0};
+    struct table_listing listing = {0};
 
     for (char **line = lines; *line; line++) {
         if (g_str_has_prefix(*line, "port ")) {
-            listing = (struct listing){0};
+            listing = (struct table_listing){0};
             listing.spoilt = !guid_parse(*line + strlen("port "), &listing.guid);
         } else if (unlisted && g_str_equal(*line, "unlisted")) {
             guint count = GPOINTER_TO_UINT(guid_table_get(unlisted, listing.guid));

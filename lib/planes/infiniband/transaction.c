@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "planes/infiniband/strays.h"
 #include "util/each.h"
 #include "util/file.h"
 
@@ -9,7 +10,7 @@
 #define TABLE_POLL_MS 200
 #define KEYLESS_WITNESSES 16
 
-struct transaction {
+struct ib_transaction {
     struct ib_batch *batch;
     const struct plane_run *run;
     struct ib_link *link;
@@ -19,7 +20,7 @@ struct transaction {
 };
 
 static bool
-read_state(struct transaction *self, GError **error)
+read_state(struct ib_transaction *self, GError **error)
 {
     ib_state_free(self->view.state);
     self->view.state = self->link->backend->read(self->link, self->view.tenants, error);
@@ -28,7 +29,7 @@ read_state(struct transaction *self, GError **error)
 
 /* A host's other ports are witnesses: ours may be down, and yet the fabric open. */
 static void
-read_tables(struct transaction *self, const GPtrArray *jobs)
+read_tables(struct ib_transaction *self, const GPtrArray *jobs)
 {
     g_autoptr(GArray) guids = g_array_new(FALSE, FALSE, sizeof(guid_t));
     const struct ib_job *first = jobs->pdata[0];
@@ -50,7 +51,7 @@ read_tables(struct transaction *self, const GPtrArray *jobs)
 
 /* UFM takes a GUID that no live port has. */
 static void
-read_inventory(struct transaction *self)
+read_inventory(struct ib_transaction *self)
 {
     FOR_EACH (struct ib_job, job, self->batch->jobs) {
         if (ib_needs_inventory(job, &self->view)) {
@@ -63,7 +64,7 @@ read_inventory(struct transaction *self)
 
 /* Whether what is unknown comes from a part of the fabric that is away, and may wait. */
 static bool
-may_wait(const struct transaction *self)
+may_wait(const struct ib_transaction *self)
 {
     const GError *cause = self->link->away ? self->link->away : self->view.no_inventory;
 
@@ -71,7 +72,7 @@ may_wait(const struct transaction *self)
 }
 
 static void
-judge_all(struct transaction *self)
+judge_all(struct ib_transaction *self)
 {
     bool certain = false;
     const char *open = ib_openness(&self->view, &certain);
@@ -99,7 +100,7 @@ judge_all(struct transaction *self)
 
 /* Leaves out the ports of each host whose wants may no longer hold. */
 static void
-confirm_hosts(struct transaction *self)
+confirm_hosts(struct ib_transaction *self)
 {
     g_autoptr(GHashTable) objections = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
@@ -108,10 +109,12 @@ confirm_hosts(struct transaction *self)
         g_autoptr(GError) error = NULL;
 
         if (!g_hash_table_contains(objections, job->target)) {
-            bool holds = self->run->confirm(self->run, job->target, &error);
+            char *objection = NULL;
 
-            g_hash_table_insert(objections, (void *)job->target,
-                                holds ? NULL : g_strdup(error->message));
+            if (!self->run->confirm(self->run, job->target, &error)) {
+                objection = g_strdup(error->message);
+            }
+            g_hash_table_insert(objections, (void *)job->target, objection);
         }
         if (g_hash_table_lookup(objections, job->target)) {
             finding_fail(job->finding, g_hash_table_lookup(objections, job->target));
@@ -123,7 +126,7 @@ confirm_hosts(struct transaction *self)
 }
 
 static GArray *
-plan(struct transaction *self, bool add)
+plan(struct ib_transaction *self, bool add)
 {
     GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct ib_change));
 
@@ -134,7 +137,7 @@ plan(struct transaction *self, bool add)
 }
 
 static bool
-needs_write(struct transaction *self, bool add)
+needs_write(struct ib_transaction *self, bool add)
 {
     g_autoptr(GArray) changes = plan(self, add);
 
@@ -144,16 +147,17 @@ needs_write(struct transaction *self, bool add)
 
 /* Each try rests on what was read after the one before. */
 static bool
-write_phase(struct transaction *self, bool add, GError **error)
+write_phase(struct ib_transaction *self, bool add, GError **error)
 {
     g_autoptr(GError) last = NULL;
 
     for (int attempt = 0; needs_write(self, add); attempt++) {
+        if (attempt == WRITE_ATTEMPTS && last) {
+            return fail(error, ERROR_RETRY, "%s", last->message);
+        }
         if (attempt == WRITE_ATTEMPTS) {
-            return fail(
-                error, last ? ERROR_RETRY : ERROR_FAILED, "%s",
-                last ? last->message
-                     : "it accepts the change, but does not show it afterwards; look at its log");
+            return fail(error, ERROR_FAILED,
+                        "it accepts the change, but does not show it afterwards; look at its log");
         }
         confirm_hosts(self);
         if (!needs_write(self, add)) {
@@ -182,7 +186,7 @@ write_phase(struct transaction *self, bool add, GError **error)
 
 /* Whether a sweep may yet change the judgement of some port. */
 static bool
-is_worth_waiting(const struct transaction *self)
+is_worth_waiting(const struct ib_transaction *self)
 {
     g_autoptr(GPtrArray) scratch = report_new();
 
@@ -199,7 +203,7 @@ is_worth_waiting(const struct transaction *self)
 }
 
 static void
-conclude(struct transaction *self)
+conclude(struct ib_transaction *self)
 {
     g_autoptr(GPtrArray) scratch = report_new();
 
@@ -219,17 +223,17 @@ conclude(struct transaction *self)
 
             finding_fail(job->finding, cause);
             job->finding->can_wait = may_wait(self);
+        } else if (now->detail) {
+            finding_fail(job->finding, now->detail);
         } else {
-            finding_fail(job->finding, now->detail
-                                           ? now->detail
-                                           : "someone else has changed it meanwhile; try again");
+            finding_fail(job->finding, "someone else has changed it meanwhile; try again");
         }
     }
 }
 
 /* To be recorded is not to be programmed: that takes a sweep. */
 static bool
-await_ports(struct transaction *self, bool was_open, bool took_away, GError **error)
+await_ports(struct ib_transaction *self, bool was_open, bool took_away, GError **error)
 {
     const struct fabric *fabric = self->batch->fabric;
     deadline_t deadline = deadline_within(self->run->deadline, fabric->sweep_timeout);
@@ -257,7 +261,7 @@ await_ports(struct transaction *self, bool was_open, bool took_away, GError **er
 }
 
 static bool
-run_transaction(struct transaction *self, GError **error)
+run_transaction(struct ib_transaction *self, GError **error)
 {
     bool was_open = false;
 
@@ -276,8 +280,13 @@ run_transaction(struct transaction *self, GError **error)
 
     bool took_away = self->wrote;
 
-    return write_phase(self, true, error) &&
-           (!self->changing->len || await_ports(self, was_open, took_away, error));
+    if (!write_phase(self, true, error)) {
+        return false;
+    }
+    if (!self->changing->len) {
+        return true;
+    }
+    return await_ports(self, was_open, took_away, error);
 }
 
 static void
@@ -307,19 +316,20 @@ ib_converge(struct ib_batch *batch, const struct plane_run *run)
     g_autoptr(GPtrArray) changing = g_ptr_array_new();
     g_autofree char *lock_path = fabric_state_file(batch->fabric, "lock");
     g_autoptr(GError) error = NULL;
-    struct transaction self = {
+    struct ib_transaction self = {
         .batch = batch,
         .run = run,
         .view = {.fabric = batch->fabric, .tenants = first->target->snapshot->tenants},
         .changing = changing};
     bool writes = false;
+    int lock = -1;
 
     FOR_EACH (struct ib_job, job, batch->jobs) {
         writes |= job->target->may_write;
     }
-
-    int lock = writes ? file_lock(lock_path, run->deadline, &error) : -1;
-
+    if (writes) {
+        lock = file_lock(lock_path, run->deadline, &error);
+    }
     if (error || !run_transaction(&self, &error)) {
         fail_unfinished(batch, error);
     }

@@ -14,7 +14,7 @@
 
 struct ufm {
     const struct fabric *fabric;
-    deadline_t deadline;
+    deadline_t deadline; /* Of the one transaction that it was opened for. */
     void *connection;
     char *token;
 };
@@ -152,22 +152,26 @@ mint(struct ufm *ufm, const char *path, json_t *tokens, GError **error)
 {
     g_autofree char *text =
         exchange(ufm, &(struct ufm_request){"POST", "/app/tokens", "", NULL}, error);
-    g_autoptr(json_t) reply = text ? json_from_text(text, NULL) : NULL;
+
+    if (!text) {
+        return false;
+    }
+
+    g_autoptr(json_t) reply = json_from_text(text, NULL);
     const char *token = json_text_at(reply, "access_token");
     json_t *former = json_at(tokens, "former");
     double life = json_number_value(json_at(reply, "expires_in"));
 
-    if (!text ||
-        !(text_matches(TOKEN_PATTERN, token) ||
-          fail(error, ERROR_FAILED, "UFM gave no token; the user needs the role system_admin"))) {
-        return false;
+    if (!text_matches(TOKEN_PATTERN, token)) {
+        return fail(error, ERROR_FAILED, "UFM gave no token; the user needs the role system_admin");
     }
     json_array_append_new(former, json_string(token));
+    if (!store_tokens(path, tokens, error)) {
+        return false;
+    }
 
     g_autofree char *version =
-        store_tokens(path, tokens, error)
-            ? exchange(ufm, &(struct ufm_request){"GET", "/app/ufm_version", NULL, token}, error)
-            : NULL;
+        exchange(ufm, &(struct ufm_request){"GET", "/app/ufm_version", NULL, token}, error);
 
     if (!version) {
         return false;
@@ -185,8 +189,36 @@ is_due(const struct fabric *fabric, const json_t *tokens)
     double life = json_number_value(json_at(tokens, "life"));
     double age = (double)(clock_seconds() - json_integer_value(json_at(tokens, "minted")));
 
-    return age < 0 ||
-           age >= RENEW_AT * (life > 0 ? MIN(life, fabric->token_max_age) : fabric->token_max_age);
+    if (life <= 0 || life > fabric->token_max_age) {
+        life = fabric->token_max_age;
+    }
+    return age < 0 || age >= RENEW_AT * life;
+}
+
+static bool
+read_operators_token(struct ufm *ufm, GError **error)
+{
+    g_autofree char *token = fabric_read_secret(ufm->fabric->token_file, error);
+
+    if (!token) {
+        return false;
+    }
+    if (!text_matches(TOKEN_PATTERN, token)) {
+        return fail(error, ERROR_FAILED, "%s holds no token", ufm->fabric->token_file);
+    }
+    ufm->token = g_steal_pointer(&token);
+    return true;
+}
+
+static json_t *
+load_tokens(const char *path)
+{
+    g_autoptr(json_t) stored = json_load_file(path, 0, NULL);
+
+    if (!json_is_array(json_at(stored, "former"))) {
+        return json_pack("{s:i, s:[]}", "format", 1, "former");
+    }
+    return g_steal_pointer(&stored);
 }
 
 /* Sets ufm->token.  If it has one already, UFM has refused that. */
@@ -196,29 +228,28 @@ obtain_token(struct ufm *ufm, GError **error)
     g_autofree char *refused = g_steal_pointer(&ufm->token);
 
     if (!*ufm->fabric->password_file) {
-        g_autofree char *token = fabric_read_secret(ufm->fabric->token_file, error);
-
-        ufm->token = text_matches(TOKEN_PATTERN, token) ? g_strdup(token) : NULL;
-        return token && (ufm->token ||
-                         fail(error, ERROR_FAILED, "%s holds no token", ufm->fabric->token_file));
+        return read_operators_token(ufm, error);
     }
 
     g_autofree char *path = fabric_state_file(ufm->fabric, "token");
     g_autofree char *lock_path = fabric_state_file(ufm->fabric, "token-lock");
     int lock = file_lock(lock_path, ufm->deadline, error);
-    g_autoptr(json_t) stored = json_load_file(path, 0, NULL);
-    g_autoptr(json_t) tokens = json_is_array(json_at(stored, "former"))
-                                   ? json_incref(stored)
-                                   : json_pack("{s:i, s:[]}", "format", 1, "former");
-    bool usable =
-        json_text_at(tokens, "token") && g_strcmp0(json_text_at(tokens, "token"), refused) != 0;
 
     if (lock < 0) {
         return false;
     }
-    /* One that is only old goes on working if a new one cannot be had. */
-    if ((usable && !is_due(ufm->fabric, tokens)) ||
-        mint(ufm, path, tokens, usable ? NULL : error) || usable) {
+
+    g_autoptr(json_t) tokens = load_tokens(path);
+    bool usable =
+        json_text_at(tokens, "token") && g_strcmp0(json_text_at(tokens, "token"), refused) != 0;
+
+    if (!usable) {
+        usable = mint(ufm, path, tokens, error);
+    } else if (is_due(ufm->fabric, tokens)) {
+        /* One that is only old goes on working if a new one cannot be had. */
+        mint(ufm, path, tokens, NULL);
+    }
+    if (usable) {
         ufm->token = g_strdup(json_text_at(tokens, "token"));
     }
     revoke_former(ufm, path, tokens);
@@ -226,26 +257,47 @@ obtain_token(struct ufm *ufm, GError **error)
     return ufm->token != NULL;
 }
 
+/* A token that UFM refuses is replaced, once. */
+static char *
+exchange_with_credentials(struct ufm *ufm, struct ufm_request request, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (ufm->fabric->auth != AUTH_TOKEN) {
+        return exchange(ufm, &request, error);
+    }
+    if (!ufm->token && !obtain_token(ufm, error)) {
+        return NULL;
+    }
+    request.token = ufm->token;
+
+    char *reply = exchange(ufm, &request, &cause);
+
+    if (reply) {
+        return reply;
+    }
+    if (!error_is(cause, ERROR_USAGE)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+    if (!obtain_token(ufm, error)) {
+        return NULL;
+    }
+    request.token = ufm->token;
+    return exchange(ufm, &request, error);
+}
+
 static char *
 call(struct ufm *ufm, const char *method, const char *path, const char *body, GError **error)
 {
-    bool by_token = ufm->fabric->auth == AUTH_TOKEN;
     g_autoptr(GError) cause = NULL;
-    char *reply = !by_token || ufm->token || obtain_token(ufm, &cause)
-                      ? exchange(ufm, &(struct ufm_request){method, path, body, ufm->token}, &cause)
-                      : NULL;
+    char *reply =
+        exchange_with_credentials(ufm, (struct ufm_request){method, path, body, NULL}, &cause);
 
-    if (error_is(cause, ERROR_USAGE) && ufm->token) {
-        g_clear_error(&cause);
-        reply = obtain_token(ufm, &cause)
-                    ? exchange(ufm, &(struct ufm_request){method, path, body, ufm->token}, &cause)
-                    : NULL;
-    }
     if (!reply) {
-        error_set(error,
-                  error_is(cause, ERROR_USAGE) || cause->domain != FABRIC_ERROR ? ERROR_FAILED
-                                                                                : cause->code,
-                  "%s", cause->message);
+        bool is_refusal = error_is(cause, ERROR_USAGE) || cause->domain != FABRIC_ERROR;
+
+        error_set(error, is_refusal ? ERROR_FAILED : cause->code, "%s", cause->message);
     }
     return reply;
 }
@@ -256,12 +308,13 @@ ufm_get(struct ufm *ufm, const char *path, GError **error)
     for (int attempt = 1;; attempt++) {
         g_autoptr(GError) cause = NULL;
         g_autofree char *text = call(ufm, "GET", path, NULL, &cause);
-        json_t *reply = text ? json_from_text(text, NULL) : NULL;
 
-        if (reply) {
-            return reply;
-        }
         if (text) {
+            json_t *reply = json_from_text(text, NULL);
+
+            if (reply) {
+                return reply;
+            }
             error_set(&cause, ERROR_RETRY,
                       "UFM at %s answered %s with something other than JSON; check url",
                       ufm->fabric->url, path);
