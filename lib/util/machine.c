@@ -59,10 +59,15 @@ machine_connect(const struct ssh_target *target, deadline_t deadline, GError **e
 {
     struct ssh_connection *connection = ssh_open(target, deadline, error);
 
-    return connection ? g_memdup2(&(struct machine){.name = g_strdup(target->host),
-                                                    .connection = connection},
-                                  sizeof(struct machine))
-                      : NULL;
+    if (!connection) {
+        return NULL;
+    }
+
+    struct machine *machine = g_new0(struct machine, 1);
+
+    machine->name = g_strdup(target->host);
+    machine->connection = connection;
+    return machine;
 }
 
 void
@@ -94,18 +99,43 @@ make_command(const char *script, va_list arguments)
     return g_string_free(command, FALSE);
 }
 
+static struct stream *
+start(struct machine *machine, const char *command, bool privileged, deadline_t deadline,
+      GError **error)
+{
+    const char *argv[] = {"sh", "-c", command, NULL};
+
+    if (machine->connection) {
+        return ssh_start(machine->connection, command, deadline, error);
+    }
+    if (privileged) {
+        return process_start_privileged(argv, error);
+    }
+    return process_start(argv, error);
+}
+
+static void
+explain_failure(const struct stream *stream, GError **error)
+{
+    enum fabric_error code = stream->status < 0 ? ERROR_UNKNOWN : ERROR_FAILED;
+    GString *said = stream->err;
+
+    if (!said->len) {
+        error_set(error, code, "a command was cut, or failed without a word");
+        return;
+    }
+    /* A long text has its cause at the end. */
+    error_set(error, code, "%s", g_strchomp(said->str + said->len - MIN(said->len, 600)));
+}
+
 static char *
 run(struct machine *machine, const char *bare, const char *input, bool privileged, GError **error)
 {
     g_autofree char *command = g_strjoin(" ", machine->prefix ? machine->prefix : "", bare, NULL);
     int seconds = machine->seconds ? machine->seconds : SCRIPT_SECONDS;
     deadline_t deadline =
-        machine->deadline ? deadline_within(machine->deadline, seconds) : deadline_in(seconds);
-    const char *argv[] = {"sh", "-c", command, NULL};
-    g_autoptr(stream_t) stream = machine->connection
-                                     ? ssh_start(machine->connection, command, deadline, error)
-                                 : privileged ? process_start_privileged(argv, error)
-                                              : process_start(argv, error);
+        deadline_within(machine->deadline ? machine->deadline : G_MAXINT64, seconds);
+    g_autoptr(stream_t) stream = start(machine, command, privileged, deadline, error);
 
     if (!stream || !stream_finish(stream, input, deadline, error)) {
         return NULL;
@@ -114,11 +144,7 @@ run(struct machine *machine, const char *bare, const char *input, bool privilege
     const char *mark = strstr(stream->out->str, MARK);
 
     if (stream->status != 0 || !mark) {
-        /* A long story has its cause at the end. */
-        error_set(error, stream->status < 0 ? ERROR_UNKNOWN : ERROR_FAILED, "%s",
-                  stream->err->len
-                      ? g_strchomp(stream->err->str + stream->err->len - MIN(stream->err->len, 600))
-                      : "a command was cut, or failed without a word");
+        explain_failure(stream, error);
         return NULL;
     }
     return g_strdup(mark + strlen(MARK));

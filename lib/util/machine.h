@@ -11,7 +11,10 @@ struct machine {
     struct ssh_connection *connection; /* NULL for this one. */
     const char *prefix;                /* Put before each command, or NULL. */
     int seconds;                       /* For each command; 0 for a minute. */
-    deadline_t deadline;               /* On top of each command's own, or 0. */
+
+    /* On top of each command's own, or 0.  Only for a machine that was opened for one transaction.
+     */
+    deadline_t deadline;
 };
 
 typedef struct machine machine_t;

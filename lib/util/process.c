@@ -40,11 +40,16 @@ process_pump(struct stream *stream, int ms)
     poll(fds, 2, drained ? MIN(ms, 1) : ms);
     for (int i = 0; i < 2; i++) {
         char chunk[65536];
-        ssize_t length = fds[i].revents ? read(fds[i].fd, chunk, sizeof chunk) : -1;
+
+        if (!fds[i].revents) {
+            continue;
+        }
+
+        ssize_t length = read(fds[i].fd, chunk, sizeof chunk);
 
         if (length > 0) {
             g_string_append_len(buffers[i], chunk, length);
-        } else if (fds[i].revents && (length == 0 || errno != EINTR)) {
+        } else if (length == 0 || errno != EINTR) {
             close_fd(&process->outputs[i]);
         }
     }

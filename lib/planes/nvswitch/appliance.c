@@ -17,9 +17,10 @@ explain(struct pci_id id)
     if (pci_id_listed(id, "10de:2941 10de:31c2")) {
         return "this is a GB200 or GB300 tray, whose Fabric Manager runs in the rack's switch trays; it needs no Service VM";
     }
-    return pci_is_nvswitch(id)
-               ? "its NVSwitches have an id that is not listed; add it to nvswitch_ids in /etc/onefabricmanager.conf"
-               : NULL;
+    if (pci_is_nvswitch(id)) {
+        return "its NVSwitches have an id that is not listed; add it to nvswitch_ids in /etc/onefabricmanager.conf";
+    }
+    return NULL;
 }
 
 GPtrArray *
@@ -32,7 +33,9 @@ appliance_find_switches(const struct inventory *inventory, const char *ids, GErr
         if (pci_id_listed(device->id, ids)) {
             g_ptr_array_add(switches, device);
         }
-        reason = reason ? reason : explain(device->id);
+        if (!reason) {
+            reason = explain(device->id);
+        }
     }
     if (!switches->len) {
         error_set(error, ERROR_FAILED, "no NVSwitch %s was found: %s", ids,

@@ -210,7 +210,9 @@ board_gap(const struct board *board)
     modules_t gap = 0;
 
     for (size_t i = 0; i < G_N_ELEMENTS(baseboards); i++) {
-        gap |= modules & baseboards[i] ? baseboards[i] & ~modules : 0;
+        if (modules & baseboards[i]) {
+            gap |= baseboards[i] & ~modules;
+        }
     }
     return gap;
 }

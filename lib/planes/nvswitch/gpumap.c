@@ -48,7 +48,10 @@ read_line(struct gpu_map *map, char *line, GError **error)
     if (!second || strtok_r(NULL, SEPARATORS, &rest)) {
         return fail(error, ERROR_FAILED, "expected a module id and a PCI address");
     }
-    return strchr(first, ':') ? add(map, second, first, error) : add(map, first, second, error);
+    if (strchr(first, ':')) {
+        return add(map, second, first, error);
+    }
+    return add(map, first, second, error);
 }
 
 bool
@@ -62,7 +65,10 @@ gpu_map_from_text(struct gpu_map *map, const char *text, GError **error)
             return false;
         }
     }
-    return map->mapped || fail(error, ERROR_FAILED, "it has no line like '1 0000:c3:00.0'");
+    if (!map->mapped) {
+        return fail(error, ERROR_FAILED, "it has no line like '1 0000:c3:00.0'");
+    }
+    return true;
 }
 
 /* Maps the first group of each match to the second. */
@@ -99,7 +105,10 @@ gpu_map_from_smbios(struct gpu_map *map, const char *text, GError **error)
             return false;
         }
     }
-    return map->mapped || fail(error, ERROR_FAILED, "it names no SXM modules");
+    if (!map->mapped) {
+        return fail(error, ERROR_FAILED, "it names no SXM modules");
+    }
+    return true;
 }
 
 static bool
@@ -120,9 +129,11 @@ read_smi_xml(struct gpu_map *map, const char *root, GError **error)
             return false;
         }
     }
-    return map->mapped ||
-           fail(error, ERROR_FAILED,
-                "nvidia-smi lists no GPU; run it before the GPUs are bound to vfio-pci");
+    if (!map->mapped) {
+        return fail(error, ERROR_FAILED,
+                    "nvidia-smi lists no GPU; run it before the GPUs are bound to vfio-pci");
+    }
+    return true;
 }
 
 /* Each GPU has its module id first and its address later. */
@@ -151,9 +162,12 @@ read_smi_text(struct gpu_map *map, const char *text, GError **error)
             return false;
         }
     }
-    return !module ||
-           fail(error, ERROR_FAILED,
-                "it ends before the 'Bus Id' of module %.20s; save all of 'nvidia-smi -q'", module);
+    if (module) {
+        return fail(error, ERROR_FAILED,
+                    "it ends before the 'Bus Id' of module %.20s; save all of 'nvidia-smi -q'",
+                    module);
+    }
+    return true;
 }
 
 bool
@@ -167,8 +181,10 @@ gpu_map_from_any(struct gpu_map *map, const char *text, GError **error)
     if (g_regex_match_simple("\\b(Module|Bus) Id\\h*:", text, G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
         return read_smi_text(map, text, error);
     }
-    return strstr(text, "DMI type") ? gpu_map_from_smbios(map, text, error)
-                                    : gpu_map_from_text(map, text, error);
+    if (strstr(text, "DMI type")) {
+        return gpu_map_from_smbios(map, text, error);
+    }
+    return gpu_map_from_text(map, text, error);
 }
 
 char *
@@ -243,14 +259,18 @@ gpu_map_load(struct board *board, const char *path, const GArray *gpus, deadline
     g_autofree char *text = file_read_text(path, &cause);
     bool from_file = !error_is(cause, ERROR_NOT_FOUND);
     struct gpu_map map = {0};
+    bool was_read = false;
 
     if (!from_file) {
         g_clear_error(&cause);
+        was_read = gpu_map_read_smbios(&map, deadline, &cause);
+    } else if (text) {
+        was_read = gpu_map_from_text(&map, text, &cause);
     }
-    if ((from_file ? text && gpu_map_from_text(&map, text, &cause)
-                   : gpu_map_read_smbios(&map, deadline, &cause)) &&
-        gpu_map_check(&map, board->partitions->len ? board_modules(board) : map.mapped, gpus,
-                      &cause)) {
+
+    modules_t modules = board->partitions->len ? board_modules(board) : map.mapped;
+
+    if (was_read && gpu_map_check(&map, modules, gpus, &cause)) {
         board->map = map;
     } else {
         board->map_problem = g_strdup_printf(

@@ -147,8 +147,11 @@ hypervisor_find_service_vm(virConnect *libvirt, const char *name, const GArray *
 {
     g_autoptr(virDomain) named = virDomainLookupByName(libvirt, name);
     bool runs = named && virDomainIsActive(named) == 1;
-    g_autoptr(GPtrArray) domains = runs || !switches->len ? NULL : live_domains(libvirt, NULL);
+    g_autoptr(GPtrArray) domains = NULL;
 
+    if (!runs && switches->len) {
+        domains = live_domains(libvirt, NULL);
+    }
     FOR_EACH (virDomain, domain, domains) {
         if (is_oneadmins_service_vm(domain, switches)) {
             virDomainRef(domain);

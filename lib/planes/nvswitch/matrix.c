@@ -80,10 +80,16 @@ links_wanted(const struct board *board, modules_t pair)
 static enum matrix_verdict
 judge_cell(int found, int wanted)
 {
-    return found == wanted                       ? MATRIX_OK
-           : found != NO_COUNT && wanted == 0    ? MATRIX_LEAK
-           : found != NO_COUNT && found < wanted ? MATRIX_MISSING
-                                                 : MATRIX_UNKNOWN;
+    if (found == wanted) {
+        return MATRIX_OK;
+    }
+    if (found == NO_COUNT) {
+        return MATRIX_UNKNOWN;
+    }
+    if (wanted == 0) {
+        return MATRIX_LEAK;
+    }
+    return found < wanted ? MATRIX_MISSING : MATRIX_UNKNOWN;
 }
 
 static char *
@@ -127,13 +133,17 @@ matrix_judge(const char *text, const struct board *board)
     for (int from = 0; from <= MODULE_MAX; from++) {
         for (int to = 0; to <= MODULE_MAX; to++) {
             modules_t pair = MODULE_BIT(from) | MODULE_BIT(to);
-            enum matrix_verdict verdict =
-                from == to || pair & ~matrix.modules
-                    ? MATRIX_OK
-                    : judge_cell(matrix.links[from][to], links_wanted(board, pair));
+            enum matrix_verdict verdict = MATRIX_OK;
 
-            judgement.leaking |= verdict == MATRIX_LEAK ? pair : 0;
-            judgement.short_of_links |= verdict == MATRIX_MISSING ? pair : 0;
+            if (from != to && !(pair & ~matrix.modules)) {
+                verdict = judge_cell(matrix.links[from][to], links_wanted(board, pair));
+            }
+            if (verdict == MATRIX_LEAK) {
+                judgement.leaking |= pair;
+            }
+            if (verdict == MATRIX_MISSING) {
+                judgement.short_of_links |= pair;
+            }
             if (verdict > judgement.verdict) {
                 judgement.verdict = verdict;
                 g_string_truncate(pairs, 0);

@@ -72,7 +72,10 @@ partitioner_list(virDomain *domain, bool wait_for_start, deadline_t deadline, GE
 {
     g_autofree char *text = partitioner_print(domain, true, wait_for_start, deadline, error);
 
-    return text ? board_from_csv(text, error) : NULL;
+    if (!text) {
+        return NULL;
+    }
+    return board_from_csv(text, error);
 }
 
 static bool
@@ -103,7 +106,12 @@ partitioner_set(virDomain *domain, int id, bool active, deadline_t deadline, GEr
     g_autofree char *number = g_strdup_printf("%d", id);
     const char *argv[] = {PROGRAM, "-o", active ? "1" : "2", "-p", number, NULL};
     g_autoptr(agent_result_t) result = agent_run(domain, argv, deadline, error);
-    g_autoptr(board_t) board = result ? partitioner_list(domain, true, deadline, error) : NULL;
+
+    if (!result) {
+        return NULL;
+    }
+
+    g_autoptr(board_t) board = partitioner_list(domain, true, deadline, error);
 
     if (!board) {
         return NULL;
@@ -115,11 +123,14 @@ partitioner_set(virDomain *domain, int id, bool active, deadline_t deadline, GEr
     if (partition && partition->active == active) {
         return g_steal_pointer(&result->out);
     }
-    error_set(
-        error, ERROR_FAILED, "partition %d did not become %s: %s", id,
-        active ? "active" : "inactive",
-        partitioner_check(result, &cause)
-            ? "Fabric Manager accepted the request, but its list does not show it; look at its log"
-            : cause->message);
+
+    const char *reason =
+        "Fabric Manager accepted the request, but its list does not show it; look at its log";
+
+    if (!partitioner_check(result, &cause)) {
+        reason = cause->message;
+    }
+    error_set(error, ERROR_FAILED, "partition %d did not become %s: %s", id,
+              active ? "active" : "inactive", reason);
     return NULL;
 }

@@ -3,7 +3,7 @@
 #include "util/each.h"
 #include "util/text.h"
 
-struct planner {
+struct board_planner {
     const struct board *board;
     const struct target *target;
     enum activation activation;
@@ -16,30 +16,32 @@ struct planner {
 };
 
 static modules_t
-module_of(const struct planner *planner, const struct want *want)
+module_of(const struct board_planner *planner, const struct want *want)
 {
     return want->kind == DEVICE_GPU ? gpu_map_module(&planner->board->map, want->address) : 0;
 }
 
 static modules_t
-modules_of_domain(const struct planner *planner, const struct domain *domain)
+modules_of_domain(const struct board_planner *planner, const struct domain *domain)
 {
     return gpu_map_modules(&planner->board->map, domain->devices);
 }
 
 static modules_t
-modules_of_vm(const struct planner *planner, int vm_id)
+modules_of_vm(const struct board_planner *planner, int vm_id)
 {
     modules_t modules = 0;
 
     FOR_EACH (struct want, want, planner->target->wants) {
-        modules |= want->vm_id == vm_id ? module_of(planner, want) : 0;
+        if (want->vm_id == vm_id) {
+            modules |= module_of(planner, want);
+        }
     }
     return modules;
 }
 
 static void
-survey(struct planner *planner)
+survey(struct board_planner *planner)
 {
     const struct snapshot *snapshot = planner->target->snapshot;
     modules_t listed = 0;
@@ -50,20 +52,27 @@ survey(struct planner *planner)
     }
     FOR_EACH (struct want, want, planner->target->wants) {
         listed |= module_of(planner, want);
-        planner->in_scope |= want->in_scope ? module_of(planner, want) : 0;
-        planner->idle |= want->intent == INTENT_PARK ? module_of(planner, want) : 0;
+        if (want->in_scope) {
+            planner->in_scope |= module_of(planner, want);
+        }
+        if (want->intent == INTENT_PARK) {
+            planner->idle |= module_of(planner, want);
+        }
         all_in_scope = all_in_scope && want->in_scope;
     }
 
     /* oned forgets a free GPU that the PCI probe no longer lists. */
     modules_t unlisted = planner->board->map.mapped & ~listed;
 
-    planner->in_scope |= all_in_scope ? unlisted : 0;
+    if (all_in_scope) {
+        planner->in_scope |= unlisted;
+    }
     planner->idle = (planner->idle | unlisted) & ~planner->running;
 }
 
 static struct finding *
-add_finding(struct planner *planner, const struct want *want, const struct partition *partition)
+add_finding(struct board_planner *planner, const struct want *want,
+            const struct partition *partition)
 {
     g_autofree char *device = g_strdup_printf("partition %d", partition->id);
     struct finding *finding =
@@ -77,7 +86,7 @@ add_finding(struct planner *planner, const struct want *want, const struct parti
 }
 
 static void
-change(struct planner *planner, struct finding *finding, const struct partition *partition,
+change(struct board_planner *planner, struct finding *finding, const struct partition *partition,
        enum verdict verdict)
 {
     struct partition_change step = {partition->id, !partition->active, partition->modules, finding};
@@ -86,16 +95,23 @@ change(struct planner *planner, struct finding *finding, const struct partition 
     finding->wanted = g_strdup(step.activate ? "active" : "inactive");
     finding->outcome = OUTCOME_PLANNED;
     FOR_EACH (struct want, want, planner->target->wants) {
-        finding_hold(finding,
-                     module_of(planner, want) & partition->modules ? want->hold : HOLD_NONE);
+        if (module_of(planner, want) & partition->modules) {
+            finding_hold(finding, want->hold);
+        }
     }
-    if (finding->outcome == OUTCOME_PLANNED) {
-        g_array_insert_val(planner->changes, step.activate ? planner->changes->len : 0, step);
+    if (finding->outcome != OUTCOME_PLANNED) {
+        return;
+    }
+    /* Removals come first. */
+    if (step.activate) {
+        g_array_append_val(planner->changes, step);
+    } else {
+        g_array_prepend_val(planner->changes, step);
     }
 }
 
 static const struct want *
-first_want(const struct planner *planner, modules_t modules)
+first_want(const struct board_planner *planner, modules_t modules)
 {
     FOR_EACH (struct want, want, planner->target->wants) {
         if (module_of(planner, want) & modules && want->vm_id >= 0) {
@@ -106,7 +122,7 @@ first_want(const struct planner *planner, modules_t modules)
 }
 
 static bool
-is_going(const struct planner *planner, const struct partition *partition)
+is_going(const struct board_planner *planner, const struct partition *partition)
 {
     FOR_EACH_VALUE (struct partition_change, step, planner->changes) {
         if (step->id == partition->id && !step->activate) {
@@ -117,7 +133,8 @@ is_going(const struct planner *planner, const struct partition *partition)
 }
 
 static void
-deactivate(struct planner *planner, const struct partition *partition, const struct want *holder)
+deactivate(struct board_planner *planner, const struct partition *partition,
+           const struct want *holder)
 {
     if (!is_going(planner, partition)) {
         change(planner, add_finding(planner, holder, partition), partition, VERDICT_DRIFT);
@@ -125,7 +142,7 @@ deactivate(struct planner *planner, const struct partition *partition, const str
 }
 
 static void
-refuse_shape(struct planner *planner, const struct want *want, modules_t modules)
+refuse_shape(struct board_planner *planner, const struct want *want, modules_t modules)
 {
     g_autofree char *own = modules_text(modules);
     g_autofree char *device = g_strconcat("GPUs ", own, NULL);
@@ -158,18 +175,20 @@ refuse_shape(struct planner *planner, const struct want *want, modules_t modules
 
 /* GPUs of VMs that are about to start, which a stale partition may be taken from. */
 static modules_t
-not_yet_running(const struct planner *planner)
+not_yet_running(const struct board_planner *planner)
 {
     modules_t modules = 0;
 
     FOR_EACH (struct want, want, planner->target->wants) {
-        modules |= want->intent == INTENT_ATTACH ? module_of(planner, want) : 0;
+        if (want->intent == INTENT_ATTACH) {
+            modules |= module_of(planner, want);
+        }
     }
     return modules & ~planner->running;
 }
 
 static bool
-belongs_to_a_vm(const struct planner *planner, const struct partition *partition)
+belongs_to_a_vm(const struct board_planner *planner, const struct partition *partition)
 {
     const struct want *holder = first_want(planner, partition->modules);
 
@@ -178,7 +197,7 @@ belongs_to_a_vm(const struct planner *planner, const struct partition *partition
 }
 
 static const struct partition *
-find_obstacle(const struct planner *planner, const struct partition *wanted)
+find_obstacle(const struct board_planner *planner, const struct partition *wanted)
 {
     modules_t free = planner->idle | not_yet_running(planner);
 
@@ -193,7 +212,7 @@ find_obstacle(const struct planner *planner, const struct partition *wanted)
 }
 
 static void
-plan_vm(struct planner *planner, const struct want *want, modules_t modules)
+plan_vm(struct board_planner *planner, const struct want *want, modules_t modules)
 {
     const struct partition *partition = board_partition_of(planner->board, modules);
 
@@ -230,7 +249,7 @@ plan_vm(struct planner *planner, const struct want *want, modules_t modules)
 }
 
 static void
-plan_vms(struct planner *planner)
+plan_vms(struct board_planner *planner)
 {
     modules_t done = 0;
 
@@ -246,7 +265,7 @@ plan_vms(struct planner *planner)
 
 /* A partition leaks if a live domain has some of its GPUs but not all. */
 static const struct domain *
-find_sharer(const struct planner *planner, const struct partition *partition)
+find_sharer(const struct board_planner *planner, const struct partition *partition)
 {
     FOR_EACH (struct domain, domain, planner->target->snapshot->facts->domains) {
         modules_t shared = modules_of_domain(planner, domain) & partition->modules;
@@ -259,7 +278,7 @@ find_sharer(const struct planner *planner, const struct partition *partition)
 }
 
 static bool
-has_finding(const struct planner *planner, const struct partition *partition)
+has_finding(const struct board_planner *planner, const struct partition *partition)
 {
     const struct want *holder = first_want(planner, partition->modules);
 
@@ -268,7 +287,7 @@ has_finding(const struct planner *planner, const struct partition *partition)
 }
 
 static void
-plan_active_leftover(struct planner *planner, const struct partition *partition)
+plan_active_leftover(struct board_planner *planner, const struct partition *partition)
 {
     const struct want *holder = first_want(planner, partition->modules);
     const struct domain *sharer = find_sharer(planner, partition);
@@ -297,7 +316,7 @@ plan_active_leftover(struct planner *planner, const struct partition *partition)
 }
 
 static void
-plan_leftovers(struct planner *planner)
+plan_leftovers(struct board_planner *planner)
 {
     modules_t active = 0;
 
@@ -306,10 +325,14 @@ plan_leftovers(struct planner *planner)
             !has_finding(planner, partition)) {
             plan_active_leftover(planner, partition);
         }
-        active |= partition->active && !is_going(planner, partition) ? partition->modules : 0;
+        if (partition->active && !is_going(planner, partition)) {
+            active |= partition->modules;
+        }
     }
     FOR_EACH_VALUE (struct partition_change, step, planner->changes) {
-        active |= step->activate ? step->modules : 0;
+        if (step->activate) {
+            active |= step->modules;
+        }
     }
     /* Fabric Manager forgets them when it restarts. */
     FOR_EACH_VALUE (struct partition, partition, planner->board->partitions) {
@@ -321,7 +344,7 @@ plan_leftovers(struct planner *planner)
 }
 
 static void
-mark_settled(const struct planner *planner)
+mark_settled(const struct board_planner *planner)
 {
     FOR_EACH (struct want, want, planner->target->wants) {
         modules_t module = module_of(planner, want);
@@ -340,7 +363,7 @@ GArray *
 partition_plan(const struct board *board, const struct target *target, enum activation activation,
                GPtrArray *report)
 {
-    struct planner planner = {
+    struct board_planner planner = {
         .board = board,
         .target = target,
         .activation = activation,

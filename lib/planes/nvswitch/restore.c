@@ -27,7 +27,9 @@ restore_plan(const struct board *board, const struct facts *facts, bool of_domai
     modules_t taken = 0;
 
     FOR_EACH_VALUE (struct partition, partition, board->partitions) {
-        taken |= partition->active ? partition->modules : 0;
+        if (partition->active) {
+            taken |= partition->modules;
+        }
     }
     FOR_EACH_VALUE (struct partition, partition, board->partitions) {
         if (partition->modules && !(partition->modules & taken) &&

@@ -11,7 +11,10 @@ read_attribute(const char *directory, const char *device, const char *name, gsiz
     g_autofree char *path = g_build_filename(directory, device, name, NULL);
     char *content = NULL;
 
-    return g_file_get_contents(path, &content, length, NULL) ? content : NULL;
+    if (!g_file_get_contents(path, &content, length, NULL)) {
+        return NULL;
+    }
+    return content;
 }
 
 static unsigned
