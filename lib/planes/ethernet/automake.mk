@@ -16,7 +16,6 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/strays.c lib/planes/ethernet/strays.h \
 	lib/planes/ethernet/tree.c lib/planes/ethernet/tree.h \
 	lib/planes/ethernet/unused.c lib/planes/ethernet/unused.h \
-	lib/planes/ethernet/visit.c lib/planes/ethernet/visit.h \
 	lib/planes/ethernet/vlan.c lib/planes/ethernet/vlan.h \
 	lib/planes/ethernet/vlan_edits.c lib/planes/ethernet/vlan_edits.h \
 	lib/planes/ethernet/vlan_judge.c lib/planes/ethernet/vlan_judge.h \

@@ -1,8 +1,8 @@
 /* The cabling as the leaves hear it by LLDP.  A tenant can send anything, so it is only a proposal.
  */
 #include "model/ip.h"
+#include "planes/ethernet/session.h"
 #include "planes/ethernet/steps.h"
-#include "planes/ethernet/visit.h"
 #include "util/each.h"
 #include "util/parallel.h"
 #include "util/text.h"
@@ -178,15 +178,16 @@ compare_ports(const void *a, const void *b)
 static bool
 read_ports(const struct leaf_survey *survey, const struct discovery *discovery, GError **error)
 {
-    g_autoptr(visit_t) visit = visit_leaf(discovery->settings, survey->leaf, error);
+    g_autoptr(leaf_session_t) session = NULL;
+    g_autoptr(tree_t) tree = leaf_read_tree(discovery->settings, survey->leaf, &session, error);
     g_autoptr(GPtrArray) ports = g_ptr_array_new();
     const char *name = NULL;
     json_t *value = NULL;
 
-    if (!visit) {
+    if (!tree) {
         return false;
     }
-    json_object_foreach (json_at(visit->tree->root, "interface"), name, value) {
+    json_object_foreach (json_at(tree->root, "interface"), name, value) {
         if (text_matches("swp\\d+(s\\d)?", name)) {
             g_ptr_array_add(ports, (char *)name);
         }
@@ -194,13 +195,11 @@ read_ports(const struct leaf_survey *survey, const struct discovery *discovery, 
     g_ptr_array_sort(ports, compare_ports);
     FOR_EACH (char, port, ports) {
         g_autoptr(GError) cause = NULL;
-
-        visit->nvue.deadline = deadline_in(discovery->settings->leaf_timeout);
-
-        g_autoptr(json_t) live = visit->api->read_port(&visit->nvue, port, &cause);
+        deadline_t deadline = deadline_in(discovery->settings->leaf_timeout);
+        g_autoptr(json_t) live = leaf_session_read_port(session, port, deadline, &cause);
 
         if (live) {
-            judge_port(survey, discovery, visit->tree, port, json_at(live, "lldp/neighbor"));
+            judge_port(survey, discovery, tree, port, json_at(live, "lldp/neighbor"));
         } else if (cause && !error_is(cause, ERROR_NOT_FOUND)) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return false;

@@ -1,7 +1,7 @@
 #include "planes/ethernet/evidence.h"
 
 #include "one/objects.h"
-#include "planes/ethernet/visit.h"
+#include "planes/ethernet/session.h"
 #include "planes/ethernet/vrf.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -250,7 +250,7 @@ evidence_gather(const struct settings *settings, struct one *one, GError **error
         return NULL;
     }
 
-    g_autoptr(GPtrArray) trees = visit_trees(settings, leaves, error);
+    g_autoptr(GPtrArray) trees = leaves_read_trees(settings, leaves, error);
 
     if (!trees) {
         return NULL;

@@ -4,8 +4,8 @@
 #include "planes/ethernet/networks.h"
 #include "planes/ethernet/reach.h"
 #include "planes/ethernet/roles.h"
+#include "planes/ethernet/session.h"
 #include "planes/ethernet/steps.h"
-#include "planes/ethernet/visit.h"
 #include "planes/ethernet/vlan.h"
 #include "planes/ethernet/vrf.h"
 #include "util/each.h"
@@ -170,7 +170,7 @@ used_numbers(const struct settings *settings, const GPtrArray *hosts,
              GError **error)
 {
     g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
-    g_autoptr(GPtrArray) trees = visit_trees(settings, leaves, error);
+    g_autoptr(GPtrArray) trees = leaves_read_trees(settings, leaves, error);
 
     FOR_EACH (struct tree, tree, trees) {
         vlan_collect_numbers(tree, number_set(used, VLAN_SPACE), number_set(used, VNI_SPACE));
@@ -205,9 +205,9 @@ check_access(const struct settings *settings, const struct host *host, GError **
     g_autoptr(GPtrArray) leaves = hosts_leaves(&(GPtrArray){(void **)&host, 1});
 
     FOR_EACH (char, leaf, leaves) {
-        g_autoptr(visit_t) visit = visit_leaf(settings, leaf, error);
+        g_autoptr(tree_t) tree = leaf_read_tree(settings, leaf, NULL, error);
 
-        if (!visit) {
+        if (!tree) {
             return false;
         }
     }

@@ -1,6 +1,6 @@
 #include "planes/ethernet/reach.h"
 
-#include "planes/ethernet/visit.h"
+#include "planes/ethernet/session.h"
 #include "util/clock.h"
 #include "util/each.h"
 #include "util/file.h"
@@ -18,13 +18,15 @@ struct leaf_login {
 };
 
 static void
-try_leaf(void *item, void *settings)
+try_leaf(void *item, void *context)
 {
+    const struct settings *settings = context;
     struct leaf_login *attempt = item;
     g_autoptr(GError) error = NULL;
-    g_autoptr(visit_t) visit = visit_begin(settings, attempt->address, NULL, &error);
+    g_autoptr(leaf_session_t) session = leaf_session_open(
+        settings, attempt->address, NULL, deadline_in(settings->sync_timeout), &error);
 
-    attempt->answered = visit != NULL;
+    attempt->answered = session != NULL;
 }
 
 void

@@ -1,6 +1,6 @@
 /* What each leaf must have. */
+#include "planes/ethernet/session.h"
 #include "planes/ethernet/steps.h"
-#include "planes/ethernet/visit.h"
 #include "planes/ethernet/vrf.h"
 #include "util/each.h"
 #include "util/machine.h"
@@ -41,7 +41,7 @@ commands_to_remove_key(const struct settings *settings, const char *public_key)
 /* A tenant's gateway is the leaf itself, so a service on all addresses of all VRFs is open to it.
  */
 static void
-check_exposure(const struct device_setup *setup, struct visit *visit, const char *address)
+check_exposure(const struct device_setup *setup, struct leaf_session *session, const char *address)
 {
     const struct {
         const char *item;
@@ -55,7 +55,7 @@ check_exposure(const struct device_setup *setup, struct visit *visit, const char
     };
     g_autoptr(GError) error = NULL;
     g_autofree char *listeners = machine_run(
-        &(struct machine){.connection = visit->nvue.connection}, &error, NULL, "ss -Hltn", NULL);
+        &(struct machine){.connection = session->nvue.connection}, &error, NULL, "ss -Hltn", NULL);
 
     for (size_t i = 0; i < G_N_ELEMENTS(services); i++) {
         g_autofree char *wildcard =
@@ -76,17 +76,20 @@ check_exposure(const struct device_setup *setup, struct visit *visit, const char
 }
 
 static void
-check_configuration(const struct device_setup *setup, struct visit *visit, const char *address)
+check_configuration(const struct device_setup *setup, struct leaf_session *session,
+                    const char *address)
 {
     g_autoptr(GError) error = NULL;
+    g_autoptr(tree_t) tree =
+        leaf_session_read_tree(session, deadline_in(setup->settings->leaf_timeout), &error);
 
-    if (!visit_read_tree(visit, &error)) {
+    if (!tree) {
         setup->add(setup, address, error_is(error, ERROR_FAILED) ? "release" : "nvue", "failed",
                    NULL, "%s", error->message);
         return;
     }
     setup->add(setup, address, "release", "ok", NULL, "5.9 or later");
-    if (vrf_check_underlay(visit->tree, &error)) {
+    if (vrf_check_underlay(tree, &error)) {
         setup->add(setup, address, "underlay", "ok", NULL, "BGP EVPN is set up");
     } else {
         setup->add(setup, address, "underlay", setup->needs_operator, NULL, "%s", error->message);
@@ -94,15 +97,16 @@ check_configuration(const struct device_setup *setup, struct visit *visit, const
 }
 
 /* Returns NULL, having said why, if the leaf does not let us in. */
-static struct visit *
+static struct leaf_session *
 log_in(const struct device_setup *setup, const char *address, const char *path,
        const char *public_key)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *lines = commands_to_add_key(setup->settings, public_key);
-    struct visit *visit = visit_begin(setup->settings, address, path, &error);
+    struct leaf_session *session = leaf_session_open(
+        setup->settings, address, path, deadline_in(setup->settings->sync_timeout), &error);
 
-    if (visit) {
+    if (session) {
         setup->add(setup, address, "login", "ok", NULL, "with %s", path);
     } else if (strstr(error->message, SSH_REFUSED)) {
         setup->add(setup, address, "login", setup->needs_operator, lines,
@@ -110,27 +114,27 @@ log_in(const struct device_setup *setup, const char *address, const char *path,
     } else {
         setup->add(setup, address, "login", "failed", NULL, "%s", error->message);
     }
-    return visit;
+    return session;
 }
 
 static bool
 examine(const struct device_setup *setup, const struct ssh_target *target,
         const struct login_keys *keys)
 {
-    g_autoptr(visit_t) visit = NULL;
+    g_autoptr(leaf_session_t) session = NULL;
 
     if (keys->next) {
-        visit = log_in(setup, target->host, keys->next_path, keys->next);
+        session = log_in(setup, target->host, keys->next_path, keys->next);
     }
 
-    bool takes_next_key = visit != NULL;
+    bool takes_next_key = session != NULL;
 
-    if (!visit) {
-        visit = log_in(setup, target->host, setup->settings->leaf_key, keys->present);
+    if (!session) {
+        session = log_in(setup, target->host, setup->settings->leaf_key, keys->present);
     }
-    if (visit) {
-        check_configuration(setup, visit, target->host);
-        check_exposure(setup, visit, target->host);
+    if (session) {
+        check_configuration(setup, session, target->host);
+        check_exposure(setup, session, target->host);
     }
     return takes_next_key;
 }
@@ -139,7 +143,7 @@ static void
 list_logins(const struct settings *settings, const GPtrArray *switches, GArray *targets)
 {
     FOR_EACH (char, address, switches) {
-        struct ssh_target target = visit_target(settings, address);
+        struct ssh_target target = leaf_ssh_target(settings, address);
 
         g_array_append_val(targets, target);
     }

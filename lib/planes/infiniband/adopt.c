@@ -2,6 +2,7 @@
 #include "one/objects.h"
 #include "one/tenants.h"
 #include "planes/infiniband/link.h"
+#include "planes/infiniband/read_once.h"
 #include "planes/infiniband/steps.h"
 #include "util/each.h"
 

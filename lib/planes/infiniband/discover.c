@@ -3,6 +3,7 @@
 #include "planes/infiniband/roles.h"
 #include "planes/infiniband/steps.h"
 #include "util/each.h"
+#include "util/machine.h"
 #include "util/parallel.h"
 
 /* A port's GUID is the lower half of its first GID.  One that is bound to vfio-pci has none here.

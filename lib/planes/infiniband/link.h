@@ -4,7 +4,6 @@
 
 #include "planes/infiniband/manager.h"
 #include "util/fabrics.h"
-#include "util/machine.h"
 #include "util/settings.h"
 
 struct ib_change {
@@ -79,10 +78,6 @@ struct ib_manager *ib_manager(struct ib_link *link, guint index);
 
 void ib_close(struct ib_link *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ib_link_t, ib_close)
-
-/* Declared in read_once.h; this is for callers that do not include it yet. */
-struct ib_state *ib_read_once(const struct settings *settings, const struct fabric *fabric,
-                              bool to_allocate, GError **error);
 
 /* The live ports.  None at all is unknown. */
 GHashTable *ib_inventory(struct ib_link *link, GError **error);

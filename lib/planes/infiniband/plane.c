@@ -4,6 +4,7 @@
 #include "planes/infiniband/breaker.h"
 #include "planes/infiniband/link.h"
 #include "planes/infiniband/networks.h"
+#include "planes/infiniband/read_once.h"
 #include "planes/infiniband/roles.h"
 #include "planes/infiniband/steps.h"
 #include "planes/infiniband/transaction.h"

@@ -4,6 +4,7 @@
 #include "planes/infiniband/ufm.h"
 #include "planes/infiniband/ufm_client.h"
 #include "util/each.h"
+#include "util/machine.h"
 #include "util/text.h"
 
 #define WITNESSES 4
