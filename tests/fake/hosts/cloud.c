@@ -128,6 +128,7 @@ add_host(int id)
     for (int nic = 0; nic < CLOUD_NICS; nic++) {
         add_nic(host, nic);
     }
+    approve_wiring(host);
     for (int i = 0; i < 8; i++) {
         gpus[i] = CLOUD_GPU(i + 1);
         fake_host_add_gpu(host, gpus[i]);
@@ -153,7 +154,6 @@ add_host(int id)
         fake_set(row, "PARTITION_STATUS", "INACTIVE");
         fake_set(row, "ONEFABRIC_BY_HAND", "NO");
     }
-    approve_wiring(host);
 }
 
 static void

@@ -1,1 +1,8 @@
-# The tests of sync.
+check_PROGRAMS += tests/unit/sync/test_hooks tests/unit/sync/test_rounds tests/unit/sync/test_whole_hosts
+SYNC_CHECKS = tests/unit/sync/checks.c tests/unit/sync/checks.h
+tests_unit_sync_test_hooks_SOURCES = tests/unit/sync/test_hooks.c $(SYNC_CHECKS)
+tests_unit_sync_test_hooks_LDADD = $(TEST_LIBS)
+tests_unit_sync_test_rounds_SOURCES = tests/unit/sync/test_rounds.c $(SYNC_CHECKS)
+tests_unit_sync_test_rounds_LDADD = $(TEST_LIBS)
+tests_unit_sync_test_whole_hosts_SOURCES = tests/unit/sync/test_whole_hosts.c $(SYNC_CHECKS)
+tests_unit_sync_test_whole_hosts_LDADD = $(TEST_LIBS)
