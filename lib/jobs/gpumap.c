@@ -28,7 +28,7 @@ judge_answer(const struct job_context *context, const struct host_selection *sel
     const char *problem = json_text_at(answer->result, "problem");
     const char *note = json_text_at(answer->result, "note");
 
-    if (host_answer_is_failure(answer, selection)) {
+    if (answer->error && host_answer_is_failure(answer, selection)) {
         job_complain(context, "host %s: %s", answer->host->name, answer->error->message);
         return error_exit_status(answer->error);
     }

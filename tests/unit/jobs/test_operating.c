@@ -345,9 +345,14 @@ TEST(a_second_reason_is_not_dropped_in_silence)
 
 TEST(maintenance_needs_one_place_that_exists)
 {
-    static const char *const places[] = {
-        "",         "--port swp1",   "--host 0 " LEAF,    "--host 0 --port swp1",
-        "--host 9", "--leaf leaf01", "--leaf 192.0.2.99", "--leaf 192.0.2.21 --port swp1-4"};
+    static const char *const places[] = {"",
+                                         "--port swp1",
+                                         "--host 0 --leaf 192.0.2.21",
+                                         "--host 0 --port swp1",
+                                         "--host 9",
+                                         "--leaf leaf01",
+                                         "--leaf 192.0.2.99",
+                                         "--leaf 192.0.2.21 --port swp1-4"};
     int writes = fake_oned.writes;
 
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
