@@ -82,11 +82,3 @@ table_to_csv(const json_t *rows, const char *const *columns)
     }
     return g_string_free(csv, FALSE);
 }
-
-void
-table_print_csv(const json_t *rows, const char *const *columns)
-{
-    g_autofree char *csv = table_to_csv(rows, columns);
-
-    fputs(csv, stdout);
-}
