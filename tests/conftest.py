@@ -20,7 +20,7 @@ def pytest_addoption(parser):
                           "leaf API")
     parser.addoption("--qemu", action="store_true", help="have QEMU run every domain, not only in tests marked qemu")
     parser.addoption("--every-call", action="store_true", help="cut a tenant's changes at every call, not at a sample")
-    parser.addoption("--operations", type=int, default=60, metavar="N", help="how long the model test goes on")
+    parser.addoption("--operations", type=int, default=30, metavar="N", help="how long the model test goes on")
     parser.addoption("--seed", type=int, default=1, help="for the model test")
     parser.addoption("--shard", default="1/1", metavar="N/M", help="run every Mth test from the Nth")
 

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.live
 
 @pytest.mark.parametrize("as_nics", [False, True], ids=["plain PCI", "TYPE=NIC"])
 @pytest.mark.qemu
+@pytest.mark.repeats("test_a_vm_is_attached_exactly_while_it_runs", keep=["TYPE=NIC"])
 def test_a_vm_is_attached_exactly_while_it_runs(lab, as_nics):
     lab.without_state_hooks()
     vm = lab.boot("alice", HIGH, [A0, A1], as_nics=as_nics)

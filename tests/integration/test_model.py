@@ -40,6 +40,7 @@ def converge(lab, witness, lives, mischief):
 
 
 @pytest.mark.parametrize("cloud", ["hosts", "ufm", pytest.param("opensm", marks=pytest.mark.slow)])
+@pytest.mark.repeats("test_random_life_cycles_under_faults_keep_the_promise", keep=["ufm"])
 def test_random_life_cycles_under_faults_keep_the_promise(lab, hall, cloud, pytestconfig):
     """With 'hosts' each host runs its own syncs, and there is no InfiniBand."""
     if cloud == "hosts":
@@ -54,8 +55,12 @@ def test_random_life_cycles_under_faults_keep_the_promise(lab, hall, cloud, pyte
     witness = Witness(hall, cloud != "hosts")
     lives, mischief, done = Lives(witness, chance), Mischief(witness, chance), Counter()
 
-    while done.total() < operations:
-        end = min(operations, done.total() + EPISODE)
+    def has_seen_enough():
+        return min(witness.counts["starts"], witness.counts["running VMs"]) >= operations / 30
+
+    # On a slow machine fewer VMs start in as many operations, so it goes on for longer there.
+    while done.total() < operations or (not has_seen_enough() and done.total() < operations + EPISODE):
+        end = done.total() + min(EPISODE, max(operations - done.total(), 10))
         mischief.begin()
         while done.total() < end and not witness.violations:
             time.sleep(chance.expovariate(10))
@@ -66,4 +71,4 @@ def test_random_life_cycles_under_faults_keep_the_promise(lab, hall, cloud, pyte
         converge(lab, witness, lives, mischief)
         assert not witness.violations, "\n".join(witness.violations)
     print(f"{done.total()} operations: {dict(done.most_common())}\nThe witness saw {dict(witness.counts)}")
-    assert min(witness.counts["starts"], witness.counts["running VMs"]) >= operations / 30
+    assert has_seen_enough()

@@ -58,6 +58,7 @@ def test_what_a_host_says_of_the_front_end_stays_with_that_host(lab, where):
 
 
 @pytest.mark.parametrize("thief, victim", [("gpu01", "gpu02"), ("gpu02", "gpu01")])
+@pytest.mark.repeats("test_a_host_cannot_take_the_place_of_another_by_showing_its_key", keep=["gpu01-gpu02"])
 def test_a_host_cannot_take_the_place_of_another_by_showing_its_key(lab, thief, victim):
     lab.setup()
     line = next(line for line in lab.frontend.path(KEYS).read_text().splitlines() if victim in line)
