@@ -40,8 +40,11 @@ cabling_lock(const struct sync *sync, GError **error)
     int lock = file_lock(path, deadline_in(sync->settings->sync_timeout), error);
     bool in_force = false;
 
-    if (lock >= 0 && !(approvals_are_in_force(sync->one, &in_force, error) &&
-                       (in_force || approve_all(sync, error)))) {
+    if (lock < 0) {
+        return -1;
+    }
+    if (!approvals_are_in_force(sync->one, &in_force, error) ||
+        (!in_force && !approve_all(sync, error))) {
         close(lock);
         return -1;
     }
@@ -53,8 +56,11 @@ cabling_approve_existing(const struct sync *sync, GError **error)
 {
     bool in_force = false;
 
-    if (!approvals_are_in_force(sync->one, &in_force, error) || in_force) {
-        return in_force;
+    if (!approvals_are_in_force(sync->one, &in_force, error)) {
+        return false;
+    }
+    if (in_force) {
+        return true;
     }
 
     int lock = cabling_lock(sync, error);

@@ -15,7 +15,10 @@ first_group(const char *pattern, const char *text)
     g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 
-    return g_regex_match(regex, text ? text : "", 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    if (!g_regex_match(regex, text ? text : "", 0, &match)) {
+        return NULL;
+    }
+    return g_match_info_fetch(match, 1);
 }
 
 static char *
@@ -52,8 +55,9 @@ unless_empty(GPtrArray *rows, const char *where, GError **error)
     if (!rows->len) {
         error_set(error, ERROR_USAGE,
                   "no PCI vector of %s has SPX_NIC_IP, SPX_LEAF_IP or SPX_LEAF_PORT", where);
+        return NULL;
     }
-    return rows->len ? g_ptr_array_ref(rows) : NULL;
+    return g_ptr_array_ref(rows);
 }
 
 bool
@@ -107,10 +111,14 @@ lift_from_oned(struct one *one, const char *default_host, GError **error)
             return NULL;
         }
 
+        /* Anyone else's template is a tenant's text. */
+        if (xml_int(template, "UID", -1) != ONEADMIN_UID) {
+            continue;
+        }
+
         g_autofree char *requirements = xml_text(template, "TEMPLATE/SCHED_REQUIREMENTS");
 
-        XML_FOR_EACH (pci, xml_int(template, "UID", -1) == ONEADMIN_UID ? template : NULL,
-                      "TEMPLATE/PCI") {
+        XML_FOR_EACH (pci, template, "TEMPLATE/PCI") {
             char *cells[COLUMN_COUNT] = {host_required(requirements, default_host)};
 
             for (int column = COLUMN_DEVICE; column < COLUMN_GUID; column++) {

@@ -242,6 +242,8 @@ facts_from_json(const json_t *json, GError **error)
     facts->has_nvswitch = json_is_true(json_at(json, "has_nvswitch"));
     facts->domains_unknown = g_strdup(json_text_at(json, "domains_unknown"));
     facts->grants_problem = g_strdup(json_text_at(json, "grants_problem"));
-    return facts_read_grants(facts, json_at(json, "grants"), error) ? g_steal_pointer(&facts)
-                                                                    : NULL;
+    if (!facts_read_grants(facts, json_at(json, "grants"), error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&facts);
 }

@@ -3,16 +3,22 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+static const char *
+without_0x(const char *text)
+{
+    if (!text) {
+        return "";
+    }
+    return g_ascii_strncasecmp(text, "0x", 2) == 0 ? text + 2 : text;
+}
+
 bool
 guid_parse(const char *text, guid_t *guid)
 {
     int digits = 0;
 
     *guid = 0;
-    for (const char *at = !text                                     ? ""
-                          : g_ascii_strncasecmp(text, "0x", 2) == 0 ? text + 2
-                                                                    : text;
-         *at; at++) {
+    for (const char *at = without_0x(text); *at; at++) {
         if (g_ascii_isxdigit(*at) && digits++ < 16) {
             *guid = *guid << 4 | (guid_t)g_ascii_xdigit_value(*at);
         } else if (*at != ':') {

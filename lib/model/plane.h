@@ -156,8 +156,8 @@ struct plane {
     bool (*check_access)(const struct settings *, const struct host *, GError **);
 };
 
-/* Every plane, ending with NULL.  lib/planes/planes.c has the product's; a test that defines its
- * own is linked with that instead. */
+/* Every plane, ending with NULL.  planes/list.h has the product's; a test that defines its own is
+ * linked with that instead. */
 extern const struct plane *const all_planes[];
 
 #define FOR_EACH_PLANE(each)                                                                       \

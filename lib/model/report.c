@@ -29,6 +29,19 @@ report_new(void)
     return g_ptr_array_new_with_free_func(finding_free);
 }
 
+/* As tenant_network() gives it, also for a tenant whose document is gone. */
+static int
+wanted_network(const struct want *want)
+{
+    if (!want || want->intent != INTENT_ATTACH) {
+        return 0;
+    }
+    if (want->selector || !want->network) {
+        return want->selector;
+    }
+    return tenant_network(want->network);
+}
+
 struct finding *
 report_add(GPtrArray *report, const char *plane, const struct host *host, const struct want *want,
            const char *device)
@@ -45,9 +58,7 @@ report_add(GPtrArray *report, const char *plane, const struct host *host, const 
         .has_address = want && want->kind != DEVICE_GPU,
         .has_one_network = want && want->wire && wire_role(want->wire)->has_one_network,
         .address = want ? want->address : 0,
-        .wanted_network = !want || want->intent != INTENT_ATTACH ? 0
-                          : want->vni || !want->network          ? want->vni
-                                                                 : tenant_network(want->network),
+        .wanted_network = wanted_network(want),
     };
     g_ptr_array_add(report, finding);
     return finding;
@@ -81,11 +92,20 @@ compare_findings(const void *left, const void *right)
 {
     const struct finding *a = *(struct finding *const *)left;
     const struct finding *b = *(struct finding *const *)right;
+    /* Those without a tenant come last. */
     int order = strcmp(a->tenant ? a->tenant : "\x7f", b->tenant ? b->tenant : "\x7f");
 
-    order = order ? order : (a->host_id > b->host_id) - (a->host_id < b->host_id);
-    order = order ? order : g_strcmp0(a->plane, b->plane);
-    return order ? order : strverscmp(a->device ? a->device : "", b->device ? b->device : "");
+    if (order) {
+        return order;
+    }
+    if (a->host_id != b->host_id) {
+        return a->host_id < b->host_id ? -1 : 1;
+    }
+    order = g_strcmp0(a->plane, b->plane);
+    if (order) {
+        return order;
+    }
+    return strverscmp(a->device ? a->device : "", b->device ? b->device : "");
 }
 
 void

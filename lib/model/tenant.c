@@ -225,13 +225,16 @@ only_tenant(const struct vm *vm, const GPtrArray *tenants, GError **error)
     const struct tenant *found = NULL;
 
     FOR_EACH (struct tenant, tenant, tenants) {
-        if (tenant_owns(tenant, vm) && found) {
+        if (!tenant_owns(tenant, vm)) {
+            continue;
+        }
+        if (found) {
             error_set(error, ERROR_FAILED,
                       "its owner has the tenants %s and %s; add a NIC on the vNet of one",
                       found->name, tenant->name);
             return NULL;
         }
-        found = tenant_owns(tenant, vm) ? tenant : found;
+        found = tenant;
     }
     if (!found) {
         error_set(
@@ -320,5 +323,8 @@ tenant_of_vm(const struct vm *vm, const GPtrArray *vnets, const GPtrArray *tenan
 {
     const struct tenant *tenant = select_tenant(vm, vnets, tenants, error);
 
-    return tenant && tenant_check_vnets(tenant, vm, vnets, tenants, error) ? tenant : NULL;
+    if (!tenant || !tenant_check_vnets(tenant, vm, vnets, tenants, error)) {
+        return NULL;
+    }
+    return tenant;
 }

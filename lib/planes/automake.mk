@@ -13,6 +13,10 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/infiniband/setup.c lib/planes/infiniband/steps.h \
 	lib/planes/infiniband/networks.c lib/planes/infiniband/networks.h \
 	lib/planes/infiniband/roles.c lib/planes/infiniband/roles.h \
+	lib/planes/ethernet/settings.c lib/planes/ethernet/settings.h \
+	lib/planes/infiniband/settings.c \
+	lib/planes/nvswitch/settings.c \
+	lib/planes/list_settings.c lib/planes/list.h \
 	lib/planes/list.c \
 	lib/planes/planes.c lib/planes/planes.h
 

@@ -12,9 +12,11 @@ assign(const struct key *key, void *values, const char *value, GError **error)
     void *member = (char *)values + key->offset;
 
     if (key->kind == KEY_NUMBER) {
-        return text_to_int(value, 1, key->max, member) ||
-               fail(error, ERROR_USAGE, "%s is '%s'; write a whole number from 1 to %d", key->name,
-                    value, key->max);
+        if (!text_to_int(value, 1, key->max, member)) {
+            return fail(error, ERROR_USAGE, "%s is '%s'; write a whole number from 1 to %d",
+                        key->name, value, key->max);
+        }
+        return true;
     }
     if (key->kind == KEY_CHOICE) {
         g_auto(GStrv) words = g_strsplit(key->allowed, "|", -1);
@@ -65,8 +67,23 @@ bare_value(const char *value)
     return g_regex_replace(form, value, -1, 0, "\\1", 0, NULL);
 }
 
+/* Sets *values to the struct that has it.  NULL if there is no such key. */
+static const struct key *
+find_key(const struct key_table *tables, const char *name, void **values)
+{
+    for (const struct key_table *table = tables; table->keys; table++) {
+        for (const struct key *key = table->keys; key->name; key++) {
+            if (g_ascii_strcasecmp(key->name, name) == 0) {
+                *values = table->values;
+                return key;
+            }
+        }
+    }
+    return NULL;
+}
+
 static bool
-read_keys(const struct key *keys, void *values, GKeyFile *file, GError **error)
+read_keys(const struct key_table *tables, GKeyFile *file, GError **error)
 {
     g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
     g_auto(GStrv) names = g_key_file_get_keys(file, GROUP, NULL, NULL);
@@ -78,16 +95,14 @@ read_keys(const struct key *keys, void *values, GKeyFile *file, GError **error)
     for (char **name = names; *name; name++) {
         g_autofree char *written = g_key_file_get_value(file, GROUP, *name, NULL);
         g_autofree char *value = bare_value(written);
-        const struct key *key = keys;
+        void *values = NULL;
+        const struct key *key = find_key(tables, *name, &values);
 
-        while (key->name && g_ascii_strcasecmp(key->name, *name) != 0) {
-            key++;
-        }
         /* So ends a token in base64 that was pasted in. */
-        if (!key->name && text_matches("=?", written) && !text_matches("[a-z_]+", *name)) {
+        if (!key && text_matches("=?", written) && !text_matches("[a-z_]+", *name)) {
             return fail(error, ERROR_USAGE, "an unknown key has no value; remove that line");
         }
-        if (!key->name) {
+        if (!key) {
             return fail(error, ERROR_USAGE, "unknown key '%s'; correct or remove it", *name);
         }
         if (!g_hash_table_add(seen, (void *)key)) {
@@ -118,7 +133,7 @@ find_bad_line(const char *text)
 }
 
 bool
-keyfile_parse(const struct key *keys, void *values, const char *text, GError **error)
+keyfile_parse(const struct key_table *tables, const char *text, GError **error)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_autoptr(GString) grouped = g_string_append(g_string_new("[" GROUP "]\n"), text);
@@ -132,41 +147,67 @@ keyfile_parse(const struct key *keys, void *values, const char *text, GError **e
         return fail(error, ERROR_USAGE, "line %d is not understood; write 'key = value'",
                     find_bad_line(grouped->str) - 1);
     }
-    return read_keys(keys, values, file, error);
+    return read_keys(tables, file, error);
 }
 
 bool
-keyfile_load(const struct key *keys, void *values, const char *path, bool required, GError **error)
+keyfile_load_tables(const struct key_table *tables, const char *path, bool required, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autofree char *text = file_read_text(path, &cause);
 
-    if (!text) {
-        return (!required && error_is(cause, ERROR_NOT_FOUND)) ||
-               fail(error, ERROR_USAGE, "%s", cause->message);
+    if (!text && !required && error_is(cause, ERROR_NOT_FOUND)) {
+        return true;
     }
-    if (!keyfile_parse(keys, values, text, error)) {
+    if (!text) {
+        return fail(error, ERROR_USAGE, "%s", cause->message);
+    }
+    if (!keyfile_parse(tables, text, error)) {
         g_prefix_error(error, "%s: ", path);
         return false;
     }
     return true;
 }
 
-char *
-keyfile_line(const struct key *keys, const void *values, const char *name)
+bool
+keyfile_load(const struct key *keys, void *values, const char *path, bool required, GError **error)
 {
-    const struct key *key = keys;
+    return keyfile_load_tables((struct key_table[]){{keys, values}, {0}}, path, required, error);
+}
 
-    while (!g_str_equal(key->name, name)) {
-        key++;
+static char *
+format_value(const struct key *key, const void *values)
+{
+    if (key->kind == KEY_NUMBER) {
+        return g_strdup_printf("%d", G_STRUCT_MEMBER(int, values, key->offset));
     }
+    if (key->kind == KEY_CHOICE) {
+        g_auto(GStrv) words = g_strsplit(key->allowed, "|", -1);
 
-    const void *member = (const char *)values + key->offset;
-    g_auto(GStrv) words = g_strsplit(key->kind == KEY_CHOICE ? key->allowed : "", "|", -1);
-    g_autofree char *value = key->kind == KEY_NUMBER
-                                 ? g_strdup_printf("%d", *(const int *)member)
-                                 : g_strdup(key->kind == KEY_CHOICE ? words[*(const int *)member]
-                                                                    : *(char *const *)member);
+        return g_strdup(words[G_STRUCT_MEMBER(int, values, key->offset)]);
+    }
+    return g_strdup(G_STRUCT_MEMBER(char *, values, key->offset));
+}
+
+const char *
+keyfile_text(const struct key_table *tables, const char *name)
+{
+    void *values = NULL;
+    const struct key *key = find_key(tables, name, &values);
+
+    g_assert(key && key->kind == KEY_TEXT);
+    return G_STRUCT_MEMBER(char *, values, key->offset);
+}
+
+char *
+keyfile_line(const struct key_table *tables, const char *name)
+{
+    void *values = NULL;
+    const struct key *key = find_key(tables, name, &values);
+
+    g_assert(key);
+
+    g_autofree char *value = format_value(key, values);
 
     return g_str_equal(value, key->initial) ? NULL : g_strdup_printf("%s = %s\n", name, value);
 }

@@ -42,18 +42,34 @@ struct key {
     }
 #define PATH_KEY(name, initial) TEXT_KEY(name, initial, "/.*", "an absolute path")
 
+/* "FIRST-LAST", or empty. */
+#define POOL_BOUND_PATTERN "(0[xX][[:xdigit:]]{1,6}|\\d{1,8})"
+#define POOL_KEY(name, initial)                                                                    \
+    TEXT_KEY(name, initial, "|" POOL_BOUND_PATTERN " *- *" POOL_BOUND_PATTERN,                     \
+             "a range like 100-199")
+
+/* A table of keys, and the struct that it describes.  A list of these ends with an empty one. */
+struct key_table {
+    const struct key *keys;
+    void *values;
+};
+
 /* Gives each member its initial value. */
 bool keyfile_start(const struct key *keys, void *values, GError **error);
 
 /* Sets the members that the text names.  An unknown or repeated key is ERROR_USAGE. */
-bool keyfile_parse(const struct key *keys, void *values, const char *text, GError **error);
+bool keyfile_parse(const struct key_table *tables, const char *text, GError **error);
 
 /* The same for a file.  Unless 'required', it may be absent. */
+bool keyfile_load_tables(const struct key_table *tables, const char *path, bool required,
+                         GError **error);
 bool keyfile_load(const struct key *keys, void *values, const char *path, bool required,
                   GError **error);
 
-/* "key = value" and a line end; NULL if the value is the initial one. */
-char *keyfile_line(const struct key *keys, const void *values, const char *name);
+/* These two are for a key that exists.  The first gives "key = value" and a line end, or NULL if
+ * the value is the initial one.  The second is for a text. */
+char *keyfile_line(const struct key_table *tables, const char *name);
+const char *keyfile_text(const struct key_table *tables, const char *name);
 
 /* Frees the texts. */
 void keyfile_clear(const struct key *keys, void *values);

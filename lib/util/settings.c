@@ -1,14 +1,9 @@
 #include "util/settings.h"
 
-#include "util/keyfile.h"
 #include "util/location.h"
 
 #define KEYS_OF struct settings
 #define PCI_ID_PATTERN "[[:xdigit:]]{4}:[[:xdigit:]]{4}"
-
-#define BOUND_PATTERN "(0[xX][[:xdigit:]]{1,6}|\\d{1,8})"
-#define POOL_KEY(name, initial)                                                                    \
-    TEXT_KEY(name, initial, "|" BOUND_PATTERN " *- *" BOUND_PATTERN, "a range like 100-199")
 
 #define COMMAND_KEY(name) TEXT_KEY(name, "", ".*", "a command")
 
@@ -31,8 +26,6 @@ static const struct key keys[] = {
     NUMBER_KEY(audit_keep_days, "366", 36600),
     CHOICE_KEY(placement, "on", "off|on"),
     CHOICE_KEY(guest_context, "on", "off|on"),
-    NUMBER_KEY(rail_prefix, "15", 30),
-    NUMBER_KEY(plane_prefix, "12", 30),
     CHOICE_KEY(activation, "auto", "auto|manual"),
     TEXT_KEY(libvirt_uri, "qemu:///system", "\\S+:\\S+", "a libvirt URI"),
     TEXT_KEY(service_vm, "one-fabricmanager", "\\S+", "a libvirt domain name"),
@@ -80,15 +73,54 @@ static const struct key keys[] = {
     {0},
 };
 
+static struct key_table *
+make_tables(struct settings *settings)
+{
+    GArray *tables = g_array_new(TRUE, FALSE, sizeof(struct key_table));
+
+    g_array_append_vals(tables, &(struct key_table){keys, settings}, 1);
+    for (int i = 0; all_settings_sections[i]; i++) {
+        const struct settings_section *section = all_settings_sections[i];
+
+        g_array_append_vals(tables, &(struct key_table){section->keys, g_malloc0(section->size)},
+                            1);
+    }
+    return (struct key_table *)(void *)g_array_free(tables, FALSE);
+}
+
 struct settings *
 settings_parse(const char *text, GError **error)
 {
     g_autoptr(settings_t) settings = g_new0(struct settings, 1);
 
+    settings->tables = make_tables(settings);
     settings->fabrics = fabrics_load();
-    return keyfile_start(keys, settings, error) && keyfile_parse(keys, settings, text, error)
-               ? g_steal_pointer(&settings)
-               : NULL;
+    for (const struct key_table *table = settings->tables; table->keys; table++) {
+        if (!keyfile_start(table->keys, table->values, error)) {
+            return NULL;
+        }
+    }
+    if (!keyfile_parse(settings->tables, text, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&settings);
+}
+
+const void *
+settings_section(const struct settings *settings, const struct settings_section *section)
+{
+    for (const struct key_table *table = settings->tables; table->keys; table++) {
+        if (table->keys == section->keys) {
+            return table->values;
+        }
+    }
+    g_error("a plane's settings are missing from the list");
+}
+
+const char *
+settings_text(const struct settings *settings, const char *key)
+{
+    return keyfile_text(settings->tables, key);
 }
 
 char *
@@ -110,7 +142,7 @@ settings_text_sets(const char *text, const char *key)
 char *
 settings_line(const struct settings *settings, const char *key)
 {
-    return keyfile_line(keys, settings, key);
+    return keyfile_line(settings->tables, key);
 }
 
 struct settings *
@@ -120,12 +152,17 @@ settings_load(GError **error)
     g_autofree char *path = settings_file();
     g_autoptr(settings_t) settings = settings_parse("", error);
 
-    return settings &&
-                   (!g_file_test(SETUP_SETTINGS_FILE, G_FILE_TEST_EXISTS) ||
-                    keyfile_load(keys, settings, SETUP_SETTINGS_FILE, false, error)) &&
-                   keyfile_load(keys, settings, path, named != NULL, error)
-               ? g_steal_pointer(&settings)
-               : NULL;
+    if (!settings) {
+        return NULL;
+    }
+    if (g_file_test(SETUP_SETTINGS_FILE, G_FILE_TEST_EXISTS) &&
+        !keyfile_load_tables(settings->tables, SETUP_SETTINGS_FILE, false, error)) {
+        return NULL;
+    }
+    if (!keyfile_load_tables(settings->tables, path, named != NULL, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&settings);
 }
 
 int
@@ -144,9 +181,15 @@ settings_device_timeout(const struct settings *settings)
 void
 settings_free(struct settings *settings)
 {
-    if (settings) {
-        g_ptr_array_unref(settings->fabrics);
+    if (!settings) {
+        return;
     }
+    for (const struct key_table *table = settings->tables + 1; table->keys; table++) {
+        keyfile_clear(table->keys, table->values);
+        g_free(table->values);
+    }
+    g_ptr_array_unref(settings->fabrics);
     keyfile_clear(keys, settings);
+    g_free(settings->tables);
     g_free(settings);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/fabrics.h"
+#include "util/keyfile.h"
 
 enum run_on {
     RUN_ON_HOST,
@@ -28,6 +29,15 @@ enum background {
 /* What 'onefabric setup' leaves on a host, where it is not root. */
 #define SETUP_SETTINGS_FILE "/var/lib/one/onefabric/setup.conf"
 
+/* A plane's own keys, and the struct that they are read into. */
+struct settings_section {
+    const struct key *keys;
+    size_t size;
+};
+
+/* Those of all planes, ending with NULL.  planes/list.h says where this is defined. */
+extern const struct settings_section *const all_settings_sections[];
+
 struct settings {
     int run_on;
     int sync_timeout;
@@ -48,8 +58,6 @@ struct settings {
 
     int placement;
     int guest_context;
-    int rail_prefix;
-    int plane_prefix;
 
     int activation;
     int service_vm_timeout;
@@ -92,8 +100,17 @@ struct settings {
     char *ethernet_fabric;
 
     GPtrArray *fabrics; /* struct fabric */
+
+    struct key_table *tables; /* Of the keys above, and then of each section. */
 };
 typedef struct settings settings_t;
+
+/* The struct of one of all_settings_sections. */
+const void *settings_section(const struct settings *settings,
+                             const struct settings_section *section);
+
+/* The value of a key that is a text, in any section. */
+const char *settings_text(const struct settings *settings, const char *key);
 
 /* The file that ONEFABRIC_CONF names, else the usual one. */
 char *settings_file(void);

@@ -3,6 +3,7 @@
 #include "model/ip.h"
 #include "planes/ethernet/networks.h"
 #include "planes/ethernet/plane.h"
+#include "planes/ethernet/settings.h"
 
 #define NIC_IP "SPX_NIC_IP"
 #define LEAF_IP "SPX_LEAF_IP"
@@ -189,6 +190,7 @@ static void
 tell_guest(const struct wire *wire, const struct settings *settings, int pci_id,
            GHashTable *context)
 {
+    const struct ethernet_config *config = ethernet_config(settings);
     struct ip_address ip;
 
     if (!ip_parse(wire_value(wire, NIC_IP), &ip)) {
@@ -198,12 +200,11 @@ tell_guest(const struct wire *wire, const struct settings *settings, int pci_id,
                         g_strdup(ip_format(ip).text));
     g_hash_table_insert(context, g_strdup_printf("ONEFABRIC_GATEWAY_%d", pci_id),
                         g_strdup(ip_format(ip_peer(ip)).text));
-    g_hash_table_insert(context, g_strdup_printf("ONEFABRIC_ROUTES_%d", pci_id),
-                        g_strdup_printf("%s/%d %s/%d",
-                                        ip_format(ip_network(ip, settings->rail_prefix)).text,
-                                        settings->rail_prefix,
-                                        ip_format(ip_network(ip, settings->plane_prefix)).text,
-                                        settings->plane_prefix));
+    g_hash_table_insert(
+        context, g_strdup_printf("ONEFABRIC_ROUTES_%d", pci_id),
+        g_strdup_printf("%s/%d %s/%d", ip_format(ip_network(ip, config->rail_prefix)).text,
+                        config->rail_prefix, ip_format(ip_network(ip, config->plane_prefix)).text,
+                        config->plane_prefix));
 }
 
 const struct port_role east_west_role = {
