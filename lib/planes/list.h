@@ -11,14 +11,13 @@
 #define DECLARE_PLANE(name)                                                                        \
     extern const struct plane name##_plane;                                                        \
     extern const struct settings_section name##_settings;
+PRODUCT_PLANES(DECLARE_PLANE)
+
 #define POINT_AT_PLANE(name) &name##_plane,
 #define POINT_AT_SETTINGS(name) &name##_settings,
 
 /* These make the two lists of a program from a macro such as the above.  They are two so that a
  * program on a host can read onefabric.conf without being linked with the planes' libraries. */
-#define DEFINE_ALL_PLANES(LIST)                                                                    \
-    LIST(DECLARE_PLANE)                                                                            \
-    const struct plane *const all_planes[] = {LIST(POINT_AT_PLANE) NULL}
+#define DEFINE_ALL_PLANES(LIST) const struct plane *const all_planes[] = {LIST(POINT_AT_PLANE) NULL}
 #define DEFINE_ALL_SETTINGS(LIST)                                                                  \
-    LIST(DECLARE_PLANE)                                                                            \
     const struct settings_section *const all_settings_sections[] = {LIST(POINT_AT_SETTINGS) NULL}

@@ -1,5 +1,3 @@
-#include "planes/ethernet/plane.h"
-
 #include "planes/ethernet/leaf.h"
 #include "planes/ethernet/networks.h"
 #include "planes/ethernet/reach.h"
@@ -8,6 +6,7 @@
 #include "planes/ethernet/steps.h"
 #include "planes/ethernet/vlan.h"
 #include "planes/ethernet/vrf.h"
+#include "planes/list.h"
 #include "util/each.h"
 #include "util/parallel.h"
 
@@ -95,8 +94,10 @@ report_segments(const struct leaf *leaf, GPtrArray *report)
     }
 }
 
-void
-ethernet_join_segments(GPtrArray *report)
+/* Marks as leaks the findings of an operator's VLAN that has the servers of several tenants.  It
+ * takes a whole survey, since those may be read in different rounds. */
+static void
+join_segments(GPtrArray *report)
 {
     g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -223,7 +224,7 @@ const struct plane ethernet_plane = {
     .setup = &ethernet_setup,
     .batch_key = batch_key,
     .can_discover = ethernet_can_discover,
-    .conclude = ethernet_join_segments,
+    .conclude = join_segments,
     .converge = converge,
     .used_numbers = used_numbers,
     .ask = ask,

@@ -2,8 +2,8 @@
 
 #include "model/ip.h"
 #include "planes/ethernet/networks.h"
-#include "planes/ethernet/plane.h"
 #include "planes/ethernet/settings.h"
+#include "planes/list.h"
 
 #define NIC_IP "SPX_NIC_IP"
 #define LEAF_IP "SPX_LEAF_IP"

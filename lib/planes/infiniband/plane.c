@@ -1,5 +1,3 @@
-#include "planes/infiniband/plane.h"
-
 #include "planes/infiniband/ask.h"
 #include "planes/infiniband/breaker.h"
 #include "planes/infiniband/link.h"
@@ -8,6 +6,7 @@
 #include "planes/infiniband/roles.h"
 #include "planes/infiniband/steps.h"
 #include "planes/infiniband/transaction.h"
+#include "planes/list.h"
 #include "util/each.h"
 #include "util/parallel.h"
 

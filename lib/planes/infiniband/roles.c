@@ -1,7 +1,7 @@
 #include "planes/infiniband/roles.h"
 
 #include "planes/infiniband/networks.h"
-#include "planes/infiniband/plane.h"
+#include "planes/list.h"
 
 struct wire *
 wire_new_infiniband(pci_address_t address, const char *guid, const char *peer)

@@ -1,5 +1,4 @@
-#include "planes/nvswitch/plane.h"
-
+#include "planes/list.h"
 #include "planes/nvswitch/partition_tools.h"
 #include "planes/nvswitch/plan.h"
 #include "planes/nvswitch/routes.h"

@@ -294,7 +294,7 @@ TEST(a_new_plane_attaches_parks_and_shows_in_each_report)
            "'plane':'dummy','device':'d1','wanted':'channel 5','found':'channel 5','verdict':'ok'");
     expect("status --host 0 --json", 0, "'dummy':'" DUMMY_FABRIC "'");
     expect("tenant show alice --json", 0, "'kind':'dummy','port':'d1'");
-    expect("tenant list --csv", 0, "l2vni,channel,assignments");
+    expect("tenant list --csv", 0, "L2VNI,CHANNEL,ASSIGNMENTS");
     expect("wiring export --host 0 --json", 0, "'dummy_port':'d1'");
 
     dummy_write(PORT, 6, NULL);
