@@ -14,6 +14,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/infiniband/networks.c lib/planes/infiniband/networks.h \
 	lib/planes/infiniband/roles.c lib/planes/infiniband/roles.h \
 	lib/planes/ethernet/settings.c lib/planes/ethernet/settings.h \
+	lib/planes/infiniband/registry.c lib/planes/infiniband/registry.h lib/planes/registry.h \
 	lib/planes/infiniband/settings.c \
 	lib/planes/nvswitch/settings.c \
 	lib/planes/list_settings.c lib/planes/list.h \

@@ -3,6 +3,7 @@
 #include "planes/infiniband/link.h"
 #include "planes/infiniband/networks.h"
 #include "planes/infiniband/read_once.h"
+#include "planes/infiniband/registry.h"
 #include "planes/infiniband/roles.h"
 #include "planes/infiniband/steps.h"
 #include "planes/infiniband/transaction.h"
@@ -260,6 +261,7 @@ const struct plane infiniband_plane = {
     .networks = (const struct network_kind *const[]){&infiniband_network, NULL},
     .adopter = &infiniband_adopter,
     .setup = &infiniband_setup,
+    .registry = &ib_registry,
     .claim = claim,
     .batch_key = batch_key,
     .fabric_of = fabric_of,

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "model/plane.h"
+
+extern const struct plane infiniband_plane;

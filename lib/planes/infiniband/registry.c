@@ -1,0 +1,244 @@
+#include "planes/infiniband/registry.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+
+#include "one/objects.h"
+#include "one/tenants.h"
+#include "planes/infiniband/ask.h"
+#include "planes/infiniband/link.h"
+#include "planes/infiniband/networks.h"
+#include "util/each.h"
+#include "util/file.h"
+#include "util/location.h"
+
+/* No name of a fabric begins so, and its file is not among those that are loaded. */
+#define CANDIDATE ".candidate"
+
+static char *
+file_of(const char *name, const char *kind)
+{
+    g_autofree char *directory = location_expand(FABRICS_DIR);
+
+    return g_strdup_printf("%s/%s.%s", directory, name, kind);
+}
+
+static json_t *
+registry_list(const char *detail)
+{
+    g_autoptr(GPtrArray) fabrics = fabrics_load();
+    json_t *rows = json_array();
+
+    FOR_EACH (struct fabric, fabric, fabrics) {
+        json_array_append_new(rows, ib_describe(fabric, "unknown", detail));
+    }
+    return rows;
+}
+
+static json_t *
+registry_ask(const struct settings *settings, const char *name)
+{
+    g_autofree char *path = file_of(name, "conf");
+    g_autoptr(fabric_t) fabric = fabric_load(path);
+
+    return ib_ask(settings, fabric);
+}
+
+static bool
+is_used_by_a_fabric(const char *path)
+{
+    g_autoptr(GPtrArray) fabrics = fabrics_load();
+
+    FOR_EACH (struct fabric, fabric, fabrics) {
+        if (g_strcmp0(fabric->password_file, path) == 0 || g_strcmp0(fabric->ca_file, path) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Its own file goes first.  The operator may have named its other files in another fabric's. */
+static void
+remove_files(const char *name)
+{
+    static const char *const files[] = {"conf", "password", "ca"};
+    static const char *const states[] = {"breaker", "inventory", "token"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = file_of(name, files[i]);
+
+        if (!is_used_by_a_fabric(path)) {
+            g_unlink(path);
+        }
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
+        g_autofree char *path =
+            fabric_state_file(&(struct fabric){.name = (char *)name}, states[i]);
+
+        g_unlink(path);
+    }
+}
+
+static void
+add_key(GString *text, const char *key, const char *value)
+{
+    if (value) {
+        g_string_append_printf(text, "%s = \"%s\"\n", key, value);
+    }
+}
+
+static bool
+add_file(GString *text, const char *name, const char *kind, const char *content, GError **error)
+{
+    if (!content) {
+        return true;
+    }
+
+    g_autofree char *path = file_of(name, kind);
+
+    g_string_append_printf(text, "%s_file = %s\n", kind, path);
+    return file_replace_with_mode(path, content, 0600, error);
+}
+
+/* No key that names a command or a file can be set this way. */
+static bool
+write_files(const struct new_fabric *fabric, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *path = file_of(fabric->name, "conf");
+
+    add_key(text, "backend", fabric->backend);
+    add_key(text, "url", fabric->url);
+    add_key(text, "user", fabric->user);
+    add_key(text, "clusters", fabric->clusters);
+    add_key(text, "shared_pkeys", fabric->shared_pkeys);
+    add_key(text, "subnet_managers", fabric->subnet_managers);
+    add_key(text, "auth", fabric->auth);
+    if (!add_file(text, fabric->name, "password", fabric->password, error) ||
+        !add_file(text, fabric->name, "ca", fabric->ca, error)) {
+        return false;
+    }
+    return file_replace(path, text->str, error);
+}
+
+/* Two fabrics for one cluster would stop every boot there. */
+static bool
+check_clusters(struct one *one, const struct fabric *candidate, GError **error)
+{
+    g_autoptr(GHashTable) clusters = one_read_names(one, ONE_CLUSTER, error);
+
+    if (!clusters) {
+        return false;
+    }
+
+    g_autoptr(GPtrArray) fabrics = fabrics_load();
+    g_autoptr(GList) ids = g_hash_table_get_keys(clusters);
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+
+    g_ptr_array_add(alone, (void *)candidate);
+    for (const GList *id = ids; id; id = id->next) {
+        const char *cluster = g_hash_table_lookup(clusters, id->data);
+        const struct fabric *other =
+            fabrics_find(fabrics, GPOINTER_TO_INT(id->data), cluster, NULL);
+
+        if (other && fabrics_find(alone, GPOINTER_TO_INT(id->data), cluster, NULL)) {
+            return fail(error, ERROR_FAILED,
+                        "the fabric %s serves cluster %s already; give each its own clusters",
+                        other->name, cluster);
+        }
+    }
+    return true;
+}
+
+/* Its ports in that PKey would join the tenant. */
+static bool
+check_pkeys(struct one *one, const json_t *pkeys, GError **error)
+{
+    g_autoptr(GPtrArray) tenants = one_read_tenants(one, error);
+
+    if (!tenants) {
+        return false;
+    }
+    for (size_t i = 0; i < json_array_size(pkeys); i++) {
+        int pkey = (int)json_integer_value(json_array_get(pkeys, i));
+        const struct tenant *tenant = tenants_find_pkey(tenants, pkey);
+
+        if (tenant) {
+            return fail(error, ERROR_FAILED,
+                        "the fabric has PKey 0x%04x, which is tenant %s's; renumber it there first",
+                        pkey, tenant->name);
+        }
+    }
+    return true;
+}
+
+static json_t *
+ask_candidate(const struct settings *settings, struct one *one, bool is_to_stay, GError **error)
+{
+    g_autofree char *path = file_of(CANDIDATE, "conf");
+    g_autoptr(fabric_t) fabric = fabric_load(path);
+    g_autoptr(json_t) answer = ib_ask(settings, fabric);
+
+    if (!json_at(answer, "links")) {
+        const char *detail = json_text_at(answer, "detail");
+
+        /* The operator has never seen that file. */
+        if (g_str_has_prefix(detail, path)) {
+            detail += strlen(path) + strlen(": ");
+        }
+        error_set(error, ERROR_USAGE, "%s", detail);
+        return NULL;
+    }
+    if (is_to_stay && (!check_clusters(one, fabric, error) ||
+                       !check_pkeys(one, json_at(answer, "pkeys"), error))) {
+        return NULL;
+    }
+    return g_steal_pointer(&answer);
+}
+
+static json_t *
+registry_try_out(const struct settings *settings, struct one *one, const struct new_fabric *fabric,
+                 GError **error)
+{
+    struct new_fabric candidate = *fabric;
+    json_t *answer = NULL;
+
+    candidate.name = CANDIDATE;
+    /* It is tried by password, so that a refusal leaves no token behind. */
+    candidate.auth = NULL;
+    if (write_files(&candidate, error)) {
+        answer = ask_candidate(settings, one, fabric->name != NULL, error);
+    }
+    remove_files(CANDIDATE);
+    return answer;
+}
+
+static bool
+registry_add(const struct new_fabric *fabric, GError **error)
+{
+    if (!write_files(fabric, error)) {
+        remove_files(fabric->name);
+        return false;
+    }
+    return true;
+}
+
+static bool
+registry_remove(const char *name, GError **error)
+{
+    g_autofree char *path = file_of(name, "conf");
+
+    if (g_unlink(path) != 0) {
+        return fail(error, ERROR_FAILED, "cannot remove %s: %s", path, g_strerror(errno));
+    }
+    remove_files(name);
+    return true;
+}
+
+const struct fabric_registry ib_registry = {
+    .list = registry_list,
+    .ask = registry_ask,
+    .try_out = registry_try_out,
+    .add = registry_add,
+    .remove = registry_remove,
+};
