@@ -147,7 +147,7 @@ run_check(const struct settings *settings, struct one *one, const struct vm_even
         return STATUS_OK;
     }
 
-    enum exit_status status = error_report(error);
+    int status = (int)error_report(error);
 
     return error_is(error, ERROR_NOT_LEADER) ? STATUS_NOT_LEADER : status;
 }
