@@ -6,10 +6,6 @@ TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = export SAMPLES=$${SAMPLES:-$(abs_srcdir)/../shared/samples} G_SLICE=always-malloc;
 TEST_LIBS = tests/unit/libsupport.a tests/fake/libfake.a $(LDADD) $(CMOCKA_LIBS)
 
-list-tests:
-	@echo $(TESTS)
-.PHONY: list-tests
-
 include tests/fake/automake.mk
 include tests/unit/cabling/automake.mk
 include tests/unit/cli/automake.mk
@@ -26,6 +22,10 @@ include tests/unit/sync/automake.mk
 include tests/unit/tenant/automake.mk
 include tests/unit/util/automake.mk
 endif
+
+list-tests:
+	@echo $(TESTS)
+.PHONY: list-tests
 
 tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c
 tests_fuzz_fuzz_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
