@@ -1,4 +1,6 @@
 /* What a test does to a fabric by hand, and what all calls to it have in common. */
+#include <glib/gstdio.h>
+
 #include "fake/devices/fabric_private.h"
 #include "util/each.h"
 #include "util/location.h"
@@ -119,6 +121,8 @@ write_private_file(const char *path, const char *text)
 {
     g_autoptr(GError) error = NULL;
 
+    /* Some releases of GLib do not truncate a file that they write in place. */
+    g_unlink(path);
     if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, &error)) {
         g_error("%s", error->message);
     }

@@ -12,3 +12,20 @@ tests_unit_planes_test_partition_plan_LDADD = $(TEST_LIBS)
 
 check_PROGRAMS += tests/unit/planes/test_routes
 tests_unit_planes_test_routes_LDADD = $(TEST_LIBS)
+
+TRANSACTION_TEST_SOURCES = tests/unit/planes/findings.c tests/unit/planes/findings.h $(JOBS_TEST_SOURCES)
+
+check_PROGRAMS += tests/unit/planes/test_board_transactions
+tests_unit_planes_test_board_transactions_SOURCES = tests/unit/planes/test_board_transactions.c \
+	$(TRANSACTION_TEST_SOURCES)
+tests_unit_planes_test_board_transactions_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/planes/test_fabric_transactions
+tests_unit_planes_test_fabric_transactions_SOURCES = tests/unit/planes/test_fabric_transactions.c \
+	$(TRANSACTION_TEST_SOURCES)
+tests_unit_planes_test_fabric_transactions_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/planes/test_leaf_transactions
+tests_unit_planes_test_leaf_transactions_SOURCES = tests/unit/planes/test_leaf_transactions.c \
+	$(TRANSACTION_TEST_SOURCES)
+tests_unit_planes_test_leaf_transactions_LDADD = $(TEST_LIBS)
