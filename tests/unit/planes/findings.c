@@ -13,6 +13,16 @@ check_status(enum exit_status status, enum exit_status wanted, const char *file,
     }
 }
 
+int
+transaction_setup(void **state G_GNUC_UNUSED)
+{
+    cloud_start();
+    for (int i = 0; i < CLOUD_HOSTS; i++) {
+        fake_set(cloud.hosts[i]->base.template, "ONEFABRIC_PARTITION", NULL);
+    }
+    return 0;
+}
+
 const char *
 refusal(int uid, const char *devices)
 {

@@ -9,6 +9,12 @@
 #define assert_unknown(...) check_status(run(__VA_ARGS__), STATUS_UNKNOWN, __FILE__, __LINE__)
 void check_status(enum exit_status status, enum exit_status wanted, const char *file, int line);
 
+/* The fake cloud without the partitions that monitoring reports, which are slow to parse and which
+ * no plane reads. */
+int transaction_setup(void **state);
+#define TRANSACTION_TEST(name)                                                                     \
+    cmocka_unit_test_setup_teardown(name, transaction_setup, runner_teardown)
+
 /* Boots a new VM on host 0 that must be refused, and deletes it.  Returns the devices and details
  * of the findings, a line each.  The text lasts for ever. */
 const char *refusal(int uid, const char *devices);

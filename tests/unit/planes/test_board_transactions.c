@@ -44,10 +44,10 @@ int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        JOB_TEST(gpus_that_form_no_partition_are_told_which_would),
-        JOB_TEST(a_dead_fabric_manager_refuses_gpus_and_nothing_else),
-        JOB_TEST(manual_activation_waits_for_the_operator),
-        JOB_TEST(a_partition_activated_by_hand_stays_until_deactivated_by_hand),
+        TRANSACTION_TEST(gpus_that_form_no_partition_are_told_which_would),
+        TRANSACTION_TEST(a_dead_fabric_manager_refuses_gpus_and_nothing_else),
+        TRANSACTION_TEST(manual_activation_waits_for_the_operator),
+        TRANSACTION_TEST(a_partition_activated_by_hand_stays_until_deactivated_by_hand),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -26,7 +26,7 @@
 static int
 with_ufm(void **state)
 {
-    cloud_setup(state);
+    transaction_setup(state);
     cloud_add_fabric(FAKE_UFM);
     fake_fabric_add_port(FABRIC, STORAGE);
     return 0;
@@ -35,7 +35,7 @@ with_ufm(void **state)
 static int
 with_opensm(void **state)
 {
-    cloud_setup(state);
+    transaction_setup(state);
     cloud_add_fabric(FAKE_OPENSM);
     fake_fabric_add_port(FABRIC, STORAGE);
     return 0;

@@ -392,18 +392,19 @@ int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        JOB_TEST(a_failing_leaf_refuses_the_boot_and_the_rest_is_undone),
-        JOB_TEST(nv_answering_yes_to_its_own_failure_is_not_success),
-        JOB_TEST(an_apply_that_ends_after_the_deadline_is_undone),
-        JOB_TEST(a_lock_that_is_never_let_go_refuses_the_boot_but_not_a_look),
-        JOB_TEST(a_connection_cut_at_any_call_costs_one_apply_and_no_boot),
-        JOB_TEST(an_apply_that_goes_on_after_a_cut_is_awaited_and_read_back),
-        JOB_TEST(both_schemas_keep_the_operators_settings_and_get_saved),
-        JOB_TEST(an_administrators_apply_in_between_is_not_reverted),
-        JOB_TEST(a_draft_left_on_the_account_is_not_swept_in),
-        JOB_TEST(rest_works_where_sshd_forwards_nothing_and_the_sites_fragment_goes_into_each_vrf),
-        JOB_TEST(a_vni_or_a_port_of_the_operator_is_refused_and_left),
-        JOB_TEST(the_trunks_of_two_tenants_servers_share_no_vlan_unnoticed),
+        TRANSACTION_TEST(a_failing_leaf_refuses_the_boot_and_the_rest_is_undone),
+        TRANSACTION_TEST(nv_answering_yes_to_its_own_failure_is_not_success),
+        TRANSACTION_TEST(an_apply_that_ends_after_the_deadline_is_undone),
+        TRANSACTION_TEST(a_lock_that_is_never_let_go_refuses_the_boot_but_not_a_look),
+        TRANSACTION_TEST(a_connection_cut_at_any_call_costs_one_apply_and_no_boot),
+        TRANSACTION_TEST(an_apply_that_goes_on_after_a_cut_is_awaited_and_read_back),
+        TRANSACTION_TEST(both_schemas_keep_the_operators_settings_and_get_saved),
+        TRANSACTION_TEST(an_administrators_apply_in_between_is_not_reverted),
+        TRANSACTION_TEST(a_draft_left_on_the_account_is_not_swept_in),
+        TRANSACTION_TEST(
+            rest_works_where_sshd_forwards_nothing_and_the_sites_fragment_goes_into_each_vrf),
+        TRANSACTION_TEST(a_vni_or_a_port_of_the_operator_is_refused_and_left),
+        TRANSACTION_TEST(the_trunks_of_two_tenants_servers_share_no_vlan_unnoticed),
         cmocka_unit_test(only_a_whole_http_reply_counts),
     };
 
