@@ -1,16 +1,13 @@
-/* Who is asking.  oned checks each password or token at the sign-in; none is kept. */
+/* Who is asking, and what they may do. */
 #pragma once
 
-#include "server.h"
+#include "call.h"
 
 /* Fills in call->who, and refuses one that the route's "x-access" does not let in. */
 bool access_check(struct call *call, GError **error);
 
 /* Whether the user owns a tenant, as tenant_to_json() has it, or is an operator. */
 bool access_may_see(const struct identity *who, const json_t *tenant);
-
-/* As one_read_users() has them. */
-json_t *access_users(const struct server *server, GError **error);
 
 /* The first takes "username" and "password"; it and the second give {"token", "user", "operator"}.
  * The second only changes the token: the session ends when it would have. */

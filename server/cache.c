@@ -4,22 +4,27 @@
 
 #define KEPT_SECONDS 2
 
-struct entry {
-    deadline_t expires; /* 0 while it is computed. */
-    json_t *value;
-    GError *error;
+struct cache {
+    GMutex mutex;
+    GCond computed;
+    GHashTable *entries;
 };
 
-static GMutex mutex;
-static GCond computed;
-static GHashTable *entries;
+struct cache_entry {
+    deadline_t expires; /* 0 while it is computed. */
+    const struct cached_type *type;
+    void *value;
+    GError *error;
+};
 
 static void
 entry_clear(void *pointer)
 {
-    struct entry *entry = pointer;
+    struct cache_entry *entry = pointer;
 
-    json_decref(entry->value);
+    if (entry->value) {
+        entry->type->release(entry->value);
+    }
     g_clear_error(&entry->error);
 }
 
@@ -29,78 +34,111 @@ entry_release(void *entry)
     g_rc_box_release_full(entry, entry_clear);
 }
 
+struct cache *
+cache_new(void)
+{
+    struct cache *cache = g_new0(struct cache, 1);
+
+    g_mutex_init(&cache->mutex);
+    g_cond_init(&cache->computed);
+    cache->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_release);
+    return cache;
+}
+
+void
+cache_free(struct cache *cache)
+{
+    g_hash_table_unref(cache->entries);
+    g_mutex_clear(&cache->mutex);
+    g_cond_clear(&cache->computed);
+    g_free(cache);
+}
+
 static gboolean
 has_expired(void *key G_GNUC_UNUSED, void *pointer, void *unused G_GNUC_UNUSED)
 {
-    const struct entry *entry = pointer;
+    const struct cache_entry *entry = pointer;
 
     return entry->expires && deadline_passed(entry->expires);
 }
 
-json_t *
-cache_get(const char *key, cache_fn *compute, const void *context, GError **error)
+void *
+cache_get_object(struct cache *cache, const char *key, const struct cached_type *type,
+                 cache_object_fn *compute, const void *context, GError **error)
 {
-    g_mutex_lock(&mutex);
-    entries =
-        entries ? entries : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_release);
-    g_hash_table_foreach_remove(entries, has_expired, NULL);
+    g_mutex_lock(&cache->mutex);
+    g_hash_table_foreach_remove(cache->entries, has_expired, NULL);
 
-    struct entry *entry = g_hash_table_lookup(entries, key);
+    struct cache_entry *entry = g_hash_table_lookup(cache->entries, key);
 
     if (entry) {
         g_rc_box_acquire(entry);
     } else {
-        entry = g_rc_box_new0(struct entry);
-        g_hash_table_insert(entries, g_strdup(key), g_rc_box_acquire(entry));
-        g_mutex_unlock(&mutex);
+        entry = g_rc_box_new0(struct cache_entry);
+        entry->type = type;
+        g_hash_table_insert(cache->entries, g_strdup(key), g_rc_box_acquire(entry));
+        g_mutex_unlock(&cache->mutex);
         entry->value = compute(context, &entry->error);
-        g_mutex_lock(&mutex);
+        g_mutex_lock(&cache->mutex);
         entry->expires = deadline_in(KEPT_SECONDS);
-        g_cond_broadcast(&computed);
+        g_cond_broadcast(&cache->computed);
     }
     /* The deadlines of 'compute' bound this. */
     while (!entry->expires) {
-        g_cond_wait(&computed, &mutex);
+        g_cond_wait(&cache->computed, &cache->mutex);
     }
 
-    json_t *value = json_incref(entry->value);
+    void *value = NULL;
 
-    if (!value) {
+    if (entry->value) {
+        value = type->acquire(entry->value);
+    } else {
         g_propagate_error(error, g_error_copy(entry->error));
     }
     entry_release(entry);
-    g_mutex_unlock(&mutex);
+    g_mutex_unlock(&cache->mutex);
     return value;
 }
 
-void
-cache_flush(void)
-{
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+struct json_computation {
+    cache_fn *compute;
+    const void *context;
+};
 
-    g_clear_pointer(&entries, g_hash_table_unref);
+static void *
+compute_json(const void *pointer, GError **error)
+{
+    const struct json_computation *computation = pointer;
+
+    return computation->compute(computation->context, error);
 }
 
-bool
-turnstile_enter(struct turnstile *turnstile, int seconds, GError **error)
+static void *
+acquire_json(void *value)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&turnstile->mutex);
-    deadline_t deadline = deadline_in(seconds);
+    return json_incref(value);
+}
 
-    while (!turnstile->places) {
-        if (!g_cond_wait_until(&turnstile->freed, &turnstile->mutex, deadline)) {
-            return fail(error, ERROR_RETRY, "too many such requests are under way; try again");
-        }
-    }
-    turnstile->places--;
-    return true;
+static void
+release_json(void *value)
+{
+    json_decref(value);
+}
+
+json_t *
+cache_get(struct cache *cache, const char *key, cache_fn *compute, const void *context,
+          GError **error)
+{
+    static const struct cached_type type = {acquire_json, release_json};
+
+    return cache_get_object(cache, key, &type, compute_json,
+                            &(struct json_computation){compute, context}, error);
 }
 
 void
-turnstile_leave(struct turnstile *turnstile)
+cache_flush(struct cache *cache)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&turnstile->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->mutex);
 
-    turnstile->places++;
-    g_cond_broadcast(&turnstile->freed);
+    g_hash_table_remove_all(cache->entries);
 }

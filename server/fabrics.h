@@ -1,17 +1,13 @@
-/* The InfiniBand fabrics: asking them how they are, and registering one. */
+/* The routes for the registered fabrics. */
 #pragma once
 
-#include "server.h"
+#include "call.h"
 
-/* For each: {"name", "backend", "url", "clusters", "status", "detail"}, and if it answers "links"
- * (whether each GUID's is up) and "pkeys". */
-json_t *fabrics_ask_all(const struct server *server);
-
-/* The same for one.  It is shared. */
+/* A recent answer of fabric_ask().  It is shared. */
 json_t *fabrics_ask(const struct server *server, const char *name, GError **error);
 
-/* 'wish' has the members of openapi.json's NewFabric.  Its files are written only if the fabric
- * answers to them, and never with "dry_run". */
-json_t *fabrics_add(const struct call *call, const json_t *wish, GError **error);
+/* Runs the job 'fabric add' in the user's name.  'values' is as openapi.json's NewFabric.  It is no
+ * operation, since that would store the password in oned. */
+json_t *fabrics_add(const struct call *call, const json_t *values, GError **error);
 
 handler_fn fabrics_list, fabrics_register;

@@ -1,13 +1,13 @@
 #include "health.h"
 
-#include "access.h"
-#include "picture.h"
+#include "last_round.h"
+#include "overview.h"
+#include "sessions.h"
 #include "util/text.h"
-#include "watch.h"
 
 #define POOL_WARNING_PERCENT 90
 
-static const char *const verdicts[] = {"leak",    "refused", "missing",     "down", "drift",
+const char *const health_verdicts[] = {"leak",    "refused", "missing",     "down", "drift",
                                        "unknown", "foreign", "maintenance", NULL};
 
 json_t *
@@ -20,38 +20,44 @@ health_live(struct call *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 json_t *
 health_ready(struct call *call, GError **error)
 {
-    g_autoptr(json_t) users = access_users(call->server, NULL);
+    g_autoptr(json_t) users = sessions_recent_users(call->server, NULL);
 
-    return users ? health_live(call, error)
-                 : refuse(call, 503, error, "OpenNebula does not answer");
+    if (!users) {
+        return refuse(call, 503, error, "OpenNebula does not answer");
+    }
+    return health_live(call, error);
 }
 
 static void
 add_component(json_t *components, const char *kind, const char *name, const char *status,
               const char *detail)
 {
-    json_array_append_new(components, json_pack("{s:s, s:s, s:s, s:s?}", "kind", kind, "name", name,
-                                                "status", status, "detail", detail));
+    json_array_append_new(components,
+                          json_pack("{s:s, s:o, s:s, s:o}", "kind", kind, "name", json_text(name),
+                                    "status", status, "detail", json_text(detail)));
 }
 
 static void
-add_fabrics(json_t *components, const json_t *round)
+add_background(json_t *components, const json_t *round)
 {
+    const char *sync_error = json_text_at(round, "sync_error");
     const char *address = NULL;
     size_t index = 0;
     json_t *item = NULL;
 
-    if (json_is_true(json_at(round, "leader")) || json_text_at(round, "sync_error")) {
-        add_component(components, "sync", "background",
-                      json_text_at(round, "sync_error") ? "degraded" : "ok",
-                      json_text_at(round, "sync_error"));
+    if (sync_error) {
+        add_component(components, "sync", "background", "degraded", sync_error);
+    } else if (json_is_true(json_at(round, "leader"))) {
+        add_component(components, "sync", "background", "ok", NULL);
     }
     json_object_foreach (json_at(round, "leaves"), address, item) {
-        add_component(
-            components, "leaf", address, json_is_true(item) ? "ok" : "degraded",
-            json_is_true(item)
-                ? NULL
-                : "it does not let us in, so no VM can start on its ports; run 'onefabric setup --check'");
+        if (json_is_true(item)) {
+            add_component(components, "leaf", address, "ok", NULL);
+        } else {
+            add_component(
+                components, "leaf", address, "degraded",
+                "it does not let us in, so no VM can start on its ports; run 'onefabric setup --check'");
+        }
     }
     json_array_foreach (json_at(round, "fabrics"), index, item) {
         add_component(components, "fabric", json_text_at(item, "name"),
@@ -60,30 +66,51 @@ add_fabrics(json_t *components, const json_t *round)
 }
 
 static void
-add_hosts_and_pools(json_t *components, const json_t *picture)
+add_hosts(json_t *components, const json_t *hosts)
 {
     size_t index = 0;
-    json_t *item = NULL;
+    json_t *host = NULL;
 
-    json_array_foreach (json_at(picture, "hosts"), index, item) {
-        const char *status = json_text_at(item, "status");
+    json_array_foreach (hosts, index, host) {
+        const char *status = json_text_at(host, "status");
 
-        if (!json_is_true(json_at(item, "bare_metal"))) {
-            add_component(components, "host", json_text_at(item, "name"),
+        if (!json_is_true(json_at(host, "bare_metal"))) {
+            add_component(components, "host", json_text_at(host, "name"),
                           text_matches("ok|fault", status) ? status : "degraded",
-                          json_text_at(item, "detail"));
+                          json_text_at(host, "detail"));
         }
     }
-    json_array_foreach (json_at(picture, "pools"), index, item) {
-        bool low = 100LL * json_int_at(item, "used", 0) >=
-                   (long long)POOL_WARNING_PERCENT * json_int_at(item, "size", 0);
+}
 
-        add_component(components, "pool", json_text_at(item, "name"), low ? "degraded" : "ok",
-                      low ? "it is running out; widen it in onefabric.conf" : NULL);
+static void
+add_pools(json_t *components, const json_t *pools)
+{
+    size_t index = 0;
+    json_t *pool = NULL;
+
+    json_array_foreach (pools, index, pool) {
+        const char *name = json_text_at(pool, "name");
+        long long used = json_int_at(pool, "used", 0);
+        long long size = json_int_at(pool, "size", 0);
+
+        if (100 * used >= POOL_WARNING_PERCENT * size) {
+            add_component(components, "pool", name, "degraded",
+                          "it is running out; widen it in onefabric.conf");
+        } else {
+            add_component(components, "pool", name, "ok", NULL);
+        }
     }
-    json_array_foreach (json_at(picture, "tenants"), index, item) {
-        if (json_is_true(json_at(item, "degraded"))) {
-            add_component(components, "tenant", json_text_at(item, "name"), "degraded",
+}
+
+static void
+add_tenants(json_t *components, const json_t *tenants)
+{
+    size_t index = 0;
+    json_t *tenant = NULL;
+
+    json_array_foreach (tenants, index, tenant) {
+        if (json_is_true(json_at(tenant, "degraded"))) {
+            add_component(components, "tenant", json_text_at(tenant, "name"), "degraded",
                           "a change is under way, or waits for a fabric");
         }
     }
@@ -96,7 +123,7 @@ count_findings(const json_t *round)
     size_t index = 0;
     json_t *finding = NULL;
 
-    for (const char *const *verdict = verdicts; *verdict; verdict++) {
+    for (const char *const *verdict = health_verdicts; *verdict; verdict++) {
         json_object_set_new(counts, *verdict, json_integer(0));
     }
     json_array_foreach (json_at(round, "findings"), index, finding) {
@@ -108,143 +135,68 @@ count_findings(const json_t *round)
 }
 
 static json_t *
-assess(const json_t *round, const json_t *picture, const GError *no_picture)
+describe_isolation(const json_t *round)
+{
+    json_t *counts = count_findings(round);
+    const char *status = "not proved";
+
+    if (json_int_at(counts, "leak", 0)) {
+        status = "not isolated";
+    } else if (g_str_equal(json_text_at(round, "status"), "ok")) {
+        status = "isolated";
+    }
+    return json_pack("{s:s, s:O, s:O, s:o, s:O}", "status", status, "time", json_at(round, "time"),
+                     "detail", json_at(round, "detail"), "findings", counts, "not_covered",
+                     json_at(round, "not_covered"));
+}
+
+static const char *
+overall_status(const json_t *round, const json_t *components)
+{
+    const char *verified = json_text_at(round, "status");
+
+    if (g_str_equal(verified, "fault") || find_by(components, "status", "fault")) {
+        return "fault";
+    }
+    /* A follower's daemon is well without knowing the fabrics. */
+    if (g_str_equal(verified, "unknown") && json_is_true(json_at(round, "leader"))) {
+        return "degraded";
+    }
+    for (size_t i = 0; i < json_array_size(components); i++) {
+        if (g_strcmp0(json_text_at(json_array_get(components, i), "status"), "ok") != 0) {
+            return "degraded";
+        }
+    }
+    return "ok";
+}
+
+json_t *
+health_assess(const json_t *round, const json_t *overview, const GError *no_overview)
 {
     json_t *components = json_array();
-    json_t *counts = count_findings(round);
-    const char *found = json_text_at(round, "status");
-    /* A follower's daemon is well without knowing the fabrics. */
-    bool degraded = g_str_equal(found, "unknown") && json_is_true(json_at(round, "leader"));
-    bool fault = g_str_equal(found, "fault");
+    json_t *pools = json_array();
 
-    add_component(components, "oned", "oned", picture ? "ok" : "fault",
-                  picture ? NULL : no_picture->message);
-    add_fabrics(components, round);
-    add_hosts_and_pools(components, picture);
-    for (size_t i = 0; i < json_array_size(components); i++) {
-        fault |= g_str_equal(json_text_at(json_array_get(components, i), "status"), "fault");
-        degraded |= !g_str_equal(json_text_at(json_array_get(components, i), "status"), "ok");
+    if (overview) {
+        add_component(components, "oned", "oned", "ok", NULL);
+        json_array_extend(pools, json_at(overview, "pools"));
+    } else {
+        add_component(components, "oned", "oned", "fault", no_overview->message);
     }
-    return json_pack("{s:s, s:O, s:{s:s, s:O, s:O, s:o, s:O}, s:o, s:o}", "status",
-                     fault      ? "fault"
-                     : degraded ? "degraded"
-                                : "ok",
-                     "leader", json_at(round, "leader"), "isolation", "status",
-                     json_int_at(counts, "leak", 0) ? "not isolated"
-                     : g_str_equal(found, "ok")     ? "isolated"
-                                                    : "not proved",
-                     "time", json_at(round, "time"), "detail", json_at(round, "detail"), "findings",
-                     counts, "not_covered", json_at(round, "not_covered"), "components", components,
-                     "pools", picture ? json_incref(json_at(picture, "pools")) : json_array());
+    add_background(components, round);
+    add_hosts(components, json_at(overview, "hosts"));
+    add_pools(components, pools);
+    add_tenants(components, json_at(overview, "tenants"));
+    return json_pack("{s:s, s:O, s:o, s:o, s:o}", "status", overall_status(round, components),
+                     "leader", json_at(round, "leader"), "isolation", describe_isolation(round),
+                     "components", components, "pools", pools);
 }
 
 json_t *
 health_report(struct call *call, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(json_t) round = watch_latest(call->server);
-    g_autoptr(json_t) picture = picture_get(call->server, &cause);
+    g_autoptr(json_t) round = last_round_get(call->server);
+    g_autoptr(json_t) overview = overview_get(call->server, &cause);
 
-    return assess(round, picture, cause);
-}
-
-static void
-begin_metric(GString *text, const char *name, const char *help)
-{
-    g_string_append_printf(text, "# HELP onefabric_%s %s\n# TYPE onefabric_%s %s\n", name, help,
-                           name, g_str_has_suffix(name, "_total") ? "counter" : "gauge");
-}
-
-/* The labels are pairs of a name and a value, ending with NULL. */
-static void
-add_sample(GString *text, const char *name, const char *const *labels, json_int_t value)
-{
-    g_string_append_printf(text, "onefabric_%s", name);
-    for (const char *const *label = labels; label && *label; label += 2) {
-        g_autofree char *line = text_one_line(label[1]);
-        g_autoptr(GString) quoted = g_string_new(line);
-
-        g_string_replace(quoted, "\\", "\\\\", 0);
-        g_string_replace(quoted, "\"", "\\\"", 0);
-        g_string_append_printf(text, "%c%s=\"%s\"%s", label == labels ? '{' : ',', label[0],
-                               quoted->str, label[2] ? "" : "}");
-    }
-    g_string_append_printf(text, " %" JSON_INTEGER_FORMAT "\n", value);
-}
-
-static void
-add_verdicts(GString *text, const char *name, const char *help, const json_t *counts)
-{
-    begin_metric(text, name, help);
-    for (const char *const *verdict = verdicts; *verdict; verdict++) {
-        add_sample(text, name, (const char *[]){"verdict", *verdict, NULL},
-                   json_int_at(counts, *verdict, 0));
-    }
-}
-
-static void
-add_pools(GString *text, const char *name, const char *help, const json_t *pools,
-          const char *member)
-{
-    begin_metric(text, name, help);
-    for (size_t i = 0; i < json_array_size(pools); i++) {
-        add_sample(text, name,
-                   (const char *[]){"pool", json_text_at(json_array_get(pools, i), "name"), NULL},
-                   json_int_at(json_array_get(pools, i), member, 0));
-    }
-}
-
-json_t *
-health_metrics(struct call *call, GError **error G_GNUC_UNUSED)
-{
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(json_t) round = watch_latest(call->server);
-    g_autoptr(json_t) picture = picture_get(call->server, &cause);
-    g_autoptr(json_t) health = assess(round, picture, cause);
-    g_autoptr(GString) text = g_string_new(NULL);
-    size_t index = 0;
-    json_t *item = NULL;
-
-    begin_metric(text, "leader", "Whether this daemon is the one that acts.");
-    add_sample(text, "leader", NULL, json_is_true(json_at(round, "leader")));
-    if (json_text_at(round, "time")) {
-        begin_metric(text, "verify_timestamp_seconds", "When the last verify ended.");
-        add_sample(text, "verify_timestamp_seconds", NULL,
-                   json_integer_value(json_at(round, "seconds")));
-        begin_metric(text, "isolation_proved",
-                     "Whether it found nothing wrong and nothing unknown.");
-        add_sample(text, "isolation_proved", NULL,
-                   g_str_equal(json_text_at(round, "status"), "ok"));
-        begin_metric(text, "hosts_not_covered", "The hosts that it did not look at in full.");
-        add_sample(text, "hosts_not_covered", NULL,
-                   (json_int_t)json_array_size(json_at(round, "not_covered")));
-        add_verdicts(text, "findings", "What it found.", json_at(health, "isolation/findings"));
-        add_verdicts(text, "repairs_total", "What the background sync has put right.",
-                     json_at(round, "repairs"));
-    }
-    begin_metric(text, "component_up",
-                 "Whether a leaf, a fabric, a host, a pool, oned or the sync is well.");
-    json_array_foreach (json_at(health, "components"), index, item) {
-        if (!g_str_equal(json_text_at(item, "kind"), "tenant")) {
-            add_sample(text, "component_up",
-                       (const char *[]){"kind", json_text_at(item, "kind"), "name",
-                                        json_text_at(item, "name"), NULL},
-                       g_str_equal(json_text_at(item, "status"), "ok"));
-        }
-    }
-    begin_metric(text, "fabric_manager_up",
-                 "Whether a host's Fabric Manager answers, over a live fabric.");
-    json_array_foreach (json_at(picture, "hosts"), index, item) {
-        const char *state = json_text_at(item, "fabric_manager");
-
-        if (state && !g_str_equal(state, "none")) {
-            add_sample(text, "fabric_manager_up",
-                       (const char *[]){"host", json_text_at(item, "name"), NULL},
-                       text_matches("ready|unmapped", state));
-        }
-    }
-    add_pools(text, "pool_size", "The numbers in a pool.", json_at(health, "pools"), "size");
-    add_pools(text, "pool_used", "Those that are taken.", json_at(health, "pools"), "used");
-    call->content_type = "text/plain; version=0.0.4; charset=utf-8";
-    return json_string(text->str);
+    return health_assess(round, overview, cause);
 }

@@ -1,4 +1,4 @@
-/* HTTP: the socket, TLS, the limits, and what keeps other sites' pages out. */
+/* The socket, TLS, and the limits on connections. */
 #pragma once
 
 #include "server.h"

@@ -3,12 +3,12 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "background.h"
+#include "daemon.h"
 #include "listener.h"
-#include "operations.h"
 #include "util/account.h"
-#include "util/file.h"
 #include "util/program.h"
-#include "watch.h"
+#include "worker.h"
 
 static bool
 read_options(char **argv, GError **error)
@@ -32,7 +32,10 @@ read_options(char **argv, GError **error)
         puts(PACKAGE_STRING);
         exit(program_end(STATUS_OK));
     }
-    return !words[1] || fail(error, ERROR_USAGE, "onefabricd takes no arguments");
+    if (words[1]) {
+        return fail(error, ERROR_USAGE, "onefabricd takes no arguments");
+    }
+    return true;
 }
 
 static bool
@@ -52,15 +55,14 @@ serve(struct server *server, GError **error)
         return false;
     }
 
-    GThread *worker = g_thread_new("operations", operations_work, server);
-    GThread *watcher = g_thread_new("watch", watch_run, server);
+    GThread *worker = g_thread_new("operations", worker_run, server);
+    GThread *background = g_thread_new("background", background_run, server);
 
     sigwait(&signals, &received);
-    g_atomic_int_set(&server->stopping, TRUE);
-    operations_wake();
+    daemon_stop(server);
     listener_stop(listener);
     g_thread_join(worker);
-    g_thread_join(watcher);
+    g_thread_join(background);
     return true;
 }
 
@@ -73,14 +75,26 @@ main(int argc G_GNUC_UNUSED, char **argv)
     /* Each connection has a thread, and would else keep a heap of its own. */
     mallopt(M_ARENA_MAX, 2);
 
-    g_autoptr(settings_t) settings =
-        read_options(argv, &error) && account_become_oneadmin(false, &error) ? settings_load(&error)
-                                                                             : NULL;
-    g_autoptr(one_t) one = settings ? one_open(settings->connect_timeout, &error) : NULL;
-    g_autofree char *text = one ? file_read_text(PKGDATADIR "/openapi.json", &error) : NULL;
-    g_autoptr(json_t) openapi = text ? json_from_text(text, &error) : NULL;
+    if (!read_options(argv, &error) || !account_become_oneadmin(false, &error)) {
+        return error_report(error);
+    }
 
-    if (!openapi || !serve(&(struct server){settings, one, openapi, FALSE}, &error)) {
+    g_autoptr(settings_t) settings = settings_load(&error);
+
+    if (!settings) {
+        return error_report(error);
+    }
+
+    struct server *server = daemon_new(settings, PKGDATADIR, &error);
+
+    if (!server) {
+        return error_report(error);
+    }
+
+    bool served = serve(server, &error);
+
+    daemon_free(server);
+    if (!served) {
         return error_report(error);
     }
     return program_end(STATUS_OK);

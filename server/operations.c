@@ -1,34 +1,41 @@
 #include "operations.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
-#include "audit/query.h"
 #include "cache.h"
-#include "commands.h"
 #include "one/operations.h"
-#include "one/raft.h"
-#include "one/tenants.h"
-#include "planes/planes.h"
-#include "tenant/change.h"
-#include "util/clock.h"
-#include "util/file.h"
-#include "util/location.h"
 #include "util/text.h"
-#include "watch.h"
 
 #define MAX_OPEN 256
-#define MAX_ENDED 1000
-#define KEPT_HOURS 24
-#define MAX_ATTEMPTS 3
-#define MAX_STORED_RESULT_BYTES (16 << 10)
-#define POLL_SECONDS 2
+#define ID_LENGTH 24
 
-static GMutex mutex;
-static GCond changed;
-static guint changes;
-static json_t *large_result; /* The last that was too large for oned: {ID: RESULT}. */
-static char *newest_ended;
+struct operations {
+    GMutex mutex;
+    GCond woken;
+    guint wakings;
+    char *large_id; /* The last operation whose result was too large for oned. */
+    json_t *large_result;
+    char *newest_ended;
+};
+
+struct operations *
+operations_new(void)
+{
+    struct operations *operations = g_new0(struct operations, 1);
+
+    g_mutex_init(&operations->mutex);
+    g_cond_init(&operations->woken);
+    return operations;
+}
+
+void
+operations_free(struct operations *operations)
+{
+    g_mutex_clear(&operations->mutex);
+    g_cond_clear(&operations->woken);
+    g_free(operations->large_id);
+    json_decref(operations->large_result);
+    g_free(operations->newest_ended);
+    g_free(operations);
+}
 
 bool
 operation_has_ended(const json_t *operation)
@@ -37,53 +44,54 @@ operation_has_ended(const json_t *operation)
 }
 
 void
-operations_wake(void)
+operations_wake(struct operations *operations)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&operations->mutex);
 
-    changes++;
-    g_cond_broadcast(&changed);
+    operations->wakings++;
+    g_cond_broadcast(&operations->woken);
 }
 
-/* Waits a moment, unless it was woken since *seen. */
-static void
-pause_for_news(guint *seen, int seconds)
+void
+operations_wait(struct operations *operations, guint *seen, int seconds)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&operations->mutex);
 
-    if (*seen == changes) {
-        g_cond_wait_until(&changed, &mutex, deadline_in(seconds));
+    /* A condition variable knows only GLib's clock. */
+    if (*seen == operations->wakings) {
+        g_cond_wait_until(&operations->woken, &operations->mutex,
+                          g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC);
     }
-    *seen = changes;
+    *seen = operations->wakings;
 }
 
-static json_t *
-pick(const json_t *operations, const char *id)
+void
+operations_keep_large_result(struct operations *operations, const char *id, json_t *result)
 {
-    for (size_t i = 0; i < json_array_size(operations); i++) {
-        if (g_str_equal(json_text_at(json_array_get(operations, i), "id"), id)) {
-            return json_array_get(operations, i);
-        }
-    }
-    return NULL;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&operations->mutex);
+
+    g_free(operations->large_id);
+    json_decref(operations->large_result);
+    operations->large_id = g_strdup(id);
+    operations->large_result = json_incref(result);
 }
 
 /* Whoever has seen an operation end must also see what it did, whichever daemon did it. */
 static void
-notice_ends(json_t *ended)
+notice_ends(const struct server *server, json_t *ended)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    struct operations *operations = server->operations;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&operations->mutex);
     const char *newest = json_text_at(json_array_get(ended, json_array_size(ended) - 1), "id");
-    const char *id = NULL;
-    json_t *result = NULL;
+    json_t *with_large_result = find_by(ended, "id", operations->large_id);
 
-    if (g_strcmp0(newest, newest_ended) != 0) {
-        g_free(newest_ended);
-        newest_ended = g_strdup(newest);
-        cache_flush();
+    if (g_strcmp0(newest, operations->newest_ended) != 0) {
+        g_free(operations->newest_ended);
+        operations->newest_ended = g_strdup(newest);
+        cache_flush(server->cache);
     }
-    json_object_foreach (large_result, id, result) {
-        json_object_set(pick(ended, id), "result", result);
+    if (with_large_result) {
+        json_object_set(with_large_result, "result", operations->large_result);
     }
 }
 
@@ -93,17 +101,24 @@ read_all(const void *pointer, GError **error)
 {
     const struct server *server = pointer;
     g_autoptr(json_t) open = one_read_operations(server->one, DOCUMENT_OPERATION, error);
-    g_autoptr(json_t) ended =
-        open ? one_read_operations(server->one, DOCUMENT_OUTCOME, error) : NULL;
-    json_t *all = ended ? json_array() : NULL;
 
-    if (all) {
-        notice_ends(ended);
+    if (!open) {
+        return NULL;
     }
-    for (size_t i = 0; all && i < json_array_size(open); i++) {
+
+    g_autoptr(json_t) ended = one_read_operations(server->one, DOCUMENT_OUTCOME, error);
+
+    if (!ended) {
+        return NULL;
+    }
+
+    json_t *all = json_array();
+
+    notice_ends(server, ended);
+    for (size_t i = 0; i < json_array_size(open); i++) {
         const char *id = json_text_at(json_array_get(open, i), "id");
 
-        if (!pick(ended, id) && !pick(all, id)) {
+        if (!find_by(ended, "id", id) && !find_by(all, "id", id)) {
             json_array_insert(all, 0, json_array_get(open, i));
         }
     }
@@ -116,33 +131,47 @@ read_all(const void *pointer, GError **error)
 json_t *
 operations_list(const struct server *server, GError **error)
 {
-    return cache_get("operations", read_all, server, error);
+    return cache_get(server->cache, "operations", read_all, server, error);
 }
 
 json_t *
 operations_find(const struct server *server, const char *id, GError **error)
 {
-    g_autoptr(json_t) cached = operations_list(server, error);
-    g_autoptr(json_t) fresh =
-        cached && !pick(cached, id) ? read_all(server, error) : json_incref(cached);
+    g_autoptr(json_t) all = operations_list(server, error);
 
-    if (fresh && !pick(fresh, id)) {
-        error_set(error, ERROR_NOT_FOUND, "there is no operation %s; each is kept for %d hours", id,
-                  KEPT_HOURS);
+    /* Another daemon may just have stored it. */
+    if (all && !find_by(all, "id", id)) {
+        json_decref(all);
+        all = read_all(server, error);
     }
-    return json_incref(pick(fresh, id));
+    if (!all) {
+        return NULL;
+    }
+
+    json_t *operation = find_by(all, "id", id);
+
+    if (!operation) {
+        error_set(error, ERROR_NOT_FOUND, "there is no operation %s; each is kept for %d hours", id,
+                  OPERATION_KEPT_HOURS);
+    }
+    return json_incref(operation);
 }
 
 /* Two daemons that get the same key give the same id, and so make one operation. */
 static char *
 make_id(const struct call *call)
 {
-    g_autofree char *seed = call->idempotency_key
-                                ? g_strdup_printf("%d %s", call->who.uid, call->idempotency_key)
-                                : g_uuid_string_random();
+    g_autofree char *seed = NULL;
+
+    if (call->idempotency_key) {
+        seed = g_strdup_printf("%d %s", call->who.uid, call->idempotency_key);
+    } else {
+        seed = g_uuid_string_random();
+    }
+
     char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, seed, -1);
 
-    id[24] = '\0';
+    id[ID_LENGTH] = '\0';
     return id;
 }
 
@@ -168,68 +197,96 @@ check_same_request(struct call *call, json_t *operation, GError **error)
     return json_incref(operation);
 }
 
-json_t *
-operations_recall(struct call *call, GError **error)
+/* Adds to 'operation', which is a draft, what it lacks. */
+static bool
+store(struct call *call, const char *id, json_t *operation, GError **error)
 {
-    if (!call->idempotency_key) {
+    const struct server *server = call->server;
+    g_autoptr(json_t) open = one_read_operations(server->one, DOCUMENT_OPERATION, error);
+
+    if (!open) {
+        return false;
+    }
+    if (json_array_size(open) >= MAX_OPEN) {
+        refuse(call, 429, error,
+               "%d operations are waiting; see that onefabricd runs on the leader, and try again",
+               MAX_OPEN);
+        return false;
+    }
+
+    g_autoptr(json_t) now = server_now();
+    g_autofree char *own = fingerprint(call);
+    g_autofree char *actor = server_actor(call->who.name);
+
+    json_object_update_new(operation, json_pack("{s:s, s:s, s:s, s:s?, s:s, s:O, s:O, s:i}", "id",
+                                                id, "status", "PENDING", "actor", actor, "key",
+                                                call->idempotency_key, "fingerprint", own,
+                                                "created", now, "updated", now, "attempts", 0));
+    if (!one_store_operation(server->one, DOCUMENT_OPERATION, operation, error)) {
+        return false;
+    }
+    cache_flush(server->cache);
+    operations_wake(server->operations);
+    return true;
+}
+
+static json_t *
+submit(struct call *call, const char *id, operation_draft_fn *draft, GError **error)
+{
+    g_autoptr(json_t) operation = draft(call, error);
+
+    if (!operation || !store(call, id, operation, error)) {
         return NULL;
+    }
+    /* A rival with the same key may have been first.  A follower may not show either yet. */
+    if (call->idempotency_key) {
+        g_autoptr(json_t) all = read_all(call->server, NULL);
+        json_t *first = find_by(all, "id", id);
+
+        if (first) {
+            return check_same_request(call, first, error);
+        }
+    }
+    return g_steal_pointer(&operation);
+}
+
+static json_t *
+recall_or_submit(struct call *call, operation_draft_fn *draft, GError **error)
+{
+    g_autofree char *id = make_id(call);
+
+    if (!call->idempotency_key) {
+        return submit(call, id, draft, error);
     }
     if (!text_matches("[ -~]{1,255}", call->idempotency_key)) {
         return refuse(call, 400, error, "Idempotency-Key must be 1 to 255 characters of ASCII");
     }
 
-    g_autofree char *id = make_id(call);
     g_autoptr(json_t) all = read_all(call->server, error);
+    json_t *earlier = find_by(all, "id", id);
 
-    return pick(all, id) ? check_same_request(call, pick(all, id), error) : NULL;
-}
-
-json_t *
-operations_submit(struct call *call, json_t *draft, GError **error)
-{
-    struct one *one = call->server->one;
-    g_autoptr(json_t) operation = draft;
-    g_autoptr(json_t) open = one_read_operations(one, DOCUMENT_OPERATION, error);
-    g_autoptr(json_t) now = server_now();
-    g_autofree char *id = make_id(call);
-    g_autofree char *own = fingerprint(call);
-    g_autofree char *actor = server_actor(call->who.name);
-
-    if (json_array_size(open) >= MAX_OPEN) {
-        return refuse(
-            call, 429, error,
-            "%d operations are waiting; see that onefabricd runs on the leader, and try again",
-            MAX_OPEN);
-    }
-    json_object_update_new(operation, json_pack("{s:s, s:s, s:s, s:s?, s:s, s:O, s:O, s:i}", "id",
-                                                id, "status", "PENDING", "actor", actor, "key",
-                                                call->idempotency_key, "fingerprint", own,
-                                                "created", now, "updated", now, "attempts", 0));
-    if (!open || !one_store_operation(one, DOCUMENT_OPERATION, operation, error)) {
+    if (!all) {
         return NULL;
     }
-    cache_flush();
-    operations_wake();
-
-    /* A rival with the same key may have been first.  A follower may not show either yet. */
-    g_autoptr(json_t) all = call->idempotency_key ? read_all(call->server, NULL) : NULL;
-
-    return pick(all, id) ? check_same_request(call, pick(all, id), error)
-                         : g_steal_pointer(&operation);
+    if (earlier) {
+        return check_same_request(call, earlier, error);
+    }
+    return submit(call, id, draft, error);
 }
 
 json_t *
-operations_await(struct call *call, json_t *operation, GError **error)
+operations_request(struct call *call, operation_draft_fn *draft, GError **error)
 {
-    deadline_t deadline = deadline_in(call->server->settings->sync_timeout);
+    const struct server *server = call->server;
+    json_t *operation = recall_or_submit(call, draft, error);
+    deadline_t deadline = deadline_in(server->settings->sync_timeout);
     guint seen = 0;
 
     while (operation && !call->wants_async && !operation_has_ended(operation) &&
-           !deadline_passed(deadline) && !server_is_stopping(call->server)) {
-        pause_for_news(&seen, 1);
+           !deadline_passed(deadline) && !server_is_stopping(server)) {
+        operations_wait(server->operations, &seen, 1);
 
-        g_autoptr(json_t) later =
-            operations_find(call->server, json_text_at(operation, "id"), NULL);
+        g_autoptr(json_t) later = operations_find(server, json_text_at(operation, "id"), NULL);
 
         if (later) {
             json_decref(operation);
@@ -237,159 +294,4 @@ operations_await(struct call *call, json_t *operation, GError **error)
         }
     }
     return operation;
-}
-
-/* What a killed command has left half done is finished first.  A tenant that is gone by then needs
- * no more deleting. */
-static json_t *
-run(const struct server *server, const json_t *operation)
-{
-    const char *actor = json_text_at(operation, "actor");
-    int attempts = json_int_at(operation, "attempts", 0);
-    bool needed = json_array_size(json_at(operation, "command")) > 0;
-
-    if (attempts > MAX_ATTEMPTS) {
-        return json_pack("{s:i, s:s}", "exit", STATUS_UNKNOWN, "error",
-                         "it was cut short each time; run 'onefabric sync', and look at the log");
-    }
-    if (attempts > 1) {
-        g_autoptr(settings_t) settings = settings_load(NULL);
-        g_autoptr(GPtrArray) report = report_new();
-
-        if (settings) {
-            tenancy_finish_all(
-                &(struct sync){
-                    .settings = settings, .planes = all_planes, .one = server->one, .actor = actor},
-                report);
-        }
-
-        g_autoptr(GPtrArray) tenants = one_read_tenants(server->one, NULL);
-
-        needed &= g_strcmp0(json_text_at(operation, "type"), "TENANT_DELETE") != 0 || !tenants ||
-                  tenants_find_name(tenants, json_text_at(operation, "tenant"));
-    }
-    return needed ? commands_run(server, json_at(operation, "command"),
-                                 json_text_at(operation, "input"), actor)
-                  : json_pack("{s:i, s:{}}", "exit", STATUS_OK, "result");
-}
-
-static void
-conclude(json_t *operation, json_t *outcome)
-{
-    g_autofree char *result = json_to_line(json_at(outcome, "result"));
-    g_autoptr(json_t) now = server_now();
-
-    json_object_update(operation, outcome);
-    json_object_update_new(operation,
-                           json_pack("{s:s, s:O, s:O}", "status",
-                                     json_int_at(outcome, "exit", -1) ? "FAILURE" : "SUCCESS",
-                                     "updated", now, "completed", now));
-    json_object_del(operation, "input");
-    if (result && strlen(result) > MAX_STORED_RESULT_BYTES) {
-        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
-
-        json_decref(large_result);
-        large_result =
-            json_pack("{s:O}", json_text_at(operation, "id"), json_at(outcome, "result"));
-        json_object_set_new(operation, "result",
-                            json_pack("{s:s}", "warning",
-                                      "the result was too large to keep; the log has each change"));
-    }
-}
-
-static void
-forget_old(struct one *one, const json_t *ended)
-{
-    g_autoptr(GDateTime) now = clock_date();
-    g_autoptr(GDateTime) then = g_date_time_add_hours(now, -KEPT_HOURS);
-    g_autofree char *limit = audit_format_time(then);
-
-    for (size_t i = 0; i < json_array_size(ended); i++) {
-        const json_t *operation = json_array_get(ended, i);
-
-        if (json_array_size(ended) - i >= MAX_ENDED ||
-            g_strcmp0(json_text_at(operation, "completed"), limit) < 0) {
-            documents_delete(one, json_int_at(operation, "document", -1), NULL);
-        }
-    }
-}
-
-/* A failure after losing the lead says nothing of the operation, which is the next leader's. */
-static bool
-carry_out(const struct server *server, json_t *operation, GError **error)
-{
-    struct one *one = server->one;
-    int term = 0;
-
-    json_object_update_new(operation, json_pack("{s:s, s:o, s:i}", "status", "RUNNING", "updated",
-                                                server_now(), "attempts",
-                                                json_int_at(operation, "attempts", 0) + 1));
-    if (!one_update_operation(one, operation, error)) {
-        return false;
-    }
-    cache_flush();
-
-    g_autoptr(json_t) outcome = run(server, operation);
-
-    conclude(operation, outcome);
-    return (!json_int_at(outcome, "exit", -1) || one_check_leader(one, &term, error)) &&
-           one_store_operation(one, DOCUMENT_OUTCOME, operation, error);
-}
-
-/* Returns whether there may be more. */
-static bool
-take_next(const struct server *server, GError **error)
-{
-    struct one *one = server->one;
-    int term = 0;
-    g_autoptr(json_t) open = one_read_operations(one, DOCUMENT_OPERATION, NULL);
-    json_t *next = json_array_get(open, 0);
-
-    if (!next || !one_check_leader(one, &term, NULL)) {
-        return false;
-    }
-
-    /* The first reading may have been a follower's. */
-    g_autoptr(json_t) current = one_read_operations(one, DOCUMENT_OPERATION, error);
-    g_autoptr(json_t) ended = current ? one_read_operations(one, DOCUMENT_OUTCOME, error) : NULL;
-
-    next = json_array_get(current, 0);
-    if (!next || !ended) {
-        return false;
-    }
-
-    bool done = (pick(ended, json_text_at(next, "id")) || carry_out(server, next, error)) &&
-                documents_delete(one, json_int_at(next, "document", -1), error);
-
-    cache_flush();
-    operations_wake();
-    watch_look_again();
-    forget_old(one, ended);
-    return done;
-}
-
-void *
-operations_work(void *server)
-{
-    g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/operations.lock");
-    guint seen = 0;
-
-    while (!server_is_stopping(server)) {
-        g_autoptr(GError) error = NULL;
-        int lock = file_lock(path, deadline_in(1), &error);
-        bool more = lock >= 0 && take_next(server, &error);
-
-        if (lock >= 0) {
-            close(lock);
-        }
-        /* Another daemon on this machine may have the lock. */
-        if (error && (lock >= 0 || !error_is(error, ERROR_FAILED))) {
-            fprintf(stderr, "onefabricd: an operation is left for later: %s\n", error->message);
-            clock_sleep(G_USEC_PER_SEC);
-        }
-        if (!more) {
-            pause_for_news(&seen, POLL_SECONDS);
-        }
-    }
-    return NULL;
 }

@@ -96,7 +96,8 @@ keep_daily_report(const struct settings *settings, const json_t *round)
 static void
 record(const struct settings *settings, const char *action, const json_t *row)
 {
-    g_autofree char *actor = server_actor("onefabricd");
+    g_autofree char *actor = server_actor(DAEMON_USER);
+    const char *wanted = json_text_at(row, "wanted");
 
     audit_record(settings, actor, action, "observed",
                  &(struct finding){.plane = json_text_at(row, "plane"),
@@ -106,10 +107,21 @@ record(const struct settings *settings, const char *action, const json_t *row)
                                    .vm_id = json_int_at(row, "vm", -1),
                                    .tenant = (char *)json_text_at(row, "tenant"),
                                    .found = (char *)json_text_at(row, "found"),
-                                   .wanted = json_text_at(row, "change")
-                                                 ? (char *)json_text_at(row, "wanted")
-                                                 : NULL,
+                                   .wanted = json_text_at(row, "change") ? (char *)wanted : NULL,
                                    .detail = (char *)json_text_at(row, "detail")});
+}
+
+/* Under which action a finding is logged, or NULL if it is not. */
+static const char *
+action_for(const struct settings *settings, const json_t *row)
+{
+    if (g_str_equal(json_text_at(row, "verdict"), "foreign")) {
+        return "foreign";
+    }
+    if (settings->background_sync == BACKGROUND_REPORT && json_text_at(row, "change")) {
+        return "drift";
+    }
+    return NULL;
 }
 
 /* Each is recorded when it appears.  What could not be read is not taken to have gone. */
@@ -123,22 +135,18 @@ record_news(const struct settings *settings, const json_t *round)
     json_t *row = NULL;
 
     json_array_foreach (json_at(round, "findings"), index, row) {
-        const char *verdict = json_text_at(row, "verdict");
-        const char *action =
-            g_str_equal(verdict, "foreign") ? "foreign"
-            : settings->background_sync == BACKGROUND_REPORT && json_text_at(row, "change")
-                ? "drift"
-                : NULL;
-        g_autoptr(json_t) parts = json_pack("[s?, O, O, O]", action, json_at(row, "host_id"),
-                                            json_at(row, "device"), json_at(row, "found"));
-        g_autofree char *key = action ? json_to_line(parts) : NULL;
+        const char *action = action_for(settings, row);
 
-        if (key && !json_object_get(before, key)) {
-            record(settings, action, row);
-        }
-        if (key) {
+        if (action) {
+            g_autoptr(json_t) parts = json_pack("[s, O, O, O]", action, json_at(row, "host_id"),
+                                                json_at(row, "device"), json_at(row, "found"));
+            g_autofree char *key = json_to_line(parts);
+
+            if (!json_object_get(before, key)) {
+                record(settings, action, row);
+            }
             json_object_set_new(now, key, json_true());
-        } else if (g_str_equal(verdict, "unknown")) {
+        } else if (g_str_equal(json_text_at(row, "verdict"), "unknown")) {
             json_object_update(now, before);
         }
     }

@@ -2,6 +2,6 @@
  * it takes.  So no route is served that the document lacks. */
 #pragma once
 
-#include "server.h"
+#include "call.h"
 
 handler_fn router_answer;

@@ -7,7 +7,10 @@ schema_resolve(const json_t *document, const json_t *schema)
 {
     const char *reference = json_text_at(schema, "$ref");
 
-    return reference ? json_at(document, reference + strlen("#/")) : schema;
+    if (!reference) {
+        return schema;
+    }
+    return json_at(document, reference + strlen("#/"));
 }
 
 static const char *
@@ -28,9 +31,29 @@ check_size(const json_t *schema, const char *least, const char *most, json_int_t
     int min = json_int_at(schema, least, 0);
     int max = json_int_at(schema, most, G_MAXINT);
 
-    return (size >= min && size <= max) ||
-           fail(error, ERROR_USAGE, "%s must be at %s %d%s", name, size < min ? "least" : "most",
-                size < min ? min : max, unit);
+    if (size < min) {
+        return fail(error, ERROR_USAGE, "%s must be at least %d%s", name, min, unit);
+    }
+    if (size > max) {
+        return fail(error, ERROR_USAGE, "%s must be at most %d%s", name, max, unit);
+    }
+    return true;
+}
+
+static bool
+check_listed(const json_t *words, const char *text, const char *name, GError **error)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_string_value(json_array_get(words, i));
+
+        if (g_str_equal(word, text)) {
+            return true;
+        }
+        text_append_item(list, ", ", word);
+    }
+    return fail(error, ERROR_USAGE, "%s must be one of %s", name, list->str);
 }
 
 static bool
@@ -38,18 +61,18 @@ check_text(const json_t *schema, const char *text, const char *name, GError **er
 {
     const char *pattern = json_text_at(schema, "pattern");
     const json_t *words = json_at(schema, "enum");
-    g_autoptr(GString) list = g_string_new(NULL);
-    bool listed = !words;
 
-    for (size_t i = 0; i < json_array_size(words); i++) {
-        listed |= g_str_equal(json_string_value(json_array_get(words, i)), text);
-        text_append_item(list, ", ", json_string_value(json_array_get(words, i)));
+    if (!check_size(schema, "minLength", "maxLength", g_utf8_strlen(text, -1), name,
+                    " characters long", error)) {
+        return false;
     }
-    return check_size(schema, "minLength", "maxLength", g_utf8_strlen(text, -1), name,
-                      " characters long", error) &&
-           (listed || fail(error, ERROR_USAGE, "%s must be one of %s", name, list->str)) &&
-           (!pattern || g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY, 0) ||
-            fail(error, ERROR_USAGE, "%s must be %s", name, json_text_at(schema, "title")));
+    if (words && !check_listed(words, text, name, error)) {
+        return false;
+    }
+    if (pattern && !g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY, 0)) {
+        return fail(error, ERROR_USAGE, "%s must be %s", name, json_text_at(schema, "title"));
+    }
+    return true;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): as deep as the schema, which is ours. */
@@ -105,11 +128,16 @@ schema_check(const json_t *document, const json_t *schema, const json_t *value, 
             return false;
         }
     }
-    return json_is_object(value)    ? check_members(document, schema, value, name, error)
-           : json_is_string(value)  ? check_text(schema, json_string_value(value), name, error)
-           : json_is_integer(value) ? check_size(schema, "minimum", "maximum",
-                                                 json_integer_value(value), name, "", error)
-                                    : true;
+    if (json_is_object(value)) {
+        return check_members(document, schema, value, name, error);
+    }
+    if (json_is_string(value)) {
+        return check_text(schema, json_string_value(value), name, error);
+    }
+    if (json_is_integer(value)) {
+        return check_size(schema, "minimum", "maximum", json_integer_value(value), name, "", error);
+    }
+    return true;
 }
 /* NOLINTEND(misc-no-recursion) */
 
@@ -119,9 +147,11 @@ schema_convert(const json_t *schema, const char *text)
     const char *type = json_text_at(schema, "type");
     int number = 0;
 
-    return g_str_equal(type, "integer") && text_to_int(text, G_MININT, G_MAXINT, &number)
-               ? json_integer(number)
-           : g_str_equal(type, "boolean") && text_matches("true|false|", text)
-               ? json_boolean(*text != 'f')
-               : json_text(text);
+    if (g_str_equal(type, "integer") && text_to_int(text, G_MININT, G_MAXINT, &number)) {
+        return json_integer(number);
+    }
+    if (g_str_equal(type, "boolean") && text_matches("true|false|", text)) {
+        return json_boolean(*text != 'f');
+    }
+    return json_text(text);
 }

@@ -19,13 +19,25 @@ server_actor(const char *name)
 }
 
 json_t *
-refuse(struct call *call, unsigned status, GError **error, const char *format, ...)
+find_by(const json_t *array, const char *key, const char *text)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_propagate_error(error, g_error_new_valist(FABRIC_ERROR, ERROR_FAILED, format, arguments));
-    va_end(arguments);
-    call->status = status;
+    for (size_t i = 0; text && i < json_array_size(array); i++) {
+        if (g_strcmp0(json_text_at(json_array_get(array, i), key), text) == 0) {
+            return json_array_get(array, i);
+        }
+    }
     return NULL;
+}
+
+json_t *
+excerpt(const json_t *whole, const char *const *keys)
+{
+    json_t *part = json_object();
+
+    for (; *keys; keys++) {
+        json_t *value = json_at(whole, *keys);
+
+        json_object_set(part, *keys, value ? value : json_null());
+    }
+    return part;
 }

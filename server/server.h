@@ -1,4 +1,4 @@
-/* What the parts of onefabricd share. */
+/* What the parts of onefabricd share.  daemon.h makes and frees it. */
 #pragma once
 
 #include "one/client.h"
@@ -6,53 +6,35 @@
 #include "util/settings.h"
 
 struct server {
-    const struct settings *settings; /* As at the start.  Fabrics are read anew for each use. */
+    const struct settings *settings; /* As at the start.  Each job reads its own. */
     struct one *one;
     json_t *openapi;
+    char *console_dir;
     gint stopping;
+
+    /* Each belongs to the module of its name, and any thread may use it. */
+    struct cache *cache;
+    struct last_round *last_round;
+    struct operations *operations;
+    struct sessions *sessions;
+    struct sign_ins *sign_ins;
+    struct thread_limit *readers; /* Bounds the jobs that run for reports. */
 };
 
-struct identity {
-    int uid; /* -1 for nobody. */
-    char *name;
-    json_t *groups;
-    bool is_operator;
-};
-
-/* One request, and what its reply is to be. */
-struct call {
-    struct server *server;
-    const char *method;
-    char *path;
-    char *query; /* Still encoded, or NULL. */
-    GString *body;
-    const char *peer; /* The client's address. */
-    const char *authorization;
-    const char *idempotency_key;
-    bool wants_async;
-
-    const json_t *route; /* Its operation in the OpenAPI document. */
-    json_t *values;      /* The checked parameters and members of the body. */
-    struct identity who;
-
-    /* For the reply.  With an error, a status of 0 follows from the error's code. */
-    unsigned status;
-    const char *content_type; /* If set, the handler returns a string, which is sent as it is. */
-    char *location;
-    json_t *outcome; /* Of the command behind a report, as commands_run() gives it. */
-};
-
-typedef json_t *handler_fn(struct call *call, GError **error);
-
-/* Sets the status and the error, and returns NULL. */
-json_t *refuse(struct call *call, unsigned status, GError **error, const char *format, ...)
-    G_GNUC_PRINTF(4, 5);
+/* The name under which the daemon's own work is logged. */
+#define DAEMON_USER "onefabricd"
 
 /* The present time in the audit log's format. */
 json_t *server_now(void);
 
 /* "alice@MACHINE", for the audit log. */
 char *server_actor(const char *name);
+
+/* The first object in the array whose member 'key' is that text, or NULL. */
+json_t *find_by(const json_t *array, const char *key, const char *text);
+
+/* An object with just these members of 'whole'; those that it lacks are null. */
+json_t *excerpt(const json_t *whole, const char *const *keys);
 
 static inline bool
 server_is_stopping(const struct server *server)

@@ -1,6 +1,7 @@
 // How tenants and their devices look.  Colour never stands alone: each has its name too.
 import {get} from "./api.js";
 import {el} from "./dom.js";
+import {loadPlanes} from "./planes.js";
 
 /** @import {Device, Host, Port, Tenant} from "./types.js" */
 
@@ -8,16 +9,13 @@ import {el} from "./dom.js";
 const HUES = [215, 150, 35, 280, 185, 80, 320, 245, 55, 120];
 const FAULTS = ["leak", "refused", "missing", "down", "drift", "unknown"];
 
-/** @type {Record<string, string>} */
-export const PLANES = {"east-west": "Ethernet", "infiniband": "InfiniBand", "north-south": "North-south"};
-
 /** @type {string[]} */
 let names = [];
 
 /** @returns {Promise<Tenant[]>} */
 export async function loadTenants() {
-    /** @type {{tenants: Tenant[]}} */
-    const {tenants} = await get("tenants");
+    /** @type {[{tenants: Tenant[]}, void]} */
+    const [{tenants}] = await Promise.all([get("tenants"), loadPlanes()]);
 
     names = tenants.map((tenant) => tenant.name);
     return tenants;
@@ -48,15 +46,12 @@ export function chip(name) {
     return name && colour(el("a", {class: "chip", href: `#tenant/${encodeURIComponent(name)}`}, name), name);
 }
 
-/** @param {string} role */
-export function planeOf(role) {
-    return role === "access" || role === "trunk" ? "north-south" : role;
-}
-
 /** @param {Device & Partial<Port>} device */
 export function holderOf(device) {
-    return device.verdict === "foreign" ? "foreign"
-        : device.tenant ?? device.owner ?? (device.vm === null ? "free" : `VM ${device.vm}`);
+    if (device.verdict === "foreign") {
+        return "foreign";
+    }
+    return device.tenant ?? device.owner ?? (device.vm === null ? "free" : `VM ${device.vm}`);
 }
 
 /**

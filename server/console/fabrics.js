@@ -1,4 +1,4 @@
-// The InfiniBand fabrics, registering one, and the leaves.
+// The registered fabrics, registering one, the leaves, and the fabrics of any other plane.
 import {call, get} from "./api.js";
 import {ask} from "./dialog.js";
 import {badge, button, card, count, el, field, heading, mono, table} from "./dom.js";
@@ -21,18 +21,19 @@ function register() {
     });
 }
 
-/** @type {Page<{fabrics: Fabric[], leaves: Component[]}>} */
+/** @type {Page<{fabrics: Fabric[], leaves: Component[], others: Component[]}>} */
 export const fabricsPage = {
     title: "Fabrics",
 
     async load() {
         /** @type {[{fabrics: Fabric[]}, {components: Component[]}]} */
         const [{fabrics}, {components}] = await Promise.all([get("fabrics"), get("health")]);
+        const others = components.filter(({kind, name}) => kind === "fabric" && !fabrics.some((fabric) => fabric.name === name));
 
-        return {fabrics, leaves: components.filter((component) => component.kind === "leaf")};
+        return {fabrics, others, leaves: components.filter((component) => component.kind === "leaf")};
     },
 
-    draw: ({fabrics, leaves}) => [
+    draw: ({fabrics, leaves, others}) => [
         heading("Fabrics", button("Register a fabric", register, {primary: true})),
         card("InfiniBand", table(fabrics, {
             Name: (row) => row.name, State: (row) => badge(row.status),
@@ -41,5 +42,7 @@ export const fabricsPage = {
         }, "No InfiniBand fabric is registered.")),
         card("Ethernet leaves", table(leaves, {Leaf: (row) => mono(row.name), State: (row) => badge(row.status),
             Detail: (row) => row.detail}, "No leaf is wired, or this front-end is not the leader.")),
+        others.length ? card("Other fabrics", table(others, {Name: (row) => row.name, State: (row) => badge(row.status),
+            Detail: (row) => row.detail})) : "",
     ],
 };

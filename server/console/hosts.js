@@ -1,6 +1,7 @@
 // Each host, drawn as its partitions, GPUs and ports.
-import {PLANES, colour, hostFilter, hostMatches, loadCloud, planeOf, tile} from "./devices.js";
+import {colour, hostFilter, hostMatches, loadCloud, tile} from "./devices.js";
 import {badge, card, count, el, empty, heading} from "./dom.js";
+import {isRail, planes} from "./planes.js";
 
 /** @import {Host, Page} from "./types.js" */
 
@@ -36,18 +37,18 @@ function drawBoard(host) {
 
 /** @param {Host} host */
 function drawHost(host) {
-    const planes = Object.entries(PLANES).flatMap(([plane, title]) => {
-        const ports = host.ports.filter((port) => planeOf(port.role) === plane);
+    const rows = planes().flatMap(({name, title}) => {
+        const ports = host.ports.filter((port) => port.plane === name);
 
         return !ports.length ? [] : [el("span", {class: "quiet"}, title), el("div", {class: "tiles"}, ports.map((port) =>
-            tile("div", port, el("small", {}, plane === "north-south" ? port.role : `rail ${port.rail}`))))];
+            tile("div", port, el("small", {}, isRail(port.role) ? `rail ${port.rail}` : port.role))))];
     });
 
     return el("section", {class: "card host", "aria-label": host.name},
         el("div", {class: "bar"}, el("h2", {class: "grow"}, host.name),
             host.bare_metal && badge("bare metal"), badge(host.mode), !host.bare_metal && badge(host.status)),
         host.detail && el("p", {class: "banner warn"}, host.detail),
-        el("div", {class: "board"}, host.gpus.length > 0 && drawBoard(host), planes));
+        el("div", {class: "board"}, host.gpus.length > 0 && drawBoard(host), rows));
 }
 
 /** @type {Page<{hosts: Host[]}>} */

@@ -3,13 +3,11 @@ import {get} from "./api.js";
 import {chip, loadCloud} from "./devices.js";
 import {badge, card, count, el, empty, heading, table, toneOf, when} from "./dom.js";
 import {findingsTable, needsAttention} from "./findings.js";
+import {loadPlanes, poolTitle} from "./planes.js";
 
 /** @import {Device, Finding, Health, Host, Page, Tenant} from "./types.js" */
 
 const MOST_FINDINGS = 8;
-
-/** @type {Record<string, string>} */
-const POOLS = {vni_pool: "VNIs of VRFs", pkey_pool: "PKeys", vlan_pool: "VLANs", l2vni_pool: "VNIs of VLANs"};
 
 /** @param {Health} health */
 function drawIsolation({isolation}) {
@@ -34,7 +32,7 @@ function drawHealth({components}) {
     return el("div", {class: `banner ${toneOf(status)}`, id: "health"},
         el("strong", {}, {ok: "Components healthy", degraded: "Degraded", fault: "Component down"}[status]),
         unwell.length ? `${count(unwell.length, "component")} of ${components.length} not well.`
-            : `Hosts: ${number("host")}. Leaves: ${number("leaf")}. InfiniBand fabrics: ${number("fabric")}.`);
+            : `Hosts: ${number("host")}. Leaves: ${number("leaf")}. Fabrics: ${number("fabric")}.`);
 }
 
 /**
@@ -78,7 +76,8 @@ export const overviewPage = {
 
     async load() {
         // Health answers, and says why, when oned does not.
-        const [health, {findings}, cloud] = await Promise.all([get("health"), get("findings"), loadCloud().catch(() => null)]);
+        const [health, {findings}, cloud] = await Promise.all([get("health"), get("findings"), loadCloud().catch(() => null),
+            loadPlanes()]);
 
         return {health, findings: findings.filter(needsAttention), cloud};
     },
@@ -98,7 +97,7 @@ export const overviewPage = {
             el("div", {class: "cards"},
                 cloud && usage("GPUs", cloud.hosts.flatMap((host) => host.gpus)),
                 cloud && usage("Ports", cloud.hosts.flatMap((host) => host.ports)),
-                health.pools.map((pool) => gauge(POOLS[pool.name], pool.used, pool.size, "taken"))),
+                health.pools.map((pool) => gauge(poolTitle(pool.name), pool.used, pool.size, "taken"))),
             card("Tenants", cloud ? drawTenants(cloud.hosts, cloud.tenants) : empty("OpenNebula does not answer.")),
         ];
     },

@@ -1,8 +1,9 @@
 // Hosts by rails: ports are ticked, previewed, and assigned or released.
 import {call} from "./api.js";
-import {PLANES, chip, holderOf, hostFilter, hostMatches, loadCloud, planeOf, tile} from "./devices.js";
+import {chip, holderOf, hostFilter, hostMatches, loadCloud, tile} from "./devices.js";
 import {ask, outcomeOf} from "./dialog.js";
 import {button, card, count, el, empty, field, heading, mono, table} from "./dom.js";
+import {networkOf, planeOfRole, planes} from "./planes.js";
 
 /** @import {Host, Page, Port, Tenant} from "./types.js" */
 /** @typedef {{host: Host, port: Port, key: string}} Place */
@@ -85,8 +86,7 @@ function drawGrid(rows) {
  * @param {boolean} assigning
  */
 function effectOn({host, port}, tenant, assigning) {
-    const network = {"east-west": tenant.vni && `the VRF of VNI ${tenant.vni}`, "infiniband": tenant.pkey && `PKey ${tenant.pkey}`,
-        "north-south": tenant.vlan && `VLAN ${tenant.vlan}`}[planeOf(port.role)];
+    const network = networkOf(tenant, planeOfRole(port.role));
 
     if (assigning === (port.assigned_to === tenant.name)) {
         return "No change.";
@@ -97,9 +97,13 @@ function effectOn({host, port}, tenant, assigning) {
     if (port.assigned_to || (port.vm !== null && port.tenant !== tenant.name)) {
         return `⚠ Will be refused: ${port.assigned_to ? "release it first" : `VM ${port.vm} has it`}.`;
     }
-    return !network ? "⚠ The tenant has no network on this plane."
-        : host.mode !== "enforce" ? "⚠ Is only recorded, since the host does not enforce."
-        : host.bare_metal ? `Joins ${network}.` : `Is kept for the tenant's VMs, in ${network}.`;
+    if (!network) {
+        return "⚠ The tenant has no network on this plane.";
+    }
+    if (host.mode !== "enforce") {
+        return "⚠ Is only recorded, since the host does not enforce.";
+    }
+    return host.bare_metal ? `Joins ${network}.` : `Is kept for the tenant's VMs, in ${network}.`;
 }
 
 /**
@@ -143,18 +147,19 @@ export const portsPage = {
 
     draw({hosts, tenants}) {
         const all = hosts.flatMap(placesOf);
-        const number = (/** @type {string} */ plane) => all.filter(({port}) => planeOf(port.role) === plane).length;
-        const planes = select("plane", Object.entries(PLANES).filter(([plane]) => number(plane)).sort(([a], [b]) => number(b) - number(a)));
+        const number = (/** @type {string} */ plane) => all.filter(({port}) => port.plane === plane).length;
+        const wired = planes().filter(({name}) => number(name)).sort((a, b) => number(b.name) - number(a.name));
+        const plane = select("plane", wired.map(({name, title}) => [name, title]));
         const owners = select("tenant", [["", "Choose…"], ...tenants.map(({name}) => /** @type {[string, string]} */ ([name, name]))]);
         const rows = hosts.filter((host) => hostMatches(host, state.filter))
-            .map((host) => placesOf(host).filter(({port}) => planeOf(port.role) === state.plane)).filter((row) => row.length);
+            .map((host) => placesOf(host).filter(({port}) => port.plane === state.plane)).filter((row) => row.length);
         const ticked = all.filter((place) => isOurs(place) && state.ticked.has(place.key));
         const tenant = tenants.find(({name}) => name === state.tenant);
         const disabled = !tenant || !ticked.length;
 
         return !all.length ? [heading("Ports"), card("", empty("No port is wired yet. Begin with 'onefabric wiring import'."))] : [
             heading("Ports", el("span", {class: "quiet"}, "Arrow keys move and Space ticks. Striped ports are foreign, and read-only.")),
-            el("div", {class: "bar filters"}, field("Plane", planes), field("Filter", hostFilter(state)), el("span", {class: "grow"}),
+            el("div", {class: "bar filters"}, field("Plane", plane), field("Filter", hostFilter(state)), el("span", {class: "grow"}),
                 el("span", {class: "quiet", role: "status"}, `${count(ticked.length, "port")} ticked`), field("Tenant", owners),
                 button("Assign…", () => tenant && preview(ticked, tenant, "assign"), {primary: true, disabled}),
                 button("Release…", () => tenant && preview(ticked, tenant, "release"), {disabled})),

@@ -1,8 +1,9 @@
 // The list of tenants, and one tenant across all planes.
 import {call, get, session} from "./api.js";
-import {chip, loadTenants, planeOf} from "./devices.js";
+import {chip, loadTenants} from "./devices.js";
 import {ask, outcomeOf} from "./dialog.js";
 import {badge, button, card, el, field, heading, mono, table} from "./dom.js";
+import {describeNetwork, planeOfRole, planes, valueOf} from "./planes.js";
 
 /** @import {Page, Tenant, TenantDevice} from "./types.js" */
 
@@ -28,6 +29,12 @@ function stateOf({state, degraded}) {
     return [badge(state), " ", degraded && badge("degraded")];
 }
 
+/** The first number of each plane. */
+function numberColumns() {
+    return Object.fromEntries(planes().map(({numbers: [{label, member}]}) =>
+        [label, (/** @type {Tenant} */ tenant) => valueOf(tenant, member)]));
+}
+
 /** @type {Page<Tenant[]>} */
 export const tenantsPage = {
     title: "Tenants",
@@ -35,8 +42,8 @@ export const tenantsPage = {
     draw: (tenants) => [
         heading("Tenants", session()?.operator && button("New tenant", create, {primary: true})),
         card("", table(tenants, {
-            Tenant: (row) => chip(row.name), State: stateOf, Owner: ownerOf, VNI: (row) => row.vni, PKey: (row) => row.pkey,
-            VLAN: (row) => row.vlan, Assignments: (row) => row.assignments, Description: (row) => row.description,
+            Tenant: (row) => chip(row.name), State: stateOf, Owner: ownerOf, ...numberColumns(),
+            Assignments: (row) => row.assignments, Description: (row) => row.description,
         }, session()?.operator ? "There is no tenant yet." : "You have no tenant. Your operator can create one.")),
     ],
 };
@@ -64,7 +71,7 @@ function drawActions({name, state}) {
 
 /**
  * @param {string} title
- * @param {?string | false} network
+ * @param {?string} network
  * @param {TenantDevice[]} devices
  */
 function drawPlane(title, network, devices) {
@@ -83,7 +90,7 @@ export const tenantPage = {
     load: async (name) => (await Promise.all([get(`tenants/${encodeURIComponent(name)}`), loadTenants()]))[0],
 
     draw(tenant) {
-        const on = (/** @type {string} */ plane) => tenant.devices.filter((device) => planeOf(device.kind) === plane);
+        const on = (/** @type {string} */ plane) => tenant.devices.filter((device) => planeOfRole(device.kind)?.name === plane);
         const facts = {State: stateOf(tenant), Owner: ownerOf(tenant), vNet: tenant.vnet ?? "none",
             "GPU limit": tenant.max_gpus ?? "none", Description: tenant.description ?? "none"};
 
@@ -93,10 +100,8 @@ export const tenantPage = {
             ...(tenant.unknown ?? []).map(({host, device, detail}) =>
                 el("p", {class: "banner warn"}, `Not known: ${[host, device].filter(Boolean).join(" ")}: ${detail}.`)),
             el("div", {class: "cards wide"},
-                drawPlane("Ethernet", tenant.vni !== null && `VNI ${tenant.vni}`, on("east-west")),
-                drawPlane("InfiniBand", tenant.pkey && `PKey ${tenant.pkey}, ${tenant.membership} members`, on("infiniband")),
-                drawPlane("GPUs", "An NVLink partition for each VM", on("gpu")),
-                drawPlane("North-south", tenant.vlan !== null && `VLAN ${tenant.vlan}, VNI ${tenant.l2vni}`, on("north-south"))),
+                planes().map((plane) => drawPlane(plane.title, describeNetwork(tenant, plane), on(plane.name))),
+                drawPlane("GPUs", "An NVLink partition for each VM", tenant.devices.filter(({kind}) => kind === "gpu"))),
         ];
     },
 };

@@ -9,7 +9,7 @@
  * @property {?string} assigned_to
  *
  * @typedef {Device & {module: ?number}} Gpu
- * @typedef {Device & {role: string, rail: number, port: ?string, link: ?string, verdict: ?string, found: ?string,
+ * @typedef {Device & {role: string, plane: string, rail: number, port: ?string, link: ?string, verdict: ?string, found: ?string,
  *     detail: ?string}} Port
  *
  * @typedef {object} Host
@@ -23,20 +23,21 @@
  * @property {Port[]} ports
  * @property {{id: number, by_hand: boolean, gpus: string[]}[]} partitions
  *
- * @typedef {object} Tenant
+ * @typedef {object} Plane
+ * @property {string} name
+ * @property {string} title
+ * @property {{name: string, rail: boolean}[]} roles
+ * @property {{member: string, label: string, pool: string, pool_title: string}[]} numbers Each is a member of a tenant.
+ * @property {string[]} settings The tenant's other members for this plane.
+ *
+ * @typedef {object} Tenant Each plane adds members.
  * @property {string} name
  * @property {?string} description
  * @property {string} state
  * @property {boolean} degraded
  * @property {?number} user
  * @property {?number} group
- * @property {?number} vni
  * @property {?number} vnet
- * @property {?string} pkey
- * @property {?string} membership
- * @property {?number} mtu
- * @property {?number} vlan
- * @property {?number} l2vni
  * @property {?number} max_gpus
  * @property {number} assignments
  *

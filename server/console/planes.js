@@ -1,0 +1,69 @@
+// The planes that this daemon has.  No page knows any by name.
+import {get} from "./api.js";
+
+/** @import {Plane, Tenant} from "./types.js" */
+
+/** @type {?Plane[]} */
+let known = null;
+
+// They change only with the daemon, and a new daemon means a new sign-in.
+addEventListener("session", () => known = null);
+
+export async function loadPlanes() {
+    known ??= (await get("openapi.json"))["x-planes"];
+}
+
+export function planes() {
+    return known ?? [];
+}
+
+/** @param {string} role */
+export function planeOfRole(role) {
+    return planes().find((plane) => plane.roles.some(({name}) => name === role));
+}
+
+/** @param {string} role */
+export function isRail(role) {
+    return planes().some((plane) => plane.roles.some(({name, rail}) => name === role && rail));
+}
+
+/** @param {string} pool */
+export function poolTitle(pool) {
+    return planes().flatMap((plane) => plane.numbers).find((number) => number.pool === pool)?.pool_title ?? pool;
+}
+
+/**
+ * @param {Tenant} tenant
+ * @param {string} member One that a plane adds.
+ */
+export function valueOf(tenant, member) {
+    return /** @type {Record<string, ?string | number>} */ (/** @type {unknown} */ (tenant))[member] ?? null;
+}
+
+/**
+ * Its name by its first number, such as "VNI 10100"; null if the tenant is not on that plane.
+ * @param {Tenant} tenant
+ * @param {Plane | undefined} plane
+ */
+export function networkOf(tenant, plane) {
+    const first = plane?.numbers[0];
+
+    if (!first || valueOf(tenant, first.member) === null) {
+        return null;
+    }
+    return `${first.label} ${valueOf(tenant, first.member)}`;
+}
+
+/**
+ * The same with its other numbers and its settings.
+ * @param {Tenant} tenant
+ * @param {Plane} plane
+ */
+export function describeNetwork(tenant, plane) {
+    if (!networkOf(tenant, plane)) {
+        return null;
+    }
+    return [...plane.numbers, ...plane.settings.map((member) => ({member, label: member}))]
+        .filter(({member}) => valueOf(tenant, member) !== null)
+        .map(({member, label}) => `${label} ${valueOf(tenant, member)}`).join(", ");
+}

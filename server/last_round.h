@@ -1,0 +1,29 @@
+/* What the background sync last saw, for those who report it.
+ *
+ * A round is {"leader", "time", "seconds", "status", "detail", "findings", "not_covered",
+ * "repairs", "sync_error", "leaves", "fabrics"}.  The last two are as planes_ask() fills them in.
+ */
+#pragma once
+
+#include "server.h"
+
+#define FIRST_VERIFY "the first verify is under way"
+
+struct last_round *last_round_new(void);
+void last_round_free(struct last_round *last);
+
+/* A round in which nothing is known.  'detail' may be NULL. */
+json_t *last_round_blank(bool leader, const char *detail);
+
+/* The same, and health says that the background sync is not doing its work. */
+json_t *last_round_stalled(bool leader, const char *cause);
+
+/* Takes 'round', which must not be changed afterwards. */
+void last_round_set(const struct server *server, json_t *round);
+
+/* Findings that are too old to believe are left out, and the status is then "unknown". */
+json_t *last_round_get(const struct server *server);
+
+/* Asks for a verify before the period is over.  The second tells of that once. */
+void last_round_ask_again(const struct server *server);
+bool last_round_is_asked_again(const struct server *server);

@@ -1,0 +1,130 @@
+#include "metrics.h"
+
+#include "health.h"
+#include "last_round.h"
+#include "overview.h"
+#include "util/text.h"
+
+static void
+begin_metric(GString *text, const char *name, const char *help)
+{
+    g_string_append_printf(text, "# HELP onefabric_%s %s\n# TYPE onefabric_%s %s\n", name, help,
+                           name, g_str_has_suffix(name, "_total") ? "counter" : "gauge");
+}
+
+/* The labels are pairs of a name and a value, ending with NULL. */
+static void
+add_sample(GString *text, const char *name, const char *const *labels, json_int_t value)
+{
+    g_string_append_printf(text, "onefabric_%s", name);
+    for (const char *const *label = labels; label && *label; label += 2) {
+        g_autofree char *line = text_one_line(label[1]);
+        g_autoptr(GString) quoted = g_string_new(line);
+
+        g_string_replace(quoted, "\\", "\\\\", 0);
+        g_string_replace(quoted, "\"", "\\\"", 0);
+        g_string_append_printf(text, "%c%s=\"%s\"", label == labels ? '{' : ',', label[0],
+                               quoted->str);
+    }
+    if (labels) {
+        g_string_append_c(text, '}');
+    }
+    g_string_append_printf(text, " %" JSON_INTEGER_FORMAT "\n", value);
+}
+
+static void
+add_verdicts(GString *text, const char *name, const char *help, const json_t *counts)
+{
+    begin_metric(text, name, help);
+    for (const char *const *verdict = health_verdicts; *verdict; verdict++) {
+        add_sample(text, name, (const char *[]){"verdict", *verdict, NULL},
+                   json_int_at(counts, *verdict, 0));
+    }
+}
+
+static void
+add_pools(GString *text, const char *name, const char *help, const json_t *pools,
+          const char *member)
+{
+    begin_metric(text, name, help);
+    for (size_t i = 0; i < json_array_size(pools); i++) {
+        add_sample(text, name,
+                   (const char *[]){"pool", json_text_at(json_array_get(pools, i), "name"), NULL},
+                   json_int_at(json_array_get(pools, i), member, 0));
+    }
+}
+
+static void
+add_verify(GString *text, const json_t *round, const json_t *health)
+{
+    begin_metric(text, "verify_timestamp_seconds", "When the last verify ended.");
+    add_sample(text, "verify_timestamp_seconds", NULL,
+               json_integer_value(json_at(round, "seconds")));
+    begin_metric(text, "isolation_proved", "Whether it found nothing wrong and nothing unknown.");
+    add_sample(text, "isolation_proved", NULL, g_str_equal(json_text_at(round, "status"), "ok"));
+    begin_metric(text, "hosts_not_covered", "The hosts that it did not look at in full.");
+    add_sample(text, "hosts_not_covered", NULL,
+               (json_int_t)json_array_size(json_at(round, "not_covered")));
+    add_verdicts(text, "findings", "What it found.", json_at(health, "isolation/findings"));
+    add_verdicts(text, "repairs_total", "What the background sync has put right.",
+                 json_at(round, "repairs"));
+}
+
+static void
+add_components(GString *text, const json_t *health)
+{
+    size_t index = 0;
+    json_t *item = NULL;
+
+    begin_metric(text, "component_up",
+                 "Whether a leaf, a fabric, a host, a pool, oned or the sync is well.");
+    json_array_foreach (json_at(health, "components"), index, item) {
+        if (!g_str_equal(json_text_at(item, "kind"), "tenant")) {
+            add_sample(text, "component_up",
+                       (const char *[]){"kind", json_text_at(item, "kind"), "name",
+                                        json_text_at(item, "name"), NULL},
+                       g_str_equal(json_text_at(item, "status"), "ok"));
+        }
+    }
+}
+
+static void
+add_fabric_managers(GString *text, const json_t *overview)
+{
+    size_t index = 0;
+    json_t *item = NULL;
+
+    begin_metric(text, "fabric_manager_up",
+                 "Whether a host's Fabric Manager answers, over a live fabric.");
+    json_array_foreach (json_at(overview, "hosts"), index, item) {
+        const char *state = json_text_at(item, "fabric_manager");
+
+        if (state && !g_str_equal(state, "none")) {
+            add_sample(text, "fabric_manager_up",
+                       (const char *[]){"host", json_text_at(item, "name"), NULL},
+                       text_matches("ready|unmapped", state));
+        }
+    }
+}
+
+json_t *
+metrics_report(struct call *call, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) round = last_round_get(call->server);
+    g_autoptr(json_t) overview = overview_get(call->server, &cause);
+    g_autoptr(json_t) health = health_assess(round, overview, cause);
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    begin_metric(text, "leader", "Whether this daemon is the one that acts.");
+    add_sample(text, "leader", NULL, json_is_true(json_at(round, "leader")));
+    if (json_text_at(round, "time")) {
+        add_verify(text, round, health);
+    }
+    add_components(text, health);
+    add_fabric_managers(text, overview);
+    add_pools(text, "pool_size", "The numbers in a pool.", json_at(health, "pools"), "size");
+    add_pools(text, "pool_used", "Those that are taken.", json_at(health, "pools"), "used");
+    call->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    return json_string(text->str);
+}

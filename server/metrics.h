@@ -1,0 +1,6 @@
+/* Health, for Prometheus. */
+#pragma once
+
+#include "call.h"
+
+handler_fn metrics_report;
