@@ -103,6 +103,13 @@ struct plane {
      * NULL if there is none, or if that cannot be told. */
     const char *(*fabric_of)(const struct settings *, const struct host *);
 
+    /* The entry of a host's PCI filter for the plane's NICs, such as "15b3:*:0207"; NULL if the
+     * site has no use for one. */
+    const char *(*pci_filter)(const struct settings *);
+
+    /* The one spelling of the name of a port of its switches; NULL if the text is none. */
+    char *(*spell_port)(const char *text);
+
     /* Whether 'discover' has any device to ask.  Required with that. */
     bool (*can_discover)(const struct discovery *);
 

@@ -82,6 +82,12 @@ tenant_selector(const struct tenant *tenant)
     return tenant->vni;
 }
 
+void
+tenant_set_selector(struct tenant *tenant, int selector)
+{
+    tenant->vni = selector;
+}
+
 int
 tenant_vlan_tag(const struct tenant *tenant)
 {

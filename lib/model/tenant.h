@@ -75,6 +75,7 @@ void tenant_set(struct tenant *tenant, const struct tenant_field *field, int val
 
 /* The number by which a vNet's SPX_VNI selects the tenant, and a grant records it; or 0. */
 int tenant_selector(const struct tenant *tenant);
+void tenant_set_selector(struct tenant *tenant, int selector);
 
 /* The VLAN_ID of its vNets, or 0. */
 int tenant_vlan_tag(const struct tenant *tenant);

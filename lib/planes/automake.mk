@@ -11,6 +11,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/infiniband/ask.c lib/planes/infiniband/ask.h \
 	lib/planes/infiniband/discover.c \
 	lib/planes/infiniband/setup.c lib/planes/infiniband/steps.h \
+	lib/planes/infiniband/fabrics.h \
+	lib/planes/infiniband/guid.h \
 	lib/planes/infiniband/networks.c lib/planes/infiniband/networks.h \
 	lib/planes/infiniband/roles.c lib/planes/infiniband/roles.h \
 	lib/planes/ethernet/settings.c lib/planes/ethernet/settings.h \

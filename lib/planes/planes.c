@@ -200,3 +200,26 @@ planes_discover(const struct settings *settings, const GPtrArray *hosts, const G
     }
     return rows;
 }
+
+void
+planes_extend_pci_filter(const struct settings *settings, GString *filter)
+{
+    FOR_EACH_PLANE (plane) {
+        if (plane->pci_filter && plane->pci_filter(settings)) {
+            g_string_append_printf(filter, ",%s", plane->pci_filter(settings));
+        }
+    }
+}
+
+char *
+planes_spell_port(const char *text)
+{
+    char *port = NULL;
+
+    FOR_EACH_PLANE (plane) {
+        if (!port && plane->spell_port) {
+            port = plane->spell_port(text);
+        }
+    }
+    return port;
+}

@@ -47,3 +47,9 @@ bool planes_can_discover(const struct settings *settings, const GPtrArray *switc
                          bool only_switches);
 json_t *planes_discover(const struct settings *settings, const GPtrArray *hosts,
                         const GPtrArray *switches, bool only_switches, GPtrArray *columns);
+
+/* Appends a comma and an entry to a host's PCI filter for each plane that needs one. */
+void planes_extend_pci_filter(const struct settings *settings, GString *filter);
+
+/* The one spelling of the name of a switch's port; NULL if no plane has such ports. */
+char *planes_spell_port(const char *text);

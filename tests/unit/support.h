@@ -12,6 +12,10 @@
 #undef fail
 
 #include "model/desired.h"
+#include "planes/ethernet/networks.h"
+#include "planes/ethernet/roles.h"
+#include "planes/infiniband/networks.h"
+#include "planes/infiniband/roles.h"
 #include "util/each.h"
 
 #define TEST(name) static void name(void **state G_GNUC_UNUSED)

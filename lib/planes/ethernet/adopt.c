@@ -2,9 +2,12 @@
 #include "one/objects.h"
 #include "one/tenants.h"
 #include "planes/ethernet/evidence.h"
+#include "planes/ethernet/networks.h"
 #include "planes/ethernet/steps.h"
 #include "util/each.h"
 #include "util/text.h"
+
+#define UPDATE_BY_MERGING 1
 
 struct vrf_planner {
     const GPtrArray *tenants;
@@ -243,6 +246,36 @@ plan(const struct adoption *adoption, const struct attribution *attribution, GEr
     return g_steal_pointer(&rows);
 }
 
+/* Adds the tenant's VRFs to those that its document has. */
+static bool
+add_vrfs(struct one *one, const struct tenant *tenant, GError **error)
+{
+    g_autoptr(GPtrArray) tenants = one_read_tenants(one, error);
+
+    if (!tenants) {
+        return false;
+    }
+
+    g_auto(GStrv) stored = tenant_vrfs(tenants_find_vni(tenants, tenant_vni(tenant)));
+    g_auto(GStrv) added = tenant_vrfs(tenant);
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (char **name = added; *name; name++) {
+        text_append_item(names, " ", *name);
+    }
+    for (char **name = stored; *name; name++) {
+        if (!tenant_has_vrf(tenant, *name)) {
+            text_append_item(names, " ", *name);
+        }
+    }
+
+    g_autofree char *attribute = g_strdup_printf("ONEFABRIC_VRFS=\"%s\"", names->str);
+    g_autofree char *reply = one_call(one, error, "one.document.update", "isi", tenant->id,
+                                      attribute, UPDATE_BY_MERGING);
+
+    return reply != NULL;
+}
+
 static bool
 apply(const struct adoption *adoption, const json_t *row, GError **error)
 {
@@ -261,7 +294,7 @@ apply(const struct adoption *adoption, const json_t *row, GError **error)
     if (created) {
         return true;
     }
-    return one_store_vrfs(adoption->one, &tenant, error);
+    return add_vrfs(adoption->one, &tenant, error);
 }
 
 static bool

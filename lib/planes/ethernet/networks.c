@@ -7,6 +7,37 @@ static const struct tenant_field vni_field = {offsetof(struct tenant, vni)};
 static const struct tenant_field vlan_field = {offsetof(struct tenant, vlan)};
 static const struct tenant_field l2vni_field = {offsetof(struct tenant, l2vni)};
 
+int
+tenant_vni(const struct tenant *tenant)
+{
+    return tenant_selector(tenant);
+}
+
+int
+tenant_vlan(const struct tenant *tenant)
+{
+    return tenant_vlan_tag(tenant);
+}
+
+int
+tenant_l2vni(const struct tenant *tenant)
+{
+    return tenant_get(tenant, &l2vni_field);
+}
+
+void
+tenant_set_vlan(struct tenant *tenant, int vlan, int l2vni)
+{
+    tenant_set(tenant, &vlan_field, vlan);
+    tenant_set(tenant, &l2vni_field, l2vni);
+}
+
+char **
+tenant_vrfs(const struct tenant *tenant)
+{
+    return tenant && tenant->vrfs ? g_strdupv(tenant->vrfs) : g_new0(char *, 1);
+}
+
 static bool
 is_used(struct number_sets *used, const char *space, int number)
 {

@@ -9,3 +9,12 @@
 
 extern const struct network_kind east_west_network;
 extern const struct network_kind north_south_network;
+
+/* Each is 0 for a tenant without that network. */
+int tenant_vni(const struct tenant *tenant);
+int tenant_vlan(const struct tenant *tenant);
+int tenant_l2vni(const struct tenant *tenant);
+void tenant_set_vlan(struct tenant *tenant, int vlan, int l2vni);
+
+/* The names of the operator's VRFs that it has adopted; none if 'tenant' is NULL. */
+char **tenant_vrfs(const struct tenant *tenant);

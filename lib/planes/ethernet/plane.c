@@ -223,6 +223,7 @@ const struct plane ethernet_plane = {
     .adopter = &ethernet_adopter,
     .setup = &ethernet_setup,
     .batch_key = batch_key,
+    .spell_port = wiring_canonical_port,
     .can_discover = ethernet_can_discover,
     .conclude = join_segments,
     .converge = converge,

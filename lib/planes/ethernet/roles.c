@@ -164,6 +164,20 @@ wire_has_odd_address(const struct wire *wire)
     return ip_parse(wire_value(wire, NIC_IP), &ip) && ip_is_odd(ip);
 }
 
+const char *
+wire_gateway(const struct wire *wire)
+{
+    struct ip_address ip;
+
+    if (!ip_parse(wire_value(wire, NIC_IP), &ip)) {
+        return NULL;
+    }
+
+    g_autofree char *text = g_strdup_printf("%s/%d", ip_format(ip_peer(ip)).text, ip.bits - 1);
+
+    return g_intern_string(text);
+}
+
 static char *
 remark_odd_address(const struct wire *wire)
 {
@@ -172,7 +186,7 @@ remark_odd_address(const struct wire *wire)
     }
     return g_strdup_printf(
         NIC_IP " %s is odd, so the leaf gets %s; Spectrum-X gives the NIC the even address",
-        wire_value(wire, NIC_IP), wire->gateway);
+        wire_value(wire, NIC_IP), wire_gateway(wire));
 }
 
 static char *
@@ -190,7 +204,7 @@ static void
 tell_guest(const struct wire *wire, const struct settings *settings, int pci_id,
            GHashTable *context)
 {
-    const struct ethernet_config *config = ethernet_config(settings);
+    const struct ethernet_config *config = settings_section(settings, &ethernet_settings);
     struct ip_address ip;
 
     if (!ip_parse(wire_value(wire, NIC_IP), &ip)) {

@@ -10,9 +10,3 @@ static const struct key keys[] = {
 
 const struct settings_section ethernet_settings = {.keys = keys,
                                                    .size = sizeof(struct ethernet_config)};
-
-const struct ethernet_config *
-ethernet_config(const struct settings *settings)
-{
-    return settings_section(settings, &ethernet_settings);
-}

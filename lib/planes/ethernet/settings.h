@@ -8,4 +8,9 @@ struct ethernet_config {
     int plane_prefix;
 };
 
-const struct ethernet_config *ethernet_config(const struct settings *settings);
+/* The other keys are still members of struct settings. */
+static inline const struct settings *
+ethernet_config(const struct settings *settings)
+{
+    return settings;
+}

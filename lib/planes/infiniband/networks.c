@@ -7,6 +7,42 @@ static const struct tenant_field pkey_field = {offsetof(struct tenant, pkey)};
 static const struct tenant_field limited_field = {offsetof(struct tenant, limited)};
 static const struct tenant_field mtu_field = {offsetof(struct tenant, mtu)};
 
+int
+tenant_pkey(const struct tenant *tenant)
+{
+    return tenant_get(tenant, &pkey_field);
+}
+
+void
+tenant_set_pkey(struct tenant *tenant, int pkey)
+{
+    tenant_set(tenant, &pkey_field, pkey);
+}
+
+bool
+tenant_is_limited(const struct tenant *tenant)
+{
+    return tenant_get(tenant, &limited_field);
+}
+
+bool
+tenant_has_index0(const struct tenant *tenant)
+{
+    return !tenant->not_index0;
+}
+
+int
+tenant_mtu(const struct tenant *tenant)
+{
+    return tenant_get(tenant, &mtu_field);
+}
+
+void
+tenant_set_mtu(struct tenant *tenant, int mtu)
+{
+    tenant_set(tenant, &mtu_field, mtu);
+}
+
 static bool
 parse_membership(const char *text, int *limited, GError **error)
 {

@@ -7,3 +7,15 @@
 #define PKEY_SPACE "pkey"
 
 extern const struct network_kind infiniband_network;
+
+/* 0 without one, or NUMBER_PENDING. */
+int tenant_pkey(const struct tenant *tenant);
+void tenant_set_pkey(struct tenant *tenant, int pkey);
+
+/* Whether its ports are limited members, and have the PKey first in their tables. */
+bool tenant_is_limited(const struct tenant *tenant);
+bool tenant_has_index0(const struct tenant *tenant);
+
+/* In kB, or 0 for the subnet manager's default. */
+int tenant_mtu(const struct tenant *tenant);
+void tenant_set_mtu(struct tenant *tenant, int mtu);

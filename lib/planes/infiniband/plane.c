@@ -108,6 +108,12 @@ claim(const struct settings *settings, const struct host *host,
             "it is an InfiniBand function without wiring; SR-IOV functions cannot be isolated, and 'onefabric wiring discover' records a whole port"};
 }
 
+static const char *
+pci_filter(const struct settings *settings)
+{
+    return settings->fabrics->len ? "15b3:*:0207" : NULL;
+}
+
 static char *
 batch_key(const struct host *host, const struct wire *wire G_GNUC_UNUSED)
 {
@@ -265,6 +271,7 @@ const struct plane infiniband_plane = {
     .claim = claim,
     .batch_key = batch_key,
     .fabric_of = fabric_of,
+    .pci_filter = pci_filter,
     .can_discover = infiniband_can_discover,
     .converge = converge,
     .used_numbers = used_numbers,

@@ -24,6 +24,14 @@ wire_new_infiniband(pci_address_t address, const char *guid, const char *peer)
     return wire;
 }
 
+guid_t
+wire_guid(const struct wire *wire)
+{
+    guid_t guid = 0;
+
+    return guid_parse(wire_value(wire, "GUID"), &guid) ? guid : 0;
+}
+
 static struct wire *
 parse(pci_address_t address, const struct attributes *row)
 {
