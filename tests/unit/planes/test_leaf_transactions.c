@@ -348,26 +348,26 @@ TEST(only_a_whole_http_reply_counts)
 {
     static const struct {
         const char *output;
+        const char *json; /* Or NULL for an error. */
         int exit_status;
-        const char *json;
         enum fabric_error code;
     } cases[] = {
-        {"HTTP/1.1 200 OK\r\nContent-Length: 7\r\n\r\n{\"a\":1}", 0, "{'a':1}", 0},
-        {"HTTP/1.0 200 OK\r\n\r\n{\"a\":1}", 0, "{'a':1}", 0},
-        {"Welcome\nHTTP/1.0 200 OK\r\nContent-Length: 2\r\n\r\n{}Goodbye\n", 0, "{}", 0},
-        {"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}", 0, "{}", 0},
-        {"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n{\r\n1\r\n}\r\n0\r\n\r\n", 0,
-         "{}", 0},
-        {"HTTP/1.1 204 No Content\r\n\r\n", 0, "{}", 0},
+        {"HTTP/1.1 200 OK\r\nContent-Length: 7\r\n\r\n{\"a\":1}", "{'a':1}", 0, 0},
+        {"HTTP/1.0 200 OK\r\n\r\n{\"a\":1}", "{'a':1}", 0, 0},
+        {"Welcome\nHTTP/1.0 200 OK\r\nContent-Length: 2\r\n\r\n{}Goodbye\n", "{}", 0, 0},
+        {"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}", "{}", 0, 0},
+        {"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n{\r\n1\r\n}\r\n0\r\n\r\n", "{}",
+         0, 0},
+        {"HTTP/1.1 204 No Content\r\n\r\n", "{}", 0, 0},
         /* As an empty list of revisions, this would say that the leaf is idle. */
-        {"HTTP/1.1 200 OK\r\nContent-Length: 7\r\n\r\n", 0, NULL, ERROR_RETRY},
-        {"HTTP/1.1 200 OK\r\nContent-Le", 0, NULL, ERROR_RETRY},
-        {"HTTP/1.0 200 OK\r\n\r\n{}", -1, NULL, ERROR_RETRY},
-        {"HTTP/1.0 200 OK\r\n\r\n<html>", 0, NULL, ERROR_UNKNOWN},
-        {"", 7, NULL, ERROR_UNKNOWN},
-        {"HTTP/1.0 400 Bad Request\r\n\r\n{}", 0, NULL, ERROR_FAILED},
-        {"HTTP/1.0 404 Not Found\r\n\r\n{}", 0, NULL, ERROR_NOT_FOUND},
-        {"HTTP/1.0 502 Bad Gateway\r\n\r\n{}", 0, NULL, ERROR_UNKNOWN},
+        {"HTTP/1.1 200 OK\r\nContent-Length: 7\r\n\r\n", NULL, 0, ERROR_RETRY},
+        {"HTTP/1.1 200 OK\r\nContent-Le", NULL, 0, ERROR_RETRY},
+        {"HTTP/1.0 200 OK\r\n\r\n{}", NULL, -1, ERROR_RETRY},
+        {"HTTP/1.0 200 OK\r\n\r\n<html>", NULL, 0, ERROR_UNKNOWN},
+        {"", NULL, 7, ERROR_UNKNOWN},
+        {"HTTP/1.0 400 Bad Request\r\n\r\n{}", NULL, 0, ERROR_FAILED},
+        {"HTTP/1.0 404 Not Found\r\n\r\n{}", NULL, 0, ERROR_NOT_FOUND},
+        {"HTTP/1.0 502 Bad Gateway\r\n\r\n{}", NULL, 0, ERROR_UNKNOWN},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
