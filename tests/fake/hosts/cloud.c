@@ -42,6 +42,9 @@ write_file(const char *name, const char *text)
     g_autoptr(GError) error = NULL;
 
     g_mkdir_with_parents(directory, 0700);
+
+    /* Written in place, it would keep the end of a longer text. */
+    remove(path);
     g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, &error);
     abort_on(error);
 }

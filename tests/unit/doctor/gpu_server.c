@@ -210,6 +210,7 @@ smi_failure(const struct gpu_server *server)
 static void
 print_registration(const struct gpu_server *server, GString *out)
 {
+    g_string_append_printf(out, "Attached GPUs : %d\n", server->gpus);
     for (int gpu = 0; gpu < server->gpus; gpu++) {
         const char *state = "Completed";
         const char *status = "Success";
