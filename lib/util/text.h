@@ -1,7 +1,8 @@
 /* Text that comes from outside. */
 #pragma once
 
-#include "util/error.h"
+#include <glib.h>
+#include <stdbool.h>
 
 /* Reads all of 'text' as a decimal number within [min, max].  NULL is no number. */
 bool text_to_int(const char *text, int min, int max, int *number);
