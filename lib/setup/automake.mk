@@ -9,6 +9,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/setup/oned.c \
 	lib/setup/probes.c \
 	lib/setup/remotes.c \
+	lib/setup/request.h \
 	lib/setup/run.h \
 	lib/setup/scheduler.c \
 	lib/setup/setup.c lib/setup/setup.h

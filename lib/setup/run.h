@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/host.h"
-#include "setup/setup.h"
+#include "setup/request.h"
 #include "shim/host.h"
 #include "util/machine.h"
 

@@ -1,5 +1,7 @@
 /* The order of the steps.  No moment of a setup that succeeds refuses a VM that could boot before.
  */
+#include "setup/setup.h"
+
 #include "setup/lines.h"
 #include "setup/run.h"
 #include "util/each.h"

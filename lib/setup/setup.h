@@ -1,38 +1,9 @@
 /* Connecting onefabric to an OpenNebula, checking that, and undoing it. */
 #pragma once
 
-#include "one/client.h"
-#include "util/json.h"
-#include "util/settings.h"
-
-struct setup_request {
-    const struct settings *settings;
-    struct one *one;   /* May be NULL for an undo. */
-    GPtrArray *hosts;  /* struct host: all of them.  May be NULL for an undo. */
-    GPtrArray *leaves; /* Their addresses. */
-    bool check;
-    bool dry_run;
-    bool undo;
-    bool force; /* Go on without a host that cannot be told to observe. */
-    int run_on; /* Or -1 to keep what is set, and else choose the front-end. */
-    bool rotate_host_keys;
-    bool rotate_leaf_key;
-    bool rotate_token;
-
-    /* The fingerprints of the leaves' host keys that are trusted even in place of others; or NULL.
-     */
-    const char *const *accepted_keys;
-
-    /* Whether to trust another host key, of a leaf that has none on record. */
-    bool (*trusts)(const struct setup_request *, const char *leaf, const char *fingerprint);
-    const void *context;
-};
+#include "setup/request.h"
 
 /* Returns [{"machine", "item", "result", "detail", "lines"}].  The result is ok, changed, planned,
  * todo (the operator's next step), note, failed or unknown; the lines are a diff or commands.
  * Sets *installed unless it was an undo, or stopped before the front-end had the programs. */
 json_t *setup_run(const struct setup_request *request, bool *installed);
-
-/* One such item.  'lines' may be NULL. */
-json_t *setup_item(const char *machine, const char *item, const char *result, const char *detail,
-                   const char *lines);
