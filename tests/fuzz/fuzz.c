@@ -12,8 +12,11 @@
 #include "placement/capacity.h"
 #include "planes/ethernet/nvue_http.h"
 #include "planes/ethernet/revision.h"
+#include "planes/ethernet/roles.h"
 #include "planes/ethernet/tree.h"
+#include "planes/infiniband/networks.h"
 #include "planes/infiniband/partitions_file.h"
+#include "planes/infiniband/roles.h"
 #include "planes/infiniband/tools.h"
 #include "planes/infiniband/ufm.h"
 #include "planes/nvswitch/agent.h"
@@ -81,7 +84,11 @@ feed_infiniband(char *text)
     g_autoptr(GHashTable) unlisted = guid_table_new(NULL);
 
     tools_parse_tables(text, tables, unlisted);
-    g_ptr_array_add(tenants, &(struct tenant){.name = "alice", .pkey = 1});
+
+    struct tenant alice = {.name = "alice"};
+
+    tenant_set_pkey(&alice, 1);
+    g_ptr_array_add(tenants, &alice);
     if (partitions_file_read(text, state, NULL)) {
         g_free(partitions_file_write(text, state, tenants, NULL));
     }

@@ -8,7 +8,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/nvue_http.c lib/planes/ethernet/nvue_http.h \
 	lib/planes/ethernet/pace.c lib/planes/ethernet/pace.h \
 	lib/planes/ethernet/patch.c lib/planes/ethernet/patch.h \
-	lib/planes/ethernet/plane.c lib/planes/ethernet/plane.h \
+	lib/planes/ethernet/plane.c \
 	lib/planes/ethernet/port.c lib/planes/ethernet/port.h \
 	lib/planes/ethernet/rest.c \
 	lib/planes/ethernet/revision.c lib/planes/ethernet/revision.h \

@@ -1,5 +1,6 @@
 #include "planes/ethernet/bridge.h"
 
+#include "planes/ethernet/networks.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -110,7 +111,7 @@ bool
 bridge_has_tenant(const struct tree *tree, const struct tenant *tenant)
 {
     g_autofree char *path =
-        g_strdup_printf(VLAN_BRIDGE "/vlan/%d/vni/%d", tenant->vlan, tenant->l2vni);
+        g_strdup_printf(VLAN_BRIDGE "/vlan/%d/vni/%d", tenant_vlan(tenant), tenant_l2vni(tenant));
 
     return json_at(tree->root, path) != NULL;
 }
@@ -119,7 +120,7 @@ const struct tenant *
 bridge_tenant(const struct tree *tree, int vlan)
 {
     FOR_EACH (struct tenant, tenant, tree->tenants) {
-        if (vlan && tenant->vlan == vlan) {
+        if (vlan && tenant_vlan(tenant) == vlan) {
             return bridge_has_tenant(tree, tenant) ? tenant : NULL;
         }
     }
@@ -135,7 +136,7 @@ bridge_tenants_of(const struct tree *tree, const struct bridge_port *port)
         return tenants;
     }
     FOR_EACH (struct tenant, tenant, tree->tenants) {
-        if (tenant->vlan && bridge_port_carries(port, tenant->vlan) &&
+        if (tenant_vlan(tenant) && bridge_port_carries(port, tenant_vlan(tenant)) &&
             bridge_has_tenant(tree, tenant)) {
             g_ptr_array_add(tenants, tenant);
         }

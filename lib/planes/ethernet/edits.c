@@ -56,7 +56,7 @@ add_port(struct patch *patch, const struct tree *tree, const struct port *port,
     g_autofree char *vrf = vrf_name(tree, want->selector);
     g_autoptr(json_t) definition = vrf_definition(tree, want->selector, fragment);
 
-    set_port(patch, tree, want->wire->switch_port, vrf, want->wire->gateway);
+    set_port(patch, tree, want->wire->switch_port, vrf, wire_gateway(want->wire));
     if (!tree_contains(tree_vrf(tree, vrf), definition)) {
         put_vrf(patch->values, vrf, json_incref(definition));
     }

@@ -100,7 +100,7 @@ judge_routed(const struct port *port, const struct tree *tree, const json_t *fra
     if (want->intent == INTENT_PARK) {
         finding->wanted = describe(PARKING_VRF, "", false);
     } else {
-        finding->wanted = describe(vrf, want->wire->gateway, true);
+        finding->wanted = describe(vrf, wire_gateway(want->wire), true);
     }
     if (use) {
         judge_foreign(port, tree, setting, use, finding);

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "planes/ethernet/settings.h"
 #include "util/clock.h"
 #include "util/location.h"
 
@@ -49,7 +50,8 @@ pace_login(const struct settings *settings, const char *leaf, deadline_t deadlin
 
     gint64 now = clock_real();
     G_GNUC_UNUSED ssize_t bytes_read = pread(fd, &state, sizeof state, 0);
-    gint64 wait = pace_reserve(&state, now, settings->leaf_logins_per_minute) - now;
+    gint64 wait =
+        pace_reserve(&state, now, ethernet_config(settings)->leaf_logins_per_minute) - now;
 
     if (wait / 1000 >= deadline_ms_left(deadline)) {
         close(fd);

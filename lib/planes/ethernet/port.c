@@ -28,7 +28,8 @@ port_setting_read(const struct tree *tree, const struct wire *wire)
         .vrf = tree_vrf_of(tree, interface),
         .vni = vrf_tenant_vni(tree, tree_vrf_of(tree, interface)),
         .addresses = g_string_free(list, FALSE),
-        .has_wired_address = wire->gateway && json_object_get(addresses, wire->gateway) != NULL,
+        .has_wired_address =
+            wire_gateway(wire) && json_object_get(addresses, wire_gateway(wire)) != NULL,
         .address_count = json_object_size(addresses),
         .up = interface && !json_at(interface, "link/state/down"),
     };

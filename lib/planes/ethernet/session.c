@@ -1,14 +1,16 @@
 #include "planes/ethernet/session.h"
 
 #include "planes/ethernet/pace.h"
+#include "planes/ethernet/settings.h"
 #include "util/each.h"
 #include "util/parallel.h"
 
 struct ssh_target
 leaf_ssh_target(const struct settings *settings, const char *address)
 {
-    return (struct ssh_target){address, settings->leaf_key, settings->leaf_user,
-                               settings->leaf_known_hosts, settings->leaf_ssh_port};
+    return (struct ssh_target){address, settings->leaf_key, ethernet_config(settings)->leaf_user,
+                               settings->leaf_known_hosts,
+                               ethernet_config(settings)->leaf_ssh_port};
 }
 
 struct leaf_session *
@@ -24,8 +26,8 @@ leaf_session_open(const struct settings *settings, const char *address, const ch
     if (!pace_login(settings, address, deadline, error)) {
         return NULL;
     }
-    session->api = settings->leaf_api == LEAF_API_CLI ? &nvue_cli : &nvue_rest;
-    session->nvue.accept_warnings = settings->leaf_warnings == WARNINGS_ACCEPT;
+    session->api = ethernet_config(settings)->leaf_api == LEAF_API_CLI ? &nvue_cli : &nvue_rest;
+    session->nvue.accept_warnings = ethernet_config(settings)->leaf_warnings == WARNINGS_ACCEPT;
     session->nvue.connection =
         ssh_open(&target, deadline_within(deadline, settings->connect_timeout), error);
     if (!session->nvue.connection) {

@@ -1,6 +1,7 @@
 #include "planes/ethernet/strays.h"
 
 #include "planes/ethernet/bridge.h"
+#include "planes/ethernet/networks.h"
 #include "planes/ethernet/vrf.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -132,8 +133,8 @@ find_by_vni(const struct tree *tree, const json_t *vnis, int own_vni)
         return NULL;
     }
     FOR_EACH (struct tenant, tenant, tree->tenants) {
-        if (g_hash_table_contains(numbers, GINT_TO_POINTER(tenant->vni)) ||
-            g_hash_table_contains(numbers, GINT_TO_POINTER(tenant->l2vni))) {
+        if (g_hash_table_contains(numbers, GINT_TO_POINTER(tenant_vni(tenant))) ||
+            g_hash_table_contains(numbers, GINT_TO_POINTER(tenant_l2vni(tenant)))) {
             return tenant;
         }
     }
@@ -188,7 +189,8 @@ report_vlans(const struct stray_report *out, const struct tree *tree, const char
             own = bridge_tenant(tree, number);
         }
 
-        const struct tenant *joined = find_by_vni(tree, json_at(vlan, "vni"), own ? own->l2vni : 0);
+        const struct tenant *joined =
+            find_by_vni(tree, json_at(vlan, "vni"), own ? tenant_l2vni(own) : 0);
 
         if (joined) {
             judge_leak(

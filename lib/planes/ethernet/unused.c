@@ -1,6 +1,7 @@
 #include "planes/ethernet/unused.h"
 
 #include "planes/ethernet/bridge.h"
+#include "planes/ethernet/networks.h"
 #include "util/each.h"
 
 static json_t *

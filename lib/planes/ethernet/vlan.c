@@ -1,5 +1,6 @@
 #include "planes/ethernet/vlan.h"
 
+#include "planes/ethernet/networks.h"
 #include "planes/ethernet/roles.h"
 #include "util/each.h"
 
@@ -39,7 +40,8 @@ vlan_wanted_tenants(const struct port *port)
         return tenants;
     }
     FOR_EACH (struct tenant, tenant, port->target->snapshot->tenants) {
-        if (tenant->vlan && tenant_is_served(tenant) && (serves_all || want->network == tenant)) {
+        if (tenant_vlan(tenant) && tenant_is_served(tenant) &&
+            (serves_all || want->network == tenant)) {
             g_ptr_array_add(tenants, tenant);
         }
     }
@@ -98,7 +100,7 @@ vlan_wanted_port(const struct tree *tree, const struct port *port, const GPtrArr
         wanted.untagged = found.untagged;
     }
     FOR_EACH (struct tenant, tenant, tenants) {
-        bridge_set_add(wanted.listed, tenant->vlan);
+        bridge_set_add(wanted.listed, tenant_vlan(tenant));
     }
     if (!g_hash_table_size(wanted.listed)) {
         bridge_set_add(wanted.listed, wanted.untagged);

@@ -1,5 +1,6 @@
 #include "planes/ethernet/vlan_edits.h"
 
+#include "planes/ethernet/networks.h"
 #include "planes/ethernet/vlan.h"
 #include "util/each.h"
 
@@ -42,8 +43,8 @@ vlan_add_port(struct patch *patch, const struct tree *tree, const struct port *p
         patch_put_for_port(patch->values, name, path, json_object());
     }
     FOR_EACH (struct tenant, tenant, tenants) {
-        g_autofree char *path =
-            g_strdup_printf(VLAN_BRIDGE "/vlan/%d/vni/%d", tenant->vlan, tenant->l2vni);
+        g_autofree char *path = g_strdup_printf(VLAN_BRIDGE "/vlan/%d/vni/%d", tenant_vlan(tenant),
+                                                tenant_l2vni(tenant));
 
         if (!bridge_has_tenant(tree, tenant)) {
             json_put(patch->values, path, json_object());
@@ -92,10 +93,10 @@ vlan_drop_unused(struct patch *patch, const struct tree *tree, const GPtrArray *
         add_used(used, tree, name, interface);
     }
     FOR_EACH (struct tenant, tenant, tree->tenants) {
-        g_autofree char *path = g_strdup_printf(VLAN_BRIDGE "/vlan/%d", tenant->vlan);
+        g_autofree char *path = g_strdup_printf(VLAN_BRIDGE "/vlan/%d", tenant_vlan(tenant));
 
-        if (tenant->vlan && bridge_has_tenant(tree, tenant) &&
-            !bridge_set_has(used, tenant->vlan)) {
+        if (tenant_vlan(tenant) && bridge_has_tenant(tree, tenant) &&
+            !bridge_set_has(used, tenant_vlan(tenant))) {
             json_put(patch->nulls, path, json_null());
         }
     }

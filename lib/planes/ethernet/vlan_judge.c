@@ -1,5 +1,6 @@
 #include "planes/ethernet/vlan_judge.h"
 
+#include "planes/ethernet/networks.h"
 #include "planes/ethernet/vlan.h"
 #include "planes/ethernet/vrf.h"
 #include "util/each.h"
@@ -31,11 +32,11 @@ check_leaf(const struct tree *tree, const struct wire *wire, const GPtrArray *te
 
     vlan_collect_numbers(tree, vlans, vnis);
     FOR_EACH (struct tenant, tenant, tenants) {
-        if (!bridge_has_tenant(tree, tenant) &&
-            (bridge_set_has(vlans, tenant->vlan) || bridge_set_has(vnis, tenant->l2vni))) {
+        if (!bridge_has_tenant(tree, tenant) && (bridge_set_has(vlans, tenant_vlan(tenant)) ||
+                                                 bridge_set_has(vnis, tenant_l2vni(tenant)))) {
             return fail(error, ERROR_FAILED,
                         "the operator uses VLAN %d or VNI %d of tenant %s on this leaf; free it",
-                        tenant->vlan, tenant->l2vni, tenant->name);
+                        tenant_vlan(tenant), tenant_l2vni(tenant), tenant->name);
         }
     }
     if (!tenants->len) {

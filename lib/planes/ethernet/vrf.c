@@ -1,5 +1,6 @@
 #include "planes/ethernet/vrf.h"
 
+#include "planes/ethernet/networks.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -40,8 +41,9 @@ char *
 vrf_name(const struct tree *tree, int vni)
 {
     const struct tenant *tenant = tenants_find_vni(tree->tenants, vni);
+    g_auto(GStrv) adopted = tenant_vrfs(tenant);
 
-    for (char **name = tenant ? tenant->vrfs : NULL; name && *name; name++) {
+    for (char **name = adopted; *name; name++) {
         if (vrf_tenant_vni(tree, *name) == vni) {
             return g_strdup(*name);
         }
@@ -277,7 +279,7 @@ vrf_target_tenant(const struct tree *tree, const json_t *targets, const json_t *
             continue;
         }
         FOR_EACH (struct tenant, tenant, tree->tenants) {
-            if (tenant->vni == vni || tenant->l2vni == vni) {
+            if (tenant_vni(tenant) == vni || tenant_l2vni(tenant) == vni) {
                 return tenant;
             }
         }

@@ -6,7 +6,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/infiniband/opensm.c \
 	lib/planes/infiniband/partitions_file.c lib/planes/infiniband/partitions_file.h \
 	lib/planes/infiniband/partitions_syntax.c lib/planes/infiniband/partitions_syntax.h \
-	lib/planes/infiniband/plane.c lib/planes/infiniband/plane.h \
+	lib/planes/infiniband/plane.c \
 	lib/planes/infiniband/ports.c lib/planes/infiniband/ports.h \
 	lib/planes/infiniband/read_once.c lib/planes/infiniband/read_once.h \
 	lib/planes/infiniband/state.c lib/planes/infiniband/state.h \

@@ -2,7 +2,7 @@
  * without an answer, none is made for a while. */
 #pragma once
 
-#include "util/fabrics.h"
+#include "planes/infiniband/fabrics.h"
 
 /* ERROR_UNKNOWN while it is open. */
 bool breaker_check(const struct fabric *fabric, GError **error);

@@ -1,5 +1,7 @@
 #include "planes/infiniband/judge.h"
 
+#include "planes/infiniband/networks.h"
+#include "planes/infiniband/roles.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -12,7 +14,7 @@ wanted_tenant(const struct ib_job *job)
 static const struct ib_member *
 find_member(const struct ib_view *view, const struct tenant *tenant, guid_t guid)
 {
-    const struct ib_partition *partition = ib_state_find(view->state, tenant->pkey);
+    const struct ib_partition *partition = ib_state_find(view->state, tenant_pkey(tenant));
 
     if (!partition) {
         return NULL;
@@ -26,8 +28,10 @@ is_recorded(const struct ib_view *view, const struct tenant *tenant, guid_t guid
 {
     const struct ib_member *member = find_member(view, tenant, guid);
 
-    return member && member->full != tenant->limited && member->index0 != tenant->not_index0 &&
-           (!tenant->mtu || ib_state_find(view->state, tenant->pkey)->mtu == tenant->mtu);
+    return member && member->full != tenant_is_limited(tenant) &&
+           member->index0 == tenant_has_index0(tenant) &&
+           (!tenant_mtu(tenant) ||
+            ib_state_find(view->state, tenant_pkey(tenant))->mtu == tenant_mtu(tenant));
 }
 
 static bool
@@ -70,7 +74,7 @@ ib_needs_inventory(const struct ib_job *job, const struct ib_view *view)
 
     return tenant && view->fabric->backend == BACKEND_UFM &&
            (!view->ports.tables || is_about_to_start(job) ||
-            !is_in_place(view, tenant, job->want->wire->guid));
+            !is_in_place(view, tenant, wire_guid(job->want->wire)));
 }
 
 /* What a port is a member of. */
@@ -95,7 +99,7 @@ append_key(GString *text, int pkey, bool full)
 static struct memberships
 read_memberships(const struct ib_job *job, const struct ib_view *view, struct finding *finding)
 {
-    guid_t guid = job->want->wire->guid;
+    guid_t guid = wire_guid(job->want->wire);
     const struct ib_table *table = guid_table_get(view->ports.tables, guid);
     g_autoptr(GString) found = g_string_new(NULL);
     struct memberships in = {0};
@@ -149,8 +153,8 @@ static bool
 judge_newcomer(const struct ib_job *job, const struct ib_view *view, struct finding *finding)
 {
     const struct tenant *tenant = wanted_tenant(job);
-    const struct ib_partition *partition = ib_state_find(view->state, tenant->pkey);
-    guid_t guid = job->want->wire->guid;
+    const struct ib_partition *partition = ib_state_find(view->state, tenant_pkey(tenant));
+    guid_t guid = wire_guid(job->want->wire);
     bool in_place = is_in_place(view, tenant, guid);
 
     if (view->no_inventory && ib_needs_inventory(job, view)) {
@@ -163,7 +167,7 @@ judge_newcomer(const struct ib_job *job, const struct ib_view *view, struct find
     } else if (!in_place && partition && partition->special) {
         finding_judge(finding, VERDICT_MISSING,
                       "the entry of PKey 0x%04x has ALL, SELF or mgid; leave only port GUIDs in it",
-                      tenant->pkey);
+                      tenant_pkey(tenant));
     } else {
         return false;
     }
@@ -176,7 +180,7 @@ judge_obstacles(const struct ib_job *job, const struct ib_view *view, struct mem
                 struct finding *finding)
 {
     const struct tenant *tenant = wanted_tenant(job);
-    const char *keyless = tenant ? ib_find_keyless(view, tenant->pkey) : NULL;
+    const char *keyless = tenant ? ib_find_keyless(view, tenant_pkey(tenant)) : NULL;
     enum verdict exposed = is_in_use(job) ? VERDICT_LEAK : VERDICT_REFUSED;
     /* The port of a suspended tenant's VM is to be parked, and is not idle. */
     bool idle = !tenant && !(job->want->tenant && is_in_use(job));
@@ -192,10 +196,11 @@ judge_obstacles(const struct ib_job *job, const struct ib_view *view, struct mem
     } else if (certain) {
         finding_judge(finding, idle ? VERDICT_NOTE : VERDICT_LEAK, "%s", open);
     } else if (keyless) {
-        ib_blame_keyless(finding, exposed, keyless, tenant->pkey);
+        ib_blame_keyless(finding, exposed, keyless, tenant_pkey(tenant));
     } else if (view->state->problem) {
         finding_judge(finding, VERDICT_UNKNOWN, "fabric %s: %s", view->fabric->name, open);
-    } else if (ib_port_is_silent(&view->ports, job->want->wire->guid) && (idle || !in.foreign)) {
+    } else if (ib_port_is_silent(&view->ports, wire_guid(job->want->wire)) &&
+               (idle || !in.foreign)) {
         finding_judge(finding, VERDICT_UNKNOWN, "%s", view->ports.silence);
     } else if (open) {
         finding_judge(finding, VERDICT_UNKNOWN, "%s", open);
@@ -214,20 +219,21 @@ void
 ib_plan(const struct ib_job *job, const struct ib_view *view, bool add, GArray *changes)
 {
     const struct tenant *wanted = wanted_tenant(job);
-    guid_t guid = job->want->wire->guid;
+    guid_t guid = wire_guid(job->want->wire);
 
     if (add) {
         g_autoptr(GPtrArray) scratch = report_new();
         struct finding *finding = report_add(scratch, NULL, NULL, NULL, NULL);
 
-        if (wanted && wanted->pkey > 0 && !is_in_place(view, wanted, guid) &&
+        if (wanted && tenant_pkey(wanted) > 0 && !is_in_place(view, wanted, guid) &&
             !judge_obstacles(job, view, read_memberships(job, view, finding), finding)) {
             g_array_append_vals(changes, &(struct ib_change){guid, wanted, true}, 1);
         }
         return;
     }
     FOR_EACH (struct tenant, tenant, view->tenants) {
-        const struct ib_member *member = tenant->pkey > 0 ? find_member(view, tenant, guid) : NULL;
+        const struct ib_member *member =
+            tenant_pkey(tenant) > 0 ? find_member(view, tenant, guid) : NULL;
 
         if (tenant != wanted && member && !member->pinned) {
             g_array_append_vals(changes, &(struct ib_change){guid, tenant, false}, 1);
@@ -265,13 +271,13 @@ key_of(const struct tenant *tenant)
     if (!tenant) {
         return 0;
     }
-    return tenant->limited ? tenant->pkey : tenant->pkey | PKEY_FULL;
+    return tenant_is_limited(tenant) ? tenant_pkey(tenant) : tenant_pkey(tenant) | PKEY_FULL;
 }
 
 static bool
 has_key_in_place(const struct ib_table *table, const struct tenant *tenant)
 {
-    if (tenant->not_index0) {
+    if (!tenant_has_index0(tenant)) {
         return ib_table_has(table, key_of(tenant));
     }
     return table->keys[0] == key_of(tenant);
@@ -282,7 +288,7 @@ static void
 judge_table(const struct ib_job *job, const struct ib_view *view, struct finding *finding)
 {
     const struct tenant *tenant = wanted_tenant(job);
-    guid_t guid = job->want->wire->guid;
+    guid_t guid = wire_guid(job->want->wire);
     const struct ib_table *table = guid_table_get(view->ports.tables, guid);
     int own_key = key_of(tenant);
     int extra = table ? find_extra_key(view, table, own_key) : 0;
@@ -320,7 +326,7 @@ judge_left_alone(const struct ib_job *job, const struct ib_view *view, struct me
     } else if (view->state->problem) {
         finding_judge(finding, VERDICT_UNKNOWN, "fabric %s: %s", view->fabric->name,
                       view->state->problem);
-    } else if (ib_port_is_silent(&view->ports, job->want->wire->guid)) {
+    } else if (ib_port_is_silent(&view->ports, wire_guid(job->want->wire))) {
         finding_judge(finding, VERDICT_UNKNOWN, "%s", view->ports.silence);
     } else {
         finding->verdict = VERDICT_BUSY;
@@ -332,7 +338,7 @@ judge_change(const struct ib_job *job, const struct ib_view *view, struct member
              struct finding *finding)
 {
     const struct tenant *tenant = wanted_tenant(job);
-    guid_t guid = job->want->wire->guid;
+    guid_t guid = wire_guid(job->want->wire);
 
     if (in.removable) {
         finding->verdict = VERDICT_LEAK;
@@ -368,7 +374,7 @@ ib_judge(const struct ib_job *job, const struct ib_view *view, struct finding *f
     }
     g_free(finding->wanted);
     if (tenant) {
-        finding->wanted = ib_describe_key(tenant->pkey, !tenant->limited);
+        finding->wanted = ib_describe_key(tenant_pkey(tenant), !tenant_is_limited(tenant));
     } else {
         finding->wanted = g_strdup("parked");
     }

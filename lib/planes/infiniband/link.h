@@ -2,8 +2,8 @@
  * transaction, and has that transaction's deadline. */
 #pragma once
 
+#include "planes/infiniband/fabrics.h"
 #include "planes/infiniband/manager.h"
-#include "util/fabrics.h"
 #include "util/settings.h"
 
 struct ib_change {

@@ -1,5 +1,6 @@
 /* The back end that edits each subnet manager's partition file. */
 #include "planes/infiniband/link.h"
+#include "planes/infiniband/networks.h"
 #include "planes/infiniband/partitions_file.h"
 #include "util/each.h"
 
@@ -88,8 +89,9 @@ change_file(const char *text, const struct ib_state *all, const GPtrArray *tenan
     }
     FOR_EACH_VALUE (struct ib_change, change, changes) {
         const struct tenant *tenant = change->tenant;
-        const struct ib_partition *known = ib_state_find(all, tenant->pkey);
-        struct ib_partition *partition = ib_state_partition(state, tenant->pkey, tenant->name);
+        const struct ib_partition *known = ib_state_find(all, tenant_pkey(tenant));
+        struct ib_partition *partition =
+            ib_state_partition(state, tenant_pkey(tenant), tenant->name);
 
         if (known && !partition->options) {
             partition->options = g_strdup(known->options);
@@ -97,8 +99,8 @@ change_file(const char *text, const struct ib_state *all, const GPtrArray *tenan
         if (change->add) {
             partition->mtu = known ? known->mtu : 0;
             ib_partition_put(partition, (struct ib_member){.guid = change->guid,
-                                                           .full = !tenant->limited,
-                                                           .index0 = !tenant->not_index0});
+                                                           .full = !tenant_is_limited(tenant),
+                                                           .index0 = tenant_has_index0(tenant)});
         } else {
             g_hash_table_remove(partition->members, &change->guid);
         }

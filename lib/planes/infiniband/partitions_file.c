@@ -1,5 +1,6 @@
 #include "planes/infiniband/partitions_file.h"
 
+#include "planes/infiniband/networks.h"
 #include "planes/infiniband/partitions_syntax.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -169,7 +170,7 @@ append_entry(GString *text, const char *name, const struct ib_partition *partiti
              const struct tenant *tenant, bool index0)
 {
     g_autoptr(GPtrArray) members = ib_partition_members(partition);
-    int mtu = tenant->mtu ? tenant->mtu : partition->mtu;
+    int mtu = tenant_mtu(tenant) ? tenant_mtu(tenant) : partition->mtu;
     guint count = 0;
 
     FOR_EACH (struct ib_member, member, members) {
@@ -204,9 +205,9 @@ append_section(GString *text, const GPtrArray *entries, const struct ib_state *s
     g_string_replace(text, END, "", 0);
     g_string_append(text, g_str_has_suffix(text->str, "\n") ? BEGIN : "\n" BEGIN);
     FOR_EACH (struct tenant, tenant, tenants) {
-        const struct ib_partition *partition = ib_state_find(state, tenant->pkey);
+        const struct ib_partition *partition = ib_state_find(state, tenant_pkey(tenant));
 
-        if (partition && tenants_find_pkey(tenants, tenant->pkey) == tenant) {
+        if (partition && tenants_find_pkey(tenants, tenant_pkey(tenant)) == tenant) {
             g_autofree char *name = choose_name(entries, partition);
 
             count += append_entry(text, name, partition, tenant, true);

@@ -1,7 +1,7 @@
 /* The entries of a partition file, as OpenSM 3.3 makes them out.  No I/O. */
 #pragma once
 
-#include "model/guid.h"
+#include "planes/infiniband/guid.h"
 
 enum mention_kind {
     MENTION_PORT,

@@ -1,8 +1,8 @@
 /* A fabric's partitions as its subnet manager is told to keep them.  No I/O. */
 #pragma once
 
-#include "model/guid.h"
 #include "model/tenant.h"
+#include "planes/infiniband/guid.h"
 
 #define LIMITED_DEFAULT "Default=0x7fff : ALL=limited, SELF=full;"
 #define LID_MAX 0xbfff

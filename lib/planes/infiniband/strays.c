@@ -1,5 +1,6 @@
 #include "planes/infiniband/strays.h"
 
+#include "planes/infiniband/networks.h"
 #include "util/each.h"
 
 static struct finding *
@@ -69,8 +70,8 @@ void
 ib_report_strays(const struct ib_view *view, GHashTable *cloud_wiring, GPtrArray *report)
 {
     FOR_EACH (struct tenant, tenant, view->tenants) {
-        if (tenant->pkey > 0) {
-            report_tenants_pkey(view, tenant->pkey, report);
+        if (tenant_pkey(tenant) > 0) {
+            report_tenants_pkey(view, tenant_pkey(tenant), report);
         }
     }
     FOR_EACH (struct ib_partition, partition, view->state->partitions) {

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "planes/infiniband/networks.h"
+#include "planes/infiniband/roles.h"
 #include "planes/infiniband/strays.h"
 #include "util/each.h"
 #include "util/file.h"
@@ -36,11 +38,11 @@ read_tables(struct ib_transaction *self, const GPtrArray *jobs)
     int witnesses = 0;
 
     FOR_EACH (struct ib_job, job, jobs) {
-        g_array_append_val(guids, job->want->wire->guid);
+        g_array_append_vals(guids, &(guid_t){wire_guid(job->want->wire)}, 1);
     }
     FOR_EACH (struct want, want, first->target->wants) {
-        if (want->wire && want->wire->guid && !want->in_scope && witnesses++ < 2) {
-            g_array_append_val(guids, want->wire->guid);
+        if (want->wire && wire_guid(want->wire) && !want->in_scope && witnesses++ < 2) {
+            g_array_append_vals(guids, &(guid_t){wire_guid(want->wire)}, 1);
         }
     }
     FOR_EACH (struct ib_partition, partition, self->view.state->partitions) {
@@ -91,7 +93,7 @@ judge_all(struct ib_transaction *self)
         ib_judge(job, &self->view, job->finding);
         job->want->settled = finding_is_settled(job->finding);
         job->finding->can_wait = job->finding->verdict == VERDICT_UNKNOWN && may_wait(self);
-        job->was_silent = ib_port_is_silent(&self->view.ports, job->want->wire->guid);
+        job->was_silent = ib_port_is_silent(&self->view.ports, wire_guid(job->want->wire));
         if (job->finding->outcome == OUTCOME_PLANNED && job->target->may_write) {
             g_ptr_array_add(self->changing, job);
         }
@@ -195,7 +197,8 @@ is_worth_waiting(const struct ib_transaction *self)
 
         ib_judge(job, &self->view, now);
         if (now->outcome == OUTCOME_PLANNED ||
-            (!job->was_silent && ib_port_is_silent(&self->view.ports, job->want->wire->guid))) {
+            (!job->was_silent &&
+             ib_port_is_silent(&self->view.ports, wire_guid(job->want->wire)))) {
             return true;
         }
     }

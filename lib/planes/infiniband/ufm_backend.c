@@ -1,5 +1,6 @@
 /* The back end for NVIDIA UFM. */
 #include "planes/infiniband/link.h"
+#include "planes/infiniband/networks.h"
 #include "planes/infiniband/ufm.h"
 #include "planes/infiniband/ufm_client.h"
 #include "util/each.h"
@@ -22,7 +23,7 @@ ufm_read(struct ib_link *link, const GPtrArray *tenants, GError **error)
         return NULL;
     }
     FOR_EACH (struct tenant, tenant, tenants) {
-        mtu_matters |= tenant->mtu != 0;
+        mtu_matters |= tenant_mtu(tenant) != 0;
     }
     if (link->fabric->assume_limited_default && ib_default_membership(state) == MEMBER_UNKNOWN) {
         ib_state_find(state, PKEY_DEFAULT)->everyone = MEMBER_LIMITED;
@@ -42,15 +43,15 @@ ufm_read(struct ib_link *link, const GPtrArray *tenants, GError **error)
 static bool
 send_members(struct ufm *ufm, const struct tenant *tenant, bool add, json_t *guids, GError **error)
 {
-    g_autofree char *pkey = g_strdup_printf("0x%04x", tenant->pkey);
+    g_autofree char *pkey = g_strdup_printf("0x%04x", tenant_pkey(tenant));
     g_autoptr(GString) path = g_string_new(NULL);
     g_autoptr(GError) cause = NULL;
 
     if (add) {
         return ufm_send(ufm, "POST", "/resources/pkeys",
                         json_pack("{s:s, s:O, s:b, s:b, s:s}", "pkey", pkey, "guids", guids,
-                                  "index0", !tenant->not_index0, "ip_over_ib", true, "membership",
-                                  tenant->limited ? "limited" : "full"),
+                                  "index0", tenant_has_index0(tenant), "ip_over_ib", true,
+                                  "membership", tenant_is_limited(tenant) ? "limited" : "full"),
                         error);
     }
     g_string_printf(path, "/resources/pkeys/%s/guids/", pkey);
@@ -70,15 +71,16 @@ static bool
 set_mtu(struct ufm *ufm, const struct tenant *tenant, const struct ib_partition *partition,
         GError **error)
 {
-    if (!tenant->mtu || !partition || !partition->options || partition->mtu == tenant->mtu) {
+    if (!tenant_mtu(tenant) || !partition || !partition->options ||
+        partition->mtu == tenant_mtu(tenant)) {
         return true;
     }
 
     json_t *body = json_from_text(partition->options, NULL);
 
-    json_object_update_new(body,
-                           json_pack("{s:o, s:i}", "pkey", json_sprintf("0x%04x", tenant->pkey),
-                                     "mtu_limit", tenant->mtu));
+    json_object_update_new(body, json_pack("{s:o, s:i}", "pkey",
+                                           json_sprintf("0x%04x", tenant_pkey(tenant)), "mtu_limit",
+                                           tenant_mtu(tenant)));
     return ufm_send(ufm, "PUT", "/resources/pkeys/qos_conf", body, error);
 }
 
@@ -94,7 +96,7 @@ write_tenant(struct ufm *ufm, const struct ib_state *state, const struct tenant 
         if (change->tenant != tenant || change->add != add) {
             continue;
         }
-        if (mtu_is_due && !set_mtu(ufm, tenant, ib_state_find(state, tenant->pkey), error)) {
+        if (mtu_is_due && !set_mtu(ufm, tenant, ib_state_find(state, tenant_pkey(tenant)), error)) {
             return false;
         }
         mtu_is_due = false;

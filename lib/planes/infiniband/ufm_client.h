@@ -1,8 +1,8 @@
 /* Requests to UFM's REST API: credentials, tokens, retries and the breaker. */
 #pragma once
 
+#include "planes/infiniband/fabrics.h"
 #include "util/deadline.h"
-#include "util/fabrics.h"
 #include "util/json.h"
 
 struct ufm *ufm_open(const struct fabric *fabric, deadline_t deadline);

@@ -1,8 +1,8 @@
 /* One HTTPS request to UFM, and its reply. */
 #pragma once
 
+#include "planes/infiniband/fabrics.h"
 #include "util/deadline.h"
-#include "util/fabrics.h"
 
 struct ufm_https_request {
     const struct fabric *fabric; /* For the user's name and the certificates. */

@@ -1,5 +1,6 @@
 #include "planes/infiniband/view.h"
 
+#include "planes/infiniband/networks.h"
 #include "util/each.h"
 
 bool

@@ -7,7 +7,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/nvswitch/matrix.c lib/planes/nvswitch/matrix.h \
 	lib/planes/nvswitch/partitioner.c lib/planes/nvswitch/partitioner.h \
 	lib/planes/nvswitch/plan.c lib/planes/nvswitch/plan.h \
-	lib/planes/nvswitch/plane.c lib/planes/nvswitch/plane.h \
+	lib/planes/nvswitch/plane.c \
 	lib/planes/nvswitch/restore.c lib/planes/nvswitch/restore.h \
 	lib/planes/nvswitch/routes.c lib/planes/nvswitch/routes.h \
 	lib/planes/nvswitch/sysfs.c lib/planes/nvswitch/sysfs.h \

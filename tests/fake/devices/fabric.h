@@ -3,7 +3,7 @@
  * ufm_https.h.  Start the fake clock first.  Any thread may call anything here. */
 #pragma once
 
-#include "model/guid.h"
+#include "planes/infiniband/guid.h"
 
 enum fake_fabric_kind {
     FAKE_OPENSM,

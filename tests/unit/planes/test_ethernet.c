@@ -202,8 +202,7 @@ bridged_tree(struct snapshot *world, const char *extra)
     for (int i = 0; i < 2; i++) {
         struct tenant *tenant = world->tenants->pdata[i];
 
-        tenant->vlan = 101 + i;
-        tenant->l2vni = 10 * tenant->vlan;
+        tenant_set_vlan(tenant, 101 + i, 10 * (101 + i));
     }
 
     struct tree *tree = tree_new(config, NULL);
@@ -234,8 +233,10 @@ check_port(const struct port_case *given)
     g_autoptr(GPtrArray) report = report_new();
     g_autoptr(GPtrArray) ports = g_ptr_array_new();
     struct wire *wire = world->host->wires->pdata[0];
-    struct want want = {
-        .wire = wire, .intent = given->intent, .vni = 100, .network = world->tenants->pdata[0]};
+    struct want want = {.wire = wire,
+                        .intent = given->intent,
+                        .selector = 100,
+                        .network = world->tenants->pdata[0]};
     struct port port = {.want = &want, .target = &(struct target){.snapshot = world}, .live = live};
     struct finding *finding = report_add(report, NULL, NULL, NULL, NULL);
 

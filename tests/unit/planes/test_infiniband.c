@@ -169,9 +169,12 @@ TEST(random_rewrites_keep_the_operators_text_and_read_back_as_meant)
     g_autofree char *text = g_strconcat(theirs, "old=0x8001, indx0 : 0x1=full;\n", NULL);
     g_autoptr(GRand) random = g_rand_new_with_seed(6);
     g_autoptr(GPtrArray) tenants = g_ptr_array_new();
-    struct tenant both[] = {{.name = "a", .pkey = 1}, {.name = "b", .pkey = 2, .mtu = 4}};
+    struct tenant both[] = {{.name = "a"}, {.name = "b"}};
     int owner[300] = {[1] = 1};
 
+    tenant_set_pkey(&both[0], 1);
+    tenant_set_pkey(&both[1], 2);
+    tenant_set_mtu(&both[1], 4);
     g_ptr_array_add(tenants, &both[0]);
     g_ptr_array_add(tenants, &both[1]);
     for (int round = 0; round < 20; round++) {
@@ -245,8 +248,10 @@ with_tenant(const char *text, int pkey, guid_t guid)
     g_autoptr(ib_state_t) fabric = read_file(text);
     g_autoptr(GPtrArray) tenants = g_ptr_array_new();
     struct ib_partition *partition = ib_state_partition(fabric, pkey, "a");
+    struct tenant tenant = {.name = "a"};
 
-    g_ptr_array_add(tenants, &(struct tenant){.name = "a", .pkey = pkey});
+    tenant_set_pkey(&tenant, pkey);
+    g_ptr_array_add(tenants, &tenant);
     g_hash_table_remove_all(partition->members);
     if (guid) {
         ib_partition_put(partition, (struct ib_member){.guid = guid, .full = true});
