@@ -5,6 +5,7 @@
 #include "jobs/adopt.h"
 #include "jobs/capacity.h"
 #include "jobs/doctor.h"
+#include "jobs/fabrics.h"
 #include "jobs/maintenance.h"
 #include "jobs/partitions.h"
 #include "jobs/repair.h"
@@ -87,6 +88,22 @@ print_discovery(const struct job_call *call, const struct settings *settings G_G
 }
 
 static void
+print_fabric_change(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+                    const GError *error G_GNUC_UNUSED)
+{
+    const struct job_report *report = call->result;
+    const char *next = json_text_at(report->json, "next");
+
+    if (report->rows) {
+        print_report_table(report);
+    }
+    if (next) {
+        printf("Fabric %s is %s. Next, %s.\n", json_text_at(report->json, "name"),
+               call->type == &fabric_add_job ? "registered" : "removed", next);
+    }
+}
+
+static void
 print_adoption(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
                const GError *error)
 {
@@ -162,6 +179,8 @@ static const struct {
     {&wiring_remove_job, print_wiring},
     {&wiring_export_job, print_csv},
     {&wiring_discover_job, print_discovery},
+    {&fabric_add_job, print_fabric_change},
+    {&fabric_remove_job, print_fabric_change},
     {&adopt_job, print_adoption},
     {&maintenance_start_job, print_maintenance_start},
     {&maintenance_end_job, print_maintenance_end},

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "audit/audit.h"
+#include "jobs/fabrics.h"
 #include "jobs/setup.h"
 #include "print.h"
 #include "util/account.h"
@@ -80,18 +81,39 @@ print_in_format(const struct job_call *call, const struct settings *settings, co
     fflush(stdout);
 }
 
-/* Setup is run with sudo, and oneadmin can replace the settings and the credentials with links to
- * root's files.  So root is given up before they are read. */
+static void
+make_absolute(char **path)
+{
+    if (*path && !g_str_equal(*path, "-")) {
+        g_autofree char *given = *path;
+
+        *path = g_canonicalize_filename(given, NULL);
+    }
+}
+
+/* These may be run with sudo, and write files that must be oneadmin's.  oneadmin can replace the
+ * settings and the credentials with links to root's files, so root is given up before they are
+ * read. */
 static bool
 choose_account(const struct job_call *call, GError **error)
 {
-    if (call->type != &setup_job) {
-        return true;
+    if (call->type == &setup_job) {
+        const struct setup_job_request *request = call->request;
+
+        return account_become_oneadmin(!request->check && !request->dry_run, error);
     }
+    if (call->type == &fabric_add_job) {
+        struct fabric_add_request *request = call->request;
 
-    const struct setup_job_request *request = call->request;
-
-    return account_become_oneadmin(!request->check && !request->dry_run, error);
+        /* The change of account leaves the working directory. */
+        make_absolute(&request->password_file);
+        make_absolute(&request->ca_file);
+        return account_become_oneadmin(false, error);
+    }
+    if (call->type == &fabric_list_job || call->type == &fabric_remove_job) {
+        return account_become_oneadmin(false, error);
+    }
+    return true;
 }
 
 static enum exit_status

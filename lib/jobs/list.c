@@ -3,6 +3,7 @@
 #include "jobs/adopt.h"
 #include "jobs/capacity.h"
 #include "jobs/doctor.h"
+#include "jobs/fabrics.h"
 #include "jobs/gpumap.h"
 #include "jobs/log.h"
 #include "jobs/maintenance.h"
@@ -43,6 +44,9 @@ const struct job_type *const all_jobs[] = {
     &wiring_export_job,
     &wiring_discover_job,
     &wiring_remove_job,
+    &fabric_add_job,
+    &fabric_list_job,
+    &fabric_remove_job,
     &adopt_job,
     &mode_job,
     &maintenance_start_job,

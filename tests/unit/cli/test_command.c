@@ -250,6 +250,32 @@ TEST(a_plan_that_is_refused_is_printed_once_in_each_format)
     assert_true(g_str_has_suffix(out, "\n4 row(s) changed on 1 host(s).\n"));
 }
 
+TEST(a_fabric_is_added_listed_and_removed)
+{
+    g_autofree char *file = g_build_filename(cloud.directory, "password", NULL);
+    const char *add = "fabric add hall --url https://hall-ufm --password-file";
+
+    cloud.fabric = fake_fabric_new("hall", FAKE_UFM);
+    fake_fabric_add_port(cloud.fabric, CLOUD_GUID(0, 0));
+    assert_true(g_file_set_contents(file, "wrong\n", -1, NULL));
+    assert_int_equal(onefabric("%s %s", add, file), STATUS_USAGE);
+    assert_contains(err, "check the credentials");
+    assert_int_equal(onefabric("fabric list --csv"), STATUS_OK);
+    assert_null(strstr(out, "hall"));
+
+    fake_clock_advance(3600);
+    assert_true(g_file_set_contents(file, FAKE_FABRIC_PASSWORD "\n", -1, NULL));
+    assert_int_equal(onefabric("%s %s", add, file), STATUS_OK);
+    assert_contains(out, "\nFabric hall is registered. Next, run 'sudo onefabric setup'");
+    assert_int_equal(onefabric("fabric list --csv"), STATUS_OK);
+    assert_contains(out, "\nhall,ufm,https://hall-ufm,");
+
+    assert_int_equal(onefabric("fabric remove hall"), STATUS_FAILED);
+    assert_int_equal(onefabric("fabric remove hall --yes"), STATUS_OK);
+    assert_true(g_str_has_prefix(out, "Fabric hall is removed. "));
+    assert_int_equal(onefabric("fabric remove hall --yes"), STATUS_USAGE);
+}
+
 TEST(a_cell_stays_one_cell_and_no_formula)
 {
     assert_int_equal(onefabric("maintenance start --host 0 --reason '=1+1,\"\n\033[2J'"),
@@ -391,6 +417,7 @@ main(void)
         CLOUD_TEST(people_see_names_and_scripts_see_ids),
         CLOUD_TEST(isolated_is_said_only_of_what_was_read),
         CLOUD_TEST(a_plan_that_is_refused_is_printed_once_in_each_format),
+        CLOUD_TEST(a_fabric_is_added_listed_and_removed),
         CLOUD_TEST(a_cell_stays_one_cell_and_no_formula),
         cmocka_unit_test(json_makes_the_request_that_words_make),
         cmocka_unit_test(a_request_that_does_not_fit_its_job_is_a_wrong_use),
