@@ -52,7 +52,7 @@ print_setup(const struct job_call *call, const struct settings *settings,
     if (request->undo) {
         printf(
             "\nTenants, wiring, the audit log, %s and the account %s on the leaves are kept.\n%s",
-            settings->leaf_key, settings->leaf_user,
+            settings->leaf_key, settings_text(settings, "leaf_user"),
             json_array_size(result->report.rows) ? "These stay on the devices, with their VRFs:\n"
                                                  : "");
         print_report_table(&result->report);

@@ -7,6 +7,7 @@
 #include "one/documents.h"
 #include "one/maintenance.h"
 #include "one/objects.h"
+#include "planes/planes.h"
 #include "util/clock.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -23,7 +24,7 @@ read_leaf_and_port(const struct maintenance_request *request, struct maintenance
     if (!request->port) {
         return true;
     }
-    place->port = wiring_canonical_port(request->port);
+    place->port = planes_spell_port(request->port);
     if (!place->port) {
         return fail(error, ERROR_USAGE, "'%s' is not one port like swp1 or swp1s0", request->port);
     }

@@ -2,6 +2,7 @@
 
 #include "jobs/selection.h"
 #include "one/objects.h"
+#include "planes/planes.h"
 
 /* A member that is NULL matches every wire. */
 struct wire_filter {
@@ -17,8 +18,8 @@ is_chosen(const struct wire *wire, const void *context)
     pci_address_t address = 0;
 
     return (!filter->device || (pci_parse(filter->device, &address) && address == wire->address)) &&
-           (!filter->leaf || g_strcmp0(filter->leaf, wire->leaf) == 0) &&
-           (!filter->port || g_strcmp0(filter->port, wire->port) == 0);
+           (!filter->leaf || g_strcmp0(filter->leaf, wire->switch_name) == 0) &&
+           (!filter->port || g_strcmp0(filter->port, wire->switch_port) == 0);
 }
 
 static bool
@@ -26,7 +27,7 @@ remove_rows(const struct job_context *context, const struct wiring_remove_reques
             struct wiring_result *result, GError **error)
 {
     g_autofree char *leaf = request->leaf ? wiring_canonical_leaf(request->leaf) : NULL;
-    g_autofree char *port = request->port ? wiring_canonical_port(request->port) : NULL;
+    g_autofree char *port = request->port ? planes_spell_port(request->port) : NULL;
 
     if ((!request->hosts && !leaf) || (request->leaf && !leaf) || (request->port && !port)) {
         return fail(error, ERROR_USAGE,
