@@ -4,7 +4,6 @@ lib_libonefabric_a_SOURCES += \
 	lib/placement/exchange.c lib/placement/exchange.h \
 	lib/placement/guest_context.c lib/placement/guest_context.h \
 	lib/placement/host_work.c lib/placement/host_work.h \
-	lib/placement/leaves.c lib/placement/leaves.h \
 	lib/placement/offer.c lib/placement/offer.h \
 	lib/placement/packing.c lib/placement/packing.h \
 	lib/placement/repin.c lib/placement/repin.h \

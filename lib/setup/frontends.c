@@ -1,5 +1,6 @@
 /* The files of each front-end. */
 #include "one/raft.h"
+#include "planes/planes.h"
 #include "setup/lines.h"
 #include "setup/run.h"
 #include "util/each.h"
@@ -70,8 +71,8 @@ pci_filter_line(const struct settings *settings)
     for (char **id = ids; *id; id++) {
         g_string_append_printf(line, ",%s", *id);
     }
-    return g_string_free(g_string_append(line, settings->fabrics->len ? ",15b3:*:0207'" : "'"),
-                         FALSE);
+    planes_extend_pci_filter(settings, line);
+    return g_string_free(g_string_append(line, "'"), FALSE);
 }
 
 static char *

@@ -174,13 +174,15 @@ make_settings(const struct run *run, const char *frontends)
 
         append_settings(text, run->settings,
                         "fabric_nics leaf_user leaf_ssh_port leaf_api leaf_warnings");
-        g_string_append_printf(
-            text,
-            "run_on = host\none_endpoint = %s\none_auth = " HOST_STATE_DIR
-            "/one_auth\nleaf_key = " HOST_STATE_DIR "/leaf_key\nleaf_known_hosts = " HOST_STATE_DIR
-            "/leaf_known_hosts\n%s",
-            endpoint,
-            *run->settings->vrf_fragment ? "vrf_fragment = " HOST_STATE_DIR "/vrf_fragment\n" : "");
+        g_string_append_printf(text,
+                               "run_on = host\none_endpoint = %s\none_auth = " HOST_STATE_DIR
+                               "/one_auth\nleaf_key = " HOST_STATE_DIR
+                               "/leaf_key\nleaf_known_hosts = " HOST_STATE_DIR
+                               "/leaf_known_hosts\n%s",
+                               endpoint,
+                               *settings_text(run->settings, "vrf_fragment")
+                                   ? "vrf_fragment = " HOST_STATE_DIR "/vrf_fragment\n"
+                                   : "");
     }
     return g_string_free(text, FALSE);
 }
@@ -317,7 +319,8 @@ hosts_configure(struct run *run, const char *credentials)
     g_autofree char *leaf_key = on_host ? file_read_text(settings->leaf_key, NULL) : NULL;
     g_autofree char *known_leaves =
         on_host ? file_read_text(settings->leaf_known_hosts, NULL) : NULL;
-    g_autofree char *fragment = on_host ? file_read_text(settings->vrf_fragment, NULL) : NULL;
+    g_autofree char *fragment =
+        on_host ? file_read_text(settings_text(settings, "vrf_fragment"), NULL) : NULL;
 
     /* Each lack has been reported, and half a parcel would break a host that works. */
     if ((on_frontend && !frontend_keys) || (on_host && (!credentials || !leaf_key))) {

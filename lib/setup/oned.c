@@ -2,6 +2,7 @@
 #include "one/hosts.h"
 #include "one/objects.h"
 #include "one/pool.h"
+#include "planes/planes.h"
 #include "setup/lines.h"
 #include "setup/run.h"
 #include "util/each.h"
@@ -178,8 +179,8 @@ filter_without_switches(const struct run *run, const struct host *host)
     g_auto(GStrv) nics = text_split_list(run->settings->fabric_nics);
     bool needed = false;
 
-    g_string_append(filter,
-                    run->settings->fabrics->len ? "10de:*:0302,15b3:*:0207" : "10de:*:0302");
+    g_string_append(filter, "10de:*:0302");
+    planes_extend_pci_filter(run->settings, filter);
     for (char **id = nics; *id; id++) {
         g_string_append_printf(filter, ",%s", *id);
     }

@@ -58,8 +58,14 @@ read_vnet(struct one *one, const char *name, struct tenant *tenant, GError **err
         return false;
     }
     if (vnet->vni) {
+        int vni = 0;
+
+        if (!vnet_vni(vnet, &vni, error)) {
+            return false;
+        }
         tenant->vnet_origin = VNET_FOUND;
-        return vnet_vni(vnet, &tenant->vni, error);
+        tenant_set_selector(tenant, vni);
+        return true;
     }
     tenant->vnet_origin = VNET_MARKED;
     if (vnet->uid != ONEADMIN_UID && tenant->uid >= 0 && vnet->uid != tenant->uid) {

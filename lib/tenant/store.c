@@ -14,17 +14,17 @@ look_for_rivals(struct one *one, const struct tenant *wanted, int *id, GError **
     FOR_EACH (struct tenant, other, tenants) {
         bool same_name = g_str_equal(other->name, wanted->name);
 
-        if (same_name && other->vni == wanted->vni && other->uid == wanted->uid &&
-            other->gid == wanted->gid) {
+        if (same_name && tenant_selector(other) == tenant_selector(wanted) &&
+            other->uid == wanted->uid && other->gid == wanted->gid) {
             *id = other->id;
         } else if (same_name) {
             return fail(error, ERROR_FAILED,
                         "tenant %s exists with another owner or VNI (%d); choose another name",
-                        other->name, other->vni);
-        } else if (wanted->vni && other->vni == wanted->vni) {
+                        other->name, tenant_selector(other));
+        } else if (tenant_selector(wanted) && tenant_selector(other) == tenant_selector(wanted)) {
             return fail(error, ERROR_FAILED,
                         "VNI %d of vNet %d belongs to tenant %s; give the vNet another SPX_VNI",
-                        wanted->vni, wanted->vnet_id, other->name);
+                        tenant_selector(wanted), wanted->vnet_id, other->name);
         }
     }
     return tenants != NULL;

@@ -148,11 +148,11 @@ read_new_id(char *reply, int *id, GError **error)
 static char *
 describe_vlan(const struct settings *settings, const struct tenant *tenant)
 {
-    if (!tenant->vlan || !*settings->vnet_phydev) {
+    if (!tenant_vlan_tag(tenant) || !*settings->vnet_phydev) {
         return g_strdup("VN_MAD=\"bridge\"\n");
     }
     return g_strdup_printf("VN_MAD=\"802.1Q\"\nPHYDEV=\"%s\"\nVLAN_ID=\"%d\"\n",
-                           settings->vnet_phydev, tenant->vlan);
+                           settings->vnet_phydev, tenant_vlan_tag(tenant));
 }
 
 /* It is made in the VLAN, so that oned gives that tag to no other vNet. */
@@ -183,8 +183,8 @@ has_right_tag(const struct bridging *bridging, const struct tenant *tenant)
 {
     int tag = 0;
 
-    return !tenant->vlan || (!bridging->phydev && !bridging->tag) ||
-           (text_to_int(bridging->tag, 1, VLAN_MAX, &tag) && tag == tenant->vlan);
+    return !tenant_vlan_tag(tenant) || (!bridging->phydev && !bridging->tag) ||
+           (text_to_int(bridging->tag, 1, VLAN_MAX, &tag) && tag == tenant_vlan_tag(tenant));
 }
 
 bool
@@ -198,7 +198,7 @@ static bool
 correct_tag(struct one *one, const struct vnet *vnet, const struct tenant *tenant, GError **error)
 {
     if (!has_right_tag(&vnet->bridging, tenant) &&
-        !update(one, vnet->id, g_strdup_printf("VLAN_ID=\"%d\"", tenant->vlan), error)) {
+        !update(one, vnet->id, g_strdup_printf("VLAN_ID=\"%d\"", tenant_vlan_tag(tenant)), error)) {
         return false;
     }
     if (!vnet->bridging.tagged) {
@@ -414,7 +414,7 @@ vnet_provide(const struct settings *settings, struct one *one, struct tenant *te
     if (!vnet_vni(vnet, &vni, NULL)) {
         vni = 0;
     }
-    if (vni != tenant->vni && !set_vni(one, vnet->id, tenant->vni, error)) {
+    if (vni != tenant_selector(tenant) && !set_vni(one, vnet->id, tenant_selector(tenant), error)) {
         return false;
     }
     if (!made) {
@@ -468,7 +468,7 @@ vnet_withdraw(struct one *one, const struct tenant *tenant, GError **error)
         }
         return delete_and_wait(one, pair.parent, error);
     }
-    if (tenant->vnet_id >= 0 && tenant->vnet_origin == VNET_MARKED && tenant->vni) {
+    if (tenant->vnet_id >= 0 && tenant->vnet_origin == VNET_MARKED && tenant_selector(tenant)) {
         set_vni(one, tenant->vnet_id, 0, &cause);
     }
     return unless_absent(cause, error);

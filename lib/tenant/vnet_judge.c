@@ -45,8 +45,8 @@ index_networks(const struct vnet_facts *facts)
         bool made = vnet && tenant->vnet_origin == VNET_MADE;
         const struct vnet *parent = made ? find_by_number(networks.vnets, vnet->parent_id) : NULL;
 
-        if (tenant->vlan) {
-            g_hash_table_insert(networks.by_vlan, GINT_TO_POINTER(tenant->vlan), tenant);
+        if (tenant_vlan_tag(tenant)) {
+            g_hash_table_insert(networks.by_vlan, GINT_TO_POINTER(tenant_vlan_tag(tenant)), tenant);
         }
         if (vnet) {
             g_hash_table_insert(networks.by_vnet, GINT_TO_POINTER(vnet->id), tenant);
@@ -199,7 +199,8 @@ judge_tags(const struct networks *networks, const struct vnet *vnet, const char 
     if (mistagged) {
         struct finding *finding = add_vnet_finding(report, vnet, home, bridging);
 
-        finding->wanted = home->vlan ? g_strdup_printf("tag %d", home->vlan) : g_strdup("no tag");
+        finding->wanted = tenant_vlan_tag(home) ? g_strdup_printf("tag %d", tenant_vlan_tag(home))
+                                                : g_strdup("no tag");
         finding->outcome = ours ? OUTCOME_PLANNED : OUTCOME_NONE;
         finding_judge(finding, VERDICT_LEAK, "%s does not have just its tenant's tag%s",
                       part ? part : "it", remedy);

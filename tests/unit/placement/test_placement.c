@@ -315,10 +315,13 @@ TEST(a_guest_is_told_its_rails_and_what_no_longer_holds)
     device(hall, GPU(1))->vm_id = 99;
     choose_for(hall, 1, 1);
 
-    g_autoptr(GHashTable) changes =
-        guest_context_changes(hall->settings, hall->host,
-                              &(struct vm_needs){hall->requests, &(struct vm){.context = context},
-                                                 &(struct tenant){.vni = 100}, NULL, 0});
+    struct tenant tenant = {0};
+
+    tenant_set_selector(&tenant, 100);
+
+    g_autoptr(GHashTable) changes = guest_context_changes(
+        hall->settings, hall->host,
+        &(struct vm_needs){hall->requests, &(struct vm){.context = context}, &tenant, NULL, 0});
 
     assert_int_equal(g_hash_table_size(changes), 4);
     assert_string_equal(g_hash_table_lookup(changes, "SPX_NIC_IP_9"), "");

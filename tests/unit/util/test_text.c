@@ -1,4 +1,5 @@
 /* What operators type: addresses, wiring and settings. */
+#include "planes/ethernet/settings.h"
 #include "unit/support.h"
 #include "util/settings.h"
 #include "util/text.h"
@@ -27,11 +28,11 @@ TEST(the_leaf_gets_the_other_address_of_the_31)
     struct wire *even = wire_new(NIC, "172.16.0.2/31", "2001:DB8:0::1", "SWP1S0");
     struct wire *odd = wire_new(NIC, "172.16.0.1", "192.0.2.1", "swp64");
 
-    assert_string_equal(even->gateway, "172.16.0.3/31");
-    assert_string_equal(even->leaf, "2001:db8::1");
-    assert_string_equal(even->port, "swp1s0");
+    assert_string_equal(wire_gateway(even), "172.16.0.3/31");
+    assert_string_equal(even->switch_name, "2001:db8::1");
+    assert_string_equal(even->switch_port, "swp1s0");
     assert_false(wire_has_odd_address(even));
-    assert_string_equal(odd->gateway, "172.16.0.0/31");
+    assert_string_equal(wire_gateway(odd), "172.16.0.0/31");
     assert_true(wire_has_odd_address(odd));
     wire_free(even);
     wire_free(odd);
@@ -93,7 +94,7 @@ TEST(settings_read_the_same_however_they_are_typed)
         assert_int_equal(settings->activation, ACTIVATION_MANUAL);
         assert_int_equal(settings->leaf_timeout, 7);
         assert_string_equal(settings->leaf_key, "/a#b c");
-        assert_int_equal(settings->leaf_ssh_port, 22);
+        assert_int_equal(ethernet_config(settings)->leaf_ssh_port, 22);
     }
 }
 
