@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "background.h"
 #include "daemon.h"
@@ -36,6 +37,19 @@ read_options(char **argv, GError **error)
         return fail(error, ERROR_USAGE, "onefabricd takes no arguments");
     }
     return true;
+}
+
+/* Several jobs run at once, each with connections to many hosts and leaves, beside the clients'
+ * connections.  The usual soft limit of 1024 is too low for that. */
+static void
+raise_file_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }
 
 static bool
@@ -74,6 +88,7 @@ main(int argc G_GNUC_UNUSED, char **argv)
     program_start();
     /* Each connection has a thread, and would else keep a heap of its own. */
     mallopt(M_ARENA_MAX, 2);
+    raise_file_limit();
 
     if (!read_options(argv, &error) || !account_become_oneadmin(false, &error)) {
         return error_report(error);
