@@ -24,9 +24,10 @@ ones_list_fabrics(const struct settings *settings)
 
     for (size_t i = 0; i < json_array_size(fabrics); i++) {
         add_fabric(rows, json_text_at(json_array_get(fabrics, i), "name"), "InfiniBand",
-                   *settings->vlan_pool);
+                   *settings_text(settings, "vlan_pool"));
     }
-    add_fabric(rows, settings->ethernet_fabric, "Spectrum-X Ethernet", *settings->vlan_pool);
+    add_fabric(rows, settings->ethernet_fabric, "Spectrum-X Ethernet",
+               *settings_text(settings, "vlan_pool"));
     return rows;
 }
 
