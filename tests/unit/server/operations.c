@@ -279,6 +279,24 @@ TEST(a_suspend_that_leaves_a_port_up_is_a_failure)
     assert_members(get(V1 "/tenants/alice"), "state degraded", "suspended true");
 }
 
+TEST(a_result_too_large_for_oned_is_shown_only_by_the_daemon_that_has_it)
+{
+    g_autoptr(GString) sheet = g_string_new("Host,PCI,NIC IP,Leaf,Port\\n");
+
+    for (int i = 0; i < 200; i++) {
+        g_string_append_printf(sheet, "metal01,0000:%02x:00.0,172.30.%d.0,192.0.2.21,swp%d\\n",
+                               i + 1, i, 100 + i);
+    }
+
+    struct answer *answer = change("POST", V1 "/wiring/import",
+                                   keep_printf("{'sheet': '%s', 'bare_metal': true}", sheet->str));
+
+    assert_int_equal(json_array_size(json_at(answer->json, "result/changes")), 200);
+    serve("");
+    assert_contains(members(get(json_text_at(answer->headers, "Location")), "result/warning"),
+                    "too large to keep");
+}
+
 TEST(outcomes_are_kept_for_a_day_and_the_queue_is_bounded)
 {
     serve("session_timeout = 86400");
@@ -314,6 +332,7 @@ run_operation_tests(void)
         API_TEST(operations_that_the_first_release_stored_open_and_finish),
         API_TEST(an_operation_that_cannot_be_run_fails_and_stops_no_other),
         API_TEST(a_suspend_that_leaves_a_port_up_is_a_failure),
+        API_TEST(a_result_too_large_for_oned_is_shown_only_by_the_daemon_that_has_it),
         API_TEST(outcomes_are_kept_for_a_day_and_the_queue_is_bounded),
     };
 

@@ -2,6 +2,7 @@
 #include "client.h"
 #include "suites.h"
 
+#include "../server/dispatch.h"
 #include "../server/limit.h"
 #include "../server/schema.h"
 #include "jobs/list.h"
@@ -283,6 +284,50 @@ TEST(readers_share_answers_until_a_change)
     assert_members(get(V1 "/tenants/alice"), "state", "suspended");
 }
 
+static void *
+read_in_thread(void *uri)
+{
+    g_autoptr(json_t) headers = json_pack("{s:s}", "authorization", api->operator_token);
+    g_autoptr(GString) body = g_string_new(NULL);
+    struct api_request request = {
+        .method = "GET", .uri = uri, .headers = headers, .body = body, .peer = "127.0.0.1"};
+    g_autoptr(api_reply_t) reply = dispatch(api->server, &request);
+
+    return GUINT_TO_POINTER(reply->status);
+}
+
+/* The calls to oned when that many read each of several routes, all at once. */
+static int
+cost_of_readers(int each)
+{
+    static const char *const uris[] = {
+        V1 "/health", V1 "/tenants/alice", V1 "/operations",  V1 "/status",
+        V1 "/wiring", V1 "/capacity",      V1 "/maintenance", V1 "/log"};
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    int before = fake_oned.calls;
+    guint answered = 0;
+
+    let_cache_expire();
+    for (size_t i = 0; i < each * G_N_ELEMENTS(uris); i++) {
+        g_ptr_array_add(
+            threads, g_thread_new("reader", read_in_thread, (void *)uris[i % G_N_ELEMENTS(uris)]));
+    }
+    FOR_EACH (GThread, thread, threads) {
+        answered += GPOINTER_TO_UINT(g_thread_join(thread)) == 200;
+    }
+    assert_int_equal(answered, threads->len);
+    return fake_oned.calls - before;
+}
+
+TEST(sixty_four_readers_cost_oned_no_more_than_eight)
+{
+    get(V1 "/session");
+
+    int few = cost_of_readers(1);
+
+    assert_int_equal(cost_of_readers(8), few);
+}
+
 static enum fake_call_fault
 count_free_places(const char *method, void *pointer)
 {
@@ -323,6 +368,7 @@ run_route_tests(void)
         API_TEST(a_partial_report_has_its_warning_and_its_exit_status),
         API_TEST(each_job_reads_the_settings_anew),
         API_TEST(readers_share_answers_until_a_change),
+        API_TEST(sixty_four_readers_cost_oned_no_more_than_eight),
         API_TEST(a_report_takes_one_of_four_places_and_gives_it_back),
     };
 
