@@ -253,7 +253,8 @@ TEST(the_mode_of_a_server_is_kept_in_oned)
 
 TEST(a_port_that_an_engineer_shut_stays_shut)
 {
-    cloud_run(cloud.alice, 0, "nic0 nic1");
+    struct fake_vm *vm = cloud_run(cloud.alice, 0, "nic0 nic1");
+
     cloud_run(cloud.bob, 0, "nic2");
     assert_int_equal(
         run("maintenance start " LEAF " --port SWP1S0 --reason 'new \"cable\" ]]> 100%% \\'"),
@@ -265,6 +266,9 @@ TEST(a_port_that_an_engineer_shut_stays_shut)
     shut(0, 0);
     shut(0, 2);
     assert_int_equal(run("sync"), STATUS_OK);
+    assert_int_not_equal(
+        fake_oned_do("one.vm.attachnic", "is", vm->base.id, "NIC=[NETWORK_ID=\"0\"]"), -1);
+    assert_true(fake_vm_is(vm, "RUNNING"));
     assert_false(fake_leaf_port(cloud.leaves[0], "swp1s0").up);
     assert_string_equal(cloud_port(0, 2), "bob");
     assert_int_equal(run("verify"), STATUS_OK);
@@ -420,6 +424,48 @@ TEST(the_log_filters_and_tells_who_had_a_port)
     assert_int_equal(run("log --since yesterday"), STATUS_USAGE);
 }
 
+TEST(a_damaged_line_of_the_log_is_reported_until_its_month_goes)
+{
+    g_autofree char *path =
+        g_build_filename(cloud.settings->audit_dir, "onefabric-2001-01.jsonl", NULL);
+
+    assert_true(file_replace(path, "{\"time\": \"2001-01-0", NULL));
+    assert_int_equal(run("log"), STATUS_UNKNOWN);
+    assert_contains(last.complaints->str, "1 line(s)");
+    assert_int_equal(run("activate 1 --host 0"), STATUS_OK);
+    assert_int_equal(run("log"), STATUS_OK);
+    assert_contains(last_csv(), ",tester,change,");
+}
+
+TEST(gpumap_reads_captures)
+{
+    static const char *const cases[][2] = {
+        {"nvswitch/nvidia-smi-q-module-ids-h200.txt", "93 83 9b 8b ab b3 a3 bb"},
+        {"nvswitch/dmidecode-9-41-h100.txt", "c3 df d1 9d 43 61 52 1b"},
+        {"health/smi-q-h100.xml", "97 ca a8 b9 64 75 53 86"}};
+    g_autofree char *no_sxm = sample("nvswitch/dmidecode-9-41-no-sxm.txt");
+    int calls = fake_oned.calls;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = sample(cases[i][0]);
+
+        last.input = text;
+        assert_int_equal(run("gpumap --from -"), STATUS_OK);
+
+        g_autoptr(GString) buses = g_string_new(last_rows("gpus", "address"));
+
+        g_string_replace(buses, "0000:", "", 0);
+        g_string_replace(buses, ":00.0", "", 0);
+        g_string_replace(buses, ";", "", 0);
+        assert_string_equal(buses->str, cases[i][1]);
+    }
+    last.input = no_sxm;
+    assert_int_not_equal(run("gpumap --from -"), STATUS_OK);
+    assert_contains(last.complaints->str, "names no SXM modules");
+    assert_int_equal(fake_oned.calls, calls);
+    assert_true(last.call->type->works_without_oned(last.call->request));
+}
+
 TEST(a_hosts_log_counts_only_for_that_host)
 {
     json_t *forged = json_of(
@@ -523,6 +569,8 @@ main(void)
         JOB_TEST(maintenance_needs_one_place_that_exists),
         JOB_TEST(status_asks_oned_alone_and_marks_what_is_wrong),
         JOB_TEST(the_log_filters_and_tells_who_had_a_port),
+        JOB_TEST(a_damaged_line_of_the_log_is_reported_until_its_month_goes),
+        JOB_TEST(gpumap_reads_captures),
         JOB_TEST(a_hosts_log_counts_only_for_that_host),
         JOB_TEST(partitions_are_set_by_hand_and_a_dead_host_fails_alone),
         JOB_TEST(audit_judges_the_routes),
