@@ -110,6 +110,8 @@ TEST(pkeys_follow_the_vms_of_two_tenants)
     assert_runs("tenant update alice --mtu 4096");
     assert_true(fake_fabric_mtu(FABRIC, ALICE_PKEY) == 4 ||
                 strstr(file_of(0), "0x0101, ipoib, indx0, mtu=5 :"));
+    assert_fails("tenant delete alice");
+    assert_said("uses it");
     assert_runs("tenant suspend alice");
     assert_fabric("gpu01: hca1=0x0102");
     assert_runs("tenant resume alice");
@@ -131,6 +133,11 @@ TEST(assigned_ports_of_one_server_serve_two_tenants)
     assert_runs("tenant assign bob --host metal01 --device %s", NAME(M1));
     assert_pkey(M0, ALICE_PKEY);
     assert_pkey(M1, BOB_PKEY);
+    assert_false(fake_fabric_can_talk(FABRIC, M0, M1));
+    assert_runs("tenant show bob");
+    assert_string_equal(last_rows("devices", "host kind link"), "metal01 infiniband up");
+    assert_int_not_equal(run("wiring remove --host metal01 --yes"), STATUS_OK);
+    assert_said("release it first");
     assert_runs("tenant update bob --membership limited");
     assert_int_equal(fake_fabric_key_at_index0(FABRIC, M1), BOB_PKEY);
     assert_runs("tenant delete bob");
@@ -336,6 +343,81 @@ TEST(a_tenant_gets_no_key_that_a_keyless_entry_has)
     assert_runs("verify --host 0");
 }
 
+TEST(a_keyless_entry_below_our_section_keeps_its_key)
+{
+    int erin = add_user("erin");
+
+    assert_runs("tenant create erin --user erin --planes ib");
+    cloud_run(erin, 0, "hca0");
+
+    g_autofree char *text = g_strconcat(file_of(0), "storage : " STORAGE_TEXT "=full;\n", NULL);
+
+    load(text);
+    cloud_run(erin, 0, "hca1");
+    assert_fabric("gpu01: hca0=0x0001 hca1=0x0001");
+    assert_pkey(STORAGE, 2);
+}
+
+TEST(adopting_keeps_every_path_and_leaves_what_is_in_doubt)
+{
+    int erin = add_user("erin");
+
+    add_user("frank");
+    add_server();
+    assert_runs("mode observe --host metal01");
+    for (int host = 0; host < CLOUD_HOSTS; host++) {
+        cloud_set_mode(host, MODE_OBSERVE);
+    }
+    fake_fabric_add_member(FABRIC, 0x10, G0);
+    fake_fabric_add_member(FABRIC, 0x10, M0);
+    fake_fabric_add_member(FABRIC, 0x20, M1);
+    fake_fabric_add_member(FABRIC, 0x40, STORAGE);
+    cloud_run(erin, 0, "hca0");
+    assert_runs("adopt --yes");
+    assert_string_equal(last_rows("vrfs", "pkey action"),
+                        "0x0010 adopt; 0x0020 leave; 0x0040 leave");
+    assert_runs("adopt --pkey 0x20 --user frank --yes");
+    assert_runs("mode enforce --host metal01");
+    cloud_set_mode(0, MODE_ENFORCE);
+
+    int writes = fake_fabric_counts(FABRIC).writes;
+
+    assert_runs("sync");
+    assert_int_equal(fake_fabric_counts(FABRIC).writes, writes);
+    assert_runs("verify");
+    assert_string_equal(verdict_of("ib pkey 0x0040"), "foreign");
+    assert_true(fake_fabric_can_talk(FABRIC, G0, M0));
+    assert_pkey(M1, 0x20);
+}
+
+TEST(an_assigned_device_of_a_hypervisor_is_for_its_tenant_alone)
+{
+    assert_runs("tenant assign alice --host gpu01 --device 40:00.0,81:00.0");
+    assert_fabric("");
+    assert_contains(refusal(cloud.bob, "gpu1"), "assigned to another tenant");
+
+    struct fake_vm *other = cloud_run(cloud.bob, 0, "gpu2");
+
+    assert_fails("tenant assign alice --host gpu01");
+    assert_said("of another owner");
+    cloud_halt(other, "DONE");
+    cloud_run(cloud.alice, 0, "gpu1 hca0");
+    assert_pkey(G0, ALICE_PKEY);
+    assert_runs("tenant suspend alice");
+    assert_contains(refusal(cloud.alice, "hca1"), "tenant alice is suspended");
+}
+
+TEST(a_port_needs_its_wiring_and_a_tenant_with_a_pkey)
+{
+    int erin = add_user("erin");
+
+    assert_runs("tenant create erin --user erin --planes ew");
+    assert_contains(refusal(erin, "hca0"), "has no network for infiniband");
+    assert_runs("wiring remove --host gpu01 --device 41:00.0 --yes");
+    assert_contains(refusal(cloud.alice, "hca1"), "SR-IOV functions cannot be isolated");
+    assert_fabric("");
+}
+
 TEST(the_outage_of_another_clusters_fabric_stops_no_boot)
 {
     struct fake_fabric *annex = fake_fabric_new("annex", FAKE_OPENSM);
@@ -380,18 +462,29 @@ TEST(a_failing_ufm_changes_nothing_lets_no_vm_start_and_leaks_no_secret)
         {{.refuses_write = true}, "answered 400"},
         {{.lists_no_ports = true}, "lists no ports"},
         {{.default_full = true}, "not isolated"},
+        {{.loses_write = true}, "does not show it"},
     };
 
+    add_server();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         fake_fabric_set_faults(FABRIC, cases[i].faults);
+        assert_fails("tenant assign alice --host metal01");
+        assert_said(cases[i].phrase);
+        fake_clock_advance(60);
 
         const char *said = refusal(cloud.alice, "hca0");
 
         assert_contains(said, cases[i].phrase);
         assert_null(strstr(said, FAKE_FABRIC_PASSWORD));
         assert_fabric("");
+        assert_pkey(M0, 0);
         fake_clock_advance(60);
     }
+    NO_FAULTS();
+    assert_runs("sync");
+    assert_pkey(M0, 0);
+    assert_runs("tenant list");
+    assert_string_equal(last_rows("tenants", "assignments degraded"), "0 false; 0 false");
 }
 
 TEST(the_breaker_is_shared_and_ethernet_goes_on)
@@ -526,6 +619,10 @@ main(void)
         ON_OPENSM(a_file_on_which_opensm_opens_the_fabric_is_taken_back),
         ON_OPENSM(a_key_shared_with_a_keyless_entry_is_a_leak_and_ports_still_leave_it),
         ON_OPENSM(a_tenant_gets_no_key_that_a_keyless_entry_has),
+        ON_OPENSM(a_keyless_entry_below_our_section_keeps_its_key),
+        ON_BOTH(adopting_keeps_every_path_and_leaves_what_is_in_doubt),
+        ON_UFM(an_assigned_device_of_a_hypervisor_is_for_its_tenant_alone),
+        ON_OPENSM(a_port_needs_its_wiring_and_a_tenant_with_a_pkey),
         ON_OPENSM(the_outage_of_another_clusters_fabric_stops_no_boot),
         ON_UFM(ports_move_between_tenants_whatever_the_release_of_ufm_and_its_other_writers),
         ON_UFM(a_failing_ufm_changes_nothing_lets_no_vm_start_and_leaks_no_secret),
