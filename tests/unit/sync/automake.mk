@@ -6,3 +6,5 @@ tests_unit_sync_test_rounds_SOURCES = tests/unit/sync/test_rounds.c $(SYNC_CHECK
 tests_unit_sync_test_rounds_LDADD = $(TEST_LIBS)
 tests_unit_sync_test_whole_hosts_SOURCES = tests/unit/sync/test_whole_hosts.c $(SYNC_CHECKS)
 tests_unit_sync_test_whole_hosts_LDADD = $(TEST_LIBS)
+
+include tests/unit/sync/cases.mk

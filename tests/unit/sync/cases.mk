@@ -1,0 +1,1 @@
+# More programs of this folder.
