@@ -24,6 +24,7 @@ static struct {
     GPtrArray *hosts;
     GPtrArray *connections;
     struct fake_machine *here;
+    bool polls_locks;
     void (*before_call)(struct fake_machine *, const char *action, void *context);
     void *context;
 } all;
@@ -33,7 +34,9 @@ static struct {
 static void
 sleep_until(deadline_t time)
 {
+    g_mutex_unlock(&all.mutex);
     clock_sleep(MAX(time - clock_monotonic(), 0));
+    g_mutex_lock(&all.mutex);
 }
 
 static void
@@ -76,7 +79,7 @@ take_lock(struct fake_machine_connection *connection, json_t *arguments, deadlin
         const struct fake_machine_connection *holder = find_lock_holder(connection->host);
         deadline_t free_at = holder ? holder->lease_end : connection->host->lock_taken_until;
 
-        if (holder && holder->locker != g_thread_self()) {
+        if (holder && holder->locker != g_thread_self() && !all.polls_locks) {
             if (!g_cond_wait_until(&all.lock_freed, &all.mutex, real_limit)) {
                 g_error("the lock of fake host %s is never let go", connection->host->name);
             }
@@ -86,6 +89,12 @@ take_lock(struct fake_machine_connection *connection, json_t *arguments, deadlin
             error_set(error, ERROR_FAILED,
                       "another change still holds " HOST_STATE_DIR "/lock; try again");
             return NULL;
+        } else if (all.polls_locks) {
+            sleep_until(MIN(clock_monotonic() + G_USEC_PER_SEC / 10, deadline));
+            if (!is_running(connection)) {
+                error_set(error, ERROR_UNKNOWN, "the connection to the host was lost");
+                return NULL;
+            }
         } else {
             sleep_until(MIN(free_at, deadline));
         }
@@ -129,11 +138,13 @@ open_here(const char *program, GError **error)
 {
     LOCK_ALL;
 
-    if (!all.here) {
+    struct fake_machine *here = all.here ? all.here : fake_hosts_find(program);
+
+    if (!here) {
         error_set(error, ERROR_UNKNOWN, "cannot run %s: No such file or directory", program);
         return NULL;
     }
-    return connect_to(all.here);
+    return connect_to(here);
 }
 
 static enum fake_machine_fault
@@ -290,6 +301,12 @@ void
 fake_hosts_set_here(struct fake_machine *host)
 {
     all.here = host;
+}
+
+void
+fake_hosts_poll_locks(bool polls)
+{
+    all.polls_locks = polls;
 }
 
 void

@@ -65,8 +65,13 @@ void fake_hosts_stop(void);
 struct fake_machine *fake_hosts_add(const char *name);
 struct fake_machine *fake_hosts_find(const char *name);
 
-/* The host that remote_open_here() reaches. */
+/* The host that remote_open_here() reaches.  Without one, it reaches the host that has the
+ * program's name. */
 void fake_hosts_set_here(struct fake_machine *host);
+
+/* Has a lock that is taken tried again and again on the clock, whichever thread holds it.  That is
+ * for a test whose threads take turns. */
+void fake_hosts_poll_locks(bool polls);
 
 /* Has 'callback' (or NULL) called before each action, in the caller's thread.  It may change hosts
  * and run other syncs, but other hosts may be called meanwhile. */

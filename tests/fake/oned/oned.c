@@ -227,6 +227,12 @@ fake_oned_fail_call(const char *method, int nth, enum fake_call_fault fault)
     fake_unlock();
 }
 
+void
+fake_oned_forget_faults(void)
+{
+    g_array_set_size(planned_faults, 0);
+}
+
 int
 fake_oned_count(const char *method)
 {

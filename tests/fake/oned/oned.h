@@ -195,6 +195,9 @@ void fake_oned_start(void);
  */
 void fake_oned_fail_call(const char *method, int nth, enum fake_call_fault fault);
 
+/* Drops those that are still to come. */
+void fake_oned_forget_faults(void);
+
 /* How often 'method' was called. */
 int fake_oned_count(const char *method);
 
