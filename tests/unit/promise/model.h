@@ -1,0 +1,206 @@
+/* The model test: random operations on the fake cloud, and a judge who holds it to the promise. */
+#pragma once
+
+#include "fake/hosts/cloud.h"
+#include "util/each.h"
+
+/* ---- test_promise.c */
+
+/* Does something at random.  Returns false if it found nothing to do it to, or oned refused.  A
+ * table of them ends with an empty row. */
+struct operation {
+    const char *name;
+    int weight;
+    bool (*run)(void);
+};
+
+/* All chance comes from here. */
+int random_below(int limit);
+bool random_percent(int percent);
+
+/* A line for the account of a failure. */
+void trace(const char *format, ...) G_GNUC_PRINTF(1, 2);
+G_NORETURN void violation(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* What the judge has seen.  A run in which one of them is rare has proved little. */
+enum sighting {
+    SEEN_START,
+    SEEN_REFUSAL,
+    SEEN_HOT_ATTACH,
+    SEEN_RUNNING_PORT,
+    SEEN_PARKED_CLAIM,
+    SEEN_ISOLATED_CLAIM,
+    SEEN_SUSPENSION,
+    SEEN_OVERLAP,
+    SEEN_CONVERGENCE,
+    N_SIGHTINGS
+};
+
+void sight(enum sighting sighting);
+
+/* ---- world.c: the cloud, and what its fakes hold. */
+
+#define N_TENANTS 2
+#define SERVER_ID CLOUD_HOSTS /* The bare-metal server. */
+
+/* A set of networks has a bit for each tenant, and this one for any other network. */
+#define NETWORK_FOREIGN (1U << N_TENANTS)
+#define ANY_TENANT (NETWORK_FOREIGN - 1)
+
+struct world_tenant {
+    const char *name;
+    int uid;
+    int vni;
+    int pkey;
+    int vnet_id;
+};
+
+struct world_port {
+    int index;
+    int host;
+    pci_address_t address;
+    struct fake_leaf *leaf; /* NULL for an InfiniBand port. */
+    const char *leaf_port;
+    const char *gateway;
+    guid_t guid;
+    const char *name;
+};
+
+struct world {
+    struct world_tenant tenants[N_TENANTS];
+    int stranger;   /* A user who has no tenant. */
+    GArray *ports;  /* struct world_port */
+    GPtrArray *vms; /* struct fake_vm, those that are not done. */
+    bool is_calm;   /* No hook is skipped, repeated or killed. */
+};
+
+extern struct world world;
+
+void world_start(void);
+void world_stop(void);
+const struct world_port *world_port_at(int host, pci_address_t address);
+const struct world_port *world_random_port(void);
+
+/* The networks that traffic on the port reaches. */
+unsigned world_networks(const struct world_port *port);
+bool world_is_attached(const struct world_port *port, int tenant);
+bool world_is_parked(const struct world_port *port);
+const char *world_describe(const struct world_port *port);
+
+/* These return an index into world.tenants, or -1. */
+int world_tenant_of_user(int uid);
+int world_assignee(int host, pci_address_t address);
+
+bool world_is_suspended(int tenant);
+const struct domain *world_domain(int host, int vm_id);
+const struct domain *world_domain_with(int host, pci_address_t address);
+
+/* The VM that oned has booked the device for, or NULL. */
+struct fake_vm *world_booked_vm(int host, pci_address_t address);
+
+/* Sets of GPUs have bit N - 1 for module N. */
+unsigned world_gpus_of(const GArray *devices);
+unsigned world_partition_gpus(int partition);
+bool world_partition_is_active(int host, int partition);
+
+#define N_PARTITIONS 15
+
+/* ---- tasks.c: two operations at once, which take turns as the seed says. */
+
+void tasks_start(void);
+
+/* Runs both, 'second' from some way into 'first', and returns when both have ended. */
+void tasks_overlap(void (*first)(void), void (*second)(void));
+
+/* A place where the other one may go on: each call to oned, a host or a device. */
+void tasks_yield(void);
+
+/* Stays the same for as long as no other task runs. */
+int tasks_turn(void);
+bool tasks_is_alone(void);
+
+/* ---- drivers.c: OpenNebula's drivers, with the real hooks and gate. */
+
+void drivers_start(void);
+void drivers_stop(void);
+
+/* Runs one of the state hooks that wait, in no order.  False if none does. */
+bool drivers_run_state_hook(void);
+
+/* ---- faults.c */
+
+extern const struct operation fault_operations[];
+
+void faults_start(void);
+
+/* After each operation: ends the faults whose time is up. */
+void faults_age(void);
+void faults_end_all(void);
+bool faults_afflict_host(int host);
+
+/* Around a run of one of our programs, which may be killed part of the way: none of its later
+ * calls arrives.  The second returns whether it was. */
+void faults_begin_program(void);
+bool faults_end_program(void);
+
+/* ---- lives.c: what users ask of oned. */
+
+extern const struct operation life_operations[];
+
+/* Lets the VM's drivers run until it is at rest. */
+void lives_finish(struct fake_vm *vm);
+
+/* oned's monitoring learns which domains run. */
+bool lives_monitor(void);
+
+/* ---- orders.c: what the operator asks of onefabric. */
+
+extern const struct operation order_operations[];
+
+/* Ends all faults, and wants one sync to mend all. */
+void orders_converge(void);
+
+/* ---- judge.c: it reads only the fakes, and calls nothing of onefabric. */
+
+void judge_start(void);
+void judge_stop(void);
+
+/* Grows with each call, to tell what came before what. */
+int judge_moment(void);
+
+/* A domain is about to start with 'devices', after a gate that began at that moment. */
+void judge_domain_starts(const struct fake_vm *vm, int host, const GArray *devices, int began);
+
+/* 'began' is when the hook that approved it began, or -1 if none did. */
+void judge_port_attached(const struct fake_vm *vm, int host, pci_address_t address, int began);
+
+/* The VM's virtual NICs have changed, past the hooks unless 'checked'. */
+void judge_nics_changed(const struct fake_vm *vm, int host, bool checked);
+
+/* Those that end what is owed to a running VM. */
+void judge_vm_leaves(const struct fake_vm *vm);
+void judge_port_detaching(int host, pci_address_t address);
+void judge_owner_changed(const struct fake_vm *vm);
+
+/* Someone else has changed it.  A port may be in 'networks' until onefabric has seen to it. */
+void judge_port_disturbed(const struct world_port *port, unsigned networks);
+void judge_gpus_disturbed(int host);
+
+/* Around a command that changes the tenant.  'suspended' is what it reported as done. */
+int judge_order_begins(int tenant, bool touches_networks);
+void judge_order_ends(int tenant, int began, bool suspended);
+
+/* What must hold after every step. */
+void judge_step(void);
+
+/* Claims that onefabric made while nothing else happened. */
+void judge_claims_parked(const struct world_port *port);
+void judge_claims_attached(const struct world_port *port, int tenant);
+void judge_claims_suspended(int tenant);
+void judge_claims_isolated(int host);
+
+/* Whether sync is not to mend this running VM: its tenant is in doubt, or its GPUs are trapped. */
+bool judge_needs_restart(const struct fake_vm *vm);
+
+/* Each running VM has what is its own, and all else is parked. */
+void judge_converged(void);

@@ -1,0 +1,308 @@
+/* The promise holds after every step, whatever goes wrong; and afterwards one sync mends all.
+ *
+ * A run is a row of episodes with seeds that count up.  Each has a new cloud in a process of its
+ * own, so its seed alone repeats it. */
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "unit/promise/model.h"
+
+#define EPISODE_OPERATIONS 250
+#define CONVERGE_EVERY 125
+#define OVERLAP_PERCENT 25
+#define EPISODE_SECONDS 600 /* Real ones, against a deadlock. */
+#define TRACE_LINES 80
+#define TRACE_WIDTH 240
+#define MOST_KINDS 64
+
+/* Shared with each episode's process, so that even a crash leaves its account. */
+static struct model_account {
+    int counts[MOST_KINDS];
+    gint64 sightings[N_SIGHTINGS];
+    guint digest; /* Of all lines of the trace. */
+    int n_lines;
+    char lines[TRACE_LINES][TRACE_WIDTH];
+} * account;
+
+static const struct {
+    const char *name;
+    int least_per_thousand;
+} sighting_kinds[N_SIGHTINGS] = {
+    [SEEN_START] = {"starts with devices", 30},
+    [SEEN_REFUSAL] = {"refusals", 5},
+    [SEEN_HOT_ATTACH] = {"hot attaches", 2},
+    [SEEN_RUNNING_PORT] = {"looks at a running VM's port", 300},
+    [SEEN_PARKED_CLAIM] = {"claims of 'parked'", 30},
+    [SEEN_ISOLATED_CLAIM] = {"claims of 'isolated'", 10},
+    [SEEN_SUSPENSION] = {"suspensions", 1},
+    [SEEN_OVERLAP] = {"overlaps", 20},
+    [SEEN_CONVERGENCE] = {"convergences", 4},
+};
+
+static gboolean verbose;
+static GRand *chance;
+static const struct operation *kinds[MOST_KINDS];
+static int n_kinds;
+static int total_weight;
+
+int
+random_below(int limit)
+{
+    return g_rand_int_range(chance, 0, limit);
+}
+
+bool
+random_percent(int percent)
+{
+    return random_below(100) < percent;
+}
+
+void
+trace(const char *format, ...)
+{
+    char *line = account->lines[account->n_lines++ % TRACE_LINES];
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_vsnprintf(line, TRACE_WIDTH, format, arguments);
+    va_end(arguments);
+    account->digest = account->digest * 31 + g_str_hash(line);
+    if (verbose) {
+        puts(line);
+    }
+}
+
+void
+violation(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    trace("The promise is broken: %s", text);
+    fflush(stdout);
+    _exit(EXIT_FAILURE);
+}
+
+void
+sight(enum sighting sighting)
+{
+    account->sightings[sighting]++;
+}
+
+static void
+list_kinds(void)
+{
+    const struct operation *const tables[] = {life_operations, order_operations, fault_operations};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        for (const struct operation *kind = tables[i]; kind->name; kind++) {
+            g_assert(n_kinds < MOST_KINDS);
+            kinds[n_kinds++] = kind;
+            total_weight += kind->weight;
+        }
+    }
+}
+
+static int
+pick_kind(void)
+{
+    int kind = 0;
+
+    for (int at = random_below(total_weight); at >= kinds[kind]->weight; kind++) {
+        at -= kinds[kind]->weight;
+    }
+    return kind;
+}
+
+static void
+run_operation(void)
+{
+    int kind = pick_kind();
+
+    while (!kinds[kind]->run()) {
+        kind = pick_kind();
+    }
+    account->counts[kind]++;
+    judge_step();
+    faults_age();
+}
+
+static void
+run_episode(guint32 seed, int operations)
+{
+    int next_convergence = MIN(CONVERGE_EVERY, operations);
+
+    chance = g_rand_new_with_seed(seed);
+    g_random_set_seed(seed);
+    world_start();
+    tasks_start();
+    drivers_start();
+    faults_start();
+    judge_start();
+    for (int done = 0; done < operations;) {
+        if (done + 2 <= operations && random_percent(OVERLAP_PERCENT)) {
+            trace("-- two at once:");
+            tasks_overlap(run_operation, run_operation);
+            trace("-- both have ended");
+            done += 2;
+        } else {
+            run_operation();
+            done++;
+        }
+        clock_sleep((gint64)random_below(20) * G_USEC_PER_SEC);
+        if (done >= next_convergence) {
+            orders_converge();
+            next_convergence = MIN(next_convergence + CONVERGE_EVERY, operations);
+        }
+    }
+    judge_stop();
+    drivers_stop();
+    world_stop();
+    g_rand_free(chance);
+}
+
+static int
+remove_entry(const char *path, const struct stat *info G_GNUC_UNUSED, int type G_GNUC_UNUSED,
+             struct FTW *place G_GNUC_UNUSED)
+{
+    return remove(path);
+}
+
+static bool
+episode_passes(guint32 seed, int operations)
+{
+    g_autofree char *directory = g_build_filename(g_getenv("TMPDIR") ? g_getenv("TMPDIR") : "/tmp",
+                                                  "onefabric-model-XXXXXX", NULL);
+    int status = 0;
+
+    if (!g_mkdtemp(directory)) {
+        g_error("cannot make %s", directory);
+    }
+    account->n_lines = 0;
+    account->digest = 0;
+    fflush(stdout);
+
+    pid_t pid = fork();
+
+    if (pid == 0) {
+        alarm(EPISODE_SECONDS);
+        g_setenv("TMPDIR", directory, TRUE);
+        run_episode(seed, operations);
+        exit(EXIT_SUCCESS);
+    }
+
+    bool passed = pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
+
+    nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return passed;
+}
+
+static bool
+repeats_itself(guint32 seed, int operations)
+{
+    struct model_account first = *account;
+
+    verbose = FALSE;
+    episode_passes(seed, operations);
+
+    bool same = account->digest == first.digest && account->n_lines == first.n_lines;
+
+    *account = first;
+    return same;
+}
+
+static void
+report_failure(const char *program, guint32 seed, int operations)
+{
+    for (int i = MAX(account->n_lines - TRACE_LINES, 0); !verbose && i < account->n_lines; i++) {
+        puts(account->lines[i % TRACE_LINES]);
+    }
+    printf("\nThe episode with seed %u failed, and %s when run again.  To see all of it:\n", seed,
+           repeats_itself(seed, operations) ? "did the same" : "did NOT do the same");
+    printf("    %s --seed %u --operations %d --verbose\n", program, seed, operations);
+}
+
+static double
+processor_seconds(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / G_USEC_PER_SEC;
+}
+
+/* Returns whether the judge has seen enough of everything. */
+static bool
+report_success(int operations, double seconds)
+{
+    bool enough = true;
+
+    for (int i = 0; i < n_kinds; i++) {
+        printf("%s%s %d", i ? ", " : "Did: ", kinds[i]->name, account->counts[i]);
+    }
+    for (int i = 0; i < N_SIGHTINGS; i++) {
+        bool few = account->sightings[i] <
+                   (gint64)operations * sighting_kinds[i].least_per_thousand / 1000;
+
+        printf("%s%" G_GINT64_FORMAT " %s%s", i ? ", " : "\nSaw: ", account->sightings[i],
+               sighting_kinds[i].name, few ? " (TOO FEW)" : "");
+        enough &= !few;
+    }
+    printf(
+        "\n%d operations without a violation: %.0f a second, and %.0f a second of processor time\n",
+        operations, operations / seconds, operations / processor_seconds());
+    return enough;
+}
+
+int
+main(int argc, char **argv)
+{
+    int first_seed = 1;
+    int operations = 2 * EPISODE_OPERATIONS;
+    const GOptionEntry options[] = {
+        {"seed", 0, 0, G_OPTION_ARG_INT, &first_seed, "That of the first episode", "N"},
+        {"operations", 0, 0, G_OPTION_ARG_INT, &operations, "How many to make", "N"},
+        {"verbose", 0, 0, G_OPTION_ARG_NONE, &verbose, "Print every step", NULL},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_autoptr(GError) error = NULL;
+
+    g_option_context_add_main_entries(context, options, NULL);
+    if (!g_option_context_parse(context, &argc, &argv, &error) || argc > 1 || operations < 1) {
+        fprintf(stderr, "%s; see --help\n", error ? error->message : "wrong use");
+        return 2;
+    }
+    account =
+        mmap(NULL, sizeof *account, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    g_assert(account != MAP_FAILED);
+    list_kinds();
+
+    gint64 began = g_get_monotonic_time();
+    guint32 seed = (guint32)first_seed;
+
+    for (int left = operations; left > 0; left -= EPISODE_OPERATIONS, seed++) {
+        if (!episode_passes(seed, MIN(left, EPISODE_OPERATIONS))) {
+            report_failure(argv[0], seed, MIN(left, EPISODE_OPERATIONS));
+            return EXIT_FAILURE;
+        }
+    }
+    if (!report_success(operations, (double)(g_get_monotonic_time() - began) / G_USEC_PER_SEC)) {
+        return EXIT_FAILURE;
+    }
+
+    /* A failure would be of little use if its seed did not bring it back. */
+    if (!episode_passes(seed, CONVERGE_EVERY / 2) || !repeats_itself(seed, CONVERGE_EVERY / 2)) {
+        report_failure(argv[0], seed, CONVERGE_EVERY / 2);
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}

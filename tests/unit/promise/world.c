@@ -1,0 +1,283 @@
+#include "unit/promise/model.h"
+
+/* Short, since each wait is polled through. */
+#define SETTINGS "sync_timeout = 30\nleaf_timeout = 10\nconnect_timeout = 3\n"
+
+struct world world;
+
+static void
+add_leaf_port(int host, int nic)
+{
+    g_autofree char *gateway = g_strdup_printf("172.%d.0.%d/31", 16 + 2 * nic, 2 * host + 1);
+    struct world_port port = {.index = (int)world.ports->len,
+                              .host = host,
+                              .address = CLOUD_NIC(nic),
+                              .leaf = cloud.leaves[nic % CLOUD_LEAVES],
+                              .leaf_port = cloud_port_name(host, nic),
+                              .gateway = g_intern_string(gateway)};
+    g_autofree char *name = g_strdup_printf("nic%d of host %d", nic, host);
+
+    port.name = g_intern_string(name);
+    g_array_append_val(world.ports, port);
+}
+
+static void
+add_infiniband_port(int host, int hca)
+{
+    g_autofree char *name = g_strdup_printf("hca%d of host %d", hca, host);
+    struct world_port port = {.index = (int)world.ports->len,
+                              .host = host,
+                              .address = CLOUD_HCA(hca),
+                              .guid = CLOUD_GUID(host, hca),
+                              .name = g_intern_string(name)};
+
+    g_array_append_val(world.ports, port);
+}
+
+static int
+vnet_named(const char *name)
+{
+    return ((const struct fake_object *)fake_find_named(FAKE_VNET, name))->id;
+}
+
+void
+world_start(void)
+{
+    static const char *const sites[] = {"hosts run their own syncs", "UFM", "OpenSM"};
+    int site = random_below(G_N_ELEMENTS(sites));
+
+    trace("a cloud where %s", sites[site]);
+    cloud_start();
+    cloud_configure(SETTINGS);
+    cloud_add_server("metal");
+    if (site == 0) {
+        cloud.hooks_run_on_host = true;
+    } else {
+        cloud_add_fabric(site == 1 ? FAKE_UFM : FAKE_OPENSM);
+    }
+    fake_oned.manual_steps = true;
+    world = (struct world){
+        .tenants = {{"alice", cloud.alice, CLOUD_ALICE_VNI, CLOUD_ALICE_PKEY,
+                     vnet_named("alice-net")},
+                    {"bob", cloud.bob, CLOUD_BOB_VNI, CLOUD_BOB_PKEY, vnet_named("bob-net")}},
+        .stranger = fake_user_add("carol", "secret", FAKE_USERS_GID)->base.id,
+        .ports = g_array_new(FALSE, FALSE, sizeof(struct world_port)),
+        .vms = g_ptr_array_new(),
+    };
+    for (int host = 0; host < CLOUD_HOSTS; host++) {
+        for (int nic = 0; nic < CLOUD_NICS; nic++) {
+            add_leaf_port(host, nic);
+        }
+        for (int hca = 0; cloud.fabric && hca < CLOUD_HCAS; hca++) {
+            add_infiniband_port(host, hca);
+        }
+    }
+    add_leaf_port(SERVER_ID, 0);
+}
+
+void
+world_stop(void)
+{
+    g_array_unref(world.ports);
+    g_ptr_array_unref(world.vms);
+    cloud_stop();
+}
+
+const struct world_port *
+world_port_at(int host, pci_address_t address)
+{
+    FOR_EACH_VALUE (struct world_port, port, world.ports) {
+        if (port->host == host && port->address == address) {
+            return port;
+        }
+    }
+    return NULL;
+}
+
+const struct world_port *
+world_random_port(void)
+{
+    return &g_array_index(world.ports, struct world_port, random_below((int)world.ports->len));
+}
+
+unsigned
+world_networks(const struct world_port *port)
+{
+    unsigned networks = 0;
+
+    if (!port->leaf) {
+        for (int i = 0; i < N_TENANTS; i++) {
+            if (fake_fabric_key(cloud.fabric, port->guid, world.tenants[i].pkey)) {
+                networks |= 1U << i;
+            }
+        }
+        return networks;
+    }
+
+    struct fake_port state = fake_leaf_port(port->leaf, port->leaf_port);
+
+    if (!state.up) {
+        return 0;
+    }
+    for (int i = 0; i < N_TENANTS; i++) {
+        if (state.vni == world.tenants[i].vni) {
+            return 1U << i;
+        }
+    }
+    return NETWORK_FOREIGN;
+}
+
+bool
+world_is_attached(const struct world_port *port, int tenant)
+{
+    if (world_networks(port) != 1U << tenant) {
+        return false;
+    }
+    if (!port->leaf) {
+        return fake_fabric_key(cloud.fabric, port->guid, world.tenants[tenant].pkey) & 0x8000;
+    }
+
+    struct fake_port state = fake_leaf_port(port->leaf, port->leaf_port);
+
+    return g_str_equal(state.address, port->gateway);
+}
+
+bool
+world_is_parked(const struct world_port *port)
+{
+    if (!port->leaf) {
+        return fake_fabric_pkey_of(cloud.fabric, port->guid) == 0;
+    }
+
+    struct fake_port state = fake_leaf_port(port->leaf, port->leaf_port);
+
+    return !state.up && !*state.address && g_str_equal(state.vrf, "spxpark");
+}
+
+const char *
+world_describe(const struct world_port *port)
+{
+    g_autoptr(GString) text = g_string_new(port->name);
+
+    if (port->leaf) {
+        struct fake_port state = fake_leaf_port(port->leaf, port->leaf_port);
+
+        g_string_append_printf(text, " (%s, VNI %d, '%s', %s)", state.vrf, state.vni, state.address,
+                               state.up ? "up" : "down");
+        return g_intern_string(text->str);
+    }
+    for (int i = 0; i < N_TENANTS; i++) {
+        g_string_append_printf(text, " (%s: %#x)", world.tenants[i].name,
+                               fake_fabric_key(cloud.fabric, port->guid, world.tenants[i].pkey));
+    }
+    return g_intern_string(text->str);
+}
+
+int
+world_tenant_of_user(int uid)
+{
+    for (int i = 0; i < N_TENANTS; i++) {
+        if (world.tenants[i].uid == uid) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+int
+world_assignee(int host, pci_address_t address)
+{
+    for (int i = 0; i < N_TENANTS; i++) {
+        const fake_template_t *document = cloud_tenant(world.tenants[i].name)->template;
+
+        FAKE_FOR_EACH_VECTOR (row, document, "ONEFABRIC_ASSIGNED") {
+            const char *device = fake_get(row, "SHORT_ADDRESS");
+
+            if (fake_get_int(row, "HOST_ID", -1) == host &&
+                (!device || g_str_equal(device, pci_format(address).text))) {
+                return i;
+            }
+        }
+    }
+    return -1;
+}
+
+bool
+world_is_suspended(int tenant)
+{
+    return fake_has(cloud_tenant(world.tenants[tenant].name)->template, "ONEFABRIC_STATE",
+                    "suspended");
+}
+
+const struct domain *
+world_domain(int host, int vm_id)
+{
+    FOR_EACH (struct domain, domain, cloud.machines[host]->facts->domains) {
+        if (domain->vm_id == vm_id) {
+            return domain;
+        }
+    }
+    return NULL;
+}
+
+const struct domain *
+world_domain_with(int host, pci_address_t address)
+{
+    if (host == SERVER_ID) {
+        return NULL;
+    }
+    FOR_EACH (struct domain, domain, cloud.machines[host]->facts->domains) {
+        FOR_EACH_VALUE (pci_address_t, device, domain->devices) {
+            if (*device == address) {
+                return domain;
+            }
+        }
+    }
+    return NULL;
+}
+
+struct fake_vm *
+world_booked_vm(int host, pci_address_t address)
+{
+    const struct fake_host *fake = fake_find(FAKE_HOST, host);
+    struct pci_text spelling = pci_format(address);
+
+    FOR_EACH (struct fake_attribute, device, fake->pci) {
+        if (fake_has(device->members, "SHORT_ADDRESS", spelling.text)) {
+            return fake_find(FAKE_VM, fake_get_int(device->members, "VMID", -1));
+        }
+    }
+    return NULL;
+}
+
+unsigned
+world_gpus_of(const GArray *devices)
+{
+    unsigned gpus = 0;
+
+    FOR_EACH_VALUE (pci_address_t, device, devices) {
+        for (int module = 1; module <= 8; module++) {
+            if (*device == CLOUD_GPU(module)) {
+                gpus |= 1U << (module - 1);
+            }
+        }
+    }
+    return gpus;
+}
+
+/* Those of an HGX H100 board. */
+unsigned
+world_partition_gpus(int partition)
+{
+    static const unsigned gpus[N_PARTITIONS] = {0xff, 0x0f, 0xf0, 0x05, 0x0a, 0x50, 0xa0, 0x01,
+                                                0x02, 0x04, 0x08, 0x10, 0x20, 0x40, 0x80};
+
+    return gpus[partition];
+}
+
+bool
+world_partition_is_active(int host, int partition)
+{
+    return g_array_index(cloud.machines[host]->board->partitions, struct partition, partition)
+        .active;
+}
