@@ -61,13 +61,24 @@ first_named(xmlNode *node, const char *name)
     return node;
 }
 
+static bool
+has_name(const xmlNode *node, const char *name, size_t length)
+{
+    return node->type == XML_ELEMENT_NODE && strncmp((const char *)node->name, name, length) == 0 &&
+           !node->name[length];
+}
+
 xmlNode *
 xml_find(const xmlNode *node, const char *path)
 {
-    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    for (const char *name = path; node && *name;) {
+        size_t length = strcspn(name, "/");
 
-    for (char **name = names; node && *name; name++) {
-        node = first_named(node->children, *name);
+        node = node->children;
+        while (node && !has_name(node, name, length)) {
+            node = node->next;
+        }
+        name += length + (name[length] == '/');
     }
     return (xmlNode *)node;
 }
