@@ -4,11 +4,6 @@
 #include "model/host.h"
 #include "one/client.h"
 
-#define EAST_WEST_VECTOR "SPX_NIC"
-#define NORTH_SOUTH_VECTOR "ONEFABRIC_NS_PORT"
-#define INFINIBAND_VECTOR "ONEFABRIC_IB_PORT"
-#define APPROVAL_ATTRIBUTE "ONEFABRIC_WIRING_ID"
-
 /* A host comes with its approved wiring. */
 struct host *one_read_host(struct one *one, int id, GError **error);
 

@@ -2,7 +2,6 @@
 
 #include "model/catalog.h"
 #include "one/devices.h"
-#include "one/hosts.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -85,7 +84,7 @@ read_wiring(struct host *host, const xmlNode *node)
     XML_FOR_EACH (pci, node, "HOST_SHARE/PCI_DEVICES/PCI") {
         if (xml_find(pci, "SPX_LEAF_PORT") && address_at(pci, "ADDRESS", &address) &&
             !wiring_find(host->wires, address)) {
-            read_wire(host, role_of_vector(EAST_WEST_VECTOR), pci, address);
+            read_wire(host, role_of_vector("SPX_NIC"), pci, address);
         }
     }
 }

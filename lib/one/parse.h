@@ -6,6 +6,9 @@
 #include "model/tenant.h"
 #include "util/xml.h"
 
+/* In a host's template: the document with its approved wiring. */
+#define APPROVAL_ATTRIBUTE "ONEFABRIC_WIRING_ID"
+
 struct host *one_parse_host(const xmlNode *node, GError **error);
 struct vm *one_parse_vm(const xmlNode *node, GError **error);
 struct vnet *one_parse_vnet(const xmlNode *node, GError **error);
