@@ -268,11 +268,17 @@ fake_template_merge(fake_template_t *template, const fake_template_t *other)
 static void
 append_tag(GString *xml, const char *opening, const char *tag)
 {
-    if (tag) {
-        g_string_append(xml, opening);
-        g_string_append(xml, tag);
-        g_string_append_c(xml, '>');
+    if (!tag) {
+        return;
     }
+
+    gsize at = xml->len;
+    gsize length = strlen(tag);
+
+    /* In one piece, as the model test spends much of its time here. */
+    g_string_set_size(xml, at + strlen(opening) + length + 1);
+    memcpy(g_stpcpy(xml->str + at, opening), tag, length);
+    xml->str[xml->len - 1] = '>';
 }
 
 void

@@ -16,6 +16,9 @@ struct port_record {
     bool is_owed; /* It must stay attached for as long as that domain has it. */
     unsigned excused; /* Networks that it may be in through no fault of onefabric. */
     int disturbed_at;
+
+    /* A suspension ends its grant, and it is next attached for whoever owns the VM by then. */
+    bool may_follow_owner;
 };
 
 /* Of a domain. */
@@ -83,6 +86,14 @@ forget_ended_guests(void)
     }
 }
 
+static int
+tenant_of_owner(int vm_id)
+{
+    const struct fake_object *vm = fake_find(FAKE_VM, vm_id);
+
+    return world_tenant_of_user(vm->uid);
+}
+
 static bool
 is_several(unsigned networks)
 {
@@ -127,6 +138,7 @@ admit_port(const struct fake_vm *vm, const struct world_port *port, int began)
     }
     record->tenant = tenant;
     record->is_owed = false;
+    record->may_follow_owner = was_ordered_since(tenant, began);
     if (record->disturbed_at > began) {
         return;
     }
@@ -297,7 +309,10 @@ judge_order_begins(int tenant, bool touches_networks)
     record->is_locked_out = false;
     record->began_at = judge_moment();
     for (int i = 0; i < MOST_PORTS; i++) {
-        ports[i].is_owed &= ports[i].tenant != tenant;
+        if (ports[i].tenant == tenant) {
+            ports[i].is_owed = false;
+            ports[i].may_follow_owner = true;
+        }
     }
     return record->began_at;
 }
@@ -315,7 +330,6 @@ judge_order_ends(int tenant, int began, bool suspended)
     }
 }
 
-/* Whether it names another tenant's vNet in a way that no hook has seen. */
 static bool
 may_be_cut_off(const struct guest_record *guest)
 {
@@ -326,8 +340,15 @@ may_be_cut_off(const struct guest_record *guest)
 static unsigned
 check_held_port(const struct guest_record *guest, const struct world_port *port)
 {
-    const struct port_record *record = &ports[port->index];
+    struct port_record *record = &ports[port->index];
     unsigned networks = world_networks(port) & ~record->excused;
+    int owner = tenant_of_owner(guest->vm_id);
+
+    if (record->may_follow_owner && owner >= 0 && world_networks(port) == 1U << owner &&
+        record->tenant != owner) {
+        record->tenant = -1;
+    }
+
     unsigned allowed = record->tenant >= 0 ? 1U << record->tenant : ANY_TENANT;
 
     if (networks & ~allowed) {
@@ -435,8 +456,7 @@ rightful_networks(const struct world_port *port)
     } else if (ports[port->index].tenant >= 0) {
         tenant = ports[port->index].tenant;
     } else {
-        tenant =
-            world_tenant_of_user(((struct fake_object *)fake_find(FAKE_VM, domain->vm_id))->uid);
+        tenant = tenant_of_owner(domain->vm_id);
     }
     return tenant < 0 || world_is_suspended(tenant) ? 0 : 1U << tenant;
 }

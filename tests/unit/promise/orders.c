@@ -26,7 +26,8 @@ trace_outcome(const json_t *json)
     size_t i = 0;
 
     json_array_foreach (findings, i, finding) {
-        if (json_text_at(finding, "detail") && g_strcmp0(json_text_at(finding, "verdict"), "ok") != 0) {
+        if (json_text_at(finding, "detail") &&
+            g_strcmp0(json_text_at(finding, "verdict"), "ok") != 0) {
             const char *device = json_text_at(finding, "device");
 
             trace("      %s, %s: %s", device ? device : "-", json_text_at(finding, "verdict"),

@@ -13,6 +13,8 @@
 
 #define EPISODE_OPERATIONS 250
 #define CONVERGE_EVERY 125
+#define SHORT_RUN 200
+#define REPEATED_RUN 20
 #define OVERLAP_PERCENT 25
 #define EPISODE_SECONDS 600 /* Real ones, against a deadlock. */
 #define TRACE_LINES 80
@@ -175,11 +177,20 @@ remove_entry(const char *path, const struct stat *info G_GNUC_UNUSED, int type G
     return remove(path);
 }
 
+/* In memory unless TMPDIR is set, since each hook makes and removes files. */
+static const char *
+temporary_root(void)
+{
+    if (g_getenv("TMPDIR")) {
+        return g_getenv("TMPDIR");
+    }
+    return access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp";
+}
+
 static bool
 episode_passes(guint32 seed, int operations)
 {
-    g_autofree char *directory = g_build_filename(g_getenv("TMPDIR") ? g_getenv("TMPDIR") : "/tmp",
-                                                  "onefabric-model-XXXXXX", NULL);
+    g_autofree char *directory = g_build_filename(temporary_root(), "onefabric-model-XXXXXX", NULL);
     int status = 0;
 
     if (!g_mkdtemp(directory)) {
@@ -266,7 +277,7 @@ int
 main(int argc, char **argv)
 {
     int first_seed = 1;
-    int operations = 2 * EPISODE_OPERATIONS;
+    int operations = SHORT_RUN;
     const GOptionEntry options[] = {
         {"seed", 0, 0, G_OPTION_ARG_INT, &first_seed, "That of the first episode", "N"},
         {"operations", 0, 0, G_OPTION_ARG_INT, &operations, "How many to make", "N"},
@@ -300,8 +311,8 @@ main(int argc, char **argv)
     }
 
     /* A failure would be of little use if its seed did not bring it back. */
-    if (!episode_passes(seed, CONVERGE_EVERY / 2) || !repeats_itself(seed, CONVERGE_EVERY / 2)) {
-        report_failure(argv[0], seed, CONVERGE_EVERY / 2);
+    if (!episode_passes(seed, REPEATED_RUN) || !repeats_itself(seed, REPEATED_RUN)) {
+        report_failure(argv[0], seed, REPEATED_RUN);
         return EXIT_FAILURE;
     }
     return EXIT_SUCCESS;

@@ -65,6 +65,8 @@ world_start(void)
         .vms = g_ptr_array_new(),
     };
     for (int host = 0; host < CLOUD_HOSTS; host++) {
+        /* Only placement reads these, and they are a third of what each hook parses. */
+        fake_set(cloud.hosts[host]->base.template, "ONEFABRIC_PARTITION", NULL);
         for (int nic = 0; nic < CLOUD_NICS; nic++) {
             add_leaf_port(host, nic);
         }
