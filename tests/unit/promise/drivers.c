@@ -266,8 +266,17 @@ start_domain(struct fake_vm *vm, struct fake_host *host, const char *script)
             pci_set_add(devices, address);
         }
     }
+
+    /* Only a deploy writes vm.xml, so at a restore the gate does not know of a later hot plug.  For
+     * a VM that has only such devices, the pre hook is the one check. */
+    bool gate_sees_pci =
+        strstr(g_hash_table_lookup(vm_files, GINT_TO_POINTER(vm->base.id)), "<PCI>");
+
+    if (!gate_sees_pci) {
+        began = approval_began;
+    }
     if (gate_decide(&surroundings, G_N_ELEMENTS(argv), argv, nowhere) != 0) {
-        if (!devices->len) {
+        if (!gate_sees_pci) {
             violation("VM %d has no PCI device, and is refused", vm->base.id);
         }
         sight(SEEN_REFUSAL);
@@ -276,6 +285,11 @@ start_domain(struct fake_vm *vm, struct fake_host *host, const char *script)
     /* libvirt has its own reasons to fail. */
     if (world_domain(host->base.id, vm->base.id) || (!world.is_calm && random_percent(3))) {
         return false;
+    }
+    FOR_EACH_VALUE (pci_address_t, device, devices) {
+        if (began < 0 && world_domain_with(host->base.id, *device)) {
+            return false;
+        }
     }
     judge_domain_starts(vm, host->base.id, devices, began);
     fake_machine_start_domain(cloud.machines[host->base.id], vm->base.id, devices);

@@ -130,6 +130,13 @@ admit_port(const struct fake_vm *vm, const struct world_port *port, int began)
     int tenant = world_tenant_of_user(vm->base.uid);
     int assignee = world_assignee(port->host, port->address);
 
+    /* Past the hooks, it keeps what its last holder left. */
+    if (began < 0) {
+        record->excused |= world_networks(port);
+        record->tenant = -1;
+        record->is_owed = false;
+        return;
+    }
     if (tenant < 0) {
         violation("VM %d has no tenant, and gets %s", vm->base.id, world_describe(port));
     }
@@ -186,6 +193,7 @@ judge_domain_starts(const struct fake_vm *vm, int host, const GArray *devices, i
     struct guest_record guest = {.vm_id = vm->base.id,
                                  .host = host,
                                  .nic_networks = networks_of_nics(vm),
+                                 .is_in_doubt = began < 0 && devices->len,
                                  .gpus_are_owed = gpus_disturbed_at[host] < began};
 
     FOR_EACH_VALUE (pci_address_t, address, devices) {
@@ -214,19 +222,9 @@ judge_domain_starts(const struct fake_vm *vm, int host, const GArray *devices, i
 void
 judge_port_attached(const struct fake_vm *vm, int host, pci_address_t address, int began)
 {
-    const struct world_port *port = world_port_at(host, address);
-    struct port_record *record = &ports[port->index];
-
     sight(SEEN_HOT_ATTACH);
-    if (began >= 0) {
-        admit_port(vm, port, began);
-        return;
-    }
-    /* It keeps what its last holder left. */
-    record->excused |= world_networks(port);
-    record->tenant = -1;
-    record->is_owed = false;
-    find_guest(host, vm->base.id)->is_in_doubt = true;
+    admit_port(vm, world_port_at(host, address), began);
+    find_guest(host, vm->base.id)->is_in_doubt |= began < 0;
 }
 
 static void

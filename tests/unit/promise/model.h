@@ -168,7 +168,8 @@ void judge_stop(void);
 /* Grows with each call, to tell what came before what. */
 int judge_moment(void);
 
-/* A domain is about to start with 'devices', after a gate that began at that moment. */
+/* A domain is about to start with 'devices', after a check that began at that moment, or with -1
+ * after none. */
 void judge_domain_starts(const struct fake_vm *vm, int host, const GArray *devices, int began);
 
 /* 'began' is when the hook that approved it began, or -1 if none did. */
