@@ -2,7 +2,11 @@
 #include "client.h"
 #include "suites.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "../server/limit.h"
+#include "util/file.h"
 
 #define PASSWORD "secret"
 
@@ -327,6 +331,26 @@ TEST(guessing_is_stopped_and_an_outage_is_not_taken_for_it)
     assert_status(try_password("alice", PASSWORD, NULL), 200);
 }
 
+TEST(a_failed_sign_in_is_logged_without_what_was_typed)
+{
+    const char *path = keep_printf("%s/stderr", cloud.directory);
+    int file = creat(path, 0600);
+    int saved = dup(STDERR_FILENO);
+
+    assert_true(file >= 0 && saved >= 0);
+    get(V1 "/session");
+    dup2(file, STDERR_FILENO);
+    try_password("guessed-name", "guessed-password", "192.0.2.7");
+    ask("POST", V1 "/session", "{'password': guessed-password}");
+    dup2(saved, STDERR_FILENO);
+    close(saved);
+    close(file);
+
+    g_autofree char *log = file_read_text(path, NULL);
+
+    assert_string_equal(log, "onefabricd: failed sign-in from 192.0.2.7\n");
+}
+
 TEST(bad_requests_are_refused_with_their_cause)
 {
     g_autofree char *endless = g_strnfill(500000, '[');
@@ -418,6 +442,7 @@ run_access_tests(void)
         API_TEST(a_user_has_only_so_many_sessions),
         API_TEST(a_session_that_cannot_be_checked_does_nothing),
         API_TEST(guessing_is_stopped_and_an_outage_is_not_taken_for_it),
+        API_TEST(a_failed_sign_in_is_logged_without_what_was_typed),
         API_TEST(bad_requests_are_refused_with_their_cause),
         API_TEST(only_so_many_get_past_a_limit),
     };
