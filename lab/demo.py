@@ -145,7 +145,7 @@ def main(console: Optional[socket.socket] = None) -> None:
     print("Starting the lab: two 8-GPU hosts on two leaves and on InfiniBand, with stand-ins for NVIDIA's parts...",
           flush=True)
     try:
-        cloud = Cloud.start(stock=True)
+        cloud = Cloud.start(stock=True, emulates=False)
         vms = open_shop(cloud)
         if console:
             serve(cloud, console)

@@ -27,6 +27,7 @@ def test_a_vm_is_attached_exactly_while_it_runs(lab, as_nics):
     assert [leaf.state()["applied"] for leaf in lab.parked] == list(lab.parked.values())
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_gpu_vm_without_any_nic_needs_no_tenant(lab):
     vm = lab.boot("oneadmin", HIGH, vnet="")
     lab.assert_fabric(gpu01=[2])
@@ -84,6 +85,8 @@ def test_eight_rails_cost_each_leaf_one_apply_and_the_leaves_work_side_by_side(l
     assert lab.applies() == [count + 1 for count in before]
 
 
+@pytest.mark.repeats("test_two_hosts_share_one_apply_to_start_and_one_to_stop",
+                     "test_random_life_cycles_under_faults_keep_the_promise")
 def test_vms_that_boot_together_lose_nothing_to_each_other(lab):
     rails = {tenant: [rail for rail in layout.RAILS if rail.number // 2 == index]
              for index, tenant in enumerate(VNIS)}
@@ -99,6 +102,7 @@ def test_vms_that_boot_together_lose_nothing_to_each_other(lab):
     lab.assert_fabric()
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_vrf_stays_until_its_last_port_goes(lab):
     first, second = lab.boot("alice", rails=[A0]), lab.boot("alice", rails=[A2])
     lab.act(first, "terminate", "DONE")
@@ -107,6 +111,7 @@ def test_a_vrf_stays_until_its_last_port_goes(lab):
     assert "spx10100" not in lab.leaf01.state()["applied"]["vrf"]
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_each_change_and_refusal_has_an_audit_record(lab):
     lab.without_state_hooks()
     vm = lab.boot("bob", LOW, [B1])

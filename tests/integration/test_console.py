@@ -47,3 +47,7 @@ def test_an_operator_registers_a_fabric_makes_a_tenant_and_assigns_four_of_eight
 
 def test_the_console_when_empty_slow_failing_and_large(bare, serve):
     browse(serve(), "states")
+
+
+def test_the_console_draws_a_plane_of_which_it_has_never_heard():
+    sh("env", f"HOME={os.environ.get('TMPDIR', '/run/lab')}", "node", CHECKOUT / "tests/console/planes.js")

@@ -1,4 +1,6 @@
 """verify says "Isolated" only of what it has read, and a tenant is told nothing of a device."""
+import pytest
+
 from lab import faults, layout
 from scene import A0, A2, B0, port
 from test_taking_away import set_offline
@@ -60,6 +62,7 @@ def test_sync_does_not_deny_what_it_has_changed(lab):
     assert "nothing was changed" not in result.stderr
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_tenant_sees_no_address_and_no_reply_of_a_leaf(lab, run_on):
     good = lab.boot("alice", rails=[A0], extra='SPX_VNI="1"\n')
     lab.leaf01.edit({"vrf": {"secret": {"table": "auto"}}, "interface": {A2.port: {"vrf": "secret"}}})
@@ -71,6 +74,7 @@ def test_a_tenant_sees_no_address_and_no_reply_of_a_leaf(lab, run_on):
     assert f"onefabric log --vm {good + 2}" in logs
 
 
+@pytest.mark.in_process("sync/test_whole_hosts.c")
 def test_the_parking_vrf_must_have_no_vni(lab):
     lab.leaf01.edit({"vrf": {"spxpark": {"evpn": {"vni": {"777": {}}}}}})
     status, findings = lab.report("verify")

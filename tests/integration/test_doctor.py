@@ -118,6 +118,8 @@ SCENARIOS = {
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.in_process("doctor/test_repair.c",
+                        keep=["upgrade within a branch", "IMEX down", "green but at PCIe speed"])
 def test_doctor_names_the_cause_and_repair_restores_or_leaves_cordoned(bare, node, name):
     model, plant, cause, hidden, restores = SCENARIOS[name]
     machine = machine_of(bare, node, model)
@@ -144,6 +146,7 @@ def test_doctor_names_the_cause_and_repair_restores_or_leaves_cordoned(bare, nod
         assert ("previous branch" in report["escalation"]) == (cause == "version-mismatch")
 
 
+@pytest.mark.in_process("doctor/test_repair.c")
 def test_repair_shows_its_plan_and_changes_nothing_unless_told(bare, node):
     machine = machine_of(bare, node)
     upgraded("570.172.08")(machine)
@@ -155,6 +158,7 @@ def test_repair_shows_its_plan_and_changes_nothing_unless_told(bare, node):
     assert machine.lines("history") == [] and not is_cordoned(machine)
 
 
+@pytest.mark.in_process("doctor/test_repair.c")
 def test_a_job_that_does_not_leave_is_never_touched_and_an_earlier_cordon_stays(bare, node):
     machine = machine_of(bare, node)
     killed(machine)
@@ -166,6 +170,7 @@ def test_a_job_that_does_not_leave_is_never_touched_and_an_earlier_cordon_stays(
     assert machine.lines("history") == RESET + PROOF
 
 
+@pytest.mark.in_process("doctor/test_repair.c")
 def test_what_could_not_be_checked_is_never_a_pass(bare, node):
     machine = machine_of(bare, node)
     (machine.root / "tools/dcgmi").unlink()
@@ -177,6 +182,7 @@ def test_what_could_not_be_checked_is_never_a_pass(bare, node):
         "registration", "links", "topology"]
 
 
+@pytest.mark.in_process("doctor/test_repair.c")
 def test_a_disabled_unit_is_a_warning_and_a_pcie_server_is_not_ours(bare, node):
     with bare.scope():
         machine = machine_of(bare, node)
@@ -189,6 +195,7 @@ def test_a_disabled_unit_is_a_warning_and_a_pcie_server_is_not_ours(bare, node):
     assert (status, report["platform"]) == (0, "no NVSwitch")
 
 
+@pytest.mark.in_process("doctor/test_repair.c")
 def test_a_killed_repair_leaves_no_unproved_node_in_service_and_goes_on(bare, node, pytestconfig):
     def attempt(number):
         with bare.scope():
@@ -337,8 +344,8 @@ def test_a_stopped_service_vm_comes_back_with_its_partitions_on_a_host_that_stay
     assert lab.gpu01.active_partitions() == [0]
 
 
-@pytest.mark.slow
 @pytest.mark.qemu
+@pytest.mark.in_process("doctor/test_repair.c")
 def test_wrong_routes_are_named_and_a_guest_is_examined_only_on_request(lab):
     use_proof_template(lab, "links")
     template = lab.one.find("template", "proof-links")
@@ -379,8 +386,8 @@ def test_a_guest_cannot_speak_for_its_host(lab):
     assert (status, not_of_guest(report), not_of_guest(saved)) == (3, honest, honest)
 
 
-@pytest.mark.slow
 @pytest.mark.qemu
+@pytest.mark.in_process("doctor/test_repair.c")
 def test_a_repair_through_oned_that_is_killed_leaves_no_unproved_host_enabled(lab, pytestconfig):
     """The host has its driver, and oneadmin may use sudo there."""
     host = lab.gpu01.node

@@ -59,6 +59,7 @@ def test_no_vnet_gives_another_tenants_vni(lab):
     assert lab.applies() == applies
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_swapping_a_running_vms_nic_changes_nothing(lab):
     vm = lab.boot("bob", rails=[A0])
     lab.detach(vm, "NIC")
@@ -70,6 +71,7 @@ def test_swapping_a_running_vms_nic_changes_nothing(lab):
     lab.assert_fabric(bob=[A0, A1])
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_an_nvswitch_is_refused_and_so_is_a_hot_gpu(lab):
     switch = f'SHORT_ADDRESS="{layout.address(layout.SWITCH_BUSES[0])}"'
     assert "for the Service VM alone" in lab.refused("bob", LOW, extra=f"PCI=[{switch}]\n")
@@ -82,6 +84,7 @@ def test_an_nvswitch_is_refused_and_so_is_a_hot_gpu(lab):
     lab.assert_fabric(gpu01=[2])
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_stowaway_on_a_stale_port_is_put_off_by_the_state_hook(lab):
     """The one start that passes nothing of ours: a hot plug into a VM that has no network."""
     stowaway = lab.boot("oneadmin", vnet="")
@@ -96,6 +99,7 @@ def test_a_stowaway_on_a_stale_port_is_put_off_by_the_state_hook(lab):
     assert any(record["vm"] == stowaway and record["action"] == "refusal" for record in lab.audit(lab.frontend))
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_tenant_can_touch_neither_the_wiring_nor_the_documents(lab):
     bob = lab.one.as_user("bob")
     with pytest.raises(LabError, match="uthorized"):

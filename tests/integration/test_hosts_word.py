@@ -52,6 +52,7 @@ def test_one_command_approves_an_edit_by_hand(lab):
     assert "swp30" in exported() and "wiring" not in lab.report("verify")[1]
 
 
+@pytest.mark.in_process("sync/test_whole_hosts.c")
 def test_a_host_cannot_call_its_port_a_trunk(lab, hall):
     hall.create("erin", "--planes", "ns")
     applies = lab.applies()

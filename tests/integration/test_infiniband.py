@@ -47,6 +47,8 @@ def test_pkeys_follow_the_vms_of_two_tenants_on_shared_hosts(lab, either):
     hall.assert_islands([H0], [G0, G1, H1])
 
 
+@pytest.mark.repeats("test_a_tenant_gets_different_ports_of_several_servers_in_one_operation",
+                     "test_pkeys_follow_the_vms_of_two_tenants_on_shared_hosts")
 def test_assigned_ports_of_one_server_serve_two_tenants(lab, either):
     hall = either
     hall.wire(M0, M1, N0, N1)
@@ -136,6 +138,7 @@ def test_an_assigned_device_of_a_hypervisor_is_for_its_tenant_alone(lab, hall):
     assert "tenant erin is suspended" in hall.refused("erin", G1)
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_opensm_keeps_the_operators_entries_and_a_standby_can_take_over(lab, hall):
     hall.use("opensm")
     theirs = f"# Storage\n{CLOSED}store=0x0050 : {N1.guid:#x}=full;\n"
@@ -163,6 +166,7 @@ def test_opensm_keeps_the_operators_entries_and_a_standby_can_take_over(lab, hal
 
 
 @pytest.mark.parametrize("text", ["Default=0x7fff : ALL=full;\n", CLOSED + "x=0x5 : 0002c903;\n"])
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_an_open_fabric_is_not_isolated_and_takes_no_vm(lab, hall, text):
     hall.use("opensm")
     hall.wire(G0, G1)
@@ -196,6 +200,7 @@ def test_discover_records_guids_and_peers(lab, hall):
     assert [row["STATUS"] for row in rows("discover")] == ["ok", "miscabled"]
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_the_outage_of_another_halls_fabric_stops_no_boot(hall):
     hall.use("ufm", "clusters = default\n")
     hall.wire(G0)

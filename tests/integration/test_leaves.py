@@ -43,6 +43,7 @@ def test_a_changed_host_key_refuses_the_boot(lab):
     ("rest", "apply-is-lost", "does not run its applied"),
     ("cli", "apply-is-lost", "does not run its applied"),
     ("rest", "warning", "leaf_warnings = accept"), ("cli", "warning", "Declined apply")])
+@pytest.mark.in_process("planes/test_leaf_transactions.c", keep=["rest-hung"])
 def test_a_failing_nvue_refuses_the_boot(lab, api, fault, phrase):
     lab.configure(f"{QUICK}leaf_api = {api}\n" if fault == "hung" else f"leaf_api = {api}\n")
     faults.turn_on("leaf02", fault)
@@ -50,6 +51,7 @@ def test_a_failing_nvue_refuses_the_boot(lab, api, fault, phrase):
     assert lab.leaf02.state()["applied"] == lab.parked[lab.leaf02]
 
 
+@pytest.mark.in_process("planes/test_leaf_transactions.c")
 def test_nv_answering_yes_to_its_own_failure_is_not_success(lab):
     lab.configure("leaf_api = cli\nleaf_warnings = accept\n")
     faults.turn_on("leaf02", "apply-fails", "once")
@@ -71,7 +73,7 @@ def test_an_apply_that_ends_after_the_deadline_is_undone(lab, api):
     lab.assert_fabric()
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("planes/test_leaf_transactions.c")
 def test_a_lock_that_is_never_let_go_refuses_the_boot(lab):
     lab.configure("sync_timeout = 8\n")
     lab.leaf02.node.start("holder", "flock", "--no-fork", "/run/lock/onefabric", "sleep", 600,
@@ -114,6 +116,7 @@ def test_an_administrators_apply_in_between_is_not_reverted(lab, api):
     assert lab.leaf01.state()["applied"]["system"]["timezone"] == "Etc/UTC"
 
 
+@pytest.mark.in_process("planes/test_leaf_transactions.c")
 def test_a_draft_left_on_the_account_is_not_swept_in(lab):
     lab.configure("leaf_api = cli\n")
     lab.leaf01.node.write("/tmp/draft", '[{"set": {"system": {"draft": "yes"}}}]')
@@ -128,6 +131,7 @@ def test_rest_works_where_sshd_forwards_nothing(lab):
     lab.assert_fabric(alice=[A0])
 
 
+@pytest.mark.in_process("planes/test_leaf_transactions.c")
 def test_a_vni_or_a_port_of_the_operator_is_refused_and_left(lab):
     lab.leaf01.edit({"vrf": {"storage": {"evpn": {"vni": {"10100": {}}}}}})
     lab.leaf02.edit({"vrf": {"backup": {"table": "auto"}},
@@ -142,6 +146,7 @@ def test_a_vni_or_a_port_of_the_operator_is_refused_and_left(lab):
     assert findings["192.0.2.21 vrf storage"]["verdict"] == "leak"
 
 
+@pytest.mark.in_process("planes/test_leaf_transactions.c")
 def test_the_sites_fragment_goes_into_each_vrf(lab):
     extra = {"multipath": {"aspath-ignore": "enabled"}}
     for node in (lab.frontend, lab.gpu01.node):

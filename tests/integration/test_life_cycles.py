@@ -121,6 +121,7 @@ def test_a_failed_hot_attach_leaves_only_what_ran_before(lab):
         lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_hot_plug_that_passes_no_hook_is_caught_by_the_state_hook(lab):
     vm = lab.boot("alice", vnet="")
     # The driver cannot detach a NIC that has no MAC.
@@ -149,6 +150,7 @@ def test_a_refused_vm_is_given_other_devices_while_powered_off(lab):
     lab.assert_fabric(gpu01=[5], alice=[A0])
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_guest_that_shuts_itself_down(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.gpu01.virsh("shutdown", f"one-{vm}")
@@ -180,6 +182,7 @@ def test_a_boot_that_fails_after_our_part(lab, step):
         lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
+@pytest.mark.repeats("test_a_boot_that_fails_after_our_part")
 def test_a_resume_that_fails_after_our_part(lab):
     vm = lab.boot("alice", HIGH, [A0], as_nics=True)
     lab.act(vm, "poweroff", "POWEROFF")
@@ -190,6 +193,7 @@ def test_a_resume_that_fails_after_our_part(lab):
     lab.assert_fabric()
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_failed_shutdown_leaves_the_vm_attached(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.settle()
@@ -222,6 +226,7 @@ def test_recover_recreate_and_delete(lab):
     lab.assert_fabric()
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_domain_that_outlives_its_vm_loses_the_network_and_blocks_its_devices(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.one.call("vm.recover", vm, DELETE_DB)
@@ -242,7 +247,7 @@ def test_recover_failure_in_mid_boot(lab):
     lab.assert_fabric()
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_lost_host(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.settle()
@@ -276,6 +281,7 @@ def test_poweroff_and_recreate_whose_command_does_not_reach_the_domain(lab):
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_change_of_owner_or_vni_takes_effect_at_the_next_start(lab):
     vm = lab.boot("alice", rails=[A0], vnet="")
     other = lab.boot("alice", rails=[A1])
@@ -307,6 +313,7 @@ def test_a_snapshot_revert_an_updateconf_and_resched_never_cut_a_running_vm(lab)
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_devices_that_leave_the_pci_list_are_still_looked_after(lab):
     def set_filter(text, count):
         lab.one.call("host.update", 0, f'PCI_FILTER="{text}"', 1)
@@ -380,6 +387,7 @@ def test_a_sync_that_races_with_every_step_changes_no_outcome(lab):
     assert len([record for record in records if record["vm"] == steady]) == 2
 
 
+@pytest.mark.in_process("sync/test_whole_hosts.c")
 def test_one_vm_that_oned_cannot_serialise_hides_no_other(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.settle()

@@ -17,6 +17,7 @@ def networks(lab, vm):
     return [node.text for node in lab.one.info("vm", vm).findall("TEMPLATE/NIC/NETWORK")]
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_vm_that_changed_hands_gets_no_rail_and_no_nic_of_its_new_owner(lab, run_on):
     vm = lab.boot("alice", rails=[A0], vnet="alice-ew")
     lab.settle()
@@ -33,6 +34,7 @@ def test_a_vm_that_changed_hands_gets_no_rail_and_no_nic_of_its_new_owner(lab, r
     lab.assert_fabric(bob=[A0, A1])
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_vm_whose_port_is_not_on_record_gets_no_nic(lab):
     vm = lab.boot("alice", rails=[A0], vnet="alice-ew")
     lab.settle()
@@ -42,6 +44,7 @@ def test_a_vm_whose_port_is_not_on_record_gets_no_nic(lab):
     assert networks(lab, vm) == ["alice-ew"] and "is not on record" in lab.log(vm)
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_a_rail_that_passes_no_hook_stays_parked(lab):
     vm = lab.boot("alice", rails=[A0], vnet="")
     lab.settle()
@@ -66,6 +69,7 @@ def test_a_vm_that_is_in_two_tenants_already_is_a_leak_that_sync_ends(lab):
     lab.assert_fabric(bob=[A1])
 
 
+@pytest.mark.in_process("sync/test_hooks.c")
 def test_planes_cannot_be_mixed(lab, hall):
     hall.use("ufm")
     hall.wire(G0)

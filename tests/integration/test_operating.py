@@ -73,6 +73,7 @@ def test_a_port_that_an_engineer_shut_stays_shut(lab):
 
 
 @pytest.mark.parametrize("place", [LEAF, ["--host", "gpu01"]], ids=["leaf", "host"])
+@pytest.mark.in_process("jobs/test_operating.c")
 def test_in_maintenance_access_still_goes_but_none_comes(lab, place):
     vm = lab.boot("alice", LOW, [A0])
     lab.settle()

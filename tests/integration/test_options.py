@@ -17,6 +17,7 @@ def onefabric(*words):
     return subprocess.run([STAGE / "usr/bin/onefabric", *words], capture_output=True, text=True, timeout=60)
 
 
+@pytest.mark.in_process("cli/test_command.c")
 def test_every_option_adds_up_or_refuses_a_second_value():
     refused = set()
     for command in re.findall(r"^  ([a-z]+(?: [a-z]+)?) ", onefabric("--help").stdout, re.M):
@@ -31,6 +32,7 @@ def test_every_option_adds_up_or_refuses_a_second_value():
             "tenant create --group", "gpumap --from"} <= refused
 
 
+@pytest.mark.in_process("jobs/test_site.c")
 def test_repeats_add_up_and_an_identical_one_passes(lab):
     def assigned():
         return json.loads(lab.onefabric("tenant", "list", "--json").stdout)["tenants"][0]["assignments"]
@@ -52,6 +54,7 @@ def test_repeats_add_up_and_an_identical_one_passes(lab):
 @pytest.mark.parametrize("words, named", [
     ("--undo --run-on host", "--run-on"), ("--undo --leaf 192.0.2.21", "--leaf"),
     ("--check --accept-key SHA256:x", "--accept-key"), ("--rotate none --rotate token", "--rotate")])
+@pytest.mark.in_process("jobs/test_site.c")
 def test_setup_refuses_what_it_would_ignore(bare, words, named):
     result = bare.onefabric("setup", *words.split(), *([] if "--check" in words else ["--dry-run"]), check=False)
     assert result.returncode == 2 and named in result.stderr

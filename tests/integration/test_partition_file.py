@@ -98,6 +98,7 @@ def test_a_tenant_boots_beside_the_operators_storage_without_a_path_to_it(lab, s
     lab.onefabric("verify")
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_a_key_shared_with_a_keyless_entry_is_a_leak_and_ports_still_leave_it(lab, site):
     site.wire(M0, M1)
     assert site.create("erin", "--planes", "ib") == 1

@@ -12,6 +12,7 @@ def wait_for_monitoring(lab, path, values):
     wait_for(lambda: lab.cloud.monitored("gpu01", path) == values, f"{path} to be {values}")
 
 
+@pytest.mark.in_process("planes/test_board_transactions.c")
 def test_gpus_that_form_no_partition_are_told_which_would(lab):
     lab.configure("placement = off\n")
     log = lab.refused("alice", [8, 5], [A0])
@@ -55,6 +56,7 @@ def test_a_map_file_wins_over_smbios_and_a_wrong_one_is_not_used(lab):
     assert "where there is no NVIDIA GPU" in lab.refused("alice", HIGH)
 
 
+@pytest.mark.in_process("planes/test_board_transactions.c")
 def test_manual_activation_waits_for_the_operator(lab):
     lab.configure("activation = manual\n")
     assert "onefabric activate 1 --host 0" in lab.refused("alice", LOW)

@@ -175,6 +175,7 @@ def test_a_repinned_vm_keeps_its_owner_quota_lease_and_settings(lab, run_on):
     lab.assert_fabric(gpu01=lab.gpu01.active_partitions(), alice=nearest_rails(lab, vm)[:1])
 
 
+@pytest.mark.in_process("placement/test_repinning.c")
 def test_what_a_vm_holds_only_until_its_refusal_does_not_spoil_the_packing(lab):
     moving = request(lab, 1, host="gpu01")
     pinned = request(lab, 0, host="gpu02", extra=f'PCI=[SHORT_ADDRESS="{layout.address(GPU_BUSES[3])}"]\n')
@@ -194,6 +195,7 @@ def test_what_a_vm_holds_only_until_its_refusal_does_not_spoil_the_packing(lab):
 
 
 @pytest.mark.live
+@pytest.mark.repeats("test_2_4_1_and_1_gpus_share_a_host_also_after_an_undeploy_and_a_migration")
 def test_small_vms_are_packed_and_a_pin_is_left_alone(lab, run_on):
     pinned = request(lab, 0, host="gpu02", extra=f'PCI=[SHORT_ADDRESS="{layout.address(GPU_BUSES[3])}"]\n')
     await_running(lab, pinned)
@@ -211,6 +213,7 @@ def test_small_vms_are_packed_and_a_pin_is_left_alone(lab, run_on):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("placement/test_repinning.c")
 def test_a_vm_that_cannot_be_placed_is_told_why_and_others_go_on(lab, run_on):
     lab.onefabric("maintenance", "start", "--leaf", "192.0.2.21")
     lab.undo.callback(lab.onefabric, "maintenance", "end", "--leaf", "192.0.2.21")
@@ -249,7 +252,7 @@ def test_hosts_that_are_assigned_unhealthy_or_without_the_gate_get_no_gpu_vm(lab
     assert host_of(lab, vm) == "gpu02"
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("placement/test_repinning.c")
 def test_vms_of_one_round_exchange_each_others_devices(lab):
     faults.turn_on("frontend", "max-host", 8)
     vms = [request(lab, gpus, 0, "gpu01", hold=True) for gpus in (2, 1, 4, 1, 1)]
@@ -270,7 +273,7 @@ def test_other_vms_are_scheduled_when_our_part_fails(lab, fault):
     await_running(lab, request(lab, 0))
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("placement/test_repinning.c")
 def test_a_host_that_observes_is_left_to_opennebula(lab):
     lab.onefabric("mode", "observe")
     await_report(lab, "gpu01", "ONEFABRIC_MODE", ["observe"])
@@ -280,7 +283,7 @@ def test_a_host_that_observes_is_left_to_opennebula(lab):
     assert modules_of(lab, vm) == [5, 8] and lab.one.info("vm", vm).find("TEMPLATE/CONTEXT/SPX_VNI") is None
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("placement/test_repinning.c")
 def test_a_resume_after_a_move_while_powered_off_is_repinned(lab):
     vm = lab.boot("alice", [1, 3], host="gpu02")
     lab.act(vm, "poweroff", "POWEROFF")
@@ -292,6 +295,7 @@ def test_a_resume_after_a_move_while_powered_off_is_repinned(lab):
     assert_islands(lab, vm)
 
 
+@pytest.mark.in_process("placement/test_repinning.c")
 def test_repinning_gives_up_with_a_reason_and_loses_no_device(lab):
     dedicated = request(lab, 1, hold=True, extra='PCI=[CLASS="0302",ROOT="dedicated"]\n')
     deploy(lab, dedicated, "gpu02")
@@ -310,7 +314,7 @@ def test_repinning_gives_up_with_a_reason_and_loses_no_device(lab):
     assert len(modules_of(lab, vm)) == 2 and modules_of(lab, vm) in PARTITIONS
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("placement/test_repinning.c")
 def test_repinning_survives_being_killed_at_any_call(lab, pytestconfig):
     """A hook is run by hand on a refused VM, and 'sync' has to finish what it leaves."""
     hook = f"{lab.cloud.frontend.remotes}/hooks/onefabric/state-hook"
@@ -342,6 +346,7 @@ def test_repinning_survives_being_killed_at_any_call(lab, pytestconfig):
     print(f"{calls} calls")
 
 
+@pytest.mark.in_process("placement/test_repinning.c")
 def test_a_vm_that_oned_cannot_describe_keeps_no_devices_after_its_end(lab):
     lab.without_state_hooks()
     vm = request(lab, 2, host="gpu01")
@@ -368,13 +373,14 @@ def halt_in_the_brief_running(lab):
     return vm
 
 
+@pytest.mark.in_process("placement/test_repinning.c")
 def test_sync_does_not_take_the_brief_running_for_a_start(lab):
     vm = halt_in_the_brief_running(lab)
     lab.onefabric("sync")
     await_running(lab, vm)
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("placement/test_repinning.c")
 def test_repinning_goes_on_when_a_lost_host_is_back(lab):
     vm = halt_in_the_brief_running(lab)
     with lab.scope():

@@ -128,6 +128,7 @@ def test_a_pending_vms_text_holds_up_no_other(lab, text):
     assert len(lab.gpu01.active_partitions()) == 1
 
 
+@pytest.mark.in_process("tenant/test_tenants.c")
 def test_a_running_vm_with_an_emoji_is_still_verified(lab):
     vm = lab.boot("alice", rails=[A0])
     lab.act(vm, "poweroff-hard", "POWEROFF")
@@ -141,6 +142,7 @@ def test_a_running_vm_with_an_emoji_is_still_verified(lab):
     lab.assert_fabric(alice=[A0])
 
 
+@pytest.mark.in_process("tenant/test_tenants.c")
 def test_an_emoji_in_a_host_or_a_tenants_document_hides_neither(lab):
     lab.run_on = "frontend"
     lab.configure("")

@@ -72,6 +72,7 @@ def test_on_a_hardened_fabric_the_managers_copy_is_the_evidence(lab, either):
         assert verdicts(lab) == ["ok", "leak"]
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_without_evidence_a_port_is_unknown_and_is_still_taken_out(lab, either):
     hall = either
     with hall.fabric.hardened(hall.fabric.master):
@@ -93,6 +94,7 @@ def test_a_port_that_is_off_the_fabric_is_known_to_be_parked(lab, either):
 
 
 @pytest.mark.parametrize("managers", ["subnet_managers = sm01\n", "sweep_time = 1\n"], ids=["asked", "unasked"])
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_a_port_that_ufm_lists_as_down_is_not_handed_out(lab, hall, managers):
     with_a_tenant(hall, "ufm").wire(G0)
     hall.fabric.describe(hall.fabric.settings("ufm").replace("subnet_managers = sm01\n", managers))
@@ -104,6 +106,7 @@ def test_a_port_that_ufm_lists_as_down_is_not_handed_out(lab, hall, managers):
     assert verdicts(lab)[0] == ("ok" if "sm01" in managers else "down")
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_a_standby_that_is_away_stops_no_removal_and_brings_nothing_back(lab, hall):
     with_a_tenant(hall, "opensm").wire(N0)
     hall.by_hand({1: [M1]})
@@ -119,6 +122,7 @@ def test_a_standby_that_is_away_stops_no_removal_and_brings_nothing_back(lab, ha
     assert hall.file() == hall.file(1)
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_ufm_takes_a_port_out_while_the_machine_that_asks_the_ports_is_away(lab, hall):
     with_a_tenant(hall, "ufm").by_hand({1: [M1]})
     lab.take_away(hall.fabric.managers[1])

@@ -64,6 +64,7 @@ def test_two_hosts_share_one_apply_to_start_and_one_to_stop(lab):
     assert not list(lab.frontend.path(QUEUES).glob("*/*.note*"))
 
 
+@pytest.mark.in_process("sync/test_rounds.c")
 def test_a_refused_vm_is_undone_and_the_other_starts(lab):
     launch = launch_both(lab)
     lab.leaf02.edit({"vrf": {"red": {"table": "auto"}}, "interface": {B1.port: {"ip": {"vrf": "red"}}}})
@@ -74,6 +75,7 @@ def test_a_refused_vm_is_undone_and_the_other_starts(lab):
     assert [record["vm"] for record in lab.audit(lab.frontend) if record["action"] == "refusal"] == [vms[1]]
 
 
+@pytest.mark.in_process("sync/test_rounds.c")
 def test_a_change_that_the_leaf_rejects_fails_only_its_own_vm(lab):
     launch = launch_both(lab)
     faults.turn_on("leaf02", "invalid-vrf", "spx10200")
@@ -82,7 +84,7 @@ def test_a_change_that_the_leaf_rejects_fails_only_its_own_vm(lab):
     lab.assert_fabric(gpu01=[1], alice=[A0, A1])
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("sync/test_rounds.c")
 def test_a_locked_host_does_not_hold_up_the_other(lab):
     launch = launch_both(lab)
     lab.gpu02.node.run("install", "-d", "-o", "oneadmin", STATE)
@@ -109,6 +111,7 @@ def test_the_other_goes_on_if_the_hook_that_runs_the_round_is_killed(lab):
 
 
 @pytest.mark.parametrize("either", ["ufm", "opensm"])
+@pytest.mark.repeats("test_two_hosts_share_one_apply_to_start_and_one_to_stop")
 def test_two_hosts_share_one_write_to_the_infiniband_fabric(lab, hall, either):
     hall.use(either, "reload_command = echo reload >>/tmp/reloads; pkill -HUP -x opensm\n")
     hall.wire(G0, H0)

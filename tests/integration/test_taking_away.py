@@ -90,6 +90,7 @@ def test_suspend_goes_by_what_the_leaf_shows(lab):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("sync/test_whole_hosts.c")
 def test_an_owner_of_two_suspended_tenants_boots_no_gpus(lab, hall):
     for name in ("first", "second"):
         hall.create(name, "--user", "erin", "--planes", "ew")
@@ -139,6 +140,7 @@ def test_damaged_grants_keep_nothing_attached_and_cut_nobody(lab):
     lab.assert_fabric(bob=[A2])
 
 
+@pytest.mark.in_process("sync/test_whole_hosts.c")
 def test_a_host_whose_program_is_broken_still_loses_its_ports(lab):
     lab.boot("alice", rails=[A0])
     lab.settle()
@@ -158,6 +160,7 @@ def test_tenant_show_and_delete_do_not_take_unknown_for_empty(lab):
 
 
 @pytest.mark.parametrize("state", ["RUNNING", "HOTPLUG_NIC"])
+@pytest.mark.in_process("sync/test_whole_hosts.c")
 def test_a_port_in_a_vrf_of_the_operators_is_not_parked(lab, state):
     vm = lab.boot("alice", rails=[A0])
     lab.settle()

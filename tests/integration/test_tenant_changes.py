@@ -55,6 +55,7 @@ def test_north_south_ports_join_only_their_tenants_vlan(lab, hall):
     assert vlans(lab) == [[], ["100"]] and list(at(port_of(lab, "gpu01"), *BRIDGE, "vlan")) == ["100"]
 
 
+@pytest.mark.in_process("tenant/test_tenants.c")
 def test_a_bridge_port_with_all_vlans_stops_a_tenants_vlan(lab, hall):
     hall.wire(north=["metal01"])
     hall.create("erin")
@@ -64,6 +65,7 @@ def test_a_bridge_port_with_all_vlans_stops_a_tenants_vlan(lab, hall):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("tenant/test_tenants.c")
 def test_numbers_skip_what_others_use_and_freed_ones_come_last(lab, hall):
     hall.use("ufm")
     hall.configure("vni_pool = 500-503\npkey_pool = 0x10-0x13\n")
@@ -121,6 +123,7 @@ def run_cut(lab, words, number, how):
 
 @pytest.mark.parametrize("step, backend", [("create", "ufm"), ("assign", "opensm"), *(
     pytest.param(step, "ufm", marks=pytest.mark.slow) for step in STEPS if step != "create")])
+@pytest.mark.in_process("tenant/test_tenants.c")
 def test_a_change_cut_at_any_call_ends_whole_after_one_sync(lab, hall, pytestconfig, step, backend):
     hall.use(backend, "command_prefix = sudo -n counted\n")
     hall.wire(M0, north=["metal01", "gpu01"])

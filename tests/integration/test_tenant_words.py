@@ -8,6 +8,7 @@ from lab.node import wait_for
 from scene import A0
 
 
+@pytest.mark.in_process("jobs/test_site.c")
 def test_a_limit_of_no_gpus_is_a_limit(lab, hall):
     hall.create("erin", "--planes", "ew", "--max-gpus", "0")
     assert hall.tenants()["erin"]["max_gpus"] == 0
@@ -20,6 +21,7 @@ def test_a_limit_of_no_gpus_is_a_limit(lab, hall):
     assert "keeps the 8 GPUs" in hall.tenant("update", "erin", "--max-gpus", "0").stderr
 
 
+@pytest.mark.in_process("jobs/test_site.c")
 def test_a_repeated_create_meets_its_options_or_fails(lab, hall):
     hall.use("ufm")
     hall.wire(M0)
@@ -37,6 +39,7 @@ def test_a_repeated_create_meets_its_options_or_fails(lab, hall):
     assert hall.tenants() == before
 
 
+@pytest.mark.in_process("jobs/test_site.c")
 def test_a_release_names_the_vm_that_keeps_the_port(lab, hall):
     hall.create("erin", "--planes", "ew")
     hall.tenant("assign", "erin", "--host", "gpu01", "--device", A0.address)

@@ -22,6 +22,7 @@ def carol(lab):
             lab.one.call("document.delete", int(node.findtext("ID")))
 
 
+@pytest.mark.in_process("tenant/test_tenants.c")
 def test_a_vni_is_nobodys_until_an_operator_gives_it(lab, carol):
     assert "VNI 10300, which was not given" in lab.refused("carol", rails=[A0])
     created = json.loads(lab.onefabric("tenant", "create", "team", "--vnet", "carol-ns",
@@ -32,6 +33,7 @@ def test_a_vni_is_nobodys_until_an_operator_gives_it(lab, carol):
     assert lab.cloud.ports()[A0] == f"spx10300 {A0.gateway}/31 up"
 
 
+@pytest.mark.in_process("tenant/test_tenants.c")
 def test_a_tenants_look_alike_document_is_ignored(lab, carol):
     lab.one.as_user("carol").call("document.allocate", 'NAME="carol"\nONEFABRIC_FORMAT="1"\nSPX_VNI="10300"\n'
                                   f'ONEFABRIC_USER_ID="{lab.one.find("user", "carol")}"', 7100)
@@ -45,12 +47,14 @@ def test_a_tenants_look_alike_document_is_ignored(lab, carol):
     (["carol", "--vnet", "alice-ew"], 1, "has no SPX_VNI"),
     (["dave", "--vnet", "carol-ns"], 2, "no user 'dave'"),
     (['a"\nSPX_VNI="1', "--vnet", "carol-ns", "--user", "carol"], 2, "cannot name a tenant")])
+@pytest.mark.in_process("tenant/test_tenants.c")
 def test_create_changes_nothing_that_exists(lab, carol, words, status, phrase):
     result = lab.onefabric("tenant", "create", *words, check=False)
     assert result.returncode == status and phrase in result.stdout + result.stderr
     assert len(lab.one.xml("documentpool.info", -2, -1, -1, 7100)) == 2
 
 
+@pytest.mark.in_process("tenant/test_tenants.c")
 def test_of_many_who_ask_for_one_vni_at_once_one_gets_it(lab, carol):
     with ThreadPoolExecutor(8) as pool:
         results = list(pool.map(lambda number: lab.onefabric(

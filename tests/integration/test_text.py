@@ -44,6 +44,7 @@ def test_a_report_stays_one_row_for_each_finding(lab):
     ["activate", "3x"], ["activate", "4294967297"], ["activate", "1; true"], ["activate"],
     ["list", "--host", "gpu01; true"], ["list", "--cluster", "none"], ["list", "--json", "--csv"],
     ["list", "--force"], ["tenant"], ["tenant", "create", "alice", "--planes", "x"], []])
+@pytest.mark.in_process("cli/test_command.c")
 def test_wrong_use_exits_2(shared_scene, words):
     result = shared_scene.onefabric(*words, check=False)
     assert (result.returncode, result.stdout) == (2, "") and result.stderr

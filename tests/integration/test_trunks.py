@@ -30,6 +30,7 @@ def trunks(lab, hall):
         hall.tenant("assign", tenant, "--host", host)
 
 
+@pytest.mark.in_process("planes/test_leaf_transactions.c")
 def test_trunks_share_no_untagged_vlan_and_old_ones_lose_it(lab, trunks):
     assert not pings("metal01", 3) and not leaks(lab)
     edit_trunks(lab, {"untagged": None})
@@ -41,6 +42,7 @@ def test_trunks_share_no_untagged_vlan_and_old_ones_lose_it(lab, trunks):
         {"vlan": {vlan: {}}, "untagged": "none"} for vlan in ("100", "101")]
 
 
+@pytest.mark.in_process("planes/test_leaf_transactions.c")
 def test_a_vlan_of_the_operators_stays_and_is_a_leak_if_two_tenants_have_it(lab, trunks):
     edit_trunks(lab, {"untagged": 50})
     applies = lab.applies()
@@ -50,6 +52,7 @@ def test_a_vlan_of_the_operators_stays_and_is_a_leak_if_two_tenants_have_it(lab,
     assert ["servers of several tenants" in detail for detail in leaks(lab)] == [True, True]
 
 
+@pytest.mark.in_process("planes/test_leaf_transactions.c")
 def test_an_apply_that_leaves_the_untagged_vlan_running_is_not_done(lab, trunks):
     edit_trunks(lab, {"untagged": None})
     faults.turn_on("leaf01", "apply-is-lost")

@@ -42,6 +42,7 @@ def move_there_and_back(site):
     {"padded-keys": "on", "data-wrapper": "on", "factory-names": "on"},
     {"reply-lost": "on"}, {"sweep-delay": 0.5}, {"unavailable": "once"},
     {"rival": json.dumps({"pkey": "0x77", "guids": [f"{N0.guid:016x}"], "index0": True})}], ids="+".join)
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_ports_move_between_tenants_whatever_ufm_does(site, switches):
     for name, value in switches.items():
         faults.turn_on("ufm", name, value)
@@ -70,6 +71,7 @@ def test_a_failing_ufm_changes_nothing_and_lets_no_vm_start(lab, site, name, val
     assert [site.tenants()["erin"][key] for key in ("assignments", "degraded")] == [0, False]
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_the_breaker_is_shared_and_ethernet_goes_on(lab, site):
     site.use("ufm", "breaker_time = 600\n")
     faults.turn_on("ufm", "unavailable")
@@ -84,6 +86,7 @@ def test_the_breaker_is_shared_and_ethernet_goes_on(lab, site):
     assert lab.report("verify")[0] == 0
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_without_strict_isolation_a_change_is_degraded_until_sync(lab, site):
     site.use("ufm", "strict_isolation = false\nbreaker_time = 1\n")
     faults.turn_on("ufm", "unavailable")
@@ -104,6 +107,7 @@ def test_without_strict_isolation_a_change_is_degraded_until_sync(lab, site):
             assert "is being deleted" in site.tenant("delete", "erin").stdout
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_sync_mends_what_another_writer_did(lab, site):
     erin, frank = site.create("erin"), site.create("frank")
     site.tenant("assign", "erin", "--host", "metal01", "--device", M0.address)
@@ -114,6 +118,7 @@ def test_sync_mends_what_another_writer_did(lab, site):
     assert site.tables(M0, M1) == [member(erin), ALONE]
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_tokens_are_renewed_and_the_old_ones_revoked(lab, site):
     site.use("ufm", "auth = token\n")
     move_there_and_back(site)

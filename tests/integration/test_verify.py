@@ -42,6 +42,7 @@ def test_each_kind_of_drift_on_a_leaf_is_named(lab):
         lab.leaf01.reset(healthy)
 
 
+@pytest.mark.in_process("sync/test_whole_hosts.c")
 def test_drift_of_partitions_and_links_is_named(lab):
     vm = lab.boot("alice", LOW, [A0])
     lab.settle()
@@ -56,7 +57,7 @@ def test_drift_of_partitions_and_links_is_named(lab):
     assert lab.report("verify", "--vm", vm)[1]["partition 0"]["verdict"] == "leak"
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("jobs/test_operating.c")
 def test_a_foreign_object_is_no_fault_and_an_unreachable_leaf_is_no_proof(lab):
     alice, _ = lab.boot("alice", LOW, [A0]), lab.boot("bob", HIGH, [A1])
     lab.leaf01.edit({"vrf": {"storage": {"table": "auto"}}})
@@ -73,6 +74,7 @@ def test_a_foreign_object_is_no_fault_and_an_unreachable_leaf_is_no_proof(lab):
     assert result.returncode == 1 and "NOT ISOLATED: 1 leak(s)" in result.stdout
 
 
+@pytest.mark.in_process("sync/test_whole_hosts.c")
 def test_a_blank_leaf_is_refilled(lab):
     vm = lab.boot("alice", rails=[A0, A1])
     lab.settle()

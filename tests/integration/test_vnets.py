@@ -117,6 +117,7 @@ def test_a_new_tenants_vnet_is_its_own_and_keeps_its_tag(lab, site):
     assert site.vnets() == site.known
 
 
+@pytest.mark.in_process("tenant/test_vnets.c")
 def test_a_groups_vnet_follows_the_owner_and_is_not_its_administrators(lab, site):
     vnet = site.create("team", "--group", "erin")
     group = site.one.find("group", "erin")
@@ -133,6 +134,7 @@ def test_a_groups_vnet_follows_the_owner_and_is_not_its_administrators(lab, site
     assert not site.leaks()
 
 
+@pytest.mark.in_process("tenant/test_vnets.c")
 def test_an_old_vnet_is_closed_under_its_running_vms(lab, site):
     """Its driver is the dummy, since the lab's kernel has no 802.1Q."""
     old = site.create_as_released("erin", 150, 'VN_MAD="dummy"\nBRIDGE="erin-bridge"')
@@ -171,6 +173,7 @@ def test_an_old_vnet_is_closed_under_its_running_vms(lab, site):
     site.assert_closed(site.frank, old)
 
 
+@pytest.mark.in_process("tenant/test_vnets.c")
 def test_the_closing_of_an_old_vnet_keeps_its_addresses_and_ends_whole_if_it_is_cut(lab, site):
     old = site.create_as_released("erin", 150)
     site.one.call("vn.add_ar", old, 'AR=[TYPE="IP4",IP="198.51.100.1",SIZE="8"]')
@@ -194,6 +197,7 @@ def test_the_closing_of_an_old_vnet_keeps_its_addresses_and_ends_whole_if_it_is_
     assert site.vnets() - site.known == {taken}
 
 
+@pytest.mark.in_process("tenant/test_vnets.c")
 def test_what_strangers_took_of_an_old_vnet_is_a_leak_until_it_is_gone(lab, site):
     old = site.create_as_released("erin", 150)
     leased = site.hold(site.frank, f'NETWORK_ID="{old}"')
@@ -217,6 +221,7 @@ def test_what_strangers_took_of_an_old_vnet_is_a_leak_until_it_is_gone(lab, site
     assert not site.leaks()
 
 
+@pytest.mark.in_process("tenant/test_vnets.c")
 def test_a_wrong_tag_is_a_leak_and_ours_is_corrected(lab, site):
     erins, franks = site.create("erin"), site.create("frank")
     for attributes in ('VLAN_ID="101"', 'VLAN_TAGGED_ID="90-110"'):
@@ -238,6 +243,7 @@ def test_a_wrong_tag_is_a_leak_and_ours_is_corrected(lab, site):
         (thing, tenant) for thing in (f"vNet {franks}", f"VM {by_range}") for tenant in ("erin", "frank"))}
 
 
+@pytest.mark.in_process("tenant/test_vnets.c")
 def test_a_nic_that_bridges_the_trunk_or_joins_two_tenants_is_a_leak(lab, site):
     site.create("erin")
     site.hall.create("frank", "--planes", "ew")

@@ -30,6 +30,7 @@ def export(lab):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("jobs/test_site.c")
 def test_export_round_trips_and_remove_parks(lab):
     before = export(lab)
     assert len(before.splitlines()) == 17 and "0 row(s)" in load(lab, before).stdout
@@ -42,6 +43,7 @@ def test_export_round_trips_and_remove_parks(lab):
     assert "8 row(s) changed" in load(lab, before).stdout and export(lab) == before
 
 
+@pytest.mark.in_process("jobs/test_site.c")
 def test_a_sheet_with_faults_is_refused_by_line_and_nothing_is_written(lab):
     before = export(lab)
     result = load(lab, f"""Hall 2\n\n{HEADER}gpu01,{A0.address},172.16.9.0,leaf01,swp9
@@ -59,6 +61,7 @@ def test_a_sheet_with_faults_is_refused_by_line_and_nothing_is_written(lab):
     assert result.returncode == 1 and export(lab) == before
 
 
+@pytest.mark.in_process("jobs/test_site.c")
 def test_a_changed_row_has_its_old_port_parked_first_and_never_under_a_vm(lab):
     moved = f"{HEADER}gpu01,{A0.address},{A0.nic_ip},192.0.2.21,swp9\n"
     before = export(lab)
@@ -77,6 +80,7 @@ def test_a_changed_row_has_its_old_port_parked_first_and_never_under_a_vm(lab):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("jobs/test_site.c")
 def test_enterprise_templates_are_lifted_but_not_a_tenants(lab):
     def template(name, rail):
         return (f'NAME="{name}"\nSCHED_REQUIREMENTS="NAME = \\"gpu02\\""\nPCI=[SHORT_ADDRESS="0000:c3:00.0"]\n'
@@ -126,6 +130,7 @@ def test_a_sheet_of_8192_rows_imports_in_one_run(lab):
     assert lab.frontend.run(*command, "export", user="oneadmin").stdout.splitlines(True)[1:] == rows
 
 
+@pytest.mark.in_process("jobs/test_site.c")
 def test_adopt_leaves_what_a_tenant_could_have_typed(lab):
     def plan(*words):
         return {row["vrfs"]: (row["action"], row["owner"])
