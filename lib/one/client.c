@@ -141,12 +141,6 @@ one_until(const struct one *one, deadline_t deadline)
     return (struct one){.connection = one->connection, .deadline = deadline};
 }
 
-void
-one_set_deadline(struct one *one, deadline_t deadline)
-{
-    one->deadline = deadline;
-}
-
 deadline_t
 one_deadline(const struct one *one)
 {

@@ -22,9 +22,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(one_t, one_close)
  * is good for as long as 'one' is. */
 struct one one_until(const struct one *one, deadline_t deadline);
 
-/* Bounds all later calls, on top of each call's own timeout.  0 lifts the bound. */
-void one_set_deadline(struct one *one, deadline_t deadline);
-
 deadline_t one_deadline(const struct one *one);
 void one_set_endpoint(struct one *one, const char *endpoint);
 void one_set_credentials(struct one *one, const char *user, const char *secret);

@@ -112,32 +112,6 @@ one_read_deleted_tenants(struct one *one, GError **error)
     return documents_read(one, DOCUMENT_FREED, parse_tenant, tenant_free, error);
 }
 
-bool
-one_store_vrfs(struct one *one, const struct tenant *tenant, GError **error)
-{
-    g_autoptr(GPtrArray) tenants = one_read_tenants(one, error);
-
-    if (!tenants) {
-        return false;
-    }
-
-    const struct tenant *stored = tenants_find_vni(tenants, tenant->vni);
-    g_autofree char *added = g_strjoinv(" ", tenant->vrfs);
-    g_autoptr(GString) names = g_string_new(added);
-
-    for (char **name = stored ? stored->vrfs : NULL; name && *name; name++) {
-        if (!tenant_has_vrf(tenant, *name)) {
-            text_append_item(names, " ", *name);
-        }
-    }
-
-    g_autofree char *attribute = g_strdup_printf("ONEFABRIC_VRFS=\"%s\"", names->str);
-    g_autofree char *reply =
-        one_call(one, error, "one.document.update", "isi", tenant->id, attribute, MERGE);
-
-    return reply != NULL;
-}
-
 /* A reader of format 1 must refuse what it would misread, and may go on reading the rest. */
 static int
 format_of(const struct tenant *tenant)

@@ -7,9 +7,6 @@
 /* struct tenant, oldest first.  Of two that share a name or a number only the older is a tenant. */
 GPtrArray *one_read_tenants(struct one *one, GError **error);
 
-/* Adds the names in tenant->vrfs to those of its document. */
-bool one_store_vrfs(struct one *one, const struct tenant *tenant, GError **error);
-
 /* Returns the id of the new document, or -1. */
 int one_store_tenant(struct one *one, const struct tenant *tenant, GError **error);
 bool one_update_tenant(struct one *one, const struct tenant *tenant, GError **error);

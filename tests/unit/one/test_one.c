@@ -109,9 +109,9 @@ TEST(a_host_has_holders_and_wiring)
     assert_int_equal(host_find_device(host, AT(0xc3))->vm_id, 58);
     assert_true(pci_is_gpu(host_find_device(host, AT(0xc3))->id));
     assert_true(pci_is_nvswitch(host_find_device(host, AT(0x07))->id));
-    assert_string_equal(wire->leaf, "10.0.0.14");
-    assert_string_equal(wire->port, "swp1s0");
-    assert_string_equal(wire->gateway, "172.16.6.0/31");
+    assert_string_equal(wire->switch_name, "10.0.0.14");
+    assert_string_equal(wire->switch_port, "swp1s0");
+    assert_string_equal(wire_gateway(wire), "172.16.6.0/31");
 }
 
 TEST(each_host_of_the_pool_has_the_same_addresses_in_its_own_spelling)
@@ -138,7 +138,7 @@ TEST(wiring_may_be_in_the_pci_entry)
         "HOST", NULL);
     g_autoptr(host_t) host = one_parse_host(xmlDocGetRootElement(doc), NULL);
 
-    assert_string_equal(wiring_find(host->wires, NIC)->port, "swp9");
+    assert_string_equal(wiring_find(host->wires, NIC)->switch_port, "swp9");
 }
 
 TEST(a_vm_is_read_in_each_state)
