@@ -5,4 +5,4 @@ SYNC_CASES_SOURCES = tests/unit/sync/checks.c tests/unit/sync/checks.h \
 tests_unit_sync_test_life_cycles_SOURCES = tests/unit/sync/test_life_cycles.c $(SYNC_CASES_SOURCES)
 tests_unit_sync_test_life_cycles_LDADD = $(TEST_LIBS)
 tests_unit_sync_test_orders_SOURCES = tests/unit/sync/test_orders.c $(SYNC_CASES_SOURCES)
-tests_unit_sync_test_orders_LDADD = $(TEST_LIBS)
+tests_unit_sync_test_orders_LDADD = cli/libcommand.a $(TEST_LIBS)

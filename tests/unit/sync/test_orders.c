@@ -1,5 +1,8 @@
 /* The operator's commands, end to end: what verify names, sync mends, and a suspension admits. */
-#include "jobs/survey.h"
+#include <stdio.h>
+#include <unistd.h>
+
+#include "../../../cli/print.h"
 #include "jobs/tenant_edit.h"
 #include "unit/jobs/runner.h"
 #include "unit/sync/checks.h"
@@ -26,6 +29,27 @@ summary(void)
     const char *text = ((const struct tenant_result *)last.call->result)->summary;
 
     return text ? text : "";
+}
+
+/* What the command prints of the last run. */
+static const char *
+printed(print_fn *print)
+{
+    g_autofree char *path = g_build_filename(cloud.directory, "stdout", NULL);
+    g_autofree char *text = NULL;
+    FILE *file = fopen(path, "we");
+    int saved = dup(STDOUT_FILENO);
+
+    assert_non_null(file);
+    fflush(stdout);
+    dup2(fileno(file), STDOUT_FILENO);
+    print(last.call, cloud.settings, NULL);
+    fflush(stdout);
+    dup2(saved, STDOUT_FILENO);
+    close(saved);
+    fclose(file);
+    assert_true(g_file_get_contents(path, &text, NULL, NULL));
+    return g_intern_string(text);
 }
 
 /* The state of a tenant, whether it is degraded, and its number of assignments. */
@@ -205,10 +229,7 @@ TEST(an_offline_host_is_looked_at)
     assert_int_equal(run("sync --yes"), STATUS_OK);
     assert_fabric("gpu01: nic0=bob; gpu02: nic0=alice");
     assert_int_equal(run("verify --host gpu01"), STATUS_OK);
-
-    g_autofree char *left_out = json_to_line(json_at(last.json, "not_covered"));
-
-    assert_string_equal(left_out, "[\"gpu02\"]");
+    assert_contains(printed(print_verify), "Not looked at, or not in full: gpu02.");
 }
 
 TEST(a_vm_between_states_can_leak)
@@ -241,9 +262,9 @@ TEST(sync_does_not_deny_what_it_has_changed)
     move_port(0, 0, "spx10200");
     fake_update(cloud_tenant("bob"), "ONEFABRIC_PENDING=\"YES\"");
     assert_int_equal(run("sync"), STATUS_FAILED);
-    assert_contains(last_csv(), "tenant bob");
-    assert_contains(last_csv(), "vrf spx10100");
-    assert_int_equal(((const struct survey_result *)last.call->result)->counts.done, 2);
+    assert_contains(printed(print_sync), "tenant bob");
+    assert_contains(printed(print_sync), "vrf spx10100");
+    assert_contains(printed(print_sync), "2 change(s) made");
     assert_complaint("max_removal_percent");
     assert_null(strstr(last.complaints->str, "nothing was changed"));
 }
@@ -266,7 +287,7 @@ TEST(logins_to_a_leaf_are_paced_across_commands)
     assert_int_equal(run("verify --host gpu01"), STATUS_OK);
     assert_int_equal(run("verify --host gpu01"), STATUS_OK);
     assert_int_equal(run("verify --host gpu01"), STATUS_UNKNOWN);
-    assert_contains(last_csv(), "too many logins");
+    assert_contains(printed(print_verify), "too many logins");
     assert_int_equal(fake_leaf_counts(cloud.leaves[0]).logins, 2);
 }
 
