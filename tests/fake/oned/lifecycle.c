@@ -337,6 +337,9 @@ fake_vm_migrate(struct fake_call *call, struct fake_vm *vm, struct fake_host *ho
     struct fake_host *source = fake_vm_host(vm);
     bool runs = fake_vm_is(vm, "RUNNING");
 
+    if (!source) {
+        return fake_vm_require(call, vm, "");
+    }
     if (!fake_vm_require(call, vm, live ? "RUNNING" : "RUNNING POWEROFF UNKNOWN")) {
         return false;
     }

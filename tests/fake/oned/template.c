@@ -4,6 +4,8 @@
 
 #include "util/each.h"
 
+/* NOLINTBEGIN(misc-no-recursion): the members of a vector are no vectors. */
+
 static void
 attribute_free(void *pointer)
 {
@@ -277,7 +279,7 @@ append_tag(GString *xml, const char *opening, const char *tag)
 
     /* In one piece, as the model test spends much of its time here. */
     g_string_set_size(xml, at + strlen(opening) + length + 1);
-    memcpy(g_stpcpy(xml->str + at, opening), tag, length);
+    g_stpcpy(g_stpcpy(xml->str + at, opening), tag);
     xml->str[xml->len - 1] = '>';
 }
 
@@ -315,3 +317,5 @@ fake_template_xml(GString *xml, const char *tag, const fake_template_t *template
     }
     append_tag(xml, "</", tag);
 }
+
+/* NOLINTEND(misc-no-recursion) */

@@ -12,10 +12,10 @@
 #define MOST_PORTS (CLOUD_HOSTS * (CLOUD_NICS + CLOUD_HCAS) + 1)
 
 struct port_record {
-    int tenant;   /* That it was given to its present domain in; -1 if it got in past the hooks. */
-    bool is_owed; /* It must stay attached for as long as that domain has it. */
+    int tenant; /* That it was given to its present domain in; -1 if it got in past the hooks. */
     unsigned excused; /* Networks that it may be in through no fault of onefabric. */
     int disturbed_at;
+    bool is_owed; /* It must stay attached for as long as that domain has it. */
 
     /* A suspension ends its grant, and it is next attached for whoever owns the VM by then. */
     bool may_follow_owner;
@@ -219,14 +219,6 @@ judge_domain_starts(const struct fake_vm *vm, int host, const GArray *devices, i
     }
 }
 
-void
-judge_port_attached(const struct fake_vm *vm, int host, pci_address_t address, int began)
-{
-    sight(SEEN_HOT_ATTACH);
-    admit_port(vm, world_port_at(host, address), began);
-    find_guest(host, vm->base.id)->is_in_doubt |= began < 0;
-}
-
 static void
 owe_no_ports(const struct guest_record *guest)
 {
@@ -235,6 +227,25 @@ owe_no_ports(const struct guest_record *guest)
 
         if (port->host == guest->host && domain && domain->vm_id == guest->vm_id) {
             ports[port->index].is_owed = false;
+        }
+    }
+}
+
+void
+judge_port_attached(const struct fake_vm *vm, int host, pci_address_t address, int began)
+{
+    struct guest_record *guest = find_guest(host, vm->base.id);
+
+    sight(SEEN_HOT_ATTACH);
+    admit_port(vm, world_port_at(host, address), began);
+    if (began >= 0) {
+        return;
+    }
+    guest->is_in_doubt = true;
+    /* Its lease may be on another tenant's vNet, and then the VM's ports are parked. */
+    FAKE_FOR_EACH_VECTOR (entry, vm->base.template, "PCI") {
+        if (fake_has(entry, "ATTACH", "YES") && fake_get(entry, "NETWORK_ID")) {
+            owe_no_ports(guest);
         }
     }
 }
@@ -463,6 +474,8 @@ void
 judge_claims_isolated(int host)
 {
     sight(SEEN_ISOLATED_CLAIM);
+    /* It learns which ports have followed their owner. */
+    judge_step();
     FOR_EACH_VALUE (struct world_port, port, world.ports) {
         if (port->host == host && world_networks(port) & ~rightful_networks(port)) {
             violation("all was reported as well, with %s", world_describe(port));

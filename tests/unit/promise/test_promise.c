@@ -277,10 +277,13 @@ int
 main(int argc, char **argv)
 {
     int first_seed = 1;
+    gboolean keeps_going = FALSE;
     int operations = SHORT_RUN;
     const GOptionEntry options[] = {
         {"seed", 0, 0, G_OPTION_ARG_INT, &first_seed, "That of the first episode", "N"},
         {"operations", 0, 0, G_OPTION_ARG_INT, &operations, "How many to make", "N"},
+        {"keep-going", 0, 0, G_OPTION_ARG_NONE, &keeps_going, "Go on after an episode that fails",
+         NULL},
         {"verbose", 0, 0, G_OPTION_ARG_NONE, &verbose, "Print every step", NULL},
         {0},
     };
@@ -299,12 +302,21 @@ main(int argc, char **argv)
 
     gint64 began = g_get_monotonic_time();
     guint32 seed = (guint32)first_seed;
+    int failures = 0;
 
     for (int left = operations; left > 0; left -= EPISODE_OPERATIONS, seed++) {
-        if (!episode_passes(seed, MIN(left, EPISODE_OPERATIONS))) {
-            report_failure(argv[0], seed, MIN(left, EPISODE_OPERATIONS));
+        if (episode_passes(seed, MIN(left, EPISODE_OPERATIONS))) {
+            continue;
+        }
+        report_failure(argv[0], seed, MIN(left, EPISODE_OPERATIONS));
+        if (!keeps_going) {
             return EXIT_FAILURE;
         }
+        failures++;
+    }
+    if (failures) {
+        printf("%d episodes failed\n", failures);
+        return EXIT_FAILURE;
     }
     if (!report_success(operations, (double)(g_get_monotonic_time() - began) / G_USEC_PER_SEC)) {
         return EXIT_FAILURE;
