@@ -6,7 +6,6 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/desired.c lib/model/desired.h \
 	lib/model/entitlement.c lib/model/entitlement.h \
 	lib/model/facts.c lib/model/facts.h \
-	lib/model/guid.c lib/model/guid.h \
 	lib/model/host.c lib/model/host.h \
 	lib/model/intent.c lib/model/intent.h \
 	lib/model/ip.c lib/model/ip.h \

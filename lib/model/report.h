@@ -4,8 +4,6 @@
 #include "model/want.h"
 
 #define NVSWITCH_PLANE "nvswitch"
-#define ETHERNET_PLANE "ethernet"
-#define INFINIBAND_PLANE "infiniband"
 
 enum verdict {
     VERDICT_OK,

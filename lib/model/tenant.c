@@ -5,10 +5,8 @@
 
 const char *const tenant_state_names[] = {"active", "suspended", "creating", "deleting", NULL};
 
-struct field_value {
-    const struct tenant_field *field;
-    int value;
-};
+const struct tenant_field tenant_selector_field = {"selector"};
+const struct tenant_field tenant_vlan_tag_field = {"VLAN tag"};
 
 struct tenant *
 tenant_copy(const struct tenant *tenant)
@@ -17,9 +15,7 @@ tenant_copy(const struct tenant *tenant)
 
     copy->name = g_strdup(tenant->name);
     copy->description = g_strdup(tenant->description);
-    copy->vrfs = g_strdupv(tenant->vrfs);
     copy->assignments = tenant->assignments ? g_array_copy(tenant->assignments) : NULL;
-    copy->fields = tenant->fields ? g_array_copy(tenant->fields) : NULL;
     return copy;
 }
 
@@ -30,68 +26,63 @@ tenant_free(void *pointer)
 
     g_free(tenant->name);
     g_free(tenant->description);
-    g_strfreev(tenant->vrfs);
     g_clear_pointer(&tenant->assignments, g_array_unref);
-    g_clear_pointer(&tenant->fields, g_array_unref);
     g_free(tenant);
 }
 
-static struct field_value *
-find_field(const struct tenant *tenant, const struct tenant_field *field)
+/* The field's place, or the first free one. */
+static int
+place_of(const struct tenant *tenant, const struct tenant_field *field)
 {
-    FOR_EACH_VALUE (struct field_value, each, tenant->fields) {
-        if (each->field == field) {
-            return each;
+    for (int i = 0; i < TENANT_MAX_FIELDS; i++) {
+        if (!tenant->values[i].field || tenant->values[i].field == field) {
+            return i;
         }
     }
-    return NULL;
+    g_error("no room for a tenant's %s; raise TENANT_MAX_FIELDS", field->name);
 }
 
 int
 tenant_get(const struct tenant *tenant, const struct tenant_field *field)
 {
-    if (field->offset) {
-        return G_STRUCT_MEMBER(int, tenant, field->offset);
-    }
-
-    const struct field_value *stored = find_field(tenant, field);
-
-    return stored ? stored->value : 0;
+    return tenant->values[place_of(tenant, field)].number;
 }
 
 void
 tenant_set(struct tenant *tenant, const struct tenant_field *field, int value)
 {
-    struct field_value *stored = find_field(tenant, field);
+    tenant->values[place_of(tenant, field)] = (struct tenant_value){field, value, NULL};
+}
 
-    if (field->offset) {
-        G_STRUCT_MEMBER(int, tenant, field->offset) = value;
-    } else if (stored) {
-        stored->value = value;
-    } else if (value) {
-        if (!tenant->fields) {
-            tenant->fields = g_array_new(FALSE, FALSE, sizeof *stored);
-        }
-        g_array_append_vals(tenant->fields, &(struct field_value){field, value}, 1);
-    }
+const char *
+tenant_get_text(const struct tenant *tenant, const struct tenant_field *field)
+{
+    return tenant->values[place_of(tenant, field)].text;
+}
+
+void
+tenant_set_text(struct tenant *tenant, const struct tenant_field *field, const char *text)
+{
+    tenant->values[place_of(tenant, field)] =
+        (struct tenant_value){field, 0, g_intern_string(text)};
 }
 
 int
 tenant_selector(const struct tenant *tenant)
 {
-    return tenant->vni;
+    return tenant_get(tenant, &tenant_selector_field);
 }
 
 void
 tenant_set_selector(struct tenant *tenant, int selector)
 {
-    tenant->vni = selector;
+    tenant_set(tenant, &tenant_selector_field, selector);
 }
 
 int
 tenant_vlan_tag(const struct tenant *tenant)
 {
-    return tenant->vlan;
+    return tenant_get(tenant, &tenant_vlan_tag_field);
 }
 
 bool
@@ -121,28 +112,11 @@ tenant_assign(struct tenant *tenant, struct assignment assignment)
     g_array_append_val(tenant->assignments, assignment);
 }
 
-bool
-tenant_has_vrf(const struct tenant *tenant, const char *name)
-{
-    return tenant && tenant->vrfs && g_strv_contains((const char *const *)tenant->vrfs, name);
-}
-
 const struct tenant *
 tenants_find_vni(const GPtrArray *tenants, int vni)
 {
     FOR_EACH (struct tenant, tenant, tenants) {
         if (vni && tenant_selector(tenant) == vni) {
-            return tenant;
-        }
-    }
-    return NULL;
-}
-
-const struct tenant *
-tenants_find_pkey(const GPtrArray *tenants, int pkey)
-{
-    FOR_EACH (struct tenant, tenant, tenants) {
-        if (pkey > 0 && tenant->pkey == pkey) {
             return tenant;
         }
     }

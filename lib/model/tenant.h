@@ -6,8 +6,7 @@
 #include "model/wiring.h"
 #include "util/json.h"
 
-#define NUMBER_PENDING (-1)         /* To be chosen once every fabric answers. */
-#define PKEY_PENDING NUMBER_PENDING /* Superseded. */
+#define NUMBER_PENDING (-1) /* To be chosen once every fabric answers. */
 #define SELECTOR_ATTRIBUTE "SPX_VNI"
 #define TENANT_NAME_PATTERN "[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
 
@@ -33,9 +32,22 @@ struct assignment {
     pci_address_t address;
 };
 
-/* A number that a plane keeps for each tenant.  It is known by its address, and is 0 until set. */
+/* Something that a plane keeps for each tenant: a number, which is 0 until it is set, or a text.  A
+ * field is known by its address. */
 struct tenant_field {
-    size_t offset; /* Of the superseded member of struct tenant that holds it, or 0. */
+    const char *name; /* For whoever debugs. */
+};
+
+/* The two that OpenNebula's vNets know: see tenant_selector() and tenant_vlan_tag(). */
+extern const struct tenant_field tenant_selector_field;
+extern const struct tenant_field tenant_vlan_tag_field;
+
+#define TENANT_MAX_FIELDS 16 /* Of all planes together. */
+
+struct tenant_value {
+    const struct tenant_field *field;
+    int number;
+    const char *text; /* Interned, so that a copy of the struct needs no care. */
 };
 
 struct tenant {
@@ -51,17 +63,7 @@ struct tenant {
     char *description;   /* Or NULL. */
     bool limits_gpus;    /* Else it may be assigned any number. */
     int max_gpus;
-    GArray *fields; /* For tenant_get() and tenant_set(); or NULL. */
-
-    /* Superseded by 'fields'. */
-    int vni;
-    char **vrfs; /* The names of the operator's VRFs that it has adopted, or NULL. */
-    int pkey;
-    int limited;
-    bool not_index0;
-    int mtu; /* In kB, or 0 for the subnet manager's default. */
-    int vlan;
-    int l2vni;
+    struct tenant_value values[TENANT_MAX_FIELDS];
 };
 
 typedef struct tenant tenant_t;
@@ -72,6 +74,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tenant_t, tenant_free)
 
 int tenant_get(const struct tenant *tenant, const struct tenant_field *field);
 void tenant_set(struct tenant *tenant, const struct tenant_field *field, int value);
+const char *tenant_get_text(const struct tenant *tenant, const struct tenant_field *field);
+void tenant_set_text(struct tenant *tenant, const struct tenant_field *field, const char *text);
 
 /* The number by which a vNet's SPX_VNI selects the tenant, and a grant records it; or 0. */
 int tenant_selector(const struct tenant *tenant);
@@ -93,17 +97,17 @@ int tenant_network(const struct tenant *tenant);
 /* "user 3" or "group 100" */
 char *owner_text(int uid, int gid);
 
-/* "VNI 100000, PKey 0x0001, VLAN 100" */
+/* "VNI 100000, PKey 0x0001".  This and tenant_to_json() ask all planes; see model/catalog.h. */
 char *tenant_numbers(const struct tenant *tenant);
+
 void tenant_assign(struct tenant *tenant, struct assignment assignment);
-bool tenant_has_vrf(const struct tenant *tenant, const char *name);
 bool tenant_is_assigned(const struct tenant *tenant, int host_id, pci_address_t address);
 
 /* As docs/tenants.md describes it. */
 json_t *tenant_to_json(const struct tenant *tenant);
 
+/* By tenant_selector(). */
 const struct tenant *tenants_find_vni(const GPtrArray *tenants, int vni);
-const struct tenant *tenants_find_pkey(const GPtrArray *tenants, int pkey);
 const struct tenant *tenants_find_name(const GPtrArray *tenants, const char *name);
 
 /* The tenant that was assigned this device, or its whole host. */

@@ -51,10 +51,7 @@ struct want {
 
     /* For INTENT_ATTACH of a NIC: the tenant_selector() to be granted, and the tenant if it still
      * exists.  A trunk without a tenant serves all. */
-    union {
-        int selector;
-        int vni; /* Superseded. */
-    };
+    int selector;
     const struct tenant *network;
 
     GError *objection; /* Why the holder is not entitled, or why that is unknown. */

@@ -1,8 +1,7 @@
 #include "model/wiring.h"
 
+#include "model/ip.h"
 #include "util/each.h"
-
-const char *const role_names[] = {"east-west", "access", "trunk", "infiniband"};
 
 struct wire *
 wire_new_empty(pci_address_t address, const struct port_role *role)
@@ -32,7 +31,7 @@ role_has_attribute(const struct port_role *role, const char *name)
     return find_attribute(role, name) >= 0;
 }
 
-char *
+void
 wire_set(struct wire *wire, const char *attribute, const char *text, bool valid)
 {
     int index = find_attribute(wire_role(wire), attribute);
@@ -40,7 +39,6 @@ wire_set(struct wire *wire, const char *attribute, const char *text, bool valid)
     g_assert(index >= 0 && !wire->values[index].text);
     wire->values[index].text = text_one_line(text ? text : "");
     wire->values[index].valid = valid;
-    return wire->values[index].text;
 }
 
 void
@@ -55,7 +53,6 @@ wire_free(void *pointer)
     g_free(wire->key);
     g_free(wire->switch_name);
     g_free(wire->switch_port);
-    g_free(wire->gateway);
     g_free(wire);
 }
 
@@ -175,4 +172,12 @@ char *
 wiring_port_key(const char *switch_name, const char *switch_port)
 {
     return g_strconcat(switch_name, " ", switch_port, NULL);
+}
+
+char *
+wiring_canonical_leaf(const char *text)
+{
+    struct ip_address address;
+
+    return ip_parse(text, &address) ? g_strdup(ip_format(address).text) : NULL;
 }

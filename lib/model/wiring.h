@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/attributes.h"
-#include "model/guid.h"
 #include "model/pci.h"
 
 #define WIRING_MAX_ROWS 256 /* For one host. */
@@ -70,16 +69,6 @@ struct port_role {
                        GHashTable *context);
 };
 
-/* Superseded by struct port_role. */
-enum role {
-    ROLE_EAST_WEST,
-    ROLE_ACCESS,
-    ROLE_TRUNK,
-    ROLE_INFINIBAND
-};
-
-extern const char *const role_names[];
-
 struct wire {
     pci_address_t address;
     const struct port_role *port_role;
@@ -87,37 +76,21 @@ struct wire {
     char *key;     /* Names its port in the whole cloud, and in reports; NULL in a bad row. */
 
     /* The other end, where switches are reached, and put in maintenance, one by one.  Or NULL. */
-    union {
-        char *switch_name;
-        char *leaf; /* Superseded. */
-    };
-    union {
-        char *switch_port;
-        char *port; /* Superseded. */
-    };
+    char *switch_name;
+    char *switch_port;
 
     /* One for each of the role's attributes: canonical if it is valid, else as given. */
     struct {
         char *text;
         bool valid;
     } values[WIRE_MAX_VALUES];
-
-    /* Superseded by 'port_role' and 'values', whose texts these borrow; but for 'gateway'. */
-    enum role role;
-    guid_t guid;
-    char *peer;
-    char *nic_ip;
-    char *gateway;
-    struct {
-        char *nic_ip, *leaf, *port, *guid, *mode;
-    } spelt;
 };
 
 bool role_has_attribute(const struct port_role *role, const char *name);
 
-/* For a role's 'parse'.  wire_set() copies 'text', which may be NULL, and returns the copy. */
+/* For a role's 'parse'.  wire_set() copies 'text', which may be NULL. */
 struct wire *wire_new_empty(pci_address_t address, const struct port_role *role);
-char *wire_set(struct wire *wire, const char *attribute, const char *text, bool valid);
+void wire_set(struct wire *wire, const char *attribute, const char *text, bool valid);
 void wire_free(void *wire);
 
 static inline const struct port_role *
@@ -152,12 +125,5 @@ struct wire *wiring_find(const GPtrArray *wires, pci_address_t address);
 /* "192.0.2.1 swp1": the key of a switch's port. */
 char *wiring_port_key(const char *switch_name, const char *switch_port);
 
-/* Superseded by the roles' functions, and defined by the planes. */
-struct wire *wire_new(pci_address_t address, const char *nic_ip, const char *leaf,
-                      const char *port);
-struct wire *wire_new_north_south(pci_address_t address, const char *mode, const char *leaf,
-                                  const char *port);
-struct wire *wire_new_infiniband(pci_address_t address, const char *guid, const char *peer);
+/* The one spelling of a switch's address; NULL if the text is not an IP address. */
 char *wiring_canonical_leaf(const char *text);
-char *wiring_canonical_port(const char *text);
-bool wire_has_odd_address(const struct wire *wire);

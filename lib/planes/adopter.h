@@ -29,6 +29,10 @@ struct adopter {
     const char *key;
     bool needs_lock;
 
+    /* Optional.  Reads the value of the option that is called as its key, which names one network.
+     */
+    bool (*read_name)(const char *text, struct attribution *, GError **);
+
     /* Whether it has anything to look at, given what the operator named. */
     bool (*applies)(const struct settings *, const struct attribution *);
 

@@ -6,10 +6,12 @@
 bool
 adopt_read_pkey(const char *text, struct attribution *attribution, GError **error)
 {
-    if (!pkey_parse(text, &attribution->pkey) || !attribution->pkey) {
-        return fail(error, ERROR_USAGE, "'%s' is not a PKey like 0x0010", text);
+    FOR_EACH_PLANE (plane) {
+        if (plane->adopter && g_str_equal(plane->adopter->key, "pkey")) {
+            return plane->adopter->read_name(text, attribution, error);
+        }
     }
-    return true;
+    return fail(error, ERROR_USAGE, "no plane has PKeys");
 }
 
 /* Sets *tenancy, which holds the lock, if the adopter needs it. */

@@ -6,13 +6,6 @@
 #include "one/client.h"
 #include "util/settings.h"
 
-/* Superseded by network_bit(). */
-enum tenant_plane {
-    PLANE_EAST_WEST = 1,
-    PLANE_INFINIBAND = 2,
-    PLANE_NORTH_SOUTH = 4
-};
-
 /* From a list such as "east-west,infiniband". */
 bool numbers_parse_planes(const char *text, unsigned *planes, GError **error);
 

@@ -4,7 +4,6 @@ lib_libonefabric_a_SOURCES += \
 	lib/util/deadline.h \
 	lib/util/each.h \
 	lib/util/error.c lib/util/error.h \
-	lib/util/fabrics.c lib/util/fabrics.h \
 	lib/util/file.c lib/util/file.h \
 	lib/util/http.c lib/util/http.h \
 	lib/util/json.c lib/util/json.h \

@@ -47,19 +47,9 @@ static const struct key keys[] = {
     NUMBER_KEY(proof_timeout, "1800", 2300),
     TEXT_KEY(fabric_nics, "15b3:a2dc 15b3:1023", "([ \t,;]*" PCI_ID_PATTERN ")*[ \t,;]*",
              "a list of PCI ids like 15b3:a2dc"),
-    TEXT_KEY(leaf_user, "onefabric", "[\\w.-]+", "a user name"),
-    NUMBER_KEY(leaf_ssh_port, "22", 65535),
     PATH_KEY(leaf_key, "$ETC/onefabric/leaf_key"),
     PATH_KEY(leaf_known_hosts, "$ETC/onefabric/leaf_known_hosts"),
-    CHOICE_KEY(leaf_api, "rest", "rest|cli"),
-    CHOICE_KEY(leaf_warnings, "refuse", "refuse|accept"),
     NUMBER_KEY(leaf_timeout, "120", 3600),
-    NUMBER_KEY(leaf_logins_per_minute, "50", 1000000),
-    TEXT_KEY(vrf_fragment, "", "|/.*", "an absolute path"),
-    POOL_KEY(vni_pool, "100000-199999"),
-    POOL_KEY(pkey_pool, "0x0001-0x7ffe"),
-    POOL_KEY(vlan_pool, ""),
-    POOL_KEY(l2vni_pool, "200000-299999"),
     TEXT_KEY(vnet_phydev, "", "[\\w.-]{0,15}", "the name of an interface"),
     TEXT_KEY(listen_address, "127.0.0.1", "[[:xdigit:].:]+", "an IP address"),
     NUMBER_KEY(listen_port, "8787", 65535),
@@ -81,9 +71,12 @@ make_tables(struct settings *settings)
     g_array_append_vals(tables, &(struct key_table){keys, settings}, 1);
     for (int i = 0; all_settings_sections[i]; i++) {
         const struct settings_section *section = all_settings_sections[i];
+        struct key_table table = {section->keys, g_malloc0(section->size)};
 
-        g_array_append_vals(tables, &(struct key_table){section->keys, g_malloc0(section->size)},
-                            1);
+        if (section->load) {
+            section->load(table.values);
+        }
+        g_array_append_val(tables, table);
     }
     return (struct key_table *)(void *)g_array_free(tables, FALSE);
 }
@@ -94,7 +87,6 @@ settings_parse(const char *text, GError **error)
     g_autoptr(settings_t) settings = g_new0(struct settings, 1);
 
     settings->tables = make_tables(settings);
-    settings->fabrics = fabrics_load();
     for (const struct key_table *table = settings->tables; table->keys; table++) {
         if (!keyfile_start(table->keys, table->values, error)) {
             return NULL;
@@ -184,11 +176,15 @@ settings_free(struct settings *settings)
     if (!settings) {
         return;
     }
-    for (const struct key_table *table = settings->tables + 1; table->keys; table++) {
+    for (int i = 0; all_settings_sections[i]; i++) {
+        const struct key_table *table = &settings->tables[i + 1];
+
+        if (all_settings_sections[i]->clear) {
+            all_settings_sections[i]->clear(table->values);
+        }
         keyfile_clear(table->keys, table->values);
         g_free(table->values);
     }
-    g_ptr_array_unref(settings->fabrics);
     keyfile_clear(keys, settings);
     g_free(settings->tables);
     g_free(settings);

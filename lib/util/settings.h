@@ -1,7 +1,6 @@
 /* onefabric.conf.  docs/configuration.md explains each key. */
 #pragma once
 
-#include "util/fabrics.h"
 #include "util/keyfile.h"
 
 enum run_on {
@@ -12,15 +11,6 @@ enum activation {
     ACTIVATION_AUTO,
     ACTIVATION_MANUAL
 };
-enum leaf_api {
-    LEAF_API_REST,
-    LEAF_API_CLI
-};
-enum leaf_warnings {
-    WARNINGS_REFUSE,
-    WARNINGS_ACCEPT
-};
-
 enum background {
     BACKGROUND_REPAIR,
     BACKGROUND_REPORT
@@ -33,6 +23,10 @@ enum background {
 struct settings_section {
     const struct key *keys;
     size_t size;
+
+    /* Optional, and together: these fill in, and free, the members that are no keys. */
+    void (*load)(void *values);
+    void (*clear)(void *values);
 };
 
 /* Those of all planes, ending with NULL.  planes/list.h says where this is defined. */
@@ -74,20 +68,12 @@ struct settings {
     int drain_timeout, remedy_timeout, registration_timeout, proof_timeout;
 
     char *fabric_nics;
-    char *leaf_user;
-    int leaf_ssh_port;
+
+    /* For the devices of all planes. */
     char *leaf_key;
     char *leaf_known_hosts;
-    int leaf_api;
-    int leaf_warnings;
     int leaf_timeout;
-    int leaf_logins_per_minute;
-    char *vrf_fragment; /* A path, or empty. */
 
-    char *vni_pool; /* "FIRST-LAST", or empty. */
-    char *pkey_pool;
-    char *vlan_pool;
-    char *l2vni_pool;
     char *vnet_phydev;
 
     char *listen_address;
@@ -98,8 +84,6 @@ struct settings {
     int background_sync;
     int sync_interval;
     char *ethernet_fabric;
-
-    GPtrArray *fabrics; /* struct fabric */
 
     struct key_table *tables; /* Of the keys above, and then of each section. */
 };

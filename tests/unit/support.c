@@ -45,13 +45,10 @@ json_of(const char *text)
 static void
 add_tenant(GPtrArray *tenants, const char *name, int uid, int vni)
 {
-    g_ptr_array_add(tenants, g_memdup2(&(struct tenant){.id = uid,
-                                                        .name = g_strdup(name),
-                                                        .uid = uid,
-                                                        .gid = -1,
-                                                        .vni = vni,
-                                                        .vnet_id = -1},
-                                       sizeof(struct tenant)));
+    struct tenant tenant = {.id = uid, .name = (char *)name, .uid = uid, .gid = -1, .vnet_id = -1};
+
+    tenant_set_selector(&tenant, vni);
+    g_ptr_array_add(tenants, tenant_copy(&tenant));
 }
 
 static void

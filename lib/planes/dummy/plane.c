@@ -25,7 +25,7 @@ const struct settings_section dummy_settings = {.keys = keys, .size = sizeof(str
 
 /* ---- What a tenant gets. ---- */
 
-static const struct tenant_field channel_field = {0};
+static const struct tenant_field channel_field = {"channel"};
 
 static const char *
 channel_pool(const struct settings *settings)

@@ -279,15 +279,14 @@ add_vrfs(struct one *one, const struct tenant *tenant, GError **error)
 static bool
 apply(const struct adoption *adoption, const json_t *row, GError **error)
 {
-    g_auto(GStrv) vrfs = g_strsplit(json_text_at(row, "vrfs"), " ", -1);
     struct tenant tenant = {.name = (char *)json_text_at(row, "tenant"),
                             .uid = json_int_at(row, "user", -1),
                             .gid = json_int_at(row, "group", -1),
-                            .vni = json_int_at(row, "vni", 0),
-                            .vnet_id = json_int_at(row, "vnet", -1),
-                            .vrfs = vrfs};
+                            .vnet_id = json_int_at(row, "vnet", -1)};
     bool created = false;
 
+    tenant_set_selector(&tenant, json_int_at(row, "vni", 0));
+    tenant_set_vrfs(&tenant, json_text_at(row, "vrfs"));
     if (!adoption->store(adoption->one, &tenant, &created, error)) {
         return false;
     }

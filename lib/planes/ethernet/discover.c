@@ -1,6 +1,7 @@
 /* The cabling as the leaves hear it by LLDP.  A tenant can send anything, so it is only a proposal.
  */
 #include "model/ip.h"
+#include "planes/ethernet/roles.h"
 #include "planes/ethernet/session.h"
 #include "planes/ethernet/steps.h"
 #include "util/each.h"

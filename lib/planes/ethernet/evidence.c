@@ -2,7 +2,9 @@
 
 #include "one/objects.h"
 #include "planes/ethernet/session.h"
+#include "planes/ethernet/settings.h"
 #include "planes/ethernet/vrf.h"
+#include "planes/planes.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -225,7 +227,7 @@ compare_vnis(const void *a, const void *b)
 GPtrArray *
 evidence_gather(const struct settings *settings, struct one *one, GError **error)
 {
-    g_autoptr(json_t) fragment = vrf_read_fragment(settings->vrf_fragment, error);
+    g_autoptr(json_t) fragment = vrf_read_fragment(ethernet_config(settings)->vrf_fragment, error);
 
     if (!fragment) {
         return NULL;
@@ -244,7 +246,8 @@ evidence_gather(const struct settings *settings, struct one *one, GError **error
     if (!vnets) {
         return NULL;
     }
-    if (!leaves->len && !settings->fabrics->len) {
+    /* A site without leaves may have another plane's networks to adopt. */
+    if (!planes_can_discover(settings, leaves, false)) {
         error_set(error, ERROR_FAILED,
                   "no host is wired to a leaf; run 'onefabric wiring import' first");
         return NULL;

@@ -1,11 +1,10 @@
 #include "planes/ethernet/networks.h"
 
+#include "planes/ethernet/settings.h"
 #include "util/each.h"
-#include "util/settings.h"
 
-static const struct tenant_field vni_field = {offsetof(struct tenant, vni)};
-static const struct tenant_field vlan_field = {offsetof(struct tenant, vlan)};
-static const struct tenant_field l2vni_field = {offsetof(struct tenant, l2vni)};
+static const struct tenant_field l2vni_field = {"VLAN's VNI"};
+static const struct tenant_field vrfs_field = {"adopted VRFs"};
 
 int
 tenant_vni(const struct tenant *tenant)
@@ -28,14 +27,30 @@ tenant_l2vni(const struct tenant *tenant)
 void
 tenant_set_vlan(struct tenant *tenant, int vlan, int l2vni)
 {
-    tenant_set(tenant, &vlan_field, vlan);
+    tenant_set(tenant, &tenant_vlan_tag_field, vlan);
     tenant_set(tenant, &l2vni_field, l2vni);
 }
 
 char **
 tenant_vrfs(const struct tenant *tenant)
 {
-    return tenant && tenant->vrfs ? g_strdupv(tenant->vrfs) : g_new0(char *, 1);
+    const char *names = tenant ? tenant_get_text(tenant, &vrfs_field) : NULL;
+
+    return g_strsplit(names ? names : "", " ", -1);
+}
+
+void
+tenant_set_vrfs(struct tenant *tenant, const char *names)
+{
+    tenant_set_text(tenant, &vrfs_field, names);
+}
+
+bool
+tenant_has_vrf(const struct tenant *tenant, const char *name)
+{
+    g_auto(GStrv) names = tenant_vrfs(tenant);
+
+    return g_strv_contains((const char *const *)names, name);
 }
 
 static bool
@@ -47,7 +62,7 @@ is_used(struct number_sets *used, const char *space, int number)
 static const char *
 vni_pool(const struct settings *settings)
 {
-    return settings->vni_pool;
+    return ethernet_config(settings)->vni_pool;
 }
 
 static bool
@@ -67,31 +82,32 @@ static bool
 read_vrf(struct tenant *tenant, const struct attributes *document)
 {
     g_autofree char *vrfs = attribute_text(document, "ONEFABRIC_VRFS");
+    int vni = attribute_int(document, SELECTOR_ATTRIBUTE);
 
-    g_strfreev(tenant->vrfs);
-    tenant->vrfs = vrfs ? g_strsplit(vrfs, " ", -1) : NULL;
-    tenant->vni = attribute_int(document, "SPX_VNI");
-    return tenant->vni >= 0 && tenant->vni <= VNI_MAX;
+    tenant_set_vrfs(tenant, vrfs);
+    tenant_set_selector(tenant, vni);
+    return vni >= 0 && vni <= VNI_MAX;
 }
 
 static void
 write_vrf(const struct tenant *tenant, GString *document)
 {
-    g_autofree char *vrfs = tenant->vrfs ? g_strjoinv(" ", tenant->vrfs) : g_strdup("");
+    const char *vrfs = tenant_get_text(tenant, &vrfs_field);
 
-    g_string_append_printf(document, "SPX_VNI=\"%d\"\nONEFABRIC_VRFS=\"%s\"\n", tenant->vni, vrfs);
+    g_string_append_printf(document, "SPX_VNI=\"%d\"\nONEFABRIC_VRFS=\"%s\"\n", tenant_vni(tenant),
+                           vrfs ? vrfs : "");
 }
 
 static void
 vrf_to_json(const struct tenant *tenant, json_t *json)
 {
-    json_object_set_new(json, "vni", number_or_null(tenant->vni));
+    json_object_set_new(json, "vni", number_or_null(tenant_vni(tenant)));
 }
 
 static char *
 describe_vrf(const struct tenant *tenant)
 {
-    return g_strdup_printf("VNI %d", tenant->vni);
+    return g_strdup_printf("VNI %d", tenant_vni(tenant));
 }
 
 static void
@@ -110,10 +126,10 @@ static const char *
 find_leftover_vrf(const struct tenant *tenant, struct number_sets *used)
 {
     /* An adopted VRF is the operator's to remove, and keeps its VNI out of the pool until then. */
-    if (tenant->vrfs) {
+    if (tenant_get_text(tenant, &vrfs_field)) {
         return NULL;
     }
-    return is_used(used, VNI_SPACE, tenant->vni) ? "VRF is still on a leaf" : NULL;
+    return is_used(used, VNI_SPACE, tenant_vni(tenant)) ? "VRF is still on a leaf" : NULL;
 }
 
 const struct network_kind east_west_network = {
@@ -121,8 +137,8 @@ const struct network_kind east_west_network = {
     .short_name = "ew",
     .title = "Ethernet",
     .order = 10,
-    .numbers = {{&vni_field, "vni", "VNI", VNI_SPACE, "vni_pool", "VNIs of VRFs", VNI_MAX,
-                 vni_pool}},
+    .numbers = {{&tenant_selector_field, "vni", "VNI", VNI_SPACE, "vni_pool", "VNIs of VRFs",
+                 VNI_MAX, vni_pool}},
     .in_first_format = true,
     .is_offered = has_east_west_port,
     .read = read_vrf,
@@ -136,50 +152,51 @@ const struct network_kind east_west_network = {
 static const char *
 vlan_pool(const struct settings *settings)
 {
-    return settings->vlan_pool;
+    return ethernet_config(settings)->vlan_pool;
 }
 
 static const char *
 l2vni_pool(const struct settings *settings)
 {
-    return settings->l2vni_pool;
+    return ethernet_config(settings)->l2vni_pool;
 }
 
 static bool
 has_vlan_pool(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED)
 {
-    return *settings->vlan_pool != '\0';
+    return *ethernet_config(settings)->vlan_pool != '\0';
 }
 
 static bool
 read_vlan(struct tenant *tenant, const struct attributes *document)
 {
-    tenant->vlan = attribute_int(document, "ONEFABRIC_VLAN");
-    tenant->l2vni = attribute_int(document, "ONEFABRIC_L2VNI");
-    return tenant->vlan >= 0 && tenant->vlan <= VLAN_MAX &&
-           (tenant->vlan > 0) == (tenant->l2vni > 0);
+    int vlan = attribute_int(document, "ONEFABRIC_VLAN");
+    int l2vni = attribute_int(document, "ONEFABRIC_L2VNI");
+
+    tenant_set_vlan(tenant, vlan, l2vni);
+    return vlan >= 0 && vlan <= VLAN_MAX && (vlan > 0) == (l2vni > 0);
 }
 
 static void
 write_vlan(const struct tenant *tenant, GString *document)
 {
-    if (tenant->vlan) {
+    if (tenant_vlan(tenant)) {
         g_string_append_printf(document, "ONEFABRIC_VLAN=\"%d\"\nONEFABRIC_L2VNI=\"%d\"\n",
-                               tenant->vlan, tenant->l2vni);
+                               tenant_vlan(tenant), tenant_l2vni(tenant));
     }
 }
 
 static void
 vlan_to_json(const struct tenant *tenant, json_t *json)
 {
-    json_object_set_new(json, "vlan", number_or_null(tenant->vlan));
-    json_object_set_new(json, "l2vni", number_or_null(tenant->l2vni));
+    json_object_set_new(json, "vlan", number_or_null(tenant_vlan(tenant)));
+    json_object_set_new(json, "l2vni", number_or_null(tenant_l2vni(tenant)));
 }
 
 static char *
 describe_vlan(const struct tenant *tenant)
 {
-    return g_strdup_printf("VLAN %d with VNI %d", tenant->vlan, tenant->l2vni);
+    return g_strdup_printf("VLAN %d with VNI %d", tenant_vlan(tenant), tenant_l2vni(tenant));
 }
 
 static void
@@ -191,7 +208,7 @@ add_vnet_vlan(const struct vnet *vnet, struct number_sets *used)
 static const char *
 find_leftover_vlan(const struct tenant *tenant, struct number_sets *used)
 {
-    return is_used(used, VNI_SPACE, tenant->l2vni) ? "VLAN is still on a leaf" : NULL;
+    return is_used(used, VNI_SPACE, tenant_l2vni(tenant)) ? "VLAN is still on a leaf" : NULL;
 }
 
 const struct network_kind north_south_network = {
@@ -199,7 +216,7 @@ const struct network_kind north_south_network = {
     .short_name = "ns",
     .title = "North-south",
     .order = 30,
-    .numbers = {{&vlan_field, "vlan", "VLAN", VLAN_SPACE, "vlan_pool", "VLANs", VLAN_MAX,
+    .numbers = {{&tenant_vlan_tag_field, "vlan", "VLAN", VLAN_SPACE, "vlan_pool", "VLANs", VLAN_MAX,
                  vlan_pool},
                 {&l2vni_field, "l2vni", "VNI", VNI_SPACE, "l2vni_pool", "VNIs of VLANs", VNI_MAX,
                  l2vni_pool}},

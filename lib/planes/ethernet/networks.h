@@ -3,6 +3,8 @@
 
 #include "model/network.h"
 
+#define ETHERNET_PLANE "ethernet"
+
 /* Spaces of numbers.  A VRF's VNI and a VLAN's are from one. */
 #define VNI_SPACE "vni"
 #define VLAN_SPACE "vlan"
@@ -18,3 +20,7 @@ void tenant_set_vlan(struct tenant *tenant, int vlan, int l2vni);
 
 /* The names of the operator's VRFs that it has adopted; none if 'tenant' is NULL. */
 char **tenant_vrfs(const struct tenant *tenant);
+bool tenant_has_vrf(const struct tenant *tenant, const char *name);
+
+/* 'names' has spaces between them, or is NULL. */
+void tenant_set_vrfs(struct tenant *tenant, const char *names);

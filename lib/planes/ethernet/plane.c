@@ -3,6 +3,7 @@
 #include "planes/ethernet/reach.h"
 #include "planes/ethernet/roles.h"
 #include "planes/ethernet/session.h"
+#include "planes/ethernet/settings.h"
 #include "planes/ethernet/steps.h"
 #include "planes/ethernet/vlan.h"
 #include "planes/ethernet/vrf.h"
@@ -132,7 +133,8 @@ converge(const struct plane_run *run, GPtrArray *report)
 {
     g_autoptr(GPtrArray) leaves = g_ptr_array_new_with_free_func(leaf_free);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) fragment = vrf_read_fragment(run->settings->vrf_fragment, &error);
+    g_autoptr(json_t) fragment =
+        vrf_read_fragment(ethernet_config(run->settings)->vrf_fragment, &error);
 
     FOR_EACH (struct target, target, run->targets) {
         FOR_EACH (struct want, want, target->wants) {

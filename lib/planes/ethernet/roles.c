@@ -13,14 +13,6 @@
 #define SHARED_BY_HOSTS "another host is wired to the same leaf port"
 
 char *
-wiring_canonical_leaf(const char *text)
-{
-    struct ip_address address;
-
-    return ip_parse(text, &address) ? g_strdup(ip_format(address).text) : NULL;
-}
-
-char *
 wiring_canonical_port(const char *text)
 {
     /* NVUE reads commas and dashes in a name as a range of ports. */
@@ -44,10 +36,10 @@ read_far_end(struct wire *wire, const char *leaf, const char *port)
 }
 
 /* 'canonical' is NULL for a value that is not valid. */
-static char *
+static void
 set_value(struct wire *wire, const char *attribute, const char *canonical, const char *given)
 {
-    return wire_set(wire, attribute, canonical ? canonical : given, canonical != NULL);
+    wire_set(wire, attribute, canonical ? canonical : given, canonical != NULL);
 }
 
 static struct wire *
@@ -56,8 +48,8 @@ new_on_leaf(pci_address_t address, const struct port_role *role, const char *lea
     struct wire *wire = wire_new_empty(address, role);
 
     wire->problem = read_far_end(wire, leaf ? leaf : "", port ? port : "");
-    wire->spelt.leaf = set_value(wire, LEAF_IP, wire->switch_name, leaf);
-    wire->spelt.port = set_value(wire, LEAF_PORT, wire->switch_port, port);
+    set_value(wire, LEAF_IP, wire->switch_name, leaf);
+    set_value(wire, LEAF_PORT, wire->switch_port, port);
     return wire;
 }
 
@@ -83,16 +75,14 @@ wire_new(pci_address_t address, const char *nic_ip, const char *leaf, const char
     struct wire *wire = new_on_leaf(address, &east_west_role, leaf, port);
     struct ip_address ip = {0};
 
-    wire->role = ROLE_EAST_WEST;
     if (!wire->problem) {
         wire->problem = read_nic_ip(nic_ip ? nic_ip : "", &ip);
     }
     if (wire->problem) {
-        wire->spelt.nic_ip = wire_set(wire, NIC_IP, nic_ip, false);
+        wire_set(wire, NIC_IP, nic_ip, false);
         return wire;
     }
-    wire->nic_ip = wire->spelt.nic_ip = wire_set(wire, NIC_IP, ip_format(ip).text, true);
-    wire->gateway = g_strdup_printf("%s/%d", ip_format(ip_peer(ip)).text, ip.bits - 1);
+    wire_set(wire, NIC_IP, ip_format(ip).text, true);
     return wire;
 }
 
@@ -104,9 +94,7 @@ wire_new_north_south(pci_address_t address, const char *mode, const char *leaf, 
     const struct port_role *role = is_trunk ? &trunk_role : &access_role;
     struct wire *wire = new_on_leaf(address, role, leaf, port);
 
-    wire->role = is_trunk ? ROLE_TRUNK : ROLE_ACCESS;
-    wire->spelt.nic_ip = (char *)"";
-    wire->spelt.mode = set_value(wire, MODE, is_known ? role->name : NULL, mode);
+    set_value(wire, MODE, is_known ? role->name : NULL, mode);
     if (!is_known) {
         wire_blame(wire, "the MODE of a north-south port must be access or trunk");
     }
@@ -204,7 +192,7 @@ static void
 tell_guest(const struct wire *wire, const struct settings *settings, int pci_id,
            GHashTable *context)
 {
-    const struct ethernet_config *config = settings_section(settings, &ethernet_settings);
+    const struct ethernet_config *config = ethernet_config(settings);
     struct ip_address ip;
 
     if (!ip_parse(wire_value(wire, NIC_IP), &ip)) {

@@ -10,3 +10,15 @@ extern const struct port_role trunk_role;
 
 /* The leaf's end of an east-west port's /31, with "/31"; else NULL.  The text lasts for ever. */
 const char *wire_gateway(const struct wire *wire);
+
+/* These check the values of one device, any of which may be NULL. */
+struct wire *wire_new(pci_address_t address, const char *nic_ip, const char *leaf,
+                      const char *port);
+struct wire *wire_new_north_south(pci_address_t address, const char *mode, const char *leaf,
+                                  const char *port);
+
+/* The one spelling; NULL if the text is not one port. */
+char *wiring_canonical_port(const char *text);
+
+/* Spectrum-X gives the NIC the even address. */
+bool wire_has_odd_address(const struct wire *wire);

@@ -3,6 +3,15 @@
 #define KEYS_OF struct ethernet_config
 
 static const struct key keys[] = {
+    TEXT_KEY(leaf_user, "onefabric", "[\\w.-]+", "a user name"),
+    NUMBER_KEY(leaf_ssh_port, "22", 65535),
+    CHOICE_KEY(leaf_api, "rest", "rest|cli"),
+    CHOICE_KEY(leaf_warnings, "refuse", "refuse|accept"),
+    NUMBER_KEY(leaf_logins_per_minute, "50", 1000000),
+    TEXT_KEY(vrf_fragment, "", "|/.*", "an absolute path"),
+    POOL_KEY(vni_pool, "100000-199999"),
+    POOL_KEY(vlan_pool, ""),
+    POOL_KEY(l2vni_pool, "200000-299999"),
     NUMBER_KEY(rail_prefix, "15", 30),
     NUMBER_KEY(plane_prefix, "12", 30),
     {0},
@@ -10,3 +19,9 @@ static const struct key keys[] = {
 
 const struct settings_section ethernet_settings = {.keys = keys,
                                                    .size = sizeof(struct ethernet_config)};
+
+const struct ethernet_config *
+ethernet_config(const struct settings *settings)
+{
+    return settings_section(settings, &ethernet_settings);
+}

@@ -3,14 +3,29 @@
 
 #include "util/settings.h"
 
+enum leaf_api {
+    LEAF_API_REST,
+    LEAF_API_CLI
+};
+enum leaf_warnings {
+    WARNINGS_REFUSE,
+    WARNINGS_ACCEPT
+};
+
 struct ethernet_config {
+    char *leaf_user;
+    int leaf_ssh_port;
+    int leaf_api;
+    int leaf_warnings;
+    int leaf_logins_per_minute;
+    char *vrf_fragment; /* A path, or empty. */
+
+    char *vni_pool;
+    char *vlan_pool;
+    char *l2vni_pool;
+
     int rail_prefix;
     int plane_prefix;
 };
 
-/* The other keys are still members of struct settings. */
-static inline const struct settings *
-ethernet_config(const struct settings *settings)
-{
-    return settings;
-}
+const struct ethernet_config *ethernet_config(const struct settings *settings);

@@ -1,5 +1,6 @@
 /* What each leaf must have. */
 #include "planes/ethernet/session.h"
+#include "planes/ethernet/settings.h"
 #include "planes/ethernet/steps.h"
 #include "planes/ethernet/vrf.h"
 #include "util/each.h"
@@ -15,8 +16,8 @@ nvue_path(const struct settings *settings, const char *public_key)
 {
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, public_key, -1);
 
-    return g_strdup_printf("system aaa user %s ssh authorized-key k%.8s", settings->leaf_user,
-                           digest);
+    return g_strdup_printf("system aaa user %s ssh authorized-key k%.8s",
+                           ethernet_config(settings)->leaf_user, digest);
 }
 
 static char *
@@ -27,7 +28,7 @@ commands_to_add_key(const struct settings *settings, const char *public_key)
 
     return g_strdup_printf(
         "nv set system aaa user %s role nvue-admin\nnv set %s type %s\nnv set %s key %s\nnv config apply\n",
-        settings->leaf_user, path, words[0], path, words[1]);
+        ethernet_config(settings)->leaf_user, path, words[0], path, words[1]);
 }
 
 static char *
@@ -48,7 +49,7 @@ check_exposure(const struct device_setup *setup, struct leaf_session *session, c
         int port;
         const char *fix;
     } services[] = {
-        {"ssh-closed", setup->settings->leaf_ssh_port,
+        {"ssh-closed", ethernet_config(setup->settings)->leaf_ssh_port,
          "nv set system ssh-server vrf mgmt\nnv config apply\n"},
         {"api-closed", API_PORT,
          "nv set system api listening-address localhost\nnv config apply\n"},

@@ -2,7 +2,10 @@
 #include "one/objects.h"
 #include "one/tenants.h"
 #include "planes/infiniband/link.h"
+#include "planes/infiniband/networks.h"
 #include "planes/infiniband/read_once.h"
+#include "planes/infiniband/roles.h"
+#include "planes/infiniband/settings.h"
 #include "planes/infiniband/steps.h"
 #include "util/each.h"
 
@@ -31,7 +34,7 @@ struct pkey_tally {
 static bool
 merge_fabrics(struct ib_state *all, const struct settings *settings, GError **error)
 {
-    FOR_EACH (struct fabric, fabric, settings->fabrics) {
+    FOR_EACH (struct fabric, fabric, infiniband_config(settings)->fabrics) {
         g_autoptr(ib_state_t) state = ib_read_once(settings, fabric, false, error);
 
         if (!state) {
@@ -168,7 +171,7 @@ find_owner_doubt(const struct pkey_tally *tally, const struct tenant *tenant, in
     if (count > 1) {
         return "its owner has several tenants";
     }
-    if (tenant && (tenant->pkey || tenant->state != TENANT_ACTIVE)) {
+    if (tenant && (tenant_pkey(tenant) || tenant->state != TENANT_ACTIVE)) {
         return "its owner's tenant has another PKey, or is not active";
     }
     return NULL;
@@ -254,8 +257,8 @@ plan(const struct adoption *adoption, const struct attribution *attribution, GEr
         FOR_EACH (struct wire, wire, host->wires) {
             struct wired_port place = {host, wire};
 
-            if (wire->guid) {
-                guid_table_put(places, wire->guid, g_memdup2(&place, sizeof place));
+            if (wire_guid(wire)) {
+                guid_table_put(places, wire_guid(wire), g_memdup2(&place, sizeof place));
             }
         }
     }
@@ -294,15 +297,17 @@ apply(const struct adoption *adoption, const json_t *row, GError **error)
     size_t index = 0;
     json_t *port = NULL;
     bool created = false;
+    int pkey = 0;
 
-    if (count > 1 || tenant->pkey || !pkey_parse(json_text_at(row, "pkey"), &tenant->pkey) ||
-        tenants_find_pkey(adoption->tenants, tenant->pkey)) {
+    if (count > 1 || tenant_pkey(tenant) || !pkey_parse(json_text_at(row, "pkey"), &pkey) ||
+        tenants_find_pkey(adoption->tenants, pkey)) {
         return fail(
             error, ERROR_FAILED,
             "PKey %s was left: it, or its owner's tenant, is taken by now; see 'onefabric adopt --dry-run'",
             json_text_at(row, "pkey"));
     }
-    tenant->not_index0 = !json_is_true(json_at(row, "index0"));
+    tenant_set_pkey(tenant, pkey);
+    tenant_set_index0(tenant, json_is_true(json_at(row, "index0")));
     json_array_foreach (json_at(row, "assign"), index, port) {
         struct assignment assignment = {json_int_at(port, "host_id", -1), false, 0};
 
@@ -316,15 +321,24 @@ apply(const struct adoption *adoption, const json_t *row, GError **error)
 }
 
 static bool
+read_name(const char *text, struct attribution *attribution, GError **error)
+{
+    if (!pkey_parse(text, &attribution->pkey) || !attribution->pkey) {
+        return fail(error, ERROR_USAGE, "'%s' is not a PKey like 0x0010", text);
+    }
+    return true;
+}
+
+static bool
 applies(const struct settings *settings, const struct attribution *attribution)
 {
-    return attribution->pkey || (!attribution->vrf && settings->fabrics->len);
+    return attribution->pkey || (!attribution->vrf && infiniband_config(settings)->fabrics->len);
 }
 
 static void
 add_columns(const struct settings *settings, GPtrArray *columns)
 {
-    if (settings->fabrics->len) {
+    if (infiniband_config(settings)->fabrics->len) {
         g_ptr_array_add(columns, (char *)"pkey");
     }
 }
@@ -338,6 +352,7 @@ describe(const json_t *row)
 const struct adopter infiniband_adopter = {
     .key = "pkey",
     .needs_lock = true,
+    .read_name = read_name,
     .applies = applies,
     .add_columns = add_columns,
     .plan = plan,

@@ -1,6 +1,7 @@
 /* What a fabric says of itself, for the daemon. */
 #pragma once
 
+#include "planes/infiniband/fabrics.h"
 #include "util/json.h"
 #include "util/settings.h"
 

@@ -1,6 +1,7 @@
 /* The hosts' InfiniBand ports, from their sysfs and the fabric's live inventory. */
 #include "planes/infiniband/link.h"
 #include "planes/infiniband/roles.h"
+#include "planes/infiniband/settings.h"
 #include "planes/infiniband/steps.h"
 #include "util/each.h"
 #include "util/machine.h"
@@ -34,14 +35,15 @@ has_moved(const struct wire *wired, const struct wire *seen, const char *peer)
 {
     const char *wired_peer = wire_value(wired, "PEER");
 
-    return wired->guid != seen->guid || (peer && wired_peer && !g_str_equal(peer, wired_peer));
+    return wire_guid(wired) != wire_guid(seen) ||
+           (peer && wired_peer && !g_str_equal(peer, wired_peer));
 }
 
 static void
 judge(const struct host_survey *survey, const struct wire *seen)
 {
     const struct wire *wired = wiring_find(survey->host->wires, seen->address);
-    const struct ib_port *port = guid_table_get(survey->inventory, seen->guid);
+    const struct ib_port *port = guid_table_get(survey->inventory, wire_guid(seen));
     const char *peer = port ? port->peer : NULL;
 
     if (wired && has_moved(wired, seen, peer)) {
@@ -121,7 +123,8 @@ add_fabric(json_t *rows, const struct discovery *discovery, const struct fabric 
     }
     FOR_EACH (struct host, host, discovery->hosts) {
         if ((!host->offline || host->bare_metal) &&
-            fabrics_find(settings->fabrics, host->cluster_id, host->cluster, NULL) == fabric) {
+            fabrics_find(infiniband_config(settings)->fabrics, host->cluster_id, host->cluster,
+                         NULL) == fabric) {
             struct host_survey survey = {host, inventory, json_array()};
 
             g_ptr_array_add(surveys, g_memdup2(&survey, sizeof survey));
@@ -138,7 +141,7 @@ add_fabric(json_t *rows, const struct discovery *discovery, const struct fabric 
 bool
 infiniband_can_discover(const struct discovery *discovery)
 {
-    return discovery->settings->fabrics->len && !discovery->only_switches;
+    return infiniband_config(discovery->settings)->fabrics->len && !discovery->only_switches;
 }
 
 json_t *
@@ -151,7 +154,7 @@ infiniband_discover(const struct discovery *discovery, GPtrArray *columns)
     }
     g_ptr_array_add(columns, (char *)"guid");
     g_ptr_array_add(columns, (char *)"peer");
-    FOR_EACH (struct fabric, fabric, discovery->settings->fabrics) {
+    FOR_EACH (struct fabric, fabric, infiniband_config(discovery->settings)->fabrics) {
         g_autoptr(GError) error = NULL;
 
         if (!fabric->enabled && !fabric->problem) {

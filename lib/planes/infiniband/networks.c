@@ -1,11 +1,13 @@
 #include "planes/infiniband/networks.h"
 
+#include "planes/infiniband/guid.h"
+#include "planes/infiniband/settings.h"
 #include "util/each.h"
-#include "util/settings.h"
 
-static const struct tenant_field pkey_field = {offsetof(struct tenant, pkey)};
-static const struct tenant_field limited_field = {offsetof(struct tenant, limited)};
-static const struct tenant_field mtu_field = {offsetof(struct tenant, mtu)};
+static const struct tenant_field pkey_field = {"pkey"};
+static const struct tenant_field limited_field = {"limited"};
+static const struct tenant_field not_index0_field = {"not index0"};
+static const struct tenant_field mtu_field = {"mtu"};
 
 int
 tenant_pkey(const struct tenant *tenant)
@@ -28,7 +30,13 @@ tenant_is_limited(const struct tenant *tenant)
 bool
 tenant_has_index0(const struct tenant *tenant)
 {
-    return !tenant->not_index0;
+    return !tenant_get(tenant, &not_index0_field);
+}
+
+void
+tenant_set_index0(struct tenant *tenant, bool index0)
+{
+    tenant_set(tenant, &not_index0_field, !index0);
 }
 
 int
@@ -41,6 +49,17 @@ void
 tenant_set_mtu(struct tenant *tenant, int mtu)
 {
     tenant_set(tenant, &mtu_field, mtu);
+}
+
+const struct tenant *
+tenants_find_pkey(const GPtrArray *tenants, int pkey)
+{
+    FOR_EACH (struct tenant, tenant, tenants) {
+        if (pkey > 0 && tenant_pkey(tenant) == pkey) {
+            return tenant;
+        }
+    }
+    return NULL;
 }
 
 static bool
@@ -67,13 +86,13 @@ parse_mtu(const char *text, int *kilobytes, GError **error)
 static const char *
 pkey_pool(const struct settings *settings)
 {
-    return settings->pkey_pool;
+    return infiniband_config(settings)->pkey_pool;
 }
 
 static bool
 has_fabric_in_use(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED)
 {
-    FOR_EACH (struct fabric, fabric, settings->fabrics) {
+    FOR_EACH (struct fabric, fabric, infiniband_config(settings)->fabrics) {
         if (fabric->enabled || fabric->problem) {
             return true;
         }
@@ -84,7 +103,7 @@ has_fabric_in_use(const struct settings *settings, const GPtrArray *hosts G_GNUC
 static bool
 check_any_fabric(const struct settings *settings, GError **error)
 {
-    if (!settings->fabrics->len) {
+    if (!infiniband_config(settings)->fabrics->len) {
         return fail(error, ERROR_FAILED,
                     "there is no InfiniBand fabric; describe one in /etc/one/onefabric/fabrics");
     }
@@ -105,41 +124,44 @@ read_either(const struct attributes *document, const char *name, const char *usu
 static bool
 read_pkey(struct tenant *tenant, const struct attributes *document)
 {
-    g_autofree char *pkey = attribute_text(document, "ONEFABRIC_PKEY");
+    g_autofree char *text = attribute_text(document, "ONEFABRIC_PKEY");
     bool limited = false;
+    bool not_index0 = false;
+    int pkey = 0;
 
-    tenant->mtu = attribute_int(document, "ONEFABRIC_MTU");
     if (!read_either(document, "ONEFABRIC_MEMBERSHIP", "full", "limited", &limited) ||
-        !read_either(document, "ONEFABRIC_INDEX0", "YES", "NO", &tenant->not_index0)) {
+        !read_either(document, "ONEFABRIC_INDEX0", "YES", "NO", &not_index0)) {
         return false;
     }
-    tenant->limited = limited;
-    if (!pkey) {
-        return true;
+    if (g_strcmp0(text, "pending") == 0) {
+        pkey = NUMBER_PENDING;
+    } else if (text && (!pkey_parse(text, &pkey) || pkey == PKEY_DEFAULT)) {
+        return false;
     }
-    if (g_str_equal(pkey, "pending")) {
-        tenant->pkey = NUMBER_PENDING;
-        return true;
-    }
-    return pkey_parse(pkey, &tenant->pkey) && tenant->pkey != PKEY_DEFAULT;
+    tenant_set_pkey(tenant, pkey);
+    tenant_set(tenant, &limited_field, limited);
+    tenant_set_index0(tenant, !not_index0);
+    tenant_set_mtu(tenant, attribute_int(document, "ONEFABRIC_MTU"));
+    return true;
 }
 
 static char *
 pkey_text(const struct tenant *tenant)
 {
-    return tenant->pkey > 0 ? g_strdup_printf("0x%04x", tenant->pkey) : g_strdup("pending");
+    return tenant_pkey(tenant) > 0 ? g_strdup_printf("0x%04x", tenant_pkey(tenant))
+                                   : g_strdup("pending");
 }
 
 static const char *
 membership_name(const struct tenant *tenant)
 {
-    return tenant->limited ? "limited" : "full";
+    return tenant_is_limited(tenant) ? "limited" : "full";
 }
 
 static void
 write_pkey(const struct tenant *tenant, GString *document)
 {
-    if (!tenant->pkey) {
+    if (!tenant_pkey(tenant)) {
         return;
     }
 
@@ -148,7 +170,8 @@ write_pkey(const struct tenant *tenant, GString *document)
     g_string_append_printf(
         document,
         "ONEFABRIC_PKEY=\"%s\"\nONEFABRIC_MEMBERSHIP=\"%s\"\nONEFABRIC_INDEX0=\"%s\"\nONEFABRIC_MTU=\"%d\"\n",
-        pkey, membership_name(tenant), tenant->not_index0 ? "NO" : "YES", tenant->mtu);
+        pkey, membership_name(tenant), tenant_has_index0(tenant) ? "YES" : "NO",
+        tenant_mtu(tenant));
 }
 
 static void
@@ -156,10 +179,10 @@ pkey_to_json(const struct tenant *tenant, json_t *json)
 {
     g_autofree char *pkey = pkey_text(tenant);
 
-    json_object_set_new(json, "pkey", json_text(tenant->pkey ? pkey : NULL));
+    json_object_set_new(json, "pkey", json_text(tenant_pkey(tenant) ? pkey : NULL));
     json_object_set_new(json, "membership",
-                        json_text(tenant->pkey ? membership_name(tenant) : NULL));
-    json_object_set_new(json, "mtu", number_or_null(1024 * tenant->mtu));
+                        json_text(tenant_pkey(tenant) ? membership_name(tenant) : NULL));
+    json_object_set_new(json, "mtu", number_or_null(1024 * tenant_mtu(tenant)));
 }
 
 static char *
@@ -173,8 +196,8 @@ describe_pkey(const struct tenant *tenant)
 static const char *
 find_leftover(const struct tenant *tenant, struct number_sets *used)
 {
-    bool has_members =
-        g_hash_table_lookup(number_set(used, PKEY_SPACE), GINT_TO_POINTER(tenant->pkey)) != NULL;
+    bool has_members = g_hash_table_lookup(number_set(used, PKEY_SPACE),
+                                           GINT_TO_POINTER(tenant_pkey(tenant))) != NULL;
 
     return has_members ? "PKey still has members" : NULL;
 }

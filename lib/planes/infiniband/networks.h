@@ -3,6 +3,8 @@
 
 #include "model/network.h"
 
+#define INFINIBAND_PLANE "infiniband"
+
 /* In a set of used numbers, a PKey's value is whether it has members. */
 #define PKEY_SPACE "pkey"
 
@@ -11,10 +13,12 @@ extern const struct network_kind infiniband_network;
 /* 0 without one, or NUMBER_PENDING. */
 int tenant_pkey(const struct tenant *tenant);
 void tenant_set_pkey(struct tenant *tenant, int pkey);
+const struct tenant *tenants_find_pkey(const GPtrArray *tenants, int pkey);
 
 /* Whether its ports are limited members, and have the PKey first in their tables. */
 bool tenant_is_limited(const struct tenant *tenant);
 bool tenant_has_index0(const struct tenant *tenant);
+void tenant_set_index0(struct tenant *tenant, bool index0);
 
 /* In kB, or 0 for the subnet manager's default. */
 int tenant_mtu(const struct tenant *tenant);

@@ -5,6 +5,7 @@
 #include "planes/infiniband/read_once.h"
 #include "planes/infiniband/registry.h"
 #include "planes/infiniband/roles.h"
+#include "planes/infiniband/settings.h"
 #include "planes/infiniband/steps.h"
 #include "planes/infiniband/transaction.h"
 #include "planes/list.h"
@@ -37,7 +38,8 @@ find_or_add_batch(GPtrArray *batches, const struct fabric *fabric)
 static const struct fabric *
 find_fabric(const struct settings *settings, const struct host *host, GError **error)
 {
-    return fabrics_find(settings->fabrics, host->cluster_id, host->cluster, error);
+    return fabrics_find(infiniband_config(settings)->fabrics, host->cluster_id, host->cluster,
+                        error);
 }
 
 static void
@@ -111,7 +113,7 @@ claim(const struct settings *settings, const struct host *host,
 static const char *
 pci_filter(const struct settings *settings)
 {
-    return settings->fabrics->len ? "15b3:*:0207" : NULL;
+    return infiniband_config(settings)->fabrics->len ? "15b3:*:0207" : NULL;
 }
 
 static char *
@@ -178,7 +180,7 @@ used_numbers(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUS
 {
     GHashTable *pkeys = number_set(used, PKEY_SPACE);
 
-    FOR_EACH (struct fabric, fabric, settings->fabrics) {
+    FOR_EACH (struct fabric, fabric, infiniband_config(settings)->fabrics) {
         g_autoptr(GError) cause = NULL;
         g_autoptr(ib_state_t) state = ib_read_once(settings, fabric, to_allocate, &cause);
 
@@ -218,7 +220,7 @@ health(const struct settings *settings, const struct host *host, GError **error)
 static void
 find_away(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED, GHashTable *away)
 {
-    FOR_EACH (struct fabric, fabric, settings->fabrics) {
+    FOR_EACH (struct fabric, fabric, infiniband_config(settings)->fabrics) {
         if (!breaker_check(fabric, NULL)) {
             g_hash_table_add(away, g_strdup(fabric->name));
         }

@@ -7,20 +7,19 @@ struct wire *
 wire_new_infiniband(pci_address_t address, const char *guid, const char *peer)
 {
     struct wire *wire = wire_new_empty(address, &infiniband_role);
+    guid_t parsed = 0;
 
-    wire->role = ROLE_INFINIBAND;
     if (peer) {
-        wire->peer = wire_set(wire, "PEER", peer, true);
+        wire_set(wire, "PEER", peer, true);
     }
-    if (!guid_parse(guid, &wire->guid)) {
-        wire->guid = 0;
-        wire->spelt.guid = wire_set(wire, "GUID", guid, false);
+    if (!guid_parse(guid, &parsed)) {
+        wire_set(wire, "GUID", guid, false);
         wire->problem =
             g_strdup_printf("'%.60s' is not a port GUID like 0x0002c90300a00101", guid ? guid : "");
         return wire;
     }
-    wire->key = g_strdup(guid_format(wire->guid).text);
-    wire->spelt.guid = wire_set(wire, "GUID", wire->key, true);
+    wire->key = g_strdup(guid_format(parsed).text);
+    wire_set(wire, "GUID", wire->key, true);
     return wire;
 }
 
@@ -52,7 +51,7 @@ is_named(const struct wire *wire, const char *word)
 {
     guid_t guid = 0;
 
-    return guid_parse(word, &guid) && guid == wire->guid;
+    return guid_parse(word, &guid) && guid == wire_guid(wire);
 }
 
 const struct port_role infiniband_role = {

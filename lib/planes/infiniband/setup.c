@@ -1,5 +1,6 @@
 /* What each InfiniBand fabric must have. */
 #include "planes/infiniband/judge.h"
+#include "planes/infiniband/settings.h"
 #include "planes/infiniband/steps.h"
 #include "planes/infiniband/ufm.h"
 #include "planes/infiniband/ufm_client.h"
@@ -71,7 +72,7 @@ check_default_partition(const struct device_setup *setup, struct ib_link *link, 
 static void
 check(const struct device_setup *setup)
 {
-    FOR_EACH (struct fabric, fabric, setup->settings->fabrics) {
+    FOR_EACH (struct fabric, fabric, infiniband_config(setup->settings)->fabrics) {
         g_autoptr(GError) error = NULL;
 
         /* What is wrong with a file may be a password in it, which a dry run would show. */
@@ -109,7 +110,7 @@ static void
 list_logins(const struct settings *settings, const GPtrArray *switches G_GNUC_UNUSED,
             GArray *targets)
 {
-    FOR_EACH (struct fabric, fabric, settings->fabrics) {
+    FOR_EACH (struct fabric, fabric, infiniband_config(settings)->fabrics) {
         if (!fabric->enabled || fabric->problem) {
             continue;
         }

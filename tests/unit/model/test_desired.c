@@ -25,11 +25,15 @@ decide(const struct snapshot *world, enum event event, int vm_id, pci_address_t 
         return LEAVE;
     }
     if (want->intent == INTENT_LEAVE) {
-        return !want->objection                          ? LEAVE
-               : error_is(want->objection, ERROR_FAILED) ? REFUSED
-                                                         : UNKNOWN;
+        if (!want->objection) {
+            return LEAVE;
+        }
+        return error_is(want->objection, ERROR_FAILED) ? REFUSED : UNKNOWN;
     }
-    return want->intent == INTENT_PARK ? PARK : want->vni == 100 ? ALICES : BOBS;
+    if (want->intent == INTENT_PARK) {
+        return PARK;
+    }
+    return want->selector == 100 ? ALICES : BOBS;
 }
 
 static struct vm *

@@ -1,4 +1,4 @@
-#include "util/fabrics.h"
+#include "planes/infiniband/fabrics.h"
 
 #include <glob.h>
 #include <sys/stat.h>
@@ -72,9 +72,10 @@ find_lack(const struct fabric *fabric)
         return *fabric->certificate_file && *fabric->key_file ? NULL
                                                               : "certificate_file and key_file";
     }
-    return *fabric->password_file || (fabric->auth == AUTH_TOKEN && *fabric->token_file)
-               ? NULL
-               : "password_file";
+    if (fabric->auth == AUTH_TOKEN && *fabric->token_file) {
+        return NULL;
+    }
+    return *fabric->password_file ? NULL : "password_file";
 }
 
 struct fabric *
@@ -120,9 +121,12 @@ fabrics_find(const GPtrArray *fabrics, int cluster_id, const char *cluster_name,
         g_auto(GStrv) clusters = text_split_list(fabric->clusters ? fabric->clusters : "");
         const char *const *list = (const char *const *)clusters;
 
-        problem = fabric->problem ? fabric->problem : problem;
-        if (fabric->problem || (*list && !g_strv_contains(list, id) &&
-                                !(cluster_name && g_strv_contains(list, cluster_name)))) {
+        if (fabric->problem) {
+            problem = fabric->problem;
+            continue;
+        }
+        if (*list && !g_strv_contains(list, id) &&
+            !(cluster_name && g_strv_contains(list, cluster_name))) {
             continue;
         }
         if (found) {

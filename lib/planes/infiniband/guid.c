@@ -1,4 +1,4 @@
-#include "model/guid.h"
+#include "planes/infiniband/guid.h"
 
 #include <inttypes.h>
 #include <stdio.h>
