@@ -31,4 +31,4 @@ tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c
 tests_fuzz_fuzz_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 
 EXTRA_DIST += tests/alerts.yml tests/console tests/fuzz/seeds tests/mutants tests/summary.awk package.json package-lock.json
-EXTRA_DIST += lab setup.cfg tests/conftest.py tests/integration
+EXTRA_DIST += lab setup.cfg tests/hunt-mutants tests/conftest.py tests/integration

@@ -57,6 +57,7 @@ def test_every_route_as_nobody_as_the_tenant_and_as_another(lab, serve):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("server/access.c")
 def test_a_session_lasts_only_as_long_as_what_it_rests_on(bare, serve):
     one, api = bare.one, serve()
     uid = bare.cloud.add_user("dana")
@@ -97,6 +98,7 @@ def test_a_session_lasts_only_as_long_as_what_it_rests_on(bare, serve):
     assert api.ask("GET", V1 + "/session").status == 401
 
 
+@pytest.mark.in_process("server/access.c")
 def test_refreshing_a_token_does_not_prolong_its_session(bare, serve):
     api = serve("session_timeout = 3\nsync_interval = 3600")
     who = api.sign_in("alice")
@@ -110,6 +112,7 @@ def test_refreshing_a_token_does_not_prolong_its_session(bare, serve):
     wait_for(is_refused, "the session to end")
 
 
+@pytest.mark.in_process("server/access.c")
 def test_a_session_that_has_ended_stays_ended(bare, serve):
     api, uid = serve(), bare.one.find("user", "bob")
     who = api.sign_in("bob")
@@ -121,6 +124,7 @@ def test_a_session_that_has_ended_stays_ended(bare, serve):
     assert api.ask("GET", V1 + "/session", who=who).status == 401
 
 
+@pytest.mark.in_process("server/access.c")
 def test_a_session_that_cannot_be_checked_does_nothing(bare, serve):
     api = serve()
     before = api.get("/operations")
@@ -133,6 +137,7 @@ def test_a_session_that_cannot_be_checked_does_nothing(bare, serve):
     assert api.get("/operations") == before
 
 
+@pytest.mark.in_process("server/access.c")
 def test_guessing_is_stopped_and_an_outage_is_not_taken_for_it(bare, serve):
     api = serve("public_metrics = on\nsync_interval = 3600")
     bare.undo.callback(faults.clear)

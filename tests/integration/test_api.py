@@ -30,6 +30,7 @@ def printed(lab, words):
     return json.loads(lab.onefabric(*words.split(), "--json", check=False).stdout)
 
 
+@pytest.mark.in_process("server/routes.c")
 def test_reports_are_those_of_the_command_line(lab, serve):
     vm = lab.boot("alice", LOW, [A0, A1])
     wait_for(lambda: lab.cloud.monitored("gpu01", "NVSWITCH_PARTITION/PARTITION_ID"), "the probe")

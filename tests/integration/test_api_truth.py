@@ -3,6 +3,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import unquote
 
+import pytest
+
 from client import V1
 from lab import faults
 from lab.layout import Rail
@@ -12,6 +14,7 @@ from scene import B0
 OPERATION = 7104
 
 
+@pytest.mark.in_process("server/routes.c")
 def test_a_partial_report_has_its_warning_and_its_exit_status(lab, serve):
     api = serve()
     api.wait_for_verify()
@@ -45,6 +48,7 @@ def test_a_follower_that_lags_accepts_an_idempotency_key(lab, serve):
     assert [(item["type"], item["exit"]) for item in follower.get("/operations")["operations"]] == [("SYNC", 0)]
 
 
+@pytest.mark.in_process("server/background.c")
 def test_a_host_that_is_offline_is_not_called_well(lab, serve):
     lab.boot("alice", rails=[B0])
     lab.boot("bob", rails=[Rail("gpu02", 2)])
@@ -61,6 +65,7 @@ def test_a_host_that_is_offline_is_not_called_well(lab, serve):
     assert api.ask("GET", "/fabrics/ethernet/available_servers").json == {"availableGPUs": ["gpu01"]}
 
 
+@pytest.mark.in_process("server/background.c")
 def test_a_daemon_that_cannot_ask_who_leads_is_not_well(lab, serve):
     api = serve("sync_interval = 1")
     api.wait_for_verify()
@@ -69,6 +74,7 @@ def test_a_daemon_that_cannot_ask_who_leads_is_not_well(lab, serve):
     assert (health["status"], health["isolation"]["status"]) == ("degraded", "not proved")
 
 
+@pytest.mark.in_process("server/operations.c")
 def test_a_suspend_that_leaves_a_port_up_is_a_failure(lab, serve):
     lab.boot("alice", rails=[B0])
     api = serve()

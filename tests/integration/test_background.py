@@ -74,6 +74,7 @@ def test_drift_on_a_leaf_and_in_ufm_is_repaired_by_the_next_round(lab, site, ser
     assert api.get("/reports") == {"days": [first[:10]]} and api.get(f"/reports/{first[:10]}")["time"] == first
 
 
+@pytest.mark.in_process("server/background.c")
 def test_drift_can_be_only_reported_and_what_is_away_is_degraded(lab, site, serve):
     lab.boot("alice", rails=[A0])
     lab.settle()

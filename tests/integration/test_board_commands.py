@@ -118,6 +118,7 @@ def test_gpumap_shows_writes_and_refuses(lab):
     assert (first["source"], first["gpus"][0]["address"]) == ("/etc/one/onefabric/gpumap", "0000:43:00.0")
 
 
+@pytest.mark.in_process("jobs/test_operating.c")
 def test_gpumap_reads_captures_without_any_opennebula(lab, samples):
     def buses(name):
         result = lab.leaf01.node.run("onefabric", "gpumap", "--from", "-", "--json", check=False,
@@ -130,6 +131,7 @@ def test_gpumap_reads_captures_without_any_opennebula(lab, samples):
     assert "names no SXM modules" in buses("nvswitch/dmidecode-9-41-no-sxm.txt")
 
 
+@pytest.mark.in_process("jobs/test_operating.c")
 def test_status_has_one_line_for_each_host_and_marks_old_data(lab):
     def line(number):
         return " ".join(lab.onefabric("status", check=False).stdout.splitlines()[number].split())

@@ -49,6 +49,7 @@ def test_pkeys_follow_the_vms_of_two_tenants_on_shared_hosts(lab, either):
 
 @pytest.mark.repeats("test_a_tenant_gets_different_ports_of_several_servers_in_one_operation",
                      "test_pkeys_follow_the_vms_of_two_tenants_on_shared_hosts")
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_assigned_ports_of_one_server_serve_two_tenants(lab, either):
     hall = either
     hall.wire(M0, M1, N0, N1)
@@ -84,6 +85,7 @@ def test_a_tenant_of_170_ports_loads_whole(either):
     assert hall.tables(ports[0], ports[-1]) == [ALONE] * 2
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_adopting_keeps_every_path_and_leaves_what_is_in_doubt(lab, either):
     hall, others = either, [Hca("metal03", number) for number in range(3)]
     hall.wire(G0, H0, M0, M1, N0, N1, mode="observe")
@@ -104,6 +106,7 @@ def test_adopting_keeps_every_path_and_leaves_what_is_in_doubt(lab, either):
     hall.assert_islands(*islands)
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_a_boot_is_refused_unless_its_port_can_be_isolated(lab, either):
     hall = either
     hall.wire(G0, H0, Hca("gpu02", 1))
@@ -122,6 +125,7 @@ def test_a_boot_is_refused_unless_its_port_can_be_isolated(lab, either):
     assert "no live port of the fabric has that GUID" in hall.refused("erin", H0)
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_an_assigned_device_of_a_hypervisor_is_for_its_tenant_alone(lab, hall):
     hall.use("ufm")
     hall.wire(G0, G1)

@@ -59,6 +59,7 @@ def access_vlan(lab):
 
 @pytest.mark.live
 @pytest.mark.parametrize("prefix, wait", [("/api/fm", True), ("", False)], ids=["synchronous", "asynchronous"])
+@pytest.mark.in_process("server/ones.c", keep=["ufm", "True", "0"])
 def test_login_create_allocate_deallocate_and_delete(lab, site, serve, prefix, wait):
     ones = Script(serve(), prefix, wait)
     assert [fabric["fabricName"] for fabric in ones.get("/fabrics")["fabrics"]] == ["hall", "ethernet"]
@@ -92,6 +93,7 @@ def test_login_create_allocate_deallocate_and_delete(lab, site, serve, prefix, w
         "TENANT_CREATE", "GPU_ALLOCATE", "GPU_ALLOCATE", "GPU_DEALLOCATE", "GPU_DEALLOCATE", "TENANT_DELETE"])
 
 
+@pytest.mark.in_process("server/ones.c")
 def test_replies_have_the_members_of_the_captured_ones(site, serve, samples):
     created, running = (json.loads((samples / f"infiniband/ones-{name}.json").read_text())
                         for name in ("tenant-created", "operation-running"))
@@ -106,6 +108,7 @@ def test_replies_have_the_members_of_the_captured_ones(site, serve, samples):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("server/ones.c")
 def test_whoever_took_the_name_first_does_not_get_the_tenant(lab, site, serve):
     """There is a user erin, in a group erin."""
     ones = Script(serve(), "", False)
@@ -117,6 +120,7 @@ def test_whoever_took_the_name_first_does_not_get_the_tenant(lab, site, serve):
     assert site.tenants()["erin"]["user"] == lab.one.find("user", "erin")
 
 
+@pytest.mark.in_process("server/ones.c")
 def test_retries_refusals_and_the_rest(lab, site, serve):
     ones = Script(serve(), "", True)
     tenants, add = "/fabrics/hall/tenants", {"operation": "ADD", "serverNames": ["metal01"]}

@@ -54,6 +54,7 @@ def test_the_switch_works_when_nothing_else_does(lab, run_on, mode):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("jobs/test_operating.c")
 def test_a_port_that_an_engineer_shut_stays_shut(lab):
     vm = lab.boot("alice", rails=[A0, A1])
     lab.boot("bob", rails=[A2])
@@ -113,6 +114,7 @@ def test_the_log_filters_and_tells_who_had_a_port(lab, run_on):
         assert [record["vm"] for record in records(lab, "--device", "18:00.0", *words)] == vms, words
 
 
+@pytest.mark.in_process("jobs/test_operating.c")
 def test_old_months_go_and_a_damaged_line_is_reported(lab):
     lab.frontend.write("/var/log/one/onefabric-2001-01.jsonl", '{"time": "2001-01-0', owner="oneadmin")
     result = lab.onefabric("log", check=False)

@@ -125,6 +125,7 @@ def test_the_key_that_a_running_opensm_remembers_is_not_handed_out(lab, site):
     assert site.tables(M0, N0) == [member(3), [0x7fff, 0x8002]]
 
 
+@pytest.mark.in_process("planes/test_fabric_transactions.c")
 def test_a_keyless_entry_below_our_section_keeps_its_key_after_a_restart(lab, site):
     site.wire(M0, M1)
     site.create("erin", "--planes", "ib")

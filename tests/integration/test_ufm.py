@@ -53,6 +53,7 @@ def test_ports_move_between_tenants_whatever_ufm_does(site, switches):
 @pytest.mark.parametrize("name, value, phrase", [
     ("unavailable", "on", "UFM"), ("hung", "on", "UFM"), ("never-applied", "on", "does not show it"),
     ("no-ports", "on", "lists no ports"), ("default-membership", "full", "not isolated")])
+@pytest.mark.in_process("planes/test_fabric_transactions.c", keep=["unavailable"])
 def test_a_failing_ufm_changes_nothing_and_lets_no_vm_start(lab, site, name, value, phrase):
     site.create("erin", "--planes", "ib")
     site.use("ufm", QUICK.get(name, "") + "breaker_time = 2\n")
