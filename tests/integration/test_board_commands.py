@@ -15,6 +15,7 @@ def hosts(lab, *words):
     return result.returncode, json.loads(result.stdout)["hosts"]
 
 
+@pytest.mark.in_process("jobs/test_host_cases.c")
 def test_audit_and_verify_judge_the_routes(lab):
     vm, _ = lab.boot("alice", LOW), lab.boot("bob", HIGH)
     for routes, status, verdict, phrase in [("", 0, "ok", "partitions: 1 2"), ("4 5 18", 1, "leak", "GPU 4 to 5"),

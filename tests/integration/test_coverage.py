@@ -10,6 +10,7 @@ def move_to_bob(lab, rail):
     lab.leaf01.edit({"interface": {rail.port: {"vrf": "spx10200"}}})
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_an_offline_host_is_looked_at(lab):
     lab.boot("alice", rails=[B0])
     lab.boot("bob", rails=[A0])
@@ -26,6 +27,7 @@ def test_an_offline_host_is_looked_at(lab):
     assert "Not looked at, or not in full: gpu02." in lab.onefabric("verify", "--host", "gpu01").stdout
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_a_vm_between_states_can_leak(lab):
     vm = lab.boot("alice", rails=[A0])
     lab.boot("bob", rails=[A2])
@@ -39,6 +41,7 @@ def test_a_vm_between_states_can_leak(lab):
         assert (status, findings[port(A0)]["verdict"]) == (1, "leak")
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_routes_that_another_tenant_imports_concern_their_owner(lab):
     lab.boot("alice", rails=[A0])
     lab.boot("bob", rails=[A2])
@@ -48,6 +51,7 @@ def test_routes_that_another_tenant_imports_concern_their_owner(lab):
     assert lab.report("verify", "--tenant", "alice")[0] == 1
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_sync_does_not_deny_what_it_has_changed(lab):
     lab.boot("alice", rails=[A0])
     lab.boot("bob", rails=[A2])

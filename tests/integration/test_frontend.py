@@ -48,6 +48,7 @@ def test_a_hosts_key_can_only_ask_for_a_sync_of_that_host(lab):
     lab.assert_fabric(alice=[B0])
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_a_hosts_own_record_cannot_move_a_port_to_another_tenant(lab):
     vm = lab.boot("bob", rails=[A0], vnet="")
     lab.settle()

@@ -24,6 +24,7 @@ def report_wiring(lab, host, text):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("sync/test_orders.c")
 def test_wiring_that_a_host_reports_does_not_count(lab, run_on):
     lab.boot("alice", rails=[A0])
     report_wiring(lab, "gpu02", A0.wiring + 'ONEFABRIC_WIRING_ID="%s"\n' % "".join(
@@ -38,6 +39,7 @@ def test_wiring_that_a_host_reports_does_not_count(lab, run_on):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("sync/test_orders.c")
 def test_one_command_approves_an_edit_by_hand(lab):
     def exported():
         return lab.onefabric("wiring", "export").stdout

@@ -72,7 +72,7 @@ def test_assigned_ports_of_one_server_serve_two_tenants(lab, either):
     lab.onefabric("verify")
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("jobs/test_tenant_cases.c")
 def test_a_tenant_of_170_ports_loads_whole(either):
     hall, ports = either, SERVER_PORTS[:170]
     hall.wire(*ports)
@@ -183,6 +183,7 @@ def test_an_open_fabric_is_not_isolated_and_takes_no_vm(lab, hall, text):
     assert "not isolated" in hall.refused("erin", G0)
 
 
+@pytest.mark.in_process("jobs/test_tenant_cases.c")
 def test_discover_records_guids_and_peers(lab, hall):
     hall.use("ufm")
     hall.fabric.show_guids(lab.gpu01, True)

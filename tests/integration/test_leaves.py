@@ -59,7 +59,7 @@ def test_nv_answering_yes_to_its_own_failure_is_not_success(lab):
 
 
 @both_apis
-@pytest.mark.slow
+@pytest.mark.in_process("jobs/test_host_cases.c")
 def test_an_apply_that_ends_after_the_deadline_is_undone(lab, api):
     lab.configure(f"leaf_timeout = 8\nleaf_api = {api}\n")
     lab.without_state_hooks()

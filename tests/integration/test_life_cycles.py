@@ -61,6 +61,7 @@ def test_migration_running_and_powered_off(lab):
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
+@pytest.mark.in_process("sync/test_life_cycles.c")
 def test_a_migration_that_cannot_stop_the_domain_leaves_it_its_devices(lab):
     vm = lab.boot("alice", HIGH, [A1])
     lab.replace(lab.gpu01.node, f"{REMOTES}/vmm/kvm/shutdown", "#!/bin/sh\nexit 1\n")
@@ -111,6 +112,7 @@ def test_hot_attach_and_detach(lab):
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
+@pytest.mark.in_process("sync/test_life_cycles.c")
 def test_a_failed_hot_attach_leaves_only_what_ran_before(lab):
     vm = lab.boot("alice", HIGH, [A0])
     for node, fault in [("leaf02", "invalid"), ("gpu01", "hot-plug")]:
@@ -131,6 +133,7 @@ def test_a_hot_plug_that_passes_no_hook_is_caught_by_the_state_hook(lab):
     lab.assert_fabric()
 
 
+@pytest.mark.in_process("sync/test_life_cycles.c")
 def test_a_refused_vm_is_given_other_devices_while_powered_off(lab):
     alice = lab.one.find("user", "alice")
     lab.one.call("user.quota", alice, "VM=[PCI_DEV=2,PCI_NIC=1]")
@@ -163,6 +166,7 @@ def test_a_guest_that_shuts_itself_down(lab):
 
 
 @pytest.mark.parametrize("step", ["pre", "hypervisor", "post"])
+@pytest.mark.in_process("sync/test_life_cycles.c")
 def test_a_boot_that_fails_after_our_part(lab, step):
     if step == "hypervisor":
         faults.turn_on("gpu01", step)
@@ -183,6 +187,7 @@ def test_a_boot_that_fails_after_our_part(lab, step):
 
 
 @pytest.mark.repeats("test_a_boot_that_fails_after_our_part")
+@pytest.mark.in_process("sync/test_life_cycles.c")
 def test_a_resume_that_fails_after_our_part(lab):
     vm = lab.boot("alice", HIGH, [A0], as_nics=True)
     lab.act(vm, "poweroff", "POWEROFF")
@@ -206,6 +211,7 @@ def test_a_failed_shutdown_leaves_the_vm_attached(lab):
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
+@pytest.mark.in_process("sync/test_life_cycles.c")
 def test_anothers_failed_clean_marks_a_stopped_vm_as_running_for_a_while(lab):
     vm = lab.boot("alice", HIGH, [A0])
     fail_hook(lab, "clean")
@@ -215,6 +221,7 @@ def test_anothers_failed_clean_marks_a_stopped_vm_as_running_for_a_while(lab):
     lab.assert_fabric()
 
 
+@pytest.mark.in_process("sync/test_life_cycles.c")
 def test_recover_recreate_and_delete(lab):
     vm = lab.boot("alice", HIGH, [A0])
     lab.one.call("vm.recover", vm, RECREATE)
@@ -236,6 +243,7 @@ def test_a_domain_that_outlives_its_vm_loses_the_network_and_blocks_its_devices(
     assert f"domain one-{vm} still has it" in lab.refused("bob", rails=[A0])
 
 
+@pytest.mark.in_process("sync/test_life_cycles.c")
 def test_recover_failure_in_mid_boot(lab):
     faults.turn_on("leaf01", "apply-delay", 60)
     faults.turn_on("gpu01", "hypervisor")
@@ -267,7 +275,7 @@ def test_a_lost_host(lab):
     assert f"domain one-{vm} still has it" in lab.refused("bob", rails=[A0])
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("sync/test_life_cycles.c")
 def test_poweroff_and_recreate_whose_command_does_not_reach_the_domain(lab):
     vm, recreated = lab.boot("alice", HIGH, [A0]), lab.boot("bob", rails=[A1])
     lab.one.call("vm.update", recreated, 'SCHED_REQUIREMENTS="ID = 99"', 1)
@@ -331,7 +339,7 @@ def test_devices_that_leave_the_pci_list_are_still_looked_after(lab):
     lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("sync/test_life_cycles.c")
 def test_oneds_accounting_after_a_migration_cannot_join_two_tenants(lab):
     lab.configure("placement = off\n")
     # oned never frees one of the devices again, so this keeps it to rails that no other test uses.

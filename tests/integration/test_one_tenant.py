@@ -55,6 +55,7 @@ def test_a_rail_that_passes_no_hook_stays_parked(lab):
     lab.assert_fabric(alice=[A0])
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_a_vm_that_is_in_two_tenants_already_is_a_leak_that_sync_ends(lab):
     vm = lab.boot("alice", rails=[A0, A1], vnet="")
     lab.settle()

@@ -25,6 +25,7 @@ def start_maintenance(lab, *place):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("jobs/test_host_cases.c")
 def test_observe_writes_nothing_refuses_nothing_and_logs_everything(lab, run_on):
     lab.onefabric("mode", "observe", "--host", "gpu01")
     wait_for(lambda: lab.cloud.monitored("gpu01", "ONEFABRIC_MODE") == ["observe"], "monitoring")

@@ -87,6 +87,7 @@ def test_generated_files_mean_to_us_what_they_mean_to_opensm(lab, site, seeds):
 
 
 @pytest.mark.parametrize("name, key", [("no-key", 1), ("decimal", 0x50)])
+@pytest.mark.in_process("jobs/test_tenant_cases.c")
 def test_a_tenant_boots_beside_the_operators_storage_without_a_path_to_it(lab, site, samples, name, key):
     text = (samples / f"faults/partitions-{name}.conf").read_text()
     site.fabric.load_and_wait(text, afresh=True)

@@ -131,8 +131,8 @@ def test_2_4_1_and_1_gpus_share_a_host_also_after_an_undeploy_and_a_migration(la
     assert lab.onefabric("verify").returncode == 0
 
 
-@pytest.mark.slow
 @pytest.mark.live
+@pytest.mark.in_process("jobs/test_host_cases.c")
 def test_guests_ping_along_every_rail_with_what_their_context_says(lab):
     scheduled = request(lab, 8, 8, "gpu01")
     by_hand = request(lab, 4, 7, hold=True)
@@ -196,6 +196,7 @@ def test_what_a_vm_holds_only_until_its_refusal_does_not_spoil_the_packing(lab):
 
 @pytest.mark.live
 @pytest.mark.repeats("test_2_4_1_and_1_gpus_share_a_host_also_after_an_undeploy_and_a_migration")
+@pytest.mark.in_process("jobs/test_host_cases.c")
 def test_small_vms_are_packed_and_a_pin_is_left_alone(lab, run_on):
     pinned = request(lab, 0, host="gpu02", extra=f'PCI=[SHORT_ADDRESS="{layout.address(GPU_BUSES[3])}"]\n')
     await_running(lab, pinned)
@@ -230,7 +231,7 @@ def test_a_vm_that_cannot_be_placed_is_told_why_and_others_go_on(lab, run_on):
     assert [rail.leaf for rail in lab.rails_of(with_nic)] == ["leaf02"]
 
 
-@pytest.mark.slow
+@pytest.mark.in_process("jobs/test_host_cases.c")
 def test_hosts_that_are_assigned_unhealthy_or_without_the_gate_get_no_gpu_vm(lab):
     lab.onefabric("tenant", "assign", "bob", "--host", "gpu01")
     lab.afterwards.callback(lab.onefabric, "tenant", "release", "bob", "--host", "gpu01")

@@ -113,6 +113,7 @@ def test_an_emoji_in_every_pool_stops_no_change_of_a_tenant(lab, serve):
 
 
 @pytest.mark.parametrize("text", [EMOJI, CLOSING], ids=["emoji", "closing"])
+@pytest.mark.in_process("jobs/test_host_cases.c")
 def test_a_pending_vms_text_holds_up_no_other(lab, text):
     lab.run_on = "frontend"
     lab.configure("")

@@ -125,6 +125,7 @@ def test_two_hosts_share_one_write_to_the_infiniband_fabric(lab, hall, either):
     assert hall.tables(G0, H0) == [own] * 2 and log.read_text().count(write) == writes + 1
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_logins_to_a_leaf_are_paced_across_processes(lab):
     lab.frontend.run("rm", "-rf", f"{STATE}/logins")
     lab.undo.callback(lab.frontend.run, "rm", "-rf", f"{STATE}/logins")

@@ -43,6 +43,7 @@ def spoil(lab, vm):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("sync/test_orders.c")
 def test_suspend_parks_whatever_oned_can_say_of_the_vm(lab):
     spoilt, _ = lab.boot("alice", rails=[A0]), lab.boot("alice", rails=[B0])
     lab.boot("bob", rails=[A1])
@@ -57,6 +58,7 @@ def test_suspend_parks_whatever_oned_can_say_of_the_vm(lab):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("sync/test_orders.c")
 def test_a_dead_leaf_is_named_and_sync_finishes_the_suspension(lab):
     lab.boot("alice", rails=[A0, A1])
     lab.settle()
@@ -72,6 +74,7 @@ def test_a_dead_leaf_is_named_and_sync_finishes_the_suspension(lab):
     assert not tenant(lab)["degraded"]
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_suspend_goes_by_what_the_leaf_shows(lab):
     lab.boot("alice", rails=[A0])
     lab.boot("alice", rails=[B0])
@@ -101,6 +104,7 @@ def test_an_owner_of_two_suspended_tenants_boots_no_gpus(lab, hall):
     assert "is suspended" in lab.refused("erin", LOW, host="gpu02", vnet="")
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_a_release_is_not_rolled_back(lab, hall):
     hall.use("opensm")
     hall.wire(M0, north=["metal01"])
@@ -119,6 +123,7 @@ def test_a_release_is_not_rolled_back(lab, hall):
     assert "was not assigned that" in hall.tenant("release", "erin", "--host", "metal01").stdout
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_damaged_grants_keep_nothing_attached_and_cut_nobody(lab):
     gone, kept = lab.boot("alice", LOW, [A0]), lab.boot("alice", rails=[A1], vnet="")
     lab.boot("bob", rails=[A2])
@@ -149,6 +154,7 @@ def test_a_host_whose_program_is_broken_still_loses_its_ports(lab):
     assert lab.cloud.ports()[A0] == PARKED
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_tenant_show_and_delete_do_not_take_unknown_for_empty(lab):
     lab.boot("alice", rails=[A0], vnet="")
     lab.settle()
@@ -172,6 +178,7 @@ def test_a_port_in_a_vrf_of_the_operators_is_not_parked(lab, state):
     assert (status, findings[port(A0)]["verdict"]) == (1, "leak")
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_a_server_in_a_vlan_of_the_operators_is_not_parked(lab, hall):
     hall.wire(north=["metal01"])
     hall.create("erin", "--planes", "ns")
@@ -184,6 +191,7 @@ def test_a_server_in_a_vlan_of_the_operators_is_not_parked(lab, hall):
     assert lab.report("verify", "--tenant", "erin")[1][f"192.0.2.21 {name}"]["verdict"] == "leak"
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_the_ports_of_a_deleted_host_are_unknown_until_it_is_released(lab, hall):
     hall.use("opensm")
     hall.wire(M0, N0)
@@ -201,6 +209,7 @@ def test_the_ports_of_a_deleted_host_are_unknown_until_it_is_released(lab, hall)
 
 
 @pytest.mark.parametrize("selection", [["--leaf", "192.0.2.22"], ["--host", "gpu01"]])
+@pytest.mark.in_process("sync/test_orders.c")
 def test_a_port_whose_wiring_was_removed_is_not_parked(lab, selection):
     vm = lab.boot("alice", rails=[A1])
     lab.settle()
@@ -212,6 +221,7 @@ def test_a_port_whose_wiring_was_removed_is_not_parked(lab, selection):
     assert result.returncode == 1 and f"VM {vm} keeps {A1.address} of gpu01" in result.stderr
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_the_new_owner_of_a_running_vm_hears_of_it_and_so_does_who_resumes_the_old(lab):
     vm = lab.boot("alice", rails=[A0])
     lab.settle()

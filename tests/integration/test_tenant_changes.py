@@ -87,6 +87,7 @@ def test_numbers_skip_what_others_use_and_freed_ones_come_last(lab, hall):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("jobs/test_tenant_cases.c")
 def test_fifty_simultaneous_creates_get_different_numbers(lab, hall):
     hall.use("ufm")
     lab.one.as_user("erin").call("document.allocate", 'NAME="t0"\nONEFABRIC_FORMAT="2"\nSPX_VNI="100000"\n'

@@ -49,6 +49,7 @@ def test_a_release_names_the_vm_that_keeps_the_port(lab, hall):
     assert f"VM {vm} keeps" in result.stderr and "a VM still holds" in result.stdout
 
 
+@pytest.mark.in_process("jobs/test_tenant_cases.c")
 def test_a_release_on_a_host_that_only_observes_says_so(lab, hall):
     hall.wire(north=["metal01"])
     hall.create("erin", "--planes", "ns")
@@ -61,6 +62,7 @@ def test_a_release_on_a_host_that_only_observes_says_so(lab, hall):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("jobs/test_tenant_cases.c")
 def test_adopt_takes_no_vnet_as_proof(lab, hall):
     def row(*words):
         rows = json.loads(lab.onefabric("adopt", "--dry-run", "--json", *words).stdout)["vrfs"]

@@ -25,6 +25,7 @@ def test_a_vms_name_and_attributes_go_nowhere(lab):
     (A0.nic_ip, "$(touch owned)", "is not an IPv4 address"),
     ("192.0.2.21", "-oProxyCommand=touch owned", "is not an IP address"),
     (A0.address, "18:00.0; true", "without wiring")])
+@pytest.mark.in_process("jobs/test_host_cases.c")
 def test_wiring_that_is_not_one_port_is_refused(lab, right, wrong, phrase):
     lab.rewire(A0.wiring.replace(right, wrong) + A1.wiring)
     applies = lab.applies()
@@ -34,6 +35,7 @@ def test_wiring_that_is_not_one_port_is_refused(lab, right, wrong, phrase):
     lab.assert_fabric()
 
 
+@pytest.mark.in_process("jobs/test_host_cases.c")
 def test_a_report_stays_one_row_for_each_finding(lab):
     lab.rewire(A0.wiring.replace(A0.port, '=1+1,\\"\n[2J'))
     rows = list(csv.DictReader(lab.onefabric("verify", "--csv", "--host", 0, check=False).stdout.splitlines()))

@@ -25,6 +25,7 @@ DRIFT = {
     "VNI changed": ({"vrf": {"spx10100": {"evpn": {"vni": {"10100": None, "777": {}}}}}}, port(A0), "leak", False)}
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_each_kind_of_drift_on_a_leaf_is_named(lab):
     lab.boot("alice", rails=[A0])
     lab.boot("bob", rails=[A2])
@@ -87,6 +88,7 @@ def test_a_blank_leaf_is_refilled(lab):
     lab.wait_to_reach(vm, A0, A1.nic_ip)
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_a_port_that_two_hosts_are_wired_to_is_left(lab):
     lab.boot("alice", rails=[A0])
     lab.rewire(A0.wiring + B1.wiring, "gpu02")
@@ -95,6 +97,7 @@ def test_a_port_that_two_hosts_are_wired_to_is_left(lab):
     lab.assert_fabric(alice=[A0])
 
 
+@pytest.mark.in_process("sync/test_orders.c")
 def test_when_oned_fails_sync_removes_nothing(lab):
     lab.boot("alice", LOW, [A0])
     lab.settle()

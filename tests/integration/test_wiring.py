@@ -97,6 +97,7 @@ def test_enterprise_templates_are_lifted_but_not_a_tenants(lab):
     assert load(lab, template("d", B1)).returncode == 0 and export(lab).splitlines() == before[:11]
 
 
+@pytest.mark.in_process("jobs/test_host_cases.c")
 def test_discover_proposes_rows_and_names_crossed_cables(lab):
     def discover():
         result = lab.onefabric("wiring", "discover", "--leaf", "192.0.2.21", "--csv", check=False)
