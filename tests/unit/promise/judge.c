@@ -17,7 +17,8 @@ struct port_record {
     int disturbed_at;
     bool is_owed; /* It must stay attached for as long as that domain has it. */
 
-    /* A suspension ends its grant, and it is next attached for whoever owns the VM by then. */
+    /* Parking under a running VM ends its grant, and it is next attached for whoever owns the VM by
+     * then. */
     bool may_follow_owner;
 };
 
@@ -28,7 +29,8 @@ struct guest_record {
     unsigned nic_networks; /* Of its virtual NICs. */
     bool nics_unchecked;   /* One of them got in past the hooks. */
     bool is_in_doubt;      /* Its owner has changed, or a device got in past the hooks. */
-    bool has_left;         /* oned has begun to stop it. */
+    bool changed_owner;
+    bool has_left; /* oned has begun to stop it. */
     bool gpus_are_owed;
 };
 
@@ -220,13 +222,14 @@ judge_domain_starts(const struct fake_vm *vm, int host, const GArray *devices, i
 }
 
 static void
-owe_no_ports(const struct guest_record *guest)
+owe_no_ports(const struct guest_record *guest, bool may_be_parked)
 {
     FOR_EACH_VALUE (struct world_port, port, world.ports) {
         const struct domain *domain = world_domain_with(port->host, port->address);
 
         if (port->host == guest->host && domain && domain->vm_id == guest->vm_id) {
             ports[port->index].is_owed = false;
+            ports[port->index].may_follow_owner |= may_be_parked;
         }
     }
 }
@@ -245,7 +248,7 @@ judge_port_attached(const struct fake_vm *vm, int host, pci_address_t address, i
     /* Its lease may be on another tenant's vNet, and then the VM's ports are parked. */
     FAKE_FOR_EACH_VECTOR (entry, vm->base.template, "PCI") {
         if (fake_has(entry, "ATTACH", "YES") && fake_get(entry, "NETWORK_ID")) {
-            owe_no_ports(guest);
+            owe_no_ports(guest, true);
         }
     }
 }
@@ -258,6 +261,7 @@ judge_nics_changed(const struct fake_vm *vm, int host, bool checked)
     guest->nic_networks = networks_of_nics(vm);
     if (!checked) {
         guest->nics_unchecked = true;
+        owe_no_ports(guest, true);
         guest->is_in_doubt = true;
     }
 }
@@ -268,7 +272,7 @@ judge_vm_leaves(const struct fake_vm *vm)
     FOR_EACH_VALUE (struct guest_record, guest, guests) {
         if (guest->vm_id == vm->base.id) {
             guest->has_left = true;
-            owe_no_ports(guest);
+            owe_no_ports(guest, false);
         }
     }
 }
@@ -283,7 +287,10 @@ void
 judge_owner_changed(const struct fake_vm *vm)
 {
     FOR_EACH_VALUE (struct guest_record, guest, guests) {
-        guest->is_in_doubt |= guest->vm_id == vm->base.id;
+        if (guest->vm_id == vm->base.id) {
+            guest->is_in_doubt = true;
+            guest->changed_owner = true;
+        }
     }
 }
 
@@ -448,6 +455,28 @@ judge_claims_suspended(int tenant)
     check_locked_out(tenant, false);
 }
 
+/* oned frees the devices of a VM that it deletes before it has cleaned up. */
+static bool
+has_active_claimant(const struct world_port *port)
+{
+    const struct fake_vm *booked = world_booked_vm(port->host, port->address);
+
+    if (booked && booked->state == STATE_ACTIVE) {
+        return true;
+    }
+    FOR_EACH (struct fake_vm, vm, world.vms) {
+        if (vm->state != STATE_ACTIVE || fake_vm_host(vm)->base.id != port->host) {
+            continue;
+        }
+        FAKE_FOR_EACH_VECTOR (entry, vm->base.template, "PCI") {
+            if (fake_has(entry, "SHORT_ADDRESS", pci_format(port->address).text)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 /* The networks that a port may be in while all is well. */
 static unsigned
 rightful_networks(const struct world_port *port)
@@ -459,11 +488,12 @@ rightful_networks(const struct world_port *port)
         tenant = world_assignee(port->host, port->address);
     } else if (!domain) {
         /* No traffic can pass, and oned may be about to start or to stop its VM. */
-        const struct fake_vm *booked = world_booked_vm(port->host, port->address);
-
-        return booked && booked->state == STATE_ACTIVE ? ANY_TENANT | NETWORK_FOREIGN : 0;
+        return has_active_claimant(port) ? ANY_TENANT | NETWORK_FOREIGN : 0;
     } else if (ports[port->index].tenant >= 0) {
         tenant = ports[port->index].tenant;
+    } else if (find_guest(port->host, domain->vm_id)->changed_owner) {
+        /* It got in past the hooks, and may have been attached for an earlier owner. */
+        return ANY_TENANT;
     } else {
         tenant = tenant_of_owner(domain->vm_id);
     }
