@@ -507,7 +507,14 @@ judge_claims_isolated(int host)
     /* It learns which ports have followed their owner. */
     judge_step();
     FOR_EACH_VALUE (struct world_port, port, world.ports) {
-        if (port->host == host && world_networks(port) & ~rightful_networks(port)) {
+        const struct domain *domain = world_domain_with(port->host, port->address);
+        unsigned networks = world_networks(port);
+
+        /* Up in the parking VRF is drift, which is not reported of a VM between states. */
+        if (domain && !fake_vm_is(fake_find(FAKE_VM, domain->vm_id), "RUNNING")) {
+            networks &= ~NETWORK_FOREIGN;
+        }
+        if (port->host == host && networks & ~rightful_networks(port)) {
             violation("all was reported as well, with %s", world_describe(port));
         }
     }
