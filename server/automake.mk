@@ -37,8 +37,6 @@ server_libserver_a_SOURCES = \
 	server/values.c server/values.h \
 	server/worker.c server/worker.h
 
-lib_libonefabric_a_SOURCES += lib/jobs/fabrics.c lib/jobs/fabrics.h
-
 sbin_PROGRAMS = server/onefabricd
 server_onefabricd_SOURCES = server/listener.c server/listener.h server/main.c
 server_onefabricd_LDADD = server/libserver.a $(LDADD) $(MHD_LIBS)

@@ -5,6 +5,7 @@
 
 #include "../remotes/host/actions.h"
 #include "audit/audit.h"
+#include "planes/nvswitch/name.h"
 #include "planes/nvswitch/partitioner.h"
 #include "planes/nvswitch/restore.h"
 #include "shim/host.h"

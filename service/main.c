@@ -3,9 +3,9 @@
 
 #include "../remotes/host/actions.h"
 #include "audit/audit.h"
-#include "audit/by_hand.h"
 #include "image.h"
 #include "keeper.h"
+#include "planes/nvswitch/by_hand.h"
 #include "planes/nvswitch/transcript.h"
 #include "power.h"
 #include "util/account.h"
@@ -113,7 +113,7 @@ run_action(struct session *session, const char *actor, const char *action, json_
     int seconds = settings->service_vm_timeout + json_int_at(arguments, "seconds", 0);
 
     session_allow(session, settings->sync_timeout);
-    audit_by_hand(settings, actor, host, action, arguments, NULL, NULL);
+    by_hand_record(settings, actor, host, action, arguments, NULL, NULL);
 
     bool changes_partition = json_at(arguments, "id") != NULL;
     g_autoptr(json_t) result = NULL;
@@ -121,7 +121,7 @@ run_action(struct session *session, const char *actor, const char *action, json_
     if (!changes_partition || session_lock(session, error)) {
         result = action_run_named(session, action, arguments, seconds, error);
     }
-    audit_by_hand(settings, actor, host, action, arguments, result, *error);
+    by_hand_record(settings, actor, host, action, arguments, result, *error);
     if (!result) {
         return STATUS_FAILED;
     }

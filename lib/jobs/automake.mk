@@ -1,8 +1,9 @@
-# Whole jobs, which the command and the daemon both call.
 lib_libonefabric_a_SOURCES += \
 	lib/jobs/adopt.c lib/jobs/adopt.h \
 	lib/jobs/call.c lib/jobs/call.h \
 	lib/jobs/capacity.c lib/jobs/capacity.h \
+	lib/jobs/doctor.c lib/jobs/doctor.h \
+	lib/jobs/fabrics.c lib/jobs/fabrics.h \
 	lib/jobs/fanout.c lib/jobs/fanout.h \
 	lib/jobs/gpumap.c lib/jobs/gpumap.h \
 	lib/jobs/job.c lib/jobs/job.h \
@@ -12,6 +13,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/mode.c lib/jobs/mode.h \
 	lib/jobs/names.c lib/jobs/names.h \
 	lib/jobs/partitions.c lib/jobs/partitions.h \
+	lib/jobs/repair.c lib/jobs/repair.h \
 	lib/jobs/selection.c lib/jobs/selection.h \
 	lib/jobs/setup.c lib/jobs/setup.h \
 	lib/jobs/status.c lib/jobs/status.h \
@@ -27,6 +29,4 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/wiring_discover.c lib/jobs/wiring_discover.h \
 	lib/jobs/wiring_export.c lib/jobs/wiring_export.h \
 	lib/jobs/wiring_import.c lib/jobs/wiring_import.h \
-	lib/jobs/wiring_remove.c lib/jobs/wiring_remove.h \
-	lib/model/partition_tools.h \
-	lib/planes/nvswitch/partition_tools.c lib/planes/nvswitch/partition_tools.h
+	lib/jobs/wiring_remove.c lib/jobs/wiring_remove.h

@@ -1,6 +1,5 @@
 #include "jobs/partitions.h"
 
-#include "audit/by_hand.h"
 #include "jobs/fanout.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -107,7 +106,7 @@ run_action(const struct job_context *context, const struct partition_action *act
         return STATUS_FAILED;
     }
     FOR_EACH (struct host, host, hosts) {
-        audit_by_hand(context->settings, context->actor, host, action->name, arguments, NULL, NULL);
+        tools->record(context->settings, context->actor, host, action->name, arguments, NULL, NULL);
     }
 
     g_autoptr(GPtrArray) answers =
@@ -121,7 +120,7 @@ run_action(const struct job_context *context, const struct partition_action *act
     g_string_printf(add_part(result)->output, "Executing on %u host(s).\nCommand: %s\n",
                     answers->len, command);
     FOR_EACH (struct host_answer, answer, answers) {
-        audit_by_hand(context->settings, context->actor, answer->host, action->name, arguments,
+        tools->record(context->settings, context->actor, answer->host, action->name, arguments,
                       answer->result, answer->error);
         json_array_append_new(rows, host_answer_to_json(answer));
         status = job_worse_status(status, transcribe_host(tools, action, answer, add_part(result)));

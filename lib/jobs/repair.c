@@ -1,6 +1,7 @@
 #include "jobs/repair.h"
 
 #include "doctor/findings.h"
+#include "model/catalog.h"
 #include "repair/repair.h"
 #include "util/each.h"
 #include "util/parallel.h"
@@ -234,7 +235,8 @@ cordon_dead_host(const struct job_context *context, const struct host *host, boo
     const struct node_control control = control_of_host(context, host, false);
     const char *reason =
         host->reported.health_detail ? host->reported.health_detail : "its fabric is dead";
-    struct finding *finding = report_add(report, NVSWITCH_PLANE, host, NULL, "NVSwitch fabric");
+    struct finding *finding =
+        report_add(report, catalog_gpu_plane(), host, NULL, "NVSwitch fabric");
     g_autoptr(GError) error = NULL;
 
     finding->wanted = g_strdup("disabled");

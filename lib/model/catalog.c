@@ -104,6 +104,17 @@ catalog_find_plane(const char *name)
     return NULL;
 }
 
+const char *
+catalog_gpu_plane(void)
+{
+    FOR_EACH_PLANE (plane) {
+        if (plane->partition_tools) {
+            return plane->name;
+        }
+    }
+    return NULL;
+}
+
 bool
 plane_is_within_host(const char *name)
 {

@@ -19,6 +19,9 @@ unsigned network_bit(const struct network_kind *network);
 /* NULL if there is none. */
 const struct plane *catalog_find_plane(const char *name);
 
+/* The name of the plane that joins a host's GPUs, which doctor and repair look after; or NULL. */
+const char *catalog_gpu_plane(void);
+
 /* Whether a finding's plane, which may be NULL, is one whose fabric ends at the host. */
 bool plane_is_within_host(const char *name);
 

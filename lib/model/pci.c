@@ -112,23 +112,11 @@ pci_is_gpu(struct pci_id id)
 }
 
 bool
-pci_is_infiniband(struct pci_id id)
-{
-    return id.class == 0x0207 || id.class == 0x0c06;
-}
-
-bool
 pci_is_nvswitch(struct pci_id id)
 {
     return pci_id_listed(id, "10de:1ac2 10de:1af1 10de:22a3") ||
            (id.vendor == VENDOR_NVIDIA && id.class == CLASS_OTHER_BRIDGE &&
             id.device >= FIRST_NVSWITCH);
-}
-
-bool
-pci_has_hidden_nvswitch(struct pci_id id)
-{
-    return pci_id_listed(id, "10de:2901 10de:29bc 10de:3182");
 }
 
 bool

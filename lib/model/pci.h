@@ -43,11 +43,7 @@ struct pci_id {
 };
 
 bool pci_is_gpu(struct pci_id id);
-bool pci_is_infiniband(struct pci_id id);
 bool pci_is_nvswitch(struct pci_id id);
-
-/* Whether this is a GPU of a board whose NVSwitches are not on the PCI bus (B200, B300). */
-bool pci_has_hidden_nvswitch(struct pci_id id);
 
 /* Whether 'id' is in a list such as "15b3:a2dc, 15b3:1023". */
 bool pci_id_listed(struct pci_id id, const char *list);

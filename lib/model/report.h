@@ -3,8 +3,6 @@
 
 #include "model/want.h"
 
-#define NVSWITCH_PLANE "nvswitch"
-
 enum verdict {
     VERDICT_OK,
     VERDICT_NOTE,        /* Worth saying, and no fault. */

@@ -6,6 +6,7 @@
 #include "doctor/examine.h"
 #include "doctor/remedies.h"
 #include "doctor/sections.h"
+#include "model/catalog.h"
 #include "repair/proof_vm.h"
 #include "repair/workload.h"
 #include "util/each.h"
@@ -28,7 +29,7 @@ static void
 audit(const struct node_control *control, const char *actor, const char *result, const char *detail)
 {
     audit_record(control->node.settings, actor, "repair", result,
-                 &(struct finding){.plane = NVSWITCH_PLANE,
+                 &(struct finding){.plane = catalog_gpu_plane(),
                                    .host_id = control->host_id,
                                    .host = (char *)control->node.name,
                                    .vm_id = -1,

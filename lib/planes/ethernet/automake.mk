@@ -1,18 +1,27 @@
 lib_libonefabric_a_SOURCES += \
+	lib/planes/ethernet/adopt.c \
 	lib/planes/ethernet/bridge.c lib/planes/ethernet/bridge.h \
 	lib/planes/ethernet/cli.c \
+	lib/planes/ethernet/discover.c \
 	lib/planes/ethernet/edits.c lib/planes/ethernet/edits.h \
+	lib/planes/ethernet/evidence.c lib/planes/ethernet/evidence.h \
 	lib/planes/ethernet/judge.c lib/planes/ethernet/judge.h \
 	lib/planes/ethernet/leaf.c lib/planes/ethernet/leaf.h \
+	lib/planes/ethernet/networks.c lib/planes/ethernet/networks.h \
 	lib/planes/ethernet/nvue.h \
 	lib/planes/ethernet/nvue_http.c lib/planes/ethernet/nvue_http.h \
 	lib/planes/ethernet/pace.c lib/planes/ethernet/pace.h \
 	lib/planes/ethernet/patch.c lib/planes/ethernet/patch.h \
 	lib/planes/ethernet/plane.c \
 	lib/planes/ethernet/port.c lib/planes/ethernet/port.h \
+	lib/planes/ethernet/reach.c lib/planes/ethernet/reach.h \
 	lib/planes/ethernet/rest.c \
 	lib/planes/ethernet/revision.c lib/planes/ethernet/revision.h \
+	lib/planes/ethernet/roles.c lib/planes/ethernet/roles.h \
 	lib/planes/ethernet/session.c lib/planes/ethernet/session.h \
+	lib/planes/ethernet/settings.c lib/planes/ethernet/settings.h \
+	lib/planes/ethernet/setup.c \
+	lib/planes/ethernet/steps.h \
 	lib/planes/ethernet/strays.c lib/planes/ethernet/strays.h \
 	lib/planes/ethernet/tree.c lib/planes/ethernet/tree.h \
 	lib/planes/ethernet/unused.c lib/planes/ethernet/unused.h \

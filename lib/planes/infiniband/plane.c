@@ -90,6 +90,12 @@ converge(const struct plane_run *run, GPtrArray *report)
     }
 }
 
+static bool
+is_adapter(struct pci_id id)
+{
+    return id.class == 0x0207 || id.class == 0x0c06;
+}
+
 static struct device_claim
 claim(const struct settings *settings, const struct host *host,
       const struct facts *facts G_GNUC_UNUSED, pci_address_t address G_GNUC_UNUSED,
@@ -97,7 +103,7 @@ claim(const struct settings *settings, const struct host *host,
 {
     g_autoptr(GError) error = NULL;
 
-    if (!pci_is_infiniband(id)) {
+    if (!is_adapter(id)) {
         return (struct device_claim){.kind = CLAIM_NONE};
     }
     /* A fabric whose file is broken may be the host's. */

@@ -1,5 +1,6 @@
 #include "planes/nvswitch/appliance.h"
 
+#include "planes/nvswitch/sysfs.h"
 #include "util/each.h"
 
 #define OWN_SERVICE_VM                                                                             \
@@ -11,7 +12,7 @@ explain(struct pci_id id)
     if (pci_id_listed(id, "10de:1ac2 10de:1af1")) {
         return "this is an A100 or V100 board, whose links Fabric Manager trains through the GPUs, and the appliance is given none; " OWN_SERVICE_VM;
     }
-    if (pci_has_hidden_nvswitch(id)) {
+    if (gpu_has_hidden_nvswitch(id)) {
         return "this is a B200 or B300 board, whose switches are reached over InfiniBand, and the appliance lacks nvlsm and its tools; " OWN_SERVICE_VM;
     }
     if (pci_id_listed(id, "10de:2941 10de:31c2")) {

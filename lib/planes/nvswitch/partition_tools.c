@@ -1,5 +1,6 @@
 #include "planes/nvswitch/partition_tools.h"
 
+#include "planes/nvswitch/by_hand.h"
 #include "planes/nvswitch/gpumap.h"
 #include "planes/nvswitch/transcript.h"
 
@@ -38,5 +39,6 @@ read_gpu_map(const char *text, GError **error)
 const struct partition_tools nvswitch_partition_tools = {
     .describe = describe,
     .transcribe = transcribe,
+    .record = by_hand_record,
     .read_gpu_map = read_gpu_map,
 };

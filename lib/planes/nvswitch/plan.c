@@ -1,5 +1,6 @@
 #include "planes/nvswitch/plan.h"
 
+#include "planes/nvswitch/name.h"
 #include "util/each.h"
 #include "util/text.h"
 

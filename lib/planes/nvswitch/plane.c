@@ -1,4 +1,5 @@
 #include "planes/list.h"
+#include "planes/nvswitch/name.h"
 #include "planes/nvswitch/partition_tools.h"
 #include "planes/nvswitch/plan.h"
 #include "planes/nvswitch/routes.h"

@@ -1,6 +1,7 @@
 #include "planes/nvswitch/routes.h"
 
 #include "planes/nvswitch/matrix.h"
+#include "planes/nvswitch/name.h"
 #include "planes/nvswitch/plan.h"
 #include "util/each.h"
 

@@ -84,7 +84,7 @@ inventory_read(const char *directory, GError **error)
         if (id.vendor == VENDOR_NVIDIA) {
             g_ptr_array_add(inventory->devices, device_new(directory, name, address, id));
         }
-        inventory->has_nvswitch |= pci_is_nvswitch(id) || pci_has_hidden_nvswitch(id);
+        inventory->has_nvswitch |= pci_is_nvswitch(id) || gpu_has_hidden_nvswitch(id);
         if (pci_is_gpu(id)) {
             pci_set_add(inventory->gpus, address);
         } else if (pci_is_nvswitch(id) ||
@@ -105,4 +105,10 @@ inventory_free(struct inventory *inventory)
         g_array_unref(inventory->switches);
         g_free(inventory);
     }
+}
+
+bool
+gpu_has_hidden_nvswitch(struct pci_id id)
+{
+    return pci_id_listed(id, "10de:2901 10de:29bc 10de:3182");
 }

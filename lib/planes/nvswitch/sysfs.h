@@ -22,3 +22,6 @@ typedef struct inventory inventory_t;
 struct inventory *inventory_read(const char *directory, GError **error);
 void inventory_free(struct inventory *inventory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(inventory_t, inventory_free)
+
+/* Whether this is a GPU of a board whose NVSwitches are not on the PCI bus (B200, B300). */
+bool gpu_has_hidden_nvswitch(struct pci_id id);

@@ -7,6 +7,6 @@
 
 /* For the actions set-by-hand and exec; others leave none.  With neither 'result' nor 'error' the
  * action is about to begin. */
-void audit_by_hand(const struct settings *settings, const char *actor, const struct host *host,
-                   const char *action, const json_t *arguments, const json_t *result,
-                   const GError *error);
+void by_hand_record(const struct settings *settings, const char *actor, const struct host *host,
+                    const char *action, const json_t *arguments, const json_t *result,
+                    const GError *error);

@@ -1,6 +1,7 @@
-#include "audit/by_hand.h"
+#include "planes/nvswitch/by_hand.h"
 
 #include "audit/audit.h"
+#include "planes/nvswitch/name.h"
 #include "util/text.h"
 
 static void
@@ -46,9 +47,9 @@ record_exec(const struct settings *settings, const char *actor, struct finding f
 }
 
 void
-audit_by_hand(const struct settings *settings, const char *actor, const struct host *host,
-              const char *action, const json_t *arguments, const json_t *result,
-              const GError *error)
+by_hand_record(const struct settings *settings, const char *actor, const struct host *host,
+               const char *action, const json_t *arguments, const json_t *result,
+               const GError *error)
 {
     struct finding finding = {
         .plane = NVSWITCH_PLANE, .host_id = host->id, .host = host->name, .vm_id = -1};

@@ -1,0 +1,3 @@
+#pragma once
+
+#define NVSWITCH_PLANE "nvswitch"
