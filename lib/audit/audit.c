@@ -66,6 +66,19 @@ remove_expired(const struct settings *settings, GDateTime *now)
 }
 
 static void
+warn_of_unwritten(const struct warning_sink *sink, const char *path, int cause)
+{
+    g_autofree char *line = g_strdup_printf(
+        "warning: cannot write %s (%s); the record is in syslog only", path, g_strerror(cause));
+
+    if (sink->warn) {
+        sink->warn(sink->data, line);
+    } else {
+        fprintf(stderr, "onefabric: %s\n", line);
+    }
+}
+
+static void
 append(const struct settings *settings, GDateTime *now, const char *record)
 {
     g_autofree char *name = file_name(now);
@@ -80,8 +93,7 @@ append(const struct settings *settings, GDateTime *now, const char *record)
     int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0640);
 
     if (fd < 0 || write(fd, line, strlen(line)) != (ssize_t)strlen(line)) {
-        fprintf(stderr, "onefabric: warning: cannot write %s (%s); the record is in syslog only\n",
-                path, g_strerror(errno));
+        warn_of_unwritten(&settings->warnings, path, errno);
     }
     if (fd >= 0) {
         close(fd);

@@ -5,14 +5,13 @@
 #include "model/report.h"
 #include "util/settings.h"
 
-#define ACTOR_VARIABLE "ONEFABRIC_ACTOR" /* How onefabricd tells a command whose it is. */
+#define ACTOR_VARIABLE "ONEFABRIC_ACTOR" /* By which a program names the user it acts for. */
 
 /* The person behind this process, as "user@machine". */
 char *audit_actor(void);
 
 /* Records each change among the findings, each that was only observed, and each device that went
- * to another VM without one.  A log that cannot be written is a warning on stderr, not a failure.
- */
+ * to another VM without one.  A log that cannot be written is a warning, not a failure. */
 void audit_report(const struct settings *settings, const char *actor, const GPtrArray *report);
 
 /* The same for one finding. */

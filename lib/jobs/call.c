@@ -438,11 +438,18 @@ job_call_from_json(const struct job_type *type, const json_t *values, GError **e
     return draft_finish(&draft, arguments ? arguments->len : 0, error);
 }
 
+static void
+pass_warning_on(const void *context, const char *line)
+{
+    job_complain(context, "%s", line);
+}
+
 enum exit_status
 job_call_run(struct job_call *call, const struct job_context *context, GError **error)
 {
     const struct job_type *type = call->type;
     struct job_context own = *context;
+    struct settings settings = *context->settings;
 
     if (call->help) {
         error_set(error, ERROR_USAGE, "only the command gives help");
@@ -452,6 +459,8 @@ job_call_run(struct job_call *call, const struct job_context *context, GError **
         g_propagate_error(error, g_error_copy(context->no_oned));
         return error_exit_status(*error);
     }
+    settings.warnings = (struct warning_sink){pass_warning_on, context};
+    own.settings = &settings;
     own.format = call->format;
     own.input = call->input;
 

@@ -32,6 +32,13 @@ struct settings_section {
 /* Those of all planes, ending with NULL.  planes/list.h says where this is defined. */
 extern const struct settings_section *const all_settings_sections[];
 
+/* Where to tell of trouble that fails nothing.  Any thread may call.  With no function, it goes to
+ * standard error. */
+struct warning_sink {
+    void (*warn)(const void *data, const char *line);
+    const void *data;
+};
+
 struct settings {
     int run_on;
     int sync_timeout;
@@ -85,7 +92,8 @@ struct settings {
     int sync_interval;
     char *ethernet_fabric;
 
-    struct key_table *tables; /* Of the keys above, and then of each section. */
+    struct key_table *tables;     /* Of the keys above, and then of each section. */
+    struct warning_sink warnings; /* No key: a job sets it, in a copy of its own. */
 };
 typedef struct settings settings_t;
 

@@ -221,6 +221,13 @@ TEST(mode_is_shown_set_and_recorded)
     assert_int_equal(run("mode sideways"), STATUS_USAGE);
 }
 
+TEST(the_caller_hears_of_an_audit_log_that_cannot_be_written)
+{
+    cloud_configure("audit_dir = /dev/null/log");
+    assert_int_equal(run("tenant suspend alice"), STATUS_OK);
+    assert_contains(last.complaints->str, "warning: cannot write /dev/null/log/");
+}
+
 TEST(a_host_whose_mode_cannot_be_set_fails_alone)
 {
     host_shell_start();
@@ -558,6 +565,7 @@ main(void)
         JOB_TEST(the_brake_does_not_hold_back_a_suspension),
         JOB_TEST(sync_removes_nothing_while_oned_fails),
         JOB_TEST(mode_is_shown_set_and_recorded),
+        JOB_TEST(the_caller_hears_of_an_audit_log_that_cannot_be_written),
         JOB_TEST(a_host_whose_mode_cannot_be_set_fails_alone),
         JOB_TEST(a_named_host_can_be_switched_off_without_oned),
         JOB_TEST(the_mode_of_a_server_is_kept_in_oned),
