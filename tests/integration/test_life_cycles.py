@@ -186,7 +186,6 @@ def test_a_boot_that_fails_after_our_part(lab, step):
         lab.assert_fabric(gpu01=[2], alice=[A0])
 
 
-@pytest.mark.repeats("test_a_boot_that_fails_after_our_part")
 @pytest.mark.in_process("sync/test_life_cycles.c")
 def test_a_resume_that_fails_after_our_part(lab):
     vm = lab.boot("alice", HIGH, [A0], as_nics=True)
