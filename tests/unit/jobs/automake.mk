@@ -9,4 +9,12 @@ check_PROGRAMS += tests/unit/jobs/test_site
 tests_unit_jobs_test_site_SOURCES = tests/unit/jobs/test_site.c $(JOBS_TEST_SOURCES)
 tests_unit_jobs_test_site_LDADD = $(TEST_LIBS)
 
-include tests/unit/jobs/cases.mk
+JOBS_CASE_SOURCES = $(JOBS_TEST_SOURCES) tests/unit/jobs/steps.c tests/unit/jobs/steps.h
+
+check_PROGRAMS += tests/unit/jobs/test_host_cases
+tests_unit_jobs_test_host_cases_SOURCES = tests/unit/jobs/test_host_cases.c $(JOBS_CASE_SOURCES)
+tests_unit_jobs_test_host_cases_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/jobs/test_tenant_cases
+tests_unit_jobs_test_tenant_cases_SOURCES = tests/unit/jobs/test_tenant_cases.c $(JOBS_CASE_SOURCES)
+tests_unit_jobs_test_tenant_cases_LDADD = $(TEST_LIBS)

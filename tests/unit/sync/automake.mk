@@ -7,4 +7,10 @@ tests_unit_sync_test_rounds_LDADD = $(TEST_LIBS)
 tests_unit_sync_test_whole_hosts_SOURCES = tests/unit/sync/test_whole_hosts.c $(SYNC_CHECKS)
 tests_unit_sync_test_whole_hosts_LDADD = $(TEST_LIBS)
 
-include tests/unit/sync/cases.mk
+check_PROGRAMS += tests/unit/sync/test_life_cycles tests/unit/sync/test_orders
+SYNC_CASES_SOURCES = tests/unit/sync/checks.c tests/unit/sync/checks.h \
+	tests/unit/jobs/runner.c tests/unit/jobs/runner.h
+tests_unit_sync_test_life_cycles_SOURCES = tests/unit/sync/test_life_cycles.c $(SYNC_CASES_SOURCES)
+tests_unit_sync_test_life_cycles_LDADD = $(TEST_LIBS)
+tests_unit_sync_test_orders_SOURCES = tests/unit/sync/test_orders.c $(SYNC_CASES_SOURCES)
+tests_unit_sync_test_orders_LDADD = cli/libcommand.a $(TEST_LIBS)
