@@ -20,6 +20,7 @@ dist_doc_DATA = README.md \
 	docs/configuration.md \
 	docs/daemon.md \
 	docs/doctor.md \
+	docs/glossary.md \
 	docs/infiniband.md \
 	docs/install.md \
 	docs/isolation.md \
