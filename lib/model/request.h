@@ -1,4 +1,4 @@
-/* One PCI entry of a VM, as a wish for a device. */
+/* One PCI entry of a VM, which asks for a device. */
 #pragma once
 
 #include "model/pci.h"

@@ -132,7 +132,7 @@ hosts_prepare(struct run *run)
 }
 
 /* What every host gets, so no host has a say in it.  With a NULL text, it must lack that file. */
-struct parcel {
+struct host_files {
     char *frontend_keys;
     const char *credentials;
     char *leaf_key;
@@ -257,7 +257,7 @@ make_known_hosts(const char *names, int port, const char *frontend_keys)
 static void
 configure(struct run *run, struct site_host *host, struct machine *machine, const void *context)
 {
-    const struct parcel *parcel = context;
+    const struct host_files *common = context;
     g_autofree char *names = frontend_names(run, host);
 
     if (!names && !run->request->undo) {
@@ -269,18 +269,18 @@ configure(struct run *run, struct site_host *host, struct machine *machine, cons
 
     g_autofree char *settings = run->request->undo ? NULL : make_settings(run, names);
     g_autofree char *known_frontends =
-        parcel->frontend_keys
-            ? make_known_hosts(names, run->settings->frontend_ssh_port, parcel->frontend_keys)
+        common->frontend_keys
+            ? make_known_hosts(names, run->settings->frontend_ssh_port, common->frontend_keys)
             : NULL;
     const struct {
         struct file file;
         const char *text;
     } files[] = {
         {{"known-hosts", HOST_STATE_DIR "/frontend_known_hosts", "640", true}, known_frontends},
-        {{"secrets", HOST_STATE_DIR "/one_auth", "600", true}, parcel->credentials},
-        {{"secrets", HOST_STATE_DIR "/leaf_key", "600", true}, parcel->leaf_key},
-        {{"known-hosts", HOST_STATE_DIR "/leaf_known_hosts", "640", true}, parcel->known_leaves},
-        {{"settings", HOST_STATE_DIR "/vrf_fragment", "640", true}, parcel->vrf_fragment},
+        {{"secrets", HOST_STATE_DIR "/one_auth", "600", true}, common->credentials},
+        {{"secrets", HOST_STATE_DIR "/leaf_key", "600", true}, common->leaf_key},
+        {{"known-hosts", HOST_STATE_DIR "/leaf_known_hosts", "640", true}, common->known_leaves},
+        {{"settings", HOST_STATE_DIR "/vrf_fragment", "640", true}, common->vrf_fragment},
     };
     bool reports_only = run->request->check || run->request->dry_run;
     bool keeps_key = known_frontends != NULL;
@@ -322,11 +322,11 @@ hosts_configure(struct run *run, const char *credentials)
     g_autofree char *fragment =
         on_host ? file_read_text(settings_text(settings, "vrf_fragment"), NULL) : NULL;
 
-    /* Each lack has been reported, and half a parcel would break a host that works. */
+    /* Each lack has been reported, and half of the files would break a host that works. */
     if ((on_frontend && !frontend_keys) || (on_host && (!credentials || !leaf_key))) {
         return;
     }
     hosts_each(run, configure,
-               &(struct parcel){frontend_keys, on_host ? credentials : NULL, leaf_key, known_leaves,
-                                fragment});
+               &(struct host_files){frontend_keys, on_host ? credentials : NULL, leaf_key,
+                                    known_leaves, fragment});
 }

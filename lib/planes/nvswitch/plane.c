@@ -36,10 +36,18 @@ static struct board *
 read_board(const struct board_work *job, GError **error)
 {
     g_autoptr(json_t) result = call(job, "partitions", NULL, error);
-    g_autoptr(board_t) board = result ? board_from_json(result, error) : NULL;
+
+    if (!result) {
+        return NULL;
+    }
+
+    g_autoptr(board_t) board = board_from_json(result, error);
     const char *unknown = job->target->snapshot->facts->domains_unknown;
 
-    if (board && (board->map_problem || unknown)) {
+    if (!board) {
+        return NULL;
+    }
+    if (unknown || board->map_problem) {
         error_set(error, ERROR_UNKNOWN, "%s", unknown ? unknown : board->map_problem);
         return NULL;
     }
