@@ -1,4 +1,4 @@
-/* Replays the same arrivals under three ways of placing VMs.  docs/placement.md has the method. */
+/* Replays the same arrivals under three ways of placing VMs.  See docs/performance.md. */
 #include <math.h>
 #include <stdio.h>
 

@@ -18,6 +18,7 @@ dist_doc_DATA = README.md \
 	docs/architecture.md \
 	docs/commands.md \
 	docs/configuration.md \
+	docs/contributing.md \
 	docs/daemon.md \
 	docs/doctor.md \
 	docs/glossary.md \
