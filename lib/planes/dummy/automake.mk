@@ -2,4 +2,5 @@
 DUMMY_PLANE = \
 	lib/planes/dummy/device.c lib/planes/dummy/device.h \
 	lib/planes/dummy/list.c \
-	lib/planes/dummy/plane.c
+	lib/planes/dummy/plane.c \
+	lib/planes/dummy/settings.c lib/planes/dummy/settings.h

@@ -3,6 +3,7 @@
 #include "model/plane.h"
 
 #include "planes/dummy/device.h"
+#include "planes/dummy/settings.h"
 #include "util/each.h"
 
 #define PORT_ATTRIBUTE "DUMMY_PORT"
@@ -10,18 +11,6 @@
 #define CHANNEL_MAX 999
 
 extern const struct plane dummy_plane;
-
-/* ---- Settings. ---- */
-
-struct dummy_config {
-    char *channel_pool;
-};
-
-#define KEYS_OF struct dummy_config
-
-static const struct key keys[] = {POOL_KEY(channel_pool, ""), {0}};
-
-const struct settings_section dummy_settings = {.keys = keys, .size = sizeof(struct dummy_config)};
 
 /* ---- What a tenant gets. ---- */
 
