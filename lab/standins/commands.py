@@ -15,8 +15,8 @@ USAGE = """In the lab:
 
 def show_attributes(root: Element, *paths: str) -> None:
     for attribute in (found for path in paths for found in root.findall(path)):
-        members = ", ".join(f'{member.tag}="{member.text}"' for member in attribute)
-        print(f"{attribute.tag}=" + (f"[ {members} ]" if members else f'"{attribute.text}"'))
+        members = ", ".join(f'{member.tag}="{member.text or ""}"' for member in attribute)
+        print(f"{attribute.tag}=" + (f"[ {members} ]" if members else f'"{attribute.text or ""}"'))
 
 
 def run(one: OpenNebula, words: list[str]) -> None:
