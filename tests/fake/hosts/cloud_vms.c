@@ -129,8 +129,7 @@ define_domain(const struct fake_vm *vm, const struct fake_host *host, bool but_p
 {
     g_autoptr(GArray) devices = pci_set_new();
 
-    FAKE_FOR_EACH_VECTOR(pci, vm->base.template, "PCI")
-    {
+    FAKE_FOR_EACH_VECTOR (pci, vm->base.template, "PCI") {
         pci_address_t address = 0;
 
         if (pci_parse(fake_get(pci, "ADDRESS"), &address) &&
@@ -165,8 +164,7 @@ run_domain_driver(struct fake_vm *vm, struct fake_host *host, const char *action
 static bool
 plugs_pci(const struct fake_vm *vm)
 {
-    FAKE_FOR_EACH_VECTOR(pci, vm->base.template, "PCI")
-    {
+    FAKE_FOR_EACH_VECTOR (pci, vm->base.template, "PCI") {
         if (fake_has(pci, "ATTACH", "YES")) {
             return true;
         }
