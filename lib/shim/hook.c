@@ -44,15 +44,10 @@ plugs_virtual_nic(const struct hook *hook)
     return hook->input.nic_hot_plug && !hook->input.pci_hot_plug;
 }
 
-/* Whether the VM may have PCI devices, going by the input and by vm.xml of its present boot.
- * 'unsure' is the result if that file is unreadable. */
+/* Whether vm.xml of the VM's last deploy has PCI devices; 'unsure' if that file is unreadable. */
 static bool
-vm_has_pci(const struct hook *hook, bool unsure)
+was_deployed_with_pci(const struct hook *hook, bool unsure)
 {
-    if (hook->input.has_pci) {
-        return true;
-    }
-
     AUTO_FREE char *path =
         shim_format(DATASTORES "/%d/%d/vm.xml", hook->input.datastore_id, hook->input.vm_id);
     struct outline whole;
@@ -61,6 +56,19 @@ vm_has_pci(const struct hook *hook, bool unsure)
         return unsure;
     }
     return whole.has_pci;
+}
+
+static bool
+vm_has_pci(const struct hook *hook, bool unsure)
+{
+    return hook->input.has_pci || was_deployed_with_pci(hook, unsure);
+}
+
+/* The gate goes by vm.xml, so at a restore it overlooks a VM that got all its devices later. */
+static bool
+gate_will_check(const struct hook *hook)
+{
+    return hook->has_gate && was_deployed_with_pci(hook, true);
 }
 
 /* Has the event handled for the named host, or with NULL for the one in the input. */
@@ -125,7 +133,7 @@ hook_pre(struct hook *hook)
     }
 
     enum answer answer = ask(hook, "start", NULL);
-    bool last_check = hook->input.pci_hot_plug || (hook->input.has_pci && !hook->has_gate);
+    bool last_check = hook->input.pci_hot_plug || (hook->input.has_pci && !gate_will_check(hook));
 
     return conclude(hook, answer, answer == ANSWER_NO || (answer == ANSWER_NONE && last_check));
 }

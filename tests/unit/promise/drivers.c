@@ -249,6 +249,17 @@ address_of(const fake_template_t *entry, pci_address_t *address)
 }
 
 static bool
+has_pci_with_network(const struct fake_vm *vm)
+{
+    FAKE_FOR_EACH_VECTOR (entry, vm->base.template, "PCI") {
+        if (fake_get(entry, "VN_MAD")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
 start_domain(struct fake_vm *vm, struct fake_host *host, const char *script)
 {
     g_autofree char *id = g_strdup_printf("%d", vm->base.id);
@@ -273,6 +284,9 @@ start_domain(struct fake_vm *vm, struct fake_host *host, const char *script)
         strstr(g_hash_table_lookup(vm_files, GINT_TO_POINTER(vm->base.id)), "<PCI>");
 
     if (!gate_sees_pci) {
+        if (!was_skipped && has_pci_with_network(vm) && approval_began < 0) {
+            violation("VM %d is restored with a port, and nothing has approved", vm->base.id);
+        }
         began = approval_began;
     }
     if (gate_decide(&surroundings, G_N_ELEMENTS(argv), argv, nowhere) != 0) {

@@ -144,6 +144,17 @@ TEST(hook_refuses_without_an_answer_only_if_it_is_the_last_check)
     assert_int_equal(hook_post(hook_for("")), 1);
 }
 
+TEST(hook_is_the_last_check_of_a_port_that_came_after_the_deploy)
+{
+    begin(VM_FILE(""), ANSWER_NONE);
+    assert_int_equal(hook_pre(hook_for(PCI)), 1);
+    begin(VM_FILE(""), ANSWER_YES);
+    assert_int_equal(hook_pre(hook_for(PCI)), 0);
+    /* Without that file the gate asks. */
+    begin(NULL, ANSWER_NONE);
+    assert_int_equal(hook_pre(hook_for(PCI)), 0);
+}
+
 TEST(clean_hook_names_its_own_host_and_never_fails)
 {
     begin(VM_FILE(PCI), ANSWER_NO);
@@ -159,6 +170,7 @@ main(void)
         cmocka_unit_test(gate_refuses_nothing_unless_it_enforces),
         cmocka_unit_test(vm_without_pci_is_not_asked_about),
         cmocka_unit_test(hook_refuses_without_an_answer_only_if_it_is_the_last_check),
+        cmocka_unit_test(hook_is_the_last_check_of_a_port_that_came_after_the_deploy),
         cmocka_unit_test(clean_hook_names_its_own_host_and_never_fails),
     };
 
