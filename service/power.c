@@ -207,9 +207,13 @@ shut_down(virDomain *domain, deadline_t patience, GError **error)
 
     while (asked && virDomainIsActive(domain) == 1 && deadline_pause(patience, POLL_MS)) {
     }
-    if (virDomainIsActive(domain) == 1 && virDomainDestroy(domain) != 0) {
-        return fail(error, ERROR_FAILED, "libvirt does not stop the Service VM: %s",
-                    virGetLastErrorMessage());
+    if (virDomainIsActive(domain) != 0 && virDomainDestroy(domain) != 0) {
+        g_autofree char *cause = g_strdup(virGetLastErrorMessage());
+
+        /* It may have stopped by itself in that moment. */
+        if (virDomainIsActive(domain) != 0) {
+            return fail(error, ERROR_FAILED, "libvirt does not stop the Service VM: %s", cause);
+        }
     }
     printf("Domain '%s' stopped\n", virDomainGetName(domain));
     return true;
