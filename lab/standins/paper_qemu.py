@@ -7,11 +7,13 @@ import os
 import re
 import socket
 import subprocess
+import time
 from typing import Any, NoReturn, Optional
 
 from lab.layout import SERVICE_VM_ROOT
 
 GREETING = {"QMP": {"version": {"qemu": {"major": 7, "minor": 2, "micro": 0}, "package": ""}, "capabilities": []}}
+SHUTDOWN_SECONDS = 0.3
 # What libvirt asks of each domain, and sets in it.
 LISTS = {"query-block", "query-iothreads", "query-migrate-capabilities", "query-named-block-nodes", "qom-get",
          "qom-list"}
@@ -57,7 +59,6 @@ class Monitor:
                 self.announce("RESUME" if self.running else "STOP")
                 return {}
             case "quit":
-                self.announce("SHUTDOWN", guest=False, reason="host-qmp-quit")
                 return {}
             case "query-status":
                 return {"running": self.running, "status": "running" if self.running else "paused"}
@@ -85,7 +86,13 @@ class Monitor:
             else:
                 self.send({"return": result, "id": request["id"]})
             if command == "quit":
+                self.shut_down()
                 return
+
+    def shut_down(self) -> None:
+        """libvirt loses a reply if the domain ends before its thread has picked that up.  No guest is so quick."""
+        time.sleep(SHUTDOWN_SECONDS)
+        self.announce("SHUTDOWN", guest=False, reason="host-qmp-quit")
 
 
 def run(monitor: socket.socket, argv: list[str]) -> NoReturn:
