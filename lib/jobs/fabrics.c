@@ -204,7 +204,7 @@ add_locked(const struct job_context *context, const struct plane *plane,
         json_object_set_new(
             result->json, "next",
             json_string(
-                "run 'sudo onefabric setup', which copies it to the other front-ends and has hosts list their InfiniBand ports"));
+                "run 'sudo onefabric setup', which copies it to the other front-ends; then see that the hosts' PCI filter has 15b3:*:0207, so that they list their InfiniBand ports"));
     }
     return true;
 }
