@@ -375,9 +375,10 @@ set_shared_mode(struct gpu_server *server)
 static const struct scenario {
     const char *cause;
     enum gpu_model model;
+    unsigned faults;
     void (*plant)(struct gpu_server *);
     const char *upgrade;
-    unsigned faults, transient;
+    unsigned transient;
     bool reboots;
     bool hidden; /* It takes --prove to see it. */
     bool stays;  /* No remedy removes it. */
