@@ -19,8 +19,13 @@ read_text(const char *path, size_t max_bytes, GError **error)
         return NULL;
     }
 
-    g_autofree char *text = g_malloc(max_bytes + 1);
-    size_t length = fread(text, 1, max_bytes + 1, stream);
+    g_autoptr(GString) text = g_string_new(NULL);
+    char piece[BUFSIZ];
+
+    while (text->len <= max_bytes && !feof(stream) && !ferror(stream)) {
+        g_string_append_len(text, piece, (gssize)fread(piece, 1, sizeof piece, stream));
+    }
+
     int cause = ferror(stream) ? errno : 0;
 
     fclose(stream);
@@ -28,17 +33,16 @@ read_text(const char *path, size_t max_bytes, GError **error)
         error_set(error, ERROR_UNKNOWN, "cannot read %s: %s", path, g_strerror(cause));
         return NULL;
     }
-    if (length > max_bytes) {
+    if (text->len > max_bytes) {
         error_set(error, ERROR_USAGE, "%s is larger than the limit of %zu MiB", path,
                   max_bytes >> 20);
         return NULL;
     }
-    if (!g_utf8_validate_len(text, length, NULL)) {
+    if (!g_utf8_validate_len(text->str, text->len, NULL)) {
         error_set(error, ERROR_USAGE, "%s is not UTF-8 text; save it as UTF-8", path);
         return NULL;
     }
-    text[length] = '\0';
-    return g_strdup(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? 3 : 0));
+    return g_strdup(text->str + (g_str_has_prefix(text->str, BYTE_ORDER_MARK) ? 3 : 0));
 }
 
 char *

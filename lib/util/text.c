@@ -14,14 +14,7 @@ text_to_int(const char *text, int min, int max, int *number)
     return true;
 }
 
-bool
-text_matches(const char *pattern, const char *text)
-{
-    g_autofree char *anchored = g_strdup_printf("\\A(?:%s)\\z", pattern);
-
-    return text && g_regex_match_simple(anchored, text, G_REGEX_RAW, 0);
-}
-
+/* Kept for good: compiling costs far more than matching, and the patterns are the program's own. */
 static GRegex *
 compiled(const char *pattern)
 {
@@ -30,12 +23,20 @@ compiled(const char *pattern)
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&mutex);
 
     if (!known) {
-        known = g_hash_table_new(NULL, NULL);
+        known = g_hash_table_new(g_str_hash, g_str_equal);
     }
     if (!g_hash_table_contains(known, pattern)) {
-        g_hash_table_insert(known, (char *)pattern, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
+        g_hash_table_insert(known, g_strdup(pattern), g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
     }
     return g_hash_table_lookup(known, pattern);
+}
+
+bool
+text_matches(const char *pattern, const char *text)
+{
+    g_autofree char *anchored = g_strconcat("\\A(?:", pattern, ")\\z", NULL);
+
+    return text && g_regex_match(compiled(anchored), text, 0, NULL);
 }
 
 char **
