@@ -254,17 +254,6 @@ job_fabric_add(const struct job_context *context, const struct fabric_add_reques
     return added ? STATUS_OK : STATUS_FAILED;
 }
 
-static bool
-has_port_on(const struct host *host, const struct plane *plane)
-{
-    FOR_EACH (struct wire, wire, host->wires) {
-        if (wire_role(wire)->plane == plane) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Nothing could park such a port afterwards, and it would stay in its tenant's network. */
 static bool
 check_unused(const struct job_context *context, const struct plane *plane, const char *name,
@@ -285,7 +274,7 @@ check_unused(const struct job_context *context, const struct plane *plane, const
                 "cannot tell whether host %s has a port on fabric %s, since oned cannot describe it",
                 host->name, name);
         }
-        if (has_port_on(host, plane)) {
+        if (host_has_port_on(host, plane)) {
             return fail(
                 error, ERROR_FAILED,
                 "host %s has a port on fabric %s; remove that first, with 'onefabric wiring remove'",

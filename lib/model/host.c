@@ -122,6 +122,17 @@ hosts_wiring(const GPtrArray *hosts)
     return counts;
 }
 
+bool
+host_has_port_on(const struct host *host, const struct plane *plane)
+{
+    FOR_EACH (struct wire, wire, host->wires) {
+        if (wire_role(wire)->plane == plane) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static int
 compare_addresses(const void *a, const void *b)
 {

@@ -86,6 +86,8 @@ enum exit_status host_judge(const struct host *host, const char **detail);
 /* Describes a row in which the template differs from the approved wiring; NULL if none does. */
 char *host_unapproved_edit(const struct host *host);
 
+bool host_has_port_on(const struct host *host, const struct plane *plane);
+
 /* Maps wire_key() of each port that 'hosts' are wired to, to how many are. */
 GHashTable *hosts_wiring(const GPtrArray *hosts);
 

@@ -23,17 +23,6 @@ planes_check_access(const struct settings *settings, const struct host *host, GE
     return true;
 }
 
-static bool
-has_port_on(const struct host *host, const struct plane *plane)
-{
-    FOR_EACH (struct wire, wire, host->wires) {
-        if (wire_role(wire)->plane == plane) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static const char *
 fabric_on(const struct plane *plane, const struct settings *settings, const struct host *host)
 {
@@ -53,7 +42,7 @@ planes_health(const struct settings *settings, const struct host *host, json_t *
         if (!plane->health) {
             continue;
         }
-        if (!has_port_on(host, plane)) {
+        if (!host_has_port_on(host, plane)) {
             json_object_set_new(fabrics, plane->name, json_null());
             continue;
         }
