@@ -45,7 +45,10 @@ def test_a_follower_that_lags_accepts_an_idempotency_key(lab, serve):
     assert rival.result().status == 409 and "another request" in rival.result().json["error"]
     serve(number=0)
     wait_for(lambda: not len(lab.one.xml("documentpool.info", -2, -1, -1, OPERATION)), "the leader to finish", 60)
-    assert [(item["type"], item["exit"]) for item in follower.get("/operations")["operations"]] == [("SYNC", 0)]
+    # The follower may answer from what it read a moment ago.
+    ended = wait_for(lambda: [item for item in follower.get("/operations")["operations"] if item.get("completed")],
+                     "the follower to see the end")
+    assert [(item["type"], item["exit"]) for item in ended] == [("SYNC", 0)]
 
 
 @pytest.mark.in_process("server/background.c")
