@@ -365,6 +365,11 @@ check_held_port(const struct guest_record *guest, const struct world_port *port)
         record->tenant = -1;
     }
 
+    /* Where it cannot ask the host, a suspension goes by who owns the VM now. */
+    if (guest->changed_owner && owner >= 0 && world_is_suspended(owner) && !world_networks(port)) {
+        record->is_owed = false;
+    }
+
     unsigned allowed = record->tenant >= 0 ? 1U << record->tenant : ANY_TENANT;
 
     if (networks & ~allowed) {

@@ -477,6 +477,18 @@ TEST(the_new_owner_of_a_running_vm_hears_of_it_and_so_does_who_resumes_the_old)
     assert_fabric("");
 }
 
+TEST(without_its_host_a_vm_is_cut_off_with_its_new_owner)
+{
+    struct fake_vm *vm = cloud_run(cloud.alice, 0, "nic0");
+
+    cloud_run(cloud.alice, 0, "nic1");
+    give_vm(vm, cloud.bob);
+    cloud.machines[0]->unreachable = true;
+    run("tenant suspend bob");
+    assert_string_equal(cloud_port(0, 0), "parked");
+    assert_string_equal(cloud_port(0, 1), "alice");
+}
+
 /* Registers metal01 with an access port, an HCA or both, and assigns it to a new tenant, erin. */
 static void
 assign_server(bool has_access_port, bool has_hca, const char *planes)
@@ -590,6 +602,7 @@ main(void)
         ORDER_TEST(a_port_whose_leaf_left_the_wiring_is_not_called_parked),
         ORDER_TEST(a_port_whose_host_left_the_wiring_is_not_called_parked),
         ORDER_TEST(the_new_owner_of_a_running_vm_hears_of_it_and_so_does_who_resumes_the_old),
+        ORDER_TEST(without_its_host_a_vm_is_cut_off_with_its_new_owner),
         ORDER_TEST(a_release_is_not_rolled_back),
         ORDER_TEST(a_server_in_a_vlan_of_the_operators_is_not_called_parked),
         ORDER_TEST(the_ports_of_deleted_hosts_are_unknown_until_they_are_released),
