@@ -48,7 +48,7 @@ struct finding {
     bool new_holder;  /* It is as it should be, but the host's grants do not yet name this VM. */
     bool observed;    /* Its host does not enforce. */
     bool revoked;     /* It is in the network of a suspended tenant. */
-    bool not_covered; /* Its host was not looked at; with a note, only its GPUs were not. */
+    bool not_covered; /* Its host was not looked at; with a note, only a part of it was not. */
     bool can_wait;    /* Its fabric is away, and set not to hold up changes of tenants. */
 };
 

@@ -141,6 +141,8 @@ judge_port(struct take_away *order, const struct finding *finding)
     bool is_its = g_strcmp0(finding->tenant, tenant->name) == 0;
     /* A hypervisor's trunk that is nobody's alone serves every active tenant. */
     bool may_stay = tenant_is_served(tenant) && finding->verdict != VERDICT_LEAK;
+    bool is_unchecked = finding->not_covered || finding->verdict == VERDICT_UNKNOWN ||
+                        finding->outcome == OUTCOME_FAILED;
 
     if (finding->outcome == OUTCOME_DONE) {
         return;
@@ -151,8 +153,7 @@ judge_port(struct take_away *order, const struct finding *finding)
     if ((shows_it && !may_stay) || (is_its && finding->verdict == VERDICT_LEAK)) {
         note_left(order->open, "%s%s%s is not parked (%s)", finding->device,
                   finding->host ? " of " : "", finding->host ? finding->host : "", detail);
-    } else if (finding->has_address &&
-               (finding->verdict == VERDICT_UNKNOWN || finding->outcome == OUTCOME_FAILED)) {
+    } else if (finding->has_address && is_unchecked) {
         note_left(is_its ? order->granted : order->unproved, "%s of %s could not be checked (%s)",
                   finding->device, finding->host, detail);
     }

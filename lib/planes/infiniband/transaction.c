@@ -301,6 +301,7 @@ fail_unfinished(const struct ib_batch *batch, const GError *error)
     FOR_EACH (struct ib_job, job, batch->jobs) {
         if (!fabric->enabled && job->want->intent != INTENT_ATTACH) {
             finding_judge(job->finding, VERDICT_NOTE, "%s", cause);
+            job->finding->not_covered = true;
         } else if (!job->finding->found || job->finding->outcome == OUTCOME_PLANNED) {
             finding_fail(job->finding, cause);
         } else {

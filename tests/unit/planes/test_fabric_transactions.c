@@ -1,6 +1,7 @@
 /* Whole transactions on an InfiniBand fabric, judged by its ports' own tables. */
 #include <sys/stat.h>
 
+#include "jobs/survey.h"
 #include "unit/planes/findings.h"
 #include "util/location.h"
 
@@ -510,6 +511,28 @@ TEST(the_breaker_is_shared_and_ethernet_goes_on)
     assert_contains(refusal(cloud.alice, "hca0"), "it is disabled");
 }
 
+TEST(the_ports_of_a_disabled_fabric_are_not_called_parked)
+{
+    add_server();
+    assert_runs("tenant assign bob --host metal01");
+    configure_fabric("enabled = false");
+    assert_int_not_equal(run("tenant release bob --host metal01"), STATUS_OK);
+    assert_said("of metal01 could not be checked");
+    assert_int_not_equal(run("tenant suspend bob"), STATUS_OK);
+    assert_said("it is disabled");
+    assert_pkey(M0, BOB_PKEY);
+
+    run("verify --tenant bob");
+
+    g_autofree char *left_out =
+        json_to_line(((const struct survey_result *)last.call->result)->not_covered);
+
+    assert_contains(left_out, "metal01");
+    configure_fabric("");
+    assert_runs("sync --yes");
+    assert_pkey(M0, 0);
+}
+
 TEST(without_strict_isolation_a_change_is_degraded_until_sync)
 {
     int erin = add_user("erin");
@@ -627,6 +650,7 @@ main(void)
         ON_UFM(ports_move_between_tenants_whatever_the_release_of_ufm_and_its_other_writers),
         ON_UFM(a_failing_ufm_changes_nothing_lets_no_vm_start_and_leaks_no_secret),
         ON_UFM(the_breaker_is_shared_and_ethernet_goes_on),
+        ON_UFM(the_ports_of_a_disabled_fabric_are_not_called_parked),
         ON_UFM(without_strict_isolation_a_change_is_degraded_until_sync),
         ON_UFM(tokens_are_renewed_and_the_old_ones_revoked),
         ON_UFM(without_a_machine_to_ask_from_only_ufms_word_is_had),
