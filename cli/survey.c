@@ -66,6 +66,6 @@ print_sync(const struct job_call *call, const struct settings *settings G_GNUC_U
 
     print_findings(result);
     printf("%d change(s) made, %d only planned, %d fault(s) left, %d unknown.", counts->done,
-           counts->planned, counts->leaks + counts->faults - counts->planned, counts->unknown);
+           counts->planned, counts->leaks + counts->faults, counts->unknown);
     print_gaps(result->not_covered);
 }

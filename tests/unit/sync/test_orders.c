@@ -265,6 +265,7 @@ TEST(sync_does_not_deny_what_it_has_changed)
     assert_contains(printed(print_sync), "tenant bob");
     assert_contains(printed(print_sync), "vrf spx10100");
     assert_contains(printed(print_sync), "2 change(s) made");
+    assert_contains(printed(print_sync), "1 only planned, 1 fault(s) left");
     assert_complaint("max_removal_percent");
     assert_null(strstr(last.complaints->str, "nothing was changed"));
 }
