@@ -107,6 +107,21 @@ add_fabric_managers(GString *text, const json_t *overview)
     }
 }
 
+static void
+add_modes(GString *text, const json_t *overview)
+{
+    size_t index = 0;
+    json_t *item = NULL;
+
+    begin_metric(text, "host_enforcing",
+                 "Whether a host was in the mode enforce when last probed.");
+    json_array_foreach (json_at(overview, "hosts"), index, item) {
+        add_sample(text, "host_enforcing",
+                   (const char *[]){"host", json_text_at(item, "name"), NULL},
+                   g_strcmp0(json_text_at(item, "mode"), "enforce") == 0);
+    }
+}
+
 json_t *
 metrics_report(struct call *call, GError **error G_GNUC_UNUSED)
 {
@@ -123,6 +138,7 @@ metrics_report(struct call *call, GError **error G_GNUC_UNUSED)
     }
     add_components(text, health);
     add_fabric_managers(text, overview);
+    add_modes(text, overview);
     add_pools(text, "pool_size", "The numbers in a pool.", json_at(health, "pools"), "size");
     add_pools(text, "pool_used", "Those that are taken.", json_at(health, "pools"), "used");
     call->content_type = "text/plain; version=0.0.4; charset=utf-8";

@@ -24,6 +24,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: New VMs on {{ $labels.host }} get no NVLink. Run 'onefabric doctor'.
+      - alert: OnefabricNotEnforcing
+        expr: onefabric_host_enforcing == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: VMs start on {{ $labels.host }} without being isolated. See 'onefabric mode'.
+      - alert: OnefabricNotCovered
+        expr: onefabric_hosts_not_covered > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Some hosts are not checked in full. 'onefabric verify' names them.
       - alert: OnefabricPoolRunningOut
         expr: onefabric_pool_used / onefabric_pool_size >= 0.9
         labels: {severity: warning}

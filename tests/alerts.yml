@@ -8,6 +8,8 @@ tests:
       - {series: 'onefabric_findings{verdict="foreign"}', values: '3x30'}
       - {series: 'onefabric_repairs_total{verdict="leak"}', values: '4x10 5x20'}
       - {series: 'onefabric_fabric_manager_up{host="gpu01"}', values: '1x10 0x20'}
+      - {series: 'onefabric_host_enforcing{host="gpu01"}', values: '1x10 0x20'}
+      - {series: 'onefabric_hosts_not_covered', values: '0x10 1x20'}
       - {series: 'onefabric_pool_used{pool="vlan_pool"}', values: '89x10 90x20'}
       - {series: 'onefabric_pool_size{pool="vlan_pool"}', values: '100x30'}
       - {series: 'onefabric_component_up{kind="leaf",name="192.0.2.21"}', values: '1x10 0x20'}
@@ -21,6 +23,8 @@ tests:
           - {labels: '{alertname="OnefabricLeakClosed"}', value: 1}
           - {labels: '{alertname="OnefabricDrift"}', value: 1}
           - {labels: '{alertname="OnefabricFabricManagerDead"}', value: 1}
+          - {labels: '{alertname="OnefabricNotEnforcing"}', value: 1}
+          - {labels: '{alertname="OnefabricNotCovered"}', value: 1}
           - {labels: '{alertname="OnefabricPoolRunningOut"}', value: 1}
           - {labels: '{alertname="OnefabricComponentAway"}', value: 1}
           - {labels: '{alertname="OnefabricNotVerified"}', value: 1}

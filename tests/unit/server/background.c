@@ -127,6 +127,16 @@ TEST(a_dead_fabric_manager_and_a_full_pool_show)
     assert_metric("pool_used{pool=\"vni_pool\"} 1");
 }
 
+TEST(a_host_that_does_not_enforce_shows)
+{
+    fake_update(&cloud.hosts[0]->base, "ONEFABRIC_MODE=\"enforce\"");
+    fake_update(&cloud.hosts[1]->base, "ONEFABRIC_MODE=\"off\"");
+    serve("");
+    next_round();
+    assert_metric("host_enforcing{host=\"gpu01\"} 1");
+    assert_metric("host_enforcing{host=\"gpu02\"} 0");
+}
+
 TEST(a_host_that_is_offline_is_not_called_well)
 {
     cloud_run(cloud.alice, 1, "nic0");
@@ -204,6 +214,7 @@ run_background_tests(void)
         API_TEST(the_background_sync_never_passes_the_brake),
         API_TEST(drift_can_be_only_reported_and_what_is_away_is_degraded),
         API_TEST(a_dead_fabric_manager_and_a_full_pool_show),
+        API_TEST(a_host_that_does_not_enforce_shows),
         API_TEST(a_host_that_is_offline_is_not_called_well),
         API_TEST(a_daemon_that_cannot_ask_who_leads_is_not_well),
         API_TEST(a_follower_is_well_without_knowing_the_fabrics),
