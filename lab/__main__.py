@@ -10,7 +10,7 @@ from typing import NoReturn, Optional
 
 from lab import demo, playground, sandbox
 from lab.cloud import Cloud
-from lab.node import sh, wait_for
+from lab.node import LabError, sh, wait_for
 
 PID_FILE = sandbox.CHECKOUT / "build/lab.pid"
 LOG_FILE = sandbox.CHECKOUT / "build/lab.log"
@@ -108,6 +108,14 @@ def serve(options: list[str]) -> None:
         time.sleep(3600)
 
 
+def type_on_leaves(text: str) -> None:
+    for leaf in Cloud().leaves.values():
+        try:
+            leaf.type(text)
+        except LabError as error:
+            sys.exit(f"A leaf refuses those lines, and any leaf before it has applied them.  {error}")
+
+
 def main() -> None:
     match sys.argv[1:]:
         case ["up"] | ["up", "--stock" | "--demo"]:
@@ -121,9 +129,7 @@ def main() -> None:
         case ["leaves"]:
             enter("type-on-leaves")
         case ["type-on-leaves"]:
-            text = sys.stdin.read()
-            for leaf in Cloud().leaves.values():
-                leaf.type(text)
+            type_on_leaves(sys.stdin.read())
         case ["inside", *rest]:
             inside(rest)
         case ["test", *rest]:

@@ -45,7 +45,9 @@ def lift_restrictions(cloud: Cloud) -> None:
 def start(stock: bool) -> None:
     cloud = Cloud.start(stock=stock, emulates=False)
     if not stock:
+        cloud.frontend.node.run("chown", "oneadmin", f"{cloud.frontend.etc}/onefabric")
         finish_setup(cloud)
+        cloud.onefabric("sync", "--yes")
         CONNECTED.touch()
 
 
