@@ -218,7 +218,7 @@ static const struct job_member members[] = {
     JOB_MEMBER(struct log_request, after, "after", JOB_TEXT, "STATE", "active",
                "Only changes to this state"),
     JOB_MEMBER(struct log_request, result, "result", JOB_TEXT, "RESULT", "failed",
-               "Only done, kept, failed, refused, observed or unknown"),
+               "Only this result: done, failed, refused and so on"),
     JOB_MEMBER(struct log_request, since, "since", JOB_TEXT, "TIME", "2026-03-01",
                "Only from this time on"),
     JOB_MEMBER(struct log_request, until, "until", JOB_TEXT, "TIME", "'2026-03-01 14:30'",

@@ -103,7 +103,7 @@ hosts_concerned(const struct job_context *context, const struct maintenance *pla
     if (hosts && !hosts->len) {
         g_autofree char *name = maintenance_place(place);
 
-        error_set(error, ERROR_USAGE, "no host is or is wired to %s; see 'onefabric verify'", name);
+        error_set(error, ERROR_USAGE, "%s is in no host's wiring; see 'onefabric verify'", name);
         g_clear_pointer(&hosts, g_ptr_array_unref);
     }
     return hosts;

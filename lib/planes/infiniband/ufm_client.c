@@ -103,7 +103,7 @@ exchange(struct ufm *ufm, const struct ufm_request *request, GError **error)
     if (cause) {
         error_set(error, cause->code, "no answer from UFM at %s (%s); check %s", fabric->url,
                   cause->message,
-                  is_tls ? "ca_file and the certificates, and that url has a name from UFM's"
+                  is_tls ? "ca_file (--ca-file), and that UFM's certificate names the host in url"
                          : "that it runs");
         return NULL;
     }
