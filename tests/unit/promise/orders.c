@@ -200,13 +200,29 @@ is_on_anothers_vnet(const struct fake_vm *vm)
     return false;
 }
 
+/* When it detaches a device that has moved, oned frees the address that the device had before.
+ * Another device of the VM may have that address now.  verify reports this too. */
+static bool
+has_unbooked_device(const struct fake_vm *vm)
+{
+    pci_address_t address = 0;
+
+    FAKE_FOR_EACH_VECTOR (entry, vm->base.template, "PCI") {
+        if (pci_parse(fake_get(entry, "ADDRESS"), &address) &&
+            world_booked_vm(fake_vm_host(vm)->base.id, address) != vm) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void
 stop_what_sync_cannot_mend(void)
 {
     for (guint i = world.vms->len; i > 0; i--) {
         struct fake_vm *vm = world.vms->pdata[i - 1];
 
-        if (is_on_anothers_vnet(vm)) {
+        if (is_on_anothers_vnet(vm) || (fake_vm_is(vm, "RUNNING") && has_unbooked_device(vm))) {
             fake_oned_do("one.vm.action", "si", "terminate", vm->base.id);
         } else if (fake_vm_is(vm, "RUNNING") && judge_needs_restart(vm)) {
             fake_oned_do("one.vm.action", "si", "poweroff", vm->base.id);
