@@ -125,6 +125,8 @@ port_judge(const struct port *port, const struct tree *tree, const json_t *fragm
     g_free(finding->found);
     finding->found = describe(setting.vrf, setting.addresses, setting.up);
     finding->found_network = setting.up ? setting.vni : 0;
+    finding->revoked = false;
+    port_note_running_vrf(port, tree, &setting, finding);
     finding->verdict = want->intent == INTENT_LEAVE ? VERDICT_BUSY : VERDICT_OK;
     finding->outcome = OUTCOME_NONE;
     if (wire_role(want->wire) != &east_west_role) {

@@ -139,6 +139,19 @@ runs_as_set(const json_t *live, const struct port_setting *setting)
 }
 
 void
+port_note_running_vrf(const struct port *port, const struct tree *tree,
+                      const struct port_setting *setting, struct finding *finding)
+{
+    if (port->live && !runs_as_set(port->live, setting)) {
+        int vni = vrf_tenant_vni(tree, live_vrf(port->live));
+
+        /* The one that it is set to may matter more. */
+        finding_found_in(finding, tenants_find_vni(tree->tenants, finding->found_network));
+        finding_found_in(finding, tenants_find_vni(tree->tenants, vni));
+    }
+}
+
+void
 port_judge_live(const struct port *port, const struct tree *tree, bool attached,
                 struct finding *finding)
 {
@@ -155,7 +168,6 @@ port_judge_live(const struct port *port, const struct tree *tree, bool attached,
             finding, attached && g_str_equal(vrf, setting.vrf) ? VERDICT_MISSING : VERDICT_LEAK,
             NOT_RUNNING " (the port is in VRF %s, with its link %.10s); look at its syslog", vrf,
             link ? link : "unknown");
-        finding_found_in(finding, tenants_find_vni(tree->tenants, vrf_tenant_vni(tree, vrf)));
     } else if (!link) {
         finding_judge(finding, VERDICT_UNKNOWN,
                       "the leaf does not show the port's link; see 'nv show interface %s' there",

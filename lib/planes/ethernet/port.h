@@ -33,6 +33,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(port_setting_t, port_setting_clear)
 /* What, other than a bridge, shows that the port is not ours to change; or NULL. */
 char *port_routed_use(const struct tree *tree, const struct wire *wire);
 
+/* Notes a tenant's VRF that the port still runs in, whatever it is set to and should be. */
+void port_note_running_vrf(const struct port *port, const struct tree *tree,
+                           const struct port_setting *setting, struct finding *finding);
+
 /* For a port that is set as it should be: whether it runs so, and has a link if 'attached'. */
 void port_judge_live(const struct port *port, const struct tree *tree, bool attached,
                      struct finding *finding);

@@ -90,6 +90,26 @@ has_unwanted_tenant(const struct tree *tree, const struct bridge_port *found,
     return false;
 }
 
+/* Notes the tenants' VLANs that the port still runs in, whatever it should be. */
+static void
+note_running_vlans(const struct port *port, const struct tree *tree, const struct bridge_port *set,
+                   struct finding *finding)
+{
+    g_auto(bridge_port_t) live = bridge_port_read(tree, port->live);
+
+    if (!g_hash_table_size(live.listed)) {
+        return;
+    }
+    /* By number alone, since the apply that was lost may also have removed the VLAN. */
+    FOR_EACH (struct tenant, tenant, tree->tenants) {
+        int vlan = tenant_vlan(tenant);
+
+        if (vlan > 0 && bridge_set_has(live.listed, vlan) && !bridge_port_carries(set, vlan)) {
+            finding_found_in(finding, tenant);
+        }
+    }
+}
+
 /* An apply can be recorded and not carried out, and the port's VRF does not show that. */
 static void
 judge_running_vlans(const struct port *port, const struct tree *tree, const struct bridge_port *set,
@@ -152,6 +172,7 @@ vlan_judge(const struct port *port, const struct tree *tree, struct finding *fin
         g_free(finding->found);
         finding->found = bridge_port_describe(&found, up);
     }
+    note_running_vlans(port, tree, &found, finding);
     if (want->intent == INTENT_LEAVE) {
         return;
     }

@@ -403,6 +403,25 @@ TEST(suspend_goes_by_what_the_leaf_shows)
     assert_fabric("");
 }
 
+static void
+lose_applies(void)
+{
+    fake_leaf_set_faults(cloud.leaves[0], (struct fake_leaf_faults){.loses_apply = true});
+}
+
+TEST(suspend_goes_by_what_a_port_runs_and_not_by_how_it_is_set)
+{
+    struct fake_vm *vm = cloud_run(cloud.bob, 0, "nic0");
+
+    move_port(0, 0, "spx10100");
+    lose_applies();
+    assert_int_equal(run("sync --yes"), STATUS_FAILED);
+    fake_oned.manual_steps = true;
+    fake_vm_put(vm, NULL, "CLEANUP_DELETE");
+    assert_int_equal(run("tenant suspend alice"), STATUS_FAILED);
+    assert_complaint("swp1s0 of gpu01 is not parked");
+}
+
 TEST(damaged_grants_keep_nothing_attached_and_cut_nobody)
 {
     struct fake_machine *host = cloud.machines[0];
@@ -536,6 +555,15 @@ TEST(a_release_is_not_rolled_back)
     assert_contains(summary(), "was not assigned that");
 }
 
+TEST(a_released_server_that_still_runs_in_the_vlan_is_not_called_parked)
+{
+    assign_server(true, false, "ns");
+    lose_applies();
+    assert_int_equal(run("tenant release erin --host metal01"), STATUS_FAILED);
+    assert_int_equal(run("tenant suspend erin"), STATUS_FAILED);
+    assert_complaint(ACCESS_PORT " of metal01 is not parked");
+}
+
 TEST(a_server_in_a_vlan_of_the_operators_is_not_called_parked)
 {
     assign_server(true, false, "ns");
@@ -598,6 +626,7 @@ main(void)
         ORDER_TEST(suspend_parks_whatever_oned_can_say_of_the_vm),
         ORDER_TEST(a_dead_leaf_is_named_and_sync_finishes_the_suspension),
         ORDER_TEST(suspend_goes_by_what_the_leaf_shows),
+        ORDER_TEST(suspend_goes_by_what_a_port_runs_and_not_by_how_it_is_set),
         ORDER_TEST(damaged_grants_keep_nothing_attached_and_cut_nobody),
         ORDER_TEST(tenant_show_and_delete_do_not_take_unknown_for_empty),
         ORDER_TEST(a_port_whose_leaf_left_the_wiring_is_not_called_parked),
@@ -605,6 +634,7 @@ main(void)
         ORDER_TEST(the_new_owner_of_a_running_vm_hears_of_it_and_so_does_who_resumes_the_old),
         ORDER_TEST(without_its_host_a_vm_is_cut_off_with_its_new_owner),
         ORDER_TEST(a_release_is_not_rolled_back),
+        ORDER_TEST(a_released_server_that_still_runs_in_the_vlan_is_not_called_parked),
         ORDER_TEST(a_server_in_a_vlan_of_the_operators_is_not_called_parked),
         ORDER_TEST(the_ports_of_deleted_hosts_are_unknown_until_they_are_released),
     };
