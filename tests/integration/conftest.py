@@ -1,5 +1,6 @@
 """These tests run inside the lab's namespaces, against the installed programs: ./dev test"""
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -102,6 +103,17 @@ def samples():
     return directory
 
 
+def processes():
+    """Those of the lab, which has a PID namespace of its own.  They show what hangs."""
+    lines = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            state, parent = (process / "stat").read_text().rpartition(")")[2].split()[:2]
+            command = (process / "cmdline").read_text(errors="replace").replace("\0", " ")
+            lines.append(f"{process.name} of {parent}, {state} in {(process / 'wchan').read_text()}: {command[:150]}")
+    return "\n".join(lines)
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item, call):
     report = (yield).get_result()
@@ -109,3 +121,5 @@ def pytest_runtest_makereport(item, call):
         scene = item.funcargs["lab"]
         for vm_id in scene.vms:
             report.sections.append((f"log of VM {vm_id}", scene.log(vm_id)[-2500:]))
+        if "in vain" in str(call.excinfo and call.excinfo.value):
+            report.sections.append(("processes", processes()))
