@@ -80,9 +80,12 @@ class Hypervisor:
 
     def container(self) -> int:
         """The first process of a Service VM that runs without QEMU."""
-        monitor = int(self.node.path(f"/run/libvirt/qemu/{service_vm.NAME}.pid").read_text())
-        return next(first for child in children(monitor) for first in children(child)
-                    if Path(f"/proc/{first}/root/fm").exists())
+        try:
+            monitor = int(self.node.path(f"/run/libvirt/qemu/{service_vm.NAME}.pid").read_text())
+            return next(first for child in children(monitor) for first in children(child)
+                        if Path(f"/proc/{first}/root/fm").exists())
+        except (OSError, ValueError, StopIteration) as error:
+            raise LabError(f"the Service VM of {self.name} does not run") from error
 
     def in_service_vm(self, script: str) -> str:
         if not self.emulates:
