@@ -22,7 +22,7 @@ def test_every_option_adds_up_or_refuses_a_second_value():
     refused = set()
     for command in re.findall(r"^  ([a-z]+(?: [a-z]+)?) ", onefabric("--help").stdout, re.M):
         for option, text in re.findall(r"^  (--[a-z-]+)=(.*)", onefabric(*command.split(), "--help").stdout, re.M):
-            if text.endswith("may be repeated"):
+            if "may be repeated" in text:
                 assert option in LISTS, command
                 continue
             result = onefabric(*command.split(), f"{option}=1", f"{option}=2")
