@@ -71,6 +71,12 @@ gate_will_check(const struct hook *hook)
     return hook->has_gate && was_deployed_with_pci(hook, true);
 }
 
+static bool
+is_last_check(const struct hook *hook)
+{
+    return hook->input.pci_hot_plug || (hook->input.has_pci && !gate_will_check(hook));
+}
+
 /* Has the event handled for the named host, or with NULL for the one in the input. */
 static enum answer
 ask(struct hook *hook, const char *event, const char *host_name)
@@ -133,9 +139,9 @@ hook_pre(struct hook *hook)
     }
 
     enum answer answer = ask(hook, "start", NULL);
-    bool last_check = hook->input.pci_hot_plug || (hook->input.has_pci && !gate_will_check(hook));
+    bool refuses = answer == ANSWER_NO || (answer == ANSWER_NONE && is_last_check(hook));
 
-    return conclude(hook, answer, answer == ANSWER_NO || (answer == ANSWER_NONE && last_check));
+    return conclude(hook, answer, refuses);
 }
 
 int
