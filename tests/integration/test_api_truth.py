@@ -46,9 +46,9 @@ def test_a_follower_that_lags_accepts_an_idempotency_key(lab, serve):
     serve(number=0)
     wait_for(lambda: not len(lab.one.xml("documentpool.info", -2, -1, -1, OPERATION)), "the leader to finish", 60)
     # The follower may answer from what it read a moment ago.
-    ended = wait_for(lambda: [item for item in follower.get("/operations")["operations"] if item.get("completed")],
-                     "the follower to see the end")
-    assert [(item["type"], item["exit"]) for item in ended] == [("SYNC", 0)]
+    wait_for(lambda: any(item.get("completed") for item in follower.get("/operations")["operations"]),
+             "the follower to see the end")
+    assert [(item["type"], item["exit"]) for item in follower.get("/operations")["operations"]] == [("SYNC", 0)]
 
 
 @pytest.mark.in_process("server/background.c")
