@@ -5,6 +5,8 @@ from pathlib import Path
 ROOT = Path("/run/lab")
 FAULTS = ROOT / "faults"
 SERVICE_VM_ROOT = ROOT / "service-vm/root"
+# The stand-ins for 'ip' and 'bridge' that onefabric's account has on a leaf.
+LEAF_TOOLS = ROOT / "leaf-tools"
 # On a host that has this file, the domains that start are run by QEMU.
 EMULATES = "/etc/lab-emulates"
 

@@ -4,7 +4,7 @@ import re
 import sys
 from typing import Any, Optional
 
-from lab.layout import LEAVES, vtep
+from lab.layout import LEAF_TOOLS, LEAVES, vtep
 from lab.node import LabError, Node, sh, wait_for
 from lab.standins.nvue import client
 from lab.standins.nvue.config import Schema, Tree, nested
@@ -48,6 +48,8 @@ router bgp {65101 + index}
         self.start_sshd()
 
     def start_sshd(self) -> None:
+        # bash reads this file for a command that comes by SSH.
+        self.node.write("/var/lib/onefabric/.bashrc", f"PATH={LEAF_TOOLS}:$PATH\n", owner="onefabric")
         self.node.start_sshd("Banner /etc/issue.net", f"ListenAddress {self.node.address}")
 
     def wait_until_ready(self) -> None:

@@ -6,7 +6,7 @@ import stat
 import sys
 from pathlib import Path
 
-from lab.layout import ADDRESSES, FAULTS, ROOT
+from lab.layout import ADDRESSES, FAULTS, LEAF_TOOLS, ROOT
 from lab.node import COMMON_ETC, SANITIZER_LOGS, USERS, sh, write
 
 CHECKOUT = Path(__file__).resolve().parent.parent
@@ -87,6 +87,8 @@ def prepare(stage: Path) -> None:
         write(ROOT / "programs" / path,
               f"#!{sys.executable} -IS\nimport sys\nsys.path.insert(0, '{CODE}')\n"
               f"from lab.standins.{module} import main\nmain()\n", mode=0o755)
+    for name in ("ip", "bridge"):
+        write(LEAF_TOOLS / name, (CODE / "lab/standins/nvue/iproute2").read_text(), 0o755)
     for name in ("share/nvidia", "local/sbin"):
         (ROOT / "programs/usr" / name).mkdir(parents=True)
     (ROOT / "packages").mkdir()

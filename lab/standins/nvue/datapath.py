@@ -13,8 +13,9 @@ from typing import Optional
 from lab import faults
 from lab.layout import RAILS
 from lab.node import LabError, sh, wait_for, write
-from lab.standins.nvue import frr
+from lab.standins.nvue import frr, ifupdown
 from lab.standins.nvue.config import Schema, Tree, at, untagged_vlan
+from lab.standins.nvue.kernel import Kernel, Route
 
 UPLINK = "swp63"
 
@@ -48,6 +49,23 @@ class Datapath:
         self.vlans: dict[str, str] = {}
         self.access: dict[str, str] = {}
         self.bridged: dict[str, Tree] = {}
+        self.kernel = Kernel()
+
+    def describe(self, config: Tree) -> None:
+        self.kernel = ifupdown.build(config, self.schema, [*sorted(self.ports), UPLINK], self.kernel)
+
+    def routes(self) -> list[Route]:
+        """Those that FRR has put into the namespaces."""
+        kernel, found = self.kernel, []
+        for vrf in [name for name, vni in list(self.vrfs.items()) if vni or name == "default"]:
+            shown = sh("ip", *([] if vrf == "default" else ["-n", vrf]), "-j", "route", "show", "proto", "bgp",
+                       check=False).stdout
+            for route in json.loads(shown or "[]"):
+                if vrf == "default":
+                    found.append(Route(vrf, route["dst"], UPLINK, "fe80::4638:39ff:fe00:1", "bgp"))
+                elif device := kernel.l3vni_device(vrf):
+                    found.append(Route(vrf, route["dst"], device, route["gateway"], "bgp", onlink=True))
+        return found
 
     def advertised_vni(self, vrf: Tree) -> Optional[str]:
         family = at(vrf, "router", "bgp", "address-family", "ipv4-unicast")
@@ -141,6 +159,7 @@ class Datapath:
             if state != self.ports[name]:
                 self.set_port(name, state)
         self.follow_vlans(config)
+        self.describe(config)
         for name in self.vrfs.keys() - wanted.keys() - {"default"}:
             sh("ip", "netns", "delete", name)
             wait_for(lambda: not zebra_sees(name), f"zebra to forget {name}")

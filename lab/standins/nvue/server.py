@@ -21,6 +21,7 @@ from lab.layout import ADDRESSES, LEAVES, RAILS, vtep
 from lab.standins.nvue.client import SOCKET
 from lab.standins.nvue.config import Schema, Tree, at, difference, with_ranges
 from lab.standins.nvue.datapath import UPLINK, Datapath
+from lab.standins.nvue.iproute import Printer
 from lab.standins.nvue.revisions import Revisions
 
 Reply = tuple[int, Any]
@@ -30,6 +31,12 @@ NO_ITEM = 404, {"detail": "The requested item does not exist.", "status": 404,
 
 def problem(status: int, title: str, detail: str) -> Reply:
     return status, {"detail": detail, "status": status, "title": title, "type": "about:blank"}
+
+
+def encode(value: Any) -> bytes:
+    if isinstance(value, bytes):
+        return value
+    return b"" if value is None else json.dumps(value, sort_keys=True).encode()
 
 
 def base_config(leaf: str, schema: Schema) -> Tree:
@@ -58,7 +65,9 @@ class Api:
         self.leaf = leaf
         self.schema = Schema(LEAVES[leaf])
         self.datapath = Datapath(self.schema)
+        self.printer = Printer(uses_objects=self.schema.new)
         self.base = base_config(leaf, self.schema)
+        self.datapath.describe(self.base)
         self.revisions = Revisions(leaf, self.schema, self.base, self.datapath.follow)
 
     def read_config(self, query: dict[str, str]) -> Reply:
@@ -117,6 +126,8 @@ class Api:
             case ["GET", "lab", "state"]:
                 return 200, {"applied": revisions.applied, "saved": revisions.saved,
                              "applies": revisions.applies, "busy": revisions.turn.locked()}
+            case ["POST", "lab", "iproute2"]:
+                return 200, self.printer.run(str(body), self.datapath.kernel, self.datapath.routes).encode()
             case ["POST", "lab", "reset"]:
                 revisions.force(lambda: body or self.base)
                 return 204, None
@@ -158,7 +169,7 @@ class Handler(BaseHTTPRequestHandler):
         time.sleep(float(product and faults.get(self.api.leaf, "call-delay") or 0))
         with faults.counted_call(product) as refused:
             status, value = problem(500, "Internal Server Error", "Try again.") if refused else self.reply()
-        body = b"" if value is None else json.dumps(value, sort_keys=True).encode()
+        body = encode(value)
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
