@@ -39,6 +39,12 @@ adds_up(const struct job_member *member)
     return member->kind == JOB_LIST || member->kind == JOB_COMMA_LIST;
 }
 
+static bool
+is_array(const struct job_member *member)
+{
+    return member->kind == JOB_LIST || member->kind == JOB_FILES || member->kind == JOB_WORDS;
+}
+
 static const struct job_member *
 find_argument(const struct job_type *type)
 {
@@ -76,7 +82,7 @@ job_call_free(struct job_call *call)
         return;
     }
     for (const struct job_member *member = members_of(call->type); member->name; member++) {
-        if (member->kind == JOB_LIST || member->kind == JOB_FILES) {
+        if (is_array(member)) {
             g_strfreev(*(char ***)field_of(call, member));
         } else if (member->kind != JOB_FLAG && member->kind != JOB_NUMBER) {
             g_free(*(char **)field_of(call, member));
@@ -168,7 +174,7 @@ store_texts(const struct job_member *member, char **texts, void *field, GError *
         return fail(error, ERROR_USAGE, "one --%s is empty; give it a value, or leave it out",
                     member->name);
     }
-    if (member->kind == JOB_LIST || member->kind == JOB_FILES) {
+    if (is_array(member)) {
         *(char ***)field = g_strdupv(texts);
     } else if (member->kind == JOB_COMMA_LIST) {
         *(char **)field = g_strjoinv(",", texts);
@@ -189,7 +195,7 @@ takes_arguments(const struct job_member *argument, guint count)
     if (argument->kind == JOB_ARGUMENT) {
         return count == 1;
     }
-    return argument->kind == JOB_FILES || count <= 1;
+    return is_array(argument) || count <= 1;
 }
 
 static struct job_call *

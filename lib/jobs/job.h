@@ -99,6 +99,7 @@ enum job_member_kind {
     JOB_OPTIONAL_ARGUMENT, /* char * */
     JOB_FILE,              /* char *, optional.  JSON gives the file's content, and this is "-". */
     JOB_FILES,             /* char **, NULL if there is none.  Likewise. */
+    JOB_WORDS,             /* char **, NULL if there is none. */
 };
 
 struct job_range {

@@ -1,5 +1,6 @@
 #include "jobs/survey.h"
 
+#include "jobs/prove.h"
 #include "one/objects.h"
 #include "one/tenants.h"
 #include "tenant/assign.h"
@@ -10,6 +11,7 @@ void
 survey_clear(struct survey *survey)
 {
     g_clear_pointer(&survey->sync.cloud_wiring, g_hash_table_unref);
+    g_clear_pointer(&survey->sync.observation, observation_free);
     g_clear_pointer(&survey->hosts, g_ptr_array_unref);
     g_clear_pointer(&survey->not_covered, json_decref);
     g_clear_pointer(&survey->report, g_ptr_array_unref);
@@ -72,6 +74,13 @@ survey_take(const struct job_context *context, const struct host_selection *sele
     survey->sync = job_sync_of(context);
     survey->sync.cloud_wiring = hosts_wiring(survey->hosts);
     survey->sync.wants_evidence = with_evidence;
+    if (with_evidence) {
+        survey->sync.witness = prove_witness;
+        survey->sync.observation = prove_begin(context, survey->hosts, error);
+        if (!survey->sync.observation) {
+            return false;
+        }
+    }
 
     g_autoptr(json_t) unread = hosts_with_devices(survey->hosts);
 

@@ -11,7 +11,8 @@ struct survey {
 };
 typedef struct survey survey_t;
 
-/* 'survey' is zeroed, and needs survey_clear() even after a failure. */
+/* 'survey' is zeroed, and needs survey_clear() even after a failure.  With 'with_evidence' its sync
+ * gets an observation in which the hosts have been witnessed. */
 bool survey_take(const struct job_context *context, const struct host_selection *selection,
                  bool with_evidence, struct survey *survey, GError **error);
 void survey_clear(struct survey *survey);

@@ -1,8 +1,11 @@
 #include "jobs/verify.h"
 
+#include "jobs/prove.h"
+#include "jobs/verdicts.h"
 #include "one/objects.h"
 #include "one/tenants.h"
 #include "planes/planes.h"
+#include "proof/path.h"
 #include "tenant/change.h"
 #include "util/each.h"
 
@@ -33,53 +36,92 @@ check_vm_exists(struct one *one, int id, GError **error)
     return true;
 }
 
+/* Whether the request is about this tenant, which is interned or NULL. */
 static bool
-is_selected(const struct finding *finding, const struct tenant *tenant, int vm_id)
+is_selected(const struct observation *observation, const struct verify_request *request,
+            const char *tenant)
 {
-    return (!tenant || finding_concerns(finding, tenant)) && (vm_id < 0 || finding->vm_id == vm_id);
-}
-
-/* Whether a leak may reach the selection, which is in 'network' and has devices on 'hosts'. */
-static bool
-may_intrude(const struct finding *leak, int network, GHashTable *hosts)
-{
-    if (plane_is_within_host(leak->plane)) {
-        return g_hash_table_contains(hosts, GINT_TO_POINTER(leak->host_id));
+    if (request->tenant && g_strcmp0(request->tenant, tenant) != 0) {
+        return false;
     }
-    if (!leak->found_network) {
-        return !leak->has_one_network;
-    }
-    if (leak->found_network == network) {
+    if (request->vm < 0) {
         return true;
     }
-    /* Imported routes, and a port's further networks, do not show whom they reach. */
-    return leak->has_address &&
-           (!leak->has_one_network || leak->found_network == leak->wanted_network);
+    FOR_EACH (struct vertex, vertex, observation->vertices) {
+        if (tenant && vertex->holder.vm_id == request->vm && vertex->holder.tenant == tenant) {
+            return true;
+        }
+    }
+    return false;
 }
 
-/* Isolation is also broken by another's leak, and unproved while any port cannot be read.
- * 'tenant' may be NULL, and 'vm_id' negative. */
 static void
-narrow_report(GPtrArray *report, const struct tenant *tenant, int vm_id)
+narrow_paths(GPtrArray *paths, const struct observation *observation,
+             const struct verify_request *request)
 {
-    int network = tenant ? tenant_network(tenant) : 0;
-    g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
+    for (guint i = paths->len; i > 0; i--) {
+        const struct path *path = paths->pdata[i - 1];
 
-    FOR_EACH (struct finding, finding, report) {
-        if (is_selected(finding, tenant, vm_id)) {
-            network = network ? network : finding->wanted_network;
-            g_hash_table_add(hosts, GINT_TO_POINTER(finding->host_id));
+        if (!is_selected(observation, request, vertex_tenant(path->from)) &&
+            !is_selected(observation, request, vertex_tenant(path->to))) {
+            g_ptr_array_remove_index(paths, i - 1);
         }
     }
-    for (guint i = report->len; i > 0; i--) {
-        const struct finding *finding = report->pdata[i - 1];
-        bool intrudes = finding->verdict == VERDICT_LEAK && may_intrude(finding, network, hosts);
+}
 
-        if (!is_selected(finding, tenant, vm_id) && !intrudes &&
-            finding->verdict != VERDICT_UNKNOWN) {
-            g_ptr_array_remove_index(report, i - 1);
+static json_t *
+paths_to_json(const GPtrArray *paths, bool with_doubt)
+{
+    json_t *list = json_array();
+
+    FOR_EACH (struct path, path, paths) {
+        if ((path->doubt != NULL) == with_doubt) {
+            json_array_append_new(
+                list, json_pack("{s:[o, o], s:o, s:o, s:o}", "tenants",
+                                json_text(vertex_tenant(path->from)),
+                                json_text(vertex_tenant(path->to)), "plane", json_text(path->plane),
+                                "path", json_text(path->text), "doubt", json_text(path->doubt)));
         }
     }
+    return list;
+}
+
+static json_t *
+proof_to_json(const struct observation *observation, const GPtrArray *paths)
+{
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "leaks", paths_to_json(paths, false), "doubts",
+                     paths_to_json(paths, true), "covered",
+                     prove_notes_to_json(observation->covered), "unseen",
+                     prove_notes_to_json(observation->unseen), "warnings",
+                     prove_notes_to_json(observation->warnings));
+}
+
+/* The planes have mostly met the same trouble, and have said so. */
+static void
+report_obstacle(GPtrArray *report, const struct observation_note *obstacle)
+{
+    if (obstacle && report_status(report) == STATUS_OK) {
+        finding_judge(report_add(report, obstacle->plane, NULL, NULL, "proof"), VERDICT_UNKNOWN,
+                      "not seen: %s", obstacle->text);
+    }
+}
+
+/* A part of the cloud proves nothing of a tenant. */
+static json_t *
+judge_tenants(const struct survey *survey, const struct verify_request *request,
+              const GPtrArray *paths)
+{
+    const struct observation *observation = survey->sync.observation;
+    g_autoptr(GPtrArray) tenants = g_ptr_array_new();
+
+    FOR_EACH (struct tenant, tenant, observation->tenants) {
+        if (selection_is_whole_cloud(&request->selection) &&
+            is_selected(observation, request, g_intern_string(tenant->name))) {
+            g_ptr_array_add(tenants, tenant);
+        }
+    }
+    return verdicts_by_tenant(tenants, survey->report, paths,
+                              prove_find_obstacle(observation) != NULL);
 }
 
 enum exit_status
@@ -105,8 +147,20 @@ job_verify(const struct job_context *context, const struct verify_request *reque
     }
     survey_vnets(&survey, &request->selection, false, survey.report);
     planes_conclude(survey.report);
-    narrow_report(survey.report, tenant, request->vm);
-    return survey_conclude(&survey, survey.report, columns, result);
+    prove_observe(&survey.sync, survey.hosts, selection_is_whole_cloud(&request->selection));
+
+    const struct observation *observation = survey.sync.observation;
+    g_autoptr(GPtrArray) paths = prove_find_leaks(&survey.sync, survey.hosts);
+    json_t *verdicts = judge_tenants(&survey, request, paths);
+
+    verdicts_narrow(survey.report, tenant, request->vm);
+    narrow_paths(paths, observation, request);
+    verdicts_add_paths(survey.report, paths, observation->tenants);
+    report_obstacle(survey.report, prove_find_obstacle(observation));
+    survey_conclude(&survey, survey.report, columns, result);
+    json_object_set_new(result->report.json, "tenants", verdicts);
+    json_object_set_new(result->report.json, "proof", proof_to_json(observation, paths));
+    return result->status;
 }
 
 JOB_DEFINE_RUN(job_verify)
@@ -122,7 +176,7 @@ static const struct job_member members[] = {
 
 const struct job_type verify_job = {
     .name = "verify",
-    .summary = "Show what OpenNebula grants beside what each device has",
+    .summary = "Prove from the devices that no tenant can reach another",
     .example = "--tenant alice",
     .members = members,
     .has_csv = true,

@@ -1,4 +1,5 @@
-/* Compares what OpenNebula grants with what each device has.  It changes nothing. */
+/* Compares what OpenNebula grants with what each device has, and looks for paths between tenants.
+ * It changes nothing. */
 #pragma once
 
 #include "jobs/survey.h"

@@ -12,6 +12,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/maintenance.c lib/model/maintenance.h \
 	lib/model/membership.c lib/model/membership.h \
 	lib/model/network.c lib/model/network.h \
+	lib/model/observation.c lib/model/observation.h \
 	lib/model/partition_tools.h \
 	lib/model/pci.c lib/model/pci.h \
 	lib/model/pinning.c lib/model/pinning.h \

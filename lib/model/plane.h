@@ -4,6 +4,7 @@
 #pragma once
 
 #include "model/network.h"
+#include "model/observation.h"
 #include "model/report.h"
 #include "util/deadline.h"
 #include "util/settings.h"
@@ -39,6 +40,9 @@ struct plane_run {
 
     /* Whether to ask the devices also for slower proof that they do as they are set. */
     bool wants_evidence;
+
+    /* If set, the plane will be asked to observe next, and may keep there what it has read. */
+    struct observation *observation;
 };
 
 struct adopter;
@@ -68,7 +72,7 @@ struct device_claim {
     const struct plane *plane; /* Set by the caller. */
 };
 
-/* Only 'name' and 'converge' are required.  Any thread may call any function. */
+/* Only 'name', 'converge' and 'observe' are required.  Any thread may call any function. */
 struct plane {
     const char *name; /* In findings, in the audit log, and as a key in 'status --json'. */
 
@@ -125,6 +129,16 @@ struct plane {
     void (*converge)(const struct plane_run *run, GPtrArray *report);
 
     /* ---- These read, within the timeouts of the settings. ---- */
+
+    /* For the proof.  Adds every endpoint of the devices that 'hosts' are wired to, wired or not,
+     * and the segments and edges by which the devices would pass packets between them.  It goes by
+     * what a device does rather than by what it is told, never by a want, and shares no judgement
+     * with 'converge'.  It says what it has covered, and what it could not see.  One plane runs at
+     * a time, after the holders are known. */
+    void (*observe)(const struct settings *, const GPtrArray *hosts, struct observation *);
+
+    /* The part of that for which the hosts must be asked.  It is called first, for each round. */
+    void (*observe_hosts)(const struct plane_run *run, struct observation *);
 
     /* Adds each number of its networks' spaces that the devices of 'hosts' have, ours or not.  A
      * device that cannot be read fails it, unless the operator lets its fabric be caught up with

@@ -132,12 +132,37 @@ needs_writing(const struct finding *finding)
     return finding->outcome == OUTCOME_PLANNED || finding->new_holder;
 }
 
+static void
+show_to_witness(struct round *round, void *context G_GNUC_UNUSED)
+{
+    if (round->sync->witness) {
+        round->sync->witness(round->sync, &round->run);
+    }
+}
+
+static void
+converge_and_show(struct round *round, void *context G_GNUC_UNUSED)
+{
+    round->run.observation = round->sync->observation;
+    converge(round, NULL);
+    show_to_witness(round, NULL);
+}
+
+GPtrArray *
+sync_look(const struct sync *sync, const GPtrArray *hosts)
+{
+    GPtrArray *report = report_new();
+
+    pass_run(&(struct pass){sync, ACCESS_READ, report, show_to_witness, NULL}, hosts);
+    return report;
+}
+
 GPtrArray *
 sync_survey(const struct sync *sync, const GPtrArray *hosts)
 {
     GPtrArray *report = report_new();
 
-    pass_run(&(struct pass){sync, ACCESS_READ, report, converge, NULL}, hosts);
+    pass_run(&(struct pass){sync, ACCESS_READ, report, converge_and_show, NULL}, hosts);
     run_again(&(struct pass){sync, ACCESS_READ_LOCKED, report, converge, NULL}, hosts, is_fault);
     return report;
 }

@@ -12,6 +12,11 @@ struct sync {
     const char *host_program; /* Set if we are on the host itself: its 'host' program. */
     GHashTable *cloud_wiring; /* From hosts_wiring(), where all hosts were read; or NULL. */
     bool wants_evidence;
+
+    /* If set, sync_survey() and sync_look() call it once for each round of hosts, while those are
+     * connected.  It is to fill in 'observation'. */
+    void (*witness)(const struct sync *, const struct plane_run *);
+    struct observation *observation;
 };
 
 /* What the host itself was told of a VM that is to start.  A number of -1 is not known. */
@@ -41,6 +46,9 @@ enum exit_status sync_after_change(const struct sync *sync, const struct vm *vm,
 
 /* Reads all devices of 'hosts' (struct host) and returns the report, with changes only planned. */
 GPtrArray *sync_survey(const struct sync *sync, const GPtrArray *hosts);
+
+/* Reads 'hosts' only for the witness, and plans nothing.  The report has those that failed. */
+GPtrArray *sync_look(const struct sync *sync, const GPtrArray *hosts);
 
 /* Makes the changes for those of 'hosts' that have some in 'survey', and updates it. */
 void sync_repair(const struct sync *sync, const GPtrArray *hosts, GPtrArray *survey);

@@ -51,6 +51,7 @@ static const struct key keys[] = {
     PATH_KEY(leaf_known_hosts, "$ETC/onefabric/leaf_known_hosts"),
     NUMBER_KEY(leaf_timeout, "120", 3600),
     TEXT_KEY(vnet_phydev, "", "[\\w.-]{0,15}", "the name of an interface"),
+    TEXT_KEY(isolating_vms, "", "[\\d, ]*", "a list of ids of VMs"),
     TEXT_KEY(listen_address, "127.0.0.1", "[[:xdigit:].:]+", "an IP address"),
     NUMBER_KEY(listen_port, "8787", 65535),
     TEXT_KEY(tls_certificate, "", "|/.*", "an absolute path"),

@@ -82,6 +82,7 @@ struct settings {
     int leaf_timeout;
 
     char *vnet_phydev;
+    char *isolating_vms;
 
     char *listen_address;
     int listen_port;

@@ -241,6 +241,51 @@ converge(const struct plane_run *run, GPtrArray *report)
     converge_all(run, INTENT_ATTACH, report);
 }
 
+/* ---- Observing. ---- */
+
+static void
+observe_port(struct observation *observation, int port, int channel)
+{
+    g_autofree char *key = g_strdup_printf("d%d", port);
+    struct vertex *endpoint =
+        observation_endpoint(observation, key, "a port that is not wired", HOLDER_STRANGER);
+
+    if (!channel) {
+        return;
+    }
+
+    struct vertex *segment =
+        observation_segment(observation, dummy_plane.name, "dummy/%d", channel);
+
+    segment->label = observation_text(observation, "channel %d", channel);
+    FOR_EACH (struct tenant, tenant, observation->tenants) {
+        if (channel_of(tenant) == channel) {
+            segment->owner = g_intern_string(tenant->name);
+        }
+    }
+    vertex_join(endpoint, segment, observation_text(observation, "%s", key));
+}
+
+static void
+observe(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED,
+        struct observation *observation)
+{
+    if (!has_pool(settings, NULL)) {
+        return;
+    }
+    for (int port = 0; port < DUMMY_PORTS; port++) {
+        g_autoptr(GError) error = NULL;
+        int channel = 0;
+
+        if (!dummy_read(port, &channel, &error)) {
+            observation_miss(observation, dummy_plane.name, true, "the switch: %s", error->message);
+            return;
+        }
+        observe_port(observation, port, channel);
+    }
+    observation_cover(observation, dummy_plane.name, "%d ports, by their channels", DUMMY_PORTS);
+}
+
 /* ---- The rest of the plane. ---- */
 
 static struct device_claim
@@ -324,6 +369,7 @@ const struct plane dummy_plane = {
     .batch_key = batch_key,
     .fabric_of = fabric_of,
     .converge = converge,
+    .observe = observe,
     .used_numbers = used_numbers,
     .health = health,
     .ask = ask,

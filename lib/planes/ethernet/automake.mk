@@ -5,11 +5,16 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/discover.c \
 	lib/planes/ethernet/edits.c lib/planes/ethernet/edits.h \
 	lib/planes/ethernet/evidence.c lib/planes/ethernet/evidence.h \
+	lib/planes/ethernet/forwarding.c lib/planes/ethernet/forwarding.h \
+	lib/planes/ethernet/imports.c lib/planes/ethernet/imports.h \
 	lib/planes/ethernet/judge.c lib/planes/ethernet/judge.h \
+	lib/planes/ethernet/kernel.c lib/planes/ethernet/kernel.h \
+	lib/planes/ethernet/kernel_routes.c lib/planes/ethernet/kernel_routes.h \
 	lib/planes/ethernet/leaf.c lib/planes/ethernet/leaf.h \
 	lib/planes/ethernet/networks.c lib/planes/ethernet/networks.h \
 	lib/planes/ethernet/nvue.h \
 	lib/planes/ethernet/nvue_http.c lib/planes/ethernet/nvue_http.h \
+	lib/planes/ethernet/observe.c lib/planes/ethernet/observe.h \
 	lib/planes/ethernet/pace.c lib/planes/ethernet/pace.h \
 	lib/planes/ethernet/patch.c lib/planes/ethernet/patch.h \
 	lib/planes/ethernet/plane.c \

@@ -2,6 +2,7 @@
 
 #include "planes/ethernet/edits.h"
 #include "planes/ethernet/judge.h"
+#include "planes/ethernet/observe.h"
 #include "planes/ethernet/session.h"
 #include "planes/ethernet/strays.h"
 #include "planes/ethernet/unused.h"
@@ -303,6 +304,10 @@ attempt(struct leaf_transaction *self, GError **error)
 
     g_autoptr(patch_t) patch = plan(self, tree);
 
+    if (self->run->observation) {
+        ethernet_keep_leaf(self->run->observation, self->leaf->address, self->session, tree,
+                           self->deadline);
+    }
     if (!self->lock || patch_is_empty(patch)) {
         return true;
     }
@@ -352,6 +357,9 @@ leaf_converge(struct leaf *leaf, const struct plane_run *run, const json_t *frag
     }
     if (error) {
         fail_unfinished(&self, error);
+    }
+    if (error && run->observation) {
+        ethernet_keep_failure(run->observation, leaf->address, error);
     }
     g_clear_pointer(&self.unused, g_ptr_array_unref);
 }

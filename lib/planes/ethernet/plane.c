@@ -1,5 +1,6 @@
 #include "planes/ethernet/leaf.h"
 #include "planes/ethernet/networks.h"
+#include "planes/ethernet/observe.h"
 #include "planes/ethernet/reach.h"
 #include "planes/ethernet/roles.h"
 #include "planes/ethernet/session.h"
@@ -229,6 +230,7 @@ const struct plane ethernet_plane = {
     .can_discover = ethernet_can_discover,
     .conclude = join_segments,
     .converge = converge,
+    .observe = ethernet_observe,
     .used_numbers = used_numbers,
     .ask = ask,
     .discover = ethernet_discover,

@@ -9,6 +9,7 @@ static const struct key keys[] = {
     CHOICE_KEY(leaf_warnings, "refuse", "refuse|accept"),
     NUMBER_KEY(leaf_logins_per_minute, "50", 1000000),
     TEXT_KEY(vrf_fragment, "", "|/.*", "an absolute path"),
+    TEXT_KEY(isolating_acls, "", "[\\w., -]*", "a list of names of ACLs"),
     POOL_KEY(vni_pool, "100000-199999"),
     POOL_KEY(vlan_pool, ""),
     POOL_KEY(l2vni_pool, "200000-299999"),

@@ -19,6 +19,7 @@ struct ethernet_config {
     int leaf_warnings;
     int leaf_logins_per_minute;
     char *vrf_fragment; /* A path, or empty. */
+    char *isolating_acls;
 
     char *vni_pool;
     char *vlan_pool;

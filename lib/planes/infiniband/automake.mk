@@ -9,6 +9,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/infiniband/link.c lib/planes/infiniband/link.h \
 	lib/planes/infiniband/manager.c lib/planes/infiniband/manager.h \
 	lib/planes/infiniband/networks.c lib/planes/infiniband/networks.h \
+	lib/planes/infiniband/observe.c lib/planes/infiniband/observe.h \
 	lib/planes/infiniband/opensm.c \
 	lib/planes/infiniband/partitions_file.c lib/planes/infiniband/partitions_file.h \
 	lib/planes/infiniband/partitions_syntax.c lib/planes/infiniband/partitions_syntax.h \

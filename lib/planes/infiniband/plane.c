@@ -2,6 +2,7 @@
 #include "planes/infiniband/breaker.h"
 #include "planes/infiniband/link.h"
 #include "planes/infiniband/networks.h"
+#include "planes/infiniband/observe.h"
 #include "planes/infiniband/read_once.h"
 #include "planes/infiniband/registry.h"
 #include "planes/infiniband/roles.h"
@@ -282,6 +283,7 @@ const struct plane infiniband_plane = {
     .pci_filter = pci_filter,
     .can_discover = infiniband_can_discover,
     .converge = converge,
+    .observe = infiniband_observe,
     .used_numbers = used_numbers,
     .health = health,
     .ask = ask,

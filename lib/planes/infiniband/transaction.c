@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "planes/infiniband/networks.h"
+#include "planes/infiniband/observe.h"
 #include "planes/infiniband/roles.h"
 #include "planes/infiniband/strays.h"
 #include "util/each.h"
@@ -274,6 +275,9 @@ run_transaction(struct ib_transaction *self, GError **error)
         return false;
     }
     read_tables(self, self->batch->jobs);
+    if (self->run->observation) {
+        ib_keep_tables(self->run->observation, self->batch->fabric, &self->view.ports);
+    }
     read_inventory(self);
     judge_all(self);
     ib_openness(&self->view, &was_open);

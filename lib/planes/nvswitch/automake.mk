@@ -7,6 +7,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/nvswitch/hypervisor.c lib/planes/nvswitch/hypervisor.h \
 	lib/planes/nvswitch/matrix.c lib/planes/nvswitch/matrix.h \
 	lib/planes/nvswitch/name.h \
+	lib/planes/nvswitch/observe.c lib/planes/nvswitch/observe.h \
 	lib/planes/nvswitch/partition_tools.c lib/planes/nvswitch/partition_tools.h \
 	lib/planes/nvswitch/partitioner.c lib/planes/nvswitch/partitioner.h \
 	lib/planes/nvswitch/plan.c lib/planes/nvswitch/plan.h \

@@ -66,6 +66,26 @@ read_matrix(struct matrix *matrix, const char *text)
     return seen != 0;
 }
 
+bool
+matrix_routes(const char *text, modules_t modules, modules_t routed[MODULE_MAX + 1])
+{
+    struct matrix matrix = {0};
+    bool is_whole = read_matrix(&matrix, text);
+
+    for (int from = 0; from <= MODULE_MAX; from++) {
+        for (int to = 0; to <= MODULE_MAX; to++) {
+            modules_t pair = MODULE_BIT(from) | MODULE_BIT(to);
+
+            if (from != to && matrix.links[from][to] > 0) {
+                routed[from] |= MODULE_BIT(to);
+                routed[to] |= MODULE_BIT(from);
+            }
+            is_whole &= from == to || pair & ~modules || matrix.links[from][to] != NO_COUNT;
+        }
+    }
+    return is_whole;
+}
+
 static int
 links_wanted(const struct board *board, modules_t pair)
 {

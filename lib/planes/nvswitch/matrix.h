@@ -22,5 +22,9 @@ struct matrix_judgement {
  * others.  The caller frees 'detail'. */
 struct matrix_judgement matrix_judge(const char *text, const struct board *board);
 
+/* Sets routed[N] to the GPUs that have a route to or from GPU N.  False unless the matrix has a
+ * count for each two of 'modules'. */
+bool matrix_routes(const char *text, modules_t modules, modules_t routed[MODULE_MAX + 1]);
+
 /* "ok", "unknown", "missing" or "leak". */
 const char *matrix_verdict_name(enum matrix_verdict verdict);

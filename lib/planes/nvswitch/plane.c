@@ -1,5 +1,6 @@
 #include "planes/list.h"
 #include "planes/nvswitch/name.h"
+#include "planes/nvswitch/observe.h"
 #include "planes/nvswitch/partition_tools.h"
 #include "planes/nvswitch/plan.h"
 #include "planes/nvswitch/routes.h"
@@ -95,6 +96,14 @@ apply(const struct board_work *job, const struct board *board, const GArray *cha
 }
 
 static void
+keep_audit(const struct board_work *job, json_t *audit)
+{
+    if (job->run->observation) {
+        nvswitch_keep_audit(job->run->observation, job->target, audit);
+    }
+}
+
+static void
 converge_host(void *item, void *context G_GNUC_UNUSED)
 {
     const struct board_work *job = item;
@@ -105,6 +114,7 @@ converge_host(void *item, void *context G_GNUC_UNUSED)
         finding_fail(report_add(job->report, NVSWITCH_PLANE, job->target->snapshot->host, NULL,
                                 "NVSwitch fabric"),
                      error->message);
+        keep_audit(job, NULL);
         return;
     }
 
@@ -117,6 +127,7 @@ converge_host(void *item, void *context G_GNUC_UNUSED)
     if (job->run->wants_evidence) {
         g_autoptr(json_t) audit = call(job, "audit", NULL, &error);
 
+        keep_audit(job, audit);
         if (audit) {
             routes_report(audit, board, job->target, job->report);
         } else {
@@ -165,4 +176,6 @@ const struct plane nvswitch_plane = {
     .partition_tools = &nvswitch_partition_tools,
     .claim = claim,
     .converge = converge,
+    .observe = nvswitch_observe,
+    .observe_hosts = nvswitch_observe_hosts,
 };

@@ -6,12 +6,8 @@ tests_fake_libfake_a_SOURCES += \
 	tests/fake/devices/fabric_private.h \
 	tests/fake/devices/fabric_ufm.c \
 	tests/fake/devices/leaf.c tests/fake/devices/leaf.h \
-	tests/fake/devices/fabric.c tests/fake/devices/fabric.h \
-	tests/fake/devices/fabric_machine.c \
-	tests/fake/devices/fabric_opensm.c \
-	tests/fake/devices/fabric_private.h \
-	tests/fake/devices/fabric_ufm.c \
 	tests/fake/devices/leaf_config.c \
+	tests/fake/devices/leaf_kernel.c \
 	tests/fake/devices/leaf_nv.c \
 	tests/fake/devices/leaf_nvued.c \
 	tests/fake/devices/leaf_ports.c \

@@ -37,6 +37,7 @@ fake_leaf_new(const char *address, const char *release)
     leaf->shape = leaf_config_shape(leaf->new_schema);
     leaf->base = base_config(leaf->new_schema);
     leaf->ports = json_pack("{s:{}}", "swp63");
+    leaf->kernel_lines = json_object();
     leaf->revisions = g_ptr_array_new_with_free_func(leaf_nvued_free_revision);
     install(leaf, leaf->base);
     leaf_sshd_listen(leaf);
@@ -53,6 +54,7 @@ fake_leaf_free(struct fake_leaf *leaf)
     g_queue_clear(&leaf->queue);
     g_ptr_array_unref(leaf->revisions);
     json_decref(leaf->ports);
+    json_decref(leaf->kernel_lines);
     json_decref(leaf->running);
     json_decref(leaf->saved);
     json_decref(leaf->applied);
@@ -96,6 +98,23 @@ fake_leaf_edit(struct fake_leaf *leaf, const char *format, ...)
     g_autoptr(json_t) config = must_patch(leaf, leaf->applied, text);
 
     install(leaf, config);
+}
+
+void
+fake_leaf_edit_kernel(struct fake_leaf *leaf, const char *patch)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&leaf->mutex);
+    g_autoptr(json_t) config = must_patch(leaf, leaf->running, patch);
+
+    leaf_config_replace(&leaf->running, config);
+}
+
+void
+fake_leaf_add_output(struct fake_leaf *leaf, const char *command, const char *lines)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&leaf->mutex);
+
+    json_object_set_new(leaf->kernel_lines, command, json_string(lines));
 }
 
 void

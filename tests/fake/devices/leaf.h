@@ -1,6 +1,6 @@
-/* A Cumulus Linux leaf in memory, behind util/ssh.h: sshd, flock, curl, the 'nv' command, and nvued
- * on its socket.  Making one puts the fake in libssh's place for the process, and no other address
- * answers.  Start the fake clock first.  Any thread may call anything here. */
+/* A Cumulus Linux leaf in memory, behind util/ssh.h: sshd, flock, curl, iproute2, the 'nv' command,
+ * and nvued on its socket.  Making one puts the fake in libssh's place for the process, and no
+ * other address answers.  Start the fake clock first.  Any thread may call anything here. */
 #pragma once
 
 #include "util/json.h"
@@ -57,8 +57,16 @@ struct fake_leaf_counts fake_leaf_counts(struct fake_leaf *leaf);
  * unsets. */
 void fake_leaf_edit(struct fake_leaf *leaf, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The same for one routed port, in this release's schema.  A VRF that is missing is made, without
- * a VNI.  'address' may be NULL. */
+/* The same behind NVUE's back: only what runs is changed. */
+void fake_leaf_edit_kernel(struct fake_leaf *leaf, const char *patch);
+
+#define FAKE_LEAF_ROUTES "ip -oneline -4 route show table all"
+
+/* Has a command of iproute2's print these lines too, in place of any that were added before. */
+void fake_leaf_add_output(struct fake_leaf *leaf, const char *command, const char *lines);
+
+/* fake_leaf_edit() for one routed port, in this release's schema.  A VRF that is missing is made,
+ * without a VNI.  'address' may be NULL. */
 void fake_leaf_set_port(struct fake_leaf *leaf, const char *port, const char *vrf,
                         const char *address, bool up);
 
@@ -66,13 +74,14 @@ void fake_leaf_set_port(struct fake_leaf *leaf, const char *port, const char *vr
 void fake_leaf_reboot(struct fake_leaf *leaf, bool blank);
 
 struct fake_leaf_faults {
-    bool down;          /* Refuses connections. */
-    bool hangs;         /* nvued never answers; the fake clock runs meanwhile. */
-    bool nvued_stopped; /* Nothing listens on its socket. */
-    bool no_forwarding; /* sshd does not open Unix sockets. */
-    bool forbidden;     /* The account lacks the role. */
-    bool no_message;    /* An apply takes no message. */
-    const char *reply;  /* nvued sends these bytes, whatever it is asked. */
+    bool down;                 /* Refuses connections. */
+    bool hangs;                /* nvued never answers; the fake clock runs meanwhile. */
+    bool nvued_stopped;        /* Nothing listens on its socket. */
+    bool no_forwarding;        /* sshd does not open Unix sockets. */
+    bool forbidden;            /* The account lacks the role. */
+    bool no_message;           /* An apply takes no message. */
+    const char *lacks_command; /* This one of iproute2's fails. */
+    const char *reply;         /* nvued sends these bytes, whatever it is asked. */
 
     bool refuses_apply;      /* Each revision is invalid... */
     const char *refuses_vrf; /* ...or each that has this VRF. */
@@ -98,8 +107,8 @@ struct fake_leaf_faults {
 void fake_leaf_set_faults(struct fake_leaf *leaf, struct fake_leaf_faults faults);
 
 /* Called before each call, on the caller's thread and with no mutex held.  'call' is "login",
- * "lock", "lock-wait" (each time that a waiter finds it taken), "apply", another request such as
- * "POST /revision?base_rev=applied", or another command. */
+ * "lock", "lock-wait" (each time that a waiter finds it taken), "apply", "kernel" (iproute2),
+ * another request such as "POST /revision?base_rev=applied", or another command. */
 typedef void fake_leaf_callback(struct fake_leaf *leaf, const char *call, void *data);
 void fake_leaf_before_call(struct fake_leaf *leaf, fake_leaf_callback *callback, void *data);
 

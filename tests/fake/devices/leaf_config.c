@@ -20,10 +20,10 @@ json_t *
 leaf_config_shape(bool new_schema)
 {
     g_autoptr(GString) text = g_string_new(
-        "{'evpn':{SWITCH}, 'qos':true, 'system':true, 'bridge':true, 'service':true,"
+        "{'evpn':{SWITCH, 'vni':true}, 'qos':true, 'system':true, 'bridge':true, 'service':true,"
         " 'nve':{'vxlan':{SWITCH, 'source':{'address':''}}},"
         " 'router':{'bgp':{BGP}, 'policy':true},"
-        " 'interface':{'*':{LAYER3, 'type':'', 'description':'', 'vlan':'', 'bond':true, 'bridge':true, 'qos':true,"
+        " 'interface':{'*':{LAYER3, 'type':'', 'description':'', 'vlan':'', 'bond':true, 'acl':true, 'bridge':true, 'qos':true,"
         "   'link':{'state':{'up':{}, 'down':{}}, 'mtu':'', 'breakout':true}}},"
         " 'vrf':{'*':{'table':['auto'], 'evpn':{SWITCH, 'vni':{'*':{}}},"
         "   'router':{'static':true, 'bgp':{BGP, 'neighbor':true, 'peer-group':true, 'path-selection':true,"

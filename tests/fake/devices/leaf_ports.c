@@ -90,9 +90,9 @@ vlan_vni(const struct fake_leaf *leaf, int vlan)
     return number_in(first_key(json_at(leaf->running, path)));
 }
 
-/* A key is "all", or a list such as "10,20-29". */
-static bool
-lists_vlan(json_t *list, int vlan)
+/* A key is a list such as "10,20-29". */
+static void
+list_ranges(json_t *list, json_t *entries)
 {
     const char *key = NULL;
     json_t *value = NULL;
@@ -103,13 +103,32 @@ lists_vlan(json_t *list, int vlan)
         for (char **range = ranges; *range; range++) {
             const char *dash = strchr(*range, '-');
 
-            if (g_str_equal(*range, "all") ||
-                (number_in(*range) <= vlan && vlan <= number_in(dash ? dash + 1 : *range))) {
-                return true;
-            }
+            json_array_append_new(entries,
+                                  json_pack("{s:i, s:o*}", "vlan", number_in(*range), "vlanEnd",
+                                            dash ? json_integer(number_in(dash + 1)) : NULL));
         }
     }
-    return false;
+}
+
+void
+leaf_ports_list_vlans(const struct fake_leaf *leaf, const char *port, json_t *entries)
+{
+    const json_t *domain = json_at(running_port(leaf, port), BRIDGE);
+    json_t *own = json_at(domain, "vlan");
+
+    if (untagged_vlan(leaf, domain)) {
+        json_array_append_new(entries,
+                              json_pack("{s:i, s:[s, s]}", "vlan", untagged_vlan(leaf, domain),
+                                        "flags", "PVID", "Egress Untagged"));
+    }
+    if (!domain || json_at(domain, "access")) {
+        return;
+    }
+    if (json_object_size(own) && !json_object_get(own, "all")) {
+        list_ranges(own, entries);
+    } else {
+        list_ranges(json_at(leaf->running, BRIDGE "/vlan"), entries);
+    }
 }
 
 struct fake_port
@@ -144,19 +163,17 @@ fake_leaf_port_has_vlan(struct fake_leaf *leaf, const char *port, int vlan)
 
     leaf_nvued_advance(leaf);
 
-    const json_t *domain = json_at(running_port(leaf, port), BRIDGE);
-    json_t *own = json_at(domain, "vlan");
+    g_autoptr(json_t) entries = json_array();
 
-    if (vlan && untagged_vlan(leaf, domain) == vlan) {
-        return true;
+    leaf_ports_list_vlans(leaf, port, entries);
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        int first = json_int_at(json_array_get(entries, i), "vlan", 0);
+
+        if (first <= vlan && vlan <= json_int_at(json_array_get(entries, i), "vlanEnd", first)) {
+            return true;
+        }
     }
-    if (!domain || json_at(domain, "access")) {
-        return false;
-    }
-    if (json_object_size(own) && !json_object_get(own, "all")) {
-        return lists_vlan(own, vlan);
-    }
-    return lists_vlan(json_at(leaf->running, BRIDGE "/vlan"), vlan);
+    return false;
 }
 
 int

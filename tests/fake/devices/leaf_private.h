@@ -26,8 +26,9 @@ struct fake_leaf {
     json_t *applied;
     json_t *saved;
     json_t *running;
-    char *applied_text; /* Made when it is first asked for. */
-    json_t *ports;      /* By name: "unplugged" and "neighbor". */
+    char *applied_text;   /* Made when it is first asked for. */
+    json_t *ports;        /* By name: "unplugged" and "neighbor". */
+    json_t *kernel_lines; /* By command, what it prints besides. */
 
     GPtrArray *revisions; /* struct fake_revision, oldest first. */
     GQueue queue;         /* Those that are to be applied.  The first has the turn. */
@@ -55,6 +56,12 @@ void leaf_config_replace(json_t **slot, json_t *config);
 
 /* leaf_ports.c */
 json_t *leaf_ports_operational(const struct fake_leaf *leaf, const char *port);
+
+/* Appends the port's entries of 'bridge -json vlan show'. */
+void leaf_ports_list_vlans(const struct fake_leaf *leaf, const char *port, json_t *entries);
+
+/* leaf_kernel.c: runs commands that are joined by "&&", and returns the exit status. */
+int leaf_kernel_run(const struct fake_leaf *leaf, const char *commands, GString *out, GString *err);
 
 /* leaf_nvued.c */
 void leaf_nvued_free_revision(void *revision);

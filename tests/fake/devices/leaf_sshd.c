@@ -190,12 +190,32 @@ run_nv(struct leaf_channel *channel, char **words)
     finish(channel, leaf_nv_run(leaf, words + 1, channel->input->str, stream->out, stream->err));
 }
 
+static void
+run_iproute2(struct leaf_channel *channel)
+{
+    struct fake_leaf *leaf = channel->login->leaf;
+    struct stream *stream = &channel->stream;
+
+    announce(leaf, "kernel");
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&leaf->mutex);
+
+    if (admit(channel->login)) {
+        leaf_nvued_advance(leaf);
+        finish(channel, leaf_kernel_run(leaf, channel->command, stream->out, stream->err));
+    }
+}
+
 /* There is no shell.  Of a list of commands only 'nv' is run, and its file is the input. */
 static void
 run_command(struct leaf_channel *channel)
 {
     g_auto(GStrv) words = NULL;
 
+    if (strstr(channel->command, " && ip ")) {
+        run_iproute2(channel);
+        return;
+    }
     if (g_shell_parse_argv(channel->command, NULL, &words, NULL)) {
         if (g_str_equal(words[0], "curl")) {
             run_curl(channel, words);

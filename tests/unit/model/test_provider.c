@@ -47,6 +47,7 @@ TEST(each_plane_has_what_is_required_and_names_of_its_own)
     FOR_EACH_PLANE (plane) {
         add_once(seen, "plane", plane->name);
         assert_non_null(plane->converge);
+        assert_non_null(plane->observe);
         assert_true(!plane->roles || plane->batch_key);
         assert_true(!plane->networks || plane->used_numbers);
         assert_true(!plane->discover || plane->can_discover);

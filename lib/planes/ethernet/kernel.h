@@ -1,0 +1,81 @@
+/* What a leaf's kernel runs, as iproute2 shows it.  The switch's hardware follows the kernel, and
+ * NVUE's configuration need not.  No I/O. */
+#pragma once
+
+#include "model/observation.h"
+
+enum link_kind {
+    LINK_PORT, /* Also each kind that is not named here, such as a tunnel. */
+    LINK_LOOPBACK,
+    LINK_VRF,
+    LINK_BRIDGE,
+    LINK_BOND,
+    LINK_VLAN,
+    LINK_VXLAN,
+    LINK_CABLE,   /* One of a veth pair whose other end is here too. */
+    LINK_STACKED, /* It has its lower link's frames, as a macvlan has. */
+};
+
+struct vlan_range {
+    int first;
+    int last;
+    int first_vni; /* Only in a list of tunnels. */
+};
+
+struct kernel_link {
+    char *name;
+    enum link_kind kind;
+    bool up; /* Not shut.  Whoever is at the other end decides whether it has a link. */
+    struct kernel_link *master;
+    struct kernel_link *lower; /* Or the other end of a cable. */
+    GPtrArray *members;
+    int id;          /* A VRF's table, a VLAN's tag, a VXLAN's one VNI; else 0. */
+    bool filters;    /* A bridge that keeps VLANs apart. */
+    GArray *vlans;   /* struct vlan_range: those that it has in its bridge, or as a bridge. */
+    GArray *tunnels; /* The same, for the VLANs that it gives a VNI. */
+    int untagged;    /* The VLAN of the untagged frames that it gets, or 0. */
+    char *vtep;      /* A VXLAN's own address, or NULL. */
+    bool has_route;
+    bool
+        has_own_gateway[2]; /* Its VRF has a route through a gateway on it: without, with onlink. */
+};
+
+struct kernel_route {
+    const char *table; /* A VRF's name, or another table's name or number. */
+    bool has_prefix;   /* Else it stands for all routes of its VRF through gateways on 'link'. */
+    struct ip_prefix prefix;
+    struct kernel_link *link;
+    int vni; /* That the route itself names, or 0. */
+    bool has_gateway;
+    bool onlink; /* As all routes that EVPN has learnt are. */
+};
+
+/* A rule that has packets looked up in another table than their VRF's. */
+struct kernel_rule {
+    const char *from; /* A VRF, or NULL for all. */
+    const char *table;
+    bool has_prefix;
+    struct ip_prefix prefix;
+};
+
+struct kernel {
+    GPtrArray *links;
+    GHashTable *by_name;
+    GArray *routes;    /* struct kernel_route, one for each next hop. */
+    GArray *rules;     /* struct kernel_rule */
+    GArray *tcp_ports; /* int: those that listen on all addresses of all VRFs, but for BGP's. */
+};
+typedef struct kernel kernel_t;
+
+/* The name of the VRF in which the link's packets are routed. */
+const char *kernel_vrf_of(const struct kernel_link *link);
+
+struct kernel *kernel_new(void);
+
+/* These take the output of 'ip', 'bridge' and 'ss'.  kernel_routes.h adds the rest. */
+bool kernel_add_links(struct kernel *kernel, const char *links, const char *vlans,
+                      const char *tunnels, GError **error);
+void kernel_add_listeners(struct kernel *kernel, const char *sockets);
+
+void kernel_free(struct kernel *kernel);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(kernel_t, kernel_free)

@@ -1,0 +1,319 @@
+#include "planes/ethernet/kernel_routes.h"
+
+#include "model/vnet.h"
+#include "util/each.h"
+#include "util/text.h"
+
+/* 'ip -oneline' puts a backslash where a line would have ended. */
+#define SPACES " \t\\"
+
+static const int address_bits[] = {32, 128};
+
+struct hop {
+    const char *device;
+    int vni;
+    bool has_gateway;
+    bool onlink;
+};
+
+/* A route, or a next hop object that routes name by its id. */
+struct route_line {
+    const char *table;
+    const char *nexthop_id;
+    char *group; /* "5/6,2": the ids of other objects, each perhaps with a weight. */
+    GArray *hops;
+};
+
+static void
+line_free(void *line)
+{
+    g_array_unref(((struct route_line *)line)->hops);
+    g_free(line);
+}
+
+static void
+end_hop(struct route_line *line, struct hop *hop)
+{
+    if (hop->device || hop->vni) {
+        g_array_append_vals(line->hops, hop, 1);
+    }
+    *hop = (struct hop){0};
+}
+
+/* Reads the words that strtok_r() has left in *rest. */
+static void
+read_words(struct route_line *line, char **rest)
+{
+    struct hop hop = {0};
+    bool in_tunnel = false;
+
+    for (const char *word = NULL; (word = strtok_r(NULL, SPACES, rest));) {
+        if (g_str_equal(word, "dev")) {
+            hop.device = strtok_r(NULL, SPACES, rest);
+        } else if (g_str_equal(word, "table")) {
+            line->table = strtok_r(NULL, SPACES, rest);
+        } else if (g_str_equal(word, "nhid")) {
+            line->nexthop_id = strtok_r(NULL, SPACES, rest);
+        } else if (g_str_equal(word, "group")) {
+            line->group = strtok_r(NULL, SPACES, rest);
+        } else if (g_str_equal(word, "encap")) {
+            in_tunnel = true;
+        } else if (in_tunnel && g_str_equal(word, "id")) {
+            text_to_int(strtok_r(NULL, SPACES, rest), 1, VNI_MAX + 1, &hop.vni);
+            in_tunnel = false;
+        } else if (g_str_equal(word, "nexthop")) {
+            end_hop(line, &hop);
+        } else {
+            hop.has_gateway |= g_str_equal(word, "via");
+            hop.onlink |= g_str_equal(word, "onlink");
+        }
+    }
+    end_hop(line, &hop);
+}
+
+static bool
+join_group(GHashTable *objects, struct route_line *line, GError **error)
+{
+    char *rest = NULL;
+
+    for (char *id = strtok_r(line->group, "/", &rest); id; id = strtok_r(NULL, "/", &rest)) {
+        id[strcspn(id, ",")] = '\0';
+
+        const struct route_line *member = g_hash_table_lookup(objects, id);
+
+        if (!member || member->group) {
+            return fail(error, ERROR_RETRY, "the next hop %.20s is not listed", id);
+        }
+        g_array_append_vals(line->hops, member->hops->data, member->hops->len);
+    }
+    return true;
+}
+
+/* struct route_line by id.  It borrows from 'text'. */
+static GHashTable *
+read_nexthops(char *text, GError **error)
+{
+    g_autoptr(GHashTable) objects = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, line_free);
+    char *lines = NULL;
+
+    for (char *row = strtok_r(text, "\n", &lines); row; row = strtok_r(NULL, "\n", &lines)) {
+        char *rest = NULL;
+        char *id = strtok_r(row, SPACES, &rest) ? strtok_r(NULL, SPACES, &rest) : NULL;
+
+        if (id) {
+            struct route_line *line = g_new0(struct route_line, 1);
+
+            line->hops = g_array_new(FALSE, FALSE, sizeof(struct hop));
+            read_words(line, &rest);
+            g_hash_table_insert(objects, id, line);
+        }
+    }
+
+    g_autoptr(GList) all = g_hash_table_get_values(objects);
+
+    for (const GList *item = all; item; item = item->next) {
+        struct route_line *line = item->data;
+
+        if (line->group && !join_group(objects, line, error)) {
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&objects);
+}
+
+static bool
+parse_prefix(char *text, int bits, struct ip_prefix *prefix)
+{
+    char *slash = strchr(text, '/');
+
+    *prefix = (struct ip_prefix){.network.bits = bits};
+    if (g_str_equal(text, "default")) {
+        return true;
+    }
+    prefix->length = bits;
+    if (slash) {
+        *slash = '\0';
+    }
+    return ip_parse(text, &prefix->network) && prefix->network.bits == bits &&
+           (!slash || text_to_int(slash + 1, 0, bits, &prefix->length));
+}
+
+/* iproute2 gives a table's name if it knows one, and calls the default VRF's "main". */
+static const char *
+name_table(const struct kernel *kernel, const char *table)
+{
+    int number = 0;
+
+    if (!table || g_str_equal(table, "main")) {
+        return "default";
+    }
+    if (g_str_equal(table, "default")) {
+        return "253";
+    }
+    if (g_ascii_isdigit(*table) && text_to_int(table, 1, G_MAXINT, &number)) {
+        FOR_EACH (struct kernel_link, link, kernel->links) {
+            if (link->kind == LINK_VRF && link->id == number) {
+                return link->name;
+            }
+        }
+    }
+    return g_intern_string(table);
+}
+
+/* The types of route that forward nothing. */
+static bool
+is_dead_end(const char *word)
+{
+    static const char *const types[] = {"local",       "broadcast", "multicast", "anycast",
+                                        "unreachable", "blackhole", "prohibit",  "throw",
+                                        "nat",         NULL};
+
+    return g_strv_contains(types, word);
+}
+
+/* Link-local and multicast. */
+static bool
+is_never_routed(const struct ip_prefix *prefix)
+{
+    const uint8_t *bytes = prefix->network.bytes;
+
+    return prefix->network.bits == 128 && prefix->length >= 8 &&
+           (bytes[0] == 0xff || (bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80));
+}
+
+/* A VRF may have thousands of routes through its own gateways, and they all lead the same way. */
+static bool
+add_hop(struct kernel *kernel, struct kernel_route route, const struct hop *hop, GError **error)
+{
+    route.link = hop->device ? g_hash_table_lookup(kernel->by_name, hop->device) : NULL;
+    route.vni = hop->vni;
+    route.has_gateway = hop->has_gateway;
+    route.onlink = hop->onlink;
+    if (!route.link) {
+        return fail(error, ERROR_RETRY, "a route leads to an interface that is not listed");
+    }
+    route.link->has_route = true;
+    if (route.has_gateway && !route.vni && g_str_equal(kernel_vrf_of(route.link), route.table)) {
+        bool *known = &route.link->has_own_gateway[route.onlink];
+
+        if (*known) {
+            return true;
+        }
+        *known = true;
+        route.has_prefix = false;
+    }
+    g_array_append_val(kernel->routes, route);
+    return true;
+}
+
+static bool
+add_route(struct kernel *kernel, char *row, int bits, GHashTable *nexthops, GError **error)
+{
+    g_autoptr(GArray) own_hops = g_array_new(FALSE, FALSE, sizeof(struct hop));
+    struct route_line line = {.hops = own_hops};
+    struct kernel_route route = {.has_prefix = true};
+    char *rest = NULL;
+    char *first = strtok_r(row, SPACES, &rest);
+
+    if (!first || is_dead_end(first)) {
+        return true;
+    }
+    if (!parse_prefix(first, bits, &route.prefix)) {
+        return fail(error, ERROR_UNKNOWN, "'ip route show' printed '%.40s' for a route", first);
+    }
+    if (is_never_routed(&route.prefix)) {
+        return true;
+    }
+    read_words(&line, &rest);
+    route.table = name_table(kernel, line.table);
+
+    /* Unless the kernel is set to repeat the next hops in each route. */
+    const struct route_line *source = &line;
+
+    if (!own_hops->len && line.nexthop_id) {
+        source = g_hash_table_lookup(nexthops, line.nexthop_id);
+    }
+    if (!source || (source == &line && !own_hops->len)) {
+        return fail(error, ERROR_RETRY, "the route to %.40s has no next hop that is listed", first);
+    }
+    FOR_EACH_VALUE (struct hop, hop, source->hops) {
+        if (!add_hop(kernel, route, hop, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool
+kernel_add_routes(struct kernel *kernel, char *const routes[2], char *nexthops, GError **error)
+{
+    g_autoptr(GHashTable) objects = read_nexthops(nexthops, error);
+
+    for (size_t family = 0; objects && family < G_N_ELEMENTS(address_bits); family++) {
+        char *lines = NULL;
+
+        for (char *row = strtok_r(routes[family], "\n", &lines); row;
+             row = strtok_r(NULL, "\n", &lines)) {
+            if (!add_route(kernel, row, address_bits[family], objects, error)) {
+                return false;
+            }
+        }
+    }
+    return objects != NULL;
+}
+
+/* Of a rule's conditions, only its interface and its destination are heeded.  Returns whether it is
+ * the one that picks each VRF's own table. */
+static bool
+add_rule(struct kernel *kernel, char *row, int bits, bool after_vrfs)
+{
+    struct kernel_rule rule = {.from = after_vrfs ? "default" : NULL};
+    const char *table = NULL;
+    const char *interface = NULL;
+    bool negated = false;
+    char *rest = NULL;
+
+    for (char *word = strtok_r(row, SPACES, &rest); word; word = strtok_r(NULL, SPACES, &rest)) {
+        if (g_str_equal(word, "lookup")) {
+            table = strtok_r(NULL, SPACES, &rest);
+        } else if (g_str_equal(word, "iif")) {
+            interface = strtok_r(NULL, SPACES, &rest);
+        } else if (g_str_equal(word, "to") && (word = strtok_r(NULL, SPACES, &rest))) {
+            rule.has_prefix = parse_prefix(word, bits, &rule.prefix);
+        } else {
+            negated |= g_strcmp0(word, "not") == 0;
+        }
+    }
+    if (!table || g_str_equal(table, "local") || g_str_equal(table, "[l3mdev-table]")) {
+        return g_strcmp0(table, "[l3mdev-table]") == 0;
+    }
+    if (negated) {
+        rule.has_prefix = false;
+    } else if (interface) {
+        const struct kernel_link *link = g_hash_table_lookup(kernel->by_name, interface);
+
+        /* The loopback stands for the leaf's own packets. */
+        if (!link || link->kind == LINK_LOOPBACK) {
+            return false;
+        }
+        rule.from = kernel_vrf_of(link);
+    }
+    rule.table = name_table(kernel, table);
+    g_array_append_val(kernel->rules, rule);
+    return false;
+}
+
+void
+kernel_add_rules(struct kernel *kernel, char *const rules[2])
+{
+    for (size_t family = 0; family < G_N_ELEMENTS(address_bits); family++) {
+        /* The kernel adds that rule with the first VRF. */
+        bool after_vrfs = !strstr(rules[family], "[l3mdev-table]");
+        char *lines = NULL;
+
+        for (char *row = strtok_r(rules[family], "\n", &lines); row;
+             row = strtok_r(NULL, "\n", &lines)) {
+            after_vrfs |= add_rule(kernel, row, address_bits[family], after_vrfs);
+        }
+    }
+}

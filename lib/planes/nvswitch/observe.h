@@ -1,0 +1,15 @@
+/* The routes between GPUs, for the proof. */
+#pragma once
+
+#include "model/plane.h"
+
+/* See 'observe_hosts' in struct plane. */
+void nvswitch_observe_hosts(const struct plane_run *run, struct observation *observation);
+
+/* Says how many boards that has covered. */
+void nvswitch_observe(const struct settings *settings, const GPtrArray *hosts,
+                      struct observation *observation);
+
+/* Keeps the host's answer to 'audit', so that it is not asked again.  NULL if there was none. */
+void nvswitch_keep_audit(struct observation *observation, const struct target *target,
+                         json_t *audit);

@@ -1,0 +1,164 @@
+#include "proof/holders.h"
+
+#include "util/each.h"
+
+static const struct holder nobody = {HOLDER_NOBODY, NULL, -1};
+
+struct holder
+holder_without_tenant(int vm_id, int uid)
+{
+    g_autofree char *user = g_strdup_printf("user %d", uid);
+
+    if (uid == ONEADMIN_UID) {
+        return (struct holder){HOLDER_OPERATOR, NULL, vm_id};
+    }
+    return (struct holder){HOLDER_TENANT, g_intern_string(user), vm_id};
+}
+
+static struct holder
+tenants_holder(const char *name, int vm_id)
+{
+    return (struct holder){HOLDER_TENANT, g_intern_string(name), vm_id};
+}
+
+/* A VM stays in the tenant that it started in.  If its ports were granted to two, the first counts,
+ * so that the other shows as a leak. */
+static const char *
+granted_tenant(const struct facts *facts, int vm_id)
+{
+    FOR_EACH (struct grant, grant, facts->grants) {
+        if (grant->vm_id == vm_id && !grant_is_lost(grant)) {
+            return grant->tenant;
+        }
+    }
+    return NULL;
+}
+
+static bool
+owner_has_tenant(const struct snapshot *snapshot, const struct vm *vm)
+{
+    FOR_EACH (struct tenant, tenant, snapshot->tenants) {
+        if (tenant_owns(tenant, vm)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* HOLDER_NOBODY with the VM's id if it cannot be told whose the VM is. */
+static struct holder
+holder_of_vm(const struct snapshot *snapshot, int vm_id, bool needs_tenant)
+{
+    const struct vm *vm = snapshot_vm(snapshot, vm_id);
+    const char *granted = granted_tenant(snapshot->facts, vm_id);
+
+    if (granted) {
+        return tenants_holder(granted, vm_id);
+    }
+    if (!vm) {
+        return (struct holder){HOLDER_STRANGER, NULL, vm_id};
+    }
+    if (vm->unreadable) {
+        return (struct holder){HOLDER_NOBODY, NULL, vm_id};
+    }
+
+    const struct tenant *tenant = tenant_of_vm(vm, snapshot->vnets, snapshot->tenants, NULL);
+
+    if (tenant) {
+        return tenants_holder(tenant->name, vm_id);
+    }
+    if (needs_tenant && owner_has_tenant(snapshot, vm)) {
+        return (struct holder){HOLDER_NOBODY, NULL, vm_id};
+    }
+    return holder_without_tenant(vm_id, vm->uid);
+}
+
+/* Only a domain sends.  Where libvirt cannot be asked, each VM that may run is taken to have one.
+ */
+static struct holder
+holder_of_device(const struct snapshot *snapshot, pci_address_t address)
+{
+    const struct host *host = snapshot->host;
+    const struct domain *domain = facts_domain_with(snapshot->facts, address);
+    bool is_wired = wiring_find(host->wires, address) != NULL;
+
+    if (host->bare_metal) {
+        const struct tenant *tenant = tenants_find_assignee(snapshot->tenants, host->id, address);
+
+        return tenant ? tenants_holder(tenant->name, -1)
+                      : (struct holder){HOLDER_STRANGER, NULL, -1};
+    }
+    if (domain && domain->vm_id < 0) {
+        return (struct holder){HOLDER_STRANGER, NULL, -1};
+    }
+    if (domain) {
+        return holder_of_vm(snapshot, domain->vm_id, is_wired);
+    }
+
+    const struct host_device *device = host_find_device(host, address);
+    const struct vm *vm = device ? snapshot_vm(snapshot, device->vm_id) : NULL;
+
+    if (snapshot->facts->domains_unknown && vm && (vm->unreadable || vm_phase(vm) > PHASE_OFF)) {
+        return holder_of_vm(snapshot, vm->id, is_wired);
+    }
+    return nobody;
+}
+
+static GArray *
+list_devices(const struct snapshot *snapshot)
+{
+    GArray *addresses = pci_set_new();
+
+    FOR_EACH (struct wire, wire, snapshot->host->wires) {
+        pci_set_add(addresses, wire->address);
+    }
+    FOR_EACH_VALUE (struct host_device, device, snapshot->host->devices) {
+        pci_set_add(addresses, device->address);
+    }
+    FOR_EACH (struct domain, domain, snapshot->facts->domains) {
+        FOR_EACH_VALUE (pci_address_t, address, domain->devices) {
+            pci_set_add(addresses, *address);
+        }
+    }
+    return addresses;
+}
+
+void
+holders_set(struct observation *observation, const struct snapshot *snapshot)
+{
+    g_autoptr(GArray) addresses = list_devices(snapshot);
+    int unclear_vm = -1;
+
+    FOR_EACH_VALUE (pci_address_t, address, addresses) {
+        struct holder holder = holder_of_device(snapshot, *address);
+
+        observation_device(observation, snapshot->host, *address)->holder = holder;
+        if (holder.kind == HOLDER_NOBODY && holder.vm_id >= 0 && holder.vm_id != unclear_vm) {
+            unclear_vm = holder.vm_id;
+            observation_miss(observation, NULL, true,
+                             "which tenant VM %d on %s is in; see 'onefabric verify --vm %d'",
+                             unclear_vm, snapshot->host->name, unclear_vm);
+        }
+    }
+}
+
+void
+holders_confirm(struct observation *observation, const struct snapshot *snapshot)
+{
+    g_autoptr(GArray) addresses = list_devices(snapshot);
+
+    /* What could not be read again has not been seen to change. */
+    if (snapshot->facts->domains_unknown) {
+        return;
+    }
+    FOR_EACH_VALUE (pci_address_t, address, addresses) {
+        struct vertex *vertex = observation_device(observation, snapshot->host, *address);
+        struct holder now = holder_of_device(snapshot, *address);
+        bool is_unclear = now.kind == HOLDER_NOBODY && now.vm_id >= 0;
+
+        if (now.vm_id != vertex->holder.vm_id ||
+            (now.tenant != vertex->holder.tenant && !is_unclear)) {
+            vertex->holder = nobody;
+        }
+    }
+}
