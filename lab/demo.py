@@ -1,12 +1,12 @@
-"""Two tenants on shared hosts and leaves, from deploy to terminate.  Every step is checked."""
+"""Two tenants on shared hosts and leaves, from deploy to a leak that is found and mended.  Every step is checked."""
 import socket
 import sys
 import time
-from typing import Callable, Optional, TypeVar
+from typing import Callable, Optional, Sequence, TypeVar
 
 from lab.cloud import PARKED, VNIS, Cloud, generic_template
 from lab.daemon import Daemon
-from lab.layout import HCAS, HOSTS, LEAVES, RAILS, ROOT, SERVERS, Hca, Rail, vtep
+from lab.layout import HCAS, HOSTS, LEAVES, ROOT, SERVERS, Hca, Rail, rails_of, vtep
 from lab.node import LabError, sh, wait_for
 from lab.opennebula import PASSWORD
 
@@ -26,8 +26,8 @@ def expect(what: str, wanted: T, read: Callable[[], T]) -> T:
     return found
 
 
-def show_partitions(cloud: Cloud, wanted: list[str]) -> None:
-    for host in HOSTS:
+def show_partitions(cloud: Cloud, hosts: Sequence[str], wanted: list[str]) -> None:
+    for host in hosts:
         ids = expect(f"NVSWITCH_PARTITION of {host}", wanted,
                      lambda: cloud.monitored(host, "NVSWITCH_PARTITION/PARTITION_ID"))
         expect(f"partitions on {host}", list(map(int, ids)), cloud.hosts[host].active_partitions)
@@ -74,7 +74,7 @@ def show_paths(cloud: Cloud, attached: bool) -> None:
         wanted = [peer == hca or (attached and owner == tenant) for owner, peer in ports]
         row = expect(f"the paths from {hca.label}", wanted,
                      lambda: [peer == hca or fabric.has_path(hca, peer) for _, peer in ports])
-        print(f"   {tenant if attached else '':5} {hca.label}  PKey {table[0]:#06x}   "
+        print(f"   {tenant if attached or hca.host == HOSTS[0] else '':5} {hca.label}  PKey {table[0]:#06x}   "
               + "  ".join("-" if peer == hca else "#" if found else "." for found, (_, peer) in zip(row, ports)))
 
 
@@ -116,7 +116,7 @@ def open_shop(cloud: Cloud) -> Vms:
     print("  ", cloud.onefabric("sync").stdout.splitlines()[-1])
     print("2. Each tenant asks for any 4 GPUs, 2 SuperNICs and an InfiniBand port on each host.")
     vms = deploy(cloud)
-    show_partitions(cloud, ["1", "2"])
+    show_partitions(cloud, HOSTS, ["1", "2"])
     print("3. Every SuperNIC pings every other, and the leaves' own addresses (# is a reply).")
     show_pings(cloud, vms)
     print("   OpenSM is asked for a path between each two InfiniBand ports.")
@@ -125,18 +125,44 @@ def open_shop(cloud: Cloud) -> Vms:
     return vms
 
 
-def close_shop(cloud: Cloud, vms: Vms) -> None:
-    print("4. The VMs are terminated.")
-    for vm_id in vms:
+def empty_host(cloud: Cloud, vms: Vms, host: str) -> Vms:
+    """Returns the VMs that are left."""
+    print(f"4. The VMs on {host} are terminated.")
+    going = [vm_id for vm_id, (_, rails) in vms.items() if rails[0].host == host]
+    for vm_id in going:
         cloud.one.call("vm.action", "terminate", vm_id)
-    for vm_id in vms:
+    for vm_id in going:
         cloud.one.wait(vm_id, "DONE")
-    show_partitions(cloud, [])
-    ports = expect("the leaf ports", {rail: PARKED for rail in RAILS}, cloud.ports)
-    expect("the VRFs", [["default", "spxpark"]] * len(LEAVES),
-           lambda: [sorted(leaf.state()["applied"]["vrf"]) for leaf in cloud.leaves.values()])
-    print(f"   All {len(ports)} leaf ports are parked, and the tenants' VRFs are gone.")
+    show_partitions(cloud, [host], [])
+    expect(f"the leaf ports of {host}", {PARKED},
+           lambda: {state for rail, state in cloud.ports().items() if rail.host == host})
+    print(f"   All {len(rails_of(host))} leaf ports of {host} are parked.")
     show_paths(cloud, False)
+    print("   onefabric verify:", cloud.onefabric("verify").stdout.splitlines()[-1])
+    return {vm_id: vm for vm_id, vm in vms.items() if vm_id not in going}
+
+
+def plant_leak(cloud: Cloud, vms: Vms) -> None:
+    (alice_vm, (_, alices)), (_, (_, bobs)) = vms.items()
+    rail, target = alices[0], next(rail for rail in bobs if rail.leaf == alices[0].leaf)
+    leaf = cloud.leaves[rail.leaf]
+
+    def ping() -> bool:
+        return cloud.ping([(alice_vm, rail)], [target.nic_ip])[0][0]
+
+    print(f"5. On {rail.leaf}, an engineer puts alice's port {rail.port} into bob's VRF by mistake.")
+    leaf.edit({"interface": {rail.port: leaf.schema.layer3(f"spx{VNIS['bob']}", {f"{rail.gateway}/31": {}})}})
+    expect("a reply from bob", True, ping)
+    print("   alice pings bob, and gets a reply.")
+    verified = cloud.onefabric("verify", check=False)
+    paths = [line.strip() for line in verified.stdout.partition("Paths that are open:\n")[2].splitlines()]
+    if verified.returncode != 1 or not paths or "alice (" not in paths[0] or "bob (" not in paths[0]:
+        raise LabError(f"verify did not show the path:\n{verified.stdout}")
+    print(f"   onefabric verify: {paths[-1]}\n     {paths[0]}")
+    print("6. The operator mends it.")
+    print("   onefabric sync --yes:", cloud.onefabric("sync", "--yes").stdout.splitlines()[-1])
+    expect("no reply from bob", False, ping)
+    print("   alice pings bob, and gets no reply.")
     print("   onefabric verify:", cloud.onefabric("verify").stdout.splitlines()[-1])
 
 
@@ -150,7 +176,7 @@ def main(console: Optional[socket.socket] = None) -> None:
         if console:
             serve(cloud, console)
         else:
-            close_shop(cloud, vms)
+            plant_leak(cloud, empty_host(cloud, vms, HOSTS[1]))
     except LabError as error:
         sys.exit(f"The demo failed: {error}")
 

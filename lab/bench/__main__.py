@@ -16,7 +16,8 @@ from lab.sandbox import CHECKOUT
 
 CASES: dict[Callable[[Fleet], Figures], list[str]] = {
     plain_vm: ["plain_vm"], probe: ["probe"], attach: ["attach"], burst: ["burst", "burst_stop"],
-    burst_infiniband: ["burst_ufm", "burst_opensm"], fanout: ["fanout"], growth: ["growth", "memory_mb"]}
+    burst_infiniband: ["burst_ufm", "burst_opensm"], fanout: ["fanout"],
+    growth: ["growth", "memory_mb", "proof_cost"]}
 
 
 def main() -> None:

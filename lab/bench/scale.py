@@ -32,6 +32,7 @@ def growth(fleet: Fleet) -> Figures:
         on_hosts(fleet, "sync --yes", hosts)
         costs.append(on_hosts(fleet, "verify", hosts))
     tenth, whole = costs
+    yield "proof_cost", whole.cpu_seconds / on_hosts(fleet, "sync --dry-run", fleet.hosts).cpu_seconds, 1.5
     yield "growth", whole.cpu_seconds / tenth.cpu_seconds, 12
     yield "memory_mb", whole.megabytes, 400
     yield "verify_cpu_seconds", whole.cpu_seconds, None
