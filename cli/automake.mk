@@ -6,6 +6,7 @@ noinst_LIBRARIES += cli/libcommand.a
 cli_libcommand_a_SOURCES = \
 	cli/command.c cli/command.h \
 	cli/doctor.c \
+	cli/evidence.c \
 	cli/print.c cli/print.h \
 	cli/repair.c \
 	cli/run.c cli/run.h \

@@ -6,13 +6,17 @@
 #include "jobs/capacity.h"
 #include "jobs/doctor.h"
 #include "jobs/fabrics.h"
+#include "jobs/log.h"
 #include "jobs/maintenance.h"
 #include "jobs/partitions.h"
+#include "jobs/reach.h"
 #include "jobs/repair.h"
+#include "jobs/report.h"
 #include "jobs/setup.h"
 #include "jobs/sync.h"
 #include "jobs/tenant_devices.h"
 #include "jobs/tenant_view.h"
+#include "jobs/usage.h"
 #include "jobs/verify.h"
 #include "jobs/wiring_approve.h"
 #include "jobs/wiring_discover.h"
@@ -171,6 +175,10 @@ static const struct {
     {&exec_job, print_transcript},
     {&sync_job, print_sync},
     {&verify_job, print_verify},
+    {&reach_job, print_reach},
+    {&log_job, print_log},
+    {&report_job, print_tenant_report},
+    {&usage_job, print_usage},
     {&doctor_job, print_doctor},
     {&repair_job, print_repair},
     {&setup_job, print_setup},

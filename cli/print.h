@@ -17,9 +17,12 @@ preview_fn print_preview;
 
 void print_report_table(const struct job_report *report);
 
-print_fn print_doctor;             /* doctor.c */
-print_fn print_setup;              /* setup.c */
-print_fn print_sync, print_verify; /* survey.c */
+print_fn print_doctor;                          /* doctor.c */
+print_fn print_setup;                           /* setup.c */
+print_fn print_reach, print_sync, print_verify; /* survey.c */
+
+/* evidence.c */
+print_fn print_log, print_tenant_report, print_usage;
 
 /* repair.c */
 print_fn print_repair;

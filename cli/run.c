@@ -1,5 +1,6 @@
 #include "run.h"
 
+#include <float.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -69,7 +70,7 @@ print_in_format(const struct job_call *call, const struct settings *settings, co
         return;
     }
     if (call->format == JOB_FORMAT_JSON) {
-        json_dumpf(report->json, stdout, JSON_INDENT(2));
+        json_dumpf(report->json, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(DBL_DIG));
         putchar('\n');
     } else if (call->format == JOB_FORMAT_CSV) {
         g_autofree char *csv = job_report_csv(report);

@@ -86,8 +86,8 @@ api_findings(struct call *call, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(json_t) round = last_round_get(call->server);
 
-    return excerpt(round,
-                   (const char *[]){"time", "status", "detail", "findings", "not_covered", NULL});
+    return excerpt(round, (const char *[]){"time", "status", "detail", "findings", "not_covered",
+                                           "tenants", "proof", NULL});
 }
 
 json_t *

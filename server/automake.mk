@@ -11,6 +11,7 @@ server_libserver_a_SOURCES = \
 	server/dispatch.c server/dispatch.h \
 	server/fabrics.c server/fabrics.h \
 	server/health.c server/health.h \
+	server/history.c server/history.h \
 	server/host_view.c server/host_view.h \
 	server/job_routes.c server/job_routes.h \
 	server/last_round.c server/last_round.h \
@@ -34,6 +35,7 @@ server_libserver_a_SOURCES = \
 	server/sessions.c server/sessions.h \
 	server/sign_ins.c server/sign_ins.h \
 	server/tenant_detail.c server/tenant_detail.h \
+	server/tenant_report.c server/tenant_report.h \
 	server/values.c server/values.h \
 	server/worker.c server/worker.h
 

@@ -1,6 +1,7 @@
 #include "background.h"
 
 #include "cache.h"
+#include "history.h"
 #include "last_round.h"
 #include "one/objects.h"
 #include "one/raft.h"
@@ -11,6 +12,7 @@
 
 #define FOLLOWER_SECONDS 5
 #define LEAST_PAUSE_SECONDS 1
+#define USAGE_SECONDS 300
 #define IDLE_MICROSECONDS 100000
 
 struct background_sync {
@@ -20,6 +22,9 @@ struct background_sync {
     deadline_t due;    /* When the next period begins. */
     deadline_t rested; /* No round begins before this. */
     bool leads;
+    struct check_writer checks;
+    json_t *usage; /* Of this month, by tenant; or NULL. */
+    deadline_t usage_due;
 };
 
 struct background_sync *
@@ -36,6 +41,8 @@ void
 background_free(struct background_sync *background)
 {
     json_decref(background->repairs);
+    json_decref(background->usage);
+    checks_writer_clear(&background->checks);
     g_free(background->sync_error);
     g_free(background);
 }
@@ -90,19 +97,37 @@ ask_devices(const struct server *server, json_t *round)
 }
 
 static json_t *
-verify(const struct server *server)
+verify(struct background_sync *background)
 {
+    const struct server *server = background->server;
+    gint64 began = clock_real();
+    g_autoptr(json_t) roster = history_roster(server);
     g_autoptr(json_t) outcome = run_on_all_hosts("verify");
     json_t *round = last_round_blank(true, json_text_at(outcome, "error"));
 
     json_object_update(round, json_at(outcome, "result"));
     json_object_set_new(round, "time", server_now());
     json_object_set_new(round, "seconds", json_integer(clock_seconds()));
+    history_keep(server, &background->checks, roster, began, round);
     ask_devices(server, round);
     if (json_at(outcome, "result/findings")) {
         records_keep(server->settings, round);
     }
     return round;
+}
+
+/* For the metrics, whose every scrape would else read a month of records. */
+static void
+add_usage(struct background_sync *background, json_t *round)
+{
+    if (deadline_passed(background->usage_due)) {
+        g_autoptr(json_t) outcome = run_on_all_hosts("usage");
+
+        json_decref(background->usage);
+        background->usage = json_incref(json_at(outcome, "result"));
+        background->usage_due = deadline_in(USAGE_SECONDS);
+    }
+    json_object_set(round, "usage", background->usage);
 }
 
 /* Whenever the lead changes hands, what was known before no longer counts. */
@@ -142,6 +167,7 @@ background_step(struct background_sync *background)
         return false;
     }
     if (!check_lead(background)) {
+        checks_interrupt(&background->checks, "lead");
         background->due = deadline_in(MIN(FOLLOWER_SECONDS, settings->sync_interval));
         return true;
     }
@@ -155,8 +181,9 @@ background_step(struct background_sync *background)
         return true;
     }
 
-    json_t *round = verify(server);
+    json_t *round = verify(background);
 
+    add_usage(background, round);
     json_object_set_new(round, "repairs", json_copy(background->repairs));
     json_object_set_new(round, "sync_error", json_text(background->sync_error));
     last_round_set(server, round);

@@ -1,5 +1,7 @@
 #include "dispatch.h"
 
+#include <float.h>
+
 #include "router.h"
 #include "util/text.h"
 
@@ -148,7 +150,8 @@ reply_to(const struct call *call, const json_t *value, const GError *error)
     if (call->content_type) {
         return reply_new(status, call->content_type, g_strdup(json_string_value(value)));
     }
-    return reply_new(status, "application/json", json_to_line(value));
+    return reply_new(status, "application/json",
+                     json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(DBL_DIG)));
 }
 
 /* CSV has no place for these. */

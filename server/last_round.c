@@ -55,15 +55,20 @@ last_round_set(const struct server *server, json_t *round)
     last->round = round;
 }
 
+int
+last_round_lifetime(const struct settings *settings)
+{
+    return STALE_PERIODS * settings->sync_interval + settings->sync_timeout;
+}
+
 json_t *
 last_round_get(const struct server *server)
 {
     struct last_round *last = server->last_round;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&last->mutex);
     json_int_t seconds = json_integer_value(json_at(last->round, "seconds"));
-    int limit = STALE_PERIODS * server->settings->sync_interval + server->settings->sync_timeout;
 
-    if (seconds && clock_seconds() - seconds > limit) {
+    if (seconds && clock_seconds() - seconds > last_round_lifetime(server->settings)) {
         return last_round_stalled(
             true, "the background sync is stuck; run 'onefabric verify' to see on what");
     }

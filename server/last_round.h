@@ -2,6 +2,7 @@
  *
  * A round is {"leader", "time", "seconds", "status", "detail", "findings", "not_covered",
  * "repairs", "sync_error", "leaves", "fabrics"}.  The last two are as planes_ask() fills them in.
+ * After a verify it also has that one's "tenants" and "proof", and the month's "usage".
  */
 #pragma once
 
@@ -20,6 +21,9 @@ json_t *last_round_stalled(bool leader, const char *cause);
 
 /* Takes 'round', which must not be changed afterwards. */
 void last_round_set(const struct server *server, json_t *round);
+
+/* For how many seconds a round is believed. */
+int last_round_lifetime(const struct settings *settings);
 
 /* Findings that are too old to believe are left out, and the status is then "unknown". */
 json_t *last_round_get(const struct server *server);

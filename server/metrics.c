@@ -5,6 +5,8 @@
 #include "overview.h"
 #include "util/text.h"
 
+#define CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
 static void
 begin_metric(GString *text, const char *name, const char *help)
 {
@@ -14,7 +16,7 @@ begin_metric(GString *text, const char *name, const char *help)
 
 /* The labels are pairs of a name and a value, ending with NULL. */
 static void
-add_sample(GString *text, const char *name, const char *const *labels, json_int_t value)
+add_sample(GString *text, const char *name, const char *const *labels, double value)
 {
     g_string_append_printf(text, "onefabric_%s", name);
     for (const char *const *label = labels; label && *label; label += 2) {
@@ -29,7 +31,10 @@ add_sample(GString *text, const char *name, const char *const *labels, json_int_
     if (labels) {
         g_string_append_c(text, '}');
     }
-    g_string_append_printf(text, " %" JSON_INTEGER_FORMAT "\n", value);
+
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
+
+    g_string_append_printf(text, " %s\n", g_ascii_formatd(number, sizeof number, "%.15g", value));
 }
 
 static void
@@ -59,12 +64,12 @@ add_verify(GString *text, const json_t *round, const json_t *health)
 {
     begin_metric(text, "verify_timestamp_seconds", "When the last verify ended.");
     add_sample(text, "verify_timestamp_seconds", NULL,
-               json_integer_value(json_at(round, "seconds")));
+               json_number_value(json_at(round, "seconds")));
     begin_metric(text, "isolation_proved", "Whether it found nothing wrong and nothing unknown.");
     add_sample(text, "isolation_proved", NULL, g_str_equal(json_text_at(round, "status"), "ok"));
     begin_metric(text, "hosts_not_covered", "The hosts that it did not look at in full.");
     add_sample(text, "hosts_not_covered", NULL,
-               (json_int_t)json_array_size(json_at(round, "not_covered")));
+               (double)json_array_size(json_at(round, "not_covered")));
     add_verdicts(text, "findings", "What it found.", json_at(health, "isolation/findings"));
     add_verdicts(text, "repairs_total", "What the background sync has put right.",
                  json_at(round, "repairs"));
@@ -122,6 +127,51 @@ add_modes(GString *text, const json_t *overview)
     }
 }
 
+static void
+add_usage(GString *text, const json_t *usage)
+{
+    begin_metric(text, "month_gpu_hours", "The GPU-hours of this month so far.");
+    add_sample(text, "month_gpu_hours", NULL, json_number_value(json_at(usage, "gpu_hours")));
+    begin_metric(text, "month_port_hours", "The port-hours of this month so far.");
+    add_sample(text, "month_port_hours", NULL, json_number_value(json_at(usage, "port_hours")));
+    begin_metric(text, "month_hours_complete", "Whether nothing casts doubt on those.");
+    add_sample(text, "month_hours_complete", NULL, json_is_true(json_at(usage, "complete")));
+}
+
+static void
+add_tenants_hours(GString *text, const char *name, const char *help, const json_t *rows,
+                  const char *member)
+{
+    size_t index = 0;
+    json_t *row = NULL;
+
+    begin_metric(text, name, help);
+    json_array_foreach (rows, index, row) {
+        g_autofree char *id = g_strdup_printf("%d", json_int_at(row, "tenant_id", -1));
+
+        if (json_text_at(row, "tenant")) {
+            add_sample(text, name,
+                       (const char *[]){"tenant", json_text_at(row, "tenant"), "id", id, NULL},
+                       json_number_value(json_at(row, member)));
+        }
+    }
+}
+
+json_t *
+metrics_of_tenants(struct call *call, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(json_t) round = last_round_get(call->server);
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    add_tenants_hours(text, "tenant_month_gpu_hours", "A tenant's GPU-hours of this month so far.",
+                      json_at(round, "usage/usage"), "gpu_hours");
+    add_tenants_hours(text, "tenant_month_port_hours",
+                      "A tenant's port-hours of this month so far.", json_at(round, "usage/usage"),
+                      "port_hours");
+    call->content_type = CONTENT_TYPE;
+    return json_string(text->str);
+}
+
 json_t *
 metrics_report(struct call *call, GError **error G_GNUC_UNUSED)
 {
@@ -136,11 +186,14 @@ metrics_report(struct call *call, GError **error G_GNUC_UNUSED)
     if (json_text_at(round, "time")) {
         add_verify(text, round, health);
     }
+    if (json_is_object(json_at(round, "usage"))) {
+        add_usage(text, json_at(round, "usage"));
+    }
     add_components(text, health);
     add_fabric_managers(text, overview);
     add_modes(text, overview);
     add_pools(text, "pool_size", "The numbers in a pool.", json_at(health, "pools"), "size");
     add_pools(text, "pool_used", "Those that are taken.", json_at(health, "pools"), "used");
-    call->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    call->content_type = CONTENT_TYPE;
     return json_string(text->str);
 }

@@ -3,4 +3,5 @@
 
 #include "call.h"
 
-handler_fn metrics_report;
+/* Only the second names tenants, so only the first may be public. */
+handler_fn metrics_report, metrics_of_tenants;

@@ -1,15 +1,13 @@
 #include "records.h"
 
 #include <glib/gstdio.h>
-#include <glob.h>
 
 #include "audit/audit.h"
-#include "util/clock.h"
+#include "audit/expiry.h"
 #include "util/file.h"
 #include "util/location.h"
 
 #define PREFIX AUDIT_FILE_PREFIX "verify-"
-#define DAY_LENGTH 10
 
 static char *
 report_path(const struct settings *settings, const char *day)
@@ -17,23 +15,24 @@ report_path(const struct settings *settings, const char *day)
     return g_strdup_printf("%s/" PREFIX "%.*s.json", settings->audit_dir, DAY_LENGTH, day);
 }
 
+static GPtrArray *
+list_days(const struct settings *settings)
+{
+    GPtrArray *days = audit_list_files(settings, PREFIX, "\\d{4}-\\d\\d-\\d\\d", ".json", NULL);
+
+    return days ? days : g_ptr_array_new();
+}
+
 json_t *
 records_list_days(const struct settings *settings)
 {
-    g_autofree char *pattern = report_path(settings, "????"
-                                                     "-??"
-                                                     "-??");
-    json_t *days = json_array();
-    glob_t files = {0};
+    g_autoptr(GPtrArray) days = list_days(settings);
+    json_t *newest_first = json_array();
 
-    glob(pattern, 0, NULL, &files);
-    for (size_t i = files.gl_pathc; i > 0; i--) {
-        json_array_append_new(
-            days,
-            json_stringn(g_strrstr(files.gl_pathv[i - 1], PREFIX) + strlen(PREFIX), DAY_LENGTH));
+    for (guint i = days->len; i > 0; i--) {
+        json_array_append_new(newest_first, json_string(days->pdata[i - 1]));
     }
-    globfree(&files);
-    return days;
+    return newest_first;
 }
 
 json_t *
@@ -49,20 +48,16 @@ records_read_day(const struct settings *settings, const char *day, GError **erro
 }
 
 static void
-remove_expired(const struct settings *settings)
+remove_expired(const struct settings *settings, const char *time)
 {
-    g_autoptr(GDateTime) now = clock_date();
-    g_autoptr(GDateTime) limit = g_date_time_add_days(now, -settings->audit_keep_days);
-    g_autofree char *oldest_kept = g_date_time_format(limit, "%F");
-    g_autoptr(json_t) days = records_list_days(settings);
+    g_autofree char *today = g_strndup(time, DAY_LENGTH);
+    g_autoptr(GPtrArray) days = list_days(settings);
+    guint count = expiry_count(days, today, settings->audit_keep_days);
 
-    for (size_t i = 0; i < json_array_size(days); i++) {
-        const char *day = json_string_value(json_array_get(days, i));
-        g_autofree char *path = report_path(settings, day);
+    for (guint i = 0; i < count; i++) {
+        g_autofree char *path = report_path(settings, days->pdata[i]);
 
-        if (strcmp(day, oldest_kept) < 0) {
-            g_unlink(path);
-        }
+        g_unlink(path);
     }
 }
 
@@ -88,8 +83,10 @@ keep_daily_report(const struct settings *settings, const json_t *round)
             json_at(round, "status"), "detail", json_at(round, "detail"), "findings",
             json_at(round, "findings"), "not_covered", json_at(round, "not_covered"));
 
+        json_object_set(report, "tenants", json_at(round, "tenants"));
+        json_object_set(report, "proof", json_at(round, "proof"));
         write_json(path, report);
-        remove_expired(settings);
+        remove_expired(settings, json_text_at(round, "time"));
     }
 }
 
@@ -124,6 +121,30 @@ action_for(const struct settings *settings, const json_t *row)
     return NULL;
 }
 
+/* A tenant's report has only the times of an incident, so the operator finds its path here. */
+static void
+record_paths(const struct settings *settings, const json_t *round, const json_t *before,
+             json_t *now)
+{
+    size_t index = 0;
+    json_t *leak = NULL;
+
+    json_array_foreach (json_at(round, "proof/leaks"), index, leak) {
+        g_autofree char *key = json_to_line(leak);
+        const json_t *tenants = json_at(leak, "tenants");
+
+        for (size_t i = 0; !json_object_get(before, key) && i < MAX(json_array_size(tenants), 1);
+             i++) {
+            g_autoptr(json_t) row =
+                json_pack("{s:O?, s:O?, s:O?}", "tenant", json_array_get(tenants, i), "plane",
+                          json_at(leak, "plane"), "detail", json_at(leak, "path"));
+
+            record(settings, "leak", row);
+        }
+        json_object_set_new(now, key, json_true());
+    }
+}
+
 /* Each is recorded when it appears.  What could not be read is not taken to have gone. */
 static void
 record_news(const struct settings *settings, const json_t *round)
@@ -150,6 +171,7 @@ record_news(const struct settings *settings, const json_t *round)
             json_object_update(now, before);
         }
     }
+    record_paths(settings, round, before, now);
     if (!json_equal(before, now)) {
         write_json(path, now);
     }

@@ -10,6 +10,7 @@
 #include "ones_inventory.h"
 #include "ones_operations.h"
 #include "ones_reads.h"
+#include "tenant_report.h"
 #include "values.h"
 
 #define ONES_GATEWAY "/api/fm"
@@ -29,9 +30,11 @@ static const struct {
     {"getReady", health_ready},
     {"getHealth", health_report},
     {"getMetrics", metrics_report},
+    {"getTenantMetrics", metrics_of_tenants},
     {"listHosts", api_hosts},
     {"listTenants", api_tenants},
     {"getTenant", api_tenant},
+    {"getTenantReport", tenant_report_answer},
     {"getFindings", api_findings},
     {"listReports", api_reports},
     {"getReport", api_report},

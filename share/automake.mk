@@ -21,6 +21,7 @@ dist_doc_DATA = README.md \
 	docs/contributing.md \
 	docs/daemon.md \
 	docs/doctor.md \
+	docs/evidence.md \
 	docs/glossary.md \
 	docs/infiniband.md \
 	docs/install.md \

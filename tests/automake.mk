@@ -7,6 +7,7 @@ AM_TESTS_ENVIRONMENT = export SAMPLES=$${SAMPLES:-$(abs_srcdir)/../shared/sample
 TEST_LIBS = tests/unit/libsupport.a tests/fake/libfake.a $(LDADD) $(CMOCKA_LIBS)
 
 include tests/fake/automake.mk
+include tests/unit/audit/automake.mk
 include tests/unit/cabling/automake.mk
 include tests/unit/cli/automake.mk
 include tests/unit/doctor/automake.mk

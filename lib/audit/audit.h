@@ -1,4 +1,4 @@
-/* The audit log: JSON lines in one file a month, and the same lines in syslog. */
+/* The audit log: a hash chain of JSON lines, and the same lines in syslog. */
 #pragma once
 
 #include "audit/format.h"

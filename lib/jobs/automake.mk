@@ -7,13 +7,21 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/fanout.c lib/jobs/fanout.h \
 	lib/jobs/gpumap.c lib/jobs/gpumap.h \
 	lib/jobs/job.c lib/jobs/job.h \
+	lib/jobs/ledger.c lib/jobs/ledger.h \
 	lib/jobs/list.c lib/jobs/list.h \
 	lib/jobs/log.c lib/jobs/log.h \
+	lib/jobs/log_check.c lib/jobs/log_check.h \
 	lib/jobs/maintenance.c lib/jobs/maintenance.h \
 	lib/jobs/mode.c lib/jobs/mode.h \
 	lib/jobs/names.c lib/jobs/names.h \
 	lib/jobs/partitions.c lib/jobs/partitions.h \
+	lib/jobs/period.c lib/jobs/period.h \
+	lib/jobs/prove.c lib/jobs/prove.h \
+	lib/jobs/reach.c lib/jobs/reach.h \
 	lib/jobs/repair.c lib/jobs/repair.h \
+	lib/jobs/report.c lib/jobs/report.h \
+	lib/jobs/report_html.c lib/jobs/report_html.h \
+	lib/jobs/report_words.c lib/jobs/report_words.h \
 	lib/jobs/selection.c lib/jobs/selection.h \
 	lib/jobs/setup.c lib/jobs/setup.h \
 	lib/jobs/status.c lib/jobs/status.h \
@@ -23,6 +31,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/tenant_devices.c lib/jobs/tenant_devices.h \
 	lib/jobs/tenant_edit.c lib/jobs/tenant_edit.h \
 	lib/jobs/tenant_view.c lib/jobs/tenant_view.h \
+	lib/jobs/usage.c lib/jobs/usage.h \
+	lib/jobs/verdicts.c lib/jobs/verdicts.h \
 	lib/jobs/verify.c lib/jobs/verify.h \
 	lib/jobs/wiring.c lib/jobs/wiring.h \
 	lib/jobs/wiring_approve.c lib/jobs/wiring_approve.h \

@@ -9,13 +9,16 @@
 #include "jobs/maintenance.h"
 #include "jobs/mode.h"
 #include "jobs/partitions.h"
+#include "jobs/reach.h"
 #include "jobs/repair.h"
+#include "jobs/report.h"
 #include "jobs/setup.h"
 #include "jobs/status.h"
 #include "jobs/sync.h"
 #include "jobs/tenant.h"
 #include "jobs/tenant_devices.h"
 #include "jobs/tenant_view.h"
+#include "jobs/usage.h"
 #include "jobs/verify.h"
 #include "jobs/wiring_approve.h"
 #include "jobs/wiring_discover.h"
@@ -35,7 +38,10 @@ const struct job_type *const all_jobs[] = {
     &gpumap_job,
     &sync_job,
     &verify_job,
+    &reach_job,
     &log_job,
+    &report_job,
+    &usage_job,
     &doctor_job,
     &repair_job,
     &setup_job,

@@ -1,43 +1,35 @@
 #include "jobs/log.h"
 
 #include "audit/query.h"
-#include "jobs/fanout.h"
+#include "jobs/log_check.h"
+#include "jobs/period.h"
+#include "one/tenants.h"
+#include "tenant/tenancy.h"
 #include "util/each.h"
 #include "util/text.h"
 
-/* What is left out is the first or the last moment of the day, minute or second. */
-static const char *
-rest_of_time(const char *text, bool last)
-{
-    if (text_matches("\\d{4}-\\d\\d-\\d\\d", text)) {
-        return last ? "T23:59:59.999999" : "T00:00:00";
-    }
-    if (text_matches("[\\d-]{10}[T ]\\d\\d:\\d\\d", text)) {
-        return last ? ":59.999999" : ":00";
-    }
-    return last && text_matches("[\\d-]{10}[T ][\\d:]{8}", text) ? ".999999" : "";
-}
+#define ACTIONS                                                                                    \
+    "change refusal repin repair exec gpumap setup wiring tenant mode maintenance foreign drift leak"
+#define RESULTS "done failed kept refused observed started cordoned unknown"
 
-/* ISO 8601, in local time unless it names a zone. */
+/* Where a page begins: at a time, after so many of the records that have that very time. */
+struct log_cursor {
+    char time[sizeof "2026-03-01T12:00:00.000000Z"];
+    int skipped;
+};
+
 static bool
 add_time(json_t *filter, const char *key, const char *text, bool last, GError **error)
 {
+    gint64 time = 0;
+
     if (!text) {
         return true;
     }
-
-    g_autofree char *whole = g_strconcat(text, rest_of_time(text, last), NULL);
-    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(whole, zone);
-    g_autofree char *formatted = time ? audit_format_time(time) : NULL;
-
-    if (!time) {
-        return fail(
-            error, ERROR_USAGE,
-            "'%s' is not a time; write it like 2026-03-01, '2026-03-01 14:30' or 2026-03-01T14:30:00Z",
-            text);
+    if (!period_parse_time(text, last, &time, error)) {
+        return false;
     }
-    json_object_set_new(filter, key, json_string(formatted));
+    json_object_set_new(filter, key, audit_time_to_json(time));
     return true;
 }
 
@@ -124,14 +116,25 @@ add_own_records(const struct job_context *context, const struct host_answer *ans
     return foreign ? STATUS_UNKNOWN : STATUS_OK;
 }
 
+static GPtrArray *
+select_hosts(const struct job_context *context, char **named, GError **error)
+{
+    g_autoptr(GPtrArray) hosts =
+        selection_hypervisors(context, &(struct host_selection){.hosts = named}, error);
+
+    if (!hosts || !selection_keep_fabric_hosts(hosts, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&hosts);
+}
+
 static enum exit_status
 add_hosts_records(const struct job_context *context, char **named, json_t *filter, json_t *records)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) hosts =
-        selection_hypervisors(context, &(struct host_selection){.hosts = named}, &error);
+    g_autoptr(GPtrArray) hosts = select_hosts(context, named, &error);
 
-    if (!hosts || !selection_keep_fabric_hosts(hosts, &error)) {
+    if (!hosts) {
         return job_complain_of(context, error);
     }
 
@@ -153,15 +156,148 @@ add_hosts_records(const struct job_context *context, char **named, json_t *filte
     return status;
 }
 
-/* By what the records say, since the host may be gone from OpenNebula. */
 static bool
-is_of_named_host(const json_t *record, char **hosts)
+reads_hosts(const struct job_context *context, const struct log_request *request)
 {
-    g_autofree char *id = g_strdup_printf("%d", json_int_at(record, "host_id", -1));
-    const char *name = json_text_at(record, "host");
+    return context->settings->run_on == RUN_ON_HOST || request->from_hosts;
+}
 
-    return !hosts || g_strv_contains((const char *const *)hosts, id) ||
-           (name && g_strv_contains((const char *const *)hosts, name));
+static enum exit_status
+check_chains(const struct job_context *context, const struct log_request *request,
+             const json_t *filter, struct job_report *result, GError **error)
+{
+    size_t bounds = (request->since != NULL) + (request->until != NULL);
+
+    if (json_object_size(filter) > bounds || request->limit || request->cursor ||
+        (request->hosts && !reads_hosts(context, request))) {
+        error_set(error, ERROR_USAGE,
+                  "--check goes only with --since, --until, --from-hosts and that one's --host");
+        return STATUS_USAGE;
+    }
+
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GPtrArray) hosts =
+        reads_hosts(context, request) ? select_hosts(context, request->hosts, &cause) : NULL;
+    enum exit_status status = log_check(context, filter, hosts, result);
+
+    return cause ? job_worse_status(status, job_complain_of(context, cause)) : status;
+}
+
+static bool
+read_cursor(const struct log_request *request, json_t *filter, struct log_cursor *cursor,
+            GError **error)
+{
+    if ((request->at && request->limit) || (request->cursor && !request->limit)) {
+        return fail(error, ERROR_USAGE, "--cursor needs --limit, and neither goes with --at");
+    }
+    if (!request->cursor) {
+        return true;
+    }
+
+    g_auto(GStrv) parts = text_capture("^([\\dT:.-]{26}Z)_(\\d{1,6})$", request->cursor);
+
+    if (!parts || !text_to_int(parts[2], 0, G_MAXINT, &cursor->skipped)) {
+        return fail(error, ERROR_USAGE,
+                    "--cursor '%.80s' is not what an earlier page gave as 'next'", request->cursor);
+    }
+    g_strlcpy(cursor->time, parts[1], sizeof cursor->time);
+    if (g_strcmp0(cursor->time, json_text_at(filter, "since")) > 0) {
+        json_object_set_new(filter, "since", json_string(cursor->time));
+    }
+    return true;
+}
+
+/* Hosts do not get these members, which an older release would take for a record's. */
+static json_t *
+make_own_filter(const struct log_request *request, const json_t *filter, int skipped)
+{
+    json_t *own = json_deep_copy(filter);
+
+    if (request->hosts) {
+        json_object_set_new(own, "hosts", json_array());
+        for (char **host = request->hosts; *host; host++) {
+            json_array_append_new(json_at(own, "hosts"), json_text(*host));
+        }
+    }
+    if (request->limit) {
+        json_object_set_new(own, "first", json_integer(skipped + request->limit + 1));
+    }
+    return own;
+}
+
+/* 'records' begin at the cursor's time.  Sets *next to the cursor of the next page, or to null. */
+static json_t *
+cut_page(const json_t *records, struct log_cursor cursor, size_t limit, json_t **next)
+{
+    json_t *page = json_array();
+    size_t index = cursor.skipped;
+
+    for (; index < json_array_size(records) && json_array_size(page) < limit; index++) {
+        const char *time = json_text_at(json_array_get(records, index), "time");
+
+        json_array_append(page, json_array_get(records, index));
+        if (g_strcmp0(time, cursor.time) != 0) {
+            g_strlcpy(cursor.time, time ? time : "", sizeof cursor.time);
+            cursor.skipped = 0;
+        }
+        cursor.skipped++;
+    }
+    *next = index < json_array_size(records) ? json_sprintf("%s_%d", cursor.time, cursor.skipped)
+                                             : json_null();
+    return page;
+}
+
+static bool
+check_word(const char *option, const char *word, const char *known, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(known, " ", -1);
+
+    if (word && !g_strv_contains((const char *const *)words, word)) {
+        return fail(error, ERROR_USAGE, "no record has the %s '%s'; give one of: %s", option, word,
+                    known);
+    }
+    return true;
+}
+
+/* A tenant that was deleted has left a document in oned, or records in the log. */
+static bool
+check_tenant(const struct job_context *context, const char *name, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GPtrArray) tenants = one_read_tenants(context->one, &cause);
+
+    if (tenants_find_name(tenants, name)) {
+        return true;
+    }
+
+    g_autoptr(GPtrArray) deleted = tenants ? one_read_deleted_tenants(context->one, &cause) : NULL;
+
+    if (tenants_find_name(deleted, name)) {
+        return true;
+    }
+
+    g_autoptr(json_t) filter = json_pack("{s:o, s:i}", "tenant", json_text(name), "first", 1);
+    int damaged = 0;
+    g_autoptr(json_t) any = audit_query(context->settings, filter, &damaged, NULL);
+
+    if (json_array_size(any)) {
+        return true;
+    }
+    if (cause) {
+        return fail(error, ERROR_UNKNOWN,
+                    "no record names the tenant '%s', and oned cannot be asked: %s", name,
+                    cause->message);
+    }
+    return tenancy_find(tenants, name, error) != NULL;
+}
+
+/* An empty answer must not be the answer to a typing mistake. */
+static bool
+check_spelling(const struct job_context *context, const struct log_request *request, GError **error)
+{
+    return check_word("action", request->action, ACTIONS, error) &&
+           check_word("result", request->result, RESULTS, error) &&
+           (!request->tenant || check_tenant(context, request->tenant, error));
 }
 
 enum exit_status
@@ -171,13 +307,18 @@ job_log(const struct job_context *context, const struct log_request *request,
     static const char *const columns[] = {"time",   "actor",  "action", "vm",     "tenant", "host",
                                           "device", "before", "after",  "result", "detail", NULL};
     g_autoptr(json_t) filter = make_filter(request, error);
+    struct log_cursor cursor = {0};
     int damaged = 0;
 
-    if (!filter) {
+    if (filter && request->check) {
+        return check_chains(context, request, filter, result, error);
+    }
+    if (!filter || !read_cursor(request, filter, &cursor, error)) {
         return STATUS_USAGE;
     }
 
-    g_autoptr(json_t) found = audit_query(context->settings, filter, &damaged, error);
+    g_autoptr(json_t) own_filter = make_own_filter(request, filter, cursor.skipped);
+    g_autoptr(json_t) found = audit_query(context->settings, own_filter, &damaged, error);
 
     if (!found) {
         return STATUS_FAILED;
@@ -185,20 +326,32 @@ job_log(const struct job_context *context, const struct log_request *request,
 
     enum exit_status status = report_damage(context, "this machine", damaged);
 
-    if (context->settings->run_on == RUN_ON_HOST || request->from_hosts) {
+    if (reads_hosts(context, request)) {
         status =
             job_worse_status(status, add_hosts_records(context, request->hosts, filter, found));
     }
-    for (size_t i = json_array_size(found); i > 0; i--) {
-        if (!is_of_named_host(json_array_get(found, i - 1), request->hosts)) {
-            json_array_remove(found, i - 1);
-        }
+
+    g_autoptr(json_t) records = audit_merge(found, own_filter);
+    json_t *next = NULL;
+
+    if (!json_array_size(records) && !check_spelling(context, request, error)) {
+        return STATUS_USAGE;
     }
-    job_report_rows(result, "records", audit_merge(found, request->at != NULL), columns);
+    if (!request->limit) {
+        job_report_rows(result, "records", g_steal_pointer(&records), columns);
+        return status;
+    }
+    job_report_rows(result, "records", cut_page(records, cursor, request->limit, &next), columns);
+    json_object_set_new(result->json, "next", next);
+    if (context->format == JOB_FORMAT_CSV && json_is_string(next)) {
+        job_complain(context, "the next page has the cursor %s", json_string_value(next));
+    }
     return status;
 }
 
 JOB_DEFINE_RUN(job_log)
+
+static const struct job_range range_limit = {1, AUDIT_MAX_RECORDS, "a number from 1 to 50000"};
 
 static const struct job_member members[] = {
     JOB_MEMBER(struct log_request, hosts, "host", JOB_LIST, "ID|NAME", "gpu01",
@@ -208,7 +361,7 @@ static const struct job_member members[] = {
     JOB_NUMBER_MEMBER(struct log_request, vm, "vm", &job_range_vm, "ID", "42",
                       "Only the records of this VM"),
     JOB_MEMBER(struct log_request, device, "device", JOB_TEXT, "WORDS", "'192.0.2.21 swp1s0'",
-               "Only this leaf, port, partition or PCI address"),
+               "Only this leaf, port, partition, PCI address or 'GPU N'"),
     JOB_MEMBER(struct log_request, actor, "actor", JOB_TEXT, "ACTOR", "oneadmin@frontend",
                "Only this actor's records"),
     JOB_MEMBER(struct log_request, action, "action", JOB_TEXT, "ACTION", "refusal",
@@ -227,6 +380,12 @@ static const struct job_member members[] = {
                "Who had each device then: its last change up to this time"),
     JOB_FLAG_MEMBER(struct log_request, from_hosts, "from-hosts",
                     "Also read the hosts' logs, as with run_on = host"),
+    JOB_NUMBER_MEMBER(struct log_request, limit, "limit", &range_limit, "N", "1000",
+                      "Only one page of so many records"),
+    JOB_MEMBER(struct log_request, cursor, "cursor", JOB_TEXT, "NEXT",
+               "2026-03-01T12:00:00.000000Z_1", "The page after the one that gave this"),
+    JOB_FLAG_MEMBER(struct log_request, check, "check",
+                    "Instead, check that no record was changed, removed or cut"),
     {0},
 };
 

@@ -9,7 +9,10 @@ struct log_request {
     int vm; /* -1 for any. */
     char *tenant, *device, *actor, *action, *before, *after, *result;
     char *since, *until, *at;
+    int limit; /* 0 for all. */
+    char *cursor;
     bool from_hosts;
+    bool check;
 };
 
 enum exit_status job_log(const struct job_context *context, const struct log_request *request,

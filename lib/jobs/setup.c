@@ -58,6 +58,7 @@ steps_for(const struct setup_job_request *request, const struct key_question *qu
 {
     const char *rotate = request->rotate ? request->rotate : "";
     struct setup_request steps = {.settings = question->context->settings,
+                                  .actor = question->context->actor,
                                   .one = question->context->one,
                                   .check = request->check,
                                   .dry_run = request->dry_run,

@@ -20,6 +20,7 @@ finding_free(void *pointer)
     g_free(finding->found);
     g_free(finding->wanted);
     g_free(finding->detail);
+    json_decref(finding->gpus);
     g_free(finding);
 }
 
@@ -74,6 +75,7 @@ report_add_copy(GPtrArray *report, const struct finding *finding)
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         *texts[i] = g_strdup(*texts[i]);
     }
+    json_incref(copy->gpus);
     g_ptr_array_add(report, copy);
 }
 
@@ -225,13 +227,18 @@ finding_is_obstacle(const struct finding *finding)
 static json_t *
 finding_to_json(const struct finding *finding)
 {
-    return json_pack(
+    json_t *row = json_pack(
         "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:o}", "tenant",
         json_text(finding->tenant), "vm", json_id(finding->vm_id), "host", json_text(finding->host),
         "host_id", json_id(finding->host_id), "plane", json_text(finding->plane), "device",
         json_text(finding->device), "wanted", json_text(finding->wanted), "found",
         json_text(finding->found), "verdict", verdict_names[finding->verdict], "change",
         json_text(outcome_names[finding->outcome]), "detail", json_text(finding->detail));
+
+    if (finding->left_over) {
+        json_object_set_new(row, "left_over", json_true());
+    }
+    return row;
 }
 
 json_t *

@@ -37,6 +37,8 @@ struct finding {
     enum outcome outcome;
     char *detail;
 
+    json_t *gpus; /* [{"module", "address"}] of a partition that changes hands, or NULL. */
+
     bool has_owner; /* Of its VM, which can differ from its tenant's. */
     int uid;
     int gid;
@@ -48,6 +50,7 @@ struct finding {
     bool new_holder;  /* It is as it should be, but the host's grants do not yet name this VM. */
     bool observed;    /* Its host does not enforce. */
     bool revoked;     /* It is in the network of a suspended tenant. */
+    bool left_over;   /* It leaks only in that its rightful holder has just given it up. */
     bool not_covered; /* Its host was not looked at; with a note, only a part of it was not. */
     bool can_wait;    /* Its fabric is away, and set not to hold up changes of tenants. */
 };

@@ -200,6 +200,19 @@ must_wait(const struct repin_job *job, const struct host *host)
     return false;
 }
 
+/* The tenant that the VM is to start in, or NULL. */
+static char *
+tenant_name(const struct repin_job *job)
+{
+    const struct vm *vm = job->exchange.vm;
+    struct vm_needs needs;
+
+    if (!site_find_needs(job->site, vm, vm->requests, &needs, NULL) || !needs.tenant) {
+        return NULL;
+    }
+    return g_strdup(needs.tenant->name);
+}
+
 static void
 record(const struct repin_job *job, const char *result)
 {
@@ -208,6 +221,8 @@ record(const struct repin_job *job, const char *result)
 
     g_free(finding->found);
     g_free(finding->wanted);
+    g_free(finding->tenant);
+    finding->tenant = tenant_name(job);
     finding->found = g_strdup(job->former);
     finding->wanted = requests_text(job->exchange.vm->requests);
     audit_record(placer->settings, placer->actor, "repin", result, finding);

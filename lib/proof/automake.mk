@@ -1,7 +1,4 @@
 lib_libonefabric_a_SOURCES += \
-	lib/jobs/prove.c lib/jobs/prove.h \
-	lib/jobs/reach.c lib/jobs/reach.h \
-	lib/jobs/verdicts.c lib/jobs/verdicts.h \
 	lib/proof/between.c lib/proof/between.h \
 	lib/proof/holders.c lib/proof/holders.h \
 	lib/proof/leaks.c lib/proof/leaks.h \

@@ -1,9 +1,11 @@
 /* The SSH key that the planes' devices take, their host keys, and the planes' own steps. */
+#include "audit/audit.h"
 #include "planes/setup_steps.h"
 #include "setup/run.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/parallel.h"
+#include "util/text.h"
 
 /* What the planes are given, and what stands behind it. */
 struct setup_of_run {
@@ -98,12 +100,15 @@ obtain_key(struct run *run, const char *path, GError **error)
         NULL);
 }
 
-static void
+static bool
 put_everywhere(struct run *run, const struct file *file, const char *text)
 {
+    bool is_everywhere = true;
+
     FOR_EACH (struct machine, frontend, run->frontends) {
-        item_put(run, frontend, file, text);
+        is_everywhere &= item_put(run, frontend, file, text);
     }
+    return is_everywhere;
 }
 
 static void
@@ -133,12 +138,48 @@ scan(void *item, void *context)
     login->trusted = login->key.known;
 }
 
-static char *
-with_entry(const char *known_hosts, const char *entry)
+/* Matches the lines of known_hosts that are for the same host as 'entry'. */
+static GRegex *
+lines_like(const char *entry)
 {
     g_autofree char *name = g_regex_escape_string(entry, (int)strcspn(entry, " "));
     g_autofree char *pattern = g_strdup_printf("(?m)^(\\S*,)?%s[, ].*\\n?", name);
-    g_autoptr(GRegex) former = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+
+    return g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+}
+
+/* As ssh-keygen -l prints it; NULL if no key of that host is on record. */
+static char *
+recorded_fingerprint(const char *known_hosts, const char *entry)
+{
+    g_autoptr(GRegex) former = lines_like(entry);
+    g_autoptr(GMatchInfo) match = NULL;
+    bool is_known = g_regex_match(former, known_hosts ? known_hosts : "", 0, &match);
+    g_autofree char *line = is_known ? g_match_info_fetch(match, 0) : NULL;
+    g_auto(GStrv) words = line ? text_capture("^\\S+\\s+\\S+\\s+(\\S+)", line) : NULL;
+
+    if (!words) {
+        return NULL;
+    }
+
+    gsize length = 0;
+    g_autofree guchar *key = g_base64_decode(words[1], &length);
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    guint8 digest[32];
+
+    g_checksum_update(checksum, key, (gssize)length);
+    length = sizeof digest;
+    g_checksum_get_digest(checksum, digest, &length);
+
+    g_autofree char *text = g_base64_encode(digest, length);
+
+    return g_strdup_printf("SHA256:%.*s", (int)strcspn(text, "="), text);
+}
+
+static char *
+with_entry(const char *known_hosts, const char *entry)
+{
+    g_autoptr(GRegex) former = lines_like(entry);
     g_autofree char *rest =
         g_regex_replace(former, known_hosts ? known_hosts : "", -1, 0, "", 0, NULL);
 
@@ -168,6 +209,7 @@ record_host_keys(struct run *run, const GPtrArray *logins)
 {
     const struct setup_request *request = run->request;
     g_autofree char *known = NULL;
+    g_autoptr(GPtrArray) changes = report_new();
 
     FOR_EACH (struct machine, frontend, run->frontends) {
         if (!known) {
@@ -192,7 +234,11 @@ record_host_keys(struct run *run, const GPtrArray *logins)
                          request->trusts(request, login->target.host, login->key.fingerprint));
         if (login->trusted) {
             g_autofree char *former = g_steal_pointer(&known);
+            struct finding *change = report_add(changes, NULL, NULL, NULL, login->target.host);
 
+            change->found = recorded_fingerprint(former, login->key.entry);
+            change->wanted = g_strdup(login->key.fingerprint);
+            change->detail = g_strdup("host key");
             known = with_entry(former, login->key.entry);
             item_add(run, login->target.host, "host-key", "changed", NULL, "recorded %s",
                      login->key.fingerprint);
@@ -204,10 +250,12 @@ record_host_keys(struct run *run, const GPtrArray *logins)
                 login->key.changed ? "has changed" : "is not on record", login->key.fingerprint);
         }
     }
-    if (known) {
-        put_everywhere(run,
-                       &(struct file){"known-hosts", run->settings->leaf_known_hosts, "640", true},
-                       known);
+
+    struct file file = {"known-hosts", run->settings->leaf_known_hosts, "640", true};
+    bool is_stored = known && put_everywhere(run, &file, known);
+
+    FOR_EACH (struct finding, change, changes) {
+        audit_record(run->settings, request->actor, "setup", is_stored ? "done" : "failed", change);
     }
 }
 

@@ -7,6 +7,7 @@
 
 struct setup_request {
     const struct settings *settings;
+    const char *actor; /* For the audit log. */
     struct one *one;   /* May be NULL for an undo. */
     GPtrArray *hosts;  /* struct host: all of them.  May be NULL for an undo. */
     GPtrArray *leaves; /* Their addresses. */

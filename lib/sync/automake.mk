@@ -5,8 +5,10 @@ lib_libonefabric_a_SOURCES += \
 	lib/sync/event.c \
 	lib/sync/grants.c lib/sync/grants.h \
 	lib/sync/holders.c \
+	lib/sync/holdings.c lib/sync/holdings.h \
 	lib/sync/hook_request.h \
 	lib/sync/hooks.c lib/sync/hooks.h \
+	lib/sync/incidents.c lib/sync/incidents.h \
 	lib/sync/leader.c lib/sync/leader.h \
 	lib/sync/locks.c lib/sync/locks.h \
 	lib/sync/narrate.c lib/sync/narrate.h \

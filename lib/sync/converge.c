@@ -2,6 +2,8 @@
 
 #include "audit/audit.h"
 #include "sync/grants.h"
+#include "sync/holdings.h"
+#include "sync/incidents.h"
 #include "sync/revoke.h"
 #include "util/each.h"
 #include "util/parallel.h"
@@ -65,6 +67,7 @@ run_planes(struct round *round)
             audit_change(round->sync->settings, actor_of(round, finding), finding);
         }
     }
+    incidents_note(round, report);
     return report;
 }
 
@@ -97,5 +100,6 @@ converge_round(struct round *round)
                             round->report);
     }
     park_suspended(round, report);
+    holdings_update(round);
     g_ptr_array_extend_and_steal(round->report, report);
 }

@@ -184,10 +184,15 @@ describe(const struct tenant *tenant)
 
     g_autofree char *numbers = tenant_numbers(tenant);
     g_autofree char *owner = owner_text(tenant->uid, tenant->gid);
+    GString *text = g_string_new(NULL);
 
-    return g_strdup_printf("%s for %s, %s, %u assignment(s)", numbers, owner,
-                           tenant_state_names[tenant->state],
-                           tenant->assignments ? tenant->assignments->len : 0);
+    g_string_printf(text, "%s for %s, %s, %u assignment(s)", numbers, owner,
+                    tenant_state_names[tenant->state],
+                    tenant->assignments ? tenant->assignments->len : 0);
+    if (tenant->limits_gpus) {
+        g_string_append_printf(text, ", at most %d GPU(s)", tenant->max_gpus);
+    }
+    return g_string_free(text, FALSE);
 }
 
 static void

@@ -1,6 +1,7 @@
 #include "tenant/vnet_survey.h"
 
 #include "audit/audit.h"
+#include "audit/checks.h"
 #include "one/objects.h"
 #include "one/tenants.h"
 #include "one/vnets.h"
@@ -132,6 +133,22 @@ fail_plans(GPtrArray *findings, const char *tenant, const char *cause)
     }
 }
 
+/* A vNet with a wrong tag may have led into anyone's network. */
+static void
+record_incident(const struct tenancy *tenancy, const GPtrArray *findings)
+{
+    struct repaired_leaks leaks = {.may_reach_others = true};
+
+    FOR_EACH (struct finding, finding, findings) {
+        const struct tenant *tenant = tenants_find_name(tenancy->tenants, finding->tenant);
+
+        if (tenant && finding->verdict == VERDICT_LEAK && finding->outcome == OUTCOME_PLANNED) {
+            checks_add_repaired(&leaks, tenant->id);
+        }
+    }
+    checks_record_repair(tenancy->sync.settings, &leaks);
+}
+
 static void
 provide_all(const struct sync *sync, GHashTable *names, GPtrArray *findings)
 {
@@ -150,6 +167,7 @@ provide_all(const struct sync *sync, GHashTable *names, GPtrArray *findings)
             fail_plans(findings, tenant->name, cause->message);
         }
     }
+    record_incident(tenancy, findings);
 }
 
 /* Reports each change that was planned with its outcome, and all else as it is afterwards. */

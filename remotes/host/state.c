@@ -1,5 +1,6 @@
 /* Actions on the host as a whole. */
 #include "actions.h"
+#include "audit/chain_check.h"
 #include "audit/query.h"
 #include "remote/starts.h"
 #include "shim/host.h"
@@ -85,6 +86,14 @@ action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
 json_t *
 action_audit_log(struct session *session, json_t *arguments, GError **error)
 {
+    if (json_is_true(json_at(arguments, "check"))) {
+        struct chain_reading reading = {.log = LOG_AUDIT,
+                                        .since = audit_time_at(arguments, "since"),
+                                        .until = audit_time_at(arguments, "until")};
+
+        return chain_check(session->settings, &reading, error);
+    }
+
     int damaged = 0;
     json_t *records = audit_query(session->settings, arguments, &damaged, error);
 

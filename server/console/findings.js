@@ -4,7 +4,7 @@ import {chip, loadTenants} from "./devices.js";
 import {ask, notify, outcomeOf} from "./dialog.js";
 import {badge, button, card, count, download, el, heading, mono, table, when} from "./dom.js";
 
-/** @import {Finding, Page} from "./types.js" */
+/** @import {Finding, Page, Path, Proof} from "./types.js" */
 
 // The worst first.
 /** @type {Record<string, string>} */
@@ -36,6 +36,16 @@ export function findingsTable(findings, none = "") {
     }, none);
 }
 
+/** @param {?Proof} proof */
+function pathsCard(proof) {
+    const rows = [...proof?.leaks ?? [], ...proof?.doubts ?? []];
+
+    return rows.length ? card("Paths between tenants", table(rows, {
+        Verdict: (/** @type {Path} */ row) => badge(proof?.leaks.includes(row) ? "leak" : "unknown"),
+        Tenants: (row) => row.tenants.map((name) => chip(name)), Plane: (row) => row.plane, Path: (row) => row.path,
+    }, "")) : "";
+}
+
 async function sync() {
     notify("Making the plan…");
     try {
@@ -55,7 +65,7 @@ async function sync() {
     }
 }
 
-/** @type {Page<{time: ?string, detail: ?string, findings: Finding[], days: string[]}>} */
+/** @type {Page<{time: ?string, detail: ?string, findings: Finding[], proof: ?Proof, days: string[]}>} */
 export const findingsPage = {
     title: "Findings",
 
@@ -65,11 +75,12 @@ export const findingsPage = {
         return {...latest, days};
     },
 
-    draw({time, detail, findings, days}) {
+    draw({time, detail, findings, proof, days}) {
         const fine = findings.filter((finding) => finding.verdict === "ok");
 
         return [
             heading("Findings", time && el("span", {class: "quiet"}, "Verified ", when(time)), button("Sync now…", sync, {primary: true})),
+            pathsCard(proof),
             card("To put right", findingsTable(findings.filter(needsAttention),
                 findings.length ? `Nothing. ${count(fine.length, "device")} as granted.` : `Not known: ${detail}.`)),
             card("Foreign objects and notes",

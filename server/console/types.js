@@ -45,6 +45,8 @@
  *     link: ?string, verdict: ?string}} TenantDevice
  * @typedef {{tenant: ?string, vm: ?number, host: ?string, device: ?string, wanted: ?string, found: ?string,
  *     verdict: string, change: ?string, detail: ?string}} Finding
+ * @typedef {{tenants: (?string)[], plane: ?string, path: string}} Path
+ * @typedef {{leaks: Path[], doubts: Path[]}} Proof
  * @typedef {{kind: string, name: string, status: string, detail: ?string}} Component
  * @typedef {{status: string, leader: boolean, components: Component[],
  *     isolation: {not_covered?: string[], status: string, time: ?string, detail: ?string, findings: Record<string, number>},

@@ -116,9 +116,10 @@ def test_the_log_filters_and_tells_who_had_a_port(lab, run_on):
 
 
 @pytest.mark.in_process("jobs/test_operating.c")
-def test_old_months_go_and_a_damaged_line_is_reported(lab):
+def test_a_damaged_line_is_reported_in_its_month(lab):
     lab.frontend.write("/var/log/one/onefabric-2001-01.jsonl", '{"time": "2001-01-0', owner="oneadmin")
     result = lab.onefabric("log", check=False)
     assert result.returncode == 3 and "1 line(s)" in result.stderr
     lab.onefabric("activate", 1, "--host", 0)
-    assert lab.onefabric("log", "--csv").stdout.splitlines()[1].split(",")[1:3] == ["oneadmin@frontend", "change"]
+    later = lab.onefabric("log", "--csv", "--since", "2002-01-01").stdout
+    assert later.splitlines()[1].split(",")[1:3] == ["oneadmin@frontend", "change"]

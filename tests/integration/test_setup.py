@@ -242,6 +242,8 @@ def test_keys_and_tokens_are_rotated_and_the_work_can_move_to_the_hosts(lab):
     fingerprint = sh("ssh-keygen", "-lf", lab.leaf01.node.home / "new_key.pub").stdout.split()[1]
     assert fingerprint in lab.setup("--yes")[1]["192.0.2.21 host-key"]["detail"]
     assert lab.setup("--accept-key", fingerprint)[0] == 0
+    first, second = [record for record in lab.audit(lab.frontend) if record["device"] == "192.0.2.21"]
+    assert (first["before"], second["before"], second["after"]) == (None, first["after"], fingerprint)
     assert_working()
 
 

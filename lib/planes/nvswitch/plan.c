@@ -95,6 +95,7 @@ change(struct board_planner *planner, struct finding *finding, const struct part
     finding->verdict = verdict;
     finding->wanted = g_strdup(step.activate ? "active" : "inactive");
     finding->outcome = OUTCOME_PLANNED;
+    finding->gpus = gpu_map_to_json(&planner->board->map, partition->modules);
     FOR_EACH (struct want, want, planner->target->wants) {
         if (module_of(planner, want) & partition->modules) {
             finding_hold(finding, want->hold);
@@ -164,6 +165,7 @@ refuse_shape(struct board_planner *planner, const struct want *want, modules_t m
     struct finding *finding =
         report_add(planner->report, NVSWITCH_PLANE, planner->target->snapshot->host, want, device);
 
+    finding->gpus = gpu_map_to_json(&planner->board->map, modules);
     if (sets->len) {
         finding_judge(finding, VERDICT_REFUSED,
                       "they form no NVSwitch partition; ask by SHORT_ADDRESS for %s", sets->str);
@@ -228,6 +230,11 @@ plan_vm(struct board_planner *planner, const struct want *want, modules_t module
 
     if (partition->active) {
         finding->wanted = g_strdup("active");
+        /* Nothing changes, but the audit log must show who has these GPUs now. */
+        if (planner->target->trigger.event == EVENT_START && !(modules & planner->running)) {
+            finding->new_holder = true;
+            finding->gpus = gpu_map_to_json(&planner->board->map, modules);
+        }
     } else if (obstacle) {
         finding_judge(
             finding, VERDICT_REFUSED,

@@ -81,6 +81,8 @@ fake_describe_record(GString *xml, const struct fake_vm *vm, guint n)
     fake_xml_text(xml, "HOSTNAME", host->base.name);
     fake_xml_int(xml, "HID", host->base.id);
     fake_xml_int(xml, "CID", host->cluster_id);
+    fake_xml_int(xml, "RSTIME", g_array_index(vm->runs, struct fake_run, n).start);
+    fake_xml_int(xml, "RETIME", g_array_index(vm->runs, struct fake_run, n).end);
     g_string_append(xml, "<DS_ID>0</DS_ID></HISTORY>");
 }
 

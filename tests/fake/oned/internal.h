@@ -128,6 +128,7 @@ char *fake_mac_text(guint64 number);
 bool fake_vm_in(const struct fake_vm *vm, const char *conditions);
 bool fake_vm_require(struct fake_call *call, const struct fake_vm *vm, const char *conditions);
 void fake_vm_enter(struct fake_vm *vm, const char *condition);
+void fake_vm_add_record(struct fake_vm *vm, struct fake_host *host);
 bool fake_vm_place(struct fake_call *call, struct fake_vm *vm, struct fake_host *host);
 void fake_vm_drop_device(struct fake_vm *vm, fake_template_t *device);
 bool fake_vm_act(struct fake_call *call, struct fake_vm *vm, const char *action);

@@ -136,6 +136,48 @@ fake_vm_host(const struct fake_vm *vm)
     return vm->history->len ? vm->history->pdata[vm->history->len - 1] : NULL;
 }
 
+static struct fake_run *
+last_run(const struct fake_vm *vm)
+{
+    return vm->runs->len ? &g_array_index(vm->runs, struct fake_run, vm->runs->len - 1) : NULL;
+}
+
+void
+fake_vm_add_record(struct fake_vm *vm, struct fake_host *host)
+{
+    struct fake_run *last = last_run(vm);
+    struct fake_run next = {0};
+
+    if (last && last->start && !last->end) {
+        last->end = next.start = clock_seconds();
+    }
+    g_ptr_array_add(vm->history, host);
+    g_array_append_val(vm->runs, next);
+}
+
+/* A run lasts from the beginning of its boot until the domain is gone, or the boot has failed. */
+static void
+time_run(struct fake_vm *vm)
+{
+    const char *name = fake_vm_condition(vm);
+    bool is_over = vm->state != ACTIVE || g_str_has_suffix(name, "_FAILURE") ||
+                   g_str_has_prefix(name, "EPILOG");
+    bool is_on = !is_over && (g_str_has_prefix(name, "BOOT") || g_str_equal(name, "RUNNING"));
+
+    /* fake_vm_put() resumes a VM without the record that the action would add. */
+    if (is_on && last_run(vm) && last_run(vm)->end && vm->previous_state != ACTIVE) {
+        fake_vm_add_record(vm, fake_vm_host(vm));
+    }
+
+    struct fake_run *run = last_run(vm);
+
+    if (run && is_on && !run->start) {
+        run->start = clock_seconds();
+    } else if (run && is_over && run->start && !run->end) {
+        run->end = clock_seconds();
+    }
+}
+
 static bool
 unlist(struct fake_host *host, int vm_id)
 {
@@ -179,7 +221,7 @@ fake_vm_place(struct fake_call *call, struct fake_vm *vm, struct fake_host *host
         return false;
     }
     g_array_append_val(host->vm_ids, vm->base.id);
-    g_ptr_array_add(vm->history, host);
+    fake_vm_add_record(vm, host);
     return true;
 }
 
@@ -202,6 +244,7 @@ fake_vm_enter(struct fake_vm *vm, const char *name)
 
     vm->state = condition->state;
     vm->lcm_state = condition->lcm_state;
+    time_run(vm);
     if (fake_vm_in(vm, "DONE UNDEPLOYED STOPPED PENDING CLEANUP_RESUBMIT CLEANUP_DELETE")) {
         leave_own_host(vm);
     }
@@ -258,7 +301,7 @@ resume(struct fake_call *call, struct fake_vm *vm)
 
     g_autofree char *step = g_strconcat("BOOT_", fake_vm_condition(vm), NULL);
 
-    g_ptr_array_add(vm->history, fake_vm_host(vm));
+    fake_vm_add_record(vm, fake_vm_host(vm));
     fake_vm_enter(vm, step);
     return true;
 }
@@ -427,7 +470,7 @@ revert_move(struct fake_vm *vm, struct fake_host *source)
                                         "SLOT",    "FUNCTION",      NULL};
 
     leave_other_host(vm, fake_vm_host(vm));
-    g_ptr_array_add(vm->history, source);
+    fake_vm_add_record(vm, source);
     FAKE_FOR_EACH_VECTOR (entry, vm->base.template, "PCI") {
         FAKE_FOR_EACH_VECTOR (device, source->pci, "PCI") {
             if (fake_has(device, "ADDRESS", fake_get(entry, "PREV_ADDRESS"))) {

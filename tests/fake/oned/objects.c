@@ -48,6 +48,7 @@ object_free(void *pointer)
 
         g_ptr_array_unref(vm->user_template);
         g_ptr_array_unref(vm->history);
+        g_array_unref(vm->runs);
     } else if (object->kind == FAKE_VNET) {
         struct fake_vnet *vnet = pointer;
 

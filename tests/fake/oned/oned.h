@@ -90,6 +90,12 @@ struct fake_host {
     GArray *vm_ids;         /* int */
 };
 
+/* The RSTIME and RETIME of a history record. */
+struct fake_run {
+    gint64 start;
+    gint64 end;
+};
+
 struct fake_vm {
     struct fake_object base;
     fake_template_t *user_template;
@@ -99,6 +105,7 @@ struct fake_vm {
     int previous_lcm_state;
     gint64 created;
     GPtrArray *history; /* struct fake_host, oldest first. */
+    GArray *runs;       /* struct fake_run, for each of those. */
 
     /* The life cycle's own. */
     const char *next_boot;

@@ -96,6 +96,7 @@ add_vm(struct fake_call *call, const struct fake_user *owner, const fake_templat
     }
     vm->user_template = fake_template_new();
     vm->history = g_ptr_array_new();
+    vm->runs = g_array_new(FALSE, FALSE, sizeof(struct fake_run));
     vm->created = clock_seconds();
     vm->next_boot = "BOOT";
     fake_template_merge(vm->user_template, given);
@@ -316,7 +317,7 @@ attach(struct fake_call *call, bool as_nic)
         fake_vm_drop_device(vm, device);
         return false;
     }
-    g_ptr_array_add(vm->history, fake_vm_host(vm));
+    fake_vm_add_record(vm, fake_vm_host(vm));
     if (fake_vm_is(vm, "RUNNING")) {
         begin_hot_plug(vm, device, false);
     }

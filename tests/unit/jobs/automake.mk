@@ -18,3 +18,7 @@ tests_unit_jobs_test_host_cases_LDADD = $(TEST_LIBS)
 check_PROGRAMS += tests/unit/jobs/test_tenant_cases
 tests_unit_jobs_test_tenant_cases_SOURCES = tests/unit/jobs/test_tenant_cases.c $(JOBS_CASE_SOURCES)
 tests_unit_jobs_test_tenant_cases_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/jobs/test_evidence
+tests_unit_jobs_test_evidence_SOURCES = tests/unit/jobs/test_evidence.c $(JOBS_TEST_SOURCES)
+tests_unit_jobs_test_evidence_LDADD = $(TEST_LIBS)

@@ -431,7 +431,7 @@ TEST(the_log_filters_and_tells_who_had_a_port)
     assert_int_equal(run("log --since yesterday"), STATUS_USAGE);
 }
 
-TEST(a_damaged_line_of_the_log_is_reported_until_its_month_goes)
+TEST(a_damaged_line_of_the_log_is_reported_in_its_month)
 {
     g_autofree char *path =
         g_build_filename(cloud.settings->audit_dir, "onefabric-2001-01.jsonl", NULL);
@@ -440,7 +440,7 @@ TEST(a_damaged_line_of_the_log_is_reported_until_its_month_goes)
     assert_int_equal(run("log"), STATUS_UNKNOWN);
     assert_contains(last.complaints->str, "1 line(s)");
     assert_int_equal(run("activate 1 --host 0"), STATUS_OK);
-    assert_int_equal(run("log"), STATUS_OK);
+    assert_int_equal(run("log --since 2026-01-01"), STATUS_OK);
     assert_contains(last_csv(), ",tester,change,");
 }
 
@@ -577,7 +577,7 @@ main(void)
         JOB_TEST(maintenance_needs_one_place_that_exists),
         JOB_TEST(status_asks_oned_alone_and_marks_what_is_wrong),
         JOB_TEST(the_log_filters_and_tells_who_had_a_port),
-        JOB_TEST(a_damaged_line_of_the_log_is_reported_until_its_month_goes),
+        JOB_TEST(a_damaged_line_of_the_log_is_reported_in_its_month),
         JOB_TEST(gpumap_reads_captures),
         JOB_TEST(a_hosts_log_counts_only_for_that_host),
         JOB_TEST(partitions_are_set_by_hand_and_a_dead_host_fails_alone),

@@ -329,6 +329,10 @@ TEST(a_repinned_vm_keeps_its_owner_lease_and_settings_and_is_told_its_rails)
     assert_string_equal(describe(vm), "RUNNING g1 g3 n0");
     assert_string_equal(cloud_fabric(), "gpu01: p3 nic0=alice");
     assert_int_equal(count_repins(), 1);
+
+    g_autoptr(json_t) own = cloud_audit(json_of("{'action': 'repin', 'tenant': 'alice'}"));
+
+    assert_int_equal(json_array_size(own), 1);
     assert_int_equal(vm->base.uid, cloud.alice);
 
     const fake_template_t *nic = fake_vector(vm->base.template, "PCI", 2);

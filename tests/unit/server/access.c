@@ -27,6 +27,7 @@ static const char *const signed_in_routes[] = {"GET " V1 "/session",
                                                "GET /fabrics/{fabric}/tenants",
                                                NULL};
 static const char *const owner_routes[] = {"GET " V1 "/tenants/{name}",
+                                           "GET " V1 "/tenants/{name}/report",
                                            "GET /fabrics/{fabric}/tenants/{name}", NULL};
 
 static const char *

@@ -4,6 +4,7 @@ check_PROGRAMS += tests/unit/server/test_server
 tests_unit_server_test_server_SOURCES = $(SERVER_TEST_SOURCES) \
 	tests/unit/server/access.c \
 	tests/unit/server/background.c \
+	tests/unit/server/evidence.c \
 	tests/unit/server/fabrics.c \
 	tests/unit/server/ones.c \
 	tests/unit/server/operations.c \

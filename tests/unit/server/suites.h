@@ -3,6 +3,7 @@
 
 int run_access_tests(void);
 int run_background_tests(void);
+int run_evidence_tests(void);
 int run_fabric_tests(void);
 int run_ones_tests(void);
 int run_operation_tests(void);

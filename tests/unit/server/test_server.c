@@ -12,6 +12,7 @@ main(void)
     failed += run_route_tests();
     failed += run_operation_tests();
     failed += run_background_tests();
+    failed += run_evidence_tests();
     failed += run_fabric_tests();
     failed += run_ones_tests();
     return failed != 0;

@@ -227,7 +227,7 @@ TEST(the_log_tells_who_had_a_port)
     assert_int_equal(fake_syslog_count(), json_array_size(records));
 }
 
-TEST(old_months_of_the_log_go_and_a_damaged_line_is_counted)
+TEST(a_damaged_line_is_counted)
 {
     g_autofree char *old =
         g_build_filename(cloud.settings->audit_dir, "onefabric-2001-01.jsonl", NULL);
@@ -237,8 +237,6 @@ TEST(old_months_of_the_log_go_and_a_damaged_line_is_counted)
                                          G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     json_decref(audit_query(cloud.settings, NULL, &damaged, NULL));
     assert_int_equal(damaged, 1);
-    cloud_run(0, 0, "gpu1-4");
-    assert_false(g_file_test(old, G_FILE_TEST_EXISTS));
 }
 
 TEST(a_refused_start_is_undone_on_every_plane)
@@ -732,7 +730,7 @@ main(void)
         SYNC_TEST(a_vrf_stays_until_its_last_port_goes),
         SYNC_TEST(each_change_and_refusal_is_recorded),
         SYNC_TEST(the_log_tells_who_had_a_port),
-        SYNC_TEST(old_months_of_the_log_go_and_a_damaged_line_is_counted),
+        SYNC_TEST(a_damaged_line_is_counted),
         SYNC_TEST(a_refused_start_is_undone_on_every_plane),
         SYNC_TEST(a_start_is_undone_even_after_a_leaf_has_used_up_its_time),
         SYNC_TEST(nothing_is_attached_without_its_grant),

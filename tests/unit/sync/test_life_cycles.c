@@ -293,7 +293,7 @@ TEST(a_boot_that_fails_after_our_part)
     scene.failing_driver = "deploy";
     recover(vm, RECOVER_RETRY, "BOOT_FAILURE");
     assert_fabric("");
-    assert_string_equal(audited("after", "{'device': 'partition 1'}"),
+    assert_string_equal(audited("after", "{'device': 'partition 1', 'result': 'done'}"),
                         "active,inactive,active,inactive");
     scene.failing_driver = NULL;
     recover(vm, RECOVER_RETRY, "RUNNING");
