@@ -94,10 +94,8 @@ class Cloud:
         sh("ip", "-batch", "-", stdin="".join(
             "link add {} netns {} type veth peer {} netns {}\n".format(*cable) for cable in cables))
         for number, (name, (switch, port)) in enumerate(NORTH_PORTS.items(), 1):
-            sh("ip", "netns", "add", name)
-            sh("ip", "-n", name, "-batch", "-",
-               stdin=f"link add north0 up type veth peer {port} netns {self.leaves[switch].node.pid}\n"
-                     f"address add 198.51.100.{number}/24 dev north0\n")
+            self.plug_in(name, switch, port)
+            sh("ip", "-n", name, "address", "add", f"198.51.100.{number}/24", "dev", "north0")
         oneadmin_key, leaf_key = make_key(ROOT / "oneadmin_key"), make_key(ROOT / "leaf_key")
         service_vm.build_image()
         with ThreadPoolExecutor() as pool:
@@ -109,6 +107,17 @@ class Cloud:
         frontend.start()
         for leaf in leaves:
             leaf.wait_until_ready()
+
+    def plug_in(self, server: str, leaf: str, port: str) -> None:
+        """The server is a network namespace, and its end of the cable is north0."""
+        sh("ip", "netns", "add", server)
+        sh("ip", "-n", server, "link", "add", "north0", "up", "type", "veth", "peer", port,
+           "netns", self.leaves[leaf].node.pid)
+
+    def pull_out(self, server: str) -> None:
+        """Its port must be in the default VRF."""
+        sh("ip", "-n", server, "link", "delete", "north0")
+        sh("ip", "netns", "delete", server)
 
     def add_hosts(self) -> None:
         for name in HOSTS:

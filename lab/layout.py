@@ -49,6 +49,10 @@ def pci_devices() -> dict[str, tuple[str, str, str]]:
     return {address(bus): ids for buses, ids in kinds for bus in buses}
 
 
+def asn(leaf: str) -> int:
+    return 65101 + list(LEAVES).index(leaf)
+
+
 def vtep(leaf: str) -> str:
     return f"10.10.10.{list(LEAVES).index(leaf) + 1}"
 

@@ -4,9 +4,9 @@ import re
 import sys
 from typing import Any, Optional
 
-from lab.layout import LEAF_TOOLS, LEAVES, vtep
+from lab.layout import LEAF_TOOLS, LEAVES, asn, vtep
 from lab.node import LabError, Node, sh, wait_for
-from lab.standins.nvue import client
+from lab.standins.nvue import client, vrfs
 from lab.standins.nvue.config import Schema, Tree, nested
 from lab.standins.nvue.datapath import UPLINK
 
@@ -23,12 +23,12 @@ class Leaf:
         peer = f"10.0.0.{1 - index}"
         node.run("ip", "-batch", "-", stdin=f"address add {vtep(self.name)}/32 dev lo\n"
                  f"address add 10.0.0.{index}/31 dev {UPLINK}\nlink set {UPLINK} up\n")
-        node.run("sh", "-c", "echo 1 >/proc/sys/net/ipv4/ip_forward")
+        node.run("sh", "-c", vrfs.SETTINGS)
         node.run("install", "-d", "-o", "frr", "-g", "frr", "/run/frr", "/etc/frr")
         node.write("/etc/frr/vtysh.conf", "")
         node.write("/etc/frr/zebra.conf", "frr defaults datacenter\n")
         node.write("/etc/frr/bgpd.conf", f"""frr defaults datacenter
-router bgp {65101 + index}
+router bgp {asn(self.name)}
  bgp router-id {vtep(self.name)}
  neighbor {peer} remote-as external
  neighbor {peer} timers 60 180
@@ -83,6 +83,14 @@ router bgp {65101 + index}
             *keys, last = path.split()
             patches.append(nested(keys, last if verb == "set" else {last: None}))
         self.edit(*patches)
+
+    def by_hand(self, *commands: str) -> None:
+        """Changes the kernel as root would, with the commands of standins/nvue/by_hand.py."""
+        self.request("POST", "/lab/by-hand", {"commands": commands})
+
+    def converge(self) -> list[str]:
+        """Brings up to date the routes that FRR cannot make here, and returns what the leaf has learned."""
+        return list(self.request("POST", "/lab/converge"))
 
     def reset(self, config: Optional[Tree] = None) -> None:
         """To the given configuration, or to that of a leaf that we have never touched."""

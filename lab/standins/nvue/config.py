@@ -93,21 +93,24 @@ class Schema:
         layer3: Tree = ({"vrf": ".+", "ipv4": addresses, "ipv6": {**addresses, **switch}}
                         if self.new else {"ip": {**addresses, "vrf": ".+", "ipv6": switch}})
         family = {**switch, "network": ANY, "route-import": ANY, "aggregate-route": ANY,
-                  "redistribute": {"connected": {**switch, "route-map": ".+"}},
+                  "redistribute": {"connected|static": {**switch, "route-map": ".+"}},
                   "route-export": {"to-evpn": switch}}
         bgp = {**switch, "autonomous-system": r"\d+", "router-id": r"[\d.]+"}
+        static = {"address-family": "ipv4-unicast",
+                  "via": {r"[\w.-]+": {"type": "ipv4-address|interface|blackhole", "vrf": ".+"}}}
         self.shape: Tree = {
             "evpn": switch, "qos": ANY, "system": ANY, "bridge": ANY, "service": ANY,
             "nve": {"vxlan": {**switch, "source": {"address": r"[\d.]+"}}},
             "router": {"bgp": bgp, "policy": ANY},
             "interface": {r"[\w.,-]+": {
                 **layer3, "type": r"\w+", "description": ".*", "bond": ANY, "bridge": ANY,
+                "vlan": r"\d+", "base-interface": r"\w+",
                 "qos": ANY, "link": {"state": {"up|down": {}}, "mtu": r"\d+", "breakout": ANY}}},
             "vrf": {r"[\w-]{1,15}": {
                 "table": "auto", "evpn": {**switch, "vni": {r"[1-9]\d{0,7}": {}}},
-                "router": {"bgp": {
+                "router": {"static": {r"[\d.]+/\d+": static}, "bgp": {
                     **bgp, "neighbor": ANY, "peer-group": ANY, "path-selection": ANY,
-                    "route-import": ANY,
+                    "route-import": ANY, "route-export": ANY,
                     "address-family": {"ipv4-unicast": family, "l2vpn-evpn": switch}}}}}}
 
     def layer3(self, vrf: Optional[str], addresses: Optional[Tree]) -> Tree:
@@ -160,6 +163,10 @@ class Schema:
         vnis = [vni for vrf in config["vrf"].values() for vni in at(vrf, "evpn", "vni")]
         if len(vnis) != len(set(vnis)):
             return "vrf: a VNI is used twice"
+        vnis = [vni for vlan in at(config, "bridge", "domain", "br_default", "vlan").values()
+                for vni in at(vlan, "vni")]
+        if len(vnis) != len(set(vnis)):
+            return "bridge: a VNI is used twice"
         if any(at(vrf, "router", "bgp") and not at(vrf, "router", "bgp", "router-id")
                and not at(config, "router", "bgp", "router-id") for vrf in config["vrf"].values()):
             return "router.bgp.enable: BGP requires router-id to be set globally or in the VRF.\n"

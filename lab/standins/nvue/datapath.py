@@ -1,31 +1,30 @@
-"""Makes the kernel and FRR follow a configuration.  A VRF is a network namespace, and a VLAN a bridge.
-
-Only untagged frames are carried, on access ports and trunks; tagged VLANs exist in the configuration alone.
-"""
+"""Makes the lab's namespaces and FRR carry packets as a switch would that runs a configuration."""
 import copy
 import json
-import os
-import re
 import socket
 from pathlib import Path
-from typing import Optional
+from typing import NamedTuple, Optional
 
 from lab import faults
 from lab.layout import RAILS
-from lab.node import LabError, sh, wait_for, write
-from lab.standins.nvue import frr, ifupdown
+from lab.node import sh, write
+from lab.standins.nvue import bgp, bridging, by_hand, frr, ifupdown, routing, vrfs
 from lab.standins.nvue.config import Schema, Tree, at, untagged_vlan
+from lab.standins.nvue.crossings import Crossings
 from lab.standins.nvue.kernel import Kernel, Route
+from lab.standins.nvue.tagging import Tagger
 
 UPLINK = "swp63"
+# The lab's uplink has addresses, but its configuration says that it is unnumbered.
+UPLINK_PEER = "fe80::4638:39ff:fe00:1"
 
 
-def ip(vrf: str, *commands: str) -> None:
-    sh("ip", *([] if vrf == "default" else ["-n", vrf]), "-batch", "-", stdin="\n".join(commands))
-
-
-def zebra_sees(vrf: str) -> bool:
-    return bool(re.search(rf"vrf {vrf} id \d", frr.run("zebra", "show vrf")))
+class Setting(NamedTuple):
+    """Of a port, an SVI, a bond or a subinterface."""
+    vrf: str = "default"
+    addresses: tuple[str, ...] = ()
+    up: bool = False
+    routes: bool = True
 
 
 def neighbours(port: str) -> Tree:
@@ -38,143 +37,135 @@ def neighbours(port: str) -> Tree:
         for rail in RAILS if (rail.leaf, rail.port) == (socket.gethostname(), port)}
 
 
+def bridge_in_use(config: Tree, port: str) -> Tree:
+    """As the operational data has it, with the untagged VLAN that a trunk has inherited."""
+    bridge: Tree = copy.deepcopy(at(config, "interface", port, "bridge"))
+    if (untagged := untagged_vlan(config, port)) and "access" not in bridge["domain"]["br_default"]:
+        bridge["domain"]["br_default"]["untagged"] = int(untagged)
+    return bridge
+
+
 class Datapath:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        self.asn = 0
-        self.vrfs: dict[str, Optional[str]] = {"default": None}
-        self.ports: dict[str, tuple[str, list[str], bool]] = {
-            path.name: ("default", [], False) for path in Path("/sys/class/net").glob("swp*")
-            if path.name != UPLINK}
-        self.vlans: dict[str, str] = {}
-        self.access: dict[str, str] = {}
-        self.bridged: dict[str, Tree] = {}
         self.kernel = Kernel()
+        self.namespaces: set[str] = set()
+        self.devices: dict[str, Setting] = {}
+        self.bridged: dict[str, Tree] = {}
+        self.instances: dict[str, bgp.Instance] = {}
+        self.statics: list[routing.Static] = []
+        self.derived: list[Route] = []
+        self.speaker = bgp.Speaker()
+        self.tagger = Tagger()
+        self.bridges = bridging.Bridges()
+        self.crossings = Crossings()
 
-    def describe(self, config: Tree) -> None:
-        self.kernel = ifupdown.build(config, self.schema, [*sorted(self.ports), UPLINK], self.kernel)
+    def ports(self) -> list[str]:
+        """A cable may be plugged in or pulled while the leaf runs, if its port is in the default VRF."""
+        moved = {name for name in self.kernel.named("") if self.devices.get(name, Setting()).vrf != "default"}
+        here = {path.name for path in Path("/sys/class/net").glob("swp*") if "." not in path.name}
+        return sorted((moved | here) - {UPLINK})
 
-    def routes(self) -> list[Route]:
-        """Those that FRR has put into the namespaces."""
-        kernel, found = self.kernel, []
-        for vrf in [name for name, vni in list(self.vrfs.items()) if vni or name == "default"]:
-            shown = sh("ip", *([] if vrf == "default" else ["-n", vrf]), "-j", "route", "show", "proto", "bgp",
-                       check=False).stdout
-            for route in json.loads(shown or "[]"):
-                if vrf == "default":
-                    found.append(Route(vrf, route["dst"], UPLINK, "fe80::4638:39ff:fe00:1", "bgp"))
-                elif device := kernel.l3vni_device(vrf):
-                    found.append(Route(vrf, route["dst"], device, route["gateway"], "bgp", onlink=True))
-        return found
+    def describe(self, config: Tree) -> Kernel:
+        return ifupdown.build(config, self.schema, [*self.ports(), UPLINK], self.kernel)
 
-    def advertised_vni(self, vrf: Tree) -> Optional[str]:
-        family = at(vrf, "router", "bgp", "address-family", "ipv4-unicast")
-        needed = [at(vrf, "evpn"), at(vrf, "router", "bgp"), family,
-                  at(family, "redistribute", "connected"), at(family, "route-export", "to-evpn")]
-        vnis = list(at(vrf, "evpn", "vni"))
-        return vnis[0] if vnis and all(map(self.schema.is_on, needed)) else None
+    def set_device(self, name: str, wanted: Setting, vtep: str) -> None:
+        place = self.devices.get(name, Setting()).vrf
+        if place != wanted.vrf:
+            vrfs.ip(place, f"link set {name} netns {vrfs.namespace(wanted.vrf)}")
+        vrfs.ip(wanted.vrf, f"address flush dev {name}", *(f"address add {a} dev {name}" for a in wanted.addresses),
+                f"link set {name} address {vrfs.router_mac(vtep)} arp {'on' if wanted.routes else 'off'} "
+                f"{'up' if wanted.up else 'down'}")
+        if wanted.vrf == "default":
+            # The kernel does not know that the tagger has the port, and would route its frames as well.
+            Path(f"/proc/sys/net/ipv4/conf/{name}/forwarding").write_text(str(int(wanted.routes)))
+        self.devices[name] = wanted
 
-    def connect(self, name: str, vni: str, config: Tree) -> None:
-        # zebra notices a namespace late, and misses devices that were made before that.
-        wait_for(lambda: zebra_sees(name), f"zebra to see {name}")
-        # Made here and then moved, the device keeps its socket in the underlay.
-        ip("default", f"link add vni{vni} type vxlan id {vni} dstport 4789 nolearning "
-                      f"local {at(config, 'nve', 'vxlan', 'source', 'address')}",
-           f"link set vni{vni} netns {name}")
-        ip(name, "link add l3vni up type bridge", f"link set vni{vni} master l3vni up")
-        frr.configure("zebra", f"vrf {name}", f"vni {vni}", "exit-vrf")
-        frr.configure("bgpd", f"router bgp {self.asn} vrf {name}",
-                      f"bgp router-id {at(config, 'router', 'bgp', 'router-id')}",
-                      "address-family ipv4 unicast", "redistribute connected", "exit-address-family",
-                      "address-family l2vpn evpn", "advertise ipv4 unicast")
+    def follow_devices(self, kernel: Kernel) -> None:
+        svis, routed = bridging.svis(kernel), bridging.routed_taps(kernel)
+        names = [*self.ports(), *svis, *routed]
+        vrfs.ip("default", *(f"link delete {bridging.svi_end(name)}" for name in bridging.svis(self.kernel)
+                             if name not in svis),
+                *(f"link add {name} type veth peer {bridging.svi_end(name)}"
+                  for name in svis if name not in self.devices))
+        self.tagger.follow_taps(routed | {name: tap for name, (_, tap) in bridging.bridged_taps(kernel).items()})
+        self.devices = {name: self.devices.get(name, Setting()) for name in names}
+        for name in names:
+            link = kernel.links[name]
+            wanted = Setting(kernel.vrf_of(name), tuple(link.addresses), kernel.is_up(name),
+                             kernel.master_kind(name) in ("", "vrf"))
+            if wanted != self.devices[name]:
+                self.set_device(name, wanted, kernel.vtep)
+        self.tagger.follow_ports({UPLINK: "default"} | {name: setting.vrf for name, setting in self.devices.items()})
 
-    def end_bgp(self, name: str) -> bool:
-        """bgpd refuses until zebra has told it that the VNI is gone."""
-        try:
-            frr.configure("bgpd", f"no router bgp {self.asn} vrf {name}")
-        except LabError:
-            return False
-        return True
+    def follow_routes(self, learned: list[Route], anew: bool) -> None:
+        derived = routing.derive(self.kernel, self.instances, self.statics, learned, names_vrf=self.schema.new)
+        self.crossings.follow(self.kernel, derived, anew)
+        self.derived = derived
+        for name in self.speaker.vnis:
+            self.speaker.tell(name, self.instances[name], routing.to_advertise(name, self.instances[name], derived))
 
-    def disconnect(self, name: str, vni: str) -> None:
-        frr.configure("zebra", f"vrf {name}", f"no vni {vni}", "exit-vrf")
-        wait_for(lambda: self.end_bgp(name), f"bgpd to let go of {name}")
-        ip(name, f"link delete vni{vni}", "link delete l3vni")
-
-    def set_port(self, name: str, wanted: tuple[str, list[str], bool]) -> None:
-        vrf, addresses, up = wanted
-        if self.ports[name][0] != vrf:
-            ip(self.ports[name][0],
-               f"link set {name} netns {os.getpid() if vrf == 'default' else vrf}")
-        ip(vrf, f"address flush dev {name}", *(f"address add {a} dev {name}" for a in addresses),
-           f"link set {name} {'up' if up else 'down'}")
-        self.ports[name] = wanted
-
-    def follow_vlans(self, config: Tree) -> None:
-        defined = at(config, "bridge", "domain", "br_default", "vlan")
-        access = {name: vlan for name in self.ports
-                  if self.ports[name][0] == "default" and (vlan := untagged_vlan(config, name))}
-        vlans = {vlan: next(iter(at(defined, vlan, "vni")), "") for vlan in access.values()}
-        commands = [f"link set {name} nomaster" for name in self.access.keys() - access.keys()
-                    if self.ports[name][0] == "default"]
-        for vlan, vni in self.vlans.items() - vlans.items():
-            commands += [f"link delete vlan{vlan}", *([f"link delete vni{vni}"] if vni else [])]
-        for vlan, vni in vlans.items() - self.vlans.items():
-            commands.append(f"link add vlan{vlan} up type bridge")
-            if vni:
-                commands.append(f"link add vni{vni} up master vlan{vlan} type vxlan id {vni} dstport 4789 nolearning "
-                                f"local {at(config, 'nve', 'vxlan', 'source', 'address')}")
-        if commands := commands + [f"link set {name} master vlan{vlan}" for name, vlan in access.items()]:
-            ip("default", *commands)
-        self.vlans, self.access = vlans, access
-        self.bridged = {name: copy.deepcopy(bridge) for name in self.ports
-                        if (bridge := at(config, "interface", name, "bridge"))}
-        for name in self.bridged.keys() & access.keys():
-            if "access" not in (running := self.bridged[name]["domain"]["br_default"]):
-                running["untagged"] = int(access[name])
+    def run(self, kernel: Kernel) -> None:
+        wanted = set(kernel.named("vrf")) - {"mgmt"}
+        for name in wanted - self.namespaces:
+            vrfs.add(name)
+            self.namespaces.add(name)
+        self.bridges.prune(kernel)
+        self.speaker.follow_vnis(self.instances, kernel.vtep)
+        self.follow_devices(kernel)
+        self.bridges.follow(kernel)
+        self.kernel = kernel
+        self.follow_routes([], anew=True)
+        for name in self.namespaces - wanted:
+            self.crossings.forget(name)
+            self.namespaces.remove(name)
+            vrfs.delete(name)
 
     def follow(self, config: Tree) -> None:
+        """Whatever was changed by hand is lost."""
         keys = at(config, "system", "aaa", "user", "onefabric", "ssh", "authorized-key").values()
         write(Path("/var/lib/onefabric/.ssh/authorized_keys2"),
               "".join(f"{key.get('type')} {key.get('key')}\n" for key in keys), owner="onefabric")
-        self.asn = at(config, "router", "bgp", "autonomous-system") or self.asn
-        wanted = {name: self.advertised_vni(vrf) for name, vrf in config["vrf"].items()}
-        for name in wanted.keys() - self.vrfs.keys():
-            sh("ip", "netns", "add", name)
-            sh("ip", "netns", "exec", name, "sh", "-c", "echo 1 >/proc/sys/net/ipv4/ip_forward")
-            ip(name, "link set lo up")
-            self.vrfs[name] = None
-        for name, vni in self.vrfs.items():
-            if vni and wanted.get(name) != vni:
-                self.disconnect(name, vni)
-                self.vrfs[name] = None
-        for name, vni in wanted.items():
-            if vni and not self.vrfs[name]:
-                self.connect(name, vni, config)
-                self.vrfs[name] = vni
-        for name in self.ports:
-            port = at(config, "interface", name)
-            state = (self.schema.vrf_of(port), self.schema.addresses_of(port),
-                     bool(port) and "down" not in at(port, "link", "state"))
-            if state != self.ports[name]:
-                self.set_port(name, state)
-        self.follow_vlans(config)
-        self.describe(config)
-        for name in self.vrfs.keys() - wanted.keys() - {"default"}:
-            sh("ip", "netns", "delete", name)
-            wait_for(lambda: not zebra_sees(name), f"zebra to forget {name}")
-            del self.vrfs[name]
+        self.speaker.asn = at(config, "router", "bgp", "autonomous-system") or self.speaker.asn
+        self.instances, self.statics = bgp.read_instances(config, self.schema), routing.read_statics(config)
+        self.run(self.describe(config))
+        self.bridged = {name: bridge for name in self.devices if (bridge := bridge_in_use(config, name))}
+
+    def change_by_hand(self, commands: list[str]) -> None:
+        kernel = copy.deepcopy(self.kernel)
+        for command in commands:
+            by_hand.run(kernel, command)
+        self.run(kernel)
+
+    def converge(self) -> list[str]:
+        """Makes the routes that rest on what BGP has learned.  Returns all that came from the other leaf."""
+        learned = self.speaker.learned(self.kernel)
+        self.follow_routes(learned, anew=False)
+        known = json.loads(frr.run("zebra", "show evpn vni json") or "{}")
+        peers = {vni: at(known, str(vni), "numRemoteVteps") for vni in self.bridges.vnis.values()}
+        return sorted(map(str, [*learned, *self.routes(), *peers.items()]))
+
+    def routes(self) -> list[Route]:
+        """Those that FRR has put into the namespaces, and the derived ones."""
+        kernel, found = self.kernel, []
+        for vrf in ["default", *self.speaker.vnis]:
+            shown = sh("ip", *vrfs.inside(vrf), "-j", "route", "show", "proto", "bgp", check=False).stdout
+            for route in json.loads(shown or "[]"):
+                if vrf == "default":
+                    found.append(Route(vrf, route["dst"], UPLINK, UPLINK_PEER, "bgp"))
+                elif device := kernel.l3vni_device(vrf):
+                    found.append(Route(vrf, route["dst"], device, route["gateway"], "bgp", onlink=True))
+        return [*found, *self.derived]
 
     def operational(self, name: str) -> Optional[Tree]:
-        if name not in self.ports:
+        if name not in self.devices and name not in self.ports():
             return None
-        vrf, addresses, up = self.ports[name]
-        shown = sh("ip", *([] if vrf == "default" else ["-n", vrf]), "-j", "link", "show", name,
-                   check=False).stdout
+        setting = self.devices.get(name, Setting())
+        shown = sh("ip", *vrfs.inside(setting.vrf), "-j", "link", "show", name, check=False).stdout
         status = "up" if shown and "LOWER_UP" in json.loads(shown)[0]["flags"] else "down"
         link: Tree = {"state": {status: {}}, "mtu": 9216}
         if self.schema.new:
-            link |= {"admin-status": "up" if up else "down", "oper-status": status}
-        return {"type": "swp", "link": link, "lldp": {"neighbor": neighbours(name) if up else {}},
+            link |= {"admin-status": "up" if setting.up else "down", "oper-status": status}
+        return {"type": "swp", "link": link, "lldp": {"neighbor": neighbours(name) if setting.up else {}},
                 **({"bridge": self.bridged[name]} if name in self.bridged else {}),
-                **self.schema.layer3(vrf, {address: {} for address in addresses})}
+                **self.schema.layer3(setting.vrf, {address: {} for address in setting.addresses})}

@@ -5,7 +5,7 @@ from ipaddress import ip_interface
 from typing import Callable, Iterator
 
 from lab.standins.nvue.config import Tree
-from lab.standins.nvue.kernel import Kernel, Link, Route, Rule
+from lab.standins.nvue.kernel import VRF_RULE, Kernel, Link, Route, Rule
 
 # What ifupdown2 gives the last route of each VRF.
 LAST_METRIC = 4278198272
@@ -159,7 +159,7 @@ def describe_rule(rule: Rule) -> str:
 
 def rules(own: list[Rule], last: list[tuple[int, str]]) -> str:
     """ifupdown2 moves the rule of the local table behind that of the VRFs."""
-    usual = [(1000, "from all lookup [l3mdev-table]"), (32765, "from all lookup local"),
+    usual = [(VRF_RULE, "from all lookup [l3mdev-table]"), (32765, "from all lookup local"),
              (32766, "from all lookup main"), *last]
     found = sorted([*usual, *((rule.priority, describe_rule(rule)) for rule in own)], key=lambda pair: pair[0])
     return "".join(f"{priority}:\t{text}\n" for priority, text in found)

@@ -3,6 +3,9 @@ from dataclasses import dataclass, field
 from ipaddress import ip_interface
 from typing import Optional
 
+# The priority of the rule that sends a packet to the table of its VRF.
+VRF_RULE = 1000
+
 
 @dataclass
 class Link:

@@ -17,7 +17,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from lab import faults
-from lab.layout import ADDRESSES, LEAVES, RAILS, vtep
+from lab.layout import ADDRESSES, LEAVES, RAILS, asn, vtep
 from lab.standins.nvue.client import SOCKET
 from lab.standins.nvue.config import Schema, Tree, at, difference, with_ranges
 from lab.standins.nvue.datapath import UPLINK, Datapath
@@ -54,7 +54,7 @@ def base_config(leaf: str, schema: Schema) -> Tree:
         "nve": {"vxlan": {**schema.on, "source": {"address": vtep(leaf)}}},
         "qos": {"roce": {**schema.on, "mode": "lossless"}},
         "router": {"bgp": {**schema.on, "router-id": vtep(leaf),
-                           "autonomous-system": 65101 + list(LEAVES).index(leaf)}},
+                           "autonomous-system": asn(leaf)}},
         "vrf": {"default": {"router": {"bgp": {
             **schema.on, "address-family": {"l2vpn-evpn": schema.on},
             "neighbor": {UPLINK: {"remote-as": "external", "type": "unnumbered"}}}}}}})
@@ -67,7 +67,7 @@ class Api:
         self.datapath = Datapath(self.schema)
         self.printer = Printer(uses_objects=self.schema.new)
         self.base = base_config(leaf, self.schema)
-        self.datapath.describe(self.base)
+        self.datapath.kernel = self.datapath.describe(self.base)
         self.revisions = Revisions(leaf, self.schema, self.base, self.datapath.follow)
 
     def read_config(self, query: dict[str, str]) -> Reply:
@@ -128,6 +128,13 @@ class Api:
                              "applies": revisions.applies, "busy": revisions.turn.locked()}
             case ["POST", "lab", "iproute2"]:
                 return 200, self.printer.run(str(body), self.datapath.kernel, self.datapath.routes).encode()
+            case ["POST", "lab", "by-hand"]:
+                with revisions.turn:
+                    self.datapath.change_by_hand(body["commands"])
+                return 204, None
+            case ["POST", "lab", "converge"]:
+                with revisions.turn:
+                    return 200, self.datapath.converge()
             case ["POST", "lab", "reset"]:
                 revisions.force(lambda: body or self.base)
                 return 204, None

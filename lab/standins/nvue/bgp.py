@@ -1,0 +1,121 @@
+"""The BGP instance of each VRF: what NVUE's configuration says of it, and how the lab's FRR is made to run it."""
+import json
+from dataclasses import dataclass
+from typing import Iterable
+
+from lab.layout import LEAVES, asn
+from lab.node import LabError, wait_for
+from lab.standins.nvue import frr, vrfs
+from lab.standins.nvue.config import Schema, Tree, at
+from lab.standins.nvue.kernel import Kernel, Route
+
+UNICAST, EVPN = "address-family ipv4 unicast", "address-family l2vpn evpn"
+
+
+@dataclass(frozen=True)
+class Instance:
+    vni: int
+    redistributes: tuple[str, ...]
+    advertises: bool
+    from_vrfs: tuple[str, ...]
+    import_targets: tuple[str, ...]
+    export_targets: tuple[str, ...]
+
+
+def read_instance(vrf: Tree, schema: Schema) -> Instance:
+    bgp = at(vrf, "router", "bgp")
+    family = at(bgp, "address-family", "ipv4-unicast")
+    family = family if schema.is_on(family) else {}
+    from_vrf = at(family, "route-import", "from-vrf")
+    return Instance(
+        vni=int(next(iter(at(vrf, "evpn", "vni")), 0)) if schema.is_on(at(vrf, "evpn")) else 0,
+        redistributes=tuple(source for source, value in at(family, "redistribute").items() if schema.is_on(value)),
+        advertises=schema.is_on(at(family, "route-export", "to-evpn")),
+        from_vrfs=tuple(at(from_vrf, "list")) if schema.is_on(from_vrf) else (),
+        import_targets=tuple(at(bgp, "route-import", "from-evpn", "route-target")),
+        export_targets=tuple(at(bgp, "route-export", "to-evpn", "route-target")))
+
+
+def read_instances(config: Tree, schema: Schema) -> dict[str, Instance]:
+    return {name: read_instance(vrf, schema) for name, vrf in config["vrf"].items()
+            if schema.is_on(at(vrf, "router", "bgp"))}
+
+
+def spelt_out(targets: Iterable[str], vni: int, numbers: list[int]) -> set[str]:
+    """Debian's FRR knows neither 'auto' in a list nor 'ANY', so each AS of 'numbers' is named."""
+    return {target.replace("auto", f"ANY:{vni}").replace("ANY", str(number))
+            for target in targets for number in numbers}
+
+
+class Speaker:
+    """Only an instance with a VNI has anything to say to the other leaf, so FRR gets no others."""
+
+    def __init__(self) -> None:
+        self.asn = 0
+        self.vnis: dict[str, int] = {}
+        self.lines: dict[str, set[tuple[str, str]]] = {}
+
+    def connect(self, name: str, vni: int, vtep: str) -> None:
+        # zebra notices a namespace late, and misses devices that were made before that.
+        wait_for(lambda: vrfs.zebra_sees(name), f"zebra to see {name}")
+        # Made here and then moved, the device keeps its socket in the underlay.
+        vrfs.ip("default", f"link add vni{vni} type vxlan id {vni} dstport 4789 nolearning local {vtep}",
+                f"link set vni{vni} netns {name}")
+        vrfs.ip(name, f"link add l3vni up address {vrfs.router_mac(vtep)} type bridge",
+                f"link set vni{vni} master l3vni up")
+        frr.configure("zebra", f"vrf {name}", f"vni {vni}", "exit-vrf")
+        frr.configure("bgpd", f"router bgp {self.asn} vrf {name}", f"bgp router-id {vtep}",
+                      "no bgp network import-check")
+        self.vnis[name], self.lines[name] = vni, set()
+
+    def end_instance(self, name: str) -> bool:
+        """bgpd refuses until zebra has told it that the VNI is gone."""
+        try:
+            frr.configure("bgpd", f"no router bgp {self.asn} vrf {name}")
+        except LabError:
+            return False
+        return True
+
+    def disconnect(self, name: str) -> None:
+        vni = self.vnis.pop(name)
+        frr.configure("zebra", f"vrf {name}", f"no vni {vni}", "exit-vrf")
+        wait_for(lambda: self.end_instance(name), f"bgpd to let go of {name}")
+        vrfs.ip(name, f"link delete vni{vni}", "link delete l3vni")
+
+    def follow_vnis(self, instances: dict[str, Instance], vtep: str) -> None:
+        vnis = {name: instance.vni for name, instance in instances.items() if instance.vni}
+        for name, _ in self.vnis.items() - vnis.items():
+            self.disconnect(name)
+        for name, vni in vnis.items() - self.vnis.items():
+            self.connect(name, vni, vtep)
+
+    def tell(self, name: str, instance: Instance, networks: Iterable[str]) -> None:
+        """'networks' are the static and leaked routes that it is to advertise, of which FRR knows nothing."""
+        imports = spelt_out(instance.import_targets, instance.vni, [asn(leaf) for leaf in LEAVES])
+        lines = {(UNICAST, f"network {prefix}") for prefix in networks}
+        lines |= {(EVPN, f"route-target import {target}") for target in imports}
+        lines |= {(EVPN, f"route-target export {target}")
+                  for target in spelt_out(instance.export_targets, instance.vni, [self.asn])}
+        if "connected" in instance.redistributes:
+            lines.add((UNICAST, "redistribute connected"))
+        if instance.advertises:
+            lines.add((EVPN, "advertise ipv4 unicast"))
+        changes = [*((family, f"no {line}") for family, line in sorted(self.lines[name] - lines)),
+                   *sorted(lines - self.lines[name])]
+        if changes:
+            frr.configure("bgpd", f"router bgp {self.asn} vrf {name}",
+                          *(word for family, line in changes for word in (family, line, "exit-address-family")))
+        self.lines[name] = lines
+
+    def learned(self, kernel: Kernel) -> list[Route]:
+        """The best path to each prefix that came by EVPN."""
+        found = []
+        for name, own_vni in self.vnis.items():
+            show = f"show bgp vrf {name} ipv4 unicast"
+            for prefix in json.loads(frr.run("bgpd", f"{show} json")).get("routes", {}):
+                for path in json.loads(frr.run("bgpd", f"{show} {prefix} json")).get("paths", []):
+                    if "vni" in path and at(path, "bestpath", "overall"):
+                        vni = 0 if int(path["vni"]) == own_vni else int(path["vni"])
+                        found.append(Route(name, prefix, "vxlan99" if vni else kernel.l3vni_device(name) or "",
+                                           path["nexthops"][0]["ip"], "bgp", onlink=True, vni=vni))
+        return found
