@@ -1,6 +1,7 @@
 """An InfiniBand fabric: ibsim, a master and a standby OpenSM, and the UFM stand-in."""
 import base64
 import json
+import os
 import re
 import shutil
 import signal
@@ -8,7 +9,7 @@ import ssl
 import sys
 import urllib.request
 from contextlib import contextmanager
-from typing import Any, Iterator, Optional
+from typing import Any, Iterator, Optional, Sequence
 
 from lab.frontend import Frontend
 from lab.hypervisor import Hypervisor
@@ -89,6 +90,14 @@ class InfiniBand:
     def wait_for_sweep(self, node: Node) -> None:
         log = node.path("/tmp/opensm.log")
         wait_for(lambda: log.exists() and SWEPT in log.read_text(), f"a sweep by {node.name}", 60)
+
+    @contextmanager
+    def sweeping(self) -> Iterator[None]:
+        """Around a change that has the first manager sweep.  Ends when the sweep has."""
+        with self.master.path("/tmp/opensm.log").open() as log:
+            log.seek(0, os.SEEK_END)
+            yield
+            wait_for(lambda: SWEPT in log.read(), "a sweep", 60)
 
     @contextmanager
     def failed_over(self) -> Iterator[None]:
@@ -196,3 +205,8 @@ class InfiniBand:
     def has_path(self, source: Hca, target: Hca) -> bool:
         return "PathRecord" in self.master.run(
             "saquery", "--src-to-dst", f"{self.lids[source.guid]}:{self.lids[target.guid]}").stdout
+
+    def have_paths(self, pairs: Sequence[tuple[Hca, Hca]]) -> list[bool]:
+        """As has_path(), with one visit to the manager."""
+        script = "".join(f"saquery --src-to-dst {self.lids[a.guid]}:{self.lids[b.guid]}; echo next\n" for a, b in pairs)
+        return ["PathRecord" in text for text in self.master.run("sh", "-ec", script).stdout.split("next\n")[:-1]]

@@ -92,6 +92,10 @@ router bgp {asn(self.name)}
         """Brings up to date the routes that FRR cannot make here, and returns what the leaf has learned."""
         return list(self.request("POST", "/lab/converge"))
 
+    def mend_neighbours(self) -> None:
+        """For after a change of route targets, which can make zebra forget the other leaf's MAC address."""
+        self.request("POST", "/lab/mend-neighbours")
+
     def reset(self, config: Optional[Tree] = None) -> None:
         """To the given configuration, or to that of a leaf that we have never touched."""
         self.request("POST", "/lab/reset", config)

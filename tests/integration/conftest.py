@@ -11,7 +11,7 @@ from lab.live import LiveFrontend
 from lab.node import SANITIZER_LOGS
 from lab.sandbox import CHECKOUT
 
-pytest.register_assert_rewrite("client", "hall", "model", "scene", "stock")
+pytest.register_assert_rewrite("client", "hall", "mistakes", "model", "scene", "stock")
 
 from client import Client  # noqa: E402
 from hall import Hall  # noqa: E402
@@ -121,5 +121,8 @@ def pytest_runtest_makereport(item, call):
         scene = item.funcargs["lab"]
         for vm_id in scene.vms:
             report.sections.append((f"log of VM {vm_id}", scene.log(vm_id)[-2500:]))
+        if "nvued hung up" in str(call.excinfo and call.excinfo.value):
+            for name, leaf in scene.cloud.leaves.items():
+                report.sections.append((f"nvued of {name}", (leaf.node.home / "nvued.log").read_text()[-2500:]))
         if "in vain" in str(call.excinfo and call.excinfo.value):
             report.sections.append(("processes", processes()))

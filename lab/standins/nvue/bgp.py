@@ -1,15 +1,18 @@
 """The BGP instance of each VRF: what NVUE's configuration says of it, and how the lab's FRR is made to run it."""
 import json
+import re
 from dataclasses import dataclass
-from typing import Iterable
+from typing import Iterable, Optional
 
 from lab.layout import LEAVES, asn
-from lab.node import LabError, wait_for
+from lab.node import LabError, sh, wait_for
 from lab.standins.nvue import frr, vrfs
 from lab.standins.nvue.config import Schema, Tree, at
 from lab.standins.nvue.kernel import Kernel, Route
 
 UNICAST, EVPN = "address-family ipv4 unicast", "address-family l2vpn evpn"
+# The VNI and the VTEP of a path.  FRR's JSON lacks the VNI.
+BEST_PATH = r"Imported from .*, VNI (\d+).*\n.*\n +([\d.]+).*\n.*, best"
 
 
 @dataclass(frozen=True)
@@ -47,13 +50,25 @@ def spelt_out(targets: Iterable[str], vni: int, numbers: list[int]) -> set[str]:
             for target in targets for number in numbers}
 
 
+def route_targets(lines: list[tuple[str, str]]) -> set[tuple[str, str]]:
+    return {(family, line) for family, line in lines if line.startswith("route-target")}
+
+
+def best_path(command: str) -> Optional[re.Match[str]]:
+    """bgpd refuses the command if the prefix has just gone."""
+    try:
+        return re.search(BEST_PATH, frr.run("bgpd", command))
+    except LabError:
+        return None
+
+
 class Speaker:
     """Only an instance with a VNI has anything to say to the other leaf, so FRR gets no others."""
 
     def __init__(self) -> None:
         self.asn = 0
         self.vnis: dict[str, int] = {}
-        self.lines: dict[str, set[tuple[str, str]]] = {}
+        self.lines: dict[str, list[tuple[str, str]]] = {}
 
     def connect(self, name: str, vni: int, vtep: str) -> None:
         # zebra notices a namespace late, and misses devices that were made before that.
@@ -66,7 +81,7 @@ class Speaker:
         frr.configure("zebra", f"vrf {name}", f"vni {vni}", "exit-vrf")
         frr.configure("bgpd", f"router bgp {self.asn} vrf {name}", f"bgp router-id {vtep}",
                       "no bgp network import-check")
-        self.vnis[name], self.lines[name] = vni, set()
+        self.vnis[name], self.lines[name] = vni, []
 
     def end_instance(self, name: str) -> bool:
         """bgpd refuses until zebra has told it that the VNI is gone."""
@@ -89,23 +104,30 @@ class Speaker:
         for name, vni in vnis.items() - self.vnis.items():
             self.connect(name, vni, vtep)
 
+    def lines_for(self, instance: Instance, networks: Iterable[str]) -> list[tuple[str, str]]:
+        """FRR 8.4 drops a route target that equals the automatic one whenever it gets another.  So that goes last."""
+        lines = [(UNICAST, f"network {prefix}") for prefix in sorted(networks)]
+        if "connected" in instance.redistributes:
+            lines.append((UNICAST, "redistribute connected"))
+        if instance.advertises:
+            lines.append((EVPN, "advertise ipv4 unicast"))
+        targets = {"import": spelt_out(instance.import_targets, instance.vni, [asn(leaf) for leaf in LEAVES]),
+                   "export": spelt_out(instance.export_targets, instance.vni, [self.asn])}
+        return lines + [(EVPN, f"route-target {way} {target}") for way, names in targets.items()
+                        for target in sorted(names, key=lambda name: (name == f"{self.asn}:{instance.vni}", name))]
+
     def tell(self, name: str, instance: Instance, networks: Iterable[str]) -> None:
         """'networks' are the static and leaked routes that it is to advertise, of which FRR knows nothing."""
-        imports = spelt_out(instance.import_targets, instance.vni, [asn(leaf) for leaf in LEAVES])
-        lines = {(UNICAST, f"network {prefix}") for prefix in networks}
-        lines |= {(EVPN, f"route-target import {target}") for target in imports}
-        lines |= {(EVPN, f"route-target export {target}")
-                  for target in spelt_out(instance.export_targets, instance.vni, [self.asn])}
-        if "connected" in instance.redistributes:
-            lines.add((UNICAST, "redistribute connected"))
-        if instance.advertises:
-            lines.add((EVPN, "advertise ipv4 unicast"))
-        changes = [*((family, f"no {line}") for family, line in sorted(self.lines[name] - lines)),
-                   *sorted(lines - self.lines[name])]
+        old, new = self.lines[name], self.lines_for(instance, networks)
+        kept = set(old) & set(new)
+        if route_targets(old) != route_targets(new):
+            kept -= route_targets(old)
+        changes = [*((family, f"no {line}") for family, line in old if (family, line) not in kept),
+                   *(pair for pair in new if pair not in kept)]
         if changes:
             frr.configure("bgpd", f"router bgp {self.asn} vrf {name}",
                           *(word for family, line in changes for word in (family, line, "exit-address-family")))
-        self.lines[name] = lines
+        self.lines[name] = new
 
     def learned(self, kernel: Kernel) -> list[Route]:
         """The best path to each prefix that came by EVPN."""
@@ -113,9 +135,16 @@ class Speaker:
         for name, own_vni in self.vnis.items():
             show = f"show bgp vrf {name} ipv4 unicast"
             for prefix in json.loads(frr.run("bgpd", f"{show} json")).get("routes", {}):
-                for path in json.loads(frr.run("bgpd", f"{show} {prefix} json")).get("paths", []):
-                    if "vni" in path and at(path, "bestpath", "overall"):
-                        vni = 0 if int(path["vni"]) == own_vni else int(path["vni"])
-                        found.append(Route(name, prefix, "vxlan99" if vni else kernel.l3vni_device(name) or "",
-                                           path["nexthops"][0]["ip"], "bgp", onlink=True, vni=vni))
+                if path := best_path(f"{show} {prefix}"):
+                    vni = 0 if int(path[1]) == own_vni else int(path[1])
+                    found.append(Route(name, prefix, "vxlan99" if vni else kernel.l3vni_device(name) or "", path[2],
+                                       "bgp", onlink=True, vni=vni))
         return found
+
+    def mend_neighbours(self, kernel: Kernel) -> None:
+        """zebra 8.4 can lose a remote VTEP's entries when routes through it go and come back at once."""
+        for name, remote in {(route.vrf, route.via) for route in self.learned(kernel)}:
+            mac = vrfs.router_mac(remote)
+            vrfs.ip(name, f"neighbour replace {remote} lladdr {mac} dev l3vni nud noarp extern_learn")
+            sh("bridge", *vrfs.inside(name), "fdb", "replace", mac, "dev", f"vni{self.vnis[name]}", "dst", remote,
+               "self")

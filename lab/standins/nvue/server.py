@@ -135,6 +135,10 @@ class Api:
             case ["POST", "lab", "converge"]:
                 with revisions.turn:
                     return 200, self.datapath.converge()
+            case ["POST", "lab", "mend-neighbours"]:
+                with revisions.turn:
+                    self.datapath.speaker.mend_neighbours(self.datapath.kernel)
+                return 204, None
             case ["POST", "lab", "reset"]:
                 revisions.force(lambda: body or self.base)
                 return 204, None

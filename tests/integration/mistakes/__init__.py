@@ -1,0 +1,1 @@
+"""An operator's random mistakes, and what really crosses between tenants after them."""
