@@ -19,6 +19,7 @@ from lab.standins.ufm.api import SA_KEY
 
 CLOSED = "Default=0x7fff : ALL=limited, SELF=full;\n"
 PORTS_PER_LEAF = 32
+CONSOLE = "/tmp/ibsim-console"
 SWEPT = "SUBNET UP"
 OPTIONS_FILE = "/etc/opensm/lab.conf"
 # ibsim has no M_Keys.  The product's account comes through sudo; the lab itself is taken to know the keys.
@@ -67,7 +68,8 @@ class InfiniBand:
             node.start_sshd()
         self.authorise((ROOT / "leaf_key.pub").read_text())
         self.master.write("/tmp/fabric.net", topology())
-        self.master.start("ibsim", "ibsim", "-s", "-n", "/tmp/fabric.net")
+        os.mkfifo(self.master.path(CONSOLE))
+        self.master.start("ibsim", "sh", "-c", f"exec ibsim -s /tmp/fabric.net <>{CONSOLE}")
         wait_for(lambda: "@sim:ctl" in self.master.run("ss", "-xa").stdout, "ibsim")
         self.start_manager(self.master)
         self.master.start("ufm", sys.executable, "-m", "lab.standins.ufm.server")
@@ -98,6 +100,30 @@ class InfiniBand:
             log.seek(0, os.SEEK_END)
             yield
             wait_for(lambda: SWEPT in log.read(), "a sweep", 60)
+
+    def recable(self, verb: str, ports: int) -> None:
+        """'verb' is ibsim's command for the spine's cable to each leaf but the first, which leaves so many ports."""
+        def is_done() -> bool:
+            self.read_lids()
+            return len(self.lids) == ports and "0" not in self.lids.values()
+
+        # ibsim may leave a second line in its buffer until more comes, so each waits for the last one's effect.
+        for leaf in range(2, -(-(len(MANAGERS) + len(HCAS)) // PORTS_PER_LEAF) + 1):
+            before = self.master.run("ibnetdiscover", "-S").stdout.count("ibleaf")
+            self.master.path(CONSOLE).write_text(f'{verb} "ibspine"[{leaf}]\n')
+            wait_for(lambda: self.master.run("ibnetdiscover", "-S").stdout.count("ibleaf") != before, "ibsim")
+        with self.sweeping():
+            self.master.daemons["opensm"].send_signal(signal.SIGHUP)
+        wait_for(is_done, "the fabric's ports")
+
+    @contextmanager
+    def first_leaf_only(self) -> Iterator[None]:
+        """With the hosts' ports and those of the first servers.  So few are quicker to read."""
+        self.recable("Unlink", PORTS_PER_LEAF)
+        try:
+            yield
+        finally:
+            self.recable("ReLink", len(MANAGERS) + len(HCAS))
 
     @contextmanager
     def failed_over(self) -> Iterator[None]:

@@ -21,10 +21,15 @@ PROGRAMS = {"usr/bin/nv": "nvue.cli", "usr/bin/qemu-kvm-one": "emulator",
             "usr/local/bin/monitord-client": "monitor", "usr/local/bin/systemctl": "systemctl",
             "usr/local/bin/counted": "counted", "usr/local/bin/rank": "rank"}
 # ibsim is reached through abstract sockets, which belong to the first subnet manager's network.
+# A tool may run once for each port, so the script starts no process that it can do without.
 ON_IBSIM = f"""#!/bin/sh
 cd /tmp
-exec nsenter --net="/proc/$(cat {ROOT}/nodes/sm01/pid)/ns/net" env OSM_CACHE_DIR=/tmp OSM_TMP_DIR=/tmp \\
-    SIM_HOST="$(hostname) mlx5_0" LD_PRELOAD="$(echo /usr/lib/*/umad2sim/libumad2sim.so)" "/usr/sbin/${{0##*/}}" "$@"
+read -r manager <{ROOT}/nodes/sm01/pid
+read -r host </proc/sys/kernel/hostname
+for library in /usr/lib/*/umad2sim/libumad2sim.so; do :; done
+export OSM_CACHE_DIR=/tmp OSM_TMP_DIR=/tmp SIM_HOST="$host mlx5_0"
+[ ! "/proc/$manager/ns/net" -ef /proc/self/ns/net ] || LD_PRELOAD=$library exec "/usr/sbin/${{0##*/}}" "$@"
+exec nsenter --net="/proc/$manager/ns/net" env LD_PRELOAD="$library" "/usr/sbin/${{0##*/}}" "$@"
 """
 
 

@@ -8,7 +8,7 @@ import pytest
 from lab import faults
 from mistakes import in_kernels, in_opennebula, on_boards, on_infiniband, on_leaves  # noqa: F401
 from mistakes.kinds import BACKENDS, KINDS, choose
-from mistakes.site import Refused, Site
+from mistakes.site import VMS, Refused, Site
 from mistakes.tally import Case, Verdict, disagreements, table
 from mistakes.truth import Truth
 
@@ -21,11 +21,11 @@ SAMPLE = ["strangers_native_vlan", "route_out_of_a_strangers_port", "stranger_in
 
 
 class Trial:
-    def __init__(self, lab, hall, seed):
+    def __init__(self, lab, hall, seed, vms=VMS):
         self.lab, self.seed = lab, seed
         self.site = Site(lab, hall)
         lab.afterwards.callback(self.site.pull_cables)
-        self.site.build(BACKENDS[0])
+        self.site.build(BACKENDS[0], vms)
         self.truth = Truth(self.site, lab.undo)
         lab.undo.callback(lambda: self.site.undo.close())
         # A state hook would set about mending the mistakes before they are judged.
@@ -76,7 +76,7 @@ class Trial:
 
 
 def test_a_sample_of_mistakes_crosses_and_is_found(lab, hall):
-    trial = Trial(lab, hall, seed=1)
+    trial = Trial(lab, hall, seed=1, vms=VMS[:2])
     for number, name in enumerate(SAMPLE):
         case = trial.run(number, [kind for kind in KINDS if kind.name == name])
         assert case.crossings and case.verdict.leaks and not case.is_missed, case.describe(

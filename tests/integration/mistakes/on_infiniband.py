@@ -6,7 +6,7 @@ from lab.layout import PARTITIONS_FILE, Hca
 from .kinds import kind
 from .site import SHARED_PKEY
 
-UNWIRED = Hca("metal10", 0)
+UNWIRED = Hca("metal01", 0)
 OWN_PKEY = 0x7200
 DEFAULT_ENTRY = r"(?m)^Default=0x7fff[^;]*;\n"
 

@@ -18,7 +18,7 @@ VMS = [("erin", "gpu01", [1, 3], [0, 1], 0), ("frank", "gpu01", [2, 4], [2, 3], 
 # The tenant of each bare-metal server, and the role of its north-south port.
 SERVERS = {"metal01": ("erin", "access"), "metal02": ("frank", "access"), "metal03": ("frank", "trunk"),
            "metal04": ("erin", "trunk"), "metal05": ("grace", "trunk"), "metal06": ("grace", "access")}
-ON_INFINIBAND = ["metal02", "metal05"]
+ON_INFINIBAND = ["metal02", "metal04"]
 MORE_CABLES = {"metal04": ("leaf02", "swp45"), "metal05": ("leaf01", "swp47"), "metal06": ("leaf02", "swp47"),
                "storage01": ("leaf01", "swp48"), "storage02": ("leaf02", "swp48")}
 CABLES = NORTH_PORTS | MORE_CABLES
@@ -80,7 +80,8 @@ class Site:
         self.files = {}
         self.backend = None
 
-    def build(self, backend):
+    def build(self, backend, vms):
+        self.lab.undo.enter_context(self.fabric.first_leaf_only())
         if "grace" not in self.one.call("userpool.info"):
             self.lab.cloud.add_user("grace")
         for server, (leaf, port) in MORE_CABLES.items():
@@ -92,7 +93,7 @@ class Site:
             self.hall.create(name)
         self.tenants = [Tenant(name, row["vni"], row["vlan"], row["l2vni"], int(row["pkey"], 16), row["vnet"])
                         for name, row in self.hall.tenants().items() if name in TENANTS]
-        self.give_out_devices()
+        self.give_out_devices(vms)
         self.files[backend] = self.hall.file()
         self.configs = {name: leaf.state()["applied"] for name, leaf in self.leaves.items()}
 
@@ -125,12 +126,12 @@ class Site:
         self.undo.pop_all()
         self.done, self.touched = [], set()
 
-    def give_out_devices(self):
+    def give_out_devices(self, vms):
         by_name = {tenant.name: tenant for tenant in self.tenants}
         for name in TENANTS:
             self.hall.tenant("assign", name, *(f"--host={host}" for host in SERVERS if SERVERS[host][0] == name))
         self.vms = []
-        for owner, host, modules, numbers, port in VMS:
+        for owner, host, modules, numbers, port in vms:
             rails, hca = [Rail(host, number) for number in numbers], Hca(host, port)
             vm_id = self.lab.launch(owner, modules, rails, vnet=owner, extra=pci(hca))
             self.vms.append(Vm(vm_id, by_name[owner], host, modules, rails, hca))
