@@ -269,12 +269,27 @@ spell_result(struct report_writer *writer)
     if (g_str_equal(result, "isolated")) {
         return "Isolated at every check, with no gap and no incident.";
     }
-    return spell(
-        writer, "%s: %zu incident(s), %zu gap(s), %s not proved.%s",
-        g_str_equal(result, "leak") ? "Not always isolated" : "Not proved for the whole period",
-        json_array_size(json_at(report, "incidents")), json_array_size(json_at(report, "gaps")),
-        spell_length(writer, report, "seconds/not_proved"),
-        json_is_true(json_at(report, "records_check")) ? "" : " The records do not check.");
+
+    g_autoptr(GString) text = g_string_new(
+        g_str_equal(result, "leak") ? "Not always isolated" : "Not proved for the whole period");
+
+    g_string_append_printf(text, ": %zu incident(s), %zu gap(s)",
+                           json_array_size(json_at(report, "incidents")),
+                           json_array_size(json_at(report, "gaps")));
+    if (json_int_at(report, "seconds/gap", 0)) {
+        g_string_append_printf(text, " of %s in all", spell_length(writer, report, "seconds/gap"));
+    }
+    if (json_int_at(report, "seconds/not_proved", 0)) {
+        g_string_append_printf(text, ", %s not proved",
+                               spell_length(writer, report, "seconds/not_proved"));
+    }
+    if (json_int_at(report, "clock_jumps", 0)) {
+        g_string_append(text, ". The clock jumped");
+    }
+    if (!json_is_true(json_at(report, "records_check"))) {
+        g_string_append(text, ". The records do not check");
+    }
+    return spell(writer, "%s.", text->str);
 }
 
 json_t *

@@ -79,7 +79,7 @@ class Scene:
             host.node.path(f"{STATE}/mode").unlink()
 
     def forget_audit(self):
-        for path in self.frontend.path(self.cloud.frontend.logs).glob("onefabric-*"):
+        for path in self.frontend.path(self.cloud.frontend.logs).glob("onefabric[-.]*"):
             path.unlink()
 
     def forget_reported_modes(self):

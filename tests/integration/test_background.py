@@ -79,7 +79,6 @@ def test_drift_can_be_only_reported_and_what_is_away_is_degraded(lab, site, serv
     lab.boot("alice", rails=[A0])
     lab.settle()
     plant_drift(lab, site)
-    lab.frontend.write(f"{lab.cloud.frontend.logs}/onefabric-verify-2001-01-01.json", "{}", owner="oneadmin")
     applies = lab.applies()
     api = serve("sync_interval = 1\nbackground_sync = report")
     health = api.wait_for_verify()

@@ -113,6 +113,8 @@ def test_the_log_filters_and_tells_who_had_a_port(lab, run_on):
                        (["--since", times[1], "--until", times[2]], [second]),
                        (["--action", "refusal"], []), (["--host", "gpu02"], [])]:
         assert [record["vm"] for record in records(lab, "--device", "18:00.0", *words)] == vms, words
+    logs = json.loads(lab.onefabric("log", "--check", "--from-hosts", "--json").stdout)["logs"]
+    assert [log["machine"] for log in logs if log["records"] and log["log"] == "onefabric"][-1] == actor.split("@")[1]
 
 
 @pytest.mark.in_process("jobs/test_operating.c")

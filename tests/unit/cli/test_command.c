@@ -405,6 +405,31 @@ TEST(an_outcome_keeps_twenty_complaints)
     assert_contains(lines[20], "there is more");
 }
 
+TEST(evidence_is_printed_for_people_and_for_scripts)
+{
+    cloud_run(cloud.alice, 0, "gpu1 nic0");
+    fake_clock_advance(1200);
+    assert_int_equal(onefabric("usage --since 2026-03-01T12:00:00Z"), STATUS_OK);
+    assert_contains(words_out(),
+                    "alice 0 0.3333 0.3333 0.3333 GPU-hours and 0.3333 port-hours from");
+    onefabric("usage --json");
+    assert_contains(out, "\"gpu_hours\": 0.3333,");
+
+    assert_int_equal(onefabric("report --tenant alice --since 2026-03-01T12:00:00Z"),
+                     STATUS_UNKNOWN);
+    assert_contains(words_out(), "Not proved for the whole period: 0 incident(s), 1 gap(s)");
+    assert_contains(words_out(), "20 min this front-end has no record of a check");
+    assert_contains(words_out(),
+                    "VM 0 gpu01 1 1 2026-03-01 12:00:00 2026-03-01 12:20:00 0.33 0.33");
+    onefabric("report --tenant alice --html");
+    assert_true(g_str_has_prefix(out, "<!DOCTYPE html>"));
+    assert_int_equal(onefabric("report --tenant alice --html --json"), STATUS_USAGE);
+    assert_int_equal(onefabric("report"), STATUS_USAGE);
+
+    onefabric("log --limit 1");
+    assert_contains(out, "For the next page, add --cursor 2026-03-01T12:00:00.000000Z_1");
+}
+
 int
 main(void)
 {
@@ -423,6 +448,7 @@ main(void)
         cmocka_unit_test(a_request_that_does_not_fit_its_job_is_a_wrong_use),
         CLOUD_TEST(an_outcome_has_what_the_command_prints),
         CLOUD_TEST(an_outcome_keeps_twenty_complaints),
+        CLOUD_TEST(evidence_is_printed_for_people_and_for_scripts),
     };
 
     /* So that nobody is asked, even where the tests run on a terminal. */
