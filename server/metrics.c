@@ -5,6 +5,7 @@
 #include "overview.h"
 #include "util/text.h"
 
+#define SECONDS_PER_HOUR 3600
 #define CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 static void
@@ -127,19 +128,26 @@ add_modes(GString *text, const json_t *overview)
     }
 }
 
-static void
-add_usage(GString *text, const json_t *usage)
+/* Prometheus counts in seconds. */
+static double
+seconds_at(const json_t *usage, const char *hours)
 {
-    begin_metric(text, "month_gpu_hours", "The GPU-hours of this month so far.");
-    add_sample(text, "month_gpu_hours", NULL, json_number_value(json_at(usage, "gpu_hours")));
-    begin_metric(text, "month_port_hours", "The port-hours of this month so far.");
-    add_sample(text, "month_port_hours", NULL, json_number_value(json_at(usage, "port_hours")));
-    begin_metric(text, "month_hours_complete", "Whether nothing casts doubt on those.");
-    add_sample(text, "month_hours_complete", NULL, json_is_true(json_at(usage, "complete")));
+    return (double)(gint64)(json_number_value(json_at(usage, hours)) * SECONDS_PER_HOUR + 0.5);
 }
 
 static void
-add_tenants_hours(GString *text, const char *name, const char *help, const json_t *rows,
+add_usage(GString *text, const json_t *usage)
+{
+    begin_metric(text, "month_gpu_seconds", "The GPU time of this month so far.");
+    add_sample(text, "month_gpu_seconds", NULL, seconds_at(usage, "gpu_hours"));
+    begin_metric(text, "month_port_seconds", "The port time of this month so far.");
+    add_sample(text, "month_port_seconds", NULL, seconds_at(usage, "port_hours"));
+    begin_metric(text, "month_usage_complete", "Whether nothing casts doubt on those.");
+    add_sample(text, "month_usage_complete", NULL, json_is_true(json_at(usage, "complete")));
+}
+
+static void
+add_tenants_usage(GString *text, const char *name, const char *help, const json_t *rows,
                   const char *member)
 {
     size_t index = 0;
@@ -152,7 +160,7 @@ add_tenants_hours(GString *text, const char *name, const char *help, const json_
         if (json_text_at(row, "tenant")) {
             add_sample(text, name,
                        (const char *[]){"tenant", json_text_at(row, "tenant"), "id", id, NULL},
-                       json_number_value(json_at(row, member)));
+                       seconds_at(row, member));
         }
     }
 }
@@ -163,10 +171,10 @@ metrics_of_tenants(struct call *call, GError **error G_GNUC_UNUSED)
     g_autoptr(json_t) round = last_round_get(call->server);
     g_autoptr(GString) text = g_string_new(NULL);
 
-    add_tenants_hours(text, "tenant_month_gpu_hours", "A tenant's GPU-hours of this month so far.",
+    add_tenants_usage(text, "tenant_month_gpu_seconds", "A tenant's GPU time of this month so far.",
                       json_at(round, "usage/usage"), "gpu_hours");
-    add_tenants_hours(text, "tenant_month_port_hours",
-                      "A tenant's port-hours of this month so far.", json_at(round, "usage/usage"),
+    add_tenants_usage(text, "tenant_month_port_seconds",
+                      "A tenant's port time of this month so far.", json_at(round, "usage/usage"),
                       "port_hours");
     call->content_type = CONTENT_TYPE;
     return json_string(text->str);

@@ -138,12 +138,15 @@ TEST(a_month_with_a_leak_an_outage_and_a_change_of_owner)
     }
 
     const char *public = ask("GET", "/metrics", .as = NO_USER)->text;
+    json_t *april = assert_status(ask("GET", V1 "/usage", .as = operator_login()), 200);
+    double gpu_hours = json_real_value(json_at(april, "gpu_hours"));
 
-    assert_contains(public, "\nonefabric_month_gpu_hours ");
+    assert_true(gpu_hours > 0);
+    assert_contains(public, keep_printf("\nonefabric_month_gpu_seconds %.0f\n", gpu_hours * HOUR));
     assert_null(strstr(public, "bob"));
     assert_status(ask("GET", "/metrics/tenants", .as = NO_USER), 401);
     assert_contains(ask("GET", "/metrics/tenants", .as = operator_login())->text,
-                    "\nonefabric_tenant_month_gpu_hours{tenant=\"bob\",id=");
+                    "\nonefabric_tenant_month_gpu_seconds{tenant=\"bob\",id=");
 }
 
 TEST(a_new_tenant_does_not_get_the_history_of_its_name)
