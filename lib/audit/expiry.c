@@ -4,6 +4,9 @@
 
 #define LONGEST_MONTH_DAYS 31
 
+/* One for a file that is only begun, and one for a file that a wrong clock has made. */
+#define SPARE_FILES 2
+
 guint
 expiry_count(const GPtrArray *dates, const char *present, int keep_days)
 {
@@ -18,6 +21,7 @@ expiry_count(const GPtrArray *dates, const char *present, int keep_days)
     guint needed =
         are_months ? (keep_days + LONGEST_MONTH_DAYS - 1) / LONGEST_MONTH_DAYS : keep_days;
 
+    needed += SPARE_FILES;
     if (earlier <= needed) {
         return 0;
     }

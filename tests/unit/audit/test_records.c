@@ -255,16 +255,18 @@ TEST(after_a_full_disk_the_next_record_is_whole)
 TEST(months_expire_but_not_by_a_wrong_clock)
 {
     append_months(7);
-    assert_string_equal(months(), "2026-06 2026-07 2026-08 2026-09");
-    assert_string_equal(check(), "12+0");
+    assert_string_equal(months(), "2026-05 2026-06 2026-07 2026-08 2026-09");
+    assert_string_equal(check(), "15+0");
 
-    /* June is older than 60 days by the right clock too. */
-    clock_error = DAYS(3650);
-    assert_true(append());
-    assert_string_equal(months(), "2026-07 2026-08 2026-09 2036-08");
+    /* It is September 3, so May and June are older than 60 days by the right clock too. */
+    for (int jump = 1; jump <= 2; jump++) {
+        clock_error = DAYS(3650) * jump;
+        assert_true(append());
+    }
+    assert_string_equal(months(), "2026-07 2026-08 2026-09 2036-08 2046-08");
     clock_error = 0;
     assert_true(append());
-    assert_string_equal(check(), "11+0");
+    assert_string_equal(check(), "12+0");
     assert_string_equal(check_between(clock_real(), clock_real()), "4+0");
     shell("rm *-07.jsonl");
     assert_contains(check(), "missing, the last from 2026-07");
@@ -280,10 +282,13 @@ expired(const char *dates, const char *present, int keep_days)
 
 TEST(days_and_months_expire_by_the_files_and_not_by_the_clock)
 {
-    assert_int_equal(expired("2026-03-01 2026-03-02 2026-03-03 2026-03-04", "2026-03-05", 2), 1);
-    assert_int_equal(expired("2026-03-02 2026-03-03 2026-03-04", "2036-01-01", 2), 0);
-    assert_int_equal(expired("2026-03-03 2026-03-04 2036-01-01", "2036-01-02", 3), 0);
-    assert_int_equal(expired("2026-03-02 2026-03-03 2026-03-04", "1970-01-01", 2), 0);
+    static const char week[] =
+        "2026-03-01 2026-03-02 2026-03-03 2026-03-04 2026-03-05 2026-03-06 2026-03-07";
+
+    assert_int_equal(expired(week, "2026-03-08", 2), 3);
+    assert_int_equal(expired(week, "2036-01-01", 2), 3);
+    assert_int_equal(expired(week, "2036-01-01", 7), 0);
+    assert_int_equal(expired(week, "1970-01-01", 2), 0);
     assert_int_equal(expired("2026-01 2026-02 2026-03", "2036-01", 366), 0);
     assert_int_equal(expired("2026-01 2026-02 2026-03 2036-01", "2036-02", 366), 0);
 }

@@ -88,7 +88,7 @@ TEST(drift_can_be_only_reported_and_what_is_away_is_degraded)
 {
     plant_drift();
     serve("background_sync = report\naudit_keep_days = 1");
-    for (int day = 1; day <= 3; day++) {
+    for (int day = 1; day <= 4; day++) {
         file_replace(
             keep_printf("%s/onefabric-verify-2001-01-0%d.json", cloud.settings->audit_dir, day),
             "{}", NULL);
@@ -99,7 +99,8 @@ TEST(drift_can_be_only_reported_and_what_is_away_is_degraded)
     assert_members(next_round(), "status isolation/status", "fault not isolated");
     assert_metric("findings{verdict=\"leak\"} 2");
     /* The clock may be wrong, so only what was too old before its jump goes. */
-    assert_members(get(V1 "/reports"), "days", "[\"2026-03-01\",\"2001-01-03\",\"2001-01-02\"]");
+    assert_members(get(V1 "/reports"), "days",
+                   "[\"2026-03-01\",\"2001-01-04\",\"2001-01-03\",\"2001-01-02\"]");
 
     fake_fabric_set_faults(cloud.fabric, (struct fake_fabric_faults){.down = true});
     fake_leaf_set_faults(cloud.leaves[0], (struct fake_leaf_faults){.down = true});
