@@ -114,8 +114,6 @@ print_sync(const struct job_call *call, const struct settings *settings G_GNUC_U
     print_gaps(result->not_covered);
 }
 
-print_fn print_reach;
-
 void
 print_reach(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
             const GError *error G_GNUC_UNUSED)

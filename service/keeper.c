@@ -44,6 +44,7 @@ activate(struct session *session, const struct board *board, const struct facts 
     g_autofree char *output = set_partition(session, partition->id, true, &cause);
     g_autofree char *actor = g_strdup_printf("service@%s", g_get_host_name());
     g_autofree char *device = g_strdup_printf("partition %d", partition->id);
+    g_autoptr(json_t) gpus = gpu_map_to_json(&board->map, partition->modules);
     const struct domain *domain =
         facts_domain_with(facts, board->map.addresses[__builtin_ctz(partition->modules)]);
 
@@ -53,6 +54,7 @@ activate(struct session *session, const struct board *board, const struct facts 
                                    .host = (char *)g_get_host_name(),
                                    .vm_id = domain ? domain->vm_id : -1,
                                    .device = device,
+                                   .gpus = gpus,
                                    .found = "inactive",
                                    .wanted = "active",
                                    .detail = output ? "restored" : cause->message});

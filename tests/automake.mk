@@ -17,6 +17,7 @@ include tests/unit/one/automake.mk
 include tests/unit/placement/automake.mk
 include tests/unit/planes/automake.mk
 include tests/unit/promise/automake.mk
+include tests/unit/proof/automake.mk
 include tests/unit/server/automake.mk
 include tests/unit/shim/automake.mk
 include tests/unit/sync/automake.mk

@@ -253,5 +253,6 @@ action_set_by_hand(struct session *session, json_t *arguments, GError **error)
     if (!store_mark(STATE_BY_HAND, id, active ? partition->modules : 0, error)) {
         return NULL;
     }
-    return json_pack("{s:b, s:o}", "changed", output != NULL, "output", json_text(output));
+    return json_pack("{s:b, s:o, s:o}", "changed", output != NULL, "output", json_text(output),
+                     "gpus", gpu_map_to_json(&board->map, partition->modules));
 }

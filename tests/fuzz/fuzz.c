@@ -10,6 +10,8 @@
 #include "one/parse.h"
 #include "one/scheduling.h"
 #include "placement/capacity.h"
+#include "planes/ethernet/forwarding.h"
+#include "planes/ethernet/kernel_routes.h"
 #include "planes/ethernet/nvue_http.h"
 #include "planes/ethernet/revision.h"
 #include "planes/ethernet/roles.h"
@@ -23,6 +25,7 @@
 #include "planes/nvswitch/gpumap.h"
 #include "planes/nvswitch/hypervisor.h"
 #include "planes/nvswitch/matrix.h"
+#include "proof/leaks.h"
 #include "remote/protocol.h"
 #include "setup/lines.h"
 #include "shim/monitor.h"
@@ -165,6 +168,27 @@ feed_http(char *text)
     json_decref(nvue_read_reply(&(struct stream){.out = out, .err = err, .ended = true}, NULL));
 }
 
+/* The outputs of iproute2's commands, with an @ between them. */
+static void
+feed_kernel(char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "@", -1);
+    g_autoptr(kernel_t) kernel = kernel_new();
+    g_autoptr(json_t) applied = json_pack("{s:{s:s}}", "header", "version", "5.16.0");
+    g_autoptr(tree_t) tree = tree_new(applied, NULL);
+    g_autoptr(observation_t) observation = observation_new(NULL, g_ptr_array_new());
+
+    if (g_strv_length(parts) < 9 || !kernel_add_links(kernel, parts[0], parts[1], parts[2], NULL) ||
+        !kernel_add_routes(kernel, parts + 3, parts[5], NULL)) {
+        return;
+    }
+    kernel_add_rules(kernel, parts + 6);
+    kernel_add_listeners(kernel, parts[8]);
+    observation_endpoint(observation, "leaf swp1", "port", HOLDER_TENANT)->holder.tenant = "alice";
+    forwarding_add(observation, "leaf", kernel, tree, (char *[]){NULL});
+    g_ptr_array_unref(leaks_find(observation));
+}
+
 static const struct {
     const char *name;
     const char *samples; /* Where its seeds are. */
@@ -179,6 +203,7 @@ static const struct {
     {"shim", "opennebula/vnm", feed_shim},
     {"replies", "nvue infiniband", feed_replies},
     {"http", "nvue", feed_http},
+    {"kernel", "nvue", feed_kernel},
 };
 
 static void (*feed)(char *text);

@@ -25,6 +25,7 @@ def ssh(lab, command):
 
 @pytest.mark.live
 def test_no_host_holds_a_leaf_key_or_a_token(lab):
+    lab.forget_audit()
     lab.boot("alice", LOW, [A0, A1])
     lab.assert_fabric(gpu01=[1], alice=[A0, A1])
     secrets = ["-e", PASSWORD, "-e", (ROOT / "leaf_key").read_text().splitlines()[3]]

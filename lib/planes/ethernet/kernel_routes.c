@@ -271,6 +271,7 @@ add_rule(struct kernel *kernel, char *row, int bits, bool after_vrfs)
     const char *table = NULL;
     const char *interface = NULL;
     bool negated = false;
+    bool is_for_own_packets = false;
     char *rest = NULL;
 
     for (char *word = strtok_r(row, SPACES, &rest); word; word = strtok_r(NULL, SPACES, &rest)) {
@@ -282,6 +283,7 @@ add_rule(struct kernel *kernel, char *row, int bits, bool after_vrfs)
             rule.has_prefix = parse_prefix(word, bits, &rule.prefix);
         } else {
             negated |= g_strcmp0(word, "not") == 0;
+            is_for_own_packets |= g_strcmp0(word, "oif") == 0;
         }
     }
     if (!table || g_str_equal(table, "local") || g_str_equal(table, "[l3mdev-table]")) {
@@ -289,6 +291,8 @@ add_rule(struct kernel *kernel, char *row, int bits, bool after_vrfs)
     }
     if (negated) {
         rule.has_prefix = false;
+    } else if (is_for_own_packets) {
+        return false;
     } else if (interface) {
         const struct kernel_link *link = g_hash_table_lookup(kernel->by_name, interface);
 

@@ -15,6 +15,7 @@ record_partition(const struct settings *settings, const char *actor, struct find
     bool forced = json_is_true(json_at(arguments, "force"));
 
     finding.device = device;
+    finding.gpus = json_is_array(json_at(result, "gpus")) ? json_at(result, "gpus") : NULL;
     finding.wanted = active ? "active" : "inactive";
     if (error) {
         finding.detail = error->message;

@@ -222,7 +222,8 @@ set_by_hand(struct fake_machine *host, json_t *arguments, GError **error)
         return NULL;
     }
     partition->by_hand = active;
-    return json_pack("{s:b, s:s?}", "changed", changes, "output", changes ? "" : NULL);
+    return json_pack("{s:b, s:s?, s:o}", "changed", changes, "output", changes ? "" : NULL, "gpus",
+                     gpu_map_to_json(&host->board->map, partition->modules));
 }
 
 int
