@@ -1,4 +1,4 @@
-"""python3 -m lab up [--stock] | down | shell | run CMD... | leaves | inside STAGE CMD... | test STAGE CMD..."""
+"""python3 -m lab up [--stock] | down | shell | run CMD... | leaves [LEAF] | inside STAGE CMD... | test STAGE CMD..."""
 import os
 import signal
 import socket
@@ -108,8 +108,11 @@ def serve(options: list[str]) -> None:
         time.sleep(3600)
 
 
-def type_on_leaves(text: str) -> None:
-    for leaf in Cloud().leaves.values():
+def type_on_leaves(text: str, names: list[str]) -> None:
+    leaves = Cloud().leaves
+    if unknown := set(names) - set(leaves):
+        sys.exit(f"There is no leaf {unknown.pop()}; the lab has {' and '.join(leaves)}.")
+    for leaf in (leaves[name] for name in names or leaves):
         try:
             leaf.type(text)
         except LabError as error:
@@ -126,10 +129,10 @@ def main() -> None:
             enter("as-oneadmin", "bash", "-i")
         case ["run", first, *rest]:
             enter("as-oneadmin", first, *rest)
-        case ["leaves"]:
-            enter("type-on-leaves")
-        case ["type-on-leaves"]:
-            type_on_leaves(sys.stdin.read())
+        case ["leaves", *names]:
+            enter("type-on-leaves", *names)
+        case ["type-on-leaves", *names]:
+            type_on_leaves(sys.stdin.read(), names)
         case ["inside", *rest]:
             inside(rest)
         case ["test", *rest]:
@@ -146,7 +149,7 @@ def main() -> None:
             argv = Cloud().frontend.node.argv(command, "oneadmin")
             os.execvp(argv[0], argv)
         case _:
-            sys.exit("usage: ./dev lab up [--stock] | down | shell | run CMD... | leaves")
+            sys.exit("usage: ./dev lab up [--stock] | down | shell | run CMD... | leaves [LEAF]")
 
 
 main()

@@ -11,11 +11,16 @@
 #define MAX_CONFIRMATIONS 3
 
 struct observation *
-prove_begin(const struct job_context *context, const GPtrArray *hosts, GError **error)
+prove_begin(const struct job_context *context, const GPtrArray *hosts)
 {
-    GPtrArray *tenants = one_read_tenants(context->one, error);
+    g_autoptr(GError) error = NULL;
+    GPtrArray *tenants = one_read_tenants(context->one, &error);
+    struct observation *observation = observation_new(hosts, tenants ? tenants : g_ptr_array_new());
 
-    return tenants ? observation_new(hosts, tenants) : NULL;
+    if (!tenants) {
+        observation_miss(observation, NULL, true, "the tenants: %s", error->message);
+    }
+    return observation;
 }
 
 void

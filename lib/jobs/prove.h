@@ -5,8 +5,7 @@
 #include "model/observation.h"
 
 /* An observation in which nothing has been read yet.  'hosts' are all of the cloud's. */
-struct observation *prove_begin(const struct job_context *context, const GPtrArray *hosts,
-                                GError **error);
+struct observation *prove_begin(const struct job_context *context, const GPtrArray *hosts);
 
 /* For a sync's 'witness', whose 'observation' this fills in with each round's hosts. */
 void prove_witness(const struct sync *sync, const struct plane_run *run);

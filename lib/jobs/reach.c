@@ -179,7 +179,8 @@ word_answer(const struct reach_end *a, const struct reach_end *b, const struct p
     if (there || back || is_blind) {
         return g_strdup_printf("Cannot tell whether %s and %s reach each other.", a->name, b->name);
     }
-    return g_strdup_printf("No path: no network, route or VM joins %s and %s.", a->name, b->name);
+    return g_strdup_printf("No path on the fabrics or the tenants' networks joins %s and %s.",
+                           a->name, b->name);
 }
 
 static enum exit_status
@@ -265,7 +266,7 @@ job_reach(const struct job_context *context, const struct reach_request *request
     }
 
     g_autoptr(GPtrArray) hosts = selection_read_all(context, error);
-    g_autoptr(observation_t) observation = hosts ? prove_begin(context, hosts, error) : NULL;
+    g_autoptr(observation_t) observation = hosts ? prove_begin(context, hosts) : NULL;
     struct sync sync = job_sync_of(context);
     g_auto(reach_end_t) a = {0};
     g_auto(reach_end_t) b = {0};

@@ -76,10 +76,7 @@ survey_take(const struct job_context *context, const struct host_selection *sele
     survey->sync.wants_evidence = with_evidence;
     if (with_evidence) {
         survey->sync.witness = prove_witness;
-        survey->sync.observation = prove_begin(context, survey->hosts, error);
-        if (!survey->sync.observation) {
-            return false;
-        }
+        survey->sync.observation = prove_begin(context, survey->hosts);
     }
 
     g_autoptr(json_t) unread = hosts_with_devices(survey->hosts);

@@ -138,6 +138,9 @@ TEST(reach_names_what_it_cannot_find_and_never_denies_what_it_cannot_see)
     assert_int_equal(run("reach --from alice --to 192.0.2.21:SWP3S0"), STATUS_OK);
     assert_contains(last_rows("reasons", "detail"), "is in no network");
 
+    fake_oned_fail_call("one.documentpool.info", 2, FAKE_REFUSE);
+    assert_unknown("reach vm:0 vm:1");
+
     fake_leaf_set_faults(OTHER_LEAF, (struct fake_leaf_faults){.down = true});
     assert_int_equal(reach("alice", "bob"), STATUS_UNKNOWN);
     assert_true(json_is_null(json_at(last.json, "reaches")));
