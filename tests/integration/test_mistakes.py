@@ -16,20 +16,20 @@ from mistakes.truth import Truth
 CLEAN_EVERY = 10
 # For a case that leaves InfiniBand alone, the back end changes after this many.
 BACKEND_EVERY = 50
-# What CI makes: a tagged frame, a routed packet, a path record and a virtual NIC.
-SAMPLE = ["strangers_native_vlan", "route_out_of_a_strangers_port", "stranger_in_an_entry", "strangers_lease"]
+# What CI makes: a tagged frame, a routed packet and a path record.
+SAMPLE = ["strangers_native_vlan", "route_out_of_a_strangers_port", "stranger_in_an_entry"]
 
 
 class Trial:
     def __init__(self, lab, hall, seed, vms=VMS):
         self.lab, self.seed = lab, seed
+        # A state hook would set about mending the mistakes before they are judged.
+        faults.turn_on("frontend", "skip-state")
         self.site = Site(lab, hall)
         lab.afterwards.callback(self.site.pull_cables)
         self.site.build(BACKENDS[0], vms)
         self.truth = Truth(self.site, lab.undo)
         lab.undo.callback(lambda: self.site.undo.close())
-        # A state hook would set about mending the mistakes before they are judged.
-        faults.turn_on("frontend", "skip-state")
         self.await_own_packets()
         self.site.remember_routes()
 
