@@ -167,18 +167,61 @@ join_unjudged(struct lease_reader *self, struct vertex *endpoint, struct vertex 
     }
 }
 
-/* The operator has given tenants these to share, such as a public network. */
+/* Whether the vNet, or the one that it was reserved from, is a tenant's or belongs to a tenant's
+ * owner.  Any other is the operator's, who has given it to tenants to share. */
+static bool
+is_private(const struct lease_reader *self, const struct vnet *vnet)
+{
+    if (vnet && vnet->parent_id >= 0) {
+        vnet = by_id(self->vnets, vnet->parent_id);
+    }
+    if (!vnet || by_id(self->segments, vnet->id)) {
+        return vnet != NULL;
+    }
+    FOR_EACH (struct tenant, tenant, self->observation->tenants) {
+        if (vnet->uid != ONEADMIN_UID && tenant_has_owner(tenant, vnet->uid, vnet->gid)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Any NIC can send with its tag, but only one on a private vNet is not meant to be reached. */
 static void
-join_operators_networks(struct lease_reader *self, const struct nic *nic, struct vertex *endpoint)
+join_by_tag(struct lease_reader *self, const struct bridging *bridging, struct vertex *endpoint,
+            bool private)
+{
+    struct observation *observation = self->observation;
+    struct vertex *tag =
+        observation_segment(observation, NULL, "tag/%s/%s", bridging->phydev, bridging->tag);
+
+    tag->label = observation_text(observation, "tag %s on %s", bridging->tag, bridging->phydev);
+    vertex_add_edge(endpoint, (struct edge){.to = tag});
+    if (private) {
+        vertex_add_edge(tag, (struct edge){.to = endpoint});
+    }
+}
+
+/* The networks that onefabric does not keep for a tenant. */
+static void
+join_other_networks(struct lease_reader *self, const struct nic *nic, struct vertex *endpoint)
 {
     struct observation *observation = self->observation;
     const struct bridging *bridging = &nic->bridging;
+    bool private = is_private(self, by_id(self->vnets, nic->vnet_id));
 
     if (nic->vnet_id >= 0 && !tenants_vnet(self, nic->vnet_id)) {
         struct vertex *vnet = observation_segment(observation, NULL, "vnet/%d", nic->vnet_id);
 
         vnet->label = observation_text(observation, "vNet %d", nic->vnet_id);
-        join_unjudged(self, endpoint, vnet);
+        if (private) {
+            vertex_join(endpoint, vnet, NULL);
+        } else {
+            join_unjudged(self, endpoint, vnet);
+        }
+    }
+    if (bridging->phydev && bridging->tag) {
+        join_by_tag(self, bridging, endpoint, private);
     }
     if (bridging->bridge && nic->host_name && !tenants_bridge(self, nic)) {
         struct vertex *bridge =
@@ -207,7 +250,7 @@ add_nic(struct lease_reader *self, const struct nic *nic)
     if (!nic->connected) {
         return;
     }
-    join_operators_networks(self, nic, endpoint);
+    join_other_networks(self, nic, endpoint);
 
     /* Nothing leads back, so the operator's VLAN joins no two NICs.  It may lead to others. */
     FOR_EACH_VALUE (int, vlan, vlans) {

@@ -429,6 +429,27 @@ TEST(the_proof_alone_finds_a_vm_in_two_tenants_of_one_owner)
     assert_joined("red", "blue", "red (VM 2, NIC 1) - vNet");
 }
 
+TEST(only_the_operators_vnets_are_for_tenants_to_share)
+{
+    const char *in_50 = "VN_MAD=\"802.1Q\"\nPHYDEV=\"uplink\"\nVLAN_ID=\"50\"";
+    const char *in_51 = "VN_MAD=\"802.1Q\"\nPHYDEV=\"uplink\"\nVLAN_ID=\"51\"";
+
+    fake_vnet_add(ONEADMIN_UID, "public", in_50);
+    fake_vnet_add(cloud.alice, "hers", in_51);
+    fake_vnet_add(cloud.bob, "his", in_51);
+    run_unchecked(cloud.alice, "public hers");
+    run_unchecked(cloud.bob, "public");
+    assert_apart();
+    assert_contains(last_rows("proof/unseen", "detail"), "such as vNet 2");
+
+    struct fake_vm *vm = run_unchecked(cloud.bob, "hers");
+
+    assert_joined("alice", "bob", "alice (VM 0, NIC 1) - vNet 3 - bob (VM 2, NIC 0)");
+    fake_vm_put(vm, NULL, "DONE");
+    run_unchecked(cloud.bob, "his");
+    assert_joined("alice", "bob", "tag 51 on uplink");
+}
+
 TEST(a_vm_of_the_operators_in_two_tenants_needs_the_operators_word)
 {
     run_unchecked(ONEADMIN_UID, "alice-net");
@@ -517,6 +538,7 @@ main(void)
         TRANSACTION_TEST(a_route_between_two_tenants_gpus_is_a_path),
         TRANSACTION_TEST(the_proof_alone_finds_a_strangers_lease),
         TRANSACTION_TEST(the_proof_alone_finds_a_vm_in_two_tenants_of_one_owner),
+        TRANSACTION_TEST(only_the_operators_vnets_are_for_tenants_to_share),
         TRANSACTION_TEST(a_vm_of_the_operators_in_two_tenants_needs_the_operators_word),
         TRANSACTION_TEST(a_port_that_changes_hands_while_the_leaf_is_read_is_no_leak),
         TRANSACTION_TEST(where_all_tenants_are_joined_each_is_named_but_not_each_pair),
