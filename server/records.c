@@ -121,30 +121,6 @@ action_for(const struct settings *settings, const json_t *row)
     return NULL;
 }
 
-/* A tenant's report has only the times of an incident, so the operator finds its path here. */
-static void
-record_paths(const struct settings *settings, const json_t *round, const json_t *before,
-             json_t *now)
-{
-    size_t index = 0;
-    json_t *leak = NULL;
-
-    json_array_foreach (json_at(round, "proof/leaks"), index, leak) {
-        g_autofree char *key = json_to_line(leak);
-        const json_t *tenants = json_at(leak, "tenants");
-
-        for (size_t i = 0; !json_object_get(before, key) && i < MAX(json_array_size(tenants), 1);
-             i++) {
-            g_autoptr(json_t) row =
-                json_pack("{s:O?, s:O?, s:O?}", "tenant", json_array_get(tenants, i), "plane",
-                          json_at(leak, "plane"), "detail", json_at(leak, "path"));
-
-            record(settings, "leak", row);
-        }
-        json_object_set_new(now, key, json_true());
-    }
-}
-
 /* Each is recorded when it appears.  What could not be read is not taken to have gone. */
 static void
 record_news(const struct settings *settings, const json_t *round)
@@ -171,7 +147,6 @@ record_news(const struct settings *settings, const json_t *round)
             json_object_update(now, before);
         }
     }
-    record_paths(settings, round, before, now);
     if (!json_equal(before, now)) {
         write_json(path, now);
     }

@@ -275,7 +275,8 @@ compare_stretches(const void *left, const void *right)
     return (a->first.seq > b->first.seq) - (a->first.seq < b->first.seq);
 }
 
-/* Lines without a seal are an older release's only up to the month in which the chain begins. */
+/* Lines without a seal are an older release's only in the audit log, and only up to the month in
+ * which its chain begins. */
 static int
 count_unchained(struct chain_scan *scan)
 {
@@ -287,7 +288,8 @@ count_unchained(struct chain_scan *scan)
         if (!file->unchained || is_later(scan, file->month)) {
             continue;
         }
-        if (first && (first->first.seq > 1 || strcmp(file->month, first->month) > 0)) {
+        if (!g_str_equal(scan->reading->log, LOG_AUDIT) ||
+            (first && (first->first.seq > 1 || strcmp(file->month, first->month) > 0))) {
             add_problem(scan, file->month, 0, "%d record(s) are not in the chain", file->unchained);
         } else {
             count += file->unchained;

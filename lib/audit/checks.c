@@ -78,6 +78,7 @@ checks_record(const struct settings *settings, struct check_writer *writer,
 {
     gint64 real = clock_real();
     gint64 monotonic = clock_monotonic();
+    json_t *covered = json_at(check->proof, "covered");
     const char *interruption = find_interruption(writer, real, monotonic, check->most_seconds);
     g_autoptr(json_t) record = json_pack(
         "{s:i, s:o, s:s, s:o, s:o, s:s*}", "format", LOG_FORMAT, "time", audit_time_to_json(real),
@@ -89,7 +90,9 @@ checks_record(const struct settings *settings, struct check_writer *writer,
     if (interruption || real / G_TIME_SPAN_DAY != writer->real / G_TIME_SPAN_DAY ||
         !json_equal(writer->roster, check->roster)) {
         json_object_set(record, "tenants", (json_t *)check->roster);
-        json_object_set(record, "covered", json_at(check->proof, "covered"));
+    }
+    if (json_object_get(record, "tenants") || !json_equal(writer->covered, covered)) {
+        json_object_set(record, "covered", covered);
         json_object_set_new(record, "unseen",
                             json_integer((int)json_array_size(json_at(check->proof, "unseen"))));
     }
@@ -97,8 +100,9 @@ checks_record(const struct settings *settings, struct check_writer *writer,
         checks_interrupt(writer, "failed");
         return;
     }
-    json_decref(writer->roster);
-    *writer = (struct check_writer){real, monotonic, NULL, json_incref((json_t *)check->roster)};
+    checks_writer_clear(writer);
+    *writer = (struct check_writer){real, monotonic, NULL, json_incref((json_t *)check->roster),
+                                    json_incref(covered)};
 }
 
 void
@@ -111,6 +115,17 @@ void
 checks_writer_clear(struct check_writer *writer)
 {
     g_clear_pointer(&writer->roster, json_decref);
+    g_clear_pointer(&writer->covered, json_decref);
+}
+
+void
+checks_record_sighting(const struct settings *settings, json_t *tenant_ids)
+{
+    g_autoptr(json_t) record =
+        json_pack("{s:i, s:o, s:s, s:O}", "format", LOG_FORMAT, "time",
+                  audit_time_to_json(clock_real()), "kind", "sighting", "leak", tenant_ids);
+
+    append(settings, record);
 }
 
 void

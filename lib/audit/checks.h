@@ -1,5 +1,6 @@
-/* Writing the history of verdicts: a record for each check of the daemon's, and one for each round
- * that has repaired a leak.  Tenants go by the ids of their documents, which are never reused. */
+/* Writing the history of verdicts: a record for each check of the daemon's, and one for each
+ * verify that has found a leak and each round that has repaired one.  Tenants go by the ids of
+ * their documents, which are never reused. */
 #pragma once
 
 #include "audit/format.h"
@@ -15,6 +16,7 @@ struct check_writer {
     gint64 monotonic;
     const char *interruption;
     json_t *roster;
+    json_t *covered;
 };
 
 struct tenant_check {
@@ -31,6 +33,9 @@ void checks_record(const struct settings *settings, struct check_writer *writer,
 /* The time up to the next check is a gap.  'cause' is the literal "lead" or "failed". */
 void checks_interrupt(struct check_writer *writer, const char *cause);
 void checks_writer_clear(struct check_writer *writer);
+
+/* For a leak of those tenants that a verify has just found. */
+void checks_record_sighting(const struct settings *settings, json_t *tenant_ids);
 
 /* Whom the leaks that one round has repaired concern. */
 struct repaired_leaks {

@@ -1,5 +1,8 @@
 #include "audit/format.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <stdio.h>
 
 #include "util/text.h"
@@ -109,4 +112,13 @@ audit_warn(const struct settings *settings, const GError *error, const char *con
     } else {
         fprintf(stderr, "onefabric: %s\n", line);
     }
+}
+
+bool
+audit_may_keep_records(const struct settings *settings)
+{
+    struct stat directory;
+
+    return stat(settings->audit_dir, &directory) == 0 && access(settings->audit_dir, W_OK) == 0 &&
+           (geteuid() != 0 || directory.st_uid == 0);
 }

@@ -40,3 +40,6 @@ GPtrArray *audit_list_months(const struct settings *settings, const char *log, G
 
 /* Tells the operator of a record that could not be kept. */
 void audit_warn(const struct settings *settings, const GError *error, const char *consequence);
+
+/* Anyone may verify, but a file of root's would lock the hooks out. */
+bool audit_may_keep_records(const struct settings *settings);

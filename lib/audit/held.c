@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "audit/chain.h"
+#include "audit/link.h"
 #include "util/clock.h"
 #include "util/file.h"
 
@@ -22,6 +23,7 @@ held_read_host(const struct settings *settings, int host_id, GError **error)
     g_autoptr(GError) cause = NULL;
     g_autofree char *text = file_read_text(path, &cause);
     g_autoptr(json_t) state = text ? json_from_text(text, NULL) : NULL;
+    struct seal seal;
 
     if (cause && !error_is(cause, ERROR_USAGE)) {
         g_propagate_error(error, g_steal_pointer(&cause));
@@ -31,8 +33,10 @@ held_read_host(const struct settings *settings, int host_id, GError **error)
         error_set(error, ERROR_UNKNOWN, "%s is of a later release of onefabric", path);
         return NULL;
     }
-    if (!json_is_array(json_at(state, "held"))) {
-        error_set(error, ERROR_FAILED, "%s is damaged; 'onefabric sync' makes it anew", path);
+    if (!json_is_array(json_at(state, "held")) || !seal_read(text, &seal) ||
+        !seal_fits(text, &seal)) {
+        error_set(error, ERROR_FAILED,
+                  "%s is damaged or was edited; 'onefabric sync' makes it anew", path);
         return NULL;
     }
     return g_steal_pointer(&state);
@@ -82,7 +86,7 @@ store(const struct settings *settings, const struct held_change *change, GError 
     }
     json_object_set(state, "held", change->lasting);
 
-    g_autofree char *text = json_to_line(state);
+    g_autofree char *text = seal_record(state, &(struct seal){0});
 
     return file_replace(path, text, error);
 }

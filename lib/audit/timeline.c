@@ -71,7 +71,7 @@ struct timeline {
     gint64 last_time; /* Of the last check. */
     enum span_state last_state;
     gint64 last_good;            /* When the last check that found it isolated began. */
-    enum span_state since_check; /* The worst that repairs have shown since the last check. */
+    enum span_state since_check; /* The worst that others have seen since the last check. */
     struct incident incident;
 };
 
@@ -151,10 +151,10 @@ see_leak(struct timeline *line, gint64 time, bool repaired)
 }
 
 static void
-take_repair(struct timeline *line, const json_t *record, gint64 time)
+take_leak(struct timeline *line, const json_t *record, gint64 time, bool repaired)
 {
     if (json_has_number(json_object_get(record, "leak"), line->query->tenant_id)) {
-        see_leak(line, time, true);
+        see_leak(line, time, repaired);
         line->since_check = SPAN_LEAK;
     } else if (json_is_true(json_object_get(record, "others")) && line->is_listed) {
         line->since_check = MAX(line->since_check, SPAN_NOT_PROVED);
@@ -182,6 +182,11 @@ take_roster(struct timeline *line, const json_t *record, gint64 time)
             json_array_append_new(line->namesakes, json_integer(id));
         }
     }
+}
+
+static void
+take_coverage(struct timeline *line, const json_t *record, gint64 time)
+{
     if (line->is_listed && time <= line->query->until && json_object_get(record, "covered")) {
         json_decref(line->coverage);
         line->coverage = json_pack("{s:I, s:O, s:i}", "time", (json_int_t)time, "covered",
@@ -224,6 +229,7 @@ take_check(struct timeline *line, const json_t *record, gint64 time)
     if (json_object_get(record, "tenants")) {
         take_roster(line, record, time);
     }
+    take_coverage(line, record, time);
 
     enum span_state verdict = verdict_in(line, record, time);
     enum span_state gap = state_named(json_string_value(json_object_get(record, "gap")), SPAN_START,
@@ -263,8 +269,8 @@ take_record(const json_t *record, void *line)
 
     if (g_strcmp0(kind, "check") == 0) {
         take_check(line, record, audit_time_at(record, "time"));
-    } else if (g_strcmp0(kind, "repair") == 0) {
-        take_repair(line, record, audit_time_at(record, "time"));
+    } else if (g_strcmp0(kind, "repair") == 0 || g_strcmp0(kind, "sighting") == 0) {
+        take_leak(line, record, audit_time_at(record, "time"), g_str_equal(kind, "repair"));
     }
 }
 

@@ -24,6 +24,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/report_words.c lib/jobs/report_words.h \
 	lib/jobs/selection.c lib/jobs/selection.h \
 	lib/jobs/setup.c lib/jobs/setup.h \
+	lib/jobs/sightings.c lib/jobs/sightings.h \
 	lib/jobs/status.c lib/jobs/status.h \
 	lib/jobs/survey.c lib/jobs/survey.h \
 	lib/jobs/sync.c lib/jobs/sync.h \

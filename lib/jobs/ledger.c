@@ -233,7 +233,7 @@ doubt_records(const struct ledger_reading *reading)
     if (!has_earlier && reading->first_record == G_MAXINT64) {
         doubt(ledger, "this front-end has no records of use yet; 'onefabric sync' begins them");
     } else if (!has_earlier && reading->first_record > reading->period.since) {
-        g_autoptr(json_t) time = period_time(reading->first_record);
+        g_autoptr(json_t) time = period_time(reading->first_record + G_USEC_PER_SEC - 1);
 
         doubt(ledger, "the records of use begin at %s; what ended before then is missing",
               json_string_value(time));

@@ -10,6 +10,7 @@
 
 #define ACTIONS                                                                                    \
     "change refusal repin repair exec gpumap setup wiring tenant mode maintenance foreign drift leak"
+#define DEVICE_HINT "; a leaf's port goes by the leaf's address, as in '192.0.2.21 swp1s0'"
 #define RESULTS "done failed kept refused observed started cordoned unknown"
 
 /* Where a page begins: at a time, after so many of the records that have that very time. */
@@ -336,6 +337,9 @@ job_log(const struct job_context *context, const struct log_request *request,
 
     if (!json_array_size(records) && !check_spelling(context, request, error)) {
         return STATUS_USAGE;
+    }
+    if (!json_array_size(records) && context->format == JOB_FORMAT_TEXT) {
+        job_complain(context, "no record matches%s", request->device ? DEVICE_HINT : "");
     }
     if (!request->limit) {
         job_report_rows(result, "records", g_steal_pointer(&records), columns);

@@ -3,6 +3,18 @@
 #include "audit/chain_check.h"
 #include "util/each.h"
 
+static const char *
+name_result(const json_t *row)
+{
+    if (json_array_size(json_at(row, "problems"))) {
+        return "broken";
+    }
+    if (json_int_at(row, "unchained", 0)) {
+        return "unprotected";
+    }
+    return json_int_at(row, "records", 0) ? "ok" : "empty";
+}
+
 /* 'chain' is what chain_check() gave, or else 'error' says why there is none. */
 static enum exit_status
 add_row(const struct job_context *context, json_t *rows, const char *machine, const char *log,
@@ -28,7 +40,7 @@ add_row(const struct job_context *context, json_t *rows, const char *machine, co
         json_array_append_new(json_at(row, "problems"), json_string(problem));
         job_complain(context, "%s: %s", machine, problem);
     }
-    json_object_set_new(row, "result", json_string(json_array_size(problems) ? "broken" : "ok"));
+    json_object_set_new(row, "result", json_string(name_result(row)));
     return json_array_size(problems) ? STATUS_FAILED : STATUS_OK;
 }
 

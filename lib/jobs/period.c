@@ -20,7 +20,10 @@ rest_of_time(const char *text, bool last)
 bool
 period_parse_time(const char *text, bool last, gint64 *time, GError **error)
 {
-    g_autofree char *whole = g_strconcat(text, rest_of_time(text, last), NULL);
+    g_auto(GStrv) zoned = text_capture("^(.{10}[T ]\\d\\d:\\d\\d)(Z|[+-][\\d:]+)$", text);
+    const char *start = zoned ? zoned[1] : text;
+    g_autofree char *whole =
+        g_strconcat(start, rest_of_time(start, last), zoned ? zoned[2] : "", NULL);
     g_autoptr(GTimeZone) zone = g_time_zone_new_local();
     g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(whole, zone);
 

@@ -79,6 +79,13 @@ find_vm(const struct job_context *context, const struct observation *observation
     return true;
 }
 
+/* Whoever owns a VM now can send from it, whichever tenant's networks it has kept. */
+static const char *
+present_tenant(const struct vertex *vertex)
+{
+    return vertex->holder.given_to ? vertex->holder.given_to : vertex_tenant(vertex);
+}
+
 /* A tenant may be named like a number, and then comes first. */
 static bool
 find_end(const struct job_context *context, const struct observation *observation, const char *text,
@@ -92,7 +99,7 @@ find_end(const struct job_context *context, const struct observation *observatio
     if (tenants_find_name(observation->tenants, text)) {
         end->name = g_strdup(text);
         FOR_EACH (struct vertex, vertex, observation->vertices) {
-            if (g_strcmp0(vertex_tenant(vertex), text) == 0) {
+            if (g_strcmp0(present_tenant(vertex), text) == 0) {
                 g_ptr_array_add(end->vertices, vertex);
             }
         }
@@ -155,8 +162,8 @@ add_reason(json_t *reasons, const struct observation *observation, const struct 
 static bool
 is_leak(const struct path *path)
 {
-    const char *from = vertex_tenant(path->from);
-    const char *to = vertex_tenant(path->to);
+    const char *from = present_tenant(path->from);
+    const char *to = present_tenant(path->to);
 
     return !path->doubt && from && to && from != to;
 }
@@ -195,6 +202,10 @@ answer(const struct observation *observation, const struct reach_end *a, const s
     bool reaches = false;
     bool leaks = false;
 
+    /* The one end is a part of the other. */
+    if (there && there->from == there->to) {
+        both[1] = NULL;
+    }
     json_object_set_new(json, "answer", json_text(words));
     for (size_t i = 0; i < G_N_ELEMENTS(both); i++) {
         if (both[i]) {

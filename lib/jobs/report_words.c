@@ -245,13 +245,16 @@ write_basis(struct report_writer *writer)
     }
     add_line(
         writer,
-        "A check reads the devices at one moment. A leak that came and went between two checks, and that no sync on this front-end repaired, is not seen.");
+        "A check reads the devices at one moment. A leak that came and went between two checks, and that no verify or sync on this front-end came upon, is not seen.");
+    add_line(
+        writer,
+        "No check reads the switches, routers and firewalls beyond those that the hosts are cabled to, or mirror sessions. Nor does it judge a network that the operator lets several tenants' virtual NICs share, such as a public vNet or a common bridge: tenants may reach each other there.");
     if (json_is_object(coverage)) {
         add_line(
             writer,
             spell(
                 writer,
-                "The check at %s covered the following, in the whole cloud. It could not see %d other part(s).",
+                "From %s on, the checks covered the following, in the whole cloud. They could not see %d other part(s).",
                 spell_time(writer, coverage, "time", "-"), json_int_at(coverage, "unseen", 0)));
     }
     json_array_foreach (json_at(coverage, "covered"), index, item) {
@@ -266,6 +269,9 @@ spell_result(struct report_writer *writer)
     const json_t *report = writer->report;
     const char *result = json_text_at(report, "result");
 
+    if (g_str_equal(result, "isolated") && !json_int_at(report, "checks/isolated", 0)) {
+        return "Isolated at the checks just before and after this period, with no incident.";
+    }
     if (g_str_equal(result, "isolated")) {
         return "Isolated at every check, with no gap and no incident.";
     }

@@ -133,6 +133,12 @@ is_on_path(const GPtrArray *paths, const struct tenant *tenant, bool with_doubt)
     return false;
 }
 
+bool
+verdicts_has_leak(const struct tenant *tenant, const GPtrArray *findings, const GPtrArray *paths)
+{
+    return has_leak(findings, tenant) || is_on_path(paths, tenant, false);
+}
+
 static bool
 is_in_doubt(const GPtrArray *troubles, const struct tenant *tenant, GHashTable *hosts)
 {
@@ -177,7 +183,7 @@ verdicts_by_tenant(const GPtrArray *tenants, const GPtrArray *report, const GPtr
     FOR_EACH (struct tenant, tenant, tenants) {
         const char *verdict = "isolated";
 
-        if (has_leak(troubles, tenant) || is_on_path(paths, tenant, false)) {
+        if (verdicts_has_leak(tenant, troubles, paths)) {
             verdict = "leak";
         } else if (is_blind || is_on_path(paths, tenant, true) ||
                    is_in_doubt(troubles, tenant, g_hash_table_lookup(hosts, tenant->name))) {

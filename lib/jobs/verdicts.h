@@ -12,6 +12,10 @@ void verdicts_narrow(GPtrArray *report, const struct tenant *tenant, int vm_id);
  * tenants have no leak in 'report'. */
 void verdicts_add_paths(GPtrArray *report, const GPtrArray *paths, const GPtrArray *tenants);
 
+/* Whether one of the findings or of the paths is a leak of the tenant's. */
+bool verdicts_has_leak(const struct tenant *tenant, const GPtrArray *findings,
+                       const GPtrArray *paths);
+
 /* An object that has "isolated", "leak" or "not proved" for the name of each of 'tenants'.
  * 'is_blind' says that the proof could not see all that it needs. */
 json_t *verdicts_by_tenant(const GPtrArray *tenants, const GPtrArray *report,

@@ -1,6 +1,7 @@
 #include "jobs/verify.h"
 
 #include "jobs/prove.h"
+#include "jobs/sightings.h"
 #include "jobs/verdicts.h"
 #include "one/objects.h"
 #include "one/tenants.h"
@@ -132,6 +133,7 @@ job_verify(const struct job_context *context, const struct verify_request *reque
                                           "found",  "verdict", "detail", NULL};
     g_auto(survey_t) survey = {0};
     g_autoptr(tenant_t) tenant = NULL;
+    bool is_whole_cloud = selection_is_whole_cloud(&request->selection);
 
     if (request->tenant) {
         tenant = read_tenant(context->one, request->tenant, error);
@@ -147,12 +149,15 @@ job_verify(const struct job_context *context, const struct verify_request *reque
     }
     survey_vnets(&survey, &request->selection, false, survey.report);
     planes_conclude(survey.report);
-    prove_observe(&survey.sync, survey.hosts, selection_is_whole_cloud(&request->selection));
+    prove_observe(&survey.sync, survey.hosts, is_whole_cloud);
 
     const struct observation *observation = survey.sync.observation;
     g_autoptr(GPtrArray) paths = prove_find_leaks(&survey.sync, survey.hosts);
     json_t *verdicts = judge_tenants(&survey, request, paths);
 
+    sightings_record(
+        context->settings, context->actor,
+        &(struct sighting){observation->tenants, survey.report, paths, is_whole_cloud});
     verdicts_narrow(survey.report, tenant, request->vm);
     narrow_paths(paths, observation, request);
     verdicts_add_paths(survey.report, paths, observation->tenants);

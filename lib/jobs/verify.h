@@ -1,5 +1,5 @@
 /* Compares what OpenNebula grants with what each device has, and looks for paths between tenants.
- * It changes nothing. */
+ * It changes no device. */
 #pragma once
 
 #include "jobs/survey.h"

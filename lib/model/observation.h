@@ -20,6 +20,9 @@ struct holder {
     enum holder_kind kind;
     const char *tenant; /* Interned.  "user 7" for a VM whose owner has no tenant. */
     int vm_id;          /* Or -1. */
+
+    /* Set like 'tenant' if the VM has been given to another's owner while it runs. */
+    const char *given_to;
 };
 
 struct ip_prefix {

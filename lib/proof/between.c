@@ -72,7 +72,7 @@ between_find(const struct observation *observation, const GPtrArray *sources,
     start_at_endpoints(walk, sources);
     for (const struct step *step = NULL; (step = walk_next(walk));) {
         void *machine = GINT_TO_POINTER(machine_of(step->vertex, ways));
-        const GPtrArray *siblings = step->edge ? g_hash_table_lookup(machines, machine) : NULL;
+        const GPtrArray *siblings = g_hash_table_lookup(machines, machine);
 
         if (g_hash_table_contains(wanted, step->vertex) && worth(step) > worth(best)) {
             best = step;

@@ -2,7 +2,7 @@
 
 #include "util/each.h"
 
-static const struct holder nobody = {HOLDER_NOBODY, NULL, -1};
+static const struct holder nobody = {.kind = HOLDER_NOBODY, .vm_id = -1};
 
 struct holder
 holder_without_tenant(int vm_id, int uid)
@@ -10,15 +10,15 @@ holder_without_tenant(int vm_id, int uid)
     g_autofree char *user = g_strdup_printf("user %d", uid);
 
     if (uid == ONEADMIN_UID) {
-        return (struct holder){HOLDER_OPERATOR, NULL, vm_id};
+        return (struct holder){.kind = HOLDER_OPERATOR, .vm_id = vm_id};
     }
-    return (struct holder){HOLDER_TENANT, g_intern_string(user), vm_id};
+    return (struct holder){.kind = HOLDER_TENANT, .tenant = g_intern_string(user), .vm_id = vm_id};
 }
 
 static struct holder
 tenants_holder(const char *name, int vm_id)
 {
-    return (struct holder){HOLDER_TENANT, g_intern_string(name), vm_id};
+    return (struct holder){.kind = HOLDER_TENANT, .tenant = g_intern_string(name), .vm_id = vm_id};
 }
 
 /* A VM stays in the tenant that it started in.  If its ports were granted to two, the first counts,
@@ -45,6 +45,23 @@ owner_has_tenant(const struct snapshot *snapshot, const struct vm *vm)
     return false;
 }
 
+/* NULL while the VM's owner has the tenant that it was granted to, or that cannot be told. */
+static const char *
+find_new_owner(const struct snapshot *snapshot, const struct vm *vm, const char *granted)
+{
+    const struct tenant *own = tenants_find_name(snapshot->tenants, granted);
+
+    if (!own || !vm || vm->unreadable || tenant_owns(own, vm)) {
+        return NULL;
+    }
+    FOR_EACH (struct tenant, tenant, snapshot->tenants) {
+        if (tenant_owns(tenant, vm)) {
+            return g_intern_string(tenant->name);
+        }
+    }
+    return holder_without_tenant(vm->id, vm->uid).tenant;
+}
+
 /* HOLDER_NOBODY with the VM's id if it cannot be told whose the VM is. */
 static struct holder
 holder_of_vm(const struct snapshot *snapshot, int vm_id, bool needs_tenant)
@@ -53,13 +70,16 @@ holder_of_vm(const struct snapshot *snapshot, int vm_id, bool needs_tenant)
     const char *granted = granted_tenant(snapshot->facts, vm_id);
 
     if (granted) {
-        return tenants_holder(granted, vm_id);
+        struct holder holder = tenants_holder(granted, vm_id);
+
+        holder.given_to = find_new_owner(snapshot, vm, granted);
+        return holder;
     }
     if (!vm) {
-        return (struct holder){HOLDER_STRANGER, NULL, vm_id};
+        return (struct holder){.kind = HOLDER_STRANGER, .vm_id = vm_id};
     }
     if (vm->unreadable) {
-        return (struct holder){HOLDER_NOBODY, NULL, vm_id};
+        return (struct holder){.kind = HOLDER_NOBODY, .vm_id = vm_id};
     }
 
     const struct tenant *tenant = tenant_of_vm(vm, snapshot->vnets, snapshot->tenants, NULL);
@@ -68,7 +88,7 @@ holder_of_vm(const struct snapshot *snapshot, int vm_id, bool needs_tenant)
         return tenants_holder(tenant->name, vm_id);
     }
     if (needs_tenant && owner_has_tenant(snapshot, vm)) {
-        return (struct holder){HOLDER_NOBODY, NULL, vm_id};
+        return (struct holder){.kind = HOLDER_NOBODY, .vm_id = vm_id};
     }
     return holder_without_tenant(vm_id, vm->uid);
 }
@@ -86,10 +106,10 @@ holder_of_device(const struct snapshot *snapshot, pci_address_t address)
         const struct tenant *tenant = tenants_find_assignee(snapshot->tenants, host->id, address);
 
         return tenant ? tenants_holder(tenant->name, -1)
-                      : (struct holder){HOLDER_STRANGER, NULL, -1};
+                      : (struct holder){.kind = HOLDER_STRANGER, .vm_id = -1};
     }
     if (domain && domain->vm_id < 0) {
-        return (struct holder){HOLDER_STRANGER, NULL, -1};
+        return (struct holder){.kind = HOLDER_STRANGER, .vm_id = -1};
     }
     if (domain) {
         return holder_of_vm(snapshot, domain->vm_id, is_wired);

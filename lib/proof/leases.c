@@ -145,7 +145,8 @@ holder_of_nic(struct lease_reader *self, const struct nic *nic, const GPtrArray 
         return holder_without_tenant(nic->vm_id, nic->uid);
     }
 
-    struct holder holder = {HOLDER_TENANT, g_intern_string(tenant->name), nic->vm_id};
+    struct holder holder = {
+        .kind = HOLDER_TENANT, .tenant = g_intern_string(tenant->name), .vm_id = nic->vm_id};
 
     if (is_in_it && nic->connected) {
         g_hash_table_insert(self->holders, GINT_TO_POINTER(nic->vm_id),

@@ -17,6 +17,9 @@ vertex_describe(const struct vertex *vertex)
     if (vertex->holder.vm_id >= 0) {
         g_string_printf(place, "VM %d", vertex->holder.vm_id);
     }
+    if (vertex->holder.given_to) {
+        g_string_append_printf(place, ", now %s's", vertex->holder.given_to);
+    }
     text_append_item(place, ", ", vertex->label);
     if (tenant) {
         return g_strdup_printf("%s (%s)", tenant, place->str);

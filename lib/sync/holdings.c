@@ -1,8 +1,5 @@
 #include "sync/holdings.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "audit/held.h"
 #include "one/runs.h"
 #include "util/each.h"
@@ -354,21 +351,11 @@ update_host(const struct round *round, const struct target *target, GError **err
                       error);
 }
 
-/* Anyone may verify.  A file of root's would lock the hooks out. */
-static bool
-may_keep_records(const struct settings *settings)
-{
-    struct stat directory;
-
-    return stat(settings->audit_dir, &directory) == 0 && access(settings->audit_dir, W_OK) == 0 &&
-           (geteuid() != 0 || directory.st_uid == 0);
-}
-
 void
 holdings_update(const struct round *round)
 {
     /* With run_on = host, the state hook tells the front-end. */
-    if (round->sync->host_program || !may_keep_records(round->sync->settings)) {
+    if (round->sync->host_program || !audit_may_keep_records(round->sync->settings)) {
         return;
     }
     FOR_EACH (struct target, target, round->run.targets) {

@@ -354,6 +354,23 @@ TEST(a_typing_mistake_is_not_answered_with_nothing)
     assert_int_equal(run("log --tenant alcie"), STATUS_UNKNOWN);
 }
 
+TEST(a_lasting_holding_that_was_edited_is_not_billed)
+{
+    g_autofree char *path =
+        g_build_filename(cloud.settings->audit_dir, "onefabric.held-host0.json", NULL);
+
+    cloud_run(cloud.alice, 0, "gpu1-4");
+    clock_sleep(G_TIME_SPAN_HOUR);
+
+    g_autofree char *stored = file_read_text(path, NULL);
+    g_autoptr(GString) text = g_string_new(stored);
+
+    assert_true(g_string_replace(text, "T12:", "T13:", 0));
+    assert_true(file_replace(path, text->str, NULL));
+    assert_int_equal(run("usage"), STATUS_FAILED);
+    assert_contains(last.complaints->str, "onefabric.held-host0.json is damaged or was edited");
+}
+
 TEST(a_changed_limit_is_in_the_log_and_the_log_checks)
 {
     g_autofree char *path = audit_month_path(cloud.settings, LOG_AUDIT, "2026-03");
@@ -368,7 +385,7 @@ TEST(a_changed_limit_is_in_the_log_and_the_log_checks)
                     "at most 16 GPU");
 
     assert_int_equal(run("log --check"), STATUS_OK);
-    assert_string_equal(last_rows("logs", "result"), "ok; ok; ok");
+    assert_string_equal(last_rows("logs", "result"), "ok; empty; ok");
     assert_int_equal(run("log --check --tenant alice"), STATUS_USAGE);
 
     /* The fake host answers as an older release does. */
@@ -377,7 +394,7 @@ TEST(a_changed_limit_is_in_the_log_and_the_log_checks)
 
     assert_int_equal(g_unlink(path), 0);
     assert_int_equal(run("log --check"), STATUS_FAILED);
-    assert_string_equal(last_rows("logs", "result"), "broken; ok; ok");
+    assert_string_equal(last_rows("logs", "result"), "broken; empty; ok");
 }
 
 int
@@ -397,6 +414,7 @@ main(void)
         JOB_TEST(filters_come_before_the_cap_and_only_the_months_needed_are_opened),
         JOB_TEST(pages_have_each_record_once),
         JOB_TEST(a_typing_mistake_is_not_answered_with_nothing),
+        JOB_TEST(a_lasting_holding_that_was_edited_is_not_billed),
         JOB_TEST(a_changed_limit_is_in_the_log_and_the_log_checks),
     };
 

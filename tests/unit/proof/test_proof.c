@@ -124,7 +124,7 @@ TEST(a_clean_cloud_is_isolated_and_verify_says_what_it_covered)
 
     /* A VM joins its devices. */
     assert_int_equal(reach("gpu01:81:00.0", "0xa088c20300010100"), STATUS_OK);
-    assert_contains(first("paths", "path"), "NVLink");
+    assert_contains(first("paths", "path"), "gpu01 GPU 1) - alice (VM 0, gpu01 rail 0) - ib ");
     assert_contains(first("paths", "path"), "PKey 0x0101");
 }
 
@@ -462,6 +462,37 @@ TEST(a_vm_of_the_operators_in_two_tenants_needs_the_operators_word)
     assert_runs("verify");
 }
 
+TEST(reach_counts_a_running_vm_as_its_new_owners)
+{
+    run_both();
+    cloud_run(cloud.alice, 2, "nic0")->base.uid = cloud.bob;
+    assert_int_equal(reach("bob", "alice"), STATUS_FAILED);
+    assert_contains(first("paths", "path"), "alice (VM 2, now bob's, gpu03 rail 0) - ");
+    assert_int_equal(reach("gpu01:18:00.0", "alice"), STATUS_OK);
+    assert_string_equal(last_rows("paths", "path"), "alice (VM 0, gpu01 rail 0)");
+}
+
+TEST(a_leak_that_any_verify_finds_is_an_incident_and_is_logged_once)
+{
+    run_both();
+    add_route("ADDRESS dev swp2s0 table spx10100 \n", bobs_link());
+    assert_fails("verify --tenant alice");
+    assert_fails("verify");
+    add_route("", "");
+    clock_sleep(G_USEC_PER_SEC);
+    assert_fails("report --tenant bob");
+    assert_int_equal(json_array_size(json_at(last.json, "incidents")), 1);
+    assert_runs("log --action leak");
+    assert_string_equal(last_rows("records", "tenant"), "alice; bob");
+    assert_contains(first("records", "detail"), "route to");
+
+    /* A finding without a path. */
+    cloud.machines[2]->stray_routes = MODULE_BIT(4) | MODULE_BIT(5);
+    assert_fails("verify");
+    assert_runs("log --action leak --host gpu03 --since 2000-01-01T00:00Z");
+    assert_string_equal(last_rows("records", "device"), "NVLink routes");
+}
+
 /* ---- A cloud that changes, and one where all is open. */
 
 static void
@@ -540,6 +571,8 @@ main(void)
         TRANSACTION_TEST(the_proof_alone_finds_a_vm_in_two_tenants_of_one_owner),
         TRANSACTION_TEST(only_the_operators_vnets_are_for_tenants_to_share),
         TRANSACTION_TEST(a_vm_of_the_operators_in_two_tenants_needs_the_operators_word),
+        TRANSACTION_TEST(reach_counts_a_running_vm_as_its_new_owners),
+        TRANSACTION_TEST(a_leak_that_any_verify_finds_is_an_incident_and_is_logged_once),
         TRANSACTION_TEST(a_port_that_changes_hands_while_the_leaf_is_read_is_no_leak),
         TRANSACTION_TEST(where_all_tenants_are_joined_each_is_named_but_not_each_pair),
     };

@@ -209,7 +209,7 @@ TEST(a_daemon_that_only_reports_sees_a_leak_come_and_go)
     next_round();
     assert_members(get(V1 "/findings"), "tenants/alice tenants/bob", "leak leak");
     assert_members(get(V1 "/reports/2026-03-01"), "tenants/alice proof/leaks", "isolated []");
-    assert_column(json_at(get(V1 "/log?action=leak"), "records"), "tenant", "bob alice");
+    assert_column(json_at(get(V1 "/log?action=leak"), "records"), "tenant", "bob bob alice");
     assert_members(get(V1 "/reach?from=alice&to=bob"), "reaches", "true");
     assert_string_equal(rows(json_at(report_of("bob", "", NULL), "incidents"), "ended_by repaired"),
                         "(null false)");

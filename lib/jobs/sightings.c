@@ -1,0 +1,99 @@
+#include "jobs/sightings.h"
+
+#include "audit/audit.h"
+#include "audit/checks.h"
+#include "jobs/verdicts.h"
+#include "proof/path.h"
+#include "util/each.h"
+#include "util/file.h"
+#include "util/location.h"
+
+struct leak_log {
+    const struct settings *settings;
+    const char *actor;
+    const json_t *before; /* The keys of the leaks that are on record. */
+    json_t *now;
+};
+
+static void
+log_once(const struct leak_log *log, const struct finding *finding)
+{
+    g_autoptr(json_t) parts = json_pack("[o, i, o, o, o]", json_text(finding->tenant),
+                                        finding->host_id, json_text(finding->device),
+                                        json_text(finding->found), json_text(finding->detail));
+    g_autofree char *key = json_to_line(parts);
+
+    if (!json_object_get(log->before, key)) {
+        audit_record(log->settings, log->actor, "leak", "observed", finding);
+    }
+    json_object_set_new(log->now, key, json_true());
+}
+
+static void
+log_path(const struct leak_log *log, const struct path *path)
+{
+    const char *tenants[] = {vertex_tenant(path->from), vertex_tenant(path->to)};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(tenants) && tenants[i]; i++) {
+        log_once(log, &(struct finding){.plane = path->plane,
+                                        .host_id = -1,
+                                        .vm_id = -1,
+                                        .tenant = (char *)tenants[i],
+                                        .detail = path->text});
+    }
+}
+
+static void
+log_leaks(const struct settings *settings, const char *actor, const struct sighting *sighting,
+          const GPtrArray *leaks)
+{
+    g_autofree char *file = location_expand(FRONTEND_STATE_DIR "/leaks.json");
+    g_autoptr(json_t) before = json_load_file(file, 0, NULL);
+    g_autoptr(json_t) now = json_object();
+    struct leak_log log = {settings, actor, before, now};
+
+    FOR_EACH (struct finding, finding, leaks) {
+        log_once(&log, finding);
+    }
+    FOR_EACH (struct path, path, sighting->paths) {
+        if (!path->doubt) {
+            log_path(&log, path);
+        }
+    }
+    /* What was not read is not taken to have gone. */
+    if (!sighting->is_whole_cloud || report_status(sighting->report) == STATUS_UNKNOWN) {
+        json_object_update(now, before);
+    }
+    if (json_object_size(now) + json_object_size(before) && !json_equal(before, now)) {
+        g_autofree char *text = json_to_line(now);
+
+        /* Without the file, the same leaks are logged again. */
+        file_replace(file, text, NULL);
+    }
+}
+
+void
+sightings_record(const struct settings *settings, const char *actor,
+                 const struct sighting *sighting)
+{
+    g_autoptr(GPtrArray) leaks = g_ptr_array_new();
+    g_autoptr(json_t) ids = json_array();
+
+    if (!audit_may_keep_records(settings)) {
+        return;
+    }
+    FOR_EACH (struct finding, finding, sighting->report) {
+        if (finding->verdict == VERDICT_LEAK && !finding->left_over) {
+            g_ptr_array_add(leaks, finding);
+        }
+    }
+    FOR_EACH (struct tenant, tenant, sighting->tenants) {
+        if (verdicts_has_leak(tenant, leaks, sighting->paths)) {
+            json_array_append_new(ids, json_integer(tenant->id));
+        }
+    }
+    if (json_array_size(ids)) {
+        checks_record_sighting(settings, ids);
+    }
+    log_leaks(settings, actor, sighting, leaks);
+}

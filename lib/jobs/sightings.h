@@ -1,0 +1,17 @@
+/* Putting on record each leak that a verify finds, whoever has run it. */
+#pragma once
+
+#include "model/report.h"
+#include "util/settings.h"
+
+struct sighting {
+    const GPtrArray *tenants;
+    const GPtrArray *report;
+    const GPtrArray *paths; /* struct path */
+    bool is_whole_cloud;
+};
+
+/* The tenants' reports get an incident.  They have only its times, so the audit log gets each
+ * finding and path, once for as long as it lasts. */
+void sightings_record(const struct settings *settings, const char *actor,
+                      const struct sighting *sighting);
