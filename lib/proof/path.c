@@ -60,6 +60,8 @@ path_new(const struct step *last)
     struct path *path = g_new0(struct path, 1);
     GString *text = g_string_new(NULL);
 
+    path->to = last->vertex;
+    path->doubt = last->doubt;
     for (const struct step *step = last; step; step = step->previous) {
         steps = g_list_prepend(steps, (void *)step);
         path->from = step->vertex;
@@ -68,8 +70,6 @@ path_new(const struct step *last)
     for (const GList *item = steps; item; item = item->next) {
         append_step(text, item->data, !item->next);
     }
-    path->to = last->vertex;
-    path->doubt = last->doubt;
     path->text = g_string_free(text, FALSE);
     return path;
 }

@@ -247,7 +247,7 @@ TEST(another_leaders_time_and_changed_records_prove_nothing)
     let_cache_expire();
     report = report_of("alice", last, NULL);
     assert_members(report, "result records_check", "not proved false");
-    assert_column(json_at(get(V1 "/log?check=true"), "logs"), "result", "ok broken ok");
+    assert_column(json_at(get(V1 "/log?check=true"), "logs"), "result", "empty broken ok");
 
     json_object_set_new(report, "frontend", json_string("<script>\"&"));
 
