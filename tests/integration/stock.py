@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from lab import faults
 from lab.frontend import PCI_CONF
-from lab.node import LabError
+from lab.node import LabError, wait_for
 from scene import STATE, Scene
 
 
@@ -56,6 +56,13 @@ class StockScene(Scene):
                 (hashlib.md5(path.read_bytes()).hexdigest(), path.stat().st_uid, path.stat().st_mode)
                 for node, roots in places for place in roots for path in node.path(place).rglob("*")
                 if path.is_file() and path.name not in ("lock", ".update")}
+
+    def offer_devices(self):
+        """An undo takes the PCI filter back, and a host's next report then withdraws its free devices."""
+        self.pci_conf.write_text(self.originals[self.pci_conf].replace(":filter: '0:0'", ":filter: '10de:*,15b3:*'"))
+        for number in self.cloud.host_ids.values():
+            self.one.force_update(number)
+            wait_for(lambda: {"0302", "0200"} <= self.cloud.device_classes(number), "the hosts to offer their devices", 90)
 
     def set_up_and_enforce(self):
         self.cloud.set_up()

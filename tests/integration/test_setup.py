@@ -46,6 +46,7 @@ def test_from_stock_to_isolation_and_back(lab):
                                                             "leaf_known_hosts", "place"]
     assert stock.keys() <= lab.files().keys() and not len(lab.one.xml("hookpool.info", -2, -1, -1))
     lab.wait_to_reach(vm, A0, A1.nic_ip)
+    lab.offer_devices()
     lab.act(vm, "undeploy", "UNDEPLOYED")
     lab.act(vm, "resume", "RUNNING")
     lab.cloud.frontend.restart()
@@ -262,6 +263,7 @@ def test_machines_that_are_away(lab):
         lab.replace(lab.gpu02.node, "/var/lib/one/.ssh/authorized_keys", None)
         assert lab.setup("--undo")[0] == 1
     assert not lab.frontend.path(f"{lab.remotes}/onefabric").exists()
+    lab.offer_devices()
     lab.boot("alice", HIGH, [A0])
     lab.boot("alice", HIGH, [B0])
 

@@ -151,7 +151,8 @@ class Site:
         if self.touched & self.leaves.keys():
             with suppress(LabError):
                 wait_for(lambda: self.learned() == self.routes, "the leaves to have their routes back", 30)
-            assert not self.learned() ^ self.routes
+            learned = self.learned()
+            assert learned == self.routes, f"gone: {self.routes - learned}; new: {learned - self.routes}"
         self.touched = set()
 
     def pick(self, chance, *roles, **wanted):
