@@ -62,7 +62,7 @@ class StockScene(Scene):
         self.pci_conf.write_text(self.originals[self.pci_conf].replace(":filter: '0:0'", ":filter: '10de:*,15b3:*'"))
         for number in self.cloud.host_ids.values():
             self.one.force_update(number)
-            wait_for(lambda: {"0302", "0200"} <= self.cloud.device_classes(number), "the hosts to offer their devices", 90)
+            wait_for(lambda: {"0302", "0200"} <= self.cloud.device_classes(number), "the devices on offer", 90)
 
     def set_up_and_enforce(self):
         self.cloud.set_up()

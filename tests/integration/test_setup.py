@@ -142,10 +142,14 @@ def breakages(lab):
         wait_for(lambda: ":8765" in leaf.node.run("ss", "-ltn").stdout, "the API")
 
     def offer_switches():
+        """A host's own report can come at any time, and must not change what either host offers."""
+        faults.turn_on("gpu02", "late-devices")
         with lab.scope():
             edit(frontend, f"{lab.remotes}/etc/im/kvm-probes.d/pci.conf", "10de:*:0302", "10de:*")
             lab.one.server.lab.system(0, True, "A=1\n")
+            faults.turn_on("gpu01", "late-devices")
         lab.undo.callback(lab.one.server.lab.system, 0, True, "A=1\n")
+        lab.undo.callback(faults.clear)
 
     def stop_fabric_manager():
         lab.gpu01.in_service_vm("echo down >/fm/fault")

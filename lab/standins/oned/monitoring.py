@@ -1,6 +1,7 @@
 """monitord: what oned learns from its hosts.
 
-A host's fault: late-domains (it is heard from, but not which domains it runs).
+A host's faults: late-domains (it is heard from, but not which domains it runs), late-devices (nor which PCI devices
+it has).
 """
 import time
 from contextlib import suppress
@@ -44,7 +45,8 @@ class Monitoring:
             # One stray line loses the whole message.
             with suppress(ValueError):
                 host.template.merge(Template(output if output.endswith("\n") else "["))
-            pci.refresh(host)
+            if not faults.get(host.name, "late-devices"):
+                pci.refresh(host)
             host.state = HOST_DISABLED if host.state == HOST_DISABLED else HOST_MONITORED
         return True
 
