@@ -59,7 +59,7 @@ class StockScene(Scene):
 
     def offer_devices(self):
         """An undo takes the PCI filter back, and a host's next report then withdraws its free devices."""
-        self.pci_conf.write_text(self.originals[self.pci_conf].replace(":filter: '0:0'", ":filter: '10de:*,15b3:*'"))
+        self.pci_conf.write_text(self.originals[self.pci_conf].replace("'0:0'", "'10de:*:0302,15b3:*'"))
         for number in self.cloud.host_ids.values():
             self.one.force_update(number)
             wait_for(lambda: {"0302", "0200"} <= self.cloud.device_classes(number), "the devices on offer", 90)
