@@ -16,8 +16,8 @@ from lab.standins.oned import drivers, pci, rights
 from lab.standins.oned.lifecycle import Lifecycle, require
 from lab.standins.oned.networks import Networks
 from lab.standins.oned.objects import (
-    AUTHORIZATION, HOST_DISABLED, HOST_ERROR, HOST_OFFLINE, INTERNAL, WRONG_STATE, Document, Group, Host, Owned,
-    Refusal, User, Vm, fetch, pool_xml)
+    AUTHORIZATION, HOST_DISABLED, HOST_ERROR, HOST_OFFLINE, INTERNAL, WRONG_STATE, Cluster, Document, Group, Host,
+    Owned, Refusal, User, Vm, fetch, pool_xml)
 from lab.standins.oned.states import LcmState, State
 from lab.standins.oned.template import Template, Vector, element, fields
 
@@ -36,6 +36,7 @@ class Api(Networks):
         self.groups = {0: Group(0, "oneadmin")}
         self.users = {0: User(0, "oneadmin", PASSWORD, self.groups[0])}
         self.readers = {0}
+        self.clusters = {0: Cluster()}
         self.hosts: dict[int, Host] = {}
         self.vms: dict[int, Vm] = {}
         self.config = Template()
@@ -89,7 +90,13 @@ class Api(Networks):
             for server, name in enumerate(names))))
 
     def clusterpool_info(self, user: User) -> str:
-        return pool_xml("CLUSTER", [element("CLUSTER", fields(ID=0, NAME="default"))])
+        return pool_xml("CLUSTER", (cluster.xml() for cluster in self.clusters.values()))
+
+    def cluster_info(self, user: User, number: int, decrypt: bool = False) -> str:
+        return self.readable(user, self.clusters, number, "cluster").xml()
+
+    def cluster_update(self, user: User, number: int, text: str, merge: int) -> int:
+        return self.update_template(self.writable(user, self.clusters, number, "cluster"), text, merge)
 
     def group_allocate(self, user: User, name: str) -> int:
         if any(group.name == name for group in self.groups.values()):
@@ -109,7 +116,7 @@ class Api(Networks):
         self.rules = {key: rule for key, rule in self.rules.items() if rule != rights.default_vdc_rule(group)}
         return number
 
-    def update_template(self, thing: Group | User | Owned, text: str, merge: int) -> int:
+    def update_template(self, thing: Cluster | Group | User | Owned, text: str, merge: int) -> int:
         thing.template = thing.template if merge else Template()
         thing.template.merge(Template(text))
         return thing.id
@@ -233,7 +240,7 @@ class Api(Networks):
 
     def host_allocate(self, user: User, name: str, im: str, vmm: str, cluster: int) -> int:
         number = next(self.host_serial)
-        self.hosts[number] = Host(number, name, drivers=(im, vmm))
+        self.hosts[number] = Host(number, name, drivers=(im, vmm), cluster=self.clusters[0])
         return number if im == "dummy" else self.host_status(user, number, 0)
 
     def host_delete(self, user: User, number: int) -> int:

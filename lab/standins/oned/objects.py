@@ -140,6 +140,16 @@ class Vnet(Owned):
 
 
 @dataclass
+class Cluster:
+    id: int = 0
+    name: str = "default"
+    template: Template = field(default_factory=Template)
+
+    def xml(self) -> str:
+        return element("CLUSTER", fields(ID=self.id, NAME=self.name) + self.template.xml())
+
+
+@dataclass
 class Host:
     id: int
     name: str
@@ -148,11 +158,12 @@ class Host:
     devices: list[Vector] = field(default_factory=list)
     vms: set[int] = field(default_factory=set)
     drivers: tuple[str, str] = ("kvm", "qemu")
+    cluster: Cluster = field(default_factory=Cluster)
 
     def xml(self) -> str:
         devices = "".join(attribute_xml("PCI", device) for device in self.devices)
         return element("HOST", fields(ID=self.id, NAME=self.name, STATE=self.state, IM_MAD=self.drivers[0],
-                                      VM_MAD=self.drivers[1], CLUSTER_ID=0, CLUSTER="default")
+                                      VM_MAD=self.drivers[1], CLUSTER_ID=self.cluster.id, CLUSTER=self.cluster.name)
                        + element("HOST_SHARE", fields(MAX_MEM=1 << 24) + element("PCI_DEVICES", devices))
                        + element("VMS", "".join(fields(ID=vm_id) for vm_id in sorted(self.vms)))
                        + self.template.xml())

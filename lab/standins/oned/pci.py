@@ -19,14 +19,34 @@ def discover() -> list[Vector]:
             for address, ids in pci_devices().items()]
 
 
+def setting(host: Host, name: str) -> str:
+    return host.template.get(name) or host.cluster.template.get(name)
+
+
+def passes_filter(device: Vector, text: str) -> bool:
+    """Ids are compared as text.  One that is left out matches all."""
+    for wanted in text.removesuffix(",").split(","):
+        if all(not token or token.strip() in ("*", device[key]) for key, token in zip(IDS, wanted.split(":"))):
+            return True
+    return False
+
+
+def passes_addresses(device: Vector, text: str) -> bool:
+    """Only the first word between two commas counts, and it is compared as text."""
+    wanted = [part.split()[0] for part in text.split(",") if part.strip()]
+    return not wanted or device["SHORT_ADDRESS"] in wanted
+
+
 def refresh(host: Host) -> None:
-    """A device that is filtered out stays for as long as a VM holds it."""
-    known = {device["ADDRESS"]: device for device in host.devices}
-    probe_filter = re.findall(r"(?m)^:filter: '(.*?)'", PCI_CONF.read_text())[-1]
-    filters = [text.split(",") for text in (probe_filter, host.template.get("PCI_FILTER") or "*")]
-    host.devices = [device for device in (known.get(found["ADDRESS"], found) for found in discover())
-                    if device["VMID"] != "-1"
-                    or all(any(fnmatch(device["TYPE"], f"{ids}*") for ids in wanted) for wanted in filters)]
+    """A device that is filtered out stays for as long as a VM holds it.  One that comes back is listed last."""
+    probe_filter = re.findall(r"(?m)^:filter: '(.*?)'", PCI_CONF.read_text())[-1].split(",")
+    found = {device["ADDRESS"]: device for device in discover()
+             if any(fnmatch(device["TYPE"], f"{ids}*") for ids in probe_filter)
+             and passes_filter(device, setting(host, "PCI_FILTER"))
+             and passes_addresses(device, setting(host, "PCI_SHORT_ADDRESS"))}
+    kept = [device for device in host.devices if device["ADDRESS"] in found or device["VMID"] != "-1"]
+    known = {device["ADDRESS"] for device in kept}
+    host.devices = kept + [device for address, device in found.items() if address not in known]
 
 
 def check(request: Vector, as_nic: bool) -> None:
@@ -52,8 +72,8 @@ def matches(request: Vector, device: Vector) -> bool:
 
 
 def book(host: Host, vm_id: int, requests: list[Vector]) -> None:
-    """Gives each request the first free device that fits, or changes nothing."""
-    free = [device for device in host.devices if device["VMID"] == "-1"]
+    """Gives each request the free device with the lowest address that fits, or changes nothing."""
+    free = sorted((device for device in host.devices if device["VMID"] == "-1"), key=lambda device: device["ADDRESS"])
     chosen = []
     requests = sorted(requests, key=lambda request: bool(request.keys() & IDS))
     for request in requests:
