@@ -64,6 +64,24 @@ conclude_dead_fabric(struct diagnosis *diagnosis)
     }
 }
 
+static void
+conclude_unread(struct diagnosis *diagnosis, enum check check)
+{
+    enum place place = section_place(diagnosis->platform, check);
+
+    if (!place || diagnosis->checks[check].result) {
+        return;
+    }
+    diagnosis->checks[check].place = place;
+    if (place == PLACE_GUEST && diagnosis->is_of_host_alone) {
+        diagnosis_judge(
+            diagnosis, check, RESULT_NOT_APPLICABLE,
+            "it does not apply to the host: only a guest sees the GPUs; name one with --vm");
+    } else {
+        diagnosis_judge(diagnosis, check, RESULT_UNKNOWN, "it could not run");
+    }
+}
+
 void
 diagnosis_conclude(struct diagnosis *diagnosis)
 {
@@ -71,14 +89,7 @@ diagnosis_conclude(struct diagnosis *diagnosis)
     conclude_mode(diagnosis);
     conclude_no_switch(diagnosis);
     conclude_dead_fabric(diagnosis);
-    for (enum check check = 0; check < CHECK_COUNT; check++) {
-        enum place place = section_place(diagnosis->platform, check);
-
-        if (place && check < CHECK_DCGM && !diagnosis->checks[check].result) {
-            diagnosis->checks[check].place = place;
-            diagnosis_judge(diagnosis, check, RESULT_UNKNOWN, "%s",
-                            place == PLACE_GUEST ? "it needs a guest with GPUs; name one with --vm"
-                                                 : "it could not run");
-        }
+    for (enum check check = 0; check < CHECK_DCGM; check++) {
+        conclude_unread(diagnosis, check);
     }
 }

@@ -93,6 +93,7 @@ struct diagnosis {
     int fabric_mode; /* -1 if unknown. */
     bool service_active, service_starting;
     bool none_registered;
+    bool is_of_host_alone;        /* No guest was named, so none was to be examined. */
     char no_answer[DETAIL_BYTES]; /* Why Fabric Manager lists no partitions. */
     char no_switch_line[DETAIL_BYTES];
 

@@ -154,6 +154,9 @@ node_examine(const struct node *node, const struct exam *exam)
 
     if (place == PLACE_GUEST && exam->vm_id >= 0) {
         add(&run, g_strdup_printf("onefabric-gpus %d\n", exam->vm_gpus));
+    } else if (place == PLACE_GUEST) {
+        /* Said outright, so that a bundle which has lost its guest's part stays unknown. */
+        add(&run, g_strdup("onefabric-no-guest\n"));
     }
     if ((place == PLACE_HOST || (place == PLACE_GUEST && exam->vm_id >= 0)) &&
         !collect(&run, place, DEPTH_USUAL, &error)) {

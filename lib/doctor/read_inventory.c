@@ -130,6 +130,12 @@ take_expected(const struct output_line *reading, char **groups)
 }
 
 static void
+take_no_guest(const struct output_line *reading, char **groups G_GNUC_UNUSED)
+{
+    reading->diagnosis->is_of_host_alone = true;
+}
+
+static void
 take_service_vm(const struct output_line *reading, char **groups)
 {
     if (g_str_equal(groups[1], "down")) {
@@ -161,6 +167,7 @@ const struct output_reader inventory_reader = {
         {"onefabric-pci", "^onefabric-pci-end$", take_start},
         {"onefabric-pci", "^onefabric-pci \\S+ 0x(\\w+) 0x(\\w{4})\\w* (\\S+)$", take_device},
         {"onefabric-gpus", "^onefabric-gpus (\\d+)$", take_expected},
+        {"onefabric-no-guest", "^onefabric-no-guest$", take_no_guest},
         {"onefabric-service-vm", "^onefabric-service-vm (\\w+) (.+)", take_service_vm},
         {"onefabric-routes", "^onefabric-routes (\\w+) (.+)", take_routes},
         {0}},

@@ -293,7 +293,7 @@ def await_health(lab, state):
 def test_a_shared_host_is_drained_mended_and_proved_in_a_vm(lab):
     use_proof_template(lab, more="drain_timeout = 3\n")
     status, report = on_gpu01(lab, "doctor")
-    assert (status, report["platform"]) == (3, "shared NVSwitch")
+    assert (status, report["platform"]) == (0, "shared NVSwitch")
     assert {row["place"] for row in report["checks"] if row["result"] != "pass"} == {"guest"}
     vm = lab.boot("alice", HIGH)
     lab.gpu01.in_service_vm("echo down >/fm/fault")
@@ -352,7 +352,7 @@ def test_wrong_routes_are_named_and_a_guest_is_examined_only_on_request(lab):
     lab.vms.append(lab.one.call("template.instantiate", template, "job", True, "", False))
     lab.one.call("vm.deploy", lab.vms[0], 0, False, -1)
     wait_for(lambda: on_gpu01(lab, "doctor", "--vm", lab.vms[0])[1]["cause"] == "links-down", "the guest's fault", 90)
-    assert on_gpu01(lab, "doctor")[0] == 3
+    assert on_gpu01(lab, "doctor")[0] == 0
     lab.act(lab.vms[0], "terminate-hard", "DONE")
     lab.settle()
     lab.gpu01.in_service_vm("echo 1 2 18 >/fm/routes")

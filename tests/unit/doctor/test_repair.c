@@ -682,12 +682,41 @@ boot_gpu_vm(int gpus)
     return vm;
 }
 
+TEST(a_guests_checks_do_not_apply_to_a_shared_host_and_are_unknown_once_asked_for)
+{
+    start_shared();
+    boot_gpu_vm(4);
+
+    g_autofree char *path = g_build_filename(rig.directory, "bundle", NULL);
+    g_autofree char *words = g_strconcat("--bundle ", path, NULL);
+
+    assert_int_equal(doctor(words), STATUS_OK);
+    assert_string_equal(reported("platform"), "shared NVSwitch");
+    assert_checks(rig.report, "result", "not applicable", "registration links topology");
+    assert_int_equal(doctor(path), STATUS_OK);
+
+    g_autofree char *bundle = file_read_text(path, NULL);
+
+    *strstr(bundle, "onefabric-no-guest") = '\0';
+    assert_true(file_replace(path, bundle, NULL));
+    assert_int_equal(doctor(path), STATUS_UNKNOWN);
+
+    assert_int_equal(doctor("--prove"), STATUS_UNKNOWN);
+    assert_checks(rig.report, "result", "unknown", "dcgm collective");
+
+    fake_machine_stop_domain(rig.machine, 0);
+    assert_int_equal(doctor("--vm 0"), STATUS_UNKNOWN);
+    assert_checks(rig.report, "result", "unknown", "registration links topology");
+
+    rig.machine->fault_action = "audit";
+    rig.machine->fault = FAKE_MACHINE_REFUSES;
+    assert_int_equal(doctor(""), STATUS_UNKNOWN);
+    assert_checks(rig.report, "result", "unknown", "routing");
+}
+
 TEST(a_shared_host_is_drained_remedied_and_proved_in_a_vm)
 {
     start_shared();
-    assert_int_equal(doctor(""), STATUS_UNKNOWN);
-    assert_string_equal(reported("platform"), "shared NVSwitch");
-    assert_checks(rig.report, "result", "unknown", "registration links topology");
 
     struct fake_vm *vm = boot_gpu_vm(4);
 
@@ -759,7 +788,7 @@ TEST(wrong_routes_are_named_and_a_guest_is_examined_only_on_request)
     start_shared();
     boot_gpu_vm(8);
     rig.server.faults = FAULT_LINKS;
-    assert_int_equal(doctor(""), STATUS_UNKNOWN);
+    assert_int_equal(doctor(""), STATUS_OK);
     assert_int_equal(doctor("--vm 0"), STATUS_FAILED);
     assert_string_equal(reported("cause"), "links-down");
     assert_int_equal(doctor("--vm 5"), STATUS_USAGE);
@@ -841,6 +870,8 @@ main(void)
         cmocka_unit_test_teardown(
             this_machine_is_cordoned_by_the_operators_commands_and_remembers_a_failure, stop),
         cmocka_unit_test_teardown(a_bundle_gives_the_same_verdict_and_has_no_password, stop),
+        cmocka_unit_test_teardown(
+            a_guests_checks_do_not_apply_to_a_shared_host_and_are_unknown_once_asked_for, stop),
         cmocka_unit_test_teardown(a_shared_host_is_drained_remedied_and_proved_in_a_vm, stop),
         cmocka_unit_test_teardown(
             a_domain_that_oned_has_forgotten_or_a_libvirt_that_is_down_holds_up_the_remedy, stop),
