@@ -9,6 +9,7 @@ print_host(const json_t *host)
 {
     const char *outcome = json_text_at(host, "outcome");
     const char *escalation = json_text_at(host, "escalation");
+    const char *instead = json_text_at(host, "instead");
     const json_t *plan = json_at(host, "plan");
 
     printf("%s: %s: %s\n", json_text_at(host, "name"), outcome, json_text_at(host, "detail"));
@@ -16,6 +17,9 @@ print_host(const json_t *host)
         for (size_t i = 0; i < json_array_size(plan); i++) {
             printf("  %2zu. %s\n", i + 1, json_string_value(json_array_get(plan, i)));
         }
+    }
+    if (instead) {
+        printf("  To leave its VMs running instead: %s\n", instead);
     }
     if (escalation) {
         printf("  Escalate: %s\n", escalation);

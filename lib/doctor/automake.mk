@@ -7,6 +7,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/doctor/findings.c lib/doctor/findings.h \
 	lib/doctor/models.c lib/doctor/models.h \
 	lib/doctor/node.c lib/doctor/node.h \
+	lib/doctor/proof_template.c lib/doctor/proof_template.h \
 	lib/doctor/read_dcgm.c \
 	lib/doctor/read_imex.c \
 	lib/doctor/read_inventory.c \

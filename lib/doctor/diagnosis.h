@@ -8,6 +8,7 @@
 #define DETAIL_BYTES 300
 #define SIGN_LINES 4
 #define VERSION_BYTES 24
+#define MAX_HOST_GPUS 32
 
 enum platform {
     PLATFORM_UNKNOWN, /* Only saved output of some tools was read. */
@@ -87,6 +88,7 @@ struct diagnosis {
     enum platform platform;
     const struct model *model;
     int host_gpus;
+    pci_address_t gpu_addresses[MAX_HOST_GPUS]; /* Of the first 'host_gpus'. */
     struct version loaded, installed, packages[PACKAGE_COUNT];
     struct version logged_manager, logged_driver; /* As Fabric Manager's complaint has them. */
     bool uses_rpm;

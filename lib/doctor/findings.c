@@ -22,6 +22,17 @@ safe_text(const char *text)
     return json_text(line);
 }
 
+json_t *
+findings_lines_to_json(const GPtrArray *lines)
+{
+    json_t *array = json_array();
+
+    FOR_EACH (char, line, lines) {
+        json_array_append_new(array, json_text(line));
+    }
+    return array;
+}
+
 static json_t *
 sign_to_json(const struct diagnosis *diagnosis, enum cause_id id, const char *repair)
 {
@@ -53,7 +64,9 @@ diagnosis_to_json(const struct diagnosis *diagnosis, const char *name, const cha
     json_t *checks = json_array();
     json_t *findings = json_array();
 
-    if (!repair) {
+    if (!repair && diagnosis->platform == PLATFORM_SHARED) {
+        repair = "onefabric repair --host HOST";
+    } else if (!repair) {
         repair = "onefabric repair --local";
     }
     for (enum check check = 0; check < CHECK_COUNT; check++) {
@@ -89,8 +102,15 @@ print_each(const char *format, const json_t *texts)
 }
 
 static void
-print_root(const json_t *finding, bool with_steps)
+print_needs(const json_t *json)
 {
+    print_each("Needed first: %s.\n", json_at(json, "needs"));
+}
+
+static void
+print_root(const json_t *json, bool with_steps)
+{
+    const json_t *finding = json_array_get(json_at(json, "findings"), 0);
     bool has_remedy = json_array_size(json_at(finding, "remedy")) > 0;
 
     printf("\nCause: %s: %s. [%s]\n", json_text_at(finding, "meaning"),
@@ -99,6 +119,7 @@ print_root(const json_t *finding, bool with_steps)
     if (!has_remedy) {
         printf("%s.\n", json_text_at(finding, "advice"));
     }
+    print_needs(json);
     printf("Next: %s\n", json_text_at(finding, "next"));
     if (has_remedy && with_steps) {
         puts("Or by hand, as root, once no job uses the GPUs:");
@@ -129,12 +150,14 @@ diagnosis_print(const json_t *json)
                     (const char *[]){"check", "place", "result", "detail", NULL});
     }
     if (first_other) {
-        print_root(json_array_get(findings, 0), !name);
+        print_root(json, !name);
     } else if (json_array_size(json_at(json, "checks"))) {
         puts(g_str_equal(json_text_at(json, "status"), "ok")
                  ? "\nNo fault was found."
                  : "\nNo fault was found, but not all could be checked.");
+        print_needs(json);
     }
+    print_each("Note: %s.\n", json_at(json, "notes"));
     for (size_t i = first_other; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         bool is_warning = g_str_equal(json_text_at(finding, "severity"), "warning");

@@ -95,6 +95,21 @@ node_run(const struct node *node, enum place place, int vm_id, const char *scrip
     return run_in_vm(node, place == PLACE_GUEST ? vm_id : -1, script, seconds, error);
 }
 
+bool
+node_run_step(const struct node *node, const struct remedy_step *step, GError **error)
+{
+    g_autofree char *body = g_strconcat(TOOLS_ENVIRONMENT, step->command, NULL);
+    g_autofree char *quoted = g_shell_quote(body);
+    bool needs_sudo = step->as_root && step->place == PLACE_HOST;
+    g_autofree char *script =
+        g_strconcat(needs_sudo ? "$([ \"$(id -u)\" = 0 ] || echo sudo -n) " : "", "sh -c ", quoted,
+                    " </dev/null >&2", NULL);
+    g_autofree char *output =
+        node_run(node, step->place, -1, script, node->settings->remedy_timeout, error);
+
+    return output != NULL;
+}
+
 char *
 node_gpu_users(const struct node *node, enum place place, int vm_id, GError **error)
 {

@@ -1,7 +1,7 @@
 /* A machine under examination: its shell, its Service VM and its guests. */
 #pragma once
 
-#include "doctor/diagnosis.h"
+#include "doctor/remedies.h"
 #include "util/settings.h"
 
 struct node {
@@ -14,6 +14,8 @@ struct node {
  * not running.  'vm_id' is for PLACE_GUEST. */
 char *node_run(const struct node *node, enum place place, int vm_id, const char *script,
                int seconds, GError **error);
+
+bool node_run_step(const struct node *node, const struct remedy_step *step, GError **error);
 
 /* One of the host's actions.  Takes 'arguments'. */
 json_t *node_call(const struct node *node, const char *action, json_t *arguments, int seconds,

@@ -18,10 +18,10 @@ static void
 take_device(const struct output_line *reading, char **groups)
 {
     struct inventory_state *state = reading->state;
-    struct pci_id id = {VENDOR_NVIDIA, g_ascii_strtoull(groups[1], NULL, 16),
-                        g_ascii_strtoull(groups[2], NULL, 16)};
-    bool on_vfio = g_str_equal(groups[3], "vfio-pci");
-    bool on_driver = g_str_has_prefix(groups[3], "nvidia");
+    struct pci_id id = {VENDOR_NVIDIA, g_ascii_strtoull(groups[2], NULL, 16),
+                        g_ascii_strtoull(groups[3], NULL, 16)};
+    bool on_vfio = g_str_equal(groups[4], "vfio-pci");
+    bool on_driver = g_str_has_prefix(groups[4], "nvidia");
 
     if (pci_is_nvswitch(id)) {
         state->switches++;
@@ -32,6 +32,9 @@ take_device(const struct output_line *reading, char **groups)
         if (model_of_id(id) && !reading->diagnosis->model) {
             reading->diagnosis->model = model_of_id(id);
             state->gpus = state->gpus_on_vfio = state->gpus_on_driver = 0;
+        }
+        if (reading->diagnosis->place == PLACE_HOST && state->gpus < MAX_HOST_GPUS) {
+            pci_parse(groups[1], &reading->diagnosis->gpu_addresses[state->gpus]);
         }
         state->gpus++;
         state->gpus_on_vfio += on_vfio;
@@ -165,7 +168,7 @@ take_routes(const struct output_line *reading, char **groups)
 const struct output_reader inventory_reader = {
     (const struct rule[]){
         {"onefabric-pci", "^onefabric-pci-end$", take_start},
-        {"onefabric-pci", "^onefabric-pci \\S+ 0x(\\w+) 0x(\\w{4})\\w* (\\S+)$", take_device},
+        {"onefabric-pci", "^onefabric-pci (\\S+) 0x(\\w+) 0x(\\w{4})\\w* (\\S+)$", take_device},
         {"onefabric-gpus", "^onefabric-gpus (\\d+)$", take_expected},
         {"onefabric-no-guest", "^onefabric-no-guest$", take_no_guest},
         {"onefabric-service-vm", "^onefabric-service-vm (\\w+) (.+)", take_service_vm},

@@ -3,7 +3,6 @@
 #include "util/text.h"
 
 #define UNIT "nvidia-fabricmanager"
-#define SERVICE_PROGRAM PKGLIBEXECDIR "/fabricmanager"
 #define FIRST_BRANCH_WITHOUT_SUFFIX 580
 
 /* Up to branch 575, and from 580 on.  "%d" stands for the branch. */

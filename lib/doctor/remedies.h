@@ -3,6 +3,8 @@
 
 #include "doctor/diagnosis.h"
 
+#define SERVICE_PROGRAM PKGLIBEXECDIR "/fabricmanager"
+
 struct remedy_step {
     enum place place;
     char *command; /* For the shell. */

@@ -3,30 +3,34 @@
 #include "doctor/evidence.h"
 #include "doctor/examine.h"
 #include "doctor/findings.h"
+#include "repair/advice.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/parallel.h"
 
 struct examined_node {
-    struct node node;
+    struct node_control control; /* Empty for saved output. */
     struct exam exam;
     struct diagnosis *diagnosis;
+    struct advice advice;
 };
 
 static void
-examined_node_free(void *examined)
+examined_node_free(void *item)
 {
-    g_free(((struct examined_node *)examined)->diagnosis);
+    struct examined_node *examined = item;
+
+    advice_clear(&examined->advice);
+    g_free(examined->diagnosis);
     g_free(examined);
 }
 
 static struct examined_node *
-add_node(GPtrArray *nodes, const struct job_context *context, const struct doctor_request *request,
-         const char *name)
+add_node(GPtrArray *nodes, const struct doctor_request *request, struct node_control control)
 {
     struct examined_node *examined = g_new0(struct examined_node, 1);
 
-    examined->node = (struct node){context->settings, name, request->local};
+    examined->control = control;
     examined->exam =
         (struct exam){.gpus = request->gpus, .vm_id = request->vm, .prove = request->prove};
     g_ptr_array_add(nodes, examined);
@@ -61,7 +65,7 @@ judge_output(const struct job_context *context, const struct doctor_request *req
     struct diagnosis *diagnosis = diagnosis_new(context->settings->busbw_floors, request->gpus);
     g_autoptr(scanner_t) scanner = scanner_new(diagnosis);
 
-    add_node(nodes, context, request, NULL)->diagnosis = diagnosis;
+    add_node(nodes, request, (struct node_control){0})->diagnosis = diagnosis;
     for (char **path = request->output; *path; path++) {
         if (!read_output(context, scanner, *path, error)) {
             return false;
@@ -88,15 +92,17 @@ add_hosts(const struct job_context *context, const struct doctor_request *reques
           const GPtrArray *hosts, GPtrArray *nodes, GError **error)
 {
     FOR_EACH (struct host, host, hosts) {
+        struct node_control control = control_of_host(context->settings, context->one, host);
+
         if (request->vm < 0) {
-            add_node(nodes, context, request, host->name);
+            add_node(nodes, request, control);
             continue;
         }
 
         int gpus = count_gpus_of_vm(host, request->vm);
 
         if (gpus) {
-            add_node(nodes, context, request, host->name)->exam.vm_gpus = gpus;
+            add_node(nodes, request, control)->exam.vm_gpus = gpus;
         }
     }
     if (!nodes->len) {
@@ -110,7 +116,8 @@ examine_one(void *item, void *unused G_GNUC_UNUSED)
 {
     struct examined_node *examined = item;
 
-    examined->diagnosis = node_examine(&examined->node, &examined->exam);
+    examined->diagnosis = node_examine(&examined->control.node, &examined->exam);
+    advice_make(&examined->advice, &examined->control, examined->diagnosis);
 }
 
 static bool
@@ -151,19 +158,19 @@ check_request(const struct doctor_request *request, GError **error)
 }
 
 static enum exit_status
-report_nodes(const GPtrArray *nodes, bool are_hosts, struct job_report *result)
+report_nodes(const GPtrArray *nodes, struct job_report *result)
 {
     json_t *rows = json_array();
     enum exit_status status = STATUS_OK;
 
     FOR_EACH (struct examined_node, examined, nodes) {
-        const char *name = examined->node.name;
-        g_autofree char *repair = NULL;
+        const struct advice *advice = &examined->advice;
+        json_t *row =
+            diagnosis_to_json(examined->diagnosis, examined->control.node.name, advice->command);
 
-        if (are_hosts) {
-            repair = g_strconcat("onefabric repair --host ", name, NULL);
-        }
-        json_array_append_new(rows, diagnosis_to_json(examined->diagnosis, name, repair));
+        json_object_set_new(row, "needs", findings_lines_to_json(advice->needs));
+        json_object_set_new(row, "notes", findings_lines_to_json(advice->notes));
+        json_array_append_new(rows, row);
         status = job_worse_status(status, diagnosis_status(examined->diagnosis));
     }
     result->json = json_pack("{s:o}", "hosts", rows);
@@ -184,7 +191,7 @@ job_doctor(const struct job_context *context, const struct doctor_request *reque
     if (request->output) {
         ok = judge_output(context, request, nodes, error);
     } else if (request->local) {
-        add_node(nodes, context, request, g_get_host_name());
+        add_node(nodes, request, control_of_this_machine(context->settings));
         ok = examine_all(context, nodes, request->bundle, error);
     } else {
         hosts = selection_hypervisors(context, &request->selection, error);
@@ -194,7 +201,7 @@ job_doctor(const struct job_context *context, const struct doctor_request *reque
     if (!ok) {
         return STATUS_FAILED;
     }
-    return report_nodes(nodes, hosts != NULL, result);
+    return report_nodes(nodes, result);
 }
 
 JOB_DEFINE_RUN(job_doctor)

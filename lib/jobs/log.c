@@ -11,7 +11,7 @@
 #define ACTIONS                                                                                    \
     "change refusal repin repair exec gpumap setup wiring tenant mode maintenance foreign drift leak"
 #define DEVICE_HINT "; a leaf's port goes by the leaf's address, as in '192.0.2.21 swp1s0'"
-#define RESULTS "done failed kept refused observed started cordoned unknown"
+#define RESULTS "done failed kept refused observed started cordoned aborted unknown"
 
 /* Where a page begins: at a time, after so many of the records that have that very time. */
 struct log_cursor {

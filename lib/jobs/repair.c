@@ -1,8 +1,14 @@
 #include "jobs/repair.h"
 
+#include <unistd.h>
+
 #include "doctor/findings.h"
 #include "model/catalog.h"
-#include "repair/repair.h"
+#include "repair/abort.h"
+#include "repair/plan.h"
+#include "repair/record.h"
+#include "repair/restart.h"
+#include "repair/run.h"
 #include "util/each.h"
 #include "util/parallel.h"
 #include "util/text.h"
@@ -17,7 +23,29 @@ static const struct {
     [REPAIR_CORDONED] = {"cordoned", STATUS_FAILED},
     [REPAIR_REFUSED] = {"refused", STATUS_FAILED},
     [REPAIR_UNKNOWN] = {"unknown", STATUS_UNKNOWN},
+    [REPAIR_RESTARTED] = {"restarted", STATUS_OK},
+    [REPAIR_ABORTED] = {"aborted", STATUS_OK},
+    [REPAIR_NOTHING_TO_ABORT] = {"nothing to abort", STATUS_OK},
+    [REPAIR_FAILED] = {"failed", STATUS_FAILED},
 };
+
+struct repair_method {
+    void (*plan)(struct repair *);
+    void (*run)(struct repair *);
+    const char *deed; /* Is followed by the number of hosts. */
+};
+
+static struct repair_method
+choose_method(const struct repair_request *request)
+{
+    if (request->abort) {
+        return (struct repair_method){abort_plan, abort_run, "gives up the repair of"};
+    }
+    if (request->restart) {
+        return (struct repair_method){restart_plan, restart_run, "starts Fabric Manager on"};
+    }
+    return (struct repair_method){plan_repair, run_repair, "repairs"};
+}
 
 static void
 repair_free(void *repair)
@@ -27,31 +55,44 @@ repair_free(void *repair)
 }
 
 static void
-plan_one(void *repair, void *unused G_GNUC_UNUSED)
+plan_one(void *repair, void *method)
 {
-    repair_plan(repair);
+    ((const struct repair_method *)method)->plan(repair);
 }
 
 static void
-run_one(void *repair, void *unused G_GNUC_UNUSED)
+run_one(void *item, void *method)
 {
-    repair_run(repair);
+    struct repair *repair = item;
+    g_autoptr(GError) error = NULL;
+    int lock = record_lock(&repair->control, &error);
+
+    if (lock < 0) {
+        repair_set_outcome(repair, REPAIR_REFUSED, error->message);
+        return;
+    }
+    ((const struct repair_method *)method)->run(repair);
+    close(lock);
 }
 
 static json_t *
 repair_to_json(const struct repair *repair)
 {
-    json_t *plan = json_array();
+    const char *name = repair->control.node.name;
+    g_autofree char *command = record_command(&repair->control, "");
+    bool is_undone = repair->outcome == REPAIR_PLANNED || repair->outcome == REPAIR_REFUSED;
+    json_t *diagnosis = NULL;
 
-    FOR_EACH (char, line, repair->plan) {
-        json_array_append_new(plan, json_text(line));
+    if (repair->diagnosis) {
+        diagnosis = diagnosis_to_json(repair->diagnosis, name, command);
     }
-    return json_pack(
-        "{s:o, s:s, s:s?, s:o, s:o, s:o, s:o}", "name", json_text(repair->control.node.name),
-        "outcome", outcomes[repair->outcome].name, "cause",
-        repair->first_cause < CAUSE_COUNT ? causes[repair->first_cause].name : NULL, "detail",
-        json_text(repair->detail), "plan", plan, "escalation", json_text(repair->advice),
-        "diagnosis", diagnosis_to_json(repair->diagnosis, repair->control.node.name, NULL));
+    return json_pack("{s:o, s:s, s:s?, s:o, s:o, s:o, s:o, s:o?}", "name", json_text(name),
+                     "outcome", outcomes[repair->outcome].name, "cause",
+                     repair->first_cause < CAUSE_COUNT ? causes[repair->first_cause].name : NULL,
+                     "detail", json_text(repair->detail), "plan",
+                     findings_lines_to_json(repair->plan), "escalation", json_text(repair->advice),
+                     "instead", json_text(is_undone ? repair->instead : NULL), "diagnosis",
+                     diagnosis);
 }
 
 static void
@@ -62,24 +103,6 @@ tell_progress(const struct repair *repair, const char *text)
     job_progress(repair->progress_data, "%s: %s", repair->control.node.name, line);
 }
 
-static struct node_control
-control_of_host(const struct job_context *context, const struct host *host, bool stops_vms)
-{
-    return (struct node_control){.class = &opennebula_control,
-                                 .node = {context->settings, host->name, false},
-                                 .one = context->one,
-                                 .host_id = host->id,
-                                 .stops_vms = stops_vms};
-}
-
-static struct node_control
-control_of_this_machine(const struct job_context *context)
-{
-    return (struct node_control){.class = &command_control,
-                                 .node = {context->settings, g_get_host_name(), true},
-                                 .host_id = -1};
-}
-
 static struct repair *
 repair_new(const struct job_context *context, const struct repair_request *request,
            struct node_control control)
@@ -87,6 +110,9 @@ repair_new(const struct job_context *context, const struct repair_request *reque
     struct repair *repair = g_new0(struct repair, 1);
 
     repair->control = control;
+    repair->control.stops_vms = request->stop_vms;
+    repair->plan = g_ptr_array_new_with_free_func(g_free);
+    repair->first_cause = CAUSE_COUNT;
     repair->actor = context->actor;
     repair->always_proves = request->prove;
     repair->progress = tell_progress;
@@ -129,14 +155,15 @@ carry_out(const struct job_context *context, const struct repair_request *reques
         return;
     }
 
-    g_autofree char *deed = g_strdup_printf("repairs %u host(s)", planned->len);
+    struct repair_method method = choose_method(request);
+    g_autofree char *deed = g_strdup_printf("%s %u host(s)", method.deed, planned->len);
 
     if (!job_confirm(context, request->yes, deed)) {
         error_set(error, ERROR_FAILED,
                   "nothing was changed; add --yes to go on without being asked");
         return;
     }
-    parallel_each(planned, MAX(request->parallel, 1), run_one, NULL);
+    parallel_each(planned, MAX(request->parallel, 1), run_one, &method);
     result->carried_out = repairs_to_json(planned);
 }
 
@@ -146,14 +173,21 @@ job_repair(const struct job_context *context, const struct repair_request *reque
 {
     g_autoptr(GPtrArray) hosts = NULL;
     g_autoptr(GPtrArray) repairs = g_ptr_array_new_with_free_func(repair_free);
+    struct repair_method method = choose_method(request);
     enum exit_status status = STATUS_OK;
 
+    if (request->abort + request->restart + (request->prove || request->stop_vms) > 1) {
+        error_set(error, ERROR_USAGE,
+                  "--abort and --restart go without each other, --prove and --stop-vms");
+        return STATUS_USAGE;
+    }
     if (request->local) {
         if (!selection_is_whole_cloud(&request->selection) || request->stop_vms) {
             error_set(error, ERROR_USAGE, "--local goes without --host, --cluster and --stop-vms");
             return STATUS_USAGE;
         }
-        g_ptr_array_add(repairs, repair_new(context, request, control_of_this_machine(context)));
+        g_ptr_array_add(repairs,
+                        repair_new(context, request, control_of_this_machine(context->settings)));
     } else {
         hosts = selection_hypervisors(context, &request->selection, error);
         if (!hosts) {
@@ -161,11 +195,11 @@ job_repair(const struct job_context *context, const struct repair_request *reque
         }
     }
     FOR_EACH (struct host, host, hosts) {
-        struct node_control control = control_of_host(context, host, request->stop_vms);
+        struct node_control control = control_of_host(context->settings, context->one, host);
 
         g_ptr_array_add(repairs, repair_new(context, request, control));
     }
-    parallel_each(repairs, PARALLEL_CONNECTIONS, plan_one, NULL);
+    parallel_each(repairs, PARALLEL_CONNECTIONS, plan_one, &method);
     preview(context, repairs);
     if (!request->dry_run) {
         carry_out(context, request, repairs, result, error);
@@ -204,6 +238,11 @@ const struct job_type repair_job = {
                             "Drain it and test NVLink under load, even where no fault shows"),
             JOB_FLAG_MEMBER(struct repair_request, stop_vms, "stop-vms",
                             "Undeploy the host's VMs instead of waiting for them"),
+            JOB_FLAG_MEMBER(
+                struct repair_request, restart, "restart",
+                "Only start a Service VM's stopped Fabric Manager, and leave the VMs running"),
+            JOB_FLAG_MEMBER(struct repair_request, abort, "abort",
+                            "Give up an unfinished repair, and put the host back without proof"),
             JOB_NUMBER_MEMBER(struct repair_request, parallel, "parallel", &job_range_count, "N",
                               "4", "Repair this many hosts at a time"),
             JOB_FLAG_MEMBER(struct repair_request, dry_run, "dry-run",
@@ -232,7 +271,7 @@ static void
 cordon_dead_host(const struct job_context *context, const struct host *host, bool dry_run,
                  GPtrArray *report)
 {
-    const struct node_control control = control_of_host(context, host, false);
+    const struct node_control control = control_of_host(context->settings, context->one, host);
     const char *reason =
         host->reported.health_detail ? host->reported.health_detail : "its fabric is dead";
     struct finding *finding =
@@ -242,13 +281,25 @@ cordon_dead_host(const struct job_context *context, const struct host *host, boo
     finding->wanted = g_strdup("disabled");
     if (dry_run) {
         finding->outcome = OUTCOME_PLANNED;
-    } else if (repair_cordon(&control, context->actor, reason, &error)) {
+    } else if (record_cordon_dead(&control, context->actor, reason, &error)) {
         finding->outcome = OUTCOME_DONE;
     } else {
         finding->outcome = OUTCOME_FAILED;
     }
     finding_judge(finding, VERDICT_DOWN, "%s; run 'onefabric repair --host %d'",
                   error ? error->message : reason, host->id);
+}
+
+static void
+drop_overruled_record(const struct job_context *context, const struct host *host)
+{
+    const struct node_control control = control_of_host(context->settings, context->one, host);
+    g_autoptr(GError) error = NULL;
+
+    if (!record_drop_if_overruled(&control, context->actor, &error)) {
+        job_complain(context, "%s keeps the note of its failed repair: %s", host->name,
+                     error->message);
+    }
 }
 
 void
@@ -258,6 +309,8 @@ repair_cordon_dead_hosts(const struct job_context *context, const GPtrArray *hos
     FOR_EACH (struct host, host, hosts) {
         if (context->settings->auto_cordon && should_cordon(host)) {
             cordon_dead_host(context, host, dry_run, report);
+        } else if (!dry_run && !host->disabled && g_strcmp0(host->repair.state, "FAILED") == 0) {
+            drop_overruled_record(context, host);
         }
     }
 }

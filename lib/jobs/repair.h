@@ -8,6 +8,8 @@ struct repair_request {
     bool local;
     bool prove;
     bool stop_vms;
+    bool restart;
+    bool abort;
     int parallel; /* 0 if not given. */
     bool dry_run;
     bool yes;
@@ -25,6 +27,6 @@ enum exit_status job_repair(const struct job_context *context, const struct repa
 extern const struct job_type repair_job;
 
 /* With auto_cordon, disables those of 'hosts' whose probe calls them dead, with a finding for each.
- */
+ * Forgets the failed repair of each that has been enabled by hand. */
 void repair_cordon_dead_hosts(const struct job_context *context, const GPtrArray *hosts,
                               bool dry_run, GPtrArray *report);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "doctor/node.h"
+#include "model/host.h"
 #include "one/client.h"
 
 /* What is remembered of a repair, from before the cordon until after the uncordon. */
@@ -10,7 +11,13 @@ struct repair_record {
     bool was_cordoned; /* By someone else, before we came. */
     bool failed;       /* The repair has ended without proof. */
     unsigned tried;    /* Bit N: remedy N has been applied in full. */
-    char reason[400];
+    char reason[700];
+};
+
+enum cordon {
+    CORDON_NONE,
+    CORDON_SET,
+    CORDON_OFFLINE, /* Out of service in a way that no repair makes or ends. */
 };
 
 struct node_control {
@@ -22,7 +29,10 @@ struct node_control {
 };
 
 struct node_control_class {
-    /* Without an open record, 'was_cordoned' is the present state. */
+    /* How the scheduler has it now. */
+    bool (*read_cordon)(const struct node_control *, enum cordon *, GError **);
+
+    /* What is stored.  If nothing is, the record is all zero. */
     bool (*read_record)(const struct node_control *, struct repair_record *, GError **);
     bool (*write_record)(const struct node_control *, const struct repair_record *, GError **);
     bool (*cordon)(const struct node_control *, const char *reason, GError **);
@@ -35,5 +45,9 @@ struct node_control_class {
     bool (*uncordon)(const struct node_control *, GError **);
 };
 
-extern const struct node_control_class opennebula_control; /* control_opennebula.c */
-extern const struct node_control_class command_control;    /* control_commands.c */
+/* control_opennebula.c */
+struct node_control control_of_host(const struct settings *settings, struct one *one,
+                                    const struct host *host);
+
+/* control_commands.c */
+struct node_control control_of_this_machine(const struct settings *settings);

@@ -36,27 +36,9 @@ run_quietly(const struct node_control *control, const char *key, const char *com
 
 /* Its output decides, since a status cannot tell "no" from a scheduler that is away. */
 static bool
-ask_scheduler(const struct node_control *control, struct repair_record *record, GError **error)
-{
-    g_autofree char *output =
-        run(control, "cordoned_command", control->node.settings->cordoned_command, "", 0, error);
-
-    *record = (struct repair_record){0};
-    if (!output) {
-        return false;
-    }
-    record->was_cordoned = *g_strstrip(output) != '\0';
-    return true;
-}
-
-static bool
-read_record(const struct node_control *control, struct repair_record *record, GError **error)
+read_cordon(const struct node_control *control, enum cordon *state, GError **error)
 {
     const struct settings *settings = control->node.settings;
-    g_autofree char *path = location_expand(RECORD_FILE);
-    g_autoptr(GError) cause = NULL;
-    g_autofree char *text = file_read_text(path, &cause);
-    g_autoptr(json_t) json = text ? json_from_text(text, NULL) : NULL;
 
     if (!*settings->cordon_command || !*settings->cordoned_command || !*settings->drain_command ||
         !*settings->uncordon_command) {
@@ -64,8 +46,29 @@ read_record(const struct node_control *control, struct repair_record *record, GE
             error, ERROR_USAGE,
             "set cordon_command, cordoned_command, drain_command and uncordon_command in onefabric.conf; each is 'true' where there is no scheduler");
     }
+
+    g_autofree char *output =
+        run(control, "cordoned_command", settings->cordoned_command, "", 0, error);
+
+    if (!output) {
+        return false;
+    }
+    *state = *g_strstrip(output) ? CORDON_SET : CORDON_NONE;
+    return true;
+}
+
+static bool
+read_record(const struct node_control *control G_GNUC_UNUSED, struct repair_record *record,
+            GError **error)
+{
+    g_autofree char *path = location_expand(RECORD_FILE);
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *text = file_read_text(path, &cause);
+    g_autoptr(json_t) json = text ? json_from_text(text, NULL) : NULL;
+
     if (error_is(cause, ERROR_NOT_FOUND)) {
-        return ask_scheduler(control, record, error);
+        *record = (struct repair_record){0};
+        return true;
     }
     if (json_int_at(json, "format", 0) != RECORD_FORMAT || !json_text_at(json, "reason")) {
         return fail(error, ERROR_UNKNOWN,
@@ -128,5 +131,12 @@ uncordon(const struct node_control *control, GError **error)
                        error);
 }
 
-const struct node_control_class command_control = {read_record, write_record, cordon,
-                                                   drain,       occupants,    uncordon};
+struct node_control
+control_of_this_machine(const struct settings *settings)
+{
+    static const struct node_control_class class = {read_cordon, read_record, write_record, cordon,
+                                                    drain,       occupants,   uncordon};
+
+    return (struct node_control){
+        .class = &class, .node = {settings, g_get_host_name(), true}, .host_id = -1};
+}

@@ -7,6 +7,22 @@
 #include "util/text.h"
 
 static bool
+read_cordon(const struct node_control *control, enum cordon *state, GError **error)
+{
+    g_autoptr(host_t) host = one_read_host(control->one, control->host_id, error);
+
+    if (!host) {
+        return false;
+    }
+    if (host->offline) {
+        *state = CORDON_OFFLINE;
+    } else {
+        *state = host->disabled ? CORDON_SET : CORDON_NONE;
+    }
+    return true;
+}
+
+static bool
 read_record(const struct node_control *control, struct repair_record *record, GError **error)
 {
     g_autoptr(host_t) host = one_read_host(control->one, control->host_id, error);
@@ -17,16 +33,13 @@ read_record(const struct node_control *control, struct repair_record *record, GE
 
     const struct repair_note *note = &host->repair;
 
-    *record = (struct repair_record){.was_cordoned = host->disabled};
+    *record = (struct repair_record){0};
     if (note->state) {
         record->open = true;
         record->was_cordoned = note->was_disabled;
         record->failed = g_str_equal(note->state, "FAILED");
         record->tried = note->tried;
         g_strlcpy(record->reason, note->reason ? note->reason : "", sizeof record->reason);
-    }
-    if (host->offline) {
-        return fail(error, ERROR_FAILED, "it is offline; run 'onehost disable %d' first", host->id);
     }
     return true;
 }
@@ -149,5 +162,12 @@ occupants(const struct node_control *control, GError **error)
     return g_strdup(text->str);
 }
 
-const struct node_control_class opennebula_control = {read_record, write_record, cordon,
-                                                      drain,       occupants,    uncordon};
+struct node_control
+control_of_host(const struct settings *settings, struct one *one, const struct host *host)
+{
+    static const struct node_control_class class = {read_cordon, read_record, write_record, cordon,
+                                                    drain,       occupants,   uncordon};
+
+    return (struct node_control){
+        .class = &class, .node = {settings, host->name, false}, .one = one, .host_id = host->id};
+}

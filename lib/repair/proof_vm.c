@@ -1,5 +1,6 @@
 #include "repair/proof_vm.h"
 
+#include "doctor/proof_template.h"
 #include "one/objects.h"
 #include "one/vms.h"
 #include "util/each.h"
@@ -10,26 +11,6 @@ static char *
 name_of(const struct node_control *control)
 {
     return g_strdup_printf("onefabric-proof-%d", control->host_id);
-}
-
-int
-proof_vm_template(const struct node_control *control, GError **error)
-{
-    const char *name = control->node.settings->proof_template;
-    int id = -1;
-
-    if (!control->one) {
-        error_set(
-            error, ERROR_USAGE,
-            "its GPUs can only be proved in a VM; run 'onefabric repair --host' on the front-end");
-    } else if (!*name) {
-        error_set(error, ERROR_USAGE,
-                  "its GPUs can only be proved in a VM; set proof_template in onefabric.conf");
-    } else if (!one_find(control->one, ONE_TEMPLATE, name, &id, error)) {
-        g_prefix_error(error, "proof_template: ");
-        return -1;
-    }
-    return id;
 }
 
 static bool
@@ -64,10 +45,10 @@ await_agent(const struct node_control *control, int vm_id, GError **error)
 }
 
 int
-proof_vm_start(const struct node_control *control, GError **error)
+proof_vm_start(const struct node_control *control, int gpus, GError **error)
 {
     g_autofree char *name = name_of(control);
-    int template_id = proof_vm_template(control, error);
+    int template_id = proof_template_find(control->one, control->node.settings, gpus, error);
     int vm_id = -1;
 
     if (template_id >= 0) {

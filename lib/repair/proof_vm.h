@@ -4,11 +4,8 @@
 
 #include "repair/control.h"
 
-/* The id of the template that the settings name, or -1. */
-int proof_vm_template(const struct node_control *control, GError **error);
-
 /* Returns its id once its guest agent answers, or -1. */
-int proof_vm_start(const struct node_control *control, GError **error);
+int proof_vm_start(const struct node_control *control, int gpus, GError **error);
 
 /* Ends each that there is, and waits until its devices are free. */
 bool proof_vm_remove(const struct node_control *control, GError **error);

@@ -1,4 +1,5 @@
-/* Cordon, drain, remedy, prove, uncordon. */
+/* One machine's repair, as it is planned and carried out.  plan.h with run.h, restart.h and abort.h
+ * are the three ways to go about it. */
 #pragma once
 
 #include "repair/control.h"
@@ -9,7 +10,11 @@ enum repair_outcome {
     REPAIR_PROVED,
     REPAIR_CORDONED, /* It has ended without proof. */
     REPAIR_REFUSED,  /* Nothing was changed. */
-    REPAIR_UNKNOWN,  /* Likewise, because the machine could not be examined. */
+    REPAIR_UNKNOWN,  /* The machine could not be examined. */
+    REPAIR_RESTARTED,
+    REPAIR_ABORTED,
+    REPAIR_NOTHING_TO_ABORT,
+    REPAIR_FAILED, /* A restart or an abort was tried, and did not succeed. */
 };
 
 struct repair {
@@ -18,25 +23,21 @@ struct repair {
     bool always_proves;
     void (*progress)(const struct repair *, const char *text); /* From any thread. */
     void *progress_data;
+    GPtrArray *plan; /* Lines. */
 
     enum repair_outcome outcome;
-    struct diagnosis *diagnosis; /* The latest. */
-    enum cause_id first_cause;
+    struct diagnosis *diagnosis; /* The latest.  NULL if there was no need to look. */
+    enum cause_id first_cause;   /* Set with the first diagnosis. */
     struct repair_record record;
     bool step_failed; /* 'detail' then says how. */
-    GPtrArray *plan;  /* Lines. */
     char *detail;
-    char *advice; /* What to do next, if it stays cordoned. */
+    char *advice;  /* What to do next, if it stays cordoned. */
+    char *instead; /* A command that may do without the drain. */
 };
 
 void repair_clear(struct repair *repair);
+void repair_set_outcome(struct repair *repair, enum repair_outcome outcome, const char *detail);
+void repair_add_line(struct repair *repair, const char *text);
 
-/* Examines the machine and works out the plan.  It changes nothing. */
-void repair_plan(struct repair *repair);
-
-/* Carries out what is REPAIR_PLANNED. */
-void repair_run(struct repair *repair);
-
-/* Disables a host that its monitoring calls dead, so that only a proof brings it back. */
-bool repair_cordon(const struct node_control *control, const char *actor, const char *reason,
-                   GError **error);
+/* Replaces the diagnosis.  'vm_id' is a guest with all GPUs, or -1. */
+void repair_examine(struct repair *repair, int vm_id, bool prove);

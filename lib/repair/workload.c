@@ -1,6 +1,5 @@
 #include "repair/workload.h"
 
-#include "model/facts.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -15,28 +14,36 @@ is_service_vm(const struct domain *domain, const struct facts *facts, const char
     return g_str_equal(domain->name, name);
 }
 
-static char *
-find_domains(const struct node *node, GError **error)
+struct facts *
+workload_read_domains(const struct node *node, GError **error)
 {
-    const struct settings *settings = node->settings;
-    g_autoptr(json_t) json = node_call(node, "inspect", NULL, settings->service_vm_timeout, error);
+    g_autoptr(json_t) json =
+        node_call(node, "inspect", NULL, node->settings->service_vm_timeout, error);
 
     if (!json) {
         return NULL;
     }
 
     g_autoptr(facts_t) facts = facts_from_json(json, error);
+
+    if (facts && facts->domains_unknown) {
+        error_set(error, ERROR_UNKNOWN, "%s", facts->domains_unknown);
+        return NULL;
+    }
+    return g_steal_pointer(&facts);
+}
+
+static char *
+find_domains(const struct node *node, GError **error)
+{
+    g_autoptr(facts_t) facts = workload_read_domains(node, error);
     g_autoptr(GString) names = g_string_new(NULL);
 
     if (!facts) {
         return NULL;
     }
-    if (facts->domains_unknown) {
-        error_set(error, ERROR_UNKNOWN, "%s", facts->domains_unknown);
-        return NULL;
-    }
     FOR_EACH (struct domain, domain, facts->domains) {
-        if (!is_service_vm(domain, facts, settings->service_vm)) {
+        if (!is_service_vm(domain, facts, node->settings->service_vm)) {
             text_append_item(names, ", ", domain->name);
         }
     }

@@ -1,4 +1,5 @@
 /* What a check tries on each host, beyond its files. */
+#include "doctor/proof_template.h"
 #include "setup/run.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -130,6 +131,44 @@ check_wiring(struct run *run, struct host *host, GHashTable *cloud_wiring)
     }
 }
 
+/* The most that a host with a Service VM has. */
+static int
+count_gpus_to_prove(const GPtrArray *hosts)
+{
+    int most = 0;
+
+    FOR_EACH (struct host, host, hosts) {
+        int gpus = 0;
+
+        FOR_EACH_VALUE (struct host_device, device, host->devices) {
+            gpus += pci_is_gpu(device->id);
+        }
+        if (host->reported.nvswitch_state && !g_str_equal(host->reported.nvswitch_state, "NONE")) {
+            most = MAX(most, gpus);
+        }
+    }
+    return most;
+}
+
+/* Isolation does not need one, so it fails only if the settings name a wrong one. */
+static void
+check_proof_template(struct run *run)
+{
+    int gpus = count_gpus_to_prove(run->request->hosts);
+    g_autoptr(GError) error = NULL;
+
+    if (!gpus) {
+        return;
+    }
+    if (proof_template_find(run->request->one, run->settings, gpus, &error) >= 0) {
+        item_add(run, "oned", "proof-template", "ok", NULL, "it asks for all GPUs of a host");
+    } else if (!*run->settings->proof_template) {
+        item_add(run, "oned", "proof-template", "note", NULL, "%s", error->message);
+    } else {
+        item_fail(run, "oned", "proof-template", error);
+    }
+}
+
 void
 probes_run(struct run *run)
 {
@@ -144,4 +183,5 @@ probes_run(struct run *run)
                      host->reported.mode);
         }
     }
+    check_proof_template(run);
 }

@@ -179,7 +179,7 @@ def test_what_could_not_be_checked_is_never_a_pass(bare, node):
     write(machine.root / "tools/nvidia-smi", "#!/bin/sh\necho Segmentation fault\n", 0o755)
     status, report = run(machine, "doctor")
     assert status == 3 and [row["check"] for row in report["checks"] if row["result"] == "unknown"] == [
-        "registration", "links", "topology"]
+        "registration", "links", "topology", "collective"]
 
 
 @pytest.mark.in_process("doctor/test_repair.c")
@@ -305,6 +305,12 @@ def test_a_shared_host_is_drained_mended_and_proved_in_a_vm(lab):
     assert f"still in use by VM {vm}" in lab.cloud.monitored("gpu01", "ONEFABRIC_REPAIR_REASON")[0]
     assert lab.gpu01.in_service_vm("cat /fm/fault") == "down\n"
 
+    status, report = on_gpu01(lab, "repair", "--yes", "--restart")
+    assert (status, lab.gpu01.active_partitions()) == (0, [2]) and f"one-{vm} has partition 2" in report["detail"]
+    status, report = on_gpu01(lab, "repair", "--yes", "--abort")
+    assert (status, is_disabled(lab), lab.one.state(vm)) == (0, False, "RUNNING") and "not proved" in report["detail"]
+
+    lab.gpu01.in_service_vm("echo down >/fm/fault")
     lab.configure("proof_template = proof-none\n")
     status, report = on_gpu01(lab, "repair", "--yes", "--stop-vms")
     assert (status, is_disabled(lab), lab.one.state(vm)) == (0, False, "UNDEPLOYED"), report["detail"]

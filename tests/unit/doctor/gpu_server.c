@@ -104,7 +104,7 @@ static void
 print_inventory(const struct gpu_server *server, GString *out)
 {
     for (int i = 0; i < server->gpus; i++) {
-        g_string_append_printf(out, "onefabric-pci 0000:%02x:00.0 0x%s 0x030200 %s\n", 0x10 + i,
+        g_string_append_printf(out, "onefabric-pci 0000:%02x:00.0 0x%s 0x030200 %s\n", 0x81 + i,
                                models[server->model].gpu_id,
                                server->on_vfio ? "vfio-pci" : "nvidia");
     }
@@ -483,6 +483,18 @@ gpu_server_run(struct gpu_server *server, const char *script, GString *output)
         return 0;
     }
     if (g_str_equal(script, "true")) {
+        return 0;
+    }
+    if (strstr(script, "echo absent")) {
+        g_string_append(output, server->lacks_host_package ? "absent\n" : "");
+        return 0;
+    }
+    if (g_str_equal(script, "ls /sys/class/net")) {
+        g_string_append(output, server->has_nic ? "eth0\nlo\n" : "lo\n");
+        return 0;
+    }
+    if (strstr(script, "active_partitions.state")) {
+        g_string_append_printf(output, "%d\n", server->saved_partitions);
         return 0;
     }
 

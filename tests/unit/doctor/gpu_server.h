@@ -39,8 +39,11 @@ struct gpu_server {
     bool stays_resident;
     bool active, enabled, registered, needs_reset, has_ib_umad, dcgm_runs, imex_runs;
     bool has_job;
-    unsigned faults;    /* Those that stay. */
-    unsigned transient; /* Those that a reset of the GPUs removes. */
+    bool lacks_host_package;
+    bool has_nic;         /* Of the Service VM, */
+    int saved_partitions; /* as are these. */
+    unsigned faults;      /* Those that stay. */
+    unsigned transient;   /* Those that a reset of the GPUs removes. */
     char journal[256];
     const char *kernel_log;
 

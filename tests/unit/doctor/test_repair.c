@@ -3,6 +3,7 @@
 
 #include <ftw.h>
 #include <glib/gstdio.h>
+#include <unistd.h>
 
 #include "audit/query.h"
 #include "doctor/node.h"
@@ -13,7 +14,11 @@
 #include "jobs/call.h"
 #include "jobs/doctor.h"
 #include "jobs/repair.h"
+#include "one/maintenance.h"
 #include "one/objects.h"
+#include "one/tenants.h"
+#include "one/vms.h"
+#include "repair/record.h"
 #include "util/file.h"
 
 #define SETTINGS                                                                                   \
@@ -547,7 +552,7 @@ TEST(what_could_not_be_checked_is_never_a_pass)
 
     rig.server.faults = FAULT_SMI_CRASHES;
     assert_int_equal(doctor(""), STATUS_UNKNOWN);
-    assert_checks(rig.report, "result", "unknown", "registration links topology");
+    assert_checks(rig.report, "result", "unknown", "registration links topology collective");
 
     rig.machine->unreachable = true;
     assert_int_equal(doctor(""), STATUS_UNKNOWN);
@@ -652,6 +657,7 @@ TEST(a_bundle_gives_the_same_verdict_and_has_no_password)
 
     assert_int_equal(doctor(path), STATUS_FAILED);
     json_object_set_new(live, "name", json_null());
+    json_object_set_new(live, "needs", json_array());
     assert_true(json_equal(live, rig.report));
     assert_contains(bundle, "mirror.example");
     assert_null(strstr(bundle, "hunter2"));
@@ -844,7 +850,7 @@ TEST(auto_cordon_disables_only_a_dead_host_that_enforces_until_it_is_proved)
     assert_int_equal(auto_cordon(false), OUTCOME_FAILED);
     assert_int_equal(auto_cordon(false), OUTCOME_DONE);
     assert_true(is_disabled());
-    assert_string_equal(attribute("ONEFABRIC_REPAIR_REASON"), "SXid 20034");
+    assert_contains(attribute("ONEFABRIC_REPAIR_REASON"), "UTC (SXid 20034)");
     assert_last_record("cordoned");
     assert_int_equal(auto_cordon(false), OUTCOME_NONE);
 
@@ -852,6 +858,328 @@ TEST(auto_cordon_disables_only_a_dead_host_that_enforces_until_it_is_proved)
     assert_int_equal(repair("--yes"), STATUS_OK);
     assert_string_equal(rig.server.history, PROOF);
     assert_false(is_disabled());
+}
+
+static void
+assert_lines_have(const char *key, const char *text)
+{
+    g_autofree char *lines = json_to_line(json_at(rig.report, key));
+
+    assert_contains(lines, text);
+}
+
+static const char *
+advised(void)
+{
+    return json_text_at(json_array_get(json_at(rig.report, "findings"), 0), "next");
+}
+
+/* Both commands name it, and nothing is cordoned or drained. */
+static void
+assert_needed(const char *text)
+{
+    int writes = fake_oned.writes;
+
+    assert_int_equal(doctor(""), STATUS_FAILED);
+    assert_string_equal(advised(), "onefabric repair --host gpu01");
+    assert_lines_have("needs", text);
+    assert_int_equal(repair("--yes --stop-vms"), STATUS_FAILED);
+    assert_string_equal(reported("outcome"), "refused");
+    assert_contains(reported("detail"), text);
+    assert_int_equal(fake_oned.writes, writes);
+    assert_string_equal(rig.server.history, "");
+}
+
+TEST(doctor_and_repair_name_all_that_a_repair_lacks_before_anything_is_drained)
+{
+    start_shared();
+    log_fatal_sxid(&rig.server);
+    fake_update(&rig.host->base, "ONEFABRIC_MODE=enforce");
+    assert_int_equal(doctor(""), STATUS_FAILED);
+    assert_int_equal(json_array_size(json_at(rig.report, "needs")), 0);
+
+    configure("");
+    assert_needed("make a VM template with 8 GPUs");
+    configure("proof_template = absent\n");
+    assert_needed("there is no VM template of oneadmin's 'absent'");
+    fake_add(FAKE_VM_TEMPLATE, "small", GPU_ENTRY "PCI=[DEVICE=\"2330\"]\nPCI=[TYPE=\"NIC\"]\n");
+    configure("proof_template = small\n");
+    assert_needed("asks for 2 of a host's 8 GPUs");
+
+    rig.server.lacks_host_package = true;
+    assert_needed("install the package onefabric-host");
+
+    struct maintenance place = {.host_id = 0, .since = "now", .actor = "tester", .reason = "fan"};
+
+    assert_true(one_store_maintenance(rig.one, &place, NULL));
+    assert_needed("run 'onefabric maintenance end --host gpu01'");
+
+    struct tenant bob = {.name = "bob", .uid = 7, .gid = -1, .vnet_id = -1};
+
+    tenant_set_selector(&bob, 10200);
+    tenant_assign(&bob, (struct assignment){.host_id = 0, .whole = true});
+    assert_true(one_store_tenant(rig.one, &bob, NULL) >= 0);
+    g_array_unref(bob.assignments);
+    assert_needed("run 'onefabric tenant release bob --host gpu01'");
+
+    strcpy(rig.server.manager, "570.133.20");
+    assert_needed("its Service VM has no network");
+    assert_int_equal(json_array_size(json_at(json_at(rig.report, "diagnosis"), "findings")), 2);
+
+    fake_hosts_set_here(rig.machine);
+    assert_int_equal(doctor("--local"), STATUS_FAILED);
+    assert_lines_have("needs", "on the front-end");
+}
+
+/* The proof VM is left running, as by a repair that was killed. */
+static void
+cut_proof_short(void)
+{
+    start_shared();
+    rig.server.faults = FAULT_SLOW;
+    assert_int_equal(repair("--yes --prove"), STATUS_FAILED);
+
+    int id = one_instantiate_on_hold(rig.one, 0, "onefabric-proof-0", NULL);
+
+    assert_true(one_vm_deploy(rig.one, id, 0, NULL));
+    assert_int_equal(rig.host->vm_ids->len, 1);
+}
+
+static void
+assert_no_repair_is_left(void)
+{
+    assert_false(is_disabled());
+    assert_int_equal(rig.host->vm_ids->len, 0);
+    assert_string_equal(attribute("ONEFABRIC_REPAIR"), "");
+    assert_string_equal(attribute("ONEFABRIC_REPAIR_REASON"), "");
+}
+
+TEST(abort_gives_the_gpus_back_and_does_not_call_the_host_healthy)
+{
+    cut_proof_short();
+    assert_contains(attribute("ONEFABRIC_REPAIR_REASON"), "with --abort");
+    assert_int_equal(doctor(""), STATUS_UNKNOWN);
+    assert_lines_have("notes", "collective-slow");
+    assert_int_equal(repair("--abort --prove"), STATUS_USAGE);
+    assert_int_equal(repair("--abort --restart"), STATUS_USAGE);
+
+    const struct node_control control = {.host_id = 0};
+    int writes = fake_oned.writes;
+    int lock = record_lock(&control, NULL);
+
+    assert_int_equal(repair("--abort --yes"), STATUS_FAILED);
+    assert_contains(reported("detail"), "may still be running");
+    close(lock);
+    assert_int_equal(repair("--abort --yes --dry-run"), STATUS_FAILED);
+    assert_lines_have("plan", "without proof");
+    assert_int_equal(fake_oned.writes, writes);
+
+    kill_manager(&rig.server);
+    assert_int_equal(repair("--abort --yes"), STATUS_OK);
+    assert_string_equal(reported("outcome"), "aborted");
+    assert_contains(reported("detail"), "not proved, and doctor says: service-down");
+    assert_no_repair_is_left();
+    assert_last_record("aborted");
+
+    rig.host->state = FAKE_HOST_DISABLED;
+    assert_int_equal(repair("--abort"), STATUS_OK);
+    assert_string_equal(reported("outcome"), "nothing to abort");
+    assert_true(is_disabled());
+}
+
+TEST(an_abort_that_is_killed_at_any_call_can_be_repeated)
+{
+    bool was_cut = true;
+
+    for (int call = 1; was_cut; call++) {
+        cut_proof_short();
+        rig.killed_at = rig.calls + call;
+        was_cut = repair("--abort --yes") != STATUS_OK;
+        rig.killed_at = 0;
+        assert_true(is_disabled() || !rig.host->vm_ids->len);
+        assert_int_equal(*attribute("ONEFABRIC_REPAIR") != '\0', was_cut);
+        assert_int_equal(repair("--abort --yes"), STATUS_OK);
+        assert_no_repair_is_left();
+        stop(NULL);
+    }
+}
+
+TEST(abort_leaves_a_host_out_that_someone_else_took_out_and_needs_no_answer_from_it)
+{
+    for (int offline = 0; offline < 2; offline++) {
+        start(H100);
+        rig.server.faults = FAULT_LINKS;
+        rig.host->state = offline ? FAKE_HOST_MONITORED : FAKE_HOST_DISABLED;
+        assert_int_equal(repair("--yes"), STATUS_FAILED);
+        rig.host->state = offline ? FAKE_HOST_OFFLINE : FAKE_HOST_DISABLED;
+        rig.machine->unreachable = true;
+        assert_int_equal(repair("--abort --yes --host gpu01"), STATUS_OK);
+        assert_contains(reported("detail"), "stays out of service");
+        assert_int_equal(rig.host->state, offline ? FAKE_HOST_OFFLINE : FAKE_HOST_DISABLED);
+        assert_string_equal(attribute("ONEFABRIC_REPAIR"), "");
+        stop(NULL);
+    }
+}
+
+TEST(abort_on_this_machine_believes_only_the_cordon_that_it_reads_back)
+{
+    static const char commands[] =
+        "cordon_command = touch \"$ONE_LOCATION/cordoned\"\n"
+        "cordoned_command = [ ! -e \"$ONE_LOCATION/cordoned\" ] || echo yes\n"
+        "drain_command = true\n";
+    g_autofree char *deaf = g_strconcat(commands, "uncordon_command = true\n", NULL);
+    g_autofree char *working =
+        g_strconcat(commands, "uncordon_command = rm \"$ONE_LOCATION/cordoned\"\n", NULL);
+
+    start(H100);
+    configure(deaf);
+    rig.server.faults = FAULT_LINKS;
+    assert_int_equal(repair("--local --yes"), STATUS_FAILED);
+    assert_int_equal(repair("--local --abort --yes"), STATUS_FAILED);
+    assert_contains(reported("detail"), "it is still cordoned");
+
+    configure(working);
+    assert_int_equal(repair("--local --abort --yes"), STATUS_OK);
+    assert_contains(reported("detail"), "back in service, but it is not proved");
+    assert_int_equal(repair("--local --abort"), STATUS_OK);
+    assert_string_equal(reported("outcome"), "nothing to abort");
+    assert_int_equal(fake_oned.calls, 0);
+}
+
+TEST(sync_forgets_a_failed_repair_once_the_host_is_enabled_by_hand)
+{
+    start(H100);
+    rig.server.faults = FAULT_LINKS;
+    assert_int_equal(repair("--yes"), STATUS_FAILED);
+    auto_cordon(false);
+    assert_string_equal(attribute("ONEFABRIC_REPAIR"), "FAILED");
+
+    rig.host->state = FAKE_HOST_MONITORED;
+    auto_cordon(true);
+    assert_string_equal(attribute("ONEFABRIC_REPAIR"), "FAILED");
+    auto_cordon(false);
+    assert_no_repair_is_left();
+    assert_last_record("aborted");
+}
+
+/* VM 0 runs on partition 1, and Fabric Manager has stopped. */
+static struct fake_vm *
+stop_manager_under_vm(void)
+{
+    g_autoptr(GArray) gpus = pci_set_new();
+
+    start_shared();
+
+    struct fake_vm *vm = boot_gpu_vm(4);
+
+    for (int module = 1; module <= 4; module++) {
+        pci_set_add(gpus, GPU(module));
+    }
+    fake_machine_start_domain(rig.machine, 0, gpus);
+    board_partition(rig.machine->board, 1)->active = true;
+    rig.server.saved_partitions = 1;
+    kill_manager(&rig.server);
+    return vm;
+}
+
+TEST(a_stopped_fabric_manager_is_restarted_under_running_vms_without_a_proof_template)
+{
+    struct fake_vm *vm = stop_manager_under_vm();
+
+    configure("");
+    assert_int_equal(doctor(""), STATUS_FAILED);
+    assert_string_equal(advised(), "onefabric repair --host gpu01 --restart");
+    assert_int_equal(json_array_size(json_at(rig.report, "needs")), 0);
+    assert_int_equal(repair("--yes"), STATUS_FAILED);
+    assert_string_equal(reported("instead"), "onefabric repair --host gpu01 --restart");
+    assert_int_equal(repair("--restart"), STATUS_FAILED);
+    assert_string_equal(rig.server.history, "");
+
+    for (int again = 0; again < 2; again++) {
+        assert_int_equal(repair("--restart --yes"), STATUS_OK);
+        assert_string_equal(reported("outcome"), again ? "not needed" : "restarted");
+        assert_contains(reported("detail"), "one-0 has partition 1");
+        assert_string_equal(rig.server.history, SERVICE_PROGRAM " --start\n");
+    }
+    assert_string_equal(fake_vm_condition(vm), "RUNNING");
+    assert_int_equal(fake_oned.writes, 0);
+    assert_last_record("done");
+}
+
+TEST(a_restart_replaces_the_reason_of_an_unfinished_repair_and_is_no_proof)
+{
+    stop_manager_under_vm();
+    assert_int_equal(repair("--yes"), STATUS_FAILED);
+    assert_int_equal(repair("--restart --yes"), STATUS_OK);
+    assert_true(is_disabled());
+    assert_contains(attribute("ONEFABRIC_REPAIR_REASON"), "Fabric Manager was restarted at");
+    assert_null(strstr(attribute("ONEFABRIC_REPAIR_REASON"), "in use"));
+}
+
+static void
+assert_no_restart(const char *why)
+{
+    assert_int_equal(doctor(""), STATUS_FAILED);
+    assert_string_equal(advised(), "onefabric repair --host gpu01");
+    assert_int_equal(repair("--restart --yes"), STATUS_FAILED);
+    assert_string_equal(reported("outcome"), "refused");
+    assert_contains(reported("detail"), why);
+    assert_string_equal(rig.server.history, "");
+    stop(NULL);
+}
+
+TEST(no_restart_is_offered_that_could_harm_a_vm_or_cannot_help)
+{
+    stop_manager_under_vm();
+    rig.server.saved_partitions = 0;
+    assert_no_restart("would cut their NVLink");
+
+    stop_manager_under_vm();
+    rig.machine->facts->domains_unknown = g_strdup("libvirt is down");
+    assert_no_restart("libvirt is down");
+
+    stop_manager_under_vm();
+    log_fatal_sxid(&rig.server);
+    assert_no_restart("does not mend sxid-partition");
+
+    stop_manager_under_vm();
+    strcpy(rig.server.manager, "570.133.20");
+    assert_no_restart("does not mend version-mismatch");
+
+    stop_manager_under_vm();
+    rig.service_vm_is_off = true;
+    assert_no_restart("does not mend service-vm-down");
+
+    start(H100);
+    kill_manager(&rig.server);
+    assert_no_restart("only a Service VM's");
+}
+
+static void
+assert_restart_fails(enum exit_status status, const char *why)
+{
+    assert_int_equal(repair("--restart --yes"), status);
+    assert_contains(reported("detail"), why);
+    assert_last_record("failed");
+    assert_int_equal(repair("--restart --yes"), status);
+    stop(NULL);
+}
+
+TEST(a_restart_is_done_only_if_routes_and_partitions_are_read_back)
+{
+    stop_manager_under_vm();
+    board_partition(rig.machine->board, 1)->active = false;
+    board_partition(rig.machine->board, 3)->active = true;
+    assert_restart_fails(STATUS_FAILED, "one-0 has no active partition");
+
+    stop_manager_under_vm();
+    rig.server.faults = FAULT_TRAINING;
+    assert_restart_fails(STATUS_FAILED, "link-training");
+
+    stop_manager_under_vm();
+    rig.machine->fault_action = "audit";
+    rig.machine->fault = FAKE_MACHINE_REFUSES;
+    assert_restart_fails(STATUS_UNKNOWN, "routing is unknown");
 }
 
 int
@@ -881,6 +1209,24 @@ main(void)
                                   stop),
         cmocka_unit_test_teardown(
             auto_cordon_disables_only_a_dead_host_that_enforces_until_it_is_proved, stop),
+        cmocka_unit_test_teardown(
+            doctor_and_repair_name_all_that_a_repair_lacks_before_anything_is_drained, stop),
+        cmocka_unit_test_teardown(abort_gives_the_gpus_back_and_does_not_call_the_host_healthy,
+                                  stop),
+        cmocka_unit_test_teardown(an_abort_that_is_killed_at_any_call_can_be_repeated, stop),
+        cmocka_unit_test_teardown(
+            abort_leaves_a_host_out_that_someone_else_took_out_and_needs_no_answer_from_it, stop),
+        cmocka_unit_test_teardown(abort_on_this_machine_believes_only_the_cordon_that_it_reads_back,
+                                  stop),
+        cmocka_unit_test_teardown(sync_forgets_a_failed_repair_once_the_host_is_enabled_by_hand,
+                                  stop),
+        cmocka_unit_test_teardown(
+            a_stopped_fabric_manager_is_restarted_under_running_vms_without_a_proof_template, stop),
+        cmocka_unit_test_teardown(
+            a_restart_replaces_the_reason_of_an_unfinished_repair_and_is_no_proof, stop),
+        cmocka_unit_test_teardown(no_restart_is_offered_that_could_harm_a_vm_or_cannot_help, stop),
+        cmocka_unit_test_teardown(a_restart_is_done_only_if_routes_and_partitions_are_read_back,
+                                  stop),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
