@@ -24,6 +24,9 @@ print_host(const json_t *host)
     if (escalation) {
         printf("  Escalate: %s\n", escalation);
     }
+    if (g_str_equal(outcome, "cordoned")) {
+        puts("  Repeat the repair to go on, or give it up with --abort.");
+    }
 }
 
 static void

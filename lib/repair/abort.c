@@ -2,6 +2,7 @@
 
 #include "repair/proof_vm.h"
 #include "repair/record.h"
+#include "util/text.h"
 
 /* False, with the outcome set, unless there is a repair to end. */
 static bool
@@ -53,7 +54,10 @@ abort_plan(struct repair *repair)
     }
     repair_add_line(repair, stays_out(repair, cordon) ? "Leave it out of service, as it was"
                                                       : "Put it back in service, without proof");
-    repair_add_line(repair, "Forget the repair");
+
+    g_autofree char *forget = g_strconcat("Remove its note: ", repair->record.reason, NULL);
+
+    g_ptr_array_add(repair->plan, text_one_line(forget));
 
     g_autofree char *health = describe_health(repair);
 

@@ -906,6 +906,11 @@ TEST(doctor_and_repair_name_all_that_a_repair_lacks_before_anything_is_drained)
     configure("proof_template = small\n");
     assert_needed("asks for 2 of a host's 8 GPUs");
 
+    fake_update(
+        &rig.host->base,
+        "ONEFABRIC_PARTITION=[PARTITION_ID=7,PARTITION_GPU_ADDR=\"0000:81:00.0\",ONEFABRIC_BY_HAND=YES]");
+    assert_needed("run 'onefabric deactivate 7 --host gpu01'");
+
     rig.server.lacks_host_package = true;
     assert_needed("install the package onefabric-host");
 
@@ -971,7 +976,8 @@ TEST(abort_gives_the_gpus_back_and_does_not_call_the_host_healthy)
     assert_contains(reported("detail"), "may still be running");
     close(lock);
     assert_int_equal(repair("--abort --yes --dry-run"), STATUS_FAILED);
-    assert_lines_have("plan", "without proof");
+    assert_lines_have("plan", "Put it back in service, without proof");
+    assert_lines_have("plan", "collective-slow");
     assert_int_equal(fake_oned.writes, writes);
 
     kill_manager(&rig.server);
