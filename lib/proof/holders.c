@@ -21,6 +21,12 @@ tenants_holder(const char *name, int vm_id)
     return (struct holder){.kind = HOLDER_TENANT, .tenant = g_intern_string(name), .vm_id = vm_id};
 }
 
+static struct holder
+stranger(int vm_id)
+{
+    return (struct holder){.kind = HOLDER_STRANGER, .vm_id = vm_id};
+}
+
 /* A VM stays in the tenant that it started in.  If its ports were granted to two, the first counts,
  * so that the other shows as a leak. */
 static const char *
@@ -34,15 +40,15 @@ granted_tenant(const struct facts *facts, int vm_id)
     return NULL;
 }
 
-static bool
-owner_has_tenant(const struct snapshot *snapshot, const struct vm *vm)
+static const struct tenant *
+find_owners_tenant(const struct snapshot *snapshot, const struct vm *vm)
 {
     FOR_EACH (struct tenant, tenant, snapshot->tenants) {
         if (tenant_owns(tenant, vm)) {
-            return true;
+            return tenant;
         }
     }
-    return false;
+    return NULL;
 }
 
 /* NULL while the VM's owner has the tenant that it was granted to, or that cannot be told. */
@@ -54,10 +60,11 @@ find_new_owner(const struct snapshot *snapshot, const struct vm *vm, const char 
     if (!own || !vm || vm->unreadable || tenant_owns(own, vm)) {
         return NULL;
     }
-    FOR_EACH (struct tenant, tenant, snapshot->tenants) {
-        if (tenant_owns(tenant, vm)) {
-            return g_intern_string(tenant->name);
-        }
+
+    const struct tenant *tenant = find_owners_tenant(snapshot, vm);
+
+    if (tenant) {
+        return g_intern_string(tenant->name);
     }
     return holder_without_tenant(vm->id, vm->uid).tenant;
 }
@@ -76,7 +83,7 @@ holder_of_vm(const struct snapshot *snapshot, int vm_id, bool needs_tenant)
         return holder;
     }
     if (!vm) {
-        return (struct holder){.kind = HOLDER_STRANGER, .vm_id = vm_id};
+        return stranger(vm_id);
     }
     if (vm->unreadable) {
         return (struct holder){.kind = HOLDER_NOBODY, .vm_id = vm_id};
@@ -87,7 +94,7 @@ holder_of_vm(const struct snapshot *snapshot, int vm_id, bool needs_tenant)
     if (tenant) {
         return tenants_holder(tenant->name, vm_id);
     }
-    if (needs_tenant && owner_has_tenant(snapshot, vm)) {
+    if (needs_tenant && find_owners_tenant(snapshot, vm)) {
         return (struct holder){.kind = HOLDER_NOBODY, .vm_id = vm_id};
     }
     return holder_without_tenant(vm_id, vm->uid);
@@ -105,11 +112,10 @@ holder_of_device(const struct snapshot *snapshot, pci_address_t address)
     if (host->bare_metal) {
         const struct tenant *tenant = tenants_find_assignee(snapshot->tenants, host->id, address);
 
-        return tenant ? tenants_holder(tenant->name, -1)
-                      : (struct holder){.kind = HOLDER_STRANGER, .vm_id = -1};
+        return tenant ? tenants_holder(tenant->name, -1) : stranger(-1);
     }
     if (domain && domain->vm_id < 0) {
-        return (struct holder){.kind = HOLDER_STRANGER, .vm_id = -1};
+        return stranger(-1);
     }
     if (domain) {
         return holder_of_vm(snapshot, domain->vm_id, is_wired);
