@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "remote/refusal_notes.h"
 #include "remote/starts.h"
 #include "util/program.h"
 #include "util/settings.h"
@@ -103,6 +104,7 @@ note_order(const char *event, const char *vm)
     }
     if (g_str_equal(event, "start")) {
         starts_note(vm_id);
+        refusal_notes_set(vm_id, NULL, NULL);
     } else if (g_str_equal(event, "stop")) {
         starts_forget(vm_id);
     }

@@ -9,7 +9,7 @@
 #include "planes/planes.h"
 #include "shim/host.h"
 #include "sync/narrate.h"
-#include "sync/sync.h"
+#include "sync/refusals.h"
 #include "util/program.h"
 
 static char *
@@ -87,6 +87,7 @@ main(int argc, char **argv)
     g_autoptr(GPtrArray) repinned = report_new();
 
     repin_after_change(&placer, vm, repinned);
+    refusals_after_change(&sync, vm, repinned);
     if (status == STATUS_OK) {
         status = report_status(repinned);
     }

@@ -170,6 +170,9 @@ run_sync(const struct settings *settings, struct one *one, const struct vm_event
 
     enum exit_status status = sync_vm(&sync, event, report);
 
+    if (event->trigger.event == EVENT_START && status == STATUS_FAILED) {
+        narrate_refusal(report);
+    }
     narrate_to_tenant(report, event->trigger.vm_id);
     return (int)status;
 }

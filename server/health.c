@@ -53,6 +53,8 @@ add_background(json_t *components, const json_t *round)
     json_object_foreach (json_at(round, "leaves"), address, item) {
         if (json_is_true(item)) {
             add_component(components, "leaf", address, "ok", NULL);
+        } else if (json_is_string(item)) {
+            add_component(components, "leaf", address, "degraded", json_string_value(item));
         } else {
             add_component(
                 components, "leaf", address, "degraded",

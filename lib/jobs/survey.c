@@ -11,6 +11,7 @@ void
 survey_clear(struct survey *survey)
 {
     g_clear_pointer(&survey->sync.cloud_wiring, g_hash_table_unref);
+    g_clear_pointer(&survey->sync.hosts_with_notes, g_array_unref);
     g_clear_pointer(&survey->sync.observation, observation_free);
     g_clear_pointer(&survey->hosts, g_ptr_array_unref);
     g_clear_pointer(&survey->not_covered, json_decref);
@@ -73,6 +74,7 @@ survey_take(const struct job_context *context, const struct host_selection *sele
     }
     survey->sync = job_sync_of(context);
     survey->sync.cloud_wiring = hosts_wiring(survey->hosts);
+    survey->sync.hosts_with_notes = g_array_new(FALSE, FALSE, sizeof(int));
     survey->sync.wants_evidence = with_evidence;
     if (with_evidence) {
         survey->sync.witness = prove_witness;

@@ -4,6 +4,7 @@
 #include "cabling/approve.h"
 #include "jobs/repair.h"
 #include "placement/repin.h"
+#include "sync/retries.h"
 #include "tenant/change.h"
 #include "util/each.h"
 
@@ -135,6 +136,7 @@ job_sync(const struct job_context *context, const struct sync_request *request,
     }
     survey_vnets(&survey, &request->selection, !request->dry_run, other_work);
     tend_hosts(context, survey.hosts, request->dry_run, other_work);
+    retries_run(&survey.sync, survey.hosts, survey.report, request->dry_run, other_work);
     g_ptr_array_extend_and_steal(survey.report, g_steal_pointer(&other_work));
 
     g_autoptr(GPtrArray) findings = without_quiet_findings(survey.report);

@@ -2,6 +2,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/attributes.h \
 	lib/model/bridging.c lib/model/bridging.h \
 	lib/model/catalog.c lib/model/catalog.h \
+	lib/model/cause.c lib/model/cause.h \
 	lib/model/classify.c lib/model/classify.h \
 	lib/model/desired.c lib/model/desired.h \
 	lib/model/entitlement.c lib/model/entitlement.h \
@@ -17,6 +18,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/pci.c lib/model/pci.h \
 	lib/model/pinning.c lib/model/pinning.h \
 	lib/model/plane.h \
+	lib/model/refusal.c lib/model/refusal.h \
 	lib/model/report.c lib/model/report.h \
 	lib/model/request.c lib/model/request.h \
 	lib/model/situation.c lib/model/situation.h \

@@ -38,8 +38,9 @@ is_on_wired_card(const struct host *host, pci_address_t address, struct pci_id i
 }
 
 static void
-forbid(const struct situation *at, const char *reason)
+forbid(const struct situation *at, enum refusal_cause cause, const char *reason)
 {
+    at->want->cause = cause;
     error_set(&at->want->objection, ERROR_FAILED, "%s", reason);
 }
 
@@ -47,10 +48,12 @@ static void
 classify_wired(const struct situation *at, const struct wire *wire)
 {
     if (wire->problem) {
+        at->want->cause = CAUSE_SETUP;
         error_set(&at->want->objection, ERROR_FAILED,
                   "%s; correct it with 'onefabric wiring import'", wire->problem);
     } else if (wire_role(wire)->is_trunk && at->vm) {
-        forbid(at, "it is the host's trunk, which carries all tenants' VLANs; detach it");
+        forbid(at, CAUSE_RESERVED,
+               "it is the host's trunk, which carries all tenants' VLANs; detach it");
     } else {
         at->want->kind = DEVICE_NIC;
         at->want->wire = wire;
@@ -70,13 +73,13 @@ is_forbidden_to_vm(const struct situation *at, const struct settings *settings, 
         return is_starting(at) && !entitlement_check_gpu(at, &at->want->objection);
     }
     if (claim.kind == CLAIM_NEEDS_WIRING) {
-        forbid(at, claim.reason);
+        forbid(at, CAUSE_SETUP, claim.reason);
         return true;
     }
     if (pci_id_listed(id, settings->fabric_nics) ||
         is_on_wired_card(at->snapshot->host, at->want->address, id)) {
         forbid(
-            at,
+            at, CAUSE_SETUP,
             "it is a fabric NIC without wiring; add its row with 'onefabric wiring import', or approve it with 'onefabric wiring approve'");
         return true;
     }
@@ -96,7 +99,7 @@ classify(const struct situation *at, const struct settings *settings)
     want->kind = DEVICE_FORBIDDEN;
     /* This comes before the wiring, so that no row can make a NIC of such a device. */
     if (claim.kind == CLAIM_RESERVED) {
-        forbid(at, claim.reason);
+        forbid(at, CAUSE_RESERVED, claim.reason);
         return at->vm && at->vm->uid != ONEADMIN_UID;
     }
     if (wire) {

@@ -50,6 +50,7 @@ facts_new(void)
     facts->domains = g_ptr_array_new_with_free_func(domain_free);
     facts->grants = g_ptr_array_new_with_free_func(grant_free);
     facts->starts = g_array_new(FALSE, FALSE, sizeof(int));
+    facts->refusals = json_object();
     return facts;
 }
 
@@ -61,6 +62,7 @@ facts_free(struct facts *facts)
         g_ptr_array_unref(facts->domains);
         g_ptr_array_unref(facts->grants);
         g_array_unref(facts->starts);
+        json_decref(facts->refusals);
         g_free(facts->domains_unknown);
         g_free(facts->grants_problem);
         g_free(facts);
@@ -201,12 +203,12 @@ facts_to_json(const struct facts *facts)
     FOR_EACH_VALUE (int, vm_id, facts->starts) {
         json_array_append_new(starts, json_integer(*vm_id));
     }
-    return json_pack("{s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o}", "mode",
+    return json_pack("{s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode",
                      mode_name(facts->mode), "lacks_gate", facts->lacks_gate, "has_nvswitch",
                      facts->has_nvswitch, "switches", addresses_to_json(facts->switches), "domains",
                      domains, "domains_unknown", json_text(facts->domains_unknown), "grants",
                      facts_grants_to_json(facts), "starts", starts, "grants_problem",
-                     json_text(facts->grants_problem));
+                     json_text(facts->grants_problem), "refusals", json_deep_copy(facts->refusals));
 }
 
 struct facts *
@@ -238,6 +240,7 @@ facts_from_json(const json_t *json, GError **error)
 
         g_array_append_val(facts->starts, vm_id);
     }
+    json_object_update(facts->refusals, json_at(json, "refusals"));
     facts->lacks_gate = json_is_true(json_at(json, "lacks_gate"));
     facts->has_nvswitch = json_is_true(json_at(json, "has_nvswitch"));
     facts->domains_unknown = g_strdup(json_text_at(json, "domains_unknown"));

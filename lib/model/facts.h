@@ -45,6 +45,7 @@ struct facts {
     GPtrArray *grants;     /* struct grant */
     char *grants_problem;  /* Why they could not be read; those of live domains are then lost. */
     GArray *starts;        /* int: the VMs whose latest request from here was a start. */
+    json_t *refusals;      /* Its notes of refused boots, by VM id. */
 };
 typedef struct facts facts_t;
 

@@ -40,9 +40,9 @@ park(const struct situation *at)
 }
 
 /* In place of any other objection. */
-G_GNUC_PRINTF(2, 3)
+G_GNUC_PRINTF(3, 4)
 static void
-refuse_start(const struct situation *at, const char *format, ...)
+refuse_start(const struct situation *at, enum refusal_cause cause, const char *format, ...)
 {
     va_list arguments;
 
@@ -51,6 +51,7 @@ refuse_start(const struct situation *at, const char *format, ...)
     va_end(arguments);
 
     g_clear_error(&at->want->objection);
+    at->want->cause = cause;
     error_set(&at->want->objection, ERROR_FAILED, "%s", reason);
 }
 
@@ -81,6 +82,7 @@ park_unless_in_use(const struct situation *at)
     }
     at->want->vm_id = user->id;
     if (user->unreadable && !at->want->objection) {
+        at->want->cause = CAUSE_HOST;
         error_set(&at->want->objection, ERROR_UNKNOWN, "oned cannot describe VM %d: %s", user->id,
                   user->unreadable);
     }
@@ -287,7 +289,8 @@ decide_by_vm(const struct situation *at)
         attach_if_entitled(at);
     } else if (is_starting(at)) {
         refuse_start(
-            at, "oned says that the VM is not starting (state %d, LCM state %d); start it again",
+            at, CAUSE_STATE,
+            "oned says that the VM is not starting (state %d, LCM state %d); start it again",
             at->vm->state, at->vm->lcm_state);
     } else if (has_given_up_device(at, phase)) {
         park_unless_in_use(at);
@@ -327,7 +330,8 @@ yield_to_maintenance(const struct situation *at, const struct maintenance *maint
     bool is_of_other_vm = want->kind == DEVICE_NIC && want->vm_id != at->trigger.vm_id;
 
     if (want->intent == INTENT_ATTACH && is_event(at, EVENT_START, want->vm_id)) {
-        refuse_start(at, "its %s is in maintenance; start the VM after 'onefabric maintenance end'",
+        refuse_start(at, CAUSE_MAINTENANCE,
+                     "its %s is in maintenance; start the VM after 'onefabric maintenance end'",
                      maintenance->host_id >= 0 ? "host" : "leaf port");
         want->intent = INTENT_LEAVE;
     } else if (want->new_holder && at->grant && is_event(at, EVENT_CHANGE, want->vm_id)) {

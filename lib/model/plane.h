@@ -152,9 +152,10 @@ struct plane {
     bool (*health)(const struct settings *, const struct host *, GError **);
 
     /* For the daemon: how its devices are now.  It sets the name of each switch of 'hosts', which
-     * may be NULL, in 'switches' to whether it answers.  To 'fabrics' it appends {"name", "status":
-     * "ok" | "degraded" | "fault", "detail"} for each fabric; optionally with "links", which maps
-     * ports' keys to whether they have link, and with the used numbers that numbers_pools() reads.
+     * may be NULL, in 'switches' to whether it answers, or to a text that says what else is wrong
+     * with it.  To 'fabrics' it appends {"name", "status": "ok" | "degraded" | "fault", "detail"}
+     * for each fabric; optionally with "links", which maps ports' keys to whether they have link,
+     * and with the used numbers that numbers_pools() reads.
      */
     void (*ask)(const struct settings *, const GPtrArray *hosts, json_t *switches, json_t *fabrics);
 
@@ -165,8 +166,13 @@ struct plane {
     json_t *(*discover)(const struct discovery *, GPtrArray *columns);
 
     /* Adds to the set 'away' a copy of the name of each switch or fabric of 'hosts' that does not
-     * answer.  Pending VMs wait for this, so it may go by a recent answer. */
+     * answer, or has just failed a change.  Pending VMs wait for this, so it may go by a recent
+     * answer. */
     void (*find_away)(const struct settings *, const GPtrArray *hosts, GHashTable *away);
+
+    /* Notes that the port's switch has failed a change that a host asked for, so that 'health',
+     * 'ask' and 'find_away' tell of it as of a failure on this machine. */
+    void (*note_failed_change)(const struct wire *);
 
     /* The set of the keys of the ports that have link, in the host's fabric; NULL if that cannot be
      * read.  It is only shown, and may be minutes old.  Only for a host that 'fabric_of' has a name

@@ -252,6 +252,22 @@ report_to_json(const GPtrArray *report)
     return rows;
 }
 
+json_t *
+report_to_json_with_causes(const GPtrArray *report)
+{
+    json_t *rows = report_to_json(report);
+
+    for (guint i = 0; i < report->len; i++) {
+        const struct finding *finding = report->pdata[i];
+
+        if (finding->cause) {
+            json_object_set_new(json_array_get(rows, i), "cause",
+                                json_string(cause_words(finding->cause)->name));
+        }
+    }
+    return rows;
+}
+
 static int
 find_name(const char *const *names, size_t count, const char *name, int absent)
 {
@@ -280,6 +296,7 @@ report_add_from_json(GPtrArray *report, const json_t *rows)
                               .found = (char *)json_text_at(row, "found"),
                               .wanted = (char *)json_text_at(row, "wanted"),
                               .detail = (char *)json_text_at(row, "detail"),
+                              .cause = cause_named(json_text_at(row, "cause")),
                               .verdict = find_name(verdict_names, G_N_ELEMENTS(verdict_names),
                                                    json_text_at(row, "verdict"), VERDICT_UNKNOWN),
                               .outcome = find_name(outcome_names, G_N_ELEMENTS(outcome_names),

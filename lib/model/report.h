@@ -36,6 +36,7 @@ struct finding {
     enum verdict verdict; /* On what was found. */
     enum outcome outcome;
     char *detail;
+    enum refusal_cause cause; /* For a start; CAUSE_NONE if the verdict says it all. */
 
     json_t *gpus; /* [{"module", "address"}] of a partition that changes hands, or NULL. */
 
@@ -47,12 +48,13 @@ struct finding {
     bool has_one_network; /* It is an untagged leaf port, which cannot be in a second. */
     int found_network;    /* The tenant_network() that the device is really in, or 0. */
     int wanted_network;
-    bool new_holder;  /* It is as it should be, but the host's grants do not yet name this VM. */
-    bool observed;    /* Its host does not enforce. */
-    bool revoked;     /* It is in the network of a suspended tenant. */
-    bool left_over;   /* It leaks only in that its rightful holder has just given it up. */
-    bool not_covered; /* Its host was not looked at; with a note, only a part of it was not. */
-    bool can_wait;    /* Its fabric is away, and set not to hold up changes of tenants. */
+    bool new_holder;   /* It is as it should be, but the host's grants do not yet name this VM. */
+    bool observed;     /* Its host does not enforce. */
+    bool revoked;      /* It is in the network of a suspended tenant. */
+    bool left_over;    /* It leaks only in that its rightful holder has just given it up. */
+    bool not_covered;  /* Its host was not looked at; with a note, only a part of it was not. */
+    bool apply_failed; /* Its switch was asked to change it, and did not. */
+    bool can_wait;     /* Its fabric is away, and set not to hold up changes of tenants. */
 };
 
 /* A report is a GPtrArray of findings. */
@@ -95,5 +97,8 @@ bool finding_is_obstacle(const struct finding *finding);
 
 json_t *report_to_json(const GPtrArray *report);
 
-/* Adds what that has made, enough to be told. */
+/* The same with each finding's cause, for another hook. */
+json_t *report_to_json_with_causes(const GPtrArray *report);
+
+/* Adds what one of those has made, enough to be told. */
 void report_add_from_json(GPtrArray *report, const json_t *rows);

@@ -27,6 +27,7 @@ struct vm_device {
 struct vm_stay {
     int host_id;
     char *host_name;
+    int ended; /* Its RETIME: when the VM last stopped or failed to boot there, or 0. */
 };
 
 /* An SPX_* attribute on the VM itself.  It grants nothing. */

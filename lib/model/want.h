@@ -1,6 +1,7 @@
 /* What should become of one device. */
 #pragma once
 
+#include "model/cause.h"
 #include "model/snapshot.h"
 
 enum event {
@@ -54,7 +55,8 @@ struct want {
     int selector;
     const struct tenant *network;
 
-    GError *objection; /* Why the holder is not entitled, or why that is unknown. */
+    GError *objection;        /* Why the holder is not entitled, or why that is unknown. */
+    enum refusal_cause cause; /* Of that objection, unless it is that the VM has no one tenant. */
     bool revoked; /* To be parked, whoever holds it: it was seen in a suspended tenant's network. */
 
     /* Set by the plane. */

@@ -14,6 +14,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/one/pinnings.c lib/one/pinnings.h \
 	lib/one/pool.c lib/one/pool.h \
 	lib/one/raft.c lib/one/raft.h \
+	lib/one/refusals.c lib/one/refusals.h \
 	lib/one/runs.c lib/one/runs.h \
 	lib/one/scheduling.c lib/one/scheduling.h \
 	lib/one/snapshot.c lib/one/snapshot.h \

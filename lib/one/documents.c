@@ -111,6 +111,18 @@ documents_delete(struct one *one, int id, GError **error)
     return reply != NULL;
 }
 
+bool
+documents_delete_if_there(struct one *one, int id, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (id < 0 || documents_delete(one, id, &cause) || error_is(cause, ERROR_NOT_FOUND)) {
+        return true;
+    }
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
 char *
 documents_escape(const char *text)
 {

@@ -12,6 +12,7 @@ enum document_type {
     DOCUMENT_OPERATION = 7104,
     DOCUMENT_OUTCOME = 7105, /* An operation that has ended. */
     DOCUMENT_WIRING = 7106,
+    DOCUMENT_REFUSAL = 7107,
 };
 
 /* Makes an object of a DOCUMENT element; NULL if an attribute is missing or wrong. */
@@ -26,6 +27,9 @@ int documents_create(struct one *one, enum document_type type, int format, const
                      GError **error);
 bool documents_replace(struct one *one, int id, int format, const char *attributes, GError **error);
 bool documents_delete(struct one *one, int id, GError **error);
+
+/* It is no failure that the document is gone, or that 'id' is -1. */
+bool documents_delete_if_there(struct one *one, int id, GError **error);
 
 /* Template syntax cannot carry every text, so free text is stored percent-encoded. */
 char *documents_escape(const char *text);

@@ -332,7 +332,8 @@ one_parse_vm(const xmlNode *node, GError **error)
     XML_FOR_EACH (record, node, "HISTORY_RECORDS/HISTORY") {
         struct vm_stay *stay = g_new(struct vm_stay, 1);
 
-        *stay = (struct vm_stay){xml_int(record, "HID", -1), xml_text(record, "HOSTNAME")};
+        *stay = (struct vm_stay){xml_int(record, "HID", -1), xml_text(record, "HOSTNAME"),
+                                 xml_int(record, "RETIME", 0)};
         g_ptr_array_add(vm->history, stay);
         vm->host_id = stay->host_id;
     }

@@ -100,12 +100,5 @@ one_store_pinning(struct one *one, struct pinning *pinning, GError **error)
 bool
 one_delete_pinning(struct one *one, const struct pinning *pinning, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-
-    if (pinning->id < 0 || documents_delete(one, pinning->id, &cause) ||
-        error_is(cause, ERROR_NOT_FOUND)) {
-        return true;
-    }
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
+    return documents_delete_if_there(one, pinning->id, error);
 }

@@ -3,6 +3,7 @@
 #include "util/text.h"
 
 #define RECOVER_SUCCESS 1
+#define RECOVER_RETRY 2
 #define MERGE 1
 
 bool
@@ -17,6 +18,14 @@ bool
 one_vm_recover(struct one *one, int vm_id, GError **error)
 {
     g_autofree char *reply = one_call(one, error, "one.vm.recover", "ii", vm_id, RECOVER_SUCCESS);
+
+    return reply != NULL;
+}
+
+bool
+one_vm_retry(struct one *one, int vm_id, GError **error)
+{
+    g_autofree char *reply = one_call(one, error, "one.vm.recover", "ii", vm_id, RECOVER_RETRY);
 
     return reply != NULL;
 }

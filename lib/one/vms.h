@@ -10,6 +10,9 @@ bool one_vm_action(struct one *one, int vm_id, const char *action, GError **erro
 /* Has oned take a failed boot for a good one. */
 bool one_vm_recover(struct one *one, int vm_id, GError **error);
 
+/* Has oned try a failed boot again. */
+bool one_vm_retry(struct one *one, int vm_id, GError **error);
+
 /* Sets the ERROR that its owner is shown; "" clears it. */
 bool one_set_vm_error(struct one *one, int vm_id, const char *message, GError **error);
 

@@ -42,12 +42,14 @@ planes_health(const struct settings *settings, const struct host *host, json_t *
         if (!plane->health) {
             continue;
         }
-        if (!host_has_port_on(host, plane)) {
-            json_object_set_new(fabrics, plane->name, json_null());
-            continue;
+
+        bool has_port = host_has_port_on(host, plane);
+
+        if (plane->fabric_of) {
+            json_object_set_new(fabrics, plane->name,
+                                json_text(has_port ? plane->fabric_of(settings, host) : NULL));
         }
-        json_object_set_new(fabrics, plane->name, json_text(fabric_on(plane, settings, host)));
-        if (healthy) {
+        if (has_port && healthy) {
             healthy = plane->health(settings, host, error);
         }
     }
@@ -84,6 +86,16 @@ wire_far_end(const struct settings *settings, const struct host *host, const str
         return wire->switch_name;
     }
     return fabric_on(wire_role(wire)->plane, settings, host);
+}
+
+void
+wire_note_failed_change(const struct wire *wire)
+{
+    const struct plane *plane = wire_role(wire)->plane;
+
+    if (!wire->problem && plane->note_failed_change) {
+        plane->note_failed_change(wire);
+    }
 }
 
 bool

@@ -9,8 +9,9 @@ void planes_conclude(GPtrArray *report);
 /* Whether this machine can log in to, and read, the devices that the host is wired to. */
 bool planes_check_access(const struct settings *settings, const struct host *host, GError **error);
 
-/* For 'status'; it asks no device.  For each plane that knows its health, sets that plane's name in
- * 'fabrics' to the host's fabric, or to null.  Fails with the first trouble, having set them all.
+/* For 'status'; it asks no device.  For each plane that has named fabrics, sets that plane's name
+ * in 'fabrics' to the host's fabric, or to null.  Fails with the first trouble, having set them
+ * all.
  */
 bool planes_health(const struct settings *settings, const struct host *host, json_t *fabrics,
                    GError **error);
@@ -24,6 +25,9 @@ void planes_find_away(const struct settings *settings, const GPtrArray *hosts, G
 /* The name of the port's switch, or else of its fabric; NULL if it has neither. */
 const char *wire_far_end(const struct settings *settings, const struct host *host,
                          const struct wire *wire);
+
+/* See 'note_failed_change' in struct plane. */
+void wire_note_failed_change(const struct wire *wire);
 
 /* Whether placement is to keep a device that has no wiring from every VM. */
 bool planes_bar_device(const struct settings *settings, const struct host *host,

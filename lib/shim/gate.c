@@ -46,7 +46,7 @@ gate_decide(const struct surroundings *host, int argc, char **argv, FILE *err)
 
     if (vm_id < 0) {
         fputs(
-            "onefabric: the gate expects the name and the arguments of the deploy or restore script; check its line in kvmrc\n",
+            "onefabric: broken: the gate's line in kvmrc is wrong; ask an operator. It must pass the name and the arguments of the deploy or restore script\n",
             err);
         return refusal;
     }
@@ -68,12 +68,9 @@ gate_decide(const struct surroundings *host, int argc, char **argv, FILE *err)
     struct action_result result;
     enum answer answer = host->ask(remotes, "start", vm_id, host_option, copy, &result);
 
-    fputs(result.err, err);
     if (answer == ANSWER_NONE && refusal) {
-        fprintf(
-            err,
-            "onefabric: VM %d has PCI devices and its isolation could not be checked, so it does not start\n",
-            vm_id);
+        fputs(ACTION_NO_ANSWER, err);
     }
+    fputs(result.err, err);
     return answer == ANSWER_YES ? 0 : refusal;
 }

@@ -100,6 +100,9 @@ static int
 conclude(const struct hook *hook, enum answer answer, bool refuse)
 {
     if (refuse && hook->enforcing) {
+        if (answer == ANSWER_NONE) {
+            fputs(ACTION_NO_ANSWER, hook->err);
+        }
         fputs(hook->result.err, hook->err);
         return 1;
     }

@@ -1,5 +1,6 @@
 lib_libonefabric_a_SOURCES += \
 	lib/sync/begin.c lib/sync/begin.h \
+	lib/sync/blame.c lib/sync/blame.h \
 	lib/sync/confirm.c lib/sync/confirm.h \
 	lib/sync/converge.c lib/sync/converge.h \
 	lib/sync/event.c \
@@ -15,8 +16,12 @@ lib_libonefabric_a_SOURCES += \
 	lib/sync/pass.c lib/sync/pass.h \
 	lib/sync/pinned.c lib/sync/pinned.h \
 	lib/sync/queue.c lib/sync/queue.h \
+	lib/sync/refusal_counts.c lib/sync/refusal_counts.h \
+	lib/sync/refusal_note.c lib/sync/refusal_note.h \
+	lib/sync/refusals.c lib/sync/refusals.h \
 	lib/sync/release.c \
 	lib/sync/remarks.c lib/sync/remarks.h \
+	lib/sync/retries.c lib/sync/retries.h \
 	lib/sync/revoke.c lib/sync/revoke.h \
 	lib/sync/round.c lib/sync/round.h \
 	lib/sync/survey.c \

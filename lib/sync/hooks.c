@@ -5,16 +5,19 @@
 #include "one/raft.h"
 #include "sync/begin.h"
 #include "sync/converge.h"
+#include "sync/refusal_note.h"
 #include "sync/remarks.h"
 #include "util/each.h"
 
 #define SHARED_LOCK_SECONDS 2
 
 static bool
-refuse(const struct target *target, const char *reason, GPtrArray *report)
+refuse(const struct target *target, enum refusal_cause cause, const char *reason, GPtrArray *report)
 {
-    finding_judge(report_add(report, NULL, target->snapshot->host, NULL, NULL), VERDICT_REFUSED,
-                  "%s", reason);
+    struct finding *finding = report_add(report, NULL, target->snapshot->host, NULL, NULL);
+
+    finding_judge(finding, VERDICT_REFUSED, "%s", reason);
+    finding->cause = cause;
     return false;
 }
 
@@ -31,11 +34,12 @@ admit_start(const struct target *target, GPtrArray *report)
     }
     /* The device may be with another VM here by now, which no want of this one would show. */
     if (!vm || vm->host_id != snapshot->host->id || vm_phase(vm) == PHASE_UNPLACED) {
-        return refuse(target, "oned does not have the VM on this host; start it again", report);
+        return refuse(target, CAUSE_STATE, "oned does not have the VM on this host; start it again",
+                      report);
     }
     if (target->awaits_devices) {
         return refuse(
-            target,
+            target, CAUSE_DEVICES,
             "it is about to get better devices than OpenNebula picked, and will then start by itself",
             report);
     }
@@ -43,7 +47,7 @@ admit_start(const struct target *target, GPtrArray *report)
         return false;
     }
     if (vm_phase(vm) == PHASE_HOT_PLUG && !membership_check_nics(snapshot, vm, &error)) {
-        return refuse(target, error->message, report);
+        return refuse(target, CAUSE_TENANT, error->message, report);
     }
     remark_claims(target, vm, report);
     return true;
@@ -223,8 +227,15 @@ answer(const struct round *round, struct hook_request *request, bool has_company
         request->status = STATUS_NOT_LEADER;
         return;
     }
-    audit_refusals(round->sync->settings, request, enforced);
     request->status = enforced ? STATUS_FAILED : STATUS_OK;
+
+    bool is_refused_start =
+        target && enforced && request->trigger.event == EVENT_START && !request->must_go_alone;
+    bool awaits_repin = is_refused_start && refusal_note_leave(round, target, request->report);
+
+    if (!awaits_repin) {
+        audit_refusals(round->sync->settings, request, enforced);
+    }
 }
 
 void

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "model/catalog.h"
+#include "sync/blame.h"
 #include "util/each.h"
 
 /* oned stores a failure in the VM's XML, where some of a tenant's or a device's text would break
@@ -113,4 +114,19 @@ narrate_to_tenant(const GPtrArray *report, int vm_id)
             tell_progress(finding, public_name(finding));
         }
     }
+}
+
+void
+narrate_refusal(const GPtrArray *report)
+{
+    enum refusal_cause cause = blame_report(report);
+
+    if (cause == CAUSE_DEVICES) {
+        tell(NULL, NULL, "wait: it gets better devices, and then starts by itself.");
+        return;
+    }
+
+    g_autofree char *headline = cause_headline(cause);
+
+    tell(NULL, NULL, headline);
 }

@@ -235,7 +235,7 @@ write_answer(const struct queued_hook *other)
     g_autofree char *path = answer_path(other->note);
     int fd = publish(path, json_pack("{s:i, s:b, s:o}", "status", request->status, "alone",
                                      request->must_go_alone, "findings",
-                                     report_to_json(request->report)));
+                                     report_to_json_with_causes(request->report)));
 
     if (fd >= 0) {
         close(fd);

@@ -19,6 +19,7 @@ remark_objection(const struct target *target, const struct want *want, GPtrArray
 
     finding_judge(finding, refused ? VERDICT_REFUSED : VERDICT_UNKNOWN, "%s",
                   want->objection->message);
+    finding->cause = want->cause ? want->cause : CAUSE_TENANT;
     if (vm && !vm->unreadable) {
         finding->has_owner = true;
         finding->uid = vm->uid;

@@ -144,6 +144,11 @@ static void
 converge_and_show(struct round *round, void *context G_GNUC_UNUSED)
 {
     round->run.observation = round->sync->observation;
+    FOR_EACH (struct target, target, round->run.targets) {
+        if (round->sync->hosts_with_notes && json_object_size(target->snapshot->facts->refusals)) {
+            g_array_append_val(round->sync->hosts_with_notes, target->snapshot->host->id);
+        }
+    }
     converge(round, NULL);
     show_to_witness(round, NULL);
 }

@@ -13,6 +13,9 @@ struct sync {
     GHashTable *cloud_wiring; /* From hosts_wiring(), where all hosts were read; or NULL. */
     bool wants_evidence;
 
+    /* If set, sync_survey() appends the id (int) of each host that has a note of a refused boot. */
+    GArray *hosts_with_notes;
+
     /* If set, sync_survey() and sync_look() call it once for each round of hosts, while those are
      * connected.  It is to fill in 'observation'. */
     void (*witness)(const struct sync *, const struct plane_run *);

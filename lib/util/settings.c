@@ -19,6 +19,7 @@ static const struct key keys[] = {
     TEXT_KEY(one_auth, "", "|/.*", "an absolute path"),
     TEXT_KEY(one_endpoint, "", "|https?://\\S+", "a URL"),
     NUMBER_KEY(max_removal_percent, "25", 100),
+    NUMBER_KEY(boot_retries, "5", 100),
     NUMBER_KEY(sync_timeout, "300", 3600),
     NUMBER_KEY(connect_timeout, "10", 600),
     PATH_KEY(remotes_dir, "/var/tmp/one"),

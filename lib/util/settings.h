@@ -47,6 +47,7 @@ struct settings {
     char *audit_dir;
     int audit_keep_days;
     int max_removal_percent;
+    int boot_retries;
 
     char *frontends;
     char *frontend_user;

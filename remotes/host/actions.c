@@ -8,6 +8,7 @@ static const struct {
     {"inspect", action_inspect},
     {"set-grants", action_set_grants},
     {"set-maintenance", action_set_maintenance},
+    {"set-refusal", action_set_refusal},
     {"audit-log", action_audit_log},
     {"partitions", action_partitions},
     {"print-partitions", action_print_partitions},

@@ -2,6 +2,7 @@
 #include "actions.h"
 #include "audit/chain_check.h"
 #include "audit/query.h"
+#include "remote/refusal_notes.h"
 #include "remote/starts.h"
 #include "shim/host.h"
 #include "util/each.h"
@@ -63,6 +64,7 @@ action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
     }
     mode_parse(host_mode(), &facts->mode);
     starts_list(facts->starts);
+    refusal_notes_list(facts->refusals);
     facts->lacks_gate = !host_has_gate(session->settings->remotes_dir);
     facts->has_nvswitch = session->inventory->has_nvswitch;
     FOR_EACH_VALUE (pci_address_t, address, session->inventory->switches) {
@@ -122,6 +124,16 @@ action_set_grants(struct session *session, json_t *arguments, GError **error)
         return NULL;
     }
     if (!session_write_state("grants", arguments, error)) {
+        return NULL;
+    }
+    return json_object();
+}
+
+json_t *
+action_set_refusal(struct session *session, json_t *arguments, GError **error)
+{
+    if (!session_check_lock(session, error) ||
+        !refusal_notes_set(json_int_at(arguments, "vm", -1), json_at(arguments, "note"), error)) {
         return NULL;
     }
     return json_object();

@@ -1,5 +1,6 @@
 """What the tests say to the lab, and how it is put back after each."""
 import json
+import shutil
 import time
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -10,7 +11,7 @@ from lab.node import LabError, wait_for
 
 STATE = "/var/lib/one/onefabric"
 REMOTES = "/var/tmp/one"
-PINNING = 7103
+PINNING, REFUSAL = 7103, 7107
 FAILURE, SUCCESS, RETRY, DELETE, RECREATE, DELETE_DB = range(6)
 LOW, HIGH = [1, 2, 3, 4], [5, 6, 7, 8]
 # Rails 0 and 1 of each host: one on each leaf, and so one in each schema.
@@ -49,9 +50,10 @@ class Scene:
         self.delete_vms()
         self.vms = []
         self.afterwards.close()
-        for node in self.one.xml("documentpool.info", -2, -1, -1, PINNING):
-            with suppress(LabError):
-                self.one.call("document.delete", int(node.findtext("ID")))
+        for kind in PINNING, REFUSAL:
+            for node in self.one.xml("documentpool.info", -2, -1, -1, kind):
+                with suppress(LabError):
+                    self.one.call("document.delete", int(node.findtext("ID")))
         for host in self.cloud.hosts.values():
             for domain in host.domains():
                 host.virsh("destroy", domain, check=False)
@@ -61,6 +63,7 @@ class Scene:
             leaf.reset(config)
         self.forget_audit()
         self.frontend.path(self.leaf_cache).unlink(missing_ok=True)
+        shutil.rmtree(self.frontend.path(self.leaf_cache).with_name("failed-leaves"), ignore_errors=True)
         self.run_on = "host"
         self.configure("")
 

@@ -5,6 +5,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/discover.c \
 	lib/planes/ethernet/edits.c lib/planes/ethernet/edits.h \
 	lib/planes/ethernet/evidence.c lib/planes/ethernet/evidence.h \
+	lib/planes/ethernet/failures.c lib/planes/ethernet/failures.h \
 	lib/planes/ethernet/forwarding.c lib/planes/ethernet/forwarding.h \
 	lib/planes/ethernet/imports.c lib/planes/ethernet/imports.h \
 	lib/planes/ethernet/judge.c lib/planes/ethernet/judge.h \

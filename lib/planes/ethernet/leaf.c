@@ -1,8 +1,10 @@
 #include "planes/ethernet/leaf.h"
 
 #include "planes/ethernet/edits.h"
+#include "planes/ethernet/failures.h"
 #include "planes/ethernet/judge.h"
 #include "planes/ethernet/observe.h"
+#include "planes/ethernet/reach.h"
 #include "planes/ethernet/session.h"
 #include "planes/ethernet/strays.h"
 #include "planes/ethernet/unused.h"
@@ -304,6 +306,8 @@ attempt(struct leaf_transaction *self, GError **error)
 
     g_autoptr(patch_t) patch = plan(self, tree);
 
+    leaves_note_answer(self->leaf->address);
+    leaf_failure_review(self->leaf->address, tree);
     if (self->run->observation) {
         ethernet_keep_leaf(self->run->observation, self->leaf->address, self->session, tree,
                            self->deadline);
@@ -335,6 +339,20 @@ fail_unfinished(struct leaf_transaction *self, const GError *error)
     }
 }
 
+static void
+record_apply(const struct leaf_transaction *self, bool has_failed)
+{
+    FOR_EACH (struct port, port, self->changing) {
+        port->finding->apply_failed = port->finding->outcome == OUTCOME_FAILED;
+        has_failed |= port->finding->apply_failed;
+    }
+    if (has_failed) {
+        leaf_failure_record(self->leaf->address);
+    } else {
+        leaf_failure_clear(self->leaf->address);
+    }
+}
+
 void
 leaf_converge(struct leaf *leaf, const struct plane_run *run, const json_t *fragment)
 {
@@ -357,6 +375,9 @@ leaf_converge(struct leaf *leaf, const struct plane_run *run, const json_t *frag
     }
     if (error) {
         fail_unfinished(&self, error);
+    }
+    if (self.queued) {
+        record_apply(&self, error != NULL);
     }
     if (error && run->observation) {
         ethernet_keep_failure(run->observation, leaf->address, error);

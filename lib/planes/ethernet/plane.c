@@ -1,3 +1,4 @@
+#include "planes/ethernet/failures.h"
 #include "planes/ethernet/leaf.h"
 #include "planes/ethernet/networks.h"
 #include "planes/ethernet/observe.h"
@@ -188,6 +189,31 @@ find_away(const struct settings *settings, const GPtrArray *hosts, GHashTable *a
     g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
 
     leaves_find_away(settings, leaves, away);
+    FOR_EACH (char, leaf, leaves) {
+        if (leaf_failure_keeps_off_offer(leaf)) {
+            g_hash_table_add(away, g_strdup(leaf));
+        }
+    }
+}
+
+static void
+note_failed_change(const struct wire *wire)
+{
+    leaf_failure_record(wire->switch_name);
+}
+
+static bool
+health(const struct settings *settings G_GNUC_UNUSED, const struct host *host, GError **error)
+{
+    g_autoptr(GPtrArray) leaves = hosts_leaves(&(GPtrArray){(void **)&host, 1});
+
+    FOR_EACH (char, leaf, leaves) {
+        if (!leaf_failure_check(leaf, error)) {
+            g_prefix_error(error, "leaf %s is degraded: ", leaf);
+            return false;
+        }
+    }
+    return true;
 }
 
 static void
@@ -199,7 +225,14 @@ ask(const struct settings *settings, const GPtrArray *hosts, json_t *switches,
 
     leaves_find_away(settings, leaves, away);
     FOR_EACH (char, leaf, leaves) {
-        json_object_set_new(switches, leaf, json_boolean(!g_hash_table_contains(away, leaf)));
+        bool answers = !g_hash_table_contains(away, leaf);
+        g_autoptr(GError) error = NULL;
+
+        if (answers && !leaf_failure_check(leaf, &error)) {
+            json_object_set_new(switches, leaf, json_text(error->message));
+        } else {
+            json_object_set_new(switches, leaf, json_boolean(answers));
+        }
     }
 }
 
@@ -232,8 +265,10 @@ const struct plane ethernet_plane = {
     .converge = converge,
     .observe = ethernet_observe,
     .used_numbers = used_numbers,
+    .health = health,
     .ask = ask,
     .discover = ethernet_discover,
     .find_away = find_away,
+    .note_failed_change = note_failed_change,
     .check_access = check_access,
 };

@@ -7,6 +7,7 @@
 #include "util/location.h"
 #include "util/parallel.h"
 
+#define ANSWERS_FILE FRONTEND_STATE_DIR "/leaves.json"
 #define KEPT_SECONDS 30
 
 /* Every pending VM waits for this. */
@@ -29,13 +30,39 @@ try_leaf(void *item, void *context)
     attempt->answered = session != NULL;
 }
 
+static json_t *
+read_answers(void)
+{
+    g_autofree char *path = location_expand(ANSWERS_FILE);
+    g_autoptr(json_t) kept = json_load_file(path, 0, NULL);
+
+    return json_is_object(kept) ? g_steal_pointer(&kept) : json_object();
+}
+
+static void
+write_answers(const json_t *known)
+{
+    g_autofree char *path = location_expand(ANSWERS_FILE);
+    g_autofree char *line = json_to_line(known);
+
+    file_replace(path, line, NULL);
+}
+
+void
+leaves_note_answer(const char *address)
+{
+    g_autoptr(json_t) known = read_answers();
+
+    if (json_is_false(json_at(json_object_get(known, address), "answered"))) {
+        json_object_set_new(json_object_get(known, address), "answered", json_true());
+        write_answers(known);
+    }
+}
+
 void
 leaves_find_away(const struct settings *settings, const GPtrArray *addresses, GHashTable *away)
 {
-    g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/leaves.json");
-    g_autofree char *text = file_read_text(path, NULL);
-    g_autoptr(json_t) kept = text ? json_from_text(text, NULL) : NULL;
-    g_autoptr(json_t) known = json_is_object(kept) ? json_incref(kept) : json_object();
+    g_autoptr(json_t) known = read_answers();
     g_autoptr(GPtrArray) attempts = g_ptr_array_new_with_free_func(g_free);
     json_int_t now = clock_seconds();
     struct settings hurried = *settings;
@@ -59,10 +86,7 @@ leaves_find_away(const struct settings *settings, const GPtrArray *addresses, GH
             g_hash_table_add(away, g_strdup(address));
         }
     }
-
-    g_autofree char *line = attempts->len ? json_to_line(known) : NULL;
-
-    if (line) {
-        file_replace(path, line, NULL);
+    if (attempts->len) {
+        write_answers(known);
     }
 }

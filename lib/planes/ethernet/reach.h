@@ -6,3 +6,6 @@
 /* Adds a copy of each of 'addresses' that does not to the set 'away'. */
 void leaves_find_away(const struct settings *settings, const GPtrArray *addresses,
                       GHashTable *away);
+
+/* For a leaf that has just been read, which need not then wait out an earlier "no". */
+void leaves_note_answer(const char *address);

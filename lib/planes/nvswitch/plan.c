@@ -166,6 +166,7 @@ refuse_shape(struct board_planner *planner, const struct want *want, modules_t m
         report_add(planner->report, NVSWITCH_PLANE, planner->target->snapshot->host, want, device);
 
     finding->gpus = gpu_map_to_json(&planner->board->map, modules);
+    finding->cause = CAUSE_PARTITION;
     if (sets->len) {
         finding_judge(finding, VERDICT_REFUSED,
                       "they form no NVSwitch partition; ask by SHORT_ADDRESS for %s", sets->str);
@@ -236,6 +237,7 @@ plan_vm(struct board_planner *planner, const struct want *want, modules_t module
             finding->gpus = gpu_map_to_json(&planner->board->map, modules);
         }
     } else if (obstacle) {
+        finding->cause = CAUSE_TAKEN;
         finding_judge(
             finding, VERDICT_REFUSED,
             "it overlaps partition %d, which %s 'onefabric deactivate %d --host %d'", obstacle->id,

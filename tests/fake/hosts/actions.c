@@ -60,6 +60,16 @@ set_maintenance(struct fake_machine *host, json_t *arguments, GError **error G_G
     return json_object();
 }
 
+static json_t *
+set_refusal(struct fake_machine *host, json_t *arguments, GError **error G_GNUC_UNUSED)
+{
+    g_autofree char *key = g_strdup_printf("%d", json_int_at(arguments, "vm", -1));
+
+    json_object_del(host->facts->refusals, key);
+    json_object_set_new(host->facts->refusals, key, json_deep_copy(json_at(arguments, "note")));
+    return json_object();
+}
+
 /* It knows the bounds of time and the members that must be equal. */
 static bool
 record_matches(const json_t *record, json_t *filter)
@@ -366,6 +376,7 @@ static const struct fake_machine_action {
     {"inspect", inspect, 0},
     {"set-grants", set_grants, NEEDS_LOCK},
     {"set-maintenance", set_maintenance, 0},
+    {"set-refusal", set_refusal, NEEDS_LOCK},
     {"audit-log", audit_log, 0},
     {"partitions", partitions, NEEDS_BOARD | NEEDS_FABRIC_MANAGER},
     {"print-partitions", print_partitions, NEEDS_BOARD | NEEDS_FABRIC_MANAGER},

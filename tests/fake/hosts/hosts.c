@@ -413,8 +413,11 @@ fake_machine_note_start(struct fake_machine *host, int vm_id)
 {
     LOCK_ALL;
 
+    g_autofree char *key = g_strdup_printf("%d", vm_id);
+
     remove_start(host, vm_id);
     g_array_append_val(host->facts->starts, vm_id);
+    json_object_del(host->facts->refusals, key);
 }
 
 void

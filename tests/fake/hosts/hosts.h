@@ -94,7 +94,7 @@ bool fake_machine_routes(const struct fake_machine *host, pci_address_t a, pci_a
 void fake_machine_start_domain(struct fake_machine *host, int vm_id, const GArray *devices);
 void fake_machine_stop_domain(struct fake_machine *host, int vm_id);
 
-/* As starts_note() and starts_forget(). */
+/* As the program 'request' does for a start and for a stop. */
 void fake_machine_note_start(struct fake_machine *host, int vm_id);
 void fake_machine_forget_start(struct fake_machine *host, int vm_id);
 

@@ -173,7 +173,7 @@ time_run(struct fake_vm *vm)
 
     if (run && is_on && !run->start) {
         run->start = clock_seconds();
-    } else if (run && is_over && run->start && !run->end) {
+    } else if (run && is_over && run->start && (!run->end || fake_vm_in(vm, BOOT_FAILURES))) {
         run->end = clock_seconds();
     }
 }
