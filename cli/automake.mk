@@ -11,5 +11,6 @@ cli_libcommand_a_SOURCES = \
 	cli/repair.c \
 	cli/run.c cli/run.h \
 	cli/setup.c \
+	cli/status.c \
 	cli/suggest.c cli/suggest.h \
 	cli/survey.c

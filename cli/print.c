@@ -13,11 +13,13 @@
 #include "jobs/repair.h"
 #include "jobs/report.h"
 #include "jobs/setup.h"
+#include "jobs/status.h"
 #include "jobs/sync.h"
 #include "jobs/tenant_devices.h"
 #include "jobs/tenant_view.h"
 #include "jobs/usage.h"
 #include "jobs/verify.h"
+#include "jobs/why.h"
 #include "jobs/wiring_approve.h"
 #include "jobs/wiring_discover.h"
 #include "jobs/wiring_export.h"
@@ -167,6 +169,8 @@ static const struct {
     const struct job_type *type;
     print_fn *print;
 } printers[] = {
+    {&status_job, print_status},
+    {&why_job, print_why},
     {&capacity_job, print_capacity},
     {&list_job, print_transcript},
     {&activate_job, print_transcript},

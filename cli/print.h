@@ -19,6 +19,7 @@ void print_report_table(const struct job_report *report);
 
 print_fn print_doctor;                          /* doctor.c */
 print_fn print_setup;                           /* setup.c */
+print_fn print_status, print_why;               /* status.c */
 print_fn print_reach, print_sync, print_verify; /* survey.c */
 
 /* evidence.c */

@@ -37,6 +37,7 @@ server_libserver_a_SOURCES = \
 	server/tenant_detail.c server/tenant_detail.h \
 	server/tenant_report.c server/tenant_report.h \
 	server/values.c server/values.h \
+	server/vm_why.c server/vm_why.h \
 	server/worker.c server/worker.h
 
 sbin_PROGRAMS = server/onefabricd

@@ -118,6 +118,25 @@ add_tenants(json_t *components, const json_t *tenants)
     }
 }
 
+static void
+add_refused(json_t *components, const json_t *refused)
+{
+    size_t index = 0;
+    json_t *row = NULL;
+
+    if (json_is_string(refused)) {
+        add_component(components, "vm", "refused", "degraded", json_string_value(refused));
+    }
+    json_array_foreach (refused, index, row) {
+        g_autofree char *id = g_strdup_printf("%d", json_int_at(row, "vm", -1));
+        g_autofree char *detail =
+            g_strdup_printf("it holds devices on %s and does not run: %s; see 'onefabric why %s'",
+                            json_text_at(row, "host"), json_text_at(row, "detail"), id);
+
+        add_component(components, "vm", id, "degraded", detail);
+    }
+}
+
 static json_t *
 count_findings(const json_t *round)
 {
@@ -188,6 +207,7 @@ health_assess(const json_t *round, const json_t *overview, const GError *no_over
     add_hosts(components, json_at(overview, "hosts"));
     add_pools(components, pools);
     add_tenants(components, json_at(overview, "tenants"));
+    add_refused(components, json_at(overview, "refused"));
     return json_pack("{s:s, s:O, s:o, s:o, s:o}", "status", overall_status(round, components),
                      "leader", json_at(round, "leader"), "isolation", describe_isolation(round),
                      "components", components, "pools", pools);

@@ -3,6 +3,7 @@
 #include "health.h"
 #include "last_round.h"
 #include "overview.h"
+#include "sync/refusal_counts.h"
 #include "util/text.h"
 
 #define SECONDS_PER_HOUR 3600
@@ -85,7 +86,7 @@ add_components(GString *text, const json_t *health)
     begin_metric(text, "component_up",
                  "Whether a leaf, a fabric, a host, a pool, oned or the sync is well.");
     json_array_foreach (json_at(health, "components"), index, item) {
-        if (!g_str_equal(json_text_at(item, "kind"), "tenant")) {
+        if (!text_matches("tenant|vm", json_text_at(item, "kind"))) {
             add_sample(text, "component_up",
                        (const char *[]){"kind", json_text_at(item, "kind"), "name",
                                         json_text_at(item, "name"), NULL},
@@ -125,6 +126,26 @@ add_modes(GString *text, const json_t *overview)
         add_sample(text, "host_enforcing",
                    (const char *[]){"host", json_text_at(item, "name"), NULL},
                    g_strcmp0(json_text_at(item, "mode"), "enforce") == 0);
+    }
+}
+
+/* Each cause is there from the start, or increase() would miss its first refusal. */
+static void
+add_refusals(GString *text, const json_t *overview)
+{
+    g_autoptr(json_t) counts = refusal_counts_read();
+    const json_t *refused = json_at(overview, "refused");
+
+    begin_metric(text, "refusals_total", "The refused boots that this front-end has recorded.");
+    for (enum refusal_cause cause = CAUSE_NONE + 1; cause < N_CAUSES; cause++) {
+        const char *name = cause_words(cause)->name;
+
+        add_sample(text, "refusals_total", (const char *[]){"cause", name, NULL},
+                   json_number_value(json_at(counts, name)));
+    }
+    if (json_is_array(refused)) {
+        begin_metric(text, "refused_vms", "The VMs that hold devices after a failed boot.");
+        add_sample(text, "refused_vms", NULL, (double)json_array_size(refused));
     }
 }
 
@@ -200,6 +221,7 @@ metrics_report(struct call *call, GError **error G_GNUC_UNUSED)
     add_components(text, health);
     add_fabric_managers(text, overview);
     add_modes(text, overview);
+    add_refusals(text, overview);
     add_pools(text, "pool_size", "The numbers in a pool.", json_at(health, "pools"), "size");
     add_pools(text, "pool_used", "Those that are taken.", json_at(health, "pools"), "used");
     call->content_type = CONTENT_TYPE;

@@ -3,6 +3,7 @@
 #include "access.h"
 #include "cache.h"
 #include "host_view.h"
+#include "jobs/refused.h"
 #include "tenant/numbers.h"
 #include "tenant_detail.h"
 #include "util/each.h"
@@ -49,6 +50,17 @@ describe(const struct cloud_state *state)
                                    json_at(state->round, "fabrics")));
 }
 
+/* The rest is worth showing without them, so a failure is a text in their place. */
+static void
+add_refused(const struct server *server, struct overview *overview)
+{
+    const struct cloud_state *state = &overview->state;
+    g_autoptr(GError) error = NULL;
+    json_t *rows = refused_list(state->settings, server->one, state->hosts, state->vm_list, &error);
+
+    json_object_set_new(overview->json, "refused", rows ? rows : json_text(error->message));
+}
+
 static void *
 read_now(const void *server, GError **error)
 {
@@ -58,6 +70,7 @@ read_now(const void *server, GError **error)
         return NULL;
     }
     overview->json = describe(&overview->state);
+    add_refused(server, overview);
     return g_steal_pointer(&overview);
 }
 

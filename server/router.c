@@ -12,6 +12,7 @@
 #include "ones_reads.h"
 #include "tenant_report.h"
 #include "values.h"
+#include "vm_why.h"
 
 #define ONES_GATEWAY "/api/fm"
 
@@ -35,6 +36,7 @@ static const struct {
     {"listTenants", api_tenants},
     {"getTenant", api_tenant},
     {"getTenantReport", tenant_report_answer},
+    {"getVmWhy", vm_why_answer},
     {"getFindings", api_findings},
     {"listReports", api_reports},
     {"getReport", api_report},

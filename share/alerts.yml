@@ -24,6 +24,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: New VMs on {{ $labels.host }} get no NVLink. Run 'onefabric doctor'.
+      - alert: OnefabricBootRefused
+        expr: increase(onefabric_refusals_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A boot was refused for the cause {{ $labels.cause }}. 'onefabric status' shows the VMs that still wait.
+      - alert: OnefabricVmStuck
+        expr: onefabric_refused_vms > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A VM holds devices and cannot boot. 'onefabric status' names it, and 'onefabric why' explains it.
       - alert: OnefabricNotEnforcing
         expr: onefabric_host_enforcing == 0
         for: 10m

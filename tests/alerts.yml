@@ -7,6 +7,9 @@ tests:
       - {series: 'onefabric_findings{verdict="missing"}', values: '0x10 2x20'}
       - {series: 'onefabric_findings{verdict="foreign"}', values: '3x30'}
       - {series: 'onefabric_repairs_total{verdict="leak"}', values: '4x10 5x20'}
+      - {series: 'onefabric_refusals_total{cause="fabric"}', values: '0x10 1x20'}
+      - {series: 'onefabric_refusals_total{cause="tenant"}', values: '7x30'}
+      - {series: 'onefabric_refused_vms', values: '0x10 1x20'}
       - {series: 'onefabric_fabric_manager_up{host="gpu01"}', values: '1x10 0x20'}
       - {series: 'onefabric_host_enforcing{host="gpu01"}', values: '1x10 0x20'}
       - {series: 'onefabric_hosts_not_covered', values: '0x10 1x20'}
@@ -23,8 +26,13 @@ tests:
           - {labels: '{alertname="OnefabricLeakClosed"}', value: 1}
           - {labels: '{alertname="OnefabricDrift"}', value: 1}
           - {labels: '{alertname="OnefabricFabricManagerDead"}', value: 1}
+          - {labels: '{alertname="OnefabricBootRefused"}', value: 1}
           - {labels: '{alertname="OnefabricNotEnforcing"}', value: 1}
           - {labels: '{alertname="OnefabricNotCovered"}', value: 1}
           - {labels: '{alertname="OnefabricPoolRunningOut"}', value: 1}
           - {labels: '{alertname="OnefabricComponentAway"}', value: 1}
           - {labels: '{alertname="OnefabricNotVerified"}', value: 1}
+      - expr: count by (alertname) (ALERTS{alertstate="firing", alertname=~"Onefabric(BootRefused|VmStuck)"})
+        eval_time: 28m
+        exp_samples:
+          - {labels: '{alertname="OnefabricVmStuck"}', value: 1}

@@ -18,6 +18,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/period.c lib/jobs/period.h \
 	lib/jobs/prove.c lib/jobs/prove.h \
 	lib/jobs/reach.c lib/jobs/reach.h \
+	lib/jobs/refused.c lib/jobs/refused.h \
 	lib/jobs/repair.c lib/jobs/repair.h \
 	lib/jobs/report.c lib/jobs/report.h \
 	lib/jobs/report_html.c lib/jobs/report_html.h \
@@ -35,6 +36,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/usage.c lib/jobs/usage.h \
 	lib/jobs/verdicts.c lib/jobs/verdicts.h \
 	lib/jobs/verify.c lib/jobs/verify.h \
+	lib/jobs/why.c lib/jobs/why.h \
 	lib/jobs/wiring.c lib/jobs/wiring.h \
 	lib/jobs/wiring_approve.c lib/jobs/wiring_approve.h \
 	lib/jobs/wiring_discover.c lib/jobs/wiring_discover.h \

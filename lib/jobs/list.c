@@ -20,6 +20,7 @@
 #include "jobs/tenant_view.h"
 #include "jobs/usage.h"
 #include "jobs/verify.h"
+#include "jobs/why.h"
 #include "jobs/wiring_approve.h"
 #include "jobs/wiring_discover.h"
 #include "jobs/wiring_export.h"
@@ -29,6 +30,7 @@
 const struct job_type *const all_jobs[] = {
     /* clang-format off */
     &status_job,
+    &why_job,
     &capacity_job,
     &list_job,
     &activate_job,

@@ -1,5 +1,9 @@
 #include "jobs/status.h"
 
+#include "jobs/maintenance.h"
+#include "jobs/refused.h"
+#include "one/pool.h"
+#include "one/vms.h"
 #include "planes/planes.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -82,9 +86,35 @@ flatten(json_t *row)
                                      json_int_at(row, "ports/wired", 0)));
 }
 
+/* What the lists in 'report' say of a host that is otherwise well; or NULL. */
+static char *
+sum_up_lists(const json_t *report, const struct host *host)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    size_t index = 0;
+    json_t *row = NULL;
+
+    json_array_foreach (json_at(report, "refused"), index, row) {
+        g_autofree char *item =
+            g_strdup_printf("VM %d %s", json_int_at(row, "vm", -1),
+                            json_text_at(row, "cause") ? "is refused" : "failed to boot");
+
+        if (json_int_at(row, "host_id", -1) == host->id) {
+            text_append_item(text, "; ", item);
+        }
+    }
+    json_array_foreach (json_at(report, "maintenance"), index, row) {
+        if (json_int_at(row, "host_id", -1) == host->id) {
+            text_append_item(text, "; ", "in maintenance");
+        }
+    }
+    return text->len ? g_strdup(text->str) : NULL;
+}
+
 /* Makes *status worse by what is wrong with the host. */
 static json_t *
-describe_host(const struct job_context *context, const struct host *host, enum exit_status *status)
+describe_host(const struct job_context *context, const struct host *host, const json_t *report,
+              enum exit_status *status)
 {
     const char *detail = NULL;
     g_autoptr(GError) away = NULL;
@@ -96,6 +126,12 @@ describe_host(const struct job_context *context, const struct host *host, enum e
         detail = away->message;
     }
     *status = job_worse_status(*status, own);
+
+    g_autofree char *listed = detail ? NULL : sum_up_lists(report, host);
+
+    if (listed) {
+        detail = listed;
+    }
 
     json_t *row = json_pack("{s:i, s:o, s:b, s:o, s:b, s:o, s:o, s:o, s:o, s:{s:i, s:i}, s:o}",
                             "id", host->id, "name", json_text(host->name), "stale", host->stale,
@@ -111,6 +147,95 @@ describe_host(const struct job_context *context, const struct host *host, enum e
     return row;
 }
 
+/* A list that cannot be read is null, and not empty. */
+static enum exit_status
+fail_list(const struct job_context *context, json_t *report, const char *name, const GError *error)
+{
+    json_object_set_new(report, name, json_null());
+    job_complain(context, "the list '%s' is unknown: %s", name, error->message);
+    return STATUS_UNKNOWN;
+}
+
+static enum exit_status
+add_refused(const struct job_context *context, const GPtrArray *hosts, json_t *report)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) vms = one_list_vms(context->one, ANY_OWNER, &error);
+    json_t *rows = vms ? refused_list(context->settings, context->one, hosts, vms, &error) : NULL;
+    enum exit_status status = STATUS_OK;
+
+    if (!rows) {
+        return fail_list(context, report, "refused", error);
+    }
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        bool is_ours = json_text_at(json_array_get(rows, i), "cause") != NULL;
+
+        status = job_worse_status(status, is_ours ? STATUS_FAILED : STATUS_UNKNOWN);
+    }
+    json_object_set_new(report, "refused", rows);
+    return status;
+}
+
+static bool
+touches_hosts(const json_t *place, const GPtrArray *hosts)
+{
+    const char *leaf = json_text_at(place, "leaf");
+
+    FOR_EACH (struct host, host, hosts) {
+        if (json_int_at(place, "host_id", -1) == host->id) {
+            return true;
+        }
+        FOR_EACH (struct wire, wire, host->wires) {
+            if (leaf && g_strcmp0(wire->switch_name, leaf) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Maintenance is the operator's own wish, and so no fault. */
+static enum exit_status
+add_maintenance(const struct job_context *context, const struct host_selection *selection,
+                const GPtrArray *hosts, json_t *report)
+{
+    g_autoptr(GError) error = NULL;
+    struct job_report all = {0};
+    size_t index = 0;
+    json_t *place = NULL;
+
+    if (job_maintenance_list(context, NULL, &all, &error) != STATUS_OK) {
+        return fail_list(context, report, "maintenance", error);
+    }
+
+    json_t *rows = json_array();
+
+    json_array_foreach (all.rows, index, place) {
+        if (selection_is_whole_cloud(selection) || touches_hosts(place, hosts)) {
+            json_array_append(rows, place);
+        }
+    }
+    json_object_set_new(report, "maintenance", rows);
+    job_report_clear(&all);
+    return STATUS_OK;
+}
+
+static json_t *
+list_repairs(const GPtrArray *hosts)
+{
+    json_t *rows = json_array();
+
+    FOR_EACH (struct host, host, hosts) {
+        if (host->repair.state) {
+            json_array_append_new(rows, json_pack("{s:o, s:i, s:o, s:o}", "host",
+                                                  json_text(host->name), "host_id", host->id,
+                                                  "state", lower_case(host->repair.state), "reason",
+                                                  json_text(host->repair.reason)));
+        }
+    }
+    return rows;
+}
+
 enum exit_status
 job_status(const struct job_context *context, const struct hosts_request *request,
            struct job_report *result, GError **error)
@@ -119,15 +244,19 @@ job_status(const struct job_context *context, const struct hosts_request *reques
                                           "service_vm", "fabric_manager", "partitions",
                                           "ports",      "detail",         NULL};
     g_autoptr(GPtrArray) hosts = selection_hosts(context, &request->selection, error);
-    enum exit_status status = STATUS_OK;
 
     if (!hosts) {
         return STATUS_FAILED;
     }
     job_report_table(result, json_array(), columns);
-    result->json = json_pack("{s:[]}", "hosts");
+    result->json = json_pack("{s:[], s:o}", "hosts", "repairs", list_repairs(hosts));
+
+    enum exit_status status = add_refused(context, hosts, result->json);
+
+    status = job_worse_status(status,
+                              add_maintenance(context, &request->selection, hosts, result->json));
     FOR_EACH (struct host, host, hosts) {
-        json_t *whole = describe_host(context, host, &status);
+        json_t *whole = describe_host(context, host, result->json, &status);
         json_t *flat = json_copy(whole);
 
         flatten(flat);
@@ -146,7 +275,7 @@ static const struct job_member members[] = {
 
 const struct job_type status_job = {
     .name = "status",
-    .summary = "Show each host's Service VM, partitions and ports",
+    .summary = "Show each host's partitions and ports, and what is refused or out of service",
     .example = "--cluster rail-a",
     .members = members,
     .has_csv = true,

@@ -1,5 +1,5 @@
-/* Each host's Service VM, partitions and ports.  It asks oned alone, so it is quick and works with
- * hosts that are away. */
+/* Each host's Service VM, partitions and ports, and the refused VMs, maintenance and repairs.  It
+ * asks oned alone, so it is quick and works with hosts that are away. */
 #pragma once
 
 #include "jobs/selection.h"

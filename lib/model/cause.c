@@ -15,6 +15,7 @@ static const struct cause_words causes[N_CAUSES] = {
                        MOVE_OPERATOR},
     [CAUSE_PARTITION] = {"partition", "bad request", "its GPUs form no NVSwitch partition",
                          MOVE_OWNER},
+    [CAUSE_SIZE] = {"size", "bad request", "no NVSwitch partition has that many GPUs", MOVE_OWNER},
     [CAUSE_NETWORK] = {"network", "forbidden", "its tenant has no network for one of its NICs",
                        MOVE_OPERATOR},
     [CAUSE_TENANT] = {"tenant", "forbidden", "its owner and vNets select no single tenant",

@@ -14,8 +14,9 @@ enum refusal_cause {
     CAUSE_STATE,
     CAUSE_SETUP,
     CAUSE_TAKEN,
-    CAUSE_DEVICES, /* It is to be re-pinned. */
-    CAUSE_PARTITION,
+    CAUSE_DEVICES,   /* It is to be re-pinned. */
+    CAUSE_PARTITION, /* Other GPUs would form one. */
+    CAUSE_SIZE,
     CAUSE_NETWORK,
     CAUSE_TENANT,
     CAUSE_ASSIGNED,

@@ -32,7 +32,7 @@ failure_of(int boot)
 }
 
 struct refusal *
-refusal_new(const struct vm *vm, enum refusal_cause cause, const char *detail)
+refusal_new(const struct vm *vm, enum refusal_cause cause, const char *device, const char *detail)
 {
     if (!failure_of(vm->lcm_state)) {
         return NULL;
@@ -43,6 +43,7 @@ refusal_new(const struct vm *vm, enum refusal_cause cause, const char *detail)
                                        .lcm_state = vm->lcm_state,
                                        .time = clock_real(),
                                        .cause = cause,
+                                       .device = g_strdup(device),
                                        .detail = text_one_line(detail),
                                        .failed_ports = json_array(),
                                        .id = -1,
@@ -56,6 +57,7 @@ refusal_free(void *pointer)
     struct refusal *refusal = pointer;
 
     if (refusal) {
+        g_free(refusal->device);
         g_free(refusal->detail);
         json_decref(refusal->failed_ports);
         g_free(refusal);
@@ -65,19 +67,20 @@ refusal_free(void *pointer)
 json_t *
 refusal_to_json(const struct refusal *refusal)
 {
-    return json_pack("{s:i, s:i, s:i, s:i, s:i, s:I, s:s, s:o, s:b, s:O, s:i, s:I, s:i, s:I}",
+    return json_pack("{s:i, s:i, s:i, s:i, s:i, s:I, s:s, s:o, s:o, s:b, s:O, s:i, s:I, s:i, s:I}",
                      "format", FORMAT, "vm", refusal->vm_id, "created", refusal->created, "history",
                      refusal->history, "lcm_state", refusal->lcm_state, "time",
                      (json_int_t)refusal->time, "cause", cause_words(refusal->cause)->name,
-                     "detail", json_text(refusal->detail), "awaits_repin", refusal->awaits_repin,
-                     "failed_ports", refusal->failed_ports, "host_id", refusal->host_id, "ended",
-                     (json_int_t)refusal->ended, "retries", refusal->retries, "retried",
-                     (json_int_t)refusal->retried);
+                     "device", json_text(refusal->device), "detail", json_text(refusal->detail),
+                     "awaits_repin", refusal->awaits_repin, "failed_ports", refusal->failed_ports,
+                     "host_id", refusal->host_id, "ended", (json_int_t)refusal->ended, "retries",
+                     refusal->retries, "retried", (json_int_t)refusal->retried);
 }
 
 struct refusal *
 refusal_from_json(const json_t *json)
 {
+    const char *device = json_text_at(json, "device");
     const char *detail = json_text_at(json, "detail");
     json_t *failed_ports = json_at(json, "failed_ports");
     struct refusal refusal = {
@@ -99,9 +102,19 @@ refusal_from_json(const json_t *json)
         !failure_of(refusal.lcm_state) || !detail || !json_is_array(failed_ports)) {
         return NULL;
     }
+    refusal.device = device ? text_one_line(device) : NULL;
     refusal.detail = text_one_line(detail);
     refusal.failed_ports = json_incref(failed_ports);
     return g_memdup2(&refusal, sizeof refusal);
+}
+
+char *
+refusal_describe(const struct refusal *refusal)
+{
+    if (!refusal->device) {
+        return g_strdup(refusal->detail);
+    }
+    return g_strdup_printf("%s: %s", refusal->device, refusal->detail);
 }
 
 struct refusal *

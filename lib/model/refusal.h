@@ -13,6 +13,7 @@ struct refusal {
     int lcm_state; /* The kind of boot. */
     gint64 time;   /* In microseconds, by the refuser's clock.  It tells two refusals apart. */
     enum refusal_cause cause;
+    char *device;      /* Or NULL. */
     char *detail;      /* For operators. */
     bool awaits_repin; /* It is not logged or counted unless re-pinning leaves the VM as it is. */
     json_t *failed_ports; /* The keys of the ports whose switch failed a change from the host. */
@@ -27,7 +28,8 @@ struct refusal {
 typedef struct refusal refusal_t;
 
 /* Of the boot that 'vm' is in.  NULL if a failure of it would not leave the VM at rest. */
-struct refusal *refusal_new(const struct vm *vm, enum refusal_cause cause, const char *detail);
+struct refusal *refusal_new(const struct vm *vm, enum refusal_cause cause, const char *device,
+                            const char *detail);
 void refusal_free(void *refusal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(refusal_t, refusal_free)
 
@@ -35,6 +37,9 @@ json_t *refusal_to_json(const struct refusal *refusal);
 
 /* NULL if it is malformed, or names a cause that this release does not know. */
 struct refusal *refusal_from_json(const json_t *json);
+
+/* Its device and its detail, for operators. */
+char *refusal_describe(const struct refusal *refusal);
 
 struct refusal *refusals_find(const GPtrArray *refusals, int vm_id);
 

@@ -3,6 +3,7 @@
 
 enum vm_state {
     STATE_PENDING = 1,
+    STATE_HOLD = 2,
     STATE_ACTIVE = 3,
     STATE_SUSPENDED = 5,
     STATE_DONE = 6,

@@ -15,29 +15,6 @@ refusal_note_set(const struct round *round, const struct target *target, int vm_
     return result != NULL;
 }
 
-static bool
-may_get_other_gpus(const struct settings *settings, const struct vm *vm)
-{
-    FOR_EACH (struct request, request, vm->requests) {
-        if (!request->pinned && pci_is_gpu(request->id)) {
-            return settings->placement;
-        }
-    }
-    return false;
-}
-
-static char *
-describe(const struct finding *finding)
-{
-    if (!finding || !finding->detail) {
-        return g_strdup("a device was not read back as attached");
-    }
-    if (!finding->device) {
-        return g_strdup(finding->detail);
-    }
-    return g_strdup_printf("%s: %s", finding->device, finding->detail);
-}
-
 /* The leader sees the failures of its own changes, but not those of a host's. */
 static void
 add_failed_ports(struct refusal *refusal, const GPtrArray *report)
@@ -59,15 +36,16 @@ refusal_note_leave(const struct round *round, const struct target *target, const
     }
 
     enum refusal_cause cause = blame_report(report);
-    g_autofree char *detail = describe(blame_pick(report));
-    g_autoptr(refusal_t) refusal = refusal_new(vm, cause, detail);
+    const struct finding *picked = blame_pick(report);
+    const char *detail =
+        picked && picked->detail ? picked->detail : "it was not read back as attached";
+    g_autoptr(refusal_t) refusal = refusal_new(vm, cause, picked ? picked->device : NULL, detail);
 
     if (!refusal) {
         return false;
     }
     refusal->awaits_repin =
-        cause == CAUSE_DEVICES ||
-        (cause == CAUSE_PARTITION && may_get_other_gpus(round->sync->settings, vm));
+        cause == CAUSE_DEVICES || (cause == CAUSE_PARTITION && round->sync->settings->placement);
     if (round->sync->host_program) {
         add_failed_ports(refusal, report);
     }

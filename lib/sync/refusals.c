@@ -102,6 +102,7 @@ record(const struct refusal_sweep *sweep, const struct host *host, struct refusa
         audit_record(sync->settings, sync->actor, "refusal", "refused",
                      &(struct finding){.host_id = host->id,
                                        .host = host->name,
+                                       .device = note->device,
                                        .vm_id = note->vm_id,
                                        .detail = note->detail});
     } else {

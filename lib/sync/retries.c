@@ -16,12 +16,23 @@
 /* A retry that has left no trace by then has not reached oned. */
 #define LOST_AFTER_SECONDS 60
 
+#define BOOT_SECONDS 60
+#define POLL_MS 250
+
+/* A VM that oned has agreed to start again. */
+struct retried_boot {
+    struct refusal *refusal;
+    struct finding *finding;
+};
+
 struct retry_run {
     const struct sync *sync;
     const GPtrArray *hosts;
     const GPtrArray *survey;
     const GArray *confirmed; /* NULL in a dry run. */
     GPtrArray *report;
+    GPtrArray *refusals;
+    GArray *boots; /* struct retried_boot */
 };
 
 static bool
@@ -137,7 +148,7 @@ retry(const struct retry_run *run, const struct host *host, struct refusal *refu
         return;
     }
     if (start_again(sync->one, refusal, vm, &error)) {
-        finding->outcome = OUTCOME_DONE;
+        g_array_append_vals(run->boots, &(struct retried_boot){refusal, finding}, 1);
     } else {
         finding_fail(finding, error->message);
     }
@@ -163,19 +174,19 @@ consider(const struct retry_run *run, const struct host *host, struct refusal *r
 }
 
 static bool
-retry_all(const struct retry_run *run, GError **error)
+retry_all(struct retry_run *run, GError **error)
 {
-    g_autoptr(GPtrArray) refusals = one_read_refusals(run->sync->one, error);
-    g_autoptr(GPtrArray) maintenance = NULL;
-
-    if (!refusals || !refusals->len) {
-        return refusals != NULL;
+    run->refusals = one_read_refusals(run->sync->one, error);
+    if (!run->refusals) {
+        return false;
     }
-    maintenance = one_read_maintenance(run->sync->one, error);
+
+    g_autoptr(GPtrArray) maintenance = one_read_maintenance(run->sync->one, error);
+
     if (!maintenance) {
         return false;
     }
-    FOR_EACH (struct refusal, refusal, refusals) {
+    FOR_EACH (struct refusal, refusal, run->refusals) {
         FOR_EACH (struct host, host, run->hosts) {
             if (host->id == refusal->host_id && is_due(run, refusal)) {
                 consider(run, host, refusal, maintenance);
@@ -187,7 +198,7 @@ retry_all(const struct retry_run *run, GError **error)
 
 /* oned deploys a VM twice if two syncs retry it at once. */
 static bool
-retry_all_locked(const struct retry_run *run, GError **error)
+retry_all_locked(struct retry_run *run, GError **error)
 {
     g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/retries.lock");
     int lock = file_lock(path, deadline_in(run->sync->settings->sync_timeout), error);
@@ -202,12 +213,48 @@ retry_all_locked(const struct retry_run *run, GError **error)
     return done;
 }
 
+/* oned answers a resume before it has acted on it. */
+static bool
+is_under_way(const struct refusal *refusal, const struct vm *vm)
+{
+    return vm_phase(vm) == PHASE_BOOTING ||
+           (!refusal_is_failure_state(vm) && refusal_stands(refusal, vm));
+}
+
+/* A retry is done only once its VM runs.  Until then a verify would also miss its devices. */
+static void
+await_boot(struct one *one, const struct retried_boot *boot, deadline_t deadline)
+{
+    struct finding *finding = boot->finding;
+    g_autofree char *retry_text = g_strdup(finding->detail);
+
+    do {
+        g_autoptr(vm_t) vm = one_read_vm(one, finding->vm_id, NULL);
+
+        if (!vm || is_under_way(boot->refusal, vm)) {
+            continue;
+        }
+        if (vm_phase(vm) == PHASE_RUNNING) {
+            finding->outcome = OUTCOME_DONE;
+        } else {
+            finding->outcome = OUTCOME_FAILED;
+            finding_judge(finding, VERDICT_REFUSED, "%s; it does not run, see 'onefabric why %d'",
+                          retry_text, vm->id);
+        }
+        return;
+    } while (deadline_pause(deadline, POLL_MS));
+
+    finding->outcome = OUTCOME_NONE;
+    finding_judge(finding, VERDICT_NOTE, "%s; its boot is still under way", retry_text);
+}
+
 void
 retries_run(const struct sync *sync, const GPtrArray *hosts, const GPtrArray *survey, bool dry_run,
             GPtrArray *report)
 {
     g_autoptr(GArray) confirmed = dry_run ? NULL : refusals_sweep(sync, hosts, report);
-    const struct retry_run run = {sync, hosts, survey, confirmed, report};
+    g_autoptr(GArray) boots = g_array_new(FALSE, FALSE, sizeof(struct retried_boot));
+    struct retry_run run = {sync, hosts, survey, confirmed, report, NULL, boots};
     g_autoptr(GError) error = NULL;
 
     if (dry_run) {
@@ -218,4 +265,11 @@ retries_run(const struct sync *sync, const GPtrArray *hosts, const GPtrArray *su
     if (error) {
         finding_fail(report_add(report, NULL, NULL, NULL, "refused VMs"), error->message);
     }
+
+    deadline_t deadline = deadline_in(MIN(BOOT_SECONDS, sync->settings->sync_timeout));
+
+    FOR_EACH_VALUE (struct retried_boot, boot, boots) {
+        await_boot(sync->one, boot, deadline);
+    }
+    g_clear_pointer(&run.refusals, g_ptr_array_unref);
 }

@@ -19,7 +19,8 @@ PUBLIC = {"GET /", "GET /console/{file}", f"GET {V1}/openapi.json", f"GET {V1}/h
           f"POST {V1}/session", "POST /api/user/login"}
 SIGNED_IN = {f"GET {V1}/session", f"DELETE {V1}/session", "POST /api/user/refresh", "POST /api/user/logout",
              "GET /fabrics", f"GET {V1}/tenants", "GET /fabrics/{fabric}/tenants"}
-OWNER = {f"GET {V1}/tenants/{{name}}", f"GET {V1}/tenants/{{name}}/report", "GET /fabrics/{fabric}/tenants/{name}"}
+OWNER = {f"GET {V1}/tenants/{{name}}", f"GET {V1}/tenants/{{name}}/report", "GET /fabrics/{fabric}/tenants/{name}",
+         f"GET {V1}/vms/{{vm}}/why"}
 VALUES = {"name": "alice", "fabric": "ethernet", "file": "main.js", "partition": "1", "day": "2026-01-01", "id": "1"}
 CREDENTIALS = {"username": "alice", "password": PASSWORD}
 
@@ -29,7 +30,7 @@ def basic(user, secret):
 
 
 def test_every_route_as_nobody_as_the_tenant_and_as_another(lab, serve):
-    lab.boot("alice", rails=[A0])
+    own = lab.boot("alice", rails=[A0])
     lab.boot("bob", rails=[A2])
     api = serve()
     api.wait_for_verify()
@@ -38,7 +39,7 @@ def test_every_route_as_nobody_as_the_tenant_and_as_another(lab, serve):
               for method in item if method != "servers"]
     assert {" ".join(route) for route in routes} > PUBLIC | SIGNED_IN | OWNER
     for method, template in routes:
-        route, path = f"{method} {template}", template.format(**VALUES)
+        route, path = f"{method} {template}", template.format(**VALUES, vm=own)
         wanted = ([200] * 4 if route in PUBLIC else [401, 401, 200, 200] if route in SIGNED_IN
                   else [401, 401, 200, 404] if route in OWNER else [401, 401, 403, 403])
         for prefix in ["", "/api/fm"][:1 + ("servers" in api.document["paths"][template])]:

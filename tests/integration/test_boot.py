@@ -116,7 +116,7 @@ def test_each_change_and_refusal_has_an_audit_record(lab):
     lab.without_state_hooks()
     vm = lab.boot("bob", LOW, [B1])
     lab.act(vm, "poweroff", "POWEROFF")
-    lab.refused("bob", [5, 8], host="gpu02")
+    lab.refused("bob", [5, 6, 7], host="gpu02")
     records = lab.audit(lab.gpu02.node)
     attached = f"spx10200 {B1.gateway}/31 up"
     assert [(r["vm"], r["tenant"], r["before"], r["after"], r["result"]) for r in records
@@ -124,4 +124,4 @@ def test_each_change_and_refusal_has_an_audit_record(lab):
                                             (vm, "bob", attached, "parked", "done")]
     assert [r["after"] for r in records if r["device"] == "partition 1"] == ["active", "inactive"]
     assert [(r["vm"], r["device"]) for r in records if r["action"] == "refusal"] == [
-        (vm + 1, "GPUs 5 8")]
+        (vm + 1, "GPUs 5 6 7")]

@@ -87,7 +87,7 @@ leaf_failure_review(const char *address, const struct tree *tree)
         return;
     }
 
-    g_autofree char *text = json_to_line(tree->root);
+    g_autofree char *text = json_dumps(tree->root, JSON_COMPACT | JSON_SORT_KEYS);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
     const char *former = json_text_at(record, "configuration");
 

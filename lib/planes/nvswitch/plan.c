@@ -166,7 +166,7 @@ refuse_shape(struct board_planner *planner, const struct want *want, modules_t m
         report_add(planner->report, NVSWITCH_PLANE, planner->target->snapshot->host, want, device);
 
     finding->gpus = gpu_map_to_json(&planner->board->map, modules);
-    finding->cause = CAUSE_PARTITION;
+    finding->cause = sets->len ? CAUSE_PARTITION : CAUSE_SIZE;
     if (sets->len) {
         finding_judge(finding, VERDICT_REFUSED,
                       "they form no NVSwitch partition; ask by SHORT_ADDRESS for %s", sets->str);

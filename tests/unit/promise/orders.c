@@ -270,6 +270,8 @@ orders_converge(void)
     come_to_rest();
     stop_what_sync_cannot_mend();
     sync_all();
+    /* It may have retried refused boots. */
+    come_to_rest();
     judge_step();
     judge_converged();
 

@@ -26,16 +26,17 @@ static const char *const signed_in_routes[] = {"GET " V1 "/session",
                                                "GET " V1 "/tenants",
                                                "GET /fabrics/{fabric}/tenants",
                                                NULL};
-static const char *const owner_routes[] = {"GET " V1 "/tenants/{name}",
-                                           "GET " V1 "/tenants/{name}/report",
-                                           "GET /fabrics/{fabric}/tenants/{name}", NULL};
+static const char *const owner_routes[] = {
+    "GET " V1 "/tenants/{name}", "GET " V1 "/tenants/{name}/report",
+    "GET /fabrics/{fabric}/tenants/{name}", "GET " V1 "/vms/{vm}/why", NULL};
 
 static const char *
 fill_in(const char *prefix, const char *template)
 {
-    static const char *const values[][2] = {{"{name}", "alice"},     {"{fabric}", "ethernet"},
-                                            {"{file}", "main.js"},   {"{partition}", "1"},
-                                            {"{day}", "2026-01-01"}, {"{id}", "1"}};
+    static const char *const values[][2] = {
+        {"{name}", "alice"},  {"{fabric}", "ethernet"}, {"{file}", "main.js"},
+        {"{partition}", "1"}, {"{day}", "2026-01-01"},  {"{id}", "1"},
+        {"{vm}", "0"}};
     g_autoptr(GString) path = g_string_new(template);
 
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {

@@ -211,6 +211,77 @@ TEST(an_operation_is_followed_by_a_verify_and_no_sync)
     assert_members(get(V1 "/health"), "isolation/status", "not isolated");
 }
 
+TEST(a_refused_vm_shows_is_counted_and_runs_once_its_leaf_is_back)
+{
+    struct fake_vm *vm = cloud_vm(cloud.alice, "gpu1-4 nic0");
+
+    serve("vni_pool = 10000-10999");
+    assert_members(next_round(), "status", "ok");
+    assert_metric("refusals_total{cause=\"fabric\"} 0");
+    fake_leaf_set_faults(cloud.leaves[0], (struct fake_leaf_faults){.down = true});
+    assert_false(cloud_boot(vm, 0));
+    assert_string_equal(unwell(next_round()), "192.0.2.21 degraded 0 degraded");
+    assert_metric("refused_vms 1");
+
+    fake_leaf_set_faults(cloud.leaves[0], (struct fake_leaf_faults){0});
+    assert_members(next_round(), "status isolation/status", "ok isolated");
+    assert_true(fake_vm_is(vm, "RUNNING"));
+    assert_metric("refusals_total{cause=\"fabric\"} 1");
+    assert_metric("refused_vms 0");
+    assert_column(logged("retry"), "vm", "0");
+}
+
+TEST(a_leaf_whose_last_apply_failed_is_degraded)
+{
+    serve("vni_pool = 10000-10999");
+    fake_leaf_set_faults(cloud.leaves[1], (struct fake_leaf_faults){.refuses_apply = true});
+
+    struct fake_vm *vm = cloud_vm(cloud.alice, "nic1");
+
+    assert_false(cloud_boot(vm, 0));
+    cloud_halt(vm, "DONE");
+    assert_string_equal(unwell(next_round()), "192.0.2.22 degraded");
+    assert_metric("component_up{kind=\"leaf\",name=\"192.0.2.22\"} 0");
+    fake_leaf_set_faults(cloud.leaves[1], (struct fake_leaf_faults){0});
+    cloud_run(cloud.bob, 1, "nic1");
+    assert_members(next_round(), "status", "ok");
+}
+
+TEST(a_tenant_is_told_of_her_own_vm_and_of_nothing_else)
+{
+    cloud_run(cloud.bob, 0, "nic2");
+    cloud_run(cloud.alice, 0, "gpu5-8 nic1");
+    fake_leaf_set_faults(cloud.leaves[0], (struct fake_leaf_faults){.down = true});
+    assert_false(cloud_boot(cloud_vm(cloud.alice, "gpu1-4 nic0"), 0));
+    assert_contains(members(get(V1 "/vms/1/why"), "state status"), "running ok");
+
+    const char *alice = log_in("alice", "secret");
+
+    assert_members(ask("GET", V1 "/vms/1/why", .as = alice)->json, "state status",
+                   "running unknown");
+    next_round();
+
+    int logins = fake_leaf_counts(cloud.leaves[1]).logins;
+    struct answer *refused = ask("GET", V1 "/vms/2/why", .as = alice);
+
+    assert_members(refused->json, "state kind cause move detail command",
+                   "refused broken fabric onefabric null null");
+    assert_null(strstr(refused->text, "192.0.2"));
+    assert_contains(members(get(V1 "/vms/2/why"), "detail"), "leaf 192.0.2.21");
+    assert_members(ask("GET", V1 "/vms/1/why", .as = alice)->json, "state status", "running ok");
+    assert_int_equal(fake_leaf_counts(cloud.leaves[1]).logins, logins);
+
+    assert_refused(ask("GET", V1 "/vms/0/why", .as = alice), 404, "you have no VM 0");
+    assert_refused(ask("GET", V1 "/vms/9/why", .as = alice), 404, "you have no VM 9");
+    assert_refused(ask("GET", V1 "/vms/9/why"), 404, "there is no VM 9");
+    assert_status(ask("GET", V1 "/vms/9999999999/why", .as = alice), 400);
+
+    let_cache_expire();
+    fake_document_add(7107, "damaged", "ONEFABRIC_FORMAT=1");
+    assert_refused(ask("GET", V1 "/vms/2/why", .as = alice), 503, "cannot be explained now");
+    assert_contains(unwell(get(V1 "/health")), "refused degraded");
+}
+
 int
 run_background_tests(void)
 {
@@ -219,6 +290,9 @@ run_background_tests(void)
         API_TEST(the_background_sync_never_passes_the_brake),
         API_TEST(drift_can_be_only_reported_and_what_is_away_is_degraded),
         API_TEST(a_dead_fabric_manager_and_a_full_pool_show),
+        API_TEST(a_refused_vm_shows_is_counted_and_runs_once_its_leaf_is_back),
+        API_TEST(a_leaf_whose_last_apply_failed_is_degraded),
+        API_TEST(a_tenant_is_told_of_her_own_vm_and_of_nothing_else),
         API_TEST(a_host_that_does_not_enforce_shows),
         API_TEST(a_host_that_is_offline_is_not_called_well),
         API_TEST(a_daemon_that_cannot_ask_who_leads_is_not_well),

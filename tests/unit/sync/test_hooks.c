@@ -176,7 +176,7 @@ TEST(each_change_and_refusal_is_recorded)
     const char *port = cloud_port_key(1, 1);
 
     cloud_halt(cloud_run(cloud.bob, 1, "gpu1-4 nic1"), "POWEROFF");
-    refusal(cloud.bob, 1, "gpu5 gpu8");
+    refusal(cloud.bob, 1, "gpu5-7");
     assert_string_equal(audited("before", "{'device': '%s'}", port),
                         "parked,spx10200 172.18.0.3/31 up");
     assert_string_equal(audited("after", "{'device': '%s'}", port),
@@ -185,7 +185,7 @@ TEST(each_change_and_refusal_is_recorded)
         audited("actor", "{'device': '%s', 'tenant': 'bob', 'vm': 0, 'result': 'done'}", port),
         "hook:start,hook:stop");
     assert_string_equal(audited("after", "{'device': 'partition 1'}"), "active,inactive");
-    assert_string_equal(audited("device", "{'action': 'refusal', 'vm': 1}"), "GPUs 5 8");
+    assert_string_equal(audited("device", "{'action': 'refusal', 'vm': 1}"), "GPUs 5 6 7");
 }
 
 static const char *

@@ -1,0 +1,405 @@
+#include "jobs/why.h"
+
+#include "audit/format.h"
+#include "model/catalog.h"
+#include "one/objects.h"
+#include "one/pinnings.h"
+#include "one/refusals.h"
+#include "one/tenants.h"
+#include "placement/packing.h"
+#include "placement/site.h"
+#include "util/each.h"
+#include "util/text.h"
+
+struct why_answer {
+    const char *state; /* "pending", "refused", "failed", "repinning", "running" or "other" */
+    enum exit_status status;
+    const char *kind;
+    char *reason;
+    enum whose_move move;
+    char *advice;
+    char *command;
+    const struct refusal *refusal;
+
+    char *detail; /* Only for operators, as is the command unless it is the owner's move. */
+};
+typedef struct why_answer why_answer_t;
+
+static void
+why_answer_clear(struct why_answer *answer)
+{
+    g_free(answer->reason);
+    g_free(answer->advice);
+    g_free(answer->command);
+    g_free(answer->detail);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(why_answer_t, why_answer_clear)
+
+static void
+conclude(struct why_answer *answer, const char *state, enum exit_status status, const char *reason)
+{
+    answer->state = state;
+    answer->status = status;
+    answer->reason = g_strdup(reason);
+}
+
+/* Takes 'command', which may be NULL. */
+static void
+advise(struct why_answer *answer, enum whose_move move, const char *advice, char *command)
+{
+    answer->move = move;
+    answer->advice = g_strdup(advice);
+    answer->command = command;
+}
+
+static bool
+explain_pending(const struct job_context *context, const struct vm *vm, struct why_answer *answer,
+                GError **error)
+{
+    const struct placer placer = {context->settings, context->one, context->actor};
+    g_autoptr(site_t) site = site_read(&placer, error);
+    g_autoptr(GPtrArray) hosts = site ? one_read_hosts(context->one, error) : NULL;
+    struct vm_needs needs;
+
+    if (!hosts || !site_find_needs(site, vm, vm->requests, &needs, error)) {
+        return false;
+    }
+
+    g_autoptr(GPtrArray) offers = g_ptr_array_new_with_free_func(offer_free);
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    guint ranked = 0;
+
+    site_try_fabrics(site, hosts);
+    FOR_EACH (struct host, host, hosts) {
+        g_ptr_array_add(offers, offer_new(host, &site->terms, vm->id));
+    }
+
+    g_autoptr(GPtrArray) fitting = packing_rank(offers, &needs, &ranked, reasons);
+
+    if (fitting->len) {
+        conclude(answer, "pending", STATUS_OK, "a host has its devices free");
+        advise(answer, MOVE_OWNER, "if it stays pending, read OpenNebula's reason in SCHED_MESSAGE",
+               g_strdup_printf("onevm show %d", vm->id));
+    } else {
+        conclude(answer, "pending", STATUS_FAILED, reasons->str);
+        advise(answer, MOVE_OPERATOR, "see what is on offer", g_strdup("onefabric capacity"));
+    }
+    return true;
+}
+
+static char *
+start_command(const struct vm *vm)
+{
+    return g_strdup_printf("onevm %s %d",
+                           refusal_is_failure_state(vm) ? "recover --retry" : "resume", vm->id);
+}
+
+/* In a failure state its owner can do nothing but terminate it. */
+static void
+advise_owner(struct why_answer *answer, const struct vm *vm)
+{
+    if (vm->state == STATE_POWEROFF) {
+        advise(answer, MOVE_OWNER, "free its devices, and then resume it to be placed anew",
+               g_strdup_printf("onevm undeploy %d", vm->id));
+    } else {
+        advise(answer, MOVE_OWNER, "free its devices, and make a VM that asks for others",
+               g_strdup_printf("onevm terminate %d", vm->id));
+    }
+}
+
+static void
+advise_operator(const struct job_context *context, struct why_answer *answer, const struct vm *vm)
+{
+    g_autoptr(GPtrArray) tenants = NULL;
+    g_autofree char *start = start_command(vm);
+
+    if (answer->refusal->cause == CAUSE_SUSPENDED) {
+        tenants = one_read_tenants(context->one, NULL);
+    }
+    FOR_EACH (struct tenant, tenant, tenants) {
+        if (tenant->state == TENANT_SUSPENDED && tenant_owns(tenant, vm)) {
+            advise(answer, MOVE_OPERATOR, "resume the tenant, and start the VM again",
+                   g_strdup_printf("onefabric tenant resume %s && %s", tenant->name, start));
+            return;
+        }
+    }
+    advise(answer, MOVE_OPERATOR,
+           cause_passes(answer->refusal->cause)
+               ? "no retry is left; remove the cause, and start the VM again"
+               : "remove the cause, and start the VM again",
+           g_steal_pointer(&start));
+}
+
+static void
+advise_patience(const struct settings *settings, struct why_answer *answer)
+{
+    const struct refusal *refusal = answer->refusal;
+    g_autofree char *advice = g_strdup_printf(
+        "%s starts it again once that has passed; %d of %d retries are used",
+        settings->background_sync == BACKGROUND_REPAIR ? "onefabricd or a sync" : "the next sync",
+        refusal->retries, settings->boot_retries);
+
+    if (refusal->cause == CAUSE_MAINTENANCE) {
+        advise(answer, MOVE_ONEFABRIC, advice, g_strdup("onefabric maintenance list"));
+    } else {
+        advise(answer, MOVE_ONEFABRIC, advice,
+               g_strdup_printf("onefabric %s --host %d",
+                               refusal->cause == CAUSE_NVLINK ? "doctor" : "sync",
+                               refusal->host_id));
+    }
+}
+
+static void
+explain_refused(const struct job_context *context, const struct vm *vm,
+                const struct refusal *refusal, struct why_answer *answer)
+{
+    const struct cause_words *words = cause_words(refusal->cause);
+
+    conclude(answer, "refused", STATUS_FAILED, words->text);
+    answer->refusal = refusal;
+    answer->kind = words->kind;
+    answer->detail = refusal_describe(refusal);
+    if (refusal_awaits_retry(refusal, context->settings->boot_retries)) {
+        advise_patience(context->settings, answer);
+    } else if (words->move == MOVE_OWNER) {
+        advise_owner(answer, vm);
+    } else {
+        advise_operator(context, answer, vm);
+    }
+}
+
+/* The rows of a look at the VM's host. */
+static json_t *
+read_devices(const struct job_context *context, const struct vm *vm, GError **error)
+{
+    g_autoptr(host_t) host = one_read_host(context->one, vm->host_id, error);
+
+    if (!host) {
+        return NULL;
+    }
+
+    struct sync sync = job_sync_of(context);
+    g_autoptr(GPtrArray) report = sync_survey(&sync, &(GPtrArray){(void **)&host, 1});
+
+    return report_to_json(report);
+}
+
+struct device_tally {
+    int good;
+    const json_t *fault;   /* The first, or NULL. */
+    const json_t *unknown; /* Likewise. */
+};
+
+/* Whether a row that names no VM may hide a fault of one: the host, or the board of its GPUs. */
+static bool
+is_unread_part_of_host(const json_t *row)
+{
+    const char *plane = json_text_at(row, "plane");
+
+    return g_str_equal(json_text_at(row, "verdict"), "unknown") &&
+           (!plane || plane_is_within_host(plane));
+}
+
+static struct device_tally
+tally_devices(const struct vm *vm, const json_t *findings)
+{
+    struct device_tally tally = {0};
+
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *row = json_array_get(findings, i);
+        const char *verdict = json_text_at(row, "verdict");
+        int vm_id = json_int_at(row, "vm", -1);
+        bool is_own = vm_id == vm->id;
+
+        if (json_int_at(row, "host_id", -1) != vm->host_id || (!is_own && vm_id >= 0)) {
+            continue;
+        }
+        if (is_own && g_str_equal(verdict, "ok")) {
+            tally.good++;
+        } else if (is_own && text_matches("drift|down|missing|refused|leak", verdict)) {
+            tally.fault = tally.fault ? tally.fault : row;
+        } else if (is_own ? !g_str_equal(verdict, "note") : is_unread_part_of_host(row)) {
+            tally.unknown = tally.unknown ? tally.unknown : row;
+        }
+    }
+    return tally;
+}
+
+static char *
+describe_finding(const json_t *row)
+{
+    const char *device = json_text_at(row, "device");
+    const char *detail = json_text_at(row, "detail");
+
+    return g_strdup_printf("%s: %s%s%s", device ? device : "its host", json_text_at(row, "verdict"),
+                           detail ? ": " : "", detail ? detail : "");
+}
+
+static void
+explain_running(const struct vm *vm, const json_t *findings, struct why_answer *answer)
+{
+    struct device_tally tally = tally_devices(vm, findings);
+    char *verify = g_strdup_printf("onefabric verify --host %d", vm->host_id);
+
+    if (tally.fault) {
+        conclude(answer, "running", STATUS_FAILED, "one of its devices is not as it should be");
+        answer->kind = "broken";
+        answer->detail = describe_finding(tally.fault);
+        advise(answer, MOVE_OPERATOR, "see what is wrong", verify);
+    } else if (tally.unknown || !tally.good) {
+        conclude(answer, "running", STATUS_UNKNOWN, "not all of its devices have been read back");
+        answer->detail = tally.unknown ? describe_finding(tally.unknown) : NULL;
+        advise(answer, MOVE_OPERATOR, "check its host", verify);
+    } else {
+        conclude(answer, "running", STATUS_OK,
+                 "its partition and ports were as they should be when last read");
+        advise(answer, MOVE_NOBODY, NULL, verify);
+    }
+}
+
+static void
+explain_other(const struct vm *vm, struct why_answer *answer)
+{
+    if (refusal_is_failure_state(vm)) {
+        conclude(answer, "failed", STATUS_UNKNOWN, "its boot failed, and no refusal is on record");
+        advise(answer, MOVE_OPERATOR, "read the VM's log for the cause, and start it again",
+               start_command(vm));
+    } else if (vm->state == STATE_HOLD) {
+        conclude(answer, "other", STATUS_OK, "it is on hold");
+        advise(answer, MOVE_OWNER, "have it placed", g_strdup_printf("onevm release %d", vm->id));
+    } else if (vm_phase(vm) == PHASE_BUSY) {
+        conclude(answer, "other", STATUS_UNKNOWN, "it is between states, or out of reach");
+        advise(answer, MOVE_OWNER, "see its state", g_strdup_printf("onevm show %d", vm->id));
+    } else if (vm_phase(vm) == PHASE_OFF || vm_phase(vm) == PHASE_UNPLACED) {
+        conclude(answer, "other", STATUS_OK, "it does not run, and no refusal is on record");
+    } else {
+        conclude(answer, "other", STATUS_OK, "it is starting, stopping or changing devices");
+    }
+}
+
+static const char *
+host_name_of(const struct vm *vm)
+{
+    if (!vm->history->len || vm_phase(vm) == PHASE_UNPLACED) {
+        return NULL;
+    }
+
+    const struct vm_stay *stay = vm->history->pdata[vm->history->len - 1];
+
+    return stay->host_name;
+}
+
+static json_t *
+answer_to_json(const struct vm *vm, const struct why_answer *answer, bool for_owner)
+{
+    static const char *const moves[] = {[MOVE_NOBODY] = "nobody",
+                                        [MOVE_ONEFABRIC] = "onefabric",
+                                        [MOVE_OWNER] = "owner",
+                                        [MOVE_OPERATOR] = "operator"};
+    static const char *const statuses[] = {
+        [STATUS_OK] = "ok", [STATUS_FAILED] = "fault", [STATUS_UNKNOWN] = "unknown"};
+    const struct refusal *refusal = answer->refusal;
+    bool shows_command = !for_owner || answer->move == MOVE_OWNER;
+
+    return json_pack(
+        "{s:i, s:o, s:s, s:s, s:s?, s:s?, s:o, s:o, s:o, s:i, s:s, s:o, s:o}", "vm", vm->id, "host",
+        json_text(host_name_of(vm)), "state", answer->state, "status", statuses[answer->status],
+        "kind", answer->kind, "cause", refusal ? cause_words(refusal->cause)->name : NULL, "reason",
+        json_text(answer->reason), "detail", json_text(for_owner ? NULL : answer->detail), "since",
+        audit_time_to_json(refusal ? refusal->ended * G_USEC_PER_SEC : 0), "retries",
+        refusal ? refusal->retries : 0, "move", moves[answer->move], "advice",
+        json_text(answer->advice), "command", json_text(shows_command ? answer->command : NULL));
+}
+
+/* With 'findings' NULL, a running VM's devices are read. */
+static json_t *
+explain(const struct job_context *context, const struct vm *vm, const json_t *findings,
+        bool for_owner, enum exit_status *status, GError **error)
+{
+    g_autoptr(GPtrArray) refusals = one_read_refusals(context->one, error);
+    g_autoptr(GPtrArray) pinnings = refusals ? one_read_pinnings(context->one, error) : NULL;
+    const struct refusal *refusal = refusals_find(refusals, vm->id);
+    const struct pinning *pinning = pinnings_find(pinnings, vm->id);
+    g_auto(why_answer_t) answer = {0};
+
+    if (!pinnings) {
+        return NULL;
+    }
+    if (!vm->has_pci) {
+        conclude(&answer, "other", STATUS_OK,
+                 "it has no PCI device, so onefabric does not hold it back");
+    } else if (vm->state == STATE_PENDING) {
+        if (!explain_pending(context, vm, &answer, error)) {
+            return NULL;
+        }
+    } else if (refusal && refusal_stands(refusal, vm)) {
+        explain_refused(context, vm, refusal, &answer);
+    } else if (pinning && (pinning->step != PINNING_PLANNED || refusal_is_failure_state(vm))) {
+        conclude(&answer, "repinning", STATUS_OK, "it is being given better devices");
+        advise(&answer, MOVE_ONEFABRIC, "it then starts by itself; a sync goes on if that was cut",
+               g_strdup_printf("onefabric sync --host %d", vm->host_id));
+    } else if (vm_phase(vm) == PHASE_RUNNING) {
+        g_autoptr(json_t) fresh = findings ? NULL : read_devices(context, vm, error);
+
+        if (!findings && !fresh) {
+            return NULL;
+        }
+        explain_running(vm, findings ? findings : fresh, &answer);
+    } else {
+        explain_other(vm, &answer);
+    }
+    *status = answer.status;
+    return answer_to_json(vm, &answer, for_owner);
+}
+
+json_t *
+why_for_owner(const struct job_context *context, const struct vm *vm, const json_t *findings,
+              GError **error)
+{
+    enum exit_status status = STATUS_UNKNOWN;
+
+    return explain(context, vm, findings, true, &status, error);
+}
+
+enum exit_status
+job_why(const struct job_context *context, const struct why_request *request,
+        struct job_report *result, GError **error)
+{
+    enum exit_status status = STATUS_UNKNOWN;
+    g_autoptr(GError) cause = NULL;
+    int id = 0;
+
+    if (!text_to_int(request->vm, 0, G_MAXINT, &id)) {
+        error_set(error, ERROR_USAGE, "'%.80s' is not a VM's id; see 'onevm list'", request->vm);
+        return STATUS_USAGE;
+    }
+
+    g_autoptr(vm_t) vm = one_read_vm(context->one, id, &cause);
+
+    if (error_is(cause, ERROR_NOT_FOUND)) {
+        error_set(error, ERROR_USAGE, "there is no VM %d; see 'onevm list'", id);
+        return STATUS_USAGE;
+    }
+    if (!vm) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return STATUS_UNKNOWN;
+    }
+    result->json = explain(context, vm, NULL, false, &status, error);
+    return status;
+}
+
+JOB_DEFINE_RUN(job_why)
+
+const struct job_type why_job = {
+    .name = "why",
+    .summary = "Explain a pending, refused or running VM, and say whose move it is",
+    .example = "42",
+    .members =
+        (const struct job_member[]){
+            JOB_MEMBER(struct why_request, vm, "vm", JOB_ARGUMENT, "VM", NULL, "The VM's id"),
+            {0},
+        },
+    .request_size = sizeof(struct why_request),
+    .result_size = sizeof(struct job_report),
+    .run = job_why_untyped,
+};
