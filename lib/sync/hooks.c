@@ -235,6 +235,13 @@ answer(const struct round *round, struct hook_request *request, bool has_company
 
     if (!awaits_repin) {
         audit_refusals(round->sync->settings, request, enforced);
+        return;
+    }
+    /* Its owner is to wait, and not to ask for other GPUs. */
+    FOR_EACH (struct finding, finding, request->report) {
+        if (finding->cause == CAUSE_PARTITION) {
+            finding->cause = CAUSE_DEVICES;
+        }
     }
 }
 

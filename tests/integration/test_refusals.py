@@ -18,7 +18,7 @@ def scrape(api):
 
 
 def check_alerts(directory, scrapes):
-    """By the installed rules, over these samples at one a minute: none at the first, and one at the last."""
+    """By the real rules, over these samples at one a minute: none at the first, and one at the last."""
     firing = 'count by (alertname, cause) (ALERTS{alertstate="firing"})'
     rules = directory / "test.yml"
     rules.write_text(json.dumps({"rule_files": [str(CHECKOUT / "share/alerts.yml")], "tests": [{
@@ -48,12 +48,11 @@ def test_a_vm_refused_while_its_leaf_is_away_runs_afterwards(lab, serve, tmp_pat
         headline = re.search(r"onefabric: .*", log)[0]
         assert headline.startswith("onefabric: broken: ") and len(headline) <= KEPT
         wait_for(lambda: api.get(f"/vms/{vm}/why", who=alice)["cause"] == "fabric", "the refusal to be recorded")
-        assert "onefabric" == api.get(f"/vms/{vm}/why", who=alice)["move"]
+        assert api.get(f"/vms/{vm}/why", who=alice)["move"] == "onefabric"
         api.wait_for_health(lambda health: "vm" in [part["kind"] for part in health["components"]], "the VM to show")
         status, why = (lab.onefabric(*words, check=False) for words in (["status"], ["why", str(vm)]))
         assert (status.returncode, why.returncode) == (1, 1)
         assert "Refused VMs" in status.stdout and "leaf 192.0.2.21" in why.stdout
-        print(status.stdout, why.stdout, log)
         scrapes.append(scrape(api))
         time.sleep(max(0, back - time.monotonic()))
     started = time.monotonic()
