@@ -99,12 +99,12 @@ is_not_assigned(const struct subject *at, GError **error)
     if (!tenants) {
         return false;
     }
-    FOR_EACH_VALUE (struct host_device, device, at->host->devices) {
-        const struct tenant *tenant = tenants_find_assignee(tenants, at->host->id, device->address);
+    for (int i = 0; i < MIN(at->diagnosis->host_gpus, MAX_HOST_GPUS); i++) {
+        const struct tenant *tenant =
+            tenants_find_assignee(tenants, at->host->id, at->diagnosis->gpu_addresses[i]);
 
         /* The proof VM is oneadmin's. */
-        if (pci_is_gpu(device->id) && tenant &&
-            !tenant_has_owner(tenant, ONEADMIN_UID, ONEADMIN_GID)) {
+        if (tenant && !tenant_has_owner(tenant, ONEADMIN_UID, ONEADMIN_GID)) {
             return fail(
                 error, ERROR_FAILED,
                 "the proof VM may not use GPUs that are assigned to %s; run 'onefabric tenant release %s --host %s', and assign them again afterwards",
