@@ -2,6 +2,9 @@
  * hang would stop all its monitoring. */
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "shim/action.h"
 #include "shim/host.h"
@@ -9,6 +12,7 @@
 
 #define DEPTH_BELOW_REMOTES 4 /* im/kvm-probes.d/host/system */
 #define TIMEOUT_SECONDS 10
+#define QUICK_SECONDS 30
 
 static const char *
 describe_failure(const struct action_result *result)
@@ -19,6 +23,18 @@ describe_failure(const struct action_result *result)
     return result->status ? "could not run" : "printed invalid text";
 }
 
+/* A request that the agent never acted on must not cost a later pass its report. */
+static bool
+is_quick_pass(void)
+{
+    struct stat request;
+    bool is_asked =
+        stat(HOST_QUICK_PROBE_FILE, &request) == 0 && unlink(HOST_QUICK_PROBE_FILE) == 0;
+    bool has_news = unlink(HOST_FULL_PROBE_FILE) == 0;
+
+    return is_asked && !has_news && time(NULL) - request.st_mtime < QUICK_SECONDS;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -27,6 +43,10 @@ main(int argc, char **argv)
     AUTO_FREE char *program = shim_format("%s/onefabric/host", remotes);
 
     signal(SIGPIPE, SIG_IGN);
+    if (is_quick_pass()) {
+        /* oned keeps what it was last told. */
+        return 0;
+    }
     action_run((const char *[]){program, "probe", NULL}, TIMEOUT_SECONDS, false, &result);
 
     /* oned keeps old vectors until it is given an empty one. */

@@ -1,7 +1,7 @@
 #include "jobs/capacity.h"
 
 #include "placement/capacity.h"
-#include "placement/site.h"
+#include "placement/explain.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -18,10 +18,11 @@ capacity_to_json(const char *scope, const char *name, const struct capacity *cap
             json_object_set_new(fits, key, json_integer(capacity->fits[size]));
         }
     }
-    return json_pack("{s:s, s:o, s:i, s:i, s:o, s:i, s:i, s:i, s:i, s:n}", "scope", scope, "name",
-                     json_text(name), "gpus", capacity->gpus, "free", capacity->free, "fits", fits,
-                     "nics", capacity->nics, "assigned", capacity->assigned, "stranded",
-                     capacity->stranded, "stranded_nics", capacity->stranded_nics, "detail");
+    return json_pack("{s:s, s:o, s:i, s:i, s:o, s:i, s:i, s:i, s:i, s:n, s:i}", "scope", scope,
+                     "name", json_text(name), "gpus", capacity->gpus, "free", capacity->free,
+                     "fits", fits, "nics", capacity->nics, "assigned", capacity->assigned,
+                     "stranded", capacity->stranded, "stranded_nics", capacity->stranded_nics,
+                     "detail", "kept", capacity->kept);
 }
 
 /* Of one cluster, or with NULL of all. */
@@ -53,7 +54,7 @@ list_rows(const GPtrArray *offers, const GPtrArray *tenants, const struct tenant
         json_t *row = capacity_to_json("host", offer->host->name, &own, total.sizes);
 
         json_object_set_new(row, "detail",
-                            json_text(own.stranded ? capacity_trouble(offer) : NULL));
+                            json_text(own.stranded ? capacity_trouble(offer, only) : NULL));
         json_array_append_new(rows, row);
     }
     FOR_EACH (struct offer, offer, offers) {
@@ -98,7 +99,7 @@ report_capacity(struct job_report *report, json_t *rows)
             }
         }
     }
-    g_string_append(names, " nics assigned stranded stranded_nics detail");
+    g_string_append(names, " nics assigned stranded stranded_nics detail kept");
 
     g_auto(GStrv) columns = text_split_list(names->str);
 
@@ -180,6 +181,9 @@ job_capacity(const struct job_context *context, const struct capacity_request *r
 
     g_autoptr(GPtrArray) offers = gpu_offers(hosts, site);
 
+    if (!explain_keep_devices(site, offers, error)) {
+        return STATUS_FAILED;
+    }
     if (demands) {
         return try_to_fit(offers, tenant, demands, result);
     }

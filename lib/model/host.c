@@ -38,6 +38,9 @@ host_free(void *pointer)
         g_free(host->cluster);
         g_free(host->pci_filter);
         g_free(host->former_pci_filter);
+        g_free(host->short_addresses);
+        g_free(host->narrowing.to);
+        g_free(host->narrowing.former);
         g_free(host->reported.hostname);
         g_free(host->reported.version);
         g_free(host->reported.mode);
@@ -166,6 +169,17 @@ host_blame_shared_ports(struct host *host, GHashTable *cloud_wiring)
             wire_blame(wire, wire_role(wire)->shared_by_hosts);
         }
     }
+}
+
+bool
+host_has_hidden_device(const struct host *host)
+{
+    FOR_EACH_VALUE (struct host_device, device, host->devices) {
+        if (device->hidden) {
+            return true;
+        }
+    }
+    return false;
 }
 
 const struct host_device *

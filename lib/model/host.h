@@ -1,6 +1,7 @@
 /* A hypervisor, or a bare-metal server, as oned describes it. */
 #pragma once
 
+#include "model/room.h"
 #include "model/wiring.h"
 
 struct host_device {
@@ -11,6 +12,17 @@ struct host_device {
     char short_address[20];    /* As the host spells it. */
     int numa_node;             /* -1 if unknown. */
     pci_address_t pcie_switch; /* 0 if none is known. */
+    bool hidden;               /* It is free, but a narrowing keeps it from oned's list. */
+};
+
+#define NARROWING_FORMAT 1
+
+/* The scheduler's note that it has set the host's PCI_SHORT_ADDRESS.  Without 'to' there is none.
+ */
+struct narrowing_note {
+    char *to;
+    char *former; /* The operator's own value, or NULL. */
+    int widened;  /* When that was put back, or 0. */
 };
 
 #define NO_GATE                                                                                    \
@@ -62,9 +74,13 @@ struct host {
     bool is_kvm;
     char *pci_filter;
     char *former_pci_filter; /* Set if setup has replaced it. */
-    GArray *devices;         /* struct host_device */
-    GArray *vm_ids;          /* int */
-    GPtrArray *wires;        /* struct wire: the rows that count. */
+    char *short_addresses;   /* Its own PCI_SHORT_ADDRESS, or NULL. */
+    struct narrowing_note narrowing;
+    struct room total; /* What it has for VMs. */
+    struct room used;
+    GArray *devices;  /* struct host_device */
+    GArray *vm_ids;   /* int */
+    GPtrArray *wires; /* struct wire: the rows that count. */
     GPtrArray
         *written; /* struct wire: those in its template, which its monitoring can overwrite. */
     bool wiring_is_approved; /* Else the cloud has no approvals yet, and the two are the same. */
@@ -96,5 +112,7 @@ GPtrArray *hosts_leaves(const GPtrArray *hosts);
 
 /* Gives a problem to each row whose port is, by that table, also another host's. */
 void host_blame_shared_ports(struct host *host, GHashTable *cloud_wiring);
+
+bool host_has_hidden_device(const struct host *host);
 
 const struct host_device *host_find_device(const struct host *host, pci_address_t address);

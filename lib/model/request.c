@@ -52,6 +52,41 @@ requests_find(const GPtrArray *requests, pci_address_t address)
     return NULL;
 }
 
+bool
+request_fits(const struct request *request, pci_address_t address, struct pci_id id)
+{
+    struct pci_id wanted = request->id;
+
+    if (request->pinned) {
+        return request->address == address;
+    }
+    return (!wanted.vendor || wanted.vendor == id.vendor) &&
+           (!wanted.device || wanted.device == id.device) &&
+           (!wanted.class || wanted.class == id.class);
+}
+
+int
+requests_count_nics(const GPtrArray *requests)
+{
+    int count = 0;
+
+    FOR_EACH (struct request, request, requests) {
+        count += request->id.vendor != VENDOR_NVIDIA;
+    }
+    return count;
+}
+
+bool
+requests_have_fixed(const GPtrArray *requests)
+{
+    FOR_EACH (struct request, request, requests) {
+        if (request->fixed) {
+            return true;
+        }
+    }
+    return false;
+}
+
 char *
 requests_text(const GPtrArray *requests)
 {

@@ -24,6 +24,13 @@ struct request *requests_add(GPtrArray *requests, const struct request *request)
 GPtrArray *requests_copy(const GPtrArray *requests);
 const struct request *requests_find(const GPtrArray *requests, pci_address_t address);
 
+/* Whether oned may give it that device. */
+bool request_fits(const struct request *request, pci_address_t address, struct pci_id id);
+
+/* How many may be for a NIC, as they do not name the GPUs' vendor. */
+int requests_count_nics(const GPtrArray *requests);
+bool requests_have_fixed(const GPtrArray *requests);
+
 /* Their addresses, between spaces. */
 char *requests_text(const GPtrArray *requests);
 

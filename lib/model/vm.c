@@ -42,6 +42,8 @@ vm_free(void *pointer)
     if (vm) {
         g_free(vm->name);
         g_free(vm->unreadable);
+        g_free(vm->job);
+        g_free(vm->job_size);
         g_array_unref(vm->devices);
         g_array_unref(vm->vnet_ids);
         g_ptr_array_unref(vm->history);

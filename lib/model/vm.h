@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/request.h"
+#include "model/room.h"
 #include "model/states.h"
 
 #define ONEADMIN_UID 0
@@ -57,8 +58,13 @@ struct vm {
     GPtrArray *requests;    /* struct request, for each PCI entry. */
     GHashTable *context;    /* The names in its CONTEXT that may be ours, with their values; NULL
                                without one. */
-    bool awaits_network;    /* The scheduler is yet to choose the vNet of a NIC. */
-    bool feigns_running;    /* It is RUNNING only so that it can be powered off and re-pinned. */
+    struct room size;
+    double priority; /* Its USER_PRIORITY, which only an administrator may set. */
+    char *job;       /* ONEFABRIC_JOB and ONEFABRIC_JOB_SIZE as its owner wrote them, or NULL. */
+    char *job_size;
+    bool has_sched_message;
+    bool awaits_network; /* The scheduler is yet to choose the vNet of a NIC. */
+    bool feigns_running; /* It is RUNNING only so that it can be powered off and re-pinned. */
 };
 typedef struct vm vm_t;
 

@@ -64,6 +64,9 @@ struct port_role {
      * have; or NULL. */
     char *(*subnet)(const struct wire *);
 
+    /* Optional.  Names the leaf of a row that has no 'switch_name'; NULL if it is not known. */
+    char *(*leaf)(const struct wire *);
+
     /* Optional.  Adds to 'context' (texts that it owns) what the guest needs to set up the NIC. */
     void (*tell_guest)(const struct wire *, const struct settings *, int pci_id,
                        GHashTable *context);

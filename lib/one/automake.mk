@@ -18,6 +18,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/one/runs.c lib/one/runs.h \
 	lib/one/scheduling.c lib/one/scheduling.h \
 	lib/one/snapshot.c lib/one/snapshot.h \
+	lib/one/stock_input.c lib/one/stock_input.h \
 	lib/one/tenants.c lib/one/tenants.h \
 	lib/one/transport.c lib/one/transport.h \
 	lib/one/users.c lib/one/users.h \

@@ -201,6 +201,45 @@ one_store_wiring(struct one *one, const struct host *host, const GPtrArray *wire
     return approve(one, host, wires, xml, error);
 }
 
+static void
+append_device(GString *xml, const struct host_device *device)
+{
+    g_string_append_printf(
+        xml,
+        "<ONEFABRIC_NARROWING_PCI><VENDOR>%04x</VENDOR><DEVICE>%04x</DEVICE><CLASS>%04x</CLASS><NUMA_NODE>%d</NUMA_NODE>",
+        device->id.vendor, device->id.device, device->id.class, device->numa_node);
+    xml_append_element(xml, "ADDRESS", pci_format(device->address).text);
+    xml_append_element(xml, "SHORT_ADDRESS", device->short_address);
+    xml_append_element(xml, "IFNAME", device->interface);
+    g_string_append(xml, "</ONEFABRIC_NARROWING_PCI>");
+}
+
+bool
+one_store_narrowing(struct one *one, int host_id, const char *short_addresses,
+                    const struct narrowing_note *note, const GArray *devices, GError **error)
+{
+    g_autoptr(GString) xml = g_string_new(NULL);
+
+    xml_append_element(xml, "PCI_SHORT_ADDRESS", short_addresses ? short_addresses : "");
+    g_string_append_printf(xml, "<ONEFABRIC_NARROWING><FORMAT>%d</FORMAT><WIDENED>%d</WIDENED>",
+                           NARROWING_FORMAT, note->widened);
+    xml_append_element(xml, "TO", note->to);
+    xml_append_element(xml, "FORMER", note->former ? note->former : "");
+    g_string_append(xml, "</ONEFABRIC_NARROWING>");
+    FOR_EACH_VALUE (struct host_device, device, devices) {
+        append_device(xml, device);
+    }
+    return update(one, host_id, xml->str, error);
+}
+
+bool
+one_forget_narrowing(struct one *one, int host_id, GError **error)
+{
+    return one_set_host_attributes(
+        one, host_id,
+        (const char *[]){"ONEFABRIC_NARROWING", "", "ONEFABRIC_NARROWING_PCI", "", NULL}, error);
+}
+
 bool
 one_set_host_attributes(struct one *one, int host_id, const char *const *pairs, GError **error)
 {

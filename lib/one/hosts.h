@@ -29,6 +29,12 @@ bool one_store_wiring(struct one *one, const struct host *host, const GPtrArray 
 /* Approves the wiring that the host has, and leaves its rows as they are written. */
 bool one_approve_wiring(struct one *one, const struct host *host, GError **error);
 
+/* Sets the host's PCI_SHORT_ADDRESS, which may be NULL, and in the same call the note that tells
+ * how to put it back.  'devices' (struct host_device), unless NULL, are those that it may hide. */
+bool one_store_narrowing(struct one *one, int host_id, const char *short_addresses,
+                         const struct narrowing_note *note, const GArray *devices, GError **error);
+bool one_forget_narrowing(struct one *one, int host_id, GError **error);
+
 /* Takes pairs of a name and a value, ending with NULL. */
 bool one_set_host_attributes(struct one *one, int host_id, const char *const *pairs,
                              GError **error);

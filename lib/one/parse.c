@@ -124,22 +124,54 @@ addresses_at(const xmlNode *node, const char *path)
     return addresses;
 }
 
-static void
-read_devices(struct host *host, const xmlNode *node)
+static bool
+read_device(const xmlNode *pci, struct host_device *device)
 {
-    XML_FOR_EACH (pci, node, "HOST_SHARE/PCI_DEVICES/PCI") {
-        struct host_device device = {.id = one_parse_pci_id(pci),
-                                     .vm_id = xml_int(pci, "VMID", -1),
-                                     .numa_node = xml_int(pci, "NUMA_NODE", -1)};
-        g_autofree char *interface = xml_text(pci, "IFNAME");
-        g_autofree char *spelling = xml_text(pci, "SHORT_ADDRESS");
+    g_autofree char *interface = xml_text(pci, "IFNAME");
+    g_autofree char *spelling = xml_text(pci, "SHORT_ADDRESS");
 
-        g_strlcpy(device.interface, interface ? interface : "", sizeof device.interface);
-        g_strlcpy(device.short_address, spelling ? spelling : "", sizeof device.short_address);
-        if (address_at(pci, "ADDRESS", &device.address)) {
+    *device = (struct host_device){.id = one_parse_pci_id(pci),
+                                   .vm_id = xml_int(pci, "VMID", -1),
+                                   .numa_node = xml_int(pci, "NUMA_NODE", -1)};
+    g_strlcpy(device->interface, interface ? interface : "", sizeof device->interface);
+    g_strlcpy(device->short_address, spelling ? spelling : "", sizeof device->short_address);
+    return address_at(pci, "ADDRESS", &device->address);
+}
+
+/* Adds the devices that a narrowing hides, so that no reader takes them for gone.  oned never drops
+ * one that a VM holds, so they are free. */
+static void
+read_narrowing(struct host *host, const xmlNode *template)
+{
+    const xmlNode *note = xml_find(template, "ONEFABRIC_NARROWING");
+    struct host_device device;
+
+    host->short_addresses = xml_text(template, "PCI_SHORT_ADDRESS");
+    if (xml_int(note, "FORMAT", 0) != NARROWING_FORMAT) {
+        return;
+    }
+    host->narrowing = (struct narrowing_note){xml_text(note, "TO"), xml_text(note, "FORMER"),
+                                              xml_int(note, "WIDENED", 0)};
+    XML_FOR_EACH (pci, template, "ONEFABRIC_NARROWING_PCI") {
+        if (read_device(pci, &device) && !host_find_device(host, device.address)) {
+            device.vm_id = -1;
+            device.hidden = true;
             g_array_append_val(host->devices, device);
         }
     }
+}
+
+static void
+read_devices(struct host *host, const xmlNode *node)
+{
+    struct host_device listed;
+
+    XML_FOR_EACH (pci, node, "HOST_SHARE/PCI_DEVICES/PCI") {
+        if (read_device(pci, &listed)) {
+            g_array_append_val(host->devices, listed);
+        }
+    }
+    read_narrowing(host, xml_find(node, "TEMPLATE"));
     XML_FOR_EACH (bridge, node, "TEMPLATE/ONEFABRIC_PCIE_SWITCH") {
         g_autoptr(GArray) below = addresses_at(bridge, "DEVICES");
 
@@ -203,6 +235,10 @@ one_parse_host(const xmlNode *node, GError **error)
                                         text_is(node, "TEMPLATE/ONEFABRIC_REPAIR_WAS", "DISABLED"),
                                         xml_int(node, "TEMPLATE/ONEFABRIC_REPAIR_TRIED", 0),
                                         xml_text(node, "TEMPLATE/ONEFABRIC_REPAIR_REASON")};
+    host->total = (struct room){xml_number(node, "HOST_SHARE/MAX_CPU"),
+                                xml_number(node, "HOST_SHARE/MAX_MEM")};
+    host->used = (struct room){xml_number(node, "HOST_SHARE/CPU_USAGE"),
+                               xml_number(node, "HOST_SHARE/MEM_USAGE")};
     read_devices(host, node);
     XML_FOR_EACH (id, node, "VMS/ID") {
         append_id(host->vm_ids, id, "");
@@ -306,6 +342,25 @@ has_repeated_member(const xmlNode *node)
     return false;
 }
 
+struct room
+one_parse_size(const xmlNode *vm)
+{
+    return (struct room){xml_number(vm, "TEMPLATE/CPU") * 100,
+                         xml_number(vm, "TEMPLATE/MEMORY") * 1024};
+}
+
+static void
+read_user_template(struct vm *vm, const xmlNode *template)
+{
+    g_autofree char *message = xml_text(template, "SCHED_MESSAGE");
+
+    read_claims(vm, template, NULL);
+    vm->priority = xml_number(template, "USER_PRIORITY");
+    vm->job = xml_text(template, "ONEFABRIC_JOB");
+    vm->job_size = xml_text(template, "ONEFABRIC_JOB_SIZE");
+    vm->has_sched_message = message != NULL;
+}
+
 struct vm *
 one_parse_vm(const xmlNode *node, GError **error)
 {
@@ -328,7 +383,8 @@ one_parse_vm(const xmlNode *node, GError **error)
         return NULL;
     }
     read_template(vm, xml_find(node, "TEMPLATE"));
-    read_claims(vm, xml_find(node, "USER_TEMPLATE"), NULL);
+    read_user_template(vm, xml_find(node, "USER_TEMPLATE"));
+    vm->size = one_parse_size(node);
     XML_FOR_EACH (record, node, "HISTORY_RECORDS/HISTORY") {
         struct vm_stay *stay = g_new(struct vm_stay, 1);
 

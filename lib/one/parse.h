@@ -10,6 +10,7 @@
 #define APPROVAL_ATTRIBUTE "ONEFABRIC_WIRING_ID"
 
 struct host *one_parse_host(const xmlNode *node, GError **error);
+struct room one_parse_size(const xmlNode *vm);
 struct vm *one_parse_vm(const xmlNode *node, GError **error);
 struct vnet *one_parse_vnet(const xmlNode *node, GError **error);
 

@@ -1,6 +1,8 @@
 #include "one/scheduling.h"
 
+#include "one/approvals.h"
 #include "one/parse.h"
+#include "one/pool.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -14,44 +16,34 @@ candidate_free(void *pointer)
     g_free(candidate);
 }
 
-static void
-add_candidate(struct scheduling *scheduling, xmlNode *node, xmlNode *requirement)
+static bool
+has_text(const xmlNode *node, const char *path)
 {
-    if (!xml_find(node, "TEMPLATE/PCI")) {
-        return;
-    }
+    g_autofree char *text = xml_text(node, path);
 
-    struct vm *vm = one_parse_vm(node, NULL);
-    g_autofree char *rank = xml_text(node, "USER_TEMPLATE/SCHED_RANK");
-
-    if (!vm) {
-        return;
-    }
-
-    GArray *host_ids = g_array_new(FALSE, FALSE, sizeof(int));
-
-    XML_FOR_EACH (id, requirement, "HOSTS/ID") {
-        g_array_append_vals(host_ids, &(int){xml_int(id, "", -1)}, 1);
-    }
-    g_ptr_array_add(scheduling->candidates,
-                    g_memdup2(&(struct candidate){vm, host_ids, rank != NULL, node, requirement},
-                              sizeof(struct candidate)));
+    return text != NULL;
 }
 
-static bool
-add_hosts(struct scheduling *scheduling, const xmlNode *root, GError **error)
+static void
+add_vm(struct scheduling *scheduling, const xmlNode *node, const xmlNode *requirement)
 {
-    XML_FOR_EACH (node, root, "HOST_POOL/HOST") {
-        struct host *host = one_parse_host(node, error);
+    bool is_ours = xml_find(node, "TEMPLATE/PCI") ||
+                   has_text(node, "USER_TEMPLATE/ONEFABRIC_JOB") ||
+                   has_text(node, "USER_TEMPLATE/ONEFABRIC_JOB_SIZE");
+    struct vm *vm = is_ours ? one_parse_vm(node, NULL) : NULL;
 
-        if (!host) {
-            return false;
-        }
-        g_ptr_array_add(scheduling->hosts, host);
-        g_hash_table_insert(scheduling->host_templates, GINT_TO_POINTER(host->id),
-                            xml_find(node, "TEMPLATE"));
+    if (!vm) {
+        g_array_append_vals(scheduling->other_vm_ids, &(int){xml_int(node, "ID", -1)}, 1);
+        return;
     }
-    return true;
+
+    struct candidate candidate = {vm, g_array_new(FALSE, FALSE, sizeof(int)),
+                                  has_text(node, "USER_TEMPLATE/SCHED_RANK")};
+
+    XML_FOR_EACH (id, requirement, "HOSTS/ID") {
+        g_array_append_vals(candidate.host_ids, &(int){xml_int(id, "", -1)}, 1);
+    }
+    g_ptr_array_add(scheduling->candidates, g_memdup2(&candidate, sizeof candidate));
 }
 
 struct scheduling *
@@ -59,38 +51,33 @@ scheduling_decode(const char *base64, GError **error)
 {
     g_autofree char *text = text_from_base64(base64);
     g_autoptr(scheduling_t) scheduling = g_new(struct scheduling, 1);
-    g_autoptr(GHashTable) vms = g_hash_table_new(NULL, NULL);
 
     *scheduling = (struct scheduling){xml_parse(text, "SCHEDULER_DRIVER_ACTION", error),
                                       g_ptr_array_new_with_free_func(candidate_free),
-                                      g_ptr_array_new_with_free_func(host_free),
-                                      g_hash_table_new(NULL, NULL)};
+                                      g_array_new(FALSE, FALSE, sizeof(int)),
+                                      g_array_new(FALSE, FALSE, sizeof(int))};
 
     const xmlNode *root = xmlDocGetRootElement(scheduling->doc);
 
     if (!root) {
         return NULL;
     }
+
+    g_autoptr(GHashTable) requirements = xml_index(root, "REQUIREMENTS/VM");
+
+    /* The pool also has the running VMs of each VM group that a pending one is in. */
     XML_FOR_EACH (node, root, "VM_POOL/VM") {
-        g_hash_table_insert(vms, GINT_TO_POINTER(xml_int(node, "ID", -1)), node);
+        if (xml_int(node, "STATE", -1) == STATE_PENDING || xml_int(node, "RESCHED", 0)) {
+            add_vm(scheduling, node,
+                   g_hash_table_lookup(requirements, GINT_TO_POINTER(xml_int(node, "ID", -1))));
+        }
     }
-    XML_FOR_EACH (requirement, root, "REQUIREMENTS/VM") {
-        add_candidate(scheduling,
-                      g_hash_table_lookup(vms, GINT_TO_POINTER(xml_int(requirement, "ID", -1))),
-                      requirement);
-    }
-    if (scheduling->candidates->len && !add_hosts(scheduling, root, error)) {
-        return NULL;
+    XML_FOR_EACH (node, root, "HOST_POOL/HOST") {
+        if (has_text(node, "TEMPLATE/ONEFABRIC_NARROWING/TO")) {
+            g_array_append_vals(scheduling->narrowed_host_ids, &(int){xml_int(node, "ID", -1)}, 1);
+        }
     }
     return g_steal_pointer(&scheduling);
-}
-
-char *
-scheduling_encode(const struct scheduling *scheduling)
-{
-    g_autofree char *text = xml_to_text(scheduling->doc);
-
-    return g_base64_encode((const guchar *)text, strlen(text));
 }
 
 void
@@ -98,47 +85,55 @@ scheduling_free(struct scheduling *scheduling)
 {
     if (scheduling) {
         g_ptr_array_unref(scheduling->candidates);
-        g_ptr_array_unref(scheduling->hosts);
-        g_hash_table_unref(scheduling->host_templates);
+        g_array_unref(scheduling->other_vm_ids);
+        g_array_unref(scheduling->narrowed_host_ids);
         xmlFreeDoc(scheduling->doc);
         g_free(scheduling);
     }
 }
 
-static xmlNode *
-replace_child(xmlNode *parent, const char *name, const char *text)
-{
-    xml_remove(xml_find(parent, name));
-    return xmlNewTextChild(parent, NULL, (const xmlChar *)name, (const xmlChar *)text);
-}
-
 static void
-add_number(xmlNode *parent, const char *name, int number)
+copy_member(xmlNode *to, const xmlNode *from, const char *name)
 {
-    g_autofree char *text = g_strdup_printf("%d", number);
-
-    xmlNewTextChild(parent, NULL, (const xmlChar *)name, (const xmlChar *)text);
+    xml_remove(xml_find(to, name));
+    xmlAddChild(to, xmlDocCopyNode(xml_find(from, name), to->doc, 1));
 }
 
-/* The stock scheduler ranks hosts by an attribute of theirs that the VM names. */
-void
-scheduling_steer(struct scheduling *scheduling, struct candidate *candidate, const GArray *host_ids,
-                 guint ranked)
+GPtrArray *
+scheduling_read_hosts(struct one *one, struct scheduling *scheduling, GError **error)
 {
-    xmlNode *hosts = replace_child(candidate->requirement, "HOSTS", NULL);
-    g_autofree char *attribute = g_strdup_printf("ONEFABRIC_RANK_%d", candidate->vm->id);
+    g_autoptr(xmlDoc) pool = pool_read(one, ONE_HOST, error);
 
-    if (candidate->has_own_rank) {
-        ranked = 0;
+    if (!pool) {
+        return NULL;
     }
-    if (ranked) {
-        replace_child(xml_find(candidate->node, "USER_TEMPLATE"), "SCHED_RANK", attribute);
-    }
-    FOR_EACH_VALUE (int, id, host_ids) {
-        add_number(hosts, "ID", *id);
-        if (ranked) {
-            add_number(g_hash_table_lookup(scheduling->host_templates, GINT_TO_POINTER(*id)),
-                       attribute, (int)ranked--);
+
+    g_autoptr(GHashTable) present = xml_index(xmlDocGetRootElement(pool), "HOST");
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(host_free);
+
+    XML_FOR_EACH (node, xmlDocGetRootElement(scheduling->doc), "HOST_POOL/HOST") {
+        const xmlNode *now = g_hash_table_lookup(present, GINT_TO_POINTER(xml_int(node, "ID", -1)));
+        struct host *host = now ? one_parse_host(now, NULL) : NULL;
+
+        if (host) {
+            copy_member(node, now, "HOST_SHARE");
+            copy_member(node, now, "VMS");
+            g_ptr_array_add(hosts, host);
         }
     }
+    if (!approvals_apply(one, hosts, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&hosts);
+}
+
+char *
+scheduling_cluster_addresses(const struct scheduling *scheduling, int cluster_id)
+{
+    XML_FOR_EACH (node, xmlDocGetRootElement(scheduling->doc), "CLUSTER_POOL/CLUSTER") {
+        if (xml_int(node, "ID", -1) == cluster_id) {
+            return xml_text(node, "TEMPLATE/PCI_SHORT_ADDRESS");
+        }
+    }
+    return NULL;
 }

@@ -1,32 +1,32 @@
-/* The input of a scheduler's 'place' driver, and the changes that steer the stock one. */
+/* The input of a scheduler's 'place' driver. */
 #pragma once
 
 #include "model/host.h"
 #include "model/vm.h"
-#include "util/xml.h"
+#include "one/client.h"
 
-/* A VM with PCI devices that is to be placed. */
+/* A VM that is to be placed, and that has PCI devices or a job. */
 struct candidate {
     struct vm *vm;
     GArray *host_ids;  /* int: those that oned allows it. */
     bool has_own_rank; /* Its SCHED_RANK says which host it prefers. */
-    xmlNode *node;
-    xmlNode *requirement;
 };
 
 struct scheduling {
     xmlDoc *doc;
     GPtrArray *candidates;
-    GPtrArray *hosts; /* struct host; none without a candidate. */
-    GHashTable *host_templates;
+    GArray *other_vm_ids;      /* int: the rest of those that are to be placed. */
+    GArray *narrowed_host_ids; /* int: those with a note of a narrowing. */
 };
 typedef struct scheduling scheduling_t;
 
 struct scheduling *scheduling_decode(const char *base64, GError **error);
-char *scheduling_encode(const struct scheduling *scheduling);
 void scheduling_free(struct scheduling *scheduling);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(scheduling_t, scheduling_free)
 
-/* Allows the VM only 'host_ids'.  It prefers the first 'ranked' of them, in their order. */
-void scheduling_steer(struct scheduling *scheduling, struct candidate *candidate,
-                      const GArray *host_ids, guint ranked);
+/* oned writes a round's input while the round before it may still be deploying.  This brings what
+ * the hosts hold up to date, and returns those hosts (struct host) with their approved wiring. */
+GPtrArray *scheduling_read_hosts(struct one *one, struct scheduling *scheduling, GError **error);
+
+/* The PCI_SHORT_ADDRESS of a cluster, or NULL. */
+char *scheduling_cluster_addresses(const struct scheduling *scheduling, int cluster_id);

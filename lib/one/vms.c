@@ -1,9 +1,11 @@
 #include "one/vms.h"
 
+#include "one/parse.h"
 #include "util/text.h"
 
 #define RECOVER_SUCCESS 1
 #define RECOVER_RETRY 2
+#define RECOVER_RECREATE 4
 #define MERGE 1
 
 bool
@@ -33,9 +35,16 @@ one_vm_retry(struct one *one, int vm_id, GError **error)
 bool
 one_set_vm_error(struct one *one, int vm_id, const char *message, GError **error)
 {
+    return one_set_vm_attribute(one, vm_id, "ERROR", message, error);
+}
+
+bool
+one_set_vm_attribute(struct one *one, int vm_id, const char *name, const char *value,
+                     GError **error)
+{
     g_autoptr(GString) xml = g_string_new("<TEMPLATE>");
 
-    xml_append_element(xml, "ERROR", message);
+    xml_append_element(xml, name, value);
     g_string_append(xml, "</TEMPLATE>");
 
     g_autofree char *reply = one_call(one, error, "one.vm.update", "isi", vm_id, xml->str, MERGE);
@@ -80,6 +89,53 @@ one_vm_deploy(struct one *one, int vm_id, int host_id, GError **error)
         one_call(one, error, "one.vm.deploy", "iibi", vm_id, host_id, true, -1);
 
     return reply != NULL;
+}
+
+bool
+one_vm_deploy_planned(struct one *one, const xmlNode *action, GError **error)
+{
+    g_autoptr(GString) nics = g_string_new(NULL);
+
+    XML_FOR_EACH (nic, action, "NIC") {
+        g_string_append_printf(nics,
+                               "NIC=[NIC_ID=\"%d\",NETWORK_MODE=\"auto\",NETWORK_ID=\"%d\"]\n",
+                               xml_int(nic, "NIC_ID", -1), xml_int(nic, "NETWORK_ID", -1));
+    }
+
+    g_autofree char *reply = one_call(one, error, "one.vm.deploy", nics->len ? "iibis" : "iibi",
+                                      xml_int(action, "VM_ID", -1), xml_int(action, "HOST_ID", -1),
+                                      true, xml_int(action, "DS_ID", -1), nics->str);
+
+    return reply != NULL;
+}
+
+bool
+one_vm_recreate(struct one *one, int vm_id, GError **error)
+{
+    g_autofree char *reply = one_call(one, error, "one.vm.recover", "ii", vm_id, RECOVER_RECREATE);
+
+    return reply != NULL;
+}
+
+GPtrArray *
+one_read_vms(struct one *one, GError **error)
+{
+    g_autoptr(xmlDoc) pool = pool_read(one, ONE_WHOLE_VM, error);
+
+    if (!pool) {
+        return NULL;
+    }
+
+    GPtrArray *vms = g_ptr_array_new_with_free_func(vm_free);
+
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "VM") {
+        struct vm *vm = one_parse_vm(node, NULL);
+
+        if (vm) {
+            g_ptr_array_add(vms, vm);
+        }
+    }
+    return vms;
 }
 
 GPtrArray *

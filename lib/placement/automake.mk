@@ -2,11 +2,19 @@ lib_libonefabric_a_SOURCES += \
 	lib/placement/capacity.c lib/placement/capacity.h \
 	lib/placement/choice.c lib/placement/choice.h \
 	lib/placement/exchange.c lib/placement/exchange.h \
+	lib/placement/explain.c lib/placement/explain.h \
 	lib/placement/guest_context.c lib/placement/guest_context.h \
 	lib/placement/host_work.c lib/placement/host_work.h \
+	lib/placement/job_choice.c lib/placement/job_choice.h \
+	lib/placement/narrowing.c lib/placement/narrowing.h \
+	lib/placement/obstacle.c lib/placement/obstacle.h \
 	lib/placement/offer.c lib/placement/offer.h \
 	lib/placement/packing.c lib/placement/packing.h \
+	lib/placement/queued.c lib/placement/queued.h \
 	lib/placement/repin.c lib/placement/repin.h \
 	lib/placement/repin_job.c lib/placement/repin_job.h \
 	lib/placement/schedule.c lib/placement/schedule.h \
-	lib/placement/site.c lib/placement/site.h
+	lib/placement/serving.c lib/placement/serving.h \
+	lib/placement/site.c lib/placement/site.h \
+	lib/placement/start.c lib/placement/start.h \
+	lib/placement/stock.c lib/placement/stock.h

@@ -1,12 +1,11 @@
 #include "placement/capacity.h"
 
-#include "placement/packing.h"
+#include "placement/job_choice.h"
 #include "util/each.h"
 #include "util/text.h"
 
 #define GPU_CLASS 0x0302
 #define VENDOR_MELLANOX 0x15b3
-#define JOB_MAX_VMS 10000
 
 /* As a VM of that tenant's would ask. */
 static struct vm_needs
@@ -17,8 +16,12 @@ needs_of(const struct tenant *tenant, struct vm *owner)
 }
 
 const char *
-capacity_trouble(const struct offer *offer)
+capacity_trouble(const struct offer *offer, const struct tenant *tenant)
 {
+    if (tenant && tenant->state != TENANT_ACTIVE) {
+        return tenant->state == TENANT_SUSPENDED ? "the tenant is suspended"
+                                                 : "the tenant is being created or deleted";
+    }
     if (offer->stands_back) {
         return "it does not enforce, so OpenNebula alone fills it";
     }
@@ -44,6 +47,8 @@ capacity_add(struct capacity *capacity, const struct offer *offer, const struct 
     FOR_EACH_VALUE (struct slot, slot, offer->slots) {
         capacity->gpus += slot->kind == SLOT_GPU;
         if (slot->taken) {
+            capacity->kept += slot->kept && slot->gpu;
+            capacity->free += slot->kept && slot->gpu;
             continue;
         }
         free |= slot->gpu;
@@ -111,27 +116,43 @@ compare_demands(const void *a, const void *b)
     return ((const struct demand *)b)->gpus - ((const struct demand *)a)->gpus;
 }
 
+static GPtrArray *
+requests_of(const struct demand *demand)
+{
+    GPtrArray *requests = requests_new();
+
+    for (int i = 0; i < demand->gpus; i++) {
+        requests_add(requests, &(struct request){.id = {VENDOR_NVIDIA, 0, GPU_CLASS}});
+    }
+    for (int i = 0; i < demand->nics; i++) {
+        requests_add(requests, &(struct request){.id = {VENDOR_MELLANOX, 0, 0}});
+    }
+    return requests;
+}
+
 void
-capacity_try(const GPtrArray *offers, const struct tenant *tenant, GArray *job)
+capacity_try(const GPtrArray *offers, const struct tenant *tenant, GArray *demands)
 {
     struct vm owner;
     struct vm_needs needs = needs_of(tenant, &owner);
-    struct choice choice;
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) vms = g_ptr_array_new_with_free_func(queued_vm_free);
+    guint next = 0;
 
-    g_array_sort(job, compare_demands);
-    FOR_EACH_VALUE (struct demand, demand, job) {
-        g_autoptr(GPtrArray) requests = requests_new();
-
-        for (int i = 0; i < demand->gpus + demand->nics; i++) {
-            requests_add(requests,
-                         &(struct request){.id = i < demand->gpus
-                                                     ? (struct pci_id){VENDOR_NVIDIA, 0, GPU_CLASS}
-                                                     : (struct pci_id){VENDOR_MELLANOX, 0, 0}});
+    g_array_sort(demands, compare_demands);
+    FOR_EACH_VALUE (struct demand, demand, demands) {
+        g_ptr_array_add(lists, requests_of(demand));
+        needs.requests = lists->pdata[lists->len - 1];
+        for (int i = 0; i < demand->vms; i++) {
+            g_ptr_array_add(vms, queued_vm_new(&needs));
         }
-        needs.requests = requests;
-        while (demand->placed < demand->vms && packing_best(offers, &needs, &choice)) {
-            choice_take(&choice);
-            demand->placed++;
+    }
+    job_choose(&(struct queue_entry){.vms = vms, .is_job = true}, offers);
+    FOR_EACH_VALUE (struct demand, demand, demands) {
+        for (int i = 0; i < demand->vms; i++) {
+            const struct queued_vm *queued = vms->pdata[next++];
+
+            demand->placed += queued->choice.offer != NULL;
         }
     }
 }

@@ -7,6 +7,7 @@ struct capacity {
     int hosts;
     int gpus;
     int free;     /* Not held, and not promised. */
+    int kept;     /* Of those, kept free for a request that waits. */
     int assigned; /* Of those, set aside for a tenant that is not the one asked about. */
     int stranded; /* Of those, in no partition that is on offer. */
     int nics;     /* Free, in service, and on a host where a GPU can be had. */
@@ -20,7 +21,7 @@ void capacity_add(struct capacity *capacity, const struct offer *offer,
                   const struct tenant *tenant);
 
 /* Why the host's free GPUs are stranded, if any are. */
-const char *capacity_trouble(const struct offer *offer);
+const char *capacity_trouble(const struct offer *offer, const struct tenant *tenant);
 
 /* So many VMs, each with so many GPUs and east-west or InfiniBand NICs. */
 struct demand {
@@ -33,6 +34,5 @@ struct demand {
 /* Reads "32x8" or "4x8+8,2x4+2" into an array of struct demand. */
 GArray *capacity_parse_job(const char *text, GError **error);
 
-/* Places the job as the scheduler would, the largest VMs first.  Sets 'placed', and takes the
- * slots. */
-void capacity_try(const GPtrArray *offers, const struct tenant *tenant, GArray *job);
+/* Chooses for the job as the scheduler does.  Puts the largest VMs first, and sets 'placed'. */
+void capacity_try(const GPtrArray *offers, const struct tenant *tenant, GArray *demands);

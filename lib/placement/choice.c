@@ -4,11 +4,22 @@
 #include "util/each.h"
 #include "util/text.h"
 
+/* What a search overlooks, to find out what stands in a VM's way.  Each includes those before it.
+ */
+enum leniency {
+    OVERLOOK_NOTHING,
+    OVERLOOK_KEPT,
+    OVERLOOK_AWAY,
+    OVERLOOK_ASSIGNED,
+    OVERLOOK_NETWORKS,
+};
+
 struct chooser {
-    const struct offer *offer;
+    struct offer *offer;
     const struct vm_needs *needs;
     enum slot_kind kinds[REQUESTS_MAX];
     struct slot *const *forced; /* For each request the only slot that will do, or NULL for all. */
+    enum leniency leniency;
     int gpus_wanted;
     gpus_t free;
     uint8_t counts[GPUS_MAX + 1];
@@ -17,15 +28,7 @@ struct chooser {
 static bool
 fits(const struct request *request, const struct slot *slot)
 {
-    struct pci_id wanted = request->id;
-    struct pci_id id = slot->device->id;
-
-    if (request->pinned) {
-        return request->address == slot->device->address;
-    }
-    return (!wanted.vendor || wanted.vendor == id.vendor) &&
-           (!wanted.device || wanted.device == id.device) &&
-           (!wanted.class || wanted.class == id.class);
+    return request_fits(request, slot->device->address, slot->device->id);
 }
 
 static enum slot_kind
@@ -63,14 +66,46 @@ choice_is_ours(const struct offer *offer, const struct vm_needs *needs)
     return false;
 }
 
+static bool
+is_assigned_to_another(const struct vm_needs *needs, const struct slot *slot)
+{
+    if (!slot->assignee) {
+        return false;
+    }
+    if (slot->kind == SLOT_NIC && needs->tenant) {
+        return slot->assignee != needs->tenant;
+    }
+    return !tenant_owns(slot->assignee, needs->vm);
+}
+
+static bool
+lacks_network(const struct vm_needs *needs, const struct slot *slot)
+{
+    return slot->kind == SLOT_NIC && needs->tenant &&
+           tenant_number(needs->tenant, slot->role->network) <= 0;
+}
+
 bool
 choice_allows(const struct vm_needs *needs, const struct slot *slot)
 {
-    if (slot->kind != SLOT_NIC || !needs->tenant) {
-        return !slot->away && (!slot->assignee || tenant_owns(slot->assignee, needs->vm));
+    return !slot->away && !is_assigned_to_another(needs, slot) && !lacks_network(needs, slot);
+}
+
+static bool
+is_open(const struct chooser *chooser, const struct slot *slot)
+{
+    const struct vm_needs *needs = chooser->needs;
+    enum leniency leniency = chooser->leniency;
+
+    if (slot->taken && !(slot->kept && leniency >= OVERLOOK_KEPT)) {
+        return false;
     }
-    return !slot->away && (!slot->assignee || slot->assignee == needs->tenant) &&
-           tenant_number(needs->tenant, slot->role->network) > 0;
+    if (slot->kind == SLOT_NIC && needs->only_rails && !(slot->rail & needs->only_rails)) {
+        return false;
+    }
+    return (leniency >= OVERLOOK_AWAY || !slot->away) &&
+           (leniency >= OVERLOOK_ASSIGNED || !is_assigned_to_another(needs, slot)) &&
+           (leniency >= OVERLOOK_NETWORKS || !lacks_network(needs, slot));
 }
 
 static bool
@@ -106,16 +141,23 @@ next_request(const GPtrArray *requests, const struct choice *choice)
     return first;
 }
 
-bool
-choice_first_fit(const struct offer *offer, const GPtrArray *requests, struct choice *choice)
+/* 'among', unless NULL, has the only slots that oned lists as free. */
+static bool
+fit_first(struct offer *offer, const struct vm_needs *needs, const struct choice *among,
+          struct choice *choice)
 {
-    *choice = (struct choice){.count = MIN(requests->len, REQUESTS_MAX)};
+    const GPtrArray *requests = needs->requests;
+
+    *choice = (struct choice){
+        .offer = offer, .size = needs->size, .count = MIN(requests->len, REQUESTS_MAX)};
     if (requests->len > REQUESTS_MAX) {
         return false;
     }
     for (int i = next_request(requests, choice); i >= 0; i = next_request(requests, choice)) {
         FOR_EACH_VALUE (struct slot, slot, offer->slots) {
-            if (!slot->booked && fits(requests->pdata[i], slot) && !has_slot(choice, slot)) {
+            bool is_free = among ? has_slot(among, slot) : !slot->booked && !slot->device->hidden;
+
+            if (is_free && fits(requests->pdata[i], slot) && !has_slot(choice, slot)) {
                 choice->slots[i] = slot;
                 break;
             }
@@ -125,6 +167,12 @@ choice_first_fit(const struct offer *offer, const GPtrArray *requests, struct ch
         }
     }
     return true;
+}
+
+bool
+choice_first_fit(struct offer *offer, const struct vm_needs *needs, struct choice *choice)
+{
+    return fit_first(offer, needs, NULL, choice) && room_holds(offer->room, needs->size);
 }
 
 /* 2 on one PCIe switch, 1 on one NUMA node, and else 0. */
@@ -156,10 +204,9 @@ nearest_gpu(const struct offer *offer, const struct slot *nic, gpus_t gpus, gpus
 static bool
 is_candidate(const struct chooser *chooser, int index, const struct slot *slot)
 {
-    return slot->kind == chooser->kinds[index] && !slot->taken &&
+    return slot->kind == chooser->kinds[index] &&
            (!chooser->forced || chooser->forced[index] == slot) &&
-           fits(chooser->needs->requests->pdata[index], slot) &&
-           choice_allows(chooser->needs, slot);
+           fits(chooser->needs->requests->pdata[index], slot) && is_open(chooser, slot);
 }
 
 /* 'unserved' has, for each role, the GPUs that have no NIC of it yet. */
@@ -205,6 +252,7 @@ pick(const struct chooser *chooser, int index, gpus_t island, gpus_t *unserved,
     } else {
         *waiting &= ~served;
     }
+    choice->busy += choice->slots[index]->busy;
     choice->nearness += best / 2;
     choice->shared_rails += best % 2;
     return true;
@@ -222,8 +270,11 @@ fill(const struct chooser *chooser, gpus_t island, struct choice *choice)
     for (guint i = 0; i < roles; i++) {
         unserved[i] = island;
     }
-    *choice =
-        (struct choice){.count = requests->len, .gpus_left = gpus_count(chooser->free & ~island)};
+    *choice = (struct choice){.offer = chooser->offer,
+                              .size = chooser->needs->size,
+                              .count = requests->len,
+                              .nearness_first = chooser->needs->only_rails != 0,
+                              .gpus_left = gpus_count(chooser->free & ~island)};
     for (int i = next_request(requests, choice); i >= 0; i = next_request(requests, choice)) {
         if (!pick(chooser, i, island, unserved, choice)) {
             return i;
@@ -247,6 +298,13 @@ choice_compare_packing(const struct choice *a, const struct choice *b)
 int
 choice_compare(const struct choice *a, const struct choice *b)
 {
+    if (a->busy != b->busy) {
+        return a->busy - b->busy;
+    }
+    if (a->nearness_first && a->nearness != b->nearness) {
+        return b->nearness - a->nearness;
+    }
+
     int order = choice_compare_packing(a, b);
 
     if (order) {
@@ -258,39 +316,27 @@ choice_compare(const struct choice *a, const struct choice *b)
     return b->shared_rails - a->shared_rails;
 }
 
+/* On failure, sets *lacking to the kind of device that it ran out of. */
 static bool
-refuse(const struct chooser *chooser, enum slot_kind lacking, GError **error)
+search(struct chooser *chooser, struct choice *best, enum slot_kind *lacking)
 {
-    const char *hint =
-        chooser->forced
-            ? "; with ROOT=dedicated or an alias, devices cannot be exchanged, so ask for them by SHORT_ADDRESS"
-            : "";
-
-    if (lacking == SLOT_GPU) {
-        return fail(error, ERROR_FAILED, "no NVSwitch partition of %d GPU(s) is on offer%s",
-                    chooser->gpus_wanted, hint);
-    }
-    return fail(error, ERROR_FAILED, "%s%s",
-                lacking == SLOT_NIC ? "too few fabric NICs are free and in service"
-                                    : "a PCI device that it asks for is not on offer",
-                hint);
-}
-
-static bool
-search(const struct chooser *chooser, struct choice *best, GError **error)
-{
-    enum slot_kind lacking = SLOT_GPU;
     bool found = false;
     struct choice choice;
 
+    chooser->free = 0;
+    FOR_EACH_VALUE (struct slot, slot, chooser->offer->slots) {
+        if (slot->gpu && is_open(chooser, slot)) {
+            chooser->free |= slot->gpu;
+        }
+    }
+    offer_count(chooser->offer, chooser->free, chooser->counts);
     if (!chooser->gpus_wanted) {
         int failed = fill(chooser, 0, best);
 
-        if (failed >= 0) {
-            return refuse(chooser, chooser->kinds[failed], error);
-        }
-        return true;
+        *lacking = chooser->kinds[MAX(failed, 0)];
+        return failed < 0;
     }
+    *lacking = SLOT_GPU;
     FOR_EACH_VALUE (gpus_t, island, chooser->offer->islands) {
         if (gpus_count(*island) != chooser->gpus_wanted || *island & ~chooser->free) {
             continue;
@@ -302,13 +348,50 @@ search(const struct chooser *chooser, struct choice *best, GError **error)
             *best = choice;
             found = true;
         } else if (failed >= 0 && chooser->kinds[failed] != SLOT_GPU) {
-            lacking = chooser->kinds[failed];
+            *lacking = chooser->kinds[failed];
         }
     }
-    if (!found) {
-        return refuse(chooser, lacking, error);
+    return found;
+}
+
+static bool
+refuse_as_full(const struct chooser *chooser, enum slot_kind lacking, GError **error)
+{
+    if (lacking == SLOT_GPU) {
+        return obstacle_fail(error, OBSTACLE_FULL, "no NVSwitch partition of %d GPU(s) is free",
+                             chooser->gpus_wanted);
     }
-    return true;
+    if (lacking == SLOT_NIC) {
+        return obstacle_fail(error, OBSTACLE_FULL, "too few fabric NICs are free");
+    }
+    return obstacle_fail(error, OBSTACLE_FULL, "a PCI device that it asks for is not free");
+}
+
+/* Names the least that a search would have to overlook. */
+static bool
+refuse(struct chooser *chooser, GError **error)
+{
+    static const struct {
+        enum obstacle obstacle;
+        const char *text;
+    } causes[] = {
+        [OVERLOOK_KEPT] = {OBSTACLE_WAITING, "the free devices are kept for an earlier request"},
+        [OVERLOOK_AWAY] = {OBSTACLE_BROKEN, "a leaf or a fabric is down or in maintenance"},
+        [OVERLOOK_ASSIGNED] = {OBSTACLE_FORBIDDEN, "the free devices are another tenant's"},
+        [OVERLOOK_NETWORKS] = {OBSTACLE_FORBIDDEN,
+                               "its tenant has no network for such NICs; ask an operator"},
+    };
+    enum slot_kind lacking = SLOT_OTHER;
+    struct choice choice;
+
+    for (chooser->leniency = OVERLOOK_KEPT; error && chooser->leniency <= OVERLOOK_NETWORKS;
+         chooser->leniency++) {
+        if (search(chooser, &choice, &lacking)) {
+            return obstacle_fail(error, causes[chooser->leniency].obstacle, "%s",
+                                 causes[chooser->leniency].text);
+        }
+    }
+    return refuse_as_full(chooser, lacking, error);
 }
 
 static bool
@@ -330,9 +413,9 @@ check_size(const struct offer *offer, int wanted, GError **error)
             g_string_append_printf(list, " %d", size);
         }
     }
-    return fail(error, ERROR_FAILED,
-                "no NVSwitch partition has %d GPUs; ask for one of these numbers:%s", wanted,
-                list->str);
+    return obstacle_fail(error, OBSTACLE_IMPOSSIBLE,
+                         "no NVSwitch partition has %d GPUs; ask for one of these numbers:%s",
+                         wanted, list->str);
 }
 
 static bool
@@ -347,14 +430,15 @@ check_gpus(const struct chooser *chooser, GError **error)
         pinned |= slot ? slot->gpu : 0;
     }
     if (offer->gpu_trouble) {
-        return fail(error, ERROR_FAILED, "%s", offer->gpu_trouble);
+        return obstacle_fail(error, OBSTACLE_BROKEN, "%s", offer->gpu_trouble);
     }
     if (!check_size(offer, chooser->gpus_wanted, error)) {
         return false;
     }
     if (gpus_count(pinned) >= chooser->gpus_wanted && !offer_has_partition(offer, pinned)) {
-        return fail(error, ERROR_FAILED,
-                    "the GPUs that it names form no NVSwitch partition; ask by VENDOR and DEVICE");
+        return obstacle_fail(
+            error, OBSTACLE_IMPOSSIBLE,
+            "the GPUs that it names form no NVSwitch partition; ask by VENDOR and DEVICE");
     }
     return true;
 }
@@ -366,27 +450,22 @@ survey(struct chooser *chooser, GError **error)
     const struct vm_needs *needs = chooser->needs;
 
     if (needs->requests->len > REQUESTS_MAX) {
-        return fail(error, ERROR_FAILED, "it asks for more than %d PCI devices", REQUESTS_MAX);
+        return obstacle_fail(error, OBSTACLE_IMPOSSIBLE, "it asks for more than %d PCI devices",
+                             REQUESTS_MAX);
     }
     if (needs->tenant && needs->tenant->state != TENANT_ACTIVE) {
-        return fail(error, ERROR_FAILED, "tenant %s is %s; ask an operator", needs->tenant->name,
-                    tenant_state_names[needs->tenant->state]);
+        return obstacle_fail(error, OBSTACLE_FORBIDDEN, "its tenant is %s; ask an operator",
+                             tenant_state_names[needs->tenant->state]);
     }
     for (guint i = 0; i < needs->requests->len; i++) {
         chooser->kinds[i] = kind_of(offer, needs->requests->pdata[i]);
         chooser->gpus_wanted += chooser->kinds[i] == SLOT_GPU;
         if (chooser->kinds[i] == SLOT_NIC && needs->no_tenant) {
-            return fail(error, ERROR_FAILED, "%s", needs->no_tenant);
+            return obstacle_fail(error, OBSTACLE_FORBIDDEN, "%s", needs->no_tenant);
         }
     }
-    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
-        if (!slot->taken && choice_allows(needs, slot)) {
-            chooser->free |= slot->gpu;
-        }
-    }
-    offer_count(offer, chooser->free, chooser->counts);
     if (offer->trouble) {
-        return fail(error, ERROR_FAILED, "%s", offer->trouble);
+        return obstacle_fail(error, OBSTACLE_BROKEN, "%s", offer->trouble);
     }
     if (!chooser->gpus_wanted) {
         return true;
@@ -395,29 +474,31 @@ survey(struct chooser *chooser, GError **error)
 }
 
 bool
-choice_make(const struct offer *offer, const struct vm_needs *needs, struct choice *choice,
+choice_make(struct offer *offer, const struct vm_needs *needs, struct choice *choice,
             GError **error)
 {
     struct chooser chooser = {.offer = offer, .needs = needs};
+    enum slot_kind lacking = SLOT_OTHER;
     struct choice first;
     struct choice oneds;
-    bool fixed = false;
 
-    FOR_EACH (struct request, request, needs->requests) {
-        fixed |= request->fixed;
-    }
-    if (!survey(&chooser, error) || !search(&chooser, choice, error)) {
+    if (!survey(&chooser, error)) {
         return false;
     }
-    /* oned's own pick needs no exchange, so it wins where it is as good. */
-    choice_first_fit(offer, needs->requests, &first);
-    chooser.forced = first.slots;
-    if (fixed) {
-        /* Its devices cannot be exchanged, so nothing else will do. */
-        return search(&chooser, choice, error);
+    if (!search(&chooser, choice, &lacking)) {
+        return refuse(&chooser, error);
     }
-    if (search(&chooser, &oneds, NULL) && choice_compare(&oneds, choice) <= 0) {
+    if (!room_holds(offer->room, needs->size)) {
+        return obstacle_fail(error, OBSTACLE_FULL, "too little CPU or memory is free");
+    }
+
+    /* oned's own pick needs no narrowing, so it wins where it is as good. */
+    fit_first(offer, needs, NULL, &first);
+    chooser.forced = first.slots;
+    if (search(&chooser, &oneds, &lacking) && choice_compare(&oneds, choice) <= 0) {
         *choice = oneds;
+    } else if (fit_first(offer, needs, choice, &first)) {
+        memcpy((void *)choice->slots, (void *)first.slots, sizeof first.slots);
     }
     return true;
 }
@@ -428,6 +509,30 @@ choice_take(const struct choice *choice)
     for (guint i = 0; i < choice->count; i++) {
         choice->slots[i]->booked = choice->slots[i]->taken = true;
     }
+    choice->offer->room = room_minus(choice->offer->room, choice->size);
+}
+
+void
+choice_give_back(const struct choice *choice)
+{
+    for (guint i = 0; i < choice->count; i++) {
+        struct slot *slot = choice->slots[i];
+
+        slot->taken = false;
+        slot->booked = slot->device->vm_id >= 0 && !slot->busy;
+    }
+    choice->offer->room = room_plus(choice->offer->room, choice->size);
+}
+
+uint64_t
+choice_rails(const struct choice *choice)
+{
+    uint64_t rails = 0;
+
+    for (guint i = 0; i < choice->count; i++) {
+        rails |= choice->slots[i]->rail;
+    }
+    return rails;
 }
 
 void

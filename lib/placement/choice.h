@@ -1,6 +1,7 @@
 /* Which devices of a host a VM is to get.  No I/O. */
 #pragma once
 
+#include "placement/obstacle.h"
 #include "placement/offer.h"
 
 #define REQUESTS_MAX 64
@@ -12,13 +13,19 @@ struct vm_needs {
     const struct tenant *tenant; /* Or NULL. */
     const char *no_tenant;       /* Set if, for lack of one, it can have no fabric NIC. */
     uint64_t rails;              /* Those of the tenant's other VMs. */
+    uint64_t only_rails;         /* Those of its job, or 0 for any. */
+    struct room size;            /* Unless the host counts it already. */
 };
 
 struct choice {
+    struct offer *offer;
+    struct room size;
     struct slot *slots[REQUESTS_MAX]; /* For each request. */
     guint count;
 
     /* What makes one choice better than another, the weightiest first. */
+    int busy;                   /* How many of its slots are. */
+    bool nearness_first;        /* Its rails are given, so its GPUs must follow them. */
     uint8_t lost[GPUS_MAX + 1]; /* By size, the largest first: VMs that would no longer fit. */
     int gpus_left;
     int nearness;
@@ -28,19 +35,23 @@ struct choice {
 /* Whether it asks for anything there that the gate would look at. */
 bool choice_is_ours(const struct offer *offer, const struct vm_needs *needs);
 
-/* The best choice there is.  A refusal is ERROR_FAILED, in words for the VM's owner. */
-bool choice_make(const struct offer *offer, const struct vm_needs *needs, struct choice *choice,
+/* The best choice there is, with the slots in the order in which oned would hand them out.  A
+ * refusal is as obstacle_fail() sets it. */
+bool choice_make(struct offer *offer, const struct vm_needs *needs, struct choice *choice,
                  GError **error);
 
-/* Sets only the slots: to those that oned would pick. */
-bool choice_first_fit(const struct offer *offer, const GPtrArray *requests, struct choice *choice);
+/* What oned would pick.  It is not rated. */
+bool choice_first_fit(struct offer *offer, const struct vm_needs *needs, struct choice *choice);
 
 /* Negative if 'a' is the better.  The second looks only at how tightly they pack. */
 int choice_compare(const struct choice *a, const struct choice *b);
 int choice_compare_packing(const struct choice *a, const struct choice *b);
 
-/* Marks its slots as another VM's. */
+/* Marks its slots, CPU and memory as another VM's, and undoes that. */
 void choice_take(const struct choice *choice);
+void choice_give_back(const struct choice *choice);
+
+uint64_t choice_rails(const struct choice *choice);
 
 /* Gives each of 'requests' its address and the ids of that device. */
 void choice_apply(const struct choice *choice, GPtrArray *requests);

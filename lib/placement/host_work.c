@@ -5,10 +5,9 @@
 #include "one/objects.h"
 #include "one/pinnings.h"
 #include "one/raft.h"
+#include "placement/narrowing.h"
 #include "placement/repin_job.h"
 #include "util/each.h"
-#include "util/file.h"
-#include "util/location.h"
 
 /* What is to be done about a stored pinning. */
 enum pinning_status {
@@ -317,6 +316,14 @@ run_locked(struct host_work *work, GError **error)
         return false;
     }
 
+    g_autoptr(GError) still_narrow = NULL;
+
+    /* With the lock held, a narrowing is one that the scheduler has left behind. */
+    if (!narrowing_settle(work->placer, &host, work->deadline, &still_narrow)) {
+        host_work_report_cut(report_add(work->report, NULL, host, NULL, "list of PCI devices"),
+                             still_narrow);
+    }
+
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(repin_job_free);
 
     work->site = site;
@@ -338,10 +345,8 @@ run_locked(struct host_work *work, GError **error)
 void
 host_work_run(struct host_work *work)
 {
-    g_autofree char *directory = location_expand(FRONTEND_STATE_DIR);
-    g_autofree char *path = g_strdup_printf("%s/placement-%d.lock", directory, work->host_id);
     g_autoptr(GError) error = NULL;
-    int lock = file_lock(path, work->deadline, &error);
+    int lock = narrowing_lock(work->host_id, work->deadline, &error);
 
     if (lock < 0 || !run_locked(work, &error)) {
         host_work_report_cut(report_add(work->report, NULL, NULL, NULL, "re-pinning"), error);

@@ -20,7 +20,8 @@ struct host_work {
     GPtrArray *jobs;
 };
 
-/* Goes on with the host's pinnings, and makes one for each suspect that needs it. */
+/* Ends the host's narrowing, goes on with its pinnings, and makes one for each suspect that needs
+ * it. */
 void host_work_run(struct host_work *work);
 
 /* Judges 'finding' as unknown, for work that 'error' has cut short. */

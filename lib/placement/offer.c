@@ -56,6 +56,18 @@ is_in_maintenance(const struct terms *terms, const struct host *host, const stru
     return false;
 }
 
+static GQuark
+leaf_of(const struct wire *wire)
+{
+    if (wire->switch_name || !wire_role(wire)->leaf) {
+        return g_quark_from_string(wire->switch_name);
+    }
+
+    g_autofree char *name = wire_role(wire)->leaf(wire);
+
+    return g_quark_from_string(name);
+}
+
 static void
 classify(struct slot *slot, const struct host *host, const struct terms *terms)
 {
@@ -68,6 +80,7 @@ classify(struct slot *slot, const struct host *host, const struct terms *terms)
         slot->kind = SLOT_NIC;
         slot->role = wire_role(wire);
         slot->rail = offer_rail_of(host, wire);
+        slot->leaf = leaf_of(wire);
         slot->away = !far_end || (terms->away && g_hash_table_contains(terms->away, far_end)) ||
                      is_in_maintenance(terms, host, wire);
     } else if (wire || planes_bar_device(terms->settings, host, slot->device) ||
@@ -204,6 +217,7 @@ offer_new(const struct host *host, const struct terms *terms, int vm_id)
         .gpu_trouble = reports(reported->nvswitch_state, "READY") && !host_is_dead(host)
                            ? NULL
                            : "its NVSwitch fabric is not ready",
+        .room = room_minus(host->total, host->used),
         .slots = g_array_new(FALSE, FALSE, sizeof(struct slot)),
         .partitions = g_array_new(FALSE, FALSE, sizeof(gpus_t)),
         .islands = g_array_new(FALSE, FALSE, sizeof(gpus_t)),
@@ -211,6 +225,33 @@ offer_new(const struct host *host, const struct terms *terms, int vm_id)
     add_slots(offer, terms, vm_id);
     add_partitions(offer, terms->settings->activation);
     return offer;
+}
+
+static struct offer *
+copy_emptied(const struct offer *offer)
+{
+    struct offer *emptied = g_memdup2(offer, sizeof *offer);
+
+    emptied->room = offer->host->total;
+    emptied->slots = g_array_copy(offer->slots);
+    emptied->partitions = g_array_ref(offer->partitions);
+    emptied->islands = g_array_ref(offer->islands);
+    FOR_EACH_VALUE (struct slot, slot, emptied->slots) {
+        slot->busy = slot->taken;
+        slot->booked = slot->taken = slot->kept = false;
+    }
+    return emptied;
+}
+
+GPtrArray *
+offers_emptied(const GPtrArray *offers)
+{
+    GPtrArray *emptied = g_ptr_array_new_full(offers->len, offer_free);
+
+    FOR_EACH (struct offer, offer, offers) {
+        g_ptr_array_add(emptied, copy_emptied(offer));
+    }
+    return emptied;
 }
 
 void

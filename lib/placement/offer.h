@@ -24,11 +24,14 @@ struct slot {
     enum slot_kind kind;
     bool booked; /* oned has given it to another VM. */
     bool taken;  /* Another VM keeps it, or is to get it. */
+    bool kept;   /* It is taken only to keep it free for a request that waits. */
+    bool busy;   /* Only in an emptied offer: it is taken in the real one. */
     bool away;   /* Its leaf or its fabric is down, or in maintenance. */
     const struct tenant *assignee;
     gpus_t gpu;                   /* SLOT_GPU */
     const struct port_role *role; /* SLOT_NIC */
     uint64_t rail; /* Likewise: one bit, the same for the Nth NIC of that role in every host. */
+    GQuark leaf;   /* Likewise; 0 if the wiring does not name it. */
 };
 
 struct offer {
@@ -36,6 +39,7 @@ struct offer {
     bool stands_back;        /* It does not enforce, so it is OpenNebula's to fill. */
     const char *trouble;     /* Why no fabric device is on offer, in words for a tenant. */
     const char *gpu_trouble; /* The same for its GPUs alone. */
+    struct room room;        /* What is left for VMs. */
     GArray *slots;           /* struct slot, by address. */
     GArray *partitions;      /* gpus_t: all that it has. */
     GArray *islands;         /* gpus_t: those that may be active, the largest first. */
@@ -55,6 +59,9 @@ struct terms {
 struct offer *offer_new(const struct host *host, const struct terms *terms, int vm_id);
 void offer_free(void *offer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(offer_t, offer_free)
+
+/* Copies of 'offers', in their order, as they would be once all VMs had ended. */
+GPtrArray *offers_emptied(const GPtrArray *offers);
 
 struct slot *offer_slot(const struct offer *offer, pci_address_t address);
 

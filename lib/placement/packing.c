@@ -4,11 +4,6 @@
 
 #define REASONS_SHOWN 4
 
-struct ranked_offer {
-    struct offer *offer;
-    struct choice choice;
-};
-
 struct reason {
     char *text;
     int hosts;
@@ -20,12 +15,12 @@ packing_applies(const struct offer *offer, const struct vm_needs *needs)
     return !offer->stands_back && choice_is_ours(offer, needs);
 }
 
-static int
-compare_options(const void *left, const void *right)
+int
+packing_compare(const void *left, const void *right)
 {
-    const struct ranked_offer *a = left;
-    const struct ranked_offer *b = right;
-    int order = choice_compare(&a->choice, &b->choice);
+    const struct choice *a = left;
+    const struct choice *b = right;
+    int order = choice_compare(a, b);
 
     return order ? order : a->offer->host->id - b->offer->host->id;
 }
@@ -49,9 +44,13 @@ reason_clear(void *reason)
 }
 
 static int
-compare_reasons(const void *a, const void *b)
+compare_reasons(const void *left, const void *right)
 {
-    return ((const struct reason *)b)->hosts - ((const struct reason *)a)->hosts;
+    const struct reason *a = left;
+    const struct reason *b = right;
+    int order = (int)obstacle_of(a->text) - (int)obstacle_of(b->text);
+
+    return order ? order : b->hosts - a->hosts;
 }
 
 static void
@@ -69,7 +68,7 @@ tell_reasons(GArray *reasons, GString *text)
 GPtrArray *
 packing_rank(const GPtrArray *offers, const struct vm_needs *needs, guint *ranked, GString *reasons)
 {
-    g_autoptr(GArray) options = g_array_new(FALSE, FALSE, sizeof(struct ranked_offer));
+    g_autoptr(GArray) options = g_array_new(FALSE, FALSE, sizeof(struct choice));
     g_autoptr(GArray) refusals = g_array_new(FALSE, FALSE, sizeof(struct reason));
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     GPtrArray *allowed = g_ptr_array_new();
@@ -77,20 +76,20 @@ packing_rank(const GPtrArray *offers, const struct vm_needs *needs, guint *ranke
 
     g_array_set_clear_func(refusals, reason_clear);
     FOR_EACH (struct offer, offer, offers) {
-        struct ranked_offer option = {.offer = offer};
+        struct choice option;
         g_autoptr(GError) error = NULL;
 
         if (!packing_applies(offer, needs)) {
             g_ptr_array_add(others, offer);
-            other_has_room |= choice_first_fit(offer, needs->requests, &option.choice);
-        } else if (choice_make(offer, needs, &option.choice, &error)) {
+            other_has_room |= choice_first_fit(offer, needs, &option);
+        } else if (choice_make(offer, needs, &option, &error)) {
             g_array_append_val(options, option);
         } else {
             count_reason(refusals, error->message);
         }
     }
-    g_array_sort(options, compare_options);
-    FOR_EACH_VALUE (struct ranked_offer, option, options) {
+    g_array_sort(options, packing_compare);
+    FOR_EACH_VALUE (struct choice, option, options) {
         g_ptr_array_add(allowed, option->offer);
     }
     *ranked = allowed->len;
@@ -101,19 +100,18 @@ packing_rank(const GPtrArray *offers, const struct vm_needs *needs, guint *ranke
     return allowed;
 }
 
-struct offer *
-packing_best(const GPtrArray *offers, const struct vm_needs *needs, struct choice *choice)
+bool
+packing_best(const GPtrArray *offers, const struct vm_needs *needs, struct choice *best)
 {
-    struct ranked_offer best = {0};
-    struct ranked_offer option;
+    bool found = false;
+    struct choice option;
 
     FOR_EACH (struct offer, offer, offers) {
-        option.offer = offer;
-        if (packing_applies(offer, needs) && choice_make(offer, needs, &option.choice, NULL) &&
-            (!best.offer || compare_options(&option, &best) < 0)) {
-            best = option;
+        if (packing_applies(offer, needs) && choice_make(offer, needs, &option, NULL) &&
+            (!found || packing_compare(&option, best) < 0)) {
+            *best = option;
+            found = true;
         }
     }
-    *choice = best.choice;
-    return best.offer;
+    return found;
 }

@@ -8,9 +8,11 @@
 GPtrArray *packing_rank(const GPtrArray *offers, const struct vm_needs *needs, guint *ranked,
                         GString *reasons);
 
-/* The best choice among those of 'offers' that enforce, and its offer; or NULL. */
-struct offer *packing_best(const GPtrArray *offers, const struct vm_needs *needs,
-                           struct choice *choice);
+/* The best choice among those of 'offers' that enforce. */
+bool packing_best(const GPtrArray *offers, const struct vm_needs *needs, struct choice *best);
+
+/* Orders choices on different hosts, the best first. */
+int packing_compare(const void *left, const void *right);
 
 /* Whether we choose the VM's devices there. */
 bool packing_applies(const struct offer *offer, const struct vm_needs *needs);

@@ -114,6 +114,9 @@ repin_sweep(const struct placer *placer, const GPtrArray *hosts, GPtrArray *repo
                 work_for(works, &common, host->id);
             }
         }
+        if (host->narrowing.to) {
+            work_for(works, &common, host->id);
+        }
         if (pinnings) {
             add_suspects(works, &common, host);
         }
@@ -122,8 +125,8 @@ repin_sweep(const struct placer *placer, const GPtrArray *hosts, GPtrArray *repo
 }
 
 void
-repin_settle(const struct placer *placer, const GPtrArray *pinnings, deadline_t deadline,
-             GPtrArray *report)
+repin_settle(const struct placer *placer, const GPtrArray *pinnings, const GArray *host_ids,
+             deadline_t deadline, GPtrArray *report)
 {
     const struct host_work common = {
         .placer = placer, .deadline = deadline, .forgets_pending = true};
@@ -131,6 +134,9 @@ repin_settle(const struct placer *placer, const GPtrArray *pinnings, deadline_t 
 
     FOR_EACH (struct pinning, pinning, pinnings) {
         work_for(works, &common, pinning->host_id);
+    }
+    FOR_EACH_VALUE (int, host_id, host_ids) {
+        work_for(works, &common, *host_id);
     }
     run_and_free(works, report);
 }

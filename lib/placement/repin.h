@@ -11,9 +11,9 @@ void repin_after_change(const struct placer *placer, const struct vm *announced,
 void repin_sweep(const struct placer *placer, const GPtrArray *hosts, GPtrArray *report);
 
 /* Before a round of the scheduler: goes on with 'pinnings', and forgets those that are only planned
- * for a pending VM. */
-void repin_settle(const struct placer *placer, const GPtrArray *pinnings, deadline_t deadline,
-                  GPtrArray *report);
+ * for a pending VM.  Ends the narrowings of their hosts and of 'host_ids' (int). */
+void repin_settle(const struct placer *placer, const GPtrArray *pinnings, const GArray *host_ids,
+                  deadline_t deadline, GPtrArray *report);
 
 /* Sets 'gives_back' for each VM whose refusal is still to come. */
 void repin_note_returns(const struct site *site);

@@ -38,7 +38,7 @@ end_job(struct repin_job *job, GError **error)
 }
 
 static bool
-is_still_good(const struct offer *offer, struct vm_needs needs)
+is_still_good(struct offer *offer, struct vm_needs needs)
 {
     g_autoptr(GPtrArray) pins = requests_copy(needs.requests);
     struct choice choice;
@@ -114,17 +114,6 @@ begin_exchange(struct repin_job *job, GError **error)
     return one_store_pinning(job->site->placer->one, pinning, error);
 }
 
-static bool
-is_fixed(const struct vm *vm)
-{
-    FOR_EACH (struct request, request, vm->requests) {
-        if (request->fixed) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool
 repin_job_release(struct repin_job *job, bool *released, GError **error)
 {
@@ -160,7 +149,7 @@ repin_job_release(struct repin_job *job, bool *released, GError **error)
         g_propagate_error(error, g_steal_pointer(&no_choice));
         return false;
     }
-    if (is_fixed(vm)) {
+    if (requests_have_fixed(vm->requests)) {
         return repin_job_fail(job, "with ROOT=dedicated or an alias, devices cannot be exchanged",
                               true, error);
     }

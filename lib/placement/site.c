@@ -72,12 +72,7 @@ site_delete_pinning(struct site *site, struct pinning *pinning, GError **error)
 bool
 site_needs_fabrics(const GPtrArray *requests)
 {
-    FOR_EACH (struct request, request, requests) {
-        if (request->id.vendor != VENDOR_NVIDIA) {
-            return true;
-        }
-    }
-    return false;
+    return requests_count_nics(requests) > 0;
 }
 
 void

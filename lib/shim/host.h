@@ -9,6 +9,11 @@
 #define HOST_STATE_DIR "/var/lib/one/onefabric"
 #define HOST_MODE_FILE HOST_STATE_DIR "/mode"
 
+/* Left for the probe before the monitor agent is woken.  The first asks it not to wait for the
+ * Service VM, as only oned's list of devices is wanted.  The second overrules that. */
+#define HOST_QUICK_PROBE_FILE HOST_STATE_DIR "/probe-quick"
+#define HOST_FULL_PROBE_FILE HOST_STATE_DIR "/probe-full"
+
 /* "off", "observe" or "enforce".  A missing or garbled file means the last. */
 const char *host_mode(void);
 

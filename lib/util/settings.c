@@ -26,6 +26,8 @@ static const struct key keys[] = {
     PATH_KEY(audit_dir, "$LOG"),
     NUMBER_KEY(audit_keep_days, "366", 36600),
     CHOICE_KEY(placement, "on", "off|on"),
+    NUMBER_KEY(job_reserve_gpus, "64", 1000000),
+    NUMBER_KEY(job_reserve_after, "60", 31622400),
     CHOICE_KEY(guest_context, "on", "off|on"),
     CHOICE_KEY(activation, "auto", "auto|manual"),
     TEXT_KEY(libvirt_uri, "qemu:///system", "\\S+:\\S+", "a libvirt URI"),

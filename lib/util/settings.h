@@ -59,6 +59,8 @@ struct settings {
     char *one_endpoint;
 
     int placement;
+    int job_reserve_gpus;
+    int job_reserve_after;
     int guest_context;
 
     int activation;

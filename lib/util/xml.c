@@ -1,6 +1,7 @@
 #include "util/xml.h"
 
 #include <libxml/parser.h>
+#include <math.h>
 
 #include "util/text.h"
 
@@ -149,6 +150,26 @@ xml_int(const xmlNode *node, const char *path, int absent)
 
     text_to_int(text, G_MININT, G_MAXINT, &number);
     return number;
+}
+
+GHashTable *
+xml_index(const xmlNode *node, const char *path)
+{
+    GHashTable *elements = g_hash_table_new(NULL, NULL);
+
+    XML_FOR_EACH (element, node, path) {
+        g_hash_table_insert(elements, GINT_TO_POINTER(xml_int(element, "ID", -1)), element);
+    }
+    return elements;
+}
+
+double
+xml_number(const xmlNode *node, const char *path)
+{
+    g_autofree char *text = xml_text(node, path);
+    double number = text ? g_ascii_strtod(text, NULL) : 0;
+
+    return isfinite(number) ? number : 0;
 }
 
 char *

@@ -24,11 +24,16 @@ xmlNode *xml_next(const xmlNode *node);
 #define XML_FOR_EACH(item, node, path)                                                             \
     for (xmlNode *item = xml_find(node, path); item; item = xml_next(item))
 
+/* The elements at 'path', by their ID as a pointer. */
+GHashTable *xml_index(const xmlNode *node, const char *path);
+
 /* The text at 'path' ("" is 'node' itself) without surrounding space; NULL if absent or empty. */
 char *xml_text(const xmlNode *node, const char *path);
 /* The same with its space; NULL only if absent. */
 char *xml_exact_text(const xmlNode *node, const char *path);
 int xml_int(const xmlNode *node, const char *path, int absent);
+/* 0 if absent, or if it is no finite number. */
+double xml_number(const xmlNode *node, const char *path);
 char *xml_attribute(const xmlNode *node, const char *name);
 
 void xml_append_element(GString *xml, const char *name, const char *value);

@@ -10,6 +10,7 @@ static const struct {
     {"set-maintenance", action_set_maintenance},
     {"set-refusal", action_set_refusal},
     {"audit-log", action_audit_log},
+    {"report-devices", action_report_devices},
     {"partitions", action_partitions},
     {"print-partitions", action_print_partitions},
     {"set-partition", action_set_partition},

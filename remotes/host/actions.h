@@ -28,7 +28,10 @@ action_fn action_audit, action_exec, action_run_in_vm;
 /* gpumap.c */
 action_fn action_gpu_map, action_set_gpu_map;
 
-/* probe.c: prints the monitoring attributes. */
+/* probe.c */
+action_fn action_report_devices;
+
+/* These print the monitoring attributes. */
 void print_probe(struct session *session);
 void print_attribute(const char *name, const char *value);
 void print_topology(void); /* topology.c */

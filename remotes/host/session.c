@@ -10,14 +10,14 @@
 #define MONITOR_PID_FILE "/var/tmp/one_db/.monitor_client.pid"
 #define STATE_FORMAT 1
 
-static void
-refresh_monitoring(void)
+bool
+session_wake_monitor(const char *request_file)
 {
     g_autofree char *text = file_read_text(MONITOR_PID_FILE, NULL);
     int pid = 0;
 
     if (!text || !text_to_int(g_strstrip(text), 2, G_MAXINT, &pid)) {
-        return;
+        return false;
     }
 
     g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
@@ -25,18 +25,20 @@ refresh_monitoring(void)
     gsize length = 0;
 
     /* The signal would kill whatever else has that pid by now, a VM perhaps. */
-    if (g_file_get_contents(path, &command, &length, NULL) &&
-        memmem(command, length, "monitord-client", strlen("monitord-client")) &&
-        !memmem(command, length, "qemu-system", strlen("qemu-system"))) {
-        kill(pid, SIGUSR1);
+    if (!g_file_get_contents(path, &command, &length, NULL) ||
+        !memmem(command, length, "monitord-client", strlen("monitord-client")) ||
+        memmem(command, length, "qemu-system", strlen("qemu-system"))) {
+        return false;
     }
+    g_file_set_contents_full(request_file, "", 0, G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL);
+    return kill(pid, SIGUSR1) == 0;
 }
 
 void
 session_end(struct session *session)
 {
     if (session->changed) {
-        refresh_monitoring();
+        session_wake_monitor(HOST_FULL_PROBE_FILE);
     }
     session_forget_service_vm(session);
     g_clear_pointer(&session->libvirt, virConnectClose);

@@ -27,6 +27,10 @@ struct session {
 };
 
 /* Releases what the session holds, and has the monitor agent probe now if anything changed. */
+/* Has OpenNebula's monitor agent run its system probes now, and leaves that file for ours.  False
+ * if the agent does not run. */
+bool session_wake_monitor(const char *request_file);
+
 void session_end(struct session *session);
 
 virConnect *session_libvirt(struct session *session, GError **error);

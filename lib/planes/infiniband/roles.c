@@ -54,12 +54,23 @@ is_named(const struct wire *wire, const char *word)
     return guid_parse(word, &guid) && guid == wire_guid(wire);
 }
 
+/* A peer is written SWITCH/PORT. */
+static char *
+leaf_of(const struct wire *wire)
+{
+    const char *peer = wire_value(wire, "PEER");
+    const char *slash = peer ? strrchr(peer, '/') : NULL;
+
+    return slash ? g_strndup(peer, slash - peer) : NULL;
+}
+
 const struct port_role infiniband_role = {
     .name = "infiniband",
     .plane = &infiniband_plane,
     .network = &infiniband_network,
     .vector = "ONEFABRIC_IB_PORT",
     .attributes = {{"GUID", "guid"}, {"PEER", "peer"}},
+    .leaf = leaf_of,
     .is_rail = true,
     .follows_key = true,
     .key_noun = "GUID",

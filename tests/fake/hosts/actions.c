@@ -362,6 +362,17 @@ set_gpu_map(struct fake_machine *host, json_t *arguments, GError **error)
     return gpu_map(host, NULL, error);
 }
 
+static json_t *
+report_devices(struct fake_machine *host, json_t *arguments G_GNUC_UNUSED, GError **error)
+{
+    if (!host->monitor) {
+        error_set(error, ERROR_FAILED, "OpenNebula's monitor agent does not run on it");
+        return NULL;
+    }
+    host->monitor(host);
+    return json_object();
+}
+
 enum {
     NEEDS_LOCK = 1 << 0,
     NEEDS_BOARD = 1 << 1,
@@ -378,6 +389,7 @@ static const struct fake_machine_action {
     {"set-maintenance", set_maintenance, 0},
     {"set-refusal", set_refusal, NEEDS_LOCK},
     {"audit-log", audit_log, 0},
+    {"report-devices", report_devices, 0},
     {"partitions", partitions, NEEDS_BOARD | NEEDS_FABRIC_MANAGER},
     {"print-partitions", print_partitions, NEEDS_BOARD | NEEDS_FABRIC_MANAGER},
     {"set-partition", set_partition, NEEDS_LOCK | NEEDS_BOARD | NEEDS_FABRIC_MANAGER},

@@ -116,6 +116,12 @@ approve_wiring(struct fake_host *fake)
     abort_on(error);
 }
 
+void
+cloud_monitor(struct fake_machine *machine)
+{
+    fake_host_monitor(fake_find_named(FAKE_HOST, machine->name));
+}
+
 static void
 add_host(int id)
 {
@@ -142,6 +148,7 @@ add_host(int id)
                 "ONEFABRIC_NVSWITCH_STATE=\"READY\"\nONEFABRIC_HEALTH=\"OK\"");
     cloud.hosts[id] = host;
     cloud.machines[id] = fake_hosts_add(name);
+    cloud.machines[id]->monitor = cloud_monitor;
     fake_machine_add_board(cloud.machines[id], gpus, switches);
 
     FOR_EACH_VALUE (struct partition, partition, cloud.machines[id]->board->partitions) {

@@ -70,6 +70,9 @@ void cloud_configure(const char *lines);
 /* Sets the host's mode, and what its monitoring says of it. */
 void cloud_set_mode(int host, enum mode mode);
 
+/* Each host's monitor agent, which reports at once. */
+void cloud_monitor(struct fake_machine *machine);
+
 /* Adds the InfiniBand fabric "ib", two wired HCAs to each host, and a PKey to alice and to bob. */
 void cloud_add_fabric(enum fake_fabric_kind kind);
 

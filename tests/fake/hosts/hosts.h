@@ -37,6 +37,9 @@ struct fake_machine {
      * the command prints, and returns its status.  Without it, each command is not found. */
     int (*run)(struct fake_machine *, int vm_id, const char *command, GString *output);
 
+    /* Its monitor agent, which 'report-devices' wakes; NULL if none runs. */
+    void (*monitor)(struct fake_machine *);
+
     bool unreachable;            /* Connecting fails at once, and open connections are cut. */
     bool silent;                 /* Connecting takes all the time allowed, and then fails. */
     deadline_t lock_taken_until; /* Someone outside the test holds its lock. */

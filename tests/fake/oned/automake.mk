@@ -9,6 +9,7 @@ tests_fake_libfake_a_SOURCES += \
 	tests/fake/oned/objects.c \
 	tests/fake/oned/oned.c tests/fake/oned/oned.h \
 	tests/fake/oned/pci.c \
+	tests/fake/oned/rank.c tests/fake/oned/rank.h \
 	tests/fake/oned/rights.c \
 	tests/fake/oned/template.c tests/fake/oned/template.h \
 	tests/fake/oned/vms.c \

@@ -52,6 +52,19 @@ describe_user(GString *xml, const struct fake_user *user)
     fake_template_xml(xml, "TEMPLATE", user->base.template);
 }
 
+static gint64
+memory_used(const struct fake_host *host)
+{
+    gint64 kibibytes = 0;
+
+    FOR_EACH_VALUE (int, id, host->vm_ids) {
+        const struct fake_vm *vm = fake_find(FAKE_VM, *id);
+
+        kibibytes += vm ? (gint64)fake_get_int(vm->base.template, "MEMORY", 0) * 1024 : 0;
+    }
+    return kibibytes;
+}
+
 static void
 describe_host(GString *xml, const struct fake_host *host)
 {
@@ -63,6 +76,7 @@ describe_host(GString *xml, const struct fake_host *host)
     fake_xml_text(xml, "CLUSTER", name_of(FAKE_CLUSTER, host->cluster_id));
     g_string_append(xml, "<HOST_SHARE>");
     fake_template_xml(xml, NULL, host->share);
+    fake_xml_int(xml, "MEM_USAGE", memory_used(host));
     fake_template_xml(xml, "PCI_DEVICES", host->pci);
     g_string_append(xml, "</HOST_SHARE><VMS>");
     describe_ids(xml, host->vm_ids);

@@ -8,11 +8,52 @@ fake_host_add(const char *name)
 
     host->state = FAKE_HOST_MONITORED;
     host->driver = g_strdup("kvm");
-    host->share = fake_template_parse("MEM_USAGE=0 CPU_USAGE=0 MAX_MEM=16777216 MAX_CPU=6400");
+    host->share = fake_template_parse("CPU_USAGE=0 MAX_MEM=16777216 MAX_CPU=6400");
     host->pci = fake_template_new();
+    host->unlisted = fake_template_new();
     host->vm_ids = g_array_new(FALSE, FALSE, sizeof(int));
     fake_set(host->base.template, "HOSTNAME", name);
     return host;
+}
+
+static bool
+is_named(const struct fake_host *host, const struct fake_attribute *device)
+{
+    const struct fake_object *cluster = fake_find(FAKE_CLUSTER, host->cluster_id);
+    const char *value = fake_get(host->base.template, "PCI_SHORT_ADDRESS");
+
+    if (!value || !*value) {
+        value = fake_get(cluster->template, "PCI_SHORT_ADDRESS");
+    }
+    if (!value || !*value) {
+        return true;
+    }
+
+    g_auto(GStrv) names = g_strsplit(value, ",", -1);
+
+    for (char **name = names; *name; name++) {
+        if (fake_has(device->members, "SHORT_ADDRESS", g_strstrip(*name))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A device that comes back is listed last. */
+void
+fake_host_monitor(struct fake_host *host)
+{
+    fake_lock();
+    g_ptr_array_extend_and_steal(host->pci, g_steal_pointer(&host->unlisted));
+    host->unlisted = fake_template_new();
+    for (guint i = host->pci->len; i > 0; i--) {
+        const struct fake_attribute *device = host->pci->pdata[i - 1];
+
+        if (fake_has(device->members, "VMID", "-1") && !is_named(host, device)) {
+            g_ptr_array_add(host->unlisted, g_ptr_array_steal_index(host->pci, i - 1));
+        }
+    }
+    fake_unlock();
 }
 
 static void

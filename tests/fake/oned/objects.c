@@ -42,6 +42,7 @@ object_free(void *pointer)
         g_free(host->driver);
         g_ptr_array_unref(host->share);
         g_ptr_array_unref(host->pci);
+        g_ptr_array_unref(host->unlisted);
         g_array_unref(host->vm_ids);
     } else if (object->kind == FAKE_VM) {
         struct fake_vm *vm = pointer;

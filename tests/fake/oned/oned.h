@@ -85,9 +85,10 @@ struct fake_host {
     enum fake_host_state state;
     int cluster_id;
     char *driver;
-    fake_template_t *share; /* HOST_SHARE, but for its devices. */
-    fake_template_t *pci;   /* A PCI vector for each device, with its VMID. */
-    GArray *vm_ids;         /* int */
+    fake_template_t *share;    /* HOST_SHARE, but for its devices. */
+    fake_template_t *pci;      /* A PCI vector for each device, with its VMID. */
+    fake_template_t *unlisted; /* The same for those that PCI_SHORT_ADDRESS leaves out. */
+    GArray *vm_ids;            /* int */
 };
 
 /* The RSTIME and RETIME of a history record. */
@@ -230,6 +231,9 @@ const char *fake_user_add_token(struct fake_user *user, int seconds, int gid);
 
 /* A monitored KVM host in cluster 0.  The first gets the id 0. */
 struct fake_host *fake_host_add(const char *name);
+
+/* What a report of the host's system probes does to its list of devices.  Any thread may call. */
+void fake_host_monitor(struct fake_host *host);
 
 /* 'ids' is VENDOR:DEVICE:CLASS.  These return the device's PCI vector. */
 fake_template_t *fake_host_add_pci(struct fake_host *host, pci_address_t address, const char *ids);

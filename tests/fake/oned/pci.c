@@ -42,16 +42,21 @@ fits(const fake_template_t *request, const fake_template_t *device)
     return true;
 }
 
+/* By address, whatever the order of the list. */
 static fake_template_t *
 first_free(const struct fake_host *host, const fake_template_t *request, GPtrArray *chosen)
 {
+    fake_template_t *first = NULL;
+
     FOR_EACH (struct fake_attribute, device, host->pci) {
         if (fake_has(device->members, "VMID", "-1") && fits(request, device->members) &&
-            !g_ptr_array_find(chosen, device->members, NULL)) {
-            return device->members;
+            !g_ptr_array_find(chosen, device->members, NULL) &&
+            (!first ||
+             strcmp(fake_get(device->members, "ADDRESS"), fake_get(first, "ADDRESS")) < 0)) {
+            first = device->members;
         }
     }
-    return NULL;
+    return first;
 }
 
 /* Gives each request the first free device that fits, pinned ones first, or changes nothing. */

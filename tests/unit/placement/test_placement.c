@@ -1,12 +1,13 @@
 #include "unit/support.h"
 
 #include "one/devices.h"
-#include "one/scheduling.h"
+#include "one/stock_input.h"
 #include "placement/capacity.h"
 #include "placement/guest_context.h"
 #include "placement/packing.h"
 #include "planes/nvswitch/board.h"
 #include "setup/run.h"
+#include "util/text.h"
 
 #define NIC_OF(module) AT(0x40 + (module))
 
@@ -199,8 +200,9 @@ TEST(three_gpus_are_told_which_sizes_exist)
     g_autofree char *table = sample("nvswitch/list-h100-idle.csv");
     g_autoptr(hall_t) hall = hall_new(table);
 
-    assert_string_equal(choose_for(hall, 3, 0),
-                        "no NVSwitch partition has 3 GPUs; ask for one of these numbers: 1 2 4 8");
+    assert_string_equal(
+        choose_for(hall, 3, 0),
+        "cannot be met: no NVSwitch partition has 3 GPUs; ask for one of these numbers: 1 2 4 8");
     assert_contains(choose_for(hall, 40, 0), "has 40 GPUs");
     assert_contains(choose_for(hall, 8, 57), "more than 64 PCI devices");
 }
@@ -218,7 +220,7 @@ TEST(nics_are_the_nearest_and_then_those_on_the_tenants_rails)
     hall->needs.rails = 0;
     device(hall, NIC_OF(3))->vm_id = 99;
     assert_string_equal(choose_for(hall, 1, 1), "g3 n4");
-    assert_string_equal(choose_for(hall, 1, 4), "too few fabric NICs are free and in service");
+    assert_string_equal(choose_for(hall, 1, 4), "full: too few fabric NICs are free");
 }
 
 TEST(only_partitions_that_may_be_active_are_on_offer)
@@ -228,10 +230,10 @@ TEST(only_partitions_that_may_be_active_are_on_offer)
 
     pair->active = pair->by_hand = true;
     assert_string_equal(choose_for(hall, 1, 0), "g2");
-    assert_contains(choose_for(hall, 4, 0), "of 4 GPU(s) is on offer");
+    assert_contains(choose_for(hall, 4, 0), "of 4 GPU(s) is free");
     hall->settings->activation = ACTIVATION_MANUAL;
     assert_string_equal(choose_for(hall, 2, 0), "g1 g3");
-    assert_contains(choose_for(hall, 1, 0), "of 1 GPU(s) is on offer");
+    assert_contains(choose_for(hall, 1, 0), "of 1 GPU(s) is free");
 }
 
 TEST(what_is_assigned_promised_or_away_is_not_on_offer)
@@ -248,19 +250,21 @@ TEST(what_is_assigned_promised_or_away_is_not_on_offer)
     tenant_assign((struct tenant *)hall->needs.tenant, (struct assignment){0, false, GPU(2)});
     assert_string_equal(choose_for(hall, 2, 1), "g2 g4 n2");
     g_ptr_array_add(pinnings, pinning_new(99, 0, hall->requests));
-    assert_contains(choose_for(hall, 2, 0), "is on offer");
+    assert_string_equal(choose_for(hall, 2, 0),
+                        "not allowed: the free devices are another tenant's");
 
     device(hall, GPU(3))->vm_id = 99;
-    assert_contains(choose_for(hall, 1, 1), "is on offer");
+    assert_contains(choose_for(hall, 1, 1), "not allowed: ");
     pinnings_find(pinnings, 99)->gives_back = true;
     assert_string_equal(choose_for(hall, 1, 1), "g3 n3");
     g_hash_table_add(away, "192.0.2.1");
-    assert_contains(choose_for(hall, 1, 1), "too few fabric NICs");
+    assert_string_equal(choose_for(hall, 1, 1),
+                        "out of service: a leaf or a fabric is down or in maintenance");
     hall->host->reported.has_gate = false;
-    assert_string_equal(choose_for(hall, 1, 0), "isolation is not set up on it");
+    assert_string_equal(choose_for(hall, 1, 0), "out of service: isolation is not set up on it");
 }
 
-TEST(a_pin_is_kept_or_refused_and_a_fixed_entry_gets_only_oneds_pick)
+TEST(a_pin_is_kept_or_refused)
 {
     g_autoptr(hall_t) hall = hall_new(four_gpus);
 
@@ -270,11 +274,6 @@ TEST(a_pin_is_kept_or_refused_and_a_fixed_entry_gets_only_oneds_pick)
     *(struct request *)hall->requests->pdata[0] =
         (struct request){.pinned = true, .address = GPU(1)};
     assert_contains(choose(hall), "the GPUs that it names form no NVSwitch partition");
-    ask(hall, 2, 0);
-    ((struct request *)hall->requests->pdata[0])->fixed = true;
-    assert_contains(choose(hall), "cannot be exchanged");
-    device(hall, GPU(2))->vm_id = 99;
-    assert_string_equal(choose(hall), "g1 g3");
 }
 
 TEST(capacity_counts_what_fits_and_what_is_stranded)
@@ -321,7 +320,8 @@ TEST(a_guest_is_told_its_rails_and_what_no_longer_holds)
 
     g_autoptr(GHashTable) changes = guest_context_changes(
         hall->settings, hall->host,
-        &(struct vm_needs){hall->requests, &(struct vm){.context = context}, &tenant, NULL, 0});
+        &(struct vm_needs){
+            .requests = hall->requests, .vm = &(struct vm){.context = context}, .tenant = &tenant});
 
     assert_int_equal(g_hash_table_size(changes), 4);
     assert_string_equal(g_hash_table_lookup(changes, "SPX_NIC_IP_9"), "");
@@ -363,9 +363,13 @@ TEST(the_captured_input_of_the_scheduler_is_read_and_steered)
 
     assert_int_equal(candidate->vm->requests->len, 2);
     assert_int_equal(candidate->host_ids->len, 1);
-    scheduling_steer(scheduling, candidate, candidate->host_ids, 1);
 
-    g_autofree char *steered = xml_to_text(scheduling->doc);
+    g_autoptr(stock_input_t) stock = stock_input_new(scheduling);
+
+    stock_input_steer(stock, candidate->vm->id, candidate->host_ids, 1);
+
+    g_autofree char *encoded = stock_input_encode(stock);
+    g_autofree char *steered = text_from_base64(encoded);
 
     assert_contains(steered, "<SCHED_RANK>ONEFABRIC_RANK_39</SCHED_RANK></USER_TEMPLATE>");
     assert_contains(steered, "<ONEFABRIC_RANK_39>1</ONEFABRIC_RANK_39></TEMPLATE>");
@@ -407,7 +411,7 @@ main(void)
         cmocka_unit_test(nics_are_the_nearest_and_then_those_on_the_tenants_rails),
         cmocka_unit_test(only_partitions_that_may_be_active_are_on_offer),
         cmocka_unit_test(what_is_assigned_promised_or_away_is_not_on_offer),
-        cmocka_unit_test(a_pin_is_kept_or_refused_and_a_fixed_entry_gets_only_oneds_pick),
+        cmocka_unit_test(a_pin_is_kept_or_refused),
         cmocka_unit_test(capacity_counts_what_fits_and_what_is_stranded),
         cmocka_unit_test(a_guest_is_told_its_rails_and_what_no_longer_holds),
         cmocka_unit_test(an_entry_that_oned_did_not_take_for_a_nic_is_not_made_one),

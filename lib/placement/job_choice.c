@@ -1,0 +1,384 @@
+#include "placement/job_choice.h"
+
+#include "placement/packing.h"
+#include "util/each.h"
+
+#define ANY_RAILS 0
+#define RAIL_SETS_MAX 64
+
+struct job_search {
+    const struct queue_entry *job;
+    GPtrArray *vms;               /* The job's, the hardest to place first. */
+    const struct queued_vm *lead; /* The one with the most NICs. */
+    bool counts_leaves;
+};
+
+/* Hosts whose NICs on the job's rails hang from the same leaves. */
+struct leaf_group {
+    GPtrArray *offers;
+    guint holds; /* How many of the job's VMs; 0 once it is used. */
+    guint hosts_with_room;
+};
+
+/* What makes one set of rails better than another, the weightiest first. */
+struct job_rating {
+    guint placed;
+    int busy;
+    guint leaves;
+    int nearness;
+    int gpus_left;
+};
+
+static bool
+choose_on(struct offer *offer, const struct queued_vm *queued, uint64_t rails,
+          struct choice *choice)
+{
+    struct vm_needs needs = queued->needs;
+
+    needs.only_rails = rails;
+    if (packing_applies(offer, &needs)) {
+        return choice_make(offer, &needs, choice, NULL);
+    }
+    if (offer->stands_back && needs.requests->len) {
+        return false;
+    }
+    return choice_first_fit(offer, &needs, choice);
+}
+
+static bool
+ask_alike(const struct vm_needs *a, const struct vm_needs *b)
+{
+    if (a->requests->len != b->requests->len || a->tenant != b->tenant ||
+        a->no_tenant != b->no_tenant || a->vm->gid != b->vm->gid || a->size.cpu != b->size.cpu ||
+        a->size.memory != b->size.memory) {
+        return false;
+    }
+    for (guint i = 0; i < a->requests->len; i++) {
+        const struct request *x = a->requests->pdata[i];
+        const struct request *y = b->requests->pdata[i];
+
+        if (x->pinned || y->pinned || memcmp(&x->id, &y->id, sizeof x->id) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool
+is_closed(const struct queue_entry *job, const struct offer *offer)
+{
+    if (!job->one_per_host) {
+        return false;
+    }
+    FOR_EACH (struct queued_vm, queued, job->vms) {
+        if (queued->choice.offer == offer) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Appends the VM's best choice on that host, if there is one. */
+static void
+add_option(GArray *options, const struct job_search *search, struct offer *offer,
+           const struct queued_vm *queued, uint64_t rails)
+{
+    struct choice option;
+
+    if (!is_closed(search->job, offer) && choose_on(offer, queued, rails, &option)) {
+        g_array_append_val(options, option);
+    }
+}
+
+/* Places those VMs that have no place yet, and returns how many.  VMs that ask alike share one list
+ * of options, in which only the host that was just taken changes. */
+static guint
+fill(const struct job_search *search, const GPtrArray *offers, uint64_t rails,
+     guint *hosts_with_room)
+{
+    g_autoptr(GArray) options = g_array_new(FALSE, FALSE, sizeof(struct choice));
+    const struct queued_vm *listed_for = NULL;
+    guint placed = 0;
+
+    FOR_EACH (struct queued_vm, queued, search->vms) {
+        const struct choice *best = NULL;
+
+        if (queued->choice.offer) {
+            continue;
+        }
+        if (!listed_for || !ask_alike(&listed_for->needs, &queued->needs)) {
+            g_array_set_size(options, 0);
+            FOR_EACH (struct offer, offer, offers) {
+                add_option(options, search, offer, queued, rails);
+            }
+            *hosts_with_room = MAX(*hosts_with_room, options->len);
+            listed_for = queued;
+        }
+        FOR_EACH_VALUE (struct choice, option, options) {
+            if ((!best || packing_compare(option, best) < 0) &&
+                queued_vm_may_use(queued, option->offer)) {
+                best = option;
+            }
+        }
+        if (best) {
+            queued->choice = *best;
+            choice_take(&queued->choice);
+            g_array_remove_index_fast(options, best - &g_array_index(options, struct choice, 0));
+            add_option(options, search, queued->choice.offer, queued, rails);
+            placed++;
+        }
+    }
+    return placed;
+}
+
+static char *
+name_leaves(const struct offer *offer, uint64_t rails)
+{
+    GString *name = g_string_new(NULL);
+
+    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+        if (slot->leaf && (rails == ANY_RAILS || slot->rail & rails)) {
+            g_string_append_printf(name, "%u ", slot->leaf);
+        }
+    }
+    return g_string_free(name, FALSE);
+}
+
+static void
+leaf_group_free(void *group)
+{
+    g_ptr_array_unref(((struct leaf_group *)group)->offers);
+    g_free(group);
+}
+
+static GPtrArray *
+group_by_leaves(const struct job_search *search, const GPtrArray *offers, uint64_t rails)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func(leaf_group_free);
+    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    FOR_EACH (struct offer, offer, offers) {
+        g_autofree char *name = name_leaves(offer, rails);
+        struct leaf_group *group = g_hash_table_lookup(by_name, name);
+
+        if (!group) {
+            group = g_new0(struct leaf_group, 1);
+            group->offers = g_ptr_array_new();
+            g_hash_table_insert(by_name, g_steal_pointer(&name), group);
+            g_ptr_array_add(groups, group);
+        }
+        g_ptr_array_add(group->offers, offer);
+    }
+    FOR_EACH (struct leaf_group, group, groups) {
+        group->holds = fill(search, group->offers, rails, &group->hosts_with_room);
+        queue_entry_give_back(search->job);
+    }
+    return groups;
+}
+
+/* The tightest group that holds all that are left, so that large ones stay whole; or else the one
+ * that holds the most. */
+static struct leaf_group *
+next_group(const GPtrArray *groups, guint left)
+{
+    struct leaf_group *best = NULL;
+
+    FOR_EACH (struct leaf_group, group, groups) {
+        guint holds = MIN(group->holds, left);
+        guint best_holds = best ? MIN(best->holds, left) : 0;
+
+        if (holds > best_holds ||
+            (best && holds == best_holds && group->hosts_with_room < best->hosts_with_room)) {
+            best = group;
+        }
+    }
+    return best;
+}
+
+static guint
+place_on_rails(const struct job_search *search, const GPtrArray *offers, uint64_t rails)
+{
+    guint placed = 0;
+
+    if (!search->counts_leaves) {
+        return fill(search, offers, rails, &(guint){0});
+    }
+
+    g_autoptr(GPtrArray) groups = group_by_leaves(search, offers, rails);
+    struct leaf_group *group = NULL;
+
+    while ((group = next_group(groups, search->vms->len - placed))) {
+        placed += fill(search, group->offers, rails, &group->hosts_with_room);
+        group->holds = 0;
+    }
+    return placed;
+}
+
+static struct job_rating
+rate(const struct queue_entry *job)
+{
+    g_autoptr(GHashTable) leaves = g_hash_table_new(NULL, NULL);
+    struct job_rating rating = {0};
+
+    FOR_EACH (struct queued_vm, queued, job->vms) {
+        const struct choice *choice = &queued->choice;
+
+        if (!choice->offer) {
+            continue;
+        }
+        rating.placed++;
+        rating.busy += choice->busy;
+        rating.nearness += choice->nearness;
+        rating.gpus_left += choice->gpus_left;
+        for (guint i = 0; i < choice->count; i++) {
+            g_hash_table_add(leaves, GUINT_TO_POINTER(choice->slots[i]->leaf));
+        }
+    }
+    rating.leaves = g_hash_table_size(leaves);
+    return rating;
+}
+
+static bool
+is_better(struct job_rating a, struct job_rating b)
+{
+    if (a.placed != b.placed) {
+        return a.placed > b.placed;
+    }
+    if (a.busy != b.busy) {
+        return a.busy < b.busy;
+    }
+    if (a.leaves != b.leaves) {
+        return a.leaves < b.leaves;
+    }
+    if (a.nearness != b.nearness) {
+        return a.nearness > b.nearness;
+    }
+    return a.gpus_left < b.gpus_left;
+}
+
+static void
+add_rail_set(GArray *sets, uint64_t rails)
+{
+    FOR_EACH_VALUE (uint64_t, known, sets) {
+        if (*known == rails) {
+            return;
+        }
+    }
+    if (sets->len < RAIL_SETS_MAX) {
+        g_array_append_val(sets, rails);
+    }
+}
+
+/* Those that the lead would get on any one host: its best there, the best of the rest, and so on.
+ */
+static GArray *
+list_rail_sets(const struct job_search *search, const GPtrArray *offers)
+{
+    GArray *sets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    struct choice choice;
+
+    FOR_EACH (struct offer, offer, offers) {
+        uint64_t left = queued_vm_may_use(search->lead, offer) ? UINT64_MAX : 0;
+
+        while (left && choose_on(offer, search->lead, left, &choice)) {
+            uint64_t rails = choice_rails(&choice);
+
+            add_rail_set(sets, rails);
+            left = rails & left ? left & ~rails : 0;
+        }
+    }
+    return sets;
+}
+
+static guint
+place_on_same_rails(const struct job_search *search, const GPtrArray *offers)
+{
+    g_autoptr(GArray) sets = list_rail_sets(search, offers);
+    struct job_rating best = {0};
+    uint64_t best_rails = ANY_RAILS;
+
+    FOR_EACH_VALUE (uint64_t, rails, sets) {
+        place_on_rails(search, offers, *rails);
+
+        struct job_rating rating = rate(search->job);
+
+        queue_entry_give_back(search->job);
+        if (is_better(rating, best)) {
+            best = rating;
+            best_rails = *rails;
+        }
+    }
+    return best.placed ? place_on_rails(search, offers, best_rails) : 0;
+}
+
+/* A host has each rail once, so a job with more VMs than there are hosts cannot have the same. */
+static bool
+can_ever_share_rails(const struct job_search *search, const GPtrArray *offers)
+{
+    g_autoptr(GPtrArray) emptied = offers_emptied(offers);
+    bool fits = place_on_same_rails(search, emptied) == search->vms->len;
+
+    queue_entry_give_back(search->job);
+    return fits;
+}
+
+static guint
+place(const struct job_search *search, const GPtrArray *offers)
+{
+    if (search->job->rails || search->vms->len == 1 ||
+        !requests_count_nics(search->lead->needs.requests)) {
+        return place_on_rails(search, offers, search->job->rails);
+    }
+    if (can_ever_share_rails(search, offers)) {
+        return place_on_same_rails(search, offers);
+    }
+    return place_on_rails(search, offers, ANY_RAILS);
+}
+
+static guint
+count_hosts(const struct queued_vm *queued)
+{
+    return queued->host_ids ? g_hash_table_size(queued->host_ids) : 0;
+}
+
+static int
+compare_difficulty(const void *left, const void *right)
+{
+    const struct queued_vm *a = *(struct queued_vm *const *)left;
+    const struct queued_vm *b = *(struct queued_vm *const *)right;
+    int order = (int)count_hosts(a) - (int)count_hosts(b);
+
+    return order ? order : (int)b->needs.requests->len - (int)a->needs.requests->len;
+}
+
+static guint
+choose(const struct queue_entry *job, const GPtrArray *offers, bool counts_leaves)
+{
+    g_autoptr(GPtrArray) vms = g_ptr_array_new();
+    const struct queued_vm *lead = job->vms->pdata[0];
+
+    g_ptr_array_extend(vms, job->vms, NULL, NULL);
+    g_ptr_array_sort(vms, compare_difficulty);
+    FOR_EACH (struct queued_vm, queued, vms) {
+        if (requests_count_nics(queued->needs.requests) >
+            requests_count_nics(lead->needs.requests)) {
+            lead = queued;
+        }
+    }
+
+    bool has_nics = requests_count_nics(lead->needs.requests) > 0;
+
+    return place(&(struct job_search){job, vms, lead, counts_leaves && has_nics}, offers);
+}
+
+guint
+job_choose(const struct queue_entry *job, const GPtrArray *offers)
+{
+    return choose(job, offers, true);
+}
+
+guint
+job_choose_soonest(const struct queue_entry *job, const GPtrArray *emptied)
+{
+    return choose(job, emptied, false);
+}

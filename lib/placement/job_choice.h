@@ -1,0 +1,12 @@
+/* Which hosts and rails the VMs of a job get.  No I/O. */
+#pragma once
+
+#include "placement/queued.h"
+
+/* Gives as many of the job's VMs as it can a place among 'offers', and returns how many.  Those
+ * places are taken. */
+guint job_choose(const struct queue_entry *job, const GPtrArray *offers);
+
+/* The same among emptied offers.  It looks for the fewest busy devices, and not the fewest
+ * leaves. */
+guint job_choose_soonest(const struct queue_entry *job, const GPtrArray *emptied);

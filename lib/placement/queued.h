@@ -1,0 +1,53 @@
+/* The VMs that wait to be placed, in their order and gathered into jobs.  No I/O. */
+#pragma once
+
+#include "placement/choice.h"
+
+#define JOB_MAX_VMS 10000
+
+struct queued_vm {
+    struct vm_needs needs;
+    GHashTable *host_ids; /* Those that it may go to; NULL for all. */
+    bool has_own_rank;    /* Its SCHED_RANK says which host it prefers. */
+    struct choice choice; /* Its 'offer' is set while the VM has a place. */
+    char *message;        /* Why it has none, as obstacle_text() words it; or NULL. */
+};
+
+/* What starts all or none: a job, or one VM. */
+struct queue_entry {
+    GPtrArray *vms; /* struct queued_vm, which it does not own; the oldest first. */
+    bool is_job;
+    uint64_t rails;    /* Those of the job's VMs that have started already, or 0. */
+    bool one_per_host; /* The stock scheduler has refused two of its VMs on one host. */
+};
+typedef struct queue_entry queue_entry_t;
+
+struct queued_vm *queued_vm_new(const struct vm_needs *needs);
+void queued_vm_free(void *queued);
+
+/* Takes 'message', which may be NULL. */
+void queued_vm_tell(struct queued_vm *queued, char *message);
+bool queued_vm_may_use(const struct queued_vm *queued, const struct offer *offer);
+void queued_vm_give_back(struct queued_vm *queued);
+
+/* As packing_rank(), among those of 'offers' that it may use.  Sets or clears its message. */
+GPtrArray *queued_vm_rank(struct queued_vm *queued, const GPtrArray *offers, guint *ranked);
+
+struct queue_entry *queue_entry_new(bool is_job);
+void queue_entry_free(void *entry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(queue_entry_t, queue_entry_free)
+
+/* Gives each of its VMs a copy of 'message', which it takes. */
+void queue_entry_tell(const struct queue_entry *entry, char *message);
+void queue_entry_give_back(const struct queue_entry *entry);
+
+/* An entry stands in the queue where this VM would, so a job passes nobody. */
+const struct vm *queue_entry_last(const struct queue_entry *entry);
+
+/* Whether a job lacks VMs, so that queue_gather() has a use for 'cloud_vms'. */
+bool queue_lacks_members(const GPtrArray *vms);
+
+/* The entries for 'vms' (struct queued_vm), the first to be served first.  A VM whose job is wrong
+ * or incomplete gets a message instead.  'cloud_vms' (struct vm, or NULL) has those that have
+ * started already. */
+GPtrArray *queue_gather(const GPtrArray *vms, const GPtrArray *cloud_vms, const GPtrArray *offers);

@@ -1,0 +1,225 @@
+#include "placement/serving.h"
+
+#include "placement/job_choice.h"
+#include "util/each.h"
+
+#define JOB_TRIES 4
+
+/* A request may never get the rest of what it needs.  So after each day of waiting it keeps nothing
+ * for an hour, in which those behind it have their turn. */
+#define KEEP_SECONDS (24 * 3600)
+#define PAUSE_SECONDS 3600
+
+struct serving {
+    const GPtrArray *offers;
+    const struct settings *settings;
+    gint64 now;
+    const struct serving_class *class;
+    void *context;
+    GPtrArray *batch;    /* The VMs without a job that are still to be placed. */
+    GHashTable *owners;  /* Those for whom devices are kept. */
+    GHashTable *claimed; /* The slots that a request waits for, whether they are free yet or not. */
+    int gpus_kept;
+};
+
+static bool
+has_room(const struct serving *serving, struct queued_vm *queued)
+{
+    g_ptr_array_unref(queued_vm_rank(queued, serving->offers, &(guint){0}));
+    return !queued->message;
+}
+
+static void
+place_batch(struct serving *serving)
+{
+    if (!serving->class) {
+        FOR_EACH (struct queued_vm, queued, serving->batch) {
+            has_room(serving, queued);
+        }
+    } else if (serving->batch->len) {
+        serving->class->place_vms(serving->context, serving->batch);
+    }
+    g_ptr_array_set_size(serving->batch, 0);
+}
+
+/* The rule is the same for a job and for one VM, so naming a job gains nothing. */
+static bool
+may_keep_devices(const struct serving *serving, const struct queue_entry *entry)
+{
+    const struct vm *vm = queue_entry_last(entry);
+    gint64 overdue = serving->now - vm->created - serving->settings->job_reserve_after;
+
+    return vm->state == STATE_PENDING && overdue >= 0 &&
+           overdue % (KEEP_SECONDS + PAUSE_SECONDS) < KEEP_SECONDS &&
+           serving->gpus_kept < serving->settings->job_reserve_gpus &&
+           !g_hash_table_contains(serving->owners, GINT_TO_POINTER(vm->uid));
+}
+
+/* Keeps what is free of one VM's future place, unless that is over the limit.  'real' is the offer
+ * that the choice's was emptied from. */
+static void
+keep_place(struct serving *serving, const struct offer *real, const struct choice *choice)
+{
+    int gpus = 0;
+
+    for (guint i = 0; i < choice->count; i++) {
+        gpus += choice->slots[i]->gpu && !choice->slots[i]->busy;
+    }
+    if (serving->gpus_kept + gpus > serving->settings->job_reserve_gpus) {
+        return;
+    }
+    serving->gpus_kept += gpus;
+    for (guint i = 0; i < choice->count; i++) {
+        struct slot *slot = offer_slot(real, choice->slots[i]->device->address);
+
+        g_hash_table_add(serving->claimed, (void *)slot->device);
+        if (!slot->taken) {
+            slot->taken = slot->kept = true;
+        }
+    }
+}
+
+/* Finds the place that is nearest to being free.  Later requests cannot have its free devices, so
+ * from round to round more of it comes free. */
+static bool
+keep_devices(struct serving *serving, const struct queue_entry *entry)
+{
+    g_autoptr(GPtrArray) emptied = offers_emptied(serving->offers);
+
+    FOR_EACH (struct offer, offer, emptied) {
+        FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+            slot->taken = g_hash_table_contains(serving->claimed, slot->device);
+        }
+    }
+
+    bool fits = job_choose_soonest(entry, emptied) == entry->vms->len;
+
+    for (guint i = 0; fits && i < emptied->len; i++) {
+        FOR_EACH (struct queued_vm, queued, entry->vms) {
+            if (queued->choice.offer == emptied->pdata[i]) {
+                keep_place(serving, serving->offers->pdata[i], &queued->choice);
+            }
+        }
+    }
+    queue_entry_give_back(entry);
+    if (fits) {
+        g_hash_table_add(serving->owners, GINT_TO_POINTER(queue_entry_last(entry)->uid));
+    }
+    return fits;
+}
+
+static void
+serve_vm(struct serving *serving, const struct queue_entry *entry)
+{
+    struct queued_vm *queued = entry->vms->pdata[0];
+
+    if (!may_keep_devices(serving, entry) || has_room(serving, queued)) {
+        g_ptr_array_add(serving->batch, queued);
+        return;
+    }
+    place_batch(serving);
+    keep_devices(serving, entry);
+}
+
+static bool
+lacks_service(const GPtrArray *offers)
+{
+    FOR_EACH (struct offer, offer, offers) {
+        FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+            if (slot->away || (slot->gpu && (offer->trouble || offer->gpu_trouble))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Why the job would not fit even if all VMs ended; NULL if it would. */
+static char *
+find_lasting_obstacle(const struct serving *serving, const struct queue_entry *job)
+{
+    g_autoptr(GPtrArray) emptied = offers_emptied(serving->offers);
+    guint holds = job_choose_soonest(job, emptied);
+    struct queued_vm *left_out = NULL;
+
+    FOR_EACH (struct queued_vm, queued, job->vms) {
+        if (!queued->choice.offer) {
+            left_out = queued;
+        }
+    }
+    queue_entry_give_back(job);
+    if (!left_out) {
+        return NULL;
+    }
+    g_ptr_array_unref(queued_vm_rank(left_out, emptied, &(guint){0}));
+    if (obstacle_of(left_out->message) > OBSTACLE_FULL) {
+        return g_strdup(left_out->message);
+    }
+    if (lacks_service(emptied)) {
+        return obstacle_text(OBSTACLE_BROKEN,
+                             "the hosts and leaves in service hold only %u of its job's %u VMs",
+                             holds, job->vms->len);
+    }
+    return obstacle_text(
+        OBSTACLE_IMPOSSIBLE,
+        "even if they were empty, its hosts would hold only %u of its job's %u VMs", holds,
+        job->vms->len);
+}
+
+static void
+let_job_wait(struct serving *serving, const struct queue_entry *job, guint fit)
+{
+    char *message = find_lasting_obstacle(serving, job);
+
+    if (!message) {
+        bool keeps = may_keep_devices(serving, job) && keep_devices(serving, job);
+
+        message = obstacle_text(OBSTACLE_FULL, "its job needs %u VMs at once, and %u fit now%s",
+                                job->vms->len, fit, keeps ? "; devices are kept free for it" : "");
+    }
+    queue_entry_tell(job, message);
+}
+
+static void
+serve_job(struct serving *serving, struct queue_entry *job)
+{
+    bool again = true;
+
+    place_batch(serving);
+    for (int tries = 0; again && tries < JOB_TRIES; tries++) {
+        guint fit = job_choose(job, serving->offers);
+
+        if (fit < job->vms->len) {
+            queue_entry_give_back(job);
+            if (!tries) {
+                let_job_wait(serving, job, fit);
+            }
+            return;
+        }
+        queue_entry_tell(job, NULL);
+        again = false;
+        if (serving->class && serving->class->confirm_job(serving->context, job, &again)) {
+            return;
+        }
+        queue_entry_give_back(job);
+    }
+}
+
+void
+serve_queue(const GPtrArray *entries, const GPtrArray *offers, const struct settings *settings,
+            gint64 now, const struct serving_class *class, void *context)
+{
+    g_autoptr(GPtrArray) batch = g_ptr_array_new();
+    g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
+    struct serving serving = {offers, settings, now, class, context, batch, owners, claimed, 0};
+
+    FOR_EACH (struct queue_entry, entry, entries) {
+        if (entry->is_job) {
+            serve_job(&serving, entry);
+        } else {
+            serve_vm(&serving, entry);
+        }
+    }
+    place_batch(&serving);
+}

@@ -1,0 +1,11 @@
+/* Deploying the VMs whose devices we have chosen.  oned would carry out its plan at a time of its
+ * own, or drop it, so a host could not be narrowed for just that moment. */
+#pragma once
+
+#include "placement/site.h"
+#include "placement/stock.h"
+
+/* Deploys each VM of 'entries' that has a place, and takes it out of the plan.  One that does not
+ * start gets a message.  'warnings' (char) gets what the operator should know. */
+void start_entries(const struct placer *placer, const struct scheduling *scheduling,
+                   struct stock *stock, const GPtrArray *entries, GPtrArray *warnings);
