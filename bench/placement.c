@@ -2,28 +2,16 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "cloud.h"
+#include "jobs.h"
 #include "placement/packing.h"
 #include "util/each.h"
 #include "util/json.h"
 #include "util/program.h"
 
-#define HOSTS 32
-#define GPUS 8
 #define ARRIVALS 10000
 #define SEEDS 10
-#define LOAD 0.9
 
-/* An H100 board: the module of each GPU in PCI order, and the modules of each partition. */
-static const char modules[] = "85764132";
-static const char *const partitions[] = {"12345678", "1234", "5678", "13", "24", "57", "68", "1",
-                                         "2",        "3",    "4",    "5",  "6",  "7",  "8"};
-static const struct pci_id h100 = {VENDOR_NVIDIA, 0x2330, 0x0302};
-static const struct {
-    int gpus;
-    double share;
-} sizes[] = {{1, 0.40}, {2, 0.25}, {4, 0.20}, {8, 0.15}};
-
-/* GPU N of a host has the address N + 1, and is bit N of a set. */
 struct cloud {
     GPtrArray *offers;
     double busy_until[HOSTS][GPUS];
@@ -36,28 +24,6 @@ struct bench_totals {
 
 /* Returns the GPUs, or none, and sets the host. */
 typedef unsigned policy_fn(const struct cloud *cloud, int size, int *host);
-
-static unsigned
-gpus_of(const char *partition)
-{
-    unsigned gpus = 0;
-
-    for (const char *module = partition; *module; module++) {
-        gpus |= 1U << (strchr(modules, *module) - modules);
-    }
-    return gpus;
-}
-
-static bool
-is_partition(unsigned gpus)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(partitions); i++) {
-        if (gpus_of(partitions[i]) == gpus) {
-            return true;
-        }
-    }
-    return false;
-}
 
 static unsigned
 first_free(unsigned free, int size)
@@ -110,54 +76,14 @@ ours(const struct cloud *cloud, int size, int *host)
         }
     }
 
-    const struct offer *offer =
-        packing_best(cloud->offers, &(struct vm_needs){.requests = requests}, &choice);
-
-    for (guint i = 0; offer && i < choice.count; i++) {
+    if (!packing_best(cloud->offers, &(struct vm_needs){.requests = requests}, &choice)) {
+        return 0;
+    }
+    for (guint i = 0; i < choice.count; i++) {
         gpus |= 1U << (choice.slots[i]->device->address - 1);
-        *host = offer->host->id;
     }
+    *host = choice.offer->host->id;
     return gpus;
-}
-
-static struct host *
-h100_host(int id)
-{
-    struct host *host = host_new(id, "gpu");
-
-    host->reported.has_gate = true;
-    host->reported.nvswitch_state = g_strdup("READY");
-    for (pci_address_t address = 1; address <= GPUS; address++) {
-        g_array_append_vals(host->devices,
-                            &(struct host_device){.address = address, .id = h100, .vm_id = -1}, 1);
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(partitions); i++) {
-        struct reported_partition partition = {.id = (int)i, .gpus = pci_set_new()};
-
-        for (const char *module = partitions[i]; *module; module++) {
-            pci_set_add(partition.gpus, strchr(modules, *module) - modules + 1);
-        }
-        g_ptr_array_add(host->reported.partitions, g_memdup2(&partition, sizeof partition));
-    }
-    return host;
-}
-
-static double
-exponential(GRand *random, double mean)
-{
-    return -mean * log(1 - g_rand_double(random));
-}
-
-static int
-draw_size(GRand *random)
-{
-    double point = g_rand_double(random);
-    size_t i = 0;
-
-    while (i + 1 < G_N_ELEMENTS(sizes) && (point -= sizes[i].share) >= 0) {
-        i++;
-    }
-    return sizes[i].gpus;
 }
 
 static void
@@ -178,18 +104,14 @@ replay(GPtrArray *offers, policy_fn *policy, int seed)
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     struct cloud cloud = {.offers = offers};
     struct bench_totals tally = {0};
-    double mean_size = 0;
     double now = 0;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
-        mean_size += sizes[i].gpus * sizes[i].share;
-    }
     for (int i = 0; i < ARRIVALS; i++) {
         int size = draw_size(random);
         double hours = exponential(random, 1);
         int host = 0;
 
-        now += exponential(random, mean_size / (LOAD * HOSTS * GPUS));
+        now += exponential(random, mean_size() / (LOAD * HOSTS * GPUS));
         advance(&cloud, now);
 
         unsigned gpus = policy(&cloud, size, &host);
@@ -207,14 +129,6 @@ replay(GPtrArray *offers, policy_fn *policy, int seed)
         tally.eights_started += size == GPUS && gpus;
     }
     return tally;
-}
-
-static void
-add_share(json_t *figures, const char *name, const char *suffix, double share)
-{
-    g_autofree char *path = g_strconcat(name, suffix, "/value", NULL);
-
-    json_put(figures, path, json_real(json_real_value(json_at(figures, path)) + share / SEEDS));
 }
 
 static json_t *
@@ -240,14 +154,17 @@ measure(void)
         for (size_t i = 0; i < G_N_ELEMENTS(policies); i++) {
             struct bench_totals tally = replay(offers, policies[i].policy, seed);
 
-            add_share(figures, "placement_valid", policies[i].suffix, tally.valid / tally.started);
-            add_share(figures, "placement_use", policies[i].suffix, tally.gpu_hours / baseline);
-            add_share(figures, "placement_accept_8", policies[i].suffix,
-                      tally.eights_started / tally.eights_asked);
+            add_figure(figures, "placement_valid", policies[i].suffix,
+                       tally.valid / tally.started / SEEDS);
+            add_figure(figures, "placement_use", policies[i].suffix,
+                       tally.gpu_hours / baseline / SEEDS);
+            add_figure(figures, "placement_accept_8", policies[i].suffix,
+                       tally.eights_started / tally.eights_asked / SEEDS);
         }
     }
     json_put(figures, "placement_valid/target", json_real(1));
     json_put(figures, "placement_use/target", json_real(0.995));
+    measure_jobs(hosts, figures);
     return figures;
 }
 
@@ -288,12 +205,18 @@ main(int argc, char **argv)
         if (argc > 1 && !g_strv_contains((const char *const *)argv + 1, name)) {
             continue;
         }
-        all_met &= value >= json_real_value(target);
+
+        bool is_ceiling = g_str_has_prefix(name, "job");
+
+        if (target) {
+            all_met &=
+                is_ceiling ? value <= json_real_value(target) : value >= json_real_value(target);
+        }
         json_object_set_new(chosen, name,
                             json_pack("{s:f, s:O?}", "value", value, "target", target));
         if (!as_json) {
-            printf(target ? "%-30s %.4f  (at least %g)\n" : "%-30s %.4f\n", name, value,
-                   json_real_value(target));
+            printf(target ? "%-30s %.4f  (at %s %g)\n" : "%-30s %.4f\n", name, value,
+                   is_ceiling ? "most" : "least", json_real_value(target));
         }
     }
     if (as_json) {

@@ -6,6 +6,7 @@ from typing import Callable
 
 from lab.bench.attach import attach
 from lab.bench.burst import burst, burst_infiniband
+from lab.bench.first_boot import first_boot
 from lab.bench.fleet import Fleet
 from lab.bench.host import plain_vm, probe
 from lab.bench.measure import APPLY_SECONDS, SET_SECONDS, Figures
@@ -15,9 +16,11 @@ from lab.node import sh
 from lab.sandbox import CHECKOUT
 
 CASES: dict[Callable[[Fleet], Figures], list[str]] = {
-    plain_vm: ["plain_vm"], probe: ["probe"], attach: ["attach"], burst: ["burst", "burst_stop"],
+    first_boot: ["first_boot"], plain_vm: ["plain_vm"], probe: ["probe"], attach: ["attach"], burst: ["burst", "burst_stop"],
     burst_infiniband: ["burst_ufm", "burst_opensm"], fanout: ["fanout"],
     growth: ["growth", "memory_mb", "proof_cost"]}
+# The figures whose target is the least that they may be.
+FLOORS = ("placement", "first_boot")
 
 
 def main() -> None:
@@ -25,7 +28,7 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("names", nargs="*", metavar="NAME")
     options = parser.parse_args()
-    placement = [name for name in options.names if name.startswith("placement")]
+    placement = [name for name in options.names if name.startswith(("placement", "job"))]
     if unknown := set(options.names) - set(placement).union(*CASES.values()):
         parser.error(f"there is no figure {unknown.pop()}; name none to see all")
 
@@ -40,13 +43,13 @@ def main() -> None:
         print(f"Measuring {case.__name__}...", file=sys.stderr, flush=True)
         for name, value, target in case(fleet):
             figures[name] = {"value": round(value, 3), "target": target}
-            met &= target is None or value <= target
+            met &= target is None or (value >= target if name.startswith(FLOORS) else value <= target)
     if options.json:
         print(json.dumps(figures, indent=2))
     else:
         for name, figure in figures.items():
-            bound = "least" if name.startswith("placement") else "most"
-            note = f"  (at {bound} {figure['target']:g})" if figure["target"] else ""
+            bound = "least" if name.startswith(FLOORS) else "most"
+            note = f"  (at {bound} {figure['target']:g})" if figure["target"] is not None else ""
             print(f"{name:30} {figure['value']:.4f}{note}")
         if cases:
             print(f"A leaf's apply is assumed to take {APPLY_SECONDS} s, and an 'nv set' {SET_SECONDS} s.")

@@ -10,7 +10,7 @@ APPLY_SECONDS = 5
 SET_SECONDS = 1.2
 WITH_NIC = 'NIC=[NETWORK="alice-ns"]\n'
 
-# A name, its value, and the most that it may be.
+# A name, its value, and its target.
 Figures = Iterator[tuple[str, float, Optional[float]]]
 
 

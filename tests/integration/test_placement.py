@@ -98,11 +98,65 @@ def repins(lab):
     return [(record["vm"], record["result"]) for record in lab.audit(lab.frontend) if record["action"] == "repin"]
 
 
+def assert_first_boot(lab, *vms):
+    """With nothing left hidden."""
+    assert [len(lab.one.info("vm", vm).findall("HISTORY_RECORDS/HISTORY")) for vm in vms] == [1] * len(vms)
+    for host_id in lab.cloud.host_ids.values():
+        host = lab.one.info("host", host_id)
+        assert not host.findtext("TEMPLATE/PCI_SHORT_ADDRESS")
+        assert set(MODULES) <= {node.text for node in host.findall("HOST_SHARE/PCI_DEVICES/PCI/SHORT_ADDRESS")}
+
+
+@pytest.mark.live
+def test_a_job_of_two_hosts_waits_whole_and_starts_on_the_same_rails(lab):
+    blocker = lab.boot("bob", LOW + HIGH, host="gpu02")
+    job = [request(lab, 2, 2, extra='ONEFABRIC_JOB="train"\nONEFABRIC_JOB_SIZE="2"\n') for _ in range(2)]
+    for vm in job:
+        await_message(lab, vm, "full: its job needs 2 VMs at once, and 1 fit now")
+    assert lab.onefabric("capacity", "--fit", "2x2+2", check=False).returncode == 1
+    assert [lab.one.state(vm) for vm in job] == ["PENDING"] * 2 and not pinnings(lab)
+    lab.act(blocker, "terminate-hard", "DONE")
+    await_running(lab, *job)
+    assert_first_boot(lab, *job)
+    assert not any(lab.one.info("vm", vm).findtext("USER_TEMPLATE/SCHED_MESSAGE") for vm in job)
+    for near, far in zip(*map(lab.rails_of, job)):
+        assert near.number == far.number and near.host != far.host
+        lab.wait_to_reach(job[0], near, far.nic_ip)
+
+
+@pytest.mark.in_process("placement/test_first_boot.c")
+def test_the_scheduler_survives_being_killed_at_any_call(lab, pytestconfig):
+    """Its script goes on with the stock driver, so a VM may be re-pinned."""
+    place = f"{lab.cloud.frontend.remotes}/onefabric/place"
+    lab.frontend.run("cp", place, "/tmp/place")
+    lab.replace(lab.frontend, place, f'#!/bin/sh\necho $$ >{faults.VICTIM}\nexec /tmp/place "$@"\n')
+
+    def attempt(number):
+        vm = request(lab, 2, 1, "gpu01", hold=True)
+        faults.cut_call(number, "kill")
+        lab.one.call("vm.action", "release", vm)
+        wait_for(lambda: lab.one.state(vm) != "PENDING", "the VM to be deployed", 120)
+        calls = faults.stop_counting()
+        await_running(lab, vm)
+        lab.settle()
+        assert_first_boot(lab)
+        assert_islands(lab, vm)
+        lab.act(vm, "terminate-hard", "DONE")
+        lab.settle()
+        return calls
+
+    calls = attempt(0) + 5
+    for number in range(1, calls + 1, 1 if pytestconfig.getoption("every_call") else 5):
+        attempt(number)
+    print(f"{calls} calls")
+
+
 @pytest.mark.live
 def test_2_4_1_and_1_gpus_share_a_host_also_after_an_undeploy_and_a_migration(lab):
     vms = [request(lab, gpus, gpus, "gpu01") for gpus in (2, 4, 1, 1)]
     quota = quota_used(lab)
     await_running(lab, *vms)
+    assert_first_boot(lab, *vms)
     assert quota_used(lab) == quota
     assert_islands(lab, *vms)
     assert [lab.rails_of(vm) for vm in vms] == [nearest_rails(lab, vm) for vm in vms]
@@ -175,25 +229,6 @@ def test_a_repinned_vm_keeps_its_owner_quota_lease_and_settings(lab, run_on):
     lab.assert_fabric(gpu01=lab.gpu01.active_partitions(), alice=nearest_rails(lab, vm)[:1])
 
 
-@pytest.mark.in_process("placement/test_repinning.c")
-def test_what_a_vm_holds_only_until_its_refusal_does_not_spoil_the_packing(lab):
-    moving = request(lab, 1, host="gpu01")
-    pinned = request(lab, 0, host="gpu02", extra=f'PCI=[SHORT_ADDRESS="{layout.address(GPU_BUSES[3])}"]\n')
-    await_running(lab, moving, pinned)
-    lab.settle()
-    with lab.scope():
-        node = lab.gpu02.node
-        node.start("holder", "flock", "--no-fork", f"{STATE}/lock", "sleep", 600, user="oneadmin")
-        lab.undo.callback(node.stop, "holder")
-        wait_for(lambda: node.run("flock", "-n", f"{STATE}/lock", "true", check=False).returncode, "the lock")
-        lab.one.call("vm.migrate", moving, lab.cloud.host_ids["gpu02"], False, False, -1, 1)
-        wait_for(lambda: pinnings(lab) and lab.one.state(moving) == "BOOT", "the VM to wait at the gate")
-        vms = [moving, request(lab, 2, host="gpu02", user="bob")]
-        lab.one.wait(vms[1], "BOOT")
-    await_running(lab, *vms)
-    assert [modules_of(lab, vm) for vm in vms] == [[1], [2, 4]]
-
-
 @pytest.mark.live
 @pytest.mark.repeats("test_2_4_1_and_1_gpus_share_a_host_also_after_an_undeploy_and_a_migration")
 @pytest.mark.in_process("jobs/test_host_cases.c")
@@ -214,14 +249,14 @@ def test_small_vms_are_packed_and_a_pin_is_left_alone(lab, run_on):
 
 
 @pytest.mark.live
-@pytest.mark.in_process("placement/test_repinning.c")
+@pytest.mark.in_process("placement/test_first_boot.c")
 def test_a_vm_that_cannot_be_placed_is_told_why_and_others_go_on(lab, run_on):
     lab.onefabric("maintenance", "start", "--leaf", "192.0.2.21")
     lab.undo.callback(lab.onefabric, "maintenance", "end", "--leaf", "192.0.2.21")
     lab.unplug(lab.leaf02.node)
     three, with_nic, plain = request(lab, 3), request(lab, 1, 1), request(lab, 0)
-    await_message(lab, three, "no NVSwitch partition has 3 GPUs; ask for one of these numbers: 1 2 4 8 (2 hosts)")
-    await_message(lab, with_nic, "too few fabric NICs are free and in service")
+    await_message(lab, three, "no NVSwitch partition has 3 GPUs; ask for one of these numbers: 1 2 4 8")
+    await_message(lab, with_nic, "out of service: a leaf or a fabric is down or in maintenance")
     await_running(lab, plain)
     assert [lab.one.state(vm) for vm in (three, with_nic)] == ["PENDING"] * 2
     lab.one.call("vm.action", "terminate", three)
@@ -253,15 +288,16 @@ def test_hosts_that_are_assigned_unhealthy_or_without_the_gate_get_no_gpu_vm(lab
     assert host_of(lab, vm) == "gpu02"
 
 
-@pytest.mark.in_process("placement/test_repinning.c")
-def test_vms_of_one_round_exchange_each_others_devices(lab):
+@pytest.mark.in_process("placement/test_first_boot.c")
+def test_a_stock_driver_that_gives_a_host_several_vms_fills_it(lab):
     faults.turn_on("frontend", "max-host", 8)
     vms = [request(lab, gpus, 0, "gpu01", hold=True) for gpus in (2, 1, 4, 1, 1)]
     for vm in vms:
         lab.one.call("vm.action", "release", vm)
     await_running(lab, *vms[:4])
     assert_islands(lab, *vms[:4])
-    await_message(lab, vms[4], "no NVSwitch partition of 1 GPU(s) is on offer")
+    assert_first_boot(lab, *vms[:4])
+    await_message(lab, vms[4], "full: no NVSwitch partition of 1 GPU(s) is free")
 
 
 @pytest.mark.parametrize("fault", ["crash", "documents"])
@@ -274,7 +310,7 @@ def test_other_vms_are_scheduled_when_our_part_fails(lab, fault):
     await_running(lab, request(lab, 0))
 
 
-@pytest.mark.in_process("placement/test_repinning.c")
+@pytest.mark.in_process("placement/test_first_boot.c")
 def test_a_host_that_observes_is_left_to_opennebula(lab):
     lab.onefabric("mode", "observe")
     await_report(lab, "gpu01", "ONEFABRIC_MODE", ["observe"])
@@ -351,7 +387,7 @@ def test_repinning_survives_being_killed_at_any_call(lab, pytestconfig):
 def test_a_vm_that_oned_cannot_describe_keeps_no_devices_after_its_end(lab):
     lab.without_state_hooks()
     vm = request(lab, 2, host="gpu01")
-    lab.one.wait(vm, "BOOT_FAILURE")
+    lab.one.wait(vm, "RUNNING")
     assert pinnings(lab) == ["planned"]
     lab.one.as_user("alice").call("vm.update", vm, "<TEMPLATE><NOTE>&#x1F680;</NOTE></TEMPLATE>", 1)
     lab.undo.callback(lab.one.call, "vm.update", vm, 'NOTE="none"', 1)

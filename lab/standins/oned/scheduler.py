@@ -21,14 +21,14 @@ class Scheduler:
         self.lock = lock
         # The pending VMs that a round has dealt with.
         self.known: set[tuple[int, float]] = set()
-        self.has_plan = False
+        self.in_round = False
 
     def pending(self) -> set[tuple[int, float]]:
         return {(vm.id, vm.changed_at) for vm in list(self.api.vms.values())
                 if vm.state == State.PENDING and self.requirement(vm)}
 
     def is_idle(self) -> bool:
-        return not self.pending() - self.known and not self.has_plan
+        return not self.pending() - self.known and not self.in_round
 
     def requirement(self, vm: Vm) -> str:
         named = re.fullmatch(r"ID = (\d+)", vm.user_template.get("SCHED_REQUIREMENTS"))
@@ -40,7 +40,8 @@ class Scheduler:
         parts: dict[str, list[str]] = {
             "VM_POOL": [vm.xml() for vm in vms],
             "HOST_POOL": [host.xml() for host in self.api.hosts.values() if host.state == HOST_MONITORED],
-            "DATASTORE_POOL": [], "VNET_POOL": [], "VM_GROUP_POOL": [], "CLUSTER_POOL": [],
+            "DATASTORE_POOL": [], "VNET_POOL": [], "VM_GROUP_POOL": [],
+            "CLUSTER_POOL": [cluster.xml() for cluster in self.api.clusters.values()],
             "REQUIREMENTS": [element("VM", fields(ID=vm.id) + element("HOSTS", self.requirement(vm)))
                              for vm in vms]}
         text = "".join(element(name, "".join(objects)) for name, objects in parts.items())
@@ -86,11 +87,12 @@ class Scheduler:
             with self.lock:
                 pending = self.pending()
                 text = self.driver_input() if pending - self.known or time.monotonic() > due else ""
+                self.in_round = bool(text)
             try:
                 plan = self.ask_driver(text) if text else []
-                self.has_plan = bool(plan)
                 self.carry_out(plan)
                 if text:
                     self.known, due = pending, 0 if plan else time.monotonic() + RETRY_SECONDS
             except Exception:
                 traceback.print_exc()
+            self.in_round = False

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "fake/oned/rank.h"
 #include "one/approvals.h"
 #include "one/objects.h"
 #include "placement/guest_context.h"
@@ -276,47 +277,27 @@ deploy(const struct fake_vm *vm, int host)
     assert_true(fake_oned_do("one.vm.deploy", "iibi", vm->base.id, host, false, -1) >= 0);
 }
 
-/* A round in which the stock driver sends 'vm' to gpu01, which our driver must let stand. */
+/* A round for all VMs, in which 'vm' is to start. */
 static void
 schedule(const struct fake_vm *vm)
 {
     const struct placer placer = {cloud.settings, cloud.one, "tester"};
-    g_autofree char *driver = g_build_filename(cloud.directory, "rank", NULL);
-    g_autofree char *action = g_strdup_printf(
-        "<ACTION><VM_ID>%d</VM_ID><HOST_ID>0</HOST_ID><DS_ID>0</DS_ID><OPERATION>deploy</OPERATION></ACTION>",
-        vm->base.id);
-    g_autofree char *script =
-        g_strdup_printf("#!/bin/sh\ncat >/dev/null\necho '<PLAN><ID>-1</ID>%s</PLAN>'\n", action);
-    g_autoptr(GString) xml = g_string_new("<SCHEDULER_DRIVER_ACTION><VM_POOL>");
-    g_autoptr(GString) requirements = g_string_new(NULL);
-    g_autofree char *host = fake_xml(&cloud.hosts[0]->base);
 
-    assert_true(g_file_set_contents_full(driver, script, -1, G_FILE_SET_CONTENTS_NONE, 0700, NULL));
     FOR_EACH (struct fake_vm, each, fake_oned.pools[FAKE_VM]) {
         act(each, "release");
-
-        g_autofree char *text = fake_xml(&each->base);
-
-        g_string_append(xml, text);
-        g_string_append_printf(requirements, "<VM><ID>%d</ID><HOSTS><ID>0</ID></HOSTS></VM>",
-                               each->base.id);
     }
-    g_string_append_printf(
-        xml,
-        "</VM_POOL><HOST_POOL>%s</HOST_POOL><REQUIREMENTS>%s</REQUIREMENTS></SCHEDULER_DRIVER_ACTION>",
-        host, requirements->str);
 
-    g_autofree char *input = g_base64_encode((const guchar *)xml->str, xml->len);
+    g_autofree char *input = fake_scheduler_input();
     g_autoptr(scheduling_t) scheduling = scheduling_decode(input, NULL);
     g_autoptr(GString) log = g_string_new(NULL);
 
     assert_non_null(scheduling);
 
-    g_autofree char *plan = schedule_round(&placer, scheduling, driver, log, NULL);
+    g_autofree char *plan =
+        schedule_round(&placer, scheduling, &(struct stock_driver){fake_rank, NULL}, log, NULL);
 
     assert_non_null(plan);
-    assert_contains(plan, action);
-    deploy(vm, 0);
+    assert_string_equal(fake_vm_condition(vm), "RUNNING");
 }
 
 static const char *
