@@ -16,7 +16,8 @@ from lab.node import sh
 from lab.sandbox import CHECKOUT
 
 CASES: dict[Callable[[Fleet], Figures], list[str]] = {
-    first_boot: ["first_boot"], plain_vm: ["plain_vm"], probe: ["probe"], attach: ["attach"], burst: ["burst", "burst_stop"],
+    first_boot: ["first_boot"],
+    plain_vm: ["plain_vm"], probe: ["probe"], attach: ["attach"], burst: ["burst", "burst_stop"],
     burst_infiniband: ["burst_ufm", "burst_opensm"], fanout: ["fanout"],
     growth: ["growth", "memory_mb", "proof_cost"]}
 # The figures whose target is the least that they may be.

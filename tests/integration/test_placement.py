@@ -8,7 +8,7 @@ from lab import faults, layout
 from lab.cloud import generic_template
 from lab.layout import GPU_BUSES, Rail
 from lab.node import wait_for
-from scene import A0, A1, HIGH, LOW, PINNING, STATE
+from scene import A0, A1, HIGH, LOW, PINNING
 
 PARTITIONS = [LOW + HIGH, LOW, HIGH, [1, 3], [2, 4], [5, 7], [6, 8], *([module] for module in LOW + HIGH)]
 MODULES = {layout.address(bus): module for module, bus in GPU_BUSES.items()}

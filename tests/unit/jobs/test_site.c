@@ -449,7 +449,7 @@ TEST(capacity_has_a_column_for_each_size)
     assert_int_equal(run("capacity --host gpu01"), STATUS_OK);
     assert_contains(
         last_csv(),
-        "SCOPE,NAME,GPUS,FREE,X1,X2,X4,X8,NICS,ASSIGNED,STRANDED,STRANDED_NICS,DETAIL\nhost,gpu01,8,8,8,4,2,1,4,");
+        "SCOPE,NAME,GPUS,FREE,X1,X2,X4,X8,NICS,ASSIGNED,STRANDED,STRANDED_NICS,DETAIL,KEPT\nhost,gpu01,8,8,8,4,2,1,4,");
     assert_null(json_at(last_row("capacity", "scope", "all"), "x8"));
     assert_int_equal(run("capacity --fit 4x8"), STATUS_FAILED);
     assert_string_equal(last_rows("job", "vms fit"), "4 3");
