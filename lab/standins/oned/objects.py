@@ -164,7 +164,7 @@ class Host:
         devices = "".join(attribute_xml("PCI", device) for device in self.devices)
         return element("HOST", fields(ID=self.id, NAME=self.name, STATE=self.state, IM_MAD=self.drivers[0],
                                       VM_MAD=self.drivers[1], CLUSTER_ID=self.cluster.id, CLUSTER=self.cluster.name)
-                       + element("HOST_SHARE", fields(MAX_MEM=1 << 24) + element("PCI_DEVICES", devices))
+                       + element("HOST_SHARE", fields(MAX_MEM=1 << 24, MAX_CPU=3200) + element("PCI_DEVICES", devices))
                        + element("VMS", "".join(fields(ID=vm_id) for vm_id in sorted(self.vms)))
                        + self.template.xml())
 
