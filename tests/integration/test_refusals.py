@@ -7,7 +7,7 @@ import pytest
 
 from lab.node import sh, wait_for
 from lab.sandbox import CHECKOUT
-from scene import A0, LOW
+from scene import A0, LOW, SUCCESS
 
 # oned keeps 100 characters of an error, and puts the name of the step first.
 KEPT = 100 - len("RESTORE: ")
@@ -62,3 +62,39 @@ def test_a_vm_refused_while_its_leaf_is_away_runs_afterwards(lab, serve, tmp_pat
     lab.assert_fabric(gpu01=[1], alice=[A0])
     assert [record["vm"] for record in lab.audit(lab.frontend) if record["action"] == "retry"] == [vm]
     check_alerts(tmp_path, [*scrapes, scrape(api)])
+
+
+@pytest.mark.live
+@pytest.mark.in_process("jobs/test_refusals.c")
+def test_a_refused_resume_is_retried_and_a_lasting_refusal_can_be_freed(lab):
+    def why(vm):
+        answer = json.loads(lab.onefabric("why", str(vm), "--json", check=False).stdout)
+        return answer["state"], answer["cause"]
+
+    vm = lab.boot("alice", LOW, [A0])
+    lab.act(vm, "poweroff-hard", "POWEROFF")
+    with lab.scope():
+        lab.without_state_hooks()
+        lab.onefabric("maintenance", "start", "--host", "gpu01")
+        lab.undo.callback(lab.onefabric, "maintenance", "end", "--host", "gpu01")
+        lab.one.call("vm.action", "resume", vm)
+        error = wait_for(lambda: lab.one.info("vm", vm).findtext("USER_TEMPLATE/ERROR"), "the refusal")
+        assert "broken: its host or a port is in maintenance; a boot is retried after that." in error
+        lab.one.wait(vm, "POWEROFF")
+        lab.onefabric("sync")
+        assert why(vm) == ("refused", "maintenance")
+    lab.onefabric("sync")
+    assert why(vm) == ("running", None)
+    lab.await_fresh_reports()
+    lab.act(vm, "poweroff-hard", "POWEROFF")
+    lab.onefabric("sync")
+    assert lab.one.state(vm) == "POWEROFF"
+
+    lab.refused("bob", [5, 6, 7], host="gpu02")
+    stuck = lab.vms[-1]
+    wait_for(lambda: why(stuck) == ("refused", "size"), "the refusal to be recorded")
+    lab.one.call("vm.recover", stuck, SUCCESS)
+    lab.one.wait(stuck, "RUNNING")
+    lab.act(stuck, "undeploy-hard", "UNDEPLOYED")
+    assert str(stuck) not in [node.text for node in lab.one.info("host", 1).findall("HOST_SHARE/PCI_DEVICES/PCI/VMID")]
+    assert json.loads(lab.onefabric("status", "--json").stdout)["refused"] == []

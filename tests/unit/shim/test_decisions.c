@@ -54,7 +54,7 @@ ask(const char *remotes G_GNUC_UNUSED, const char *event, int vm_id, const char 
 {
     g_snprintf(host.asked, sizeof host.asked, "%s %d %s %s", event, vm_id, host_option,
                copy ? copy : "-");
-    result->err[0] = '\0';
+    g_strlcpy(result->err, "onefabric: what the action said\n", sizeof result->err);
     return host.answer;
 }
 
@@ -106,6 +106,21 @@ TEST(gate_lets_only_an_approved_vm_start)
     assert_int_equal(gate("deploy"), 1);
     begin(NULL, ANSWER_NONE);
     assert_int_equal(gate("deploy"), 1);
+}
+
+TEST(a_refusal_for_want_of_an_answer_begins_with_its_point)
+{
+    FILE *usual = nowhere;
+    char told[512] = "";
+
+    begin(VM_FILE(PCI), ANSWER_NONE);
+    nowhere = fmemopen(told, sizeof told, "w");
+    gate("deploy");
+    hook_pre(hook_for(NEW_PCI));
+    fclose(nowhere);
+    nowhere = usual;
+    assert_string_equal(told, ACTION_NO_ANSWER "onefabric: what the action said\n" ACTION_NO_ANSWER
+                                               "onefabric: what the action said\n");
 }
 
 TEST(gate_refuses_nothing_unless_it_enforces)
@@ -167,6 +182,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gate_lets_only_an_approved_vm_start),
+        cmocka_unit_test(a_refusal_for_want_of_an_answer_begins_with_its_point),
         cmocka_unit_test(gate_refuses_nothing_unless_it_enforces),
         cmocka_unit_test(vm_without_pci_is_not_asked_about),
         cmocka_unit_test(hook_refuses_without_an_answer_only_if_it_is_the_last_check),
