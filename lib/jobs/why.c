@@ -236,7 +236,8 @@ describe_finding(const json_t *row)
 }
 
 static void
-explain_running(const struct vm *vm, const json_t *findings, struct why_answer *answer)
+explain_running(const struct vm *vm, const json_t *findings, bool are_fresh,
+                struct why_answer *answer)
 {
     struct device_tally tally = tally_devices(vm, findings);
     char *verify = g_strdup_printf("onefabric verify --host %d", vm->host_id);
@@ -246,13 +247,14 @@ explain_running(const struct vm *vm, const json_t *findings, struct why_answer *
         answer->kind = "broken";
         answer->detail = describe_finding(tally.fault);
         advise(answer, MOVE_OPERATOR, "see what is wrong", verify);
-    } else if (tally.unknown || !tally.good) {
+    } else if (tally.unknown || (!tally.good && !are_fresh)) {
         conclude(answer, "running", STATUS_UNKNOWN, "not all of its devices have been read back");
         answer->detail = tally.unknown ? describe_finding(tally.unknown) : NULL;
         advise(answer, MOVE_OPERATOR, "check its host", verify);
     } else {
         conclude(answer, "running", STATUS_OK,
-                 "its partition and ports were as they should be when last read");
+                 tally.good ? "its partition and ports were as they should be when last read"
+                            : "it has no partition and no fabric port");
         advise(answer, MOVE_NOBODY, NULL, verify);
     }
 }
@@ -344,7 +346,7 @@ explain(const struct job_context *context, const struct vm *vm, const json_t *fi
         if (!findings && !fresh) {
             return NULL;
         }
-        explain_running(vm, findings ? findings : fresh, &answer);
+        explain_running(vm, findings ? findings : fresh, !findings, &answer);
     } else {
         explain_other(vm, &answer);
     }
