@@ -6,8 +6,8 @@
 #include "one/pinnings.h"
 #include "one/refusals.h"
 #include "one/tenants.h"
-#include "placement/packing.h"
-#include "placement/site.h"
+#include "placement/explain.h"
+#include "placement/obstacle.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -52,38 +52,47 @@ advise(struct why_answer *answer, enum whose_move move, const char *advice, char
     answer->command = command;
 }
 
+static void
+advise_pending(struct why_answer *answer, const struct vm *vm, enum obstacle obstacle)
+{
+    if (obstacle == OBSTACLE_IMPOSSIBLE) {
+        advise(answer, MOVE_OWNER, "make a VM that asks for something else",
+               g_strdup_printf("onevm terminate %d", vm->id));
+    } else if (obstacle == OBSTACLE_FORBIDDEN) {
+        advise(answer, MOVE_OPERATOR, "see to its tenant; the VM is then placed by itself",
+               g_strdup("onefabric tenant list"));
+    } else if (obstacle == OBSTACLE_BROKEN) {
+        advise(answer, MOVE_OPERATOR, "bring that back; the VM is then placed by itself",
+               g_strdup("onefabric status"));
+    } else {
+        advise(answer, MOVE_ONEFABRIC, "the scheduler places it once that has changed",
+               g_strdup("onefabric capacity"));
+    }
+}
+
 static bool
-explain_pending(const struct job_context *context, const struct vm *vm, struct why_answer *answer,
-                GError **error)
+ask_scheduler(const struct job_context *context, const struct vm *vm, struct why_answer *answer,
+              GError **error)
 {
     const struct placer placer = {context->settings, context->one, context->actor};
-    g_autoptr(site_t) site = site_read(&placer, error);
-    g_autoptr(GPtrArray) hosts = site ? one_read_hosts(context->one, error) : NULL;
-    struct vm_needs needs;
+    g_autofree char *message = NULL;
 
-    if (!hosts || !site_find_needs(site, vm, vm->requests, &needs, error)) {
+    if (!explain_pending(&placer, vm->id, &message, error)) {
         return false;
     }
-
-    g_autoptr(GPtrArray) offers = g_ptr_array_new_with_free_func(offer_free);
-    g_autoptr(GString) reasons = g_string_new(NULL);
-    guint ranked = 0;
-
-    site_try_fabrics(site, hosts);
-    FOR_EACH (struct host, host, hosts) {
-        g_ptr_array_add(offers, offer_new(host, &site->terms, vm->id));
-    }
-
-    g_autoptr(GPtrArray) fitting = packing_rank(offers, &needs, &ranked, reasons);
-
-    if (fitting->len) {
-        conclude(answer, "pending", STATUS_OK, "a host has its devices free");
+    if (!message) {
+        conclude(answer, "pending", STATUS_OK, "nothing of onefabric's stands in its way");
         advise(answer, MOVE_OWNER, "if it stays pending, read OpenNebula's reason in SCHED_MESSAGE",
                g_strdup_printf("onevm show %d", vm->id));
-    } else {
-        conclude(answer, "pending", STATUS_FAILED, reasons->str);
-        advise(answer, MOVE_OPERATOR, "see what is on offer", g_strdup("onefabric capacity"));
+        return true;
     }
+
+    enum obstacle obstacle = obstacle_of(message);
+    g_auto(GStrv) parts = g_strsplit(message, ": ", 2);
+
+    conclude(answer, "pending", STATUS_FAILED, obstacle ? parts[1] : message);
+    answer->kind = obstacle ? g_intern_string(parts[0]) : NULL;
+    advise_pending(answer, vm, obstacle);
     return true;
 }
 
@@ -244,7 +253,7 @@ explain_running(const struct vm *vm, const json_t *findings, bool are_fresh,
 
     if (tally.fault) {
         conclude(answer, "running", STATUS_FAILED, "one of its devices is not as it should be");
-        answer->kind = "broken";
+        answer->kind = "out of service";
         answer->detail = describe_finding(tally.fault);
         advise(answer, MOVE_OPERATOR, "see what is wrong", verify);
     } else if (tally.unknown || (!tally.good && !are_fresh)) {
@@ -327,13 +336,13 @@ explain(const struct job_context *context, const struct vm *vm, const json_t *fi
     if (!pinnings) {
         return NULL;
     }
-    if (!vm->has_pci) {
-        conclude(&answer, "other", STATUS_OK,
-                 "it has no PCI device, so onefabric does not hold it back");
-    } else if (vm->state == STATE_PENDING) {
-        if (!explain_pending(context, vm, &answer, error)) {
+    if (vm->state == STATE_PENDING) {
+        if (!ask_scheduler(context, vm, &answer, error)) {
             return NULL;
         }
+    } else if (!vm->has_pci) {
+        conclude(&answer, "other", STATUS_OK,
+                 "it has no PCI device, so onefabric never refuses it");
     } else if (refusal && refusal_stands(refusal, vm)) {
         explain_refused(context, vm, refusal, &answer);
     } else if (pinning && (pinning->step != PINNING_PLANNED || refusal_is_failure_state(vm))) {

@@ -3,28 +3,31 @@
 #include <glib.h>
 
 static const struct cause_words causes[N_CAUSES] = {
-    [CAUSE_HOST] = {"host", "broken", "its host could not be checked", MOVE_ONEFABRIC},
-    [CAUSE_NVLINK] = {"nvlink", "broken", "NVLink is out of service on its host", MOVE_ONEFABRIC},
-    [CAUSE_FABRIC] = {"fabric", "broken", "the network of a NIC is out of service", MOVE_ONEFABRIC},
-    [CAUSE_MAINTENANCE] = {"maintenance", "broken", "its host or a port is in maintenance",
+    [CAUSE_HOST] = {"host", "out of service", "its host could not be checked", MOVE_ONEFABRIC},
+    [CAUSE_NVLINK] = {"nvlink", "out of service", "NVLink is down on its host", MOVE_ONEFABRIC},
+    [CAUSE_FABRIC] = {"fabric", "out of service", "the network of a NIC is down", MOVE_ONEFABRIC},
+    [CAUSE_MAINTENANCE] = {"maintenance", "out of service", "its host or a port is in maintenance",
                            MOVE_ONEFABRIC},
-    [CAUSE_STATE] = {"state", "broken", "OpenNebula and the host disagree about it", MOVE_OPERATOR},
-    [CAUSE_SETUP] = {"setup", "broken", "a device is not set up for tenants", MOVE_OPERATOR},
+    [CAUSE_STATE] = {"state", "out of service", "OpenNebula and the host disagree about it",
+                     MOVE_OPERATOR},
+    [CAUSE_SETUP] = {"setup", "out of service", "a device is not set up for tenants",
+                     MOVE_OPERATOR},
     [CAUSE_TAKEN] = {"taken", "full", "one of its devices is still in use", MOVE_OPERATOR},
-    [CAUSE_DEVICES] = {"devices", "broken", "it did not get the devices chosen for it",
+    [CAUSE_DEVICES] = {"devices", "out of service", "it did not get the devices chosen for it",
                        MOVE_OPERATOR},
-    [CAUSE_PARTITION] = {"partition", "bad request", "its GPUs form no NVSwitch partition",
+    [CAUSE_PARTITION] = {"partition", "cannot be met", "its GPUs form no NVSwitch partition",
                          MOVE_OWNER},
-    [CAUSE_SIZE] = {"size", "bad request", "no NVSwitch partition has that many GPUs", MOVE_OWNER},
-    [CAUSE_NETWORK] = {"network", "forbidden", "its tenant has no network for one of its NICs",
+    [CAUSE_SIZE] = {"size", "cannot be met", "no NVSwitch partition has that many GPUs",
+                    MOVE_OWNER},
+    [CAUSE_NETWORK] = {"network", "not allowed", "its tenant has no network for one of its NICs",
                        MOVE_OPERATOR},
-    [CAUSE_TENANT] = {"tenant", "forbidden", "its owner and vNets select no single tenant",
+    [CAUSE_TENANT] = {"tenant", "not allowed", "its owner and vNets select no single tenant",
                       MOVE_OPERATOR},
-    [CAUSE_ASSIGNED] = {"assigned", "forbidden", "a device is assigned to another tenant",
+    [CAUSE_ASSIGNED] = {"assigned", "not allowed", "a device is assigned to another tenant",
                         MOVE_OWNER},
-    [CAUSE_RESERVED] = {"reserved", "forbidden", "no tenant may have one of its devices",
+    [CAUSE_RESERVED] = {"reserved", "not allowed", "no tenant may have one of its devices",
                         MOVE_OWNER},
-    [CAUSE_SUSPENDED] = {"suspended", "forbidden", "its tenant is suspended, or not yet active",
+    [CAUSE_SUSPENDED] = {"suspended", "not allowed", "its tenant is suspended, or not yet active",
                          MOVE_OPERATOR},
 };
 
@@ -56,7 +59,7 @@ char *
 cause_headline(enum refusal_cause cause)
 {
     static const char *const advice[] = {
-        [MOVE_ONEFABRIC] = "a boot is retried after that",
+        [MOVE_ONEFABRIC] = "a boot is retried later",
         [MOVE_OWNER] = "ask for other devices",
         [MOVE_OPERATOR] = "ask an operator",
     };

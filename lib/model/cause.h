@@ -35,7 +35,7 @@ enum whose_move {
 
 struct cause_words {
     const char *name; /* In stored refusals, in JSON and in metrics. */
-    const char *kind; /* "full", "broken", "forbidden" or "bad request" */
+    const char *kind; /* As the scheduler's messages begin. */
     const char *text;
     enum whose_move move; /* MOVE_ONEFABRIC if the cause passes, and the boot is then retried. */
 };

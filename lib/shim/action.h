@@ -18,7 +18,8 @@ void action_run(const char *const *argv, int seconds, bool may_extend,
                 struct action_result *result);
 
 /* The first line of a refusal for want of an answer.  oned shows only 100 characters. */
-#define ACTION_NO_ANSWER "onefabric: broken: its isolation could not be checked; ask an operator.\n"
+#define ACTION_NO_ANSWER                                                                           \
+    "onefabric: out of service: its isolation could not be checked; ask an operator.\n"
 
 enum answer {
     ANSWER_YES,

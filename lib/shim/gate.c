@@ -46,7 +46,7 @@ gate_decide(const struct surroundings *host, int argc, char **argv, FILE *err)
 
     if (vm_id < 0) {
         fputs(
-            "onefabric: broken: the gate's line in kvmrc is wrong; ask an operator. It must pass the name and the arguments of the deploy or restore script\n",
+            "onefabric: out of service: the gate's line in kvmrc is wrong; ask an operator. It must pass the name and the arguments of the deploy or restore script\n",
             err);
         return refusal;
     }

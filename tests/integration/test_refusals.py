@@ -46,7 +46,7 @@ def test_a_vm_refused_while_its_leaf_is_away_runs_afterwards(lab, serve, tmp_pat
         log = lab.refused("alice", LOW, [A0])
         vm = lab.vms[-1]
         headline = re.search(r"onefabric: .*", log)[0]
-        assert headline.startswith("onefabric: broken: ") and len(headline) <= KEPT
+        assert headline.startswith("onefabric: out of service: ") and len(headline) <= KEPT
         wait_for(lambda: api.get(f"/vms/{vm}/why", who=alice)["cause"] == "fabric", "the refusal to be recorded")
         assert api.get(f"/vms/{vm}/why", who=alice)["move"] == "onefabric"
         api.wait_for_health(lambda health: "vm" in [part["kind"] for part in health["components"]], "the VM to show")
@@ -79,7 +79,7 @@ def test_a_refused_resume_is_retried_and_a_lasting_refusal_can_be_freed(lab):
         lab.undo.callback(lab.onefabric, "maintenance", "end", "--host", "gpu01")
         lab.one.call("vm.action", "resume", vm)
         error = wait_for(lambda: lab.one.info("vm", vm).findtext("USER_TEMPLATE/ERROR"), "the refusal")
-        assert "broken: its host or a port is in maintenance; a boot is retried after that." in error
+        assert "out of service: its host or a port is in maintenance; a boot is retried later." in error
         lab.one.wait(vm, "POWEROFF")
         lab.onefabric("sync")
         assert why(vm) == ("refused", "maintenance")

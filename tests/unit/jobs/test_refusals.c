@@ -5,6 +5,7 @@
 
 #include "one/parse.h"
 #include "one/refusals.h"
+#include "placement/obstacle.h"
 #include "placement/repin.h"
 #include "planes/planes.h"
 #include "shim/action.h"
@@ -146,7 +147,7 @@ TEST(each_headline_fits_into_what_oned_keeps)
         g_autofree char *headline = cause_headline(cause);
 
         assert_in_range(strlen("onefabric: ") + strlen(headline), 1, KEPT_LENGTH);
-        assert_true(text_matches("(full|broken|forbidden|bad request): .+; .+\\.", headline));
+        assert_in_range(obstacle_of(headline), OBSTACLE_FULL, OBSTACLE_IMPOSSIBLE);
         assert_true(g_hash_table_add(names, (char *)cause_words(cause)->name));
     }
     assert_in_range(strlen(ACTION_NO_ANSWER), 1, KEPT_LENGTH);
@@ -173,24 +174,24 @@ TEST(refusals_tell_full_from_broken_from_forbidden)
     int carol = fake_user_add("carol", "secret", FAKE_USERS_GID)->base.id;
 
     cloud_configure("placement = off");
-    assert_cause(cloud.alice, 0, "gpu1-3", "bad request | size");
-    assert_cause(cloud.alice, 0, "gpu5 gpu8", "bad request | partition");
-    assert_cause(cloud.alice, 0, "gpu1-4 nvswitch0", "forbidden | reserved");
-    assert_cause(carol, 0, "nic0", "forbidden | tenant");
+    assert_cause(cloud.alice, 0, "gpu1-3", "cannot be met | size");
+    assert_cause(cloud.alice, 0, "gpu5 gpu8", "cannot be met | partition");
+    assert_cause(cloud.alice, 0, "gpu1-4 nvswitch0", "not allowed | reserved");
+    assert_cause(carol, 0, "nic0", "not allowed | tenant");
     assert_int_equal(run("tenant assign bob --host gpu03"), STATUS_OK);
-    assert_cause(cloud.alice, 2, "gpu1-4", "forbidden | assigned");
+    assert_cause(cloud.alice, 2, "gpu1-4", "not allowed | assigned");
     assert_int_equal(run("activate 1 --host gpu02"), STATUS_OK);
     assert_cause(cloud.alice, 1, "gpu1", "full | taken");
     fake_leaf_set_port(cloud.leaves[0], cloud_port_name(0, 2), "storage", NULL, true);
-    assert_cause(cloud.alice, 0, "nic2", "broken | setup");
+    assert_cause(cloud.alice, 0, "nic2", "out of service | setup");
     cloud.machines[0]->fabric_manager_down = "Fabric Manager is not running";
-    assert_cause(cloud.alice, 0, "gpu1-4", "broken | nvlink");
+    assert_cause(cloud.alice, 0, "gpu1-4", "out of service | nvlink");
     /* A cause that lasts is not hidden by one that passes. */
-    assert_cause(cloud.alice, 0, "gpu1-4 nic2", "broken | setup");
+    assert_cause(cloud.alice, 0, "gpu1-4 nic2", "out of service | setup");
     cloud.machines[1]->facts->domains_unknown = g_strdup("libvirt is down");
-    assert_cause(cloud.alice, 1, "nic1", "broken | host");
+    assert_cause(cloud.alice, 1, "nic1", "out of service | host");
     assert_int_equal(run("tenant suspend bob"), STATUS_OK);
-    assert_cause(cloud.bob, 2, "gpu1-4", "forbidden | suspended");
+    assert_cause(cloud.bob, 2, "gpu1-4", "not allowed | suspended");
 }
 
 static void
@@ -202,7 +203,7 @@ check_first_boot_is_retried(void)
 
     assert_string_equal(why(vm, "state cause move"), "refused | fabric | onefabric");
     assert_contains(fake_get(vm->user_template, "ERROR"),
-                    "onefabric: broken: the network of a NIC");
+                    "onefabric: out of service: the network of a NIC");
     assert_int_equal(run("status"), STATUS_FAILED);
     assert_string_equal(last_rows("refused", "vm host gpus cause awaits_retry"),
                         "0 gpu01 4 fabric true");
@@ -506,6 +507,41 @@ TEST(status_shows_repairs_and_does_not_take_an_unread_list_for_an_empty_one)
     assert_true(json_is_null(json_at(last.json, "refused")));
 }
 
+static struct fake_vm *
+pending(int uid, int gpus)
+{
+    g_autoptr(GString) text = g_string_new("CPU=1\nMEMORY=64\n");
+
+    for (int i = 0; i < gpus; i++) {
+        g_string_append(text, "PCI=[VENDOR=\"10de\",CLASS=\"0302\"]\n");
+    }
+
+    struct fake_vm *vm = fake_vm_add(uid, text->str);
+
+    assert_string_equal(why(vm, "move advice"), "owner | have it placed");
+    fake_vm_put(vm, NULL, "PENDING");
+    return vm;
+}
+
+TEST(why_gives_the_schedulers_answer_for_a_pending_vm)
+{
+    struct fake_vm *vm = pending(cloud.alice, 8);
+
+    assert_string_equal(why(vm, "state status kind"), "pending | ok | -");
+    assert_string_equal(why(pending(cloud.alice, 3), "kind move"), "cannot be met | owner");
+    for (int host = 0; host < CLOUD_HOSTS; host++) {
+        assert_int_equal(run("maintenance start --host %d", host), STATUS_OK);
+    }
+    assert_string_equal(why(vm, "status kind move"), "fault | out of service | operator");
+    for (int host = 0; host < CLOUD_HOSTS; host++) {
+        assert_int_equal(run("maintenance end --host %d", host), STATUS_OK);
+        cloud_run(cloud.bob, host, "gpu1");
+    }
+    assert_string_equal(why(vm, "kind move"), "full | onefabric");
+    assert_int_equal(run("tenant suspend alice"), STATUS_OK);
+    assert_string_equal(why(vm, "kind move"), "not allowed | operator");
+}
+
 TEST(why_reads_a_running_vms_devices)
 {
     struct fake_vm *vm = cloud_run(cloud.alice, 0, "gpu1-4 nic0");
@@ -543,6 +579,7 @@ main(void)
         REFUSAL_TEST(a_boot_that_repinning_mends_is_no_refusal),
         REFUSAL_TEST(one_that_it_cannot_mend_is),
         REFUSAL_TEST(status_shows_repairs_and_does_not_take_an_unread_list_for_an_empty_one),
+        REFUSAL_TEST(why_gives_the_schedulers_answer_for_a_pending_vm),
         REFUSAL_TEST(why_reads_a_running_vms_devices),
     };
 

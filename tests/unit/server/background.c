@@ -265,7 +265,7 @@ TEST(a_tenant_is_told_of_her_own_vm_and_of_nothing_else)
     struct answer *refused = ask("GET", V1 "/vms/2/why", .as = alice);
 
     assert_members(refused->json, "state kind cause move detail command",
-                   "refused broken fabric onefabric null null");
+                   "refused out of service fabric onefabric null null");
     assert_null(strstr(refused->text, "192.0.2"));
     assert_contains(members(get(V1 "/vms/2/why"), "detail"), "leaf 192.0.2.21");
     assert_members(ask("GET", V1 "/vms/1/why", .as = alice)->json, "state status", "running ok");
