@@ -30,6 +30,10 @@ class Hypervisor:
         for name, place in {"pci": "bus/pci", "iommu_groups": "kernel/iommu_groups",
                             "firmware": "firmware"}.items():
             node.run("mount", "--bind", node.home / name, f"/sys/{place}")
+        # A kernel without NUMA has no place for them.  Only a real OpenNebula's probes would miss them.
+        if node.path("/sys/bus/node").exists():
+            hardware.write_numa_nodes(node.home / "numa")
+            node.run("mount", "--bind", node.home / "numa", "/sys/bus/node")
 
     def start(self, public_key: str, emulates: bool) -> None:
         node = self.node

@@ -25,6 +25,9 @@ SWITCH_BUSES = ["07", "08", "09", "0a"]
 GPU_BUSES = {1: "c3", 2: "df", 3: "d1", 4: "9d", 5: "43", 6: "61", 7: "52", 8: "1b"}
 NIC_BUSES = ["18", "40", "4f", "5e", "9a", "c0", "ce", "dc"]
 HCA_BUSES = ["29", "3a", "4b", "5c", "6d", "7e", "8f", "a0"]
+NUMA_NODES = [0, 1]
+CORES_PER_NODE = 8
+NODE_MEMORY_KB = 8 << 20
 
 MANAGERS = ["sm01", "sm02"]
 PARTITIONS_FILE = "/etc/opensm/partitions.conf"
@@ -38,6 +41,17 @@ NORTH_PORTS = {"metal01": ("leaf01", "swp44"), "metal02": ("leaf02", "swp44"), "
 
 def address(bus: str) -> str:
     return f"0000:{bus}:00.0"
+
+
+def numa_node(pci_address: str) -> int:
+    """Each socket has half of the buses, and so four GPUs and their SuperNICs."""
+    return int(pci_address[5:7], 16) // 0x80
+
+
+def cores_of(node: int) -> list[tuple[int, int]]:
+    """The two CPUs of each.  Linux numbers the first threads of all cores before the second ones."""
+    return [(cpu, cpu + len(NUMA_NODES) * CORES_PER_NODE)
+            for cpu in range(node * CORES_PER_NODE, (node + 1) * CORES_PER_NODE)]
 
 
 def pci_devices() -> dict[str, tuple[str, str, str]]:

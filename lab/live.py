@@ -3,18 +3,22 @@
 It runs from a private overlay of ONE_LOCATION, with an empty database, on the lab's network.  So
 nothing of that installation changes, and nothing that it knows can be reached.
 """
+import json
 import re
 import time
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element
 
 from lab.frontend import Frontend
 from lab.layout import HOSTS, NO_LOCKED_MEMORY, ROOT
 from lab.node import USERS, Node, sh, wait_for
+from lab.opennebula import PASSWORD
 from lab.standins.oned.states import LcmState, State
 
 LOCATION = ROOT / "opennebula"
-# Paths and shorter waits.  Rights and restrictions stay as they are.
+ONEFLOW = "http://127.0.0.1:2474"
+# Paths, shorter waits, and a rest for one costly probe.  Rights and restrictions stay as they are.
 EDITS = {
     "etc/oned.conf": {r"SCHED_MAX_WND_TIME\s*=.*": "SCHED_MAX_WND_TIME = 1",
                       r"#DATASTORE_LOCATION\s*=.*": "DATASTORE_LOCATION = /var/lib/one/datastores",
@@ -25,6 +29,7 @@ EDITS = {
                           r"#?MANAGER_TIMER\s*=.*": "MANAGER_TIMER = 5",
                           r'(\s*)ADDRESS\s*= "::"': r'\1ADDRESS = "0.0.0.0"',
                           r"(\s*)SYNC_STATE_VM\s*= 180": r"\1SYNC_STATE_VM = 15",
+                          r"(\s*)EXEC_VM\s*= 5": r"\1EXEC_VM = 600",
                           r"(\s*)BEACON_HOST\s*= 30": r"\1BEACON_HOST = 5"},
     "etc/vmm_exec/vmm_exec_kvm.conf": {r"Q35_ROOT_PORTS =.*": "Q35_ROOT_PORTS = 24",
                                        r"\Z": f'RAW = "{NO_LOCKED_MEMORY}"\n'},
@@ -86,6 +91,17 @@ class LiveFrontend(Frontend):
         log = LOCATION / "var/onehem.log"
         wait_for(lambda: log.exists() and "successfully loaded" in log.read_text(), "the hook server")
         self.one.call("datastore.update", 0, 'TM_MAD="dummy"', 1)
+
+    def start_oneflow(self) -> None:
+        self.node.start("oneflow", "env", *self.environment, "ruby", LOCATION / "lib/oneflow/oneflow-server.rb",
+                        user="oneadmin")
+        wait_for(lambda: self.node.run("curl", "-s", ONEFLOW, check=False).returncode == 0, "OneFlow")
+
+    def ask_oneflow(self, user: str, path: str, body: object = None) -> Any:
+        """With a body it is a POST.  Returns the document of the reply."""
+        post = [] if body is None else ["--header", "Content-Type: application/json", "--data", json.dumps(body)]
+        reply = self.node.run("curl", "-sS", "--fail-with-body", "--user", f"{user}:{PASSWORD}", *post, ONEFLOW + path)
+        return json.loads(reply.stdout)["DOCUMENT"]
 
     def restart(self) -> None:
         self.node.stop("hem")

@@ -17,6 +17,7 @@ from typing import Any
 from lab import faults
 from lab.layout import EMULATES
 from lab.standins import paper_qemu
+from lab.standins.guest_buses import Buses
 from lab.standins.guest_system import HOST, Guest
 
 QEMU = "/usr/bin/qemu-system-x86_64"
@@ -77,7 +78,8 @@ def main() -> None:
         sys.exit("qemu: could not start")
     os.environ["PATH"] = "/usr/sbin:/usr/bin:/sbin:/bin"
     disk = re.search(r'"filename":"([^"]*/disk\.\d+)"', " ".join(argv))
-    guest = Guest(name[1], Path(disk[1]) if disk else None)
+    devices = [json.loads(value) for option, value in zip(argv, argv[1:]) if option == "-device"]
+    guest = Guest(name[1], Path(disk[1]) if disk else None, Buses(devices))
     for index in reversed(range(1, len(argv))):
         if argv[index - 1] == "-device" and '"vfio-pci"' in argv[index]:
             guest.plug(json.loads(argv[index]))

@@ -11,6 +11,7 @@ from typing import Any, Optional
 from lab import faults
 from lab.layout import Rail, rails_of
 from lab.node import sh, wait_for
+from lab.standins.guest_buses import Buses
 
 HOST = socket.gethostname()
 SCRIPT = "/usr/share/onefabric/guest/net-12-onefabric-rails"
@@ -22,14 +23,10 @@ CONTEXTUALISE = f"""set -e
     {SCRIPT}"""
 
 
-def guest_address(device: dict[str, Any]) -> str:
-    """From QEMU's bus and addr."""
-    return f"0000:{int(device['bus'].split('.')[1]):02x}:{int(device['addr'], 16):02x}.0"
-
-
 class Guest:
-    def __init__(self, name: str, context_disk: Optional[Path]) -> None:
+    def __init__(self, name: str, context_disk: Optional[Path], buses: Buses) -> None:
         self.name = name
+        self.buses = buses
         self.context_disk = context_disk
         self.context = ""
         self.nics: dict[str, tuple[Rail, str]] = {}
@@ -46,7 +43,7 @@ class Guest:
     def plug(self, device: dict[str, Any]) -> None:
         for rail in rails_of(HOST):
             if rail.address == device["host"]:
-                self.nics[device["id"]] = rail, guest_address(device)
+                self.nics[device["id"]] = rail, self.buses.address(device)
                 wait_for(Path(f"/sys/class/net/{rail.device}").exists, f"{rail.device} to be free")
                 sh("ip", "link", "set", rail.device, "netns", self.name, "up")
                 if command := faults.get(HOST, "first-command"):
@@ -56,8 +53,8 @@ class Guest:
         text = self.context_disk.read_text() if self.context_disk and self.context_disk.exists() else ""
         if text and text != self.context:
             self.context = text
-            self.run(CONTEXTUALISE, *(f"/sys/bus/pci/devices/{address}/net/{rail.device}"
-                                      for rail, address in self.nics.values()), stdin=text)
+            paths = self.buses.directories() + [f"{address}/net/{rail.device}" for rail, address in self.nics.values()]
+            self.run(CONTEXTUALISE, *(f"/sys/bus/pci/devices/{path}" for path in paths), stdin=text)
 
     def unplug(self, alias: str) -> None:
         if nic := self.nics.pop(alias, None):

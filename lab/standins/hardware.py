@@ -2,7 +2,7 @@
 import struct
 from pathlib import Path
 
-from lab.layout import GPU_BUSES, NIC_BUSES, pci_devices
+from lab.layout import GPU_BUSES, NIC_BUSES, NODE_MEMORY_KB, NUMA_NODES, cores_of, numa_node, pci_devices
 
 
 def bridges_above(address: str) -> list[str]:
@@ -28,7 +28,7 @@ def write_pci_tree(bus: Path, groups: Path) -> None:
         node.mkdir(parents=True)
         (bus / "devices" / address).symlink_to(f"../{node.relative_to(bus)}")
         for name, value in {"vendor": f"0x{vendor}", "device": f"0x{device}", "class": f"0x{kind}00",
-                            "numa_node": "-1", "driver_override": "vfio-pci"}.items():
+                            "numa_node": numa_node(address), "driver_override": "vfio-pci"}.items():
             (node / name).write_text(f"{value}\n")
         (node / "config").write_bytes(
             struct.pack("<HH6xH", int(vendor, 16), int(device, 16), int(kind, 16)).ljust(256, b"\0"))
@@ -38,6 +38,20 @@ def write_pci_tree(bus: Path, groups: Path) -> None:
         (groups / f"{group}/devices/{address}").symlink_to(f"/sys/bus/pci/devices/{address}")
         Path(f"/dev/vfio/{group}").touch()
     Path("/dev/vfio/vfio").touch()
+
+
+def write_numa_nodes(bus: Path) -> None:
+    """As much of /sys/bus/node as OpenNebula's probes read."""
+    for number in NUMA_NODES:
+        node = bus / f"devices/node{number}"
+        for core, cpus in enumerate(cores_of(number)):
+            for cpu in cpus:
+                (node / f"cpu{cpu}/topology").mkdir(parents=True)
+                (node / f"cpu{cpu}/topology/core_id").write_text(f"{core}\n")
+                (node / f"cpu{cpu}/topology/thread_siblings_list").write_text(f"{cpus[0]},{cpus[1]}\n")
+        (node / "distance").write_text(" ".join("10" if other == number else "21" for other in NUMA_NODES) + "\n")
+        (node / "meminfo").write_text("".join(f"Node {number} Mem{name}: {size} kB\n" for name, size in
+                                              {"Total": NODE_MEMORY_KB, "Free": NODE_MEMORY_KB, "Used": 0}.items()))
 
 
 def record(kind: int, handle: int, body: bytes, text: str) -> bytes:

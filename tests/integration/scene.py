@@ -3,6 +3,7 @@ import json
 import shutil
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from xml.etree import ElementTree
 
 from lab import faults, layout, service_vm
 from lab.cloud import PARKED, VNIS, vm_template
@@ -85,6 +86,18 @@ class Scene:
         for path in self.frontend.path(self.cloud.frontend.logs).glob("onefabric[-.]*"):
             path.unlink()
 
+    def await_reported_modes(self):
+        """A real agent's probes are slow.  One that saw the hosts off during the last reset may be yet to report."""
+        for name, number in self.cloud.host_ids.items():
+            self.one.call("host.update", number, 'ONEFABRIC_MODE=""', 1)
+            self.signal_monitor(name)
+        wait_for(lambda: all(self.cloud.monitored(name, "ONEFABRIC_MODE") == ["enforce"] for name in HOSTS),
+                 "the hosts to report their mode")
+
+    def signal_monitor(self, name):
+        """Has the host's agent run its system probes, after any that it is running."""
+        self.cloud.hosts[name].node.run("sh", "-c", "kill -USR1 $(cat /var/tmp/one_db/.monitor_client.pid)")
+
     def forget_reported_modes(self):
         """A probe may have run while the last reset had the hosts off."""
         for name, number in self.cloud.host_ids.items():
@@ -131,6 +144,16 @@ class Scene:
         if text is not None:
             node.write(path, text, mode, "oneadmin")
             self.undo.callback(file.unlink, missing_ok=True)
+
+    def set_attributes(self, kind, number, **values):
+        """In the template of a host or a cluster, which is left without them after the test."""
+        def remove():
+            template = self.one.info(kind, number).find("TEMPLATE")
+            template[:] = [node for node in template if node.tag not in values]
+            self.one.call(f"{kind}.update", number, ElementTree.tostring(template, "unicode"), 0)
+
+        self.one.call(f"{kind}.update", number, "".join(f'{name}="{value}"\n' for name, value in values.items()), 1)
+        self.undo.callback(remove)
 
     def without_state_hooks(self):
         self.settle()

@@ -90,7 +90,8 @@ def test_oned_says_nothing_that_the_real_one_does_not(lab, samples):
         real = paths(ElementTree.parse(samples / f"opennebula/objects/{name}.xml").getroot())
         # An earlier test may have set these.
         extra = paths(lab.one.info(kind, number)) - real - {"/HOST/TEMPLATE/PCI_FILTER", "/VNET/TEMPLATE/NOTE"}
-        assert not [path for path in extra if "ONEFABRIC" not in path and "USER_TEMPLATE" not in path]
+        # The captured host has no NUMA nodes.  test_numa.py compares those on a real oned.
+        assert not [path for path in extra if not re.search("ONEFABRIC|USER_TEMPLATE|/NUMA_NODES/", path)]
 
 
 @pytest.mark.parametrize("name", ["error.not-found", "error.authentication", "fault.no-such-method",

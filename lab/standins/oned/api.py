@@ -12,7 +12,7 @@ from typing import Callable, TypeVar
 
 from lab import faults
 from lab.opennebula import PASSWORD
-from lab.standins.oned import drivers, pci, rights
+from lab.standins.oned import drivers, numa, pci, rights
 from lab.standins.oned.lifecycle import Lifecycle, require
 from lab.standins.oned.networks import Networks
 from lab.standins.oned.objects import (
@@ -22,7 +22,7 @@ from lab.standins.oned.states import LcmState, State
 from lab.standins.oned.template import Template, Vector, element, fields
 
 T = TypeVar("T")
-SYSTEM_ATTRIBUTES = ("CPU", "MEMORY", "NIC", "NIC_ALIAS", "NIC_DEFAULT", "PCI", "CONTEXT", "OS")
+SYSTEM_ATTRIBUTES = ("CPU", "MEMORY", "NIC", "NIC_ALIAS", "NIC_DEFAULT", "PCI", "CONTEXT", "OS", "TOPOLOGY", "VCPU")
 HOST_RESOURCE = 1 << 37
 SOLO, FOLLOWER, LEADER = 0, 2, 3
 LOOPBACK_SERVERS = ["127.0.0.1", "127.0.0.2", "127.0.0.3"]
@@ -306,6 +306,7 @@ class Api(Networks):
         self.check_devices(user, given, restricted)
         vm = Vm(number, given.take("NAME").get("NAME", f"one-{number}"), user, user.group,
                 given.take(*SYSTEM_ATTRIBUTES), given, State.HOLD if hold else State.PENDING)
+        numa.add_nodes(vm.template)
         for kind in ("NIC", "NIC_ALIAS", "PCI"):
             for nic in vm.template.vectors(kind):
                 self.take_lease(vm, kind, nic)
@@ -370,6 +371,8 @@ class Api(Networks):
 
     def drop(self, vm: Vm, device: Vector) -> None:
         vm.template.remove(device)
+        for context in vm.template.vectors("CONTEXT"):
+            context.pop(f"PCI{device.get('PCI_ID')}_ADDRESS", None)
         if vm.history:
             pci.release(vm.host, vm.id, [device])
         for vnet in self.vnets.values():
@@ -386,6 +389,8 @@ class Api(Networks):
         if kind == "PCI" and vm.condition != "UNDEPLOYED":
             pci.book(vm.host, vm.id, [device])
         self.take_lease(vm, kind, device)
+        if kind == "PCI":
+            numa.seat(vm, device, vm.template.vectors("PCI"))
         vm.template.items.append((kind, device))
         if vm.condition != "UNDEPLOYED":
             vm.history.append(vm.host)

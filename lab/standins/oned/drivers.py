@@ -7,6 +7,7 @@ from typing import Optional
 from lab import faults
 from lab.layout import NO_LOCKED_MEMORY
 from lab.node import sh
+from lab.standins.oned import numa
 from lab.standins.oned.objects import Host, Vm
 from lab.standins.oned.template import Vector, fields
 
@@ -19,9 +20,9 @@ class Failure(Exception):
     pass
 
 
-def log(vm: Vm, text: str) -> None:
+def log(vm: Vm, text: str, module: str = "VMM") -> None:
     with open(f"/var/log/one/{vm.id}.log", "a") as file:
-        file.writelines(f"{time.ctime()} [Z0][VMM][I]: {line}\n" for line in text.splitlines())
+        file.writelines(f"{time.ctime()} [Z0][{module}][I]: {line}\n" for line in text.splitlines())
 
 
 def run(vm: Vm, host: Host, *argv: object, stdin: str = "") -> str:
@@ -54,12 +55,14 @@ def kvm(vm: Vm, host: Host, action: str, *arguments: object, stdin: str = "") ->
 def hostdev_xml(pci: Vector) -> str:
     address = " ".join(f"{key.lower()}='0x{pci[key]}'"
                        for key in ("DOMAIN", "BUS", "SLOT", "FUNCTION"))
+    bus, slot = (pci["VM_BUS_INDEX"], "0") if "VM_BUS_INDEX" in pci else (pci["VM_BUS"], pci["VM_SLOT"])
     return (f"<hostdev mode='subsystem' type='pci' managed='yes'><source><address {address}/></source>"
-            f"<address type='pci' bus='{pci['VM_BUS']}' slot='{pci['VM_SLOT']}'/></hostdev>")
+            f"<address type='pci' bus='{bus}' slot='{slot}'/></hostdev>")
 
 
 def context_disk_xml(vm: Vm) -> str:
-    return (f"<disk type='file' device='cdrom'><source file='{directory(vm)}/disk.0'/><target dev='hda'/>"
+    target = "dev='sda' bus='sata'" if numa.is_q35(vm) else "dev='hda'"
+    return (f"<disk type='file' device='cdrom'><source file='{directory(vm)}/disk.0'/><target {target}/>"
             "<driver name='qemu' type='raw'/></disk>") * len(vm.template.vectors("CONTEXT"))
 
 
@@ -73,11 +76,13 @@ def write_context(vm: Vm) -> None:
 
 def domain_xml(vm: Vm) -> str:
     kernel = "".join(fields(kernel=system["KERNEL"], initrd=system["INITRD"], cmdline=system["KERNEL_CMD"])
-                     for system in vm.template.vectors("OS"))
+                     for system in vm.template.vectors("OS") if "KERNEL" in system)
+    machine = "q35" if numa.is_q35(vm) else "pc"
     return f"""<domain type='qemu'><name>one-{vm.id}</name><memory unit='MiB'>{vm.template.get("MEMORY")}</memory>
-        <os><type arch='x86_64'>hvm</type>{kernel}</os><features><acpi/></features>{NO_LOCKED_MEMORY}
+        <os><type arch='x86_64' machine='{machine}'>hvm</type>{kernel}</os>
+        <features><acpi/></features>{NO_LOCKED_MEMORY}{numa.cpus_xml(vm)}
         <devices><emulator>/usr/bin/qemu-kvm-one</emulator>{AGENT if kernel else ""}
-        <controller type='pci' index='1' model='pci-bridge'/>
+        {numa.controllers_xml(vm)}
         {''.join(map(hostdev_xml, vm.template.vectors('PCI')))}{context_disk_xml(vm)}</devices>
         <metadata><one:vm xmlns:one='http://opennebula.org/xmlns/libvirt/1.0'>
         <one:uid>{vm.user.id}</one:uid></one:vm></metadata></domain>"""

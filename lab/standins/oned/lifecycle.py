@@ -5,7 +5,7 @@ import traceback
 from contextlib import suppress
 from typing import Callable, Union
 
-from lab.standins.oned import drivers, pci
+from lab.standins.oned import drivers, numa, pci
 from lab.standins.oned.drivers import Failure, kvm, network
 from lab.standins.oned.hooks import HookManager
 from lab.standins.oned.objects import WRONG_STATE, Host, Refusal, Vm, Vnet
@@ -60,6 +60,7 @@ class Lifecycle:
         vm.previous = vm.state, vm.lcm_state
         vm.state, vm.lcm_state = (State.ACTIVE, state) if isinstance(state, Lcm) else (
             state, Lcm.LCM_INIT)
+        drivers.log(vm, f"New {'LCM state' if isinstance(state, Lcm) else 'state'} is {state.name}", "VM")
         vm.changed_at = time.monotonic()
         self.hooks.announce(vm)
         vm.previous = vm.state, vm.lcm_state
@@ -75,7 +76,15 @@ class Lifecycle:
             pci.release(vm.host, vm.id, vm.template.vectors("PCI"))
 
     def place(self, vm: Vm, host: Host) -> None:
-        pci.book(host, vm.id, vm.template.vectors("PCI"))
+        devices = vm.template.vectors("PCI")
+        pci.book(host, vm.id, devices)
+        try:
+            for index, device in enumerate(devices):
+                numa.seat(vm, device, devices[:index])
+            numa.pin(host, vm)
+        except Refusal:
+            pci.release(host, vm.id, devices)
+            raise
         host.vms.add(vm.id)
         vm.history.append(host)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Iterable, Iterator, Optional, TypeVar
 
 from lab import faults
+from lab.layout import NODE_MEMORY_KB, NUMA_NODES, cores_of
 from lab.standins.oned.states import LcmState, State
 from lab.standins.oned.template import Template, Vector, attribute_xml, element, fields
 
@@ -159,12 +160,35 @@ class Host:
     vms: set[int] = field(default_factory=set)
     drivers: tuple[str, str] = ("kvm", "qemu")
     cluster: Cluster = field(default_factory=Cluster)
+    # Each VM's NUMA nodes, which count for as long as it is on the host.
+    pins: dict[int, list[Vector]] = field(default_factory=dict)
+
+    def pinned_cpus(self) -> dict[int, int]:
+        """With the VM of each."""
+        return {int(cpu): vm_id for vm_id in list(self.vms) for node in self.pins.get(vm_id, [])
+                for cpu in node["CPUS"].split(",")}
+
+    def pinned_memory(self, number: int) -> int:
+        return sum(int(node["MEMORY"]) for vm_id in list(self.vms) for node in self.pins.get(vm_id, [])
+                   if node["MEMORY_NODE_ID"] == str(number))
+
+    def node_xml(self, number: int) -> str:
+        pinned = self.pinned_cpus()
+        cores = "".join(attribute_xml("CORE", {
+            "ID": str(core), "CPUS": f"{first}:{pinned.get(first, -1)},{second}:-1",
+            "DEDICATED": "YES" if first in pinned else "NO", "FREE": "0" if first in pinned else "2"})
+            for core, (first, second) in enumerate(cores_of(number)))
+        memory = {"TOTAL": str(NODE_MEMORY_KB), "USAGE": str(self.pinned_memory(number)),
+                  "DISTANCE": f"{number} {1 - number}"}
+        return element("NODE", cores + attribute_xml("MEMORY", memory) + attribute_xml("NODE_ID", str(number)))
 
     def xml(self) -> str:
         devices = "".join(attribute_xml("PCI", device) for device in self.devices)
+        nodes = "".join(map(self.node_xml, NUMA_NODES if self.devices else []))
         return element("HOST", fields(ID=self.id, NAME=self.name, STATE=self.state, IM_MAD=self.drivers[0],
                                       VM_MAD=self.drivers[1], CLUSTER_ID=self.cluster.id, CLUSTER=self.cluster.name)
-                       + element("HOST_SHARE", fields(MAX_MEM=1 << 24, MAX_CPU=3200) + element("PCI_DEVICES", devices))
+                       + element("HOST_SHARE", fields(MAX_MEM=1 << 24, MAX_CPU=3200) + element("PCI_DEVICES", devices)
+                                 + element("NUMA_NODES", nodes))
                        + element("VMS", "".join(fields(ID=vm_id) for vm_id in sorted(self.vms)))
                        + self.template.xml())
 

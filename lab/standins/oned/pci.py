@@ -3,7 +3,7 @@ import re
 from fnmatch import fnmatch
 from pathlib import Path
 
-from lab.layout import pci_devices
+from lab.layout import numa_node, pci_devices
 from lab.standins.oned.objects import INTERNAL, WRONG_STATE, Host, Refusal
 from lab.standins.oned.template import Vector
 
@@ -15,7 +15,7 @@ PLACE = ("ADDRESS", "DOMAIN", "BUS", "SLOT", "FUNCTION")
 def discover() -> list[Vector]:
     return [{"ADDRESS": address.replace(".", ":"), "SHORT_ADDRESS": address,
              **dict(zip(PLACE[1:], address.replace(".", ":").split(":"))), **dict(zip(IDS, ids)),
-             "TYPE": ":".join(ids), "NUMA_NODE": "-", "VMID": "-1"}
+             "TYPE": ":".join(ids), "NUMA_NODE": str(numa_node(address)), "VMID": "-1"}
             for address, ids in pci_devices().items()]
 
 
