@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/room.h"
+#include "model/topology.h"
 #include "model/wiring.h"
 
 struct host_device {
@@ -78,9 +79,10 @@ struct host {
     struct narrowing_note narrowing;
     struct room total; /* What it has for VMs. */
     struct room used;
-    GArray *devices;  /* struct host_device */
-    GArray *vm_ids;   /* int */
-    GPtrArray *wires; /* struct wire: the rows that count. */
+    struct host_socket sockets[SOCKETS_MAX]; /* By NUMA node; all zero where it has none. */
+    GArray *devices;                         /* struct host_device */
+    GArray *vm_ids;                          /* int */
+    GPtrArray *wires;                        /* struct wire: the rows that count. */
     GPtrArray
         *written; /* struct wire: those in its template, which its monitoring can overwrite. */
     bool wiring_is_approved; /* Else the cloud has no approvals yet, and the two are the same. */

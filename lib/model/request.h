@@ -12,6 +12,7 @@ struct request {
     int pci_id;
     int nic_id;     /* -1 unless it is of TYPE=NIC. */
     bool fixed;     /* Once detached, oned would not attach it as it was. */
+    bool dedicated; /* It has ROOT=dedicated. */
     char *mac;      /* Of its lease, or NULL. */
     char *settings; /* Its other attributes, as XML elements. */
 };

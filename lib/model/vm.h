@@ -4,6 +4,7 @@
 #include "model/request.h"
 #include "model/room.h"
 #include "model/states.h"
+#include "model/topology.h"
 
 #define ONEADMIN_UID 0
 
@@ -59,6 +60,7 @@ struct vm {
     GHashTable *context;    /* The names in its CONTEXT that may be ours, with their values; NULL
                                without one. */
     struct room size;
+    struct vm_topology topology;
     double priority; /* Its USER_PRIORITY, which only an administrator may set. */
     char *job;       /* ONEFABRIC_JOB and ONEFABRIC_JOB_SIZE as its owner wrote them, or NULL. */
     char *job_size;

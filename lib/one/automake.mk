@@ -10,6 +10,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/one/objects.c lib/one/objects.h \
 	lib/one/operations.c lib/one/operations.h \
 	lib/one/parse.c lib/one/parse.h \
+	lib/one/parse_topology.c \
 	lib/one/parse_vnet.c \
 	lib/one/pinnings.c lib/one/pinnings.h \
 	lib/one/pool.c lib/one/pool.h \

@@ -64,6 +64,7 @@ one_parse_request(const xmlNode *pci, GPtrArray *requests)
     bool has_lease = is_nic && xml_int(pci, "NETWORK_ID", -1) >= 0;
     struct pci_id id = one_parse_pci_id(pci);
     bool pinned = !id.vendor && !id.device && !id.class;
+    bool dedicated = text_matches("(?i)dedicated", root);
     struct request *request = requests_add(
         requests,
         &(struct request){.id = id,
@@ -72,7 +73,8 @@ one_parse_request(const xmlNode *pci, GPtrArray *requests)
                           .previous = address_at(pci, "PREV_ADDRESS"),
                           .pci_id = xml_int(pci, "PCI_ID", -1),
                           .nic_id = is_nic ? xml_int(pci, "NIC_ID", 0) : -1,
-                          .fixed = aliases || text_matches("(?i)dedicated", root)});
+                          .fixed = aliases || dedicated,
+                          .dedicated = dedicated});
 
     request->mac = has_lease ? xml_text(pci, "MAC") : NULL;
     request->settings = kept_settings(pci, has_lease);

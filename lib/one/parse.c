@@ -239,6 +239,7 @@ one_parse_host(const xmlNode *node, GError **error)
                                 xml_number(node, "HOST_SHARE/MAX_MEM")};
     host->used = (struct room){xml_number(node, "HOST_SHARE/CPU_USAGE"),
                                xml_number(node, "HOST_SHARE/MEM_USAGE")};
+    one_parse_sockets(node, host->sockets);
     read_devices(host, node);
     XML_FOR_EACH (id, node, "VMS/ID") {
         append_id(host->vm_ids, id, "");
@@ -385,6 +386,7 @@ one_parse_vm(const xmlNode *node, GError **error)
     read_template(vm, xml_find(node, "TEMPLATE"));
     read_user_template(vm, xml_find(node, "USER_TEMPLATE"));
     vm->size = one_parse_size(node);
+    vm->topology = one_parse_topology(xml_find(node, "TEMPLATE"));
     XML_FOR_EACH (record, node, "HISTORY_RECORDS/HISTORY") {
         struct vm_stay *stay = g_new(struct vm_stay, 1);
 

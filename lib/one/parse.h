@@ -11,6 +11,11 @@
 
 struct host *one_parse_host(const xmlNode *node, GError **error);
 struct room one_parse_size(const xmlNode *vm);
+
+/* Fills in SOCKETS_MAX of them, which are zero at first. */
+void one_parse_sockets(const xmlNode *host, struct host_socket *sockets);
+struct vm_topology one_parse_topology(const xmlNode *template);
+
 struct vm *one_parse_vm(const xmlNode *node, GError **error);
 struct vnet *one_parse_vnet(const xmlNode *node, GError **error);
 

@@ -16,5 +16,6 @@ lib_libonefabric_a_SOURCES += \
 	lib/placement/schedule.c lib/placement/schedule.h \
 	lib/placement/serving.c lib/placement/serving.h \
 	lib/placement/site.c lib/placement/site.h \
+	lib/placement/sockets.c lib/placement/sockets.h \
 	lib/placement/start.c lib/placement/start.h \
 	lib/placement/stock.c lib/placement/stock.h

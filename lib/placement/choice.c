@@ -1,6 +1,7 @@
 #include "placement/choice.h"
 
 #include "model/catalog.h"
+#include "placement/sockets.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -12,6 +13,7 @@ enum leniency {
     OVERLOOK_AWAY,
     OVERLOOK_ASSIGNED,
     OVERLOOK_NETWORKS,
+    OVERLOOK_VMS,
 };
 
 struct chooser {
@@ -20,6 +22,8 @@ struct chooser {
     enum slot_kind kinds[REQUESTS_MAX];
     struct slot *const *forced; /* For each request the only slot that will do, or NULL for all. */
     enum leniency leniency;
+    bool one_socket;    /* The CPUs, GPUs and NICs must share it. */
+    const char *misfit; /* Why the VM could not boot with some devices that were tried. */
     int gpus_wanted;
     gpus_t free;
     uint8_t counts[GPUS_MAX + 1];
@@ -97,6 +101,9 @@ is_open(const struct chooser *chooser, const struct slot *slot)
     const struct vm_needs *needs = chooser->needs;
     enum leniency leniency = chooser->leniency;
 
+    if (leniency == OVERLOOK_VMS) {
+        return true;
+    }
     if (slot->taken && !(slot->kept && leniency >= OVERLOOK_KEPT)) {
         return false;
     }
@@ -287,6 +294,38 @@ fill(const struct chooser *chooser, gpus_t island, struct choice *choice)
     return -1;
 }
 
+/* Whether a filled choice suits the VM's NUMA nodes.  Notes where its CPUs go. */
+static bool
+suits_sockets(struct chooser *chooser, struct choice *choice)
+{
+    const struct vm *vm = chooser->needs->vm;
+
+    if (!vm || !vm->topology.sockets) {
+        return true;
+    }
+
+    const char *misfit = sockets_misfit(vm, chooser->needs->requests, choice->slots);
+    int devices = sockets_of_devices(choice->slots, choice->count);
+    int cpus = sockets_of_cpus(chooser->offer, vm, choice->slots, choice->count);
+
+    if (misfit) {
+        chooser->misfit = misfit;
+        return false;
+    }
+    if (vm->topology.sockets == 1 && cpus >= 0 && cpus < SOCKETS_MAX) {
+        choice->turn = chooser->offer->pinned_vms + 1;
+        choice->socket = cpus;
+        choice->share = sockets_share(chooser->offer, vm, cpus);
+    }
+    if (!chooser->one_socket) {
+        return true;
+    }
+    if (chooser->leniency == OVERLOOK_VMS) {
+        return devices >= 0 && sockets_could_hold(chooser->offer, vm, devices);
+    }
+    return devices >= 0 && devices == cpus;
+}
+
 int
 choice_compare_packing(const struct choice *a, const struct choice *b)
 {
@@ -309,6 +348,9 @@ choice_compare(const struct choice *a, const struct choice *b)
 
     if (order) {
         return order;
+    }
+    if (a->socket != b->socket) {
+        return a->socket - b->socket;
     }
     if (a->nearness != b->nearness) {
         return b->nearness - a->nearness;
@@ -334,7 +376,7 @@ search(struct chooser *chooser, struct choice *best, enum slot_kind *lacking)
         int failed = fill(chooser, 0, best);
 
         *lacking = chooser->kinds[MAX(failed, 0)];
-        return failed < 0;
+        return failed < 0 && suits_sockets(chooser, best);
     }
     *lacking = SLOT_GPU;
     FOR_EACH_VALUE (gpus_t, island, chooser->offer->islands) {
@@ -344,7 +386,8 @@ search(struct chooser *chooser, struct choice *best, enum slot_kind *lacking)
 
         int failed = fill(chooser, *island, &choice);
 
-        if (failed < 0 && (!found || choice_compare(&choice, best) < 0)) {
+        if (failed < 0 && suits_sockets(chooser, &choice) &&
+            (!found || choice_compare(&choice, best) < 0)) {
             *best = choice;
             found = true;
         } else if (failed >= 0 && chooser->kinds[failed] != SLOT_GPU) {
@@ -352,6 +395,37 @@ search(struct chooser *chooser, struct choice *best, enum slot_kind *lacking)
         }
     }
     return found;
+}
+
+static bool
+finds_one(struct chooser chooser, enum leniency leniency, bool one_socket, const char **misfit)
+{
+    enum slot_kind lacking = SLOT_OTHER;
+    struct choice choice;
+
+    chooser.leniency = leniency;
+    chooser.one_socket = one_socket;
+
+    bool found = search(&chooser, &choice, &lacking);
+
+    *misfit = chooser.misfit;
+    return found;
+}
+
+/* A VM waits for one socket only on a host where one could hold it.  If it has its CPUs already,
+ * it does not wait at all. */
+static bool
+keeps_to_one_socket(const struct chooser *chooser)
+{
+    const struct vm_needs *needs = chooser->needs;
+
+    if (!chooser->gpus_wanted || !needs->vm || !sockets_wants_one(needs->vm, needs->requests)) {
+        return false;
+    }
+
+    bool waits = !sockets_are_given(chooser->offer, needs->vm);
+
+    return finds_one(*chooser, waits ? OVERLOOK_VMS : OVERLOOK_NOTHING, true, &(const char *){0});
 }
 
 static bool
@@ -382,14 +456,25 @@ refuse(struct chooser *chooser, GError **error)
                                "its tenant has no network for such NICs; ask an operator"},
     };
     enum slot_kind lacking = SLOT_OTHER;
+    const char *misfit = chooser->misfit;
     struct choice choice;
 
-    for (chooser->leniency = OVERLOOK_KEPT; error && chooser->leniency <= OVERLOOK_NETWORKS;
+    if (!error) {
+        return false;
+    }
+    if (misfit && !finds_one(*chooser, OVERLOOK_VMS, false, &misfit)) {
+        return obstacle_fail(error, OBSTACLE_IMPOSSIBLE, "%s", misfit);
+    }
+    for (chooser->leniency = OVERLOOK_KEPT; chooser->leniency <= OVERLOOK_NETWORKS;
          chooser->leniency++) {
         if (search(chooser, &choice, &lacking)) {
             return obstacle_fail(error, causes[chooser->leniency].obstacle, "%s",
                                  causes[chooser->leniency].text);
         }
+    }
+    if (chooser->one_socket && finds_one(*chooser, OVERLOOK_NOTHING, false, &misfit)) {
+        return obstacle_fail(error, OBSTACLE_FULL,
+                             "its CPUs, GPUs and NICs would not be on one socket");
     }
     return refuse_as_full(chooser, lacking, error);
 }
@@ -485,6 +570,7 @@ choice_make(struct offer *offer, const struct vm_needs *needs, struct choice *ch
     if (!survey(&chooser, error)) {
         return false;
     }
+    chooser.one_socket = keeps_to_one_socket(&chooser);
     if (!search(&chooser, choice, &lacking)) {
         return refuse(&chooser, error);
     }
@@ -510,6 +596,8 @@ choice_take(const struct choice *choice)
         choice->slots[i]->booked = choice->slots[i]->taken = true;
     }
     choice->offer->room = room_minus(choice->offer->room, choice->size);
+    choice->offer->pinned_vms += choice->turn > 0;
+    sockets_take(choice->offer, choice->socket, choice->share);
 }
 
 void
@@ -522,6 +610,7 @@ choice_give_back(const struct choice *choice)
         slot->booked = slot->device->vm_id >= 0 && !slot->busy;
     }
     choice->offer->room = room_plus(choice->offer->room, choice->size);
+    sockets_give_back(choice->offer, choice->socket, choice->share);
 }
 
 uint64_t

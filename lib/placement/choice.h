@@ -23,11 +23,16 @@ struct choice {
     struct slot *slots[REQUESTS_MAX]; /* For each request. */
     guint count;
 
+    /* For a VM whose CPUs go to one socket, and else 0. */
+    int turn; /* oned must get such VMs of a host in this order, or it may pin them elsewhere. */
+    struct socket_room share;
+
     /* What makes one choice better than another, the weightiest first. */
     int busy;                   /* How many of its slots are. */
     bool nearness_first;        /* Its rails are given, so its GPUs must follow them. */
     uint8_t lost[GPUS_MAX + 1]; /* By size, the largest first: VMs that would no longer fit. */
     int gpus_left;
+    int socket; /* Of its CPUs.  Each VM on socket 0 makes oned readier to pin on the others. */
     int nearness;
     int shared_rails;
 };

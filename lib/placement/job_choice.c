@@ -1,6 +1,7 @@
 #include "placement/job_choice.h"
 
 #include "placement/packing.h"
+#include "placement/sockets.h"
 #include "util/each.h"
 
 #define ANY_RAILS 0
@@ -50,14 +51,15 @@ ask_alike(const struct vm_needs *a, const struct vm_needs *b)
 {
     if (a->requests->len != b->requests->len || a->tenant != b->tenant ||
         a->no_tenant != b->no_tenant || a->vm->gid != b->vm->gid || a->size.cpu != b->size.cpu ||
-        a->size.memory != b->size.memory) {
+        a->size.memory != b->size.memory || !sockets_ask_alike(a->vm, b->vm)) {
         return false;
     }
     for (guint i = 0; i < a->requests->len; i++) {
         const struct request *x = a->requests->pdata[i];
         const struct request *y = b->requests->pdata[i];
 
-        if (x->pinned || y->pinned || memcmp(&x->id, &y->id, sizeof x->id) != 0) {
+        if (x->pinned || y->pinned || x->dedicated != y->dedicated ||
+            memcmp(&x->id, &y->id, sizeof x->id) != 0) {
             return false;
         }
     }

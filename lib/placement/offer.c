@@ -222,6 +222,9 @@ offer_new(const struct host *host, const struct terms *terms, int vm_id)
         .partitions = g_array_new(FALSE, FALSE, sizeof(gpus_t)),
         .islands = g_array_new(FALSE, FALSE, sizeof(gpus_t)),
     };
+    for (int socket = 0; socket < SOCKETS_MAX; socket++) {
+        offer->sockets[socket] = host->sockets[socket].free;
+    }
     add_slots(offer, terms, vm_id);
     add_partitions(offer, terms->settings->activation);
     return offer;
@@ -233,6 +236,9 @@ copy_emptied(const struct offer *offer)
     struct offer *emptied = g_memdup2(offer, sizeof *offer);
 
     emptied->room = offer->host->total;
+    for (int socket = 0; socket < SOCKETS_MAX; socket++) {
+        emptied->sockets[socket] = offer->host->sockets[socket].total;
+    }
     emptied->slots = g_array_copy(offer->slots);
     emptied->partitions = g_array_ref(offer->partitions);
     emptied->islands = g_array_ref(offer->islands);

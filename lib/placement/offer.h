@@ -43,6 +43,8 @@ struct offer {
     GArray *slots;           /* struct slot, by address. */
     GArray *partitions;      /* gpus_t: all that it has. */
     GArray *islands;         /* gpus_t: those that may be active, the largest first. */
+    struct socket_room sockets[SOCKETS_MAX]; /* What is left of each. */
+    int pinned_vms;                          /* How many choices have taken a share of those. */
 };
 typedef struct offer offer_t;
 

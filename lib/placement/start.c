@@ -202,16 +202,35 @@ deploy(const struct placer *placer, struct vm_start *start)
     }
 }
 
+static bool
+has_its_turn(const struct vm_start *start, const GPtrArray *left)
+{
+    FOR_EACH (struct vm_start, other, left) {
+        int turn = other->queued->choice.turn;
+
+        if (turn && turn < start->queued->choice.turn) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* One that needs no narrowing goes first, which may spare the next one its own. */
 static struct vm_start *
 take_next(const struct placer *placer, const struct host *host, GPtrArray *left)
 {
+    guint first = left->len;
+
     for (guint i = 0; i < left->len; i++) {
+        if (!has_its_turn(left->pdata[i], left)) {
+            continue;
+        }
         if (gets_its_devices(placer, host, left->pdata[i])) {
             return g_ptr_array_steal_index(left, i);
         }
+        first = MIN(first, i);
     }
-    return g_ptr_array_steal_index(left, 0);
+    return g_ptr_array_steal_index(left, first);
 }
 
 static void

@@ -1,10 +1,12 @@
 #include "unit/support.h"
 
 #include "one/devices.h"
+#include "one/parse.h"
 #include "one/stock_input.h"
 #include "placement/capacity.h"
 #include "placement/guest_context.h"
 #include "placement/packing.h"
+#include "placement/sockets.h"
 #include "planes/nvswitch/board.h"
 #include "setup/run.h"
 #include "util/text.h"
@@ -223,6 +225,134 @@ TEST(nics_are_the_nearest_and_then_those_on_the_tenants_rails)
     assert_string_equal(choose_for(hall, 1, 4), "full: too few fabric NICs are free");
 }
 
+/* Modules 5 to 8 are on socket 0.  Each socket has 8 cores of two threads. */
+static struct hall *
+two_sockets(const struct vm *vm)
+{
+    g_autofree char *table = sample("nvswitch/list-h100-idle.csv");
+    struct hall *hall = hall_new(table);
+    const struct socket_room room = {8, 16, 1000};
+
+    for (int module = 1; module <= 8; module++) {
+        device(hall, GPU(module))->numa_node = device(hall, NIC_OF(module))->numa_node = module < 5;
+    }
+    hall->host->sockets[0] = hall->host->sockets[1] = (struct host_socket){room, room};
+    hall->needs.vm = vm;
+    return hall;
+}
+
+static struct vm
+pinned_vm(int cpus)
+{
+    struct vm vm = alices_vm;
+
+    vm.state = STATE_PENDING;
+    vm.topology = (struct vm_topology){1, true, true, cpus, 100, -1, -1};
+    return vm;
+}
+
+#define NOT_ON_ONE_SOCKET "full: its CPUs, GPUs and NICs would not be on one socket"
+
+TEST(a_pinned_vm_gets_the_devices_of_the_socket_that_oned_will_pin_it_to)
+{
+    struct vm vm = pinned_vm(2);
+    g_autoptr(hall_t) hall = two_sockets(&vm);
+    struct host_socket *sockets = hall->host->sockets;
+
+    assert_string_equal(choose_for(hall, 2, 2), "g5 g7 n5 n7");
+
+    /* That would pack better, but oned now prefers the emptier socket 0. */
+    device(hall, GPU(1))->vm_id = 99;
+    assert_string_equal(choose_for(hall, 2, 2), "g2 g4 n2 n4");
+    sockets[1].free.cores = 7;
+    assert_string_equal(choose_for(hall, 2, 2), "g5 g7 n5 n7");
+
+    device(hall, GPU(5))->vm_id = device(hall, GPU(6))->vm_id = 99;
+    assert_string_equal(choose_for(hall, 2, 2), NOT_ON_ONE_SOCKET);
+    sockets[0].free.memory = 99;
+    assert_string_equal(choose_for(hall, 2, 2), "g2 g4 n2 n4");
+    device(hall, NIC_OF(1))->vm_id = device(hall, NIC_OF(2))->vm_id = 99;
+    assert_string_equal(choose_for(hall, 2, 2), "g2 g4 n3 n4");
+    device(hall, NIC_OF(3))->vm_id = 99;
+    assert_string_equal(choose_for(hall, 2, 2), NOT_ON_ONE_SOCKET);
+
+    /* One that is being re-pinned keeps its CPUs, and takes what there is. */
+    vm.state = STATE_POWEROFF;
+    vm.topology.placed_on = 0;
+    assert_string_equal(choose_for(hall, 2, 2), "g2 g4 n4 n5");
+    assert_string_equal(choose_for(hall, 1, 1), "g7 n7");
+}
+
+TEST(the_vms_of_one_round_count_each_others_cores)
+{
+    struct vm vm = pinned_vm(2);
+    g_autoptr(hall_t) hall = two_sockets(&vm);
+    struct choice choices[4];
+
+    device(hall, GPU(1))->vm_id = device(hall, GPU(3))->vm_id = 99;
+    ask(hall, 1, 0);
+
+    g_autoptr(offer_t) offer = offer_new(hall->host, &hall->terms, vm.id);
+
+    for (int i = 0; i < 4; i++) {
+        assert_true(choice_make(offer, &hall->needs, &choices[i], NULL));
+        choice_take(&choices[i]);
+        assert_int_equal(choices[i].slots[0]->device->numa_node, i == 0 || i == 3);
+        assert_int_equal(choices[i].turn, i + 1);
+    }
+    choice_give_back(&choices[3]);
+    assert_int_equal(offer->sockets[1].cores, 6);
+    assert_int_equal(offer->sockets[1].threads, 12);
+}
+
+TEST(what_no_socket_could_hold_may_span_two_if_its_guest_has_the_ports)
+{
+    struct vm vm = pinned_vm(2);
+    g_autoptr(hall_t) hall = two_sockets(&vm);
+
+    assert_string_equal(choose_for(hall, 8, 1), "g1 g2 g3 g4 g5 g6 g7 g8 n1");
+    assert_string_equal(choose_for(hall, 1, 5), "g1 n1 n2 n3 n4 n5");
+
+    ask(hall, 8, 0);
+    ((struct request *)hall->requests->pdata[0])->dedicated = true;
+    assert_contains(choose(hall), ": with ROOT=dedicated, these devices need more SOCKETS");
+    assert_int_equal(obstacle_of(hall->outcome), OBSTACLE_IMPOSSIBLE);
+    vm.topology.sockets = 2;
+    assert_string_equal(choose(hall), "g1 g2 g3 g4 g5 g6 g7 g8");
+
+    device(hall, NIC_OF(1))->numa_node = 0;
+    assert_contains(choose_for(hall, 8, 8), "ports for only 8 PCI devices of one socket");
+}
+
+TEST(sockets_are_read_as_oned_describes_them)
+{
+    g_autoptr(xmlDoc) host =
+        xml_parse("<HOST><HOST_SHARE><NUMA_NODES><NODE><NODE_ID>1</NODE_ID>"
+                  "<CORE><CPUS>0:-1,4:-1</CPUS><FREE>2</FREE></CORE>"
+                  "<CORE><CPUS>1:0,5:-1</CPUS><FREE>1</FREE></CORE>"
+                  "<CORE><CPUS>2:-2,6:-1</CPUS><FREE>1</FREE></CORE>"
+                  "<CORE><CPUS>3:-2,7:-2</CPUS><FREE>0</FREE></CORE>"
+                  "<MEMORY><TOTAL>900</TOTAL><USAGE>200</USAGE></MEMORY></NODE>"
+                  "<NODE><NODE_ID>16</NODE_ID><CORE/></NODE></NUMA_NODES></HOST_SHARE></HOST>",
+                  "HOST", NULL);
+    g_autoptr(xmlDoc) template =
+        xml_parse("<TEMPLATE><TOPOLOGY><PIN_POLICY>thread</PIN_POLICY></TOPOLOGY>"
+                  "<NUMA_NODE><TOTAL_CPUS>4</TOTAL_CPUS><MEMORY>64</MEMORY></NUMA_NODE>"
+                  "<NUMA_NODE><TOTAL_CPUS>0</TOTAL_CPUS></NUMA_NODE></TEMPLATE>",
+                  "TEMPLATE", NULL);
+    struct vm vm = {.topology = one_parse_topology(xmlDocGetRootElement(template))};
+    struct host_socket sockets[SOCKETS_MAX] = {0};
+
+    one_parse_sockets(xmlDocGetRootElement(host), sockets);
+    assert_int_equal(sockets[0].total.cores, 0);
+    assert_int_equal(sockets[1].total.cores, 3);
+    assert_int_equal(sockets[1].total.threads, 5);
+    assert_int_equal(sockets[1].free.cores, 2);
+    assert_int_equal(sockets[1].free.threads, 4);
+    assert_int_equal((int)sockets[1].free.memory, 700);
+    assert_true(sockets_ask_alike(&vm, &(struct vm){.topology = {1, true, false, 4, 64, -1, -1}}));
+}
+
 TEST(only_partitions_that_may_be_active_are_on_offer)
 {
     g_autoptr(hall_t) hall = hall_new(four_gpus);
@@ -409,6 +539,10 @@ main(void)
             the_choice_is_a_free_partition_whenever_there_is_one_and_leaves_the_largest_whole),
         cmocka_unit_test(three_gpus_are_told_which_sizes_exist),
         cmocka_unit_test(nics_are_the_nearest_and_then_those_on_the_tenants_rails),
+        cmocka_unit_test(a_pinned_vm_gets_the_devices_of_the_socket_that_oned_will_pin_it_to),
+        cmocka_unit_test(the_vms_of_one_round_count_each_others_cores),
+        cmocka_unit_test(what_no_socket_could_hold_may_span_two_if_its_guest_has_the_ports),
+        cmocka_unit_test(sockets_are_read_as_oned_describes_them),
         cmocka_unit_test(only_partitions_that_may_be_active_are_on_offer),
         cmocka_unit_test(what_is_assigned_promised_or_away_is_not_on_offer),
         cmocka_unit_test(a_pin_is_kept_or_refused),
