@@ -9,14 +9,10 @@ from lab.layout import Rail
 from lab.node import wait_for
 from lab.standins.guest_buses import Buses
 from scene import HIGH, LOW
-from test_placement import assert_islands, await_running, deploy, enforcing, entries  # noqa: F401
+from test_first_boot import reported  # noqa: F401
+from test_placement import assert_islands, await_message, await_running, deploy, enforcing, entries  # noqa: F401
 
 Q35 = 'OS=[MACHINE="q35"]\n'
-
-
-@pytest.fixture(autouse=True)
-def reported(lab, enforcing):  # noqa: F811
-    lab.await_reported_modes()
 
 
 def pinned(cpus, sockets=1):
@@ -77,6 +73,24 @@ def test_pinned_vms_get_a_socket_each_and_reach_each_other_on_every_rail(lab, pi
     assert [entries(lab, vm, "VM_ADDRESS")[4] for vm in vms] == ["25:00.0", "35:00.0"]
     for near, far in zip(*map(lab.rails_of, vms), strict=True):
         lab.wait_to_reach(vms[1], far, near.nic_ip)
+
+
+@pytest.mark.live
+@pytest.mark.in_process("placement/test_placement.c")
+def test_small_pinned_vms_get_the_devices_of_the_socket_that_oned_pins_them_to(lab, pinning):
+    vms = [request(lab, gpus, pinned(cpus)) for gpus, cpus in ((2, 2), (1, 1), (1, 1), (2, 5))]
+    await_running(lab, *vms)
+    assert [sockets(lab, vm) for vm in vms] == [{0}, {0}, {0}, {1}]
+
+    # The last two GPUs are on socket 1, but socket 0 now has more free cores.
+    last = request(lab, 2, pinned(1))
+    await_message(lab, last, "its CPUs, GPUs and NICs would not be on one socket")
+    lab.act(vms.pop(), "terminate-hard", "DONE")
+    await_running(lab, last)
+    assert sockets(lab, last) == {1}
+    assert_islands(lab, *vms, last)
+    for vm in (*vms, last):
+        assert_rails_work(lab, vm)
 
 
 @pytest.mark.live
