@@ -6,9 +6,9 @@
 #include "placement/serving.h"
 #include "util/each.h"
 
-#define SEEDS 5
+#define SEEDS 3
 #define HOUR 3600
-#define ARRIVAL_HOURS 200
+#define ARRIVAL_HOURS 100
 #define ROUND_SECONDS 60
 #define OWNERS 8
 #define JOB_SHARE 0.04 /* Of the arrivals. */

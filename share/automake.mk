@@ -26,6 +26,7 @@ dist_doc_DATA = README.md \
 	docs/infiniband.md \
 	docs/install.md \
 	docs/isolation.md \
+	docs/jobs.md \
 	docs/lab.md \
 	docs/monitoring.md \
 	docs/operations.md \

@@ -371,6 +371,10 @@ search(struct chooser *chooser, struct choice *best, enum slot_kind *lacking)
             chooser->free |= slot->gpu;
         }
     }
+    *lacking = SLOT_GPU;
+    if (gpus_count(chooser->free) < chooser->gpus_wanted) {
+        return false;
+    }
     offer_count(chooser->offer, chooser->free, chooser->counts);
     if (!chooser->gpus_wanted) {
         int failed = fill(chooser, 0, best);
@@ -378,7 +382,6 @@ search(struct chooser *chooser, struct choice *best, enum slot_kind *lacking)
         *lacking = chooser->kinds[MAX(failed, 0)];
         return failed < 0 && suits_sockets(chooser, best);
     }
-    *lacking = SLOT_GPU;
     FOR_EACH_VALUE (gpus_t, island, chooser->offer->islands) {
         if (gpus_count(*island) != chooser->gpus_wanted || *island & ~chooser->free) {
             continue;
