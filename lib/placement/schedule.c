@@ -1,6 +1,7 @@
 #include "placement/schedule.h"
 
 #include "model/report.h"
+#include "one/approvals.h"
 #include "one/objects.h"
 #include "one/pinnings.h"
 #include "one/stock_input.h"
@@ -125,24 +126,26 @@ drop_unlisted_devices(const struct scheduler_round *round, struct host *host)
     }
 }
 
-static bool
-make_offers(struct scheduler_round *round, GError **error)
+/* Without our records no fabric device is on offer, but all other devices are. */
+static void
+make_offers(struct scheduler_round *round)
 {
+    g_autoptr(GError) error = NULL;
     bool needs_fabrics = false;
 
-    round->hosts = scheduling_read_hosts(&round->one, round->scheduling, error);
-    if (!round->hosts) {
-        return false;
+    round->hosts = scheduling_read_hosts(&round->one, round->scheduling);
+    if (approvals_apply(&round->one, round->hosts, &error)) {
+        round->site = site_read(&round->placer, &error);
     }
-    round->site = site_read(&round->placer, error);
-    if (!round->site) {
-        return false;
+    if (error) {
+        g_ptr_array_add(round->warnings, g_strdup(error->message));
+        round->site = site_new(&round->placer);
     }
     repin_note_returns(round->site);
     FOR_EACH (struct candidate, candidate, round->scheduling->candidates) {
         needs_fabrics |= site_needs_fabrics(candidate->vm->requests);
     }
-    if (needs_fabrics) {
+    if (!error && needs_fabrics) {
         site_try_fabrics(round->site, round->hosts);
         site_learn_rails(round->site, round->hosts);
     }
@@ -151,12 +154,13 @@ make_offers(struct scheduler_round *round, GError **error)
 
         struct offer *offer = offer_new(host, &round->site->terms, -1);
 
-        if (!offer->trouble && host_has_hidden_device(host)) {
+        if (error) {
+            offer->trouble = NO_RECORDS;
+        } else if (!offer->trouble && host_has_hidden_device(host)) {
             offer->trouble = "its monitoring does not report";
         }
         g_ptr_array_add(round->offers, offer);
     }
-    return true;
 }
 
 /* Those that a round has deployed since oned wrote the input. */
@@ -189,7 +193,7 @@ add_vms(struct scheduler_round *round)
 
         struct vm_needs needs = {.requests = vm->requests, .vm = vm};
 
-        if (!site_find_needs(round->site, vm, vm->requests, &needs, NULL)) {
+        if (round->site->tenants && !site_find_needs(round->site, vm, vm->requests, &needs, NULL)) {
             needs.no_tenant = NO_RECORDS;
         }
 
@@ -204,26 +208,16 @@ add_vms(struct scheduler_round *round)
     }
 }
 
-/* Without our records, no candidate is queued. */
 static GPtrArray *
-read_queue(struct scheduler_round *round, GString *log)
+read_queue(struct scheduler_round *round)
 {
-    g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) cloud_vms = NULL;
 
-    begin_stage(round, READ_SECONDS);
     if (!round->scheduling->candidates->len) {
         return g_ptr_array_new();
     }
-    if (!make_offers(round, &error)) {
-        g_autofree char *message = obstacle_text(OBSTACLE_BROKEN, NO_RECORDS);
-
-        g_ptr_array_add(round->warnings, g_strdup(error->message));
-        FOR_EACH (struct candidate, candidate, round->scheduling->candidates) {
-            tell_owner(log, candidate->vm->id, message);
-        }
-        return g_ptr_array_new();
-    }
+    begin_stage(round, READ_SECONDS);
+    make_offers(round);
     add_vms(round);
     if (queue_lacks_members(round->vms)) {
         cloud_vms = one_read_vms(&round->one, NULL);
@@ -239,7 +233,7 @@ schedule_round(const struct placer *placer, struct scheduling *scheduling,
 
     settle(round);
 
-    g_autoptr(GPtrArray) entries = read_queue(round, log);
+    g_autoptr(GPtrArray) entries = read_queue(round);
     g_autoptr(stock_t) stock =
         stock_new(driver, scheduling, round->offers, deadline_in(STOCK_SECONDS));
 
@@ -263,7 +257,7 @@ schedule_recover(const struct placer *placer, struct scheduling *scheduling, GSt
     settle(round);
     append_messages(round, log);
     begin_stage(round, READ_SECONDS);
-    round->hosts = scheduling_read_hosts(&round->one, scheduling, NULL);
+    round->hosts = scheduling_read_hosts(&round->one, scheduling);
 
     g_autoptr(GHashTable) deployed = list_deployed(round);
     g_autoptr(stock_input_t) input = stock_input_new(scheduling);
@@ -274,7 +268,7 @@ schedule_recover(const struct placer *placer, struct scheduling *scheduling, GSt
     FOR_EACH (struct candidate, candidate, scheduling->candidates) {
         const struct vm *vm = candidate->vm;
 
-        if (round->hosts && !vm->job && !g_hash_table_contains(deployed, GINT_TO_POINTER(vm->id))) {
+        if (!vm->job && !g_hash_table_contains(deployed, GINT_TO_POINTER(vm->id))) {
             stock_input_admit(input, vm->id);
         }
     }

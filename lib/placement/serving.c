@@ -57,7 +57,7 @@ may_keep_devices(const struct serving *serving, const struct queue_entry *entry)
 
 /* Keeps what is free of one VM's future place, unless that is over the limit.  'real' is the offer
  * that the choice's was emptied from. */
-static void
+static bool
 keep_place(struct serving *serving, const struct offer *real, const struct choice *choice)
 {
     int gpus = 0;
@@ -66,7 +66,7 @@ keep_place(struct serving *serving, const struct offer *real, const struct choic
         gpus += choice->slots[i]->gpu && !choice->slots[i]->busy;
     }
     if (serving->gpus_kept + gpus > serving->settings->job_reserve_gpus) {
-        return;
+        return false;
     }
     serving->gpus_kept += gpus;
     for (guint i = 0; i < choice->count; i++) {
@@ -77,11 +77,12 @@ keep_place(struct serving *serving, const struct offer *real, const struct choic
             slot->taken = slot->kept = true;
         }
     }
+    return true;
 }
 
 /* Finds the place that is nearest to being free.  Later requests cannot have its free devices, so
- * from round to round more of it comes free. */
-static bool
+ * from round to round more of it comes free.  Returns for how many VMs a place is kept. */
+static guint
 keep_devices(struct serving *serving, const struct queue_entry *entry)
 {
     g_autoptr(GPtrArray) emptied = offers_emptied(serving->offers);
@@ -93,11 +94,12 @@ keep_devices(struct serving *serving, const struct queue_entry *entry)
     }
 
     bool fits = job_choose_soonest(entry, emptied) == entry->vms->len;
+    guint places = 0;
 
     for (guint i = 0; fits && i < emptied->len; i++) {
         FOR_EACH (struct queued_vm, queued, entry->vms) {
             if (queued->choice.offer == emptied->pdata[i]) {
-                keep_place(serving, serving->offers->pdata[i], &queued->choice);
+                places += keep_place(serving, serving->offers->pdata[i], &queued->choice);
             }
         }
     }
@@ -105,7 +107,7 @@ keep_devices(struct serving *serving, const struct queue_entry *entry)
     if (fits) {
         g_hash_table_add(serving->owners, GINT_TO_POINTER(queue_entry_last(entry)->uid));
     }
-    return fits;
+    return places;
 }
 
 static void
@@ -169,15 +171,19 @@ find_lasting_obstacle(const struct serving *serving, const struct queue_entry *j
 static void
 let_job_wait(struct serving *serving, const struct queue_entry *job, guint fit)
 {
-    char *message = find_lasting_obstacle(serving, job);
+    char *lasting = find_lasting_obstacle(serving, job);
 
-    if (!message) {
-        bool keeps = may_keep_devices(serving, job) && keep_devices(serving, job);
-
-        message = obstacle_text(OBSTACLE_FULL, "its job needs %u VMs at once, and %u fit now%s",
-                                job->vms->len, fit, keeps ? "; devices are kept free for it" : "");
+    if (lasting) {
+        queue_entry_tell(job, lasting);
+        return;
     }
-    queue_entry_tell(job, message);
+
+    guint places = may_keep_devices(serving, job) ? keep_devices(serving, job) : 0;
+    g_autofree char *kept = g_strdup_printf("; devices are kept free for %u of them", places);
+
+    queue_entry_tell(job,
+                     obstacle_text(OBSTACLE_FULL, "its job needs %u VMs at once, and %u fit now%s",
+                                   job->vms->len, fit, places ? kept : ""));
 }
 
 static void

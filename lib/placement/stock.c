@@ -144,9 +144,10 @@ stock_place_others(struct stock *stock)
     }
 }
 
-/* Returns whether there is a host for the driver to consider. */
+/* Returns whether there is a host for the driver to consider.  Makes *input for the first such VM.
+ */
 static bool
-steer(const struct stock *stock, struct stock_input *input, struct queued_vm *queued)
+steer(const struct stock *stock, struct stock_input **input, struct queued_vm *queued)
 {
     guint ranked = 0;
     g_autoptr(GPtrArray) allowed = queued_vm_rank(queued, stock->offers, &ranked);
@@ -158,7 +159,10 @@ steer(const struct stock *stock, struct stock_input *input, struct queued_vm *qu
     FOR_EACH (struct offer, offer, allowed) {
         g_array_append_val(host_ids, offer->host->id);
     }
-    stock_input_steer(input, queued->needs.vm->id, host_ids, queued->has_own_rank ? 0 : ranked);
+    if (!*input) {
+        *input = stock_input_new(stock->scheduling);
+    }
+    stock_input_steer(*input, queued->needs.vm->id, host_ids, queued->has_own_rank ? 0 : ranked);
     return true;
 }
 
@@ -224,18 +228,18 @@ consider(struct stock *stock, struct queued_vm *queued, xmlNode *action, GPtrArr
 static GPtrArray *
 place_once(struct stock *stock, const GPtrArray *vms)
 {
-    g_autoptr(stock_input_t) input = stock_input_new(stock->scheduling);
+    g_autoptr(stock_input_t) input = NULL;
     g_autoptr(GPtrArray) steered = g_ptr_array_new();
     g_autoptr(GPtrArray) used = g_ptr_array_new();
     g_autoptr(xmlDoc) plan = NULL;
     GPtrArray *left = g_ptr_array_new();
 
     FOR_EACH (struct queued_vm, queued, vms) {
-        if (steer(stock, input, queued)) {
+        if (steer(stock, &input, queued)) {
             g_ptr_array_add(steered, queued);
         }
     }
-    if (steered->len) {
+    if (input) {
         plan = run(stock, input);
     }
     FOR_EACH (struct queued_vm, queued, steered) {

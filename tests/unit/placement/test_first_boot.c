@@ -424,9 +424,11 @@ TEST(other_vms_are_scheduled_when_our_records_cannot_be_read_or_stored)
 {
     struct fake_vm *vm = request(cloud.alice, 1, "");
 
+    fake_host_add_pci(cloud.hosts[1], 0xe000, "144d:a80a:0108");
     request(cloud.alice, 0, "");
+    request(cloud.alice, 0, "PCI=[VENDOR=\"144d\"]\nSCHED_REQUIREMENTS=\"ID = 1\"\n");
     refuse("one.documentpool.info");
-    assert_string_equal(schedule(), "1:0");
+    assert_string_equal(schedule(), "1:0 2:1");
     assert_contains(message_for(vm), "out of service: onefabric cannot read its records");
     refuse("one.document.allocate");
     assert_string_equal(schedule(), "");

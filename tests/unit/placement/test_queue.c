@@ -247,7 +247,7 @@ TEST(small_vms_do_not_starve_a_job)
 
     for (int i = 0; i < 2; i++) {
         schedule();
-        assert_contains(message_for(job[0]), "fit now; devices are kept free for it");
+        assert_contains(message_for(job[0]), "fit now; devices are kept free for 3 of them");
         assert_string_equal(message_for(later),
                             "waiting: the free devices are kept for an earlier request (3 hosts)");
         assert_int_equal(gpus_kept(), 22 + i);
@@ -276,6 +276,7 @@ TEST(what_is_kept_free_is_bounded_in_gpus_and_in_time)
     struct fake_vm *later = request(cloud.bob, 4, "");
 
     schedule();
+    assert_contains(message_for(job[0]), "kept free for 2 of them");
     assert_string_equal(locate(later), "gpu03 RUNNING g5 g6 g7 g8");
 }
 
