@@ -28,11 +28,9 @@ static bool
 is_quick_pass(void)
 {
     struct stat request;
-    bool is_asked =
-        stat(HOST_QUICK_PROBE_FILE, &request) == 0 && unlink(HOST_QUICK_PROBE_FILE) == 0;
-    bool has_news = unlink(HOST_FULL_PROBE_FILE) == 0;
 
-    return is_asked && !has_news && time(NULL) - request.st_mtime < QUICK_SECONDS;
+    return stat(HOST_QUICK_PROBE_FILE, &request) == 0 && unlink(HOST_QUICK_PROBE_FILE) == 0 &&
+           time(NULL) - request.st_mtime < QUICK_SECONDS;
 }
 
 int

@@ -1,5 +1,6 @@
 """Stands in for OpenNebula's monitor agent.  Run as: monitord-client HOST_ID HOST_NAME"""
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -29,7 +30,9 @@ def run_probes(host_id: str, name: str) -> tuple[bool, str]:
 
 def main() -> None:
     host_id, name = sys.argv[1:]
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+    # Each signal leaves a byte, and each byte is one more pass.
+    wakes, wake = os.pipe()
+    signal.signal(signal.SIGUSR1, lambda *_: os.write(wake, b"s"))
     PID_FILE.parent.mkdir(exist_ok=True)
     PID_FILE.write_text(str(os.getpid()))
     due = 0.0
@@ -43,5 +46,6 @@ def main() -> None:
                                  [path.stem for path in Path("/run/libvirt/qemu").glob("*.pid")])
         except (OSError, xmlrpc.client.Error):
             pass
-        if signal.sigtimedwait([signal.SIGUSR1], 0.5):
+        if select.select([wakes], [], [], 0.5)[0]:
+            os.read(wakes, 1)
             due = 0

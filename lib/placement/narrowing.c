@@ -8,7 +8,8 @@
 #include "util/text.h"
 
 /* A pass of the host's probes may have to wait for one that is under way. */
-#define LIST_SECONDS 20
+#define LIST_SECONDS 35
+#define SETTLE_SECONDS 20
 #define POLL_MS 200
 
 /* The agent reports every ten minutes by itself.  What is missing after that is really gone. */
@@ -152,7 +153,7 @@ narrowing_begin(const struct placer *placer, struct host **host, const char *of_
             return true;
         }
     } while (deadline_pause(deadline, POLL_MS));
-    return fail(error, ERROR_UNKNOWN, "its monitoring did not report within %d s; see monitor.log",
+    return fail(error, ERROR_RETRY, "its monitoring did not report within %d s; see monitor.log",
                 LIST_SECONDS);
 }
 
@@ -209,8 +210,8 @@ narrowing_settle(const struct placer *placer, struct host **host, deadline_t dea
     }
 
     /* A host that has had its time holds up no later round for long. */
-    deadline =
-        deadline_within(deadline, seconds_since_widening(*host) < LIST_SECONDS ? LIST_SECONDS : 2);
+    deadline = deadline_within(deadline,
+                               seconds_since_widening(*host) < SETTLE_SECONDS ? SETTLE_SECONDS : 2);
     while (host_has_hidden_device(*host) && !(*host)->stale && deadline_pause(deadline, POLL_MS)) {
         if (!read_again(placer, host, error)) {
             return false;

@@ -17,7 +17,8 @@ bool narrowing_operator_allows(const struct host *host, const char *of_cluster,
 bool narrowing_is_met(const struct placer *placer, const struct host *host,
                       const GPtrArray *requests, const GPtrArray *wanted);
 
-/* Hides the free devices that oned might give out instead, and waits until that is so. */
+/* Hides the free devices that oned might give out instead, and waits until that is so.  If it may
+ * be so at another try, the error is ERROR_RETRY. */
 bool narrowing_begin(const struct placer *placer, struct host **host, const char *of_cluster,
                      const GPtrArray *requests, const GPtrArray *wanted, GError **error);
 

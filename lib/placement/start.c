@@ -15,8 +15,11 @@
 /* From the beginning: no entry is prepared after the first, no VM is begun after the second, and no
  * call is made after the third. */
 #define PREPARE_SECONDS 15
-#define BEGIN_SECONDS 50
+#define BEGIN_SECONDS 40
 #define END_SECONDS 90
+
+/* For so long, a VM would rather wait for a slow host than fail its first boot. */
+#define PATIENCE_SECONDS 300
 
 #define NEXT_ROUND "it is placed in the next round"
 
@@ -159,6 +162,11 @@ narrow(const struct placer *placer, struct host_starts *work, struct vm_start *s
                             start->pinning->requests, &work->cannot_narrow)) {
             return true;
         }
+    }
+    if (error_is(work->cannot_narrow, ERROR_RETRY) &&
+        clock_seconds() - start->queued->needs.vm->created < PATIENCE_SECONDS) {
+        start->refusal = obstacle_text(OBSTACLE_WAITING, "its host is slow to report; " NEXT_ROUND);
+        return false;
     }
     if (requests_have_fixed(requests)) {
         start->refusal = obstacle_text(OBSTACLE_BROKEN,
@@ -405,9 +413,8 @@ static void
 warn_of_host(const struct host_starts *work, GPtrArray *warnings)
 {
     if (work->cannot_narrow) {
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("host %d cannot be narrowed, so its VMs are re-pinned: %s",
-                                        work->host_id, work->cannot_narrow->message));
+        g_ptr_array_add(warnings, g_strdup_printf("host %d cannot be narrowed: %s", work->host_id,
+                                                  work->cannot_narrow->message));
     }
     if (work->error) {
         g_ptr_array_add(warnings, g_strdup_printf("host %d: %s; the next round goes on from here",

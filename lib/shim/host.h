@@ -9,10 +9,9 @@
 #define HOST_STATE_DIR "/var/lib/one/onefabric"
 #define HOST_MODE_FILE HOST_STATE_DIR "/mode"
 
-/* Left for the probe before the monitor agent is woken.  The first asks it not to wait for the
- * Service VM, as only oned's list of devices is wanted.  The second overrules that. */
+/* Has the probe's next run skip the Service VM, as only oned's list of devices is wanted.  The
+ * monitor agent makes one pass for each time that it is woken, so no news is lost that way. */
 #define HOST_QUICK_PROBE_FILE HOST_STATE_DIR "/probe-quick"
-#define HOST_FULL_PROBE_FILE HOST_STATE_DIR "/probe-full"
 
 /* "off", "observe" or "enforce".  A missing or garbled file means the last. */
 const char *host_mode(void);

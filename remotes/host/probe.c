@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "actions.h"
-#include "shim/host.h"
 #include "shim/monitor.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -11,7 +10,7 @@ json_t *
 action_report_devices(struct session *session G_GNUC_UNUSED, json_t *arguments G_GNUC_UNUSED,
                       GError **error)
 {
-    if (!session_wake_monitor(HOST_QUICK_PROBE_FILE)) {
+    if (!session_wake_monitor(true)) {
         error_set(error, ERROR_FAILED,
                   "OpenNebula's monitor agent does not run on it; run 'onehost forceupdate'");
         return NULL;

@@ -11,7 +11,7 @@
 #define STATE_FORMAT 1
 
 bool
-session_wake_monitor(const char *request_file)
+session_wake_monitor(bool is_quick)
 {
     g_autofree char *text = file_read_text(MONITOR_PID_FILE, NULL);
     int pid = 0;
@@ -30,7 +30,9 @@ session_wake_monitor(const char *request_file)
         memmem(command, length, "qemu-system", strlen("qemu-system"))) {
         return false;
     }
-    g_file_set_contents_full(request_file, "", 0, G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL);
+    if (is_quick) {
+        g_file_set_contents(HOST_QUICK_PROBE_FILE, "", 0, NULL);
+    }
     return kill(pid, SIGUSR1) == 0;
 }
 
@@ -38,7 +40,7 @@ void
 session_end(struct session *session)
 {
     if (session->changed) {
-        session_wake_monitor(HOST_FULL_PROBE_FILE);
+        session_wake_monitor(false);
     }
     session_forget_service_vm(session);
     g_clear_pointer(&session->libvirt, virConnectClose);

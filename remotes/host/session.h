@@ -27,9 +27,9 @@ struct session {
 };
 
 /* Releases what the session holds, and has the monitor agent probe now if anything changed. */
-/* Has OpenNebula's monitor agent run its system probes now, and leaves that file for ours.  False
- * if the agent does not run. */
-bool session_wake_monitor(const char *request_file);
+/* Has OpenNebula's monitor agent run its system probes now; see HOST_QUICK_PROBE_FILE.  False if
+ * the agent does not run. */
+bool session_wake_monitor(bool is_quick);
 
 void session_end(struct session *session);
 

@@ -185,7 +185,10 @@ TEST(a_host_whose_monitoring_is_silent_falls_back_on_repinning)
 
     cloud.machines[0]->monitor = stay_silent;
     schedule();
-    assert_contains(scheduler_log(), "its monitoring did not report within 20 s");
+    assert_contains(scheduler_log(), "its monitoring did not report within 35 s");
+    assert_contains(message_for(vm), "waiting: its host is slow to report");
+    fake_clock_advance(300);
+    schedule();
     assert_nothing_hidden();
     run_hooks();
     assert_string_equal(locate(vm), "gpu01 RUNNING g1 g3");

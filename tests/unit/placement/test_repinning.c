@@ -25,7 +25,7 @@ TEST(vms_of_one_round_exchange_each_others_devices_on_a_host_that_cannot_be_narr
         vms[i] = request(cloud.alice, sizes[i], "");
     }
     schedule();
-    assert_contains(scheduler_log(), "host 0 cannot be narrowed, so its VMs are re-pinned: ");
+    assert_contains(scheduler_log(), "host 0 cannot be narrowed: ");
     run_hooks();
     assert_string_equal(describe(vms[0]), "RUNNING g1 g3");
     assert_string_equal(describe(vms[1]), "RUNNING g2");
