@@ -93,8 +93,10 @@ class LiveFrontend(Frontend):
         self.one.call("datastore.update", 0, 'TM_MAD="dummy"', 1)
 
     def start_oneflow(self) -> None:
-        self.node.start("oneflow", "env", *self.environment, "ruby", LOCATION / "lib/oneflow/oneflow-server.rb",
-                        user="oneadmin")
+        # It asks RubyGems for treetop's version, and Debian's package can be loaded without RubyGems.
+        self.node.write("/usr/local/lib/site_ruby/treetop_gem.rb", "gem 'treetop'\n")
+        self.node.start("oneflow", "env", *self.environment, "ruby", "-rtreetop_gem",
+                        LOCATION / "lib/oneflow/oneflow-server.rb", user="oneadmin")
         wait_for(lambda: self.node.run("curl", "-s", ONEFLOW, check=False).returncode == 0, "OneFlow")
 
     def ask_oneflow(self, user: str, path: str, body: object = None) -> Any:

@@ -7,7 +7,7 @@ from statistics import median
 import pytest
 
 from lab import layout
-from lab.cloud import generic_template
+from lab.cloud import ALL, GROUP, generic_template
 from lab.layout import GPU_BUSES, HOSTS, NIC_BUSES
 from lab.live import LiveFrontend
 from lab.node import wait_for
@@ -22,7 +22,8 @@ WAVES = [(0, [2, 4, 1, 2, 1, 4]), (3, [1, 2, 2]), (6, [8, 2, 1, 1, 2]), (1, [4])
          (6, [2, 2, 2, 2, 1, 1, 4, 2]), (8, [8, 4])]
 # The first two GPUs by address, which form no partition.
 ONEDS_PICK = [5, 8]
-SERVICE_DEPLOYING, SERVICE_RUNNING = 1, 2
+TEMPLATE = 1 << 41
+SERVICE_PENDING, SERVICE_DEPLOYING, SERVICE_RUNNING, SERVICE_DEPLOYING_NETS = 0, 1, 2, 11
 
 
 def without_lists_of_domains(lab):
@@ -166,27 +167,31 @@ def test_a_oneflow_role_starts_whole_or_not_at_all(lab):
     template = lab.one.call("template.allocate", f'NAME="worker"\n{generic_template(2, 2, "alice-ns")}')
     lab.undo.callback(lab.one.call, "template.delete", template)
     lab.one.call("template.chown", template, lab.one.find("user", "alice"), -1)
+    # To add a role's attributes to a template takes the right to create one, which 'onegroup create' gives.
+    rule = lab.one.call("acl.addrule", f"{GROUP | lab.one.find('group', 'alice'):x}", f"{TEMPLATE | ALL:x}", "8")
+    lab.undo.callback(lab.one.call, "acl.delrule", rule)
     described = frontend.ask_oneflow("alice", "/service_template", {
-        "name": "training", "deployment": "straight",
-        "user_inputs": {"ONEFABRIC_JOB": "M|text|A name that none of your other jobs has"},
-        "roles": [{"name": "worker", "type": "vm", "template_id": template, "cardinality": 3,
-                   "template_contents": {"ONEFABRIC_JOB_SIZE": "3"}}]})
+        "name": "training", "deployment": "none",
+        "roles": [{"name": "workers", "type": "vm", "template_id": template, "cardinality": 3,
+                   "template_contents": {"ONEFABRIC_JOB": "workers", "ONEFABRIC_JOB_SIZE": "3"}}]})
 
     # These leave room for two of the three.
     others = [request(lab, 8, user="bob"), request(lab, 4, user="bob")]
     await_running(lab, *others)
-    service = frontend.ask_oneflow("alice", f"/service_template/{described['ID']}/action", {"action": {
-        "perform": "instantiate", "params": {"merge_template": {"user_inputs_values": {"ONEFABRIC_JOB": "run-1"}}}}})
+    service = frontend.ask_oneflow("alice", f"/service_template/{described['ID']}/action",
+                                   {"action": {"perform": "instantiate"}})
+    for document in (described, service):
+        lab.afterwards.callback(lab.one.call, "document.delete", int(document["ID"]))
 
     def body():
         return frontend.ask_oneflow("alice", f"/service/{service['ID']}")["TEMPLATE"]["BODY"]
 
-    nodes = wait_for(lambda: len(found := body()["roles"][0].get("nodes", [])) == 3 and found, "the role's VMs")
-    vms = [node["deploy_id"] for node in nodes]
+    wait_for(lambda: body()["state"] not in (SERVICE_PENDING, SERVICE_DEPLOYING_NETS), "OneFlow to make the VMs")
+    vms = [node["deploy_id"] for node in body()["roles"][0]["nodes"]]
     lab.vms += vms
+    assert len(vms) == 3, body()["log"]
     for vm in vms:
-        await_message(lab, vm, "full")
-    print(lab.one.info("vm", vms[0]).findtext("USER_TEMPLATE/SCHED_MESSAGE"))
+        await_message(lab, vm, "full: its job needs 3 VMs at once, and 2 fit now")
     assert ([lab.one.state(vm) for vm in vms], body()["state"]) == (["PENDING"] * 3, SERVICE_DEPLOYING)
 
     lab.act(others[0], "terminate-hard", "DONE")
