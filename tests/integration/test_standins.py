@@ -89,7 +89,8 @@ def test_oned_says_nothing_that_the_real_one_does_not(lab, samples):
                                ("vn", lab.one.find("vn", "alice-ns"), "vnet")]:
         real = paths(ElementTree.parse(samples / f"opennebula/objects/{name}.xml").getroot())
         # An earlier test may have set these.
-        extra = paths(lab.one.info(kind, number)) - real - {"/HOST/TEMPLATE/PCI_FILTER", "/VNET/TEMPLATE/NOTE"}
+        extra = paths(lab.one.info(kind, number)) - real - {
+            "/HOST/TEMPLATE/PCI_FILTER", "/HOST/TEMPLATE/PCI_SHORT_ADDRESS", "/VNET/TEMPLATE/NOTE"}
         # The captured host has no NUMA nodes.  test_numa.py compares those on a real oned.
         assert not [path for path in extra if not re.search("ONEFABRIC|USER_TEMPLATE|/NUMA_NODES/", path)]
 
