@@ -120,11 +120,18 @@ serve(enum policy policy, const GPtrArray *active, GPtrArray *offers,
       const struct settings *settings, int now)
 {
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    g_autoptr(GPtrArray) running = g_ptr_array_new();
 
     FOR_EACH (struct arrival, arrival, active) {
         FOR_EACH (struct queued_vm, queued, arrival->vms) {
             if (!queued->choice.offer) {
                 g_ptr_array_add(pending, queued);
+                continue;
+            }
+            g_ptr_array_add(running, (void *)queued->needs.vm);
+            for (guint i = 0; i < queued->choice.count; i++) {
+                ((struct host_device *)queued->choice.slots[i]->device)->vm_id =
+                    queued->needs.vm->id;
             }
         }
     }
@@ -134,8 +141,8 @@ serve(enum policy policy, const GPtrArray *active, GPtrArray *offers,
     if (policy == VM_BY_VM) {
         place_vms(offers, pending);
     } else if (policy == OURS) {
-        serve_queue(entries, offers, settings, now, &(struct serving_class){place_vms, confirm_job},
-                    offers);
+        serve_queue(entries, running, offers, settings, now,
+                    &(struct serving_class){place_vms, confirm_job}, offers);
     } else {
         FOR_EACH (struct queue_entry, entry, entries) {
             if (job_choose(entry, offers) < entry->vms->len) {
@@ -168,6 +175,17 @@ follow(struct arrival *arrival, int now)
         arrival->started = now;
     }
     return arrival->started && now + ROUND_SECONDS >= arrival->started + arrival->seconds;
+}
+
+static void
+end(const struct arrival *arrival)
+{
+    FOR_EACH (struct queued_vm, queued, arrival->vms) {
+        for (guint i = 0; i < queued->choice.count; i++) {
+            ((struct host_device *)queued->choice.slots[i]->device)->vm_id = -1;
+        }
+        queued_vm_give_back(queued);
+    }
 }
 
 static struct job_totals
@@ -215,7 +233,7 @@ replay(const GPtrArray *hosts, enum policy policy, int seed)
             struct arrival *arrival = active->pdata[i - 1];
 
             if (follow(arrival, now)) {
-                queue_entry_give_back(&(struct queue_entry){.vms = arrival->vms});
+                end(arrival);
                 g_ptr_array_remove_index(active, i - 1);
             }
         }

@@ -58,6 +58,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The {{ $labels.kind }} {{ $labels.name }} is not well. The console says why.
+      - alert: OnefabricHostFault
+        expr: onefabric_component_up{kind="host"} == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The host {{ $labels.name }} is not well. 'onefabric status' says why.
+      - alert: OnefabricNotProved
+        expr: onefabric_isolation_proved == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Isolation has not been proved for 15 minutes. Run 'onefabric verify'.
       - alert: OnefabricNotVerified
         expr: absent(onefabric_verify_timestamp_seconds)
         for: 10m

@@ -16,6 +16,8 @@ tests:
       - {series: 'onefabric_pool_used{pool="vlan_pool"}', values: '89x10 90x20'}
       - {series: 'onefabric_pool_size{pool="vlan_pool"}', values: '100x30'}
       - {series: 'onefabric_component_up{kind="leaf",name="192.0.2.21"}', values: '1x10 0x20'}
+      - {series: 'onefabric_component_up{kind="host",name="gpu01"}', values: '1x10 0x20'}
+      - {series: 'onefabric_isolation_proved', values: '1x10 0x20'}
       - {series: 'onefabric_verify_timestamp_seconds', values: '1x10 stale'}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 10m, exp_samples: []}
@@ -32,7 +34,9 @@ tests:
           - {labels: '{alertname="OnefabricPoolRunningOut"}', value: 1}
           - {labels: '{alertname="OnefabricComponentAway"}', value: 1}
           - {labels: '{alertname="OnefabricNotVerified"}', value: 1}
-      - expr: count by (alertname) (ALERTS{alertstate="firing", alertname=~"Onefabric(BootRefused|VmStuck)"})
+      - expr: count by (alertname) (ALERTS{alertstate="firing", alertname=~"Onefabric(BootRefused|VmStuck|HostFault|NotProved)"})
         eval_time: 28m
         exp_samples:
           - {labels: '{alertname="OnefabricVmStuck"}', value: 1}
+          - {labels: '{alertname="OnefabricHostFault"}', value: 1}
+          - {labels: '{alertname="OnefabricNotProved"}', value: 1}

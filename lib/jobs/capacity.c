@@ -53,8 +53,11 @@ list_rows(const GPtrArray *offers, const GPtrArray *tenants, const struct tenant
 
         json_t *row = capacity_to_json("host", offer->host->name, &own, total.sizes);
 
-        json_object_set_new(row, "detail",
-                            json_text(own.stranded ? capacity_trouble(offer, only) : NULL));
+        if (own.stranded) {
+            json_object_set_new(row, "detail", json_text(capacity_trouble(offer, only)));
+        } else if (own.kept) {
+            json_object_set_new(row, "detail", json_sprintf("kept free for VM %d", own.kept_for));
+        }
         json_array_append_new(rows, row);
     }
     FOR_EACH (struct offer, offer, offers) {
@@ -166,7 +169,7 @@ job_capacity(const struct job_context *context, const struct capacity_request *r
 
     g_autoptr(site_t) site = site_read(&placer, error);
 
-    if (!site) {
+    if (!site || !site_review_hosts(site, hosts, error)) {
         return STATUS_FAILED;
     }
     if (request->tenant) {

@@ -55,7 +55,13 @@ advise(struct why_answer *answer, enum whose_move move, const char *advice, char
 static void
 advise_pending(struct why_answer *answer, const struct vm *vm, enum obstacle obstacle)
 {
-    if (obstacle == OBSTACLE_IMPOSSIBLE) {
+    if (obstacle == OBSTACLE_INCOMPLETE) {
+        advise(answer, MOVE_OWNER, "make the job's other VMs, or release those on hold",
+               g_strdup("onevm list"));
+    } else if (obstacle == OBSTACLE_IMPOSSIBLE && (vm->job || vm->job_size)) {
+        advise(answer, MOVE_OWNER, "correct the job's attributes, or replace the VM that is named",
+               g_strdup_printf("onevm update %d", vm->id));
+    } else if (obstacle == OBSTACLE_IMPOSSIBLE) {
         advise(answer, MOVE_OWNER, "make a VM that asks for something else",
                g_strdup_printf("onevm terminate %d", vm->id));
     } else if (obstacle == OBSTACLE_FORBIDDEN) {
@@ -116,21 +122,45 @@ advise_owner(struct why_answer *answer, const struct vm *vm)
     }
 }
 
+/* Sets *name to that of the VM's tenant if it is suspended. */
+static bool
+find_suspension(const struct job_context *context, const struct vm *vm, char **name, GError **error)
+{
+    const struct placer placer = {context->settings, context->one, context->actor};
+    g_autoptr(site_t) site = site_read(&placer, error);
+    struct vm_needs needs;
+
+    if (!site || !site_find_needs(site, vm, vm->requests, &needs, error)) {
+        return false;
+    }
+    if (needs.tenant && needs.tenant->state == TENANT_SUSPENDED) {
+        *name = g_strdup(needs.tenant->name);
+    }
+    return true;
+}
+
 static void
 advise_operator(const struct job_context *context, struct why_answer *answer, const struct vm *vm)
 {
-    g_autoptr(GPtrArray) tenants = NULL;
+    g_autofree char *tenant = NULL;
     g_autofree char *start = start_command(vm);
 
-    if (answer->refusal->cause == CAUSE_SUSPENDED) {
-        tenants = one_read_tenants(context->one, NULL);
-    }
-    FOR_EACH (struct tenant, tenant, tenants) {
-        if (tenant->state == TENANT_SUSPENDED && tenant_owns(tenant, vm)) {
+    if (answer->refusal->cause == CAUSE_SUSPENDED && find_suspension(context, vm, &tenant, NULL)) {
+        if (tenant) {
             advise(answer, MOVE_OPERATOR, "resume the tenant, and start the VM again",
-                   g_strdup_printf("onefabric tenant resume %s && %s", tenant->name, start));
-            return;
+                   g_strdup_printf("onefabric tenant resume %s && %s", tenant, start));
+        } else {
+            advise(answer, refusal_is_failure_state(vm) ? MOVE_OPERATOR : MOVE_OWNER,
+                   "the tenant has been resumed since; start the VM again",
+                   g_steal_pointer(&start));
         }
+        return;
+    }
+    if (answer->refusal->cause == CAUSE_NVLINK) {
+        advise(answer, MOVE_OPERATOR,
+               "no retry is left, and the host is off offer; mend it, and start the VM again",
+               g_strdup_printf("onefabric doctor --host %d && %s", vm->host_id, start));
+        return;
     }
     advise(answer, MOVE_OPERATOR,
            cause_passes(answer->refusal->cause)
@@ -245,7 +275,7 @@ describe_finding(const json_t *row)
 }
 
 static void
-explain_running(const struct vm *vm, const json_t *findings, bool are_fresh,
+explain_devices(const struct vm *vm, const json_t *findings, bool are_fresh,
                 struct why_answer *answer)
 {
     struct device_tally tally = tally_devices(vm, findings);
@@ -268,6 +298,36 @@ explain_running(const struct vm *vm, const json_t *findings, bool are_fresh,
     }
 }
 
+/* A suspended tenant's ports are as they should be when they are parked, so that comes first. */
+static bool
+explain_running(const struct job_context *context, const struct vm *vm, const json_t *findings,
+                struct why_answer *answer, GError **error)
+{
+    g_autofree char *tenant = NULL;
+
+    if (!find_suspension(context, vm, &tenant, error)) {
+        return false;
+    }
+    if (tenant) {
+        conclude(answer, "running", STATUS_FAILED, "its tenant is suspended, and has no network");
+        answer->kind = "not allowed";
+        advise(answer, MOVE_OPERATOR, "resume the tenant",
+               g_strdup_printf("onefabric tenant resume %s", tenant));
+        return true;
+    }
+    if (findings) {
+        explain_devices(vm, findings, false, answer);
+        return true;
+    }
+
+    g_autoptr(json_t) fresh = read_devices(context, vm, error);
+
+    if (fresh) {
+        explain_devices(vm, fresh, true, answer);
+    }
+    return fresh != NULL;
+}
+
 static void
 explain_other(const struct vm *vm, struct why_answer *answer)
 {
@@ -275,6 +335,8 @@ explain_other(const struct vm *vm, struct why_answer *answer)
         conclude(answer, "failed", STATUS_UNKNOWN, "its boot failed, and no refusal is on record");
         advise(answer, MOVE_OPERATOR, "read the VM's log for the cause, and start it again",
                start_command(vm));
+    } else if (vm->state == STATE_DONE) {
+        conclude(answer, "other", STATUS_OK, "it has ended");
     } else if (vm->state == STATE_HOLD) {
         conclude(answer, "other", STATUS_OK, "it is on hold");
         advise(answer, MOVE_OWNER, "have it placed", g_strdup_printf("onevm release %d", vm->id));
@@ -350,12 +412,9 @@ explain(const struct job_context *context, const struct vm *vm, const json_t *fi
         advise(&answer, MOVE_ONEFABRIC, "it then starts by itself; a sync goes on if that was cut",
                g_strdup_printf("onefabric sync --host %d", vm->host_id));
     } else if (vm_phase(vm) == PHASE_RUNNING) {
-        g_autoptr(json_t) fresh = findings ? NULL : read_devices(context, vm, error);
-
-        if (!findings && !fresh) {
+        if (!explain_running(context, vm, findings, &answer, error)) {
             return NULL;
         }
-        explain_running(vm, findings ? findings : fresh, !findings, &answer);
     } else {
         explain_other(vm, &answer);
     }

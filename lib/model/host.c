@@ -39,6 +39,7 @@ host_free(void *pointer)
         g_free(host->pci_filter);
         g_free(host->former_pci_filter);
         g_free(host->short_addresses);
+        g_free(host->cluster_addresses);
         g_free(host->narrowing.to);
         g_free(host->narrowing.former);
         g_free(host->reported.hostname);
@@ -169,6 +170,38 @@ host_blame_shared_ports(struct host *host, GHashTable *cloud_wiring)
             wire_blame(wire, wire_role(wire)->shared_by_hosts);
         }
     }
+}
+
+bool
+host_is_narrowed(const struct host *host)
+{
+    return host->narrowing.to && g_strcmp0(host->short_addresses, host->narrowing.to) == 0;
+}
+
+char *
+host_own_addresses(const struct host *host)
+{
+    return host_is_narrowed(host) ? host->narrowing.former : host->short_addresses;
+}
+
+/* oned compares the texts, and takes the first word between two commas. */
+bool
+host_allows_device(const struct host *host, const char *of_cluster,
+                   const struct host_device *device)
+{
+    const char *value = host_own_addresses(host) ? host_own_addresses(host) : of_cluster;
+    g_auto(GStrv) parts = g_strsplit(value ? value : "", ",", -1);
+    bool names_any = false;
+
+    for (char **part = parts; *part; part++) {
+        const char *word = g_strdelimit(g_strstrip(*part), " \t\r\n", '\0');
+
+        if (g_str_equal(word, device->short_address)) {
+            return true;
+        }
+        names_any |= *word != '\0';
+    }
+    return !names_any;
 }
 
 bool

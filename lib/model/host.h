@@ -76,6 +76,7 @@ struct host {
     char *pci_filter;
     char *former_pci_filter; /* Set if setup has replaced it. */
     char *short_addresses;   /* Its own PCI_SHORT_ADDRESS, or NULL. */
+    char *cluster_addresses; /* Its cluster's, once one_read_cluster_addresses() has run. */
     struct narrowing_note narrowing;
     struct room total; /* What it has for VMs. */
     struct room used;
@@ -114,6 +115,16 @@ GPtrArray *hosts_leaves(const GPtrArray *hosts);
 
 /* Gives a problem to each row whose port is, by that table, also another host's. */
 void host_blame_shared_ports(struct host *host, GHashTable *cloud_wiring);
+
+/* Whether its PCI_SHORT_ADDRESS is the scheduler's.  The operator may have set another since. */
+bool host_is_narrowed(const struct host *host);
+
+/* The operator's PCI_SHORT_ADDRESS for it, or NULL. */
+char *host_own_addresses(const struct host *host);
+
+/* Whether that, or else the cluster's (or NULL), lets oned list the device. */
+bool host_allows_device(const struct host *host, const char *of_cluster,
+                        const struct host_device *device);
 
 bool host_has_hidden_device(const struct host *host);
 

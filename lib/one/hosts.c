@@ -101,6 +101,20 @@ one_read_hosts(struct one *one, GError **error)
     return g_steal_pointer(&hosts);
 }
 
+bool
+one_read_cluster_addresses(struct one *one, const GPtrArray *hosts, GError **error)
+{
+    g_autoptr(xmlDoc) pool = pool_read(one, ONE_CLUSTER, error);
+    g_autoptr(GHashTable) clusters = xml_index(xmlDocGetRootElement(pool), "CLUSTER");
+
+    FOR_EACH (struct host, host, hosts) {
+        host->cluster_addresses =
+            xml_text(g_hash_table_lookup(clusters, GINT_TO_POINTER(host->cluster_id)),
+                     "TEMPLATE/PCI_SHORT_ADDRESS");
+    }
+    return pool != NULL;
+}
+
 static bool
 update(struct one *one, int host_id, const char *attributes, GError **error)
 {

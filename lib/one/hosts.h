@@ -11,6 +11,9 @@ struct host *one_read_host(struct one *one, int id, GError **error);
  * ERROR_UNKNOWN. */
 GPtrArray *one_read_hosts(struct one *one, GError **error);
 
+/* Sets 'cluster_addresses' of each of 'hosts'. */
+bool one_read_cluster_addresses(struct one *one, const GPtrArray *hosts, GError **error);
+
 /* Registers a server as a host that is offline, has no drivers, and only observes. */
 bool one_add_bare_metal(struct one *one, const char *name, int cluster_id, GError **error);
 

@@ -117,18 +117,20 @@ scheduling_read_hosts(struct one *one, struct scheduling *scheduling)
         }
         if (host) {
             g_ptr_array_add(hosts, host);
+            g_hash_table_remove(present, GINT_TO_POINTER(host->id));
+        }
+    }
+
+    /* oned leaves these out, but they may be why a job does not fit. */
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "HOST") {
+        g_autoptr(host_t) host = NULL;
+
+        if (g_hash_table_contains(present, GINT_TO_POINTER(xml_int(node, "ID", -1)))) {
+            host = one_parse_host(node, NULL);
+        }
+        if (host && (host->disabled || host->stale) && !host->bare_metal) {
+            g_ptr_array_add(hosts, g_steal_pointer(&host));
         }
     }
     return hosts;
-}
-
-char *
-scheduling_cluster_addresses(const struct scheduling *scheduling, int cluster_id)
-{
-    XML_FOR_EACH (node, xmlDocGetRootElement(scheduling->doc), "CLUSTER_POOL/CLUSTER") {
-        if (xml_int(node, "ID", -1) == cluster_id) {
-            return xml_text(node, "TEMPLATE/PCI_SHORT_ADDRESS");
-        }
-    }
-    return NULL;
 }

@@ -25,9 +25,6 @@ void scheduling_free(struct scheduling *scheduling);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(scheduling_t, scheduling_free)
 
 /* oned writes a round's input while the round before it may still be deploying.  This brings what
- * the hosts hold up to date, as far as oned answers.  Returns those hosts (struct host), which
- * still lack their approved wiring. */
+ * the hosts hold up to date, as far as oned answers.  Returns those hosts (struct host) and the
+ * ones that are out of service, which still lack their approved wiring. */
 GPtrArray *scheduling_read_hosts(struct one *one, struct scheduling *scheduling);
-
-/* The PCI_SHORT_ADDRESS of a cluster, or NULL. */
-char *scheduling_cluster_addresses(const struct scheduling *scheduling, int cluster_id);

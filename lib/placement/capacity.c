@@ -46,9 +46,12 @@ capacity_add(struct capacity *capacity, const struct offer *offer, const struct 
 
     FOR_EACH_VALUE (struct slot, slot, offer->slots) {
         capacity->gpus += slot->kind == SLOT_GPU;
+        if (slot->kept && slot->gpu) {
+            capacity->free++;
+            capacity->kept++;
+            capacity->kept_for = slot->kept_for;
+        }
         if (slot->taken) {
-            capacity->kept += slot->kept && slot->gpu;
-            capacity->free += slot->kept && slot->gpu;
             continue;
         }
         free |= slot->gpu;

@@ -8,6 +8,7 @@ struct capacity {
     int gpus;
     int free;     /* Not held, and not promised. */
     int kept;     /* Of those, kept free for a request that waits. */
+    int kept_for; /* If any are, one of the VMs that wait. */
     int assigned; /* Of those, set aside for a tenant that is not the one asked about. */
     int stranded; /* Of those, in no partition that is on offer. */
     int nics;     /* Free, in service, and on a host where a GPU can be had. */

@@ -488,10 +488,16 @@ check_size(const struct offer *offer, int wanted, GError **error)
     uint32_t sizes = 0;
 
     FOR_EACH_VALUE (gpus_t, partition, offer->partitions) {
-        sizes |= 1U << gpus_count(*partition);
+        if (gpus_count(*partition) == wanted) {
+            return true;
+        }
+    }
+    FOR_EACH (struct reported_partition, partition, offer->host->reported.partitions) {
+        sizes |= partition->gpus->len <= GPUS_MAX ? 1U << partition->gpus->len : 0;
     }
     if (wanted <= GPUS_MAX && sizes >> wanted & 1) {
-        return true;
+        return obstacle_fail(error, OBSTACLE_BROKEN,
+                             "too many GPUs are missing or left out by PCI_SHORT_ADDRESS");
     }
 
     g_autoptr(GString) list = g_string_new(NULL);
@@ -551,6 +557,10 @@ survey(struct chooser *chooser, GError **error)
         if (chooser->kinds[i] == SLOT_NIC && needs->no_tenant) {
             return obstacle_fail(error, OBSTACLE_FORBIDDEN, "%s", needs->no_tenant);
         }
+    }
+    if (!room_holds(offer->host->total, needs->size)) {
+        return obstacle_fail(error, OBSTACLE_IMPOSSIBLE,
+                             "it asks for more CPU or memory than the host has");
     }
     if (offer->trouble) {
         return obstacle_fail(error, OBSTACLE_BROKEN, "%s", offer->trouble);

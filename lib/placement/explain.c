@@ -5,6 +5,33 @@
 #include "placement/serving.h"
 #include "util/each.h"
 
+static bool
+any_host_lists(const GPtrArray *offers, const struct request *request)
+{
+    FOR_EACH (struct offer, offer, offers) {
+        FOR_EACH_VALUE (struct host_device, device, offer->host->devices) {
+            if (request_fits(request, device->address, device->id)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* The scheduler leaves such a VM to the stock driver, which gives no reason. */
+static char *
+find_unlisted(const struct queued_vm *queued, const GPtrArray *offers)
+{
+    FOR_EACH (struct request, request, queued->needs.requests) {
+        if (!any_host_lists(offers, request)) {
+            return obstacle_text(
+                OBSTACLE_BROKEN,
+                "no host lists a device that it asks for; check its PCI lines, and the hosts' PCI_FILTER and PCI_SHORT_ADDRESS");
+        }
+    }
+    return NULL;
+}
+
 /* Serves the queue without placing anything.  Sets *message for the VM 'vm_id'. */
 static bool
 rehearse(struct site *site, const GPtrArray *offers, int vm_id, char **message, GError **error)
@@ -29,9 +56,12 @@ rehearse(struct site *site, const GPtrArray *offers, int vm_id, char **message, 
 
     g_autoptr(GPtrArray) entries = queue_gather(vms, cloud_vms, offers);
 
-    serve_queue(entries, offers, site->placer->settings, clock_seconds(), NULL, NULL);
+    serve_queue(entries, cloud_vms, offers, site->placer->settings, clock_seconds(), NULL, NULL);
     FOR_EACH (struct queued_vm, queued, vms) {
         if (queued->needs.vm->id == vm_id) {
+            if (!queued->message) {
+                queued->message = find_unlisted(queued, offers);
+            }
             *message = g_steal_pointer(&queued->message);
         }
     }
@@ -62,7 +92,7 @@ explain_pending(const struct placer *placer, int vm_id, char **message, GError *
 
     g_autoptr(site_t) site = site_read(placer, error);
 
-    if (!site) {
+    if (!site || !site_review_hosts(site, hosts, error)) {
         return false;
     }
 

@@ -24,39 +24,6 @@ narrowing_lock(int host_id, deadline_t deadline, GError **error)
     return file_lock(path, deadline, error);
 }
 
-/* The operator may have set another value in the meantime, and that stands. */
-static bool
-is_narrowed(const struct host *host)
-{
-    return host->narrowing.to && g_strcmp0(host->short_addresses, host->narrowing.to) == 0;
-}
-
-static char *
-operators_value(const struct host *host)
-{
-    return is_narrowed(host) ? host->narrowing.former : host->short_addresses;
-}
-
-/* oned compares the texts, and takes the first word between two commas. */
-bool
-narrowing_operator_allows(const struct host *host, const char *of_cluster,
-                          const struct host_device *device)
-{
-    const char *value = operators_value(host) ? operators_value(host) : of_cluster;
-    g_auto(GStrv) parts = g_strsplit(value ? value : "", ",", -1);
-    bool names_any = false;
-
-    for (char **part = parts; *part; part++) {
-        const char *word = g_strdelimit(g_strstrip(*part), " \t\r\n", '\0');
-
-        if (g_str_equal(word, device->short_address)) {
-            return true;
-        }
-        names_any |= *word != '\0';
-    }
-    return !names_any;
-}
-
 bool
 narrowing_is_met(const struct placer *placer, const struct host *host, const GPtrArray *requests,
                  const GPtrArray *wanted)
@@ -124,7 +91,7 @@ narrowing_begin(const struct placer *placer, struct host **host, const char *of_
 
     /* The note has the held ones too, since a VM may end meanwhile. */
     FOR_EACH_VALUE (struct host_device, device, (*host)->devices) {
-        if (!narrowing_operator_allows(*host, of_cluster, device)) {
+        if (!host_allows_device(*host, of_cluster, device)) {
             continue;
         }
         g_array_append_val(allowed, *device);
@@ -136,7 +103,7 @@ narrowing_begin(const struct placer *placer, struct host **host, const char *of_
         return fail(error, ERROR_FAILED, "its PCI_SHORT_ADDRESS names none of the chosen devices");
     }
 
-    const struct narrowing_note note = {to->str, operators_value(*host), 0};
+    const struct narrowing_note note = {to->str, host_own_addresses(*host), 0};
 
     if (!one_store_narrowing(placer->one, (*host)->id, to->str, &note, allowed, error) ||
         !ask_for_list(placer, *host, error)) {
@@ -165,12 +132,12 @@ widen(const struct placer *placer, struct host **host, GError **error)
     if (!note.to) {
         return true;
     }
-    if (!is_narrowed(*host) && g_strcmp0((*host)->short_addresses, note.former) != 0) {
+    if (!host_is_narrowed(*host) && g_strcmp0((*host)->short_addresses, note.former) != 0) {
         /* The note's devices are those of the operator's former value. */
         return one_forget_narrowing(placer->one, (*host)->id, error) &&
                ask_for_list(placer, *host, error) && read_again(placer, host, error);
     }
-    if (!note.widened || is_narrowed(*host)) {
+    if (!note.widened || host_is_narrowed(*host)) {
         note.widened = (int)clock_seconds();
         if (!one_store_narrowing(placer->one, (*host)->id, note.former, &note, NULL, error) ||
             !read_again(placer, host, error)) {

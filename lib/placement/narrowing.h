@@ -9,10 +9,6 @@
 /* Returns the descriptor of the lock, or -1. */
 int narrowing_lock(int host_id, deadline_t deadline, GError **error);
 
-/* Whether the operator's PCI_SHORT_ADDRESS, or else the cluster's (or NULL), lets oned list it. */
-bool narrowing_operator_allows(const struct host *host, const char *of_cluster,
-                               const struct host_device *device);
-
 /* Whether oned would give each of 'requests' the address of its counterpart in 'wanted'. */
 bool narrowing_is_met(const struct placer *placer, const struct host *host,
                       const GPtrArray *requests, const GPtrArray *wanted);

@@ -1,8 +1,11 @@
 #include "placement/obstacle.h"
 
 static const char *const beginnings[] = {
-    [OBSTACLE_WAITING] = "waiting: ",          [OBSTACLE_FULL] = "full: ",
-    [OBSTACLE_BROKEN] = "out of service: ",    [OBSTACLE_FORBIDDEN] = "not allowed: ",
+    [OBSTACLE_INCOMPLETE] = "incomplete: ",
+    [OBSTACLE_WAITING] = "waiting: ",
+    [OBSTACLE_FULL] = "full: ",
+    [OBSTACLE_BROKEN] = "out of service: ",
+    [OBSTACLE_FORBIDDEN] = "not allowed: ",
     [OBSTACLE_IMPOSSIBLE] = "cannot be met: ",
 };
 
@@ -48,10 +51,18 @@ obstacle_fail(GError **error, enum obstacle obstacle, const char *format, ...)
 enum obstacle
 obstacle_of(const char *text)
 {
-    for (size_t i = OBSTACLE_WAITING; text && i < G_N_ELEMENTS(beginnings); i++) {
+    for (size_t i = OBSTACLE_INCOMPLETE; text && i < G_N_ELEMENTS(beginnings); i++) {
         if (g_str_has_prefix(text, beginnings[i])) {
             return i;
         }
     }
     return OBSTACLE_NONE;
+}
+
+const char *
+obstacle_reason(const char *text)
+{
+    enum obstacle obstacle = obstacle_of(text);
+
+    return obstacle ? text + strlen(beginnings[obstacle]) : text;
 }

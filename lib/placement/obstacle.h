@@ -7,7 +7,8 @@
 /* The kinds that are likeliest to pass come first. */
 enum obstacle {
     OBSTACLE_NONE,
-    OBSTACLE_WAITING,    /* For the rest of its job, or for its turn. */
+    OBSTACLE_INCOMPLETE, /* Its job lacks VMs. */
+    OBSTACLE_WAITING,    /* For its turn. */
     OBSTACLE_FULL,       /* Other VMs have what it needs. */
     OBSTACLE_BROKEN,     /* What it needs is out of service. */
     OBSTACLE_FORBIDDEN,  /* Its owner may not have that. */
@@ -23,3 +24,6 @@ bool obstacle_fail(GError **error, enum obstacle obstacle, const char *format, .
 
 /* The kind of such a text.  NULL has none. */
 enum obstacle obstacle_of(const char *text);
+
+/* What follows the name of the kind. */
+const char *obstacle_reason(const char *text);

@@ -1,5 +1,6 @@
 #include "placement/offer.h"
 
+#include "model/refusal.h"
 #include "planes/planes.h"
 #include "util/each.h"
 
@@ -187,19 +188,35 @@ static const char *
 find_trouble(const struct host *host, const struct terms *terms)
 {
     if (host->stale) {
-        return "it is not monitored";
+        return "the host is not monitored";
     }
     if (host->disabled) {
-        return "it is disabled";
+        return "the host is disabled";
     }
     if (g_strcmp0(host->repair.state, "RUNNING") == 0) {
-        return "it is being repaired";
+        return "the host is being repaired";
     }
     if (!host->reported.has_gate) {
         return "isolation is not set up on it";
     }
     if (is_in_maintenance(terms, host, NULL)) {
-        return "it is in maintenance";
+        return "the host is in maintenance";
+    }
+    return NULL;
+}
+
+/* The probe cannot see that partitions fail to start.  A VM that still waits for one can. */
+static const char *
+find_gpu_trouble(const struct host *host, const struct terms *terms)
+{
+    if (!reports(host->reported.nvswitch_state, "READY") || host_is_dead(host)) {
+        return "its NVSwitch fabric is not ready";
+    }
+    FOR_EACH (struct refusal, refusal, terms->refusals) {
+        if (refusal->cause == CAUSE_NVLINK && ints_have(host->vm_ids, refusal->vm_id) &&
+            refusal->host_id == host->id) {
+            return "NVLink has failed for a VM there";
+        }
     }
     return NULL;
 }
@@ -214,9 +231,7 @@ offer_new(const struct host *host, const struct terms *terms, int vm_id)
         .host = host,
         .stands_back = reports(reported->mode, "off") || reports(reported->mode, "observe"),
         .trouble = find_trouble(host, terms),
-        .gpu_trouble = reports(reported->nvswitch_state, "READY") && !host_is_dead(host)
-                           ? NULL
-                           : "its NVSwitch fabric is not ready",
+        .gpu_trouble = find_gpu_trouble(host, terms),
         .room = room_minus(host->total, host->used),
         .slots = g_array_new(FALSE, FALSE, sizeof(struct slot)),
         .partitions = g_array_new(FALSE, FALSE, sizeof(gpus_t)),

@@ -22,11 +22,12 @@ enum slot_kind {
 struct slot {
     const struct host_device *device;
     enum slot_kind kind;
-    bool booked; /* oned has given it to another VM. */
-    bool taken;  /* Another VM keeps it, or is to get it. */
-    bool kept;   /* It is taken only to keep it free for a request that waits. */
-    bool busy;   /* Only in an emptied offer: it is taken in the real one. */
-    bool away;   /* Its leaf or its fabric is down, or in maintenance. */
+    bool booked;  /* oned has given it to another VM. */
+    bool taken;   /* Another VM keeps it, or is to get it. */
+    bool kept;    /* It is taken only to keep it free for a request that waits. */
+    int kept_for; /* Then one of that request's VMs. */
+    bool busy;    /* Only in an emptied offer: it is taken in the real one. */
+    bool away;    /* Its leaf or its fabric is down, or in maintenance. */
     const struct tenant *assignee;
     gpus_t gpu;                   /* SLOT_GPU */
     const struct port_role *role; /* SLOT_NIC */
@@ -55,6 +56,7 @@ struct terms {
     const GPtrArray *maintenance;
     const GPtrArray *pinnings;
     GHashTable *away; /* The leaves, by address, and the fabrics, by name, that do not answer. */
+    const GPtrArray *refusals;
 };
 
 /* For the VM 'vm_id', or with -1 for any.  What that VM holds or is to get counts as free. */

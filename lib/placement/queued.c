@@ -228,15 +228,21 @@ add_rest(const struct gathering *gathering, struct queue_entry *rest, int size)
     int present = started % size + (int)rest->vms->len;
 
     if (!newest || present < size) {
-        queue_entry_tell(rest, obstacle_text(OBSTACLE_WAITING,
+        queue_entry_tell(rest, obstacle_text(OBSTACLE_INCOMPLETE,
                                              "only %d of the %d VMs of its job are ready to start",
                                              present, size));
         queue_entry_free(rest);
         return;
     }
-    queue_entry_tell(rest, obstacle_text(OBSTACLE_WAITING, "its job has all its %d VMs", size));
+    queue_entry_tell(
+        rest, obstacle_text(OBSTACLE_INCOMPLETE, "it is one too many for its job of %d VMs", size));
     g_ptr_array_set_size(rest->vms, size - started % size);
     rest->rails = rails_held(newest, gathering->offers);
+    FOR_EACH (struct queued_vm, queued, rest->vms) {
+        if (requests_count_nics(queued->needs.requests) > __builtin_popcountll(rest->rails)) {
+            rest->rails = 0;
+        }
+    }
     g_ptr_array_add(gathering->entries, rest);
 }
 

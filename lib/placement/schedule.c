@@ -6,7 +6,6 @@
 #include "one/pinnings.h"
 #include "one/stock_input.h"
 #include "one/vms.h"
-#include "placement/narrowing.h"
 #include "placement/repin.h"
 #include "placement/start.h"
 #include "util/each.h"
@@ -28,8 +27,9 @@ struct scheduler_round {
     struct site *site;
     GPtrArray *hosts;
     GPtrArray *offers;
-    GPtrArray *vms;      /* struct queued_vm */
-    GPtrArray *warnings; /* char */
+    GPtrArray *cloud_vms; /* struct vm; NULL if they cannot be read. */
+    GPtrArray *vms;       /* struct queued_vm */
+    GPtrArray *warnings;  /* char */
 };
 typedef struct scheduler_round scheduler_round_t;
 
@@ -54,6 +54,7 @@ round_free(struct scheduler_round *round)
     g_ptr_array_unref(round->offers);
     g_ptr_array_unref(round->warnings);
     g_clear_pointer(&round->hosts, g_ptr_array_unref);
+    g_clear_pointer(&round->cloud_vms, g_ptr_array_unref);
     site_free(round->site);
     g_free(round);
 }
@@ -111,21 +112,6 @@ settle(struct scheduler_round *round)
     }
 }
 
-/* oned lists a device for up to ten minutes after the operator has left it out. */
-static void
-drop_unlisted_devices(const struct scheduler_round *round, struct host *host)
-{
-    g_autofree char *of_cluster = scheduling_cluster_addresses(round->scheduling, host->cluster_id);
-
-    for (guint i = host->devices->len; i > 0; i--) {
-        const struct host_device *device = &g_array_index(host->devices, struct host_device, i - 1);
-
-        if (device->vm_id < 0 && !narrowing_operator_allows(host, of_cluster, device)) {
-            g_array_remove_index(host->devices, i - 1);
-        }
-    }
-}
-
 /* Without our records no fabric device is on offer, but all other devices are. */
 static void
 make_offers(struct scheduler_round *round)
@@ -137,8 +123,12 @@ make_offers(struct scheduler_round *round)
     if (approvals_apply(&round->one, round->hosts, &error)) {
         round->site = site_read(&round->placer, &error);
     }
+    if (round->site) {
+        site_review_hosts(round->site, round->hosts, &error);
+    }
     if (error) {
         g_ptr_array_add(round->warnings, g_strdup(error->message));
+        site_free(round->site);
         round->site = site_new(&round->placer);
     }
     repin_note_returns(round->site);
@@ -150,8 +140,6 @@ make_offers(struct scheduler_round *round)
         site_learn_rails(round->site, round->hosts);
     }
     FOR_EACH (struct host, host, round->hosts) {
-        drop_unlisted_devices(round, host);
-
         struct offer *offer = offer_new(host, &round->site->terms, -1);
 
         if (error) {
@@ -211,8 +199,6 @@ add_vms(struct scheduler_round *round)
 static GPtrArray *
 read_queue(struct scheduler_round *round)
 {
-    g_autoptr(GPtrArray) cloud_vms = NULL;
-
     if (!round->scheduling->candidates->len) {
         return g_ptr_array_new();
     }
@@ -220,9 +206,11 @@ read_queue(struct scheduler_round *round)
     make_offers(round);
     add_vms(round);
     if (queue_lacks_members(round->vms)) {
-        cloud_vms = one_read_vms(&round->one, NULL);
+        round->cloud_vms = one_read_vms(&round->one, NULL);
+    } else {
+        round->cloud_vms = one_list_vms(&round->one, ANY_OWNER, NULL);
     }
-    return queue_gather(round->vms, cloud_vms, round->offers);
+    return queue_gather(round->vms, round->cloud_vms, round->offers);
 }
 
 char *
@@ -238,12 +226,13 @@ schedule_round(const struct placer *placer, struct scheduling *scheduling,
         stock_new(driver, scheduling, round->offers, deadline_in(STOCK_SECONDS));
 
     stock_place_others(stock);
-    serve_queue(entries, round->offers, placer->settings, clock_seconds(), &stock_serving, stock);
+    serve_queue(entries, round->cloud_vms, round->offers, placer->settings, clock_seconds(),
+                &stock_serving, stock);
     if (stock_error(stock)) {
         g_propagate_error(error, g_error_copy(stock_error(stock)));
         return NULL;
     }
-    start_entries(placer, scheduling, stock, entries, round->warnings);
+    start_entries(placer, stock, entries, round->warnings);
     stock_append_log(stock, log);
     append_messages(round, log);
     return stock_plan(stock);

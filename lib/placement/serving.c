@@ -12,6 +12,7 @@
 
 struct serving {
     const GPtrArray *offers;
+    const GPtrArray *cloud_vms;
     const struct settings *settings;
     gint64 now;
     const struct serving_class *class;
@@ -58,8 +59,9 @@ may_keep_devices(const struct serving *serving, const struct queue_entry *entry)
 /* Keeps what is free of one VM's future place, unless that is over the limit.  'real' is the offer
  * that the choice's was emptied from. */
 static bool
-keep_place(struct serving *serving, const struct offer *real, const struct choice *choice)
+keep_place(struct serving *serving, const struct offer *real, const struct queued_vm *queued)
 {
+    const struct choice *choice = &queued->choice;
     int gpus = 0;
 
     for (guint i = 0; i < choice->count; i++) {
@@ -75,6 +77,7 @@ keep_place(struct serving *serving, const struct offer *real, const struct choic
         g_hash_table_add(serving->claimed, (void *)slot->device);
         if (!slot->taken) {
             slot->taken = slot->kept = true;
+            slot->kept_for = queued->needs.vm->id;
         }
     }
     return true;
@@ -86,10 +89,18 @@ static guint
 keep_devices(struct serving *serving, const struct queue_entry *entry)
 {
     g_autoptr(GPtrArray) emptied = offers_emptied(serving->offers);
+    g_autoptr(GHashTable) own_vms = g_hash_table_new(NULL, NULL);
 
+    /* Else an owner could keep a cloud idle for as long as it lets one small VM run. */
+    FOR_EACH (struct vm, vm, serving->cloud_vms) {
+        if (vm->uid == queue_entry_last(entry)->uid) {
+            g_hash_table_add(own_vms, GINT_TO_POINTER(vm->id));
+        }
+    }
     FOR_EACH (struct offer, offer, emptied) {
         FOR_EACH_VALUE (struct slot, slot, offer->slots) {
-            slot->taken = g_hash_table_contains(serving->claimed, slot->device);
+            slot->taken = g_hash_table_contains(serving->claimed, slot->device) ||
+                          g_hash_table_contains(own_vms, GINT_TO_POINTER(slot->device->vm_id));
         }
     }
 
@@ -99,7 +110,7 @@ keep_devices(struct serving *serving, const struct queue_entry *entry)
     for (guint i = 0; fits && i < emptied->len; i++) {
         FOR_EACH (struct queued_vm, queued, entry->vms) {
             if (queued->choice.offer == emptied->pdata[i]) {
-                places += keep_place(serving, serving->offers->pdata[i], &queued->choice);
+                places += keep_place(serving, serving->offers->pdata[i], queued);
             }
         }
     }
@@ -155,7 +166,8 @@ find_lasting_obstacle(const struct serving *serving, const struct queue_entry *j
     }
     g_ptr_array_unref(queued_vm_rank(left_out, emptied, &(guint){0}));
     if (obstacle_of(left_out->message) > OBSTACLE_FULL) {
-        return g_strdup(left_out->message);
+        return obstacle_text(obstacle_of(left_out->message), "VM %d of its job: %s",
+                             left_out->needs.vm->id, obstacle_reason(left_out->message));
     }
     if (lacks_service(emptied)) {
         return obstacle_text(OBSTACLE_BROKEN,
@@ -212,13 +224,15 @@ serve_job(struct serving *serving, struct queue_entry *job)
 }
 
 void
-serve_queue(const GPtrArray *entries, const GPtrArray *offers, const struct settings *settings,
-            gint64 now, const struct serving_class *class, void *context)
+serve_queue(const GPtrArray *entries, const GPtrArray *cloud_vms, const GPtrArray *offers,
+            const struct settings *settings, gint64 now, const struct serving_class *class,
+            void *context)
 {
     g_autoptr(GPtrArray) batch = g_ptr_array_new();
     g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
-    struct serving serving = {offers, settings, now, class, context, batch, owners, claimed, 0};
+    struct serving serving = {offers,  cloud_vms, settings, now,     class,
+                              context, batch,     owners,   claimed, 0};
 
     FOR_EACH (struct queue_entry, entry, entries) {
         if (entry->is_job) {

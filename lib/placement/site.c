@@ -3,6 +3,7 @@
 #include "one/maintenance.h"
 #include "one/objects.h"
 #include "one/pinnings.h"
+#include "one/refusals.h"
 #include "one/tenants.h"
 #include "one/vms.h"
 #include "planes/planes.h"
@@ -51,6 +52,7 @@ site_free(struct site *site)
         g_clear_pointer(&site->tenants, g_ptr_array_unref);
         g_clear_pointer(&site->maintenance, g_ptr_array_unref);
         g_clear_pointer(&site->pinnings, g_ptr_array_unref);
+        g_clear_pointer(&site->refusals, g_ptr_array_unref);
         g_ptr_array_unref(site->vnets);
         g_hash_table_unref(site->terms.away);
         g_hash_table_unref(site->rails);
@@ -66,6 +68,34 @@ site_delete_pinning(struct site *site, struct pinning *pinning, GError **error)
         return false;
     }
     g_ptr_array_remove(site->pinnings, pinning);
+    return true;
+}
+
+static void
+drop_unlisted_devices(struct host *host)
+{
+    for (guint i = host->devices->len; i > 0; i--) {
+        const struct host_device *device = &g_array_index(host->devices, struct host_device, i - 1);
+
+        if (device->vm_id < 0 && !host_allows_device(host, host->cluster_addresses, device)) {
+            g_array_remove_index(host->devices, i - 1);
+        }
+    }
+}
+
+bool
+site_review_hosts(struct site *site, const GPtrArray *hosts, GError **error)
+{
+    if (!one_read_cluster_addresses(site->placer->one, hosts, error)) {
+        return false;
+    }
+    FOR_EACH (struct host, host, hosts) {
+        drop_unlisted_devices(host);
+    }
+
+    /* Without them a VM is at worst refused, and 'status' tells of the damage. */
+    site->refusals = one_read_refusals(site->placer->one, NULL);
+    site->terms.refusals = site->refusals;
     return true;
 }
 

@@ -16,6 +16,7 @@ struct site {
     GPtrArray *tenants;
     GPtrArray *maintenance;
     GPtrArray *pinnings;
+    GPtrArray *refusals;
     GPtrArray *vnets;
     GHashTable *rails; /* Of each tenant that has some, as a uint64_t. */
     GStringChunk *texts;
@@ -30,6 +31,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(site_t, site_free)
 
 /* From oned and from the site, which frees it. */
 bool site_delete_pinning(struct site *site, struct pinning *pinning, GError **error);
+
+/* Before offers are made for new VMs: takes out of 'hosts' the free devices that the operator has
+ * left out, which oned lists until the next monitoring.  Also learns where boots were refused. */
+bool site_review_hosts(struct site *site, const GPtrArray *hosts, GError **error);
 
 /* Whether one of them may be for a NIC, so that the next two are worth their time. */
 bool site_needs_fabrics(const GPtrArray *requests);

@@ -41,7 +41,7 @@ struct vm_start {
 /* The starts on one host, which go one after the other. */
 struct host_starts {
     int host_id;
-    char *cluster_addresses;
+    const char *cluster_addresses;
     GPtrArray *starts;
     struct host *host; /* As last read. */
     bool is_narrowed;
@@ -69,7 +69,6 @@ host_starts_free(void *pointer)
 {
     struct host_starts *work = pointer;
 
-    g_free(work->cluster_addresses);
     g_ptr_array_unref(work->starts);
     host_free(work->host);
     g_clear_error(&work->cannot_narrow);
@@ -287,7 +286,7 @@ start_on_host(void *item, void *context)
 }
 
 static void
-add_to_host(GPtrArray *works, const struct scheduling *scheduling, struct vm_start *start)
+add_to_host(GPtrArray *works, struct vm_start *start)
 {
     const struct host *host = start->queued->choice.offer->host;
 
@@ -299,8 +298,7 @@ add_to_host(GPtrArray *works, const struct scheduling *scheduling, struct vm_sta
     }
 
     struct host_starts work = {.host_id = host->id,
-                               .cluster_addresses =
-                                   scheduling_cluster_addresses(scheduling, host->cluster_id),
+                               .cluster_addresses = host->cluster_addresses,
                                .starts = g_ptr_array_new()};
 
     g_ptr_array_add(work.starts, start);
@@ -423,8 +421,8 @@ warn_of_host(const struct host_starts *work, GPtrArray *warnings)
 }
 
 void
-start_entries(const struct placer *unbounded, const struct scheduling *scheduling,
-              struct stock *stock, const GPtrArray *entries, GPtrArray *warnings)
+start_entries(const struct placer *unbounded, struct stock *stock, const GPtrArray *entries,
+              GPtrArray *warnings)
 {
     struct one one = one_until(unbounded->one, deadline_in(END_SECONDS));
     const struct placer placer = {unbounded->settings, &one, unbounded->actor};
@@ -442,7 +440,7 @@ start_entries(const struct placer *unbounded, const struct scheduling *schedulin
         g_ptr_array_add(all, starts);
         if (!deadline_passed(last_preparing) && prepare_all(&placer, starts, warnings)) {
             FOR_EACH (struct vm_start, start, starts) {
-                add_to_host(works, scheduling, start);
+                add_to_host(works, start);
             }
         }
     }

@@ -7,5 +7,5 @@
 
 /* Deploys each VM of 'entries' that has a place, and takes it out of the plan.  One that does not
  * start gets a message.  'warnings' (char) gets what the operator should know. */
-void start_entries(const struct placer *placer, const struct scheduling *scheduling,
-                   struct stock *stock, const GPtrArray *entries, GPtrArray *warnings);
+void start_entries(const struct placer *placer, struct stock *stock, const GPtrArray *entries,
+                   GPtrArray *warnings);

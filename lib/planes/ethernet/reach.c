@@ -27,7 +27,16 @@ try_leaf(void *item, void *context)
     g_autoptr(leaf_session_t) session = leaf_session_open(
         settings, attempt->address, NULL, deadline_in(settings->sync_timeout), &error);
 
-    attempt->answered = session != NULL;
+    if (!session) {
+        return;
+    }
+
+    deadline_t deadline = deadline_in(LOGIN_SECONDS);
+    g_autofree char *busy = NULL;
+
+    /* NVUE may be dead behind a good login.  If it is only slow, it may be in an apply. */
+    attempt->answered = session->api->find_busy(&session->nvue, &busy, deadline, &error) ||
+                        deadline_passed(deadline);
 }
 
 static json_t *

@@ -542,11 +542,48 @@ TEST(why_gives_the_schedulers_answer_for_a_pending_vm)
     assert_string_equal(why(vm, "kind move"), "not allowed | operator");
 }
 
+TEST(why_names_a_job_that_lacks_vms_and_gpus_that_the_operator_has_left_out)
+{
+    struct fake_vm *member = pending(cloud.alice, 1);
+    struct fake_vm *whole = pending(cloud.alice, 8);
+    struct fake_object *cluster = fake_find(FAKE_CLUSTER, 0);
+
+    fake_set(member->user_template, "ONEFABRIC_JOB", "train");
+    fake_set(member->user_template, "ONEFABRIC_JOB_SIZE", "2");
+    assert_string_equal(why(member, "kind move"), "incomplete | owner");
+    fake_update(cluster, "PCI_SHORT_ADDRESS=\"0000:81:00.0\"");
+    assert_string_equal(why(whole, "kind move"), "out of service | operator");
+    assert_int_equal(run("capacity --fit 1x8"), STATUS_FAILED);
+    fake_update(cluster, "PCI_SHORT_ADDRESS=\"81:00.0\"");
+    assert_contains(why(whole, "status reason"), "fault | no host lists a device that it asks for");
+}
+
+TEST(a_host_where_nvlink_failed_and_a_leaf_whose_nvue_is_dead_are_off_offer)
+{
+    cloud.machines[0]->stuck_partition = 1;
+
+    struct fake_vm *vm = refuse(cloud.alice, 0, "gpu1-4");
+
+    assert_int_equal(run("capacity --host gpu01 --fit 1x4"), STATUS_FAILED);
+    cloud.machines[0]->stuck_partition = -1;
+    sync_later(60);
+    run_state_hook();
+    assert_string_equal(fake_vm_condition(vm), "RUNNING");
+    assert_int_equal(run("capacity --host gpu01 --fit 1x4+4"), STATUS_OK);
+    set_leaf((struct fake_leaf_faults){.nvued_stopped = true});
+    fake_clock_advance(60);
+    assert_int_equal(run("capacity --host gpu01 --fit 1x4+4"), STATUS_FAILED);
+}
+
 TEST(why_reads_a_running_vms_devices)
 {
     struct fake_vm *vm = cloud_run(cloud.alice, 0, "gpu1-4 nic0");
 
     assert_int_equal(run("why 0"), STATUS_OK);
+    assert_int_equal(run("tenant suspend alice"), STATUS_OK);
+    assert_string_equal(why(vm, "status kind command"),
+                        "fault | not allowed | onefabric tenant resume alice");
+    assert_int_equal(run("tenant resume alice"), STATUS_OK);
     cloud.machines[0]->fabric_manager_down = "Fabric Manager is not running";
     assert_int_equal(run("why 0"), STATUS_UNKNOWN);
     cloud.machines[0]->fabric_manager_down = NULL;
@@ -580,6 +617,8 @@ main(void)
         REFUSAL_TEST(one_that_it_cannot_mend_is),
         REFUSAL_TEST(status_shows_repairs_and_does_not_take_an_unread_list_for_an_empty_one),
         REFUSAL_TEST(why_gives_the_schedulers_answer_for_a_pending_vm),
+        REFUSAL_TEST(why_names_a_job_that_lacks_vms_and_gpus_that_the_operator_has_left_out),
+        REFUSAL_TEST(a_host_where_nvlink_failed_and_a_leaf_whose_nvue_is_dead_are_off_offer),
         REFUSAL_TEST(why_reads_a_running_vms_devices),
     };
 

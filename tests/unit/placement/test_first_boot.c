@@ -370,8 +370,13 @@ TEST(a_vm_is_told_whether_the_cloud_is_full_broken_or_forbidden)
     struct fake_vm *large = request(cloud.alice, 1, "");
 
     fake_set(large->base.template, "MEMORY", "99999");
+
+    struct fake_vm *fitting = request(cloud.alice, 1, "");
+
+    fake_set(fitting->base.template, "MEMORY", "16384");
+    fake_set(((struct fake_vm *)fake_find(FAKE_VM, 0))->base.template, "MEMORY", "64");
     request(cloud.alice, 0, "");
-    assert_string_equal(schedule(), "6:0");
+    assert_string_equal(schedule(), "7:0");
     assert_string_equal(
         message_for(three),
         "cannot be met: no NVSwitch partition has 3 GPUs; ask for one of these numbers: 1 2 4 8 (1 host)");
@@ -381,13 +386,15 @@ TEST(a_vm_is_told_whether_the_cloud_is_full_broken_or_forbidden)
                         "full: no NVSwitch partition of 8 GPU(s) is free (1 host)");
     assert_string_equal(message_for(suspended),
                         "not allowed: its tenant is suspended; ask an operator (1 host)");
-    assert_string_equal(message_for(large), "full: too little CPU or memory is free (1 host)");
+    assert_string_equal(message_for(fitting), "full: too little CPU or memory is free (1 host)");
+    assert_contains(message_for(large), "cannot be met: it asks for more CPU or memory than");
     must("capacity --tenant bob");
     assert_string_equal(
         json_text_at(json_array_get(json_at(last_result(), "capacity"), 0), "detail"),
         "the tenant is suspended");
 
     act(eight, "terminate");
+    act(fitting, "terminate");
     fake_set(with_nic->user_template, "SCHED_MESSAGE", "out of service");
     fake_leaf_set_faults(cloud.leaves[1], (struct fake_leaf_faults){0});
     fake_clock_advance(600);
@@ -404,7 +411,8 @@ TEST(hosts_that_are_assigned_unhealthy_or_without_the_gate_get_no_gpu_vm)
         {"ONEFABRIC_HEALTH=DEAD", "ONEFABRIC_HEALTH=OK",
          "its NVSwitch fabric is not ready (1 host)"},
         {"ONEFABRIC_GATE=NO", "ONEFABRIC_GATE=YES", "isolation is not set up on it (1 host)"},
-        {"ONEFABRIC_REPAIR=RUNNING", "ONEFABRIC_REPAIR=\"\"", "it is being repaired (1 host)"},
+        {"ONEFABRIC_REPAIR=RUNNING", "ONEFABRIC_REPAIR=\"\"",
+         "the host is being repaired (1 host)"},
     };
 
     cloud.hosts[2]->state = FAKE_HOST_DISABLED;

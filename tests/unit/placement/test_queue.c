@@ -56,7 +56,7 @@ TEST(a_job_starts_whole_and_holds_nothing_while_it_waits)
     request_all(job, 2, cloud.alice, 8, JOB_OF(3));
     schedule();
     assert_string_equal(message_for(job[0]),
-                        "waiting: only 2 of the 3 VMs of its job are ready to start");
+                        "incomplete: only 2 of the 3 VMs of its job are ready to start");
     job[2] = request(cloud.alice, 8, JOB_OF(3));
     schedule();
     assert_string_equal(locate_all(job, 3), "PENDING, PENDING, PENDING");
@@ -98,6 +98,12 @@ TEST(a_job_has_the_same_rails_on_each_host_or_waits_for_them)
     job[1] = request(cloud.alice, 1, NIC_ENTRY JOB_OF(2));
     schedule();
     assert_string_equal(locate(job[1]), "gpu02 RUNNING g1 n3");
+
+    /* One with more NICs than the job has rails cannot be bound to them. */
+    end(job[1]);
+    job[1] = request(cloud.alice, 1, NIC_ENTRY NIC_ENTRY JOB_OF(2));
+    schedule();
+    assert_true(fake_vm_is(job[1], "RUNNING"));
 }
 
 TEST(a_job_with_more_vms_than_hosts_shares_hosts_and_may_have_a_vm_without_devices)
@@ -280,6 +286,36 @@ TEST(what_is_kept_free_is_bounded_in_gpus_and_in_time)
     assert_string_equal(locate(later), "gpu03 RUNNING g5 g6 g7 g8");
 }
 
+TEST(nothing_is_kept_for_a_job_that_its_owners_vm_blocks)
+{
+    struct fake_vm *job[3];
+
+    cloud_run(cloud.alice, 1, "gpu1");
+    request_all(job, 3, cloud.alice, 8, JOB_OF(3));
+    fake_clock_advance(60);
+
+    struct fake_vm *later = request(cloud.bob, 8, "");
+
+    schedule();
+    assert_string_equal(message_for(job[0]), "full: its job needs 3 VMs at once, and 2 fit now");
+    assert_true(fake_vm_is(later, "RUNNING"));
+}
+
+TEST(a_job_is_told_of_a_disabled_host_and_of_its_vm_that_can_never_fit)
+{
+    struct fake_vm *job[3];
+
+    cloud.hosts[2]->state = FAKE_HOST_DISABLED;
+    request_all(job, 3, cloud.alice, 8, JOB_OF(3));
+    schedule();
+    assert_contains(message_for(job[0]),
+                    "out of service: the hosts and leaves in service hold only 2");
+    fake_set(job[1]->base.template, "MEMORY", "99999");
+    schedule();
+    assert_contains(message_for(job[0]),
+                    "cannot be met: VM 1 of its job: it asks for more CPU or memory");
+}
+
 TEST(a_vm_without_a_job_has_the_same_claim_and_an_owner_has_only_one)
 {
     for (int host = 0; host < CLOUD_HOSTS; host++) {
@@ -290,7 +326,10 @@ TEST(a_vm_without_a_job_has_the_same_claim_and_an_owner_has_only_one)
     schedule();
     fake_clock_advance(60);
     assert_int_equal(gpus_kept(), 7);
-    request(cloud.bob, 8, JOB_OF(1));
+    assert_string_equal(
+        json_text_at(json_array_get(json_at(last_result(), "capacity"), 0), "detail"),
+        "kept free for VM 3");
+    request(add_user_with_group("erin")->base.id, 8, JOB_OF(1));
     schedule();
     fake_clock_advance(60);
     assert_int_equal(gpus_kept(), 14);
@@ -345,6 +384,8 @@ main(void)
         SCHEDULER_TEST(another_owner_cannot_join_a_job_and_a_job_passes_no_earlier_vm),
         SCHEDULER_TEST(small_vms_do_not_starve_a_job),
         SCHEDULER_TEST(what_is_kept_free_is_bounded_in_gpus_and_in_time),
+        SCHEDULER_TEST(nothing_is_kept_for_a_job_that_its_owners_vm_blocks),
+        SCHEDULER_TEST(a_job_is_told_of_a_disabled_host_and_of_its_vm_that_can_never_fit),
         SCHEDULER_TEST(a_vm_without_a_job_has_the_same_claim_and_an_owner_has_only_one),
         SCHEDULER_TEST(capacity_and_the_scheduler_agree_on_random_jobs),
     };
