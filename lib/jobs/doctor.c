@@ -3,6 +3,7 @@
 #include "doctor/evidence.h"
 #include "doctor/examine.h"
 #include "doctor/findings.h"
+#include "one/refusals.h"
 #include "repair/advice.h"
 #include "util/each.h"
 #include "util/file.h"
@@ -10,6 +11,7 @@
 
 struct examined_node {
     struct node_control control; /* Empty for saved output. */
+    const struct host *host;     /* Only for one of oned's. */
     struct exam exam;
     struct diagnosis *diagnosis;
     struct advice advice;
@@ -95,7 +97,7 @@ add_hosts(const struct job_context *context, const struct doctor_request *reques
         struct node_control control = control_of_host(context->settings, context->one, host);
 
         if (request->vm < 0) {
-            add_node(nodes, request, control);
+            add_node(nodes, request, control)->host = host;
             continue;
         }
 
@@ -157,6 +159,28 @@ check_request(const struct doctor_request *request, GError **error)
     return true;
 }
 
+/* A partition can fail to start on a host that passes every quick check. */
+static void
+note_refusals(const struct job_context *context, const GPtrArray *nodes)
+{
+    g_autoptr(GPtrArray) refusals = one_read_refusals(context->one, NULL);
+
+    FOR_EACH (struct examined_node, examined, nodes) {
+        const struct refusal *refusal =
+            examined->host ? refusals_find_for_nvlink(refusals, examined->host) : NULL;
+
+        if (refusal) {
+            g_autofree char *cause = refusal_describe(refusal);
+            g_autofree char *note =
+                g_strdup_printf("VM %d was refused here, see 'onefabric why %d': %s",
+                                refusal->vm_id, refusal->vm_id, cause);
+
+            advice_add_doubt(&examined->advice, examined->diagnosis, "NVLink has failed for a VM",
+                             note);
+        }
+    }
+}
+
 static enum exit_status
 report_nodes(const GPtrArray *nodes, struct job_report *result)
 {
@@ -200,6 +224,9 @@ job_doctor(const struct job_context *context, const struct doctor_request *reque
     }
     if (!ok) {
         return STATUS_FAILED;
+    }
+    if (hosts) {
+        note_refusals(context, nodes);
     }
     return report_nodes(nodes, result);
 }

@@ -159,7 +159,7 @@ advise_operator(const struct job_context *context, struct why_answer *answer, co
     if (answer->refusal->cause == CAUSE_NVLINK) {
         advise(answer, MOVE_OPERATOR,
                "no retry is left, and the host is off offer; mend it, and start the VM again",
-               g_strdup_printf("onefabric doctor --host %d && %s", vm->host_id, start));
+               g_strdup_printf("onefabric doctor --host %d; %s", vm->host_id, start));
         return;
     }
     advise(answer, MOVE_OPERATOR,

@@ -129,6 +129,18 @@ refusals_find(const GPtrArray *refusals, int vm_id)
 }
 
 /* Each resume adds a history record, so a VM that has run and was powered off has more of them. */
+const struct refusal *
+refusals_find_for_nvlink(const GPtrArray *refusals, const struct host *host)
+{
+    FOR_EACH (struct refusal, refusal, refusals) {
+        if (refusal->cause == CAUSE_NVLINK && refusal->host_id == host->id &&
+            ints_have(host->vm_ids, refusal->vm_id)) {
+            return refusal;
+        }
+    }
+    return NULL;
+}
+
 bool
 refusal_matches(const struct refusal *refusal, const struct vm *vm)
 {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/cause.h"
+#include "model/host.h"
 #include "model/vm.h"
 #include "util/json.h"
 
@@ -42,6 +43,9 @@ struct refusal *refusal_from_json(const json_t *json);
 char *refusal_describe(const struct refusal *refusal);
 
 struct refusal *refusals_find(const GPtrArray *refusals, int vm_id);
+
+/* That of a VM which is still on the host, and for which NVLink failed there; or NULL. */
+const struct refusal *refusals_find_for_nvlink(const GPtrArray *refusals, const struct host *host);
 
 /* Whether oned shows the VM where the failure of that very boot leaves it. */
 bool refusal_matches(const struct refusal *refusal, const struct vm *vm);

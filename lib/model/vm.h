@@ -64,6 +64,7 @@ struct vm {
     double priority; /* Its USER_PRIORITY, which only an administrator may set. */
     char *job;       /* ONEFABRIC_JOB and ONEFABRIC_JOB_SIZE as its owner wrote them, or NULL. */
     char *job_size;
+    int service_id; /* Of its OneFlow service, or -1. */
     bool has_sched_message;
     bool awaits_network; /* The scheduler is yet to choose the vNet of a NIC. */
     bool feigns_running; /* It is RUNNING only so that it can be powered off and re-pinned. */

@@ -358,6 +358,7 @@ read_user_template(struct vm *vm, const xmlNode *template)
     read_claims(vm, template, NULL);
     vm->priority = xml_number(template, "USER_PRIORITY");
     vm->job = xml_text(template, "ONEFABRIC_JOB");
+    vm->service_id = xml_int(template, "SERVICE_ID", -1);
     vm->job_size = xml_text(template, "ONEFABRIC_JOB_SIZE");
     vm->has_sched_message = message != NULL;
 }

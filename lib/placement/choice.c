@@ -479,6 +479,10 @@ refuse(struct chooser *chooser, GError **error)
         return obstacle_fail(error, OBSTACLE_FULL,
                              "its CPUs, GPUs and NICs would not be on one socket");
     }
+    if (lacking != SLOT_GPU && !finds_one(*chooser, OVERLOOK_VMS, false, &misfit)) {
+        return obstacle_fail(error, OBSTACLE_IMPOSSIBLE,
+                             "it asks for more NICs or other devices than the host lists");
+    }
     return refuse_as_full(chooser, lacking, error);
 }
 

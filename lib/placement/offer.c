@@ -212,11 +212,8 @@ find_gpu_trouble(const struct host *host, const struct terms *terms)
     if (!reports(host->reported.nvswitch_state, "READY") || host_is_dead(host)) {
         return "its NVSwitch fabric is not ready";
     }
-    FOR_EACH (struct refusal, refusal, terms->refusals) {
-        if (refusal->cause == CAUSE_NVLINK && ints_have(host->vm_ids, refusal->vm_id) &&
-            refusal->host_id == host->id) {
-            return "NVLink has failed for a VM there";
-        }
+    if (refusals_find_for_nvlink(terms->refusals, host)) {
+        return "NVLink has failed for a VM there";
     }
     return NULL;
 }

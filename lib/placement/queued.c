@@ -142,10 +142,11 @@ job_size(const struct vm *vm)
     return vm->job && text_to_int(vm->job_size, 1, JOB_MAX_VMS, &size) ? size : 0;
 }
 
+/* All services of one OneFlow template have the same name for their job. */
 static char *
 job_key(const struct vm *vm)
 {
-    return g_strdup_printf("%d %s", vm->uid, vm->job);
+    return g_strdup_printf("%d %d %s", vm->uid, vm->service_id, vm->job);
 }
 
 /* Maps job_key() to an entry with all the pending VMs of that owner and name. */
@@ -218,8 +219,9 @@ add_rest(const struct gathering *gathering, struct queue_entry *rest, int size)
     int started = 0;
 
     FOR_EACH (struct vm, vm, gathering->cloud_vms) {
-        if (vm->uid == member->uid && g_strcmp0(vm->job, member->job) == 0 &&
-            job_size(vm) == size && vm_phase(vm) != PHASE_UNPLACED) {
+        if (vm->uid == member->uid && vm->service_id == member->service_id &&
+            g_strcmp0(vm->job, member->job) == 0 && job_size(vm) == size &&
+            vm_phase(vm) != PHASE_UNPLACED) {
             started++;
             newest = newest && newest->id > vm->id ? newest : vm;
         }

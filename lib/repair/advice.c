@@ -6,24 +6,33 @@
 #include "repair/restart.h"
 #include "util/text.h"
 
+void
+advice_add_doubt(struct advice *advice, struct diagnosis *diagnosis, const char *doubt,
+                 const char *note)
+{
+    struct verdict_of_check *proof = &diagnosis->checks[CHECK_COLLECTIVE];
+
+    if (!proof->result) {
+        proof->place = section_place(diagnosis->platform, CHECK_COLLECTIVE);
+        diagnosis_judge(diagnosis, CHECK_COLLECTIVE, RESULT_UNKNOWN, "%s", doubt);
+    }
+    g_ptr_array_add(advice->notes, text_one_line(note));
+}
+
 /* A proof may have failed for what no quick check shows.  Returns whether there is a repair. */
 static bool
 note_unfinished_repair(struct advice *advice, const struct node_control *control,
                        struct diagnosis *diagnosis)
 {
-    struct verdict_of_check *proof = &diagnosis->checks[CHECK_COLLECTIVE];
     struct repair_record record = {0};
     g_autoptr(GError) error = NULL;
 
     if (control->class->read_record(control, &record, &error) && !record.open) {
         return false;
     }
-    if (!proof->result) {
-        proof->place = section_place(diagnosis->platform, CHECK_COLLECTIVE);
-        diagnosis_judge(diagnosis, CHECK_COLLECTIVE, RESULT_UNKNOWN, "%s",
-                        error ? "a repair may be unfinished" : "a repair has not proved it yet");
-    }
-    g_ptr_array_add(advice->notes, text_one_line(error ? error->message : record.reason));
+    advice_add_doubt(advice, diagnosis,
+                     error ? "a repair may be unfinished" : "a repair has not proved it yet",
+                     error ? error->message : record.reason);
     return record.open;
 }
 

@@ -14,4 +14,8 @@ struct advice {
  * 'diagnosis'. */
 void advice_make(struct advice *advice, const struct node_control *control,
                  struct diagnosis *diagnosis);
+
+/* Makes the proof unknown, for a reason that no quick check shows, and adds a note. */
+void advice_add_doubt(struct advice *advice, struct diagnosis *diagnosis, const char *doubt,
+                      const char *note);
 void advice_clear(struct advice *advice);

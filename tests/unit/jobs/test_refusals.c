@@ -565,6 +565,10 @@ TEST(a_host_where_nvlink_failed_and_a_leaf_whose_nvue_is_dead_are_off_offer)
     struct fake_vm *vm = refuse(cloud.alice, 0, "gpu1-4");
 
     assert_int_equal(run("capacity --host gpu01 --fit 1x4"), STATUS_FAILED);
+    run("doctor --host gpu01");
+    assert_contains(json_string_value(json_array_get(
+                        json_at(json_array_get(json_at(last.json, "hosts"), 0), "notes"), 0)),
+                    "VM 0 was refused here");
     cloud.machines[0]->stuck_partition = -1;
     sync_later(60);
     run_state_hook();

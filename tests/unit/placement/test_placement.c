@@ -223,6 +223,7 @@ TEST(nics_are_the_nearest_and_then_those_on_the_tenants_rails)
     device(hall, NIC_OF(3))->vm_id = 99;
     assert_string_equal(choose_for(hall, 1, 1), "g3 n4");
     assert_string_equal(choose_for(hall, 1, 4), "full: too few fabric NICs are free");
+    assert_contains(choose_for(hall, 1, 5), "cannot be met: it asks for more NICs");
 }
 
 /* Modules 5 to 8 are on socket 0.  Each socket has 8 cores of two threads. */

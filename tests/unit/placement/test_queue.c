@@ -218,6 +218,7 @@ TEST(another_owner_cannot_join_a_job_and_a_job_passes_no_earlier_vm)
 
     struct fake_vm *stranger = request(cloud.bob, 8, JOB_OF(2));
 
+    request(cloud.alice, 8, JOB_OF(2) "SERVICE_ID=7\n");
     schedule();
     assert_contains(message_for(job[0]), "only 1 of the 2 VMs");
     assert_contains(message_for(stranger), "only 1 of the 2 VMs");
