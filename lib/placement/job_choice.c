@@ -361,7 +361,7 @@ choose(const struct queue_entry *job, const GPtrArray *offers, bool counts_leave
 
     g_ptr_array_extend(vms, job->vms, NULL, NULL);
     g_ptr_array_sort(vms, compare_difficulty);
-    FOR_EACH (struct queued_vm, queued, vms) {
+    FOR_EACH (struct queued_vm, queued, job->vms) {
         if (requests_count_nics(queued->needs.requests) >
             requests_count_nics(lead->needs.requests)) {
             lead = queued;

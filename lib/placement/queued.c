@@ -133,13 +133,20 @@ names_job(const struct vm *vm)
     return (vm->job || vm->job_size) && vm->state == STATE_PENDING;
 }
 
-/* 0 if the VM does not give both a name and a valid size. */
+static bool
+has_valid_job(const struct vm *vm)
+{
+    return vm->job && text_to_int(vm->job_size, 1, JOB_MAX_VMS, &(int){0});
+}
+
+/* 1 for a VM without a valid one. */
 static int
 job_size(const struct vm *vm)
 {
-    int size = 0;
+    int size = 1;
 
-    return vm->job && text_to_int(vm->job_size, 1, JOB_MAX_VMS, &size) ? size : 0;
+    text_to_int(vm->job_size, 1, JOB_MAX_VMS, &size);
+    return size;
 }
 
 /* All services of one OneFlow template have the same name for their job. */
@@ -156,7 +163,7 @@ group_by_job(const GPtrArray *vms)
     GHashTable *jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, queue_entry_free);
 
     FOR_EACH (struct queued_vm, queued, vms) {
-        if (!names_job(queued->needs.vm) || !job_size(queued->needs.vm)) {
+        if (!names_job(queued->needs.vm) || !has_valid_job(queued->needs.vm)) {
             continue;
         }
 
@@ -177,7 +184,7 @@ is_short(void *key G_GNUC_UNUSED, void *pointer, void *unused G_GNUC_UNUSED)
 {
     const struct queue_entry *job = pointer;
 
-    return job->vms->len % MAX(job_size(queue_entry_last(job)), 1) != 0;
+    return job->vms->len % job_size(queue_entry_last(job)) != 0;
 }
 
 bool
@@ -292,7 +299,7 @@ queue_gather(const GPtrArray *vms, const GPtrArray *cloud_vms, const GPtrArray *
 
             g_ptr_array_add(entry->vms, queued);
             g_ptr_array_add(entries, entry);
-        } else if (!job_size(queued->needs.vm)) {
+        } else if (!has_valid_job(queued->needs.vm)) {
             queued_vm_tell(
                 queued,
                 obstacle_text(OBSTACLE_IMPOSSIBLE,
