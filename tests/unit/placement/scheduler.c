@@ -108,13 +108,21 @@ schedule_input(const char *input)
     g_autoptr(scheduling_t) scheduling = scheduling_decode(input, NULL);
     g_autoptr(GString) kept = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
+    bool was_manual = fake_oned.manual_steps;
 
     g_string_truncate(last_log, 0);
+
+    /* The round deploys from several threads, and the fake cloud boots one VM at a time. */
+    fake_oned.manual_steps = true;
 
     g_autofree char *text = schedule_round(
         &placer, scheduling, &(struct stock_driver){fake_rank, NULL}, last_log, &error);
 
     assert_string_equal(error ? error->message : "", "");
+    fake_oned.manual_steps = was_manual;
+    if (!was_manual) {
+        fake_oned_settle();
+    }
 
     g_autoptr(xmlDoc) plan = xml_parse(strstr(text, "<PLAN"), "PLAN", NULL);
 
