@@ -7,6 +7,7 @@
 #include "model/observation.h"
 #include "model/report.h"
 #include "util/deadline.h"
+#include "util/error.h"
 #include "util/settings.h"
 
 /* Runs an action on a host; docs/architecture.md lists them.  Any thread may call. */
@@ -38,12 +39,27 @@ struct plane_run {
     /* If set, the wiring of all hosts: the plane also reports what no host accounts for. */
     GHashTable *cloud_wiring;
 
+    /* If set, why each switch or fabric does not answer, by its name.  Those are not asked. */
+    GHashTable *away;
+
     /* Whether to ask the devices also for slower proof that they do as they are set. */
     bool wants_evidence;
 
     /* If set, the plane will be asked to observe next, and may keep there what it has read. */
     struct observation *observation;
 };
+
+/* Fails for a device that is among 'away', which may be NULL. */
+static inline bool
+check_not_away(GHashTable *away, const char *name, GError **error)
+{
+    const char *cause = away ? g_hash_table_lookup(away, name) : NULL;
+
+    if (cause) {
+        error_set(error, ERROR_UNKNOWN, "%s", cause);
+    }
+    return !cause;
+}
 
 struct adopter;
 struct fabric_registry;

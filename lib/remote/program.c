@@ -2,7 +2,7 @@
 
 #include "remote/protocol.h"
 #include "util/process.h"
-#include "util/ssh.h"
+#include "util/ssh_kept.h"
 
 struct host_program {
     struct ssh_connection *ssh; /* NULL on this machine. */
@@ -26,8 +26,12 @@ start_over_ssh(const char *host_name, const struct settings *settings, deadline_
     g_autofree char *quoted = g_shell_quote(path);
     g_autofree char *command = g_strdup_printf("exec %s serve", quoted);
     deadline_t limit = deadline_within(deadline, settings->connect_timeout);
-    struct ssh_connection *ssh = ssh_open(&(struct ssh_target){.host = host_name}, limit, error);
+    struct ssh_target target = {.host = host_name};
+    struct ssh_connection *ssh = ssh_kept_take(&target, limit);
 
+    if (!ssh) {
+        ssh = ssh_open(&target, limit, error);
+    }
     if (!ssh) {
         return NULL;
     }
@@ -105,12 +109,15 @@ static void
 end(void *connection)
 {
     struct host_program *program = connection;
+    bool has_ended = program->stream &&
+                     stream_finish(program->stream, NULL, deadline_in(REMOTE_GRACE_SECONDS), NULL);
 
-    if (program->stream) {
-        stream_finish(program->stream, NULL, deadline_in(REMOTE_GRACE_SECONDS), NULL);
-    }
     stream_free(program->stream);
-    ssh_close(program->ssh);
+    if (has_ended) {
+        ssh_kept_return(program->ssh);
+    } else {
+        ssh_close(program->ssh);
+    }
     g_free(program);
 }
 

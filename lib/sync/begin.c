@@ -13,7 +13,8 @@ connect_host(void *item, void *context)
     const struct round *round = context;
     const struct sync *sync = round->sync;
 
-    if (member->host->bare_metal) {
+    if (member->host->bare_metal ||
+        !check_not_away(sync->away_hosts, member->host->name, &member->unreachable)) {
         return;
     }
     if (sync->host_program) {

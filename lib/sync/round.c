@@ -26,6 +26,7 @@ round_new(const struct sync *sync, enum access access, deadline_t deadline, GPtr
     *round = (struct round){
         .run = {.settings = sync->settings,
                 .targets = g_ptr_array_new(),
+                .away = sync->away_devices,
                 .wants_evidence = sync->wants_evidence},
         .sync = sync,
         .one = g_new(struct one, 1),

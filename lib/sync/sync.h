@@ -13,6 +13,10 @@ struct sync {
     GHashTable *cloud_wiring; /* From hosts_wiring(), where all hosts were read; or NULL. */
     bool wants_evidence;
 
+    /* If set, why each does not answer, by its name.  Those fail at once, without being asked. */
+    GHashTable *away_hosts;
+    GHashTable *away_devices; /* Switches and fabrics. */
+
     /* If set, sync_survey() appends the id (int) of each host that has a note of a refused boot. */
     GArray *hosts_with_notes;
 

@@ -9,6 +9,7 @@ struct libssh_connection {
     struct ssh_connection base;
     ssh_session session;
     ssh_event event;
+    bool has_hung_command;
 };
 typedef struct libssh_connection libssh_connection_t;
 
@@ -18,6 +19,7 @@ struct channel {
     ssh_channel channel;
     struct ssh_channel_callbacks_struct callbacks;
     bool is_socket;
+    bool is_awaited; /* Its input is closed, so it is to end. */
 };
 
 static const struct ssh_class libssh_class;
@@ -278,7 +280,10 @@ channel_send(struct stream *stream, const char *text, deadline_t deadline)
 static void
 channel_close_input(struct stream *stream)
 {
-    ssh_channel_send_eof(((struct channel *)stream)->channel);
+    struct channel *self = (struct channel *)stream;
+
+    self->is_awaited = true;
+    ssh_channel_send_eof(self->channel);
 }
 
 static void
@@ -286,6 +291,9 @@ channel_destroy(struct stream *stream)
 {
     struct channel *self = (struct channel *)stream;
 
+    if (self->is_awaited && !self->is_socket && !stream->ended) {
+        self->connection->has_hung_command = true;
+    }
     if (self->channel) {
         limit_next_call(self->connection->session, deadline_in(1));
         ssh_remove_channel_callbacks(self->channel, &self->callbacks);
@@ -364,12 +372,28 @@ libssh_open_socket(struct ssh_connection *connection, const char *path, deadline
     return &self->stream;
 }
 
+/* To open a channel takes an answer from sshd, and starts nothing there. */
+static bool
+libssh_is_usable(struct ssh_connection *connection, deadline_t deadline)
+{
+    if (((struct libssh_connection *)connection)->has_hung_command) {
+        return false;
+    }
+
+    struct channel *self = channel_prepare(connection, deadline);
+    bool answers = self->channel && ssh_channel_open_session(self->channel) == SSH_OK;
+
+    stream_free(&self->stream);
+    return answers;
+}
+
 static const struct ssh_class libssh_class = {
     .open = libssh_open,
     .scan = libssh_scan,
     .close = libssh_close,
     .start = libssh_start,
     .open_socket = libssh_open_socket,
+    .is_usable = libssh_is_usable,
 };
 
 void
@@ -378,10 +402,26 @@ ssh_use(const struct ssh_class *class)
     in_use = class ? class : &libssh_class;
 }
 
+char *
+ssh_target_name(const struct ssh_target *target)
+{
+    if (!target->key) {
+        return g_strdup(target->host);
+    }
+    return g_strdup_printf("%s@%s:%d %s %s", target->user, target->host, target->port, target->key,
+                           target->known_hosts);
+}
+
 struct ssh_connection *
 ssh_open(const struct ssh_target *target, deadline_t deadline, GError **error)
 {
-    return in_use->open(target, deadline, error);
+    struct ssh_connection *connection = in_use->open(target, deadline, error);
+
+    if (connection) {
+        connection->target = ssh_target_name(target);
+        connection->opened = clock_monotonic();
+    }
+    return connection;
 }
 
 bool
@@ -395,8 +435,15 @@ void
 ssh_close(struct ssh_connection *connection)
 {
     if (connection) {
+        g_free(connection->target);
         connection->class->close(connection);
     }
+}
+
+bool
+ssh_is_usable(struct ssh_connection *connection, deadline_t deadline)
+{
+    return connection->class->is_usable(connection, deadline);
 }
 
 struct stream *

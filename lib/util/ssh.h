@@ -13,8 +13,13 @@ struct ssh_target {
     int port;
 };
 
+/* Equal for targets that give the same login. */
+char *ssh_target_name(const struct ssh_target *target);
+
 struct ssh_connection {
     const struct ssh_class *class;
+    char *target;  /* ssh_open() sets this to ssh_target_name()... */
+    gint64 opened; /* ...and this by the monotonic clock. */
 };
 typedef struct ssh_connection ssh_connection_t;
 
@@ -40,6 +45,9 @@ bool ssh_scan(const struct ssh_target *target, deadline_t deadline, struct ssh_h
 void ssh_close(struct ssh_connection *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ssh_connection_t, ssh_close)
 
+/* Whether the server still answers, and no command was given up that may still run there. */
+bool ssh_is_usable(struct ssh_connection *connection, deadline_t deadline);
+
 /* Starts a shell command.  The caller quotes what it puts in. */
 struct stream *ssh_start(struct ssh_connection *connection, const char *command,
                          deadline_t deadline, GError **error);
@@ -56,6 +64,7 @@ struct ssh_class {
     void (*close)(struct ssh_connection *);
     struct stream *(*start)(struct ssh_connection *, const char *command, deadline_t, GError **);
     struct stream *(*open_socket)(struct ssh_connection *, const char *path, deadline_t, GError **);
+    bool (*is_usable)(struct ssh_connection *, deadline_t);
 };
 
 /* Replaces libssh, or with NULL puts it back.  To be called while no other thread connects. */

@@ -96,6 +96,9 @@ begin(struct leaf_transaction *self, GError **error)
 {
     const struct settings *settings = self->run->settings;
 
+    if (!check_not_away(self->run->away, self->leaf->address, error)) {
+        return false;
+    }
     self->session =
         leaf_session_open(settings, self->leaf->address, NULL, self->run->deadline, error);
     if (!self->session) {

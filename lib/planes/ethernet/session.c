@@ -4,6 +4,7 @@
 #include "planes/ethernet/settings.h"
 #include "util/each.h"
 #include "util/parallel.h"
+#include "util/ssh_kept.h"
 
 struct ssh_target
 leaf_ssh_target(const struct settings *settings, const char *address)
@@ -23,13 +24,13 @@ leaf_session_open(const struct settings *settings, const char *address, const ch
     if (key) {
         target.key = key;
     }
-    if (!pace_login(settings, address, deadline, error)) {
-        return NULL;
-    }
     session->api = ethernet_config(settings)->leaf_api == LEAF_API_CLI ? &nvue_cli : &nvue_rest;
     session->nvue.accept_warnings = ethernet_config(settings)->leaf_warnings == WARNINGS_ACCEPT;
-    session->nvue.connection =
-        ssh_open(&target, deadline_within(deadline, settings->connect_timeout), error);
+    session->nvue.connection = ssh_kept_take(&target, deadline);
+    if (!session->nvue.connection && pace_login(settings, address, deadline, error)) {
+        session->nvue.connection =
+            ssh_open(&target, deadline_within(deadline, settings->connect_timeout), error);
+    }
     if (!session->nvue.connection) {
         return NULL;
     }
@@ -40,7 +41,7 @@ void
 leaf_session_close(struct leaf_session *session)
 {
     if (session) {
-        ssh_close(session->nvue.connection);
+        ssh_kept_return(session->nvue.connection);
         g_free(session->nvue.revision);
         g_free(session);
     }

@@ -335,7 +335,7 @@ ib_converge(struct ib_batch *batch, const struct plane_run *run)
     FOR_EACH (struct ib_job, job, batch->jobs) {
         writes |= job->target->may_write;
     }
-    if (writes) {
+    if (check_not_away(run->away, batch->fabric->name, &error) && writes) {
         lock = file_lock(lock_path, run->deadline, &error);
     }
     if (error || !run_transaction(&self, &error)) {

@@ -459,8 +459,16 @@ sshd_close(struct ssh_connection *connection)
     g_free(connection);
 }
 
-static const struct ssh_class sshd_class = {sshd_open, sshd_scan, sshd_close, sshd_start,
-                                            sshd_open_socket};
+static bool
+sshd_is_usable(struct ssh_connection *connection, deadline_t deadline G_GNUC_UNUSED)
+{
+    const struct leaf_login *login = (struct leaf_login *)connection;
+
+    return !login->cut && !faults_of(login->leaf).down;
+}
+
+static const struct ssh_class sshd_class = {sshd_open,  sshd_scan,        sshd_close,
+                                            sshd_start, sshd_open_socket, sshd_is_usable};
 
 void
 leaf_sshd_listen(struct fake_leaf *leaf)
