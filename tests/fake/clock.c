@@ -5,6 +5,7 @@
 #define START_SECONDS 1772366400
 
 static _Atomic gint64 elapsed;
+static _Atomic gint64 real_offset;
 static void (*after_sleep)(void *);
 static void *after_sleep_context;
 
@@ -18,7 +19,7 @@ read_monotonic(void)
 static gint64
 read_real(void)
 {
-    return (gint64)START_SECONDS * G_USEC_PER_SEC + elapsed;
+    return (gint64)START_SECONDS * G_USEC_PER_SEC + elapsed + real_offset;
 }
 
 static void
@@ -36,6 +37,7 @@ fake_clock_start(void)
     static const struct clock_class class = {read_monotonic, read_real, pass_time};
 
     elapsed = 0;
+    real_offset = 0;
     after_sleep = NULL;
     clock_use(&class);
 }
@@ -44,6 +46,12 @@ void
 fake_clock_advance(int seconds)
 {
     elapsed += (gint64)seconds * G_USEC_PER_SEC;
+}
+
+void
+fake_clock_step_real(int seconds)
+{
+    real_offset += (gint64)seconds * G_USEC_PER_SEC;
 }
 
 void

@@ -8,5 +8,9 @@ void fake_clock_start(void);
 
 void fake_clock_advance(int seconds);
 
+/* Sets the real time forward, or back if 'seconds' is negative, as date(1) would.  No time passes:
+ * the monotonic clock stays. */
+void fake_clock_step_real(int seconds);
+
 /* Has 'callback' (or NULL) called after each sleep has moved the time, until the next start. */
 void fake_clock_on_sleep(void (*callback)(void *), void *context);
