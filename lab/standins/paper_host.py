@@ -1,29 +1,36 @@
 """'host serve' for hosts that exist only as files.  Each is the address that SSH reached.
 
 It replays what a real host of the lab answered when idle, and with all its GPUs in one partition.
+A benchmark starts it a thousand times a minute, so it imports little and ends without Python's clean-up.
 """
 import fcntl
 import json
 import os
 import sys
 import time
-from pathlib import Path
-from typing import Any
 
-DIRECTORY = Path("/var/lib/one/paper")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-
-def load(name: str, absent: Any) -> Any:
-    path = DIRECTORY / name
-    return json.loads(path.read_text()) if path.exists() else absent
+DIRECTORY = "/var/lib/one/paper"
 
 
-def answer(host: str, action: str, arguments: dict[str, Any]) -> Any:
+def load(name: str, absent: object) -> "Any":
+    try:
+        with open(f"{DIRECTORY}/{name}", "rb") as file:
+            return json.load(file)
+    except FileNotFoundError:
+        return absent
+
+
+def answer(host: str, action: str, arguments: object) -> object:
     if action == "lock":
-        fcntl.flock(os.open(DIRECTORY / f"{host}.lock", os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX)
+        fcntl.flock(os.open(f"{DIRECTORY}/{host}.lock", os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX)
         return {}
     if action in ("set-grants", "set-partition"):
-        (DIRECTORY / f"{host}.{action}").write_text(json.dumps(arguments))
+        with open(f"{DIRECTORY}/{host}.{action}", "w") as file:
+            file.write(json.dumps(arguments))
         return {}
     time.sleep(load(f"delay.{action}", 0))
     recorded = load("busy" if load(f"{host}.set-partition", {}).get("active") else "idle", {})[action]
@@ -41,3 +48,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    os._exit(0)
