@@ -77,6 +77,8 @@ def run(words: list[str]) -> None:
         case ["config", "show", "-o", "json"]:
             config = call("GET", "/?rev=applied&filled=false")
             print(json.dumps([{"header": config.pop("header")}, {"set": config}], indent=2))
+        case ["show", "interface", "-o", "json"]:
+            print(json.dumps(call("GET", "/interface"), indent=2))
         case ["show", "interface", name, "-o", "json"]:
             print(json.dumps(call("GET", f"/interface/{name}"), indent=2))
         case ["set", *keys, last]:
@@ -91,9 +93,10 @@ def run(words: list[str]) -> None:
             call("PATCH", "/revision/applied", {"state": "save"})
             print("saved")
         case ["config", "revision"]:
-            print(f"{'Rev ID':22}{'State':19}Message\n{'-' * 20}  {'-' * 17}  {'-' * 31}")
+            print(f"{'Rev ID':22}{'State':19}{'Apply ID':22}Message\n{'-' * 20}  {'-' * 17}  {'-' * 20}  {'-' * 31}")
             for name, revision in call("GET", "/revision").items():
-                print(f"{name:22}{revision['state']:19}{revision.get('message', '')}")
+                apply_id = revision.get("last-apply", {}).get("apply-id", "")
+                print(f"{name:22}{revision['state']:19}{apply_id:22}{revision.get('message', '')}")
         case _:
             sys.exit(f"Invalid Command: {' '.join(words)}")
 

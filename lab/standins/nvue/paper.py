@@ -21,6 +21,9 @@ class PaperDatapath(Datapath):
         self.advertised: dict[int, str] = {}
         self.follow(config)
 
+    def ports(self) -> list[str]:
+        return self.names
+
     def l3vnis(self) -> dict[str, int]:
         """By the SVI of each."""
         vnis = self.kernel.links.get("vxlan99", Link()).vnis

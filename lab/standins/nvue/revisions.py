@@ -49,8 +49,17 @@ class Revisions:
         self.all: dict[str, Revision] = {}
         self.last_id = 0
         self.applies = 0
+        self.last_apply = 0
         self.turn = threading.Lock()
         self.guard = threading.Lock()
+
+    def describe(self) -> Tree:
+        applied = {"state": "applied", "last-apply": {"apply-id": f"rev_{self.last_apply}_apply_1"}}
+        return {name: revision.describe() for name, revision in self.all.items()} | {"applied": applied}
+
+    def set_applied(self, config: Tree) -> None:
+        self.applied = config
+        self.last_apply += 1
 
     def create(self) -> str:
         with self.guard:
@@ -59,7 +68,7 @@ class Revisions:
             self.all = dict([*self.all.items(), (name, Revision(copy.deepcopy(self.applied)))][-KEPT:])
         if rival := faults.get(self.leaf, "rival"):
             faults.turn_off(self.leaf, "rival")
-            self.applied = self.schema.patched(self.applied, json.loads(rival))
+            self.set_applied(self.schema.patched(self.applied, json.loads(rival)))
         return name
 
     def force(self, make: Callable[[], Tree], forget: bool = False) -> None:
@@ -69,7 +78,8 @@ class Revisions:
             if problem := self.schema.problem(config):
                 raise ValueError(problem)
             self.activate(config)
-            self.applied = self.saved = config
+            self.set_applied(config)
+            self.saved = config
             with self.guard:
                 self.all = {} if forget else self.all
 
@@ -137,7 +147,7 @@ class Revisions:
             self.applies += 1
             if self.reload(revision):
                 # The worst case for a stale revision: its whole tree replaces the applied one.
-                self.applied = copy.deepcopy(revision.config)
+                self.set_applied(copy.deepcopy(revision.config))
                 if faults.get(self.leaf, "no-auto-save"):
                     revision.enter("applied")
                 else:

@@ -39,6 +39,16 @@ def encode(value: Any) -> bytes:
     return b"" if value is None else json.dumps(value, sort_keys=True).encode()
 
 
+def as_listed(port: Tree) -> Tree:
+    """The list of an SN5610 with 5.18.3 shows neither the default VRF nor a bridge port's VLANs."""
+    for holder in port, port.get("ip", {}):
+        if holder.get("vrf") == "default":
+            del holder["vrf"]
+    if "bridge" in port:
+        port["bridge"] = {"domain": {"br_default": {"learning": "enabled"}}}
+    return port
+
+
 def base_config(leaf: str, schema: Schema) -> Tree:
     """What the operator has set up: the underlay, the breakouts, and some settings on ports."""
     interfaces: Tree = {
@@ -103,12 +113,15 @@ class Api:
                 revision = revisions.all[query["rev"]]
                 revision.config = self.schema.patched(revision.config, body)
                 return 200, body if self.schema.new else revision.config
+            case ["GET", "nvue_v1", "interface"]:
+                return 200, {name: as_listed(data) for name in self.datapath.ports()
+                             if (data := self.datapath.operational(name))}
             case ["GET", "nvue_v1", "interface", name]:
                 data = (at(revisions.applied, "interface", name) if "rev" in query
                         else self.datapath.operational(name))
                 return (200, data) if data else NO_ITEM
             case ["GET", "nvue_v1", "revision"]:
-                return 200, {name: revision.describe() for name, revision in revisions.all.items()}
+                return 200, revisions.describe()
             case ["POST", "nvue_v1", "revision"]:
                 name = revisions.create()
                 return 200, {name: revisions.all[name].describe()}

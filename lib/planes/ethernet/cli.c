@@ -46,10 +46,16 @@ show(struct nvue *nvue, const char *command, enum fabric_error refusal, deadline
     return json_from_text(text, error);
 }
 
+static char *
+cli_list_revisions(struct nvue *nvue, deadline_t deadline, GError **error)
+{
+    return run(nvue, "nv config revision", NULL, ERROR_UNKNOWN, deadline, error);
+}
+
 static bool
 cli_find_busy(struct nvue *nvue, char **busy, deadline_t deadline, GError **error)
 {
-    g_autofree char *table = run(nvue, "nv config revision", NULL, ERROR_UNKNOWN, deadline, error);
+    g_autofree char *table = cli_list_revisions(nvue, deadline, error);
 
     if (!table) {
         return false;
@@ -82,6 +88,12 @@ cli_read_port(struct nvue *nvue, const char *port, deadline_t deadline, GError *
     g_autofree char *command = g_strdup_printf("nv show interface %s -o json", quoted);
 
     return show(nvue, command, ERROR_NOT_FOUND, deadline, error);
+}
+
+static json_t *
+cli_list_ports(struct nvue *nvue, deadline_t deadline, GError **error)
+{
+    return show(nvue, "nv show interface -o json", ERROR_UNKNOWN, deadline, error);
 }
 
 static bool
@@ -141,5 +153,6 @@ cli_apply(struct nvue *nvue, const char *message, deadline_t deadline, GError **
 }
 
 const struct nvue_api nvue_cli = {
-    cli_find_busy, cli_read_applied, cli_read_port, cli_stage, cli_apply, cli_discard,
+    cli_find_busy,  cli_list_revisions, cli_read_applied, cli_read_port,
+    cli_list_ports, cli_stage,          cli_apply,        cli_discard,
 };

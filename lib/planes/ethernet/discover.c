@@ -194,16 +194,18 @@ read_ports(const struct leaf_survey *survey, const struct discovery *discovery, 
         }
     }
     g_ptr_array_sort(ports, compare_ports);
+
+    deadline_t deadline = deadline_in(discovery->settings->leaf_timeout);
+    g_autoptr(json_t) all = leaf_session_read_ports(session, ports, NULL, deadline, error);
+
+    if (!all) {
+        return false;
+    }
     FOR_EACH (char, port, ports) {
-        g_autoptr(GError) cause = NULL;
-        deadline_t deadline = deadline_in(discovery->settings->leaf_timeout);
-        g_autoptr(json_t) live = leaf_session_read_port(session, port, deadline, &cause);
+        const json_t *live = json_object_get(all, port);
 
         if (live) {
             judge_port(survey, discovery, tree, port, json_at(live, "lldp/neighbor"));
-        } else if (cause && !error_is(cause, ERROR_NOT_FOUND)) {
-            g_propagate_error(error, g_steal_pointer(&cause));
-            return false;
         }
     }
     return true;

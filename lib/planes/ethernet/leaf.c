@@ -138,16 +138,22 @@ read_all(struct leaf_transaction *self, const GPtrArray *ports, GError **error)
         return NULL;
     }
     tree->tenants = first_snapshot(self->leaf)->tenants;
-    FOR_EACH (struct port, port, ports) {
-        g_autoptr(GError) cause = NULL;
 
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    FOR_EACH (struct port, port, ports) {
+        g_ptr_array_add(names, (char *)port->want->wire->switch_port);
+    }
+
+    g_autoptr(json_t) live =
+        leaf_session_read_ports(self->session, names, port_entry_is_enough, self->deadline, error);
+
+    if (!live) {
+        return NULL;
+    }
+    FOR_EACH (struct port, port, ports) {
         json_decref(port->live);
-        port->live = leaf_session_read_port(self->session, port->want->wire->switch_port,
-                                            self->deadline, &cause);
-        if (cause && !error_is(cause, ERROR_NOT_FOUND)) {
-            g_propagate_error(error, g_steal_pointer(&cause));
-            return NULL;
-        }
+        port->live = json_incref(json_object_get(live, port->want->wire->switch_port));
     }
     return g_steal_pointer(&tree);
 }

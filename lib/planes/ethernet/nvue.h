@@ -18,10 +18,16 @@ struct nvue_api {
     /* Sets *busy to the id of a revision that is being applied or waits for an answer, or NULL. */
     bool (*find_busy)(struct nvue *, char **busy, deadline_t, GError **);
 
+    /* The list of revisions, with the state and the last apply of each, as text of any form. */
+    char *(*list_revisions)(struct nvue *, deadline_t, GError **);
+
     json_t *(*read_applied)(struct nvue *, deadline_t, GError **);
 
     /* Operational data.  A port that does not exist is ERROR_NOT_FOUND. */
     json_t *(*read_port)(struct nvue *, const char *port, deadline_t, GError **);
+
+    /* Operational data of every interface by name, which may be less than read_port() gives. */
+    json_t *(*list_ports)(struct nvue *, deadline_t, GError **);
 
     /* Cuts a revision from the applied configuration and edits it. */
     bool (*stage)(struct nvue *, const struct patch *, deadline_t, GError **);

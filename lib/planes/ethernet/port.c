@@ -126,6 +126,14 @@ live_link(const json_t *live)
     return live_text(live, "link/oper-status", "link/state");
 }
 
+/* The list shows no VLANs of a bridge port, and that of an older release may show no VRFs. */
+bool
+port_entry_is_enough(const json_t *listed)
+{
+    return live_text(listed, "vrf", "ip/vrf") && live_link(listed) &&
+           !json_object_size(json_at(listed, "bridge/domain"));
+}
+
 /* NVUE can record an apply that failed halfway, so its word for the intent is not enough.  Older
  * releases do not say whether a port is shut, but one that has a link is not. */
 static bool

@@ -52,6 +52,17 @@ rest_find_busy(struct nvue *nvue, char **busy, deadline_t deadline, GError **err
     return revisions != NULL;
 }
 
+static char *
+rest_list_revisions(struct nvue *nvue, deadline_t deadline, GError **error)
+{
+    g_autoptr(json_t) revisions = nvue_request(nvue, deadline, error, "GET", NULL, "/revision");
+
+    if (!revisions) {
+        return NULL;
+    }
+    return json_dumps(revisions, JSON_COMPACT | JSON_SORT_KEYS);
+}
+
 static json_t *
 rest_read_applied(struct nvue *nvue, deadline_t deadline, GError **error)
 {
@@ -62,6 +73,12 @@ static json_t *
 rest_read_port(struct nvue *nvue, const char *port, deadline_t deadline, GError **error)
 {
     return nvue_request(nvue, deadline, error, "GET", NULL, "/interface/%s", port);
+}
+
+static json_t *
+rest_list_ports(struct nvue *nvue, deadline_t deadline, GError **error)
+{
+    return nvue_request(nvue, deadline, error, "GET", NULL, "/interface");
 }
 
 static bool
@@ -199,5 +216,6 @@ rest_discard(struct nvue *nvue, deadline_t deadline)
 }
 
 const struct nvue_api nvue_rest = {
-    rest_find_busy, rest_read_applied, rest_read_port, rest_stage, rest_apply, rest_discard,
+    rest_find_busy,  rest_list_revisions, rest_read_applied, rest_read_port,
+    rest_list_ports, rest_stage,          rest_apply,        rest_discard,
 };

@@ -6,6 +6,9 @@
 #include "util/parallel.h"
 #include "util/ssh_kept.h"
 
+/* So many cost a switch less one by one than its list of all interfaces does. */
+#define FEW_PORTS 4
+
 struct ssh_target
 leaf_ssh_target(const struct settings *settings, const char *address)
 {
@@ -58,11 +61,55 @@ leaf_session_read_tree(struct leaf_session *session, deadline_t deadline, GError
     return tree_new(applied, error);
 }
 
-json_t *
-leaf_session_read_port(struct leaf_session *session, const char *port, deadline_t deadline,
-                       GError **error)
+/* The apply id of the revision 'applied' would not do: it stays while another revision runs and
+ * waits to be confirmed. */
+char *
+leaf_session_read_revision(struct leaf_session *session, deadline_t deadline, GError **error)
 {
-    return session->api->read_port(&session->nvue, port, deadline, error);
+    g_autofree char *revisions = session->api->list_revisions(&session->nvue, deadline, error);
+
+    if (!revisions) {
+        return NULL;
+    }
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, revisions, -1);
+}
+
+json_t *
+leaf_session_read_ports(struct leaf_session *session, const GPtrArray *names,
+                        bool (*is_enough)(const json_t *listed), deadline_t deadline,
+                        GError **error)
+{
+    g_autoptr(json_t) ports = json_object();
+    g_autoptr(json_t) listing = NULL;
+    g_autoptr(GError) cause = NULL;
+
+    if (names->len > FEW_PORTS) {
+        listing = session->api->list_ports(&session->nvue, deadline, &cause);
+    }
+    /* A large switch may fail to make the list, and still answer for each port. */
+    if (cause && (error_is(cause, ERROR_RETRY) || deadline_passed(deadline))) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+    FOR_EACH (char, name, names) {
+        json_t *listed = json_object_get(listing, name);
+
+        if (listed && (!is_enough || is_enough(listed))) {
+            json_object_set(ports, name, listed);
+            continue;
+        }
+        g_clear_error(&cause);
+
+        json_t *port = session->api->read_port(&session->nvue, name, deadline, &cause);
+
+        if (port) {
+            json_object_set_new(ports, name, port);
+        } else if (!error_is(cause, ERROR_NOT_FOUND)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&ports);
 }
 
 struct tree *

@@ -24,9 +24,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(leaf_session_t, leaf_session_close)
 struct tree *leaf_session_read_tree(struct leaf_session *session, deadline_t deadline,
                                     GError **error);
 
-/* Operational data.  A port that does not exist is ERROR_NOT_FOUND. */
-json_t *leaf_session_read_port(struct leaf_session *session, const char *port, deadline_t deadline,
-                               GError **error);
+/* A text that differs after each apply by anyone, and may differ without one.  It takes one
+ * request. Read it before the configuration that it is to stand for. */
+char *leaf_session_read_revision(struct leaf_session *session, deadline_t deadline, GError **error);
+
+/* The operational data of the named ports, by name, without those that do not exist.  Many ports
+ * are taken from the list of all interfaces; one whose entry fails 'is_enough', which may be NULL,
+ * is then read by itself. */
+json_t *leaf_session_read_ports(struct leaf_session *session, const GPtrArray *names,
+                                bool (*is_enough)(const json_t *listed), deadline_t deadline,
+                                GError **error);
 
 /* Logs in and reads the applied configuration, within the timeouts of the settings.  An error names
  * the leaf.  Unless 'kept' is NULL, the session stays open in *kept. */

@@ -126,14 +126,25 @@ show_port(const struct fake_leaf *leaf, const char *port, GString *out, GString 
 }
 
 static int
+list_ports(const struct fake_leaf *leaf, GString *out)
+{
+    g_autoptr(json_t) all = leaf_ports_list(leaf);
+    g_autofree char *text = json_to_line(all);
+
+    g_string_append(out, text);
+    return 0;
+}
+
+static int
 list_revisions(const struct fake_leaf *leaf, GString *out)
 {
-    g_string_append(out,
-                    "Rev ID    State              Message\n--------  -----------------  -------\n");
+    g_string_append(out, "Rev ID    State              Apply ID          Message\n"
+                         "--------  -----------------  ----------------  -------\n");
     FOR_EACH (struct fake_revision, revision, leaf->revisions) {
-        g_string_append_printf(out, "%-10d%-19s%s\n", revision->id, revision->state,
+        g_string_append_printf(out, "%-10d%-37s%s\n", revision->id, revision->state,
                                revision->message ? revision->message : "");
     }
+    g_string_append_printf(out, "applied   applied            rev_%d_apply_1\n", leaf->last_apply);
     return 0;
 }
 
@@ -149,6 +160,9 @@ leaf_nv_run(struct fake_leaf *leaf, char **words, const char *file, GString *out
     }
     if (g_str_equal(line, "config show -o json")) {
         return show_config(leaf, out);
+    }
+    if (g_str_equal(line, "show interface -o json")) {
+        return list_ports(leaf, out);
     }
     if (g_pattern_match_simple("show interface * -o json", line)) {
         return show_port(leaf, words[2], out, err);

@@ -78,6 +78,7 @@ leaf_nvued_set_applied(struct fake_leaf *leaf, json_t *config)
 {
     leaf_config_replace(&leaf->applied, config);
     g_clear_pointer(&leaf->applied_text, g_free);
+    leaf->last_apply++;
 }
 
 static void
@@ -348,7 +349,8 @@ serve_revision(struct fake_leaf *leaf, const char *method, const char *id, const
 static int
 get_revisions(const struct fake_leaf *leaf, char **reply)
 {
-    json_t *all = json_object();
+    json_t *all = json_pack("{s:{s:s, s:{s:o}}}", "applied", "state", "applied", "last-apply",
+                            "apply-id", json_sprintf("rev_%d_apply_1", leaf->last_apply));
 
     FOR_EACH (struct fake_revision, revision, leaf->revisions) {
         add_by_id(all, revision);
@@ -393,6 +395,9 @@ leaf_nvued_request(struct fake_leaf *leaf, const char *method, const char *targe
     }
     if (is_get && g_str_equal(target, "/nvue_v1/?rev=applied&filled=false")) {
         return get_applied(leaf, reply);
+    }
+    if (is_get && g_str_equal(target, "/nvue_v1/interface")) {
+        return respond(reply, 200, leaf_ports_list(leaf));
     }
     if (is_get && after(target, "/nvue_v1/interface/")) {
         return get_port(leaf, after(target, "/nvue_v1/interface/"), reply);

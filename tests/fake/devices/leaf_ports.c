@@ -222,3 +222,25 @@ leaf_ports_operational(const struct fake_leaf *leaf, const char *port)
     }
     return data;
 }
+
+/* As on an SN5610 with 5.18.3, the list shows neither the default VRF nor a bridge port's VLANs. */
+json_t *
+leaf_ports_list(const struct fake_leaf *leaf)
+{
+    json_t *all = json_object();
+    const char *port = NULL;
+    json_t *physical = NULL;
+
+    json_object_foreach (leaf->ports, port, physical) {
+        json_t *data = leaf_ports_operational(leaf, port);
+
+        if (g_str_equal(leaf_config_vrf(leaf, running_port(leaf, port)), "default")) {
+            json_object_del(leaf->new_schema ? data : json_at(data, "ip"), "vrf");
+        }
+        if (json_at(data, BRIDGE)) {
+            json_put(data, BRIDGE, json_pack("{s:s}", "learning", "enabled"));
+        }
+        json_object_set_new(all, port, data);
+    }
+    return all;
+}

@@ -33,6 +33,7 @@ struct fake_leaf {
     GPtrArray *revisions; /* struct fake_revision, oldest first. */
     GQueue queue;         /* Those that are to be applied.  The first has the turn. */
     int last_id;
+    int last_apply;   /* Counts everyone's, and those at a reboot. */
     int cli_revision; /* The account's pending one, whatever login made it; or 0. */
 
     int shared_holders;
@@ -56,6 +57,7 @@ void leaf_config_replace(json_t **slot, json_t *config);
 
 /* leaf_ports.c */
 json_t *leaf_ports_operational(const struct fake_leaf *leaf, const char *port);
+json_t *leaf_ports_list(const struct fake_leaf *leaf);
 
 /* Appends the port's entries of 'bridge -json vlan show'. */
 void leaf_ports_list_vlans(const struct fake_leaf *leaf, const char *port, json_t *entries);

@@ -1,5 +1,6 @@
 /* Whole transactions on leaves that fail, and on leaves that have an operator. */
 #include "planes/ethernet/nvue_http.h"
+#include "planes/ethernet/port.h"
 #include "planes/ethernet/session.h"
 #include "unit/planes/findings.h"
 
@@ -388,6 +389,94 @@ TEST(only_a_whole_http_reply_counts)
     }
 }
 
+static char *
+read_revision(void)
+{
+    g_autoptr(leaf_session_t) session =
+        leaf_session_open(cloud.settings, "192.0.2.21", NULL, deadline_in(10), NULL);
+
+    return leaf_session_read_revision(session, deadline_in(10), NULL);
+}
+
+static bool
+has_new_revision(char **known)
+{
+    g_autofree char *before = *known;
+
+    *known = read_revision();
+    assert_non_null(*known);
+    return g_strcmp0(before, *known) != 0;
+}
+
+TEST(the_revision_changes_with_each_apply_by_anyone)
+{
+    for (size_t api = 0; api < G_N_ELEMENTS(apis); api++) {
+        NO_FAULTS(LEAF);
+        cloud_configure(apis[api]);
+
+        g_autofree char *known = read_revision();
+        int calls = fake_leaf_counts(LEAF).calls;
+
+        assert_false(has_new_revision(&known));
+        assert_int_equal(fake_leaf_counts(LEAF).calls, calls + 1);
+        cloud_halt(cloud_run(cloud.alice, (int)api, "nic0"), "POWEROFF");
+        assert_true(has_new_revision(&known));
+        fake_leaf_set_port(LEAF, "swp1s0", "default", NULL, true);
+        assert_true(has_new_revision(&known));
+        fake_leaf_reboot(LEAF, true);
+        assert_true(has_new_revision(&known));
+        FAULTS(LEAF, .nvued_stopped = true);
+        assert_null(read_revision());
+    }
+}
+
+/* Returns the number of calls that it took. */
+static int
+read_ports(const GPtrArray *names, json_t **ports)
+{
+    g_autoptr(leaf_session_t) session =
+        leaf_session_open(cloud.settings, "192.0.2.21", NULL, deadline_in(10), NULL);
+    int calls = fake_leaf_counts(LEAF).calls;
+
+    json_decref(*ports);
+    *ports = leaf_session_read_ports(session, names, port_entry_is_enough, deadline_in(10), NULL);
+    return fake_leaf_counts(LEAF).calls - calls;
+}
+
+TEST(many_ports_take_one_request_but_for_those_of_which_the_list_says_too_little)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(json_t) ports = NULL;
+
+    for (int i = 0; i < 8; i++) {
+        g_ptr_array_add(names, g_strdup_printf("swp4%d", i));
+        fake_leaf_add_port(LEAF, names->pdata[i]);
+        fake_leaf_set_port(LEAF, names->pdata[i], "spxpark", NULL, false);
+    }
+    for (size_t api = 0; api < G_N_ELEMENTS(apis); api++) {
+        cloud_configure(apis[api]);
+        assert_int_equal(read_ports(names, &ports), 1);
+        assert_string_equal(json_text_at(ports, "swp47/vrf"), "spxpark");
+    }
+
+    cloud_configure(apis[0]);
+    FAULTS(LEAF, .error_at = 1);
+    assert_int_equal(read_ports(names, &ports), 1 + 8);
+    assert_int_equal(json_object_size(ports), 8);
+
+    fake_leaf_edit(LEAF,
+                   "{'bridge':{'domain':{'br_default':{'vlan':{'77':{}}}}}, 'interface':{'swp40':"
+                   "{'vrf':null, 'bridge':{'domain':{'br_default':{'access':77}}}}}}");
+    g_ptr_array_add(names, g_strdup("swp99"));
+    assert_int_equal(read_ports(names, &ports), 3);
+    assert_int_equal(json_int_at(ports, "swp40/" BRIDGE "/access", 0), 77);
+    assert_null(json_at(ports, "swp99"));
+
+    FAULTS(LEAF, .nvued_stopped = true);
+    read_ports(names, &ports);
+    assert_null(ports);
+}
+
 int
 main(void)
 {
@@ -405,6 +494,9 @@ main(void)
             rest_works_where_sshd_forwards_nothing_and_the_sites_fragment_goes_into_each_vrf),
         TRANSACTION_TEST(a_vni_or_a_port_of_the_operator_is_refused_and_left),
         TRANSACTION_TEST(the_trunks_of_two_tenants_servers_share_no_vlan_unnoticed),
+        TRANSACTION_TEST(the_revision_changes_with_each_apply_by_anyone),
+        TRANSACTION_TEST(
+            many_ports_take_one_request_but_for_those_of_which_the_list_says_too_little),
         cmocka_unit_test(only_a_whole_http_reply_counts),
     };
 
