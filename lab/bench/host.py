@@ -10,6 +10,8 @@ from lab.cloud import vm_template
 from lab.hypervisor import Hypervisor
 from lab.standins.oned.drivers import REMOTES
 
+KNOWN = "/var/lib/one/onefabric/known"
+
 
 def repeated(command: list[str], times: int) -> list[str]:
     """So that entering the machine, which the last word follows, does not count."""
@@ -39,6 +41,8 @@ def probe_cost(host: Hypervisor, script: str) -> tuple[Cost, float]:
 
 
 def probe(fleet: Fleet) -> Figures:
+    """On a host that the daemon watches, on one that knows only the list of its last change, and on one that knows
+    nothing."""
     health = ("systemctl show -p LoadState,ActiveState,SubState,Result,UnitFileState nvidia-fabricmanager; "
               "tail -c 262144 /var/log/fabricmanager.log | grep -aE 'Successfully configured|ERROR' | tail -n 300")
     script = f"""virsh() {{ real-virsh -q -c qemu:///system "$@"; }}
@@ -53,10 +57,17 @@ def probe(fleet: Fleet) -> Figures:
         f"run {shlex.quote(json.dumps({'path': '/bin/sh', 'arg': ['-c', line], 'capture-output': True}))}\n"
         for line in ("nv-partitioner -o 0 -f csv", health))
     host = fleet.cloud.hosts[real_host(fleet).name]
-    ours, our_guest = probe_cost(host, f"{REMOTES}/im/kvm-probes.d/host/system/onefabric | grep READY")
-    scripted, scripted_guest = probe_cost(host, script)
-    yield "probe", ours.seconds / scripted.seconds, 0.5
-    for name, spent, guest in ("probe", ours, our_guest), ("probe_script", scripted, scripted_guest):
+    run = f"{REMOTES}/im/kvm-probes.d/host/system/onefabric | grep READY"
+    # As in each period of the daemon.
+    host.node.run(f"{REMOTES}/onefabric/host", "serve", user="oneadmin",
+                  stdin=json.dumps({"version": 1, "action": "audit", "arguments": {}, "timeout": 60}) + "\n")
+    costs = {"probe": probe_cost(host, run),
+             "probe_after_change": probe_cost(host, f"rm {KNOWN}/reading-health; {run}"),
+             "probe_unknown": probe_cost(host, f"rm -r {KNOWN}; {run}"),
+             "probe_script": probe_cost(host, script)}
+    for name, target in ("probe", 0.5), ("probe_after_change", None), ("probe_unknown", None):
+        yield name, costs[name][0].seconds / costs["probe_script"][0].seconds, target
+    for name, (spent, guest) in costs.items():
         yield f"{name}_seconds", spent.seconds, None
         yield f"{name}_cpu_seconds", spent.cpu_seconds, None
         yield f"{name}_guest_seconds", guest, None

@@ -1,6 +1,7 @@
 /* The actions of the 'host' program; docs/architecture.md lists them. */
 #pragma once
 
+#include "doctor/diagnosis.h"
 #include "session.h"
 
 typedef json_t *action_fn(struct session *session, json_t *arguments, GError **error);
@@ -19,6 +20,9 @@ action_fn action_partitions, action_print_partitions, action_set_partition, acti
 /* The live list, with the map and with what was activated by hand. */
 struct board *read_board(struct session *session, bool wait_for_start, GError **error);
 
+/* The same from what the host knows, for the probe; NULL unless that is fresh. */
+struct board *recall_board(struct session *session);
+
 /* Needs the lock.  Returns what nv-partitioner printed. */
 char *set_partition(struct session *session, int id, bool active, GError **error);
 
@@ -36,5 +40,14 @@ void print_probe(struct session *session);
 void print_attribute(const char *name, const char *value);
 void print_topology(void); /* topology.c */
 
-/* health.c.  'no_board' is why the partitions could not be listed, or NULL. */
-void print_health(struct session *session, const GError *no_board);
+/* health.c */
+
+/* The evidence of the doctor's cheapest checks.  With 'may_recall', the Service VM is not asked
+ * for what the host knows. */
+struct diagnosis *health_glance(struct session *session, bool may_recall);
+
+/* Takes the Service VM's part of that for the probe's sake, unless it is recent. */
+void health_renew(struct session *session);
+
+/* Concludes the diagnosis.  'no_board' is why the partitions could not be listed, or NULL. */
+void print_health(struct diagnosis *diagnosis, const GError *no_board);

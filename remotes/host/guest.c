@@ -69,6 +69,7 @@ action_audit(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **
             return NULL;
         }
         if (boards_are_equal(before, after)) {
+            health_renew(session);
             return describe_audit(before, output);
         }
     }
@@ -92,6 +93,25 @@ find_guest(struct session *session, int vm_id, GError **error)
     return domain;
 }
 
+/* Any command there may change partitions, or restart Fabric Manager. */
+static struct agent_result *
+run_in_service_vm(struct session *session, const char *command, int seconds, GError **error)
+{
+    if (!session_service_vm(session, error)) {
+        return NULL;
+    }
+
+    struct known known = session_known(session);
+    g_autofree char *change = known_begin_change(&known, deadline_in(seconds));
+    struct agent_result *result =
+        agent_run_shell(session->service_vm, command, seconds, session->deadline, error);
+
+    if (result && result->status == 0) {
+        known_end_change(&known, change);
+    }
+    return result;
+}
+
 /* In the guest that "vm" names, else in the Service VM. */
 json_t *
 action_run_in_vm(struct session *session, json_t *arguments, GError **error)
@@ -99,27 +119,22 @@ action_run_in_vm(struct session *session, json_t *arguments, GError **error)
     const char *command = json_text_at(arguments, "command");
     int seconds = json_int_at(arguments, "seconds", 0);
     int vm_id = json_int_at(arguments, "vm", -1);
-    g_autoptr(virDomain) guest = NULL;
-    virDomain *domain = NULL;
+    deadline_t limit = deadline_in(seconds);
+    g_autoptr(agent_result_t) result = NULL;
 
     if (!command || strlen(command) > MAX_COMMAND_BYTES || seconds < 1) {
         error_set(error, ERROR_USAGE, "give a command of at most 64 KiB");
         return NULL;
     }
     if (vm_id >= 0) {
-        guest = find_guest(session, vm_id, error);
-        domain = guest;
+        g_autoptr(virDomain) guest = find_guest(session, vm_id, error);
+
+        if (guest) {
+            result = agent_run_shell(guest, command, seconds, session->deadline, error);
+        }
     } else {
-        domain = session_service_vm(session, error);
+        result = run_in_service_vm(session, command, seconds, error);
     }
-    if (!domain) {
-        return NULL;
-    }
-
-    deadline_t limit = deadline_in(seconds);
-    g_autoptr(agent_result_t) result =
-        agent_run_shell(domain, command, seconds, session->deadline, error);
-
     if (!result) {
         return NULL;
     }

@@ -1,6 +1,6 @@
 /* The program that does what only a host can: hold its lock, read libvirt, reach the Service VM.
  * 'host serve' answers requests on standard input until it ends; 'host probe' is for monitoring,
- * and 'host refresh' has the monitor agent run it now. */
+ * and 'host refresh' has the monitor agent run it now, on a new reading. */
 #include <stdio.h>
 
 #include "actions.h"
@@ -61,7 +61,11 @@ main(int argc, char **argv)
 
     program_start();
     if (argc == 2 && g_str_equal(argv[1], "refresh")) {
-        session_end(&(struct session){.changed = true});
+        struct session refresh = {.changed = true};
+        struct known known = session_known(&refresh);
+
+        known_forget(&known);
+        session_end(&refresh);
         return STATUS_OK;
     }
     if (!probe && (argc != 2 || !g_str_equal(argv[1], "serve"))) {

@@ -5,6 +5,9 @@
 #include "util/each.h"
 #include "util/text.h"
 
+#define KNOWN_LIST "partitions"
+#define SAVED_SECONDS 1
+
 static bool
 read_marks(struct board *board, GError **error)
 {
@@ -49,21 +52,81 @@ store_mark(const char *file, int id, modules_t modules, GError **error)
     return session_write_state(file, marks, error);
 }
 
+/* Asks the Service VM, and keeps the answer for the probe. */
+static struct board *
+list_partitions(struct session *session, bool wait_for_start, GError **error)
+{
+    struct known known = session_known(session);
+    gint64 began = clock_monotonic();
+    g_autofree char *text =
+        partitioner_print(session->service_vm, true, wait_for_start, session->deadline, error);
+    g_autofree char *last = known_last(&known, KNOWN_LIST);
+    struct board *board = NULL;
+
+    if (text) {
+        board = board_from_csv(text, error);
+    }
+    if (board) {
+        known_store(&known, KNOWN_LIST, began, text);
+    } else {
+        known_forget(&known);
+    }
+    /* The probe may have reported the last list, and its next turn can be ten minutes away. */
+    if (last && g_strcmp0(last, text) != 0) {
+        session->changed = true;
+    }
+    return board;
+}
+
+static bool
+add_marks_and_map(struct session *session, struct board *board, GError **error)
+{
+    if (!read_marks(board, error)) {
+        return false;
+    }
+    gpu_map_load(board, session->settings->gpu_map, session->inventory->gpus, session->deadline);
+    return true;
+}
+
 struct board *
 read_board(struct session *session, bool wait_for_start, GError **error)
 {
-    virDomain *domain = session_service_vm(session, error);
-
-    if (!domain) {
+    if (!session_service_vm(session, error)) {
         return NULL;
     }
 
-    g_autoptr(board_t) board = partitioner_list(domain, wait_for_start, session->deadline, error);
+    g_autoptr(board_t) board = list_partitions(session, wait_for_start, error);
 
-    if (!board || !read_marks(board, error)) {
+    if (!board || !add_marks_and_map(session, board, error)) {
         return NULL;
     }
-    gpu_map_load(board, session->settings->gpu_map, session->inventory->gpus, session->deadline);
+    return g_steal_pointer(&board);
+}
+
+struct board *
+recall_board(struct session *session)
+{
+    if (!session_service_vm(session, NULL)) {
+        return NULL;
+    }
+
+    struct known known = session_known(session);
+    g_autofree char *text = known_fresh(&known, KNOWN_LIST, KNOWN_SECONDS);
+
+    if (!text) {
+        return NULL;
+    }
+
+    /* This shows that the guest is alive, and gives away a change that left no note on the host:
+     * an earlier release's, or one by hand in the guest. */
+    g_autofree char *saved = partitioner_read_saved(
+        session->service_vm, deadline_within(session->deadline, SAVED_SECONDS));
+    g_autoptr(board_t) board = board_from_csv(text, NULL);
+
+    if (!board || !partitioner_saved_agrees(saved, board) ||
+        !add_marks_and_map(session, board, NULL)) {
+        return NULL;
+    }
     return g_steal_pointer(&board);
 }
 
@@ -106,7 +169,26 @@ set_partition(struct session *session, int id, bool active, GError **error)
     if (active && !store_mark(STATE_FORCED_OFF, id, 0, error)) {
         return NULL;
     }
-    return partitioner_set(session->service_vm, id, active, session->deadline, error);
+
+    struct known known = session_known(session);
+    g_autofree char *change = known_begin_change(&known, session->deadline);
+    g_autoptr(agent_result_t) result =
+        partitioner_set(session->service_vm, id, active, session->deadline, error);
+
+    if (!result) {
+        return NULL;
+    }
+    /* After any other status, Fabric Manager may still be at work on it. */
+    if (result->status == 0) {
+        known_end_change(&known, change);
+    }
+
+    g_autoptr(board_t) board = list_partitions(session, true, error);
+
+    if (!board || !partitioner_confirm(result, board, id, active, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&result->out);
 }
 
 json_t *

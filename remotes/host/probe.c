@@ -87,9 +87,21 @@ print_probe(struct session *session)
     printf("ONEFABRIC_SERVICE_VM=\"%s\"\n", service_vm_state(session));
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(board_t) board = read_board(session, false, &error);
+    g_autoptr(board_t) board = recall_board(session);
+    g_autoptr(diagnosis_t) diagnosis = NULL;
 
-    print_health(session, error);
+    if (board) {
+        diagnosis = health_glance(session, true);
+    }
+    if (!diagnosis || !diagnosis->service_active) {
+        g_clear_pointer(&board, board_free);
+        g_free(diagnosis);
+        board = read_board(session, false, &error);
+        diagnosis = health_glance(session, false);
+    }
+    /* Whatever news the reading has brought, this is its report. */
+    session->changed = false;
+    print_health(diagnosis, error);
     if (!board) {
         print_state(state_without_board(error), error->message);
         return;

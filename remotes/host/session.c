@@ -8,15 +8,25 @@
 #include "util/text.h"
 
 #define MONITOR_PID_FILE "/var/tmp/one_db/.monitor_client.pid"
+#define BOOT_ID_FILE "/proc/sys/kernel/random/boot_id"
 #define STATE_FORMAT 1
 
-bool
-session_wake_monitor(bool is_quick)
+/* 0 if there is none. */
+static int
+read_monitor_pid(void)
 {
     g_autofree char *text = file_read_text(MONITOR_PID_FILE, NULL);
     int pid = 0;
 
-    if (!text || !text_to_int(g_strstrip(text), 2, G_MAXINT, &pid)) {
+    return text && text_to_int(g_strstrip(text), 2, G_MAXINT, &pid) ? pid : 0;
+}
+
+bool
+session_wake_monitor(bool is_quick)
+{
+    int pid = read_monitor_pid();
+
+    if (!pid) {
         return false;
     }
 
@@ -125,6 +135,23 @@ session_service_vm(struct session *session, GError **error)
     session->service_vm = hypervisor_find_service_vm(
         session->libvirt, session->settings->service_vm, session->inventory->switches, error);
     return session->service_vm;
+}
+
+struct known
+session_known(const struct session *session)
+{
+    struct known known = {.directory = HOST_STATE_DIR "/known"};
+    g_autofree char *boot = file_read_text(BOOT_ID_FILE, NULL);
+    char uuid[VIR_UUID_STRING_BUFLEN] = "";
+
+    g_strlcpy(known.boot, boot ? g_strstrip(boot) : "", sizeof known.boot);
+    /* A domain gets a new id at each start.  'onehost forceupdate' starts a new monitor agent, and
+     * is how an operator asks for a new reading. */
+    if (session->service_vm && virDomainGetUUIDString(session->service_vm, uuid) == 0) {
+        g_snprintf(known.source, sizeof known.source, "domain %s %u, agent %d", uuid,
+                   virDomainGetID(session->service_vm), read_monitor_pid());
+    }
+    return known;
 }
 
 bool

@@ -3,6 +3,7 @@
 
 #include "planes/nvswitch/board.h"
 #include "planes/nvswitch/hypervisor.h"
+#include "planes/nvswitch/known.h"
 #include "planes/nvswitch/sysfs.h"
 #include "util/deadline.h"
 #include "util/settings.h"
@@ -26,11 +27,11 @@ struct session {
     struct inventory *inventory;
 };
 
-/* Releases what the session holds, and has the monitor agent probe now if anything changed. */
 /* Has OpenNebula's monitor agent run its system probes now; see HOST_QUICK_PROBE_FILE.  False if
  * the agent does not run. */
 bool session_wake_monitor(bool is_quick);
 
+/* Releases what the session holds, and has the monitor agent probe now if anything changed. */
 void session_end(struct session *session);
 
 virConnect *session_libvirt(struct session *session, GError **error);
@@ -48,6 +49,9 @@ virDomain *session_service_vm(struct session *session, GError **error);
 
 /* Has it looked for again at its next use. */
 void session_forget_service_vm(struct session *session);
+
+/* What the host knows of the Service VM that the session has found. */
+struct known session_known(const struct session *session);
 
 /* The host's lock.  It ends with the process at the latest. */
 bool session_lock(struct session *session, GError **error);

@@ -1,11 +1,13 @@
 """The probe exits 0 with valid text in time, whatever is wrong."""
+import json
 import signal
 
 import pytest
 
 from lab import service_vm
+from lab.node import wait_for
 from lab.standins.oned.template import Template
-from scene import REMOTES
+from scene import REMOTES, STATE
 
 
 def probe(lab):
@@ -18,16 +20,56 @@ def probe(lab):
     return attributes
 
 
+def active(attributes):
+    return [vector["PARTITION_ID"] for vector in attributes.vectors("NVSWITCH_PARTITION")[1:]]
+
+
+def ask_host(lab, action):
+    request = json.dumps({"version": 1, "action": action, "arguments": {}, "timeout": 60})
+    return json.loads(lab.gpu01.node.run(f"{REMOTES}/onefabric/host", "serve", user="oneadmin",
+                                         stdin=request + "\n").stdout)
+
+
+def test_it_goes_by_what_the_host_knows_until_anything_shows_otherwise(lab):
+    lab.onefabric("activate", 1, "--host", "gpu01")
+    assert active(probe(lab)) == ["1"]
+    # As an earlier release would, without a note on the host.
+    lab.gpu01.in_service_vm("nv-partitioner -o 1 -p 2")
+    assert active(probe(lab)) == ["1", "2"]
+    lab.gpu01.in_service_vm("echo down >/fm/fault")
+    assert "error" in ask_host(lab, "partitions")
+    assert probe(lab).get("ONEFABRIC_NVSWITCH_STATE") == "DOWN"
+    lab.gpu01.in_service_vm("rm /fm/fault")
+    lab.refresh_monitoring(0)
+
+
+@pytest.mark.timed
+def test_it_spares_a_watched_service_vm_and_a_reading_with_news_has_it_run(lab):
+    lab.refresh_monitoring(0)
+    lab.gpu01.in_service_vm(": >/fm/saved")
+    lab.gpu01.node.run("rm", "-r", f"{STATE}/known")
+    ask_host(lab, "audit")
+    lab.gpu01.in_service_vm("echo down >/fm/fault")
+    assert probe(lab).get("ONEFABRIC_HEALTH") == "OK"
+    ask_host(lab, "partitions")
+    wait_for(lambda: lab.cloud.monitored("gpu01", "ONEFABRIC_HEALTH") == ["DEAD"], "the news to be reported")
+    lab.gpu01.in_service_vm("rm /fm/fault")
+    lab.refresh_monitoring(0)
+
+
 @pytest.mark.parametrize("fault, state", [
     ("none", "READY"), ("down", "DOWN"), ("starting", "STARTING"), ("hang", "UNKNOWN"),
     ("garbage", "UNKNOWN"), ("flood", "UNKNOWN")])
 def test_fabric_manager(lab, fault, state):
-    lab.gpu01.in_service_vm(f"echo {fault} >/fm/fault")
+    """Without nv-partitioner's own note, the probe never goes by what the host knows."""
+    lab.gpu01.in_service_vm(f"rm -f /fm/saved; echo {fault} >/fm/fault")
     assert probe(lab).get("ONEFABRIC_NVSWITCH_STATE") == state
 
 
 @pytest.mark.qemu
 def test_a_paused_service_vm(lab):
+    lab.gpu01.in_service_vm(": >/fm/saved")
+    ask_host(lab, "audit")
     lab.gpu01.virsh("suspend", service_vm.NAME)
     lab.undo.callback(lab.gpu01.virsh, "resume", service_vm.NAME)
     assert probe(lab).get("ONEFABRIC_NVSWITCH_STATE") == "DOWN"

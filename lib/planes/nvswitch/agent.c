@@ -7,6 +7,7 @@
 
 #define REQUEST_SECONDS 5
 #define MAX_STREAM_BYTES 524288
+#define MAX_FILE_BYTES 4096
 
 /* The agent cannot kill what it started, and some megabytes of output break its channel until the
  * domain restarts.  So the guest bounds both.  Descriptor 4 carries the exit status past the two
@@ -143,4 +144,27 @@ agent_run_shell(virDomain *domain, const char *command, int seconds, deadline_t 
                 GError **error)
 {
     return run(domain, (const char *[]){"sh", "-c", command, NULL}, seconds, true, deadline, error);
+}
+
+char *
+agent_read_file(virDomain *domain, const char *path, deadline_t deadline)
+{
+    g_autoptr(json_t) opened =
+        ask(domain, "guest-file-open", json_pack("{s:s}", "path", path), deadline, NULL);
+    json_t *handle = json_at(opened, "return");
+
+    if (!json_is_integer(handle)) {
+        return NULL;
+    }
+
+    g_autoptr(json_t) piece =
+        ask(domain, "guest-file-read",
+            json_pack("{s:O, s:i}", "handle", handle, "count", MAX_FILE_BYTES), deadline, NULL);
+
+    json_decref(
+        ask(domain, "guest-file-close", json_pack("{s:O}", "handle", handle), deadline, NULL));
+    if (!json_is_true(json_at(piece, "return/eof"))) {
+        return NULL;
+    }
+    return text_from_base64(json_text_at(piece, "return/buf-b64"));
 }

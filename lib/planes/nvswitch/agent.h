@@ -27,5 +27,8 @@ struct agent_result *agent_run(virDomain *domain, const char *const *argv, deadl
 struct agent_result *agent_run_shell(virDomain *domain, const char *command, int seconds,
                                      deadline_t deadline, GError **error);
 
+/* The text of a file of less than 4 KiB, or NULL.  This starts no process in the guest. */
+char *agent_read_file(virDomain *domain, const char *path, deadline_t deadline);
+
 /* Reads the "return" member of guest-exec-status; NULL while the command runs. */
 struct agent_result *agent_parse_status(const json_t *status);

@@ -5,6 +5,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/nvswitch/by_hand.c lib/planes/nvswitch/by_hand.h \
 	lib/planes/nvswitch/gpumap.c lib/planes/nvswitch/gpumap.h \
 	lib/planes/nvswitch/hypervisor.c lib/planes/nvswitch/hypervisor.h \
+	lib/planes/nvswitch/known.c lib/planes/nvswitch/known.h \
 	lib/planes/nvswitch/matrix.c lib/planes/nvswitch/matrix.h \
 	lib/planes/nvswitch/name.h \
 	lib/planes/nvswitch/observe.c lib/planes/nvswitch/observe.h \

@@ -1,8 +1,10 @@
 #include "planes/nvswitch/partitioner.h"
 
+#include "util/each.h"
 #include "util/text.h"
 
 #define PROGRAM "/usr/local/sbin/nv-partitioner"
+#define SAVED_FILE "/var/lib/nvidia-fabricmanager/active_partitions.state"
 
 /* NVIDIA's codes, modulo 256. */
 enum {
@@ -100,28 +102,24 @@ partitioner_start_daemon(virDomain *domain, deadline_t deadline)
         deadline);
 }
 
-char *
+struct agent_result *
 partitioner_set(virDomain *domain, int id, bool active, deadline_t deadline, GError **error)
 {
     g_autofree char *number = g_strdup_printf("%d", id);
     const char *argv[] = {PROGRAM, "-o", active ? "1" : "2", "-p", number, NULL};
-    g_autoptr(agent_result_t) result = agent_run(domain, argv, deadline, error);
 
-    if (!result) {
-        return NULL;
-    }
+    return agent_run(domain, argv, deadline, error);
+}
 
-    g_autoptr(board_t) board = partitioner_list(domain, true, deadline, error);
-
-    if (!board) {
-        return NULL;
-    }
-
+bool
+partitioner_confirm(const struct agent_result *result, const struct board *board, int id,
+                    bool active, GError **error)
+{
     const struct partition *partition = board_partition(board, id);
     g_autoptr(GError) cause = NULL;
 
     if (partition && partition->active == active) {
-        return g_steal_pointer(&result->out);
+        return true;
     }
 
     const char *reason =
@@ -130,7 +128,36 @@ partitioner_set(virDomain *domain, int id, bool active, deadline_t deadline, GEr
     if (!partitioner_check(result, &cause)) {
         reason = cause->message;
     }
-    error_set(error, ERROR_FAILED, "partition %d did not become %s: %s", id,
-              active ? "active" : "inactive", reason);
-    return NULL;
+    return fail(error, ERROR_FAILED, "partition %d did not become %s: %s", id,
+                active ? "active" : "inactive", reason);
+}
+
+char *
+partitioner_read_saved(virDomain *domain, deadline_t deadline)
+{
+    return agent_read_file(domain, SAVED_FILE, deadline);
+}
+
+bool
+partitioner_saved_agrees(const char *saved, const struct board *board)
+{
+    if (!saved) {
+        return false;
+    }
+
+    g_auto(GStrv) lines = g_strsplit(saved, "\n", -1);
+    int unmatched = 0;
+
+    for (char **line = lines; *line; line++) {
+        unmatched += **line != '\0';
+    }
+    FOR_EACH_VALUE (struct partition, partition, board->partitions) {
+        g_autofree char *id = g_strdup_printf("%d", partition->id);
+
+        if (partition->active != g_strv_contains((const char *const *)lines, id)) {
+            return false;
+        }
+        unmatched -= partition->active;
+    }
+    return unmatched == 0;
 }

@@ -21,6 +21,15 @@ bool partitioner_resume(virDomain *domain, deadline_t deadline);
 /* Has the guest start Fabric Manager unless it runs.  False if the guest cannot be asked yet. */
 bool partitioner_start_daemon(virDomain *domain, deadline_t deadline);
 
-/* Activates or deactivates, and then believes only a new list: the codes differ by generation.
- * Returns what the program printed. */
-char *partitioner_set(virDomain *domain, int id, bool active, deadline_t deadline, GError **error);
+/* Asks for an activation or a deactivation.  Its status is not to be believed, since the codes
+ * differ by generation: partitioner_confirm() judges it by a list that was read afterwards. */
+struct agent_result *partitioner_set(virDomain *domain, int id, bool active, deadline_t deadline,
+                                     GError **error);
+bool partitioner_confirm(const struct agent_result *result, const struct board *board, int id,
+                         bool active, GError **error);
+
+/* The file in which nv-partitioner notes the active partitions after each change, or NULL. */
+char *partitioner_read_saved(virDomain *domain, deadline_t deadline);
+
+/* Whether that file, which may be NULL, names exactly the board's active partitions. */
+bool partitioner_saved_agrees(const char *saved, const struct board *board);

@@ -4,6 +4,9 @@ tests_unit_planes_test_ethernet_LDADD = $(TEST_LIBS)
 check_PROGRAMS += tests/unit/planes/test_infiniband
 tests_unit_planes_test_infiniband_LDADD = $(TEST_LIBS)
 
+check_PROGRAMS += tests/unit/planes/test_known
+tests_unit_planes_test_known_LDADD = $(TEST_LIBS)
+
 check_PROGRAMS += tests/unit/planes/test_nvswitch
 tests_unit_planes_test_nvswitch_LDADD = $(TEST_LIBS)
 
