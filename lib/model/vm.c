@@ -114,6 +114,12 @@ vm_was_hot_plugged(const struct vm *vm)
     return vm->previous_lcm_state == LCM_HOTPLUG_NIC;
 }
 
+int
+vm_owner_on_host(const struct vm *vm, int host_id)
+{
+    return vm && vm->host_id == host_id ? vm->uid : -1;
+}
+
 const struct vm_device *
 vm_find_device(const struct vm *vm, pci_address_t address)
 {

@@ -77,4 +77,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(vm_t, vm_free)
 
 enum vm_phase vm_phase(const struct vm *vm);
 bool vm_was_hot_plugged(const struct vm *vm);
+
+/* Its owner's id; -1 if 'vm' is NULL, or if its last host is another. */
+int vm_owner_on_host(const struct vm *vm, int host_id);
 const struct vm_device *vm_find_device(const struct vm *vm, pci_address_t address);

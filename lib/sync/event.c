@@ -5,6 +5,7 @@
 #include "sync/hooks.h"
 #include "sync/leader.h"
 #include "sync/queue.h"
+#include "util/backoff.h"
 #include "util/each.h"
 
 static bool
@@ -69,6 +70,8 @@ run_event(const struct sync *sync, struct host *host, const struct vm *vm, struc
         .must_go_alone = true,
     };
 
+    backoff_wait(host->id, vm_owner_on_host(vm, host->id),
+                 deadline_in(deadline_seconds_left(deadline) / 4));
     if (vm && !sync->host_program && !plugs_virtual_nic(vm)) {
         queue_run(sync, vm, &request, deadline);
     }

@@ -1,5 +1,6 @@
 lib_libonefabric_a_SOURCES += \
 	lib/util/account.c lib/util/account.h \
+	lib/util/backoff.c lib/util/backoff.h \
 	lib/util/clock.c lib/util/clock.h \
 	lib/util/deadline.h \
 	lib/util/each.h \

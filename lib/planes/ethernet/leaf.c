@@ -99,8 +99,8 @@ begin(struct leaf_transaction *self, GError **error)
     if (!check_not_away(self->run->away, self->leaf->address, error)) {
         return false;
     }
-    self->session =
-        leaf_session_open(settings, self->leaf->address, NULL, self->run->deadline, error);
+    self->session = leaf_session_open_for(settings, self->leaf->address, self->leaf->ports,
+                                          self->run->deadline, error);
     if (!self->session) {
         return false;
     }

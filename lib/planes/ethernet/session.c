@@ -17,9 +17,9 @@ leaf_ssh_target(const struct settings *settings, const char *address)
                                ethernet_config(settings)->leaf_ssh_port};
 }
 
-struct leaf_session *
-leaf_session_open(const struct settings *settings, const char *address, const char *key,
-                  deadline_t deadline, GError **error)
+static struct leaf_session *
+open_session(const struct settings *settings, const char *address, const char *key,
+             const GPtrArray *ports, deadline_t deadline, GError **error)
 {
     g_autoptr(leaf_session_t) session = g_new0(struct leaf_session, 1);
     struct ssh_target target = leaf_ssh_target(settings, address);
@@ -30,7 +30,7 @@ leaf_session_open(const struct settings *settings, const char *address, const ch
     session->api = ethernet_config(settings)->leaf_api == LEAF_API_CLI ? &nvue_cli : &nvue_rest;
     session->nvue.accept_warnings = ethernet_config(settings)->leaf_warnings == WARNINGS_ACCEPT;
     session->nvue.connection = ssh_kept_take(&target, deadline);
-    if (!session->nvue.connection && pace_login(settings, address, deadline, error)) {
+    if (!session->nvue.connection && pace_login(settings, address, ports, deadline, error)) {
         session->nvue.connection =
             ssh_open(&target, deadline_within(deadline, settings->connect_timeout), error);
     }
@@ -38,6 +38,20 @@ leaf_session_open(const struct settings *settings, const char *address, const ch
         return NULL;
     }
     return g_steal_pointer(&session);
+}
+
+struct leaf_session *
+leaf_session_open(const struct settings *settings, const char *address, const char *key,
+                  deadline_t deadline, GError **error)
+{
+    return open_session(settings, address, key, NULL, deadline, error);
+}
+
+struct leaf_session *
+leaf_session_open_for(const struct settings *settings, const char *address, const GPtrArray *ports,
+                      deadline_t deadline, GError **error)
+{
+    return open_session(settings, address, NULL, ports, deadline, error);
 }
 
 void

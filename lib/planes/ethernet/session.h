@@ -17,6 +17,11 @@ struct ssh_target leaf_ssh_target(const struct settings *settings, const char *a
 /* Waits for its turn, and logs in, with 'key' in place of the leaf key unless it is NULL. */
 struct leaf_session *leaf_session_open(const struct settings *settings, const char *address,
                                        const char *key, deadline_t deadline, GError **error);
+
+/* The same for the sake of 'ports' (struct port).  The hooks behind those pay for the login. */
+struct leaf_session *leaf_session_open_for(const struct settings *settings, const char *address,
+                                           const GPtrArray *ports, deadline_t deadline,
+                                           GError **error);
 void leaf_session_close(struct leaf_session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(leaf_session_t, leaf_session_close)
 

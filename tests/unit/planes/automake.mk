@@ -32,3 +32,7 @@ check_PROGRAMS += tests/unit/planes/test_leaf_transactions
 tests_unit_planes_test_leaf_transactions_SOURCES = tests/unit/planes/test_leaf_transactions.c \
 	$(TRANSACTION_TEST_SOURCES)
 tests_unit_planes_test_leaf_transactions_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/planes/test_logins
+tests_unit_planes_test_logins_SOURCES = tests/unit/planes/test_logins.c $(TRANSACTION_TEST_SOURCES)
+tests_unit_planes_test_logins_LDADD = $(TEST_LIBS)
