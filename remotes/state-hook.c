@@ -8,6 +8,7 @@
 #include "placement/repin.h"
 #include "planes/planes.h"
 #include "shim/host.h"
+#include "sync/handover.h"
 #include "sync/narrate.h"
 #include "sync/refusals.h"
 #include "util/program.h"
@@ -24,14 +25,20 @@ read_input(int argc, char **argv)
     return g_strdup(input ? g_strstrip(input) : "");
 }
 
-static struct vm *
-read_vm(int argc, char **argv, GError **error)
+static char *
+read_xml(int argc, char **argv)
 {
     g_autofree char *text = read_input(argc, argv);
     const char *last_space = strrchr(text, ' ');
     gsize length = 0;
     g_autofree char *bytes = (char *)g_base64_decode(last_space ? last_space : text, &length);
-    g_autofree char *xml = g_strndup(length ? bytes : "", length);
+
+    return g_strndup(length ? bytes : "", length);
+}
+
+static struct vm *
+parse_vm(const char *xml, GError **error)
+{
     g_autoptr(xmlDoc) doc = xml_parse(xml, "VM", NULL);
 
     if (!doc) {
@@ -51,7 +58,8 @@ main(int argc, char **argv)
     program_start();
 
     /* It may be out of date by now, so it only says where to look. */
-    g_autoptr(vm_t) vm = read_vm(argc, argv, &error);
+    g_autofree char *xml = read_xml(argc, argv);
+    g_autoptr(vm_t) vm = parse_vm(xml, &error);
 
     if (!vm) {
         return error_report(error);
@@ -80,7 +88,7 @@ main(int argc, char **argv)
 
     /* A VM that is being saved still has its devices, and is announced only for re-pinning. */
     if (vm->lcm_state != LCM_SAVE_MIGRATE) {
-        status = sync_after_change(&sync, vm, report);
+        status = handover_after_change(&sync, vm, xml, report);
     }
 
     const struct placer placer = {settings, one, actor};

@@ -15,8 +15,8 @@
 #include "one/raft.h"
 #include "one/tenants.h"
 #include "planes/planes.h"
+#include "sync/handover.h"
 #include "sync/narrate.h"
-#include "sync/sync.h"
 #include "util/program.h"
 #include "util/text.h"
 
@@ -168,7 +168,7 @@ run_sync(const struct settings *settings, struct one *one, const struct vm_event
         sync.host_program = host_program;
     }
 
-    enum exit_status status = sync_vm(&sync, event, report);
+    enum exit_status status = handover_sync_vm(&sync, event, report);
 
     if (event->trigger.event == EVENT_START && status == STATUS_FAILED) {
         narrate_refusal(report);

@@ -12,6 +12,7 @@ server_libserver_a_SOURCES = \
 	server/fabrics.c server/fabrics.h \
 	server/health.c server/health.h \
 	server/history.c server/history.h \
+	server/hook_server.c server/hook_server.h \
 	server/host_view.c server/host_view.h \
 	server/job_routes.c server/job_routes.h \
 	server/last_round.c server/last_round.h \

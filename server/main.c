@@ -6,10 +6,13 @@
 
 #include "background.h"
 #include "daemon.h"
+#include "hook_server.h"
 #include "listener.h"
 #include "util/account.h"
 #include "util/program.h"
 #include "worker.h"
+
+#define MAX_HOOK_REQUESTS 128
 
 static bool
 read_options(char **argv, GError **error)
@@ -52,6 +55,19 @@ raise_file_limit(void)
     }
 }
 
+/* NULL is no reason to end, since hooks do not need the daemon. */
+static struct hook_server *
+serve_hooks(void)
+{
+    g_autoptr(GError) error = NULL;
+    struct hook_server *hooks = hook_server_start(MAX_HOOK_REQUESTS, &error);
+
+    if (!hooks) {
+        fprintf(stderr, "onefabricd: hooks will work without this daemon: %s\n", error->message);
+    }
+    return hooks;
+}
+
 static bool
 serve(struct server *server, GError **error)
 {
@@ -69,14 +85,17 @@ serve(struct server *server, GError **error)
         return false;
     }
 
+    struct hook_server *hooks = serve_hooks();
     GThread *worker = g_thread_new("operations", worker_run, server);
     GThread *background = g_thread_new("background", background_run, server);
 
     sigwait(&signals, &received);
+    hook_server_stop(hooks);
     daemon_stop(server);
     listener_stop(listener);
     g_thread_join(worker);
     g_thread_join(background);
+    hook_server_free(hooks);
     return true;
 }
 

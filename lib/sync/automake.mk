@@ -5,6 +5,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/sync/converge.c lib/sync/converge.h \
 	lib/sync/event.c \
 	lib/sync/grants.c lib/sync/grants.h \
+	lib/sync/handover.c lib/sync/handover.h \
 	lib/sync/holders.c \
 	lib/sync/holdings.c lib/sync/holdings.h \
 	lib/sync/hook_request.h \

@@ -65,6 +65,7 @@ run_event(const struct sync *sync, struct host *host, const struct vm *vm, struc
         .host = host,
         .trigger = trigger,
         .actor = sync->actor,
+        .caller = sync->caller,
         .report = report_new(),
         .status = STATUS_UNKNOWN,
         .must_go_alone = true,
@@ -75,7 +76,7 @@ run_event(const struct sync *sync, struct host *host, const struct vm *vm, struc
     if (vm && !sync->host_program && !plugs_virtual_nic(vm)) {
         queue_run(sync, vm, &request, deadline);
     }
-    if (request.must_go_alone) {
+    if (request.must_go_alone && !hook_request_is_abandoned(&request)) {
         hooks_serve(sync, &(GPtrArray){(void *[]){&request}, 1}, false, deadline);
     }
     g_ptr_array_extend_and_steal(report, request.report);
@@ -123,6 +124,10 @@ audit_refusal(const struct sync *sync, const struct vm_event *event, const char 
                              .vm_id = event->trigger.vm_id,
                              .detail = (char *)detail};
 
+    /* The hook has done the work itself by now, and may have got a yes. */
+    if (sync->caller && unix_socket_peer_has_left(sync->caller)) {
+        return;
+    }
     if (event->only_host_id >= 0) {
         record.host_id = event->only_host_id;
         record.host = NULL;

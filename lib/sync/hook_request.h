@@ -2,12 +2,22 @@
 #pragma once
 
 #include "model/report.h"
+#include "util/unix_socket.h"
 
 struct hook_request {
     struct host *host;
     struct trigger trigger;
     const char *actor;
+    const struct stream *caller; /* As in struct sync. */
     GPtrArray *report;
     enum exit_status status;
     bool must_go_alone; /* It is still to be done, in a round of its own. */
 };
+
+/* Its hook has given up on the daemon, and does the work itself.  The VM may have moved on since.
+ */
+static inline bool
+hook_request_is_abandoned(const struct hook_request *request)
+{
+    return request->caller && unix_socket_peer_has_left(request->caller);
+}

@@ -63,7 +63,7 @@ is_off(const struct target *target)
 static bool
 admit(const struct target *target, GPtrArray *report)
 {
-    if (is_off(target)) {
+    if (is_off(target) || hook_request_is_abandoned(((const struct round_host *)target)->request)) {
         return false;
     }
     if (target->trigger.event == EVENT_START) {
@@ -211,6 +211,9 @@ answer(const struct round *round, struct hook_request *request, bool has_company
     bool enforced = !target || !target->link || target_is_enforcing(target);
     bool failed = request->status != STATUS_OK;
 
+    if (hook_request_is_abandoned(request)) {
+        return;
+    }
     if (failed && has_company && !round->not_leader &&
         has_failed_change(round->report, request->host->id)) {
         request->must_go_alone = true;

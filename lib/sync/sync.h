@@ -3,6 +3,7 @@
 
 #include "model/plane.h"
 #include "one/client.h"
+#include "util/stream.h"
 
 struct sync {
     const struct settings *settings;
@@ -12,6 +13,9 @@ struct sync {
     const char *host_program; /* Set if we are on the host itself: its 'host' program. */
     GHashTable *cloud_wiring; /* From hosts_wiring(), where all hosts were read; or NULL. */
     bool wants_evidence;
+
+    /* In the daemon, the socket of the hook that has handed this sync over; else NULL. */
+    const struct stream *caller;
 
     /* If set, why each does not answer, by its name.  Those fail at once, without being asked. */
     GHashTable *away_hosts;

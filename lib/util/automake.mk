@@ -21,4 +21,5 @@ lib_libonefabric_a_SOURCES += \
 	lib/util/stream.c lib/util/stream.h \
 	lib/util/table.c lib/util/table.h \
 	lib/util/text.c lib/util/text.h \
+	lib/util/unix_socket.c lib/util/unix_socket.h \
 	lib/util/xml.c lib/util/xml.h

@@ -15,6 +15,7 @@ static const struct key keys[] = {
     NUMBER_KEY(frontend_ssh_port, "22", 65535),
     PATH_KEY(frontend_key, "$ETC/onefabric/frontend_key"),
     PATH_KEY(frontend_known_hosts, "$ETC/onefabric/frontend_known_hosts"),
+    CHOICE_KEY(hand_over, "on", "off|on"),
     NUMBER_KEY(election_timeout, "30", 600),
     TEXT_KEY(one_auth, "", "|/.*", "an absolute path"),
     TEXT_KEY(one_endpoint, "", "|https?://\\S+", "a URL"),

@@ -54,6 +54,7 @@ struct settings {
     int frontend_ssh_port;
     char *frontend_key;
     char *frontend_known_hosts;
+    int hand_over;
     int election_timeout;
     char *one_auth; /* These two may be empty. */
     char *one_endpoint;

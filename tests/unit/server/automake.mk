@@ -17,3 +17,6 @@ check_PROGRAMS += tests/unit/server/test_new_plane
 tests_unit_server_test_new_plane_SOURCES = tests/unit/server/test_new_plane.c \
 	$(SERVER_TEST_SOURCES) $(DUMMY_PLANE)
 tests_unit_server_test_new_plane_LDADD = server/libserver.a $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/server/test_handover
+tests_unit_server_test_handover_LDADD = server/libserver.a $(TEST_LIBS)
