@@ -80,6 +80,67 @@ parse_copy(const char *option, struct vm_copy *copy)
     }
 }
 
+/* A run of the program 'sync', which can outlive the hook that asked for it. */
+struct hook_sync {
+    struct sync sync;
+    struct vm_event event;
+    const char *word;
+    int host_id;
+    enum answer answer;
+};
+
+static void
+hook_sync_clear(void *pointer)
+{
+    struct hook_sync *run = pointer;
+
+    g_clear_pointer(&run->event.copy.devices, g_array_unref);
+}
+
+/* Takes a reference. */
+static void
+run_hook_sync(void *pointer)
+{
+    struct hook_sync *run = pointer;
+    g_autoptr(GPtrArray) report = report_new();
+    int turn = tasks_turn();
+
+    faults_begin_program();
+
+    enum exit_status status = sync_vm(&run->sync, &run->event, report);
+    bool killed = faults_end_program();
+
+    trace("    %s of VM %d on host %d: status %d%s", run->word, run->event.trigger.vm_id,
+          run->host_id, status, killed ? ", killed" : "");
+    check_report(report, turn == tasks_turn());
+    if (!killed && (status == STATUS_OK || status == STATUS_FAILED)) {
+        run->answer = status == STATUS_OK ? ANSWER_YES : ANSWER_NO;
+    }
+    g_rc_box_release_full(run, hook_sync_clear);
+}
+
+/* A hook gives up on a sync that is frozen, and cannot kill it on another machine. */
+static void
+await_hook_sync(struct hook_sync *run)
+{
+    int self = tasks_current();
+
+    if (!freezes_is_planned(self)) {
+        run_hook_sync(g_rc_box_acquire(run));
+        return;
+    }
+
+    int task = tasks_add(run_hook_sync, g_rc_box_acquire(run));
+
+    freezes_pass_on(task);
+    if (!tasks_wait(task, deadline_in(settings_event_timeout(cloud.settings)))) {
+        trace("    the hook of VM %d gives up", run->event.trigger.vm_id);
+    }
+    if (freezes_is_planned(task)) {
+        freezes_pass_on(self);
+    }
+}
+
 /* As the programs 'request' and 'sync' do. */
 static enum answer
 ask(const char *remotes G_GNUC_UNUSED, const char *word, int vm_id, const char *host_option,
@@ -87,47 +148,45 @@ ask(const char *remotes G_GNUC_UNUSED, const char *word, int vm_id, const char *
 {
     struct fake_machine *machine = cloud.machines[this_host_id];
     const char *host = strchr(host_option, '=') + 1;
-    struct vm_event event = {
-        .trigger = {EVENT_STARTED, vm_id}, .host_id = -1, .only_host_id = this_host_id};
-    struct sync sync = cloud.sync;
-    g_autoptr(GPtrArray) report = report_new();
+    struct hook_sync *run = g_rc_box_new(struct hook_sync);
+    struct vm_event *event = &run->event;
     int began = judge_moment();
-    int turn = tasks_turn();
 
+    *run = (struct hook_sync){
+        .sync = cloud.sync,
+        .event = {.trigger = {EVENT_STARTED, vm_id}, .host_id = -1, .only_host_id = this_host_id},
+        .word = g_intern_string(word),
+        .host_id = this_host_id,
+        .answer = ANSWER_NONE};
     if (g_str_has_prefix(host_option, "--host-id=")) {
-        event.host_id = (int)g_ascii_strtoll(host, NULL, 10);
+        event->host_id = (int)g_ascii_strtoll(host, NULL, 10);
     } else {
-        event.host_name = host;
+        event->host_name = g_intern_string(host);
     }
     if (copy) {
-        parse_copy(copy, &event.copy);
+        parse_copy(copy, &event->copy);
     }
     if (g_str_equal(word, "start")) {
-        event.trigger.event = EVENT_START;
+        event->trigger.event = EVENT_START;
         fake_machine_note_start(machine, vm_id);
     } else if (g_str_equal(word, "stop")) {
-        event.trigger.event = EVENT_STOP;
+        event->trigger.event = EVENT_STOP;
         fake_machine_forget_start(machine, vm_id);
     }
     if (cloud.hooks_run_on_host) {
-        sync.host_program = machine->name;
-        event.only_host_id = -1;
+        run->sync.host_program = machine->name;
+        event->only_host_id = -1;
     }
-    faults_begin_program();
+    await_hook_sync(run);
 
-    enum exit_status status = sync_vm(&sync, &event, report);
-    bool killed = faults_end_program();
+    enum answer answer = run->answer;
 
-    trace("    %s of VM %d on host %d: status %d%s", word, vm_id, this_host_id, status,
-          killed ? ", killed" : "");
-    check_report(report, turn == tasks_turn());
-    g_clear_pointer(&event.copy.devices, g_array_unref);
+    g_rc_box_release_full(run, hook_sync_clear);
     result->err[0] = '\0';
-    if (killed || (status != STATUS_OK && status != STATUS_FAILED)) {
-        return ANSWER_NONE;
+    if (answer != ANSWER_NONE) {
+        approval_began = answer == ANSWER_YES ? began : -1;
     }
-    approval_began = status == STATUS_OK ? began : -1;
-    return status == STATUS_OK ? ANSWER_YES : ANSWER_NO;
+    return answer;
 }
 
 static const char *

@@ -21,46 +21,55 @@ static struct fake_object *unreadable;
 static bool leaf_is_cutting[CLOUD_LEAVES];
 static bool fabric_is_cutting;
 
-/* Of this task's program: -1 if it is not to be killed, and 0 once it is. */
-static _Thread_local int calls_to_live = -1;
+/* Of each task's program. */
+static struct {
+    bool is_doomed;
+    int calls_to_live;
+} programs[MOST_TASKS];
+
+static bool
+is_killed(void)
+{
+    return programs[tasks_current()].is_doomed && programs[tasks_current()].calls_to_live <= 0;
+}
 
 void
 faults_begin_program(void)
 {
-    calls_to_live = !world.is_calm && random_percent(KILL_PERCENT) ? 1 + random_below(40) : -1;
+    programs[tasks_current()].is_doomed = !world.is_calm && random_percent(KILL_PERCENT);
+    programs[tasks_current()].calls_to_live = 1 + random_below(40);
 }
 
 bool
 faults_end_program(void)
 {
-    bool killed = calls_to_live == 0;
+    bool killed = is_killed();
 
-    calls_to_live = -1;
+    programs[tasks_current()].is_doomed = false;
+    freezes_end_program();
     return killed;
 }
 
 /* Returns whether the call arrives. */
 static bool
-begin_call(void)
+begin_call(const char *call)
 {
     tasks_yield();
-    if (calls_to_live > 0) {
-        calls_to_live--;
-    }
-    return calls_to_live != 0;
+    freezes_before_call(call);
+    programs[tasks_current()].calls_to_live--;
+    return !is_killed();
 }
 
 static enum fake_call_fault
-before_oned_call(const char *method G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+before_oned_call(const char *method, void *data G_GNUC_UNUSED)
 {
-    return begin_call() ? FAKE_ANSWER : FAKE_DROP;
+    return begin_call(method) ? FAKE_ANSWER : FAKE_DROP;
 }
 
 static void
-before_host_call(struct fake_machine *host, const char *action G_GNUC_UNUSED,
-                 void *context G_GNUC_UNUSED)
+before_host_call(struct fake_machine *host, const char *action, void *context G_GNUC_UNUSED)
 {
-    if (!begin_call()) {
+    if (!begin_call(action)) {
         host->fault = FAKE_MACHINE_DIES;
         host->fault_action = NULL;
         host->fault_at = host->calls + 1;
@@ -68,10 +77,10 @@ before_host_call(struct fake_machine *host, const char *action G_GNUC_UNUSED,
 }
 
 static void
-before_leaf_call(struct fake_leaf *leaf, const char *call G_GNUC_UNUSED, void *data)
+before_leaf_call(struct fake_leaf *leaf, const char *call, void *data)
 {
     int n = GPOINTER_TO_INT(data);
-    bool arrives = begin_call();
+    bool arrives = begin_call(call);
     struct fake_leaf_faults faults = leaf_faults[n];
 
     faults.down |= !arrives;
@@ -82,10 +91,9 @@ before_leaf_call(struct fake_leaf *leaf, const char *call G_GNUC_UNUSED, void *d
 }
 
 static void
-before_fabric_call(struct fake_fabric *fabric, const char *call G_GNUC_UNUSED,
-                   void *data G_GNUC_UNUSED)
+before_fabric_call(struct fake_fabric *fabric, const char *call, void *data G_GNUC_UNUSED)
 {
-    bool arrives = begin_call();
+    bool arrives = begin_call(call);
     struct fake_fabric_faults faults = fabric_faults;
 
     faults.down |= !arrives;
@@ -129,6 +137,7 @@ heal_host(int host)
 
     machine->unreachable = false;
     machine->silent = false;
+    machine->lock_taken_until = 0;
     machine->fault = FAKE_MACHINE_WORKS;
     machine->fault_action = NULL;
     machine->fabric_manager_down = NULL;
@@ -263,36 +272,94 @@ spoil_fabric(void)
     return true;
 }
 
+void
+faults_hang_leaf(int leaf)
+{
+    trace("leaf %d hangs", leaf);
+    set_leaf_faults(leaf, (struct fake_leaf_faults){.hangs = true});
+    left.leaves[leaf] = random_duration();
+}
+
+void
+faults_hang_fabric(void)
+{
+    trace("the fabric hangs");
+    set_fabric_faults((struct fake_fabric_faults){.hangs = true});
+    left.fabric = random_duration();
+}
+
+void
+faults_hang_host(int host)
+{
+    struct fake_machine *machine = cloud.machines[host];
+
+    switch (random_below(4)) {
+    case 0:
+        trace("host %d is silent", host);
+        machine->silent = true;
+        break;
+    case 1:
+        trace("someone holds the lock of host %d", host);
+        machine->lock_taken_until = G_MAXINT64;
+        break;
+    case 2:
+        trace("libvirt on host %d hangs", host);
+        machine->fault = FAKE_MACHINE_HANGS;
+        machine->fault_action = "inspect";
+        break;
+    default:
+        trace("the Service VM of host %d hangs", host);
+        machine->fault = FAKE_MACHINE_HANGS;
+        machine->fault_action = "partitions";
+    }
+    left.hosts[host] = random_duration();
+}
+
+static bool
+hang_host(void)
+{
+    faults_hang_host(random_below(CLOUD_HOSTS));
+    return true;
+}
+
+bool
+faults_set_clock(void)
+{
+    static const int steps[] = {-86400, -3600, -600, -600, -5, 5, 600, 3600, 86400};
+    int step = steps[random_below(G_N_ELEMENTS(steps))];
+
+    trace("the wall clock is set by %+d s", step);
+    tasks_step_wall_clock(step);
+    return true;
+}
+
 static bool
 spoil_host(void)
 {
     int host = random_below(CLOUD_HOSTS);
     struct fake_machine *machine = cloud.machines[host];
 
-    switch (random_below(6)) {
+    switch (random_below(5)) {
     case 0:
         trace("host %d cannot be reached", host);
         machine->unreachable = true;
         break;
     case 1:
-        trace("host %d is silent", host);
-        machine->silent = true;
-        break;
-    case 2:
         trace("libvirt on host %d is down", host);
         g_free(machine->facts->domains_unknown);
         machine->facts->domains_unknown = g_strdup("libvirt is down");
         break;
-    case 3:
+    case 2:
         machine->stuck_partition = random_below(N_PARTITIONS);
         trace("partition %d of host %d is stuck", machine->stuck_partition, host);
         break;
-    case 4:
+    case 3:
         trace("Fabric Manager on host %d is down", host);
         machine->fabric_manager_down = "Fabric Manager does not answer";
         break;
     default:
         machine->fault = FAKE_MACHINE_REFUSES + random_below(4);
+        machine->fault_action = NULL;
         machine->fault_at = machine->calls + 1 + random_below(8);
         trace("a call to host %d meets fault %d", host, machine->fault);
     }
@@ -358,12 +425,10 @@ cut_connections(void)
     return true;
 }
 
-static bool
-edit_port(void)
+void
+faults_edit_port(const struct world_port *port, bool opens)
 {
-    const struct world_port *port = world_random_port();
     int tenant = random_below(N_TENANTS);
-    bool opens = random_percent(60);
 
     if (!port->leaf) {
         if (opens) {
@@ -373,7 +438,7 @@ edit_port(void)
         }
         judge_port_disturbed(port, opens ? 1U << tenant : 0);
         trace("someone edits %s", world_describe(port));
-        return true;
+        return;
     }
 
     g_autofree char *path = g_strdup_printf("vrf/spx%d", world.tenants[tenant].vni);
@@ -387,6 +452,14 @@ edit_port(void)
         judge_port_disturbed(port, 0);
     }
     trace("someone edits %s", world_describe(port));
+}
+
+static bool
+edit_port(void)
+{
+    const struct world_port *port = world_random_port();
+
+    faults_edit_port(port, random_percent(60));
     return true;
 }
 
@@ -456,7 +529,9 @@ reboot_host(void)
 const struct operation fault_operations[] = {
     {"spoil-leaf", 30, spoil_leaf},
     {"spoil-fabric", 15, spoil_fabric},
-    {"spoil-host", 20, spoil_host},
+    {"spoil-host", 17, spoil_host},
+    {"hang-host", 10, hang_host},
+    {"set-clock", 10, faults_set_clock},
     {"spoil-oned", 5, spoil_oned},
     {"spoil-oned-call", 20, spoil_oned_call},
     {"unreadable-object", 25, spoil_object},

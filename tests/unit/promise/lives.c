@@ -51,8 +51,8 @@ pick_vm(const char *const *conditions)
 
 #define PICK_VM(...) pick_vm((const char *[]){__VA_ARGS__, NULL})
 
-static void
-append_device(GString *text, pci_address_t address)
+void
+lives_append_device(GString *text, pci_address_t address)
 {
     g_string_append_printf(text, "PCI=[SHORT_ADDRESS=\"%s\"] ", pci_format(address).text);
 }
@@ -71,7 +71,7 @@ append_gpus(GString *text, int host)
     }
     for (int module = 1; module <= 8; module++) {
         if (gpus >> (module - 1) & 1) {
-            append_device(text, CLOUD_GPU(module));
+            lives_append_device(text, CLOUD_GPU(module));
         }
     }
 }
@@ -116,7 +116,7 @@ create(void)
     }
     FOR_EACH_VALUE (struct world_port, port, world.ports) {
         if (port->host == host && !world_booked_vm(host, port->address) && random_percent(35)) {
-            append_device(text, port->address);
+            lives_append_device(text, port->address);
         }
     }
     /* Without a NIC, no network hook runs. */

@@ -33,12 +33,19 @@ enum sighting {
     SEEN_SUSPENSION,
     SEEN_OVERLAP,
     SEEN_CONVERGENCE,
+    SEEN_THAW,
     N_SIGHTINGS
 };
 
 void sight(enum sighting sighting);
 
 /* ---- world.c: the cloud, and what its fakes hold. */
+
+/* Short, since each wait is polled through. */
+#define SHORT_TIMEOUTS "sync_timeout = 30\nleaf_timeout = 10\nconnect_timeout = 3\n"
+
+/* Long enough for onefabric to try a device again that it has found to be away. */
+#define RETRY_SECONDS 600
 
 #define N_TENANTS 2
 #define SERVER_ID CLOUD_HOSTS /* The bare-metal server. */
@@ -105,14 +112,33 @@ bool world_partition_is_active(int host, int partition);
 
 #define N_PARTITIONS 15
 
-/* ---- tasks.c: two operations at once, which take turns as the seed says. */
+/* ---- tasks.c: several programs at once, which take turns as the seed says; and their clock. */
+
+#define MOST_TASKS 10
 
 void tasks_start(void);
+void tasks_stop(void);
 
-/* Runs both, 'second' from some way into 'first', and returns when both have ended. */
-void tasks_overlap(void (*first)(void), void (*second)(void));
+/* Goes on from the fake clock's time. */
+void tasks_take_clock(void);
+void tasks_step_wall_clock(int seconds);
 
-/* A place where the other one may go on: each call to oned, a host or a device. */
+/* Returns the new task's number.  It runs once the caller yields or waits. */
+int tasks_add(void (*run)(void *), void *context);
+int tasks_current(void);
+
+/* Returns whether it has ended. */
+bool tasks_wait(int task, deadline_t deadline);
+void tasks_wait_for_all(void);
+
+/* Until it has ended, or any task is frozen. */
+void tasks_wait_for_freeze(int task);
+
+/* No thread of the calling task runs for so long, or until tasks_thaw(). */
+void tasks_freeze(int seconds);
+void tasks_thaw(void);
+
+/* A place where another may go on: each call to oned, a host or a device. */
 void tasks_yield(void);
 
 /* Stays the same for as long as no other task runs. */
@@ -138,14 +164,36 @@ void faults_age(void);
 void faults_end_all(void);
 bool faults_afflict_host(int host);
 
+/* A host hangs in one of several ways. */
+void faults_hang_host(int host);
+void faults_hang_leaf(int leaf);
+void faults_hang_fabric(void);
+bool faults_set_clock(void);
+void faults_edit_port(const struct world_port *port, bool opens);
+
 /* Around a run of one of our programs, which may be killed part of the way: none of its later
  * calls arrives.  The second returns whether it was. */
 void faults_begin_program(void);
 bool faults_end_program(void);
 
+/* ---- freezes.c: one program at a time. */
+
+/* A program of the task is to freeze, at some call from the one that takes a host's lock. */
+void freezes_plan(int task, int seconds);
+bool freezes_is_planned(int task);
+void freezes_pass_on(int task);
+
+/* Returns whether it was yet to come. */
+bool freezes_cancel(void);
+
+void freezes_before_call(const char *call);
+void freezes_end_program(void);
+
 /* ---- lives.c: what users ask of oned. */
 
 extern const struct operation life_operations[];
+
+void lives_append_device(GString *text, pci_address_t address);
 
 /* Lets the VM's drivers run until it is at rest. */
 void lives_finish(struct fake_vm *vm);
@@ -156,6 +204,8 @@ bool lives_monitor(void);
 /* ---- orders.c: what the operator asks of onefabric. */
 
 extern const struct operation order_operations[];
+
+bool orders_sync(void);
 
 /* Ends all faults, and wants one sync to mend all. */
 void orders_converge(void);

@@ -97,8 +97,8 @@ check_isolation(const struct order_outcome *outcome)
     judge_claims_isolated(SERVER_ID);
 }
 
-static bool
-sync_all(void)
+bool
+orders_sync(void)
 {
     g_auto(order_outcome_t) outcome = run_command("sync --yes --json");
 
@@ -265,11 +265,10 @@ orders_converge(void)
     if (cloud.fabric) {
         fake_fabric_reload(cloud.fabric);
     }
-    /* Long enough for onefabric to try a device again that it has found to be away. */
-    clock_sleep((gint64)600 * G_USEC_PER_SEC);
+    clock_sleep((gint64)RETRY_SECONDS * G_USEC_PER_SEC);
     come_to_rest();
     stop_what_sync_cannot_mend();
-    sync_all();
+    orders_sync();
     /* It may have retried refused boots. */
     come_to_rest();
     judge_step();
@@ -285,7 +284,7 @@ orders_converge(void)
 }
 
 const struct operation order_operations[] = {
-    {"sync", 15, sync_all},
+    {"sync", 15, orders_sync},
     {"verify", 15, verify},
     {"tenant-suspend", 10, suspend_tenant},
     {"tenant-resume", 160, resume_tenant},

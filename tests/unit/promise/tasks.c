@@ -1,108 +1,316 @@
-/* Each task has a thread, but only one thread runs at a time, so the seed decides all.  Time passes
- * only while every task sleeps. */
+/* A task stands for a process, and has one thread or more.  Only one thread of all runs at a time,
+ * so the seed decides all.  Time passes only while every thread sleeps, so waits that are side by
+ * side do not add up. */
+#include <semaphore.h>
+
 #include "unit/promise/model.h"
 #include "util/parallel.h"
 
-struct model_task {
-    bool is_alive;
-    gint64 wakes_at;
+#define NEVER G_MAXINT64
+#define MUTEX_POLL_MS 50
+
+/* A call of parallel_each(). */
+struct model_batch {
+    GPtrArray *left;
+    GFunc work;
+    void *context;
+    int helpers;
+    int most_helpers;
+    struct model_batch *outer;
 };
 
-static struct model_task tasks[2];
-static int running;
+struct model_thread {
+    int task;
+    gint64 wakes_at;
+    bool awaits_news;          /* It wakes early when a thread ends or a task freezes. */
+    struct model_batch *batch; /* The innermost that it works for. */
+    void (*run)(void *);
+    void *context;
+    sem_t has_turn;
+    GThread *thread;
+};
+
+static struct {
+    int threads;
+    gint64 thaws_at;
+} tasks[MOST_TASKS];
+
+static GPtrArray *threads; /* Those that have waited longest come first. */
+static GPtrArray *ended;
+static struct model_thread *running;
 static int turn;
 static int yields_to_switch;
-static GMutex mutex;
-static GCond switched;
 
 static gint64 now;
 static gint64 real_offset;
 
-static void
-hand_over(void)
+static gint64
+due_time(const struct model_thread *thread)
 {
-    g_mutex_lock(&mutex);
-    running = !running;
-    turn++;
-    /* Never the same time for both, or the queue would order them by their threads' ids. */
-    now = MAX(now + 1, tasks[running].wakes_at);
-    yields_to_switch = 1 + random_below(random_percent(50) ? 8 : 60);
-    g_cond_signal(&switched);
-    g_mutex_unlock(&mutex);
+    return MAX(thread->wakes_at, tasks[thread->task].thaws_at);
 }
 
-static void
-wait_for_turn(int task)
+static struct model_thread *
+first_due(const struct model_thread *except)
 {
-    g_mutex_lock(&mutex);
-    while (running != task) {
-        g_cond_wait(&switched, &mutex);
+    struct model_thread *first = NULL;
+
+    FOR_EACH (struct model_thread, thread, threads) {
+        if (thread != except &&
+            (!first || MAX(due_time(thread), now) < MAX(due_time(first), now))) {
+            first = thread;
+        }
     }
-    g_mutex_unlock(&mutex);
+    return first;
 }
 
 static void
-let_other_run(void)
+hand_over(struct model_thread *next)
 {
-    int self = running;
+    if (due_time(next) == NEVER) {
+        violation("every thread waits for another");
+    }
+    turn += next->task != running->task;
+    /* Never the same time for two, or the queue would order them by their threads' ids. */
+    now = MAX(now + 1, due_time(next));
+    yields_to_switch = 1 + random_below(random_percent(50) ? 8 : 60);
+    running = next;
+    sem_post(&next->has_turn);
+}
 
-    hand_over();
+static void
+wait_for_turn(struct model_thread *self)
+{
+    while (sem_wait(&self->has_turn) != 0) {
+    }
+}
+
+static void
+let_run(struct model_thread *next)
+{
+    struct model_thread *self = running;
+
+    g_ptr_array_remove(threads, self);
+    g_ptr_array_add(threads, self);
+    hand_over(next);
     wait_for_turn(self);
+}
+
+static void
+wait_until_due(void)
+{
+    struct model_thread *other = first_due(running);
+
+    if (other && due_time(other) <= due_time(running)) {
+        let_run(other);
+    } else {
+        now = MAX(now, due_time(running));
+    }
+}
+
+/* To the threads of one task, or with -1 to all. */
+static void
+tell_news(int task)
+{
+    FOR_EACH (struct model_thread, thread, threads) {
+        if (thread->awaits_news && (task < 0 || thread->task == task)) {
+            thread->wakes_at = now;
+        }
+    }
+}
+
+static void
+await_news(gint64 limit)
+{
+    running->awaits_news = true;
+    running->wakes_at = limit;
+    wait_until_due();
+    running->awaits_news = false;
+}
+
+static void *
+run_thread(void *pointer)
+{
+    struct model_thread *self = pointer;
+
+    wait_for_turn(self);
+    self->run(self->context);
+    tell_news(--tasks[self->task].threads ? self->task : -1);
+    g_ptr_array_remove(threads, self);
+    g_ptr_array_add(ended, self);
+    hand_over(first_due(NULL));
+    return NULL;
+}
+
+static void
+thread_free(void *pointer)
+{
+    struct model_thread *thread = pointer;
+
+    if (thread->thread) {
+        g_thread_join(thread->thread);
+    }
+    sem_destroy(&thread->has_turn);
+    g_free(thread);
+}
+
+/* Without 'run', it is the thread that calls. */
+static struct model_thread *
+add_thread(int task, void (*run)(void *), void *context)
+{
+    struct model_thread *thread = g_new(struct model_thread, 1);
+
+    *thread = (struct model_thread){.task = task, .wakes_at = now, .run = run, .context = context};
+    sem_init(&thread->has_turn, 0, 0);
+    tasks[task].threads++;
+    g_ptr_array_set_size(ended, 0);
+    g_ptr_array_add(threads, thread);
+    if (run) {
+        thread->thread = g_thread_new("model", run_thread, thread);
+    }
+    return thread;
+}
+
+static void
+drain(struct model_batch *batch)
+{
+    running->batch = batch;
+    while (batch->left->len) {
+        guint index = (guint)random_below((int)batch->left->len);
+
+        batch->work(g_ptr_array_steal_index_fast(batch->left, index), batch->context);
+    }
+    running->batch = batch->outer;
+}
+
+static void
+help(void *pointer)
+{
+    struct model_batch *batch = pointer;
+
+    drain(batch);
+    batch->helpers--;
+}
+
+/* The linker takes this in place of the library's, whose threads would run in any order.  Most
+ * work takes no time, so a batch gets a further thread only when one of its threads sleeps. */
+void
+parallel_each(GPtrArray *items, int most_threads, GFunc work, void *context)
+{
+    g_autoptr(GPtrArray) left = g_ptr_array_new();
+    struct model_batch batch = {left, work, context, 0, most_threads - 1, running->batch};
+
+    g_ptr_array_extend(left, items, NULL, NULL);
+    drain(&batch);
+    while (batch.helpers) {
+        await_news(NEVER);
+    }
 }
 
 static void
 sleep_for(gint64 duration)
 {
-    const struct model_task *other = &tasks[!running];
-    gint64 end = now + duration;
-
-    tasks[running].wakes_at = end;
-    if (other->is_alive && other->wakes_at <= end) {
-        let_other_run();
+    for (struct model_batch *batch = running->batch; batch && duration; batch = batch->outer) {
+        if (batch->left->len && batch->helpers < batch->most_helpers) {
+            batch->helpers++;
+            add_thread(running->task, help, batch);
+        }
     }
-    now = MAX(now, end);
+    running->wakes_at = now + duration;
+    wait_until_due();
+}
+
+/* The linker has g_mutex_lock() call this, since the holder may be waiting for its turn. */
+void tasks_lock_mutex(GMutex *mutex) __asm__("__wrap_g_mutex_lock") __attribute__((used));
+
+void
+tasks_lock_mutex(GMutex *mutex)
+{
+    while (!g_mutex_trylock(mutex)) {
+        sleep_for((gint64)MUTEX_POLL_MS * 1000);
+    }
 }
 
 void
 tasks_yield(void)
 {
-    const struct model_task *other = &tasks[!running];
+    struct model_thread *other = first_due(running);
 
-    if (other->is_alive && other->wakes_at <= now && --yields_to_switch <= 0) {
-        let_other_run();
+    if (other && due_time(other) <= now && --yields_to_switch <= 0) {
+        let_run(other);
     }
 }
 
-static void *
-run_second(void *function)
+int
+tasks_add(void (*run)(void *), void *context)
 {
-    wait_for_turn(1);
-    (*(void (**)(void))function)();
-    tasks[1].is_alive = false;
-    hand_over();
-    return NULL;
+    int task = 0;
+
+    while (tasks[task].threads) {
+        task++;
+        g_assert(task < MOST_TASKS);
+    }
+    yields_to_switch = 1 + random_below(30);
+    add_thread(task, run, context);
+    return task;
+}
+
+bool
+tasks_wait(int task, deadline_t deadline)
+{
+    while (tasks[task].threads && now < deadline) {
+        await_news(deadline);
+    }
+    return !tasks[task].threads;
 }
 
 void
-tasks_overlap(void (*first)(void), void (*second)(void))
+tasks_wait_for_all(void)
 {
-    int first_turn = turn;
-
-    tasks[1] = (struct model_task){true, now};
-    yields_to_switch = 1 + random_below(30);
-
-    GThread *thread = g_thread_new("second", run_second, (void *)&second);
-
-    first();
-    if (turn != first_turn) {
-        sight(SEEN_OVERLAP);
+    while (!tasks_is_alone()) {
+        await_news(NEVER);
     }
-    tasks[0].is_alive = false;
-    if (tasks[1].is_alive) {
-        let_other_run();
+}
+
+void
+tasks_freeze(int seconds)
+{
+    tasks[running->task].thaws_at = deadline_in(seconds);
+    tell_news(-1);
+    wait_until_due();
+}
+
+static bool
+is_any_frozen(void)
+{
+    for (int task = 0; task < MOST_TASKS; task++) {
+        if (tasks[task].thaws_at > now) {
+            return true;
+        }
     }
-    tasks[0].is_alive = true;
-    g_thread_join(thread);
+    return false;
+}
+
+void
+tasks_wait_for_freeze(int task)
+{
+    while (tasks[task].threads && !is_any_frozen()) {
+        await_news(NEVER);
+    }
+}
+
+void
+tasks_thaw(void)
+{
+    for (int task = 0; task < MOST_TASKS; task++) {
+        tasks[task].thaws_at = 0;
+    }
+}
+
+int
+tasks_current(void)
+{
+    return running->task;
 }
 
 int
@@ -114,7 +322,13 @@ tasks_turn(void)
 bool
 tasks_is_alone(void)
 {
-    return !tasks[!running].is_alive;
+    return (int)threads->len == tasks[running->task].threads;
+}
+
+void
+tasks_step_wall_clock(int seconds)
+{
+    real_offset += (gint64)seconds * G_USEC_PER_SEC;
 }
 
 static gint64
@@ -132,23 +346,26 @@ read_real(void)
 void
 tasks_start(void)
 {
+    threads = g_ptr_array_new();
+    ended = g_ptr_array_new_with_free_func(thread_free);
+    running = add_thread(0, NULL, NULL);
+}
+
+void
+tasks_take_clock(void)
+{
     static const struct clock_class class = {read_monotonic, read_real, sleep_for};
 
     now = clock_monotonic();
     real_offset = clock_real() - now;
-    tasks[0] = (struct model_task){true, now};
     clock_use(&class);
     fake_hosts_poll_locks(true);
 }
 
-/* The linker takes this in place of the library's, whose threads would run in any order. */
 void
-parallel_each(GPtrArray *items, int threads G_GNUC_UNUSED, GFunc work, void *context)
+tasks_stop(void)
 {
-    g_autoptr(GPtrArray) left = g_ptr_array_new();
-
-    g_ptr_array_extend(left, items, NULL, NULL);
-    while (left->len) {
-        work(g_ptr_array_steal_index_fast(left, (guint)random_below((int)left->len)), context);
-    }
+    g_ptr_array_unref(ended);
+    g_ptr_array_unref(threads);
+    thread_free(running);
 }

@@ -16,6 +16,8 @@
 #define SHORT_RUN 200
 #define REPEATED_RUN 20
 #define OVERLAP_PERCENT 25
+#define FREEZE_PERCENT 8
+#define MOST_FROZEN_SECONDS 150
 #define EPISODE_SECONDS 600 /* Real ones, against a deadlock. */
 #define TRACE_LINES 80
 #define TRACE_WIDTH 240
@@ -43,6 +45,7 @@ static const struct {
     [SEEN_SUSPENSION] = {"suspensions", 1},
     [SEEN_OVERLAP] = {"overlaps", 20},
     [SEEN_CONVERGENCE] = {"convergences", 4},
+    [SEEN_THAW] = {"thaws", 4},
 };
 
 static gboolean verbose;
@@ -124,7 +127,7 @@ pick_kind(void)
 }
 
 static void
-run_operation(void)
+run_operation(void *unused G_GNUC_UNUSED)
 {
     int kind = pick_kind();
 
@@ -136,37 +139,73 @@ run_operation(void)
     faults_age();
 }
 
+/* The second begins some way into the first. */
+static void
+run_two_at_once(void)
+{
+    int turn = tasks_turn();
+
+    trace("-- two at once:");
+
+    int second = tasks_add(run_operation, NULL);
+
+    run_operation(NULL);
+    if (turn != tasks_turn()) {
+        sight(SEEN_OVERLAP);
+    }
+    tasks_wait(second, G_MAXINT64);
+    trace("-- both have ended");
+}
+
+/* If one of its programs does freeze, the next operations go on beside it. */
+static void
+run_one_that_may_freeze(void)
+{
+    int task = tasks_add(run_operation, NULL);
+
+    freezes_plan(task, 1 + random_below(MOST_FROZEN_SECONDS));
+    tasks_wait_for_freeze(task);
+    freezes_cancel();
+}
+
+static void
+run_operations(int count)
+{
+    for (int done = 0; done < count; done++) {
+        if (done + 2 <= count && random_percent(OVERLAP_PERCENT)) {
+            run_two_at_once();
+            done++;
+        } else if (tasks_is_alone() && random_percent(FREEZE_PERCENT)) {
+            run_one_that_may_freeze();
+        } else {
+            run_operation(NULL);
+        }
+        clock_sleep((gint64)random_below(20) * G_USEC_PER_SEC);
+    }
+    tasks_wait_for_all();
+}
+
 static void
 run_episode(guint32 seed, int operations)
 {
-    int next_convergence = MIN(CONVERGE_EVERY, operations);
-
     chance = g_rand_new_with_seed(seed);
     g_random_set_seed(seed);
-    world_start();
     tasks_start();
+    world_start();
+    tasks_take_clock();
     drivers_start();
     faults_start();
     judge_start();
-    for (int done = 0; done < operations;) {
-        if (done + 2 <= operations && random_percent(OVERLAP_PERCENT)) {
-            trace("-- two at once:");
-            tasks_overlap(run_operation, run_operation);
-            trace("-- both have ended");
-            done += 2;
-        } else {
-            run_operation();
-            done++;
-        }
-        clock_sleep((gint64)random_below(20) * G_USEC_PER_SEC);
-        if (done >= next_convergence) {
-            orders_converge();
-            next_convergence = MIN(next_convergence + CONVERGE_EVERY, operations);
-        }
+    for (int left = operations; left > 0; left -= CONVERGE_EVERY) {
+        int count = MIN(left, CONVERGE_EVERY);
+
+        run_operations(count);
+        orders_converge();
     }
     judge_stop();
     drivers_stop();
     world_stop();
+    tasks_stop();
     g_rand_free(chance);
 }
 

@@ -1,8 +1,5 @@
 #include "unit/promise/model.h"
 
-/* Short, since each wait is polled through. */
-#define SETTINGS "sync_timeout = 30\nleaf_timeout = 10\nconnect_timeout = 3\n"
-
 struct world world;
 
 static void
@@ -48,7 +45,7 @@ world_start(void)
 
     trace("a cloud where %s", sites[site]);
     cloud_start();
-    cloud_configure(SETTINGS);
+    cloud_configure(SHORT_TIMEOUTS);
     cloud_add_server("metal");
     if (site == 0) {
         cloud.hooks_run_on_host = true;
