@@ -61,6 +61,12 @@ class Daemon:
             self.relay(f"relay{self.number}", outside)
         wait_for(lambda: "listening" in self.log, "onefabricd")
 
+    def start_for_hooks(self) -> None:
+        """With the hooks' own settings and oned, without which it does not take their work."""
+        (self.node.home / f"{self.name}.log").unlink(missing_ok=True)
+        self.node.start(self.name, "env", *self.frontend.environment, "onefabricd", user="oneadmin")
+        wait_for(lambda: "listening" in self.log, "onefabricd")
+
     def relay(self, name: str, listener: socket.socket) -> None:
         """Passes the connections of a socket in any namespace on to the daemon."""
         with listener:

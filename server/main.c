@@ -79,13 +79,14 @@ serve(struct server *server, GError **error)
     sigaddset(&signals, SIGINT);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
 
+    struct hook_server *hooks = serve_hooks();
     struct listener *listener = listener_start(server, error);
 
     if (!listener) {
+        hook_server_free(hooks);
         return false;
     }
 
-    struct hook_server *hooks = serve_hooks();
     GThread *worker = g_thread_new("operations", worker_run, server);
     GThread *background = g_thread_new("background", background_run, server);
 

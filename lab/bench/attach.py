@@ -7,6 +7,7 @@ from lab import faults, layout
 from lab.bench.fleet import HOSTS_PER_UNIT, RAILS, WHOLE_HOST, Fleet
 from lab.bench.measure import (APPLY_SECONDS, SET_SECONDS, WITH_NIC, Figures, enter, real_host, settle, slow_leaves,
                                timed)
+from lab.daemon import Daemon
 from lab.node import LabError
 from lab.standins.nvue.client import SOCKET
 from lab.standins.nvue.config import Tree
@@ -54,6 +55,37 @@ def plain_script(fleet: Fleet, patch: Tree) -> float:
     return on_leaves(fleet, "".join(f"nv set{path} && " for path in paths(patch)) + "nv config apply -y", 1)
 
 
+def boot(fleet: Fleet) -> tuple[float, Tree]:
+    """The median time of a VM's hooks and gate, and the configuration that they leave on a leaf."""
+    host, runs = real_host(fleet), []
+    for _ in range(3):
+        vm_id = fleet.place("alice", host, WHOLE_HOST + WITH_NIC, "BOOT")
+        slow_leaves(fleet, APPLY_SECONDS)
+        runs.append(timed(fleet.hook_script(host, vm_id, "pre", "gate", "post")))
+        attached = fleet.leaves[0].state()["applied"]
+        if "spx10100" not in attached["vrf"]:
+            raise LabError("the VM was not attached")
+        slow_leaves(fleet, 0)
+        enter(fleet, vm_id, "DONE")
+        settle(fleet)
+    return statistics.median(runs), attached
+
+
+def boot_with_daemon(fleet: Fleet) -> float:
+    """It only reports, and only as it starts, so that it does not attach the VM before the gate asks."""
+    with fleet.frontend.path(f"{fleet.cloud.frontend.etc}/onefabric.conf").open("a") as settings:
+        settings.write("background_sync = report\nsync_interval = 3600\n")
+    daemon = Daemon(fleet.cloud.frontend)
+    daemon.start_for_hooks()
+    try:
+        seconds, _ = boot(fleet)
+    finally:
+        daemon.stop()
+    if daemon.log.count("served hook:start") < 3:
+        raise LabError(f"the daemon did not serve the gate: {daemon.log}")
+    return seconds
+
+
 def attach(fleet: Fleet) -> Figures:
     host, times = real_host(fleet), {}
     fleet.grow(1)
@@ -61,18 +93,9 @@ def attach(fleet: Fleet) -> Figures:
     fleet.cloud.approve_wiring()
     for run_on in "frontend", "host":
         fleet.configure(run_on)
-        runs = []
-        for _ in range(3):
-            vm_id = fleet.place("alice", host, WHOLE_HOST + WITH_NIC, "BOOT")
-            slow_leaves(fleet, APPLY_SECONDS)
-            runs.append(timed(fleet.hook_script(host, vm_id, "pre", "gate", "post")))
-            attached = fleet.leaves[0].state()["applied"]
-            if "spx10100" not in attached["vrf"]:
-                raise LabError("the VM was not attached")
-            slow_leaves(fleet, 0)
-            enter(fleet, vm_id, "DONE")
-            settle(fleet)
-        times[run_on] = statistics.median(runs)
+        times[run_on], attached = boot(fleet)
+    fleet.configure()
+    with_daemon = boot_with_daemon(fleet)
     fleet.configure()
 
     port: Tree = {**attached["interface"]["swp32s1"], "link": {"state": {"down": None, "up": {}}}}
@@ -82,8 +105,9 @@ def attach(fleet: Fleet) -> Figures:
     slow_leaves(fleet, 0)
     fleet.one.call("host.update", host.id, layout.wiring(host.name), 1)
     fleet.cloud.approve_wiring()
-    yield "attach", times["frontend"] / APPLY_SECONDS, 1.15
-    yield "attach_on_host", times["host"] / APPLY_SECONDS, 1.15
+    yield "attach", times["frontend"] / APPLY_SECONDS, 1.05
+    yield "attach_on_host", times["host"] / APPLY_SECONDS, 1.05
+    yield "attach_with_daemon", with_daemon / APPLY_SECONDS, 1.05
     yield "attach_by_script", best / APPLY_SECONDS, None
     yield "attach_over_script", max(times.values()) / best, 1.1
     yield "attach_over_plain_script", max(times.values()) / plain, None

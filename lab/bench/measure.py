@@ -6,7 +6,7 @@ from lab import faults
 from lab.bench.fleet import Fleet, Machine
 from lab.node import Node, sh, wait_for
 
-APPLY_SECONDS = 5
+APPLY_SECONDS = 8
 SET_SECONDS = 1.2
 WITH_NIC = 'NIC=[NETWORK="alice-ns"]\n'
 

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from lab import faults
+from lab.daemon import Daemon
 from lab.layout import ROOT
 from lab.node import sh, wait_for
 from lab.opennebula import PASSWORD
@@ -57,6 +58,23 @@ def test_a_hosts_own_record_cannot_move_a_port_to_another_tenant(lab):
         A0.address: {"vm": vm, "vni": 10100, "tenant": "alice"}}}), owner="oneadmin")
     assert lab.onefabric("sync", "--yes", check=False).returncode == 1
     lab.assert_fabric(bob=[A0])
+
+
+def test_the_daemon_takes_the_hooks_work_and_a_boot_outlives_it(lab):
+    lab.configure("sync_interval = 3600\nbackground_sync = report\n")
+    daemon = Daemon(lab.cloud.frontend)
+    daemon.start_for_hooks()
+    lab.undo.callback(lab.frontend.stop, daemon.name)
+    lab.boot("bob", rails=[B0], vnet="")
+    wait_for(lambda: "served hook:start@" in daemon.log and "served hook:state@" in daemon.log, "both hooks")
+
+    faults.turn_on("leaf01", "apply-delay", 600)
+    vm = lab.launch("alice", LOW, [A0], vnet="")
+    wait_for(lambda: lab.leaf01.state()["busy"], "the apply")
+    daemon.process.kill()
+    faults.turn_off("leaf01", "apply-delay")
+    assert lab.one.wait(vm, "RUNNING", "BOOT_FAILURE") == "RUNNING"
+    lab.assert_fabric(gpu01=[1], alice=[A0], bob=[B0])
 
 
 def test_a_boot_that_fails_for_want_of_oned_is_on_record(lab):
