@@ -32,7 +32,8 @@ shell_open(const struct ssh_target *target, deadline_t deadline G_GNUC_UNUSED, G
 
     struct shell_connection *connection = g_new(struct shell_connection, 1);
 
-    *connection = (struct shell_connection){{&shell_class}, host_shell_directory(target->host)};
+    *connection =
+        (struct shell_connection){{.class = &shell_class}, host_shell_directory(target->host)};
     return &connection->base;
 }
 

@@ -368,7 +368,7 @@ static const struct ssh_class sysfs_class;
 static struct ssh_connection *
 sysfs_open(const struct ssh_target *target, deadline_t deadline G_GNUC_UNUSED, GError **error)
 {
-    const struct ssh_connection connection = {&sysfs_class};
+    const struct ssh_connection connection = {.class = &sysfs_class};
 
     if (!g_str_equal(target->host, "gpu01")) {
         error_set(error, ERROR_RETRY, "cannot connect to %s", target->host);
