@@ -68,22 +68,21 @@ authenticate(struct call *call, GError **error)
 
     g_autoptr(GError) cause = NULL;
     g_autoptr(json_t) users = sessions_recent_users(call->server, &cause);
+    g_auto(GStrv) basic = split_basic(presented);
 
-    if (sessions_resume(call->server->sessions, presented, &call->who)) {
-        if (users || may_go_on_unchecked(call, cause)) {
-            return true;
+    if (basic) {
+        if (!sign_in(call, basic[0], basic[1], presented, error)) {
+            return false;
         }
+    } else if (!sessions_resume(call->server->sessions, presented, &call->who)) {
+        return ask_to_sign_in(call, error);
+    }
+    if (!users && !may_go_on_unchecked(call, cause)) {
         return fail(
             error, ERROR_UNKNOWN,
             "cannot tell whether this session still holds, since OpenNebula does not list its users; try again");
     }
-
-    g_auto(GStrv) basic = split_basic(presented);
-
-    if (!basic) {
-        return ask_to_sign_in(call, error);
-    }
-    return sign_in(call, basic[0], basic[1], presented, error);
+    return true;
 }
 
 bool

@@ -7,9 +7,11 @@ server_libserver_a_SOURCES = \
 	server/call.c server/call.h \
 	server/cloud_state.c server/cloud_state.h \
 	server/command_line.c server/command_line.h \
+	server/connections.c server/connections.h \
 	server/daemon.c server/daemon.h \
 	server/dispatch.c server/dispatch.h \
 	server/fabrics.c server/fabrics.h \
+	server/guesses.c server/guesses.h \
 	server/health.c server/health.h \
 	server/history.c server/history.h \
 	server/hook_server.c server/hook_server.h \
@@ -17,6 +19,7 @@ server_libserver_a_SOURCES = \
 	server/job_routes.c server/job_routes.h \
 	server/last_round.c server/last_round.h \
 	server/limit.c server/limit.h \
+	server/listener.c server/listener.h \
 	server/metrics.c server/metrics.h \
 	server/ones_assignments.c server/ones_assignments.h \
 	server/ones_changes.c server/ones_changes.h \
@@ -42,7 +45,7 @@ server_libserver_a_SOURCES = \
 	server/worker.c server/worker.h
 
 sbin_PROGRAMS = server/onefabricd
-server_onefabricd_SOURCES = server/listener.c server/listener.h server/main.c
+server_onefabricd_SOURCES = server/main.c
 server_onefabricd_LDADD = server/libserver.a $(LDADD) $(MHD_LIBS)
 
 consoledir = $(pkgdatadir)/console

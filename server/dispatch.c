@@ -199,3 +199,14 @@ dispatch(struct server *server, const struct api_request *request)
     }
     return reply;
 }
+
+struct api_reply *
+dispatch_while_busy(struct server *server, const struct api_request *request)
+{
+    g_autofree char *path = path_of(request);
+
+    if (g_str_equal(path, "/api/v1/health/live")) {
+        return dispatch(server, request);
+    }
+    return refusal(503, "too many requests are under way; try again");
+}

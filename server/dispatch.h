@@ -30,3 +30,6 @@ struct api_reply *dispatch_check_headers(const struct api_request *request);
 
 /* Answers a request that has passed that check.  Any thread may call. */
 struct api_reply *dispatch(struct server *server, const struct api_request *request);
+
+/* The same while no more requests can be taken on.  It refuses all but the check of liveness. */
+struct api_reply *dispatch_while_busy(struct server *server, const struct api_request *request);

@@ -6,19 +6,24 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "connections.h"
 #include "dispatch.h"
 #include "util/file.h"
 #include "util/text.h"
 
-#define MAX_CONNECTIONS 256
-#define MAX_CONNECTIONS_PER_ADDRESS 128
-#define IDLE_SECONDS 30
+/* The library also counts those that have been ended, until their threads have too. */
+#define MAX_CONNECTIONS (2 * CONNECTIONS_MAX_AWAITED + CONNECTIONS_MAX_ANSWERED)
+
+#define HEADER_SECONDS 30 /* With the TLS handshake, or the idle time after the last reply. */
 #define BODY_SECONDS 30
+#define REPLY_SECONDS 30
+#define REPLY_BYTES_PER_SECOND (32 << 10) /* A long reply gets this much more time. */
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 struct listener {
     struct server *server;
     struct MHD_Daemon *daemon;
+    struct connections *connections;
     char *certificate; /* NULL without TLS. */
     char *key;
 };
@@ -28,11 +33,35 @@ struct incoming_request {
     char *uri;
     json_t *headers; /* NULL until they are in. */
     GString *body;
-    deadline_t body_deadline;
 };
 
 typedef struct addrinfo addrinfo_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(addrinfo_t, freeaddrinfo)
+
+static void
+on_connection(void *pointer, struct MHD_Connection *connection, void **client,
+              enum MHD_ConnectionNotificationCode code)
+{
+    const struct listener *listener = pointer;
+    char peer[NI_MAXHOST] = "";
+
+    if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
+        connections_remove(listener->connections, *client);
+        return;
+    }
+    getnameinfo(
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr,
+        sizeof(struct sockaddr_in6), peer, sizeof peer, NULL, 0, NI_NUMERICHOST);
+    *client = connection_new(
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, peer);
+    connections_await(listener->connections, *client, HEADER_SECONDS);
+}
+
+static struct connection *
+client_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
 
 /* The library's own decoding would turn %2F into a separator and cut the path at %00. */
 static void *
@@ -46,11 +75,13 @@ on_uri(void *unused G_GNUC_UNUSED, const char *uri, struct MHD_Connection *conne
 }
 
 static void
-on_end(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED, void **state,
+on_end(void *pointer, struct MHD_Connection *connection, void **state,
        enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
 {
+    const struct listener *listener = pointer;
     g_autofree struct incoming_request *incoming = g_steal_pointer(state);
 
+    connections_await(listener->connections, client_of(connection), HEADER_SECONDS);
     if (incoming) {
         g_free(incoming->uri);
         json_decref(incoming->headers);
@@ -71,7 +102,7 @@ on_header(void *headers, enum MHD_ValueKind kind G_GNUC_UNUSED, const char *name
 }
 
 static enum MHD_Result
-send_reply(struct MHD_Connection *connection, struct api_reply *reply)
+send_reply(const struct listener *listener, struct MHD_Connection *connection, struct api_reply *reply)
 {
     size_t length = strlen(reply->body);
     struct MHD_Response *response = MHD_create_response_from_buffer(
@@ -79,6 +110,8 @@ send_reply(struct MHD_Connection *connection, struct api_reply *reply)
     const char *name = NULL;
     json_t *value = NULL;
 
+    connections_await(listener->connections, client_of(connection),
+                      REPLY_SECONDS + (int)(length / REPLY_BYTES_PER_SECOND));
     json_object_foreach (reply->headers, name, value) {
         MHD_add_response_header(response, name, json_string_value(value));
     }
@@ -97,40 +130,37 @@ on_request(void *pointer, struct MHD_Connection *connection, const char *url G_G
 {
     const struct listener *listener = pointer;
     struct incoming_request *incoming = *state;
-    char peer[NI_MAXHOST] = "";
+    struct connection *client = client_of(connection);
     struct api_request request = {.method = method,
                                   .uri = incoming->uri,
                                   .headers = incoming->headers,
                                   .body = incoming->body,
-                                  .peer = peer,
+                                  .peer = connection_peer(client),
                                   .over_tls = listener->key != NULL};
     g_autoptr(api_reply_t) reply = NULL;
 
     if (!incoming->headers) {
-        incoming->body_deadline = deadline_in(BODY_SECONDS);
         incoming->headers = json_object();
         MHD_get_connection_values(connection, MHD_HEADER_KIND, on_header, incoming->headers);
         request.headers = incoming->headers;
         reply = dispatch_check_headers(&request);
         if (reply) {
-            return send_reply(connection, reply);
+            return send_reply(listener, connection, reply);
         }
+        connections_await(listener->connections, client, BODY_SECONDS);
         return MHD_YES;
     }
     if (*size) {
         g_string_append_len(incoming->body, data, (gssize)*size);
         *size = 0;
-        return deadline_passed(incoming->body_deadline) ? MHD_NO : MHD_YES;
+        return MHD_YES;
     }
-    getnameinfo(
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr,
-        sizeof(struct sockaddr_in6), peer, sizeof peer, NULL, 0, NI_NUMERICHOST);
-    reply = dispatch(listener->server, &request);
-
-    /* The time that an answer took is not the client's idleness. */
-    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
-    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
-    return send_reply(connection, reply);
+    if (connections_begin_answer(listener->connections, client)) {
+        reply = dispatch(listener->server, &request);
+    } else {
+        reply = dispatch_while_busy(listener->server, &request);
+    }
+    return send_reply(listener, connection, reply);
 }
 
 static bool
@@ -178,7 +208,8 @@ open_socket(struct listener *listener, const struct settings *settings, GError *
         {MHD_OPTION_HTTPS_MEM_CERT, 0, listener->certificate},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
         {MHD_OPTION_END, 0, NULL}};
-    unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION;
+    /* Not select(), since the daemon has descriptors beyond FD_SETSIZE. */
+    unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC;
 
     if (listener->key) {
         flags |= MHD_USE_TLS;
@@ -190,9 +221,8 @@ open_socket(struct listener *listener, const struct settings *settings, GError *
     listener->daemon = MHD_start_daemon(
         flags, settings->listen_port, NULL, NULL, on_request, listener, MHD_OPTION_SOCK_ADDR,
         address->ai_addr, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
-        MHD_OPTION_PER_IP_CONNECTION_LIMIT, MAX_CONNECTIONS_PER_ADDRESS,
-        MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_URI_LOG_CALLBACK, on_uri, NULL,
-        MHD_OPTION_NOTIFY_COMPLETED, on_end, NULL, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener, MHD_OPTION_URI_LOG_CALLBACK, on_uri, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, on_end, listener, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
     if (!listener->daemon) {
         return fail(error, ERROR_FAILED,
                     "cannot listen on %s port %s (%s); check the address and the port%s",
@@ -210,8 +240,10 @@ open_socket(struct listener *listener, const struct settings *settings, GError *
 struct listener *
 listener_start(struct server *server, GError **error)
 {
-    struct listener *listener = g_memdup2(&(struct listener){.server = server}, sizeof *listener);
+    struct listener *listener = g_new0(struct listener, 1);
 
+    listener->server = server;
+    listener->connections = connections_new();
     if (!read_tls(listener, server->settings, error) ||
         !open_socket(listener, server->settings, error)) {
         g_clear_pointer(&listener, listener_stop);
@@ -223,6 +255,7 @@ void
 listener_stop(struct listener *listener)
 {
     g_clear_pointer(&listener->daemon, MHD_stop_daemon);
+    connections_free(listener->connections);
     g_free(listener->certificate);
     g_free(listener->key);
     g_free(listener);

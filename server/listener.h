@@ -1,4 +1,4 @@
-/* The socket, TLS, and the limits on connections. */
+/* The socket, TLS, and how long a client may take. */
 #pragma once
 
 #include "server.h"

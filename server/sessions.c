@@ -161,6 +161,27 @@ sessions_recent_users(const struct server *server, GError **error)
     return cache_get(server->cache, "users", read_for_cache, server, error);
 }
 
+bool
+sessions_is_login_token(const struct server *server, const char *name, const char *secret)
+{
+    g_autoptr(GError) outage = NULL;
+    g_autofree char *key = digest(secret);
+    const char *uid = NULL;
+    json_t *user = NULL;
+
+    /* While oned is away, the last list serves. */
+    json_decref(sessions_recent_users(server, &outage));
+
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->sessions->mutex);
+
+    json_object_foreach (server->sessions->users, uid, user) {
+        if (g_strcmp0(json_text_at(user, "name"), name) == 0) {
+            return json_object_get(json_at(user, "tokens"), key) != NULL;
+        }
+    }
+    return false;
+}
+
 /* A token that was made for one group gives only that group's rights. */
 static void
 identify(const struct api_session *session, const json_t *users, struct identity *who)
@@ -208,6 +229,19 @@ make_room(GHashTable *open, int uid)
     }
 }
 
+/* By the monotonic clock, so that a token does not last longer for a clock that is set back. */
+static deadline_t
+find_end(const struct settings *settings, const json_t *token)
+{
+    json_int_t expires = json_integer_value(json_at(token, "expires"));
+    gint64 seconds = settings->session_timeout;
+
+    if (token && expires != -1) {
+        seconds = CLAMP(expires - clock_seconds(), 0, seconds);
+    }
+    return deadline_in((int)seconds);
+}
+
 bool
 sessions_open(const struct server *server, const struct accepted_secret *accepted,
               const char *secret, const char *presented, struct identity *who, GError **error)
@@ -226,7 +260,7 @@ sessions_open(const struct server *server, const struct accepted_secret *accepte
     session->secret_digest =
         g_strdup(session->by_token ? as_token : json_text_at(user, "password"));
     session->is_admin = accepted->is_admin;
-    session->expires = deadline_in(server->settings->session_timeout);
+    session->expires = find_end(server->settings, find_token(user, session));
 
     struct sessions *sessions = server->sessions;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sessions->mutex);

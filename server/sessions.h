@@ -14,6 +14,9 @@ void sessions_free(struct sessions *sessions);
 json_t *sessions_read_users(const struct server *server, GError **error);
 json_t *sessions_recent_users(const struct server *server, GError **error);
 
+/* Whether oned lists 'secret' as a login token of that user.  It may have expired. */
+bool sessions_is_login_token(const struct server *server, const char *name, const char *secret);
+
 /* What oned has said of a secret that it accepts. */
 struct accepted_secret {
     int uid;

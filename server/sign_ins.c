@@ -2,24 +2,20 @@
 
 #include <stdio.h>
 
+#include "guesses.h"
 #include "limit.h"
 #include "one/users.h"
 #include "sessions.h"
-#include "util/text.h"
 
-#define FAILURES_PER_USER 5 /* From one address, in a window. */
-#define FAILURES_PER_ADDRESS 30
-#define WINDOW_SECONDS 60
+#define MAX_CHECKS_AT_ONCE 4
+#define STOP_POLL_MS 250
 
-struct failed_sign_ins {
-    int count;
-    deadline_t until;
-};
+/* oned's own login tokens have 64 digits.  A shorter one may have been chosen by a person. */
+#define UNGUESSABLE_LENGTH 32
 
 struct sign_ins {
-    /* One sign-in at a time, or guesses in parallel would pass the count.  It guards 'failures'. */
-    struct thread_limit *lock;
-    GHashTable *failures; /* struct failed_sign_ins, by "ADDRESS" and by "USER from ADDRESS". */
+    struct thread_limit *checks; /* Spares oned. */
+    struct guesses *guesses;
 };
 
 struct sign_ins *
@@ -27,48 +23,40 @@ sign_ins_new(void)
 {
     struct sign_ins *sign_ins = g_new0(struct sign_ins, 1);
 
-    sign_ins->lock = limit_new(1);
-    sign_ins->failures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    sign_ins->checks = limit_new(MAX_CHECKS_AT_ONCE);
+    sign_ins->guesses = guesses_new();
     return sign_ins;
 }
 
 void
 sign_ins_free(struct sign_ins *sign_ins)
 {
-    limit_free(sign_ins->lock);
-    g_hash_table_unref(sign_ins->failures);
+    limit_free(sign_ins->checks);
+    guesses_free(sign_ins->guesses);
     g_free(sign_ins);
 }
 
-static gboolean
-window_is_over(void *key G_GNUC_UNUSED, void *entry, void *unused G_GNUC_UNUSED)
+/* A login token need not wait, so it works however hard someone guesses. */
+static bool
+await_turn(struct call *call, struct guess *guess, GError **error)
 {
-    return deadline_passed(((struct failed_sign_ins *)entry)->until);
-}
+    const struct server *server = call->server;
 
-static int
-count_failures(GHashTable *failures, const char *key)
-{
-    g_hash_table_foreach_remove(failures, window_is_over, NULL);
-
-    const struct failed_sign_ins *entry = g_hash_table_lookup(failures, key);
-
-    return entry ? entry->count : 0;
-}
-
-static void
-add_failure(GHashTable *failures, const char *key)
-{
-    g_hash_table_foreach_remove(failures, window_is_over, NULL);
-
-    struct failed_sign_ins *entry = g_hash_table_lookup(failures, key);
-
-    if (!entry) {
-        entry = g_new0(struct failed_sign_ins, 1);
-        entry->until = deadline_in(WINDOW_SECONDS);
-        g_hash_table_insert(failures, g_strdup(key), entry);
+    if (strlen(guess->secret) >= UNGUESSABLE_LENGTH && sessions_is_login_token(server, guess->user, guess->secret)) {
+        return true;
     }
-    entry->count++;
+    if (!guesses_add(server->sign_ins->guesses, guess)) {
+        refuse(call, 429, error,
+               "too many failed sign-ins; wait a minute, or use a login token as the password");
+        return false;
+    }
+    while (!deadline_passed(guess->turn)) {
+        if (server_is_stopping(server)) {
+            return fail(error, ERROR_RETRY, "onefabricd is stopping; try again");
+        }
+        deadline_pause(guess->turn, STOP_POLL_MS);
+    }
+    return true;
 }
 
 /* The user or the token may be newer than what is cached, so the users are read anew.  The secret
@@ -93,22 +81,21 @@ check_secret(const struct server *server, const char *name, const char *secret,
     return one_confirm(name, secret, seconds, &accepted->is_admin, error);
 }
 
-/* With the lock held.  An outage of oned does not count as a guess. */
 static bool
-check_and_count(struct call *call, const char *name, const char *secret,
-                struct accepted_secret *accepted, GError **error)
+ask_oned(struct call *call, const struct guess *guess, struct accepted_secret *accepted,
+         GError **error)
 {
-    GHashTable *failures = call->server->sign_ins->failures;
-    g_autofree char *shown = text_one_line(name);
-    g_autofree char *user_at_address = g_strdup_printf("%s from %s", shown, call->peer);
+    const struct server *server = call->server;
     g_autoptr(GError) cause = NULL;
 
-    if (count_failures(failures, user_at_address) >= FAILURES_PER_USER ||
-        count_failures(failures, call->peer) >= FAILURES_PER_ADDRESS) {
-        refuse(call, 429, error, "too many failed sign-ins; wait a minute");
+    if (!limit_acquire(server->sign_ins->checks, 3 * server->settings->connect_timeout, error)) {
         return false;
     }
-    if (check_secret(call->server, name, secret, accepted, &cause)) {
+
+    bool is_right = check_secret(server, guess->user, guess->secret, accepted, &cause);
+
+    limit_release(server->sign_ins->checks);
+    if (is_right) {
         return true;
     }
     if (cause && error_exit_status(cause) == STATUS_UNKNOWN) {
@@ -116,30 +103,36 @@ check_and_count(struct call *call, const char *name, const char *secret,
         return fail(error, ERROR_RETRY,
                     "OpenNebula does not answer, or cannot describe that user; try again");
     }
-    add_failure(failures, user_at_address);
-    add_failure(failures, call->peer);
     fprintf(stderr, "onefabricd: failed sign-in from %s\n", call->peer);
     refuse(call, 401, error, "wrong user name, password or token");
     return false;
 }
 
-bool
-sign_in(struct call *call, const char *name, const char *secret, const char *presented,
-        GError **error)
+static bool
+open_session(struct call *call, const struct guess *guess, const char *presented, GError **error)
 {
-    const struct server *server = call->server;
     struct accepted_secret accepted = {.uid = -1};
+    bool ok = ask_oned(call, guess, &accepted, error) &&
+              sessions_open(call->server, &accepted, guess->secret, presented, &call->who, error);
 
-    if (!limit_acquire(server->sign_ins->lock, 3 * server->settings->connect_timeout, error)) {
-        return false;
-    }
-
-    bool ok = check_and_count(call, name, secret, &accepted, error);
-
-    limit_release(server->sign_ins->lock);
-    if (ok) {
-        ok = sessions_open(server, &accepted, secret, presented, &call->who, error);
-    }
     json_decref(accepted.users);
     return ok;
+}
+
+bool
+sign_in(struct call *call, const char *name, const char *secret, const char *presented,
+                  GError **error)
+{
+    struct guess guess = {.address = call->peer, .user = name, .secret = secret};
+
+    /* To look for its session is to try the password, even while oned is away. */
+    if (!await_turn(call, &guess, error)) {
+        return false;
+    }
+    if (!sessions_resume(call->server->sessions, presented, &call->who) &&
+        !open_session(call, &guess, presented, error)) {
+        return false;
+    }
+    guesses_take_back(call->server->sign_ins->guesses, &guess);
+    return true;
 }

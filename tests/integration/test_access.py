@@ -4,6 +4,7 @@ import re
 import os
 import socket
 import ssl
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -139,7 +140,7 @@ def test_a_session_that_cannot_be_checked_does_nothing(bare, serve):
 
 
 @pytest.mark.in_process("server/access.c")
-def test_guessing_is_stopped_and_an_outage_is_not_taken_for_it(bare, serve):
+def test_guessing_is_slowed_and_an_outage_is_not_taken_for_it(bare, serve):
     api = serve("public_metrics = on\nsync_interval = 3600")
     bare.undo.callback(faults.clear)
     assert api.ask("GET", "/metrics", who={}).status == 200
@@ -154,10 +155,9 @@ def test_guessing_is_stopped_and_an_outage_is_not_taken_for_it(bare, serve):
     assert api.get("/health/live", who={}) == {"status": "ok"}
     api.wait_for_health(lambda health: health["components"][0]["status"] == "fault", "oned to be missed")
     faults.clear()
-    assert [sign_in("alice", password) for password in ["guess"] * 5 + [PASSWORD]] == [401] * 5 + [429]
-    assert api.ask("GET", V1 + "/session", who=basic("alice", PASSWORD)).status == 429
-    assert sign_in("bob", PASSWORD) == 200
-    assert [sign_in(f"user{number}", "guess") for number in range(26)] == [401] * 25 + [429]
+    start = time.monotonic()
+    assert [sign_in("alice", f"guess {number}") for number in range(6)] == [401] * 6
+    assert sign_in("alice", PASSWORD) == 200 and time.monotonic() - start >= 3
     assert "guess" not in api.log
     brief = serve("session_timeout = 3\nsync_interval = 3600", 1)
     wait_for(lambda: brief.ask("GET", V1 + "/session").status == 401, "the session to end")
@@ -208,7 +208,7 @@ def test_bad_requests_are_refused_with_their_cause(bare, serve):
         wait_for(lambda: len(os.listdir(f"/proc/{api.process.pid}/task")) > 128, "a thread for each connection")
         for connection in connections:
             connection.sendall(b"GET /api/v1/health/live HTTP/1.1\r\nHost: localhost\r\n\r\n")
-        assert sum(is_answered(connection) for connection in connections) == 128
+        assert all(is_answered(connection) for connection in connections)
     wait_for(lambda: len(api.node.run("ls", f"/proc/{api.process.pid}/task").stdout.split()) < 10, "threads to end")
     assert api.get("/health/live")
 

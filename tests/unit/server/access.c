@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "../server/guesses.h"
 #include "../server/limit.h"
 #include "util/file.h"
 
@@ -235,6 +236,26 @@ TEST(refreshing_a_token_does_not_prolong_its_session)
     assert_status(ask("GET", V1 "/session", .as = second), 401);
 }
 
+TEST(setting_the_clock_neither_prolongs_nor_ends_a_session)
+{
+    serve("session_timeout = 100");
+
+    const char *by_password = log_in("bob", PASSWORD);
+    const char *by_token =
+        log_in("bob", fake_user_add_token(fake_find(FAKE_USER, cloud.bob), 50, -1));
+
+    fake_clock_step_real(-600);
+    fake_clock_advance(49);
+    assert_status(ask("GET", V1 "/session", .as = by_token), 200);
+    fake_clock_advance(1);
+    assert_status(ask("GET", V1 "/session", .as = by_token), 401);
+    fake_clock_step_real(24 * 3600);
+    assert_status(ask("GET", V1 "/session", .as = by_password), 200);
+    fake_clock_step_real(-2 * 24 * 3600);
+    fake_clock_advance(50);
+    assert_status(ask("GET", V1 "/session", .as = by_password), 401);
+}
+
 TEST(a_session_that_has_ended_stays_ended)
 {
     struct fake_user *bob = fake_find(FAKE_USER, cloud.bob);
@@ -300,7 +321,23 @@ try_password(const char *user, const char *password, const char *peer)
                .peer = peer);
 }
 
-TEST(guessing_is_stopped_and_an_outage_is_not_taken_for_it)
+static int
+seconds_since(gint64 start)
+{
+    return (int)((clock_monotonic() - start) / G_USEC_PER_SEC);
+}
+
+static void
+guess_wrong(const char *user, int count)
+{
+    static int serial;
+
+    for (int i = 0; i < count; i++) {
+        assert_status(try_password(user, keep_printf("guess %d", serial++), NULL), 401);
+    }
+}
+
+TEST(an_outage_is_not_taken_for_guessing)
 {
     assert_status(ask("GET", "/metrics", .as = NO_USER), 401);
     serve("public_metrics = on");
@@ -309,7 +346,10 @@ TEST(guessing_is_stopped_and_an_outage_is_not_taken_for_it)
 
     fake_oned.fault = FAKE_DROP;
     let_cache_expire();
-    for (int i = 0; i < 6; i++) {
+
+    gint64 start = clock_monotonic();
+
+    for (int i = 0; i < 8; i++) {
         assert_status(try_password("alice", PASSWORD, NULL), 503);
     }
     assert_status(ask("GET", V1 "/health/ready", .as = NO_USER), 503);
@@ -317,20 +357,124 @@ TEST(guessing_is_stopped_and_an_outage_is_not_taken_for_it)
     assert_members(json_array_get(json_at(get(V1 "/health"), "components"), 0), "kind status",
                    "oned fault");
     fake_oned.fault = FAKE_ANSWER;
-
-    for (int i = 0; i < 5; i++) {
-        assert_status(try_password("alice", "guess", NULL), 401);
-    }
-    assert_members(try_password("alice", PASSWORD, NULL)->headers, "Retry-After", "60");
-    assert_status(ask("GET", V1 "/session", .as = basic("alice", PASSWORD)), 429);
-    assert_status(try_password("alice", PASSWORD, "192.0.2.7"), 200);
-    assert_status(try_password("bob", PASSWORD, NULL), 200);
-    for (int i = 0; i < 25; i++) {
-        assert_status(try_password(keep_printf("user%d", i), "guess", NULL), 401);
-    }
-    assert_status(try_password("bob", PASSWORD, NULL), 429);
-    fake_clock_advance(60);
     assert_status(try_password("alice", PASSWORD, NULL), 200);
+    assert_int_equal(seconds_since(start), 0);
+}
+
+TEST(guessing_is_slowed_and_locks_nobody_out)
+{
+    gint64 start = clock_monotonic();
+
+    guess_wrong("oneadmin", 6);
+    assert_status(try_password("oneadmin", FAKE_ONEADMIN_PASSWORD, "192.0.2.7"), 200);
+    assert_status(try_password("bob", PASSWORD, NULL), 200);
+    assert_int_equal(seconds_since(start), 0);
+
+    fake_clock_step_real(-600);
+    guess_wrong("oneadmin", 10);
+    assert_int_equal(seconds_since(start), 30);
+    for (int i = 0; i < 3; i++) {
+        assert_status(try_password("oneadmin", FAKE_ONEADMIN_PASSWORD, NULL), 200);
+    }
+    assert_int_equal(seconds_since(start), 33);
+
+    /* A minute later all is forgotten.  To try many users is guessing too. */
+    fake_clock_advance(60);
+    start = clock_monotonic();
+    for (int i = 0; i < 35; i++) {
+        guess_wrong(keep_printf("user%d", i), 1);
+    }
+    assert_int_equal(seconds_since(start), 12);
+    assert_status(try_password("bob", PASSWORD, NULL), 200);
+}
+
+TEST(an_old_password_that_is_repeated_slows_nobody)
+{
+    gint64 start = clock_monotonic();
+
+    for (int i = 0; i < 40; i++) {
+        assert_status(ask("GET", "/metrics", .as = basic("oneadmin", "former")), 401);
+    }
+    assert_status(try_password("oneadmin", FAKE_ONEADMIN_PASSWORD, NULL), 200);
+    assert_int_equal(seconds_since(start), 0);
+}
+
+TEST(a_password_that_has_a_session_is_guessed_no_faster)
+{
+    gint64 start = clock_monotonic();
+
+    assert_status(ask("GET", V1 "/session", .as = basic("alice", PASSWORD)), 200);
+    fake_oned.fault = FAKE_DROP;
+    for (int i = 0; i < 8; i++) {
+        assert_status(ask("GET", V1 "/session", .as = basic("alice", keep_printf("%d", i))), 503);
+    }
+    assert_status(ask("GET", V1 "/session", .as = basic("alice", PASSWORD)), 200);
+    assert_int_equal(seconds_since(start), 9);
+}
+
+struct flood {
+    int guesses;
+    const char *session;
+    const char *login_token;
+};
+
+/* Each guess that waits for its turn sends another meanwhile, until one is refused. */
+static void
+add_to_flood(void *pointer)
+{
+    struct flood *flood = pointer;
+    struct answer *answer = try_password("alice", keep_printf("more %d", flood->guesses++), NULL);
+
+    if (answer->status != 429) {
+        return;
+    }
+    fake_clock_on_sleep(NULL, NULL);
+    assert_members(answer->headers, "Retry-After", "60");
+
+    gint64 start = clock_monotonic();
+
+    assert_refused(ask("GET", V1 "/session", .as = basic("alice", PASSWORD)), 429, "login token");
+    assert_status(ask("GET", V1 "/session", .as = flood->session), 200);
+    assert_status(ask("GET", V1 "/session", .as = basic("alice", flood->login_token)), 200);
+    assert_status(try_password("alice", flood->login_token, NULL), 200);
+    assert_status(try_password("alice", PASSWORD, "192.0.2.7"), 200);
+    assert_int_equal(seconds_since(start), 0);
+}
+
+TEST(sessions_and_login_tokens_work_while_guesses_fill_the_queue)
+{
+    struct flood flood = {0, log_in("alice", PASSWORD),
+                          fake_user_add_token(fake_find(FAKE_USER, cloud.alice), -1, -1)};
+
+    assert_status(ask("GET", V1 "/session", .as = basic("alice", PASSWORD)), 200);
+    guess_wrong("alice", 6);
+    fake_clock_on_sleep(add_to_flood, &flood);
+    guess_wrong("alice", 1);
+    assert_in_range(flood.guesses, 20, 25);
+}
+
+TEST(guesses_in_parallel_get_one_turn_each)
+{
+    struct guesses *guesses = guesses_new();
+    int at_once = 0;
+    int later = 0;
+
+    for (int i = 0; i < 100; i++) {
+        struct guess guess = {"127.0.0.1", "alice", keep_printf("%d", i), 0};
+
+        if (!guesses_add(guesses, &guess)) {
+            continue;
+        }
+        if (deadline_passed(guess.turn)) {
+            at_once++;
+        } else {
+            later++;
+            assert_int_equal(guess.turn, deadline_in(later * GUESSES_PAUSE_SECONDS));
+        }
+    }
+    assert_int_equal(at_once, 6);
+    assert_int_equal(later, 20);
+    guesses_free(guesses);
 }
 
 TEST(a_failed_sign_in_is_logged_without_what_was_typed)
@@ -440,10 +584,16 @@ run_access_tests(void)
         API_TEST(every_route_lets_an_operator_in),
         API_TEST(a_session_lasts_only_as_long_as_what_it_rests_on),
         API_TEST(refreshing_a_token_does_not_prolong_its_session),
+        API_TEST(setting_the_clock_neither_prolongs_nor_ends_a_session),
         API_TEST(a_session_that_has_ended_stays_ended),
         API_TEST(a_user_has_only_so_many_sessions),
         API_TEST(a_session_that_cannot_be_checked_does_nothing),
-        API_TEST(guessing_is_stopped_and_an_outage_is_not_taken_for_it),
+        API_TEST(an_outage_is_not_taken_for_guessing),
+        API_TEST(guessing_is_slowed_and_locks_nobody_out),
+        API_TEST(an_old_password_that_is_repeated_slows_nobody),
+        API_TEST(a_password_that_has_a_session_is_guessed_no_faster),
+        API_TEST(sessions_and_login_tokens_work_while_guesses_fill_the_queue),
+        API_TEST(guesses_in_parallel_get_one_turn_each),
         API_TEST(a_failed_sign_in_is_logged_without_what_was_typed),
         API_TEST(bad_requests_are_refused_with_their_cause),
         API_TEST(only_so_many_get_past_a_limit),
