@@ -103,10 +103,10 @@ note_order(const char *event, const char *vm)
         return;
     }
     if (g_str_equal(event, "start")) {
-        starts_note(vm_id);
+        starts_note(STARTS_DIR, vm_id);
         refusal_notes_set(vm_id, NULL, NULL);
     } else if (g_str_equal(event, "stop")) {
-        starts_forget(vm_id);
+        starts_forget(STARTS_DIR, vm_id);
     }
 }
 

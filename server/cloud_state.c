@@ -120,7 +120,7 @@ read_oned(const struct server *server, struct cloud_state *state, GError **error
     if (!state->tenants) {
         return false;
     }
-    state->vm_list = one_list_vms(server->one, ANY_OWNER, error);
+    state->vm_list = one_list_all_vms(server->one, state->hosts, error);
     return state->vm_list != NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "audit/link.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/stamp.h"
 
 #define HOST_PREFIX LOG_HELD "-host"
 #define LOCK_SECONDS 2
@@ -85,6 +86,7 @@ store(const struct settings *settings, const struct held_change *change, GError 
         }
     }
     json_object_set(state, "held", change->lasting);
+    stamp_set(state, NULL);
 
     g_autofree char *text = seal_record(state, &(struct seal){0});
 

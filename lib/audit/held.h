@@ -7,8 +7,8 @@
 
 #include "audit/format.h"
 
-/* {"format", "time", "host", "host_id", "held"}.  ERROR_NOT_FOUND if the host has no file, and
- * ERROR_FAILED if that is damaged. */
+/* {"format", "time", "host", "host_id", "held"} and a stamp.  ERROR_NOT_FOUND if the host has no
+ * file, and ERROR_FAILED if that is damaged. */
 json_t *held_read_host(const struct settings *settings, int host_id, GError **error);
 
 /* The hosts that have a file, as texts. */

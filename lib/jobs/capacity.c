@@ -146,6 +146,17 @@ gpu_offers(const GPtrArray *hosts, const struct site *site)
     return offers;
 }
 
+static enum exit_status
+warn_of_unread_refusals(const struct job_context *context, const struct site *site)
+{
+    if (!site->no_refusals) {
+        return STATUS_OK;
+    }
+    job_complain(context, "this may count hosts where NVLink has failed for a VM: %s",
+                 site->no_refusals->message);
+    return STATUS_UNKNOWN;
+}
+
 enum exit_status
 job_capacity(const struct job_context *context, const struct capacity_request *request,
              struct capacity_result *result, GError **error)
@@ -187,11 +198,14 @@ job_capacity(const struct job_context *context, const struct capacity_request *r
     if (!explain_keep_devices(site, offers, error)) {
         return STATUS_FAILED;
     }
+
+    enum exit_status status = warn_of_unread_refusals(context, site);
+
     if (demands) {
-        return try_to_fit(offers, tenant, demands, result);
+        return job_worse_status(status, try_to_fit(offers, tenant, demands, result));
     }
     report_capacity(&result->report, list_rows(offers, site->tenants, tenant));
-    return STATUS_OK;
+    return status;
 }
 
 JOB_DEFINE_RUN(job_capacity)

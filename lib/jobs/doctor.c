@@ -163,13 +163,20 @@ check_request(const struct doctor_request *request, GError **error)
 static void
 note_refusals(const struct job_context *context, const GPtrArray *nodes)
 {
-    g_autoptr(GPtrArray) refusals = one_read_refusals(context->one, NULL);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) refusals = one_read_refusals(context->one, &error);
 
     FOR_EACH (struct examined_node, examined, nodes) {
-        const struct refusal *refusal =
-            examined->host ? refusals_find_for_nvlink(refusals, examined->host) : NULL;
+        if (!examined->host) {
+            continue;
+        }
 
-        if (refusal) {
+        const struct refusal *refusal = refusals_find_for_nvlink(refusals, examined->host);
+
+        if (error) {
+            advice_add_doubt(&examined->advice, examined->diagnosis,
+                             "NVLink may have failed for a VM", error->message);
+        } else if (refusal) {
             g_autofree char *cause = refusal_describe(refusal);
             g_autofree char *note =
                 g_strdup_printf("VM %d was refused here, see 'onefabric why %d': %s",

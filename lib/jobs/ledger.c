@@ -8,6 +8,7 @@
 #include "one/runs.h"
 #include "one/vms.h"
 #include "util/each.h"
+#include "util/stamp.h"
 #include "util/text.h"
 
 #define SECONDS_PER_HOUR 3600
@@ -127,6 +128,7 @@ take_lasting(struct ledger_reading *reading, const json_t *state, const json_t *
     int vm_id = json_int_at(stored, "vm", -1);
     const struct vm *vm = NULL;
     const struct host *host = NULL;
+    bool clock_was_set = stamp_shows_clock_step(state);
     struct vm_run run;
 
     if (reading->vms) {
@@ -141,12 +143,12 @@ take_lasting(struct ledger_reading *reading, const json_t *state, const json_t *
         g_hash_table_add(reading->lasting, GINT_TO_POINTER(vm_id));
     }
     if (!reading->vms || is_there || (vm_id < 0 && host)) {
-        add_holding(reading, state, stored, reading->now, false);
+        add_holding(reading, state, stored, reading->now, clock_was_set);
     } else if (vm_id >= 0 &&
                one_find_run(reading->context->one, vm_id, host_id, audit_time_at(stored, "from"),
                             &run) &&
                run.end) {
-        add_holding(reading, state, stored, run.end, run.has_more);
+        add_holding(reading, state, stored, run.end, run.has_more || clock_was_set);
     } else {
         add_holding(reading, state, stored, reading->now, true);
     }
@@ -318,7 +320,7 @@ ledger_read(const struct job_context *context, struct period period, const char 
                               count_frontends(context->one)};
 
     g_autoptr(GPtrArray) hosts = ledger->frontends ? one_read_hosts(context->one, NULL) : NULL;
-    g_autoptr(GPtrArray) vms = hosts ? one_list_vms(context->one, ANY_OWNER, NULL) : NULL;
+    g_autoptr(GPtrArray) vms = hosts ? one_list_all_vms(context->one, hosts, NULL) : NULL;
     g_autoptr(GHashTable) hosts_by_id = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) vms_by_id = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) lasting = g_hash_table_new(NULL, NULL);
@@ -391,7 +393,7 @@ void
 ledger_doubt_estimates(struct ledger *ledger, const struct device_time *sum)
 {
     if (sum->estimated) {
-        doubt(ledger, "the start or the end of %d holding(s) is estimated, since no hook saw it",
+        doubt(ledger, "the start or the end of %d holding(s) is estimated, since no hook saw it or the clock was set",
               sum->estimated);
     }
 }

@@ -2,7 +2,6 @@
 
 #include "jobs/maintenance.h"
 #include "jobs/refused.h"
-#include "one/pool.h"
 #include "one/vms.h"
 #include "planes/planes.h"
 #include "util/each.h"
@@ -160,7 +159,7 @@ static enum exit_status
 add_refused(const struct job_context *context, const GPtrArray *hosts, json_t *report)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) vms = one_list_vms(context->one, ANY_OWNER, &error);
+    g_autoptr(GPtrArray) vms = one_list_all_vms(context->one, hosts, &error);
     json_t *rows = vms ? refused_list(context->settings, context->one, hosts, vms, &error) : NULL;
     enum exit_status status = STATUS_OK;
 

@@ -81,3 +81,11 @@ bool vm_was_hot_plugged(const struct vm *vm);
 /* Its owner's id; -1 if 'vm' is NULL, or if its last host is another. */
 int vm_owner_on_host(const struct vm *vm, int host_id);
 const struct vm_device *vm_find_device(const struct vm *vm, pci_address_t address);
+
+/* In seconds, at the time 'now'.  A VM from the future has not just been made either: the clock was
+ * set back by at least that much. */
+static inline gint64
+vm_age(const struct vm *vm, gint64 now)
+{
+    return ABS(now - vm->created);
+}

@@ -1,6 +1,8 @@
 #include "one/vms.h"
 
+#include "one/objects.h"
 #include "one/parse.h"
+#include "util/each.h"
 #include "util/text.h"
 
 #define RECOVER_SUCCESS 1
@@ -161,4 +163,43 @@ one_list_vms(struct one *one, int owner, GError **error)
         g_ptr_array_add(vms, vm);
     }
     return vms;
+}
+
+/* The VM may have ended since its host was read. */
+static bool
+check_has_ended(struct one *one, int vm_id, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(vm_t) vm = one_read_vm(one, vm_id, &cause);
+
+    if (error_is(cause, ERROR_NOT_FOUND) || (vm && vm->state == STATE_DONE)) {
+        return true;
+    }
+    return fail(
+        error, ERROR_UNKNOWN,
+        "oned's list of VMs lacks VM %d, which is on a host; see oned.log, or run this as oneadmin",
+        vm_id);
+}
+
+GPtrArray *
+one_list_all_vms(struct one *one, const GPtrArray *hosts, GError **error)
+{
+    g_autoptr(GPtrArray) vms = one_list_vms(one, ANY_OWNER, error);
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+
+    if (!vms) {
+        return NULL;
+    }
+    FOR_EACH (struct vm, vm, vms) {
+        g_hash_table_add(listed, GINT_TO_POINTER(vm->id));
+    }
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH_VALUE (int, vm_id, host->vm_ids) {
+            if (!g_hash_table_contains(listed, GINT_TO_POINTER(*vm_id)) &&
+                !check_has_ended(one, *vm_id, error)) {
+                return NULL;
+            }
+        }
+    }
+    return g_steal_pointer(&vms);
 }

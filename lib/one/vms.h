@@ -38,3 +38,7 @@ GPtrArray *one_read_vms(struct one *one, GError **error);
 
 /* Every VM of 'owner' that is not done (struct vm), with only its id, name, owner and state. */
 GPtrArray *one_list_vms(struct one *one, int owner, GError **error);
+
+/* The same of all owners.  It fails if the list lacks a VM that is still on one of 'hosts' (struct
+ * host), which were read before. */
+GPtrArray *one_list_all_vms(struct one *one, const GPtrArray *hosts, GError **error);

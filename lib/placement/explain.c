@@ -32,29 +32,77 @@ find_unlisted(const struct queued_vm *queued, const GPtrArray *offers)
     return NULL;
 }
 
-/* Serves the queue without placing anything.  Sets *message for the VM 'vm_id'. */
-static bool
-rehearse(struct site *site, const GPtrArray *offers, int vm_id, char **message, GError **error)
+static GPtrArray *
+list_vms(struct one *one, const GPtrArray *offers, GError **error)
 {
-    g_autoptr(GPtrArray) cloud_vms = one_read_vms(site->placer->one, error);
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
+
+    FOR_EACH (struct offer, offer, offers) {
+        g_ptr_array_add(hosts, (void *)offer->host);
+    }
+    return one_list_all_vms(one, hosts, error);
+}
+
+static bool
+any_is_pending(const GPtrArray *vms)
+{
+    FOR_EACH (struct vm, vm, vms) {
+        if (vm->state == STATE_PENDING) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Those of 'whole_vms' that wait (struct queued_vm).  A vNet that cannot be read costs its VM the
+ * NICs, as in the scheduler, and is an error only for the VM 'vm_id'. */
+static GPtrArray *
+list_queue(struct site *site, const GPtrArray *whole_vms, int vm_id, GError **error)
+{
     g_autoptr(GPtrArray) vms = g_ptr_array_new_with_free_func(queued_vm_free);
 
-    if (!cloud_vms) {
-        return false;
-    }
-    FOR_EACH (struct vm, vm, cloud_vms) {
-        struct vm_needs needs;
+    FOR_EACH (struct vm, vm, whole_vms) {
+        struct vm_needs needs = {.requests = vm->requests, .vm = vm, .no_tenant = NO_RECORDS};
+        g_autoptr(GError) cause = NULL;
 
         if (vm->state != STATE_PENDING || (!vm->has_pci && !vm->job && !vm->job_size)) {
             continue;
         }
-        if (!site_find_needs(site, vm, vm->requests, &needs, error)) {
-            return false;
+        if (!site_find_needs(site, vm, vm->requests, &needs, &cause) && vm->id == vm_id) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return NULL;
         }
         g_ptr_array_add(vms, queued_vm_new(&needs));
     }
+    return g_steal_pointer(&vms);
+}
 
-    g_autoptr(GPtrArray) entries = queue_gather(vms, cloud_vms, offers);
+/* Serves the queue without placing anything.  Sets *message for the VM 'vm_id'. */
+static bool
+rehearse(struct site *site, const GPtrArray *offers, int vm_id, char **message, GError **error)
+{
+    g_autoptr(GPtrArray) cloud_vms = list_vms(site->placer->one, offers, error);
+
+    if (!cloud_vms) {
+        return false;
+    }
+    if (!any_is_pending(cloud_vms)) {
+        return true;
+    }
+
+    g_autoptr(GPtrArray) whole_vms = one_read_vms(site->placer->one, error);
+
+    if (!whole_vms) {
+        return false;
+    }
+
+    g_autoptr(GPtrArray) vms = list_queue(site, whole_vms, vm_id, error);
+
+    if (!vms) {
+        return false;
+    }
+
+    g_autoptr(GPtrArray) entries = queue_gather(vms, whole_vms, offers);
 
     serve_queue(entries, cloud_vms, offers, site->placer->settings, clock_seconds(), NULL, NULL);
     FOR_EACH (struct queued_vm, queued, vms) {

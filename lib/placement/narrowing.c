@@ -137,7 +137,8 @@ widen(const struct placer *placer, struct host **host, GError **error)
         return one_forget_narrowing(placer->one, (*host)->id, error) &&
                ask_for_list(placer, *host, error) && read_again(placer, host, error);
     }
-    if (!note.widened || host_is_narrowed(*host)) {
+    /* After the clock was set back the wait begins anew, or it would last until that time. */
+    if (!note.widened || note.widened > clock_seconds() || host_is_narrowed(*host)) {
         note.widened = (int)clock_seconds();
         if (!one_store_narrowing(placer->one, (*host)->id, note.former, &note, NULL, error) ||
             !read_again(placer, host, error)) {

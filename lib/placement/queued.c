@@ -225,6 +225,11 @@ add_rest(const struct gathering *gathering, struct queue_entry *rest, int size)
     const struct vm *newest = NULL;
     int started = 0;
 
+    if (!gathering->cloud_vms) {
+        queue_entry_tell(rest, obstacle_text(OBSTACLE_BROKEN, "OpenNebula does not list the other VMs of its job"));
+        queue_entry_free(rest);
+        return;
+    }
     FOR_EACH (struct vm, vm, gathering->cloud_vms) {
         if (vm->uid == member->uid && vm->service_id == member->service_id &&
             g_strcmp0(vm->job, member->job) == 0 && job_size(vm) == size &&

@@ -48,6 +48,6 @@ const struct vm *queue_entry_last(const struct queue_entry *entry);
 bool queue_lacks_members(const GPtrArray *vms);
 
 /* The entries for 'vms' (struct queued_vm), the first to be served first.  A VM whose job is wrong
- * or incomplete gets a message instead.  'cloud_vms' (struct vm, or NULL) has those that have
- * started already. */
+ * or incomplete gets a message instead.  'cloud_vms' (struct vm) has those that have started
+ * already, with their templates; it is NULL if they are not known. */
 GPtrArray *queue_gather(const GPtrArray *vms, const GPtrArray *cloud_vms, const GPtrArray *offers);

@@ -54,9 +54,10 @@ static void
 learn_fabrics(struct site *site, struct host *host)
 {
     g_autoptr(GPtrArray) all = one_read_hosts(site->placer->one, NULL);
+    g_autoptr(GPtrArray) vms = one_list_vms(site->placer->one, ANY_OWNER, NULL);
 
     site_try_fabrics(site, &(GPtrArray){(void **)&host, 1});
-    site_learn_rails(site, all);
+    site_learn_rails(site, all, vms);
 }
 
 /* Sets the pinning's addresses, unless those that it has are still good.  Stores nothing. */

@@ -17,8 +17,6 @@
 #define READ_SECONDS 30
 #define STOCK_SECONDS 30
 
-#define NO_RECORDS "onefabric cannot read its records; an operator finds why in oned.log"
-
 struct scheduler_round {
     struct placer placer; /* Its calls to oned go through 'one'. */
     struct one one;       /* With the deadline of the present stage. */
@@ -119,7 +117,6 @@ make_offers(struct scheduler_round *round)
     g_autoptr(GError) error = NULL;
     bool needs_fabrics = false;
 
-    round->hosts = scheduling_read_hosts(&round->one, round->scheduling);
     if (approvals_apply(&round->one, round->hosts, &error)) {
         round->site = site_read(&round->placer, &error);
     }
@@ -137,7 +134,7 @@ make_offers(struct scheduler_round *round)
     }
     if (!error && needs_fabrics) {
         site_try_fabrics(round->site, round->hosts);
-        site_learn_rails(round->site, round->hosts);
+        site_learn_rails(round->site, round->hosts, round->cloud_vms);
     }
     FOR_EACH (struct host, host, round->hosts) {
         struct offer *offer = offer_new(host, &round->site->terms, -1);
@@ -196,6 +193,17 @@ add_vms(struct scheduler_round *round)
     }
 }
 
+static void
+list_vms(struct scheduler_round *round)
+{
+    g_autoptr(GError) error = NULL;
+
+    round->cloud_vms = one_list_all_vms(&round->one, round->hosts, &error);
+    if (error) {
+        g_ptr_array_add(round->warnings, g_strdup_printf("no device is kept free: %s", error->message));
+    }
+}
+
 static GPtrArray *
 read_queue(struct scheduler_round *round)
 {
@@ -203,14 +211,17 @@ read_queue(struct scheduler_round *round)
         return g_ptr_array_new();
     }
     begin_stage(round, READ_SECONDS);
+    round->hosts = scheduling_read_hosts(&round->one, round->scheduling);
+    list_vms(round);
     make_offers(round);
     add_vms(round);
-    if (queue_lacks_members(round->vms)) {
-        round->cloud_vms = one_read_vms(&round->one, NULL);
-    } else {
-        round->cloud_vms = one_list_vms(&round->one, ANY_OWNER, NULL);
+
+    g_autoptr(GPtrArray) whole_vms = NULL;
+
+    if (round->cloud_vms && queue_lacks_members(round->vms)) {
+        whole_vms = one_read_vms(&round->one, NULL);
     }
-    return queue_gather(round->vms, round->cloud_vms, round->offers);
+    return queue_gather(round->vms, whole_vms, round->offers);
 }
 
 char *

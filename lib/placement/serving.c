@@ -48,9 +48,9 @@ static bool
 may_keep_devices(const struct serving *serving, const struct queue_entry *entry)
 {
     const struct vm *vm = queue_entry_last(entry);
-    gint64 overdue = serving->now - vm->created - serving->settings->job_reserve_after;
+    gint64 overdue = vm_age(vm, serving->now) - serving->settings->job_reserve_after;
 
-    return vm->state == STATE_PENDING && overdue >= 0 &&
+    return serving->cloud_vms && vm->state == STATE_PENDING && overdue >= 0 &&
            overdue % (KEEP_SECONDS + PAUSE_SECONDS) < KEEP_SECONDS &&
            serving->gpus_kept < serving->settings->job_reserve_gpus &&
            !g_hash_table_contains(serving->owners, GINT_TO_POINTER(vm->uid));

@@ -15,8 +15,8 @@ struct serving_class {
 };
 
 /* With a NULL 'class' nothing is placed: a VM that would fit is only left without a message.
- * Devices are kept free either way.  'cloud_vms' (struct vm) tells whose each VM is.  'now' is in
- * seconds since 1970. */
+ * Devices are kept free either way, unless 'cloud_vms' (struct vm), which tells whose each VM is,
+ * is NULL.  'now' is in seconds since 1970. */
 void serve_queue(const GPtrArray *entries, const GPtrArray *cloud_vms, const GPtrArray *offers,
                  const struct settings *settings, gint64 now, const struct serving_class *class,
                  void *context);

@@ -5,7 +5,6 @@
 #include "one/pinnings.h"
 #include "one/refusals.h"
 #include "one/tenants.h"
-#include "one/vms.h"
 #include "planes/planes.h"
 #include "util/each.h"
 
@@ -53,6 +52,7 @@ site_free(struct site *site)
         g_clear_pointer(&site->maintenance, g_ptr_array_unref);
         g_clear_pointer(&site->pinnings, g_ptr_array_unref);
         g_clear_pointer(&site->refusals, g_ptr_array_unref);
+        g_clear_error(&site->no_refusals);
         g_ptr_array_unref(site->vnets);
         g_hash_table_unref(site->terms.away);
         g_hash_table_unref(site->rails);
@@ -94,7 +94,7 @@ site_review_hosts(struct site *site, const GPtrArray *hosts, GError **error)
     }
 
     /* Without them a VM is at worst refused, and 'status' tells of the damage. */
-    site->refusals = one_read_refusals(site->placer->one, NULL);
+    site->refusals = one_read_refusals(site->placer->one, &site->no_refusals);
     site->terms.refusals = site->refusals;
     return true;
 }
@@ -125,9 +125,8 @@ add_rail(struct site *site, const struct vm *holder, uint64_t rail)
 }
 
 void
-site_learn_rails(struct site *site, const GPtrArray *hosts)
+site_learn_rails(struct site *site, const GPtrArray *hosts, const GPtrArray *vms)
 {
-    g_autoptr(GPtrArray) vms = one_list_vms(site->placer->one, ANY_OWNER, NULL);
     g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
 
     FOR_EACH (struct vm, vm, vms) {

@@ -10,6 +10,9 @@ struct placer {
     const char *actor; /* For the audit log. */
 };
 
+/* For a VM's owner. */
+#define NO_RECORDS "onefabric cannot read its records; an operator finds why in oned.log"
+
 struct site {
     const struct placer *placer;
     struct terms terms;
@@ -17,6 +20,7 @@ struct site {
     GPtrArray *maintenance;
     GPtrArray *pinnings;
     GPtrArray *refusals;
+    GError *no_refusals; /* Why those could not be read. */
     GPtrArray *vnets;
     GHashTable *rails; /* Of each tenant that has some, as a uint64_t. */
     GStringChunk *texts;
@@ -42,8 +46,9 @@ bool site_needs_fabrics(const GPtrArray *requests);
 /* Finds the leaves and fabrics of 'hosts' that do not answer. */
 void site_try_fabrics(struct site *site, const GPtrArray *hosts);
 
-/* Finds the rails that each tenant uses on 'hosts'.  It is only a preference, so it cannot fail. */
-void site_learn_rails(struct site *site, const GPtrArray *hosts);
+/* Finds the rails that each tenant uses on 'hosts'.  It is only a preference, so 'vms', which is as
+ * one_list_vms() gives it, may be NULL. */
+void site_learn_rails(struct site *site, const GPtrArray *hosts, const GPtrArray *vms);
 
 /* The result points to 'vm', 'requests' and the site. */
 bool site_find_needs(struct site *site, const struct vm *vm, const GPtrArray *requests,

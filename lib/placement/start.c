@@ -163,7 +163,7 @@ narrow(const struct placer *placer, struct host_starts *work, struct vm_start *s
         }
     }
     if (error_is(work->cannot_narrow, ERROR_RETRY) &&
-        clock_seconds() - start->queued->needs.vm->created < PATIENCE_SECONDS) {
+        vm_age(start->queued->needs.vm, clock_seconds()) < PATIENCE_SECONDS) {
         start->refusal = obstacle_text(OBSTACLE_WAITING, "its host is slow to report; " NEXT_ROUND);
         return false;
     }

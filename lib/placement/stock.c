@@ -20,6 +20,7 @@ struct stock {
     const struct stock_driver *driver;
     const struct scheduling *scheduling;
     const GPtrArray *offers;
+    GHashTable *offer_of_host; /* By its id. */
     deadline_t last_start;
     xmlDoc *plan;
     GHashTable *bookings; /* By the VM's id. */
@@ -41,7 +42,12 @@ struct stock *
 stock_new(const struct stock_driver *driver, const struct scheduling *scheduling,
           const GPtrArray *offers, deadline_t last_start)
 {
-    return g_memdup2(&(struct stock){driver, scheduling, offers, last_start,
+    GHashTable *offer_of_host = g_hash_table_new(NULL, NULL);
+
+    FOR_EACH (struct offer, offer, offers) {
+        g_hash_table_insert(offer_of_host, GINT_TO_POINTER(offer->host->id), offer);
+    }
+    return g_memdup2(&(struct stock){driver, scheduling, offers, offer_of_host, last_start,
                                      xml_parse("<PLAN><ID>-1</ID></PLAN>", "PLAN", NULL),
                                      g_hash_table_new_full(NULL, NULL, NULL, booking_free),
                                      g_string_new(NULL), NULL},
@@ -53,6 +59,7 @@ stock_free(struct stock *stock)
 {
     if (stock) {
         g_hash_table_unref(stock->bookings);
+        g_hash_table_unref(stock->offer_of_host);
         xmlFreeDoc(stock->plan);
         g_string_free(stock->log, TRUE);
         g_clear_error(&stock->error);
@@ -182,23 +189,12 @@ find_fuller_host(const GPtrArray *used, const struct queued_vm *queued,
            choice_compare_packing(fuller, offered) < 0;
 }
 
-static struct offer *
-find_offer(const struct stock *stock, int host_id)
-{
-    FOR_EACH (struct offer, offer, stock->offers) {
-        if (offer->host->id == host_id) {
-            return offer;
-        }
-    }
-    return NULL;
-}
-
 /* Books the action unless the VM no longer fits there, or is better off in the next run.  In the
  * last case it takes its place for the time being, so that no later VM gets that. */
 static void
 consider(struct stock *stock, struct queued_vm *queued, xmlNode *action, GPtrArray *used)
 {
-    struct offer *offer = find_offer(stock, xml_int(action, "HOST_ID", -1));
+    struct offer *offer = g_hash_table_lookup(stock->offer_of_host, GINT_TO_POINTER(xml_int(action, "HOST_ID", -1)));
     struct choice choice;
     struct choice fuller;
 

@@ -6,11 +6,12 @@
 
 #include "shim/host.h"
 
+/* The 'directory' of the functions below. */
 #define STARTS_DIR HOST_STATE_DIR "/starts"
 
 /* Call these before the request leaves.  A note that cannot be kept is no reason to refuse it. */
-void starts_note(int vm_id);
-void starts_forget(int vm_id);
+void starts_note(const char *directory, int vm_id);
+void starts_forget(const char *directory, int vm_id);
 
 /* Appends their ids, as int. */
-void starts_list(GArray *vm_ids);
+void starts_list(const char *directory, GArray *vm_ids);

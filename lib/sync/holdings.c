@@ -3,6 +3,7 @@
 #include "audit/held.h"
 #include "one/runs.h"
 #include "util/each.h"
+#include "util/stamp.h"
 
 struct host_ledger {
     const struct round *round;
@@ -311,6 +312,19 @@ is_unchanged(const json_t *recorded, const json_t *lasting)
     return recorded && found == json_array_size(lasting);
 }
 
+/* Their start and their end are then by different clocks. */
+static void
+doubt_former(const struct host_ledger *ledger)
+{
+    size_t index = 0;
+    json_t *holding = NULL;
+
+    json_array_foreach (ledger->former, index, holding) {
+        json_object_set_new(holding, "estimated",
+                            audit_time_to_json(MAX(audit_time_at(holding, "from"), ledger->now)));
+    }
+}
+
 static bool
 update_host(const struct round *round, const struct target *target, GError **error)
 {
@@ -334,7 +348,11 @@ update_host(const struct round *round, const struct target *target, GError **err
     g_autoptr(json_t) ended = json_array();
     struct host_ledger ledger = {round,   target, target->snapshot, clock_real(), former,
                                  lasting, ended};
+    bool clock_was_set = stamp_shows_clock_step(state);
 
+    if (clock_was_set) {
+        doubt_former(&ledger);
+    }
     if (host->bare_metal) {
         see_to_server(&ledger);
     }
@@ -344,7 +362,7 @@ update_host(const struct round *round, const struct target *target, GError **err
     for (size_t i = 0; i < json_array_size(former); i++) {
         end_holding(&ledger, json_array_get(former, i));
     }
-    if (!json_array_size(ended) && is_unchanged(json_at(state, "held"), lasting)) {
+    if (!json_array_size(ended) && is_unchanged(json_at(state, "held"), lasting) && !clock_was_set) {
         return true;
     }
     return held_store(settings, &(struct held_change){host->id, host->name, state, lasting, ended},

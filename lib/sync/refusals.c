@@ -46,7 +46,7 @@ is_left_to_repinning(const struct refusal_sweep *sweep, const struct refusal *no
     }
     /* Its own state hook may not have come that far yet. */
     return note->vm_id != sweep->announced_id &&
-           clock_seconds() - note->ended < sweep->round->sync->settings->sync_timeout;
+           ABS(clock_seconds() - note->ended) < sweep->round->sync->settings->sync_timeout;
 }
 
 static void

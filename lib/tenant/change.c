@@ -367,8 +367,12 @@ void
 tenancy_finish_all(const struct sync *sync, GPtrArray *report)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) tenants = one_read_tenants(sync->one, NULL);
+    g_autoptr(GPtrArray) tenants = one_read_tenants(sync->one, &error);
 
+    if (!tenants) {
+        finding_fail(report_add(report, NULL, NULL, NULL, "tenants"), error->message);
+        return;
+    }
     if (!any_is_pending(tenants)) {
         return;
     }

@@ -18,6 +18,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/util/settings.c lib/util/settings.h \
 	lib/util/ssh.c lib/util/ssh.h \
 	lib/util/ssh_kept.c lib/util/ssh_kept.h \
+	lib/util/stamp.c lib/util/stamp.h \
 	lib/util/stream.c lib/util/stream.h \
 	lib/util/table.c lib/util/table.h \
 	lib/util/text.c lib/util/text.h \

@@ -63,7 +63,7 @@ action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
         return NULL;
     }
     mode_parse(host_mode(), &facts->mode);
-    starts_list(facts->starts);
+    starts_list(STARTS_DIR, facts->starts);
     refusal_notes_list(facts->refusals);
     facts->lacks_gate = !host_has_gate(session->settings->remotes_dir);
     facts->has_nvswitch = session->inventory->has_nvswitch;

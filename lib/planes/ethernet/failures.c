@@ -2,9 +2,9 @@
 
 #include <glib/gstdio.h>
 
-#include "util/clock.h"
 #include "util/file.h"
 #include "util/location.h"
+#include "util/stamp.h"
 
 #define FORMAT 1
 
@@ -39,15 +39,14 @@ write_record(const char *address, const json_t *record)
     file_replace(path, line, NULL);
 }
 
-/* NULL stands for no record.  A clock that was set back ends the pause. */
+/* NULL stands for no record. */
 static int
 seconds_off_offer(const json_t *record)
 {
     int doublings = CLAMP(json_int_at(record, "pauses", 1) - 1, 0, MAX_DOUBLINGS);
-    gint64 pause = FIRST_PAUSE_SECONDS << doublings;
-    gint64 age = clock_seconds() - json_integer_value(json_at(record, "time"));
+    int pause = FIRST_PAUSE_SECONDS << doublings;
 
-    return record && age >= 0 && age < pause ? (int)(pause - age) : 0;
+    return MAX(pause - stamp_age(record, "time"), 0);
 }
 
 void
@@ -64,9 +63,9 @@ leaf_failure_record(const char *address)
     }
 
     g_autoptr(json_t) record =
-        json_pack("{s:i, s:I, s:i}", "format", FORMAT, "time", (json_int_t)clock_seconds(),
-                  "pauses", json_int_at(former, "pauses", 0) + 1);
+        json_pack("{s:i, s:i}", "format", FORMAT, "pauses", json_int_at(former, "pauses", 0) + 1);
 
+    stamp_set(record, "time");
     write_record(address, record);
 }
 

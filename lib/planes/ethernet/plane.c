@@ -206,7 +206,13 @@ static bool
 health(const struct settings *settings G_GNUC_UNUSED, const struct host *host, GError **error)
 {
     g_autoptr(GPtrArray) leaves = hosts_leaves(&(GPtrArray){(void **)&host, 1});
+    const char *away = leaves_find_known_away(leaves);
 
+    if (away) {
+        return fail(error, ERROR_UNKNOWN,
+                    "leaf %s did not answer when last asked; check it, then run 'onefabric verify'",
+                    away);
+    }
     FOR_EACH (char, leaf, leaves) {
         if (!leaf_failure_check(leaf, error)) {
             g_prefix_error(error, "leaf %s is degraded: ", leaf);

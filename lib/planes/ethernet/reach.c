@@ -68,6 +68,19 @@ leaves_note_answer(const char *address)
     }
 }
 
+const char *
+leaves_find_known_away(const GPtrArray *addresses)
+{
+    g_autoptr(json_t) known = read_answers();
+
+    FOR_EACH (char, address, addresses) {
+        if (json_is_false(json_at(json_object_get(known, address), "answered"))) {
+            return address;
+        }
+    }
+    return NULL;
+}
+
 void
 leaves_find_away(const struct settings *settings, const GPtrArray *addresses, GHashTable *away)
 {

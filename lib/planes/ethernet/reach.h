@@ -9,3 +9,6 @@ void leaves_find_away(const struct settings *settings, const GPtrArray *addresse
 
 /* For a leaf that has just been read, which need not then wait out an earlier "no". */
 void leaves_note_answer(const char *address);
+
+/* The first of 'addresses' whose last answer was "no", or NULL.  It asks no leaf. */
+const char *leaves_find_known_away(const GPtrArray *addresses);

@@ -1,9 +1,8 @@
 #include "planes/infiniband/link.h"
 
 #include "planes/infiniband/ufm_client.h"
-#include "util/clock.h"
 #include "util/file.h"
-#include "util/json.h"
+#include "util/stamp.h"
 #include "util/text.h"
 
 #define CACHE_SECONDS (15 * 60)
@@ -122,8 +121,10 @@ store_inventory(const struct fabric *fabric, GHashTable *inventory)
             json_pack("{s:b, s:o}", "active", port->active, "peer", json_text(port->peer)));
     }
 
-    g_autoptr(json_t) cache =
-        json_pack("{s:I, s:O}", "time", (json_int_t)clock_seconds(), "ports", ports);
+    g_autoptr(json_t) cache = json_pack("{s:O}", "ports", ports);
+
+    stamp_set(cache, "time");
+
     g_autofree char *text = json_to_line(cache);
 
     file_replace(path, text, NULL);
@@ -163,12 +164,11 @@ ib_cached_inventory(const struct settings *settings, const struct fabric *fabric
 {
     g_autofree char *path = fabric_state_file(fabric, "inventory");
     g_autoptr(json_t) cache = json_load_file(path, 0, NULL);
-    json_int_t age = clock_seconds() - json_integer_value(json_at(cache, "time"));
     const char *key = NULL;
     json_t *port = NULL;
     guid_t guid = 0;
 
-    if (age < 0 || age >= CACHE_SECONDS) {
+    if (stamp_age(cache, "time") >= CACHE_SECONDS) {
         g_autoptr(ib_link_t) link =
             ib_open(settings, fabric, deadline_in(settings->sync_timeout), error);
 

@@ -6,6 +6,7 @@
 #include "planes/infiniband/ufm_https.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/stamp.h"
 #include "util/text.h"
 
 #define ATTEMPTS 3
@@ -178,8 +179,8 @@ mint(struct ufm *ufm, const char *path, json_t *tokens, GError **error)
     }
     json_array_remove(former, json_array_size(former) - 1);
     json_array_append(former, json_at(tokens, "token"));
-    json_object_update_new(tokens, json_pack("{s:s, s:I, s:f}", "token", token, "minted",
-                                             (json_int_t)clock_seconds(), "life", life));
+    json_object_update_new(tokens, json_pack("{s:s, s:f}", "token", token, "life", life));
+    stamp_set(tokens, "minted");
     return store_tokens(path, tokens, error);
 }
 
@@ -187,12 +188,11 @@ static bool
 is_due(const struct fabric *fabric, const json_t *tokens)
 {
     double life = json_number_value(json_at(tokens, "life"));
-    double age = (double)(clock_seconds() - json_integer_value(json_at(tokens, "minted")));
 
     if (life <= 0 || life > fabric->token_max_age) {
         life = fabric->token_max_age;
     }
-    return age < 0 || age >= RENEW_AT * life;
+    return stamp_age(tokens, "minted") >= RENEW_AT * life;
 }
 
 static bool

@@ -26,3 +26,7 @@ tests_unit_jobs_test_evidence_LDADD = $(TEST_LIBS)
 check_PROGRAMS += tests/unit/jobs/test_refusals
 tests_unit_jobs_test_refusals_SOURCES = tests/unit/jobs/test_refusals.c $(JOBS_TEST_SOURCES)
 tests_unit_jobs_test_refusals_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/jobs/test_clock
+tests_unit_jobs_test_clock_SOURCES = tests/unit/jobs/test_clock.c $(JOBS_CASE_SOURCES)
+tests_unit_jobs_test_clock_LDADD = $(TEST_LIBS)

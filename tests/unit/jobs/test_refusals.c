@@ -577,6 +577,11 @@ TEST(a_host_where_nvlink_failed_and_a_leaf_whose_nvue_is_dead_are_off_offer)
     set_leaf((struct fake_leaf_faults){.nvued_stopped = true});
     fake_clock_advance(60);
     assert_int_equal(run("capacity --host gpu01 --fit 1x4+4"), STATUS_FAILED);
+    assert_int_equal(run("status --host gpu02"), STATUS_UNKNOWN);
+    assert_contains(last_rows("hosts", "detail"), "leaf 192.0.2.21 did not answer");
+    set_leaf(LEAF_WELL);
+    assert_int_equal(run("verify"), STATUS_OK);
+    assert_int_equal(run("status --host gpu02"), STATUS_OK);
 }
 
 TEST(why_reads_a_running_vms_devices)
@@ -597,6 +602,48 @@ TEST(why_reads_a_running_vms_devices)
     assert_int_equal(run("why 0"), STATUS_UNKNOWN);
     assert_int_equal(run("why 7"), STATUS_USAGE);
     assert_int_equal(run("why alice"), STATUS_USAGE);
+}
+
+TEST(a_refusal_is_recorded_although_the_clock_is_set_back)
+{
+    cloud_run(cloud.bob, 0, "gpu1-4");
+    cloud_run(cloud.bob, 0, "gpu6");
+    cloud_run(cloud.bob, 0, "gpu7");
+    assert_false(cloud_boot(cloud_vm(cloud.alice, "gpu5 gpu8"), 0));
+    fake_clock_step_real(-24 * 3600);
+    sync_later(600);
+    sync_later(600);
+    assert_counts("{'partition':1}");
+}
+
+TEST(doctor_and_capacity_say_so_if_the_refusals_cannot_be_read)
+{
+    fake_document_add(7107, "damaged", "ONEFABRIC_FORMAT=1");
+    run("doctor --host gpu01");
+    assert_contains(json_string_value(json_array_get(
+                        json_at(json_array_get(json_at(last.json, "hosts"), 0), "notes"), 0)),
+                    "of type 7107 is damaged");
+    assert_int_equal(run("capacity --fit 1x1"), STATUS_UNKNOWN);
+    assert_contains(last.complaints->str, "of type 7107 is damaged");
+    assert_int_equal(run("capacity --fit 4x8"), STATUS_FAILED);
+}
+
+static enum fake_call_fault
+drop_vnets(const char *method, void *data G_GNUC_UNUSED)
+{
+    return g_str_equal(method, "one.vn.info") ? FAKE_DROP : FAKE_ANSWER;
+}
+
+TEST(a_pending_vms_unreadable_vnet_fails_no_answer_about_others)
+{
+    struct fake_vm *with_vnet = cloud_vm(cloud.bob, "gpu1 bob-net");
+    struct fake_vm *other = pending(cloud.alice, 8);
+
+    fake_vm_put(with_vnet, NULL, "PENDING");
+    fake_oned.before_call = drop_vnets;
+    assert_int_equal(run("capacity --fit 1x8"), STATUS_OK);
+    assert_string_equal(why(other, "state status"), "pending | ok");
+    assert_int_equal(run("why %d", with_vnet->base.id), STATUS_UNKNOWN);
 }
 
 int
@@ -624,6 +671,9 @@ main(void)
         REFUSAL_TEST(why_names_a_job_that_lacks_vms_and_gpus_that_the_operator_has_left_out),
         REFUSAL_TEST(a_host_where_nvlink_failed_and_a_leaf_whose_nvue_is_dead_are_off_offer),
         REFUSAL_TEST(why_reads_a_running_vms_devices),
+        REFUSAL_TEST(a_refusal_is_recorded_although_the_clock_is_set_back),
+        REFUSAL_TEST(doctor_and_capacity_say_so_if_the_refusals_cannot_be_read),
+        REFUSAL_TEST(a_pending_vms_unreadable_vnet_fails_no_answer_about_others),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

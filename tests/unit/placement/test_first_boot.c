@@ -460,6 +460,31 @@ TEST(a_host_that_observes_is_left_to_opennebula)
     assert_null(fake_get(fake_vector(vm->base.template, "CONTEXT", 0), "SPX_VNI"));
 }
 
+TEST(a_clock_that_is_set_back_keeps_no_vm_waiting_for_a_silent_host)
+{
+    struct fake_vm *vm = request(cloud.alice, 2, "");
+
+    cloud.machines[0]->monitor = stay_silent;
+    fake_clock_step_real(-24 * 3600);
+    schedule();
+    run_hooks();
+    assert_string_equal(locate(vm), "gpu01 RUNNING g1 g3");
+}
+
+TEST(nor_a_host_off_offer_whose_hidden_devices_are_gone)
+{
+    request(cloud.alice, 2, ON_GPU01);
+    cloud.machines[0]->monitor = monitor_once;
+    schedule();
+    run_hooks();
+    cloud.machines[0]->monitor = stay_silent;
+    fake_clock_step_real(-24 * 3600);
+    assert_int_equal(operate("sync"), STATUS_UNKNOWN);
+    fake_clock_advance(900);
+    operate("sync");
+    assert_null(fake_vector(cloud.hosts[0]->base.template, "ONEFABRIC_NARROWING", 0));
+}
+
 int
 main(void)
 {
@@ -480,6 +505,8 @@ main(void)
         SCHEDULER_TEST(hosts_that_are_assigned_unhealthy_or_without_the_gate_get_no_gpu_vm),
         SCHEDULER_TEST(other_vms_are_scheduled_when_our_records_cannot_be_read_or_stored),
         SCHEDULER_TEST(a_host_that_observes_is_left_to_opennebula),
+        SCHEDULER_TEST(a_clock_that_is_set_back_keeps_no_vm_waiting_for_a_silent_host),
+        SCHEDULER_TEST(nor_a_host_off_offer_whose_hidden_devices_are_gone),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

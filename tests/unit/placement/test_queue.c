@@ -370,6 +370,54 @@ TEST(capacity_and_the_scheduler_agree_on_random_jobs)
     assert_true(answers[false] >= 4 && answers[true] >= 4);
 }
 
+TEST(devices_stay_kept_for_a_job_when_the_clock_is_set_back)
+{
+    struct fake_vm *small[2];
+    struct fake_vm *job[3];
+
+    block_job(small, job);
+    fake_clock_step_real(-600);
+    assert_int_equal(gpus_kept(), 22);
+}
+
+static enum fake_call_fault
+refuse_lists_of_vms(const char *method, void *data G_GNUC_UNUSED)
+{
+    return g_str_has_prefix(method, "one.vmpool.") ? FAKE_REFUSE : FAKE_ANSWER;
+}
+
+TEST(without_the_list_of_vms_nothing_is_kept_and_no_job_is_called_incomplete)
+{
+    struct fake_vm *job[3];
+
+    cloud_run(cloud.alice, 1, "gpu1");
+    request_all(job, 3, cloud.alice, 8, JOB_OF(3));
+    fake_clock_advance(60);
+
+    struct fake_vm *later = request(cloud.bob, 8, "");
+    struct fake_vm *member = request(cloud.bob, 1, JOB_OF(2));
+
+    fake_oned.before_call = refuse_lists_of_vms;
+    schedule();
+    assert_true(fake_vm_is(later, "RUNNING"));
+    assert_contains(scheduler_log(), "no device is kept free");
+    assert_string_equal(message_for(member),
+                        "out of service: OpenNebula does not list the other VMs of its job");
+}
+
+TEST(vms_are_listed_once_a_round_and_read_whole_only_if_one_waits)
+{
+    cloud_run(cloud.bob, 1, "gpu1");
+    must("capacity");
+    assert_int_equal(fake_oned_count("one.vmpool.infoextended"), 0);
+
+    int lists = fake_oned_count("one.vmpool.info");
+
+    request(cloud.alice, 8, NIC_ENTRY);
+    schedule();
+    assert_int_equal(fake_oned_count("one.vmpool.info"), lists + 1);
+}
+
 int
 main(void)
 {
@@ -389,6 +437,9 @@ main(void)
         SCHEDULER_TEST(a_job_is_told_of_a_disabled_host_and_of_its_vm_that_can_never_fit),
         SCHEDULER_TEST(a_vm_without_a_job_has_the_same_claim_and_an_owner_has_only_one),
         SCHEDULER_TEST(capacity_and_the_scheduler_agree_on_random_jobs),
+        SCHEDULER_TEST(devices_stay_kept_for_a_job_when_the_clock_is_set_back),
+        SCHEDULER_TEST(without_the_list_of_vms_nothing_is_kept_and_no_job_is_called_incomplete),
+        SCHEDULER_TEST(vms_are_listed_once_a_round_and_read_whole_only_if_one_waits),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -356,6 +356,54 @@ TEST(a_report_takes_one_of_four_places_and_gives_it_back)
     assert_int_equal(places, 4);
 }
 
+static enum fake_call_fault
+spoil_list_of_vms(const char *method, void *fault)
+{
+    bool is_list = g_str_has_prefix(method, "one.vmpool.");
+
+    fake_oned.empty_pools = is_list;
+    return is_list ? *(enum fake_call_fault *)fault : FAKE_ANSWER;
+}
+
+TEST(without_the_list_of_vms_no_tenant_is_shown_as_having_no_gpus)
+{
+    static const char *const uris[] = {V1 "/tenants/alice", V1 "/hosts", V1 "/capacity",
+                                       "/fabrics/ethernet/tenants/alice",
+                                       "/fabrics/ethernet/available_servers"};
+    enum fake_call_fault faults[] = {FAKE_REFUSE, FAKE_ANSWER};
+
+    cloud_run(cloud.alice, 0, "gpu1-4");
+    assert_column(json_at(get(V1 "/tenants/alice"), "devices"), "vm", "0 0 0 0");
+    fake_oned.before_call = spoil_list_of_vms;
+    for (size_t fault = 0; fault < G_N_ELEMENTS(faults); fault++) {
+        fake_oned.data = &faults[fault];
+        let_cache_expire();
+        for (size_t i = 0; i < G_N_ELEMENTS(uris); i++) {
+            assert_true(ask("GET", uris[i])->status >= 400);
+        }
+        assert_status(ask("GET", V1 "/tenants/alice"), 503);
+        assert_null(strstr(ask("GET", "/metrics")->text, "onefabric_refused_vms"));
+        assert_members(typed("status --json"), "exit result/refused", "3 null");
+        assert_contains(members(typed("usage --json"), "error"), "OpenNebula does not answer");
+    }
+}
+
+static enum fake_call_fault
+end_vm_before_the_list(const char *method, void *vm)
+{
+    if (g_str_equal(method, "one.vmpool.info")) {
+        fake_vm_put(vm, NULL, "DONE");
+    }
+    return FAKE_ANSWER;
+}
+
+TEST(a_vm_that_ends_while_the_cloud_is_read_is_no_failure)
+{
+    fake_oned.data = cloud_run(cloud.alice, 0, "gpu1-4");
+    fake_oned.before_call = end_vm_before_the_list;
+    assert_members(get(V1 "/tenants/alice"), "devices", "[]");
+}
+
 int
 run_route_tests(void)
 {
@@ -370,6 +418,8 @@ run_route_tests(void)
         API_TEST(readers_share_answers_until_a_change),
         API_TEST(sixty_four_readers_cost_oned_no_more_than_eight),
         API_TEST(a_report_takes_one_of_four_places_and_gives_it_back),
+        API_TEST(without_the_list_of_vms_no_tenant_is_shown_as_having_no_gpus),
+        API_TEST(a_vm_that_ends_while_the_cloud_is_read_is_no_failure),
     };
 
     return cmocka_run_group_tests_name("routes", tests, NULL, NULL);
