@@ -5,6 +5,7 @@
 #include "audit/audit.h"
 #include "one/approvals.h"
 #include "one/hosts.h"
+#include "one/raft.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"
@@ -33,8 +34,8 @@ approve_all(const struct sync *sync, GError **error)
     return hosts && approvals_put_in_force(sync->one, error);
 }
 
-int
-cabling_lock(const struct sync *sync, GError **error)
+static int
+lock_and_approve(const struct sync *sync, GError **error)
 {
     g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/wiring.lock");
     int lock = file_lock(path, deadline_in(sync->settings->sync_timeout), error);
@@ -45,6 +46,20 @@ cabling_lock(const struct sync *sync, GError **error)
     }
     if (!approvals_are_in_force(sync->one, &in_force, error) ||
         (!in_force && !approve_all(sync, error))) {
+        close(lock);
+        return -1;
+    }
+    return lock;
+}
+
+int
+cabling_lock(const struct sync *sync, GError **error)
+{
+    int lock = lock_and_approve(sync, error);
+    int term = 0;
+
+    /* The lock is a file of this front-end, and a follower may not have the last change yet. */
+    if (lock >= 0 && !one_check_leader(sync->one, &term, error)) {
         close(lock);
         return -1;
     }
@@ -63,7 +78,7 @@ cabling_approve_existing(const struct sync *sync, GError **error)
         return true;
     }
 
-    int lock = cabling_lock(sync, error);
+    int lock = lock_and_approve(sync, error);
 
     if (lock >= 0) {
         close(lock);

@@ -69,7 +69,8 @@ lift_recognises(const char *text)
 GPtrArray *
 lift_from_text(const char *text, const char *default_host, GError **error)
 {
-    g_autoptr(GRegex) vector = g_regex_new(PCI_VECTOR, 0, 0, NULL);
+    /* Else the rest of the text is checked for UTF-8 at each match. */
+    g_autoptr(GRegex) vector = g_regex_new(PCI_VECTOR, G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) rows = rows_new();

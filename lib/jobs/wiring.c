@@ -4,6 +4,7 @@
 
 #include "cabling/apply.h"
 #include "cabling/approve.h"
+#include "one/hosts.h"
 #include "util/each.h"
 
 #define MAX_COMPLAINTS 50
@@ -19,68 +20,136 @@ wiring_complain(const struct job_context *context, const char *prefix, const GPt
     }
 }
 
-bool
-wiring_lock(const struct job_context *context, const struct wiring_consent *consent, int *lock,
+/* A plan, what it rests on, and the lock that keeps that true. */
+struct wiring_draft {
+    int lock; /* Or -1. */
+    GPtrArray *hosts;
+    GHashTable *cloud_wiring;
+    struct cabling_plan *plan;
+};
+typedef struct wiring_draft wiring_draft_t;
+
+static void
+draft_unlock(struct wiring_draft *draft)
+{
+    if (draft->lock >= 0) {
+        close(draft->lock);
+        draft->lock = -1;
+    }
+}
+
+static void
+draft_clear(struct wiring_draft *draft)
+{
+    draft_unlock(draft);
+    cabling_plan_free(draft->plan);
+    g_clear_pointer(&draft->cloud_wiring, g_hash_table_unref);
+    g_clear_pointer(&draft->hosts, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(wiring_draft_t, draft_clear)
+
+static bool
+draft_make(const struct job_context *context, const struct wiring_change *change, bool dry_run,
+           struct wiring_draft *draft, GError **error)
+{
+    struct sync sync = job_sync_of(context);
+
+    if (!dry_run) {
+        draft->lock = cabling_lock(&sync, error);
+        if (draft->lock < 0) {
+            return false;
+        }
+    }
+    draft->hosts = one_read_hosts(context->one, error);
+    if (!draft->hosts) {
+        return false;
+    }
+    draft->cloud_wiring = hosts_wiring(draft->hosts);
+    draft->plan = change->plan(context, change->request, &draft->hosts, error);
+    if (!draft->plan) {
+        return false;
+    }
+    if (draft->plan->problems->len) {
+        wiring_complain(context, "", draft->plan->problems);
+        return fail(error, ERROR_FAILED, "nothing was written; correct %u row(s)",
+                    draft->plan->problems->len);
+    }
+    return true;
+}
+
+static bool
+draft_apply(const struct job_context *context, const struct wiring_draft *draft, bool force,
             GError **error)
 {
     struct sync sync = job_sync_of(context);
 
-    if (consent->dry_run) {
-        return true;
-    }
-    *lock = cabling_lock(&sync, error);
-    return *lock >= 0;
+    sync.cloud_wiring = draft->cloud_wiring;
+    return cabling_apply(&sync, draft->plan, force, error);
 }
 
-void
-wiring_unlock(int lock)
+/* What the operator must agree to, or NULL. */
+static const char *
+find_deed(const struct wiring_change *change, const struct cabling_plan *plan)
 {
-    if (lock >= 0) {
-        close(lock);
+    FOR_EACH (struct rewiring, rewiring, plan->rewirings) {
+        if (change->deed) {
+            return change->deed;
+        }
+        if (rewiring->released->len) {
+            return "parks the old ports of these rows";
+        }
     }
+    return NULL;
 }
 
 static bool
-is_confirmed(const struct job_context *context, const struct wiring_change *change, bool yes)
+carry_out(const struct job_context *context, const struct wiring_change *change,
+          const struct wiring_consent *consent, struct wiring_result *result, GError **error)
 {
-    const char *deed = change->deed;
+    g_auto(wiring_draft_t) shown = {.lock = -1};
 
-    FOR_EACH (struct rewiring, rewiring, change->plan->rewirings) {
-        if (!deed && rewiring->released->len) {
-            deed = "parks the old ports of these rows";
-        }
+    if (!draft_make(context, change, consent->dry_run, &shown, error)) {
+        return false;
     }
-    if (!deed || !change->plan->rewirings->len) {
-        return true;
-    }
-    return job_confirm(context, yes, deed);
-}
 
-bool
-wiring_carry_out(const struct job_context *context, const struct wiring_change *change,
-                 const struct wiring_consent *consent, struct wiring_result *result, GError **error)
-{
-    const struct cabling_plan *plan = change->plan;
-    struct sync sync = job_sync_of(context);
+    const char *deed = consent->yes ? NULL : find_deed(change, shown.plan);
 
-    if (plan->problems->len) {
-        wiring_complain(context, "", plan->problems);
-        return fail(error, ERROR_FAILED, "nothing was written; correct %u row(s)",
-                    plan->problems->len);
+    /* Nobody is to wait for a person who is asked. */
+    if (deed) {
+        draft_unlock(&shown);
     }
-    wiring_complain(context, "warning: ", plan->warnings);
-    job_report_rows(&result->report, "changes", json_incref(plan->changes),
+    wiring_complain(context, "warning: ", shown.plan->warnings);
+    job_report_rows(&result->report, "changes", json_incref(shown.plan->changes),
                     (const char *[]){"change", "host", "device", "before", "after", NULL});
-    result->hosts = plan->rewirings->len;
+    result->hosts = shown.plan->rewirings->len;
     result->only_planned = consent->dry_run;
     job_preview(context, &result->report);
     if (consent->dry_run) {
         return true;
     }
-    if (!is_confirmed(context, change, consent->yes)) {
+    if (!deed) {
+        return draft_apply(context, &shown, consent->force, error);
+    }
+    if (!job_confirm(context, false, deed)) {
         return fail(error, ERROR_FAILED,
                     "no row was written: rows would change or go; check them, then add --yes");
     }
-    sync.cloud_wiring = change->cloud_wiring;
-    return cabling_apply(&sync, plan, consent->force, error);
+
+    g_auto(wiring_draft_t) present = {.lock = -1};
+
+    if (!draft_make(context, change, false, &present, error)) {
+        return false;
+    }
+    if (!json_equal(present.plan->changes, shown.plan->changes)) {
+        return fail(error, ERROR_FAILED,
+                    "no row was written: these rows have changed since you were asked; run it again");
+    }
+    return draft_apply(context, &present, consent->force, error);
+}
+
+enum exit_status
+wiring_carry_out(const struct job_context *context, const struct wiring_change *change,
+                 const struct wiring_consent *consent, struct wiring_result *result, GError **error)
+{
+    return carry_out(context, change, consent, result, error) ? STATUS_OK : STATUS_FAILED;
 }

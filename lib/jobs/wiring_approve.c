@@ -1,45 +1,27 @@
 #include "jobs/wiring_approve.h"
 
-#include "cabling/approve.h"
-#include "one/objects.h"
-
-static bool
-approve_rows(const struct job_context *context, const struct wiring_approve_request *request,
-             struct wiring_result *result, GError **error)
+static struct cabling_plan *
+plan_approval(const struct job_context *context, const void *untyped, GPtrArray **hosts,
+              GError **error)
 {
-    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
+    const struct wiring_approve_request *request = untyped;
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 
-    if (!hosts) {
-        return false;
-    }
-    g_ptr_array_extend(chosen, hosts, NULL, NULL);
+    g_ptr_array_extend(chosen, *hosts, NULL, NULL);
     if (!selection_narrow_with_offline(context, &request->selection, chosen, error)) {
-        return false;
+        return NULL;
     }
-
-    g_autoptr(GHashTable) wiring = hosts_wiring(hosts);
-    g_autoptr(cabling_plan_t) plan = cabling_plan_approval(hosts, chosen);
-    struct wiring_change change = {plan, wiring,
-                                   "approves these rows, which a host can have written itself"};
-
-    return wiring_carry_out(context, &change, &request->consent, result, error);
+    return cabling_plan_approval(*hosts, chosen);
 }
 
 enum exit_status
 job_wiring_approve(const struct job_context *context, const struct wiring_approve_request *request,
                    struct wiring_result *result, GError **error)
 {
-    int lock = -1;
+    struct wiring_change change = {plan_approval, request,
+                                   "approves these rows, which a host can have written itself"};
 
-    if (!wiring_lock(context, &request->consent, &lock, error)) {
-        return STATUS_FAILED;
-    }
-
-    bool ok = approve_rows(context, request, result, error);
-
-    wiring_unlock(lock);
-    return ok ? STATUS_OK : STATUS_FAILED;
+    return wiring_carry_out(context, &change, &request->consent, result, error);
 }
 
 JOB_DEFINE_RUN(job_wiring_approve)

@@ -36,18 +36,38 @@ read_rows(const struct job_context *context, const struct wiring_import_request 
     return rows;
 }
 
-static const struct host *
-find_host(const GPtrArray *hosts, const char *name)
+/* 'index' maps each host's name, in lower case, and its id to the host.  The first host wins. */
+static void
+index_host(GHashTable *index, const struct host *host)
 {
-    int id = -1;
+    char *keys[] = {g_ascii_strdown(host->name, -1), g_strdup_printf("%d", host->id)};
 
-    FOR_EACH (struct host, host, hosts) {
-        if (g_ascii_strcasecmp(host->name, name) == 0 ||
-            (text_to_int(name, 0, G_MAXINT, &id) && id == host->id)) {
-            return host;
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        if (g_hash_table_contains(index, keys[i])) {
+            g_free(keys[i]);
+        } else {
+            g_hash_table_insert(index, keys[i], (void *)host);
         }
     }
-    return NULL;
+}
+
+static GHashTable *
+index_hosts(const GPtrArray *hosts)
+{
+    GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    FOR_EACH (struct host, host, hosts) {
+        index_host(index, host);
+    }
+    return index;
+}
+
+static const struct host *
+find_host(GHashTable *index, const char *name)
+{
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+
+    return g_hash_table_lookup(index, lower);
 }
 
 /* They first join 'hosts' in name only, so that a sheet with faults registers none. */
@@ -55,6 +75,7 @@ static bool
 register_servers(const struct job_context *context, const struct wiring_import_request *request,
                  const GPtrArray *rows, GPtrArray **hosts, GError **error)
 {
+    g_autoptr(GHashTable) index = index_hosts(*hosts);
     guint known = (*hosts)->len;
     int last_id = ((struct host *)(*hosts)->pdata[known - 1])->id;
     int cluster_id = 0;
@@ -66,11 +87,12 @@ register_servers(const struct job_context *context, const struct wiring_import_r
     FOR_EACH (struct row, row, rows) {
         const char *name = row->cells[COLUMN_HOST];
 
-        if (text_matches("[[:alpha:]][\\w.-]{0,127}", name) && !find_host(*hosts, name)) {
+        if (text_matches("[[:alpha:]][\\w.-]{0,127}", name) && !find_host(index, name)) {
             struct host *server = host_new(++last_id, name);
 
             server->cluster_id = cluster_id;
             g_ptr_array_add(*hosts, server);
+            index_host(index, server);
         }
     }
 
@@ -98,10 +120,13 @@ check_one_host(const struct wiring_import_request *request, const GPtrArray *hos
     if (!request->host || !request->file) {
         return true;
     }
+
+    g_autoptr(GHashTable) index = index_hosts(hosts);
+
     FOR_EACH (struct row, row, rows) {
         const char *name = row->cells[COLUMN_HOST];
 
-        if (name && find_host(hosts, name) != find_host(hosts, request->host)) {
+        if (name && find_host(index, name) != find_host(index, request->host)) {
             return fail(error, ERROR_USAGE, "the file names host %.60s, so it goes without --host",
                         name);
         }
@@ -109,30 +134,25 @@ check_one_host(const struct wiring_import_request *request, const GPtrArray *hos
     return true;
 }
 
-static bool
-import_rows(const struct job_context *context, const struct wiring_import_request *request,
-            struct wiring_result *result, GError **error)
+struct sheet_import {
+    const struct wiring_import_request *request;
+    const GPtrArray *rows;
+};
+
+static struct cabling_plan *
+plan_import(const struct job_context *context, const void *untyped, GPtrArray **hosts,
+            GError **error)
 {
-    g_autoptr(GPtrArray) rows = read_rows(context, request, error);
+    const struct sheet_import *import = untyped;
+    const struct wiring_import_request *request = import->request;
 
-    if (!rows) {
-        return false;
+    if (!check_one_host(request, *hosts, import->rows, error)) {
+        return NULL;
     }
-
-    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
-
-    if (!hosts || !check_one_host(request, hosts, rows, error)) {
-        return false;
+    if (request->bare_metal && !register_servers(context, request, import->rows, hosts, error)) {
+        return NULL;
     }
-    if (request->bare_metal && !register_servers(context, request, rows, &hosts, error)) {
-        return false;
-    }
-
-    g_autoptr(GHashTable) wiring = hosts_wiring(hosts);
-    g_autoptr(cabling_plan_t) plan = cabling_plan_import(hosts, rows, request->replace);
-
-    return wiring_carry_out(context, &(struct wiring_change){plan, wiring, NULL}, &request->consent,
-                            result, error);
+    return cabling_plan_import(*hosts, import->rows, request->replace);
 }
 
 enum exit_status
@@ -145,16 +165,14 @@ job_wiring_import(const struct job_context *context, const struct wiring_import_
         return STATUS_USAGE;
     }
 
-    int lock = -1;
+    g_autoptr(GPtrArray) rows = read_rows(context, request, error);
+    struct sheet_import import = {request, rows};
 
-    if (!wiring_lock(context, &request->consent, &lock, error)) {
+    if (!rows) {
         return STATUS_FAILED;
     }
-
-    bool ok = import_rows(context, request, result, error);
-
-    wiring_unlock(lock);
-    return ok ? STATUS_OK : STATUS_FAILED;
+    return wiring_carry_out(context, &(struct wiring_change){plan_import, &import, NULL},
+                            &request->consent, result, error);
 }
 
 JOB_DEFINE_RUN(job_wiring_import)

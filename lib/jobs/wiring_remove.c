@@ -1,11 +1,11 @@
 #include "jobs/wiring_remove.h"
 
 #include "jobs/selection.h"
-#include "one/objects.h"
 #include "planes/planes.h"
 
 /* A member that is NULL matches every wire. */
 struct wire_filter {
+    char **hosts;
     const char *device;
     const char *leaf;
     const char *port;
@@ -22,55 +22,41 @@ is_chosen(const struct wire *wire, const void *context)
            (!filter->port || g_strcmp0(filter->port, wire->switch_port) == 0);
 }
 
-static bool
-remove_rows(const struct job_context *context, const struct wiring_remove_request *request,
-            struct wiring_result *result, GError **error)
+static struct cabling_plan *
+plan_removal(const struct job_context *context, const void *untyped, GPtrArray **hosts,
+             GError **error)
 {
-    g_autofree char *leaf = request->leaf ? wiring_canonical_leaf(request->leaf) : NULL;
-    g_autofree char *port = request->port ? planes_spell_port(request->port) : NULL;
+    const struct wire_filter *filter = untyped;
+    struct host_selection selection = {.hosts = filter->hosts};
 
-    if ((!request->hosts && !leaf) || (request->leaf && !leaf) || (request->port && !port)) {
-        return fail(error, ERROR_USAGE,
-                    "give --host, or --leaf with its address; --device and --port narrow that");
+    if (filter->hosts && !selection_narrow(context, &selection, *hosts, error)) {
+        return NULL;
     }
 
-    g_autoptr(GPtrArray) hosts = one_read_hosts(context->one, error);
-
-    if (!hosts) {
-        return false;
-    }
-
-    g_autoptr(GHashTable) wiring = hosts_wiring(hosts);
-    struct host_selection selection = {.hosts = request->hosts};
-
-    if (request->hosts && !selection_narrow(context, &selection, hosts, error)) {
-        return false;
-    }
-
-    g_autoptr(cabling_plan_t) plan =
-        cabling_plan_removal(hosts, is_chosen, &(struct wire_filter){request->device, leaf, port});
+    g_autoptr(cabling_plan_t) plan = cabling_plan_removal(*hosts, is_chosen, filter);
 
     if (!plan->rewirings->len) {
-        return fail(error, ERROR_FAILED, "no row matches; see 'onefabric wiring export'");
+        error_set(error, ERROR_FAILED, "no row matches; see 'onefabric wiring export'");
+        return NULL;
     }
-    return wiring_carry_out(context, &(struct wiring_change){plan, wiring, NULL}, &request->consent,
-                            result, error);
+    return g_steal_pointer(&plan);
 }
 
 enum exit_status
 job_wiring_remove(const struct job_context *context, const struct wiring_remove_request *request,
                   struct wiring_result *result, GError **error)
 {
-    int lock = -1;
+    g_autofree char *leaf = request->leaf ? wiring_canonical_leaf(request->leaf) : NULL;
+    g_autofree char *port = request->port ? planes_spell_port(request->port) : NULL;
+    struct wire_filter filter = {request->hosts, request->device, leaf, port};
 
-    if (!wiring_lock(context, &request->consent, &lock, error)) {
-        return STATUS_FAILED;
+    if ((!request->hosts && !leaf) || (request->leaf && !leaf) || (request->port && !port)) {
+        error_set(error, ERROR_USAGE,
+                  "give --host, or --leaf with its address; --device and --port narrow that");
+        return STATUS_USAGE;
     }
-
-    bool ok = remove_rows(context, request, result, error);
-
-    wiring_unlock(lock);
-    return ok ? STATUS_OK : STATUS_FAILED;
+    return wiring_carry_out(context, &(struct wiring_change){plan_removal, &filter, NULL},
+                            &request->consent, result, error);
 }
 
 JOB_DEFINE_RUN(job_wiring_remove)

@@ -57,11 +57,15 @@ read_line(struct gpu_map *map, char *line, GError **error)
 bool
 gpu_map_from_text(struct gpu_map *map, const char *text, GError **error)
 {
-    g_auto(GStrv) lines = g_regex_split_simple("\\R", text, 0, 0);
+    for (int number = 1; *text; number++) {
+        size_t length = strcspn(text, "\r\n");
+        g_autofree char *line = g_strndup(text, length);
 
-    for (int i = 0; lines[i]; i++) {
-        if (!read_line(map, lines[i], error)) {
-            g_prefix_error(error, "line %d: ", i + 1);
+        text += length;
+        text += *text == '\r';
+        text += *text == '\n';
+        if (length && !read_line(map, line, error)) {
+            g_prefix_error(error, "line %d: ", number);
             return false;
         }
     }

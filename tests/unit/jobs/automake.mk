@@ -27,6 +27,11 @@ check_PROGRAMS += tests/unit/jobs/test_refusals
 tests_unit_jobs_test_refusals_SOURCES = tests/unit/jobs/test_refusals.c $(JOBS_TEST_SOURCES)
 tests_unit_jobs_test_refusals_LDADD = $(TEST_LIBS)
 
+check_PROGRAMS += tests/unit/jobs/test_wiring_changes
+tests_unit_jobs_test_wiring_changes_SOURCES = tests/unit/jobs/test_wiring_changes.c $(JOBS_CASE_SOURCES)
+tests_unit_jobs_test_wiring_changes_LDADD = $(TEST_LIBS)
+tests_unit_jobs_test_wiring_changes_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=g_ascii_strcasecmp
+
 check_PROGRAMS += tests/unit/jobs/test_clock
 tests_unit_jobs_test_clock_SOURCES = tests/unit/jobs/test_clock.c $(JOBS_CASE_SOURCES)
 tests_unit_jobs_test_clock_LDADD = $(TEST_LIBS)

@@ -176,6 +176,19 @@ TEST(a_map_must_be_one_to_one_whole_and_of_gpus)
     }
 }
 
+/* Were each line to cost as much as the rest of the text, this would read 10^11 bytes. */
+TEST(a_map_may_follow_half_a_million_lines)
+{
+    g_autofree char *blank = g_strnfill(500000, '\n');
+    g_autofree char *text = g_strconcat("é\r\n", blank, "1 0000:c3:00.0\r2\n", NULL);
+    g_autoptr(GError) error = NULL;
+    struct gpu_map map = {0};
+
+    assert_false(gpu_map_from_any(&map, text, &error));
+    assert_contains(error->message, "line 500003: ");
+    assert_int_equal(map.mapped, MODULE_BIT(1));
+}
+
 int
 main(void)
 {
@@ -189,6 +202,7 @@ main(void)
         cmocka_unit_test(smbios_gives_the_modules_or_says_that_it_cannot),
         cmocka_unit_test(a_map_file_reads_the_same_however_it_is_typed),
         cmocka_unit_test(a_map_must_be_one_to_one_whole_and_of_gpus),
+        cmocka_unit_test(a_map_may_follow_half_a_million_lines),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
