@@ -42,12 +42,23 @@ struct plane_run {
     /* If set, why each switch or fabric does not answer, by its name.  Those are not asked. */
     GHashTable *away;
 
+    /* Unless 0, the seconds that a switch or fabric has to be ready, since hosts may be locked
+     * meanwhile.  One that needs longer is left as it is; see finding_note_silence(). */
+    int patience;
+
     /* Whether to ask the devices also for slower proof that they do as they are set. */
     bool wants_evidence;
 
     /* If set, the plane will be asked to observe next, and may keep there what it has read. */
     struct observation *observation;
 };
+
+/* How long to wait for a device's lock.  Whoever has it may be in the middle of a change. */
+static inline deadline_t
+plane_lock_deadline(const struct plane_run *run)
+{
+    return run->patience ? deadline_within(run->deadline, 3 * run->patience) : run->deadline;
+}
 
 /* Fails for a device that is among 'away', which may be NULL. */
 static inline bool
@@ -145,6 +156,10 @@ struct plane {
     void (*converge)(const struct plane_run *run, GPtrArray *report);
 
     /* ---- These read, within the timeouts of the settings. ---- */
+
+    /* Waits until the switch or fabric that 'converge' has noted as silent answers, and nobody else
+     * is changing it. */
+    bool (*await)(const struct settings *, const char *name, deadline_t, GError **);
 
     /* For the proof.  Adds every endpoint of the devices that 'hosts' are wired to, wired or not,
      * and the segments and edges by which the devices would pass packets between them.  It goes by

@@ -20,6 +20,8 @@ finding_free(void *pointer)
     g_free(finding->found);
     g_free(finding->wanted);
     g_free(finding->detail);
+    g_free(finding->silent);
+    g_free(finding->silent_cause);
     json_decref(finding->gpus);
     g_free(finding);
 }
@@ -69,8 +71,8 @@ void
 report_add_copy(GPtrArray *report, const struct finding *finding)
 {
     struct finding *copy = g_memdup2(finding, sizeof *finding);
-    char **texts[] = {&copy->host,  &copy->device, &copy->tenant,
-                      &copy->found, &copy->wanted, &copy->detail};
+    char **texts[] = {&copy->host,   &copy->device, &copy->tenant, &copy->found,
+                      &copy->wanted, &copy->detail, &copy->silent, &copy->silent_cause};
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         *texts[i] = g_strdup(*texts[i]);
@@ -189,6 +191,15 @@ finding_fail(struct finding *finding, const char *cause)
 
     finding_judge(finding, planned ? finding->verdict : VERDICT_UNKNOWN, "%s", cause);
     finding->outcome = planned ? OUTCOME_FAILED : OUTCOME_NONE;
+}
+
+void
+finding_note_silence(struct finding *finding, const char *name, const char *cause)
+{
+    g_free(finding->silent);
+    g_free(finding->silent_cause);
+    finding->silent = g_strdup(name);
+    finding->silent_cause = g_strdup(cause);
 }
 
 void

@@ -38,6 +38,9 @@ struct finding {
     char *detail;
     enum refusal_cause cause; /* For a start; CAUSE_NONE if the verdict says it all. */
 
+    char *silent; /* The name of the host, switch or fabric that used up its time; or NULL. */
+    char *silent_cause;
+
     json_t *gpus; /* [{"module", "address"}] of a partition that changes hands, or NULL. */
 
     bool has_owner; /* Of its VM, which can differ from its tenant's. */
@@ -86,6 +89,10 @@ bool finding_is_settled(const struct finding *finding);
 
 /* A planned change failed; with none planned, the device's state is unknown. */
 void finding_fail(struct finding *finding, const char *cause);
+
+/* Notes that it has failed because its host, or with a plane its switch or fabric, did not answer
+ * in time. */
+void finding_note_silence(struct finding *finding, const char *name, const char *cause);
 
 /* Withdraws a planned change, saying why. */
 void finding_hold(struct finding *finding, enum hold hold);

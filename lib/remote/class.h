@@ -20,6 +20,10 @@ struct remote_class {
     json_t *(*call)(void *connection, const char *action, json_t *arguments, deadline_t deadline,
                     GError **);
 
+    /* From now on sends the action "renew" every LEASE_RENEW_SECONDS between the calls, for as long
+     * as this process runs. */
+    void (*keep_renewing)(void *connection);
+
     /* False once the program is known to have ended.  Does not wait. */
     bool (*is_alive)(void *connection);
 

@@ -1,12 +1,15 @@
 #include "remote/program.h"
 
 #include "remote/protocol.h"
+#include "util/lease.h"
 #include "util/process.h"
 #include "util/ssh_kept.h"
 
 struct host_program {
     struct ssh_connection *ssh; /* NULL on this machine. */
     struct stream *stream;      /* NULL after a call went unanswered. */
+    GMutex mutex;               /* For the stream, which the renewal uses too. */
+    struct renewal *renewal;
 };
 
 static struct host_program *
@@ -14,7 +17,8 @@ host_program_new(struct ssh_connection *ssh, struct stream *stream)
 {
     struct host_program *program = g_new(struct host_program, 1);
 
-    *program = (struct host_program){ssh, stream};
+    *program = (struct host_program){.ssh = ssh, .stream = stream};
+    g_mutex_init(&program->mutex);
     return program;
 }
 
@@ -76,6 +80,7 @@ static json_t *
 call(void *connection, const char *action, json_t *arguments, deadline_t deadline, GError **error)
 {
     struct host_program *program = connection;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&program->mutex);
 
     if (!program->stream) {
         error_set(error, ERROR_UNKNOWN, "the connection to the host was lost");
@@ -97,18 +102,47 @@ call(void *connection, const char *action, json_t *arguments, deadline_t deadlin
     return remote_decode_reply(reply, error);
 }
 
+static void
+renew(void *connection)
+{
+    g_autoptr(json_t) arguments = json_object();
+
+    json_decref(call(connection, "renew", arguments, deadline_in(LEASE_SECONDS), NULL));
+}
+
+static void
+keep_renewing(void *connection)
+{
+    struct host_program *program = connection;
+
+    if (!program->renewal) {
+        program->renewal = renewal_start(renew, program);
+    }
+}
+
 static bool
 is_alive(void *connection)
 {
-    const struct host_program *program = connection;
+    struct host_program *program = connection;
 
-    return program->stream && stream_is_running(program->stream);
+    /* A renewal under way will find out by itself. */
+    if (!g_mutex_trylock(&program->mutex)) {
+        return true;
+    }
+
+    bool alive = program->stream && stream_is_running(program->stream);
+
+    g_mutex_unlock(&program->mutex);
+    return alive;
 }
 
 static void
 end(void *connection)
 {
     struct host_program *program = connection;
+
+    g_clear_pointer(&program->renewal, renewal_stop);
+
     bool has_ended = program->stream &&
                      stream_finish(program->stream, NULL, deadline_in(REMOTE_GRACE_SECONDS), NULL);
 
@@ -118,6 +152,7 @@ end(void *connection)
     } else {
         ssh_close(program->ssh);
     }
+    g_mutex_clear(&program->mutex);
     g_free(program);
 }
 
@@ -125,6 +160,7 @@ const struct remote_class remote_program_class = {
     .open = start_over_ssh,
     .open_here = start_here,
     .call = call,
+    .keep_renewing = keep_renewing,
     .is_alive = is_alive,
     .close = end,
 };

@@ -1,11 +1,12 @@
 #include "remote/remote.h"
 
 #include "remote/program.h"
+#include "util/lease.h"
 
 struct remote {
-    struct host_link link;
     GMutex mutex;
     void *connection;
+    _Atomic deadline_t held_until; /* By the last answer, the lease of a lock lasts this long. */
 };
 
 static const struct remote_class *current = &remote_program_class;
@@ -14,13 +15,6 @@ void
 remote_use(const struct remote_class *class)
 {
     current = class;
-}
-
-static json_t *
-link_call(struct host_link *link, const char *action, json_t *arguments, deadline_t deadline,
-          GError **error)
-{
-    return remote_call((struct remote *)link, action, arguments, deadline, error);
 }
 
 static struct remote *
@@ -32,7 +26,6 @@ remote_new(void *connection)
 
     struct remote *remote = g_new0(struct remote, 1);
 
-    remote->link.call = link_call;
     g_mutex_init(&remote->mutex);
     remote->connection = connection;
     return remote;
@@ -61,12 +54,6 @@ remote_close(struct remote *remote)
     }
 }
 
-struct host_link *
-remote_link(struct remote *remote)
-{
-    return remote ? &remote->link : NULL;
-}
-
 json_t *
 remote_call(struct remote *remote, const char *action, json_t *arguments, deadline_t deadline,
             GError **error)
@@ -77,15 +64,33 @@ remote_call(struct remote *remote, const char *action, json_t *arguments, deadli
     if (!taken) {
         taken = json_object();
     }
-    return current->call(remote->connection, action, taken, deadline, error);
+
+    deadline_t lease_end = deadline_in(LEASE_SECONDS - LEASE_RENEW_SECONDS);
+    json_t *result = current->call(remote->connection, action, taken, deadline, error);
+
+    if (result) {
+        remote->held_until = lease_end;
+    }
+    return result;
 }
 
 bool
-remote_lock(struct remote *remote, deadline_t deadline, int lease, GError **error)
+remote_lock(struct remote *remote, deadline_t deadline, int longest, GError **error)
 {
-    g_autoptr(json_t) result =
-        remote_call(remote, "lock", json_pack("{s:i}", "lease", lease), deadline, error);
+    return remote_try_lock(remote, deadline, deadline, longest, error);
+}
 
+bool
+remote_try_lock(struct remote *remote, deadline_t until, deadline_t deadline, int longest,
+                GError **error)
+{
+    json_t *arguments = json_pack("{s:i, s:i, s:i}", "wait", deadline_seconds_left(until), "lease",
+                                  longest, "idle", LEASE_SECONDS);
+    g_autoptr(json_t) result = remote_call(remote, "lock", arguments, deadline, error);
+
+    if (result) {
+        current->keep_renewing(remote->connection);
+    }
     return result != NULL;
 }
 
@@ -101,4 +106,20 @@ remote_is_alive(struct remote *remote)
 
     g_mutex_unlock(&remote->mutex);
     return alive;
+}
+
+bool
+remote_holds_lock(struct remote *remote)
+{
+    if (!deadline_passed(remote->held_until)) {
+        return remote_is_alive(remote);
+    }
+
+    /* Any answer will do.  A host of the last release knows neither the action nor the lease. */
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&remote->mutex);
+    g_autoptr(json_t) arguments = json_object();
+
+    json_decref(current->call(remote->connection, "renew", arguments,
+                              deadline_in(LEASE_RENEW_SECONDS), NULL));
+    return current->is_alive(remote->connection);
 }

@@ -19,15 +19,21 @@ struct remote *remote_open_here(const char *program, GError **error);
 void remote_close(struct remote *remote);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(remote_t, remote_close)
 
-struct host_link *remote_link(struct remote *remote);
-
 /* As 'call' of struct host_link. */
 json_t *remote_call(struct remote *remote, const char *action, json_t *arguments,
                     deadline_t deadline, GError **error);
 
-/* Waits until 'deadline' for the host's lock.  The host lets go by itself 'lease' seconds after
- * that, in case we vanish. */
-bool remote_lock(struct remote *remote, deadline_t deadline, int lease, GError **error);
+/* Waits until 'deadline' for the host's lock.  The host lets go by itself LEASE_SECONDS after this
+ * process has stopped or vanished, and at the latest 'longest' seconds after 'deadline'. */
+bool remote_lock(struct remote *remote, deadline_t deadline, int longest, GError **error);
+
+/* The same, but a lock that is still taken at 'until' is ERROR_FAILED, while the host has until
+ * 'deadline' to answer. */
+bool remote_try_lock(struct remote *remote, deadline_t until, deadline_t deadline, int longest,
+                     GError **error);
 
 /* False once the program, and with it the lock, is known to be gone. */
 bool remote_is_alive(struct remote *remote);
+
+/* Whether the lock that was taken is still ours.  Asks the host if its lease may have ended. */
+bool remote_holds_lock(struct remote *remote);

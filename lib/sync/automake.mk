@@ -1,4 +1,7 @@
 lib_libonefabric_a_SOURCES += \
+	lib/sync/admit.c lib/sync/admit.h \
+	lib/sync/ahead.c lib/sync/ahead.h \
+	lib/sync/away.c lib/sync/away.h \
 	lib/sync/begin.c lib/sync/begin.h \
 	lib/sync/blame.c lib/sync/blame.h \
 	lib/sync/confirm.c lib/sync/confirm.h \
@@ -17,6 +20,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/sync/pass.c lib/sync/pass.h \
 	lib/sync/pinned.c lib/sync/pinned.h \
 	lib/sync/queue.c lib/sync/queue.h \
+	lib/sync/queue_lock.c lib/sync/queue_lock.h \
+	lib/sync/queue_paths.c lib/sync/queue_paths.h \
 	lib/sync/refusal_counts.c lib/sync/refusal_counts.h \
 	lib/sync/refusal_note.c lib/sync/refusal_note.h \
 	lib/sync/refusals.c lib/sync/refusals.h \
@@ -29,4 +34,5 @@ lib_libonefabric_a_SOURCES += \
 	lib/sync/sync.h \
 	lib/sync/take_away.c \
 	lib/sync/targets.c lib/sync/targets.h \
-	lib/sync/tenant.c
+	lib/sync/tenant.c \
+	lib/sync/undo.c lib/sync/undo.h

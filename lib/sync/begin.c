@@ -1,70 +1,92 @@
 #include "sync/begin.h"
 
 #include "sync/confirm.h"
-#include "sync/locks.h"
-#include "sync/targets.h"
-#include "util/each.h"
 #include "util/parallel.h"
+
+static void
+inspect_host(void *item, void *round)
+{
+    struct round_host *member = item;
+
+    if (!member->remote) {
+        return;
+    }
+
+    GError *error = NULL;
+    deadline_t deadline = round_host_deadline(round, member);
+    g_autoptr(json_t) json = remote_call(member->remote, "inspect", NULL, deadline, &error);
+
+    g_clear_pointer(&member->facts, facts_free);
+    if (json) {
+        member->facts = facts_from_json(json, &error);
+    }
+    if (!member->facts) {
+        member->is_silent = deadline_passed(deadline);
+        round_host_disconnect(member, error);
+    }
+}
+
+static void
+open_remote(const struct round *round, struct round_host *member)
+{
+    const struct sync *sync = round->sync;
+    deadline_t deadline = deadline_within(
+        round->run.deadline, member->patience ? member->patience : sync->settings->connect_timeout);
+
+    if (!check_not_away(round->away->hosts, member->host->name, &member->unreachable)) {
+        member->is_silent = true;
+    } else if (sync->host_program) {
+        member->remote = remote_open_here(sync->host_program, &member->unreachable);
+    } else {
+        member->remote =
+            remote_open(member->host->name, sync->settings, deadline, &member->unreachable);
+        member->is_silent = !member->remote && deadline_passed(deadline);
+    }
+}
 
 static void
 connect_host(void *item, void *context)
 {
     struct round_host *member = item;
     const struct round *round = context;
-    const struct sync *sync = round->sync;
 
-    if (member->host->bare_metal ||
-        !check_not_away(sync->away_hosts, member->host->name, &member->unreachable)) {
+    if (member->host->bare_metal || member->unreachable) {
         return;
     }
-    if (sync->host_program) {
-        member->remote = remote_open_here(sync->host_program, &member->unreachable);
-    } else {
-        member->remote = remote_open(member->host->name, sync->settings, round->run.deadline,
-                                     &member->unreachable);
+    if (!member->remote) {
+        open_remote(round, member);
     }
-    member->target.link = remote_link(member->remote);
+    member->target.link = member->remote ? &member->link : NULL;
+
+    /* A host that hangs is to be found before the others are locked. */
+    if (round->access != ACCESS_READ && round->hosts->len > 1 && !member->request) {
+        inspect_host(member, context);
+    }
 }
 
-static void
-begin(struct round *round, int lock_seconds)
+void
+begin_connect(struct round *round)
 {
     round->run.confirm = confirm_target;
     parallel_each(round->hosts, PARALLEL_CONNECTIONS, connect_host, round);
-    if (round->access != ACCESS_READ) {
-        locks_take(round, lock_seconds);
-    }
-    targets_read(round);
 }
 
-struct round *
-begin_for_hosts(const struct sync *sync, const GPtrArray *hosts, enum access access,
-                deadline_t deadline, GPtrArray *report)
+void
+begin_inspect(struct round *round)
 {
-    struct round *round = round_new(sync, access, deadline, report);
-    int lock_seconds = 0;
-
-    /* The order has to reach the devices even if a lock is never let go. */
-    if (access == ACCESS_TAKE_AWAY) {
-        lock_seconds = MAX(sync->settings->sync_timeout / 3, 1);
-    }
-    round->run.cloud_wiring = sync->cloud_wiring;
-    FOR_EACH (struct host, host, hosts) {
-        round_add_host(round, host, NULL);
-    }
-    begin(round, lock_seconds);
-    return round;
+    parallel_each(round->hosts, PARALLEL_CONNECTIONS, inspect_host, round);
 }
 
-struct round *
-begin_for_hooks(const struct sync *sync, const GPtrArray *requests, int lock_seconds,
-                deadline_t deadline, GPtrArray *report)
+bool
+begin_try_host(const struct sync *sync, struct hook_request *request, deadline_t deadline)
 {
-    struct round *round = round_new(sync, ACCESS_WRITE, deadline, report);
+    g_autoptr(away_t) away = away_new(sync);
+    g_autoptr(round_t) round = round_new(sync, ACCESS_READ, away, deadline, NULL);
+    struct round_host *member = round_add_host(round, request->host, request);
 
-    FOR_EACH (struct hook_request, request, requests) {
-        round_add_host(round, request->host, request);
-    }
-    begin(round, lock_seconds);
-    return round;
+    begin_connect(round);
+    begin_inspect(round);
+    request->remote = g_steal_pointer(&member->remote);
+    request->unreachable = g_steal_pointer(&member->unreachable);
+    return request->remote != NULL;
 }

@@ -1,14 +1,13 @@
-/* Opening a round: connect, lock, and only then read.  Private to lib/sync. */
+/* Reaching a round's hosts, side by side.  A round opens with begin_connect(), takes its locks, and
+ * only then reads: begin_inspect(), targets_read().  Private to lib/sync. */
 #pragma once
 
 #include "sync/round.h"
 
-/* For 'hosts' (struct host, by ascending id).  A host that cannot be read gets a finding and no
- * target. */
-struct round *begin_for_hosts(const struct sync *sync, const GPtrArray *hosts, enum access access,
-                              deadline_t deadline, GPtrArray *report);
+/* A host that fails in either stays in the round, as one that is out of reach. */
+void begin_connect(struct round *round);
+void begin_inspect(struct round *round);
 
-/* The same for the hosts of 'requests' (struct hook_request), to write.  Unless 'lock_seconds' is
- * 0, a request whose host is not locked by then is marked to go alone. */
-struct round *begin_for_hooks(const struct sync *sync, const GPtrArray *requests, int lock_seconds,
-                              deadline_t deadline, GPtrArray *report);
+/* Connects to the host of a hook and has it answer once, with no lock held.  Sets the request's
+ * 'remote', or else its 'unreachable'. */
+bool begin_try_host(const struct sync *sync, struct hook_request *request, deadline_t deadline);

@@ -57,7 +57,7 @@ confirm_target(const struct plane_run *run, const struct target *target, GError 
     if (!member->remote) {
         return confirm_unlocked(round, target, error);
     }
-    if (!remote_is_alive(member->remote)) {
+    if (!remote_holds_lock(member->remote)) {
         return fail(error, ERROR_UNKNOWN,
                     "the lock on host %s was lost; run 'onefabric sync' again", member->host->name);
     }

@@ -13,6 +13,45 @@ struct plane_work {
     GPtrArray *report;
 };
 
+struct grants_work {
+    struct target *target;
+    deadline_t deadline;
+    GPtrArray *report;
+};
+
+static void
+store_grants_before(void *item, void *context G_GNUC_UNUSED)
+{
+    const struct grants_work *work = item;
+
+    grants_before_change(work->target, work->deadline, work->report);
+}
+
+static void
+store_grants_after(void *item, void *context G_GNUC_UNUSED)
+{
+    const struct grants_work *work = item;
+
+    grants_after_change(work->target, work->deadline, work->report);
+}
+
+/* Side by side, so that a host that hangs uses up no other's time. */
+static void
+store_grants(struct round *round, GFunc store, deadline_t deadline)
+{
+    g_autoptr(GPtrArray) works = g_ptr_array_new_with_free_func(g_free);
+
+    FOR_EACH (struct target, target, round->run.targets) {
+        struct grants_work work = {target, deadline, report_new()};
+
+        g_ptr_array_add(works, g_memdup2(&work, sizeof work));
+    }
+    parallel_each(works, round->access >= ACCESS_WRITE ? PARALLEL_CONNECTIONS : 1, store, NULL);
+    FOR_EACH (struct grants_work, work, works) {
+        g_ptr_array_extend_and_steal(round->report, work->report);
+    }
+}
+
 static void
 run_plane(void *item, void *run)
 {
@@ -68,6 +107,7 @@ run_planes(struct round *round)
         }
     }
     incidents_note(round, report);
+    away_note(round->away, round->sync, report);
     return report;
 }
 
@@ -89,16 +129,17 @@ park_suspended(struct round *round, GPtrArray *report)
 void
 converge_round(struct round *round)
 {
-    FOR_EACH (struct target, target, round->run.targets) {
-        grants_before_change(target, round->run.deadline, round->report);
+    int answer_seconds = round->sync->settings->connect_timeout;
+    deadline_t deadline = round->run.deadline;
+
+    if (round->run.targets->len > 1) {
+        deadline = deadline_within(deadline, answer_seconds);
     }
+    store_grants(round, store_grants_before, deadline);
 
     GPtrArray *report = run_planes(round);
 
-    FOR_EACH (struct target, target, round->run.targets) {
-        grants_after_change(target, deadline_in(round->sync->settings->connect_timeout),
-                            round->report);
-    }
+    store_grants(round, store_grants_after, deadline_in(answer_seconds));
     park_suspended(round, report);
     holdings_update(round);
     g_ptr_array_extend_and_steal(round->report, report);

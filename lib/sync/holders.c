@@ -51,7 +51,12 @@ sync_holders(const struct sync *sync, const GPtrArray *hosts, const struct maint
 {
     GPtrArray *report = report_new();
 
-    pass_run(&(struct pass){sync, ACCESS_READ_LOCKED, report, list_holders, (void *)place}, hosts);
+    pass_run(&(struct pass){.sync = sync,
+                            .access = ACCESS_READ_LOCKED,
+                            .report = report,
+                            .run = list_holders,
+                            .context = (void *)place},
+             hosts);
     report_sort(report);
     return report;
 }

@@ -1,87 +1,18 @@
 #include "sync/hooks.h"
 
 #include "audit/audit.h"
-#include "model/membership.h"
-#include "one/raft.h"
+#include "sync/admit.h"
 #include "sync/begin.h"
 #include "sync/converge.h"
+#include "sync/locks.h"
 #include "sync/refusal_note.h"
-#include "sync/remarks.h"
+#include "sync/targets.h"
+#include "sync/undo.h"
 #include "util/each.h"
 
-#define SHARED_LOCK_SECONDS 2
-
-static bool
-refuse(const struct target *target, enum refusal_cause cause, const char *reason, GPtrArray *report)
-{
-    struct finding *finding = report_add(report, NULL, target->snapshot->host, NULL, NULL);
-
-    finding_judge(finding, VERDICT_REFUSED, "%s", reason);
-    finding->cause = cause;
-    return false;
-}
-
-static bool
-admit_start(const struct target *target, GPtrArray *report)
-{
-    const struct snapshot *snapshot = target->snapshot;
-    const struct vm *vm = snapshot_vm(snapshot, target->trigger.vm_id);
-    g_autoptr(GError) error = NULL;
-
-    /* That the host is out of reach is in the report already. */
-    if (!target->link) {
-        return false;
-    }
-    /* The device may be with another VM here by now, which no want of this one would show. */
-    if (!vm || vm->host_id != snapshot->host->id || vm_phase(vm) == PHASE_UNPLACED) {
-        return refuse(target, CAUSE_STATE, "oned does not have the VM on this host; start it again",
-                      report);
-    }
-    if (target->awaits_devices) {
-        return refuse(
-            target, CAUSE_DEVICES,
-            "it is about to get better devices than OpenNebula picked, and will then start by itself",
-            report);
-    }
-    if (remark_objections(target, report)) {
-        return false;
-    }
-    if (vm_phase(vm) == PHASE_HOT_PLUG && !membership_check_nics(snapshot, vm, &error)) {
-        return refuse(target, CAUSE_TENANT, error->message, report);
-    }
-    remark_claims(target, vm, report);
-    return true;
-}
-
-static bool
-is_off(const struct target *target)
-{
-    return target->link && target->snapshot->facts->mode == MODE_OFF;
-}
-
-/* Whether the planes are to act on it. */
-static bool
-admit(const struct target *target, GPtrArray *report)
-{
-    if (is_off(target) || hook_request_is_abandoned(((const struct round_host *)target)->request)) {
-        return false;
-    }
-    if (target->trigger.event == EVENT_START) {
-        return admit_start(target, report);
-    }
-    remark_objections(target, report);
-    return true;
-}
-
-static void
-keep_targets(struct round *round, bool (*keeps)(const struct target *, GPtrArray *report))
-{
-    for (guint i = round->run.targets->len; i > 0; i--) {
-        if (!keeps(round->run.targets->pdata[i - 1], round->report)) {
-            g_ptr_array_remove_index(round->run.targets, i - 1);
-        }
-    }
-}
+/* The time for each answer of a host in a shared round.  The first is about that of an apply. */
+#define SHARED_HOST_SECONDS 7
+#define AHEAD_HOST_SECONDS 3
 
 static bool
 concerns(const struct finding *finding, int host_id)
@@ -133,37 +64,12 @@ has_succeeded(const struct round *round, const struct hook_request *request)
         return false;
     }
     if (!g_ptr_array_find(round->run.targets, target, NULL)) {
-        return is_off(target);
+        return target_is_off(target);
     }
     if (request->trigger.event == EVENT_START) {
         return is_all_attached(target);
     }
     return !has_obstacle(round->report, request->host->id);
-}
-
-static bool
-needs_undoing(const struct target *target, GPtrArray *report G_GNUC_UNUSED)
-{
-    return target->trigger.event == EVENT_START && target->may_write && !is_all_attached(target);
-}
-
-/* Parks what this round may have attached for its remaining targets. */
-static void
-undo(struct round *round)
-{
-    FOR_EACH (struct target, target, round->run.targets) {
-        FOR_EACH (struct want, want, target->wants) {
-            want->in_scope = want->attempted;
-            want->settled = false;
-            if (want->attempted) {
-                want->intent = INTENT_PARK;
-            }
-        }
-    }
-    /* Under the host's lock nobody else can have got these devices, whoever leads by now. */
-    round->term = TERM_SOLO;
-    round_set_deadline(round, deadline_in(round_extra_seconds(round)));
-    converge_round(round);
 }
 
 /* A device takes or refuses a round's changes as a whole, so one that failed proves nothing of any
@@ -204,26 +110,18 @@ audit_refusals(const struct settings *settings, const struct hook_request *reque
 
 /* Gives the request its findings and its final status. */
 static void
-answer(const struct round *round, struct hook_request *request, bool has_company)
+answer(const struct round *round, struct hook_request *request)
 {
     const struct target *target = find_target(round, request);
     /* A host that could not say its mode is taken to enforce. */
     bool enforced = !target || !target->link || target_is_enforcing(target);
-    bool failed = request->status != STATUS_OK;
 
-    if (hook_request_is_abandoned(request)) {
-        return;
-    }
-    if (failed && has_company && !round->not_leader &&
-        has_failed_change(round->report, request->host->id)) {
-        request->must_go_alone = true;
-    }
     FOR_EACH (struct finding, finding, round->report) {
-        if (!request->must_go_alone && concerns(finding, request->host->id)) {
+        if (concerns(finding, request->host->id)) {
             report_add_copy(request->report, finding);
         }
     }
-    if (!failed) {
+    if (request->status == STATUS_OK) {
         return;
     }
     if (round->not_leader) {
@@ -232,8 +130,7 @@ answer(const struct round *round, struct hook_request *request, bool has_company
     }
     request->status = enforced ? STATUS_FAILED : STATUS_OK;
 
-    bool is_refused_start =
-        target && enforced && request->trigger.event == EVENT_START && !request->must_go_alone;
+    bool is_refused_start = target && enforced && request->trigger.event == EVENT_START;
     bool awaits_repin = is_refused_start && refusal_note_leave(round, target, request->report);
 
     if (!awaits_repin) {
@@ -248,30 +145,199 @@ answer(const struct round *round, struct hook_request *request, bool has_company
     }
 }
 
-void
-hooks_serve(const struct sync *sync, const GPtrArray *requests, bool shared, deadline_t deadline)
+static bool
+is_withdrawn(const struct hook_request *request)
 {
-    g_autoptr(GPtrArray) report = report_new();
+    return request->note && !g_file_test(request->note, G_FILE_TEST_EXISTS);
+}
+
+/* A shared round does not wait for a host.  A hook that has left the queue needs its host's lock to
+ * go alone, so it cannot have been answered while we have that. */
+static void
+drop_stragglers(struct round *round)
+{
+    for (guint i = round->hosts->len; i > 0; i--) {
+        const struct round_host *member = round->hosts->pdata[i - 1];
+
+        if (member->unreachable || member->lock_error || is_withdrawn(member->request)) {
+            member->request->must_go_alone = true;
+            g_ptr_array_remove_index(round->hosts, i - 1);
+        }
+    }
+}
+
+static void
+begin_shared(struct round *round)
+{
+    FOR_EACH (struct round_host, member, round->hosts) {
+        member->patience = member->request->is_ahead ? AHEAD_HOST_SECONDS : SHARED_HOST_SECONDS;
+    }
+    begin_connect(round);
+    locks_take(round, deadline_in(0));
+    drop_stragglers(round);
+    begin_inspect(round);
+    drop_stragglers(round);
+}
+
+static void
+begin_alone(struct round *round)
+{
+    begin_connect(round);
+    locks_take(round, round->run.deadline);
+    locks_give_up(round);
+    begin_inspect(round);
+}
+
+/* Whether a hook expects its answer from this round. */
+static bool
+is_due(const struct hook_request *request)
+{
+    return !request->is_ahead && !request->must_go_alone && !hook_request_is_abandoned(request);
+}
+
+/* Whether it has failed at a device that has not had its full time. */
+static bool
+has_late_device(const struct round *round, const struct hook_request *request)
+{
+    if (request->status == STATUS_OK || !round->run.patience) {
+        return false;
+    }
+    FOR_EACH (struct finding, finding, round->report) {
+        if (concerns(finding, request->host->id) && away_is_late(round->away, finding)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A shared round waits only if a start does: other events look also at devices that the hooks
+ * behind them in the queue do not need. */
+static bool
+must_wait_for_devices(const struct round *round, const GPtrArray *requests, bool shared)
+{
+    bool any = false;
 
     FOR_EACH (struct hook_request, request, requests) {
-        request->must_go_alone = false;
+        if (is_due(request) && !has_late_device(round, request)) {
+            return false;
+        }
+        any |= is_due(request) && (!shared || request->trigger.event == EVENT_START);
     }
+    return any;
+}
 
-    g_autoptr(round_t) round =
-        begin_for_hooks(sync, requests, shared ? SHARED_LOCK_SECONDS : 0, deadline, report);
+/* A request that has failed goes alone if that may be the shared round's fault, or if the others
+ * would have to wait for its undoing. */
+static void
+send_failures_away(const struct round *round, const GPtrArray *requests)
+{
+    bool any_succeeded = false;
 
-    keep_targets(round, admit);
+    FOR_EACH (struct hook_request, request, requests) {
+        any_succeeded |= is_due(request) && request->status == STATUS_OK;
+    }
+    FOR_EACH (struct round_host, member, round->hosts) {
+        bool lost_host = member->is_silent || !remote_is_alive(member->remote);
+        bool may_be_others_fault =
+            requests->len > 1 && has_failed_change(round->report, member->host->id);
+
+        if (member->request->status != STATUS_OK &&
+            (lost_host || may_be_others_fault ||
+             (any_succeeded && undo_is_needed(&member->target)))) {
+            member->request->must_go_alone = true;
+        }
+    }
+}
+
+static void
+undo_refused(struct round *round)
+{
+    g_autoptr(GPtrArray) refused = g_ptr_array_new();
+
+    FOR_EACH (struct round_host, member, round->hosts) {
+        if (is_due(member->request) && member->request->status != STATUS_OK &&
+            undo_is_needed(&member->target)) {
+            g_ptr_array_add(refused, &member->target);
+        }
+    }
+    if (refused->len) {
+        undo_starts(round, refused);
+    }
+}
+
+/* False if no request is answered, because all wait for a device. */
+static bool
+serve(struct round *round, const GPtrArray *requests, bool shared)
+{
+    FOR_EACH (struct hook_request, request, requests) {
+        round_add_host(round, request->host, request);
+    }
+    if (shared) {
+        begin_shared(round);
+    } else {
+        begin_alone(round);
+    }
+    targets_read(round);
+    admit_targets(round);
     if (round->run.targets->len) {
         converge_round(round);
     }
     FOR_EACH (struct hook_request, request, requests) {
         request->status = has_succeeded(round, request) ? STATUS_OK : STATUS_FAILED;
     }
-    keep_targets(round, needs_undoing);
-    if (round->run.targets->len) {
-        undo(round);
+    if (!round->not_leader && !deadline_passed(round->run.deadline)) {
+        if (shared) {
+            send_failures_away(round, requests);
+        }
+        if (must_wait_for_devices(round, requests, shared)) {
+            return false;
+        }
+        FOR_EACH (struct hook_request, request, requests) {
+            request->must_go_alone |= has_late_device(round, request);
+        }
+    }
+    undo_refused(round);
+    FOR_EACH (struct hook_request, request, requests) {
+        if (is_due(request)) {
+            answer(round, request);
+        }
+    }
+    return true;
+}
+
+static bool
+run_round(const struct sync *sync, const GPtrArray *requests, bool shared, struct away *away,
+          int patience, deadline_t deadline)
+{
+    g_autoptr(GPtrArray) report = report_new();
+    g_autoptr(round_t) round = round_new(sync, ACCESS_WRITE, away, deadline, report);
+
+    round->run.patience = patience;
+    return serve(round, requests, shared);
+}
+
+void
+hooks_serve(const struct sync *sync, const GPtrArray *requests, bool shared, deadline_t deadline)
+{
+    int answer_seconds = sync->settings->connect_timeout;
+    g_autoptr(away_t) away = away_new(sync);
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+
+    FOR_EACH (struct hook_request, request, requests) {
+        request->must_go_alone = false;
+    }
+    if (run_round(sync, requests, shared, away, answer_seconds, deadline)) {
+        return;
     }
     FOR_EACH (struct hook_request, request, requests) {
-        answer(round, request, requests->len > 1);
+        if (is_due(request)) {
+            g_ptr_array_add(waiting, request);
+        }
     }
+    away_wait(away, sync, deadline);
+
+    /* Even a refusal needs a round: it has to be undone and noted. */
+    deadline_t soon = deadline_in(answer_seconds);
+
+    run_round(sync, waiting, shared, away, 0, MAX(deadline, soon));
 }

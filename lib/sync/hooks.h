@@ -4,8 +4,8 @@
 #include "sync/hook_request.h"
 #include "sync/sync.h"
 
-/* 'requests' (struct hook_request) are for different hosts, by ascending id.  Each gets its status
- * and its findings.  If the round is 'shared', it waits only briefly for a host's lock, and a
- * request that may have failed through another's fault is undone and marked to go alone. */
+/* 'requests' (struct hook_request) are for different hosts.  Each gets its status and its findings.
+ * A device that is not ready soon is waited for with no host locked.  If the round is 'shared', it
+ * waits only briefly for a host, and may mark a request to go alone instead. */
 void hooks_serve(const struct sync *sync, const GPtrArray *requests, bool shared,
                  deadline_t deadline);

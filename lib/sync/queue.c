@@ -6,19 +6,20 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "model/catalog.h"
 #include "one/objects.h"
+#include "sync/ahead.h"
+#include "sync/begin.h"
 #include "sync/hooks.h"
+#include "sync/queue_lock.h"
+#include "sync/queue_paths.h"
 #include "util/clock.h"
 #include "util/each.h"
-#include "util/location.h"
 #include "util/parallel.h"
 
-#define FORMAT 1
 #define POLL_MS 20
-#define QUIET_MS 2000    /* In a burst, a round begins once nobody has come for this long... */
+#define QUIET_MS                                                                                   \
+    2000 /* In a burst of stops, a round begins once nobody has come for this long... */
 #define GATHER_SECONDS 5 /* ...or after this. */
-#define BURST_SECONDS 3  /* How long after a shared round the next hook expects company. */
 
 /* A request in the queue.  Its owner holds a lock on its note for as long as it waits. */
 struct queued_hook {
@@ -27,36 +28,16 @@ struct queued_hook {
     json_t *note_json; /* The request points into it. */
 };
 
-/* NULL if the VM has no port on this host. */
-static char *
-queue_directory(const struct sync *sync, const struct vm *vm, int host_id, deadline_t deadline)
-{
-    struct one one = one_until(sync->one, deadline);
-    g_autoptr(host_t) host = one_read_host(&one, host_id, NULL);
-    g_autoptr(json_t) batches = json_object();
-
-    if (!host) {
-        return NULL;
-    }
-    FOR_EACH_VALUE (struct vm_device, device, vm->devices) {
-        const struct wire *wire = wiring_find(host->wires, device->address);
-
-        if (wire && !wire->problem) {
-            g_autofree char *key = wire_batch_key(host, wire);
-
-            json_object_set_new(batches, key, json_null());
-        }
-    }
-    if (!json_object_size(batches)) {
-        return NULL;
-    }
-
-    g_autofree char *text = json_dumps(batches, JSON_SORT_KEYS);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    g_autofree char *state = location_expand(FRONTEND_STATE_DIR);
-
-    return g_strdup_printf("%s/queue%d/%.16s", state, FORMAT, digest);
-}
+/* A hook in its queue. */
+struct waiter {
+    const struct sync *sync;
+    struct hook_request *request;
+    deadline_t deadline;
+    const char *directory;
+    const char *note;
+    struct queue_lock *lock;
+    bool looks_ahead;
+};
 
 static char *
 answer_path(const char *note)
@@ -131,7 +112,7 @@ list_notes(const char *directory)
     return notes;
 }
 
-/* oned starts the next VMs as soon as the last round's have their answers. */
+/* oned stops the next VMs as soon as the last round's have their answers. */
 static void
 gather(const char *directory, deadline_t deadline)
 {
@@ -183,6 +164,7 @@ read_note(const char *note)
         .must_go_alone = true,
     };
     other->note = g_strdup(note);
+    other->request.note = other->note;
     other->note_json = g_steal_pointer(&json);
     return other;
 }
@@ -221,13 +203,6 @@ read_others(const char *directory, const struct hook_request *own)
     return others;
 }
 
-static int
-compare_hosts(const void *a, const void *b)
-{
-    return (*(struct hook_request *const *)a)->host->id -
-           (*(struct hook_request *const *)b)->host->id;
-}
-
 static void
 write_answer(const struct queued_hook *other)
 {
@@ -260,96 +235,104 @@ take_answer(const char *note, struct hook_request *request)
     return true;
 }
 
-/* Only a shared round writes to the queue's lock file, so its time is that of the last one. */
+/* Runs one round for all that wait.  The caller holds the lock. */
 static void
-note_shared_round(int lock)
+serve(const struct waiter *self)
 {
-    G_GNUC_UNUSED ssize_t written = pwrite(lock, "\n", 1, 0);
-}
-
-static bool
-follows_shared_round(int lock)
-{
-    struct stat info;
-
-    if (fstat(lock, &info) != 0 || !info.st_size) {
-        return false;
-    }
-    return labs(clock_seconds() - info.st_mtime) <= BURST_SECONDS;
-}
-
-/* Runs one round for all that wait.  The caller holds 'lock'. */
-static void
-serve(const struct sync *sync, const char *directory, int lock, struct hook_request *own,
-      deadline_t deadline)
-{
-    g_autoptr(GPtrArray) others = read_others(directory, own);
+    g_autoptr(GPtrArray) others = read_others(self->directory, self->request);
     g_autoptr(GPtrArray) requests = g_ptr_array_new();
+    g_autoptr(GPtrArray) ahead = NULL;
 
-    g_ptr_array_add(requests, own);
+    g_ptr_array_add(requests, self->request);
     FOR_EACH (struct queued_hook, other, others) {
         g_ptr_array_add(requests, &other->request);
     }
-    g_ptr_array_sort(requests, compare_hosts);
-    hooks_serve(sync, requests, true, deadline);
+    if (self->looks_ahead) {
+        ahead = ahead_pick(self->sync, self->directory, requests, self->deadline);
+        g_ptr_array_extend(requests, ahead, NULL, NULL);
+    }
+    hooks_serve(self->sync, requests, true, self->deadline);
+
+    /* We were frozen, and another hook serves them now. */
+    if (queue_lock_is_replaced(self->lock)) {
+        return;
+    }
     FOR_EACH (struct queued_hook, other, others) {
         write_answer(other);
     }
     if (others->len) {
-        note_shared_round(lock);
+        queue_lock_note_shared_round(self->lock);
     }
 }
 
 static void
-wait_in_line(const struct sync *sync, const char *directory, const char *note, int lock,
-             struct hook_request *request, deadline_t deadline)
+wait_in_line(const struct waiter *self)
 {
+    struct hook_request *request = self->request;
     /* Half of the time is kept for going alone. */
-    deadline_t limit = deadline_in(deadline_seconds_left(deadline) / 2);
+    deadline_t limit = deadline_in(deadline_seconds_left(self->deadline) / 2);
     /* A shorter wait was only for a look at the devices, which is no sign of a burst. */
     deadline_t long_wait = deadline_in(1);
 
     do {
-        bool leads = flock(lock, LOCK_EX | LOCK_NB) == 0;
+        bool leads = queue_lock_try(self->lock);
 
-        if (take_answer(note, request)) {
+        if (take_answer(self->note, request)) {
             return;
         }
-        if (leads) {
-            if (deadline_passed(long_wait) || follows_shared_round(lock)) {
-                gather(directory, deadline);
-            }
-            serve(sync, directory, lock, request, deadline);
-            return;
+        if (!leads) {
+            continue;
         }
+        /* Starts that are yet to come are served ahead instead. */
+        if (request->trigger.event != EVENT_START &&
+            (deadline_passed(long_wait) || queue_lock_follows_shared_round(self->lock))) {
+            gather(self->directory, self->deadline);
+        }
+        serve(self);
+        return;
     } while (deadline_pause(limit, POLL_MS));
+}
+
+static void
+join_queue(struct waiter self)
+{
+    g_autoptr(queue_lock_t) lock = queue_lock_open(self.directory);
+    g_autofree char *note = g_strdup_printf("%s/%020" G_GINT64_FORMAT "-%d.note", self.directory,
+                                            clock_real(), gettid());
+    int held = lock ? write_note(note, self.request) : -1;
+
+    if (held >= 0) {
+        self.note = note;
+        self.lock = lock;
+        wait_in_line(&self);
+        withdraw(note);
+        close(held);
+    }
 }
 
 void
 queue_run(const struct sync *sync, const struct vm *vm, struct hook_request *request,
           deadline_t deadline)
 {
-    g_autofree char *directory = queue_directory(sync, vm, request->host->id, deadline);
+    struct one one = one_until(sync->one, deadline);
+    g_autoptr(host_t) host = one_read_host(&one, request->host->id, NULL);
+    g_autofree char *directory = host ? queue_directory(host, vm) : NULL;
+    struct waiter self = {
+        .sync = sync, .request = request, .deadline = deadline, .directory = directory};
 
+    if (request->trigger.event == EVENT_CHANGE) {
+        ahead_forget_start(vm->id);
+    }
     if (!directory || g_mkdir_with_parents(directory, 0700) != 0) {
         return;
     }
-
-    g_autofree char *lock_path = g_build_filename(directory, "lock", NULL);
-    g_autofree char *note =
-        g_strdup_printf("%s/%020" G_GINT64_FORMAT "-%d.note", directory, clock_real(), gettid());
-    int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-
-    if (lock < 0) {
-        return;
+    /* One that was served ahead needs no apply, and is not to wait for that of others. */
+    if (request->trigger.event == EVENT_START) {
+        self.looks_ahead = ahead_note_start(vm->id);
     }
-
-    int held = write_note(note, request);
-
-    if (held >= 0) {
-        wait_in_line(sync, directory, note, lock, request, deadline);
-        withdraw(note);
-        close(held);
+    /* A host that hangs keeps its hook out of the queue. */
+    if (begin_try_host(sync, request, deadline)) {
+        join_queue(self);
+        g_clear_pointer(&request->remote, remote_close);
     }
-    close(lock);
 }

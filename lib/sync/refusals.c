@@ -214,7 +214,12 @@ settle(const struct sync *sync, const GPtrArray *hosts, int announced_id, GPtrAr
                                   .confirmed = g_array_new(FALSE, FALSE, sizeof(int)),
                                   .report = report};
 
-    pass_run(&(struct pass){sync, ACCESS_READ_LOCKED, unread, settle_round, &sweep}, hosts);
+    pass_run(&(struct pass){.sync = sync,
+                            .access = ACCESS_READ_LOCKED,
+                            .report = unread,
+                            .run = settle_round,
+                            .context = &sweep},
+             hosts);
     return sweep.confirmed;
 }
 

@@ -6,7 +6,6 @@
 struct release_progress {
     const struct release *release;
     GError *error; /* The first failure, after which nothing more is changed. */
-    guint finished_hosts;
 };
 
 static bool
@@ -85,7 +84,6 @@ release_some(struct round *round, void *context)
             !release->then(round->one, host_id, release->context, &progress->error)) {
             return;
         }
-        progress->finished_hosts++;
     }
 }
 
@@ -96,13 +94,18 @@ sync_release(const struct sync *sync, const GPtrArray *hosts, const struct relea
     g_autoptr(GPtrArray) report = report_new();
     struct release_progress progress = {.release = release};
 
-    pass_run(&(struct pass){sync, ACCESS_WRITE, report, release_some, &progress}, hosts);
+    pass_run(&(struct pass){.sync = sync,
+                            .access = ACCESS_WRITE,
+                            .report = report,
+                            .run = release_some,
+                            .context = &progress},
+             hosts);
     if (progress.error) {
         g_propagate_error(error, progress.error);
         return false;
     }
     FOR_EACH (struct finding, finding, report) {
-        if (progress.finished_hosts < hosts->len && finding->verdict == VERDICT_UNKNOWN) {
+        if (round_has_dropped(finding)) {
             return fail(error, ERROR_UNKNOWN, "host %s: %s", finding->host, finding->detail);
         }
     }

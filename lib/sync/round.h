@@ -3,6 +3,7 @@
 #pragma once
 
 #include "remote/remote.h"
+#include "sync/away.h"
 #include "sync/hook_request.h"
 #include "sync/sync.h"
 
@@ -18,8 +19,13 @@ struct round_host {
     struct hook_request *request; /* NULL in a round of whole hosts. */
     struct host *host;            /* Only its id, its name, and whether it is bare metal. */
     struct remote *remote;
+    struct host_link link;
+    struct facts *facts; /* From begin_inspect(), until the target takes them. */
     GError *unreachable;
-    int lock; /* On this machine, for a bare-metal server; else -1. */
+    GError *lock_error;
+    int lock;       /* On this machine, for a bare-metal server; else -1. */
+    int patience;   /* Unless 0, the most seconds that it has for any one answer. */
+    bool is_silent; /* It has used up its time. */
 };
 
 struct round {
@@ -27,6 +33,7 @@ struct round {
     const struct sync *sync;
     struct one *one; /* Its calls end by the run's deadline. */
     enum access access;
+    struct away *away;
     GPtrArray *hosts; /* struct round_host */
     GPtrArray *report;
     GPtrArray *tenants;
@@ -36,8 +43,8 @@ struct round {
 };
 typedef struct round round_t;
 
-struct round *round_new(const struct sync *sync, enum access access, deadline_t deadline,
-                        GPtrArray *report);
+struct round *round_new(const struct sync *sync, enum access access, struct away *away,
+                        deadline_t deadline, GPtrArray *report);
 
 /* Lets go of the locks. */
 void round_free(struct round *round);
@@ -50,10 +57,17 @@ void round_set_deadline(struct round *round, deadline_t deadline);
 int round_extra_seconds(const struct round *round);
 
 /* 'request' may be NULL. */
-void round_add_host(struct round *round, const struct host *host, struct hook_request *request);
+struct round_host *round_add_host(struct round *round, const struct host *host,
+                                  struct hook_request *request);
+
+/* For an answer that needs no Service VM.  It is short where other hosts wait for it. */
+deadline_t round_host_deadline(const struct round *round, const struct round_host *member);
 
 /* Reports the host as not looked at, and frees 'member'. */
 void round_drop_host(struct round *round, struct round_host *member, const GError *cause);
+
+/* Whether it is the finding of round_drop_host(). */
+bool round_has_dropped(const struct finding *finding);
 
 /* Takes 'cause'.  The host stays in the round, since its ports can be parked without it. */
 void round_host_disconnect(struct round_host *member, GError *cause);

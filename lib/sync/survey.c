@@ -90,18 +90,58 @@ drop_repeats_and_sort(GPtrArray *report)
     report_sort(report);
 }
 
-/* Replaces what the report says of each host for which it has a finding that 'picks' accepts. */
-static void
-run_again(const struct pass *pass, const GPtrArray *hosts, bool (*picks)(const struct finding *))
+static GHashTable *
+host_ids_where(const GPtrArray *report, bool (*picks)(const struct finding *))
 {
-    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) picked = g_ptr_array_new();
-    GPtrArray *report = pass->report;
+    GHashTable *ids = g_hash_table_new(NULL, NULL);
 
-    g_assert(report);
     FOR_EACH (struct finding, finding, report) {
         if (finding->host_id >= 0 && picks(finding)) {
             g_hash_table_add(ids, GINT_TO_POINTER(finding->host_id));
+        }
+    }
+    return ids;
+}
+
+/* A host that was dropped this time keeps what was found before.  What was to be changed there has
+ * failed. */
+static void
+keep_earlier_findings(const struct pass *pass, const struct finding *dropped, GPtrArray *report)
+{
+    for (guint i = report->len; i > 0; i--) {
+        struct finding *finding = report->pdata[i - 1];
+
+        if (finding->host_id != dropped->host_id) {
+            continue;
+        }
+        if (round_has_dropped(finding)) {
+            g_ptr_array_remove_index_fast(report, i - 1);
+        } else if (pass->access == ACCESS_WRITE && finding->outcome == OUTCOME_PLANNED) {
+            finding_fail(finding, dropped->detail);
+        }
+    }
+}
+
+/* Replaces what 'report' says of each host for which it has a finding that 'picks' accepts. */
+static void
+run_again(struct pass pass, const GPtrArray *hosts, bool (*picks)(const struct finding *),
+          GPtrArray *report)
+{
+    g_autoptr(GHashTable) ids = host_ids_where(report, picks);
+    g_autoptr(GPtrArray) picked = g_ptr_array_new();
+
+    FOR_EACH (struct host, host, hosts) {
+        if (g_hash_table_contains(ids, GINT_TO_POINTER(host->id))) {
+            g_ptr_array_add(picked, host);
+        }
+    }
+    pass.earlier = report;
+    pass.report = report_new();
+    pass_run(&pass, picked);
+    FOR_EACH (struct finding, finding, pass.report) {
+        if (round_has_dropped(finding)) {
+            g_hash_table_remove(ids, GINT_TO_POINTER(finding->host_id));
+            keep_earlier_findings(&pass, finding, report);
         }
     }
     for (guint i = report->len; i > 0; i--) {
@@ -111,12 +151,7 @@ run_again(const struct pass *pass, const GPtrArray *hosts, bool (*picks)(const s
             g_ptr_array_remove_index_fast(report, i - 1);
         }
     }
-    FOR_EACH (struct host, host, hosts) {
-        if (g_hash_table_contains(ids, GINT_TO_POINTER(host->id))) {
-            g_ptr_array_add(picked, host);
-        }
-    }
-    pass_run(pass, picked);
+    g_ptr_array_extend_and_steal(report, pass.report);
     drop_repeats_and_sort(report);
 }
 
@@ -158,7 +193,10 @@ sync_look(const struct sync *sync, const GPtrArray *hosts)
 {
     GPtrArray *report = report_new();
 
-    pass_run(&(struct pass){sync, ACCESS_READ, report, show_to_witness, NULL}, hosts);
+    pass_run(
+        &(struct pass){
+            .sync = sync, .access = ACCESS_READ, .report = report, .run = show_to_witness},
+        hosts);
     return report;
 }
 
@@ -167,8 +205,15 @@ sync_survey(const struct sync *sync, const GPtrArray *hosts)
 {
     GPtrArray *report = report_new();
 
-    pass_run(&(struct pass){sync, ACCESS_READ, report, converge_and_show, NULL}, hosts);
-    run_again(&(struct pass){sync, ACCESS_READ_LOCKED, report, converge, NULL}, hosts, is_fault);
+    pass_run(
+        &(struct pass){
+            .sync = sync, .access = ACCESS_READ, .report = report, .run = converge_and_show},
+        hosts);
+    run_again((struct pass){.sync = sync,
+                            .access = ACCESS_READ_LOCKED,
+                            .lock_seconds = sync->settings->connect_timeout,
+                            .run = converge},
+              hosts, is_fault, report);
     return report;
 }
 
@@ -182,5 +227,10 @@ sync_repair(const struct sync *sync, const GPtrArray *hosts, GPtrArray *survey)
             g_hash_table_add(planned, device_key(finding->host_id, finding->address));
         }
     }
-    run_again(&(struct pass){sync, ACCESS_WRITE, survey, converge, planned}, hosts, needs_writing);
+    run_again((struct pass){.sync = sync,
+                            .access = ACCESS_WRITE,
+                            .lock_seconds = 3 * sync->settings->connect_timeout,
+                            .run = converge,
+                            .context = planned},
+              hosts, needs_writing, survey);
 }

@@ -175,12 +175,22 @@ take_some(struct round *round, void *context)
     FOR_EACH (struct finding, finding, round->report) {
         if (finding->plane) {
             judge_port(order, finding);
-        } else if (finding->not_covered && finding->verdict == VERDICT_UNKNOWN) {
+        } else if (round_has_dropped(finding)) {
             note_left(order->unproved, "the ports of %s could not be checked (%s)", finding->host,
                       finding->detail);
         }
     }
     g_ptr_array_set_size(round->report, 0);
+}
+
+static void
+start_over(GPtrArray *report G_GNUC_UNUSED, void *context)
+{
+    const struct take_away *order = context;
+
+    g_ptr_array_set_size(order->open, 0);
+    g_ptr_array_set_size(order->granted, 0);
+    g_ptr_array_set_size(order->unproved, 0);
 }
 
 bool
@@ -193,7 +203,15 @@ sync_take_away(const struct sync *sync, const GPtrArray *hosts, const struct ten
     struct take_away order = {tenant, left, g_ptr_array_new_with_free_func(g_free),
                               g_ptr_array_new_with_free_func(g_free), outcome};
 
-    pass_run(&(struct pass){sync, ACCESS_TAKE_AWAY, report, take_some, &order}, hosts);
+    /* The order has to reach the devices even if a lock is never let go. */
+    pass_run(&(struct pass){.sync = sync,
+                            .access = ACCESS_TAKE_AWAY,
+                            .lock_seconds = MAX(sync->settings->sync_timeout / 3, 1),
+                            .report = report,
+                            .run = take_some,
+                            .start_over = start_over,
+                            .context = &order},
+             hosts);
 
     enum fabric_error code = left->len || order.granted->len ? ERROR_FAILED : ERROR_UNKNOWN;
 

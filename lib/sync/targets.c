@@ -9,31 +9,12 @@
 #include "sync/pinned.h"
 #include "util/each.h"
 
-static struct facts *
-inspect_host(const struct round *round, struct remote *remote, GError **error)
-{
-    deadline_t deadline =
-        deadline_within(round->run.deadline, round->sync->settings->service_vm_timeout);
-    g_autoptr(json_t) json = remote_call(remote, "inspect", NULL, deadline, error);
-
-    if (!json) {
-        return NULL;
-    }
-    return facts_from_json(json, error);
-}
-
 /* A host that cannot be asked has empty facts, which say so. */
 static struct facts *
-read_facts(const struct round *round, struct round_host *member)
+take_facts(struct round_host *member)
 {
-    if (member->remote) {
-        GError *error = NULL;
-        struct facts *facts = inspect_host(round, member->remote, &error);
-
-        if (facts) {
-            return facts;
-        }
-        round_host_disconnect(member, error);
+    if (member->facts) {
+        return g_steal_pointer(&member->facts);
     }
 
     struct facts *facts = facts_new();
@@ -94,6 +75,9 @@ report_unreachable(const struct round *round, const struct round_host *member)
     } else {
         finding_fail(finding, member->unreachable->message);
     }
+    if (member->is_silent) {
+        finding_note_silence(finding, member->host->name, member->unreachable->message);
+    }
 }
 
 /* The host's grants are out of reach, but a port that nobody holds can still be taken away. */
@@ -113,7 +97,7 @@ add_target(struct round *round, struct round_host *member, GError **error)
 {
     struct target *target = &member->target;
 
-    if (!target_read(round, member->host->id, read_facts(round, member), target, error)) {
+    if (!target_read(round, member->host->id, take_facts(member), target, error)) {
         return false;
     }
     if (member->unreachable) {
@@ -162,7 +146,7 @@ targets_read(struct round *round)
 {
     g_autoptr(GError) error = NULL;
 
-    if (read_within_one_term(round, &error)) {
+    if (!round->hosts->len || read_within_one_term(round, &error)) {
         return;
     }
     g_ptr_array_set_size(round->run.targets, 0);

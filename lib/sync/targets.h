@@ -1,4 +1,4 @@
-/* Reading a round's hosts and oned, and working out the wants.  Private to lib/sync. */
+/* Reading what oned says of a round's hosts, and working out the wants.  Private to lib/sync. */
 #pragma once
 
 #include "sync/round.h"

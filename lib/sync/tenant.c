@@ -6,7 +6,7 @@
 
 struct tenant_sync {
     const struct tenant *tenant;
-    guint hosts_read;
+    GPtrArray *outcome;
     GPtrArray *objections;
 };
 
@@ -42,9 +42,18 @@ sync_some(struct round *round, void *context)
                 remark_objection(target, want, progress->objections);
             }
         }
-        progress->hosts_read++;
     }
     converge_round(round);
+}
+
+static void
+start_over(GPtrArray *report, void *context)
+{
+    const struct tenant_sync *progress = context;
+
+    report_add_changes(progress->outcome, report);
+    g_ptr_array_set_size(report, 0);
+    g_ptr_array_set_size(progress->objections, 0);
 }
 
 /* A fault that was there before, on a port that the tenant has no part in, is not this change's. */
@@ -68,9 +77,15 @@ sync_tenant(const struct sync *sync, const GPtrArray *hosts, const struct tenant
 {
     g_autoptr(GPtrArray) report = report_new();
     g_autoptr(GPtrArray) objections = report_new();
-    struct tenant_sync progress = {tenant, 0, objections};
+    struct tenant_sync progress = {tenant, outcome, objections};
 
-    pass_run(&(struct pass){sync, ACCESS_WRITE, report, sync_some, &progress}, hosts);
+    pass_run(&(struct pass){.sync = sync,
+                            .access = ACCESS_WRITE,
+                            .report = report,
+                            .run = sync_some,
+                            .start_over = start_over,
+                            .context = &progress},
+             hosts);
     report_add_changes(outcome, report);
     FOR_EACH (struct finding, finding, objections) {
         if (finding_concerns(finding, tenant)) {
@@ -79,9 +94,7 @@ sync_tenant(const struct sync *sync, const GPtrArray *hosts, const struct tenant
     }
     FOR_EACH (struct finding, finding, report) {
         /* The ports of a host that is merely away are dealt with, but not those of one unread. */
-        bool of_host = !finding->plane && finding->verdict == VERDICT_UNKNOWN;
-
-        if (of_host && progress.hosts_read < hosts->len) {
+        if (round_has_dropped(finding)) {
             return fail(error, ERROR_UNKNOWN, "host %s: %s", finding->host, finding->detail);
         }
         if (!finding->can_wait && is_in_the_way(finding, tenant)) {

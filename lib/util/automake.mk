@@ -9,6 +9,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/util/http.c lib/util/http.h \
 	lib/util/json.c lib/util/json.h \
 	lib/util/keyfile.c lib/util/keyfile.h \
+	lib/util/lease.c lib/util/lease.h \
 	lib/util/location.c lib/util/location.h \
 	lib/util/machine.c lib/util/machine.h \
 	lib/util/option.c lib/util/option.h \

@@ -446,16 +446,26 @@ ssh_is_usable(struct ssh_connection *connection, deadline_t deadline)
     return connection->class->is_usable(connection, deadline);
 }
 
+static struct stream *
+with_lease(const struct ssh_connection *connection, struct stream *stream)
+{
+    if (stream) {
+        stream->lease = connection->lease;
+    }
+    return stream;
+}
+
 struct stream *
 ssh_start(struct ssh_connection *connection, const char *command, deadline_t deadline,
           GError **error)
 {
-    return connection->class->start(connection, command, deadline, error);
+    return with_lease(connection, connection->class->start(connection, command, deadline, error));
 }
 
 struct stream *
 ssh_open_socket(struct ssh_connection *connection, const char *path, deadline_t deadline,
                 GError **error)
 {
-    return connection->class->open_socket(connection, path, deadline, error);
+    return with_lease(connection,
+                      connection->class->open_socket(connection, path, deadline, error));
 }

@@ -20,6 +20,8 @@ struct ssh_connection {
     const struct ssh_class *class;
     char *target;  /* ssh_open() sets this to ssh_target_name()... */
     gint64 opened; /* ...and this by the monotonic clock. */
+
+    struct stream *lease; /* If set, it is the lease of each stream that is made from now on. */
 };
 typedef struct ssh_connection ssh_connection_t;
 

@@ -1,5 +1,7 @@
 #include "util/stream.h"
 
+#include "util/lease.h"
+
 void
 stream_init(struct stream *stream, const struct stream_class *class)
 {
@@ -27,6 +29,16 @@ fail_ended(const struct stream *stream, GError **error)
     return fail(error, ERROR_RETRY, "the other side ended without an answer");
 }
 
+bool
+stream_renew(struct stream *stream)
+{
+    if (stream->ended || !deadline_passed(stream->renew_at)) {
+        return false;
+    }
+    stream->renew_at = deadline_in(LEASE_RENEW_SECONDS);
+    return stream->class->write(stream, "\n", stream->renew_at);
+}
+
 static bool
 receive(struct stream *stream, deadline_t deadline, GError **error)
 {
@@ -36,7 +48,10 @@ receive(struct stream *stream, deadline_t deadline, GError **error)
     if (stream->out->len + stream->err->len > STREAM_MAX_BYTES) {
         return fail(error, ERROR_UNKNOWN, "the answer is larger than the limit of 32 MiB");
     }
-    stream->class->pump(stream, MIN(deadline_ms_left(deadline), 250));
+    /* To write to a connection may also receive from it. */
+    if (!stream->lease || !stream_renew(stream->lease)) {
+        stream->class->pump(stream, MIN(deadline_ms_left(deadline), 250));
+    }
     return true;
 }
 

@@ -13,6 +13,9 @@ struct stream {
     GString *err;
     bool ended;
     int status; /* The exit status once ended; -1 for a signal or a lost connection. */
+
+    struct stream *lease; /* If set, another stream, which is renewed while this one is awaited. */
+    deadline_t renew_at;
 };
 typedef struct stream stream_t;
 
@@ -40,3 +43,6 @@ bool stream_wait(struct stream *stream, deadline_t deadline, GError **error);
 bool stream_finish(struct stream *stream, const char *input, deadline_t deadline, GError **error);
 
 bool stream_is_running(struct stream *stream);
+
+/* For a program that holds a lock for as long as lines keep coming: sends one if it is due. */
+bool stream_renew(struct stream *stream);

@@ -5,6 +5,7 @@ static const struct {
     action_fn *run;
 } actions[] = {
     {"lock", action_lock},
+    {"renew", action_renew},
     {"inspect", action_inspect},
     {"set-grants", action_set_grants},
     {"set-maintenance", action_set_maintenance},

@@ -12,7 +12,7 @@ json_t *action_run_named(struct session *session, const char *name, json_t *argu
 
 /* state.c */
 action_fn action_lock, action_inspect, action_set_grants, action_set_maintenance, action_audit_log;
-action_fn action_set_refusal;
+action_fn action_renew, action_set_refusal;
 
 /* partitions.c */
 action_fn action_partitions, action_print_partitions, action_set_partition, action_set_by_hand;

@@ -43,12 +43,7 @@ serve(struct session *session)
 
         fputs(reply, stdout);
         fflush(stdout);
-        /* The alarm ends the process, and so lets go of the lock of a caller that has vanished. */
-        if (session->lease_end) {
-            alarm((unsigned)deadline_seconds_left(session->lease_end));
-        } else {
-            alarm(IDLE_SECONDS);
-        }
+        session_await_request(session, IDLE_SECONDS);
     }
     return true;
 }

@@ -76,13 +76,36 @@ session_inventory(struct session *session, GError **error)
 }
 
 static void
-on_alarm(int signal_number G_GNUC_UNUSED)
+end_with(const char *message)
 {
-    static const char message[] =
-        "libvirt or the Service VM does not answer; check them with virsh\n";
-    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    ssize_t written = write(STDERR_FILENO, message, strlen(message));
 
     _exit(written < 0 ? STATUS_FAILED : STATUS_UNKNOWN);
+}
+
+static void
+on_alarm(int signal_number G_GNUC_UNUSED)
+{
+    end_with("libvirt or the Service VM does not answer; check them with virsh\n");
+}
+
+static void
+on_silence(int signal_number G_GNUC_UNUSED)
+{
+    end_with("the host has let go, since it heard nothing from us for too long; try again\n");
+}
+
+void
+session_await_request(const struct session *session, int seconds)
+{
+    if (session->lease_end) {
+        seconds = deadline_seconds_left(session->lease_end);
+    }
+    if (session->idle_seconds > 0) {
+        seconds = MIN(seconds, session->idle_seconds);
+    }
+    alarm((unsigned)seconds);
+    signal(SIGALRM, on_silence);
 }
 
 void

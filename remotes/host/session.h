@@ -18,6 +18,7 @@ struct session {
     const struct settings *settings;
     deadline_t deadline;  /* Of the action under way. */
     deadline_t lease_end; /* When a caller's lock is let go, or 0. */
+    int idle_seconds;     /* Unless 0, it is let go sooner if no request comes for this long. */
     int lock_fd;          /* 0 without the lock. */
     bool changed;         /* Monitoring is out of date. */
 
@@ -39,6 +40,9 @@ struct inventory *session_inventory(struct session *session, GError **error);
 
 /* Sets the deadline.  libvirt's calls cannot be interrupted, so the process ends soon after it. */
 void session_allow(struct session *session, int seconds);
+
+/* Between two requests: ends the process, and so the lock, if the next does not come in time. */
+void session_await_request(const struct session *session, int seconds);
 
 /* Facts that have only the live domains. */
 struct facts *session_domains(struct session *session, GError **error);

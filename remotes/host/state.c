@@ -10,11 +10,25 @@
 json_t *
 action_lock(struct session *session, json_t *arguments, GError **error)
 {
+    deadline_t deadline = session->deadline;
+
+    session->deadline =
+        deadline_within(deadline, json_int_at(arguments, "wait", deadline_seconds_left(deadline)));
     if (!session_lock(session, error)) {
         return NULL;
     }
-    session->lease_end =
-        session->deadline + (gint64)json_int_at(arguments, "lease", 0) * G_USEC_PER_SEC;
+    session->lease_end = deadline + (gint64)json_int_at(arguments, "lease", 0) * G_USEC_PER_SEC;
+    session->idle_seconds = json_int_at(arguments, "idle", 0);
+    return json_object();
+}
+
+/* Like any request, it renews the lease of the lock. */
+json_t *
+action_renew(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **error)
+{
+    if (!session_check_lock(session, error)) {
+        return NULL;
+    }
     return json_object();
 }
 

@@ -96,6 +96,34 @@ def test_a_locked_host_does_not_hold_up_the_other(lab):
     lab.assert_fabric(gpu01=[1], gpu02=[1], alice=[A0, A1], bob=[B0, B1])
 
 
+def test_a_frozen_hook_loses_its_locks_and_its_login_while_a_live_one_keeps_them(lab):
+    def is_free(node, lock, user, seconds):
+        return node.run("flock", "-w", seconds, lock, "true", user=user, check=False).returncode == 0
+
+    def launch_into_apply(user, rail, leaf):
+        faults.turn_on(leaf.name, "apply-delay", 600)
+        vm = lab.launch(user, rails=[rail])
+        wait_for(lambda: leaf.state()["busy"], "the apply")
+        return vm
+
+    live = launch_into_apply("bob", B1, lab.leaf02)
+    known = notes(lab)
+    frozen = launch_into_apply("alice", A0, lab.leaf01)
+    [pid] = [int(note.stem.split("-")[1]) for note in notes(lab) if note not in known]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        assert is_free(lab.gpu01.node, f"{STATE}/lock", "oneadmin", 90)
+        assert is_free(lab.leaf01.node, "/run/lock/onefabric", "onefabric", 90)
+        assert not lab.leaf01.node.run("ss", "-Htn", "state", "established", "sport", "22").stdout
+        assert not is_free(lab.gpu02.node, f"{STATE}/lock", "oneadmin", 0)
+        assert not is_free(lab.leaf02.node, "/run/lock/onefabric", "onefabric", 0)
+    finally:
+        faults.clear()
+        os.kill(pid, signal.SIGCONT)
+    assert outcomes(lab, [live, frozen]) == ["RUNNING"] * 2
+    lab.assert_fabric(alice=[A0], bob=[B1])
+
+
 @pytest.mark.slow
 def test_the_other_goes_on_if_the_hook_that_runs_the_round_is_killed(lab):
     launch = launch_both(lab)

@@ -10,25 +10,30 @@
 #include "planes/ethernet/unused.h"
 #include "planes/ethernet/vlan.h"
 #include "util/each.h"
+#include "util/lease.h"
 
 #define MAX_ATTEMPTS 3
 #define BUSY_POLL_MS 250
 
-/* Held while the channel is open.  'timeout' covers a holder that vanishes without closing it. */
-#define LOCK_COMMAND "flock -w %d /run/lock/onefabric timeout %d sh -c 'echo locked; cat'"
+/* Held while the channel is open and lines keep coming.  If they stop, the holder's sshd process is
+ * ended before the lock is, so that a holder that wakes up can no longer reach NVUE. */
+#define LOCK_COMMAND                                                                               \
+    "flock -w %d /run/lock/onefabric bash -c 'echo locked; s=0; while [ $s = 0 ]; do read -t %d; s=$?; done; [ $s -le 128 ] || { kill -9 $0; sleep 1; }' $PPID"
 
 struct leaf_transaction {
     struct leaf *leaf;
     const struct plane_run *run;
     const json_t *fragment;
 
-    /* These three last for one attempt. */
+    /* These four last for one attempt. */
     struct leaf_session *session;
     struct stream *lock; /* NULL if changes are only planned. */
     deadline_t deadline; /* Counted from when the lock was had. */
+    deadline_t limit;    /* Of the present step.  It is 'deadline' once the leaf has answered. */
 
     GPtrArray *changing; /* struct port */
     GPtrArray *unused;   /* struct finding, for each VRF and VLAN that goes. */
+    GPtrArray *left_out; /* struct target, for each that could not be confirmed. */
     bool queued;         /* An apply was sent, so the findings describe what came before it. */
 };
 
@@ -46,9 +51,9 @@ may_write(const struct leaf *leaf)
 static bool
 take_lock(struct leaf_transaction *self, GError **error)
 {
-    deadline_t deadline = self->run->deadline;
-    g_autofree char *command = g_strdup_printf(LOCK_COMMAND, deadline_seconds_left(deadline),
-                                               self->run->settings->leaf_timeout + 10);
+    deadline_t deadline = self->limit;
+    g_autofree char *command =
+        g_strdup_printf(LOCK_COMMAND, deadline_seconds_left(deadline), LEASE_SECONDS);
 
     self->lock = ssh_start(self->session->nvue.connection, command,
                            deadline_within(deadline, self->run->settings->connect_timeout), error);
@@ -63,9 +68,17 @@ take_lock(struct leaf_transaction *self, GError **error)
             return false;
         }
         if (g_str_equal(line, "locked")) {
+            self->lock->renew_at = deadline_in(LEASE_RENEW_SECONDS);
+            self->session->nvue.connection->lease = self->lock;
             return true;
         }
     }
+}
+
+static bool
+is_out_of_time(const struct leaf_transaction *self)
+{
+    return deadline_ms_left(self->limit) < 4 * BUSY_POLL_MS;
 }
 
 /* An apply goes on after its caller has died, and an administrator takes no lock. */
@@ -75,19 +88,19 @@ wait_until_idle(struct leaf_transaction *self, GError **error)
     for (;;) {
         g_autofree char *busy = NULL;
 
-        if (!self->session->api->find_busy(&self->session->nvue, &busy, self->deadline, error)) {
+        if (!self->session->api->find_busy(&self->session->nvue, &busy, self->limit, error)) {
             return false;
         }
         if (!busy) {
             return true;
         }
-        if (deadline_ms_left(self->deadline) < 4 * BUSY_POLL_MS) {
+        if (is_out_of_time(self)) {
             return fail(
                 error, ERROR_UNKNOWN,
                 "revision %.60s is still being applied or waits for an answer; see 'nv config revision' there",
                 busy);
         }
-        deadline_pause(self->deadline, BUSY_POLL_MS);
+        deadline_pause(self->limit, BUSY_POLL_MS);
     }
 }
 
@@ -95,28 +108,42 @@ static bool
 begin(struct leaf_transaction *self, GError **error)
 {
     const struct settings *settings = self->run->settings;
+    /* After an apply, the read-back is worth any wait. */
+    bool is_patient = self->queued || !self->run->patience;
 
+    self->limit = deadline_in(0);
     if (!check_not_away(self->run->away, self->leaf->address, error)) {
         return false;
     }
+    self->limit = deadline_within(self->run->deadline, settings->connect_timeout + 1);
     self->session = leaf_session_open_for(settings, self->leaf->address, self->leaf->ports,
                                           self->run->deadline, error);
     if (!self->session) {
         return false;
     }
+    self->limit = is_patient ? self->run->deadline : plane_lock_deadline(self->run);
     if (may_write(self->leaf) && !take_lock(self, error)) {
         return false;
     }
     self->deadline = deadline_within(self->run->deadline, settings->leaf_timeout);
-    if (self->lock) {
-        return wait_until_idle(self, error);
+    self->limit =
+        is_patient ? self->deadline : deadline_within(self->deadline, self->run->patience);
+    if (!self->lock) {
+        return true;
     }
+    if (!wait_until_idle(self, error)) {
+        return false;
+    }
+    self->limit = self->deadline;
     return true;
 }
 
 static void
 end(struct leaf_transaction *self)
 {
+    if (self->lock) {
+        self->session->nvue.connection->lease = NULL;
+    }
     g_clear_pointer(&self->lock, stream_free);
     g_clear_pointer(&self->session, leaf_session_close);
 }
@@ -132,11 +159,12 @@ first_snapshot(const struct leaf *leaf)
 static struct tree *
 read_all(struct leaf_transaction *self, const GPtrArray *ports, GError **error)
 {
-    g_autoptr(tree_t) tree = leaf_session_read_tree(self->session, self->deadline, error);
+    g_autoptr(tree_t) tree = leaf_session_read_tree(self->session, self->limit, error);
 
     if (!tree) {
         return NULL;
     }
+    self->limit = self->deadline;
     tree->tenants = first_snapshot(self->leaf)->tenants;
 
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -169,6 +197,9 @@ plan(struct leaf_transaction *self, const struct tree *tree)
     }
     g_ptr_array_set_size(self->changing, 0);
     FOR_EACH (struct port, port, self->leaf->ports) {
+        if (g_ptr_array_find(self->left_out, port->target, NULL)) {
+            continue;
+        }
         /* A leaf in maintenance keeps even its unused VRFs. */
         if (port->want->hold != HOLD_MAINTENANCE) {
             tenants = port->target->snapshot->tenants;
@@ -198,12 +229,55 @@ plan(struct leaf_transaction *self, const struct tree *tree)
     return patch;
 }
 
+static void
+leave_out(struct leaf_transaction *self, const struct target *target, const GError *error)
+{
+    g_autofree char *cause = g_strdup_printf("leaf %s: %s", self->leaf->address, error->message);
+
+    g_ptr_array_add(self->left_out, (void *)target);
+    FOR_EACH (struct port, port, self->changing) {
+        if (port->target == target) {
+            finding_fail(port->finding, cause);
+        }
+    }
+}
+
+/* A host whose wants may no longer hold fails alone: the next attempt is for the others. */
+static bool
+confirm_hosts(struct leaf_transaction *self, GError **error)
+{
+    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
+    g_autoptr(GError) objection = NULL;
+    bool any_holds = false;
+
+    FOR_EACH (struct port, port, self->changing) {
+        GError *cause = NULL;
+
+        if (!g_hash_table_add(asked, (void *)port->target)) {
+            continue;
+        }
+        stream_renew(self->lock);
+        if (self->run->confirm(self->run, port->target, &cause)) {
+            any_holds = true;
+        } else {
+            leave_out(self, port->target, cause);
+            g_clear_error(&objection);
+            objection = cause;
+        }
+    }
+    if (objection && any_holds) {
+        return fail(error, ERROR_RETRY, "its change was given up for other hosts' sake; try again");
+    }
+    if (objection) {
+        return fail(error, ERROR_UNKNOWN, "%s", objection->message);
+    }
+    return true;
+}
+
 /* Applying a revision that was cut before someone else's apply may revert theirs. */
 static bool
 is_still_current(struct leaf_transaction *self, const struct tree *base, GError **error)
 {
-    g_autoptr(GPtrArray) confirmed = g_ptr_array_new();
-
     if (!wait_until_idle(self, error)) {
         return false;
     }
@@ -216,12 +290,8 @@ is_still_current(struct leaf_transaction *self, const struct tree *base, GError 
     if (!json_equal(now->root, base->root)) {
         return fail(error, ERROR_RETRY, "someone else keeps changing its configuration; try again");
     }
-    FOR_EACH (struct port, port, self->changing) {
-        if (!g_ptr_array_find(confirmed, port->target, NULL) &&
-            !self->run->confirm(self->run, port->target, error)) {
-            return false;
-        }
-        g_ptr_array_add(confirmed, (void *)port->target);
+    if (!confirm_hosts(self, error)) {
+        return false;
     }
     if (!stream_is_running(self->lock)) {
         return fail(error, ERROR_RETRY, "its lock was lost");
@@ -344,6 +414,9 @@ fail_unfinished(struct leaf_transaction *self, const GError *error)
     FOR_EACH (struct finding, finding, self->leaf->report) {
         if (!finding->found || finding->outcome == OUTCOME_PLANNED) {
             finding_fail(finding, cause);
+            if (!self->queued && is_out_of_time(self)) {
+                finding_note_silence(finding, self->leaf->address, error->message);
+            }
         }
     }
 }
@@ -366,19 +439,22 @@ void
 leaf_converge(struct leaf *leaf, const struct plane_run *run, const json_t *fragment)
 {
     g_autoptr(GPtrArray) changing = g_ptr_array_new();
+    g_autoptr(GPtrArray) left_out = g_ptr_array_new();
     g_autoptr(GError) error = NULL;
     struct leaf_transaction self = {
         .leaf = leaf,
         .run = run,
         .fragment = fragment,
         .changing = changing,
+        .left_out = left_out,
     };
 
     for (int count = 1; count <= MAX_ATTEMPTS; count++) {
         g_clear_error(&error);
         attempt(&self, &error);
         end(&self);
-        if (!error_is(error, ERROR_RETRY) || deadline_passed(run->deadline)) {
+        if (!error_is(error, ERROR_RETRY) || deadline_passed(run->deadline) ||
+            (!self.queued && is_out_of_time(&self))) {
             break;
         }
     }
@@ -392,4 +468,36 @@ leaf_converge(struct leaf *leaf, const struct plane_run *run, const json_t *frag
         ethernet_keep_failure(run->observation, leaf->address, error);
     }
     g_clear_pointer(&self.unused, g_ptr_array_unref);
+}
+
+static bool
+wait_for_turn(struct leaf_transaction *self, GError **error)
+{
+    const struct plane_run *run = self->run;
+    int seconds = run->settings->leaf_timeout;
+
+    /* Others would wait for the lock of a leaf that hangs, and not see that it does. */
+    g_autofree char *revision =
+        leaf_session_read_revision(self->session, deadline_within(run->deadline, seconds), error);
+
+    self->limit = run->deadline;
+    if (!revision || !take_lock(self, error)) {
+        return false;
+    }
+    self->limit = deadline_within(run->deadline, seconds);
+    return wait_until_idle(self, error);
+}
+
+bool
+leaf_await(const struct settings *settings, const char *address, deadline_t deadline,
+           GError **error)
+{
+    struct leaf_transaction self = {
+        .run = &(struct plane_run){.settings = settings, .deadline = deadline},
+        .session = leaf_session_open(settings, address, NULL, deadline, error),
+    };
+    bool is_ready = self.session && wait_for_turn(&self, error);
+
+    end(&self);
+    return is_ready;
 }

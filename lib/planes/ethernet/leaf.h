@@ -11,3 +11,7 @@ struct leaf {
 };
 
 void leaf_converge(struct leaf *leaf, const struct plane_run *run, const json_t *fragment);
+
+/* As 'await' of struct plane. */
+bool leaf_await(const struct settings *settings, const char *address, deadline_t deadline,
+                GError **error);

@@ -269,6 +269,7 @@ const struct plane ethernet_plane = {
     .can_discover = ethernet_can_discover,
     .conclude = join_segments,
     .converge = converge,
+    .await = leaf_await,
     .observe = ethernet_observe,
     .used_numbers = used_numbers,
     .health = health,

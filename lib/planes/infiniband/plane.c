@@ -283,6 +283,7 @@ const struct plane infiniband_plane = {
     .pci_filter = pci_filter,
     .can_discover = infiniband_can_discover,
     .converge = converge,
+    .await = ib_await,
     .observe = infiniband_observe,
     .used_numbers = used_numbers,
     .health = health,

@@ -5,6 +5,7 @@
 #include "planes/infiniband/networks.h"
 #include "planes/infiniband/observe.h"
 #include "planes/infiniband/roles.h"
+#include "planes/infiniband/settings.h"
 #include "planes/infiniband/strays.h"
 #include "util/each.h"
 #include "util/file.h"
@@ -20,6 +21,7 @@ struct ib_transaction {
     struct ib_view view;
     GPtrArray *changing; /* struct ib_job */
     bool wrote;
+    bool is_silent; /* It used up its time before it was first read. */
 };
 
 static bool
@@ -267,11 +269,13 @@ await_ports(struct ib_transaction *self, bool was_open, bool took_away, GError *
 static bool
 run_transaction(struct ib_transaction *self, GError **error)
 {
+    deadline_t answer_by = deadline_within(self->run->deadline, self->batch->fabric->timeout);
     bool was_open = false;
 
     self->link =
         ib_open_partly(self->run->settings, self->batch->fabric, self->run->deadline, error);
     if (!self->link || !read_state(self, error)) {
+        self->is_silent = deadline_passed(answer_by);
         return false;
     }
     read_tables(self, self->batch->jobs);
@@ -297,8 +301,9 @@ run_transaction(struct ib_transaction *self, GError **error)
 }
 
 static void
-fail_unfinished(const struct ib_batch *batch, const GError *error)
+fail_unfinished(const struct ib_transaction *self, const GError *error)
 {
+    const struct ib_batch *batch = self->batch;
     const struct fabric *fabric = batch->fabric;
     g_autofree char *cause = g_strdup_printf("fabric %s: %s", fabric->name, error->message);
 
@@ -310,6 +315,9 @@ fail_unfinished(const struct ib_batch *batch, const GError *error)
             finding_fail(job->finding, cause);
         } else {
             continue;
+        }
+        if (self->is_silent) {
+            finding_note_silence(job->finding, fabric->name, error->message);
         }
         job->want->settled = false;
         job->finding->can_wait =
@@ -335,11 +343,14 @@ ib_converge(struct ib_batch *batch, const struct plane_run *run)
     FOR_EACH (struct ib_job, job, batch->jobs) {
         writes |= job->target->may_write;
     }
-    if (check_not_away(run->away, batch->fabric->name, &error) && writes) {
-        lock = file_lock(lock_path, run->deadline, &error);
+    if (!check_not_away(run->away, batch->fabric->name, &error)) {
+        self.is_silent = true;
+    } else if (writes) {
+        lock = file_lock(lock_path, plane_lock_deadline(run), &error);
+        self.is_silent = error_is(error, ERROR_FAILED);
     }
     if (error || !run_transaction(&self, &error)) {
-        fail_unfinished(batch, error);
+        fail_unfinished(&self, error);
     }
     ib_state_free(self.view.state);
     ib_ports_clear(&self.view.ports);
@@ -347,4 +358,33 @@ ib_converge(struct ib_batch *batch, const struct plane_run *run)
     if (lock >= 0) {
         close(lock);
     }
+}
+
+static bool
+await_fabric(const struct settings *settings, const struct fabric *fabric, deadline_t deadline,
+             GError **error)
+{
+    g_autofree char *lock_path = fabric_state_file(fabric, "lock");
+    int lock = file_lock(lock_path, deadline, error);
+
+    if (lock < 0) {
+        return false;
+    }
+    close(lock);
+
+    g_autoptr(ib_link_t) link = ib_open_partly(settings, fabric, deadline, error);
+    g_autoptr(ib_state_t) state = link ? link->backend->read(link, NULL, error) : NULL;
+
+    return state != NULL;
+}
+
+bool
+ib_await(const struct settings *settings, const char *name, deadline_t deadline, GError **error)
+{
+    FOR_EACH (struct fabric, fabric, infiniband_config(settings)->fabrics) {
+        if (g_str_equal(fabric->name, name)) {
+            return await_fabric(settings, fabric, deadline, error);
+        }
+    }
+    return fail(error, ERROR_NOT_FOUND, "it is not registered; see 'onefabric fabric list'");
 }

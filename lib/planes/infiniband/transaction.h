@@ -10,3 +10,7 @@ struct ib_batch {
 };
 
 void ib_converge(struct ib_batch *batch, const struct plane_run *run);
+
+/* As 'await' of struct plane. */
+bool ib_await(const struct settings *settings, const char *name, deadline_t deadline,
+              GError **error);

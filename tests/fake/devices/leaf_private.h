@@ -37,7 +37,7 @@ struct fake_leaf {
     int cli_revision; /* The account's pending one, whatever login made it; or 0. */
 
     int shared_holders;
-    bool exclusive_holder;
+    struct leaf_login *exclusive_holder;
 
     struct fake_leaf_faults faults;
     int calls_since_faults;

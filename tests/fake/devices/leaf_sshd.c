@@ -23,6 +23,8 @@ struct leaf_channel {
     bool is_flock;
     bool shared;
     deadline_t give_up_at;
+    int lease_seconds; /* Unless 0, it lets go if no line comes for this long. */
+    deadline_t lease_end;
 };
 
 static GMutex network_mutex;
@@ -59,7 +61,7 @@ release_lock(struct leaf_login *login)
     if (login->lock->shared) {
         login->leaf->shared_holders--;
     } else {
-        login->leaf->exclusive_holder = false;
+        login->leaf->exclusive_holder = NULL;
     }
     login->lock = NULL;
 }
@@ -77,6 +79,9 @@ admit(struct leaf_login *login)
 {
     struct fake_leaf *leaf = login->leaf;
 
+    if (login->cut) {
+        return false;
+    }
     leaf->counts.calls++;
     leaf->calls_since_faults++;
     if (!leaf->faults.down && leaf->calls_since_faults != leaf->faults.cut_at) {
@@ -232,25 +237,41 @@ run_command(struct leaf_channel *channel)
     finish(channel, 127);
 }
 
+/* Threads share the fake clock, so a lease is looked at only when someone else wants the lock. */
+static void
+end_lapsed_lease(struct leaf_login *holder)
+{
+    struct leaf_channel *channel = holder ? holder->lock : NULL;
+
+    if (channel && channel->lease_seconds && deadline_passed(channel->lease_end)) {
+        holder->cut = strstr(channel->command, "kill -9") && strstr(channel->command, "$PPID");
+        finish(channel, 0);
+        release_lock(holder);
+    }
+}
+
 static bool
 try_lock(struct leaf_channel *channel)
 {
     struct fake_leaf *leaf = channel->login->leaf;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&leaf->mutex);
 
+    end_lapsed_lease(leaf->exclusive_holder);
     if (leaf->exclusive_holder || (!channel->shared && leaf->shared_holders)) {
         return false;
     }
     if (channel->shared) {
         leaf->shared_holders++;
     } else {
-        leaf->exclusive_holder = true;
+        leaf->exclusive_holder = channel->login;
     }
     channel->login->lock = channel;
+    channel->lease_end = deadline_in(channel->lease_seconds);
     return true;
 }
 
-/* What runs under the lock is taken to say "locked", and to end with its channel. */
+/* What runs under the lock is taken to say "locked", and to end with its channel or with
+ * the timeout of its 'read'. */
 static void
 run_flock(struct leaf_channel *channel, int ms)
 {
@@ -279,9 +300,11 @@ start_flock(struct leaf_channel *channel)
     struct fake_leaf *leaf = channel->login->leaf;
     g_auto(GStrv) words = g_strsplit(channel->command, " ", -1);
     const char *wait = option_value(words, "-w");
+    const char *lease = option_value(words, "-t");
 
     channel->is_flock = true;
     channel->shared = option_value(words, "--shared") || option_value(words, "-s");
+    channel->lease_seconds = lease ? (int)g_ascii_strtoll(lease, NULL, 10) : 0;
     channel->give_up_at = G_MAXINT64;
     if (wait) {
         channel->give_up_at = deadline_in((int)g_ascii_strtoll(wait, NULL, 10));
@@ -321,8 +344,12 @@ static bool
 channel_write(struct stream *stream, const char *text, deadline_t deadline G_GNUC_UNUSED)
 {
     struct leaf_channel *channel = (struct leaf_channel *)stream;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->login->leaf->mutex);
 
     g_string_append(channel->input, text);
+    if (strchr(text, '\n')) {
+        channel->lease_end = deadline_in(channel->lease_seconds);
+    }
     return !channel->login->cut;
 }
 

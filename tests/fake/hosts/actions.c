@@ -9,6 +9,13 @@
 #define LINKS 18
 
 static json_t *
+renew(struct fake_machine *host G_GNUC_UNUSED, json_t *arguments G_GNUC_UNUSED,
+      GError **error G_GNUC_UNUSED)
+{
+    return json_object();
+}
+
+static json_t *
 inspect(struct fake_machine *host, json_t *arguments G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     json_t *facts = facts_to_json(host->facts);
@@ -384,6 +391,7 @@ static const struct fake_machine_action {
     json_t *(*run)(struct fake_machine *, json_t *arguments, GError **);
     int needs;
 } actions[] = {
+    {"renew", renew, NEEDS_LOCK},
     {"inspect", inspect, 0},
     {"set-grants", set_grants, NEEDS_LOCK},
     {"set-maintenance", set_maintenance, 0},

@@ -16,6 +16,11 @@ struct fake_machine_connection {
     bool lost;       /* The caller has been told so. */
     GThread *locker; /* Set while it has the host's lock. */
     deadline_t lease_end;
+    void *process;    /* Whose it is. */
+    int idle_seconds; /* Unless 0, the lock ends this long after 'last_heard'. */
+    gint64 last_heard;
+    bool is_renewed;
+    bool is_frozen;
 };
 
 static struct {
@@ -25,6 +30,7 @@ static struct {
     GPtrArray *connections;
     struct fake_machine *here;
     bool polls_locks;
+    void *(*identify)(void);
     void (*before_call)(struct fake_machine *, const char *action, void *context);
     void *context;
 } all;
@@ -47,11 +53,21 @@ end_program(struct fake_machine_connection *connection)
     g_cond_broadcast(&all.lock_freed);
 }
 
+static deadline_t
+lock_end(const struct fake_machine_connection *connection)
+{
+    if (!connection->idle_seconds || (connection->is_renewed && !connection->is_frozen)) {
+        return connection->lease_end;
+    }
+    return MIN(connection->lease_end,
+               connection->last_heard + (gint64)connection->idle_seconds * G_USEC_PER_SEC);
+}
+
 static bool
 is_running(struct fake_machine_connection *connection)
 {
     if (connection->host->unreachable ||
-        (connection->locker && deadline_passed(connection->lease_end))) {
+        (connection->locker && deadline_passed(lock_end(connection)))) {
         end_program(connection);
     }
     return !connection->ended;
@@ -68,27 +84,41 @@ find_lock_holder(const struct fake_machine *host)
     return NULL;
 }
 
-/* Another thread's work takes no time on the fake clock, so it is waited for on the real one. */
 static json_t *
-take_lock(struct fake_machine_connection *connection, json_t *arguments, deadline_t deadline,
+fail_locked(GError **error)
+{
+    error_set(error, ERROR_FAILED, "another change still holds " HOST_STATE_DIR "/lock; try again");
+    return NULL;
+}
+
+/* Another thread's work takes no time on the fake clock, so it is waited for on the real one.  A
+ * caller that only tries is sent away instead, since it may hold what that thread waits for. */
+static json_t *
+take_lock(struct fake_machine_connection *connection, json_t *arguments, deadline_t answer_by,
           GError **error)
 {
+    int wait = json_int_at(arguments, "wait", deadline_seconds_left(answer_by));
+    deadline_t deadline = deadline_within(answer_by, wait);
     gint64 real_limit = g_get_monotonic_time() + (gint64)REAL_WAIT_SECONDS * G_USEC_PER_SEC;
 
     while (!connection->locker) {
         const struct fake_machine_connection *holder = find_lock_holder(connection->host);
-        deadline_t free_at = holder ? holder->lease_end : connection->host->lock_taken_until;
+        deadline_t free_at = holder ? lock_end(holder) : connection->host->lock_taken_until;
+        bool is_at_work =
+            holder && holder->locker != g_thread_self() && !holder->is_frozen && !all.polls_locks;
 
-        if (holder && holder->locker != g_thread_self() && !all.polls_locks) {
+        if (is_at_work && wait <= 1) {
+            g_cond_wait_until(&all.lock_freed, &all.mutex, g_get_monotonic_time() + 1000);
+            return fail_locked(error);
+        }
+        if (is_at_work) {
             if (!g_cond_wait_until(&all.lock_freed, &all.mutex, real_limit)) {
                 g_error("the lock of fake host %s is never let go", connection->host->name);
             }
         } else if (deadline_passed(free_at)) {
             connection->locker = g_thread_self();
         } else if (deadline_passed(deadline)) {
-            error_set(error, ERROR_FAILED,
-                      "another change still holds " HOST_STATE_DIR "/lock; try again");
-            return NULL;
+            return fail_locked(error);
         } else if (all.polls_locks) {
             sleep_until(MIN(clock_monotonic() + G_USEC_PER_SEC / 10, deadline));
             if (!is_running(connection)) {
@@ -99,7 +129,9 @@ take_lock(struct fake_machine_connection *connection, json_t *arguments, deadlin
             sleep_until(MIN(free_at, deadline));
         }
     }
-    connection->lease_end = deadline + (gint64)json_int_at(arguments, "lease", 0) * G_USEC_PER_SEC;
+    connection->lease_end = answer_by + (gint64)json_int_at(arguments, "lease", 0) * G_USEC_PER_SEC;
+    connection->idle_seconds = json_int_at(arguments, "idle", 0);
+    connection->last_heard = clock_monotonic();
     return json_object();
 }
 
@@ -109,6 +141,7 @@ connect_to(struct fake_machine *host)
     struct fake_machine_connection *connection = g_new0(struct fake_machine_connection, 1);
 
     connection->host = host;
+    connection->process = all.identify ? all.identify() : NULL;
     host->connections++;
     g_ptr_array_add(all.connections, connection);
     return connection;
@@ -198,6 +231,7 @@ call(void *opened, const char *action, json_t *arguments, deadline_t deadline, G
     if (!is_running(connection)) {
         fault = FAKE_MACHINE_DIES;
     }
+    connection->last_heard = clock_monotonic();
     switch (fault) {
     case FAKE_MACHINE_WORKS:
         return act(connection, action, arguments, limit, error);
@@ -214,6 +248,14 @@ call(void *opened, const char *action, json_t *arguments, deadline_t deadline, G
         break;
     }
     return lose(connection, action, "the connection was closed", error);
+}
+
+static void
+keep_renewing(void *connection)
+{
+    LOCK_ALL;
+
+    ((struct fake_machine_connection *)connection)->is_renewed = true;
 }
 
 static bool
@@ -249,8 +291,8 @@ fake_machine_free(void *pointer)
 void
 fake_hosts_start(void)
 {
-    static const struct remote_class class = {open_named, open_here, call, is_alive,
-                                              close_connection};
+    static const struct remote_class class = {open_named,    open_here, call,
+                                              keep_renewing, is_alive,  close_connection};
 
     fake_hosts_stop();
     all.hosts = g_ptr_array_new_with_free_func(fake_machine_free);
@@ -269,6 +311,7 @@ fake_hosts_stop(void)
     g_clear_pointer(&all.hosts, g_ptr_array_unref);
     all.here = NULL;
     all.before_call = NULL;
+    all.identify = NULL;
 }
 
 struct fake_machine *
@@ -307,6 +350,25 @@ void
 fake_hosts_poll_locks(bool polls)
 {
     all.polls_locks = polls;
+}
+
+void
+fake_hosts_identify(void *(*identify)(void))
+{
+    all.identify = identify;
+}
+
+void
+fake_hosts_freeze(const void *process, bool frozen)
+{
+    LOCK_ALL;
+
+    FOR_EACH (struct fake_machine_connection, connection, all.connections) {
+        if (connection->process == process && is_running(connection)) {
+            connection->is_frozen = frozen;
+            connection->last_heard = clock_monotonic();
+        }
+    }
 }
 
 void

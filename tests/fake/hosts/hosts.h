@@ -76,6 +76,12 @@ void fake_hosts_set_here(struct fake_machine *host);
  * for a test whose threads take turns. */
 void fake_hosts_poll_locks(bool polls);
 
+/* Has 'identify' tell which process opens a connection.  Without it, each is the process NULL. */
+void fake_hosts_identify(void *(*identify)(void));
+
+/* While a process is frozen, it does not renew the locks of the connections that it has now. */
+void fake_hosts_freeze(const void *process, bool frozen);
+
 /* Has 'callback' (or NULL) called before each action, in the caller's thread.  It may change hosts
  * and run other syncs, but other hosts may be called meanwhile. */
 void fake_hosts_before_call(void (*callback)(struct fake_machine *, const char *action,

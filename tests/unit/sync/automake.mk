@@ -14,3 +14,10 @@ tests_unit_sync_test_life_cycles_SOURCES = tests/unit/sync/test_life_cycles.c $(
 tests_unit_sync_test_life_cycles_LDADD = $(TEST_LIBS)
 tests_unit_sync_test_orders_SOURCES = tests/unit/sync/test_orders.c $(SYNC_CASES_SOURCES)
 tests_unit_sync_test_orders_LDADD = cli/libcommand.a $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/sync/test_ahead tests/unit/sync/test_stuck
+tests_unit_sync_test_ahead_SOURCES = tests/unit/sync/test_ahead.c $(SYNC_CHECKS)
+tests_unit_sync_test_ahead_LDADD = $(TEST_LIBS)
+tests_unit_sync_test_stuck_SOURCES = tests/unit/sync/test_stuck.c \
+	tests/unit/sync/timing.c tests/unit/sync/timing.h $(SYNC_CHECKS)
+tests_unit_sync_test_stuck_LDADD = $(TEST_LIBS)

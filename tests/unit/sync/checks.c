@@ -1,5 +1,10 @@
 #include "unit/sync/checks.h"
 
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/file.h>
+
+#include "util/location.h"
 #include "util/text.h"
 
 int
@@ -97,4 +102,45 @@ void
 set_leaf_down(int leaf, bool down)
 {
     fake_leaf_set_faults(cloud.leaves[leaf], (struct fake_leaf_faults){.down = down});
+}
+
+struct fake_vm *
+booting(int uid, int host, const char *devices)
+{
+    struct fake_vm *vm = cloud_vm(uid, devices);
+
+    fake_oned.manual_steps = true;
+    fake_vm_put(vm, cloud.hosts[host], "BOOT");
+    return vm;
+}
+
+char *
+find_in_queues(const char *name)
+{
+    g_autofree char *state = location_expand(FRONTEND_STATE_DIR);
+    g_autofree char *pattern = g_build_filename(state, "queue1", "*", name, NULL);
+    glob_t files = {0};
+    char *path = NULL;
+
+    if (glob(pattern, 0, NULL, &files) == 0) {
+        path = g_strdup(files.gl_pathv[0]);
+    }
+    globfree(&files);
+    return path;
+}
+
+void
+make_queue(const char *devices)
+{
+    cloud_halt(cloud_run(cloud.alice, 2, devices), "DONE");
+}
+
+int
+lock_queue(void)
+{
+    g_autofree char *path = find_in_queues("lock");
+    int fd = open(path ? path : "", O_RDWR | O_CLOEXEC);
+
+    assert_int_equal(flock(fd, LOCK_EX | LOCK_NB), 0);
+    return fd;
 }

@@ -33,3 +33,15 @@ void vanish(struct fake_vm *vm, const char *condition);
 void move_port(int host, int nic, const char *vrf);
 
 void set_leaf_down(int leaf, bool down);
+
+/* A new VM that oned has in BOOT, and for which no hook has run. */
+struct fake_vm *booting(int uid, int host, const char *devices);
+
+/* The path of a file in any queue, or NULL.  'name' is a pattern. */
+char *find_in_queues(const char *name);
+
+/* Boots and ends a VM, so that its queue exists. */
+void make_queue(const char *devices);
+
+/* Takes the lock of the only queue, and returns its file. */
+int lock_queue(void);

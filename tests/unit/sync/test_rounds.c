@@ -1,22 +1,8 @@
 /* Locks, the leader, shared rounds, and the failure of each remote call in turn. */
-#include <fcntl.h>
 #include <glib/gstdio.h>
-#include <glob.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "unit/sync/checks.h"
-#include "util/location.h"
-
-static struct fake_vm *
-booting(int uid, int host, const char *devices)
-{
-    struct fake_vm *vm = cloud_vm(uid, devices);
-
-    fake_oned.manual_steps = true;
-    fake_vm_put(vm, cloud.hosts[host], "BOOT");
-    return vm;
-}
 
 /* ---- Locks */
 
@@ -36,33 +22,29 @@ TEST(a_start_waits_for_the_hosts_lock_until_its_deadline)
     assert_fabric("gpu01: p1 nic0=alice");
 }
 
-static void
-note_lock(struct fake_machine *host, const char *action, void *order)
-{
-    if (g_str_equal(action, "lock")) {
-        g_string_append_printf(order, "%s ", host->name);
-    }
-}
-
 static enum fake_call_fault
-note_read(const char *method, void *order)
+count_locks(const char *method, void *counts)
 {
+    int locked = 0;
+
+    for (int host = 0; host < CLOUD_HOSTS; host++) {
+        locked += fake_machine_is_locked(cloud.machines[host]);
+    }
     if (g_str_equal(method, "one.host.info")) {
-        g_string_append(order, "read ");
+        g_string_append_printf(counts, "%d ", locked);
     }
     return FAKE_ANSWER;
 }
 
-TEST(hosts_are_locked_by_ascending_id_before_oned_is_read)
+TEST(hosts_are_locked_before_oned_is_read)
 {
     g_autoptr(GPtrArray) hosts = cloud_read_hosts();
-    g_autoptr(GString) order = g_string_new(NULL);
+    g_autoptr(GString) counts = g_string_new(NULL);
 
-    fake_hosts_before_call(note_lock, order);
-    fake_oned.before_call = note_read;
-    fake_oned.data = order;
+    fake_oned.before_call = count_locks;
+    fake_oned.data = counts;
     g_ptr_array_unref(sync_holders(&cloud.sync, hosts, NULL));
-    assert_string_equal(order->str, "gpu01 gpu02 gpu03 read read read ");
+    assert_string_equal(counts->str, "3 3 3 ");
 }
 
 static void
@@ -130,23 +112,29 @@ TEST(only_a_leader_that_its_zone_confirms_answers)
     assert_fabric("gpu01: nic0=alice");
 }
 
-static void
-elect_before(struct fake_machine *host G_GNUC_UNUSED, const char *action, void *chosen)
+static enum fake_call_fault
+elect_while_read(const char *method, void *context G_GNUC_UNUSED)
 {
-    if (g_str_equal(action, chosen)) {
-        fake_oned.zone.term++;
-    }
+    fake_oned.zone.term += g_str_equal(method, "one.host.info");
+    return FAKE_ANSWER;
+}
+
+static void
+elect_before_grants(struct fake_machine *host G_GNUC_UNUSED, const char *action,
+                    void *context G_GNUC_UNUSED)
+{
+    fake_oned.zone.term += g_str_equal(action, "set-grants");
 }
 
 TEST(an_election_before_a_write_sends_the_host_elsewhere)
 {
-    static const char *const moments[] = {"inspect", "set-grants"};
     struct fake_vm *vm = booting(cloud.alice, 0, "gpu1-4 nic0");
     int applies = cloud_applies();
 
     make_zone();
-    for (size_t i = 0; i < G_N_ELEMENTS(moments); i++) {
-        fake_hosts_before_call(elect_before, (void *)moments[i]);
+    for (int is_early = 1; is_early >= 0; is_early--) {
+        fake_oned.before_call = is_early ? elect_while_read : NULL;
+        fake_hosts_before_call(is_early ? NULL : elect_before_grants, NULL);
         assert_int_equal(cloud_hook(vm, EVENT_START), STATUS_NOT_LEADER);
         assert_contains(said(), "elected anew");
         assert_fabric("");
@@ -194,38 +182,6 @@ TEST(a_silent_oned_delays_a_hook_only_by_the_connect_timeout)
 
 /* ---- Shared rounds.  The test holds the queue's lock.  While the first hook waits for it, the
  * second comes and gets it. */
-
-static char *
-find_in_queues(const char *name)
-{
-    g_autofree char *state = location_expand(FRONTEND_STATE_DIR);
-    g_autofree char *pattern = g_build_filename(state, "queue1", "*", name, NULL);
-    glob_t files = {0};
-    char *path = NULL;
-
-    if (glob(pattern, 0, NULL, &files) == 0) {
-        path = g_strdup(files.gl_pathv[0]);
-    }
-    globfree(&files);
-    return path;
-}
-
-/* A first VM only makes the queue. */
-static void
-make_queue(const char *devices)
-{
-    cloud_halt(cloud_run(cloud.alice, 2, devices), "DONE");
-}
-
-static int
-lock_queue(void)
-{
-    g_autofree char *path = find_in_queues("lock");
-    int fd = open(path ? path : "", O_RDWR | O_CLOEXEC);
-
-    assert_int_equal(flock(fd, LOCK_EX | LOCK_NB), 0);
-    return fd;
-}
 
 struct hook_pair {
     struct fake_vm *waiter;
@@ -521,7 +477,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         SYNC_TEST(a_start_waits_for_the_hosts_lock_until_its_deadline),
-        SYNC_TEST(hosts_are_locked_by_ascending_id_before_oned_is_read),
+        SYNC_TEST(hosts_are_locked_before_oned_is_read),
         SYNC_TEST(nothing_is_written_once_the_hosts_lock_is_lost),
         SYNC_TEST(without_the_hosts_lock_a_port_is_not_parked_under_a_newcomer),
         SYNC_TEST(only_a_leader_that_its_zone_confirms_answers),

@@ -654,7 +654,7 @@ TEST(a_port_is_released_only_once_it_is_unused_and_parked)
     assert_fabric("gpu02: nic1=alice");
     cloud.machines[2]->lock_taken_until = deadline_in(3600);
     cloud_configure("sync_timeout = 5\n");
-    assert_contains(release_first_nic(0), "host gpu03: another change still holds");
+    assert_contains(release_first_nic(CLOUD_HOSTS - 1), "host gpu03: another change still holds");
 }
 
 int
