@@ -11,6 +11,7 @@ from lab.bench.fleet import Fleet
 from lab.bench.host import plain_vm, probe
 from lab.bench.measure import APPLY_SECONDS, SET_SECONDS, Figures
 from lab.bench.scale import fanout, growth
+from lab.bench.stuck import stuck_neighbour
 from lab.cloud import Cloud
 from lab.node import sh
 from lab.sandbox import CHECKOUT
@@ -18,6 +19,7 @@ from lab.sandbox import CHECKOUT
 CASES: dict[Callable[[Fleet], Figures], list[str]] = {
     first_boot: ["first_boot"],
     plain_vm: ["plain_vm"], probe: ["probe"], attach: ["attach"], burst: ["burst", "burst_stop"],
+    stuck_neighbour: ["stuck_neighbour"],
     burst_infiniband: ["burst_ufm", "burst_opensm"], fanout: ["fanout"],
     growth: ["growth", "memory_mb", "proof_cost"]}
 # The figures whose target is the least that they may be.

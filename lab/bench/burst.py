@@ -45,7 +45,7 @@ def waves(fleet: Fleet, user: str, template: str) -> Iterator[tuple[str, bool, C
 def burst(fleet: Fleet) -> Figures:
     for ending, running, run in waves(fleet, "alice", WHOLE_HOST + WITH_NIC):
         slow_leaves(fleet, APPLY_SECONDS)
-        name, wanted = f"burst{ending}", BURST * running
+        name, wanted, most_applies = f"burst{ending}", BURST * running, 3 if running else 6
         before, began = [(leaf.state()["applies"], leaf.logins()) for leaf in fleet.leaves], time.monotonic()
         run()
         yield f"{name}_seconds", time.monotonic() - began, None
@@ -53,7 +53,7 @@ def burst(fleet: Fleet) -> Figures:
         for leaf in fleet.leaves[:len(RAILS)]:
             if sum(port.get("vrf") == "spx10100" for port in leaf.state()["applied"]["interface"].values()) != wanted:
                 raise LabError(f"after {name}, {leaf.name} does not have {wanted} ports attached")
-        yield name, max(leaf.state()["applies"] - old for leaf, (old, _) in zip(fleet.leaves, before)), 6
+        yield name, max(leaf.state()["applies"] - old for leaf, (old, _) in zip(fleet.leaves, before)), most_applies
         yield f"{name}_logins", max(leaf.logins() - old for leaf, (_, old) in zip(fleet.leaves, before)), 50
     slow_leaves(fleet, 0)
 
