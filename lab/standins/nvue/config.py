@@ -1,5 +1,6 @@
 """The configuration tree: its two schemas, patches, validation and presentation."""
 import copy
+import json
 import re
 from typing import Any, Optional
 
@@ -65,12 +66,15 @@ def compress(names: list[str]) -> str:
 def with_ranges(config: Tree) -> Tree:
     """Ports that share a member share a range key, so one port is spread over several."""
     shown: Tree = {}
-    ports = {name: value for name, value in config["interface"].items()
-             if re.fullmatch(r"swp\d+(s\d)?", name)}
+    alike: dict[tuple[str, str], list[str]] = {}
     for name, interface in config["interface"].items():
+        if not re.fullmatch(r"swp\d+(s\d)?", name):
+            shown[name] = interface
+            continue
         for member, value in interface.items():
-            alike = sorted(other for other in ports if ports[other].get(member) == value)
-            shown.setdefault(compress(alike) if name in ports else name, {})[member] = value
+            alike.setdefault((member, json.dumps(value, sort_keys=True)), []).append(name)
+    for (member, _), names in alike.items():
+        shown.setdefault(compress(sorted(names)), {})[member] = config["interface"][names[0]][member]
     return {**config, "interface": shown}
 
 

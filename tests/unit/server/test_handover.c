@@ -238,10 +238,9 @@ TEST(the_socket_is_private_and_one_daemons)
 
 /* A daemon that reads one request, and then dies or freezes. */
 struct failing_daemon {
-    int listener;
     const char *says;
-    int silent_seconds; /* Or 0 to die. */
-    struct stream *socket;
+    bool freezes;
+    int listener;
     char *request;
 };
 
@@ -249,14 +248,13 @@ static void *
 fail_one_request(void *pointer)
 {
     struct failing_daemon *self = pointer;
+    g_autoptr(stream_t) socket = unix_socket_accept(self->listener, -1);
 
-    self->socket = unix_socket_accept(self->listener, -1);
-    self->request = stream_read_line(self->socket, G_MAXINT64, NULL);
-    unix_socket_try_write(self->socket, self->says);
-    if (self->silent_seconds) {
-        fake_clock_advance(self->silent_seconds);
-    } else {
-        g_clear_pointer(&self->socket, stream_free);
+    self->request = stream_read_line(socket, G_MAXINT64, NULL);
+    unix_socket_try_write(socket, self->says);
+    while (self->freezes && stream_is_running(socket)) {
+        fake_clock_advance(1);
+        socket->class->pump(socket, 300);
     }
     return NULL;
 }
@@ -275,7 +273,6 @@ boot_past(struct failing_daemon daemon, struct fake_vm *vm)
     assert_int_equal(own_syncs, 1);
     assert_string_equal(cloud_fabric(), "gpu01: p1 nic0=alice");
     g_thread_join(thread);
-    stream_free(daemon.socket);
     close(daemon.listener);
 
     g_autofree char *request = daemon.request;
@@ -286,7 +283,8 @@ boot_past(struct failing_daemon daemon, struct fake_vm *vm)
 TEST(a_daemon_that_dies_freezes_or_talks_nonsense_leaves_the_work_to_the_hook)
 {
     static const struct failing_daemon daemons[] = {
-        {.says = "", .silent_seconds = 1},
+        {.says = "", .freezes = true},
+        {.says = "\n", .freezes = true},
         {.says = "\n\n"},
         {.says = "\n{\"status\": 1, \"find"},
         {.says = "{}\n"},
