@@ -293,6 +293,28 @@ wait_in_line(const struct waiter *self)
     } while (deadline_pause(limit, POLL_MS));
 }
 
+/* A frozen daemon keeps the note of a hook that has come here by itself, and another hook might
+ * serve that long after.  An owner that still runs needs no note to get its turn. */
+static void
+remove_same_requests(const char *directory, const struct hook_request *own)
+{
+    g_autoptr(GPtrArray) notes = list_notes(directory);
+
+    FOR_EACH (char, note, notes) {
+        struct queued_hook *other = read_note(note);
+
+        if (!other) {
+            continue;
+        }
+        if (other->request.host->id == own->host->id &&
+            other->request.trigger.event == own->trigger.event &&
+            other->request.trigger.vm_id == own->trigger.vm_id) {
+            g_unlink(note);
+        }
+        queued_hook_free(other);
+    }
+}
+
 static void
 join_queue(struct waiter self)
 {
@@ -332,6 +354,7 @@ queue_run(const struct sync *sync, const struct vm *vm, struct hook_request *req
     }
     /* A host that hangs keeps its hook out of the queue. */
     if (begin_try_host(sync, request, deadline)) {
+        remove_same_requests(directory, request);
         join_queue(self);
         g_clear_pointer(&request->remote, remote_close);
     }

@@ -373,16 +373,19 @@ TEST(a_start_that_is_served_after_its_hook_has_left_does_nothing)
     struct fake_vm *vm = booting_vm(0);
     g_autofree char *request = boot_past((struct failing_daemon){.says = ""}, vm);
 
+    stream_free(send_and_hold(request));
+    cloud_hook(vm, EVENT_START);
     cloud_halt(vm, "POWEROFF");
 
     int writes = cloud.machines[0]->writes;
 
-    stream_free(send_and_hold(request));
+    /* Neither a hook in the same queue nor the daemon itself is to serve it now. */
+    cloud_run(cloud.bob, 1, "nic0");
     g_async_queue_push(released, released);
     g_clear_pointer(&daemon_here, hook_server_free);
     assert_int_equal(count_records("action", "refusal"), 0);
     assert_int_equal(cloud.machines[0]->writes, writes);
-    assert_string_equal(cloud_fabric(), "");
+    assert_string_equal(cloud_fabric(), "gpu02: nic0=bob");
 }
 
 int
