@@ -116,8 +116,9 @@ begin(struct leaf_transaction *self, GError **error)
         return false;
     }
     self->limit = deadline_within(self->run->deadline, settings->connect_timeout + 1);
-    self->session = leaf_session_open_for(settings, self->leaf->address, self->leaf->ports,
-                                          self->run->deadline, error);
+    self->session =
+        leaf_session_open_for(settings, self->leaf->address,
+                              self->queued ? NULL : self->leaf->ports, self->run->deadline, error);
     if (!self->session) {
         return false;
     }
@@ -414,7 +415,7 @@ fail_unfinished(struct leaf_transaction *self, const GError *error)
     FOR_EACH (struct finding, finding, self->leaf->report) {
         if (!finding->found || finding->outcome == OUTCOME_PLANNED) {
             finding_fail(finding, cause);
-            if (!self->queued && is_out_of_time(self)) {
+            if (!self->queued && is_out_of_time(self) && !error_is(error, ERROR_FAILED)) {
                 finding_note_silence(finding, self->leaf->address, error->message);
             }
         }

@@ -325,7 +325,7 @@ pace_login(const struct settings *settings, const char *leaf, const GPtrArray *p
         budget_close(&budget);
         if (time >= deadline) {
             return fail(
-                error, ERROR_UNKNOWN,
+                error, ERROR_FAILED,
                 "this host or tenant has used up its share of the leaf's logins; look for VMs that start or change in a loop, and try again");
         }
         clock_sleep(time - budget.now);

@@ -14,6 +14,7 @@
 gint64 pace_reserve(gint64 *state, gint64 now, int per_minute);
 
 /* Waits for the next turn, unless that is past the deadline.  'ports' (struct port) are those that
- * the login is for, or NULL. */
+ * the login is for, or NULL.  The lack of a share is ERROR_FAILED, since the leaf is not at fault.
+ */
 bool pace_login(const struct settings *settings, const char *leaf, const GPtrArray *ports,
                 deadline_t deadline, GError **error);
