@@ -79,6 +79,7 @@ run_event(const struct sync *sync, struct host *host, const struct vm *vm, struc
     if (request.must_go_alone && !hook_request_is_abandoned(&request)) {
         hooks_serve(sync, &(GPtrArray){(void *[]){&request}, 1}, false, deadline);
     }
+    g_clear_error(&request.unreachable);
     g_ptr_array_extend_and_steal(report, request.report);
     return request.status;
 }
