@@ -17,3 +17,4 @@ include lib/shim/automake.mk
 include lib/sync/automake.mk
 include lib/tenant/automake.mk
 include lib/util/automake.mk
+include lib/watch/automake.mk

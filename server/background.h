@@ -7,8 +7,9 @@
 struct background_sync *background_new(const struct server *server);
 void background_free(struct background_sync *background);
 
-/* Does a round if one is due or was asked for, and returns whether it was. */
+/* Begins a round if one is due or was asked for, and publishes what its tasks have found.  It waits
+ * only a moment for those.  Returns whether there is or was any work. */
 bool background_step(struct background_sync *background);
 
-/* The thread, given the server.  When the daemon stops, it finishes the job under way. */
+/* The thread, given the server.  When the daemon stops, it waits for the tasks under way. */
 void *background_run(void *server);

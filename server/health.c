@@ -28,58 +28,65 @@ health_ready(struct call *call, GError **error)
     return health_live(call, error);
 }
 
-static void
+static json_t *
 add_component(json_t *components, const char *kind, const char *name, const char *status,
               const char *detail)
 {
-    json_array_append_new(components,
-                          json_pack("{s:s, s:o, s:s, s:o}", "kind", kind, "name", json_text(name),
-                                    "status", status, "detail", json_text(detail)));
+    json_t *component = json_pack("{s:s, s:o, s:s, s:o}", "kind", kind, "name", json_text(name),
+                                  "status", status, "detail", json_text(detail));
+
+    json_array_append_new(components, component);
+    return component;
+}
+
+static void
+add_devices(json_t *components, const json_t *round, const char *kind)
+{
+    const char *name = NULL;
+    json_t *device = NULL;
+
+    json_object_foreach (json_object_get(json_at(round, "devices"), kind), name, device) {
+        json_t *component = add_component(components, kind, name, json_text_at(device, "status"),
+                                          json_text_at(device, "detail"));
+
+        json_object_set_new(component, "age", last_round_age(device));
+    }
 }
 
 static void
 add_background(json_t *components, const json_t *round)
 {
     const char *sync_error = json_text_at(round, "sync_error");
-    const char *address = NULL;
-    size_t index = 0;
-    json_t *item = NULL;
 
     if (sync_error) {
         add_component(components, "sync", "background", "degraded", sync_error);
     } else if (json_is_true(json_at(round, "leader"))) {
         add_component(components, "sync", "background", "ok", NULL);
     }
-    json_object_foreach (json_at(round, "leaves"), address, item) {
-        if (json_is_true(item)) {
-            add_component(components, "leaf", address, "ok", NULL);
-        } else if (json_is_string(item)) {
-            add_component(components, "leaf", address, "degraded", json_string_value(item));
-        } else {
-            add_component(
-                components, "leaf", address, "degraded",
-                "it does not let us in, so no VM can start on its ports; run 'onefabric setup --check'");
-        }
-    }
-    json_array_foreach (json_at(round, "fabrics"), index, item) {
-        add_component(components, "fabric", json_text_at(item, "name"),
-                      json_text_at(item, "status"), json_text_at(item, "detail"));
-    }
+    add_devices(components, round, "leaf");
+    add_devices(components, round, "fabric");
 }
 
+/* The overview may be a moment older than the round. */
 static void
-add_hosts(json_t *components, const json_t *hosts)
+add_hosts(json_t *components, const json_t *hosts, const json_t *round)
 {
     size_t index = 0;
     json_t *host = NULL;
 
     json_array_foreach (hosts, index, host) {
-        const char *status = json_text_at(host, "status");
+        const char *name = json_text_at(host, "name");
+        const json_t *watched = last_round_device(round, "host", name);
+        const json_t *worse =
+            watched && g_str_equal(json_text_at(host, "status"), "ok") ? watched : host;
+        const char *status = json_text_at(worse, "status");
 
         if (!json_is_true(json_at(host, "bare_metal"))) {
-            add_component(components, "host", json_text_at(host, "name"),
-                          text_matches("ok|fault", status) ? status : "degraded",
-                          json_text_at(host, "detail"));
+            json_t *component = add_component(
+                components, "host", name, text_matches("ok|fault", status) ? status : "degraded",
+                json_text_at(worse, "detail"));
+
+            json_object_set_new(component, "age", last_round_age(watched));
         }
     }
 }
@@ -204,7 +211,7 @@ health_assess(const json_t *round, const json_t *overview, const GError *no_over
         add_component(components, "oned", "oned", "fault", no_overview->message);
     }
     add_background(components, round);
-    add_hosts(components, json_at(overview, "hosts"));
+    add_hosts(components, json_at(overview, "hosts"), round);
     add_pools(components, pools);
     add_tenants(components, json_at(overview, "tenants"));
     add_refused(components, json_at(overview, "refused"));

@@ -4,9 +4,6 @@
 #include "audit/checks.h"
 #include "server.h"
 
-/* [{"id", "name"}] of the tenants as they are now; NULL if they cannot be read. */
-json_t *history_roster(const struct server *server);
-
-/* 'roster' (or NULL) was read at 'began', before the verify whose result 'round' has. */
-void history_keep(const struct server *server, struct check_writer *writer, const json_t *roster,
-                  gint64 began, const json_t *round);
+/* 'round' is as in last_round.h, and began at that time. */
+void history_keep(const struct server *server, struct check_writer *writer, gint64 began,
+                  const json_t *round);

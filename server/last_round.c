@@ -33,7 +33,7 @@ last_round_blank(bool leader, const char *detail)
 {
     return json_pack("{s:b, s:n, s:i, s:s, s:o, s:[], s:{}, s:[], s:{}, s:n, s:[]}", "leader",
                      leader, "time", "seconds", 0, "status", "unknown", "detail", json_text(detail),
-                     "findings", "leaves", "fabrics", "repairs", "sync_error", "not_covered");
+                     "findings", "devices", "fabrics", "repairs", "sync_error", "not_covered");
 }
 
 json_t *
@@ -66,9 +66,10 @@ last_round_get(const struct server *server)
 {
     struct last_round *last = server->last_round;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&last->mutex);
-    json_int_t seconds = json_integer_value(json_at(last->round, "seconds"));
+    json_int_t from = json_integer_value(json_at(last->round, "believed_from"));
 
-    if (seconds && clock_seconds() - seconds > last_round_lifetime(server->settings)) {
+    if (from &&
+        (clock_monotonic() - from) / G_USEC_PER_SEC > last_round_lifetime(server->settings)) {
         return last_round_stalled(
             true, "the background sync is stuck; run 'onefabric verify' to see on what");
     }
@@ -85,4 +86,21 @@ bool
 last_round_is_asked_again(const struct server *server)
 {
     return g_atomic_int_compare_and_exchange(&server->last_round->asked_again, TRUE, FALSE);
+}
+
+const json_t *
+last_round_device(const json_t *round, const char *kind, const char *name)
+{
+    return json_object_get(json_object_get(json_at(round, "devices"), kind), name);
+}
+
+json_t *
+last_round_age(const json_t *device)
+{
+    const json_t *heard = json_at(device, "heard");
+
+    if (!json_is_integer(heard)) {
+        return json_null();
+    }
+    return json_integer((clock_monotonic() - json_integer_value(heard)) / G_USEC_PER_SEC);
 }

@@ -1,8 +1,8 @@
 /* What the background sync last saw, for those who report it.
  *
- * A round is {"leader", "time", "seconds", "status", "detail", "findings", "not_covered",
- * "repairs", "sync_error", "leaves", "fabrics"}.  The last two are as planes_ask() fills them in.
- * After a verify it also has that one's "tenants" and "proof", and the month's "usage".
+ * A round is {"leader", "time", "seconds", "status", "detail", "findings", "not_covered"} and what
+ * watch_describe() gives.  The leader's also has the month's "usage", and "believed_from", from
+ * when on the monotonic clock its age counts.
  */
 #pragma once
 
@@ -31,3 +31,9 @@ json_t *last_round_get(const struct server *server);
 /* Asks for a verify before the period is over.  The second tells of that once. */
 void last_round_ask_again(const struct server *server);
 bool last_round_is_asked_again(const struct server *server);
+
+/* {"status", "detail", "heard"} of a host, leaf or fabric; NULL if it has not been looked at. */
+const json_t *last_round_device(const json_t *round, const char *kind, const char *name);
+
+/* How many seconds ago that one last answered, or null. */
+json_t *last_round_age(const json_t *device);

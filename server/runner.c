@@ -4,7 +4,6 @@
 #include "jobs/list.h"
 #include "limit.h"
 
-#define RUN_SECONDS 3600
 #define QUEUE_SECONDS 60
 
 bool
@@ -22,11 +21,7 @@ runner_prepare(const char *actor, struct job_environment *environment, GError **
                                                 .no_oned = environment->no_oned,
                                                 .actor = actor};
     if (environment->connection) {
-        /* Each step of a job has its own deadline.  This one bounds their number, since no job goes
-         * far without oned. */
-        deadline_t deadline = deadline_in(MAX(RUN_SECONDS, 4 * settings->sync_timeout));
-
-        environment->bounded = one_until(environment->connection, deadline);
+        environment->bounded = one_until(environment->connection, job_deadline(settings));
         environment->context.one = &environment->bounded;
     }
     return true;

@@ -3,6 +3,8 @@
 #include "util/table.h"
 #include "util/text.h"
 
+#define RUN_SECONDS 3600
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 const struct job_range job_range_vm = {0, G_MAXINT, "a VM's id"};
@@ -122,6 +124,12 @@ job_read_file(const struct job_context *context, const char *path, size_t max_by
         return NULL;
     }
     return context->caller.read_file(context->data, path, max_bytes, error);
+}
+
+deadline_t
+job_deadline(const struct settings *settings)
+{
+    return deadline_in(MAX(RUN_SECONDS, 4 * settings->sync_timeout));
 }
 
 struct sync

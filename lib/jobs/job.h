@@ -78,6 +78,10 @@ bool job_confirm(const struct job_context *context, bool yes, const char *deed);
 char *job_read_file(const struct job_context *context, const char *path, size_t max_bytes,
                     GError **error);
 
+/* For a daemon's calls to oned.  Each step of a job has its own deadline.  This one bounds their
+ * number, since no job goes far without oned. */
+deadline_t job_deadline(const struct settings *settings);
+
 /* For all planes, and without the cloud's wiring. */
 struct sync job_sync_of(const struct job_context *context);
 

@@ -9,13 +9,21 @@
 #include "util/each.h"
 
 #define MAX_CONFIRMATIONS 3
+#define LEASES_READING "leases"
+
+struct leases_reading {
+    GPtrArray *nics;
+    GPtrArray *vnets;
+    GError *error;
+};
 
 struct observation *
 prove_begin(const struct job_context *context, const GPtrArray *hosts)
 {
     g_autoptr(GError) error = NULL;
     GPtrArray *tenants = one_read_tenants(context->one, &error);
-    struct observation *observation = observation_new(hosts, tenants ? tenants : g_ptr_array_new());
+    struct observation *observation =
+        observation_new(hosts, tenants ? tenants : g_ptr_array_new(), NULL);
 
     if (!tenants) {
         observation_miss(observation, NULL, true, "the tenants: %s", error->message);
@@ -27,11 +35,11 @@ void
 prove_witness(const struct sync *sync, const struct plane_run *run)
 {
     FOR_EACH (struct target, target, run->targets) {
-        holders_set(sync->observation, target->snapshot);
+        holders_keep(sync->observation, target->snapshot);
     }
     for (const struct plane *const *plane = sync->planes; *plane; plane++) {
-        if ((*plane)->observe_hosts) {
-            (*plane)->observe_hosts(run, sync->observation);
+        if ((*plane)->read_hosts) {
+            (*plane)->read_hosts(run, sync->observation);
         }
     }
 }
@@ -47,32 +55,68 @@ ids_of(const GPtrArray *hosts)
     return ids;
 }
 
+static void
+leases_reading_free(void *pointer)
+{
+    struct leases_reading *leases = pointer;
+
+    g_clear_pointer(&leases->nics, g_ptr_array_unref);
+    g_clear_pointer(&leases->vnets, g_ptr_array_unref);
+    g_clear_error(&leases->error);
+    g_free(leases);
+}
+
 /* The NICs are read before the vNets, so that none is on a vNet that is too new to be known. */
+bool
+prove_read_leases(struct one *one, struct readings *readings)
+{
+    struct leases_reading *leases = g_new0(struct leases_reading, 1);
+    gint64 began = clock_monotonic();
+
+    leases->nics = one_read_nics(one, &leases->error);
+    leases->vnets = leases->nics ? one_read_vnets(one, &leases->error) : NULL;
+
+    bool was_read = leases->vnets != NULL;
+
+    readings_put(readings, (struct reading){began, leases, leases_reading_free}, LEASES_READING);
+    return was_read;
+}
+
 static void
 observe_leases(const struct sync *sync, const GPtrArray *hosts, bool whole_cloud)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) nics = one_read_nics(sync->one, &error);
-    g_autoptr(GPtrArray) vnets = nics ? one_read_vnets(sync->one, &error) : NULL;
+    struct readings *readings = sync->observation->readings;
+    g_autoptr(reading_t) reading = readings_get(readings, LEASES_READING);
+
+    if (!reading) {
+        prove_read_leases(sync->one, readings);
+        reading = readings_get(readings, LEASES_READING);
+    }
+
+    const struct leases_reading *leases = reading->value;
     g_autoptr(GHashTable) ids = ids_of(hosts);
     g_autoptr(GPtrArray) selected = g_ptr_array_new();
 
-    if (!vnets) {
-        observation_miss(sync->observation, NULL, true, "the virtual NICs: %s", error->message);
+    if (leases->error) {
+        observation_miss(sync->observation, NULL, true, "the virtual NICs: %s",
+                         leases->error->message);
         return;
     }
-    FOR_EACH (struct nic, nic, nics) {
+    FOR_EACH (struct nic, nic, leases->nics) {
         if (whole_cloud || nic->unreadable ||
             g_hash_table_contains(ids, GINT_TO_POINTER(nic->host_id))) {
             g_ptr_array_add(selected, nic);
         }
     }
-    leases_observe(sync->observation, sync->settings, selected, vnets);
+    leases_observe(sync->observation, sync->settings, selected, leases->vnets);
 }
 
 void
 prove_observe(const struct sync *sync, const GPtrArray *hosts, bool whole_cloud)
 {
+    FOR_EACH (struct host, host, hosts) {
+        holders_set(sync->observation, host);
+    }
     if (sync->observation->tenants->len) {
         observe_leases(sync, hosts, whole_cloud);
     }

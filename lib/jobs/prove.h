@@ -7,8 +7,12 @@
 /* An observation in which nothing has been read yet.  'hosts' are all of the cloud's. */
 struct observation *prove_begin(const struct job_context *context, const GPtrArray *hosts);
 
-/* For a sync's 'witness', whose 'observation' this fills in with each round's hosts. */
+/* For a sync's 'witness', whose 'observation' gets the readings of each round's hosts. */
 void prove_witness(const struct sync *sync, const struct plane_run *run);
+
+/* Reads the VMs' virtual NICs and their vNets ahead of prove_observe(), which tells of a failure.
+ */
+bool prove_read_leases(struct one *one, struct readings *readings);
 
 /* Once 'hosts' have been witnessed, observes the virtual NICs and the fabrics.  With 'whole_cloud'
  * the NICs are those of all VMs. */

@@ -32,10 +32,10 @@ hosts_with_devices(const GPtrArray *hosts)
     return names;
 }
 
-/* Edits 'unread', which has all hosts with devices. */
-static json_t *
-list_not_covered(const struct survey *survey, json_t *unread)
+json_t *
+survey_list_not_covered(const struct survey *survey, json_t *all_names)
 {
+    g_autoptr(json_t) unread = all_names ? json_copy(all_names) : json_object();
     json_t *names = json_array();
     const char *name = NULL;
     json_t *value = NULL;
@@ -81,7 +81,7 @@ survey_take(const struct job_context *context, const struct host_selection *sele
         survey->sync.observation = prove_begin(context, survey->hosts);
     }
 
-    g_autoptr(json_t) unread = hosts_with_devices(survey->hosts);
+    g_autoptr(json_t) all_names = hosts_with_devices(survey->hosts);
 
     if (!selection_narrow_with_offline(context, selection, survey->hosts, error) ||
         !selection_keep_fabric_hosts(survey->hosts, error)) {
@@ -89,7 +89,7 @@ survey_take(const struct job_context *context, const struct host_selection *sele
     }
     survey->report = sync_survey(&survey->sync, survey->hosts);
     g_ptr_array_extend_and_steal(survey->report, g_steal_pointer(&deleted));
-    survey->not_covered = list_not_covered(survey, unread);
+    survey->not_covered = survey_list_not_covered(survey, all_names);
     return true;
 }
 

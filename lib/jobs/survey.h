@@ -18,6 +18,10 @@ bool survey_take(const struct job_context *context, const struct host_selection 
 void survey_clear(struct survey *survey);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(survey_t, survey_clear)
 
+/* For its 'not_covered'.  The keys of 'all_names' are the hosts that have devices; it may be NULL
+ * if the survey has them all. */
+json_t *survey_list_not_covered(const struct survey *survey, json_t *all_names);
+
 /* Adds to 'report' what is wrong with the tenants' vNets, for the same hosts. */
 void survey_vnets(const struct survey *survey, const struct host_selection *selection, bool repair,
                   GPtrArray *report);

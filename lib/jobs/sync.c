@@ -52,9 +52,9 @@ is_taken_away(const struct finding *finding)
 }
 
 /* Losing many ports at once is more often a fault in what oned says than a real change. */
-static bool
-check_removal_brake(const struct job_context *context, bool yes, const GPtrArray *report,
-                    GError **error)
+bool
+sync_check_brake(const struct job_context *context, bool yes, const GPtrArray *report,
+                 GError **error)
 {
     int limit = context->settings->max_removal_percent;
     int attached = 0;
@@ -81,10 +81,8 @@ check_removal_brake(const struct job_context *context, bool yes, const GPtrArray
                 "sync %s, so it did not carry out that plan; check it, then add --yes", warning);
 }
 
-/* What an earlier release, or an interrupted change, left to do. */
-static void
-finish_old_work(const struct job_context *context, const struct host_selection *selection,
-                GPtrArray *report)
+void
+sync_finish_old_work(const struct job_context *context, bool whole_cloud, GPtrArray *report)
 {
     struct sync sync = job_sync_of(context);
     g_autoptr(GError) error = NULL;
@@ -93,15 +91,15 @@ finish_old_work(const struct job_context *context, const struct host_selection *
         finding_fail(report_add(report, NULL, NULL, NULL, "wiring"), error->message);
     }
     /* A tenant spans all hosts. */
-    if (selection_is_whole_cloud(selection)) {
+    if (whole_cloud) {
         tenancy_finish_all(&sync, report);
     }
 }
 
 /* Nothing is placed on an offline host, and nothing there is heard from. */
-static void
-tend_hosts(const struct job_context *context, const GPtrArray *hosts, bool dry_run,
-           GPtrArray *report)
+void
+sync_tend(const struct job_context *context, const struct sync *sync, const GPtrArray *hosts,
+          const GPtrArray *survey, bool dry_run, GPtrArray *report)
 {
     g_autoptr(GPtrArray) online = g_ptr_array_new();
 
@@ -115,6 +113,7 @@ tend_hosts(const struct job_context *context, const GPtrArray *hosts, bool dry_r
         repin_sweep(&(struct placer){context->settings, context->one, context->actor}, online,
                     report);
     }
+    retries_run(sync, hosts, survey, dry_run, report);
 }
 
 enum exit_status
@@ -125,18 +124,17 @@ job_sync(const struct job_context *context, const struct sync_request *request,
     g_autoptr(GPtrArray) other_work = report_new();
 
     if (!request->dry_run) {
-        finish_old_work(context, &request->selection, other_work);
+        sync_finish_old_work(context, selection_is_whole_cloud(&request->selection), other_work);
     }
     if (!survey_take(context, &request->selection, false, &survey, error)) {
         return STATUS_FAILED;
     }
     /* The brake holds back only the plan for the devices. */
-    if (!request->dry_run && check_removal_brake(context, request->yes, survey.report, error)) {
+    if (!request->dry_run && sync_check_brake(context, request->yes, survey.report, error)) {
         sync_repair(&survey.sync, survey.hosts, survey.report);
     }
     survey_vnets(&survey, &request->selection, !request->dry_run, other_work);
-    tend_hosts(context, survey.hosts, request->dry_run, other_work);
-    retries_run(&survey.sync, survey.hosts, survey.report, request->dry_run, other_work);
+    sync_tend(context, &survey.sync, survey.hosts, survey.report, request->dry_run, other_work);
     g_ptr_array_extend_and_steal(survey.report, g_steal_pointer(&other_work));
 
     g_autoptr(GPtrArray) findings = without_quiet_findings(survey.report);

@@ -126,14 +126,40 @@ judge_tenants(const struct survey *survey, const struct verify_request *request,
 }
 
 enum exit_status
-job_verify(const struct job_context *context, const struct verify_request *request,
-           struct survey_result *result, GError **error)
+verify_conclude(const struct job_context *context, const struct verify_request *request,
+                const struct tenant *tenant, const struct survey *survey,
+                struct survey_result *result)
 {
     static const char *const columns[] = {"tenant", "vm",      "host",   "device", "wanted",
                                           "found",  "verdict", "detail", NULL};
+    bool is_whole_cloud = selection_is_whole_cloud(&request->selection);
+
+    planes_conclude(survey->report);
+    prove_observe(&survey->sync, survey->hosts, is_whole_cloud);
+
+    const struct observation *observation = survey->sync.observation;
+    g_autoptr(GPtrArray) paths = prove_find_leaks(&survey->sync, survey->hosts);
+    json_t *verdicts = judge_tenants(survey, request, paths);
+
+    sightings_record(
+        context->settings, context->actor,
+        &(struct sighting){observation->tenants, survey->report, paths, is_whole_cloud});
+    verdicts_narrow(survey->report, tenant, request->vm);
+    narrow_paths(paths, observation, request);
+    verdicts_add_paths(survey->report, paths, observation->tenants);
+    report_obstacle(survey->report, prove_find_obstacle(observation));
+    survey_conclude(survey, survey->report, columns, result);
+    json_object_set_new(result->report.json, "tenants", verdicts);
+    json_object_set_new(result->report.json, "proof", proof_to_json(observation, paths));
+    return result->status;
+}
+
+enum exit_status
+job_verify(const struct job_context *context, const struct verify_request *request,
+           struct survey_result *result, GError **error)
+{
     g_auto(survey_t) survey = {0};
     g_autoptr(tenant_t) tenant = NULL;
-    bool is_whole_cloud = selection_is_whole_cloud(&request->selection);
 
     if (request->tenant) {
         tenant = read_tenant(context->one, request->tenant, error);
@@ -148,24 +174,7 @@ job_verify(const struct job_context *context, const struct verify_request *reque
         return STATUS_FAILED;
     }
     survey_vnets(&survey, &request->selection, false, survey.report);
-    planes_conclude(survey.report);
-    prove_observe(&survey.sync, survey.hosts, is_whole_cloud);
-
-    const struct observation *observation = survey.sync.observation;
-    g_autoptr(GPtrArray) paths = prove_find_leaks(&survey.sync, survey.hosts);
-    json_t *verdicts = judge_tenants(&survey, request, paths);
-
-    sightings_record(
-        context->settings, context->actor,
-        &(struct sighting){observation->tenants, survey.report, paths, is_whole_cloud});
-    verdicts_narrow(survey.report, tenant, request->vm);
-    narrow_paths(paths, observation, request);
-    verdicts_add_paths(survey.report, paths, observation->tenants);
-    report_obstacle(survey.report, prove_find_obstacle(observation));
-    survey_conclude(&survey, survey.report, columns, result);
-    json_object_set_new(result->report.json, "tenants", verdicts);
-    json_object_set_new(result->report.json, "proof", proof_to_json(observation, paths));
-    return result->status;
+    return verify_conclude(context, request, tenant, &survey, result);
 }
 
 JOB_DEFINE_RUN(job_verify)

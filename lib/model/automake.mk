@@ -18,6 +18,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/pci.c lib/model/pci.h \
 	lib/model/pinning.c lib/model/pinning.h \
 	lib/model/plane.h \
+	lib/model/readings.c lib/model/readings.h \
 	lib/model/refusal.c lib/model/refusal.h \
 	lib/model/report.c lib/model/report.h \
 	lib/model/request.c lib/model/request.h \
@@ -31,4 +32,5 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/vm.c lib/model/vm.h \
 	lib/model/vnet.c lib/model/vnet.h \
 	lib/model/want.c lib/model/want.h \
+	lib/model/watcher.h \
 	lib/model/wiring.c lib/model/wiring.h

@@ -1,5 +1,6 @@
 #include "model/observation.h"
 
+#include "util/clock.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -66,12 +67,14 @@ add_wired_ports(struct observation *self, const struct host *host)
 }
 
 struct observation *
-observation_new(const GPtrArray *hosts, GPtrArray *tenants)
+observation_new(const GPtrArray *hosts, GPtrArray *tenants, struct readings *readings)
 {
     struct observation *self = g_new0(struct observation, 1);
 
     self->vertices = g_ptr_array_new_with_free_func(vertex_free);
     self->tenants = tenants;
+    self->readings = readings ? g_atomic_rc_box_acquire(readings) : readings_new();
+    self->began = clock_monotonic();
     self->covered = g_array_new(FALSE, FALSE, sizeof(struct observation_note));
     self->unseen = g_array_new(FALSE, FALSE, sizeof(struct observation_note));
     self->warnings = g_array_new(FALSE, FALSE, sizeof(struct observation_note));
@@ -93,7 +96,7 @@ observation_free(struct observation *self)
         g_array_unref(self->covered);
         g_array_unref(self->unseen);
         g_array_unref(self->warnings);
-        g_datalist_clear(&self->readings);
+        readings_release(self->readings);
         g_hash_table_unref(self->by_name);
         g_hash_table_unref(self->prefixes);
         g_string_chunk_free(self->texts);

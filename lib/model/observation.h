@@ -8,6 +8,7 @@
 #include "model/bridging.h"
 #include "model/host.h"
 #include "model/ip.h"
+#include "model/readings.h"
 
 enum holder_kind {
     HOLDER_NOBODY,   /* A host's device that no domain has, or whose host was not read. */
@@ -79,7 +80,9 @@ struct observation {
 
     /* What a plane's 'converge' has read and its 'observe' need not read again.  Any thread may
      * use this. */
-    GData *readings;
+    struct readings *readings;
+    gint64 began;        /* By the monotonic clock. */
+    bool asks_no_device; /* A switch or fabric that has no reading counts as not seen. */
 
     GHashTable *by_name;
     GHashTable *prefixes;
@@ -88,8 +91,10 @@ struct observation {
 };
 typedef struct observation observation_t;
 
-/* It has an endpoint, held by nobody, for each wired port of 'hosts'.  Takes 'tenants'. */
-struct observation *observation_new(const GPtrArray *hosts, GPtrArray *tenants);
+/* It has an endpoint, held by nobody, for each wired port of 'hosts'.  Takes 'tenants'.  It shares
+ * 'readings', or with NULL has its own.  */
+struct observation *observation_new(const GPtrArray *hosts, GPtrArray *tenants,
+                                    struct readings *readings);
 void observation_free(struct observation *observation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(observation_t, observation_free)
 

@@ -73,6 +73,7 @@ check_not_away(GHashTable *away, const char *name, GError **error)
 }
 
 struct adopter;
+struct device_watcher;
 struct fabric_registry;
 struct partition_tools;
 struct setup_steps;
@@ -118,6 +119,10 @@ struct plane {
     const struct adopter *adopter;
     const struct setup_steps *setup;
     const struct fabric_registry *registry;
+
+    /* For the daemon; see watcher.h.  Without one, the plane's hosts are surveyed in each period.
+     */
+    const struct device_watcher *watcher;
 
     /* ---- These do no I/O. ---- */
 
@@ -168,8 +173,14 @@ struct plane {
      * a time, after the holders are known. */
     void (*observe)(const struct settings *, const GPtrArray *hosts, struct observation *);
 
-    /* The part of that for which the hosts must be asked.  It is called first, for each round. */
-    void (*observe_hosts)(const struct plane_run *run, struct observation *);
+    /* Puts into the observation's readings what that needs of the hosts themselves.  It is called
+     * first, for each round. */
+    void (*read_hosts)(const struct plane_run *run, struct observation *);
+
+    /* For the daemon: what a host says of this plane now, in any form.  While the answer stays the
+     * same, 'converge' and 'read_hosts' would find the same there. */
+    json_t *(*look_at_host)(const struct settings *, struct host_link *, const struct facts *,
+                            GError **);
 
     /* Adds each number of its networks' spaces that the devices of 'hosts' have, ours or not.  A
      * device that cannot be read fails it, unless the operator lets its fabric be caught up with
@@ -181,14 +192,6 @@ struct plane {
     /* Whether the fabric of a host that has a port on this plane answers, by what earlier calls
      * have shown.  It asks no device, since 'status' must be quick. */
     bool (*health)(const struct settings *, const struct host *, GError **);
-
-    /* For the daemon: how its devices are now.  It sets the name of each switch of 'hosts', which
-     * may be NULL, in 'switches' to whether it answers, or to a text that says what else is wrong
-     * with it.  To 'fabrics' it appends {"name", "status": "ok" | "degraded" | "fault", "detail"}
-     * for each fabric; optionally with "links", which maps ports' keys to whether they have link,
-     * and with the used numbers that numbers_pools() reads.
-     */
-    void (*ask)(const struct settings *, const GPtrArray *hosts, json_t *switches, json_t *fabrics);
 
     /* Compares the wiring with what the devices see.  Returns a row {"host", "pci_address",
      * "status": "ok" | "new" | "miscabled" | "silent" | "unknown", "detail"}, with its roles'
@@ -202,7 +205,7 @@ struct plane {
     void (*find_away)(const struct settings *, const GPtrArray *hosts, GHashTable *away);
 
     /* Notes that the port's switch has failed a change that a host asked for, so that 'health',
-     * 'ask' and 'find_away' tell of it as of a failure on this machine. */
+     * 'watcher' and 'find_away' tell of it as of a failure on this machine. */
     void (*note_failed_change)(const struct wire *);
 
     /* The set of the keys of the ports that have link, in the host's fabric; NULL if that cannot be

@@ -314,3 +314,46 @@ report_add_from_json(GPtrArray *report, const json_t *rows)
                                                    json_text_at(row, "change"), OUTCOME_FAILED)});
     }
 }
+
+void
+report_drop_repeats_and_sort(GPtrArray *report)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = report->len; i > 0; i--) {
+        const struct finding *finding = report->pdata[i - 1];
+
+        if (finding->host_id >= 0 || !finding->device) {
+            continue;
+        }
+        if (g_hash_table_contains(seen, finding->device)) {
+            g_ptr_array_remove_index_fast(report, i - 1);
+        } else {
+            g_hash_table_add(seen, finding->device);
+        }
+    }
+    report_sort(report);
+}
+
+bool
+finding_needs_writing(const struct finding *finding)
+{
+    return finding->outcome == OUTCOME_PLANNED || finding->new_holder;
+}
+
+bool
+report_has_plan(const GPtrArray *report)
+{
+    FOR_EACH (struct finding, finding, report) {
+        if (finding_needs_writing(finding)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *
+verdict_name(enum verdict verdict)
+{
+    return verdict_names[verdict];
+}

@@ -40,6 +40,7 @@ struct finding {
 
     char *silent; /* The name of the host, switch or fabric that used up its time; or NULL. */
     char *silent_cause;
+    const char *failed_device; /* The switch or fabric that it failed on (interned), or NULL. */
 
     json_t *gpus; /* [{"module", "address"}] of a partition that changes hands, or NULL. */
 
@@ -71,6 +72,15 @@ void report_add_copy(GPtrArray *report, const struct finding *finding);
 /* Copies the findings whose change was made. */
 void report_add_changes(GPtrArray *report, const GPtrArray *from);
 void report_sort(GPtrArray *report);
+
+/* What is on a device but on no host's port is found once in each round that reads it. */
+void report_drop_repeats_and_sort(GPtrArray *report);
+
+/* Whether a sync has something to write for it, to a device or to its host's grants. */
+bool finding_needs_writing(const struct finding *finding);
+bool report_has_plan(const GPtrArray *report);
+
+const char *verdict_name(enum verdict verdict);
 
 /* 0 if nothing is wrong any more, 1 if something is, 3 if that cannot be told. */
 enum exit_status report_status(const GPtrArray *report);

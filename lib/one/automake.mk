@@ -2,6 +2,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/one/approvals.c lib/one/approvals.h \
 	lib/one/client.c lib/one/client.h \
 	lib/one/devices.c lib/one/devices.h \
+	lib/one/digests.c lib/one/digests.h \
 	lib/one/documents.c lib/one/documents.h \
 	lib/one/endpoint.c lib/one/endpoint.h \
 	lib/one/hosts.c lib/one/hosts.h \

@@ -196,6 +196,18 @@ pool_read(struct one *one, enum one_kind kind, GError **error)
     return read_pool(one, &(struct pool_query){kind, owner, NOT_DONE}, error);
 }
 
+bool
+pool_visit(struct one *one, enum one_kind kind, void (*visit)(const xmlNode *, void *data),
+           void *data, GError **error)
+{
+    g_autoptr(xmlDoc) pool = pool_read(one, kind, error);
+
+    XML_FOR_EACH (node, xmlDocGetRootElement(pool), kinds[kind].element) {
+        visit(node, data);
+    }
+    return pool != NULL;
+}
+
 xmlDoc *
 pool_read_vms(struct one *one, int owner, GError **error)
 {

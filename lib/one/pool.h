@@ -39,3 +39,7 @@ char *pool_flaw(const xmlNode *object);
 /* "vNet", for a message; "VNET", the element of each object. */
 const char *pool_noun(enum one_kind kind);
 const char *pool_element(enum one_kind kind);
+
+/* Calls 'visit' for each object that pool_read() would give. */
+bool pool_visit(struct one *one, enum one_kind kind, void (*visit)(const xmlNode *, void *data),
+                void *data, GError **error);

@@ -161,17 +161,6 @@ wire_link(GHashTable *cache, const struct settings *settings, const struct host 
     return g_hash_table_contains(links, wire->key) ? "up" : "down";
 }
 
-void
-planes_ask(const struct settings *settings, const GPtrArray *hosts, json_t *switches,
-           json_t *fabrics)
-{
-    FOR_EACH_PLANE (plane) {
-        if (plane->ask) {
-            plane->ask(settings, hosts, switches, fabrics);
-        }
-    }
-}
-
 bool
 planes_can_discover(const struct settings *settings, const GPtrArray *switches, bool only_switches)
 {

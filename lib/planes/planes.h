@@ -42,10 +42,6 @@ const char *wire_link(GHashTable *cache, const struct settings *settings, const 
                       const struct wire *wire);
 GHashTable *link_cache_new(void);
 
-/* For the daemon: see 'ask' in struct plane. */
-void planes_ask(const struct settings *settings, const GPtrArray *hosts, json_t *switches,
-                json_t *fabrics);
-
 /* For 'wiring discover': see struct discovery, and 'discover' in struct plane. */
 bool planes_can_discover(const struct settings *settings, const GPtrArray *switches,
                          bool only_switches);

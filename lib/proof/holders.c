@@ -2,6 +2,8 @@
 
 #include "util/each.h"
 
+#define HOLDERS_READING "holders of host %d"
+
 static const struct holder nobody = {.kind = HOLDER_NOBODY, .vm_id = -1};
 
 struct holder
@@ -149,21 +151,43 @@ list_devices(const struct snapshot *snapshot)
     return addresses;
 }
 
+struct held_device {
+    pci_address_t address;
+    struct holder holder;
+};
+
 void
-holders_set(struct observation *observation, const struct snapshot *snapshot)
+holders_keep(struct observation *observation, const struct snapshot *snapshot)
 {
     g_autoptr(GArray) addresses = list_devices(snapshot);
-    int unclear_vm = -1;
+    GArray *devices = g_array_new(FALSE, FALSE, sizeof(struct held_device));
 
     FOR_EACH_VALUE (pci_address_t, address, addresses) {
-        struct holder holder = holder_of_device(snapshot, *address);
+        struct held_device device = {*address, holder_of_device(snapshot, *address)};
 
-        observation_device(observation, snapshot->host, *address)->holder = holder;
+        g_array_append_val(devices, device);
+    }
+    readings_put(observation->readings,
+                 (struct reading){observation->began, devices, (GDestroyNotify)g_array_unref},
+                 HOLDERS_READING, snapshot->host->id);
+}
+
+void
+holders_set(struct observation *observation, const struct host *host)
+{
+    g_autoptr(reading_t) reading = readings_get(observation->readings, HOLDERS_READING, host->id);
+    const GArray *devices = reading ? reading->value : NULL;
+    int unclear_vm = -1;
+
+    FOR_EACH_VALUE (struct held_device, device, devices) {
+        struct holder holder = device->holder;
+
+        observation_device(observation, host, device->address)->holder = holder;
         if (holder.kind == HOLDER_NOBODY && holder.vm_id >= 0 && holder.vm_id != unclear_vm) {
             unclear_vm = holder.vm_id;
             observation_miss(observation, NULL, true,
                              "which tenant VM %d on %s is in; see 'onefabric verify --vm %d'",
-                             unclear_vm, snapshot->host->name, unclear_vm);
+                             unclear_vm, host->name, unclear_vm);
         }
     }
 }

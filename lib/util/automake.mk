@@ -22,6 +22,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/util/stamp.c lib/util/stamp.h \
 	lib/util/stream.c lib/util/stream.h \
 	lib/util/table.c lib/util/table.h \
+	lib/util/tasks.c lib/util/tasks.h \
 	lib/util/text.c lib/util/text.h \
 	lib/util/unix_socket.c lib/util/unix_socket.h \
 	lib/util/xml.c lib/util/xml.h

@@ -64,6 +64,7 @@ static const struct key keys[] = {
     CHOICE_KEY(public_metrics, "off", "off|on"),
     CHOICE_KEY(background_sync, "repair", "repair|report"),
     NUMBER_KEY(sync_interval, "60", 86400),
+    NUMBER_KEY(full_read_interval, "1800", 86400),
     TEXT_KEY(ethernet_fabric, "ethernet", "[\\w.-]{1,63}", "a name"),
     {0},
 };
@@ -140,6 +141,21 @@ char *
 settings_line(const struct settings *settings, const char *key)
 {
     return keyfile_line(settings->tables, key);
+}
+
+char *
+settings_digest(void)
+{
+    g_autofree char *path = settings_file();
+    g_autofree char *of_setup = NULL;
+    g_autofree char *own = NULL;
+
+    g_file_get_contents(SETUP_SETTINGS_FILE, &of_setup, NULL, NULL);
+    g_file_get_contents(path, &own, NULL, NULL);
+
+    g_autofree char *both = g_strconcat(of_setup ? of_setup : "", "\n", own, NULL);
+
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
 }
 
 struct settings *

@@ -95,6 +95,7 @@ struct settings {
     int public_metrics;
     int background_sync;
     int sync_interval;
+    int full_read_interval;
     char *ethernet_fabric;
 
     struct key_table *tables;     /* Of the keys above, and then of each section. */
@@ -129,3 +130,6 @@ int settings_device_timeout(const struct settings *settings);
 
 void settings_free(struct settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(settings_t, settings_free)
+
+/* A text that changes with the files that settings_load() reads. */
+char *settings_digest(void);

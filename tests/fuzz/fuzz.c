@@ -176,7 +176,7 @@ feed_kernel(char *text)
     g_autoptr(kernel_t) kernel = kernel_new();
     g_autoptr(json_t) applied = json_pack("{s:{s:s}}", "header", "version", "5.16.0");
     g_autoptr(tree_t) tree = tree_new(applied, NULL);
-    g_autoptr(observation_t) observation = observation_new(NULL, g_ptr_array_new());
+    g_autoptr(observation_t) observation = observation_new(NULL, g_ptr_array_new(), NULL);
 
     if (g_strv_length(parts) < 9 || !kernel_add_links(kernel, parts[0], parts[1], parts[2], NULL) ||
         !kernel_add_routes(kernel, parts + 3, parts[5], NULL)) {

@@ -2,6 +2,7 @@
  * new plane can start from it.  The product does not have it. */
 #include "model/plane.h"
 
+#include "model/watcher.h"
 #include "planes/dummy/device.h"
 #include "planes/dummy/settings.h"
 #include "util/each.h"
@@ -335,21 +336,21 @@ health(const struct settings *settings G_GNUC_UNUSED, const struct host *host G_
     return dummy_ping(error);
 }
 
-static void
-ask(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED,
-    json_t *switches G_GNUC_UNUSED, json_t *fabrics)
+static json_t *
+list_fabrics(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED)
 {
-    g_autoptr(GError) error = NULL;
-
     if (!has_pool(settings, NULL)) {
-        return;
+        return json_array();
     }
+    return json_pack("[{s:s}]", "name", DUMMY_FABRIC);
+}
 
-    bool answers = dummy_ping(&error);
-
-    json_array_append_new(fabrics, json_pack("{s:s, s:s, s:s?}", "name", DUMMY_FABRIC, "status",
-                                             answers ? "ok" : "degraded", "detail",
-                                             answers ? NULL : error->message));
+/* It sets no digest, so the hosts are surveyed in each period. */
+static bool
+look(const struct settings *settings G_GNUC_UNUSED, struct device_look *at G_GNUC_UNUSED,
+     GError **error)
+{
+    return dummy_ping(error);
 }
 
 static void
@@ -365,6 +366,7 @@ const struct plane dummy_plane = {
     .name = "dummy",
     .roles = (const struct port_role *const[]){&dummy_role, NULL},
     .networks = (const struct network_kind *const[]){&channel_network, NULL},
+    .watcher = &(const struct device_watcher){"fabric", list_fabrics, look},
     .claim = claim,
     .batch_key = batch_key,
     .fabric_of = fabric_of,
@@ -372,6 +374,5 @@ const struct plane dummy_plane = {
     .observe = observe,
     .used_numbers = used_numbers,
     .health = health,
-    .ask = ask,
     .find_away = find_away,
 };

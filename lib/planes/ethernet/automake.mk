@@ -21,6 +21,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/plane.c \
 	lib/planes/ethernet/port.c lib/planes/ethernet/port.h \
 	lib/planes/ethernet/reach.c lib/planes/ethernet/reach.h \
+	lib/planes/ethernet/reading.c lib/planes/ethernet/reading.h \
 	lib/planes/ethernet/rest.c \
 	lib/planes/ethernet/revision.c lib/planes/ethernet/revision.h \
 	lib/planes/ethernet/roles.c lib/planes/ethernet/roles.h \

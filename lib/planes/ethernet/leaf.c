@@ -3,8 +3,8 @@
 #include "planes/ethernet/edits.h"
 #include "planes/ethernet/failures.h"
 #include "planes/ethernet/judge.h"
-#include "planes/ethernet/observe.h"
 #include "planes/ethernet/reach.h"
+#include "planes/ethernet/reading.h"
 #include "planes/ethernet/session.h"
 #include "planes/ethernet/strays.h"
 #include "planes/ethernet/unused.h"
@@ -418,6 +418,7 @@ fail_unfinished(struct leaf_transaction *self, const GError *error)
             if (!self->queued && is_out_of_time(self) && !error_is(error, ERROR_FAILED)) {
                 finding_note_silence(finding, self->leaf->address, error->message);
             }
+            finding->failed_device = g_intern_string(self->leaf->address);
         }
     }
 }

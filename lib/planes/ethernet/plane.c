@@ -3,6 +3,7 @@
 #include "planes/ethernet/networks.h"
 #include "planes/ethernet/observe.h"
 #include "planes/ethernet/reach.h"
+#include "planes/ethernet/reading.h"
 #include "planes/ethernet/roles.h"
 #include "planes/ethernet/session.h"
 #include "planes/ethernet/settings.h"
@@ -222,24 +223,16 @@ health(const struct settings *settings G_GNUC_UNUSED, const struct host *host, G
     return true;
 }
 
-static void
-ask(const struct settings *settings, const GPtrArray *hosts, json_t *switches,
-    json_t *fabrics G_GNUC_UNUSED)
+static json_t *
+list_leaves(const struct settings *settings G_GNUC_UNUSED, const GPtrArray *hosts)
 {
     g_autoptr(GPtrArray) leaves = hosts_leaves(hosts);
-    g_autoptr(GHashTable) away = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    json_t *list = json_array();
 
-    leaves_find_away(settings, leaves, away);
     FOR_EACH (char, leaf, leaves) {
-        bool answers = !g_hash_table_contains(away, leaf);
-        g_autoptr(GError) error = NULL;
-
-        if (answers && !leaf_failure_check(leaf, &error)) {
-            json_object_set_new(switches, leaf, json_text(error->message));
-        } else {
-            json_object_set_new(switches, leaf, json_boolean(answers));
-        }
+        json_array_append_new(list, json_pack("{s:o}", "name", json_text(leaf)));
     }
+    return list;
 }
 
 static bool
@@ -264,6 +257,7 @@ const struct plane ethernet_plane = {
         (const struct network_kind *const[]){&east_west_network, &north_south_network, NULL},
     .adopter = &ethernet_adopter,
     .setup = &ethernet_setup,
+    .watcher = &(const struct device_watcher){"leaf", list_leaves, ethernet_look},
     .batch_key = batch_key,
     .spell_port = wiring_canonical_port,
     .can_discover = ethernet_can_discover,
@@ -273,7 +267,6 @@ const struct plane ethernet_plane = {
     .observe = ethernet_observe,
     .used_numbers = used_numbers,
     .health = health,
-    .ask = ask,
     .discover = ethernet_discover,
     .find_away = find_away,
     .note_failed_change = note_failed_change,

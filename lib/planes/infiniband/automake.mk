@@ -16,6 +16,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/infiniband/plane.c \
 	lib/planes/infiniband/ports.c lib/planes/infiniband/ports.h \
 	lib/planes/infiniband/read_once.c lib/planes/infiniband/read_once.h \
+	lib/planes/infiniband/reading.c lib/planes/infiniband/reading.h \
 	lib/planes/infiniband/registry.c lib/planes/infiniband/registry.h \
 	lib/planes/infiniband/roles.c lib/planes/infiniband/roles.h \
 	lib/planes/infiniband/settings.c lib/planes/infiniband/settings.h \

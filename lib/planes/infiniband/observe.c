@@ -1,135 +1,11 @@
 #include "planes/infiniband/observe.h"
 
 #include "planes/infiniband/networks.h"
+#include "planes/infiniband/reading.h"
 #include "planes/infiniband/roles.h"
 #include "planes/infiniband/settings.h"
 #include "util/each.h"
 #include "util/parallel.h"
-
-struct fabric_reading {
-    const struct fabric *fabric;
-    GArray *guids;      /* The wired ports, and then all others. */
-    GHashTable *listed; /* The same as a set. */
-    GHashTable *tables; /* struct ib_table by GUID; the observation's. */
-    struct ib_state *state;
-    struct ib_ports ports;
-    GError *no_inventory;
-    GError *error;
-};
-
-static void
-reading_free(void *pointer)
-{
-    struct fabric_reading *reading = pointer;
-
-    g_array_unref(reading->guids);
-    g_hash_table_unref(reading->listed);
-    ib_state_free(reading->state);
-    ib_ports_clear(&reading->ports);
-    g_clear_error(&reading->no_inventory);
-    g_clear_error(&reading->error);
-    g_free(reading);
-}
-
-/* One thread at a time works on a fabric. */
-static GHashTable *
-kept_tables(struct observation *observation, const struct fabric *fabric)
-{
-    g_autofree char *key = g_strconcat("PKey tables of ", fabric->name, NULL);
-    GHashTable *tables = g_datalist_get_data(&observation->readings, key);
-
-    if (!tables) {
-        tables = guid_table_new(g_free);
-        g_datalist_set_data_full(&observation->readings, key, tables,
-                                 (GDestroyNotify)g_hash_table_unref);
-    }
-    return tables;
-}
-
-static void
-copy_tables(GHashTable *into, const struct ib_ports *ports)
-{
-    GHashTableIter iterator;
-    guid_t *guid = NULL;
-    struct ib_table *table = NULL;
-
-    if (!ports->tables) {
-        return;
-    }
-    g_hash_table_iter_init(&iterator, ports->tables);
-    while (g_hash_table_iter_next(&iterator, (void **)&guid, (void **)&table)) {
-        guid_table_put(into, *guid, g_memdup2(table, sizeof *table));
-    }
-}
-
-void
-ib_keep_tables(struct observation *observation, const struct fabric *fabric,
-               const struct ib_ports *ports)
-{
-    copy_tables(kept_tables(observation, fabric), ports);
-}
-
-static void
-list_port(struct fabric_reading *reading, guid_t guid)
-{
-    if (guid && !guid_table_get(reading->listed, guid)) {
-        guid_table_put(reading->listed, guid, reading);
-        g_array_append_val(reading->guids, guid);
-    }
-}
-
-static int
-compare_guids(const void *left, const void *right)
-{
-    guid_t a = *(const guid_t *)left;
-    guid_t b = *(const guid_t *)right;
-
-    return (a > b) - (a < b);
-}
-
-/* 'table' has GUIDs as its keys. */
-static void
-list_ports(struct fabric_reading *reading, GHashTable *table)
-{
-    g_autoptr(GList) guids = g_list_sort(g_hash_table_get_keys(table), compare_guids);
-
-    for (const GList *guid = guids; guid; guid = guid->next) {
-        list_port(reading, *(guid_t *)guid->data);
-    }
-}
-
-static void
-read_fabric(void *item, void *pointer)
-{
-    const struct settings *settings = pointer;
-    struct fabric_reading *reading = item;
-    g_autoptr(GArray) unread = g_array_new(FALSE, FALSE, sizeof(guid_t));
-    g_autoptr(ib_link_t) link = ib_open_partly(
-        settings, reading->fabric, deadline_in(settings->sync_timeout), &reading->error);
-
-    if (link) {
-        reading->state = link->backend->read(link, NULL, &reading->error);
-    }
-    if (!reading->state) {
-        return;
-    }
-
-    GHashTable *inventory = ib_known_inventory(link, &reading->no_inventory);
-
-    if (inventory) {
-        list_ports(reading, inventory);
-    }
-    FOR_EACH (struct ib_partition, partition, reading->state->partitions) {
-        list_ports(reading, partition->members);
-    }
-    FOR_EACH_VALUE (guid_t, guid, reading->guids) {
-        if (!guid_table_get(reading->tables, *guid)) {
-            g_array_append_val(unread, *guid);
-        }
-    }
-    ib_ports_read(link, unread, &reading->ports);
-    copy_tables(reading->tables, &reading->ports);
-}
 
 /* A packet of a full member gets to all members, and one of a limited member only to the full. */
 static struct vertex *
@@ -205,19 +81,20 @@ struct port_counts {
 };
 
 static struct port_counts
-add_ports(struct observation *observation, const struct fabric_reading *reading)
+add_ports(struct observation *observation, const struct fabric *fabric, const struct reading *kept)
 {
-    g_autoptr(GArray) shared = fabric_shared_pkeys(reading->fabric);
-    struct fabric_graph graph = {observation, reading->fabric, shared};
+    const struct fabric_reading *reading = kept->value;
+    g_autoptr(GArray) shared = fabric_shared_pkeys(fabric);
+    struct fabric_graph graph = {observation, fabric, shared};
     struct port_counts counts = {0};
 
     FOR_EACH_VALUE (guid_t, guid, reading->guids) {
-        const struct ib_table *table = guid_table_get(reading->tables, *guid);
+        struct ib_table table;
         const struct vertex *port = observation_endpoint(
             observation, guid_format(*guid).text, "a port that is not wired", HOLDER_STRANGER);
 
-        if (table) {
-            add_table(&graph, *guid, table);
+        if (ib_find_table(observation->readings, kept, fabric, *guid, &table)) {
+            add_table(&graph, *guid, &table);
             counts.by_table++;
             continue;
         }
@@ -232,11 +109,9 @@ add_ports(struct observation *observation, const struct fabric_reading *reading)
 }
 
 static void
-note_gaps(struct observation *observation, const struct fabric_reading *reading,
+note_gaps(struct observation *observation, const char *name, const struct fabric_reading *reading,
           const struct port_counts *counts)
 {
-    const char *name = reading->fabric->name;
-
     if (counts->silent) {
         observation_miss(observation, INFINIBAND_PLANE, counts->tenants_port_is_silent,
                          "the tables of %d port(s) of fabric %s: %s", counts->silent, name,
@@ -260,40 +135,23 @@ note_gaps(struct observation *observation, const struct fabric_reading *reading,
 
 /* A fabric that the operator has disabled matters only while a tenant has a port there. */
 static void
-note_failure(struct observation *observation, const struct fabric_reading *reading)
+note_failure(struct observation *observation, const struct fabric *fabric,
+             const struct fabric_reading *reading)
 {
-    bool blocks = reading->fabric->enabled || reading->fabric->problem;
+    bool blocks = fabric->enabled || fabric->problem;
 
     FOR_EACH_VALUE (guid_t, guid, reading->guids) {
         const struct vertex *port = observation_find(observation, guid_format(*guid).text);
 
         blocks |= port && port->holder.kind == HOLDER_TENANT;
     }
-    observation_miss(observation, INFINIBAND_PLANE, blocks, "fabric %s: %s", reading->fabric->name,
+    observation_miss(observation, INFINIBAND_PLANE, blocks, "fabric %s: %s", fabric->name,
                      reading->error->message);
 }
 
-static struct fabric_reading *
-find_or_add_reading(GPtrArray *readings, const struct fabric *fabric,
-                    struct observation *observation)
-{
-    FOR_EACH (struct fabric_reading, reading, readings) {
-        if (reading->fabric == fabric) {
-            return reading;
-        }
-    }
-
-    struct fabric_reading reading = {.fabric = fabric,
-                                     .guids = g_array_new(FALSE, FALSE, sizeof(guid_t)),
-                                     .listed = guid_table_new(NULL),
-                                     .tables = kept_tables(observation, fabric)};
-
-    g_ptr_array_add(readings, g_memdup2(&reading, sizeof reading));
-    return readings->pdata[readings->len - 1];
-}
-
+/* Adds the host's fabric to 'fabrics', if it has a port there. */
 static void
-add_host(GPtrArray *readings, const struct settings *settings, const struct host *host,
+add_host(GPtrArray *fabrics, const struct settings *settings, const struct host *host,
          struct observation *observation)
 {
     g_autoptr(GError) error = NULL;
@@ -307,37 +165,66 @@ add_host(GPtrArray *readings, const struct settings *settings, const struct host
         if (!fabric) {
             observation_miss(observation, INFINIBAND_PLANE, true, "the ports of %s: %s", host->name,
                              error->message);
-            return;
+        } else if (!g_ptr_array_find(fabrics, fabric, NULL)) {
+            g_ptr_array_add(fabrics, (void *)fabric);
         }
-        list_port(find_or_add_reading(readings, fabric, observation), wire_guid(wire));
+        return;
     }
+}
+
+struct fabric_question {
+    const struct settings *settings;
+    const GPtrArray *hosts;
+    struct readings *readings;
+};
+
+static void
+read_fabric(void *fabric, void *pointer)
+{
+    const struct fabric_question *question = pointer;
+
+    ib_read_fabric(question->settings, fabric, question->hosts, question->readings);
 }
 
 void
 infiniband_observe(const struct settings *settings, const GPtrArray *hosts,
                    struct observation *observation)
 {
-    g_autoptr(GPtrArray) readings = g_ptr_array_new_with_free_func(reading_free);
+    g_autoptr(GPtrArray) fabrics = g_ptr_array_new();
     int by_table = 0;
     int by_record = 0;
 
     FOR_EACH (struct host, host, hosts) {
-        add_host(readings, settings, host, observation);
+        add_host(fabrics, settings, host, observation);
     }
-    parallel_each(readings, PARALLEL_CONNECTIONS, read_fabric, (void *)settings);
-    FOR_EACH (struct fabric_reading, reading, readings) {
-        if (reading->error) {
-            note_failure(observation, reading);
+    if (!observation->asks_no_device) {
+        parallel_each(fabrics, PARALLEL_CONNECTIONS, read_fabric,
+                      &(struct fabric_question){settings, hosts, observation->readings});
+    }
+    FOR_EACH (struct fabric, fabric, fabrics) {
+        g_autoptr(reading_t) kept =
+            readings_get(observation->readings, FABRIC_READING, fabric->name);
+
+        if (!kept) {
+            observation_miss(observation, INFINIBAND_PLANE, true,
+                             "fabric %s, which has not answered yet", fabric->name);
             continue;
         }
 
-        struct port_counts counts = add_ports(observation, reading);
+        const struct fabric_reading *reading = kept->value;
 
-        note_gaps(observation, reading, &counts);
+        if (reading->error) {
+            note_failure(observation, fabric, reading);
+            continue;
+        }
+
+        struct port_counts counts = add_ports(observation, fabric, kept);
+
+        note_gaps(observation, fabric->name, reading, &counts);
         by_table += counts.by_table;
         by_record += counts.by_record;
     }
-    if (readings->len) {
+    if (fabrics->len) {
         observation_cover(
             observation, INFINIBAND_PLANE,
             "%d port(s) by their own tables of PKeys, and %d by the subnet manager's record",

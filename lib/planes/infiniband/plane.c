@@ -4,6 +4,7 @@
 #include "planes/infiniband/networks.h"
 #include "planes/infiniband/observe.h"
 #include "planes/infiniband/read_once.h"
+#include "planes/infiniband/reading.h"
 #include "planes/infiniband/registry.h"
 #include "planes/infiniband/roles.h"
 #include "planes/infiniband/settings.h"
@@ -234,16 +235,15 @@ find_away(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED,
     }
 }
 
-static void
-ask(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED,
-    json_t *switches G_GNUC_UNUSED, json_t *answers)
+static json_t *
+list_fabrics(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED)
 {
-    /* A fabric may have been registered since the daemon read its settings. */
-    g_autoptr(GPtrArray) fabrics = fabrics_load();
+    json_t *list = json_array();
 
-    FOR_EACH (struct fabric, fabric, fabrics) {
-        json_array_append_new(answers, ib_ask(settings, fabric));
+    FOR_EACH (struct fabric, fabric, infiniband_config(settings)->fabrics) {
+        json_array_append_new(list, ib_describe(fabric, "unknown", NULL));
     }
+    return list;
 }
 
 static GHashTable *
@@ -277,6 +277,7 @@ const struct plane infiniband_plane = {
     .adopter = &infiniband_adopter,
     .setup = &infiniband_setup,
     .registry = &ib_registry,
+    .watcher = &(const struct device_watcher){"fabric", list_fabrics, infiniband_look},
     .claim = claim,
     .batch_key = batch_key,
     .fabric_of = fabric_of,
@@ -287,7 +288,6 @@ const struct plane infiniband_plane = {
     .observe = infiniband_observe,
     .used_numbers = used_numbers,
     .health = health,
-    .ask = ask,
     .discover = infiniband_discover,
     .find_away = find_away,
     .read_links = read_links,

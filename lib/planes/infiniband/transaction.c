@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "planes/infiniband/networks.h"
-#include "planes/infiniband/observe.h"
+#include "planes/infiniband/reading.h"
 #include "planes/infiniband/roles.h"
 #include "planes/infiniband/settings.h"
 #include "planes/infiniband/strays.h"
@@ -313,6 +313,7 @@ fail_unfinished(const struct ib_transaction *self, const GError *error)
             job->finding->not_covered = true;
         } else if (!job->finding->found || job->finding->outcome == OUTCOME_PLANNED) {
             finding_fail(job->finding, cause);
+            job->finding->failed_device = g_intern_string(fabric->name);
         } else {
             continue;
         }

@@ -5,81 +5,32 @@
 #include "util/each.h"
 #include "util/parallel.h"
 
-#define BOARDS_KEY "boards read"
+#define BOARD_READING "board of host %d"
 
 struct board_reading {
+    struct gpu_map map;
+    modules_t routed[MODULE_MAX + 1];
+    GError *error; /* The routes that could be read still count. */
+};
+
+struct board_question {
     const struct plane_run *run;
     const struct target *target;
-    json_t *audit;
-    GError *error;
+    struct observation *observation;
 };
 
 static void
-reading_free(void *pointer)
+reading_free(void *reading)
 {
-    struct board_reading *reading = pointer;
-
-    json_decref(reading->audit);
-    g_clear_error(&reading->error);
+    g_clear_error(&((struct board_reading *)reading)->error);
     g_free(reading);
 }
 
-static GQuark
-audit_key(const struct target *target)
-{
-    g_autofree char *key = g_strdup_printf("audit of host %d", target->snapshot->host->id);
-
-    return g_quark_from_string(key);
-}
-
-static void
-release_json(void *json)
-{
-    json_decref(json);
-}
-
-void
-nvswitch_keep_audit(struct observation *observation, const struct target *target, json_t *audit)
-{
-    g_datalist_id_set_data_full(&observation->readings, audit_key(target),
-                                audit ? json_incref(audit) : json_null(), release_json);
-}
-
-static void
-read_board(void *item, void *context G_GNUC_UNUSED)
-{
-    struct board_reading *reading = item;
-    struct host_link *link = reading->target->link;
-    deadline_t deadline =
-        deadline_within(reading->run->deadline, reading->run->settings->service_vm_timeout);
-
-    if (json_is_null(reading->audit)) {
-        error_set(&reading->error, ERROR_UNKNOWN, "its Service VM could not be asked");
-    } else if (!reading->audit) {
-        reading->audit = link->call(link, "audit", NULL, deadline, &reading->error);
-    }
-}
-
-static struct vertex *
-gpu_vertex(struct observation *observation, const struct host *host, const struct board *board,
-           int module)
-{
-    struct vertex *vertex = observation_device(observation, host, board->map.addresses[module]);
-
-    if (!vertex->plane) {
-        vertex->plane = NVSWITCH_PLANE;
-        vertex->label = observation_text(observation, "%s GPU %d", host->name, module);
-    }
-    return vertex;
-}
-
 static bool
-add_board(struct observation *observation, const struct host *host, const json_t *audit,
-          GError **error)
+read_routes(struct board_reading *reading, const json_t *audit, GError **error)
 {
     g_autoptr(board_t) board = board_from_json(audit, error);
     const char *output = json_text_at(audit, "output");
-    modules_t routed[MODULE_MAX + 1] = {0};
 
     if (!board) {
         return false;
@@ -87,28 +38,55 @@ add_board(struct observation *observation, const struct host *host, const json_t
     if (board->map_problem) {
         return fail(error, ERROR_UNKNOWN, "%s", board->map_problem);
     }
-
-    bool is_whole = matrix_routes(output ? output : "", board->map.mapped, routed);
-
-    for (int from = 0; from <= MODULE_MAX; from++) {
-        if (!(board->map.mapped & MODULE_BIT(from))) {
-            continue;
-        }
-
-        struct vertex *gpu = gpu_vertex(observation, host, board, from);
-
-        for (int to = 0; to <= MODULE_MAX; to++) {
-            if (routed[from] & board->map.mapped & MODULE_BIT(to)) {
-                vertex_add_edge(gpu, (struct edge){.to = gpu_vertex(observation, host, board, to),
-                                                   .label = "NVLink"});
-            }
-        }
-    }
-    if (!is_whole) {
+    reading->map = board->map;
+    if (!matrix_routes(output ? output : "", board->map.mapped, reading->routed)) {
         return fail(error, ERROR_UNKNOWN,
                     "nvswitch-audit does not give each pair of GPUs; look at its output");
     }
     return true;
+}
+
+/* Takes 'reading', which is NULL for a host whose board is not to be seen. */
+static void
+keep(struct observation *observation, const struct target *target, struct board_reading *reading)
+{
+    readings_put(observation->readings, (struct reading){observation->began, reading, reading_free},
+                 BOARD_READING, target->snapshot->host->id);
+}
+
+void
+nvswitch_keep_audit(struct observation *observation, const struct target *target, json_t *audit)
+{
+    struct board_reading *reading = g_new0(struct board_reading, 1);
+
+    if (audit) {
+        read_routes(reading, audit, &reading->error);
+    } else {
+        error_set(&reading->error, ERROR_UNKNOWN, "its Service VM could not be asked");
+    }
+    keep(observation, target, reading);
+}
+
+static json_t *
+ask_for_audit(const struct settings *settings, struct host_link *link, deadline_t limit,
+              GError **error)
+{
+    return link->call(link, "audit", NULL, deadline_within(limit, settings->service_vm_timeout),
+                      error);
+}
+
+static void
+read_board(void *item, void *context G_GNUC_UNUSED)
+{
+    const struct board_question *question = item;
+    struct board_reading *reading = g_new0(struct board_reading, 1);
+    g_autoptr(json_t) audit = ask_for_audit(question->run->settings, question->target->link,
+                                            question->run->deadline, &reading->error);
+
+    if (audit) {
+        read_routes(reading, audit, &reading->error);
+    }
+    keep(question->observation, question->target, reading);
 }
 
 static bool
@@ -124,48 +102,96 @@ has_gpus_on_a_board(const struct target *target)
     return false;
 }
 
-static int
-boards_read(struct observation *observation)
-{
-    return GPOINTER_TO_INT(g_datalist_get_data(&observation->readings, BOARDS_KEY));
-}
-
 void
-nvswitch_observe_hosts(const struct plane_run *run, struct observation *observation)
+nvswitch_read_hosts(const struct plane_run *run, struct observation *observation)
 {
-    g_autoptr(GPtrArray) readings = g_ptr_array_new_with_free_func(reading_free);
-    int count = boards_read(observation);
+    g_autoptr(GPtrArray) questions = g_ptr_array_new_with_free_func(g_free);
 
     FOR_EACH (struct target, target, run->targets) {
-        if (has_gpus_on_a_board(target)) {
-            struct board_reading reading = {
-                run, target,
-                g_datalist_id_remove_no_notify(&observation->readings, audit_key(target)), NULL};
+        g_autoptr(reading_t) kept =
+            readings_get(observation->readings, BOARD_READING, target->snapshot->host->id);
 
-            g_ptr_array_add(readings, g_memdup2(&reading, sizeof reading));
+        if (!has_gpus_on_a_board(target)) {
+            keep(observation, target, NULL);
+        } else if (!kept || kept->taken < observation->began) {
+            struct board_question question = {run, target, observation};
+
+            g_ptr_array_add(questions, g_memdup2(&question, sizeof question));
         }
     }
-    parallel_each(readings, PARALLEL_CONNECTIONS, read_board, NULL);
-    FOR_EACH (struct board_reading, reading, readings) {
-        const struct host *host = reading->target->snapshot->host;
+    parallel_each(questions, PARALLEL_CONNECTIONS, read_board, NULL);
+}
 
-        if (!reading->error && add_board(observation, host, reading->audit, &reading->error)) {
-            count++;
-        } else {
-            observation_miss(observation, NVSWITCH_PLANE, true, "the NVLink routes of %s: %s",
-                             host->name, reading->error->message);
+/* An audit has the partitions and the map too. */
+json_t *
+nvswitch_look_at_host(const struct settings *settings, struct host_link *link,
+                      const struct facts *facts, GError **error)
+{
+    if (!facts->has_nvswitch) {
+        return json_null();
+    }
+    return ask_for_audit(settings, link, G_MAXINT64, error);
+}
+
+static struct vertex *
+gpu_vertex(struct observation *observation, const struct host *host, const struct gpu_map *map,
+           int module)
+{
+    struct vertex *vertex = observation_device(observation, host, map->addresses[module]);
+
+    if (!vertex->plane) {
+        vertex->plane = NVSWITCH_PLANE;
+        vertex->label = observation_text(observation, "%s GPU %d", host->name, module);
+    }
+    return vertex;
+}
+
+static void
+add_board(struct observation *observation, const struct host *host,
+          const struct board_reading *reading)
+{
+    const struct gpu_map *map = &reading->map;
+
+    for (int from = 0; from <= MODULE_MAX; from++) {
+        if (!(map->mapped & MODULE_BIT(from))) {
+            continue;
+        }
+
+        struct vertex *gpu = gpu_vertex(observation, host, map, from);
+
+        for (int to = 0; to <= MODULE_MAX; to++) {
+            if (reading->routed[from] & map->mapped & MODULE_BIT(to)) {
+                vertex_add_edge(gpu, (struct edge){.to = gpu_vertex(observation, host, map, to),
+                                                   .label = "NVLink"});
+            }
         }
     }
-    g_datalist_set_data(&observation->readings, BOARDS_KEY, GINT_TO_POINTER(count));
 }
 
 void
-nvswitch_observe(const struct settings *settings G_GNUC_UNUSED,
-                 const GPtrArray *hosts G_GNUC_UNUSED, struct observation *observation)
+nvswitch_observe(const struct settings *settings G_GNUC_UNUSED, const GPtrArray *hosts,
+                 struct observation *observation)
 {
-    if (boards_read(observation)) {
+    int count = 0;
+
+    FOR_EACH (struct host, host, hosts) {
+        g_autoptr(reading_t) kept = readings_get(observation->readings, BOARD_READING, host->id);
+        const struct board_reading *reading = kept ? kept->value : NULL;
+
+        if (!reading) {
+            continue;
+        }
+        add_board(observation, host, reading);
+        if (reading->error) {
+            observation_miss(observation, NVSWITCH_PLANE, true, "the NVLink routes of %s: %s",
+                             host->name, reading->error->message);
+        } else {
+            count++;
+        }
+    }
+    if (count) {
         observation_cover(observation, NVSWITCH_PLANE,
                           "the GPUs of %d board(s), by the routes that nvswitch-audit reads",
-                          boards_read(observation));
+                          count);
     }
 }

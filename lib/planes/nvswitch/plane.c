@@ -177,5 +177,6 @@ const struct plane nvswitch_plane = {
     .claim = claim,
     .converge = converge,
     .observe = nvswitch_observe,
-    .observe_hosts = nvswitch_observe_hosts,
+    .read_hosts = nvswitch_read_hosts,
+    .look_at_host = nvswitch_look_at_host,
 };

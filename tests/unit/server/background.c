@@ -207,7 +207,7 @@ TEST(an_operation_is_followed_by_a_verify_and_no_sync)
     assert_false(background_step(api->background));
     fake_leaf_set_port(cloud.leaves[0], cloud_port_name(1, 0), "spx10100", NULL, true);
     assert_status(change("POST", V1 "/maintenance/start", "{'leaf': '192.0.2.22'}"), 200);
-    assert_true(background_step(api->background));
+    run_round();
     assert_members(get(V1 "/health"), "isolation/status", "not isolated");
 }
 

@@ -365,11 +365,19 @@ let_cache_expire(void)
     fake_clock_advance(2);
 }
 
+void
+run_round(void)
+{
+    assert_true(background_step(api->background));
+    while (background_step(api->background)) {
+    }
+}
+
 json_t *
 next_round(void)
 {
     fake_clock_advance(api->settings->sync_interval);
-    assert_true(background_step(api->background));
+    run_round();
     return get(V1 "/health");
 }
 

@@ -1,5 +1,5 @@
 /* A client of a daemon in this process, which holds every reply to the OpenAPI document.  The
- * daemon has no threads: a test runs its worker and its background sync step by step.
+ * daemon has no threads of its own: a test runs its worker and its background sync step by step.
  *
  * JSON is written with ' for ".  All that these functions return lasts until the test's end. */
 #pragma once
@@ -66,6 +66,9 @@ void work(void);
 
 /* Moves the clock past the daemon's cache and the pause between two rounds. */
 void let_cache_expire(void);
+
+/* Does all the work of a round of the background sync, which must be due. */
+void run_round(void);
 
 /* Moves the clock to the next period, does a round of the background sync, and returns /health. */
 json_t *next_round(void);

@@ -22,7 +22,7 @@ live_until(int day, int hour)
     while (clock_seconds() < end) {
         fake_clock_advance(HOUR - (int)(clock_seconds() % HOUR));
         if (!daemon_is_down && clock_seconds() / HOUR % 24 == 0) {
-            assert_true(background_step(api->background));
+            run_round();
         }
     }
 }
