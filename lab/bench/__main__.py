@@ -12,6 +12,7 @@ from lab.bench.host import plain_vm, probe
 from lab.bench.measure import APPLY_SECONDS, SET_SECONDS, Figures
 from lab.bench.scale import fanout, growth
 from lab.bench.stuck import stuck_neighbour
+from lab.bench.watch import watch
 from lab.cloud import Cloud
 from lab.node import sh
 from lab.sandbox import CHECKOUT
@@ -21,7 +22,7 @@ CASES: dict[Callable[[Fleet], Figures], list[str]] = {
     plain_vm: ["plain_vm"], probe: ["probe"], attach: ["attach"], burst: ["burst", "burst_stop"],
     stuck_neighbour: ["stuck_neighbour"],
     burst_infiniband: ["burst_ufm", "burst_opensm"], fanout: ["fanout"],
-    growth: ["growth", "memory_mb", "proof_cost"]}
+    growth: ["growth", "memory_mb", "proof_cost"], watch: ["period", "period_logins", "detect", "daemon_memory_mb"]}
 # The figures whose target is the least that they may be.
 FLOORS = ("placement", "first_boot")
 

@@ -51,6 +51,7 @@ class Fleet:
         self.cloud, self.one, self.frontend = cloud, cloud.one, cloud.frontend.node
         self.leaves: list[PaperLeaf] = []
         self.hosts: list[Machine] = []
+        self.hosts_in_use = 0
         ADDRESSES["fleet"] = "192.0.2.99"
         self.node = Node("fleet")
         self.node.boot()

@@ -2,6 +2,8 @@
 from lab.bench.fleet import HOSTS_PER_UNIT, WHOLE_HOST, Fleet, Machine
 from lab.bench.measure import Cost, Figures, cost
 
+LARGE = 1024
+
 
 def on_hosts(fleet: Fleet, command: str, hosts: list[Machine], times: int = 1) -> Cost:
     return cost(fleet.frontend, ["onefabric", *command.split(), *(f"--host={host.id}" for host in hosts)], times)
@@ -16,22 +18,25 @@ def fanout(fleet: Fleet) -> Figures:
     yield "fanout_cpu_seconds", many.cpu_seconds, None
 
 
+def run_tenants(fleet: Fleet, count: int) -> list[Machine]:
+    """Each of that many hosts runs one VM, and each tenant has four."""
+    hosts = fleet.grow(count)
+    if fleet.hosts_in_use >= count:
+        return hosts
+    for number, host in list(enumerate(hosts))[fleet.hosts_in_use:]:
+        user = f"user{number // 4}"
+        if number % 4 == 0:
+            fleet.cloud.add_user(user)
+            vnet = fleet.cloud.add_vnet(user, user, f'SPX_VNI="{20000 + number}"')
+            fleet.cloud.onefabric("tenant", "create", user, "--vnet", vnet)
+        fleet.show_domain(host, fleet.place(user, host, WHOLE_HOST, "RUNNING"), True)
+    fleet.hosts_in_use = count
+    on_hosts(fleet, "sync --yes", hosts)
+    return hosts
+
+
 def growth(fleet: Fleet) -> Figures:
-    """Each host runs one VM, and each tenant has four."""
-    done, costs = 0, []
-    for count in 102, 1024:
-        hosts = fleet.grow(count)
-        for number, host in list(enumerate(hosts))[done:]:
-            user = f"user{number // 4}"
-            if number % 4 == 0:
-                fleet.cloud.add_user(user)
-                vnet = fleet.cloud.add_vnet(user, user, f'SPX_VNI="{20000 + number}"')
-                fleet.cloud.onefabric("tenant", "create", user, "--vnet", vnet)
-            fleet.show_domain(host, fleet.place(user, host, WHOLE_HOST, "RUNNING"), True)
-        done = count
-        on_hosts(fleet, "sync --yes", hosts)
-        costs.append(on_hosts(fleet, "verify", hosts))
-    tenth, whole = costs
+    tenth, whole = [on_hosts(fleet, "verify", run_tenants(fleet, count)) for count in (LARGE // 10, LARGE)]
     yield "proof_cost", whole.cpu_seconds / on_hosts(fleet, "sync --dry-run", fleet.hosts).cpu_seconds, 1.5
     yield "growth", whole.cpu_seconds / tenth.cpu_seconds, 12
     yield "memory_mb", whole.megabytes, 400

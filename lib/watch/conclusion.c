@@ -171,6 +171,18 @@ is_old(const struct watch *watch)
 }
 
 static bool
+has_new_report(const struct watch *watch)
+{
+    FOR_EACH (struct host_group, group, watch->groups) {
+        if (group->report && !group->is_concluded) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What a look or oned has changed is best judged together with the survey that it causes. */
+static bool
 expects_survey(const struct watch *watch)
 {
     FOR_EACH (struct host_group, group, watch->groups) {
@@ -178,7 +190,7 @@ expects_survey(const struct watch *watch)
             return true;
         }
     }
-    return false;
+    return clock_monotonic() - watch->round.began < watch_short_wait(watch);
 }
 
 static bool
@@ -187,8 +199,7 @@ can_wait(const struct watch *watch)
     if (watch->conclusion_is_urgent || !groups_have_work(watch)) {
         return false;
     }
-    /* A reading that has changed is best judged together with its survey. */
-    if (!watch->conclusion_is_old && expects_survey(watch)) {
+    if (!has_new_report(watch) && expects_survey(watch)) {
         return true;
     }
     return !watch->conclusion || !deadline_passed(watch->conclusion_rested);

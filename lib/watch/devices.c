@@ -7,9 +7,6 @@
 /* A look is late once it takes this many times as long as the device's last. */
 #define LATE_FACTOR 3
 
-/* A change on one device waits for its neighbours' looks for this part of a period. */
-#define HURRIED_SHARE 10
-
 struct running_look {
     struct watch *watch;
     struct watched_device *device;
@@ -249,8 +246,7 @@ start_look(struct watch *watch, struct watched_device *device)
 static void
 give_up_after(struct watch *watch, struct watched_device *device, gint64 least)
 {
-    gint64 period = (gint64)watch->cloud->settings->sync_interval * G_USEC_PER_SEC;
-    gint64 patience = MAX(least, MIN(LATE_FACTOR * device->usual, period));
+    gint64 patience = MAX(least, MIN(LATE_FACTOR * device->usual, watch_period(watch)));
 
     if (!device->is_awaited || clock_monotonic() - device->began <= patience) {
         return;
@@ -267,12 +263,10 @@ give_up_after(struct watch *watch, struct watched_device *device, gint64 least)
 void
 device_hurry(struct watch *watch, struct watched_device *device)
 {
-    int seconds = MAX(watch->cloud->settings->sync_interval / HURRIED_SHARE, 1);
-
     device->is_wanted = device->is_due;
     /* How long its first look may take is not known. */
     if (device->heard || device->away) {
-        give_up_after(watch, device, (gint64)seconds * G_USEC_PER_SEC);
+        give_up_after(watch, device, watch_short_wait(watch));
     }
 }
 

@@ -82,10 +82,8 @@ is_ready(const struct host_group *group)
 static bool
 awaits_other_plans(const struct watch *watch, const GPtrArray *ready)
 {
-    gint64 period = (gint64)watch->cloud->settings->sync_interval * G_USEC_PER_SEC;
-
     FOR_EACH (struct host_group, group, ready) {
-        if (clock_monotonic() - group->awaits_since >= period) {
+        if (clock_monotonic() - group->awaits_since >= watch_period(watch)) {
             return false;
         }
     }

@@ -103,3 +103,16 @@ struct watch {
 
     bool has_news;
 };
+
+static inline gint64
+watch_period(const struct watch *watch)
+{
+    return (gint64)watch->cloud->settings->sync_interval * G_USEC_PER_SEC;
+}
+
+/* For how long news of one device wait for the looks at the others. */
+static inline gint64
+watch_short_wait(const struct watch *watch)
+{
+    return MAX(watch_period(watch) / 10, G_USEC_PER_SEC);
+}

@@ -200,11 +200,10 @@ compare_needs(const void *left, const void *right)
 static int
 count_running(const struct watch *watch)
 {
-    gint64 period = (gint64)watch->cloud->settings->sync_interval * G_USEC_PER_SEC;
     int count = 0;
 
     FOR_EACH (struct host_group, group, watch->groups) {
-        count += group->survey && clock_monotonic() - group->survey->began < period;
+        count += group->survey && clock_monotonic() - group->survey->began < watch_period(watch);
     }
     return count;
 }

@@ -24,3 +24,7 @@ tests_unit_server_test_handover_LDADD = server/libserver.a $(TEST_LIBS)
 check_PROGRAMS += tests/unit/server/test_listener
 tests_unit_server_test_listener_SOURCES = tests/unit/server/test_listener.c $(SERVER_TEST_SOURCES)
 tests_unit_server_test_listener_LDADD = server/libserver.a $(TEST_LIBS) $(MHD_LIBS)
+
+check_PROGRAMS += tests/unit/server/test_watch
+tests_unit_server_test_watch_SOURCES = tests/unit/server/test_watch.c $(SERVER_TEST_SOURCES)
+tests_unit_server_test_watch_LDADD = server/libserver.a $(TEST_LIBS)
