@@ -175,7 +175,15 @@ add_interface(const struct kernel_view *view, const char *name, const json_t *in
         add_vlan_link(view, name, up, master, "br_default",
                       (int)g_ascii_strtoll(name + strlen("vlan"), NULL, 10));
     } else {
-        add_link(view, name, up, master, json_at(interface, "bond") ? "bond" : NULL, "{}");
+        json_t *link =
+            add_link(view, name, up, master, json_at(interface, "bond") ? "bond" : NULL, "{}");
+        bool is_unplugged =
+            json_is_true(json_at(json_object_get(view->leaf->ports, name), "unplugged"));
+
+        if (up) {
+            json_array_append_new(json_object_get(link, "flags"),
+                                  json_string(is_unplugged ? "NO-CARRIER" : "LOWER_UP"));
+        }
     }
     if (g_strcmp0(master, "br_default") == 0) {
         leaf_ports_list_vlans(view->leaf, name, add_entry(view->vlans, name, "vlans"));

@@ -319,7 +319,7 @@ TEST(after_any_change_the_next_period_says_what_verify_says)
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(mischiefs); i++) {
-        print_message("mischief %zu\n", i);
+        print_message("Change %zu\n", i);
         check_agrees_with_verify(state, mischiefs[i]);
     }
 }
