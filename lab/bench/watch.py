@@ -38,7 +38,7 @@ class Watched:
 
     def rounds(self) -> int:
         """From its history of checks, since a question to the API would cost it time."""
-        logs = self.fleet.frontend.path("/var/log/one").glob("onefabric-checks-*")
+        logs = self.fleet.frontend.path("/var/log/one").glob("onefabric.checks*")
         return sum(len(re.findall(r'"kind": ?"check"', log.read_text())) for log in logs)
 
     def await_rounds(self, count: int) -> None:

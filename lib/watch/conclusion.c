@@ -17,6 +17,7 @@ struct running_conclusion {
     GHashTable *away_hosts;
     GPtrArray *reports;    /* Those of the groups. */
     GPtrArray *unsurveyed; /* struct host */
+    bool repeats_repaired_leaks;
     struct watch_round round;
     gint64 began;
     json_t *json;
@@ -99,6 +100,7 @@ run_conclusion(void *pointer)
     survey.sync.observation =
         observation_new(cloud->hosts, g_ptr_array_ref(cloud->tenants), self->readings);
     survey.sync.observation->asks_no_device = true;
+    survey.is_outdated = self->repeats_repaired_leaks;
     survey.hosts = g_ptr_array_ref(cloud->hosts);
     survey.report = join_reports(self);
     survey.not_covered = survey_list_not_covered(&survey, NULL);
@@ -155,6 +157,7 @@ start_conclusion(struct watch *watch)
         } else {
             g_ptr_array_extend(self->unsurveyed, group->hosts, NULL, NULL);
         }
+        self->repeats_repaired_leaks |= group->is_outdated && !watch->conclusion_is_urgent;
         group->is_concluded = true;
     }
     watch->concluding = self;

@@ -46,6 +46,8 @@ finish_repair(void *pointer)
     group->failed_changes = repairs_count(work->watch, work->report, &group->has_changed);
     if (group->has_changed || group->failed_changes || !report_has_plan(work->report)) {
         group_need_survey(group, SURVEY_URGENT);
+    } else {
+        group->is_outdated = false;
     }
     group_work_clear(work);
     g_free(work);
@@ -61,6 +63,7 @@ start_repair(struct watch *watch, struct host_group *group)
         report_add_copy(work->report, finding);
     }
     group->repair_round = watch->round.number;
+    group->is_outdated = true;
     tasks_start(watch->tasks, run_repair, finish_repair, work);
 }
 
@@ -70,7 +73,6 @@ is_to_be_repaired(const struct host_group *group)
     return group->awaits_repair && !group->repair_round;
 }
 
-/* A plan waits until it is in a conclusion, so that a leak shows before it is closed. */
 static bool
 is_ready(const struct host_group *group)
 {
@@ -133,7 +135,8 @@ repairs_step(struct watch *watch)
     if (!has_plans) {
         set_brake(watch, NULL);
     }
-    if (!ready->len || awaits_other_plans(watch, ready)) {
+    /* A leak is shown and put on record before it is closed. */
+    if (!ready->len || watch->concluding || awaits_other_plans(watch, ready)) {
         return;
     }
     check_brake(watch, &brake);

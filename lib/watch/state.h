@@ -63,6 +63,7 @@ struct host_group {
     GPtrArray *report;           /* It never changes.  NULL before the first survey. */
     GArray *hosts_with_notes;
     bool is_concluded; /* The report is in a conclusion, or in the one under way. */
+    bool is_outdated;  /* A repair has begun since. */
 
     bool has_plan;
     bool may_repair; /* Once in each period. */

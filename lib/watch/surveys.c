@@ -103,7 +103,7 @@ take_result(struct watch *watch, struct host_group *group, const struct group_su
     group->hosts_with_notes = g_array_ref(survey->hosts_with_notes);
     group->survey = NULL;
     group->round = survey->round;
-    group->is_concluded = false;
+    group->is_concluded = group->is_outdated = false;
     group->has_plan = report_has_plan(report);
     group->needs_another |= !is_at_rest(report);
     group->oned_has_changed = g_strcmp0(survey->oned_digest, group->oned_digest) != 0;

@@ -161,8 +161,8 @@ static struct watch_round
 step_with_oned(struct watch *watch)
 {
     surveys_step(watch);
-    conclusion_step(watch);
     repairs_step(watch);
+    conclusion_step(watch);
     if (!watch->conclusion) {
         return (struct watch_round){0};
     }

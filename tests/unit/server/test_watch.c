@@ -208,9 +208,9 @@ kill_fabric_manager(void)
 }
 
 static void
-lose_domain(void)
+stop_enforcing(void)
 {
-    fake_machine_stop_domain(cloud.machines[0], 0);
+    cloud.machines[0]->facts->mode = MODE_OBSERVE;
 }
 
 static void
@@ -292,8 +292,8 @@ check_agrees_with_verify(void **state, void (*mischief)(void))
 
     json_t *after = verdicts_of(get(V1 "/findings"));
 
-    assert_false(json_equal(before, after));
     assert_same_json(after, verdicts_of(json_at(typed("verify --json"), "result")));
+    assert_false(json_equal(before, after));
 }
 
 TEST(after_any_change_the_next_period_says_what_verify_says)
@@ -306,7 +306,7 @@ TEST(after_any_change_the_next_period_says_what_verify_says)
         activate_partition,
         join_gpus_in_the_switches,
         kill_fabric_manager,
-        lose_domain,
+        stop_enforcing,
         end_vm_in_oned,
         give_vm_to_bob,
         suspend_tenant_in_oned,
