@@ -149,6 +149,10 @@ struct plane {
     /* Whether 'discover' has any device to ask.  Required with that. */
     bool (*can_discover)(const struct discovery *);
 
+    /* For the daemon: the action that a host is asked in each period, or NULL.  While its answer
+     * stays the same, 'converge' and 'read_hosts' would find the same there. */
+    const char *(*watched_action)(const struct facts *);
+
     /* Judges what shows only in the findings of all rounds of a survey together. */
     void (*conclude)(GPtrArray *report);
 
@@ -176,11 +180,6 @@ struct plane {
     /* Puts into the observation's readings what that needs of the hosts themselves.  It is called
      * first, for each round. */
     void (*read_hosts)(const struct plane_run *run, struct observation *);
-
-    /* For the daemon: what a host says of this plane now, in any form.  While the answer stays the
-     * same, 'converge' and 'read_hosts' would find the same there. */
-    json_t *(*look_at_host)(const struct settings *, struct host_link *, const struct facts *,
-                            GError **);
 
     /* Adds each number of its networks' spaces that the devices of 'hosts' have, ours or not.  A
      * device that cannot be read fails it, unless the operator lets its fabric be caught up with

@@ -104,15 +104,16 @@ devices_begin_round(struct watch *watch)
     }
 }
 
-/* A plane that fails at once, as with a dead Fabric Manager, leaves the rest of the host to be
+/* An action that fails at once, as with a dead Fabric Manager, leaves the rest of the host to be
  * surveyed.  One that is slow to fail would hold up that survey too. */
 static bool
-ask_plane(const struct plane *plane, const struct settings *settings, struct remote *remote,
-          const struct facts *facts, json_t *answers, GError **error)
+ask_host(struct remote *remote, const char *action, const struct settings *settings,
+         json_t *answers, GError **error)
 {
     deadline_t slow = deadline_in(settings->connect_timeout);
     g_autoptr(GError) cause = NULL;
-    json_t *answer = plane->look_at_host(settings, remote_link(remote), facts, &cause);
+    json_t *answer =
+        remote_call(remote, action, NULL, deadline_in(settings->service_vm_timeout), &cause);
 
     if (!answer && deadline_passed(slow)) {
         g_propagate_error(error, g_steal_pointer(&cause));
@@ -143,7 +144,9 @@ look_at_host(const struct settings *settings, struct device_look *look, GError *
     g_autoptr(json_t) answers = json_pack("[O]", inspected);
 
     FOR_EACH_PLANE (plane) {
-        if (plane->look_at_host && !ask_plane(plane, settings, remote, facts, answers, error)) {
+        const char *action = plane->watched_action ? plane->watched_action(facts) : NULL;
+
+        if (action && !ask_host(remote, action, settings, answers, error)) {
             return false;
         }
     }

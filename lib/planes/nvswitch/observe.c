@@ -67,21 +67,15 @@ nvswitch_keep_audit(struct observation *observation, const struct target *target
     keep(observation, target, reading);
 }
 
-static json_t *
-ask_for_audit(const struct settings *settings, struct host_link *link, deadline_t limit,
-              GError **error)
-{
-    return link->call(link, "audit", NULL, deadline_within(limit, settings->service_vm_timeout),
-                      error);
-}
-
 static void
 read_board(void *item, void *context G_GNUC_UNUSED)
 {
     const struct board_question *question = item;
     struct board_reading *reading = g_new0(struct board_reading, 1);
-    g_autoptr(json_t) audit = ask_for_audit(question->run->settings, question->target->link,
-                                            question->run->deadline, &reading->error);
+    struct host_link *link = question->target->link;
+    deadline_t deadline =
+        deadline_within(question->run->deadline, question->run->settings->service_vm_timeout);
+    g_autoptr(json_t) audit = link->call(link, "audit", NULL, deadline, &reading->error);
 
     if (audit) {
         read_routes(reading, audit, &reading->error);
@@ -120,17 +114,6 @@ nvswitch_read_hosts(const struct plane_run *run, struct observation *observation
         }
     }
     parallel_each(questions, PARALLEL_CONNECTIONS, read_board, NULL);
-}
-
-/* An audit has the partitions and the map too. */
-json_t *
-nvswitch_look_at_host(const struct settings *settings, struct host_link *link,
-                      const struct facts *facts, GError **error)
-{
-    if (!facts->has_nvswitch) {
-        return json_null();
-    }
-    return ask_for_audit(settings, link, G_MAXINT64, error);
 }
 
 static struct vertex *

@@ -3,10 +3,8 @@
 
 #include "model/plane.h"
 
-/* See struct plane for these three. */
+/* See struct plane for these two. */
 void nvswitch_read_hosts(const struct plane_run *run, struct observation *observation);
-json_t *nvswitch_look_at_host(const struct settings *settings, struct host_link *link,
-                              const struct facts *facts, GError **error);
 void nvswitch_observe(const struct settings *settings, const GPtrArray *hosts,
                       struct observation *observation);
 

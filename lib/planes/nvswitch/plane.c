@@ -170,6 +170,13 @@ claim(const struct settings *settings G_GNUC_UNUSED, const struct host *host G_G
     return (struct device_claim){.kind = CLAIM_NONE};
 }
 
+/* An audit has the partitions and the map too. */
+static const char *
+watched_action(const struct facts *facts)
+{
+    return facts->has_nvswitch ? "audit" : NULL;
+}
+
 const struct plane nvswitch_plane = {
     .name = NVSWITCH_PLANE,
     .within_host = true,
@@ -178,5 +185,5 @@ const struct plane nvswitch_plane = {
     .converge = converge,
     .observe = nvswitch_observe,
     .read_hosts = nvswitch_read_hosts,
-    .look_at_host = nvswitch_look_at_host,
+    .watched_action = watched_action,
 };
