@@ -358,8 +358,9 @@ ledger_read(const struct job_context *context, struct period period, const char 
     if (vms) {
         doubt_hosts(&reading, hosts);
     } else {
-        doubt(ledger,
-              "OpenNebula does not answer, so VMs that are on record as running may have ended");
+        doubt(
+            ledger,
+            "OpenNebula does not answer or list its VMs, so those that are on record as running may have ended");
     }
     return true;
 }
@@ -393,7 +394,9 @@ void
 ledger_doubt_estimates(struct ledger *ledger, const struct device_time *sum)
 {
     if (sum->estimated) {
-        doubt(ledger, "the start or the end of %d holding(s) is estimated, since no hook saw it or the clock was set",
-              sum->estimated);
+        doubt(
+            ledger,
+            "the start or the end of %d holding(s) is estimated, since no hook saw it or the clock was set",
+            sum->estimated);
     }
 }

@@ -56,8 +56,8 @@ index_hosts(const GPtrArray *hosts)
 {
     GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    FOR_EACH (struct host, host, hosts) {
-        index_host(index, host);
+    for (guint i = 0; i < hosts->len; i++) {
+        index_host(index, hosts->pdata[i]);
     }
     return index;
 }
@@ -75,10 +75,10 @@ static bool
 register_servers(const struct job_context *context, const struct wiring_import_request *request,
                  const GPtrArray *rows, GPtrArray **hosts, GError **error)
 {
-    g_autoptr(GHashTable) index = index_hosts(*hosts);
     guint known = (*hosts)->len;
     int last_id = ((struct host *)(*hosts)->pdata[known - 1])->id;
     int cluster_id = 0;
+    g_autoptr(GHashTable) index = index_hosts(*hosts);
 
     if (request->cluster &&
         !one_find(context->one, ONE_CLUSTER, request->cluster, &cluster_id, error)) {

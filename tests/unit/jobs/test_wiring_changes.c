@@ -118,7 +118,7 @@ TEST(an_answer_counts_only_for_the_rows_that_were_shown)
 
 static int comparisons;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): the names that 'ld --wrap' wants. */
+/* NOLINTBEGIN(*reserved-identifier,cert-dcl*): the names that 'ld --wrap' wants. */
 int __real_g_ascii_strcasecmp(const char *a, const char *b);
 int __wrap_g_ascii_strcasecmp(const char *a, const char *b);
 
@@ -128,7 +128,7 @@ __wrap_g_ascii_strcasecmp(const char *a, const char *b)
     g_atomic_int_inc(&comparisons);
     return __real_g_ascii_strcasecmp(a, b);
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*) */
+/* NOLINTEND(*reserved-identifier,cert-dcl*) */
 
 static int
 register_servers(int first, int count, const char *options)
