@@ -108,18 +108,22 @@ remote_is_alive(struct remote *remote)
     return alive;
 }
 
+/* Any answer will do.  A host of the last release knows neither the action nor the lease. */
+bool
+remote_renew(struct remote *remote)
+{
+    json_decref(remote_call(remote, "renew", NULL, deadline_in(LEASE_RENEW_SECONDS), NULL));
+
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&remote->mutex);
+
+    return current->is_alive(remote->connection);
+}
+
 bool
 remote_holds_lock(struct remote *remote)
 {
-    if (!deadline_passed(remote->held_until)) {
-        return remote_is_alive(remote);
+    if (deadline_passed(remote->held_until)) {
+        return remote_renew(remote);
     }
-
-    /* Any answer will do.  A host of the last release knows neither the action nor the lease. */
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&remote->mutex);
-    g_autoptr(json_t) arguments = json_object();
-
-    json_decref(current->call(remote->connection, "renew", arguments,
-                              deadline_in(LEASE_RENEW_SECONDS), NULL));
-    return current->is_alive(remote->connection);
+    return remote_is_alive(remote);
 }

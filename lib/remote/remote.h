@@ -35,5 +35,8 @@ bool remote_try_lock(struct remote *remote, deadline_t until, deadline_t deadlin
 /* False once the program, and with it the lock, is known to be gone. */
 bool remote_is_alive(struct remote *remote);
 
+/* Starts the lease of the lock anew.  False if the lock is lost. */
+bool remote_renew(struct remote *remote);
+
 /* Whether the lock that was taken is still ours.  Asks the host if its lease may have ended. */
 bool remote_holds_lock(struct remote *remote);

@@ -326,6 +326,14 @@ doubt_former(const struct host_ledger *ledger)
 }
 
 static bool
+has_lock(const struct round *round, const struct target *target)
+{
+    struct remote *remote = ((const struct round_host *)target)->remote;
+
+    return round->access != ACCESS_READ && (!remote || remote_is_alive(remote));
+}
+
+static bool
 update_host(const struct round *round, const struct target *target, GError **error)
 {
     const struct settings *settings = round->sync->settings;
@@ -339,7 +347,7 @@ update_host(const struct round *round, const struct target *target, GError **err
     }
     /* What was read without the host's lock may be older than what a hook has recorded since. */
     if (host->unreadable ||
-        (round->access == ACCESS_READ && is_recent(round, audit_time_at(state, "time")))) {
+        (!has_lock(round, target) && is_recent(round, audit_time_at(state, "time")))) {
         return true;
     }
 
@@ -362,7 +370,8 @@ update_host(const struct round *round, const struct target *target, GError **err
     for (size_t i = 0; i < json_array_size(former); i++) {
         end_holding(&ledger, json_array_get(former, i));
     }
-    if (!json_array_size(ended) && is_unchanged(json_at(state, "held"), lasting) && !clock_was_set) {
+    if (!json_array_size(ended) && is_unchanged(json_at(state, "held"), lasting) &&
+        !clock_was_set) {
         return true;
     }
     return held_store(settings, &(struct held_change){host->id, host->name, state, lasting, ended},

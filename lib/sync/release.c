@@ -2,6 +2,7 @@
 #include "sync/converge.h"
 #include "sync/pass.h"
 #include "util/each.h"
+#include "util/lease.h"
 
 struct release_progress {
     const struct release *release;
@@ -57,6 +58,24 @@ check_parked(const GPtrArray *report, GError **error)
     return true;
 }
 
+/* oned knows nothing of the host's lock, so its calls have to end within one lease. */
+static bool
+finish_host(const struct round *round, const struct round_host *member,
+            const struct release *release, GError **error)
+{
+    struct one one = *round->one;
+
+    if (member->remote) {
+        one = one_until(round->one,
+                        deadline_within(round->run.deadline, LEASE_SECONDS - LEASE_RENEW_SECONDS));
+        if (!remote_renew(member->remote)) {
+            return fail(error, ERROR_UNKNOWN, "the lock on host %s was lost; try again",
+                        member->host->name);
+        }
+    }
+    return release->then(&one, member->host->id, release->context, error);
+}
+
 static void
 release_some(struct round *round, void *context)
 {
@@ -77,11 +96,8 @@ release_some(struct round *round, void *context)
     if (!check_parked(round->report, &progress->error)) {
         return;
     }
-    FOR_EACH (struct target, target, round->run.targets) {
-        int host_id = target->snapshot->host->id;
-
-        if (release->then &&
-            !release->then(round->one, host_id, release->context, &progress->error)) {
+    FOR_EACH (struct round_host, member, round->hosts) {
+        if (release->then && !finish_host(round, member, release, &progress->error)) {
             return;
         }
     }

@@ -69,27 +69,6 @@ converge(struct round *round, void *planned)
     converge_round(round);
 }
 
-/* What is on a device but on no host's port is found once in each round that reads it. */
-static void
-drop_repeats_and_sort(GPtrArray *report)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-
-    for (guint i = report->len; i > 0; i--) {
-        const struct finding *finding = report->pdata[i - 1];
-
-        if (finding->host_id >= 0 || !finding->device) {
-            continue;
-        }
-        if (g_hash_table_contains(seen, finding->device)) {
-            g_ptr_array_remove_index_fast(report, i - 1);
-        } else {
-            g_hash_table_add(seen, finding->device);
-        }
-    }
-    report_sort(report);
-}
-
 static GHashTable *
 host_ids_where(const GPtrArray *report, bool (*picks)(const struct finding *))
 {
@@ -152,19 +131,13 @@ run_again(struct pass pass, const GPtrArray *hosts, bool (*picks)(const struct f
         }
     }
     g_ptr_array_extend_and_steal(report, pass.report);
-    drop_repeats_and_sort(report);
+    report_drop_repeats_and_sort(report);
 }
 
 static bool
 is_fault(const struct finding *finding)
 {
     return finding_status(finding) == STATUS_FAILED;
-}
-
-static bool
-needs_writing(const struct finding *finding)
-{
-    return finding->outcome == OUTCOME_PLANNED || finding->new_holder;
 }
 
 static void
@@ -223,7 +196,7 @@ sync_repair(const struct sync *sync, const GPtrArray *hosts, GPtrArray *survey)
     g_autoptr(GHashTable) planned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     FOR_EACH (struct finding, finding, survey) {
-        if (needs_writing(finding) && finding->has_address) {
+        if (finding_needs_writing(finding) && finding->has_address) {
             g_hash_table_add(planned, device_key(finding->host_id, finding->address));
         }
     }
@@ -232,5 +205,5 @@ sync_repair(const struct sync *sync, const GPtrArray *hosts, GPtrArray *survey)
                             .lock_seconds = 3 * sync->settings->connect_timeout,
                             .run = converge,
                             .context = planned},
-              hosts, needs_writing, survey);
+              hosts, finding_needs_writing, survey);
 }

@@ -233,10 +233,16 @@ obtain_token(struct ufm *ufm, GError **error)
 
     g_autofree char *path = fabric_state_file(ufm->fabric, "token");
     g_autofree char *lock_path = fabric_state_file(ufm->fabric, "token-lock");
-    int lock = file_lock(lock_path, ufm->deadline, error);
+    g_autoptr(json_t) stored = load_tokens(path);
+    const char *present = json_text_at(stored, "token");
+    /* A token that works needs no lock, so a holder that is frozen holds up no boot. */
+    bool needs_new = !present || g_strcmp0(present, refused) == 0;
+    deadline_t limit = needs_new ? ufm->deadline : deadline_within(ufm->deadline, 1);
+    int lock = file_lock(lock_path, limit, needs_new ? error : NULL);
 
     if (lock < 0) {
-        return false;
+        ufm->token = needs_new ? NULL : g_strdup(present);
+        return !needs_new;
     }
 
     g_autoptr(json_t) tokens = load_tokens(path);

@@ -107,13 +107,21 @@ static void
 converge_host(void *item, void *context G_GNUC_UNUSED)
 {
     const struct board_work *job = item;
+    const struct host *host = job->target->snapshot->host;
+    g_autofree char *name = g_strconcat("Service VM of ", host->name, NULL);
+    deadline_t limit = deadline_within(job->run->deadline, job->run->settings->service_vm_timeout);
     g_autoptr(GError) error = NULL;
-    g_autoptr(board_t) board = read_board(job, &error);
+    bool is_away = !check_not_away(job->run->away, name, &error);
+    g_autoptr(board_t) board = is_away ? NULL : read_board(job, &error);
 
     if (!board) {
-        finding_fail(report_add(job->report, NVSWITCH_PLANE, job->target->snapshot->host, NULL,
-                                "NVSwitch fabric"),
-                     error->message);
+        struct finding *finding =
+            report_add(job->report, NVSWITCH_PLANE, host, NULL, "NVSwitch fabric");
+
+        finding_fail(finding, error->message);
+        if (is_away || deadline_passed(limit)) {
+            finding_note_silence(finding, name, error->message);
+        }
         keep_audit(job, NULL);
         return;
     }

@@ -132,6 +132,16 @@ TEST(hosts_that_hang_are_waited_for_together_and_once)
     assert_string_equal(said_of_host(2), "nothing");
 }
 
+TEST(a_service_vm_that_hangs_costs_its_time_once_and_with_no_host_locked)
+{
+    leak_on_each_host();
+    hang_host(0, "partitions");
+    assert_int_equal(cloud_repair(), STATUS_UNKNOWN);
+    assert_fabric("");
+    assert_in_range(timing_seconds(), 60, 65);
+    assert_contains(said(), "'partitions' did not finish");
+}
+
 TEST(a_host_that_hangs_over_its_grants_leaves_the_others_their_time)
 {
     for (int host = 0; host < CLOUD_HOSTS; host++) {
@@ -273,18 +283,17 @@ TEST(a_leaf_that_hangs_is_waited_for_without_the_hosts_lock)
 }
 
 static void
-boot_and_mend_leaf(void)
+mend_leaf(void)
 {
-    boot_with_gpus_only();
     FAULTS(0, .hangs = false);
 }
 
 TEST(a_boot_goes_on_if_its_leaf_was_only_slow)
 {
     FAULTS(0, .hangs = true);
-    timing_at(5, boot_and_mend_leaf);
-    cloud_run(cloud.alice, 1, "gpu1-4 nic0 nic1");
-    assert_fabric("gpu01: p2; gpu02: p1 nic0=alice nic1=alice");
+    timing_at(5, mend_leaf);
+    cloud_run(cloud.alice, 0, "gpu1-4 nic0 nic1");
+    assert_fabric("gpu01: p1 nic0=alice nic1=alice");
 }
 
 static struct leaf_session *rival;
@@ -394,6 +403,61 @@ TEST(a_holder_that_is_frozen_before_it_has_the_leaf_writes_nothing_later)
 }
 
 static void
+boot_on_released_port(void)
+{
+    cloud_run(cloud.bob, 0, "nic0");
+}
+
+static void
+freeze_for_a_boot(void)
+{
+    timing_freeze(boot_on_released_port);
+}
+
+static bool
+rewire(struct one *one G_GNUC_UNUSED, int host_id G_GNUC_UNUSED, void *context G_GNUC_UNUSED,
+       GError **error)
+{
+    error_set(error, ERROR_FAILED, "the wiring was changed");
+    return false;
+}
+
+TEST(a_release_that_was_frozen_does_not_change_the_wiring_under_a_newcomer)
+{
+    g_autoptr(GPtrArray) hosts = cloud_read_hosts();
+    g_autoptr(GArray) addresses = pci_set_new();
+    g_autoptr(GError) error = NULL;
+
+    /* One leaf is done, and the other is waited for. */
+    g_ptr_array_set_size(hosts, 1);
+    pci_set_add(addresses, CLOUD_NIC(0));
+    pci_set_add(addresses, CLOUD_NIC(1));
+    vanish(cloud_run(cloud.alice, 0, "nic1"), "DONE");
+    FAULTS(1, .apply_seconds = 8);
+    timing_reset();
+    timing_at(1, freeze_for_a_boot);
+    assert_false(sync_release(&cloud.sync, hosts,
+                              &(struct release){same_addresses, rewire, addresses}, &error));
+    assert_contains(error->message, "the lock on host gpu01 was lost");
+    assert_fabric("gpu01: nic0=bob");
+}
+
+TEST(a_frozen_holder_of_the_tokens_lock_holds_up_no_boot)
+{
+    g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/fabric-ib.token-lock");
+
+    cloud_add_fabric(FAKE_UFM);
+    fake_fabric_write_config(cloud.fabric, "auth = token");
+    cloud_configure("");
+    cloud_run(cloud.alice, 0, "hca0");
+    seen.lock = file_lock(path, deadline_in(1), NULL);
+    timing_reset();
+    cloud_run(cloud.bob, 1, "hca0");
+    assert_in_range(timing_seconds(), 1, 2);
+    close(seen.lock);
+}
+
+static void
 check_that_all_is_held(void)
 {
     g_autofree char *path = find_in_queues("lock");
@@ -500,6 +564,23 @@ TEST(the_others_do_not_wait_while_a_refused_member_is_undone)
     assert_fabric("gpu01: p1 nic0=alice");
 }
 
+static void
+cut_host_at_login(struct fake_leaf *leaf G_GNUC_UNUSED, const char *call, void *host)
+{
+    if (g_str_equal(call, "login")) {
+        fake_machine_cut_connections(host);
+    }
+}
+
+TEST(a_host_whose_lock_is_lost_is_left_out_of_the_apply)
+{
+    leak_on_each_host();
+    fake_leaf_before_call(cloud.leaves[0], cut_host_at_login, cloud.machines[1]);
+    assert_int_equal(cloud_repair(), STATUS_FAILED);
+    assert_fabric("gpu02: nic0=alice");
+    assert_contains(found(cloud_port_key(1, 0))->detail, "the lock on host gpu02 was lost");
+}
+
 int
 main(void)
 {
@@ -508,6 +589,7 @@ main(void)
         STUCK_TEST(a_survey_reports_the_leak_of_a_host_that_it_cannot_lock),
         STUCK_TEST(a_host_that_is_locked_for_a_while_is_repaired_after_the_others),
         STUCK_TEST(hosts_that_hang_are_waited_for_together_and_once),
+        STUCK_TEST(a_service_vm_that_hangs_costs_its_time_once_and_with_no_host_locked),
         STUCK_TEST(a_host_that_hangs_over_its_grants_leaves_the_others_their_time),
         STUCK_TEST(a_leaf_that_hangs_costs_its_time_once_however_many_rounds_need_it),
         STUCK_TEST(a_suspension_reaches_the_other_hosts_at_once),
@@ -520,11 +602,14 @@ main(void)
         STUCK_TEST(a_boot_waits_for_a_locked_fabric_without_the_hosts_lock),
         STUCK_TEST(a_holder_that_is_frozen_just_before_its_apply_loses_its_locks_and_cannot_apply),
         STUCK_TEST(a_holder_that_is_frozen_before_it_has_the_leaf_writes_nothing_later),
+        STUCK_TEST(a_release_that_was_frozen_does_not_change_the_wiring_under_a_newcomer),
+        STUCK_TEST(a_frozen_holder_of_the_tokens_lock_holds_up_no_boot),
         STUCK_TEST(a_holder_that_waits_for_a_long_apply_keeps_its_locks),
         STUCK_TEST(a_hook_whose_libvirt_hangs_stays_out_of_the_queue),
         STUCK_TEST(a_member_whose_service_vm_hangs_costs_the_others_about_an_apply),
         STUCK_TEST(a_member_whose_libvirt_begins_to_hang_is_left_behind),
         STUCK_TEST(the_others_do_not_wait_while_a_refused_member_is_undone),
+        STUCK_TEST(a_host_whose_lock_is_lost_is_left_out_of_the_apply),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
