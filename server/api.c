@@ -91,9 +91,14 @@ api_findings(struct call *call, GError **error G_GNUC_UNUSED)
 }
 
 json_t *
-api_reports(struct call *call, GError **error G_GNUC_UNUSED)
+api_reports(struct call *call, GError **error)
 {
-    return json_pack("{s:o}", "days", records_list_days(call->server->settings));
+    json_t *days = records_list_days(call->server->settings, error);
+
+    if (!days) {
+        return NULL;
+    }
+    return json_pack("{s:o}", "days", days);
 }
 
 json_t *

@@ -16,17 +16,20 @@ report_path(const struct settings *settings, const char *day)
 }
 
 static GPtrArray *
-list_days(const struct settings *settings)
+list_days(const struct settings *settings, GError **error)
 {
-    GPtrArray *days = audit_list_files(settings, PREFIX, "\\d{4}-\\d\\d-\\d\\d", ".json", NULL);
-
-    return days ? days : g_ptr_array_new();
+    return audit_list_files(settings, PREFIX, "\\d{4}-\\d\\d-\\d\\d", ".json", error);
 }
 
 json_t *
-records_list_days(const struct settings *settings)
+records_list_days(const struct settings *settings, GError **error)
 {
-    g_autoptr(GPtrArray) days = list_days(settings);
+    g_autoptr(GPtrArray) days = list_days(settings, error);
+
+    if (!days) {
+        return NULL;
+    }
+
     json_t *newest_first = json_array();
 
     for (guint i = days->len; i > 0; i--) {
@@ -51,8 +54,8 @@ static void
 remove_expired(const struct settings *settings, const char *time)
 {
     g_autofree char *today = g_strndup(time, DAY_LENGTH);
-    g_autoptr(GPtrArray) days = list_days(settings);
-    guint count = expiry_count(days, today, settings->audit_keep_days);
+    g_autoptr(GPtrArray) days = list_days(settings, NULL);
+    guint count = days ? expiry_count(days, today, settings->audit_keep_days) : 0;
 
     for (guint i = 0; i < count; i++) {
         g_autofree char *path = report_path(settings, days->pdata[i]);

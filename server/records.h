@@ -8,5 +8,5 @@
 void records_keep(const struct settings *settings, const json_t *round);
 
 /* The days that have a report, newest first. */
-json_t *records_list_days(const struct settings *settings);
+json_t *records_list_days(const struct settings *settings, GError **error);
 json_t *records_read_day(const struct settings *settings, const char *day, GError **error);

@@ -59,11 +59,15 @@ survey_take(const struct job_context *context, const struct host_selection *sele
             bool with_evidence, struct survey *survey, GError **error)
 {
     g_autoptr(GPtrArray) tenants = NULL;
+    g_autoptr(GError) no_tenants = NULL;
     g_autoptr(GPtrArray) deleted = report_new();
 
     /* Read first, so that no assignment is of a host that is too new to be known. */
     if (selection_is_whole_cloud(selection)) {
-        tenants = one_read_tenants(context->one, NULL);
+        tenants = one_read_tenants(context->one, &no_tenants);
+    }
+    if (no_tenants) {
+        finding_fail(report_add(deleted, NULL, NULL, NULL, "assignments"), no_tenants->message);
     }
     survey->hosts = one_read_hosts(context->one, error);
     if (!survey->hosts) {

@@ -1,11 +1,11 @@
 #include "planes/ethernet/reach.h"
 
 #include "planes/ethernet/session.h"
-#include "util/clock.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"
 #include "util/parallel.h"
+#include "util/stamp.h"
 
 #define ANSWERS_FILE FRONTEND_STATE_DIR "/leaves.json"
 #define KEPT_SECONDS 30
@@ -86,13 +86,10 @@ leaves_find_away(const struct settings *settings, const GPtrArray *addresses, GH
 {
     g_autoptr(json_t) known = read_answers();
     g_autoptr(GPtrArray) attempts = g_ptr_array_new_with_free_func(g_free);
-    json_int_t now = clock_seconds();
     struct settings hurried = *settings;
 
     FOR_EACH (char, address, addresses) {
-        json_int_t age = now - json_integer_value(json_at(json_object_get(known, address), "time"));
-
-        if (age < 0 || age > KEPT_SECONDS) {
+        if (stamp_age(json_object_get(known, address), "time") > KEPT_SECONDS) {
             g_ptr_array_add(attempts, g_memdup2(&(struct leaf_login){address, false},
                                                 sizeof(struct leaf_login)));
         }
@@ -100,8 +97,10 @@ leaves_find_away(const struct settings *settings, const GPtrArray *addresses, GH
     hurried.connect_timeout = MIN(settings->connect_timeout, LOGIN_SECONDS);
     parallel_each(attempts, PARALLEL_CONNECTIONS, try_leaf, &hurried);
     FOR_EACH (struct leaf_login, attempt, attempts) {
-        json_object_set_new(known, attempt->address,
-                            json_pack("{s:I, s:b}", "time", now, "answered", attempt->answered));
+        json_t *answer = json_pack("{s:b}", "answered", attempt->answered);
+
+        stamp_set(answer, "time");
+        json_object_set_new(known, attempt->address, answer);
     }
     FOR_EACH (char, address, addresses) {
         if (!json_is_true(json_at(json_object_get(known, address), "answered"))) {

@@ -141,6 +141,16 @@ TEST(usage_across_a_step_of_the_clock_is_only_an_estimate)
     assert_runs("usage --since 2026-03-02T13:30:00Z");
 }
 
+TEST(a_leaf_that_is_back_is_asked_again_in_time)
+{
+    fake_leaf_set_faults(cloud.leaves[0], (struct fake_leaf_faults){.down = true});
+    assert_int_equal(run("capacity --fit 1x1+4"), STATUS_FAILED);
+    fake_leaf_set_faults(cloud.leaves[0], (struct fake_leaf_faults){0});
+    fake_clock_advance(10 * MINUTE + 10);
+    fake_clock_step_real(-10 * MINUTE);
+    assert_runs("capacity --fit 1x1+4");
+}
+
 int
 main(void)
 {
@@ -152,6 +162,7 @@ main(void)
         JOB_TEST(an_old_inventory_does_not_become_fresh),
         JOB_TEST(the_note_of_a_start_lasts_for_a_day),
         JOB_TEST(usage_across_a_step_of_the_clock_is_only_an_estimate),
+        JOB_TEST(a_leaf_that_is_back_is_asked_again_in_time),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

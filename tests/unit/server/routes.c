@@ -404,6 +404,19 @@ TEST(a_vm_that_ends_while_the_cloud_is_read_is_no_failure)
     assert_members(get(V1 "/tenants/alice"), "devices", "[]");
 }
 
+TEST(reports_and_assignments_that_cannot_be_read_are_not_taken_for_none)
+{
+    serve(keep_printf("audit_dir = %s/absent", cloud.directory));
+    assert_refused(ask("GET", V1 "/reports"), 503, "cannot read the audit log's directory");
+
+    fake_oned_fail_call("one.documentpool.info", 1, FAKE_REFUSE);
+
+    json_t *outcome = typed("verify --json");
+
+    assert_members(outcome, "exit", "3");
+    assert_contains(column(json_at(outcome, "result/findings"), "device"), "assignments");
+}
+
 int
 run_route_tests(void)
 {
@@ -420,6 +433,7 @@ run_route_tests(void)
         API_TEST(a_report_takes_one_of_four_places_and_gives_it_back),
         API_TEST(without_the_list_of_vms_no_tenant_is_shown_as_having_no_gpus),
         API_TEST(a_vm_that_ends_while_the_cloud_is_read_is_no_failure),
+        API_TEST(reports_and_assignments_that_cannot_be_read_are_not_taken_for_none),
     };
 
     return cmocka_run_group_tests_name("routes", tests, NULL, NULL);
