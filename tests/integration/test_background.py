@@ -53,14 +53,17 @@ def test_drift_on_a_leaf_and_in_ufm_is_repaired_by_the_next_round(lab, site, ser
     site.use("ufm", "auth = token\ntoken_max_age = 8\n")
     api = serve("sync_interval = 15\nmax_removal_percent = 100")
     first = api.wait_for_verify()["isolation"]["time"]
-    # However long the planting takes, the next round finds all of it.
+    # No repair is to come between the steps of the planting.
     with lab.scope():
         api.process.send_signal(signal.SIGSTOP)
         lab.undo.callback(api.process.send_signal, signal.SIGCONT)
         old_tokens = tokens(site)
         plant_drift(lab, site)
-    health = api.wait_for_health(lambda health: health["isolation"]["time"] != first, "the next round")
-    assert (health["status"], health["isolation"]["status"]) == ("ok", "isolated")
+    wait_for(lambda: metrics(api)['repairs_total{verdict="leak"}'] == 2, "the repairs")
+    repaired = api.get("/health")["isolation"]["time"]
+    health = api.wait_for_health(lambda health: health["isolation"]["time"] != repaired and health["status"] == "ok",
+                                 "the next round")
+    assert health["isolation"]["status"] == "isolated"
     assert site.tables(M0, M1, N0) == [site.own, ALONE, member(0x70)]
     lab.assert_fabric(alice=[A0])
     assert metrics(api)['repairs_total{verdict="leak"}'] == 2
@@ -88,7 +91,6 @@ def test_drift_can_be_only_reported_and_what_is_away_is_degraded(lab, site, serv
     faults.turn_on("ufm", "unavailable")
     with lab.scope():
         lab.take_away(lab.leaf01.node)
-        lab.frontend.path(lab.leaf_cache).unlink()
         health = api.wait_for_health(lambda health: unwell(health) == {"hall": "degraded", "192.0.2.21": "degraded"}
                                      and not health["isolation"]["findings"]["leak"], "the outage to show")
         assert (health["status"], health["isolation"]["status"]) == ("degraded", "not proved")
