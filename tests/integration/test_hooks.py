@@ -72,6 +72,7 @@ def test_a_stop_that_outlived_its_hook_does_not_undo_the_next_gate(lab):
 def test_the_note_of_a_start_goes_with_its_stop_or_with_age(lab):
     notes = lab.gpu01.node.path(f"{STATE}/starts")
     old, stopped = lab.boot("alice", [1], vnet=""), lab.boot("alice", [2])
+    (notes / str(old)).write_text("")  # As the last release left it.
     os.utime(notes / str(old), (0, 0))
     lab.act(stopped, "poweroff-hard", "POWEROFF")
     new = lab.boot("alice", [3])
