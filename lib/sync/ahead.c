@@ -5,10 +5,10 @@
 
 #include "one/objects.h"
 #include "one/vms.h"
+#include "remote/starts.h"
 #include "sync/queue_paths.h"
 #include "util/each.h"
 #include "util/parallel.h"
-#include "util/text.h"
 
 /* The hooks of the round wait for this. */
 #define SEARCH_SECONDS 2
@@ -48,17 +48,10 @@ ahead_forget_start(int vm_id)
 static GArray *
 list_starts(void)
 {
-    g_autofree char *path = queue_starts_directory();
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    g_autofree char *directory = queue_starts_directory();
     GArray *vm_ids = g_array_new(FALSE, FALSE, sizeof(int));
-    const char *name = NULL;
-    int vm_id = 0;
 
-    while (directory && (name = g_dir_read_name(directory))) {
-        if (text_to_int(name, 0, G_MAXINT, &vm_id)) {
-            g_array_append_val(vm_ids, vm_id);
-        }
-    }
+    starts_list(directory, vm_ids);
     return vm_ids;
 }
 
