@@ -57,7 +57,10 @@ struct plane_run {
 static inline deadline_t
 plane_lock_deadline(const struct plane_run *run)
 {
-    return run->patience ? deadline_within(run->deadline, 3 * run->patience) : run->deadline;
+    if (!run->patience) {
+        return run->deadline;
+    }
+    return deadline_within(run->deadline, 3 * run->settings->connect_timeout);
 }
 
 /* Fails for a device that is among 'away', which may be NULL. */

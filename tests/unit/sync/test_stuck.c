@@ -359,6 +359,19 @@ TEST(a_boot_waits_for_a_locked_fabric_without_the_hosts_lock)
     assert_fabric("gpu01: p2 hca0=0x0101");
 }
 
+TEST(a_repair_keeps_its_hosts_no_longer_than_a_boot_for_a_locked_fabric)
+{
+    g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/fabric-ib.lock");
+
+    cloud_add_fabric(FAKE_OPENSM);
+    fake_fabric_add_member(cloud.fabric, CLOUD_ALICE_PKEY, CLOUD_GUID(0, 0));
+    seen.lock = file_lock(path, deadline_in(1), NULL);
+    timing_reset();
+    assert_int_not_equal(cloud_repair(), STATUS_OK);
+    assert_in_range(timing_seconds(), 30, 31);
+    close(seen.lock);
+}
+
 /* ---- Leases */
 
 /* The frozen hook's VM ends, and the port that it was about to attach goes to another tenant. */
@@ -600,6 +613,7 @@ main(void)
         STUCK_TEST(a_boot_goes_on_if_its_leaf_was_only_slow),
         STUCK_TEST(a_suspension_waits_for_a_locked_leaf_without_the_hosts_locks),
         STUCK_TEST(a_boot_waits_for_a_locked_fabric_without_the_hosts_lock),
+        STUCK_TEST(a_repair_keeps_its_hosts_no_longer_than_a_boot_for_a_locked_fabric),
         STUCK_TEST(a_holder_that_is_frozen_just_before_its_apply_loses_its_locks_and_cannot_apply),
         STUCK_TEST(a_holder_that_is_frozen_before_it_has_the_leaf_writes_nothing_later),
         STUCK_TEST(a_release_that_was_frozen_does_not_change_the_wiring_under_a_newcomer),
