@@ -1,14 +1,9 @@
 #include "cabling/approve.h"
 
-#include <unistd.h>
-
 #include "audit/audit.h"
 #include "one/approvals.h"
 #include "one/hosts.h"
-#include "one/raft.h"
 #include "util/each.h"
-#include "util/file.h"
-#include "util/location.h"
 
 /* The last document comes last, so that a run that is cut short is simply repeated. */
 static bool
@@ -34,38 +29,6 @@ approve_all(const struct sync *sync, GError **error)
     return hosts && approvals_put_in_force(sync->one, error);
 }
 
-static int
-lock_and_approve(const struct sync *sync, GError **error)
-{
-    g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/wiring.lock");
-    int lock = file_lock(path, deadline_in(sync->settings->sync_timeout), error);
-    bool in_force = false;
-
-    if (lock < 0) {
-        return -1;
-    }
-    if (!approvals_are_in_force(sync->one, &in_force, error) ||
-        (!in_force && !approve_all(sync, error))) {
-        close(lock);
-        return -1;
-    }
-    return lock;
-}
-
-int
-cabling_lock(const struct sync *sync, GError **error)
-{
-    int lock = lock_and_approve(sync, error);
-    int term = 0;
-
-    /* The lock is a file of this front-end, and a follower may not have the last change yet. */
-    if (lock >= 0 && !one_check_leader(sync->one, &term, error)) {
-        close(lock);
-        return -1;
-    }
-    return lock;
-}
-
 bool
 cabling_approve_existing(const struct sync *sync, GError **error)
 {
@@ -78,10 +41,20 @@ cabling_approve_existing(const struct sync *sync, GError **error)
         return true;
     }
 
-    int lock = lock_and_approve(sync, error);
+    g_autoptr(wiring_lock_t) lock = wiring_lock_take(sync, error);
 
-    if (lock >= 0) {
-        close(lock);
+    if (!lock || !approvals_are_in_force(sync->one, &in_force, error)) {
+        return false;
     }
-    return lock >= 0;
+    return in_force || approve_all(sync, error);
+}
+
+/* The lock is taken anew after approving, since only then is a follower sure to show that. */
+struct wiring_lock *
+cabling_lock(const struct sync *sync, GError **error)
+{
+    if (!cabling_approve_existing(sync, error)) {
+        return NULL;
+    }
+    return wiring_lock_take(sync, error);
 }

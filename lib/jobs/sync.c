@@ -87,7 +87,7 @@ sync_finish_old_work(const struct job_context *context, bool whole_cloud, GPtrAr
     struct sync sync = job_sync_of(context);
     g_autoptr(GError) error = NULL;
 
-    if (!cabling_approve_existing(&sync, &error)) {
+    if (!wiring_lock_clean_up(&sync, &error) || !cabling_approve_existing(&sync, &error)) {
         finding_fail(report_add(report, NULL, NULL, NULL, "wiring"), error->message);
     }
     /* A tenant spans all hosts. */

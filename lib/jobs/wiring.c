@@ -1,7 +1,5 @@
 #include "jobs/wiring.h"
 
-#include <unistd.h>
-
 #include "cabling/apply.h"
 #include "cabling/approve.h"
 #include "one/hosts.h"
@@ -22,7 +20,7 @@ wiring_complain(const struct job_context *context, const char *prefix, const GPt
 
 /* A plan, what it rests on, and the lock that keeps that true. */
 struct wiring_draft {
-    int lock; /* Or -1. */
+    struct wiring_lock *lock; /* Or NULL. */
     GPtrArray *hosts;
     GHashTable *cloud_wiring;
     struct cabling_plan *plan;
@@ -30,18 +28,9 @@ struct wiring_draft {
 typedef struct wiring_draft wiring_draft_t;
 
 static void
-draft_unlock(struct wiring_draft *draft)
-{
-    if (draft->lock >= 0) {
-        close(draft->lock);
-        draft->lock = -1;
-    }
-}
-
-static void
 draft_clear(struct wiring_draft *draft)
 {
-    draft_unlock(draft);
+    wiring_lock_release(draft->lock);
     cabling_plan_free(draft->plan);
     g_clear_pointer(&draft->cloud_wiring, g_hash_table_unref);
     g_clear_pointer(&draft->hosts, g_ptr_array_unref);
@@ -56,7 +45,7 @@ draft_make(const struct job_context *context, const struct wiring_change *change
 
     if (!dry_run) {
         draft->lock = cabling_lock(&sync, error);
-        if (draft->lock < 0) {
+        if (!draft->lock) {
             return false;
         }
     }
@@ -106,7 +95,7 @@ static bool
 carry_out(const struct job_context *context, const struct wiring_change *change,
           const struct wiring_consent *consent, struct wiring_result *result, GError **error)
 {
-    g_auto(wiring_draft_t) shown = {.lock = -1};
+    g_auto(wiring_draft_t) shown = {0};
 
     if (!draft_make(context, change, consent->dry_run, &shown, error)) {
         return false;
@@ -116,7 +105,7 @@ carry_out(const struct job_context *context, const struct wiring_change *change,
 
     /* Nobody is to wait for a person who is asked. */
     if (deed) {
-        draft_unlock(&shown);
+        g_clear_pointer(&shown.lock, wiring_lock_release);
     }
     wiring_complain(context, "warning: ", shown.plan->warnings);
     job_report_rows(&result->report, "changes", json_incref(shown.plan->changes),
@@ -135,14 +124,15 @@ carry_out(const struct job_context *context, const struct wiring_change *change,
                     "no row was written: rows would change or go; check them, then add --yes");
     }
 
-    g_auto(wiring_draft_t) present = {.lock = -1};
+    g_auto(wiring_draft_t) present = {0};
 
     if (!draft_make(context, change, false, &present, error)) {
         return false;
     }
     if (!json_equal(present.plan->changes, shown.plan->changes)) {
-        return fail(error, ERROR_FAILED,
-                    "no row was written: these rows have changed since you were asked; run it again");
+        return fail(
+            error, ERROR_FAILED,
+            "no row was written: these rows have changed since you were asked; run it again");
     }
     return draft_apply(context, &present, consent->force, error);
 }

@@ -1,7 +1,5 @@
 #include "jobs/wiring_discover.h"
 
-#include <unistd.h>
-
 #include "cabling/apply.h"
 #include "cabling/approve.h"
 #include "cabling/sheet.h"
@@ -40,17 +38,13 @@ record_new_guids(const struct job_context *context, const json_t *found, bool ye
         return true;
     }
 
-    int lock = cabling_lock(&sync, error);
+    g_autoptr(wiring_lock_t) lock = cabling_lock(&sync, error);
 
-    if (lock < 0) {
+    if (!lock || !import_guids(context, rows, error)) {
         return false;
     }
-
-    bool ok = import_guids(context, rows, error);
-
-    close(lock);
-    *recorded = ok ? rows->len : 0;
-    return ok;
+    *recorded = rows->len;
+    return true;
 }
 
 static enum exit_status

@@ -66,8 +66,17 @@ static const struct host *
 find_host(GHashTable *index, const char *name)
 {
     g_autofree char *lower = g_ascii_strdown(name, -1);
+    const struct host *host = g_hash_table_lookup(index, lower);
+    int id = -1;
 
-    return g_hash_table_lookup(index, lower);
+    if (host || !text_to_int(name, 0, G_MAXINT, &id)) {
+        return host;
+    }
+
+    /* An id may be written as 007. */
+    g_autofree char *number = g_strdup_printf("%d", id);
+
+    return g_hash_table_lookup(index, number);
 }
 
 /* They first join 'hosts' in name only, so that a sheet with faults registers none. */

@@ -22,6 +22,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/one/snapshot.c lib/one/snapshot.h \
 	lib/one/stock_input.c lib/one/stock_input.h \
 	lib/one/tenants.c lib/one/tenants.h \
+	lib/one/tickets.c lib/one/tickets.h \
 	lib/one/transport.c lib/one/transport.h \
 	lib/one/users.c lib/one/users.h \
 	lib/one/vms.c lib/one/vms.h \

@@ -13,6 +13,7 @@ enum document_type {
     DOCUMENT_OUTCOME = 7105, /* An operation that has ended. */
     DOCUMENT_WIRING = 7106,
     DOCUMENT_REFUSAL = 7107,
+    DOCUMENT_TICKET = 7108,
 };
 
 /* Makes an object of a DOCUMENT element; NULL if an attribute is missing or wrong. */

@@ -65,6 +65,15 @@ one_zone_servers(struct one *one, int *own, GError **error)
     return g_steal_pointer(&names);
 }
 
+bool
+one_is_alone(struct one *one, bool *is_alone, GError **error)
+{
+    g_autoptr(xmlDoc) status = read_status(one, error);
+
+    *is_alone = xml_int(xmlDocGetRootElement(status), "STATE", -1) == RAFT_SOLO;
+    return status != NULL;
+}
+
 static bool
 shares_term(struct one *one, const xmlNode *server, int term)
 {
