@@ -1,5 +1,6 @@
 #include "records.h"
 
+#include <errno.h>
 #include <glib/gstdio.h>
 
 #include "audit/audit.h"
@@ -18,6 +19,12 @@ report_path(const struct settings *settings, const char *day)
 static GPtrArray *
 list_days(const struct settings *settings, GError **error)
 {
+    GStatBuf info;
+
+    /* The first report makes the directory. */
+    if (g_stat(settings->audit_dir, &info) != 0 && errno == ENOENT) {
+        return g_ptr_array_new();
+    }
     return audit_list_files(settings, PREFIX, "\\d{4}-\\d\\d-\\d\\d", ".json", error);
 }
 

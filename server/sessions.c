@@ -12,6 +12,10 @@ struct api_session {
     bool by_token;
     bool is_admin; /* By oned's word at the sign-in. */
     deadline_t expires;
+
+    /* The token's end as it was at the sign-in, by oned's clock and by the monotonic one. */
+    json_int_t token_expires;
+    deadline_t token_deadline;
 };
 
 struct sessions {
@@ -84,6 +88,15 @@ token_is_valid(const json_t *user, const json_t *token)
     return group < 0 || json_has_number(json_at(user, "groups"), group);
 }
 
+/* Setting the clock back does not prolong a token, but extending it in oned does. */
+static bool
+has_outlived_token(const struct api_session *session, const json_t *token)
+{
+    json_int_t expires = json_integer_value(json_at(token, "expires"));
+
+    return expires == session->token_expires && deadline_passed(session->token_deadline);
+}
+
 static bool
 session_holds(const struct api_session *session, const json_t *users)
 {
@@ -93,7 +106,9 @@ session_holds(const struct api_session *session, const json_t *users)
         return false;
     }
     if (session->by_token) {
-        return token_is_valid(user, find_token(user, session));
+        const json_t *token = find_token(user, session);
+
+        return token_is_valid(user, token) && !has_outlived_token(session, token);
     }
     return g_strcmp0(json_text_at(user, "password"), session->secret_digest) == 0;
 }
@@ -229,17 +244,17 @@ make_room(GHashTable *open, int uid)
     }
 }
 
-/* By the monotonic clock, so that a token does not last longer for a clock that is set back. */
-static deadline_t
-find_end(const struct settings *settings, const json_t *token)
+static void
+set_ends(struct api_session *session, const struct settings *settings, const json_t *token)
 {
-    json_int_t expires = json_integer_value(json_at(token, "expires"));
     gint64 seconds = settings->session_timeout;
 
-    if (token && expires != -1) {
-        seconds = CLAMP(expires - clock_seconds(), 0, seconds);
+    session->expires = deadline_in(settings->session_timeout);
+    session->token_expires = json_integer_value(json_at(token, "expires"));
+    if (session->token_expires != -1) {
+        seconds = CLAMP(session->token_expires - clock_seconds(), 0, seconds);
     }
-    return deadline_in((int)seconds);
+    session->token_deadline = deadline_in((int)seconds);
 }
 
 bool
@@ -260,7 +275,7 @@ sessions_open(const struct server *server, const struct accepted_secret *accepte
     session->secret_digest =
         g_strdup(session->by_token ? as_token : json_text_at(user, "password"));
     session->is_admin = accepted->is_admin;
-    session->expires = find_end(server->settings, find_token(user, session));
+    set_ends(session, server->settings, find_token(user, session));
 
     struct sessions *sessions = server->sessions;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sessions->mutex);

@@ -256,6 +256,22 @@ TEST(setting_the_clock_neither_prolongs_nor_ends_a_session)
     assert_status(ask("GET", V1 "/session", .as = by_password), 401);
 }
 
+TEST(a_session_goes_on_if_its_login_token_is_extended)
+{
+    struct fake_user *bob = fake_find(FAKE_USER, cloud.bob);
+
+    serve("session_timeout = 100");
+
+    const char *session = log_in("bob", fake_user_add_token(bob, 50, -1));
+    struct fake_token *token = bob->tokens->pdata[bob->tokens->len - 1];
+
+    token->expires += 1000;
+    fake_clock_advance(99);
+    assert_status(ask("GET", V1 "/session", .as = session), 200);
+    fake_clock_advance(1);
+    assert_status(ask("GET", V1 "/session", .as = session), 401);
+}
+
 TEST(a_session_that_has_ended_stays_ended)
 {
     struct fake_user *bob = fake_find(FAKE_USER, cloud.bob);
@@ -585,6 +601,7 @@ run_access_tests(void)
         API_TEST(a_session_lasts_only_as_long_as_what_it_rests_on),
         API_TEST(refreshing_a_token_does_not_prolong_its_session),
         API_TEST(setting_the_clock_neither_prolongs_nor_ends_a_session),
+        API_TEST(a_session_goes_on_if_its_login_token_is_extended),
         API_TEST(a_session_that_has_ended_stays_ended),
         API_TEST(a_user_has_only_so_many_sessions),
         API_TEST(a_session_that_cannot_be_checked_does_nothing),

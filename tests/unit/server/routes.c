@@ -407,6 +407,8 @@ TEST(a_vm_that_ends_while_the_cloud_is_read_is_no_failure)
 TEST(reports_and_assignments_that_cannot_be_read_are_not_taken_for_none)
 {
     serve(keep_printf("audit_dir = %s/absent", cloud.directory));
+    assert_members(get(V1 "/reports"), "days", "[]");
+    assert_true(g_file_set_contents(keep_printf("%s/absent", cloud.directory), "", 0, NULL));
     assert_refused(ask("GET", V1 "/reports"), 503, "cannot read the audit log's directory");
 
     fake_oned_fail_call("one.documentpool.info", 1, FAKE_REFUSE);
