@@ -9,6 +9,7 @@ tests_unit_promise_test_promise_SOURCES = \
 	tests/unit/promise/orders.c \
 	tests/unit/promise/tasks.c \
 	tests/unit/promise/test_promise.c \
+	tests/unit/promise/trials.c \
 	tests/unit/promise/world.c
 tests_unit_promise_test_promise_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=g_mutex_lock
 tests_unit_promise_test_promise_LDADD = tests/fake/libfake.a $(LDADD)

@@ -3,12 +3,17 @@
 #include "unit/promise/model.h"
 
 #define MOST_CALLS 40
+#define AT_WRITE_PERCENT 35
+
+/* The worst moment: all is checked, and the change is about to leave. */
+static const char *const writes[] = {"apply", "write", "set-partition", NULL};
 
 static struct model_freeze {
     bool is_planned;
     int task;
     bool is_counting;
     int calls_left;
+    bool awaits_write;
     int seconds;
     bool has_thawed;
 } freeze;
@@ -16,10 +21,9 @@ static struct model_freeze {
 void
 freezes_plan(int task, int seconds)
 {
-    freeze = (struct model_freeze){.is_planned = true,
-                                   .task = task,
-                                   .calls_left = random_below(MOST_CALLS),
-                                   .seconds = seconds};
+    freeze = (struct model_freeze){.is_planned = true, .task = task, .seconds = seconds};
+    freeze.awaits_write = random_percent(AT_WRITE_PERCENT);
+    freeze.calls_left = random_below(freeze.awaits_write ? 2 : MOST_CALLS);
 }
 
 bool
@@ -54,6 +58,9 @@ freezes_before_call(const char *call)
         judge_step();
     }
     freeze.is_counting |= g_str_equal(call, "lock");
+    if (freeze.awaits_write && !g_strv_contains(writes, call)) {
+        return;
+    }
     if (!freeze.is_planned || !freeze.is_counting || freeze.calls_left-- > 0) {
         return;
     }

@@ -34,6 +34,9 @@ enum sighting {
     SEEN_OVERLAP,
     SEEN_CONVERGENCE,
     SEEN_THAW,
+    SEEN_TIMELY_VM,
+    SEEN_TIMELY_REPAIR,
+    SEEN_TAKEOVER,
     N_SIGHTINGS
 };
 
@@ -209,6 +212,10 @@ bool orders_sync(void);
 
 /* Ends all faults, and wants one sync to mend all. */
 void orders_converge(void);
+
+/* ---- trials.c: healthy work beside what hangs.  They need a cloud that has converged. */
+
+void trials_run(int count);
 
 /* ---- judge.c: it reads only the fakes, and calls nothing of onefabric. */
 

@@ -4,6 +4,7 @@
 #include <semaphore.h>
 
 #include "unit/promise/model.h"
+#include "util/lease.h"
 #include "util/parallel.h"
 
 #define NEVER G_MAXINT64
@@ -30,6 +31,13 @@ struct model_thread {
     GThread *thread;
 };
 
+struct renewal {
+    int task;
+    void (*renew)(void *);
+    void *context;
+    gint64 due;
+};
+
 static struct {
     int threads;
     gint64 thaws_at;
@@ -37,6 +45,7 @@ static struct {
 
 static GPtrArray *threads; /* Those that have waited longest come first. */
 static GPtrArray *ended;
+static GPtrArray *renewals;
 static struct model_thread *running;
 static int turn;
 static int yields_to_switch;
@@ -48,6 +57,35 @@ static gint64
 due_time(const struct model_thread *thread)
 {
     return MAX(thread->wakes_at, tasks[thread->task].thaws_at);
+}
+
+/* The linker takes these two in place of the library's, whose thread goes by the real clock. */
+struct renewal *
+renewal_start(void (*renew)(void *), void *context)
+{
+    struct renewal *renewal = g_new(struct renewal, 1);
+
+    *renewal = (struct renewal){running->task, renew, context, deadline_in(LEASE_RENEW_SECONDS)};
+    g_ptr_array_add(renewals, renewal);
+    return renewal;
+}
+
+void
+renewal_stop(struct renewal *renewal)
+{
+    g_ptr_array_remove(renewals, renewal);
+}
+
+static void
+pass_time(gint64 until)
+{
+    now = MAX(now, until);
+    FOR_EACH (struct renewal, renewal, renewals) {
+        if (MAX(renewal->due, tasks[renewal->task].thaws_at) <= now) {
+            renewal->renew(renewal->context);
+            renewal->due = deadline_in(LEASE_RENEW_SECONDS);
+        }
+    }
 }
 
 static struct model_thread *
@@ -72,7 +110,7 @@ hand_over(struct model_thread *next)
     }
     turn += next->task != running->task;
     /* Never the same time for two, or the queue would order them by their threads' ids. */
-    now = MAX(now + 1, due_time(next));
+    pass_time(MAX(now + 1, due_time(next)));
     yields_to_switch = 1 + random_below(random_percent(50) ? 8 : 60);
     running = next;
     sem_post(&next->has_turn);
@@ -104,7 +142,7 @@ wait_until_due(void)
     if (other && due_time(other) <= due_time(running)) {
         let_run(other);
     } else {
-        now = MAX(now, due_time(running));
+        pass_time(due_time(running));
     }
 }
 
@@ -272,12 +310,20 @@ tasks_wait_for_all(void)
     }
 }
 
+static void *
+identify_process(void)
+{
+    return &tasks[running->task];
+}
+
 void
 tasks_freeze(int seconds)
 {
+    fake_hosts_freeze(identify_process(), true);
     tasks[running->task].thaws_at = deadline_in(seconds);
     tell_news(-1);
     wait_until_due();
+    fake_hosts_freeze(identify_process(), false);
 }
 
 static bool
@@ -348,6 +394,7 @@ tasks_start(void)
 {
     threads = g_ptr_array_new();
     ended = g_ptr_array_new_with_free_func(thread_free);
+    renewals = g_ptr_array_new_with_free_func(g_free);
     running = add_thread(0, NULL, NULL);
 }
 
@@ -360,11 +407,13 @@ tasks_take_clock(void)
     real_offset = clock_real() - now;
     clock_use(&class);
     fake_hosts_poll_locks(true);
+    fake_hosts_identify(identify_process);
 }
 
 void
 tasks_stop(void)
 {
+    g_ptr_array_unref(renewals);
     g_ptr_array_unref(ended);
     g_ptr_array_unref(threads);
     thread_free(running);

@@ -18,6 +18,7 @@
 #define OVERLAP_PERCENT 25
 #define FREEZE_PERCENT 8
 #define MOST_FROZEN_SECONDS 150
+#define OPERATIONS_FOR_A_TRIAL 20
 #define EPISODE_SECONDS 600 /* Real ones, against a deadlock. */
 #define TRACE_LINES 80
 #define TRACE_WIDTH 240
@@ -45,7 +46,10 @@ static const struct {
     [SEEN_SUSPENSION] = {"suspensions", 1},
     [SEEN_OVERLAP] = {"overlaps", 20},
     [SEEN_CONVERGENCE] = {"convergences", 4},
-    [SEEN_THAW] = {"thaws", 4},
+    [SEEN_THAW] = {"thaws", 5},
+    [SEEN_TIMELY_VM] = {"timely boots and stops", 5},
+    [SEEN_TIMELY_REPAIR] = {"timely repairs", 5},
+    [SEEN_TAKEOVER] = {"takeovers from a frozen program", 2},
 };
 
 static gboolean verbose;
@@ -70,11 +74,17 @@ void
 trace(const char *format, ...)
 {
     char *line = account->lines[account->n_lines++ % TRACE_LINES];
+    g_autoptr(GString) text = g_string_new(NULL);
     va_list arguments;
 
     va_start(arguments, format);
-    g_vsnprintf(line, TRACE_WIDTH, format, arguments);
+    g_string_vprintf(text, format, arguments);
     va_end(arguments);
+    /* It differs from run to run. */
+    if (cloud.directory) {
+        g_string_replace(text, cloud.directory, "", 0);
+    }
+    g_strlcpy(line, text->str, TRACE_WIDTH);
     account->digest = account->digest * 31 + g_str_hash(line);
     if (verbose) {
         puts(line);
@@ -201,6 +211,7 @@ run_episode(guint32 seed, int operations)
 
         run_operations(count);
         orders_converge();
+        trials_run(count / OPERATIONS_FOR_A_TRIAL);
     }
     judge_stop();
     drivers_stop();
