@@ -1,5 +1,6 @@
 """OpenNebula's template syntax, and its XML."""
 import re
+from functools import lru_cache
 from typing import Union
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape, unescape
@@ -88,8 +89,15 @@ def element(tag: str, content: object) -> str:
 
 
 def attribute_xml(name: str, value: Value) -> str:
-    return element(name, f"<![CDATA[{value}]]>" if isinstance(value, str) else
-                   "".join(attribute_xml(*member) for member in sorted(value.items())))
+    if isinstance(value, str):
+        return element(name, f"<![CDATA[{value}]]>")
+    return vector_xml(name, tuple(value.items()))
+
+
+# A pool of a thousand hosts has the same vectors each time that it is listed.
+@lru_cache(maxsize=1 << 17)
+def vector_xml(name: str, members: tuple[tuple[str, str], ...]) -> str:
+    return element(name, "".join(attribute_xml(*member) for member in sorted(members)))
 
 
 def reloaded(xml: str) -> str:
