@@ -90,7 +90,7 @@ def detect(watched: Watched) -> Figures:
             raise LabError("the leak does not show")
         time.sleep(1)
     yield "detect", (time.monotonic() - planted) / INTERVAL, 1.2
-    wait_for(lambda: leaking.state()["applied"]["interface"][last] == ports[last], "the repair", 5 * INTERVAL)
+    wait_for(lambda: bool(leaking.state()["applied"]["interface"][last] == ports[last]), "the repair", 5 * INTERVAL)
     yield "detect_and_repair", (time.monotonic() - planted) / INTERVAL, None
     faults.turn_off(hung.name, "hung")
 

@@ -73,22 +73,36 @@ compare_hosts(const void *a, const void *b)
     return (*(struct host *const *)a)->id - (*(struct host *const *)b)->id;
 }
 
+struct host_list {
+    GPtrArray *hosts;
+    GError *error;
+};
+
+static void
+add_pooled(const xmlNode *node, void *pointer)
+{
+    struct host_list *list = pointer;
+    struct host *host = list->error ? NULL : parse_pooled(node, &list->error);
+
+    if (host) {
+        g_ptr_array_add(list->hosts, host);
+    }
+}
+
 GPtrArray *
 one_read_hosts(struct one *one, GError **error)
 {
-    g_autoptr(xmlDoc) pool = pool_read(one, ONE_HOST, error);
     g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(host_free);
+    struct host_list list = {.hosts = hosts};
+    bool is_listed = pool_visit(one, ONE_HOST, add_pooled, &list, error);
+    g_autoptr(GError) cause = list.error;
 
-    if (!pool) {
+    if (!is_listed) {
         return NULL;
     }
-    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "HOST") {
-        struct host *host = parse_pooled(node, error);
-
-        if (!host) {
-            return NULL;
-        }
-        g_ptr_array_add(hosts, host);
+    if (cause) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
     }
     if (!hosts->len) {
         error_set(error, ERROR_UNKNOWN, "oned shows no hosts to this account; run as oneadmin");

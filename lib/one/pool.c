@@ -40,6 +40,8 @@ struct pool_query {
     enum one_kind kind;
     int owner;
     int state_or_type;
+    xml_visitor *visit; /* If set, the objects of oned's list go there, and not into the result. */
+    void *data;
 };
 
 /* A pool that was slow to fail may be too large, and would use up each later reader's time too. */
@@ -115,15 +117,23 @@ add_stored(xmlDoc *pool, const struct pool_kind *kind, int id, const char *base6
 }
 
 static xmlDoc *
+new_pool(const char *root)
+{
+    xmlDoc *pool = xmlNewDoc(NULL);
+
+    xmlDocSetRootElement(pool, xmlNewDocNode(pool, NULL, (const xmlChar *)root, NULL));
+    return pool;
+}
+
+static xmlDoc *
 read_stored(struct one *one, const struct pool_query *query, const char *root, GError **error)
 {
     const struct pool_kind *kind = &kinds[query->kind];
-    g_autoptr(xmlDoc) pool = xmlNewDoc(NULL);
+    g_autoptr(xmlDoc) pool = new_pool(root);
     int page_rows = PAGE_CHARACTERS / kind->max_characters;
     int last_id = -1;
     int rows = 0;
 
-    xmlDocSetRootElement(pool, xmlNewDocNode(pool, NULL, (const xmlChar *)root, NULL));
     do {
         g_autofree char *sql = select_page(query, last_id, page_rows);
         g_autoptr(xmlDoc) page =
@@ -149,6 +159,38 @@ read_stored(struct one *one, const struct pool_query *query, const char *root, G
     return g_steal_pointer(&pool);
 }
 
+static void
+visit_object(const xmlNode *node, void *pointer)
+{
+    const struct pool_query *query = pointer;
+
+    if (g_str_equal(node->name, kinds[query->kind].element)) {
+        query->visit(node, query->data);
+    }
+}
+
+static xmlDoc *
+read_listed(struct one *one, const struct pool_query *query, const char *root, GError **error)
+{
+    const struct pool_kind *kind = &kinds[query->kind];
+    g_autofree char *text = one_call(one, error, kind->method, kind->format, query->owner, -1, -1,
+                                     query->state_or_type);
+    xmlDoc *pool = NULL;
+
+    if (!text) {
+        return NULL;
+    }
+    if (!query->visit) {
+        pool = xml_parse(text, root, error);
+    } else if (xml_visit(text, root, visit_object, (void *)query, error)) {
+        pool = new_pool(root);
+    }
+    if (!pool) {
+        g_prefix_error(error, "oned's reply to %s: ", kind->method);
+    }
+    return pool;
+}
+
 static xmlDoc *
 read_pool(struct one *one, const struct pool_query *query, GError **error)
 {
@@ -165,8 +207,7 @@ read_pool(struct one *one, const struct pool_query *query, GError **error)
     deadline_t slow = deadline_in(SLOW_SECONDS);
 
     if (!pool) {
-        pool = one_call_xml(one, &cause, root, kind->method, kind->format, query->owner, -1, -1,
-                            query->state_or_type);
+        pool = read_listed(one, query, root, &cause);
     }
     if (cause && deadline_passed(slow)) {
         avoid(query->kind);
@@ -188,36 +229,52 @@ read_pool(struct one *one, const struct pool_query *query, GError **error)
     return NULL;
 }
 
-xmlDoc *
-pool_read(struct one *one, enum one_kind kind, GError **error)
+static struct pool_query
+query_for_all(enum one_kind kind)
 {
     int owner = kind == ONE_TEMPLATE ? ONEADMIN_UID : ANY_OWNER;
 
-    return read_pool(one, &(struct pool_query){kind, owner, NOT_DONE}, error);
+    return (struct pool_query){.kind = kind, .owner = owner, .state_or_type = NOT_DONE};
+}
+
+xmlDoc *
+pool_read(struct one *one, enum one_kind kind, GError **error)
+{
+    struct pool_query query = query_for_all(kind);
+
+    return read_pool(one, &query, error);
 }
 
 bool
-pool_visit(struct one *one, enum one_kind kind, void (*visit)(const xmlNode *, void *data),
-           void *data, GError **error)
+pool_visit(struct one *one, enum one_kind kind, xml_visitor *visit, void *data, GError **error)
 {
-    g_autoptr(xmlDoc) pool = pool_read(one, kind, error);
+    struct pool_query query = query_for_all(kind);
 
-    XML_FOR_EACH (node, xmlDocGetRootElement(pool), kinds[kind].element) {
+    query.visit = visit;
+    query.data = data;
+
+    g_autoptr(xmlDoc) stored = read_pool(one, &query, error);
+
+    XML_FOR_EACH (node, xmlDocGetRootElement(stored), kinds[kind].element) {
         visit(node, data);
     }
-    return pool != NULL;
+    return stored != NULL;
 }
 
 xmlDoc *
 pool_read_vms(struct one *one, int owner, GError **error)
 {
-    return read_pool(one, &(struct pool_query){ONE_VM, owner, NOT_DONE}, error);
+    struct pool_query query = {.kind = ONE_VM, .owner = owner, .state_or_type = NOT_DONE};
+
+    return read_pool(one, &query, error);
 }
 
 xmlDoc *
 pool_read_documents(struct one *one, int type, GError **error)
 {
-    return read_pool(one, &(struct pool_query){ONE_DOCUMENT, ONEADMIN_UID, type}, error);
+    struct pool_query query = {.kind = ONE_DOCUMENT, .owner = ONEADMIN_UID, .state_or_type = type};
+
+    return read_pool(one, &query, error);
 }
 
 /* The stored VM has only its last record, as the rest are in a table of their own. */

@@ -40,6 +40,6 @@ char *pool_flaw(const xmlNode *object);
 const char *pool_noun(enum one_kind kind);
 const char *pool_element(enum one_kind kind);
 
-/* Calls 'visit' for each object that pool_read() would give. */
-bool pool_visit(struct one *one, enum one_kind kind, void (*visit)(const xmlNode *, void *data),
-                void *data, GError **error);
+/* Calls 'visit' for each object that pool_read() would give, with far less memory. */
+bool pool_visit(struct one *one, enum one_kind kind, xml_visitor *visit, void *data,
+                GError **error);

@@ -119,25 +119,22 @@ one_vm_recreate(struct one *one, int vm_id, GError **error)
     return reply != NULL;
 }
 
+static void
+add_parsed(const xmlNode *node, void *vms)
+{
+    struct vm *vm = one_parse_vm(node, NULL);
+
+    if (vm) {
+        g_ptr_array_add(vms, vm);
+    }
+}
+
 GPtrArray *
 one_read_vms(struct one *one, GError **error)
 {
-    g_autoptr(xmlDoc) pool = pool_read(one, ONE_WHOLE_VM, error);
+    g_autoptr(GPtrArray) vms = g_ptr_array_new_with_free_func(vm_free);
 
-    if (!pool) {
-        return NULL;
-    }
-
-    GPtrArray *vms = g_ptr_array_new_with_free_func(vm_free);
-
-    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "VM") {
-        struct vm *vm = one_parse_vm(node, NULL);
-
-        if (vm) {
-            g_ptr_array_add(vms, vm);
-        }
-    }
-    return vms;
+    return pool_visit(one, ONE_WHOLE_VM, add_parsed, vms, error) ? g_steal_pointer(&vms) : NULL;
 }
 
 GPtrArray *

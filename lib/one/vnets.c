@@ -83,31 +83,36 @@ add_nics(GPtrArray *nics, const xmlNode *node, const struct vm *vm)
     }
 }
 
+static void
+add_nics_of_vm(const xmlNode *node, void *nics)
+{
+    g_autoptr(GError) cause = NULL;
+    /* The NICs come before the text that its owner can make too long. */
+    g_autofree char *flaw = xml_find(node, "USER_TEMPLATE") ? NULL : pool_flaw(node);
+    g_autoptr(vm_t) vm = NULL;
+
+    if (!flaw) {
+        vm = one_parse_vm(node, &cause);
+    }
+    if (vm) {
+        add_nics(nics, node, vm);
+        return;
+    }
+
+    struct nic unknown = {.vm_id = xml_int(node, "ID", -1),
+                          .host_id = -1,
+                          .unreadable = g_strdup(cause ? cause->message : flaw)};
+
+    g_ptr_array_add(nics, g_memdup2(&unknown, sizeof unknown));
+}
+
 GPtrArray *
 one_read_nics(struct one *one, GError **error)
 {
-    g_autoptr(xmlDoc) pool = pool_read(one, ONE_WHOLE_VM, error);
-    GPtrArray *nics = pool ? g_ptr_array_new_with_free_func(nic_free) : NULL;
+    g_autoptr(GPtrArray) nics = g_ptr_array_new_with_free_func(nic_free);
 
-    XML_FOR_EACH (node, xmlDocGetRootElement(pool), "VM") {
-        g_autoptr(GError) cause = NULL;
-        /* The NICs come before the text that its owner can make too long. */
-        g_autofree char *flaw = xml_find(node, "USER_TEMPLATE") ? NULL : pool_flaw(node);
-        g_autoptr(vm_t) vm = NULL;
-
-        if (!flaw) {
-            vm = one_parse_vm(node, &cause);
-        }
-        if (vm) {
-            add_nics(nics, node, vm);
-            continue;
-        }
-
-        struct nic unknown = {.vm_id = xml_int(node, "ID", -1),
-                              .host_id = -1,
-                              .unreadable = g_strdup(cause ? cause->message : flaw)};
-
-        g_ptr_array_add(nics, g_memdup2(&unknown, sizeof unknown));
+    if (!pool_visit(one, ONE_WHOLE_VM, add_nics_of_vm, nics, error)) {
+        return NULL;
     }
-    return nics;
+    return g_steal_pointer(&nics);
 }

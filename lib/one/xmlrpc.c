@@ -115,26 +115,14 @@ post(struct xmlrpc_link *link, const struct one_request *request, const char *en
 }
 
 /* One character beyond U+FFFF, in a VM's name say, would make xmlrpc-c reject the whole reply. */
-static char *
-without_astral_characters(const char *body)
+static void
+replace_astral_characters(char *body)
 {
-    char *copy = g_strdup(body);
-
-    for (char *at = copy; *at; at++) {
+    for (char *at = body; *at; at++) {
         if ((unsigned char)*at >= 0xf0 && strnlen(at, 4) == 4) {
             memset(at, '?', 4);
         }
     }
-    return copy;
-}
-
-static char *
-take_string(const char *string)
-{
-    char *copy = g_strdup(string);
-
-    free((char *)string);
-    return copy;
 }
 
 /* oned answers [success, value or message, code, ...]. */
@@ -161,7 +149,7 @@ decode_result(xmlrpc_env *env, xmlrpc_value *result, GError **error)
         return NULL;
     }
 
-    g_autofree char *text = take_string(string);
+    g_autofree char *text = (char *)string;
 
     if (!success) {
         one_set_refusal(error, code, text);
@@ -170,10 +158,10 @@ decode_result(xmlrpc_env *env, xmlrpc_value *result, GError **error)
     return g_steal_pointer(&text);
 }
 
-char *
-one_decode_reply(const char *body, GError **error)
+/* A reply may have many megabytes, so it is changed in place, and freed as soon as it is parsed. */
+static char *
+decode_and_free(char *body, GError **error)
 {
-    g_autofree char *plain = without_astral_characters(body);
     g_autoptr(xmlrpc_value) result = NULL;
     g_auto(xmlrpc_env) env;
     const char *fault = NULL;
@@ -182,9 +170,11 @@ one_decode_reply(const char *body, GError **error)
 
     xmlrpc_env_init(&env);
     xmlrpc_limit_set(XMLRPC_XML_SIZE_LIMIT_ID, MAX_REPLY_BYTES);
-    xmlrpc_parse_response2(&env, plain, strlen(plain), &result, &fault_code, &fault);
+    replace_astral_characters(body);
+    xmlrpc_parse_response2(&env, body, strlen(body), &result, &fault_code, &fault);
+    g_free(body);
     if (!env.fault_occurred && fault) {
-        g_autofree char *message = take_string(fault);
+        g_autofree char *message = (char *)fault;
 
         error_set(error, ERROR_UNKNOWN, "oned: fault %d: %.200s", fault_code, message);
         return NULL;
@@ -197,6 +187,12 @@ one_decode_reply(const char *body, GError **error)
                   env.fault_string);
     }
     return text;
+}
+
+char *
+one_decode_reply(const char *body, GError **error)
+{
+    return decode_and_free(g_strdup(body), error);
 }
 
 static char *
@@ -214,12 +210,9 @@ call(void *link, const struct one_request *request, GError **error)
         return NULL;
     }
 
-    g_autofree char *reply = post(link, request, encoded, error);
+    char *reply = post(link, request, encoded, error);
 
-    if (!reply) {
-        return NULL;
-    }
-    return one_decode_reply(reply, error);
+    return reply ? decode_and_free(reply, error) : NULL;
 }
 
 const struct one_transport_class one_xmlrpc_transport = {open_link, close_link, call};

@@ -1,9 +1,14 @@
 #include "util/xml.h"
 
 #include <libxml/parser.h>
+#include <libxml/xmlreader.h>
 #include <math.h>
 
 #include "util/text.h"
+
+#define OPTIONS (XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_NOERROR | XML_PARSE_NOWARNING)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlTextReader, xmlFreeTextReader)
 
 static bool
 is_named(const xmlNode *node, const char *name)
@@ -11,20 +16,22 @@ is_named(const xmlNode *node, const char *name)
     return node->type == XML_ELEMENT_NODE && g_str_equal(node->name, name);
 }
 
+/* NULL if anything comes before it.  That is refused before parsing, because XML_PARSE_HUGE also
+ * lifts the limits on entities. */
+static const xmlChar *
+find_root(const char *text, const char *root_name)
+{
+    const char *first = text + strspn(text, " \t\r\n");
+    g_autofree char *start = g_strconcat("<", root_name, NULL);
+
+    return g_str_has_prefix(first, start) ? (const xmlChar *)first : NULL;
+}
+
 static xmlDoc *
 parse(const char *text, const char *root_name, int options)
 {
-    /* Refused before parsing, because XML_PARSE_HUGE also lifts the limits on entities. */
-    const char *first = text + strspn(text, " \t\r\n");
-    g_autofree char *start = g_strconcat("<", root_name, NULL);
-    g_autoptr(xmlDoc) doc = NULL;
-
-    if (g_str_has_prefix(first, start)) {
-        doc = xmlReadDoc((const xmlChar *)first, NULL, "UTF-8",
-                         options | XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_NOERROR |
-                             XML_PARSE_NOWARNING);
-    }
-
+    const xmlChar *first = find_root(text, root_name);
+    g_autoptr(xmlDoc) doc = first ? xmlReadDoc(first, NULL, "UTF-8", options | OPTIONS) : NULL;
     const xmlNode *root = xmlDocGetRootElement(doc);
 
     return root && is_named(root, root_name) ? g_steal_pointer(&doc) : NULL;
@@ -51,6 +58,43 @@ xml_parse_beginning(const char *text, const char *root_name)
         xmlNodeSetContent(last, NULL);
     }
     return doc;
+}
+
+/* 'visit' may be NULL. */
+static bool
+read_members(const xmlChar *text, const char *root_name, xml_visitor *visit, void *data)
+{
+    g_autoptr(xmlTextReader) reader = xmlReaderForDoc(text, NULL, "UTF-8", OPTIONS);
+
+    if (xmlTextReaderRead(reader) != 1 || !is_named(xmlTextReaderCurrentNode(reader), root_name)) {
+        return false;
+    }
+
+    int more = xmlTextReaderRead(reader);
+
+    for (; more == 1; more = xmlTextReaderNext(reader)) {
+        if (visit && xmlTextReaderNodeType(reader) == XML_READER_TYPE_ELEMENT) {
+            const xmlNode *member = xmlTextReaderExpand(reader);
+
+            if (!member) {
+                return false;
+            }
+            visit(member, data);
+        }
+    }
+    return more == 0;
+}
+
+bool
+xml_visit(const char *text, const char *root_name, xml_visitor *visit, void *data, GError **error)
+{
+    const xmlChar *first = find_root(text, root_name);
+
+    if (!first || !read_members(first, root_name, NULL, NULL) ||
+        !read_members(first, root_name, visit, data)) {
+        return fail(error, ERROR_UNKNOWN, "not a whole <%s> document", root_name);
+    }
+    return true;
 }
 
 static xmlNode *

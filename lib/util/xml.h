@@ -15,6 +15,13 @@ xmlDoc *xml_parse(const char *text, const char *root_name, GError **error);
  * member may be incomplete, so it is left empty. */
 xmlDoc *xml_parse_beginning(const char *text, const char *root_name);
 
+typedef void xml_visitor(const xmlNode *node, void *data);
+
+/* Calls 'visit' for each member of the root, and has only that one in memory, since a document's
+ * tree is ten times its text.  Where xml_parse() would fail, it fails without a call. */
+bool xml_visit(const char *text, const char *root_name, xml_visitor *visit, void *data,
+               GError **error);
+
 /* The first element at 'path' below 'node', which may be NULL. */
 xmlNode *xml_find(const xmlNode *node, const char *path);
 

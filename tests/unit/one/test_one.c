@@ -91,6 +91,30 @@ TEST(a_reply_cut_anywhere_is_unknown)
     }
 }
 
+static void
+note_id(const xmlNode *node, void *ids)
+{
+    g_string_append_printf(ids, "%d ", xml_int(node, "ID", -1));
+}
+
+TEST(members_are_visited_only_if_the_document_is_whole)
+{
+    g_autofree char *filler = g_strnfill(2000, 'x');
+    g_autofree char *text = g_strconcat("<VM_POOL> <VM><ID>1</ID><VM><ID>9</ID></VM></VM><VM/>",
+                                        "<VM><A>", filler, "</A><ID>2</ID></VM></VM_POOL>", NULL);
+    g_autoptr(GString) ids = g_string_new(NULL);
+
+    assert_true(xml_visit("<VM_POOL/>", "VM_POOL", note_id, ids, NULL));
+    assert_true(xml_visit(text, "VM_POOL", note_id, ids, NULL));
+    assert_false(xml_visit(text, "VM", note_id, ids, NULL));
+    assert_false(xml_visit("<VM_POOL><VM/></VM_POOL><VM/>", "VM_POOL", note_id, ids, NULL));
+    for (size_t length = strlen(text); length-- > 0;) {
+        text[length] = '\0';
+        assert_false(xml_visit(text, "VM_POOL", note_id, ids, NULL));
+    }
+    assert_string_equal(ids->str, "1 -1 2 ");
+}
+
 TEST(a_document_with_entities_or_another_root_is_refused)
 {
     assert_null(xml_parse("<!DOCTYPE VM [<!ENTITY a 'b'>]><VM>&a;</VM>", "VM", NULL));
@@ -250,6 +274,7 @@ main(void)
         cmocka_unit_test(replies_and_refusals_are_told_apart),
         cmocka_unit_test(a_large_reply_and_an_emoji_are_read),
         cmocka_unit_test(a_reply_cut_anywhere_is_unknown),
+        cmocka_unit_test(members_are_visited_only_if_the_document_is_whole),
         cmocka_unit_test(a_document_with_entities_or_another_root_is_refused),
         cmocka_unit_test(the_endpoint_is_where_oned_listens),
         cmocka_unit_test(the_beginning_of_a_document_has_no_value_that_was_cut),
