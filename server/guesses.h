@@ -1,5 +1,6 @@
-/* Bounds how fast passwords can be guessed.  All clients of a tunnel or a proxy share an address, so
- * after too many wrong ones nobody is locked out: each must wait for a turn.  Any thread may call. */
+/* Bounds how fast passwords can be guessed.  All clients of a tunnel or a proxy share an address,
+ * so after too many wrong ones nobody is locked out: each must wait for a turn.  Any thread may
+ * call. */
 #pragma once
 
 #include "util/deadline.h"

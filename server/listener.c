@@ -102,7 +102,8 @@ on_header(void *headers, enum MHD_ValueKind kind G_GNUC_UNUSED, const char *name
 }
 
 static enum MHD_Result
-send_reply(const struct listener *listener, struct MHD_Connection *connection, struct api_reply *reply)
+send_reply(const struct listener *listener, struct MHD_Connection *connection,
+           struct api_reply *reply)
 {
     size_t length = strlen(reply->body);
     struct MHD_Response *response = MHD_create_response_from_buffer(
@@ -221,8 +222,8 @@ open_socket(struct listener *listener, const struct settings *settings, GError *
     listener->daemon = MHD_start_daemon(
         flags, settings->listen_port, NULL, NULL, on_request, listener, MHD_OPTION_SOCK_ADDR,
         address->ai_addr, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener, MHD_OPTION_URI_LOG_CALLBACK, on_uri, NULL,
-        MHD_OPTION_NOTIFY_COMPLETED, on_end, listener, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener, MHD_OPTION_URI_LOG_CALLBACK, on_uri,
+        NULL, MHD_OPTION_NOTIFY_COMPLETED, on_end, listener, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
     if (!listener->daemon) {
         return fail(error, ERROR_FAILED,
                     "cannot listen on %s port %s (%s); check the address and the port%s",

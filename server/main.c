@@ -100,14 +100,24 @@ serve(struct server *server, GError **error)
     return true;
 }
 
+static void
+tune_heap(void)
+{
+    /* Each connection has a thread, and would else keep a heap of its own. */
+    mallopt(M_ARENA_MAX, 2);
+    /* A pool's text goes back to the system, and leaves no hole for small objects to pin. */
+    mallopt(M_MMAP_THRESHOLD, 1024 * 1024);
+    /* Each large buffer would else have all the freed nodes of XML and JSON merged first. */
+    mallopt(M_MXFAST, 0);
+}
+
 int
 main(int argc G_GNUC_UNUSED, char **argv)
 {
     g_autoptr(GError) error = NULL;
 
     program_start();
-    /* Each connection has a thread, and would else keep a heap of its own. */
-    mallopt(M_ARENA_MAX, 2);
+    tune_heap();
     raise_file_limit();
 
     if (!read_options(argv, &error) || !account_become_oneadmin(false, &error)) {

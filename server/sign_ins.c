@@ -42,7 +42,8 @@ await_turn(struct call *call, struct guess *guess, GError **error)
 {
     const struct server *server = call->server;
 
-    if (strlen(guess->secret) >= UNGUESSABLE_LENGTH && sessions_is_login_token(server, guess->user, guess->secret)) {
+    if (strlen(guess->secret) >= UNGUESSABLE_LENGTH &&
+        sessions_is_login_token(server, guess->user, guess->secret)) {
         return true;
     }
     if (!guesses_add(server->sign_ins->guesses, guess)) {
@@ -121,7 +122,7 @@ open_session(struct call *call, const struct guess *guess, const char *presented
 
 bool
 sign_in(struct call *call, const char *name, const char *secret, const char *presented,
-                  GError **error)
+        GError **error)
 {
     struct guess guess = {.address = call->peer, .user = name, .secret = secret};
 

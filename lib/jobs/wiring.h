@@ -17,8 +17,8 @@ struct wiring_result {
 };
 
 struct wiring_change {
-    /* Plans it for *hosts, which are all of oned's, and which it may narrow or replace.  It is called
-     * again after the operator was asked. */
+    /* Plans it for *hosts, which are all of oned's, and which it may narrow or replace.  It is
+     * called again after the operator was asked. */
     struct cabling_plan *(*plan)(const struct job_context *, const void *request, GPtrArray **hosts,
                                  GError **);
     const void *request;

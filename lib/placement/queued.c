@@ -226,7 +226,8 @@ add_rest(const struct gathering *gathering, struct queue_entry *rest, int size)
     int started = 0;
 
     if (!gathering->cloud_vms) {
-        queue_entry_tell(rest, obstacle_text(OBSTACLE_BROKEN, "OpenNebula does not list the other VMs of its job"));
+        queue_entry_tell(rest, obstacle_text(OBSTACLE_BROKEN,
+                                             "OpenNebula does not list the other VMs of its job"));
         queue_entry_free(rest);
         return;
     }

@@ -200,7 +200,8 @@ list_vms(struct scheduler_round *round)
 
     round->cloud_vms = one_list_all_vms(&round->one, round->hosts, &error);
     if (error) {
-        g_ptr_array_add(round->warnings, g_strdup_printf("no device is kept free: %s", error->message));
+        g_ptr_array_add(round->warnings,
+                        g_strdup_printf("no device is kept free: %s", error->message));
     }
 }
 

@@ -194,7 +194,8 @@ find_fuller_host(const GPtrArray *used, const struct queued_vm *queued,
 static void
 consider(struct stock *stock, struct queued_vm *queued, xmlNode *action, GPtrArray *used)
 {
-    struct offer *offer = g_hash_table_lookup(stock->offer_of_host, GINT_TO_POINTER(xml_int(action, "HOST_ID", -1)));
+    struct offer *offer =
+        g_hash_table_lookup(stock->offer_of_host, GINT_TO_POINTER(xml_int(action, "HOST_ID", -1)));
     struct choice choice;
     struct choice fuller;
 

@@ -37,8 +37,8 @@ stamp_set(json_t *record, const char *key)
         json_object_set_new(record, key, json_integer(now));
     }
     json_object_set_new(record, "clock",
-                        json_pack("{s:I, s:I, s:s?}", "real", now,
-                                  "monotonic", (json_int_t)monotonic_seconds(), "boot", boot_id()));
+                        json_pack("{s:I, s:I, s:s?}", "real", now, "monotonic",
+                                  (json_int_t)monotonic_seconds(), "boot", boot_id()));
 }
 
 static bool

@@ -8,6 +8,7 @@
 
 #define OPTIONS (XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_NOERROR | XML_PARSE_NOWARNING)
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlParserCtxt, xmlFreeParserCtxt)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlTextReader, xmlFreeTextReader)
 
 static bool
@@ -60,7 +61,17 @@ xml_parse_beginning(const char *text, const char *root_name)
     return doc;
 }
 
-/* 'visit' may be NULL. */
+/* Without handlers the parser builds nothing. */
+static bool
+is_well_formed(const xmlChar *text)
+{
+    g_autoptr(xmlParserCtxt) parser = xmlNewParserCtxt();
+
+    *parser->sax = (xmlSAXHandler){.initialized = XML_SAX2_MAGIC};
+    xmlCtxtReadDoc(parser, text, NULL, "UTF-8", OPTIONS);
+    return parser->wellFormed;
+}
+
 static bool
 read_members(const xmlChar *text, const char *root_name, xml_visitor *visit, void *data)
 {
@@ -73,7 +84,7 @@ read_members(const xmlChar *text, const char *root_name, xml_visitor *visit, voi
     int more = xmlTextReaderRead(reader);
 
     for (; more == 1; more = xmlTextReaderNext(reader)) {
-        if (visit && xmlTextReaderNodeType(reader) == XML_READER_TYPE_ELEMENT) {
+        if (xmlTextReaderNodeType(reader) == XML_READER_TYPE_ELEMENT) {
             const xmlNode *member = xmlTextReaderExpand(reader);
 
             if (!member) {
@@ -90,8 +101,7 @@ xml_visit(const char *text, const char *root_name, xml_visitor *visit, void *dat
 {
     const xmlChar *first = find_root(text, root_name);
 
-    if (!first || !read_members(first, root_name, NULL, NULL) ||
-        !read_members(first, root_name, visit, data)) {
+    if (!first || !is_well_formed(first) || !read_members(first, root_name, visit, data)) {
         return fail(error, ERROR_UNKNOWN, "not a whole <%s> document", root_name);
     }
     return true;

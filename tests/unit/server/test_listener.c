@@ -1,4 +1,5 @@
-/* The daemon's socket, on loopback, with clients that are slow.  The deadlines go by the fake clock. */
+/* The daemon's socket, on loopback, with clients that are slow.  The deadlines go by the fake
+ * clock. */
 #include "client.h"
 
 #include <arpa/inet.h>
@@ -160,7 +161,8 @@ TEST(so_has_a_body)
     listen_on_free_port();
 
     int slow = connect_and_say(
-        "POST " V1 "/session HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Type: application/json\r\nContent-Length: 99\r\n\r\n");
+        "POST " V1
+        "/session HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Type: application/json\r\nContent-Length: 99\r\n\r\n");
 
     assert_reply(slow, "HTTP/1.1 100");
     fake_clock_advance(29);
