@@ -55,7 +55,7 @@ class StockScene(Scene):
         return {f"{node.name}:{place}/{path.relative_to(node.path(place))}":
                 (hashlib.md5(path.read_bytes()).hexdigest(), path.stat().st_uid, path.stat().st_mode)
                 for node, roots in places for place in roots for path in node.path(place).rglob("*")
-                if path.is_file() and path.name not in ("lock", ".update")}
+                if path.is_file() and path.name not in ("lock", ".update") and path.parent.name != "known"}
 
     def offer_devices(self):
         """An undo takes the PCI filter back, and a host's next report then withdraws its free devices."""

@@ -69,7 +69,10 @@ def test_drift_on_a_leaf_and_in_ufm_is_repaired_by_the_next_round(lab, site, ser
     assert metrics(api)['repairs_total{verdict="leak"}'] == 2
     assert len(tokens(site)) == 1 and tokens(site) != old_tokens
     records = api.get(f"/log?actor=onefabricd@frontend&since={first}")["records"]
-    assert sorted((record["action"], record["device"]) for record in records) == [
+    logged = [(record["action"], record["device"]) for record in records]
+    for device in port(B0), f"{M1.guid:#018x}":
+        assert logged.index(("leak", device)) < logged.index(("change", device))
+    assert sorted(entry for entry in logged if entry[0] != "leak") == [
         ("change", f"{M1.guid:#018x}"), ("change", port(B0)),
         ("foreign", f"{N0.guid:#018x}"), ("foreign", "hall pkey 0x0070")]
     assert {pool["name"]: pool["used"] for pool in health["pools"]} == {
