@@ -1,5 +1,7 @@
 #include "background.h"
 
+#include <malloc.h>
+
 #include "cache.h"
 #include "history.h"
 #include "last_round.h"
@@ -147,6 +149,8 @@ end_round(struct background_sync *background, gint64 began)
         records_keep(server->settings, round);
     }
     renew_usage(background);
+    /* What a round has freed lies between things that stay, where free() alone keeps it. */
+    malloc_trim(0);
 }
 
 /* Whenever the lead changes hands, what was known before no longer counts. */

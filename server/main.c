@@ -107,8 +107,6 @@ tune_heap(void)
     mallopt(M_ARENA_MAX, 2);
     /* A pool's text goes back to the system, and leaves no hole for small objects to pin. */
     mallopt(M_MMAP_THRESHOLD, 1024 * 1024);
-    /* Each large buffer would else have all the freed nodes of XML and JSON merged first. */
-    mallopt(M_MXFAST, 0);
 }
 
 int

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from lab import faults
-from lab.bench.fleet import HOSTS_PER_UNIT, RAILS, Fleet, PaperLeaf
-from lab.bench.measure import Figures
+from lab.bench.fleet import HOSTS_PER_UNIT, RAILS, Fleet
+from lab.bench.measure import APPLY_SECONDS, Figures
 from lab.bench.scale import LARGE, on_hosts, run_tenants
 from lab.daemon import Daemon
 from lab.node import LabError, wait_for
@@ -67,24 +67,18 @@ def quiet_periods(watched: Watched, cold_verify: float) -> Figures:
     watched.require("ok")
 
 
-def await_look(leaf: PaperLeaf) -> float:
-    """Returns when the daemon's next look at the leaf has ended, with the time of its last request."""
-    log = leaf.node.home / "nvued.log"
-    size = log.stat().st_size
-    wait_for(lambda: log.read_text()[size:].count("/lab/iproute2") >= 8, "a look at the leaf", 3 * INTERVAL)
-    return time.monotonic()
-
-
 def detect(watched: Watched) -> Figures:
-    """At the worst moment, just after a look.  The two leaves serve the same hosts, the last in the cloud."""
+    """The two leaves serve the same hosts, the last in the cloud."""
     leaking, hung = watched.fleet.leaves[-len(RAILS):][:2]
     faults.turn_on(hung.name, "hung")
-    watched.await_rounds(2)
+    watched.await_rounds(3)
+    # Counted from the worst moment for a leak, which is just after the daemon's last request.
+    planted = time.monotonic() - (time.time() - (leaking.node.home / "nvued.log").stat().st_mtime)
     watched.require("unknown")
     ports = leaking.state()["applied"]["interface"]
     last = f"swp{HOSTS_PER_UNIT // 2}s1"
-    planted = await_look(leaking)
     leaking.edit({"interface": {last: {"vrf": ports["swp1s0"]["vrf"]}}})
+    faults.turn_on(leaking.name, "apply-delay", APPLY_SECONDS)
     while watched.ask("findings")["status"] != "fault":
         if time.monotonic() - planted > 5 * INTERVAL:
             raise LabError("the leak does not show")

@@ -7,6 +7,8 @@
 #include "util/text.h"
 
 #define OPTIONS (XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_NOERROR | XML_PARSE_NOWARNING)
+/* With these, most of oned's values need no allocation. */
+#define READ_ONLY_OPTIONS (XML_PARSE_NOCDATA | XML_PARSE_COMPACT)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlParserCtxt, xmlFreeParserCtxt)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlTextReader, xmlFreeTextReader)
@@ -75,7 +77,8 @@ is_well_formed(const xmlChar *text)
 static bool
 read_members(const xmlChar *text, const char *root_name, xml_visitor *visit, void *data)
 {
-    g_autoptr(xmlTextReader) reader = xmlReaderForDoc(text, NULL, "UTF-8", OPTIONS);
+    g_autoptr(xmlTextReader) reader =
+        xmlReaderForDoc(text, NULL, "UTF-8", OPTIONS | READ_ONLY_OPTIONS);
 
     if (xmlTextReaderRead(reader) != 1 || !is_named(xmlTextReaderCurrentNode(reader), root_name)) {
         return false;

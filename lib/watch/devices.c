@@ -151,7 +151,7 @@ look_at_host(const struct settings *settings, struct device_look *look, GError *
         }
     }
 
-    g_autofree char *text = json_dumps(answers, JSON_COMPACT | JSON_SORT_KEYS);
+    g_autofree char *text = json_dumps(answers, JSON_COMPACT);
 
     look->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
     return true;
