@@ -37,6 +37,8 @@ class Scheduler:
 
     def driver_input(self) -> str:
         vms = [vm for vm in self.api.vms.values() if vm.state == State.PENDING and self.requirement(vm)]
+        if not vms:
+            return ""
         parts: dict[str, list[str]] = {
             "VM_POOL": [vm.xml() for vm in vms],
             "HOST_POOL": [host.xml() for host in self.api.hosts.values() if host.state == HOST_MONITORED],
@@ -45,7 +47,7 @@ class Scheduler:
             "REQUIREMENTS": [element("VM", fields(ID=vm.id) + element("HOSTS", self.requirement(vm)))
                              for vm in vms]}
         text = "".join(element(name, "".join(objects)) for name, objects in parts.items())
-        return reloaded(element("SCHEDULER_DRIVER_ACTION", text)) if vms else ""
+        return reloaded(element("SCHEDULER_DRIVER_ACTION", text))
 
     def ask_driver(self, text: str) -> list[tuple[int, int]]:
         name = re.findall(r"-p (\S+)", self.api.config.vectors("SCHED_MAD")[0]["ARGUMENTS"])[0]
