@@ -68,12 +68,12 @@ leases_reading_free(void *pointer)
 
 /* The NICs are read before the vNets, so that none is on a vNet that is too new to be known. */
 bool
-prove_read_leases(struct one *one, struct readings *readings)
+prove_read_leases(struct one *one, const GPtrArray *hosts, struct readings *readings)
 {
     struct leases_reading *leases = g_new0(struct leases_reading, 1);
     gint64 began = clock_monotonic();
 
-    leases->nics = one_read_nics(one, &leases->error);
+    leases->nics = one_read_nics(one, hosts, &leases->error);
     leases->vnets = leases->nics ? one_read_vnets(one, &leases->error) : NULL;
 
     bool was_read = leases->vnets != NULL;
@@ -89,7 +89,7 @@ observe_leases(const struct sync *sync, const GPtrArray *hosts, bool whole_cloud
     g_autoptr(reading_t) reading = readings_get(readings, LEASES_READING);
 
     if (!reading) {
-        prove_read_leases(sync->one, readings);
+        prove_read_leases(sync->one, hosts, readings);
         reading = readings_get(readings, LEASES_READING);
     }
 

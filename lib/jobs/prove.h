@@ -12,7 +12,7 @@ void prove_witness(const struct sync *sync, const struct plane_run *run);
 
 /* Reads the VMs' virtual NICs and their vNets ahead of prove_observe(), which tells of a failure.
  */
-bool prove_read_leases(struct one *one, struct readings *readings);
+bool prove_read_leases(struct one *one, const GPtrArray *hosts, struct readings *readings);
 
 /* Once 'hosts' have been witnessed, observes the virtual NICs and the fabrics.  With 'whole_cloud'
  * the NICs are those of all VMs. */

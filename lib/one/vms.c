@@ -178,25 +178,31 @@ check_has_ended(struct one *one, int vm_id, GError **error)
         vm_id);
 }
 
+bool
+one_check_all_listed(struct one *one, const GPtrArray *hosts, GHashTable *listed, GError **error)
+{
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH_VALUE (int, vm_id, host->vm_ids) {
+            if (!g_hash_table_contains(listed, GINT_TO_POINTER(*vm_id)) &&
+                !check_has_ended(one, *vm_id, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 GPtrArray *
 one_list_all_vms(struct one *one, const GPtrArray *hosts, GError **error)
 {
     g_autoptr(GPtrArray) vms = one_list_vms(one, ANY_OWNER, error);
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
 
-    if (!vms) {
-        return NULL;
-    }
     FOR_EACH (struct vm, vm, vms) {
         g_hash_table_add(listed, GINT_TO_POINTER(vm->id));
     }
-    FOR_EACH (struct host, host, hosts) {
-        FOR_EACH_VALUE (int, vm_id, host->vm_ids) {
-            if (!g_hash_table_contains(listed, GINT_TO_POINTER(*vm_id)) &&
-                !check_has_ended(one, *vm_id, error)) {
-                return NULL;
-            }
-        }
+    if (!vms || !one_check_all_listed(one, hosts, listed, error)) {
+        return NULL;
     }
     return g_steal_pointer(&vms);
 }

@@ -39,6 +39,10 @@ GPtrArray *one_read_vms(struct one *one, GError **error);
 /* Every VM of 'owner' that is not done (struct vm), with only its id, name, owner and state. */
 GPtrArray *one_list_vms(struct one *one, int owner, GError **error);
 
-/* The same of all owners.  It fails if the list lacks a VM that is still on one of 'hosts' (struct
- * host), which were read before. */
+/* Fails if the set of ids 'listed' lacks a VM that is still on one of 'hosts' (struct host), which
+ * were read before the list. */
+bool one_check_all_listed(struct one *one, const GPtrArray *hosts, GHashTable *listed,
+                          GError **error);
+
+/* one_list_vms() of all owners, with that check. */
 GPtrArray *one_list_all_vms(struct one *one, const GPtrArray *hosts, GError **error);

@@ -2,6 +2,7 @@
 
 #include "one/parse.h"
 #include "one/pool.h"
+#include "one/vms.h"
 
 static guint64
 read_bits(const xmlNode *rule, const char *name)
@@ -83,19 +84,26 @@ add_nics(GPtrArray *nics, const xmlNode *node, const struct vm *vm)
     }
 }
 
+struct nic_list {
+    GPtrArray *nics;
+    GHashTable *vm_ids;
+};
+
 static void
-add_nics_of_vm(const xmlNode *node, void *nics)
+add_nics_of_vm(const xmlNode *node, void *pointer)
 {
+    const struct nic_list *list = pointer;
     g_autoptr(GError) cause = NULL;
     /* The NICs come before the text that its owner can make too long. */
     g_autofree char *flaw = xml_find(node, "USER_TEMPLATE") ? NULL : pool_flaw(node);
     g_autoptr(vm_t) vm = NULL;
 
+    g_hash_table_add(list->vm_ids, GINT_TO_POINTER(xml_int(node, "ID", -1)));
     if (!flaw) {
         vm = one_parse_vm(node, &cause);
     }
     if (vm) {
-        add_nics(nics, node, vm);
+        add_nics(list->nics, node, vm);
         return;
     }
 
@@ -103,15 +111,17 @@ add_nics_of_vm(const xmlNode *node, void *nics)
                           .host_id = -1,
                           .unreadable = g_strdup(cause ? cause->message : flaw)};
 
-    g_ptr_array_add(nics, g_memdup2(&unknown, sizeof unknown));
+    g_ptr_array_add(list->nics, g_memdup2(&unknown, sizeof unknown));
 }
 
 GPtrArray *
-one_read_nics(struct one *one, GError **error)
+one_read_nics(struct one *one, const GPtrArray *hosts, GError **error)
 {
     g_autoptr(GPtrArray) nics = g_ptr_array_new_with_free_func(nic_free);
+    g_autoptr(GHashTable) vm_ids = g_hash_table_new(NULL, NULL);
 
-    if (!pool_visit(one, ONE_WHOLE_VM, add_nics_of_vm, nics, error)) {
+    if (!pool_visit(one, ONE_WHOLE_VM, add_nics_of_vm, &(struct nic_list){nics, vm_ids}, error) ||
+        !one_check_all_listed(one, hosts, vm_ids, error)) {
         return NULL;
     }
     return g_steal_pointer(&nics);

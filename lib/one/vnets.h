@@ -27,8 +27,9 @@ struct acl_rule {
 /* Those that hold in this zone. */
 GArray *one_read_acl(struct one *one, GError **error);
 
-/* struct nic, of every VM that is not done.  Those of one VM follow each other. */
-GPtrArray *one_read_nics(struct one *one, GError **error);
+/* struct nic, of every VM that is not done.  Those of one VM follow each other.  'hosts' is for
+ * one_check_all_listed(), and may be NULL. */
+GPtrArray *one_read_nics(struct one *one, const GPtrArray *hosts, GError **error);
 
 /* Of a vNet's template, an address range or a NIC. */
 struct bridging one_parse_bridging(const xmlNode *node);

@@ -77,7 +77,7 @@ read_facts(struct one *one, unsigned parts, struct vnet_facts *facts, GError **e
         }
     }
     if (parts & PART_NICS) {
-        facts->nics = one_read_nics(one, error);
+        facts->nics = one_read_nics(one, NULL, error);
         if (!facts->nics) {
             return false;
         }

@@ -98,8 +98,8 @@ read_oned(struct watched_cloud *cloud, const struct sync *sync, struct readings 
     }
     cloud->wiring = hosts_wiring(cloud->hosts);
     vnet_survey(sync, NULL, false, cloud->findings);
-    cloud->is_in_doubt =
-        !prove_read_leases(sync->one, readings) || report_status(cloud->findings) != STATUS_OK;
+    cloud->is_in_doubt = !prove_read_leases(sync->one, cloud->hosts, readings) ||
+                         report_status(cloud->findings) != STATUS_OK;
     return true;
 }
 
