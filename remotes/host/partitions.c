@@ -52,29 +52,39 @@ store_mark(const char *file, int id, modules_t modules, GError **error)
     return session_write_state(file, marks, error);
 }
 
-/* Asks the Service VM, and keeps the answer for the probe. */
+/* The probe may have reported the last list, or that there was none, and its next turn can be ten
+ * minutes away.  'text' is NULL if there is none now. */
+static void
+keep_for_probe(struct session *session, gint64 began, const char *text)
+{
+    struct known known = session_known(session);
+    g_autofree char *last = known_last(&known, KNOWN_LIST);
+
+    if (text) {
+        known_store(&known, KNOWN_LIST, began, text);
+    } else if (last || session->service_vm) {
+        known_forget(&known);
+    }
+    if (g_strcmp0(last, text) != 0) {
+        session->changed = true;
+    }
+}
+
 static struct board *
 list_partitions(struct session *session, bool wait_for_start, GError **error)
 {
-    struct known known = session_known(session);
     gint64 began = clock_monotonic();
-    g_autofree char *text =
-        partitioner_print(session->service_vm, true, wait_for_start, session->deadline, error);
-    g_autofree char *last = known_last(&known, KNOWN_LIST);
+    g_autofree char *text = NULL;
     struct board *board = NULL;
 
+    if (session_service_vm(session, error)) {
+        text =
+            partitioner_print(session->service_vm, true, wait_for_start, session->deadline, error);
+    }
     if (text) {
         board = board_from_csv(text, error);
     }
-    if (board) {
-        known_store(&known, KNOWN_LIST, began, text);
-    } else {
-        known_forget(&known);
-    }
-    /* The probe may have reported the last list, and its next turn can be ten minutes away. */
-    if (last && g_strcmp0(last, text) != 0) {
-        session->changed = true;
-    }
+    keep_for_probe(session, began, board ? text : NULL);
     return board;
 }
 
@@ -91,10 +101,6 @@ add_marks_and_map(struct session *session, struct board *board, GError **error)
 struct board *
 read_board(struct session *session, bool wait_for_start, GError **error)
 {
-    if (!session_service_vm(session, error)) {
-        return NULL;
-    }
-
     g_autoptr(board_t) board = list_partitions(session, wait_for_start, error);
 
     if (!board || !add_marks_and_map(session, board, error)) {

@@ -54,7 +54,8 @@ def test_it_spares_a_watched_service_vm_and_a_reading_with_news_has_it_run(lab):
     ask_host(lab, "partitions")
     wait_for(lambda: lab.cloud.monitored("gpu01", "ONEFABRIC_HEALTH") == ["DEAD"], "the news to be reported")
     lab.gpu01.in_service_vm("rm /fm/fault")
-    lab.refresh_monitoring(0)
+    ask_host(lab, "partitions")
+    wait_for(lambda: lab.cloud.monitored("gpu01", "ONEFABRIC_HEALTH") == ["OK"], "the recovery to be reported")
 
 
 @pytest.mark.parametrize("fault, state", [
