@@ -159,10 +159,12 @@ check_lead(struct background_sync *background)
 {
     const struct server *server = background->server;
     g_autoptr(GError) error = NULL;
+    /* Its own, since each request that hangs on the shared one would go first. */
+    g_autoptr(one_t) one = one_open(server->settings->connect_timeout, &error);
     bool led = background->leads;
     int term = 0;
 
-    background->leads = one_check_leader(server->one, &term, &error);
+    background->leads = one && one_check_leader(one, &term, &error);
     if (background->leads && !led) {
         background->believed_from = clock_monotonic();
         publish(background, true);

@@ -18,6 +18,7 @@ struct running_conclusion {
     GPtrArray *reports;    /* Those of the groups. */
     GPtrArray *unsurveyed; /* struct host */
     bool repeats_repaired_leaks;
+    guint departures;
     struct watch_round round;
     gint64 began;
     json_t *json;
@@ -124,6 +125,7 @@ finish_conclusion(void *pointer)
         json_decref(watch->conclusion);
         watch->conclusion = json_incref(self->json);
         watch->concluded_round = self->round;
+        watch->concluded_departures = self->departures;
         watch->has_news = true;
     }
     json_decref(self->json);
@@ -158,6 +160,7 @@ start_conclusion(struct watch *watch)
             g_ptr_array_extend(self->unsurveyed, group->hosts, NULL, NULL);
         }
         self->repeats_repaired_leaks |= group->is_outdated && !watch->conclusion_is_urgent;
+        self->departures += group->reported_departures;
         group->is_concluded = true;
     }
     watch->concluding = self;

@@ -71,6 +71,19 @@ describe_sync_error(const struct watch *watch)
     return json_null();
 }
 
+/* A device shows as gone at once, and the findings follow only after a survey. */
+static bool
+is_too_good(const struct watch *watch)
+{
+    guint departures = 0;
+
+    FOR_EACH (struct host_group, group, watch->groups) {
+        departures += group->departures;
+    }
+    return departures > watch->concluded_departures &&
+           g_strcmp0(json_text_at(watch->conclusion, "status"), "ok") == 0;
+}
+
 json_t *
 watch_describe(const struct watch *watch)
 {
@@ -78,6 +91,12 @@ watch_describe(const struct watch *watch)
 
     if (watch->cloud && watch->cloud->problem) {
         json_object_set_new(description, "detail", json_text(watch->cloud->problem->message));
+    }
+    if (is_too_good(watch)) {
+        json_object_update_new(
+            description,
+            json_pack("{s:s, s:s}", "status", "unknown", "detail",
+                      "a host, leaf or fabric has just stopped answering; health names it"));
     }
     add_devices(watch, description);
     json_object_set_new(description, "repairs", json_deep_copy(watch->repairs));

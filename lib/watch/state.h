@@ -61,6 +61,7 @@ struct host_group {
     struct group_survey *survey; /* The one under way whose result will count, or NULL. */
     struct watch_round round;    /* The last for which 'report' is known to hold. */
     GPtrArray *report;           /* It never changes.  NULL before the first survey. */
+    guint reported_departures;   /* 'departures' when its survey began. */
     GArray *hosts_with_notes;
     bool is_concluded; /* The report is in a conclusion, or in the one under way. */
     bool is_outdated;  /* A repair has begun since. */
@@ -93,6 +94,7 @@ struct watch {
     guint concluded_readings; /* Their version. */
     deadline_t conclusion_rested;
     json_t *conclusion;                 /* See conclusion.h; or NULL. */
+    guint concluded_departures;         /* The sum over the reports in it. */
     struct watch_round concluded_round; /* The last for which all of that holds. */
 
     bool chores_are_due;

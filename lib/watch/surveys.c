@@ -15,6 +15,7 @@ struct group_survey {
     GArray *hosts_with_notes;
     struct watch_round round;
     gint64 began;
+    guint departures;
     char *oned_digest;
 };
 
@@ -103,6 +104,7 @@ take_result(struct watch *watch, struct host_group *group, const struct group_su
     group->hosts_with_notes = g_array_ref(survey->hosts_with_notes);
     group->survey = NULL;
     group->round = survey->round;
+    group->reported_departures = survey->departures;
     group->is_concluded = group->is_outdated = false;
     group->has_plan = report_has_plan(report);
     group->needs_another |= !is_at_rest(report);
@@ -140,6 +142,7 @@ start_survey(struct watch *watch, struct host_group *group)
         .hosts_with_notes = g_array_new(FALSE, FALSE, sizeof(int)),
         .round = watch->round,
         .began = clock_monotonic(),
+        .departures = group->departures,
         .oned_digest = g_strdup(group->oned_digest),
     };
 

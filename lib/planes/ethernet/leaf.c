@@ -386,7 +386,7 @@ attempt(struct leaf_transaction *self, GError **error)
 
     g_autoptr(patch_t) patch = plan(self, tree);
 
-    leaves_note_answer(self->leaf->address);
+    leaves_note_answer(self->leaf->address, true);
     leaf_failure_review(self->leaf->address, tree);
     if (self->run->observation) {
         ethernet_keep_leaf(self->run->observation, self->leaf->address, self->session, tree,
@@ -465,6 +465,10 @@ leaf_converge(struct leaf *leaf, const struct plane_run *run, const json_t *frag
     }
     if (self.queued) {
         record_apply(&self, error != NULL);
+    }
+    /* A change may fail at a leaf that is only busy. */
+    if (error && !may_write(leaf)) {
+        leaves_note_answer(leaf->address, false);
     }
     if (error && run->observation) {
         ethernet_keep_failure(run->observation, leaf->address, error);

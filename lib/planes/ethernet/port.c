@@ -172,10 +172,10 @@ port_judge_live(const struct port *port, const struct tree *tree, bool attached,
         setting.vrf = vrf;
     }
     if (!runs_as_set(port->live, &setting)) {
-        finding_judge(
-            finding, attached && g_str_equal(vrf, setting.vrf) ? VERDICT_MISSING : VERDICT_LEAK,
-            NOT_RUNNING " (the port is in VRF %s, with its link %.10s); look at its syslog", vrf,
-            link ? link : "unknown");
+        finding_judge(finding,
+                      attached && g_str_equal(vrf, setting.vrf) ? VERDICT_MISSING : VERDICT_LEAK,
+                      NOT_RUNNING " (the port is in VRF %s, with its link %.10s); " RELOAD_IT, vrf,
+                      link ? link : "unknown");
     } else if (!link) {
         finding_judge(finding, VERDICT_UNKNOWN,
                       "the leaf does not show the port's link; see 'nv show interface %s' there",

@@ -28,6 +28,7 @@ void port_setting_clear(struct port_setting *setting);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(port_setting_t, port_setting_clear)
 
 #define NOT_RUNNING "the leaf does not run its applied configuration"
+#define RELOAD_IT "run 'sudo ifreload -a' there, and look at its syslog"
 #define NO_SUCH_PORT "the leaf has no such port; correct SPX_LEAF_PORT in the host's wiring"
 
 /* What, other than a bridge, shows that the port is not ours to change; or NULL. */

@@ -57,13 +57,17 @@ write_answers(const json_t *known)
     file_replace(path, line, NULL);
 }
 
+/* The time stays, so that the placer asks for itself as soon as it would have. */
 void
-leaves_note_answer(const char *address)
+leaves_note_answer(const char *address, bool answered)
 {
+    static GMutex mutex;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
     g_autoptr(json_t) known = read_answers();
+    g_autoptr(json_t) news = json_pack("{s:{s:b}}", address, "answered", answered);
 
-    if (json_is_false(json_at(json_object_get(known, address), "answered"))) {
-        json_object_set_new(json_object_get(known, address), "answered", json_true());
+    if (json_is_false(json_at(json_object_get(known, address), "answered")) == answered) {
+        json_object_update_recursive(known, news);
         write_answers(known);
     }
 }

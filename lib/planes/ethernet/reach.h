@@ -7,8 +7,8 @@
 void leaves_find_away(const struct settings *settings, const GPtrArray *addresses,
                       GHashTable *away);
 
-/* For a leaf that has just been read, which need not then wait out an earlier "no". */
-void leaves_note_answer(const char *address);
+/* For a leaf that has just been read, or could not be. */
+void leaves_note_answer(const char *address, bool answered);
 
 /* The first of 'addresses' whose last answer was "no", or NULL.  It asks no leaf. */
 const char *leaves_find_known_away(const GPtrArray *addresses);

@@ -290,7 +290,7 @@ ethernet_look(const struct settings *settings, struct device_look *look, GError 
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
-    leaves_note_answer(look->name);
+    leaves_note_answer(look->name, true);
     if (!leaf_failure_check(look->name, &cause)) {
         device_look_degrade(look, cause);
     }

@@ -130,13 +130,13 @@ judge_running_vlans(const struct port *port, const struct tree *tree, const stru
             !bridge_port_carries(set, vlan)) {
             finding_found_in(finding, bridge_tenant(tree, vlan));
             finding_judge(finding, VERDICT_LEAK,
-                          NOT_RUNNING " (the port is in VLAN %d); look at its syslog", vlan);
+                          NOT_RUNNING " (the port is in VLAN %d); " RELOAD_IT, vlan);
             return;
         }
         if (bridge_set_has(set->listed, vlan) && !bridge_set_has(live.listed, vlan) &&
             vlan != untagged && finding_is_settled(finding)) {
             finding_judge(finding, VERDICT_MISSING,
-                          NOT_RUNNING " (the port lacks VLAN %d); look at its syslog", vlan);
+                          NOT_RUNNING " (the port lacks VLAN %d); " RELOAD_IT, vlan);
         }
     }
 }

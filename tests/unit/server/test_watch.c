@@ -365,8 +365,25 @@ TEST(a_leaf_with_a_dead_nvued_is_not_ok_beside_its_findings)
     assert_members(next_round(), "status isolation/status", "degraded not proved");
     assert_members(component(LEAF_1), "status age", "degraded 60");
     assert_members(component(LEAF_0), "status age", "ok 0");
+    assert_members(typed("status --json"), "exit", "3");
     fake_leaf_set_faults(cloud.leaves[1], (struct fake_leaf_faults){0});
     assert_members(next_round(), "status isolation/status", "ok isolated");
+    assert_members(typed("status --json"), "exit", "0");
+}
+
+static enum fake_call_fault
+list_no_vms(const char *method, void *data G_GNUC_UNUSED)
+{
+    fake_oned.empty_pools = g_str_has_prefix(method, "one.vmpool.");
+    return FAKE_ANSWER;
+}
+
+TEST(nothing_is_proved_while_oned_leaves_vms_out_of_its_list)
+{
+    serve_until_quiet(REPORT);
+    fake_oned.before_call = list_no_vms;
+    assert_members(next_round(), "isolation/status", "not proved");
+    assert_members(typed("verify --json"), "exit", "3");
 }
 
 TEST(a_leaf_that_answers_the_look_but_not_the_survey_is_not_ok)
@@ -402,7 +419,8 @@ TEST(a_leaf_that_hangs_shows_within_the_connect_timeout_and_is_ok_once_it_answer
 {
     serve_until_quiet(WIDE);
     hang_for(cloud.leaves[1], NULL, api->settings->connect_timeout + 1);
-    step_until(isolation_is("not proved") && has_status(LEAF_1, "degraded"));
+    step_until(has_status(LEAF_1, "degraded"));
+    assert_true(isolation_is("not proved"));
     assert_contains(members(component(LEAF_1), "detail"), "no answer within 10 s");
     assert_members(component(LEAF_1), "age", "71");
     freeze(NULL, NULL);
@@ -469,6 +487,7 @@ main(void)
         WATCH_TEST(a_fault_that_comes_back_just_as_it_was_is_repaired_again),
         WATCH_TEST(the_brake_sees_the_plans_of_all_groups_together),
         WATCH_TEST(a_leaf_with_a_dead_nvued_is_not_ok_beside_its_findings),
+        WATCH_TEST(nothing_is_proved_while_oned_leaves_vms_out_of_its_list),
         WATCH_TEST(a_leaf_that_answers_the_look_but_not_the_survey_is_not_ok),
         WATCH_TEST(a_host_that_does_not_answer_is_not_ok_whatever_its_probe_last_said),
         WATCH_TEST(a_clock_that_is_set_back_keeps_no_old_findings_fresh),
