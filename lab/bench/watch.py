@@ -13,7 +13,7 @@ from lab.node import LabError, wait_for
 
 INTERVAL = 60
 PERIODS = 20
-QUIET_PERIODS = 5  # The daemon counts usage in one of five.
+QUIET_PERIODS = 10
 # The first survey, the one that confirms it, and the look after that.
 FIRST_ROUNDS = 3
 

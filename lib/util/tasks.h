@@ -8,7 +8,7 @@ struct tasks *tasks_new(void);
 /* Waits for all that run, and finishes them. */
 void tasks_free(struct tasks *tasks);
 
-/* Calls 'run' at once, on another thread.  A later tasks_collect() calls 'finish'. */
+/* Calls 'run' on a thread of its own.  A later tasks_collect() calls 'finish'. */
 void tasks_start(struct tasks *tasks, void (*run)(void *), void (*finish)(void *), void *data);
 
 /* Finishes each that has ended.  If none has, it waits up to 'ms' for one. */

@@ -209,8 +209,7 @@ def test_bad_requests_are_refused_with_their_cause(bare, serve):
         for connection in connections:
             connection.sendall(b"GET /api/v1/health/live HTTP/1.1\r\nHost: localhost\r\n\r\n")
         assert all(is_answered(connection) for connection in connections)
-    # The watch keeps a thread for each of the lab's hosts and leaves.
-    wait_for(lambda: len(api.node.run("ls", f"/proc/{api.process.pid}/task").stdout.split()) < 32, "threads to end")
+    wait_for(lambda: len(api.node.run("ls", f"/proc/{api.process.pid}/task").stdout.split()) < 10, "threads to end")
     assert api.get("/health/live")
 
 

@@ -182,18 +182,11 @@ ethernet_keep_failure(struct observation *observation, const char *address, cons
 }
 
 /* A bridge's timers and a route's lifetime run by themselves. */
-static void *
-compile_timers(void *unused G_GNUC_UNUSED)
-{
-    return g_regex_new("_timer\":[0-9.]+|expires [0-9]+sec", G_REGEX_RAW | G_REGEX_OPTIMIZE, 0,
-                       NULL);
-}
-
 static void
 add_without_timers(GChecksum *checksum, const char *text)
 {
-    static GOnce once = G_ONCE_INIT;
-    const GRegex *timers = g_once(&once, compile_timers, NULL);
+    g_autoptr(GRegex) timers =
+        g_regex_new("_timer\":[0-9.]+|expires [0-9]+sec", G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
     g_autofree char *plain = g_regex_replace_literal(timers, text, -1, 0, "", 0, NULL);
 
     g_checksum_update(checksum, (const guchar *)plain, -1);
