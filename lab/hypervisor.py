@@ -25,7 +25,7 @@ class Hypervisor:
 
     def install_hardware(self) -> None:
         node = self.node
-        hardware.write_pci_tree(node.home / "pci", node.home / "iommu_groups")
+        hardware.write_pci_tree(node.home / "pci", node.home / "iommu_groups", self.name)
         hardware.write_smbios(node.home / "firmware/dmi/tables")
         for name, place in {"pci": "bus/pci", "iommu_groups": "kernel/iommu_groups",
                             "firmware": "firmware"}.items():
@@ -35,10 +35,9 @@ class Hypervisor:
             hardware.write_numa_nodes(node.home / "numa")
             node.run("mount", "--bind", node.home / "numa", "/sys/bus/node")
 
-    def start(self, public_key: str, emulates: bool) -> None:
+    def start_system(self, public_key: str) -> None:
+        """All but the Service VM."""
         node = self.node
-        if emulates:
-            node.write(EMULATES, "")
         self.install_hardware()
         node.write("/etc/sudoers", "Defaults secure_path=/usr/sbin:/usr/bin\noneadmin ALL=(root) NOPASSWD: "
                                    "/usr/sbin/dmidecode *, /usr/sbin/ip *, /usr/sbin/bridge *, /usr/bin/tee\n", 0o440)
@@ -50,6 +49,12 @@ class Hypervisor:
         node.start("libvirtd", "libvirtd")
         wait_for(node.path("/run/libvirt/libvirt-sock").exists, f"libvirtd on {self.name}")
         node.run("install", "-d", "-o", "oneadmin", "/etc/one/onefabric")
+
+    def start(self, public_key: str, emulates: bool) -> None:
+        node = self.node
+        if emulates:
+            node.write(EMULATES, "")
+        self.start_system(public_key)
         node.write("/etc/one/one-fabricmanager.xml", service_vm.TEMPLATE)
         node.write("/etc/onefabricmanager.conf", service_vm.SETTINGS)
         self.start_service_vm()

@@ -1,4 +1,4 @@
-"""The lab's machines and cables.  Two hosts with an 8-GPU H100 board, on two leaves."""
+"""The lab's machines and cables.  Two hosts with an 8-GPU H100 board, on two leaves; and two NVL72 racks."""
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,13 +38,26 @@ SERVERS = [f"metal{number:02}" for number in range(1, 23)]
 NORTH_PORTS = {"metal01": ("leaf01", "swp44"), "metal02": ("leaf02", "swp44"), "metal03": ("leaf01", "swp45"),
                "gpu01": ("leaf02", "swp46")}
 
+NVLINK_DIRECTORY = ROOT / "nvlink"
+RACKS = ["rack1", "rack2"]
+TRAYS = {rack: [f"{rack}-tray{number:02}" for number in range(1, 19)] for rack in RACKS}
+ALL_TRAYS = [tray for rack in RACKS for tray in TRAYS[rack]]
+# Two of each rack's switch trays.  Either may run NMX-C.
+SWITCH_TRAYS = {"rack1": ["192.0.2.51", "192.0.2.52"], "rack2": ["192.0.2.53", "192.0.2.54"]}
+# The module of each GPU of a tray.  Their addresses differ only in the PCI domain.
+TRAY_GPUS = {"0008:01:00.0": 2, "0009:01:00.0": 1, "0018:01:00.0": 4, "0019:01:00.0": 3}
+ADDRESSES |= {rack: addresses[0] for rack, addresses in SWITCH_TRAYS.items()}
+ADDRESSES |= {tray: f"192.0.2.{201 + number}" for number, tray in enumerate(ALL_TRAYS)}
+
 
 def address(bus: str) -> str:
     return f"0000:{bus}:00.0"
 
 
 def numa_node(pci_address: str) -> int:
-    """Each socket has half of the buses, and so four GPUs and their SuperNICs."""
+    """Each socket has half of the buses, and so four GPUs and their SuperNICs.  On a tray it has two GPUs."""
+    if pci_address in TRAY_GPUS:
+        return int(pci_address[:4], 16) // 0x10
     return int(pci_address[5:7], 16) // 0x80
 
 
@@ -54,8 +67,10 @@ def cores_of(node: int) -> list[tuple[int, int]]:
             for cpu in range(node * CORES_PER_NODE, (node + 1) * CORES_PER_NODE)]
 
 
-def pci_devices() -> dict[str, tuple[str, str, str]]:
-    """Vendor, device and class by address, the same on each host."""
+def pci_devices(host: str = HOSTS[0]) -> dict[str, tuple[str, str, str]]:
+    """Vendor, device and class by address."""
+    if host in ALL_TRAYS:
+        return dict.fromkeys(TRAY_GPUS, ("10de", "2941", "0302"))
     kinds = [(SWITCH_BUSES, ("10de", "22a3", "0680")),
              (sorted(GPU_BUSES.values()), ("10de", "2330", "0302")),
              (NIC_BUSES, ("15b3", "a2dc", "0200")),

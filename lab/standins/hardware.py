@@ -12,10 +12,10 @@ def bridges_above(address: str) -> list[str]:
             root = int(nic, 16) - 3
             return [f"pci0000:{root:02x}", f"0000:{root:02x}:01.0", f"0000:{root + 1:02x}:00.0",
                     f"0000:{root + 2:02x}:0{int(address[5:7] == gpu)}.0"]
-    return ["pci0000:00", "0000:00:01.0"]
+    return [f"pci{address[:4]}:00", f"{address[:4]}:00:01.0"]
 
 
-def write_pci_tree(bus: Path, groups: Path) -> None:
+def write_pci_tree(bus: Path, groups: Path, host: str) -> None:
     """All devices are bound to vfio-pci, each in an IOMMU group of its own."""
     driver = bus / "drivers/vfio-pci"
     driver.mkdir(parents=True)
@@ -23,7 +23,7 @@ def write_pci_tree(bus: Path, groups: Path) -> None:
     (bus / "drivers_probe").touch()
     for name in ("bind", "unbind"):
         (driver / name).touch()
-    for group, (address, (vendor, device, kind)) in enumerate(pci_devices().items()):
+    for group, (address, (vendor, device, kind)) in enumerate(pci_devices(host).items()):
         node = bus / "tree" / "/".join(bridges_above(address)) / address
         node.mkdir(parents=True)
         (bus / "devices" / address).symlink_to(f"../{node.relative_to(bus)}")

@@ -12,11 +12,11 @@ IDS = ("VENDOR", "DEVICE", "CLASS")
 PLACE = ("ADDRESS", "DOMAIN", "BUS", "SLOT", "FUNCTION")
 
 
-def discover() -> list[Vector]:
+def discover(host: str) -> list[Vector]:
     return [{"ADDRESS": address.replace(".", ":"), "SHORT_ADDRESS": address,
              **dict(zip(PLACE[1:], address.replace(".", ":").split(":"))), **dict(zip(IDS, ids)),
              "TYPE": ":".join(ids), "NUMA_NODE": str(numa_node(address)), "VMID": "-1"}
-            for address, ids in pci_devices().items()]
+            for address, ids in pci_devices(host).items()]
 
 
 def setting(host: Host, name: str) -> str:
@@ -40,7 +40,7 @@ def passes_addresses(device: Vector, text: str) -> bool:
 def refresh(host: Host) -> None:
     """A device that is filtered out stays for as long as a VM holds it.  One that comes back is listed last."""
     probe_filter = re.findall(r"(?m)^:filter: '(.*?)'", PCI_CONF.read_text())[-1].split(",")
-    found = {device["ADDRESS"]: device for device in discover()
+    found = {device["ADDRESS"]: device for device in discover(host.name)
              if any(fnmatch(device["TYPE"], f"{ids}*") for ids in probe_filter)
              and passes_filter(device, setting(host, "PCI_FILTER"))
              and passes_addresses(device, setting(host, "PCI_SHORT_ADDRESS"))}

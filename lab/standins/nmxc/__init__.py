@@ -1,0 +1,1 @@
+"""Stands in for NMX-C, the controller of an NVLink domain."""
