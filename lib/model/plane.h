@@ -211,8 +211,9 @@ struct plane {
                                json_t *addresses, GError **);
 
     /* Adds to the set 'away' a copy of the name of each switch or fabric of 'hosts' that does not
-     * answer, or has just failed a change.  Pending VMs wait for this, so it may go by a recent
-     * answer. */
+     * answer, or has just failed a change.  For a single port that no new VM should get, it inserts
+     * a copy of the port's key, whose value is a static text that tells a VM's owner why.  Pending
+     * VMs wait for this, so it may go by a recent answer. */
     void (*find_away)(const struct settings *, const GPtrArray *hosts, GHashTable *away);
 
     /* Notes that the port's switch has failed a change that a host asked for, so that 'health',

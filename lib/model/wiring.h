@@ -68,6 +68,11 @@ struct port_role {
     /* Optional.  Names the leaf of a row that has no 'switch_name'; NULL if it is not known. */
     char *(*leaf)(const struct wire *);
 
+    /* Only for a role whose ports are GPUs.  Names the port's island in the whole cloud: any GPUs
+     * of one island can be joined, across hosts, and no others.  The row has no problem, and the
+     * text lasts as long as the row. */
+    const char *(*island)(const struct wire *);
+
     /* Optional.  Adds to 'context' (texts that it owns) what the guest needs to set up the NIC.
      * The row is of the host, and 'hosts' are all of the cloud's. */
     void (*tell_guest)(const struct wire *, const struct host *, const GPtrArray *hosts,
