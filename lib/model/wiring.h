@@ -1,4 +1,5 @@
-/* Where a host's NICs are cabled to.  What a row holds is up to its role, which a plane defines. */
+/* Where a host's NICs and GPUs are cabled to.  What a row holds is up to its role, which a plane
+ * defines. */
 #pragma once
 
 #include "model/attributes.h"
@@ -29,6 +30,7 @@ struct port_role {
     struct wire_attribute attributes[WIRE_MAX_VALUES];
     const char *empty_column; /* Another role's, which an export has empty and not null. */
 
+    bool is_gpu;          /* The device is a GPU, and counts as one.  Else it is a NIC. */
     bool is_trunk;        /* The host's own port, with all tenants' networks.  No VM may have it. */
     bool has_one_network; /* The device cannot have the port in two networks. */
     bool is_rail;         /* A GPU server has one such port for each GPU. */

@@ -6,7 +6,8 @@
 #define PRODUCT_PLANES(PLANE)                                                                      \
     PLANE(nvswitch)                                                                                \
     PLANE(ethernet)                                                                                \
-    PLANE(infiniband)
+    PLANE(infiniband)                                                                              \
+    PLANE(nvl72)
 
 #define DECLARE_PLANE(name)                                                                        \
     extern const struct plane name##_plane;                                                        \
