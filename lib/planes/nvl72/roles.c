@@ -197,4 +197,5 @@ const struct port_role nvlink_role = {
     .clash = find_clash,
     .repeats = repeats,
     .is_named = is_named,
+    .island = wire_domain_uuid,
 };
