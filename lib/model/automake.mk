@@ -23,6 +23,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/refusal.c lib/model/refusal.h \
 	lib/model/report.c lib/model/report.h \
 	lib/model/request.c lib/model/request.h \
+	lib/model/role_sheet.h \
 	lib/model/room.h \
 	lib/model/situation.c lib/model/situation.h \
 	lib/model/snapshot.c lib/model/snapshot.h \

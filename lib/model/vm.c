@@ -28,6 +28,7 @@ vm_new(int id)
     vm->uid = vm->gid = vm->host_id = -1;
     vm->devices = g_array_new(FALSE, FALSE, sizeof(struct vm_device));
     vm->vnet_ids = g_array_new(FALSE, FALSE, sizeof(int));
+    vm->leases = g_array_new(FALSE, FALSE, sizeof(struct vm_lease));
     vm->history = g_ptr_array_new_with_free_func(stay_free);
     vm->claims = g_ptr_array_new_with_free_func(claim_free);
     vm->requests = requests_new();
@@ -46,6 +47,7 @@ vm_free(void *pointer)
         g_free(vm->job_size);
         g_array_unref(vm->devices);
         g_array_unref(vm->vnet_ids);
+        g_array_unref(vm->leases);
         g_ptr_array_unref(vm->history);
         g_ptr_array_unref(vm->claims);
         g_ptr_array_unref(vm->requests);

@@ -1,6 +1,7 @@
 /* A VM as oned describes it. */
 #pragma once
 
+#include "model/ip.h"
 #include "model/request.h"
 #include "model/room.h"
 #include "model/states.h"
@@ -24,6 +25,11 @@ struct vm_device {
     pci_address_t address;
     struct pci_id id;
     bool hot_plug;
+};
+
+struct vm_lease {
+    int vnet_id;
+    struct ip_address ip;
 };
 
 struct vm_stay {
@@ -54,6 +60,7 @@ struct vm {
     bool has_pci;           /* Placed or not. */
     GArray *devices;        /* struct vm_device, those with an address. */
     GArray *vnet_ids;       /* int: the networks that its NICs name. */
+    GArray *leases;         /* struct vm_lease, of each NIC that has an IP address. */
     GPtrArray *history;     /* struct vm_stay, oldest first. */
     GPtrArray *claims;      /* struct vm_claim */
     GPtrArray *requests;    /* struct request, for each PCI entry. */

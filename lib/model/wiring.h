@@ -11,6 +11,7 @@
 struct host;
 struct network_kind;
 struct plane;
+struct role_sheet;
 struct settings;
 struct wire;
 
@@ -28,7 +29,8 @@ struct port_role {
     /* Its rows in a host's template.  Roles that share a vector share 'parse' too. */
     const char *vector;
     struct wire_attribute attributes[WIRE_MAX_VALUES];
-    const char *empty_column; /* Another role's, which an export has empty and not null. */
+    const char *empty_column;       /* Another role's, which an export has empty and not null. */
+    const struct role_sheet *sheet; /* Optional; see role_sheet.h. */
 
     bool is_gpu;          /* The device is a GPU, and counts as one.  Else it is a NIC. */
     bool is_trunk;        /* The host's own port, with all tenants' networks.  No VM may have it. */
@@ -79,6 +81,16 @@ struct port_role {
      * The row is of the host, and 'hosts' are all of the cloud's. */
     void (*tell_guest)(const struct wire *, const struct host *, const GPtrArray *hosts,
                        const struct settings *, int pci_id, GHashTable *context);
+
+    /* Optional.  The address that a guest has on this port, in its tenant's network. */
+    const char *(*guest_address)(const struct wire *);
+
+    /* Optional, with 'island'.  Adds to 'context' what the guest needs to use its GPUs with those
+     * of other VMs.  'peers' are the addresses of its job's VMs in the island, its own included,
+     * and may be none.  Unless NULL, 'problem' says why there are none. */
+    void (*tell_peers)(const GPtrArray *peers, const char *problem, GHashTable *context);
+
+    const char *guest_names; /* A pattern for all names that the role adds to a context. */
 };
 
 struct wire {

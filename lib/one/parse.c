@@ -293,6 +293,22 @@ read_context(xmlNode *context)
 }
 
 static void
+read_lease(struct vm *vm, const xmlNode *nic)
+{
+    static const char *const names[] = {"IP", "IP6", "IP6_GLOBAL", "IP6_ULA"};
+    struct vm_lease lease = {.vnet_id = xml_int(nic, "NETWORK_ID", -1)};
+
+    for (size_t i = 0; lease.vnet_id >= 0 && i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *text = xml_text(nic, names[i]);
+
+        if (ip_parse(text, &lease.ip)) {
+            g_array_append_val(vm->leases, lease);
+            return;
+        }
+    }
+}
+
+static void
 read_template(struct vm *vm, const xmlNode *template)
 {
     static const char *const nic_kinds[] = {"NIC", "NIC_ALIAS"};
@@ -305,6 +321,9 @@ read_template(struct vm *vm, const xmlNode *template)
                 text_is(nic, "NETWORK_MODE", "auto") && !xml_find(nic, "NETWORK_ID");
         }
     }
+    XML_FOR_EACH (nic, template, "NIC") {
+        read_lease(vm, nic);
+    }
     XML_FOR_EACH (pci, template, "PCI") {
         struct vm_device device = {.id = one_parse_pci_id(pci),
                                    .hot_plug = text_is(pci, "ATTACH", "YES")};
@@ -314,6 +333,7 @@ read_template(struct vm *vm, const xmlNode *template)
         /* On any other PCI entry, NETWORK_ID is free text. */
         if (text_is(pci, "TYPE", "NIC")) {
             append_id(vm->vnet_ids, pci, "NETWORK_ID");
+            read_lease(vm, pci);
         }
         if (passed_address(pci, &device.address)) {
             g_array_append_val(vm->devices, device);

@@ -205,6 +205,12 @@ tell_guest(const struct wire *wire, const struct host *host, const GPtrArray *ho
                         guest_routes(settings, hosts, host, wire));
 }
 
+static const char *
+guest_address(const struct wire *wire)
+{
+    return wire_value(wire, NIC_IP);
+}
+
 const struct port_role east_west_role = {
     .name = "east-west",
     .plane = &ethernet_plane,
@@ -224,6 +230,8 @@ const struct port_role east_west_role = {
     .short_remark = "the NIC has the odd address of its /31; Spectrum-X gives it the even one",
     .subnet = subnet,
     .tell_guest = tell_guest,
+    .guest_address = guest_address,
+    .guest_names = "(" NIC_IP "|ONEFABRIC_GATEWAY|ONEFABRIC_ROUTES)_\\d+",
 };
 
 const struct port_role access_role = {

@@ -1,5 +1,6 @@
 #include "planes/infiniband/roles.h"
 
+#include "model/role_sheet.h"
 #include "planes/infiniband/networks.h"
 #include "planes/list.h"
 
@@ -64,12 +65,26 @@ leaf_of(const struct wire *wire)
     return slash ? g_strndup(peer, slash - peer) : NULL;
 }
 
+static const struct role_sheet sheet = {
+    .columns =
+        {
+            {.noun = "GUID",
+             .sure = "(ib|infiniband|hca)?portguid",
+             .likely = "(ib|infiniband|hca)?guid"},
+            {.noun = "peer",
+             .sure = "(ib)?peer(port)?",
+             .likely = "ibswitchport",
+             .is_optional = true},
+        },
+};
+
 const struct port_role infiniband_role = {
     .name = "infiniband",
     .plane = &infiniband_plane,
     .network = &infiniband_network,
     .vector = "ONEFABRIC_IB_PORT",
     .attributes = {{"GUID", "guid"}, {"PEER", "peer"}},
+    .sheet = &sheet,
     .leaf = leaf_of,
     .is_rail = true,
     .follows_key = true,
