@@ -56,6 +56,8 @@ AC_SUBST([STATIC])
 dnl As bash names it, since the launcher goes by that.
 AC_SUBST([ARCHITECTURE], [$($CC -dumpmachine | cut -d- -f1)])
 
+AC_ARG_VAR([EMULATOR], [in a cross build, what runs its programs for the manual pages and the tests, such as qemu-aarch64])
+
 AC_ARG_VAR([OTHER_CC], [a cross compiler for hosts of another architecture, such as aarch64-linux-gnu-gcc])
 AS_IF([test -n "$OTHER_CC"], [
     OTHER_ARCHITECTURE=$($OTHER_CC -dumpmachine | cut -d- -f1)

@@ -50,7 +50,8 @@ $(FILLED_IN): %: %.in Makefile
 	    -e 's|@pkgdatadir[@]|$(pkgdatadir)|g' -e 's|@prefix[@]|$(prefix)|g' \
 	    -e 's|@sysconfdir[@]|$(sysconfdir)|g' -e 's|@sbindir[@]|$(sbindir)|g' $< >$@
 
-MAKE_PAGE = $(AM_V_GEN)$(MKDIR_P) share && $(srcdir)/share/make-page $(@F) $< $(docdir) >$@.tmp && mv $@.tmp $@
+MAKE_PAGE = $(AM_V_GEN)$(MKDIR_P) share && \
+	EMULATOR=$(EMULATOR) $(srcdir)/share/make-page $(@F) $< $(docdir) >$@.tmp && mv $@.tmp $@
 
 share/onefabric.1: cli/onefabric share/make-page
 	$(MAKE_PAGE)

@@ -5,6 +5,7 @@ check_PROGRAMS =
 check_LIBRARIES = tests/unit/libsupport.a
 tests_unit_libsupport_a_SOURCES = tests/unit/support.c tests/unit/support.h
 TESTS = $(check_PROGRAMS)
+LOG_COMPILER = $(EMULATOR)
 AM_TESTS_ENVIRONMENT = export SAMPLES=$${SAMPLES:-$(abs_srcdir)/../shared/samples} G_SLICE=always-malloc;
 TEST_LIBS = tests/unit/libsupport.a tests/fake/libfake.a $(LDADD) $(CMOCKA_LIBS)
 
