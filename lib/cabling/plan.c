@@ -202,6 +202,10 @@ give_cable(struct importer *importer, const struct cable *cable)
     if (wire->problem) {
         return g_strdup(address_of_cable && !wire->switch_name ? address_of_cable : wire->problem);
     }
+    if (host_has_bridge_at(host, cable->address)) {
+        return g_strdup_printf("%s of %s is the bridge to its NVSwitches, not a NIC",
+                               pci_format(cable->address).text, host->name);
+    }
     if (device && (pci_is_gpu(device->id) || pci_is_nvswitch(device->id))) {
         return g_strdup_printf("%s of %s is a GPU or an NVSwitch, not a NIC",
                                pci_format(cable->address).text, host->name);

@@ -47,6 +47,7 @@ facts_new(void)
 
     facts->mode = MODE_ENFORCE;
     facts->switches = pci_set_new();
+    facts->possible_bridge = pci_set_new();
     facts->domains = g_ptr_array_new_with_free_func(domain_free);
     facts->grants = g_ptr_array_new_with_free_func(grant_free);
     facts->starts = g_array_new(FALSE, FALSE, sizeof(int));
@@ -59,6 +60,7 @@ facts_free(struct facts *facts)
 {
     if (facts) {
         g_array_unref(facts->switches);
+        g_array_unref(facts->possible_bridge);
         g_ptr_array_unref(facts->domains);
         g_ptr_array_unref(facts->grants);
         g_array_unref(facts->starts);
@@ -203,12 +205,13 @@ facts_to_json(const struct facts *facts)
     FOR_EACH_VALUE (int, vm_id, facts->starts) {
         json_array_append_new(starts, json_integer(*vm_id));
     }
-    return json_pack("{s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode",
+    return json_pack("{s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode",
                      mode_name(facts->mode), "lacks_gate", facts->lacks_gate, "has_nvswitch",
                      facts->has_nvswitch, "switches", addresses_to_json(facts->switches), "domains",
                      domains, "domains_unknown", json_text(facts->domains_unknown), "grants",
                      facts_grants_to_json(facts), "starts", starts, "grants_problem",
-                     json_text(facts->grants_problem), "refusals", json_deep_copy(facts->refusals));
+                     json_text(facts->grants_problem), "refusals", json_deep_copy(facts->refusals),
+                     "possible_bridge", addresses_to_json(facts->possible_bridge));
 }
 
 struct facts *
@@ -240,6 +243,8 @@ facts_from_json(const json_t *json, GError **error)
 
         g_array_append_val(facts->starts, vm_id);
     }
+    /* An earlier release sends none. */
+    read_addresses(facts->possible_bridge, json_at(json, "possible_bridge"));
     json_object_update(facts->refusals, json_at(json, "refusals"));
     facts->lacks_gate = json_is_true(json_at(json, "lacks_gate"));
     facts->has_nvswitch = json_is_true(json_at(json, "has_nvswitch"));

@@ -39,13 +39,14 @@ struct facts {
     enum mode mode;
     bool lacks_gate;
     bool has_nvswitch;
-    GArray *switches;      /* The functions that only the Service VM may hold. */
-    GPtrArray *domains;    /* struct domain */
-    char *domains_unknown; /* Why libvirt could not be read. */
-    GPtrArray *grants;     /* struct grant */
-    char *grants_problem;  /* Why they could not be read; those of live domains are then lost. */
-    GArray *starts;        /* int: the VMs whose latest request from here was a start. */
-    json_t *refusals;      /* Its notes of refused boots, by VM id. */
+    GArray *switches;        /* The functions that only the Service VM may hold. */
+    GArray *possible_bridge; /* Adapters that may be such functions, while nothing has told. */
+    GPtrArray *domains;      /* struct domain */
+    char *domains_unknown;   /* Why libvirt could not be read. */
+    GPtrArray *grants;       /* struct grant */
+    char *grants_problem;    /* Why they could not be read; those of live domains are then lost. */
+    GArray *starts;          /* int: the VMs whose latest request from here was a start. */
+    json_t *refusals;        /* Its notes of refused boots, by VM id. */
 };
 typedef struct facts facts_t;
 

@@ -39,6 +39,7 @@ host_free(void *pointer)
         g_free(host->pci_filter);
         g_free(host->former_pci_filter);
         g_free(host->short_addresses);
+        g_free(host->former_addresses);
         g_free(host->cluster_addresses);
         g_free(host->narrowing.to);
         g_free(host->narrowing.former);
@@ -50,6 +51,8 @@ host_free(void *pointer)
         g_free(host->reported.nvswitch_detail);
         g_free(host->reported.health);
         g_free(host->reported.health_detail);
+        g_free(host->reported.guest_driver);
+        g_clear_pointer(&host->reported.bridge, g_array_unref);
         g_free(host->repair.state);
         g_free(host->repair.reason);
         g_ptr_array_unref(host->reported.partitions);
@@ -202,6 +205,12 @@ host_allows_device(const struct host *host, const char *of_cluster,
         names_any |= *word != '\0';
     }
     return !names_any;
+}
+
+bool
+host_has_bridge_at(const struct host *host, pci_address_t address)
+{
+    return pci_set_has(host->reported.bridge, address);
 }
 
 bool

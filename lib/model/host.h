@@ -49,6 +49,8 @@ struct reported {
     char *health;
     char *health_detail;
     GPtrArray *partitions; /* struct reported_partition */
+    GArray *bridge;        /* The functions that manage NVSwitches which are not on the PCI bus. */
+    char *guest_driver;    /* The version of NVIDIA's driver that guests must have. */
 };
 
 /* What 'onefabric repair' keeps in the template.  Without a state there is no repair. */
@@ -76,6 +78,7 @@ struct host {
     char *pci_filter;
     char *former_pci_filter; /* Set if setup has replaced it. */
     char *short_addresses;   /* Its own PCI_SHORT_ADDRESS, or NULL. */
+    char *former_addresses;  /* Set if setup has replaced that. */
     char *cluster_addresses; /* Its cluster's, once one_read_cluster_addresses() has run. */
     struct narrowing_note narrowing;
     struct room total; /* What it has for VMs. */
@@ -125,6 +128,9 @@ char *host_own_addresses(const struct host *host);
 /* Whether that, or else the cluster's (or NULL), lets oned list the device. */
 bool host_allows_device(const struct host *host, const char *of_cluster,
                         const struct host_device *device);
+
+/* By what its probe last said.  Only its address tells the bridge from an InfiniBand adapter. */
+bool host_has_bridge_at(const struct host *host, pci_address_t address);
 
 bool host_has_hidden_device(const struct host *host);
 

@@ -147,6 +147,7 @@ read_narrowing(struct host *host, const xmlNode *template)
     struct host_device device;
 
     host->short_addresses = xml_text(template, "PCI_SHORT_ADDRESS");
+    host->former_addresses = xml_text(template, "ONEFABRIC_FORMER_PCI_SHORT_ADDRESS");
     if (xml_int(note, "FORMAT", 0) != NARROWING_FORMAT) {
         return;
     }
@@ -195,6 +196,8 @@ read_reported(struct reported *reported, const xmlNode *template)
     reported->nvswitch_detail = xml_text(template, "ONEFABRIC_NVSWITCH_DETAIL");
     reported->health = xml_text(template, "ONEFABRIC_HEALTH");
     reported->health_detail = xml_text(template, "ONEFABRIC_HEALTH_DETAIL");
+    reported->bridge = addresses_at(template, "ONEFABRIC_NVSWITCH_BRIDGE");
+    reported->guest_driver = xml_text(template, "ONEFABRIC_GUEST_DRIVER");
     XML_FOR_EACH (node, template, "ONEFABRIC_PARTITION") {
         struct reported_partition *partition = g_new(struct reported_partition, 1);
         g_autofree char *modules = xml_text(node, "PARTITION_GPU_IDS");

@@ -75,7 +75,8 @@ classify(struct slot *slot, const struct host *host, const struct terms *terms)
     struct pci_id id = slot->device->id;
     const struct wire *wire = wiring_find(host->wires, slot->device->address);
 
-    if (wire && !wire->problem && !wire_role(wire)->is_trunk) {
+    if (wire && !wire->problem && !wire_role(wire)->is_trunk &&
+        !host_has_bridge_at(host, wire->address)) {
         const char *far_end = wire_far_end(terms->settings, host, wire);
 
         slot->kind = SLOT_NIC;

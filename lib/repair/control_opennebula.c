@@ -83,15 +83,21 @@ uncordon(const struct node_control *control, GError **error)
 
 /* A VM that is powered off can be resumed on a disabled host, and keeps its GPUs from the proof. */
 static bool
-is_in_the_way(const struct vm *vm)
+is_in_the_way(const struct host *host, const struct vm *vm)
 {
     bool has_gpu = false;
-    bool is_service_vm = false;
+    bool has_switch = false;
 
     FOR_EACH (struct request, request, vm->requests) {
         has_gpu |= pci_is_gpu(request->id);
-        is_service_vm |= pci_is_nvswitch(request->id) && vm->uid == ONEADMIN_UID;
+        has_switch |= pci_is_nvswitch(request->id);
     }
+    FOR_EACH_VALUE (struct vm_device, device, vm->devices) {
+        has_switch |= host_has_bridge_at(host, device->address);
+    }
+
+    bool is_service_vm = has_switch && vm->uid == ONEADMIN_UID;
+
     return vm_phase(vm) != PHASE_UNPLACED &&
            (has_gpu || (vm_phase(vm) != PHASE_OFF && !is_service_vm));
 }
@@ -112,7 +118,7 @@ read_occupants(const struct node_control *control, GError **error)
             g_prefix_error(error, "VM %d: ", *id);
             return NULL;
         }
-        if (is_in_the_way(vm)) {
+        if (is_in_the_way(host, vm)) {
             g_ptr_array_add(vms, g_steal_pointer(&vm));
         }
     }

@@ -125,6 +125,7 @@ check_free(const struct tenancy *tenancy, const struct tenant *tenant, const str
         g_autoptr(vm_t) vm = NULL;
 
         if (device->vm_id < 0 || pci_is_nvswitch(device->id) ||
+            host_has_bridge_at(host, device->address) ||
             (addresses && !pci_set_has(addresses, device->address))) {
             continue;
         }

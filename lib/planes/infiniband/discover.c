@@ -129,13 +129,24 @@ look_at(void *item, void *settings)
         add_row(survey->rows, survey->host, NULL, NULL, "unknown", error->message);
     }
     for (char **word = words; word[0] && word[1] && pci_parse(word[0], &address); word += 2) {
+        if (host_has_bridge_at(survey->host, address)) {
+            continue;
+        }
+
         struct wire *wire = wire_new_infiniband(address, word[1], NULL);
 
         g_ptr_array_add(seen, wire);
         judge(survey, wire);
     }
     FOR_EACH (struct wire, wire, survey->host->wires) {
-        if (wire_role(wire) == &infiniband_role && !wiring_find(seen, wire->address)) {
+        if (wire_role(wire) != &infiniband_role || wiring_find(seen, wire->address)) {
+            continue;
+        }
+        if (host_has_bridge_at(survey->host, wire->address)) {
+            add_row(
+                survey->rows, survey->host, wire, NULL, "miscabled",
+                "it is the bridge to the NVSwitches; remove its row with 'onefabric wiring remove'");
+        } else {
             judge(survey, wire);
         }
     }

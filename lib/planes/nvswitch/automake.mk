@@ -2,6 +2,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/nvswitch/agent.c lib/planes/nvswitch/agent.h \
 	lib/planes/nvswitch/appliance.c lib/planes/nvswitch/appliance.h \
 	lib/planes/nvswitch/board.c lib/planes/nvswitch/board.h \
+	lib/planes/nvswitch/bridge.c lib/planes/nvswitch/bridge.h \
 	lib/planes/nvswitch/by_hand.c lib/planes/nvswitch/by_hand.h \
 	lib/planes/nvswitch/gpumap.c lib/planes/nvswitch/gpumap.h \
 	lib/planes/nvswitch/hypervisor.c lib/planes/nvswitch/hypervisor.h \

@@ -1,4 +1,5 @@
 #include "planes/list.h"
+#include "planes/nvswitch/bridge.h"
 #include "planes/nvswitch/name.h"
 #include "planes/nvswitch/observe.h"
 #include "planes/nvswitch/partition_tools.h"
@@ -163,11 +164,34 @@ converge(const struct plane_run *run, GPtrArray *report)
     }
 }
 
+/* A doubt keeps the adapter from the next VM, but takes it from none, nor keeps it from being
+ * parked. */
+static bool
+may_be_bridge(const struct facts *facts, pci_address_t address)
+{
+    if (!facts || !pci_set_has(facts->possible_bridge, address)) {
+        return false;
+    }
+
+    const struct grant *grant = facts_grant(facts, address);
+
+    return !facts_domain_with(facts, address) && !(grant && grant->vm_id >= 0);
+}
+
 static struct device_claim
-claim(const struct settings *settings G_GNUC_UNUSED, const struct host *host G_GNUC_UNUSED,
+claim(const struct settings *settings G_GNUC_UNUSED, const struct host *host,
       const struct facts *facts, pci_address_t address, struct pci_id id)
 {
-    if (pci_is_nvswitch(id) || (facts && pci_set_has(facts->switches, address))) {
+    bool is_listed =
+        facts ? pci_set_has(facts->switches, address) : host_has_bridge_at(host, address);
+
+    if (may_be_bridge(facts, address)) {
+        return (struct device_claim){
+            .kind = CLAIM_RESERVED,
+            .reason =
+                "it may control the NVSwitch fabric; run '" FIND_BRIDGE_COMMAND "' on the host"};
+    }
+    if (pci_is_nvswitch(id) || is_listed) {
         return (struct device_claim){
             .kind = CLAIM_RESERVED,
             .reason = "it controls the NVSwitch fabric and is for the Service VM alone; detach it"};

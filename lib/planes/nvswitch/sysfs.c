@@ -2,36 +2,26 @@
 
 #include "util/each.h"
 
-#define BRIDGE_IDS "15b3:1021"
-#define BRIDGE_MARK "SMDL=SW_MNG"
-
-static char *
-read_attribute(const char *directory, const char *device, const char *name, gsize *length)
-{
-    g_autofree char *path = g_build_filename(directory, device, name, NULL);
-    char *content = NULL;
-
-    if (!g_file_get_contents(path, &content, length, NULL)) {
-        return NULL;
-    }
-    return content;
-}
+#define VENDOR_MELLANOX 0x15b3
 
 static unsigned
 read_number(const char *directory, const char *device, const char *name)
 {
-    g_autofree char *text = read_attribute(directory, device, name, NULL);
+    g_autofree char *path = g_build_filename(directory, device, name, NULL);
+    g_autofree char *text = NULL;
 
-    return text ? (unsigned)g_ascii_strtoull(text, NULL, 16) : 0;
+    if (!g_file_get_contents(path, &text, NULL, NULL)) {
+        return 0;
+    }
+    return (unsigned)g_ascii_strtoull(text, NULL, 16);
 }
 
 static bool
-is_marked_bridge(const char *directory, const char *device)
+is_virtual_function(const char *directory, const char *device)
 {
-    gsize length = 0;
-    g_autofree char *vpd = read_attribute(directory, device, "vpd", &length);
+    g_autofree char *path = g_build_filename(directory, device, "physfn", NULL);
 
-    return vpd && memmem(vpd, length, BRIDGE_MARK, strlen(BRIDGE_MARK));
+    return g_file_test(path, G_FILE_TEST_IS_SYMLINK);
 }
 
 static void
@@ -71,8 +61,10 @@ inventory_read(const char *directory, GError **error)
 
     struct inventory *inventory = g_new(struct inventory, 1);
 
-    *inventory = (struct inventory){g_ptr_array_new_with_free_func(device_free), pci_set_new(),
-                                    pci_set_new(), false};
+    *inventory = (struct inventory){.devices = g_ptr_array_new_with_free_func(device_free),
+                                    .gpus = pci_set_new(),
+                                    .switches = pci_set_new(),
+                                    .adapters = g_ptr_array_new_with_free_func(device_free)};
     while ((name = g_dir_read_name(devices))) {
         struct pci_id id = {read_number(directory, name, "vendor"),
                             read_number(directory, name, "device"),
@@ -83,17 +75,33 @@ inventory_read(const char *directory, GError **error)
         }
         if (id.vendor == VENDOR_NVIDIA) {
             g_ptr_array_add(inventory->devices, device_new(directory, name, address, id));
+        } else if (id.vendor == VENDOR_MELLANOX && !is_virtual_function(directory, name)) {
+            g_ptr_array_add(inventory->adapters, device_new(directory, name, address, id));
         }
+        inventory->has_bridge |= gpu_has_hidden_nvswitch(id);
         inventory->has_nvswitch |= pci_is_nvswitch(id) || gpu_has_hidden_nvswitch(id);
         if (pci_is_gpu(id)) {
             pci_set_add(inventory->gpus, address);
-        } else if (pci_is_nvswitch(id) ||
-                   (pci_id_listed(id, BRIDGE_IDS) && is_marked_bridge(directory, name))) {
+        } else if (pci_is_nvswitch(id)) {
             pci_set_add_slot(inventory->switches, address);
         }
     }
+    if (!inventory->has_bridge) {
+        g_ptr_array_set_size(inventory->adapters, 0);
+    }
     g_ptr_array_sort(inventory->devices, compare_devices);
+    g_ptr_array_sort(inventory->adapters, compare_devices);
     return inventory;
+}
+
+void
+inventory_add_bridge(struct inventory *inventory, const GArray *functions)
+{
+    FOR_EACH (struct pci_device, adapter, inventory->adapters) {
+        if (pci_set_has(functions, adapter->address)) {
+            pci_set_add_slot(inventory->switches, adapter->address);
+        }
+    }
 }
 
 void
@@ -101,6 +109,7 @@ inventory_free(struct inventory *inventory)
 {
     if (inventory) {
         g_ptr_array_unref(inventory->devices);
+        g_ptr_array_unref(inventory->adapters);
         g_array_unref(inventory->gpus);
         g_array_unref(inventory->switches);
         g_free(inventory);
