@@ -61,7 +61,9 @@ struct settings {
 
     int placement;
     int job_reserve_gpus;
+    int job_reserve_tray_gpus;
     int job_reserve_after;
+    int job_split_after;
     int guest_context;
 
     int activation;
