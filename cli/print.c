@@ -53,7 +53,9 @@ print_capacity(const struct job_call *call, const struct settings *settings G_GN
     const struct capacity_result *result = call->result;
 
     print_report_table(&result->report);
-    if (request->fit) {
+    if (result->fits && result->islands > 1) {
+        printf("The job fits, split over %u NVLink domains.\n", result->islands);
+    } else if (request->fit) {
         puts(result->fits ? "The job fits." : "The job does not fit.");
     }
 }

@@ -2,83 +2,125 @@
 
 #include "placement/capacity.h"
 #include "placement/explain.h"
+#include "placement/islands.h"
 #include "util/each.h"
 #include "util/text.h"
 
-static json_t *
-capacity_to_json(const char *scope, const char *name, const struct capacity *capacity,
-                 uint32_t sizes)
-{
-    json_t *fits = json_object();
+struct listing {
+    json_t *rows;
+    uint32_t sizes;
+    bool has_trays;
+};
 
-    for (int size = 1; size <= GPUS_MAX; size++) {
-        g_autofree char *key = g_strdup_printf("%d", size);
-
-        if (sizes >> size & 1) {
-            json_object_set_new(fits, key, json_integer(capacity->fits[size]));
-        }
-    }
-    return json_pack("{s:s, s:o, s:i, s:i, s:o, s:i, s:i, s:i, s:i, s:n, s:i}", "scope", scope,
-                     "name", json_text(name), "gpus", capacity->gpus, "free", capacity->free,
-                     "fits", fits, "nics", capacity->nics, "assigned", capacity->assigned,
-                     "stranded", capacity->stranded, "stranded_nics", capacity->stranded_nics,
-                     "detail", "kept", capacity->kept);
-}
-
-/* Of one cluster, or with NULL of all. */
 static struct capacity
-sum(const GPtrArray *offers, const char *cluster, const struct tenant *tenant)
+sum(const GPtrArray *offers, const struct tenant *tenant)
 {
     struct capacity capacity = {0};
 
     FOR_EACH (struct offer, offer, offers) {
-        if (!cluster || g_strcmp0(cluster, offer->host->cluster) == 0) {
-            capacity_add(&capacity, offer, tenant);
-        }
+        capacity_add(&capacity, offer, tenant);
     }
     return capacity;
 }
 
 static json_t *
-list_rows(const GPtrArray *offers, const GPtrArray *tenants, const struct tenant *only)
+add_row(const struct listing *listing, const char *scope, const char *name, const GPtrArray *offers,
+        const struct tenant *tenant)
 {
-    struct capacity total = sum(offers, NULL, only);
-    g_autoptr(GHashTable) clusters = g_hash_table_new(g_str_hash, g_str_equal);
-    json_t *rows = json_array();
+    struct capacity capacity = sum(offers, tenant);
+    json_t *fits = json_object();
+
+    for (int size = 1; size <= GPUS_MAX; size++) {
+        g_autofree char *key = g_strdup_printf("%d", size);
+
+        if (listing->sizes >> size & 1) {
+            json_object_set_new(fits, key, json_integer(capacity.fits[size]));
+        }
+    }
+
+    json_t *row = json_pack("{s:s, s:o, s:i, s:i, s:o, s:i, s:i, s:i, s:i, s:n, s:i}", "scope",
+                            scope, "name", json_text(name), "gpus", capacity.gpus, "free",
+                            capacity.free, "fits", fits, "nics", capacity.nics, "assigned",
+                            capacity.assigned, "stranded", capacity.stranded, "stranded_nics",
+                            capacity.stranded_nics, "detail", "kept", capacity.kept);
+
+    if (listing->has_trays) {
+        struct largest_island largest = capacity_find_largest(offers, tenant);
+
+        json_object_set_new(row, "largest_island", json_integer(largest.gpus));
+        json_object_set_new(row, "island", json_text(largest.name));
+    }
+    json_array_append_new(listing->rows, row);
+    return row;
+}
+
+static void
+add_host(const struct listing *listing, struct offer *offer, const struct tenant *tenant)
+{
+    const GPtrArray alone = {(void **)&offer, 1};
+    struct capacity own = sum(&alone, tenant);
+    json_t *row = add_row(listing, "host", offer->host->name, &alone, tenant);
+
+    if (own.stranded) {
+        json_object_set_new(row, "detail", json_text(capacity_trouble(offer, tenant)));
+    } else if (own.kept) {
+        json_object_set_new(row, "detail", json_sprintf("kept free for VM %d", own.kept_for));
+    }
+}
+
+static void
+add_cluster(const struct listing *listing, const char *name, const GPtrArray *offers,
+            const struct tenant *tenant)
+{
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
 
     FOR_EACH (struct offer, offer, offers) {
-        struct capacity own = {0};
-
-        capacity_add(&own, offer, only);
-
-        json_t *row = capacity_to_json("host", offer->host->name, &own, total.sizes);
-
-        if (own.stranded) {
-            json_object_set_new(row, "detail", json_text(capacity_trouble(offer, only)));
-        } else if (own.kept) {
-            json_object_set_new(row, "detail", json_sprintf("kept free for VM %d", own.kept_for));
+        if (g_strcmp0(name, offer->host->cluster) == 0) {
+            g_ptr_array_add(members, offer);
         }
-        json_array_append_new(rows, row);
+    }
+    add_row(listing, "cluster", name, members, tenant);
+}
+
+static bool
+has_trays(const GPtrArray *offers)
+{
+    FOR_EACH (struct offer, offer, offers) {
+        if (offer->is_tray) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static json_t *
+list_rows(const GPtrArray *offers, const GPtrArray *tenants, const struct tenant *only)
+{
+    const struct listing listing = {json_array(), sum(offers, only).sizes, has_trays(offers)};
+    g_autoptr(GHashTable) clusters = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) islands = islands_list(offers);
+
+    FOR_EACH (struct offer, offer, offers) {
+        add_host(&listing, offer, only);
+    }
+    FOR_EACH (GPtrArray, trays, islands) {
+        add_row(&listing, "island", ((const struct offer *)trays->pdata[0])->island_name, trays,
+                only);
     }
     FOR_EACH (struct offer, offer, offers) {
         char *name = offer->host->cluster;
 
         if (name && g_hash_table_add(clusters, name)) {
-            struct capacity cluster = sum(offers, name, only);
-
-            json_array_append_new(rows, capacity_to_json("cluster", name, &cluster, total.sizes));
+            add_cluster(&listing, name, offers, only);
         }
     }
     FOR_EACH (struct tenant, tenant, tenants) {
         if (!only || only == tenant) {
-            struct capacity own = sum(offers, NULL, tenant);
-
-            json_array_append_new(rows,
-                                  capacity_to_json("tenant", tenant->name, &own, total.sizes));
+            add_row(&listing, "tenant", tenant->name, offers, tenant);
         }
     }
-    json_array_append_new(rows, capacity_to_json("all", NULL, &total, total.sizes));
-    return rows;
+    add_row(&listing, "all", NULL, offers, only);
+    return listing.rows;
 }
 
 /* Takes 'rows'.  The table has a column for each size. */
@@ -103,6 +145,9 @@ report_capacity(struct job_report *report, json_t *rows)
         }
     }
     g_string_append(names, " nics assigned stranded stranded_nics detail kept");
+    if (json_object_get(json_array_get(rows, 0), "island")) {
+        g_string_append(names, " largest_island island");
+    }
 
     g_auto(GStrv) columns = text_split_list(names->str);
 
@@ -117,7 +162,7 @@ try_to_fit(const GPtrArray *offers, const struct tenant *tenant, GArray *demands
     json_t *rows = json_array();
 
     result->fits = true;
-    capacity_try(offers, tenant, demands);
+    result->islands = capacity_try(offers, tenant, demands);
     FOR_EACH_VALUE (struct demand, demand, demands) {
         result->fits &= demand->placed == demand->vms;
         json_array_append_new(rows,
@@ -126,6 +171,9 @@ try_to_fit(const GPtrArray *offers, const struct tenant *tenant, GArray *demands
     }
     job_report_table(&result->report, rows, (const char *[]){"vms", "gpus", "nics", "fit", NULL});
     result->report.json = json_pack("{s:b, s:O}", "fits", result->fits, "job", rows);
+    if (has_trays(offers)) {
+        json_object_set_new(result->report.json, "islands", json_integer(result->islands));
+    }
     return result->fits ? STATUS_OK : STATUS_FAILED;
 }
 

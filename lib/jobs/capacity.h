@@ -11,7 +11,8 @@ struct capacity_request {
 
 struct capacity_result {
     struct job_report report;
-    bool fits; /* Only for a request with 'fit'. */
+    bool fits;     /* Only for a request with 'fit'. */
+    guint islands; /* Likewise: in how many the VMs that fit would lie. */
 };
 
 enum exit_status job_capacity(const struct job_context *context,

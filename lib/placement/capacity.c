@@ -1,5 +1,6 @@
 #include "placement/capacity.h"
 
+#include "placement/islands.h"
 #include "placement/job_choice.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -28,7 +29,22 @@ capacity_trouble(const struct offer *offer, const struct tenant *tenant)
     if (offer->trouble) {
         return offer->trouble;
     }
-    return offer->gpu_trouble ? offer->gpu_trouble : "no partition that is on offer has them";
+    if (offer->gpu_trouble) {
+        return offer->gpu_trouble;
+    }
+
+    struct vm owner;
+    struct vm_needs needs = needs_of(tenant, &owner);
+
+    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+        if (slot->gpu && choice_lacks_network(&needs, slot)) {
+            return "the tenant has no network for such GPUs";
+        }
+        if (slot->gpu && !slot->taken && slot->away) {
+            return slot->why_away ? slot->why_away : "a GPU is in maintenance";
+        }
+    }
+    return "no partition that is on offer has them";
 }
 
 void
@@ -39,7 +55,8 @@ capacity_add(struct capacity *capacity, const struct offer *offer, const struct 
     bool serves = !offer->stands_back && !offer->trouble && !offer->gpu_trouble &&
                   (!tenant || tenant->state == TENANT_ACTIVE);
     gpus_t free = 0;
-    gpus_t open = 0;   /* Of those, the ones that the tenant may have. */
+    gpus_t open = 0;   /* Of those, the ones that are not another tenant's. */
+    gpus_t fit = 0;    /* Of those, the ones that the tenant may have now. */
     gpus_t usable = 0; /* Of those, the ones in a partition that is on offer. */
     int nics = 0;
     uint8_t counts[GPUS_MAX + 1];
@@ -55,17 +72,18 @@ capacity_add(struct capacity *capacity, const struct offer *offer, const struct 
             continue;
         }
         free |= slot->gpu;
+        open |= choice_is_anothers(&needs, slot) ? 0 : slot->gpu;
         if (choice_allows(&needs, slot)) {
-            open |= slot->gpu;
+            fit |= slot->gpu;
             nics += slot->kind == SLOT_NIC;
         }
     }
     FOR_EACH_VALUE (gpus_t, partition, offer->partitions) {
         capacity->sizes |= 1U << gpus_count(*partition);
     }
-    FOR_EACH_VALUE (gpus_t, island, offer->islands) {
-        if (serves && !(*island & ~open)) {
-            usable |= *island;
+    FOR_EACH_VALUE (gpus_t, set, offer->usable) {
+        if (serves && !(*set & ~fit)) {
+            usable |= *set;
         }
     }
     offer_count(offer, usable, counts);
@@ -73,6 +91,7 @@ capacity_add(struct capacity *capacity, const struct offer *offer, const struct 
         capacity->fits[size] += counts[size];
     }
     capacity->hosts++;
+    capacity->usable += gpus_count(usable);
     capacity->free += gpus_count(free);
     capacity->assigned += gpus_count(free & ~open);
     capacity->stranded += gpus_count(open & ~usable);
@@ -82,6 +101,40 @@ capacity_add(struct capacity *capacity, const struct offer *offer, const struct 
         /* Beside GPUs that are set aside for another tenant, they would still be of use. */
         capacity->stranded_nics += nics;
     }
+}
+
+static void
+consider_largest(struct largest_island *largest, int gpus, const char *name)
+{
+    if (gpus > largest->gpus) {
+        *largest = (struct largest_island){gpus, name};
+    }
+}
+
+struct largest_island
+capacity_find_largest(const GPtrArray *offers, const struct tenant *tenant)
+{
+    g_autoptr(GPtrArray) islands = islands_list(offers);
+    struct largest_island largest = {0};
+
+    FOR_EACH (GPtrArray, trays, islands) {
+        struct capacity capacity = {0};
+
+        FOR_EACH (struct offer, tray, trays) {
+            capacity_add(&capacity, tray, tenant);
+        }
+        consider_largest(&largest, capacity.usable,
+                         ((const struct offer *)trays->pdata[0])->island_name);
+    }
+    FOR_EACH (struct offer, offer, offers) {
+        struct capacity capacity = {0};
+
+        capacity_add(&capacity, offer, tenant);
+        for (int size = 1; size <= GPUS_MAX; size++) {
+            consider_largest(&largest, capacity.fits[size] ? size : 0, offer->host->name);
+        }
+    }
+    return largest;
 }
 
 GArray *
@@ -133,7 +186,7 @@ requests_of(const struct demand *demand)
     return requests;
 }
 
-void
+guint
 capacity_try(const GPtrArray *offers, const struct tenant *tenant, GArray *demands)
 {
     struct vm owner;
@@ -150,12 +203,21 @@ capacity_try(const GPtrArray *offers, const struct tenant *tenant, GArray *deman
             g_ptr_array_add(vms, queued_vm_new(&needs));
         }
     }
-    job_choose(&(struct queue_entry){.vms = vms, .is_job = true}, offers);
+
+    struct queue_entry job = {.vms = vms, .is_job = true};
+    g_autoptr(GHashTable) islands = g_hash_table_new(NULL, NULL);
+
+    job.is_whole = job_could_be_whole(&job, offers);
+    job_choose(&job, offers);
     FOR_EACH_VALUE (struct demand, demand, demands) {
         for (int i = 0; i < demand->vms; i++) {
             const struct queued_vm *queued = vms->pdata[next++];
 
             demand->placed += queued->choice.offer != NULL;
+            if (choice_island(&queued->choice)) {
+                g_hash_table_add(islands, GUINT_TO_POINTER(choice_island(&queued->choice)));
+            }
         }
     }
+    return g_hash_table_size(islands);
 }

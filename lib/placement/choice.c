@@ -70,29 +70,39 @@ choice_is_ours(const struct offer *offer, const struct vm_needs *needs)
     return false;
 }
 
-static bool
-is_assigned_to_another(const struct vm_needs *needs, const struct slot *slot)
+int
+choice_count_gpus(const struct offer *offer, const struct vm_needs *needs)
+{
+    int count = 0;
+
+    FOR_EACH (struct request, request, needs->requests) {
+        count += kind_of(offer, request) == SLOT_GPU;
+    }
+    return count;
+}
+
+bool
+choice_is_anothers(const struct vm_needs *needs, const struct slot *slot)
 {
     if (!slot->assignee) {
         return false;
     }
-    if (slot->kind == SLOT_NIC && needs->tenant) {
+    if (slot->role && needs->tenant) {
         return slot->assignee != needs->tenant;
     }
     return !tenant_owns(slot->assignee, needs->vm);
 }
 
-static bool
-lacks_network(const struct vm_needs *needs, const struct slot *slot)
+bool
+choice_lacks_network(const struct vm_needs *needs, const struct slot *slot)
 {
-    return slot->kind == SLOT_NIC && needs->tenant &&
-           tenant_number(needs->tenant, slot->role->network) <= 0;
+    return slot->role && needs->tenant && tenant_number(needs->tenant, slot->role->network) <= 0;
 }
 
 bool
 choice_allows(const struct vm_needs *needs, const struct slot *slot)
 {
-    return !slot->away && !is_assigned_to_another(needs, slot) && !lacks_network(needs, slot);
+    return !slot->away && !choice_is_anothers(needs, slot) && !choice_lacks_network(needs, slot);
 }
 
 static bool
@@ -111,8 +121,8 @@ is_open(const struct chooser *chooser, const struct slot *slot)
         return false;
     }
     return (leniency >= OVERLOOK_AWAY || !slot->away) &&
-           (leniency >= OVERLOOK_ASSIGNED || !is_assigned_to_another(needs, slot)) &&
-           (leniency >= OVERLOOK_NETWORKS || !lacks_network(needs, slot));
+           (leniency >= OVERLOOK_ASSIGNED || !choice_is_anothers(needs, slot)) &&
+           (leniency >= OVERLOOK_NETWORKS || !choice_lacks_network(needs, slot));
 }
 
 static bool
@@ -155,8 +165,10 @@ fit_first(struct offer *offer, const struct vm_needs *needs, const struct choice
 {
     const GPtrArray *requests = needs->requests;
 
-    *choice = (struct choice){
-        .offer = offer, .size = needs->size, .count = MIN(requests->len, REQUESTS_MAX)};
+    *choice = (struct choice){.offer = offer,
+                              .vm = needs->vm,
+                              .size = needs->size,
+                              .count = MIN(requests->len, REQUESTS_MAX)};
     if (requests->len > REQUESTS_MAX) {
         return false;
     }
@@ -218,14 +230,13 @@ is_candidate(const struct chooser *chooser, int index, const struct slot *slot)
 
 /* 'unserved' has, for each role, the GPUs that have no NIC of it yet. */
 static bool
-pick(const struct chooser *chooser, int index, gpus_t island, gpus_t *unserved,
-     struct choice *choice)
+pick(const struct chooser *chooser, int index, gpus_t gpus, gpus_t *unserved, struct choice *choice)
 {
     int best = -1;
     gpus_t served = 0;
 
     FOR_EACH_VALUE (struct slot, slot, chooser->offer->slots) {
-        if (slot->gpu & ~island || !is_candidate(chooser, index, slot) || has_slot(choice, slot)) {
+        if (slot->gpu & ~gpus || !is_candidate(chooser, index, slot) || has_slot(choice, slot)) {
             continue;
         }
 
@@ -250,24 +261,39 @@ pick(const struct chooser *chooser, int index, gpus_t island, gpus_t *unserved,
     }
 
     /* A device that is no fabric NIC serves no GPU, and counts with the first role. */
-    const struct port_role *role = choice->slots[index]->role;
-    gpus_t *waiting = &unserved[role ? role_index(role) : 0];
+    const struct slot *picked = choice->slots[index];
+    gpus_t *waiting = &unserved[picked->kind == SLOT_NIC ? role_index(picked->role) : 0];
 
     if (*waiting == served) {
         /* Each GPU has one now, so the next NICs go round again. */
-        *waiting = island;
+        *waiting = gpus;
     } else {
         *waiting &= ~served;
     }
-    choice->busy += choice->slots[index]->busy;
+    choice->busy += picked->busy;
     choice->nearness += best / 2;
     choice->shared_rails += best % 2;
     return true;
 }
 
+static int
+count_sockets(const struct offer *offer, gpus_t gpus)
+{
+    unsigned sockets = 0;
+
+    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+        int socket = slot->device->numa_node;
+
+        if (slot->gpu & gpus && socket >= 0 && socket < SOCKETS_MAX) {
+            sockets |= 1U << socket;
+        }
+    }
+    return __builtin_popcount(sockets);
+}
+
 /* Returns the index of the request that got no device, or -1. */
 static int
-fill(const struct chooser *chooser, gpus_t island, struct choice *choice)
+fill(const struct chooser *chooser, gpus_t gpus, struct choice *choice)
 {
     const GPtrArray *requests = chooser->needs->requests;
     guint roles = catalog_roles()->len;
@@ -275,19 +301,24 @@ fill(const struct chooser *chooser, gpus_t island, struct choice *choice)
     uint8_t counts[GPUS_MAX + 1];
 
     for (guint i = 0; i < roles; i++) {
-        unserved[i] = island;
+        unserved[i] = gpus;
     }
     *choice = (struct choice){.offer = chooser->offer,
+                              .vm = chooser->needs->vm,
                               .size = chooser->needs->size,
                               .count = requests->len,
                               .nearness_first = chooser->needs->only_rails != 0,
-                              .gpus_left = gpus_count(chooser->free & ~island)};
+                              .gpus_left = gpus_count(chooser->free & ~gpus)};
     for (int i = next_request(requests, choice); i >= 0; i = next_request(requests, choice)) {
-        if (!pick(chooser, i, island, unserved, choice)) {
+        if (!pick(chooser, i, gpus, unserved, choice)) {
             return i;
         }
     }
-    offer_count(chooser->offer, chooser->free & ~island, counts);
+    if (chooser->offer->is_tray) {
+        choice->spread = count_sockets(chooser->offer, gpus) +
+                         count_sockets(chooser->offer, chooser->free & ~gpus);
+    }
+    offer_count(chooser->offer, chooser->free & ~gpus, counts);
     for (int size = 1; size <= GPUS_MAX; size++) {
         choice->lost[GPUS_MAX - size] = MAX(chooser->counts[size] - counts[size], 0);
     }
@@ -329,9 +360,22 @@ suits_sockets(struct chooser *chooser, struct choice *choice)
 int
 choice_compare_packing(const struct choice *a, const struct choice *b)
 {
+    if (a->standing.own != b->standing.own) {
+        return b->standing.own - a->standing.own;
+    }
+    if (a->standing.shortfall != b->standing.shortfall) {
+        return a->standing.shortfall - b->standing.shortfall;
+    }
+
     int order = memcmp(a->lost, b->lost, sizeof a->lost);
 
-    return order ? order : a->gpus_left - b->gpus_left;
+    if (order) {
+        return order;
+    }
+    if (a->standing.free != b->standing.free) {
+        return a->standing.free - b->standing.free;
+    }
+    return a->gpus_left - b->gpus_left;
 }
 
 int
@@ -354,6 +398,9 @@ choice_compare(const struct choice *a, const struct choice *b)
     }
     if (a->nearness != b->nearness) {
         return b->nearness - a->nearness;
+    }
+    if (a->spread != b->spread) {
+        return a->spread - b->spread;
     }
     return b->shared_rails - a->shared_rails;
 }
@@ -382,12 +429,12 @@ search(struct chooser *chooser, struct choice *best, enum slot_kind *lacking)
         *lacking = chooser->kinds[MAX(failed, 0)];
         return failed < 0 && suits_sockets(chooser, best);
     }
-    FOR_EACH_VALUE (gpus_t, island, chooser->offer->islands) {
-        if (gpus_count(*island) != chooser->gpus_wanted || *island & ~chooser->free) {
+    FOR_EACH_VALUE (gpus_t, set, chooser->offer->usable) {
+        if (gpus_count(*set) != chooser->gpus_wanted || *set & ~chooser->free) {
             continue;
         }
 
-        int failed = fill(chooser, *island, &choice);
+        int failed = fill(chooser, *set, &choice);
 
         if (failed < 0 && suits_sockets(chooser, &choice) &&
             (!found || choice_compare(&choice, best) < 0)) {
@@ -434,6 +481,9 @@ keeps_to_one_socket(const struct chooser *chooser)
 static bool
 refuse_as_full(const struct chooser *chooser, enum slot_kind lacking, GError **error)
 {
+    if (lacking == SLOT_GPU && chooser->offer->is_tray) {
+        return obstacle_fail(error, OBSTACLE_FULL, "too few GPUs of the tray are free");
+    }
     if (lacking == SLOT_GPU) {
         return obstacle_fail(error, OBSTACLE_FULL, "no NVSwitch partition of %d GPU(s) is free",
                              chooser->gpus_wanted);
@@ -442,6 +492,17 @@ refuse_as_full(const struct chooser *chooser, enum slot_kind lacking, GError **e
         return obstacle_fail(error, OBSTACLE_FULL, "too few fabric NICs are free");
     }
     return obstacle_fail(error, OBSTACLE_FULL, "a PCI device that it asks for is not free");
+}
+
+static const char *
+find_why_away(const struct choice *choice)
+{
+    for (guint i = 0; i < choice->count; i++) {
+        if (choice->slots[i]->why_away) {
+            return choice->slots[i]->why_away;
+        }
+    }
+    return NULL;
 }
 
 /* Names the least that a search would have to overlook. */
@@ -471,8 +532,10 @@ refuse(struct chooser *chooser, GError **error)
     for (chooser->leniency = OVERLOOK_KEPT; chooser->leniency <= OVERLOOK_NETWORKS;
          chooser->leniency++) {
         if (search(chooser, &choice, &lacking)) {
+            const char *why = chooser->leniency == OVERLOOK_AWAY ? find_why_away(&choice) : NULL;
+
             return obstacle_fail(error, causes[chooser->leniency].obstacle, "%s",
-                                 causes[chooser->leniency].text);
+                                 why ? why : causes[chooser->leniency].text);
         }
     }
     if (chooser->one_socket && finds_one(*chooser, OVERLOOK_NOTHING, false, &misfit)) {
@@ -486,22 +549,50 @@ refuse(struct chooser *chooser, GError **error)
     return refuse_as_full(chooser, lacking, error);
 }
 
+/* Bit N: it is built for a VM of N GPUs, whether or not oned lists them. */
+static uint32_t
+list_sizes(const struct offer *offer)
+{
+    uint32_t sizes = 0;
+    int wired = 0;
+
+    if (!offer->is_tray) {
+        FOR_EACH (struct reported_partition, partition, offer->host->reported.partitions) {
+            sizes |= partition->gpus->len <= GPUS_MAX ? 1U << partition->gpus->len : 0;
+        }
+        return sizes;
+    }
+    FOR_EACH_VALUE (gpus_t, partition, offer->partitions) {
+        sizes |= 1U << gpus_count(*partition);
+    }
+    FOR_EACH (struct wire, wire, offer->host->wires) {
+        if (wire_role(wire)->island && wired < GPUS_MAX) {
+            wired++;
+            sizes |= 1U << wired;
+        }
+    }
+    return sizes;
+}
+
 static bool
 check_size(const struct offer *offer, int wanted, GError **error)
 {
-    uint32_t sizes = 0;
-
     FOR_EACH_VALUE (gpus_t, partition, offer->partitions) {
         if (gpus_count(*partition) == wanted) {
             return true;
         }
     }
-    FOR_EACH (struct reported_partition, partition, offer->host->reported.partitions) {
-        sizes |= partition->gpus->len <= GPUS_MAX ? 1U << partition->gpus->len : 0;
-    }
+
+    uint32_t sizes = list_sizes(offer);
+
     if (wanted <= GPUS_MAX && sizes >> wanted & 1) {
         return obstacle_fail(error, OBSTACLE_BROKEN,
                              "too many GPUs are missing or left out by PCI_SHORT_ADDRESS");
+    }
+    if (offer->is_tray) {
+        return obstacle_fail(error, OBSTACLE_IMPOSSIBLE,
+                             "a tray has only %d GPUs; for more, make a job of several VMs",
+                             g_bit_nth_msf(sizes, -1));
     }
 
     g_autoptr(GString) list = g_string_new(NULL);
@@ -541,6 +632,23 @@ check_gpus(const struct chooser *chooser, GError **error)
     return true;
 }
 
+/* This holds however full the tray is, so it is said first. */
+static bool
+check_may_use_tray(const struct offer *offer, const struct vm_needs *needs, GError **error)
+{
+    if (needs->no_tenant) {
+        return obstacle_fail(error, OBSTACLE_FORBIDDEN, "%s", needs->no_tenant);
+    }
+    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+        if (slot->gpu && choice_lacks_network(needs, slot)) {
+            return obstacle_fail(error, OBSTACLE_FORBIDDEN,
+                                 "its tenant has no %s network; ask an operator",
+                                 slot->role->network->name);
+        }
+    }
+    return true;
+}
+
 static bool
 survey(struct chooser *chooser, GError **error)
 {
@@ -561,6 +669,9 @@ survey(struct chooser *chooser, GError **error)
         if (chooser->kinds[i] == SLOT_NIC && needs->no_tenant) {
             return obstacle_fail(error, OBSTACLE_FORBIDDEN, "%s", needs->no_tenant);
         }
+    }
+    if (offer->is_tray && chooser->gpus_wanted && !check_may_use_tray(offer, needs, error)) {
+        return false;
     }
     if (!room_holds(offer->host->total, needs->size)) {
         return obstacle_fail(error, OBSTACLE_IMPOSSIBLE,
@@ -610,7 +721,11 @@ void
 choice_take(const struct choice *choice)
 {
     for (guint i = 0; i < choice->count; i++) {
-        choice->slots[i]->booked = choice->slots[i]->taken = true;
+        struct slot *slot = choice->slots[i];
+
+        slot->booked = slot->taken = true;
+        slot->holder_uid = choice->vm ? choice->vm->uid : -1;
+        slot->holder_gid = choice->vm ? choice->vm->gid : -1;
     }
     choice->offer->room = room_minus(choice->offer->room, choice->size);
     choice->offer->pinned_vms += choice->turn > 0;
@@ -624,6 +739,7 @@ choice_give_back(const struct choice *choice)
         struct slot *slot = choice->slots[i];
 
         slot->taken = false;
+        slot->holder_uid = slot->holder_gid = -1;
         slot->booked = slot->device->vm_id >= 0 && !slot->busy;
     }
     choice->offer->room = room_plus(choice->offer->room, choice->size);

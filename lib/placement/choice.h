@@ -15,10 +15,19 @@ struct vm_needs {
     uint64_t rails;              /* Those of the tenant's other VMs. */
     uint64_t only_rails;         /* Those of its job, or 0 for any. */
     struct room size;            /* Unless the host counts it already. */
+    int gpus_to_follow;          /* Those of the tenant's VMs that are to be placed after it. */
+};
+
+/* How well an island suits a request.  All zero for a place that is in none. */
+struct standing {
+    int own;       /* The GPUs that the tenant has there. */
+    int shortfall; /* How many more free GPUs it would take to hold the tenant's next VMs too. */
+    int free;
 };
 
 struct choice {
     struct offer *offer;
+    const struct vm *vm; /* Or NULL. */
     struct room size;
     struct slot *slots[REQUESTS_MAX]; /* For each request. */
     guint count;
@@ -29,16 +38,21 @@ struct choice {
 
     /* What makes one choice better than another, the weightiest first. */
     int busy;                   /* How many of its slots are. */
+    struct standing standing;   /* Only where hosts are compared.  Its 'free' follows 'lost'. */
     bool nearness_first;        /* Its rails are given, so its GPUs must follow them. */
     uint8_t lost[GPUS_MAX + 1]; /* By size, the largest first: VMs that would no longer fit. */
     int gpus_left;
     int socket; /* Of its CPUs.  Each VM on socket 0 makes oned readier to pin on the others. */
     int nearness;
+    int spread; /* On a tray: the sockets of its GPUs, and those of the GPUs that it leaves. */
     int shared_rails;
 };
 
 /* Whether it asks for anything there that the gate would look at. */
 bool choice_is_ours(const struct offer *offer, const struct vm_needs *needs);
+
+/* How many of the GPUs that it asks for would need a partition there. */
+int choice_count_gpus(const struct offer *offer, const struct vm_needs *needs);
 
 /* The best choice there is, with the slots in the order in which oned would hand them out.  A
  * refusal is as obstacle_fail() sets it. */
@@ -61,5 +75,7 @@ uint64_t choice_rails(const struct choice *choice);
 /* Gives each of 'requests' its address and the ids of that device. */
 void choice_apply(const struct choice *choice, GPtrArray *requests);
 
-/* Whether the VM may have the device, once it is free. */
+/* Whether the VM may have the device, once it is free; and two reasons why not. */
 bool choice_allows(const struct vm_needs *needs, const struct slot *slot);
+bool choice_is_anothers(const struct vm_needs *needs, const struct slot *slot);
+bool choice_lacks_network(const struct vm_needs *needs, const struct slot *slot);

@@ -150,6 +150,27 @@ has_moved(const struct vm *vm)
     return false;
 }
 
+/* oned picks a tray's first free GPUs, however they are. */
+static bool
+has_unfit_gpu(const struct host_work *work, const struct vm *vm)
+{
+    if (!host_is_tray(work->host)) {
+        return false;
+    }
+    site_try_fabrics(work->site, &(GPtrArray){(void **)&work->host, 1});
+
+    g_autoptr(offer_t) offer = offer_new(work->host, &work->site->terms, vm->id);
+
+    FOR_EACH (struct request, request, vm->requests) {
+        const struct slot *slot = offer_slot(offer, request->address);
+
+        if (slot && slot->gpu && slot->away) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Adds a job for a VM without a pinning, if it needs one.  A pin that was valid is left alone; but
  * no pin outlives a migration. */
 static bool
@@ -175,7 +196,8 @@ examine_suspect(struct host_work *work, int vm_id, GError **error)
     bool lacks_partition = gpus && !offer->gpu_trouble && !offer_has_partition(offer, gpus);
     bool migrates = vm->lcm_state == LCM_SAVE_MIGRATE || vm->lcm_state == LCM_PROLOG_MIGRATE;
     bool refused = vm_was_refused(vm) || vm_failed_to_resume(work->announced, vm);
-    bool refused_for_devices = refused && (lacks_partition || has_moved(vm));
+    bool refused_for_devices =
+        refused && (lacks_partition || has_moved(vm) || has_unfit_gpu(work, vm));
 
     if (!migrates && !refused_for_devices) {
         return true;

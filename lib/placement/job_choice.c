@@ -1,5 +1,6 @@
 #include "placement/job_choice.h"
 
+#include "placement/islands.h"
 #include "placement/packing.h"
 #include "placement/sockets.h"
 #include "util/each.h"
@@ -11,10 +12,16 @@ struct job_search {
     const struct queue_entry *job;
     GPtrArray *vms;               /* The job's, the hardest to place first. */
     const struct queued_vm *lead; /* The one with the most NICs. */
+    guint tray_vms;               /* How many of them want a tray. */
     bool counts_leaves;
+    bool counts_islands;
+    bool is_confined; /* Those that want a tray go only to 'island'; with 0, only to other hosts. */
+    GQuark island;
 };
+typedef struct job_search job_search_t;
 
-/* Hosts whose NICs on the job's rails hang from the same leaves. */
+/* The trays of one island, or other hosts whose NICs on the job's rails hang from the same leaves.
+ */
 struct leaf_group {
     GPtrArray *offers;
     guint holds; /* How many of the job's VMs; 0 once it is used. */
@@ -25,6 +32,7 @@ struct leaf_group {
 struct job_rating {
     guint placed;
     int busy;
+    guint islands;
     guint leaves;
     int nearness;
     int gpus_left;
@@ -80,6 +88,13 @@ is_closed(const struct queue_entry *job, const struct offer *offer)
     return false;
 }
 
+static bool
+is_outside(const struct job_search *search, const struct queued_vm *queued,
+           const struct offer *offer)
+{
+    return search->is_confined && queued->wants_tray && offer->island != search->island;
+}
+
 /* Appends the VM's best choice on that host, if there is one. */
 static void
 add_option(GArray *options, const struct job_search *search, struct offer *offer,
@@ -87,7 +102,8 @@ add_option(GArray *options, const struct job_search *search, struct offer *offer
 {
     struct choice option;
 
-    if (!is_closed(search->job, offer) && choose_on(offer, queued, rails, &option)) {
+    if (!is_outside(search, queued, offer) && !is_closed(search->job, offer) &&
+        choose_on(offer, queued, rails, &option)) {
         g_array_append_val(options, option);
     }
 }
@@ -134,8 +150,12 @@ fill(const struct job_search *search, const GPtrArray *offers, uint64_t rails,
 }
 
 static char *
-name_leaves(const struct offer *offer, uint64_t rails)
+name_group(const struct job_search *search, const struct offer *offer, uint64_t rails)
 {
+    if (search->counts_islands && offer->island) {
+        return g_strdup_printf("island %u", offer->island);
+    }
+
     GString *name = g_string_new(NULL);
 
     FOR_EACH_VALUE (struct slot, slot, offer->slots) {
@@ -160,7 +180,7 @@ group_by_leaves(const struct job_search *search, const GPtrArray *offers, uint64
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     FOR_EACH (struct offer, offer, offers) {
-        g_autofree char *name = name_leaves(offer, rails);
+        g_autofree char *name = name_group(search, offer, rails);
         struct leaf_group *group = g_hash_table_lookup(by_name, name);
 
         if (!group) {
@@ -202,7 +222,7 @@ place_on_rails(const struct job_search *search, const GPtrArray *offers, uint64_
 {
     guint placed = 0;
 
-    if (!search->counts_leaves) {
+    if (!search->counts_leaves && !search->counts_islands) {
         return fill(search, offers, rails, &(guint){0});
     }
 
@@ -220,6 +240,7 @@ static struct job_rating
 rate(const struct queue_entry *job)
 {
     g_autoptr(GHashTable) leaves = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) islands = g_hash_table_new(NULL, NULL);
     struct job_rating rating = {0};
 
     FOR_EACH (struct queued_vm, queued, job->vms) {
@@ -232,10 +253,12 @@ rate(const struct queue_entry *job)
         rating.busy += choice->busy;
         rating.nearness += choice->nearness;
         rating.gpus_left += choice->gpus_left;
+        g_hash_table_add(islands, GUINT_TO_POINTER(choice_island(choice)));
         for (guint i = 0; i < choice->count; i++) {
             g_hash_table_add(leaves, GUINT_TO_POINTER(choice->slots[i]->leaf));
         }
     }
+    rating.islands = g_hash_table_size(islands);
     rating.leaves = g_hash_table_size(leaves);
     return rating;
 }
@@ -248,6 +271,9 @@ is_better(struct job_rating a, struct job_rating b)
     }
     if (a.busy != b.busy) {
         return a.busy < b.busy;
+    }
+    if (a.islands != b.islands) {
+        return a.islands < b.islands;
     }
     if (a.leaves != b.leaves) {
         return a.leaves < b.leaves;
@@ -280,7 +306,9 @@ list_rail_sets(const struct job_search *search, const GPtrArray *offers)
     struct choice choice;
 
     FOR_EACH (struct offer, offer, offers) {
-        uint64_t left = queued_vm_may_use(search->lead, offer) ? UINT64_MAX : 0;
+        bool is_open =
+            queued_vm_may_use(search->lead, offer) && !is_outside(search, search->lead, offer);
+        uint64_t left = is_open ? UINT64_MAX : 0;
 
         while (left && choose_on(offer, search->lead, left, &choice)) {
             uint64_t rails = choice_rails(&choice);
@@ -353,34 +381,172 @@ compare_difficulty(const void *left, const void *right)
     return order ? order : (int)b->needs.requests->len - (int)a->needs.requests->len;
 }
 
-static guint
-choose(const struct queue_entry *job, const GPtrArray *offers, bool counts_leaves)
+static struct job_search
+begin_search(const struct queue_entry *job, const GPtrArray *offers)
 {
-    g_autoptr(GPtrArray) vms = g_ptr_array_new();
-    const struct queued_vm *lead = job->vms->pdata[0];
+    struct job_search search = {.job = job, .vms = g_ptr_array_new(), .lead = job->vms->pdata[0]};
 
-    g_ptr_array_extend(vms, job->vms, NULL, NULL);
-    g_ptr_array_sort(vms, compare_difficulty);
+    g_ptr_array_extend(search.vms, job->vms, NULL, NULL);
+    g_ptr_array_sort(search.vms, compare_difficulty);
     FOR_EACH (struct queued_vm, queued, job->vms) {
         if (requests_count_nics(queued->needs.requests) >
-            requests_count_nics(lead->needs.requests)) {
-            lead = queued;
+            requests_count_nics(search.lead->needs.requests)) {
+            search.lead = queued;
+        }
+        queued->wants_tray = islands_are_asked_for(offers, &queued->needs);
+        search.tray_vms += queued->wants_tray;
+    }
+    return search;
+}
+
+static void
+job_search_clear(struct job_search *search)
+{
+    g_ptr_array_unref(search->vms);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(job_search_t, job_search_clear)
+
+static GQuark
+island_of(const GPtrArray *trays)
+{
+    return trays ? ((const struct offer *)trays->pdata[0])->island : 0;
+}
+
+/* With the VMs that want a tray on 'trays', which are one island's; with NULL, on no tray. */
+static guint
+place_confined(struct job_search search, const GPtrArray *offers, const GPtrArray *trays)
+{
+    search.is_confined = true;
+    search.island = island_of(trays);
+    return place(&search, trays && search.tray_vms == search.vms->len ? trays : offers);
+}
+
+struct island_trial {
+    const GPtrArray *trays;
+    struct job_rating rating;
+    struct standing standing;
+};
+
+/* The tightest island that holds the job leaves the emptier ones whole. */
+static bool
+is_better_island(const struct island_trial *a, const struct island_trial *b)
+{
+    if (a->rating.placed != b->rating.placed) {
+        return a->rating.placed > b->rating.placed;
+    }
+    if (a->rating.busy != b->rating.busy) {
+        return a->rating.busy < b->rating.busy;
+    }
+    if (a->standing.own != b->standing.own) {
+        return a->standing.own > b->standing.own;
+    }
+    return a->standing.free < b->standing.free;
+}
+
+/* A job of which some VMs have started has only their island. */
+static bool
+may_lie_in(const struct queue_entry *job, const GPtrArray *trays)
+{
+    return !job->island || job->island == island_of(trays);
+}
+
+static guint
+place_in_one_island(const struct job_search *search, const GPtrArray *offers)
+{
+    g_autoptr(GPtrArray) islands = islands_list(offers);
+    g_autoptr(GHashTable) standings = standings_new(offers, &search->lead->needs);
+    struct island_trial best = {0};
+
+    /* The last try is without trays, for VMs that name no model of GPU. */
+    for (guint i = 0; i <= islands->len; i++) {
+        struct island_trial trial = {.trays = i < islands->len ? islands->pdata[i] : NULL};
+
+        if (!may_lie_in(search->job, trial.trays)) {
+            continue;
+        }
+        place_confined(*search, offers, trial.trays);
+        trial.rating = rate(search->job);
+        trial.standing = standings_find(standings, island_of(trial.trays));
+        queue_entry_give_back(search->job);
+        if (is_better_island(&trial, &best)) {
+            best = trial;
         }
     }
+    return best.rating.placed ? place_confined(*search, offers, best.trays) : 0;
+}
 
-    bool has_nics = requests_count_nics(lead->needs.requests) > 0;
+/* The rest of a job does not wait for its owner's VMs, since most of those are the job's own. */
+static void
+keep_owners_gpus(const GPtrArray *emptied, int uid)
+{
+    FOR_EACH (struct offer, offer, emptied) {
+        FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+            slot->taken = slot->holder_uid == uid;
+        }
+    }
+}
 
-    return place(&(struct job_search){job, vms, lead, counts_leaves && has_nics}, offers);
+static bool
+could_hold(struct job_search search, const GPtrArray *trays)
+{
+    g_autoptr(GPtrArray) emptied = offers_emptied(trays);
+
+    if (search.job->island) {
+        keep_owners_gpus(emptied, queue_entry_last(search.job)->uid);
+    }
+
+    bool holds = fill(&search, emptied, ANY_RAILS, &(guint){0}) == search.vms->len;
+
+    queue_entry_give_back(search.job);
+    return holds;
+}
+
+bool
+job_could_be_whole(const struct queue_entry *job, const GPtrArray *offers)
+{
+    g_auto(job_search_t) search = begin_search(job, offers);
+
+    if (!search.tray_vms) {
+        return false;
+    }
+
+    g_autoptr(GPtrArray) islands = islands_list(offers);
+
+    for (guint i = search.vms->len; i > 0; i--) {
+        if (!((const struct queued_vm *)search.vms->pdata[i - 1])->wants_tray) {
+            g_ptr_array_remove_index(search.vms, i - 1);
+        }
+    }
+    FOR_EACH (GPtrArray, trays, islands) {
+        if (may_lie_in(job, trays) && could_hold(search, trays)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 guint
 job_choose(const struct queue_entry *job, const GPtrArray *offers)
 {
-    return choose(job, offers, true);
+    g_auto(job_search_t) search = begin_search(job, offers);
+
+    search.counts_leaves = requests_count_nics(search.lead->needs.requests) > 0;
+    if (search.tray_vms) {
+        guint placed = place_in_one_island(&search, offers);
+
+        if (placed == job->vms->len || job->is_whole) {
+            return placed;
+        }
+        queue_entry_give_back(job);
+        search.counts_islands = true;
+    }
+    return place(&search, offers);
 }
 
 guint
 job_choose_soonest(const struct queue_entry *job, const GPtrArray *emptied)
 {
-    return choose(job, emptied, false);
+    g_auto(job_search_t) search = begin_search(job, emptied);
+
+    return job->is_whole ? place_in_one_island(&search, emptied) : place(&search, emptied);
 }

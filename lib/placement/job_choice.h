@@ -3,6 +3,10 @@
 
 #include "placement/queued.h"
 
+/* Whether one island could hold all of the job's VMs that want trays, once other VMs have ended.
+ * That is what the job's 'is_whole' is for. */
+bool job_could_be_whole(const struct queue_entry *job, const GPtrArray *offers);
+
 /* Gives as many of the job's VMs as it can a place among 'offers', and returns how many.  Those
  * places are taken. */
 guint job_choose(const struct queue_entry *job, const GPtrArray *offers);

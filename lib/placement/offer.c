@@ -1,10 +1,14 @@
 #include "placement/offer.h"
 
+#include "model/catalog.h"
 #include "model/refusal.h"
 #include "planes/planes.h"
 #include "util/each.h"
 
 #define RAILS_PER_ROLE 16
+
+/* Each set of them is listed. */
+#define TRAY_GPUS_MAX 8
 
 static bool
 reports(const char *value, const char *word)
@@ -29,6 +33,17 @@ needs_partition(const struct host *host, const struct host_device *gpu)
         }
     }
     return !any_listed && (!reports(host->reported.nvswitch_state, "NONE") || host_is_dead(host));
+}
+
+bool
+host_is_tray(const struct host *host)
+{
+    FOR_EACH (struct wire, wire, host->wires) {
+        if (wire_role(wire)->island) {
+            return true;
+        }
+    }
+    return false;
 }
 
 uint64_t
@@ -69,26 +84,84 @@ leaf_of(const struct wire *wire)
     return g_quark_from_string(name);
 }
 
-static void
-classify(struct slot *slot, const struct host *host, const struct terms *terms)
+static bool
+is_listed_away(const struct terms *terms, const char *name)
 {
+    return terms->away && g_hash_table_contains(terms->away, name);
+}
+
+static void
+judge_port(struct slot *slot, const struct host *host, const struct wire *wire,
+           const struct terms *terms)
+{
+    const char *far_end = wire_far_end(terms->settings, host, wire);
+
+    slot->role = wire_role(wire);
+    if (!far_end || is_listed_away(terms, far_end)) {
+        slot->away = true;
+        if (slot->role->island) {
+            slot->why_away = far_end ? "its NVLink domain does not answer, or is not ready"
+                                     : "its NVLink domain is not registered";
+        }
+    } else if (is_listed_away(terms, wire->key)) {
+        slot->away = true;
+        slot->why_away = g_hash_table_lookup(terms->away, wire->key);
+    } else {
+        slot->away = is_in_maintenance(terms, host, wire);
+    }
+}
+
+static bool
+is_gpu_of_tray(const struct host *host, const struct host_device *device, const struct wire *wire,
+               const struct terms *terms)
+{
+    if (wire) {
+        return wire_role(wire)->island != NULL;
+    }
+    return pci_is_gpu(device->id) &&
+           catalog_claim(terms->settings, host, NULL, device->address, device->id).kind ==
+               CLAIM_NEEDS_WIRING;
+}
+
+/* One without usable wiring is a GPU all the same, or OpenNebula would be left to hand it out. */
+static void
+classify_gpu_of_tray(struct slot *slot, struct offer *offer, const struct wire *wire,
+                     const struct terms *terms)
+{
+    slot->kind = SLOT_GPU;
+    offer->is_tray = true;
+    if (!wire || wire->problem) {
+        slot->away = true;
+        slot->why_away = "a GPU has no usable wiring";
+        return;
+    }
+
+    const char *island = wire_role(wire)->island(wire);
+    const char *fabric = wire_fabric(terms->settings, offer->host, wire);
+
+    offer->island = g_quark_from_string(island);
+    offer->island_name = fabric ? fabric : island;
+    judge_port(slot, offer->host, wire, terms);
+}
+
+static void
+classify(struct slot *slot, struct offer *offer, const struct terms *terms)
+{
+    const struct host *host = offer->host;
     struct pci_id id = slot->device->id;
     const struct wire *wire = wiring_find(host->wires, slot->device->address);
 
-    if (wire && !wire->problem && !wire_role(wire)->is_trunk &&
-        !host_has_bridge_at(host, wire->address)) {
-        const char *far_end = wire_far_end(terms->settings, host, wire);
-
+    if (is_gpu_of_tray(host, slot->device, wire, terms)) {
+        classify_gpu_of_tray(slot, offer, wire, terms);
+    } else if (wire && !wire->problem && !wire_role(wire)->is_trunk) {
         slot->kind = SLOT_NIC;
-        slot->role = wire_role(wire);
         slot->rail = offer_rail_of(host, wire);
         slot->leaf = leaf_of(wire);
-        slot->away = !far_end || (terms->away && g_hash_table_contains(terms->away, far_end)) ||
-                     is_in_maintenance(terms, host, wire);
+        judge_port(slot, host, wire, terms);
     } else if (wire || planes_bar_device(terms->settings, host, slot->device) ||
                (!pci_is_gpu(id) && pci_id_listed(id, terms->settings->fabric_nics))) {
         slot->kind = SLOT_BARRED;
-    } else if (pci_is_gpu(id) && needs_partition(host, slot->device)) {
+    } else if (pci_is_gpu(id) && !host_is_tray(host) && needs_partition(host, slot->device)) {
         slot->kind = SLOT_GPU;
     }
 }
@@ -112,10 +185,12 @@ add_slots(struct offer *offer, const struct terms *terms, int vm_id)
             .device = device,
             .booked = device->vm_id >= 0 && device->vm_id != vm_id,
             .assignee = tenants_find_assignee(terms->tenants, host->id, device->address),
+            .holder_uid = -1,
+            .holder_gid = -1,
         };
 
         slot.taken = slot.booked && !(holders && holders->gives_back);
-        classify(&slot, host, terms);
+        classify(&slot, offer, terms);
         if (slot.kind == SLOT_GPU && gpus < GPUS_MAX) {
             slot.gpu = (gpus_t)1 << gpus;
             gpus++;
@@ -179,10 +254,25 @@ add_partitions(struct offer *offer, enum activation activation)
             g_array_append_val(offer->partitions, gpus);
         }
         if (gpus && (may_be_active || partition->by_hand)) {
-            g_array_append_val(offer->islands, gpus);
+            g_array_append_val(offer->usable, gpus);
         }
     }
-    g_array_sort(offer->islands, compare_sizes);
+    g_array_sort(offer->usable, compare_sizes);
+}
+
+static void
+add_every_set(struct offer *offer)
+{
+    gpus_t all = 0;
+
+    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+        all |= slot->gpu;
+    }
+    for (gpus_t set = 1; set <= all && set >> TRAY_GPUS_MAX == 0; set++) {
+        g_array_append_val(offer->partitions, set);
+        g_array_append_val(offer->usable, set);
+    }
+    g_array_sort(offer->usable, compare_sizes);
 }
 
 static const char *
@@ -208,9 +298,15 @@ find_trouble(const struct host *host, const struct terms *terms)
 
 /* The probe cannot see that partitions fail to start.  A VM that still waits for one can. */
 static const char *
-find_gpu_trouble(const struct host *host, const struct terms *terms)
+find_gpu_trouble(const struct offer *offer, const struct terms *terms)
 {
-    if (!reports(host->reported.nvswitch_state, "READY") || host_is_dead(host)) {
+    const struct host *host = offer->host;
+
+    if (offer->is_tray && host_is_dead(host)) {
+        return "its monitoring finds its GPUs dead";
+    }
+    if (!offer->is_tray &&
+        (!reports(host->reported.nvswitch_state, "READY") || host_is_dead(host))) {
         return "its NVSwitch fabric is not ready";
     }
     if (refusals_find_for_nvlink(terms->refusals, host)) {
@@ -229,17 +325,21 @@ offer_new(const struct host *host, const struct terms *terms, int vm_id)
         .host = host,
         .stands_back = reports(reported->mode, "off") || reports(reported->mode, "observe"),
         .trouble = find_trouble(host, terms),
-        .gpu_trouble = find_gpu_trouble(host, terms),
         .room = room_minus(host->total, host->used),
         .slots = g_array_new(FALSE, FALSE, sizeof(struct slot)),
         .partitions = g_array_new(FALSE, FALSE, sizeof(gpus_t)),
-        .islands = g_array_new(FALSE, FALSE, sizeof(gpus_t)),
+        .usable = g_array_new(FALSE, FALSE, sizeof(gpus_t)),
     };
     for (int socket = 0; socket < SOCKETS_MAX; socket++) {
         offer->sockets[socket] = host->sockets[socket].free;
     }
     add_slots(offer, terms, vm_id);
-    add_partitions(offer, terms->settings->activation);
+    offer->gpu_trouble = find_gpu_trouble(offer, terms);
+    if (offer->is_tray) {
+        add_every_set(offer);
+    } else {
+        add_partitions(offer, terms->settings->activation);
+    }
     return offer;
 }
 
@@ -254,7 +354,7 @@ copy_emptied(const struct offer *offer)
     }
     emptied->slots = g_array_copy(offer->slots);
     emptied->partitions = g_array_ref(offer->partitions);
-    emptied->islands = g_array_ref(offer->islands);
+    emptied->usable = g_array_ref(offer->usable);
     FOR_EACH_VALUE (struct slot, slot, emptied->slots) {
         slot->busy = slot->taken;
         slot->booked = slot->taken = slot->kept = false;
@@ -281,7 +381,7 @@ offer_free(void *pointer)
     if (offer) {
         g_array_unref(offer->slots);
         g_array_unref(offer->partitions);
-        g_array_unref(offer->islands);
+        g_array_unref(offer->usable);
         g_free(offer);
     }
 }
@@ -328,13 +428,13 @@ offer_count(const struct offer *offer, gpus_t free, uint8_t *counts)
     int size = 0;
 
     memset(counts, 0, GPUS_MAX + 1);
-    FOR_EACH_VALUE (gpus_t, island, offer->islands) {
-        if (gpus_count(*island) != size) {
-            size = gpus_count(*island);
+    FOR_EACH_VALUE (gpus_t, set, offer->usable) {
+        if (gpus_count(*set) != size) {
+            size = gpus_count(*set);
             left = free;
         }
-        if (!(*island & ~left)) {
-            left &= ~*island;
+        if (!(*set & ~left)) {
+            left &= ~*set;
             counts[size]++;
         }
     }

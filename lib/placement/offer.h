@@ -14,7 +14,7 @@ typedef uint32_t gpus_t;
 
 enum slot_kind {
     SLOT_OTHER,
-    SLOT_GPU,    /* It needs a partition. */
+    SLOT_GPU,    /* It needs a partition: of its board, or on a tray of its island. */
     SLOT_NIC,    /* It is wired to a fabric. */
     SLOT_BARRED, /* The gate would refuse it to a tenant. */
 };
@@ -22,16 +22,19 @@ enum slot_kind {
 struct slot {
     const struct host_device *device;
     enum slot_kind kind;
-    bool booked;  /* oned has given it to another VM. */
-    bool taken;   /* Another VM keeps it, or is to get it. */
-    bool kept;    /* It is taken only to keep it free for a request that waits. */
-    int kept_for; /* Then one of that request's VMs. */
-    bool busy;    /* Only in an emptied offer: it is taken in the real one. */
-    bool away;    /* Its leaf or its fabric is down, or in maintenance. */
+    bool booked;          /* oned has given it to another VM. */
+    bool taken;           /* Another VM keeps it, or is to get it. */
+    bool kept;            /* It is taken only to keep it free for a request that waits. */
+    int kept_for;         /* Then one of that request's VMs. */
+    bool busy;            /* Only in an emptied offer: it is taken in the real one. */
+    bool away;            /* Its leaf or its fabric is down, or in maintenance. */
+    const char *why_away; /* In words for a tenant, if there is more to say than that. */
     const struct tenant *assignee;
+    int holder_uid; /* The owner and group of the VM that has it; -1 if they are not known. */
+    int holder_gid;
     gpus_t gpu;                   /* SLOT_GPU */
-    const struct port_role *role; /* SLOT_NIC */
-    uint64_t rail; /* Likewise: one bit, the same for the Nth NIC of that role in every host. */
+    const struct port_role *role; /* If it is wired. */
+    uint64_t rail; /* SLOT_NIC: one bit, the same for the Nth NIC of that role in every host. */
     GQuark leaf;   /* Likewise; 0 if the wiring does not name it. */
 };
 
@@ -43,7 +46,10 @@ struct offer {
     struct room room;        /* What is left for VMs. */
     GArray *slots;           /* struct slot, by address. */
     GArray *partitions;      /* gpus_t: all that it has. */
-    GArray *islands;         /* gpus_t: those that may be active, the largest first. */
+    GArray *usable;          /* gpus_t: those that may be active, the largest first. */
+    bool is_tray;            /* Its GPUs are wired, and any set of them is a partition. */
+    GQuark island;           /* Which GPUs of other trays they can be joined with; or 0. */
+    const char *island_name; /* For operators. */
     struct socket_room sockets[SOCKETS_MAX]; /* What is left of each. */
     int pinned_vms;                          /* How many choices have taken a share of those. */
 };
@@ -55,7 +61,7 @@ struct terms {
     const GPtrArray *tenants;
     const GPtrArray *maintenance;
     const GPtrArray *pinnings;
-    GHashTable *away; /* The leaves, by address, and the fabrics, by name, that do not answer. */
+    GHashTable *away; /* As 'find_away' of struct plane fills it. */
     const GPtrArray *refusals;
 };
 
@@ -68,6 +74,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(offer_t, offer_free)
 GPtrArray *offers_emptied(const GPtrArray *offers);
 
 struct slot *offer_slot(const struct offer *offer, pci_address_t address);
+
+/* Whether it has wired GPUs. */
+bool host_is_tray(const struct host *host);
 
 /* The 'rail' of its slot. */
 uint64_t offer_rail_of(const struct host *host, const struct wire *wire);

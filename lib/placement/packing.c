@@ -1,5 +1,6 @@
 #include "placement/packing.h"
 
+#include "placement/islands.h"
 #include "util/each.h"
 
 #define REASONS_SHOWN 4
@@ -71,6 +72,7 @@ packing_rank(const GPtrArray *offers, const struct vm_needs *needs, guint *ranke
     g_autoptr(GArray) options = g_array_new(FALSE, FALSE, sizeof(struct choice));
     g_autoptr(GArray) refusals = g_array_new(FALSE, FALSE, sizeof(struct reason));
     g_autoptr(GPtrArray) others = g_ptr_array_new();
+    g_autoptr(GHashTable) standings = standings_new(offers, needs);
     GPtrArray *allowed = g_ptr_array_new();
     bool other_has_room = false;
 
@@ -83,6 +85,7 @@ packing_rank(const GPtrArray *offers, const struct vm_needs *needs, guint *ranke
             g_ptr_array_add(others, offer);
             other_has_room |= choice_first_fit(offer, needs, &option);
         } else if (choice_make(offer, needs, &option, &error)) {
+            standings_rate(standings, needs, &option);
             g_array_append_val(options, option);
         } else {
             count_reason(refusals, error->message);
@@ -103,12 +106,16 @@ packing_rank(const GPtrArray *offers, const struct vm_needs *needs, guint *ranke
 bool
 packing_best(const GPtrArray *offers, const struct vm_needs *needs, struct choice *best)
 {
+    g_autoptr(GHashTable) standings = standings_new(offers, needs);
     bool found = false;
     struct choice option;
 
     FOR_EACH (struct offer, offer, offers) {
-        if (packing_applies(offer, needs) && choice_make(offer, needs, &option, NULL) &&
-            (!found || packing_compare(&option, best) < 0)) {
+        if (!packing_applies(offer, needs) || !choice_make(offer, needs, &option, NULL)) {
+            continue;
+        }
+        standings_rate(standings, needs, &option);
+        if (!found || packing_compare(&option, best) < 0) {
             *best = option;
             found = true;
         }

@@ -48,17 +48,23 @@ queued_vm_give_back(struct queued_vm *queued)
 }
 
 GPtrArray *
-queued_vm_rank(struct queued_vm *queued, const GPtrArray *offers, guint *ranked)
+queued_vm_filter(const struct queued_vm *queued, const GPtrArray *offers)
 {
-    g_autoptr(GPtrArray) usable = g_ptr_array_new();
-    g_autoptr(GString) reasons = g_string_new(NULL);
+    GPtrArray *usable = g_ptr_array_new();
 
     FOR_EACH (struct offer, offer, offers) {
         if (queued_vm_may_use(queued, offer)) {
             g_ptr_array_add(usable, offer);
         }
     }
+    return usable;
+}
 
+GPtrArray *
+queued_vm_rank(struct queued_vm *queued, const GPtrArray *offers, guint *ranked)
+{
+    g_autoptr(GPtrArray) usable = queued_vm_filter(queued, offers);
+    g_autoptr(GString) reasons = g_string_new(NULL);
     GPtrArray *allowed = packing_rank(usable, &queued->needs, ranked, reasons);
 
     queued_vm_tell(queued, reasons->len ? g_strdup(reasons->str) : NULL);
@@ -211,6 +217,22 @@ rails_held(const struct vm *vm, const GPtrArray *offers)
     return rails;
 }
 
+static GQuark
+island_held(const struct vm *vm, const GPtrArray *offers)
+{
+    FOR_EACH (struct offer, offer, offers) {
+        if (offer->host->id != vm->host_id) {
+            continue;
+        }
+        FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+            if (slot->gpu && slot->device->vm_id == vm->id) {
+                return offer->island;
+            }
+        }
+    }
+    return 0;
+}
+
 struct gathering {
     const GPtrArray *cloud_vms;
     const GPtrArray *offers;
@@ -223,6 +245,7 @@ add_rest(const struct gathering *gathering, struct queue_entry *rest, int size)
 {
     const struct vm *member = queue_entry_last(rest);
     const struct vm *newest = NULL;
+    int newest_on_tray = -1;
     int started = 0;
 
     if (!gathering->cloud_vms) {
@@ -235,6 +258,12 @@ add_rest(const struct gathering *gathering, struct queue_entry *rest, int size)
         if (vm->uid == member->uid && vm->service_id == member->service_id &&
             g_strcmp0(vm->job, member->job) == 0 && job_size(vm) == size &&
             vm_phase(vm) != PHASE_UNPLACED) {
+            GQuark island = island_held(vm, gathering->offers);
+
+            if (island && vm->id > newest_on_tray) {
+                newest_on_tray = vm->id;
+                rest->island = island;
+            }
             started++;
             newest = newest && newest->id > vm->id ? newest : vm;
         }

@@ -9,6 +9,7 @@ struct queued_vm {
     struct vm_needs needs;
     GHashTable *host_ids; /* Those that it may go to; NULL for all. */
     bool has_own_rank;    /* Its SCHED_RANK says which host it prefers. */
+    bool wants_tray;      /* As the latest choice for its job has found. */
     struct choice choice; /* Its 'offer' is set while the VM has a place. */
     char *message;        /* Why it has none, as obstacle_text() words it; or NULL. */
 };
@@ -18,6 +19,8 @@ struct queue_entry {
     GPtrArray *vms; /* struct queued_vm, which it does not own; the oldest first. */
     bool is_job;
     uint64_t rails;    /* Those of the job's VMs that have started already, or 0. */
+    GQuark island;     /* Likewise. */
+    bool is_whole;     /* It waits for one island, rather than being split. */
     bool one_per_host; /* The stock scheduler has refused two of its VMs on one host. */
 };
 typedef struct queue_entry queue_entry_t;
@@ -30,7 +33,10 @@ void queued_vm_tell(struct queued_vm *queued, char *message);
 bool queued_vm_may_use(const struct queued_vm *queued, const struct offer *offer);
 void queued_vm_give_back(struct queued_vm *queued);
 
-/* As packing_rank(), among those of 'offers' that it may use.  Sets or clears its message. */
+/* Those of 'offers' that it may use. */
+GPtrArray *queued_vm_filter(const struct queued_vm *queued, const GPtrArray *offers);
+
+/* As packing_rank(), among those.  Sets or clears its message. */
 GPtrArray *queued_vm_rank(struct queued_vm *queued, const GPtrArray *offers, guint *ranked);
 
 struct queue_entry *queue_entry_new(bool is_job);

@@ -51,12 +51,12 @@ is_still_good(struct offer *offer, struct vm_needs needs)
 }
 
 static void
-learn_fabrics(struct site *site, struct host *host)
+learn_fabrics(struct site *site, const GPtrArray *hosts)
 {
     g_autoptr(GPtrArray) all = one_read_hosts(site->placer->one, NULL);
     g_autoptr(GPtrArray) vms = one_list_vms(site->placer->one, ANY_OWNER, NULL);
 
-    site_try_fabrics(site, &(GPtrArray){(void **)&host, 1});
+    site_try_fabrics(site, hosts);
     site_learn_rails(site, all, vms);
 }
 
@@ -74,8 +74,14 @@ choose_devices(struct repin_job *job, GError **error)
     if (!host) {
         return false;
     }
-    if (!job->has_target && site_needs_fabrics(requests)) {
-        learn_fabrics(site, host);
+
+    const GPtrArray hosts = {(void **)&host, 1};
+
+    if (!job->has_target && site_needs_fabrics(requests, &hosts)) {
+        learn_fabrics(site, &hosts);
+    } else if (host_is_tray(host)) {
+        /* oned's pick may have been passed over for a GPU that is unfit. */
+        site_try_fabrics(site, &hosts);
     }
     if (!site_find_needs(site, vm, requests, &needs, error)) {
         return false;

@@ -130,7 +130,7 @@ make_offers(struct scheduler_round *round)
     }
     repin_note_returns(round->site);
     FOR_EACH (struct candidate, candidate, round->scheduling->candidates) {
-        needs_fabrics |= site_needs_fabrics(candidate->vm->requests);
+        needs_fabrics = needs_fabrics || site_needs_fabrics(candidate->vm->requests, round->hosts);
     }
     if (!error && needs_fabrics) {
         site_try_fabrics(round->site, round->hosts);

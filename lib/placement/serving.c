@@ -1,14 +1,16 @@
 #include "placement/serving.h"
 
+#include "placement/islands.h"
 #include "placement/job_choice.h"
 #include "util/each.h"
 
 #define JOB_TRIES 4
+#define HOUR 3600
 
 /* A request may never get the rest of what it needs.  So after each day of waiting it keeps nothing
  * for an hour, in which those behind it have their turn. */
-#define KEEP_SECONDS (24 * 3600)
-#define PAUSE_SECONDS 3600
+#define KEEP_SECONDS (24 * HOUR)
+#define PAUSE_SECONDS HOUR
 
 struct serving {
     const GPtrArray *offers;
@@ -20,7 +22,8 @@ struct serving {
     GPtrArray *batch;    /* The VMs without a job that are still to be placed. */
     GHashTable *owners;  /* Those for whom devices are kept. */
     GHashTable *claimed; /* The slots that a request waits for, whether they are free yet or not. */
-    int gpus_kept;
+    int gpus_left;       /* How many more may be kept free. */
+    int tray_gpus_left;
 };
 
 static bool
@@ -30,9 +33,28 @@ has_room(const struct serving *serving, struct queued_vm *queued)
     return !queued->message;
 }
 
+/* So that the first of a tenant's VMs picks an island that has room for the others. */
+static void
+count_followers(const GPtrArray *batch)
+{
+    g_autoptr(GHashTable) by_tenant = g_hash_table_new(NULL, NULL);
+
+    for (guint i = batch->len; i > 0; i--) {
+        struct vm_needs *needs = &((struct queued_vm *)batch->pdata[i - 1])->needs;
+        int gpus = (int)needs->requests->len - requests_count_nics(needs->requests);
+
+        if (needs->tenant) {
+            needs->gpus_to_follow = GPOINTER_TO_INT(g_hash_table_lookup(by_tenant, needs->tenant));
+            g_hash_table_insert(by_tenant, (void *)needs->tenant,
+                                GINT_TO_POINTER(needs->gpus_to_follow + gpus));
+        }
+    }
+}
+
 static void
 place_batch(struct serving *serving)
 {
+    count_followers(serving->batch);
     if (!serving->class) {
         FOR_EACH (struct queued_vm, queued, serving->batch) {
             has_room(serving, queued);
@@ -41,6 +63,17 @@ place_batch(struct serving *serving)
         serving->class->place_vms(serving->context, serving->batch);
     }
     g_ptr_array_set_size(serving->batch, 0);
+}
+
+static bool
+may_keep_more(const struct serving *serving, const struct queue_entry *entry)
+{
+    FOR_EACH (struct queued_vm, queued, entry->vms) {
+        if (islands_are_asked_for(serving->offers, &queued->needs)) {
+            return serving->tray_gpus_left > 0;
+        }
+    }
+    return serving->gpus_left > 0;
 }
 
 /* The rule is the same for a job and for one VM, so naming a job gains nothing. */
@@ -52,8 +85,8 @@ may_keep_devices(const struct serving *serving, const struct queue_entry *entry)
 
     return serving->cloud_vms && vm->state == STATE_PENDING && overdue >= 0 &&
            overdue % (KEEP_SECONDS + PAUSE_SECONDS) < KEEP_SECONDS &&
-           serving->gpus_kept < serving->settings->job_reserve_gpus &&
-           !g_hash_table_contains(serving->owners, GINT_TO_POINTER(vm->uid));
+           !g_hash_table_contains(serving->owners, GINT_TO_POINTER(vm->uid)) &&
+           may_keep_more(serving, entry);
 }
 
 /* Keeps what is free of one VM's future place, unless that is over the limit.  'real' is the offer
@@ -62,15 +95,16 @@ static bool
 keep_place(struct serving *serving, const struct offer *real, const struct queued_vm *queued)
 {
     const struct choice *choice = &queued->choice;
+    int *left = real->is_tray ? &serving->tray_gpus_left : &serving->gpus_left;
     int gpus = 0;
 
     for (guint i = 0; i < choice->count; i++) {
         gpus += choice->slots[i]->gpu && !choice->slots[i]->busy;
     }
-    if (serving->gpus_kept + gpus > serving->settings->job_reserve_gpus) {
+    if (gpus > *left) {
         return false;
     }
-    serving->gpus_kept += gpus;
+    *left -= gpus;
     for (guint i = 0; i < choice->count; i++) {
         struct slot *slot = offer_slot(real, choice->slots[i]->device->address);
 
@@ -180,10 +214,29 @@ find_lasting_obstacle(const struct serving *serving, const struct queue_entry *j
         job->vms->len);
 }
 
+static bool
+wants_only_trays(const struct queue_entry *job)
+{
+    FOR_EACH (struct queued_vm, queued, job->vms) {
+        if (!queued->wants_tray) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static gint64
+seconds_until_split(const struct serving *serving, const struct queue_entry *job)
+{
+    return serving->settings->job_split_after - vm_age(queue_entry_last(job), serving->now);
+}
+
 static void
 let_job_wait(struct serving *serving, const struct queue_entry *job, guint fit)
 {
-    char *lasting = find_lasting_obstacle(serving, job);
+    /* That it could be whole says that its trays are no such obstacle. */
+    char *lasting =
+        job->is_whole && wants_only_trays(job) ? NULL : find_lasting_obstacle(serving, job);
 
     if (lasting) {
         queue_entry_tell(job, lasting);
@@ -193,6 +246,16 @@ let_job_wait(struct serving *serving, const struct queue_entry *job, guint fit)
     guint places = may_keep_devices(serving, job) ? keep_devices(serving, job) : 0;
     g_autofree char *kept = g_strdup_printf("; devices are kept free for %u of them", places);
 
+    if (job->is_whole) {
+        queue_entry_tell(
+            job,
+            obstacle_text(
+                OBSTACLE_FULL,
+                "its job needs %u VMs in one NVLink domain, and %u fit now%s; it may be split in %d h",
+                job->vms->len, fit, places ? kept : "",
+                (int)(seconds_until_split(serving, job) + HOUR - 1) / HOUR));
+        return;
+    }
     queue_entry_tell(job,
                      obstacle_text(OBSTACLE_FULL, "its job needs %u VMs at once, and %u fit now%s",
                                    job->vms->len, fit, places ? kept : ""));
@@ -204,6 +267,8 @@ serve_job(struct serving *serving, struct queue_entry *job)
     bool again = true;
 
     place_batch(serving);
+    job->is_whole =
+        seconds_until_split(serving, job) > 0 && job_could_be_whole(job, serving->offers);
     for (int tries = 0; again && tries < JOB_TRIES; tries++) {
         guint fit = job_choose(job, serving->offers);
 
@@ -231,9 +296,19 @@ serve_queue(const GPtrArray *entries, const GPtrArray *cloud_vms, const GPtrArra
     g_autoptr(GPtrArray) batch = g_ptr_array_new();
     g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
-    struct serving serving = {offers,  cloud_vms, settings, now,     class,
-                              context, batch,     owners,   claimed, 0};
+    struct serving serving = {offers,
+                              cloud_vms,
+                              settings,
+                              now,
+                              class,
+                              context,
+                              batch,
+                              owners,
+                              claimed,
+                              settings->job_reserve_gpus,
+                              settings->job_reserve_tray_gpus};
 
+    islands_note_holders(offers, cloud_vms);
     FOR_EACH (struct queue_entry, entry, entries) {
         if (entry->is_job) {
             serve_job(&serving, entry);

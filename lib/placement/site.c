@@ -100,8 +100,13 @@ site_review_hosts(struct site *site, const GPtrArray *hosts, GError **error)
 }
 
 bool
-site_needs_fabrics(const GPtrArray *requests)
+site_needs_fabrics(const GPtrArray *requests, const GPtrArray *hosts)
 {
+    FOR_EACH (struct host, host, hosts) {
+        if (requests->len && host_is_tray(host)) {
+            return true;
+        }
+    }
     return requests_count_nics(requests) > 0;
 }
 
@@ -141,7 +146,7 @@ site_learn_rails(struct site *site, const GPtrArray *hosts, const GPtrArray *vms
             const struct vm *holder =
                 device ? g_hash_table_lookup(by_id, GINT_TO_POINTER(device->vm_id)) : NULL;
 
-            if (holder) {
+            if (holder && !wire_role(wire)->is_gpu) {
                 add_rail(site, holder, offer_rail_of(host, wire));
             }
         }

@@ -40,10 +40,10 @@ bool site_delete_pinning(struct site *site, struct pinning *pinning, GError **er
  * left out, which oned lists until the next monitoring.  Also learns where boots were refused. */
 bool site_review_hosts(struct site *site, const GPtrArray *hosts, GError **error);
 
-/* Whether one of them may be for a NIC, so that the next two are worth their time. */
-bool site_needs_fabrics(const GPtrArray *requests);
+/* Whether one of them may be for a wired device, so that the next two are worth their time. */
+bool site_needs_fabrics(const GPtrArray *requests, const GPtrArray *hosts);
 
-/* Finds the leaves and fabrics of 'hosts' that do not answer. */
+/* Finds the leaves and fabrics of 'hosts' that do not answer, and the ports that are unfit. */
 void site_try_fabrics(struct site *site, const GPtrArray *hosts);
 
 /* Finds the rails that each tenant uses on 'hosts'.  It is only a preference, so 'vms', which is as

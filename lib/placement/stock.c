@@ -1,6 +1,7 @@
 #include "placement/stock.h"
 
 #include "one/stock_input.h"
+#include "placement/islands.h"
 #include "placement/packing.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -173,18 +174,22 @@ steer(const struct stock *stock, struct stock_input **input, struct queued_vm *q
     return true;
 }
 
-/* The driver sends a VM elsewhere once its best host has had its share of this run. */
+/* The driver sends a VM elsewhere once its best host has had its share of this run.  It also goes
+ * by how the islands stood before the run's earlier VMs were placed.  The first VM of a run is
+ * never held back, so a host that the driver refuses stops nobody. */
 static bool
-find_fuller_host(const GPtrArray *used, const struct queued_vm *queued,
-                 const struct choice *offered, struct choice *fuller)
+find_fuller_host(const struct stock *stock, const GPtrArray *used, const struct queued_vm *queued,
+                 struct choice *offered, struct choice *fuller)
 {
-    g_autoptr(GPtrArray) usable = g_ptr_array_new();
-
-    FOR_EACH (struct offer, offer, used) {
-        if (!queued->has_own_rank && queued_vm_may_use(queued, offer)) {
-            g_ptr_array_add(usable, offer);
-        }
+    if (!used->len || queued->has_own_rank) {
+        return false;
     }
+
+    g_autoptr(GPtrArray) usable =
+        queued_vm_filter(queued, choice_island(offered) ? stock->offers : used);
+    g_autoptr(GHashTable) standings = standings_new(usable, &queued->needs);
+
+    standings_rate(standings, &queued->needs, offered);
     return packing_best(usable, &queued->needs, fuller) &&
            choice_compare_packing(fuller, offered) < 0;
 }
@@ -211,7 +216,7 @@ consider(struct stock *stock, struct queued_vm *queued, xmlNode *action, GPtrArr
     if (!choice_make(offer, &queued->needs, &choice, NULL)) {
         return;
     }
-    if (find_fuller_host(used, queued, &choice, &fuller)) {
+    if (find_fuller_host(stock, used, queued, &choice, &fuller)) {
         queued->choice = fuller;
     } else {
         queued->choice = choice;
