@@ -13,7 +13,8 @@ EXTRA_DIST = LICENSE debian dev rpm
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-remotesdir='$${localstatedir}/remotes'
 
 compile-flags:
-	@echo -std=gnu11 -DPACKAGE_STRING='"onefabric"' -DPACKAGE_VERSION='"0"' -I$(abs_srcdir)/lib -I$(abs_srcdir)/tests $(AM_CPPFLAGS)
+	@echo -std=gnu11 -DPACKAGE_STRING='"onefabric"' -DPACKAGE_VERSION='"0"' -I$(abs_srcdir)/lib -I$(abs_srcdir)/tests \
+		-isystem $(abs_builddir) $(AM_CPPFLAGS)
 .PHONY: compile-flags
 
 include lib/automake.mk

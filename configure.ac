@@ -9,7 +9,10 @@ AM_PROG_AR
 AC_PROG_RANLIB
 
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 jansson >= 2.13 libxml-2.0 libssh >= 0.9 libcurl
-                           libvirt libvirt-qemu smartcols])
+                           libvirt libvirt-qemu smartcols libcrypto libprotobuf-c])
+
+AC_PATH_PROG([PROTOC_C], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is required])])
 
 PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.72])
 

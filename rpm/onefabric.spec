@@ -24,12 +24,15 @@ BuildRequires:  libcsv-devel
 BuildRequires:  make
 BuildRequires:  pkgconfig(glib-2.0) >= 2.68
 BuildRequires:  pkgconfig(jansson) >= 2.13
+BuildRequires:  pkgconfig(libcrypto)
 BuildRequires:  pkgconfig(libcurl)
 BuildRequires:  pkgconfig(libmicrohttpd) >= 0.9.72
+BuildRequires:  pkgconfig(libprotobuf-c)
 BuildRequires:  pkgconfig(libssh) >= 0.9
 BuildRequires:  pkgconfig(libvirt)
 BuildRequires:  pkgconfig(libxml-2.0)
 BuildRequires:  pkgconfig(smartcols)
+BuildRequires:  protobuf-c-compiler
 BuildRequires:  xmlrpc-c-devel
 Requires:       diffutils
 Requires:       findutils

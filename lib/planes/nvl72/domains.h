@@ -5,6 +5,7 @@
 #include "util/json.h"
 
 #define NVL_DOMAINS_DIR "$ETC/onefabric/domains"
+#define NVL_UUID_PATTERN "[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}"
 
 enum nvl_security {
     NVL_MTLS,
@@ -33,6 +34,10 @@ typedef struct nvl_domain nvl_domain_t;
 
 /* Never NULL: one that is broken has a problem. */
 struct nvl_domain *nvl_domain_load(const char *path);
+
+/* The same, but it may lack its domain_uuid.  Any controller is then taken for its own. */
+struct nvl_domain *nvl_domain_load_unpinned(const char *path);
+
 void nvl_domain_free(void *domain);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(nvl_domain_t, nvl_domain_free)
 

@@ -12,7 +12,7 @@ static const struct key keys[] = {
 static void
 load(void *config)
 {
-    ((struct nvl72_config *)config)->domains = g_ptr_array_new();
+    ((struct nvl72_config *)config)->domains = nvl_domains_load();
 }
 
 static void

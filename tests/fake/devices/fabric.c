@@ -1,6 +1,5 @@
 /* What a test does to a fabric by hand, and what all calls to it have in common. */
-#include <glib/gstdio.h>
-
+#include "fake/devices/config_file.h"
 #include "fake/devices/fabric_private.h"
 #include "util/each.h"
 #include "util/location.h"
@@ -116,31 +115,6 @@ fake_fabric_add_standby(struct fake_fabric *fabric)
     fabric->files[1] = g_strdup(fabric->files[0]);
 }
 
-static void
-write_private_file(const char *path, const char *text)
-{
-    g_autoptr(GError) error = NULL;
-
-    /* Some releases of GLib do not truncate a file that they write in place. */
-    g_unlink(path);
-    if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, &error)) {
-        g_error("%s", error->message);
-    }
-}
-
-static void G_GNUC_PRINTF(3, 4) add_default(GString *text, const char *key, const char *format, ...)
-{
-    g_autofree char *start = g_strconcat("\n", key, " =", NULL);
-    va_list arguments;
-
-    if (!strstr(text->str, start)) {
-        g_string_append_printf(text, "%s ", start);
-        va_start(arguments, format);
-        g_string_append_vprintf(text, format, arguments);
-        va_end(arguments);
-    }
-}
-
 void
 fake_fabric_write_config(struct fake_fabric *fabric, const char *lines)
 {
@@ -150,21 +124,20 @@ fake_fabric_write_config(struct fake_fabric *fabric, const char *lines)
     g_autofree char *password_path = g_strdup_printf("%s/%s.password", directory, name);
     g_autoptr(GString) text = g_string_new("\n");
 
-    g_mkdir_with_parents(directory, 0755);
     g_string_append(text, lines ? lines : "");
     if (fabric->managers == 2) {
-        add_default(text, "subnet_managers", "%s-sm1 %s-sm2", name, name);
+        fake_add_default(text, "subnet_managers", "%s-sm1 %s-sm2", name, name);
     } else {
-        add_default(text, "subnet_managers", "%s-sm1", name);
+        fake_add_default(text, "subnet_managers", "%s-sm1", name);
     }
-    add_default(text, "backend", "%s", fabric->kind == FAKE_UFM ? "ufm" : "opensm");
+    fake_add_default(text, "backend", "%s", fabric->kind == FAKE_UFM ? "ufm" : "opensm");
     if (fabric->kind == FAKE_UFM) {
-        write_private_file(password_path, FAKE_FABRIC_PASSWORD "\n");
-        add_default(text, "url", "https://%s-ufm", name);
-        add_default(text, "password_file", "%s", password_path);
+        fake_write_private_file(password_path, FAKE_FABRIC_PASSWORD "\n");
+        fake_add_default(text, "url", "https://%s-ufm", name);
+        fake_add_default(text, "password_file", "%s", password_path);
     }
     g_string_append_c(text, '\n');
-    write_private_file(path, text->str);
+    fake_write_private_file(path, text->str);
 }
 
 struct fake_hca_port *

@@ -1,6 +1,6 @@
 /* An NVLink domain in memory: its trays of four GPUs, and NMX-C on one of its switch trays.  Making
- * one replaces, for the process, what is behind planes/nvl72/grpc.h.  Start the fake clock first.
- * Any thread may call anything here. */
+ * one replaces, for the process, what is behind planes/nvl72/grpc_http.h.  Start the fake clock
+ * first. Any thread may call anything here. */
 #pragma once
 
 #include <glib.h>
@@ -16,9 +16,13 @@
 struct fake_nmxc *fake_nmxc_new(const char *name, int number, int trays);
 void fake_nmxc_free(struct fake_nmxc *rack);
 
-/* Writes $ETC/onefabric/domains/NAME.conf, and files that stand for the certificates and the key.
+/* Writes $ETC/onefabric/domains/NAME.conf, with NAME.ca, NAME.crt and NAME.key beside it.
  * 'lines' are more settings, or NULL; they replace those of the same key. */
 void fake_nmxc_write_config(struct fake_nmxc *rack, const char *lines);
+
+/* Replaces NAME.crt by one that ends so many days from now, or has ended.  NMX-C hangs up on it
+ * then. */
+void fake_nmxc_issue_certificate(struct fake_nmxc *rack, int days);
 
 const char *fake_nmxc_uuid(const struct fake_nmxc *rack);
 const char *fake_nmxc_chassis(const struct fake_nmxc *rack);

@@ -66,6 +66,16 @@ cloud_configure(const char *lines)
     cloud.sync.settings = cloud.settings;
 }
 
+void
+cloud_reload_settings(void)
+{
+    g_autofree char *path = settings_file();
+    g_autofree char *lines = NULL;
+
+    g_file_get_contents(path, &lines, NULL, NULL);
+    cloud_configure(lines);
+}
+
 static void
 make_directory(void)
 {
@@ -104,8 +114,8 @@ add_nic(struct fake_host *host, int nic)
     fake_leaf_set_port(leaf, port, PARKING_VRF, NULL, false);
 }
 
-static void
-approve_wiring(struct fake_host *fake)
+void
+cloud_approve_wiring(struct fake_host *fake)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(host_t) host = one_read_host(cloud.one, fake->base.id, &error);
@@ -137,7 +147,7 @@ add_host(int id)
     for (int nic = 0; nic < CLOUD_NICS; nic++) {
         add_nic(host, nic);
     }
-    approve_wiring(host);
+    cloud_approve_wiring(host);
     for (int i = 0; i < 8; i++) {
         gpus[i] = CLOUD_GPU(i + 1);
         fake_host_add_gpu(host, gpus[i]);
@@ -175,9 +185,6 @@ give_pkey(const char *tenant, int pkey)
 void
 cloud_add_fabric(enum fake_fabric_kind kind)
 {
-    g_autofree char *path = settings_file();
-    g_autofree char *lines = NULL;
-
     cloud.fabric = fake_fabric_new("ib", kind);
     fake_fabric_write_config(cloud.fabric, NULL);
     for (int host = 0; host < CLOUD_HOSTS; host++) {
@@ -188,12 +195,11 @@ cloud_add_fabric(enum fake_fabric_kind kind)
             fake_fabric_add_port(cloud.fabric, CLOUD_GUID(host, n));
             fake_host_add_hca(cloud.hosts[host], CLOUD_HCA(n), guid, NULL);
         }
-        approve_wiring(cloud.hosts[host]);
+        cloud_approve_wiring(cloud.hosts[host]);
     }
     give_pkey("alice", CLOUD_ALICE_PKEY);
     give_pkey("bob", CLOUD_BOB_PKEY);
-    g_file_get_contents(path, &lines, NULL, NULL);
-    cloud_configure(lines);
+    cloud_reload_settings();
 }
 
 struct fake_host *
@@ -206,7 +212,7 @@ cloud_add_server(const char *name)
     host->state = FAKE_HOST_OFFLINE;
     fake_update(&host->base, "ONEFABRIC_BARE_METAL=\"YES\"\nONEFABRIC_MODE=\"enforce\"");
     add_nic(host, 0);
-    approve_wiring(host);
+    cloud_approve_wiring(host);
     return host;
 }
 
@@ -290,6 +296,9 @@ cloud_stop(void)
         fake_leaf_free(cloud.leaves[i]);
     }
     g_clear_pointer(&cloud.fabric, fake_fabric_free);
+    for (int i = 0; i < CLOUD_MAX_RACKS; i++) {
+        g_clear_pointer(&cloud.racks[i], fake_nmxc_free);
+    }
     g_ptr_array_unref(cloud.report);
     one_close(cloud.one);
     settings_free(cloud.settings);

@@ -17,6 +17,7 @@
 #include "fake/clock.h"
 #include "fake/devices/fabric.h"
 #include "fake/devices/leaf.h"
+#include "fake/devices/nmxc.h"
 #include "fake/hosts/hosts.h"
 #include "fake/oned/oned.h"
 #include "sync/sync.h"
@@ -29,6 +30,9 @@
 #define CLOUD_HCAS 2
 #define CLOUD_ALICE_PKEY 0x0101
 #define CLOUD_BOB_PKEY 0x0102
+#define CLOUD_MAX_RACKS 8
+#define CLOUD_ALICE_PARTITION 1001
+#define CLOUD_BOB_PARTITION 1002
 
 #define CLOUD_GPU(module) ((pci_address_t)(0x80 + (module)) << 8) /* 1 to 8 */
 #define CLOUD_NIC(n) ((pci_address_t)(0x18 + (n)) << 8)
@@ -44,9 +48,10 @@ struct fake_cloud {
 
     struct fake_host *hosts[CLOUD_HOSTS];
     struct fake_machine *machines[CLOUD_HOSTS];
-    struct fake_leaf *leaves[CLOUD_LEAVES]; /* 192.0.2.21 and 192.0.2.22 */
-    struct fake_fabric *fabric;             /* NULL until cloud_add_fabric(). */
-    int alice;                              /* The users' ids. */
+    struct fake_leaf *leaves[CLOUD_LEAVES];   /* 192.0.2.21 and 192.0.2.22 */
+    struct fake_fabric *fabric;               /* NULL until cloud_add_fabric(). */
+    struct fake_nmxc *racks[CLOUD_MAX_RACKS]; /* Those of cloud_add_rack(). */
+    int alice;                                /* The users' ids. */
     int bob;
 
     bool hooks_run_on_host; /* Else on the front-end, with the host's key. */
@@ -67,6 +72,12 @@ int cloud_teardown(void **state);
 /* Replaces the test's lines in onefabric.conf, and loads the settings anew. */
 void cloud_configure(const char *lines);
 
+/* After a fabric's or a domain's file has changed. */
+void cloud_reload_settings(void);
+
+/* Approves the rows that the host's template has now. */
+void cloud_approve_wiring(struct fake_host *host);
+
 /* Sets the host's mode, and what its monitoring says of it. */
 void cloud_set_mode(int host, enum mode mode);
 
@@ -75,6 +86,15 @@ void cloud_monitor(struct fake_machine *machine);
 
 /* Adds the InfiniBand fabric "ib", two wired HCAs to each host, and a PKey to alice and to bob. */
 void cloud_add_fabric(enum fake_fabric_kind kind);
+
+/* Adds the NVLink domain "rack1", then "rack2" and so on, without its default partition.  Each tray
+ * is a host that enforces and has four wired GPUs, such as "rack1-tray00".  Alice and bob get a
+ * partition's id, with 56 multicast groups. */
+struct fake_nmxc *cloud_add_rack(int trays);
+
+/* Racks and trays count from 0, and modules from 1. */
+struct fake_host *cloud_tray(int rack, int tray);
+pci_address_t cloud_tray_gpu(int module);
 
 /* Adds a bare-metal server that enforces, with NIC 0 on swp(ID + 1)s0 of leaf 0. */
 struct fake_host *cloud_add_server(const char *name);
@@ -94,15 +114,17 @@ json_t *cloud_audit(json_t *filter);
 /* Gives the fake oned those hooks as its drivers.  cloud_start() does this. */
 void cloud_install_drivers(void);
 
-/* On hold.  'devices' has words such as gpu5, gpu1-4, nic0, hca1 and nvswitch0; any other word is
- * the name of a vNet on which it gets a virtual NIC. */
+/* On hold.  'devices' has words such as gpu5, gpu1-4, nic0, hca1 and nvswitch0, or for a tray's
+ * GPUs gb2 and gb1-4; any other word is the name of a vNet on which it gets a virtual NIC. */
 struct fake_vm *cloud_vm(int uid, const char *devices);
 
 /* Returns whether it runs.  If it is refused, it is in BOOT_FAILURE and 'report' says why. */
 bool cloud_boot(struct fake_vm *vm, int host);
+bool cloud_boot_on(struct fake_vm *vm, struct fake_host *host);
 
 /* cloud_vm() and cloud_boot().  Aborts if it is refused. */
 struct fake_vm *cloud_run(int uid, int host, const char *devices);
+struct fake_vm *cloud_run_on(int uid, struct fake_host *host, const char *devices);
 
 /* Ends its domain, runs the clean hook, and leaves it in 'condition': POWEROFF or DONE, for one. */
 void cloud_halt(struct fake_vm *vm, const char *condition);

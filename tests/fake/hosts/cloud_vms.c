@@ -15,7 +15,7 @@ append_pci(GString *text, pci_address_t address)
 static void
 append_device(GString *text, const char *word)
 {
-    g_auto(GStrv) parts = text_capture("^(gpu|nic|hca|nvswitch)(\\d)(?:-(\\d))?$", word);
+    g_auto(GStrv) parts = text_capture("^(gpu|gb|nic|hca|nvswitch)(\\d)(?:-(\\d))?$", word);
 
     if (!parts) {
         const struct fake_object *vnet = fake_find_named(FAKE_VNET, word);
@@ -31,6 +31,8 @@ append_device(GString *text, const char *word)
     for (int n = first; n <= last; n++) {
         if (g_str_equal(parts[1], "gpu")) {
             append_pci(text, CLOUD_GPU(n));
+        } else if (g_str_equal(parts[1], "gb")) {
+            append_pci(text, cloud_tray_gpu(n));
         } else if (g_str_equal(parts[1], "nic")) {
             append_pci(text, CLOUD_NIC(n));
         } else if (g_str_equal(parts[1], "hca")) {
@@ -201,26 +203,32 @@ cloud_install_drivers(void)
 }
 
 bool
-cloud_boot(struct fake_vm *vm, int host)
+cloud_boot_on(struct fake_vm *vm, struct fake_host *host)
 {
     bool was_manual = fake_oned.manual_steps;
 
     fake_oned.manual_steps = true;
-    fake_vm_put(vm, cloud.hosts[host], "BOOT");
+    fake_vm_put(vm, host, "BOOT");
 
-    bool runs = run_domain_driver(vm, cloud.hosts[host], "deploy");
+    bool runs = run_domain_driver(vm, host, "deploy");
 
-    fake_vm_put(vm, cloud.hosts[host], runs ? "RUNNING" : "BOOT_FAILURE");
+    fake_vm_put(vm, host, runs ? "RUNNING" : "BOOT_FAILURE");
     fake_oned.manual_steps = was_manual;
     return runs;
 }
 
+bool
+cloud_boot(struct fake_vm *vm, int host)
+{
+    return cloud_boot_on(vm, cloud.hosts[host]);
+}
+
 struct fake_vm *
-cloud_run(int uid, int host, const char *devices)
+cloud_run_on(int uid, struct fake_host *host, const char *devices)
 {
     struct fake_vm *vm = cloud_vm(uid, devices);
 
-    if (cloud_boot(vm, host)) {
+    if (cloud_boot_on(vm, host)) {
         return vm;
     }
     FOR_EACH (struct finding, finding, cloud.report) {
@@ -229,6 +237,12 @@ cloud_run(int uid, int host, const char *devices)
         }
     }
     g_error("VM %d with %s was refused", vm->base.id, devices);
+}
+
+struct fake_vm *
+cloud_run(int uid, int host, const char *devices)
+{
+    return cloud_run_on(uid, cloud.hosts[host], devices);
 }
 
 void

@@ -15,6 +15,9 @@ tests_unit_planes_test_manager_SOURCES = tests/unit/planes/test_manager.c \
 	tests/unit/planes/appliance.c tests/unit/planes/appliance.h
 tests_unit_planes_test_manager_LDADD = $(TEST_LIBS)
 
+check_PROGRAMS += tests/unit/planes/test_nmxc
+tests_unit_planes_test_nmxc_LDADD = $(TEST_LIBS)
+
 check_PROGRAMS += tests/unit/planes/test_nvswitch
 tests_unit_planes_test_nvswitch_LDADD = $(TEST_LIBS)
 

@@ -1,0 +1,177 @@
+#include "planes/nvl72/credentials.h"
+
+#include <errno.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+#include "util/location.h"
+
+#define WARNING_DAYS 30
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
+
+static bool
+check_readable(const struct nvl_domain *domain, const char *key, const char *path, GError **error)
+{
+    if (*path && access(path, R_OK) != 0) {
+        return fail(error, ERROR_FAILED, "cannot read %s: %s; put it there, or correct %s in %s",
+                    path, g_strerror(errno), key, domain->path);
+    }
+    return true;
+}
+
+static bool
+is_in_remotes(const char *path)
+{
+    g_autofree char *named_tree = location_expand("$VAR/remotes");
+    g_autofree char *tree = realpath(named_tree, NULL);
+    g_autofree char *file = realpath(path, NULL);
+
+    return tree && file && g_str_has_prefix(file, tree) && file[strlen(tree)] == '/';
+}
+
+bool
+nvl_credentials_check_files(const struct nvl_domain *domain, GError **error)
+{
+    struct stat info;
+
+    if (domain->security != NVL_PLAIN &&
+        !check_readable(domain, "ca_file", domain->ca_file, error)) {
+        return false;
+    }
+    if (domain->security != NVL_MTLS) {
+        return true;
+    }
+    if (!check_readable(domain, "certificate_file", domain->certificate_file, error) ||
+        !check_readable(domain, "key_file", domain->key_file, error)) {
+        return false;
+    }
+    if (is_in_remotes(domain->key_file)) {
+        return fail(error, ERROR_FAILED,
+                    "%s is in the remotes tree, which OpenNebula copies to each host; get a new "
+                    "key, and keep it elsewhere",
+                    domain->key_file);
+    }
+    if (stat(domain->key_file, &info) == 0 && info.st_mode & (S_IRWXG | S_IRWXO)) {
+        return fail(error, ERROR_FAILED, "others can read %s; give it mode 0600", domain->key_file);
+    }
+    return true;
+}
+
+static gint64
+seconds_of(const ASN1_TIME *time)
+{
+    struct tm parts = {0};
+
+    return ASN1_TIME_to_tm(time, &parts) ? timegm(&parts) : 0;
+}
+
+static char *
+format_time(gint64 seconds)
+{
+    g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(seconds);
+
+    return date ? g_date_time_format(date, "%F %R UTC") : g_strdup("an unknown day");
+}
+
+/* Of a file of authorities, the one that lasts longest counts.  Else it is the first. */
+static X509 *
+read_certificate(const char *path, bool is_authority, GError **error)
+{
+    g_autoptr(BIO) file = BIO_new_file(path, "r");
+    X509 *best = file ? PEM_read_bio_X509(file, NULL, NULL, "") : NULL;
+
+    while (best && is_authority) {
+        X509 *next = PEM_read_bio_X509(file, NULL, NULL, "");
+
+        if (!next) {
+            break;
+        }
+        if (ASN1_TIME_compare(X509_get0_notAfter(next), X509_get0_notAfter(best)) > 0) {
+            X509_free(best);
+            best = next;
+        } else {
+            X509_free(next);
+        }
+    }
+    if (!best) {
+        error_set(error, ERROR_FAILED, "%s has no certificate; save one there in PEM", path);
+    }
+    return best;
+}
+
+static bool
+check_dates(const X509 *certificate, const char *path, char **warning, GError **error)
+{
+    gint64 begins = seconds_of(X509_get0_notBefore(certificate));
+    gint64 ends = seconds_of(X509_get0_notAfter(certificate));
+    gint64 now = clock_seconds();
+    g_autofree char *date = format_time(now < begins ? begins : ends);
+
+    if (now < begins) {
+        return fail(error, ERROR_FAILED,
+                    "the certificate %s is not valid before %s; check this machine's clock", path,
+                    date);
+    }
+    if (now > ends) {
+        return fail(error, ERROR_FAILED, "the certificate %s expired on %s; renew it", path, date);
+    }
+    if (warning && !*warning && ends - now < WARNING_DAYS * 24 * 3600) {
+        *warning = g_strdup_printf("the certificate %s expires on %s; renew it", path, date);
+    }
+    return true;
+}
+
+static bool
+check_key(const struct nvl_domain *domain, const X509 *certificate, GError **error)
+{
+    g_autoptr(BIO) file = BIO_new_file(domain->key_file, "r");
+    g_autoptr(EVP_PKEY) key = file ? PEM_read_bio_PrivateKey(file, NULL, NULL, "") : NULL;
+
+    if (!key) {
+        return fail(error, ERROR_FAILED, "%s has no key; save one there in PEM, without a password",
+                    domain->key_file);
+    }
+    if (!X509_check_private_key(certificate, key)) {
+        return fail(error, ERROR_FAILED,
+                    "%s is not the key of %s; use the two that belong together", domain->key_file,
+                    domain->certificate_file);
+    }
+    return true;
+}
+
+static bool
+check_contents(const struct nvl_domain *domain, char **warning, GError **error)
+{
+    if (domain->security == NVL_MTLS) {
+        g_autoptr(X509) own = read_certificate(domain->certificate_file, false, error);
+
+        if (!own || !check_dates(own, domain->certificate_file, warning, error) ||
+            !check_key(domain, own, error)) {
+            return false;
+        }
+    }
+    if (domain->security == NVL_PLAIN || !*domain->ca_file) {
+        return true;
+    }
+
+    g_autoptr(X509) authority = read_certificate(domain->ca_file, true, error);
+
+    return authority && check_dates(authority, domain->ca_file, warning, error);
+}
+
+bool
+nvl_credentials_check(const struct nvl_domain *domain, char **warning, GError **error)
+{
+    bool usable =
+        nvl_credentials_check_files(domain, error) && check_contents(domain, warning, error);
+
+    /* libcurl would take what is left in this thread's queue for errors of its own. */
+    ERR_clear_error();
+    return usable;
+}
