@@ -5,6 +5,7 @@
 
 #include "../remotes/host/actions.h"
 #include "audit/audit.h"
+#include "nvlsm.h"
 #include "planes/nvswitch/name.h"
 #include "planes/nvswitch/partitioner.h"
 #include "planes/nvswitch/restore.h"
@@ -106,6 +107,21 @@ restore_once(struct session *session, GError **error)
     return (int)plan->len;
 }
 
+/* Somebody else may have booted the Service VM.  One that is off or boots is no failure here. */
+static bool
+keep_start(struct session *session, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (!session->inventory->has_bridge || !may_write() || !session_service_vm(session, NULL) ||
+        virDomainIsActive(session->service_vm) != 1 || nvlsm_keep_start(session, &cause) ||
+        error_is(cause, ERROR_RETRY)) {
+        return true;
+    }
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
 bool
 keeper_restore(struct session *session, GError **error)
 {
@@ -113,7 +129,7 @@ keeper_restore(struct session *session, GError **error)
 
     int count = -1;
 
-    if (session_has_nvswitch(session, error)) {
+    if (session_has_nvswitch(session, error) && keep_start(session, error)) {
         /* On an idle host too, so that its next VM need not wait.  An activation reports a failure.
          */
         if (may_write()) {

@@ -3,6 +3,7 @@
 
 #include "../remotes/host/actions.h"
 #include "audit/audit.h"
+#include "bridge.h"
 #include "image.h"
 #include "keeper.h"
 #include "planes/nvswitch/by_hand.h"
@@ -15,7 +16,7 @@
 #include "util/text.h"
 
 struct invocation {
-    gboolean status, list, audit, start, stop, fetch, restore, watch;
+    gboolean status, list, audit, start, stop, fetch, restore, watch, find_bridge;
     char **activate, **deactivate, **exec; /* As often as they were given. */
     gboolean csv, force;
 };
@@ -42,6 +43,8 @@ parse(struct invocation *request, int argc, char **argv, GError **error)
         {"restore", 0, 0, G_OPTION_ARG_NONE, &request->restore,
          "Activate the partitions of running VMs, and those activated by hand", NULL},
         {"watch", 0, 0, G_OPTION_ARG_NONE, &request->watch, "Do that every few seconds", NULL},
+        {"find-bridge", 0, 0, G_OPTION_ARG_NONE, &request->find_bridge,
+         "As root, find the bridge to the NVSwitches of a B200 or B300", NULL},
         {"csv", 0, 0, G_OPTION_ARG_NONE, &request->csv, "List as CSV", NULL},
         {"force", 0, 0, G_OPTION_ARG_NONE, &request->force,
          "Deactivate or stop under a running VM; fetch over an image", NULL},
@@ -61,8 +64,8 @@ parse(struct invocation *request, int argc, char **argv, GError **error)
     }
 
     int jobs = request->status + request->list + request->audit + request->start + request->stop +
-               request->fetch + request->restore + request->watch + !!request->activate +
-               !!request->deactivate + !!request->exec;
+               request->fetch + request->restore + request->watch + request->find_bridge +
+               !!request->activate + !!request->deactivate + !!request->exec;
 
     if (jobs != 1 || argc != 1) {
         return fail(error, ERROR_USAGE, "give one thing to do; see --help");
@@ -199,8 +202,14 @@ main(int argc, char **argv)
 
     g_autofree char *actor = audit_actor();
 
+    if (!parse(&request, argc, argv, &error)) {
+        return program_end(error_report(error));
+    }
+    if (request.find_bridge) {
+        return program_end(find_and_record_bridge(&error) ? STATUS_OK : error_report(error));
+    }
     /* Files that root made would lock the hooks out. */
-    if (!parse(&request, argc, argv, &error) || !account_become_oneadmin(false, &error)) {
+    if (!account_become_oneadmin(false, &error)) {
         return program_end(error_report(error));
     }
 

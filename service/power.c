@@ -7,6 +7,7 @@
 #include "../remotes/host/actions.h"
 #include "definition.h"
 #include "image.h"
+#include "nvlsm.h"
 #include "planes/nvswitch/appliance.h"
 #include "planes/nvswitch/partitioner.h"
 #include "util/each.h"
@@ -45,22 +46,26 @@ switch_ids(const struct service_settings *settings)
 }
 
 static bool
-check_drivers(const GPtrArray *switches, const char *ids, GError **error)
+check_drivers(const struct inventory *inventory, const GPtrArray *switches, const char *ids,
+              GError **error)
 {
+    const char *kind = inventory->has_bridge ? "bridge function" : "NVSwitch";
     g_autoptr(GString) devices = g_string_new(ids);
 
     g_string_replace(devices, "10de:", "", 0);
-    printf("Scanning for NVSwitch devices (Vendor: 10de, Devices: %s)...\n", devices->str);
+    if (!inventory->has_bridge) {
+        printf("Scanning for NVSwitch devices (Vendor: 10de, Devices: %s)...\n", devices->str);
+    }
     FOR_EACH (struct pci_device, device, switches) {
         struct pci_text address = pci_format(device->address);
 
         if (g_strcmp0(device->driver, "vfio-pci") != 0) {
             return fail(
                 error, ERROR_FAILED,
-                "the NVSwitch %s has the driver %s; bind it with 'driverctl set-override %s vfio-pci'",
-                address.text, device->driver ? device->driver : "(none)", address.text);
+                "the %s %s has the driver %s; bind it with 'driverctl set-override %s vfio-pci'",
+                kind, address.text, device->driver ? device->driver : "(none)", address.text);
         }
-        printf("[OK] Found valid NVSwitch: %s (Driver: vfio-pci)\n", address.text);
+        printf("[OK] Found valid %s: %s (Driver: vfio-pci)\n", kind, address.text);
     }
     return true;
 }
@@ -110,13 +115,31 @@ boot(struct session *session, const struct service_settings *settings, GError **
     }
     session_allow(session, settings->start_timeout);
 
-    bool ok = image && check_drivers(switches, ids, error) && session_lock(session, error);
+    bool ok = image && check_drivers(session->inventory, switches, ids, error) &&
+              session_lock(session, error);
 
     if (ok && !find_running(session)) {
         ok = define_and_start(session, image, switches, error);
     }
     session_unlock(session);
     return ok;
+}
+
+static bool
+await_start_of_nvlsm(struct session *session, GError **error)
+{
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+
+        if (nvlsm_install_start(session, &cause)) {
+            return true;
+        }
+        if (error_is(cause, ERROR_FAILED) || deadline_seconds_left(session->deadline) <= 2) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+        deadline_pause(session->deadline, POLL_MS);
+    }
 }
 
 static bool
@@ -137,9 +160,13 @@ wait_until_ready(struct session *session, enum manager_hint hint, GError **error
             printf("Fabric Manager is ready, with %u partitions\n", board->partitions->len);
             return true;
         }
-        if (virDomainIsActive(domain) != 1 || deadline_seconds_left(deadline) <= 2) {
+
+        bool has_ended = nudged && error_is(cause, ERROR_FAILED);
+        g_autofree char *failure = has_ended ? nvlsm_read_failure(session) : NULL;
+
+        if (failure || virDomainIsActive(domain) != 1 || deadline_seconds_left(deadline) <= 2) {
             return fail(error, ERROR_FAILED, "Fabric Manager did not become ready: %s",
-                        cause->message);
+                        failure ? failure : cause->message);
         }
         if (error_is(cause, ERROR_RETRY)) {
             partitioner_resume(domain, deadline);
@@ -168,7 +195,7 @@ power_start(struct session *session, const struct service_settings *settings, GE
     }
     session_allow(session, settings->start_timeout);
     session->changed = true;
-    return session_service_vm(session, error) &&
+    return session_service_vm(session, error) && await_start_of_nvlsm(session, error) &&
            wait_until_ready(session, was_running ? MANAGER_NO_HINT : MANAGER_JUST_BOOTED, error);
 }
 

@@ -1,4 +1,4 @@
-<!-- The Service VM.  Its name, the first disk's source and the NVSwitches are filled in at each start. -->
+<!-- The Service VM.  Its name, the first disk's source and the NVSwitches or their bridge are filled in at each start. -->
 <domain type='kvm'>
   <name>one-fabricmanager</name>
   <memory unit='GiB'>4</memory>

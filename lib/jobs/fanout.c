@@ -78,6 +78,9 @@ host_answer_to_json(const struct host_answer *answer)
         json_pack("{s:i, s:o, s:o}", "id", answer->host->id, "name", json_text(answer->host->name),
                   "error", json_text(answer->error ? answer->error->message : NULL));
 
+    if (answer->host->reported.guest_driver) {
+        json_object_set_new(json, "guest_driver", json_text(answer->host->reported.guest_driver));
+    }
     json_object_update(json, answer->result);
     return json;
 }

@@ -21,12 +21,29 @@ make_row(const struct host *host, const json_t *partition)
         g_string_append_printf(modules, "%s%d", i ? " " : "", json_int_at(gpu, "module", -1));
         text_append_item(addresses, " ", address ? address : "UNKNOWN_PCI");
     }
-    return json_pack("{s:o, s:i, s:i, s:i, s:s, s:o, s:i, s:s, s:b}", "host", json_text(host->name),
-                     "host_id", host->id, "partition", json_int_at(partition, "id", -1), "gpus",
-                     (int)json_array_size(gpus), "modules", modules->str, "addresses",
-                     json_text(addresses->str), "links", json_int_at(partition, "links", 0),
-                     "status", json_is_true(json_at(partition, "active")) ? "ACTIVE" : "INACTIVE",
-                     "by_hand", json_is_true(json_at(partition, "by_hand")));
+    return json_pack("{s:o, s:i, s:i, s:i, s:s, s:o, s:i, s:s, s:b, s:o}", "host",
+                     json_text(host->name), "host_id", host->id, "partition",
+                     json_int_at(partition, "id", -1), "gpus", (int)json_array_size(gpus),
+                     "modules", modules->str, "addresses", json_text(addresses->str), "links",
+                     json_int_at(partition, "links", 0), "status",
+                     json_is_true(json_at(partition, "active")) ? "ACTIVE" : "INACTIVE", "by_hand",
+                     json_is_true(json_at(partition, "by_hand")), "guest_driver",
+                     json_text(host->reported.guest_driver));
+}
+
+void
+partition_table_add_driver_column(struct job_report *report, const GPtrArray *hosts)
+{
+    FOR_EACH (struct host, host, hosts) {
+        if (host->reported.guest_driver) {
+            guint count = g_strv_length(report->columns);
+
+            report->columns = g_renew(char *, report->columns, count + 2);
+            report->columns[count] = g_strdup("guest_driver");
+            report->columns[count + 1] = NULL;
+            return;
+        }
+    }
 }
 
 enum exit_status
@@ -58,6 +75,7 @@ partition_table_fill(const struct job_context *context, const struct host_select
         json_array_append_new(of_hosts, host_answer_to_json(answer));
     }
     job_report_table(report, rows, columns);
+    partition_table_add_driver_column(report, hosts);
     report->json = json_pack("{s:o}", "hosts", of_hosts);
     return status;
 }

@@ -65,6 +65,12 @@ transcribe_host(const struct partition_tools *tools, const struct partition_acti
         g_string_append(part->output, "This host has no NVSwitch.\n");
         return STATUS_OK;
     }
+    if (answer->host->reported.guest_driver && g_str_equal(action->name, "print-partitions")) {
+        g_autofree char *version = text_one_line(answer->host->reported.guest_driver);
+
+        g_string_append_printf(part->remarks, "%sguests need NVIDIA's driver %s\n", prefix,
+                               version);
+    }
     return tools->transcribe(action->name, action->arguments, answer->result, prefix, part->output,
                              part->remarks);
 }

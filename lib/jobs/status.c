@@ -1,6 +1,7 @@
 #include "jobs/status.h"
 
 #include "jobs/maintenance.h"
+#include "jobs/partition_table.h"
 #include "jobs/refused.h"
 #include "one/vms.h"
 #include "planes/planes.h"
@@ -142,6 +143,9 @@ describe_host(const struct job_context *context, const struct host *host, const 
                             "held", count_held_ports(host), "detail", json_text(detail));
 
     json_object_set_new(row, "health", lower_case(host->reported.health));
+    if (host->reported.guest_driver) {
+        json_object_set_new(row, "guest_driver", json_text(host->reported.guest_driver));
+    }
     json_object_update(row, fabrics);
     return row;
 }
@@ -248,6 +252,7 @@ job_status(const struct job_context *context, const struct hosts_request *reques
         return STATUS_FAILED;
     }
     job_report_table(result, json_array(), columns);
+    partition_table_add_driver_column(result, hosts);
     result->json = json_pack("{s:[], s:o}", "hosts", "repairs", list_repairs(hosts));
 
     enum exit_status status = add_refused(context, hosts, result->json);

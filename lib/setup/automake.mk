@@ -1,5 +1,6 @@
 lib_libonefabric_a_SOURCES += \
 	lib/setup/account.c \
+	lib/setup/bridge.c \
 	lib/setup/frontends.c \
 	lib/setup/hosts.c \
 	lib/setup/item.c \

@@ -87,6 +87,9 @@ void oned_check_restrictions(struct run *run);
 void oned_set_hooks(struct run *run);
 void oned_hide_switches(struct run *run);
 
+/* bridge.c */
+void oned_hide_bridges(struct run *run);
+
 /* scheduler.c.  The first returns the text with our driver, or with the stock one. */
 char *scheduler_choose(const char *oned_conf, bool ours);
 bool scheduler_is_in_use(struct run *run); /* Or may be. */

@@ -158,6 +158,7 @@ install(struct run *run)
     fabrics_set_up(run);
     oned_set_hooks(run);
     oned_hide_switches(run);
+    oned_hide_bridges(run);
 
     g_autofree char *credentials = NULL;
 
@@ -194,6 +195,7 @@ undo(struct run *run)
     if (run->request->hosts) {
         oned_set_hooks(run);
         oned_hide_switches(run);
+        oned_hide_bridges(run);
     } else {
         item_add(
             run, "oned", "state-hooks", "failed", NULL,

@@ -1,21 +1,21 @@
 /* Actions that run other programs than nv-partitioner in the Service VM, or in a guest. */
 #include "actions.h"
-#include "planes/nvswitch/matrix.h"
+#include "planes/nvswitch/audit.h"
 #include "planes/nvswitch/partitioner.h"
 
 #define AUDIT_ATTEMPTS 3
 #define MAX_COMMAND_BYTES 65536
 
 static char *
-run_audit(virDomain *domain, deadline_t deadline, GError **error)
+run_audit(const struct session *session, GError **error)
 {
-    g_autoptr(agent_result_t) result =
-        agent_run(domain, (const char *[]){"nvswitch-audit", NULL}, deadline, error);
+    g_autoptr(agent_result_t) result = agent_run(
+        session->service_vm, (const char *[]){"nvswitch-audit", NULL}, session->deadline, error);
 
     if (!result) {
         return NULL;
     }
-    if (result->status != 0) {
+    if (result->status != 0 && !session->inventory->has_bridge) {
         error_set(error, ERROR_UNKNOWN,
                   "nvswitch-audit ended with status %d (%.200s); look at the Service VM's syslog",
                   result->status, *result->err ? result->err : result->out);
@@ -33,19 +33,6 @@ boards_are_equal(const struct board *a, const struct board *b)
     return json_equal(first, second);
 }
 
-static json_t *
-describe_audit(const struct board *board, const char *output)
-{
-    struct matrix_judgement judgement = matrix_judge(output, board);
-    g_autofree char *detail = judgement.detail;
-    json_t *result = board_to_json(board);
-
-    json_object_update_new(result, json_pack("{s:o, s:s, s:o}", "output", json_text(output),
-                                             "verdict", matrix_verdict_name(judgement.verdict),
-                                             "detail", json_text(detail)));
-    return result;
-}
-
 /* Without the lock, only equal lists before and after say which partitions the matrix shows. */
 json_t *
 action_audit(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **error)
@@ -57,7 +44,7 @@ action_audit(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **
             return NULL;
         }
 
-        g_autofree char *output = run_audit(session->service_vm, session->deadline, error);
+        g_autofree char *output = run_audit(session, error);
 
         if (!output) {
             return NULL;
@@ -70,7 +57,7 @@ action_audit(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **
         }
         if (boards_are_equal(before, after)) {
             health_renew(session);
-            return describe_audit(before, output);
+            return audit_to_json(before, output, session->inventory->has_bridge);
         }
     }
     error_set(error, ERROR_UNKNOWN, "the partitions keep changing; try again");

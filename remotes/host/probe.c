@@ -80,11 +80,31 @@ state_without_board(const GError *error)
     return error_is(error, ERROR_FAILED) ? "DOWN" : "UNKNOWN";
 }
 
+static void
+print_bridge(struct session *session)
+{
+    if (!session_inventory(session, NULL) || !session->inventory->has_bridge) {
+        return;
+    }
+
+    g_autoptr(facts_t) facts = facts_new();
+    g_autoptr(GString) functions = g_string_new(NULL);
+
+    session_add_switches(session, facts);
+    FOR_EACH (struct pci_device, adapter, session->inventory->adapters) {
+        if (pci_set_has(facts->switches, adapter->address)) {
+            text_append_item(functions, " ", pci_format(adapter->address).text);
+        }
+    }
+    print_attribute("ONEFABRIC_NVSWITCH_BRIDGE", functions->str);
+}
+
 void
 print_probe(struct session *session)
 {
     print_topology();
     printf("ONEFABRIC_SERVICE_VM=\"%s\"\n", service_vm_state(session));
+    print_bridge(session);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(board_t) board = recall_board(session);

@@ -3,7 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "planes/nvswitch/bridge.h"
 #include "shim/host.h"
+#include "util/each.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -69,10 +71,39 @@ session_libvirt(struct session *session, GError **error)
 struct inventory *
 session_inventory(struct session *session, GError **error)
 {
-    if (!session->inventory) {
-        session->inventory = inventory_read(SYSFS_PCI_DEVICES, error);
+    if (session->inventory) {
+        return session->inventory;
+    }
+    session->inventory = inventory_read(SYSFS_PCI_DEVICES, error);
+    if (session->inventory && session->inventory->has_bridge) {
+        g_autoptr(json_t) survey = session_read_state(STATE_BRIDGE, NULL);
+
+        bridge_add_to_inventory(session->inventory, survey);
     }
     return session->inventory;
+}
+
+void
+session_add_switches(struct session *session, struct facts *facts)
+{
+    const struct inventory *inventory = session->inventory;
+    virDomain *domain = session_service_vm(session, NULL);
+    int owner = -1;
+    g_autoptr(GArray) held = domain ? hypervisor_devices(domain, &owner, NULL) : NULL;
+
+    FOR_EACH_VALUE (pci_address_t, address, inventory->switches) {
+        pci_set_add(facts->switches, *address);
+    }
+    FOR_EACH_VALUE (pci_address_t, address, held) {
+        if (!pci_set_has(inventory->gpus, *address)) {
+            pci_set_add_slot(facts->switches, *address);
+        }
+    }
+    if (inventory->has_bridge) {
+        g_autoptr(json_t) survey = session_read_state(STATE_BRIDGE, NULL);
+
+        bridge_add_doubts(facts, inventory, survey);
+    }
 }
 
 static void

@@ -13,6 +13,7 @@
 #define STATE_BY_HAND "partitions"
 #define STATE_FORCED_OFF "forced"
 #define STATE_MAINTENANCE "maintenance"
+#define STATE_BRIDGE "bridge"
 
 struct session {
     const struct settings *settings;
@@ -43,6 +44,10 @@ void session_allow(struct session *session, int seconds);
 
 /* Between two requests: ends the process, and so the lock, if the next does not come in time. */
 void session_await_request(const struct session *session, int seconds);
+
+/* Adds to 'facts' the functions that only the Service VM may hold, and those that may be such.
+ * Needs the inventory. */
+void session_add_switches(struct session *session, struct facts *facts);
 
 /* Facts that have only the live domains. */
 struct facts *session_domains(struct session *session, GError **error);

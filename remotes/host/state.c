@@ -32,26 +32,6 @@ action_renew(struct session *session, json_t *arguments G_GNUC_UNUSED, GError **
     return json_object();
 }
 
-/* Only root can read the mark on a B200's bridge, but the Service VM's definition names it. */
-static void
-add_service_vm_devices(struct session *session, struct facts *facts)
-{
-    virDomain *domain = session_service_vm(session, NULL);
-    int owner = -1;
-
-    if (!domain) {
-        return;
-    }
-
-    g_autoptr(GArray) devices = hypervisor_devices(domain, &owner, NULL);
-
-    FOR_EACH_VALUE (pci_address_t, address, devices) {
-        if (!pci_set_has(session->inventory->gpus, *address)) {
-            pci_set_add_slot(facts->switches, *address);
-        }
-    }
-}
-
 /* Each running VM may have had a grant, and must not pass for a newcomer. */
 static void
 mark_grants_lost(const struct session *session, struct facts *facts)
@@ -81,13 +61,9 @@ action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
     refusal_notes_list(facts->refusals);
     facts->lacks_gate = !host_has_gate(session->settings->remotes_dir);
     facts->has_nvswitch = session->inventory->has_nvswitch;
-    FOR_EACH_VALUE (pci_address_t, address, session->inventory->switches) {
-        pci_set_add(facts->switches, *address);
-    }
-    if (session_libvirt(session, &no_libvirt) &&
-        hypervisor_list_domains(session->libvirt, facts, &no_libvirt)) {
-        add_service_vm_devices(session, facts);
-    } else {
+    session_add_switches(session, facts);
+    if (!session_libvirt(session, &no_libvirt) ||
+        !hypervisor_list_domains(session->libvirt, facts, &no_libvirt)) {
         facts->domains_unknown = g_strdup(no_libvirt->message);
     }
     if (!grants || !facts_read_grants(facts, grants, NULL)) {

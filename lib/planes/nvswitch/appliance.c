@@ -1,6 +1,6 @@
 #include "planes/nvswitch/appliance.h"
 
-#include "planes/nvswitch/sysfs.h"
+#include "planes/nvswitch/bridge.h"
 #include "util/each.h"
 
 #define OWN_SERVICE_VM                                                                             \
@@ -12,9 +12,6 @@ explain(struct pci_id id)
     if (pci_id_listed(id, "10de:1ac2 10de:1af1")) {
         return "this is an A100 or V100 board, whose links Fabric Manager trains through the GPUs, and the appliance is given none; " OWN_SERVICE_VM;
     }
-    if (gpu_has_hidden_nvswitch(id)) {
-        return "this is a B200 or B300 board, whose switches are reached over InfiniBand, and the appliance lacks nvlsm and its tools; " OWN_SERVICE_VM;
-    }
     if (pci_id_listed(id, "10de:2941 10de:31c2")) {
         return "this is a GB200 or GB300 tray, whose Fabric Manager runs in the rack's switch trays; it needs no Service VM";
     }
@@ -24,9 +21,32 @@ explain(struct pci_id id)
     return NULL;
 }
 
+static GPtrArray *
+find_bridge(const struct inventory *inventory, GError **error)
+{
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+
+    FOR_EACH (struct pci_device, adapter, inventory->adapters) {
+        if (pci_set_has(inventory->switches, adapter->address)) {
+            g_ptr_array_add(functions, adapter);
+        }
+    }
+    if (!functions->len) {
+        error_set(error, ERROR_FAILED,
+                  "the bridge of this B200 or B300 board is not known; run '" FIND_BRIDGE_COMMAND
+                  "'");
+        return NULL;
+    }
+    return g_steal_pointer(&functions);
+}
+
 GPtrArray *
 appliance_find_switches(const struct inventory *inventory, const char *ids, GError **error)
 {
+    if (inventory->has_bridge) {
+        return find_bridge(inventory, error);
+    }
+
     g_autoptr(GPtrArray) switches = g_ptr_array_new();
     const char *reason = NULL;
 

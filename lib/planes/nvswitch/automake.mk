@@ -1,6 +1,7 @@
 lib_libonefabric_a_SOURCES += \
 	lib/planes/nvswitch/agent.c lib/planes/nvswitch/agent.h \
 	lib/planes/nvswitch/appliance.c lib/planes/nvswitch/appliance.h \
+	lib/planes/nvswitch/audit.c lib/planes/nvswitch/audit.h \
 	lib/planes/nvswitch/board.c lib/planes/nvswitch/board.h \
 	lib/planes/nvswitch/bridge.c lib/planes/nvswitch/bridge.h \
 	lib/planes/nvswitch/by_hand.c lib/planes/nvswitch/by_hand.h \

@@ -87,51 +87,68 @@ read_function(const char *directory, pci_address_t address)
     return bridge_read_mark((const guint8 *)vpd, length);
 }
 
-GArray *
-bridge_candidates(const struct inventory *inventory)
+json_t *
+bridge_survey(const char *directory, const struct inventory *inventory, GError **error)
 {
-    GArray *candidates = pci_set_new();
+    g_autoptr(json_t) survey = json_object();
+    g_autoptr(GArray) marked_slots = pci_set_new();
+    int unreadable = 0;
 
     FOR_EACH (struct pci_device, adapter, inventory->adapters) {
-        if (adapter->id.class == CLASS_INFINIBAND) {
-            pci_set_add(candidates, adapter->address);
-        }
-    }
-    return candidates;
-}
-
-GArray *
-bridge_find(const char *directory, const struct inventory *inventory, GArray *unread,
-            GError **error)
-{
-    g_autoptr(GArray) candidates = bridge_candidates(inventory);
-    g_autoptr(GArray) slots = pci_set_new();
-    g_autoptr(GArray) unreadable = pci_set_new();
-    g_autoptr(GArray) functions = pci_set_new();
-
-    FOR_EACH_VALUE (pci_address_t, address, candidates) {
-        enum vpd_mark mark = read_function(directory, *address);
+        enum vpd_mark mark = read_function(directory, adapter->address);
 
         if (mark == VPD_MARKED) {
-            pci_set_add_slot(slots, *address);
-        } else if (mark == VPD_UNREADABLE) {
-            pci_set_add(unreadable, *address);
+            pci_set_add_slot(marked_slots, adapter->address);
+        }
+        unreadable += mark == VPD_UNREADABLE;
+        json_object_set_new(survey, pci_format(adapter->address).text,
+                            json_string(mark == VPD_UNREADABLE ? "unreadable" : "adapter"));
+    }
+    if (!marked_slots->len) {
+        error_set(
+            error, ERROR_FAILED,
+            "the bridge of this B200 or B300 board is not found: none of %zu functions has " MARK
+            " in its VPD, and %d could not be read; look at 'sudo lspci -vv -d 15b3:'",
+            json_object_size(survey), unreadable);
+        return NULL;
+    }
+    FOR_EACH (struct pci_device, adapter, inventory->adapters) {
+        if (pci_set_has(marked_slots, adapter->address)) {
+            json_object_set_new(survey, pci_format(adapter->address).text, json_string("bridge"));
+        }
+    }
+    return g_steal_pointer(&survey);
+}
+
+static bool
+is_surveyed_as(const json_t *survey, pci_address_t address, const char *kind)
+{
+    return g_strcmp0(json_text_at(survey, pci_format(address).text), kind) == 0;
+}
+
+void
+bridge_add_to_inventory(struct inventory *inventory, const json_t *survey)
+{
+    FOR_EACH (struct pci_device, adapter, inventory->adapters) {
+        if (is_surveyed_as(survey, adapter->address, "bridge")) {
+            pci_set_add_slot(inventory->switches, adapter->address);
+        }
+    }
+}
+
+void
+bridge_add_doubts(struct facts *facts, const struct inventory *inventory, const json_t *survey)
+{
+    FOR_EACH (struct pci_device, adapter, inventory->adapters) {
+        if (!json_object_size(survey) && pci_set_has(facts->switches, adapter->address)) {
+            return;
         }
     }
     FOR_EACH (struct pci_device, adapter, inventory->adapters) {
-        if (pci_set_has(slots, adapter->address)) {
-            pci_set_add(functions, adapter->address);
-        } else if (pci_set_has(unreadable, adapter->address)) {
-            pci_set_add(unread, adapter->address);
+        if (adapter->id.class == CLASS_INFINIBAND &&
+            !pci_set_has(facts->switches, adapter->address) &&
+            !is_surveyed_as(survey, adapter->address, "adapter")) {
+            pci_set_add(facts->possible_bridge, adapter->address);
         }
     }
-    if (!functions->len) {
-        error_set(
-            error, ERROR_FAILED,
-            "the bridge of this B200 or B300 board is not found: none of %u InfiniBand functions has " MARK
-            " in its VPD, and %u could not be read; look at 'sudo lspci -vv -d 15b3:'",
-            candidates->len, unread->len);
-        return NULL;
-    }
-    return g_steal_pointer(&functions);
 }

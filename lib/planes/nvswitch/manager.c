@@ -38,20 +38,6 @@ note_sound(virDomain *domain, deadline_t deadline)
 }
 
 static bool
-has_route(const char *audit)
-{
-    modules_t routed[MODULE_MAX + 1] = {0};
-
-    matrix_routes(audit, 0, routed);
-    for (int module = 0; module <= MODULE_MAX; module++) {
-        if (routed[module]) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool
 check_journal(virDomain *domain, bool has_listed, bool *stale, deadline_t deadline, GError **error)
 {
     g_autoptr(agent_result_t) journal = agent_run(
@@ -76,7 +62,7 @@ check_journal(virDomain *domain, bool has_listed, bool *stale, deadline_t deadli
         if (!audit) {
             return false;
         }
-        is_sound = has_route(audit->out);
+        is_sound = matrix_has_route(audit->out);
         *stale = !is_sound;
     }
     if (is_sound || (has_listed && !*stale)) {

@@ -86,6 +86,20 @@ matrix_routes(const char *text, modules_t modules, modules_t routed[MODULE_MAX +
     return is_whole;
 }
 
+bool
+matrix_has_route(const char *text)
+{
+    modules_t routed[MODULE_MAX + 1] = {0};
+
+    matrix_routes(text, 0, routed);
+    for (int module = 0; module <= MODULE_MAX; module++) {
+        if (routed[module]) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static int
 links_wanted(const struct board *board, modules_t pair)
 {

@@ -28,5 +28,7 @@ struct matrix_judgement matrix_judge_gpus(const char *text, const struct board *
  * count for each two of 'modules'. */
 bool matrix_routes(const char *text, modules_t modules, modules_t routed[MODULE_MAX + 1]);
 
+bool matrix_has_route(const char *text);
+
 /* "ok", "unknown", "missing" or "leak". */
 const char *matrix_verdict_name(enum matrix_verdict verdict);

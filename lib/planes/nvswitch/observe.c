@@ -1,5 +1,6 @@
 #include "planes/nvswitch/observe.h"
 
+#include "planes/nvswitch/audit.h"
 #include "planes/nvswitch/matrix.h"
 #include "planes/nvswitch/name.h"
 #include "util/each.h"
@@ -10,7 +11,8 @@
 struct board_reading {
     struct gpu_map map;
     modules_t routed[MODULE_MAX + 1];
-    GError *error; /* The routes that could be read still count. */
+    bool is_from_list; /* The routes are only those that the active partitions should have. */
+    GError *error;     /* The routes that could be read still count. */
 };
 
 struct board_question {
@@ -26,6 +28,19 @@ reading_free(void *reading)
     g_free(reading);
 }
 
+static void
+join_active_partitions(struct board_reading *reading, const struct board *board)
+{
+    FOR_EACH_VALUE (struct partition, partition, board->partitions) {
+        for (int module = 0; partition->active && module <= MODULE_MAX; module++) {
+            if (partition->modules & MODULE_BIT(module)) {
+                reading->routed[module] |= partition->modules & ~MODULE_BIT(module);
+            }
+        }
+    }
+    reading->is_from_list = true;
+}
+
 static bool
 read_routes(struct board_reading *reading, const json_t *audit, GError **error)
 {
@@ -39,6 +54,10 @@ read_routes(struct board_reading *reading, const json_t *audit, GError **error)
         return fail(error, ERROR_UNKNOWN, "%s", board->map_problem);
     }
     reading->map = board->map;
+    if (audit_lacks_matrix(audit)) {
+        join_active_partitions(reading, board);
+        return true;
+    }
     if (!matrix_routes(output ? output : "", board->map.mapped, reading->routed)) {
         return fail(error, ERROR_UNKNOWN,
                     "nvswitch-audit does not give each pair of GPUs; look at its output");
@@ -156,6 +175,7 @@ nvswitch_observe(const struct settings *settings G_GNUC_UNUSED, const GPtrArray 
                  struct observation *observation)
 {
     int count = 0;
+    int listed = 0;
 
     FOR_EACH (struct host, host, hosts) {
         g_autoptr(reading_t) kept = readings_get(observation->readings, BOARD_READING, host->id);
@@ -168,9 +188,18 @@ nvswitch_observe(const struct settings *settings G_GNUC_UNUSED, const GPtrArray 
         if (reading->error) {
             observation_miss(observation, NVSWITCH_PLANE, true, "the NVLink routes of %s: %s",
                              host->name, reading->error->message);
+        } else if (reading->is_from_list) {
+            observation_miss(observation, NVSWITCH_PLANE, false,
+                             "the NVLink routes of %s: " NO_MATRIX, host->name);
+            listed++;
         } else {
             count++;
         }
+    }
+    if (listed) {
+        observation_cover(
+            observation, NVSWITCH_PLANE,
+            "the GPUs of %d board(s), only by the partitions that Fabric Manager lists", listed);
     }
     if (count) {
         observation_cover(observation, NVSWITCH_PLANE,

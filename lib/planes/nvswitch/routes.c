@@ -1,5 +1,6 @@
 #include "planes/nvswitch/routes.h"
 
+#include "planes/nvswitch/audit.h"
 #include "planes/nvswitch/matrix.h"
 #include "planes/nvswitch/name.h"
 #include "planes/nvswitch/plan.h"
@@ -56,6 +57,10 @@ routes_report(const json_t *audit, const struct board *board, const struct targe
         finding_judge(report_add(report, NVSWITCH_PLANE, host, NULL, "NVSwitch fabric"),
                       VERDICT_NOTE,
                       "degraded: no partition has GPU %s; look at Fabric Manager's log", lost);
+    }
+    if (audit_lacks_matrix(audit)) {
+        finding_judge(whole, VERDICT_NOTE, "not seen: " NO_MATRIX);
+        return;
     }
 
     struct matrix_judgement of_board = matrix_judge(output, then);

@@ -95,16 +95,6 @@ inventory_read(const char *directory, GError **error)
 }
 
 void
-inventory_add_bridge(struct inventory *inventory, const GArray *functions)
-{
-    FOR_EACH (struct pci_device, adapter, inventory->adapters) {
-        if (pci_set_has(functions, adapter->address)) {
-            pci_set_add_slot(inventory->switches, adapter->address);
-        }
-    }
-}
-
-void
 inventory_free(struct inventory *inventory)
 {
     if (inventory) {
