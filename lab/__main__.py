@@ -1,4 +1,4 @@
-"""python3 -m lab up [--stock] | down | shell | run CMD... | leaves [LEAF] | inside STAGE CMD... | test STAGE CMD..."""
+"""python3 -m lab up [OPTION] | down | shell | run CMD... | leaves [LEAF] | inside STAGE CMD... | test STAGE CMD..."""
 import os
 import signal
 import socket
@@ -102,7 +102,7 @@ def serve(options: list[str]) -> None:
     if "--demo" in options:
         demo.main(socket.socket(fileno=os.dup(0)))
     else:
-        playground.start("--stock" in options)
+        playground.start("--stock" in options, "--racks" in options)
     print(READY, flush=True)
     while True:
         time.sleep(3600)
@@ -121,7 +121,7 @@ def type_on_leaves(text: str, names: list[str]) -> None:
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["up"] | ["up", "--stock" | "--demo"]:
+        case ["up"] | ["up", "--stock" | "--racks" | "--demo"]:
             up(sys.argv[2:])
         case ["down"]:
             down()
@@ -149,7 +149,7 @@ def main() -> None:
             argv = Cloud().frontend.node.argv(command, "oneadmin")
             os.execvp(argv[0], argv)
         case _:
-            sys.exit("usage: ./dev lab up [--stock] | down | shell | run CMD... | leaves [LEAF]")
+            sys.exit("usage: ./dev lab up [--stock | --racks] | down | shell | run CMD... | leaves [LEAF]")
 
 
 main()

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from lab.layout import NVLINK_DIRECTORY, RACKS, SWITCH_TRAYS
-from lab.node import Node, sh, wait_for
+from lab.node import Node, sh, wait_for, write
 from lab.standins.nmxc import domain
 from lab.standins.nmxc.domain import Domain
 from lab.standins.nmxc.gateway import PORT
@@ -40,10 +40,17 @@ class Switches:
         if self.node.daemons:
             return
         make_domain(self.directory, RACKS.index(self.name) + 1)
+        # A player edits it too.
+        write(self.directory / "lock", "", 0o666)
+        self.directory.chmod(0o777)
         self.node.boot()
         self.node.run("ip", "address", "add", f"{self.addresses[1]}/24", "dev", "eth0")
         self.node.start("nmxc", sys.executable, "-m", "lab.standins.nmxc.server", self.directory, *self.addresses)
         wait_for(lambda: f"{self.addresses[-1]}:{PORT}" in self.node.run("ss", "-ltn").stdout, f"NMX-C of {self.name}")
+
+    def renew(self) -> None:
+        """The rack is as it was delivered."""
+        domain.save(self.directory, Domain(RACKS.index(self.name) + 1))
 
     def read(self) -> Domain:
         return domain.read(self.directory)

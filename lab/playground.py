@@ -12,10 +12,12 @@ from lab import sandbox
 from lab.cloud import Cloud
 from lab.layout import ROOT
 from lab.node import wait_for
+from lab.racks import Racks
 
 TENANT = 7100
 # Exists in a lab that was set up when it started.
 CONNECTED = ROOT / "connected"
+WITH_RACKS = ROOT / "with-racks"
 NVSWITCH = "0680"
 
 
@@ -42,8 +44,14 @@ def lift_restrictions(cloud: Cloud) -> None:
     cloud.install_settings()
 
 
-def start(stock: bool) -> None:
+def start(stock: bool, with_racks: bool) -> None:
+    """The racks are left for the player to set up."""
     cloud = Cloud.start(stock=stock, emulates=False)
+    if with_racks:
+        Racks(cloud).deliver()
+        cloud.authorise_hosts()
+        cloud.install_settings(run_on="frontend")
+        WITH_RACKS.touch()
     if not stock:
         cloud.frontend.node.run("chown", "oneadmin", f"{cloud.frontend.etc}/onefabric")
         finish_setup(cloud)
@@ -55,6 +63,8 @@ def why_not_for_tests() -> str:
     """The tests would destroy what a player has made, or fail by it."""
     if not CONNECTED.exists():
         return "it was started with a stock OpenNebula"
+    if WITH_RACKS.exists():
+        return "it has racks"
     cloud = Cloud.attach()
     if len(cloud.one.xml("vmpool.info", -2, -1, -1, -1)) or len(cloud.one.xml("documentpool.info", -2, -1, -1, TENANT)):
         return "it has VMs or tenants"

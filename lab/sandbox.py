@@ -19,7 +19,7 @@ DEVICES = {"null": (1, 3), "zero": (1, 5), "full": (1, 7), "random": (1, 8), "ur
 PROGRAMS = {"usr/bin/nv": "nvue.cli", "usr/bin/qemu-kvm-one": "emulator",
             "usr/local/bin/onevm": "commands", "usr/local/bin/onehost": "commands",
             "usr/local/bin/monitord-client": "monitor", "usr/local/bin/systemctl": "systemctl",
-            "usr/local/bin/counted": "counted", "usr/local/bin/rank": "rank"}
+            "usr/local/bin/counted": "counted", "usr/local/bin/rank": "rank", "usr/local/bin/rack": "nmxc.cli"}
 # ibsim is reached through abstract sockets, which belong to the first subnet manager's network.
 # A tool may run once for each port, so the script starts no process that it can do without.
 ON_IBSIM = f"""#!/bin/sh

@@ -41,8 +41,7 @@ class Caller:
 def switches(bare):
     switches = Switches("rack1")
     switches.start()
-    with switches.edit() as domain:
-        domain.factory_reset()
+    switches.renew()
     bare.undo.callback(faults.clear)
     return switches
 

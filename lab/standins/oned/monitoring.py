@@ -93,4 +93,5 @@ class Monitoring:
         for host_id, heard in list(self.heard.items()):
             if time.monotonic() > heard + SILENCE_SECONDS:
                 del self.heard[host_id]
-                self.lose(host_id)
+                if host_id in self.api.hosts:
+                    self.lose(host_id)

@@ -102,8 +102,8 @@ cloud_port_key(int host, int nic)
         g_strdup_printf("%s %s", leaf_addresses[nic % CLOUD_LEAVES], cloud_port_name(host, nic)));
 }
 
-static void
-add_nic(struct fake_host *host, int nic)
+void
+cloud_add_nic(struct fake_host *host, int nic)
 {
     struct fake_leaf *leaf = cloud.leaves[nic % CLOUD_LEAVES];
     const char *port = cloud_port_name(host->base.id, nic);
@@ -145,7 +145,7 @@ add_host(int id)
         fake_host_add_nvswitch(host, switches[i]);
     }
     for (int nic = 0; nic < CLOUD_NICS; nic++) {
-        add_nic(host, nic);
+        cloud_add_nic(host, nic);
     }
     cloud_approve_wiring(host);
     for (int i = 0; i < 8; i++) {
@@ -202,16 +202,23 @@ cloud_add_fabric(enum fake_fabric_kind kind)
     cloud_reload_settings();
 }
 
+void
+cloud_make_server(struct fake_host *host)
+{
+    g_ptr_array_set_size(host->pci, 0);
+    g_free(host->driver);
+    host->driver = g_strdup("dummy");
+    host->state = FAKE_HOST_OFFLINE;
+    fake_update(&host->base, "ONEFABRIC_BARE_METAL=\"YES\"\nONEFABRIC_MODE=\"enforce\"");
+}
+
 struct fake_host *
 cloud_add_server(const char *name)
 {
     struct fake_host *host = fake_host_add(name);
 
-    g_free(host->driver);
-    host->driver = g_strdup("dummy");
-    host->state = FAKE_HOST_OFFLINE;
-    fake_update(&host->base, "ONEFABRIC_BARE_METAL=\"YES\"\nONEFABRIC_MODE=\"enforce\"");
-    add_nic(host, 0);
+    cloud_make_server(host);
+    cloud_add_nic(host, 0);
     cloud_approve_wiring(host);
     return host;
 }

@@ -99,6 +99,12 @@ pci_address_t cloud_tray_gpu(int module);
 /* Adds a bare-metal server that enforces, with NIC 0 on swp(ID + 1)s0 of leaf 0. */
 struct fake_host *cloud_add_server(const char *name);
 
+/* Turns a host, such as a tray, into a bare-metal server that enforces. */
+void cloud_make_server(struct fake_host *host);
+
+/* Wires that SuperNIC to a parked port.  The caller approves the wiring. */
+void cloud_add_nic(struct fake_host *host, int nic);
+
 /* A tenant's document.  fake_update() changes it. */
 struct fake_object *cloud_tenant(const char *name);
 
