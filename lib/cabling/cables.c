@@ -3,6 +3,7 @@
 #include <netdb.h>
 
 #include "cabling/ends.h"
+#include "model/catalog.h"
 #include "model/interface.h"
 #include "model/plane.h"
 #include "util/each.h"
@@ -84,7 +85,7 @@ find_host(struct cables *cables, const struct directory *directory, GHashTable *
     char *name = cable->row.cells[COLUMN_HOST];
     bool is_ambiguous = false;
 
-    cable->host = directory_find(directory, name, &is_ambiguous);
+    cable->host = directory_find(directory, name, cable->row.host_number, &is_ambiguous);
     if (!name) {
         mark(cables, cable, ROW_UNKNOWN, "it has no host; fill that in");
         return;
@@ -94,9 +95,21 @@ find_host(struct cables *cables, const struct directory *directory, GHashTable *
              name);
         return;
     }
+    if (!cable->host && directory_find(directory, name, NUMBER_IS_ID, NULL)) {
+        mark(
+            cables, cable, ROW_WRONG,
+            "no host has the name '%s'; write its name, or choose the column with --column if it has OpenNebula's ids",
+            name);
+        return;
+    }
     if (!cable->host) {
         mark(cables, cable, ROW_UNKNOWN, "there is no host '%.60s'; see 'onehost list'", name);
         return;
+    }
+
+    if (cable->row.host_number == NUMBER_IS_NAME_OR_ID &&
+        !directory_find(directory, name, NUMBER_IS_NAME, NULL)) {
+        mark(cables, cable, ROW_USED, "%s is read as the id of host %s", name, cable->host->name);
     }
 
     const char *former = g_hash_table_lookup(full_names, cable->host);
@@ -113,6 +126,22 @@ find_host(struct cables *cables, const struct directory *directory, GHashTable *
     }
 }
 
+/* For an address without a domain that the host does not have in domain 0: one that it has in
+ * another domain, or NULL. */
+static const struct host_device *
+find_in_other_domain(const struct host *host, const char *given, pci_address_t address)
+{
+    if (!text_matches("\\w+:\\w+\\.\\w+", given) || host_find_device(host, address)) {
+        return NULL;
+    }
+    FOR_EACH_VALUE (struct host_device, device, host->devices) {
+        if (pci_without_domain(device->address) == address) {
+            return device;
+        }
+    }
+    return NULL;
+}
+
 static void
 find_device(struct cables *cables, struct cable *cable)
 {
@@ -126,6 +155,9 @@ find_device(struct cables *cables, struct cable *cable)
     if (!cable->host) {
         return;
     }
+
+    const struct host_device *namesake = find_in_other_domain(cable->host, given, cable->address);
+
     if (!given) {
         mark(cables, cable, ROW_UNKNOWN, "it has no PCI address; fill that in");
     } else if (!cable->has_address && text_matches(INTERFACE_NAME, given)) {
@@ -135,6 +167,10 @@ find_device(struct cables *cables, struct cable *cable)
             given, cable->host->name);
     } else if (!cable->has_address) {
         mark(cables, cable, ROW_WRONG, "'%.60s' is not a PCI address like 0000:18:00.0", given);
+    } else if (namesake) {
+        mark(cables, cable, ROW_WRONG,
+             "%s lists %.60s only in other PCI domains than 0000, such as %s; write the domain too",
+             cable->host->name, given, pci_format(namesake->address).text);
     } else if (interface_find(cable->host, interface, &other) && other != cable->address) {
         mark(cables, cable, ROW_USED, "%.60s is at %s, but the row's PCI address counts", interface,
              pci_format(other).text);
@@ -164,25 +200,69 @@ borrow_from_present_row(struct cables *cables, struct cable *cable)
     }
 }
 
+/* What a message calls a cell that the row must have; NULL if it can do without. */
+static const char *
+name_needed_cell(const struct row *row, enum column column)
+{
+    static const char *const nouns[COLUMN_COUNT] = {
+        [COLUMN_NIC_IP] = "NIC address", [COLUMN_LEAF] = "leaf", [COLUMN_PORT] = "port"};
+    const struct own_column *own = column_own(column);
+
+    if (own) {
+        return own->form.is_optional ? NULL : own->form.noun;
+    }
+    return column == COLUMN_NIC_IP && row->lacks_address ? NULL : nouns[column];
+}
+
+static void
+read_own_cell(struct cables *cables, struct cable *cable, enum column column)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *value = column_own(column)->form.read(cable->row.cells[column], &error);
+
+    if (value) {
+        cable->row.cells[column] = g_string_chunk_insert(cables->texts, value);
+    } else {
+        mark(cables, cable, ROW_WRONG, "%s", error->message);
+    }
+}
+
 static void
 check_cells(struct cables *cables, struct cable *cable)
 {
-    static const char *const nouns[COLUMN_GUID] = {
-        [COLUMN_NIC_IP] = "NIC address", [COLUMN_LEAF] = "leaf", [COLUMN_PORT] = "port"};
     const struct row *row = &cable->row;
+    const struct port_role *role = row_role(row);
 
-    for (int column = COLUMN_NIC_IP; column < COLUMN_INTERFACE; column++) {
+    for (int column = COLUMN_NIC_IP; column <= COLUMN_ROLE; column++) {
         const char *cell = row->cells[column];
 
-        if (!role_has_attribute(row_role(row), column_attribute(column))) {
+        if (!column_attribute(column) || !role_has_attribute(role, column_attribute(column))) {
             continue;
         }
         if (cell && *cell == '#' && text_matches(SPREADSHEET_ERROR, cell)) {
             mark(cables, cable, ROW_WRONG, "it has the spreadsheet's error %s; fill in the value",
                  cell);
-        } else if (!cell && column < COLUMN_GUID &&
-                   (column != COLUMN_NIC_IP || !row->lacks_address)) {
-            mark(cables, cable, ROW_UNKNOWN, "it has no %s; fill that in", nouns[column]);
+        } else if (!cell && name_needed_cell(row, column)) {
+            mark(cables, cable, ROW_UNKNOWN, "it has no %s; fill that in",
+                 name_needed_cell(row, column));
+        } else if (cell && column_own(column) && column_own(column)->form.read) {
+            read_own_cell(cables, cable, column);
+        }
+    }
+}
+
+static void
+check_role(struct cables *cables, struct cable *cable)
+{
+    const char *named = cable->row.cells[COLUMN_ROLE];
+    const struct port_role *actual = named ? row_role(&cable->row) : NULL;
+
+    FOR_EACH (struct port_role, role, catalog_roles()) {
+        if (named && role != actual && g_ascii_strcasecmp(named, role->name) == 0) {
+            mark(
+                cables, cable, ROW_USED,
+                "its other cells make it %s, so the role %s does not count; empty the cell that is wrong",
+                actual->name, role->name);
         }
     }
 }
@@ -194,6 +274,7 @@ complete(struct cables *cables, struct cable *cable)
         borrow_from_present_row(cables, cable);
     }
     check_cells(cables, cable);
+    check_role(cables, cable);
     if (cable->row.fate == ROW_USED &&
         role_has_attribute(row_role(&cable->row), column_attribute(COLUMN_LEAF))) {
         find_leaf(cables, cable);
@@ -349,6 +430,7 @@ cables_may_be(struct cables *cables, const struct cable *cable, const struct hos
 {
     const struct row *row = &cable->row;
     const char *name = row->cells[COLUMN_HOST];
+    const char *key = row_cell(row, wire_role(wire)->attributes[0].name);
     bool is_device = cable->has_address && cable->address == wire->address;
 
     if (cable->host) {
@@ -360,6 +442,5 @@ cables_may_be(struct cables *cables, const struct cable *cable, const struct hos
         return true;
     }
     return is_same(row->cells[COLUMN_NIC_IP], wire_value(wire, column_attribute(COLUMN_NIC_IP))) ||
-           (row->cells[COLUMN_GUID] && wire_role(wire)->is_named(wire, row->cells[COLUMN_GUID])) ||
-           may_have_port(cables, row, wire);
+           (key && wire_role(wire)->is_named(wire, key)) || may_have_port(cables, row, wire);
 }

@@ -74,15 +74,10 @@ directory_free(struct directory *directory)
 
 /* Returns whether any host has the name. */
 static bool
-look_up(const struct directory *directory, const char *name, void **host)
+look_up_name(const struct directory *directory, const char *name, void **host)
 {
     g_autofree char *folded = g_utf8_casefold(name, -1);
-    int id = -1;
 
-    if (text_to_int(name, 0, G_MAXINT, &id) &&
-        g_hash_table_lookup_extended(directory->ids, GINT_TO_POINTER(id), NULL, host)) {
-        return true;
-    }
     if (g_hash_table_lookup_extended(directory->exact, name, NULL, host)) {
         return true;
     }
@@ -101,12 +96,28 @@ look_up(const struct directory *directory, const char *name, void **host)
     return false;
 }
 
-struct host *
-directory_find(const struct directory *directory, const char *name, bool *is_ambiguous)
+static struct host *
+find_by_id(const struct directory *directory, const char *text)
 {
-    void *host = NULL;
-    bool is_known = name && look_up(directory, name, &host);
+    int id = -1;
 
+    if (!text_to_int(text, 0, G_MAXINT, &id)) {
+        return NULL;
+    }
+    return g_hash_table_lookup(directory->ids, GINT_TO_POINTER(id));
+}
+
+struct host *
+directory_find(const struct directory *directory, const char *name, enum host_number number,
+               bool *is_ambiguous)
+{
+    struct host *numbered = number == NUMBER_IS_NAME ? NULL : find_by_id(directory, name);
+    void *host = NULL;
+    bool is_known = name && look_up_name(directory, name, &host);
+
+    if (numbered && (number == NUMBER_IS_ID || !is_known)) {
+        host = numbered;
+    }
     if (is_ambiguous) {
         *is_ambiguous = is_known && !host;
     }

@@ -134,12 +134,11 @@ read_name(struct dot_reader *reader, const char **name)
 }
 
 static int
-column_of_attribute(const char *name)
+column_of_name(const char *name)
 {
     static const char *const names[COLUMN_COUNT] = {
         [COLUMN_DEVICE] = "pci_address",
         [COLUMN_NIC_IP] = "nic_ip",
-        [COLUMN_GUID] = "guid",
         [COLUMN_ROLE] = "role",
         [COLUMN_LEAF] = "mgmt_ip",
         [COLUMN_A + END_PORT] = "tailport",
@@ -147,7 +146,10 @@ column_of_attribute(const char *name)
     };
 
     for (int column = 0; column < COLUMN_COUNT; column++) {
-        if (names[column] && g_ascii_strcasecmp(name, names[column]) == 0) {
+        const struct own_column *own = column_own(column);
+        const char *known = own && own->is_key ? own->attribute->column : names[column];
+
+        if (known && g_ascii_strcasecmp(name, known) == 0) {
             return column;
         }
     }
@@ -170,7 +172,7 @@ read_attribute(struct dot_reader *reader, const char *cells[COLUMN_COUNT])
         return false;
     }
 
-    int column = column_of_attribute(name);
+    int column = column_of_name(name);
 
     if (column >= 0 && cells[column] && !g_str_equal(cells[column], value)) {
         return fail(&reader->error, ERROR_USAGE, "line %d: %s has two values; keep one",

@@ -28,7 +28,8 @@ is_host(const struct ends *ends, const char *name)
 {
     bool is_ambiguous = false;
 
-    return directory_find(ends->directory, name, &is_ambiguous) || is_ambiguous;
+    return directory_find(ends->directory, name, NUMBER_IS_NAME_OR_ID, &is_ambiguous) ||
+           is_ambiguous;
 }
 
 static void
@@ -160,6 +161,17 @@ is_repeat(struct ends *ends, const struct row *row)
     return !g_hash_table_add(ends->seen, g_string_free(said, FALSE));
 }
 
+static bool
+has_own_key(const struct row *row)
+{
+    for (int column = COLUMN_OWN; column_own(column); column++) {
+        if (column_own(column)->is_key && row->cells[column]) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void
 sort_out_two(struct ends *ends, struct row *row, GStringChunk *texts)
 {
@@ -178,7 +190,7 @@ sort_out_two(struct ends *ends, struct row *row, GStringChunk *texts)
         row_mark(row, ROW_UNKNOWN, "both its ends are hosts");
     } else if (is_repeat(ends, row)) {
         row_mark(row, ROW_ASIDE, "it repeats an earlier row");
-    } else if (!row->cells[COLUMN_GUID] && (a_is_host || z_is_host) &&
+    } else if (!has_own_key(row) && (a_is_host || z_is_host) &&
                !is_switch(ends, is_reversed ? a : z)) {
         row_mark(row, ROW_UNKNOWN, "its far end is not a leaf's port like swp1 or swp1s0");
     }

@@ -27,12 +27,14 @@
                                       OF(side, "(mgmt|management)" ADDRESS), NULL}
 
 /* Headings are compared by their letters and digits.  A sure one wins over a likely one. */
-static const struct {
-    const char *name; /* For --column. */
+struct heading {
+    const char *name; /* For --column.  NULL for a column that no role has taken. */
     const char *noun;
     const char *sure;
     const char *likely;
-} headings[COLUMN_COUNT] = {
+};
+
+static const struct heading fixed_headings[COLUMN_COUNT] = {
     [COLUMN_HOST] = {"host", "host", "host(name)?", "hostid|(server|node|hypervisor)(name)?|fqdn"},
     [COLUMN_DEVICE] = {"pci_address", "PCI address", PCI "|shortaddress", "busid|device"},
     [COLUMN_NIC_IP] = {"nic_ip", "NIC address", "(spx)?(super)?nic" ADDRESS,
@@ -41,8 +43,6 @@ static const struct {
                      "(spx)?(leaf|switch|leafswitch)(mgmt|management)?(ip(addr(ess)?)?|addr(ess)?)",
                      "(leaf|switch|leafswitch)(name)?"},
     [COLUMN_PORT] = {"port", "port", "(spx)?(leaf|switch)(port|interface)", "port|interface|swp"},
-    [COLUMN_GUID] = {"guid", "GUID", "(ib|infiniband|hca)?portguid", "(ib|infiniband|hca)?guid"},
-    [COLUMN_PEER] = {"peer", "peer", "(ib)?peer(port)?", "ibswitchport"},
     [COLUMN_ROLE] = {"role", "role", "(port)?role", "(port)?mode"},
     [COLUMN_INTERFACE] = {"interface", "host's interface",
                           "(host|server|node|nic)(" INTERFACE "|nic|port)|nicname",
@@ -50,6 +50,18 @@ static const struct {
     END_HEADINGS(COLUMN_A, "A", "a", SIDE_A),
     END_HEADINGS(COLUMN_Z, "Z", "z", SIDE_Z),
 };
+
+static struct heading
+heading_of(enum column column)
+{
+    const struct own_column *own = column_own(column);
+
+    if (!own) {
+        return fixed_headings[column];
+    }
+    return (struct heading){own->attribute->column, own->form.noun, own->form.sure,
+                            own->form.likely};
+}
 
 /* Its letters and digits up to the first of 'ends'. */
 static char *
@@ -68,13 +80,13 @@ bare_heading(const char *cell, const char *ends)
 static int
 rank_bare(const char *bare, enum column column)
 {
-    if (!*bare) {
+    if (!*bare || !heading_of(column).name) {
         return 0;
     }
-    if (text_matches(headings[column].sure, bare)) {
+    if (text_matches(heading_of(column).sure, bare)) {
         return 2;
     }
-    return headings[column].likely && text_matches(headings[column].likely, bare) ? 1 : 0;
+    return heading_of(column).likely && text_matches(heading_of(column).likely, bare) ? 1 : 0;
 }
 
 /* What is in parentheses is a remark, or the side: "Port (A)". */
@@ -117,7 +129,7 @@ static int
 find_named(const char *name)
 {
     for (int column = 0; column < COLUMN_COUNT; column++) {
-        if (g_ascii_strcasecmp(name, headings[column].name) == 0) {
+        if (heading_of(column).name && g_ascii_strcasecmp(name, heading_of(column).name) == 0) {
             return column;
         }
     }
@@ -140,7 +152,9 @@ headings_assign(struct sheet_options *options, const char *assignment, GError **
         g_autoptr(GString) names = g_string_new(NULL);
 
         for (int each = 0; each < COLUMN_COUNT; each++) {
-            text_append_item(names, ", ", headings[each].name);
+            if (heading_of(each).name) {
+                text_append_item(names, ", ", heading_of(each).name);
+            }
         }
         return fail(error, ERROR_USAGE, "--column is '%.60s'; write NAME=HEADING, with one of %s",
                     assignment, names->str);
@@ -247,6 +261,43 @@ find_columns(const struct header_reader *reader)
 }
 
 static bool
+has_key_of(const struct header *header, const struct port_role *role)
+{
+    int column = column_of_attribute(role->attributes[0].name);
+
+    return column >= 0 && has(header, column);
+}
+
+static int
+count_own_keys(const struct header *header)
+{
+    int count = 0;
+
+    for (int column = COLUMN_OWN; column_own(column); column++) {
+        count += column_own(column)->is_key && has(header, column);
+    }
+    return count;
+}
+
+/* The one role that all rows must have, by the header's columns; or NULL. */
+static const struct port_role *
+find_only_role(const struct header *header)
+{
+    int keys = count_own_keys(header);
+
+    if (header->has_ends || has(header, COLUMN_NIC_IP) || has(header, COLUMN_LEAF) ||
+        has(header, COLUMN_PORT) || keys > 1) {
+        return NULL;
+    }
+    for (int column = COLUMN_OWN; column_own(column); column++) {
+        if (has(header, column) && (!keys || column_own(column)->is_key)) {
+            return column_own(column)->role;
+        }
+    }
+    return NULL;
+}
+
+static bool
 is_needed(const struct header_reader *reader, enum column column)
 {
     const struct header *header = reader->header;
@@ -265,7 +316,14 @@ is_needed(const struct header_reader *reader, enum column column)
     if (column == COLUMN_DEVICE) {
         return !has(header, COLUMN_INTERFACE);
     }
-    if (column >= COLUMN_GUID || has(header, COLUMN_GUID)) {
+
+    const struct own_column *own = column_own(column);
+    const struct port_role *only_role = find_only_role(header);
+
+    if (own) {
+        return own->role == only_role && !own->form.is_optional;
+    }
+    if (column >= COLUMN_OWN || only_role || count_own_keys(header)) {
         return false;
     }
     return column != COLUMN_NIC_IP || (!assigned && !has(header, COLUMN_ROLE));
@@ -281,18 +339,56 @@ check_column(const struct header_reader *reader, enum column column, GError **er
         return fail(
             error, ERROR_USAGE,
             "the header has more than one column for the %s; rename all but one, or choose with --column %s=HEADING",
-            headings[column].noun, headings[column].name);
+            heading_of(column).noun, heading_of(column).name);
     }
     if (place != NO_PLACE || !is_needed(reader, column)) {
         return true;
     }
     if (assigned && *assigned) {
         return fail(error, ERROR_USAGE, "the header has no column '%.60s' for --column %s",
-                    assigned, headings[column].name);
+                    assigned, heading_of(column).name);
     }
     return fail(error, ERROR_USAGE,
-                "the header has no column for the %s; name its heading with --column %s=HEADING",
-                headings[column].noun, headings[column].name);
+                "the header has no column for the %s; name its heading with --column %s=HEADING%s",
+                heading_of(column).noun, heading_of(column).name,
+                column == COLUMN_HOST ? ", or give --host" : "");
+}
+
+/* Without the key of its role, a column such as "Tray" is one of the site's own. */
+static void
+drop_columns_without_key(const struct header_reader *reader)
+{
+    const struct port_role *only_role = find_only_role(reader->header);
+
+    for (int column = COLUMN_OWN; column_own(column); column++) {
+        const struct port_role *role = column_own(column)->role;
+
+        if (role != only_role && !has_key_of(reader->header, role) &&
+            !reader->options->headings[column]) {
+            reader->header->places[column] = NO_PLACE;
+        }
+    }
+}
+
+/* Sites number their nodes in ways of their own. */
+static enum host_number
+judge_host_headings(const struct header_reader *reader)
+{
+    static const enum column columns[] = {COLUMN_HOST, COLUMN_A + END_DEVICE,
+                                          COLUMN_Z + END_DEVICE};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+        int place = reader->header->places[columns[i]];
+        g_autofree char *bare = bare_heading(place >= 0 ? reader->cells->pdata[place] : "", "(");
+
+        if (g_str_equal(bare, "hostid")) {
+            return NUMBER_IS_ID;
+        }
+        if (strstr(bare, "node") && !reader->options->headings[columns[i]]) {
+            return NUMBER_IS_NAME;
+        }
+    }
+    return NUMBER_IS_NAME_OR_ID;
 }
 
 static bool
@@ -306,7 +402,7 @@ read_header(const struct header_reader *reader, GError **error)
     }
 
     /* A row that needs one of these is refused for lack of a NIC address or a PCI address. */
-    for (int column = COLUMN_GUID; column < COLUMN_A; column++) {
+    for (int column = COLUMN_OWN; column < COLUMN_A; column++) {
         enum column instead = column == COLUMN_INTERFACE ? COLUMN_DEVICE : COLUMN_NIC_IP;
 
         if (header->places[column] == TWO_PLACES && !reader->options->headings[column] &&
@@ -314,6 +410,8 @@ read_header(const struct header_reader *reader, GError **error)
             header->places[column] = NO_PLACE;
         }
     }
+    drop_columns_without_key(reader);
+    header->host_number = judge_host_headings(reader);
     header->lacks_addresses = !has(header, COLUMN_NIC_IP) && !has(header, COLUMN_A + END_IP) &&
                               !has(header, COLUMN_Z + END_IP) &&
                               (header->has_ends || reader->options->headings[COLUMN_NIC_IP]);

@@ -19,6 +19,7 @@ struct header {
     int count;                /* Of the columns that were found, even if it is no whole header. */
     bool has_ends;
     bool lacks_addresses;
+    enum host_number host_number;
 };
 
 /* Whether 'cells' are a header.  'above' is the row before them, which may name the two sides. */

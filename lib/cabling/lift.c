@@ -128,7 +128,7 @@ lift_from_text(const char *written, const char *default_host, GError **error)
         g_autofree char *members = g_match_info_fetch(match, 1);
         char *cells[COLUMN_COUNT] = {host_required(requirements, default_host)};
 
-        for (int column = COLUMN_DEVICE; column < COLUMN_GUID; column++) {
+        for (int column = COLUMN_DEVICE; column < COLUMN_OWN; column++) {
             g_autofree char *pattern =
                 g_strdup_printf("(?i)\\b%s\\s*=\\s*(?|\"([^\"]*)\"|([^\\s,]*))", keys[column]);
 
@@ -169,7 +169,7 @@ lift_from_oned(struct one *one, const char *default_host, GError **error)
         XML_FOR_EACH (pci, template, "TEMPLATE/PCI") {
             char *cells[COLUMN_COUNT] = {host_required(requirements, default_host)};
 
-            for (int column = COLUMN_DEVICE; column < COLUMN_GUID; column++) {
+            for (int column = COLUMN_DEVICE; column < COLUMN_OWN; column++) {
                 cells[column] = xml_text(pci, keys[column]);
             }
             add_once(rows, seen, g_strdup_printf("template %d", xml_int(template, "ID", -1)),

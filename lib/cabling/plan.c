@@ -5,6 +5,13 @@
 #include "model/plane.h"
 #include "util/each.h"
 
+/* Which other rows a host loses if it is given some. */
+enum replacement {
+    REPLACES_NOTHING,
+    REPLACES_KIND, /* Its GPUs and its NICs come from different files, and count apart. */
+    REPLACES_ALL,
+};
+
 struct importer {
     struct cabling_plan *plan;
     struct cables *cables;
@@ -12,6 +19,7 @@ struct importer {
     GHashTable *given;   /* A host's array of new wires. */
     GHashTable *origins; /* A new wire's row. */
     GHashTable *claims;  /* Who has a device, a port or a /31. */
+    enum replacement replaces;
 };
 
 static void
@@ -31,6 +39,7 @@ plan_new(void)
                                 .changes = json_array(),
                                 .problems = g_ptr_array_new_with_free_func(g_free),
                                 .warnings = g_ptr_array_new_with_free_func(g_free),
+                                .gpu_hosts = g_ptr_array_new(),
                                 .new_wires = g_ptr_array_new_with_free_func(wire_free)};
 
     return g_memdup2(&plan, sizeof plan);
@@ -45,6 +54,7 @@ cabling_plan_free(struct cabling_plan *plan)
         json_decref(plan->skipped);
         g_ptr_array_unref(plan->problems);
         g_ptr_array_unref(plan->warnings);
+        g_ptr_array_unref(plan->gpu_hosts);
         g_ptr_array_unref(plan->new_wires);
         g_free(plan);
     }
@@ -206,7 +216,12 @@ give_cable(struct importer *importer, const struct cable *cable)
         return g_strdup_printf("%s of %s is the bridge to its NVSwitches, not a NIC",
                                pci_format(cable->address).text, host->name);
     }
-    if (device && (pci_is_gpu(device->id) || pci_is_nvswitch(device->id))) {
+    if (device && wire_role(wire)->is_gpu && !pci_is_gpu(device->id)) {
+        return g_strdup_printf("%s of %s is not a GPU; check that the row is this host's",
+                               pci_format(cable->address).text, host->name);
+    }
+    if (device && !wire_role(wire)->is_gpu &&
+        (pci_is_gpu(device->id) || pci_is_nvswitch(device->id))) {
         return g_strdup_printf("%s of %s is a GPU or an NVSwitch, not a NIC",
                                pci_format(cable->address).text, host->name);
     }
@@ -277,6 +292,14 @@ claim_one(struct importer *importer, char *key, const char *noun, const char *cl
     return told;
 }
 
+static char *
+describe_present_row(const struct host *host, const struct wire *wire)
+{
+    return g_strdup_printf(
+        "the present row of %s %s; remove that row first, or use 'wiring import --replace'",
+        host->name, pci_format(wire->address).text);
+}
+
 /* Claims the row's device, port and subnet.  Only a new row is blamed, and only once. */
 static void
 claim(struct importer *importer, const struct host *host, const struct wire *wire)
@@ -284,9 +307,7 @@ claim(struct importer *importer, const struct host *host, const struct wire *wir
     const struct port_role *role = wire_role(wire);
     const char *origin = g_hash_table_lookup(importer->origins, wire);
     struct pci_text device = pci_format(wire->address);
-    g_autofree char *present = g_strdup_printf(
-        "the present row of %s %s; remove that row first, or use 'wiring import --replace'",
-        host->name, device.text);
+    g_autofree char *present = describe_present_row(host, wire);
     const char *claimant = origin ? origin : present;
     bool told = !origin;
 
@@ -309,8 +330,54 @@ claim(struct importer *importer, const struct host *host, const struct wire *wir
     }
 }
 
+/* Rows that contradict each other could be stored, but not used. */
 static void
-merge(struct importer *importer, const GPtrArray *hosts, bool replace)
+check_clashes(struct importer *importer, const struct host *host, const struct wire *wire,
+              const GPtrArray *others)
+{
+    FOR_EACH (struct wire, other, others) {
+        const struct port_role *role = wire_role(wire);
+        const char *clash =
+            role->plane == wire_role(other)->plane ? role->clash(wire, other) : NULL;
+
+        if (clash) {
+            const char *origin = g_hash_table_lookup(importer->origins, other);
+            g_autofree char *present = describe_present_row(host, other);
+
+            g_ptr_array_add(importer->plan->problems,
+                            g_strdup_printf("%s: %s: see %s",
+                                            (char *)g_hash_table_lookup(importer->origins, wire),
+                                            clash, origin ? origin : present));
+            return;
+        }
+    }
+}
+
+static bool
+has_row_of_kind(const GPtrArray *wires, bool is_gpu)
+{
+    FOR_EACH (struct wire, wire, wires) {
+        if (wire_role(wire)->is_gpu == is_gpu) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a present row stays though its host is 'given' new ones. */
+static bool
+stays(struct importer *importer, const struct host *host, const struct wire *wire,
+      const GPtrArray *given)
+{
+    if (wiring_find(given, wire->address) || importer->replaces == REPLACES_ALL) {
+        return false;
+    }
+    return importer->replaces == REPLACES_NOTHING ||
+           !has_row_of_kind(given, wire_role(wire)->is_gpu) || spare(importer, host, wire);
+}
+
+static void
+merge(struct importer *importer, const GPtrArray *hosts)
 {
     g_autoptr(GPtrArray) merged = g_ptr_array_new();
 
@@ -319,8 +386,7 @@ merge(struct importer *importer, const GPtrArray *hosts, bool replace)
         GPtrArray *wires = g_ptr_array_new();
 
         FOR_EACH (struct wire, wire, host->wires) {
-            if (!given ||
-                (!wiring_find(given, wire->address) && (!replace || spare(importer, host, wire)))) {
+            if (!given || stays(importer, host, wire, given)) {
                 g_ptr_array_add(wires, wire);
                 if (wire->key) {
                     claim(importer, host, wire);
@@ -333,8 +399,17 @@ merge(struct importer *importer, const GPtrArray *hosts, bool replace)
         const GPtrArray *given = g_hash_table_lookup(importer->given, hosts->pdata[i]);
 
         FOR_EACH (struct wire, wire, given) {
+            GPtrArray *wires = merged->pdata[i];
+            guint problems = importer->plan->problems->len;
+
             claim(importer, hosts->pdata[i], wire);
-            g_ptr_array_add(merged->pdata[i], wire);
+            if (importer->plan->problems->len == problems && wires->len <= WIRING_MAX_ROWS) {
+                check_clashes(importer, hosts->pdata[i], wire, wires);
+            }
+            g_ptr_array_add(wires, wire);
+        }
+        if (has_row_of_kind(given, true)) {
+            g_ptr_array_add(importer->plan->gpu_hosts, hosts->pdata[i]);
         }
         if (((GPtrArray *)merged->pdata[i])->len > WIRING_MAX_ROWS) {
             g_ptr_array_add(importer->plan->problems,
@@ -357,7 +432,13 @@ cabling_plan_import(const struct settings *settings, const GPtrArray *hosts, con
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) origins = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    struct importer importer = {plan_new(), cables, unknown, given, origins, claims};
+    struct importer importer = {plan_new(),
+                                cables,
+                                unknown,
+                                given,
+                                origins,
+                                claims,
+                                options.replace ? REPLACES_KIND : REPLACES_NOTHING};
 
     importer.plan->skipped = json_array();
     if (cables->borrowed_addresses) {
@@ -370,36 +451,8 @@ cabling_plan_import(const struct settings *settings, const GPtrArray *hosts, con
     FOR_EACH_VALUE (struct cable, cable, cables->list) {
         take_cable(&importer, cable, options.skip_unknown);
     }
-    merge(&importer, hosts, options.replace);
+    merge(&importer, hosts);
     return importer.plan;
-}
-
-void
-cabling_plan_review(struct cabling_plan *plan, const struct settings *settings,
-                    const GPtrArray *hosts)
-{
-    g_autoptr(GHashTable) wires = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) future = g_ptr_array_new_with_free_func(g_free);
-
-    FOR_EACH (struct rewiring, rewiring, plan->rewirings) {
-        g_hash_table_insert(wires, (void *)rewiring->host, rewiring->wires);
-    }
-    FOR_EACH (struct host, host, hosts) {
-        struct host *copy = g_memdup2(host, sizeof *host);
-
-        if (g_hash_table_contains(wires, host)) {
-            copy->wires = g_hash_table_lookup(wires, host);
-        }
-        g_ptr_array_add(future, copy);
-    }
-    FOR_EACH_PLANE (plane) {
-        char *remark = plane->remark_wiring ? plane->remark_wiring(settings, future) : NULL;
-
-        /* Only the first of many warnings are shown. */
-        if (remark) {
-            g_ptr_array_insert(plan->warnings, 0, remark);
-        }
-    }
 }
 
 static void
@@ -427,8 +480,11 @@ cabling_plan_approval(const GPtrArray *hosts, const GPtrArray *chosen)
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) origins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    struct importer importer = {
-        .plan = plan_new(), .given = given, .origins = origins, .claims = claims};
+    struct importer importer = {.plan = plan_new(),
+                                .given = given,
+                                .origins = origins,
+                                .claims = claims,
+                                .replaces = REPLACES_ALL};
 
     FOR_EACH (struct host, host, chosen) {
         g_autofree char *edit = host_unapproved_edit(host);
@@ -438,7 +494,7 @@ cabling_plan_approval(const GPtrArray *hosts, const GPtrArray *chosen)
         }
     }
     if (!importer.plan->problems->len) {
-        merge(&importer, hosts, true);
+        merge(&importer, hosts);
     }
     return importer.plan;
 }

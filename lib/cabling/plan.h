@@ -18,23 +18,22 @@ struct cabling_plan {
     GPtrArray *warnings;  /* char */
     json_t *skipped;      /* [{"origin", "reason", "unknown"}] of an import; else NULL. */
     guint skippable;      /* How many of the problems 'skip_unknown' would pass. */
+    GPtrArray *gpu_hosts; /* struct host: those that were given the row of a GPU. */
     GPtrArray *new_wires;
 };
 
 typedef struct cabling_plan cabling_plan_t;
 
 struct import_options {
-    bool replace; /* A host that has a row loses its others, but none that a skipped row may be. */
+    /* A host that has a NIC's row loses those of its other NICs, and likewise for GPUs; but none
+     * that a skipped row may be. */
+    bool replace;
     bool skip_unknown; /* See ROW_UNKNOWN. */
 };
 
 /* Each row adds or replaces the one of its device.  It may ask DNS and leaves: see cables_new(). */
 struct cabling_plan *cabling_plan_import(const struct settings *settings, const GPtrArray *hosts,
                                          const GPtrArray *rows, struct import_options options);
-
-/* Adds a warning for what the planes find unusual in the wiring that all 'hosts' will have. */
-void cabling_plan_review(struct cabling_plan *plan, const struct settings *settings,
-                         const GPtrArray *hosts);
 
 /* Makes the rows in the templates of 'chosen', which are among 'hosts', all of their wiring. */
 struct cabling_plan *cabling_plan_approval(const GPtrArray *hosts, const GPtrArray *chosen);

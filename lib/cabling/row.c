@@ -62,38 +62,28 @@ rows_from_discovery(const json_t *ports)
     for (size_t i = 0; i < json_array_size(ports); i++) {
         const json_t *port = json_array_get(ports, i);
         const char *cells[COLUMN_COUNT] = {[COLUMN_HOST] = json_text_at(port, "host"),
-                                           [COLUMN_DEVICE] = json_text_at(port, "pci_address"),
-                                           [COLUMN_GUID] = json_text_at(port, "guid"),
-                                           [COLUMN_PEER] = json_text_at(port, "peer")};
+                                           [COLUMN_DEVICE] = json_text_at(port, "pci_address")};
+        const char *key = NULL;
 
-        if (cells[COLUMN_GUID] && g_str_equal(json_text_at(port, "status"), "new")) {
-            rows_add(rows, g_strdup(cells[COLUMN_GUID]), cells);
+        for (int column = COLUMN_OWN; column_own(column); column++) {
+            cells[column] = json_text_at(port, column_own(column)->attribute->column);
+            if (cells[column] && column_own(column)->is_key) {
+                key = cells[column];
+            }
+        }
+        if (key && cells[COLUMN_HOST] && g_str_equal(json_text_at(port, "status"), "new")) {
+            rows_add(rows, g_strdup(key), cells);
         }
     }
     return rows;
 }
 
 const char *
-column_attribute(enum column column)
+row_cell(const struct row *row, const char *attribute)
 {
-    static const char *const attributes[COLUMN_COUNT] = {
-        [COLUMN_NIC_IP] = "SPX_NIC_IP",  [COLUMN_LEAF] = "SPX_LEAF_IP",
-        [COLUMN_PORT] = "SPX_LEAF_PORT", [COLUMN_GUID] = "GUID",
-        [COLUMN_PEER] = "PEER",          [COLUMN_ROLE] = "MODE",
-    };
+    int column = column_of_attribute(attribute);
 
-    return attributes[column];
-}
-
-static const char *
-find_cell(const struct row *row, const char *attribute)
-{
-    for (int column = 0; column < COLUMN_COUNT; column++) {
-        if (g_strcmp0(column_attribute(column), attribute) == 0) {
-            return row->cells[column];
-        }
-    }
-    return NULL;
+    return column >= 0 ? row->cells[column] : NULL;
 }
 
 /* Whether only the role's column tells a row of this role from others. */
@@ -109,7 +99,7 @@ row_role(const struct row *row)
     const char *named = row->cells[COLUMN_ROLE];
 
     FOR_EACH (struct port_role, role, catalog_roles()) {
-        if (!is_told_by_name(role) && find_cell(row, role->attributes[0].name)) {
+        if (!is_told_by_name(role) && row_cell(row, role->attributes[0].name)) {
             return role;
         }
     }
@@ -118,13 +108,20 @@ row_role(const struct row *row)
             return role;
         }
     }
+
+    /* It lacks its key.  The rest tells which, unless it is a cable to a leaf. */
+    for (int column = COLUMN_OWN; column_own(column) && !row->cells[COLUMN_PORT]; column++) {
+        if (row->cells[column]) {
+            return column_own(column)->role;
+        }
+    }
     return catalog_roles()->pdata[0];
 }
 
 static char *
 copy_cell(const void *row, const char *attribute)
 {
-    return g_strdup(find_cell(row, attribute));
+    return g_strdup(row_cell(row, attribute));
 }
 
 struct wire *

@@ -18,8 +18,16 @@
 /* A first cell that is commented out.  "#N/A" and "#####" are what a spreadsheet saves. */
 #define COMMENTED "##?|#+(\\s[\\s\\S]*|\"?[\\w.:-]+(/\\d+)?\"?)"
 
+/* What pdsh and clush put before each line of a host's output. */
+#define HOST_PREFIX "^ *([\\w.@-]+): "
+#define MAX_PREFIX 256
+
+/* What nvidia-smi has in its column "hostname", unless someone has set one. */
+#define NO_VALUE "\\[.*\\]"
+
 struct record {
     int line;
+    const char *host; /* Of that line, or NULL. */
     GPtrArray *cells;
 };
 
@@ -31,6 +39,8 @@ struct sheet_reader {
     GPtrArray *rows;      /* NULL until the header is found. */
     struct header header;
     GPtrArray *headings;
+    bool has_line_hosts;
+    GStringChunk *hosts;
     int headers;
     int open_quote; /* The line of the first quote that swallows a row, or 0. */
     int best_count; /* Of the row that came nearest to being a header... */
@@ -77,11 +87,16 @@ static bool
 try_header(struct sheet_reader *reader, const GPtrArray *above)
 {
     g_autoptr(GError) problem = NULL;
+    struct sheet_options options = *reader->options;
     struct header header;
 
     reader->headers++;
-    if (headings_read(reader->options, above, reader->record.cells, &header, &problem)) {
+    if (reader->record.host) {
+        options.default_host = reader->record.host;
+    }
+    if (headings_read(&options, above, reader->record.cells, &header, &problem)) {
         reader->header = header;
+        reader->has_line_hosts = reader->record.host != NULL;
         g_clear_pointer(&reader->headings, g_ptr_array_unref);
         reader->headings = g_ptr_array_ref(reader->record.cells);
         return true;
@@ -124,13 +139,21 @@ add_row(struct sheet_reader *reader, const struct record *record)
     for (int column = 0; column < COLUMN_COUNT; column++) {
         cells[column] = cell_at(record->cells, reader->header.places[column]);
     }
-    if (reader->header.places[COLUMN_HOST] == NO_PLACE) {
-        cells[COLUMN_HOST] = reader->options->default_host;
+
+    const char *host = record->host ? record->host : reader->options->default_host;
+    bool names_host = reader->header.places[COLUMN_HOST] != NO_PLACE &&
+                      !(host && text_matches(NO_VALUE, cells[COLUMN_HOST]));
+
+    if (!names_host) {
+        cells[COLUMN_HOST] = host;
     }
 
     struct row *row = rows_add(reader->rows, g_strdup_printf("line %d", record->line), cells);
 
     row->has_ends = reader->header.has_ends;
+    if (names_host || record->host || row->has_ends) {
+        row->host_number = reader->header.host_number;
+    }
     row->lacks_address = reader->header.lacks_addresses;
     return row;
 }
@@ -150,7 +173,9 @@ static bool
 names_a_cable(const struct sheet_reader *reader)
 {
     for (int column = 0; column < COLUMN_COUNT; column++) {
-        if (column != COLUMN_PEER && column != COLUMN_ROLE &&
+        const struct own_column *own = column_own(column);
+
+        if ((!own || own->is_key) && column != COLUMN_ROLE &&
             *cell_at(reader->record.cells, reader->header.places[column])) {
             return true;
         }
@@ -220,7 +245,8 @@ look_for_header(struct sheet_reader *reader)
         reader->rows = rows_new();
         take_titles(reader);
     } else {
-        struct record title = {reader->record.line, g_ptr_array_ref(reader->record.cells)};
+        struct record title = {reader->record.line, reader->record.host,
+                               g_ptr_array_ref(reader->record.cells)};
 
         g_ptr_array_add(reader->titles, g_memdup2(&title, sizeof title));
     }
@@ -275,13 +301,28 @@ on_record(int terminator G_GNUC_UNUSED, void *pointer)
         take_row(reader);
     }
     g_ptr_array_unref(reader->record.cells);
-    reader->record = (struct record){0, g_ptr_array_new_with_free_func(g_free)};
+    reader->record = (struct record){.cells = g_ptr_array_new_with_free_func(g_free)};
 }
 
 static bool
 is_within_limits(const struct sheet_reader *reader)
 {
     return reader->rows ? reader->rows->len <= ROWS_MAX : reader->titles->len < MAX_TITLE_ROWS;
+}
+
+/* Returns the length of the line's prefix.  Rows have one only if their header has. */
+static size_t
+take_line_host(struct sheet_reader *reader, const char *line)
+{
+    if (reader->record.line || (reader->rows && !reader->has_line_hosts)) {
+        return 0;
+    }
+
+    g_autofree char *start = g_strndup(line, MIN(strcspn(line, "\r\n"), MAX_PREFIX));
+    g_auto(GStrv) groups = text_capture(HOST_PREFIX, start);
+
+    reader->record.host = groups ? g_string_chunk_insert_const(reader->hosts, groups[1]) : NULL;
+    return groups ? strlen(groups[0]) : 0;
 }
 
 /* Line by line, so that each record knows where it began. */
@@ -294,6 +335,8 @@ feed(struct sheet_reader *reader, const char *text)
     csv_init(&parser, 0);
     csv_set_delim(&parser, (unsigned char)reader->separator);
     for (const char *at = text; *at && is_within_limits(reader); number++) {
+        at += take_line_host(reader, at);
+
         size_t length = strcspn(at, "\r\n");
 
         if (!reader->record.line && strspn(at, reader->separator == '\t' ? " " : " \t") < length) {
@@ -339,8 +382,10 @@ check_outcome(struct sheet_reader *reader, GError **error)
 GPtrArray *
 sheet_read(const char *text, const struct sheet_options *options, GError **error)
 {
+    g_autoptr(GStringChunk) hosts = g_string_chunk_new(256);
     g_autoptr(GPtrArray) titles = g_ptr_array_new_with_free_func(record_free);
     struct sheet_reader reader = {.options = options,
+                                  .hosts = hosts,
                                   .record.cells = g_ptr_array_new_with_free_func(g_free),
                                   .titles = titles,
                                   .best_count = 1};

@@ -1,5 +1,7 @@
 #include "jobs/wiring_approve.h"
 
+#include "cabling/review.h"
+
 static struct cabling_plan *
 plan_approval(const struct job_context *context, const void *untyped, GPtrArray **hosts,
               GError **error)
@@ -14,7 +16,7 @@ plan_approval(const struct job_context *context, const void *untyped, GPtrArray 
 
     struct cabling_plan *plan = cabling_plan_approval(*hosts, chosen);
 
-    cabling_plan_review(plan, context->settings, *hosts);
+    cabling_review(plan, context->settings, *hosts);
     return plan;
 }
 

@@ -15,14 +15,14 @@ add_column(GPtrArray *columns, const char *name)
 /* A row without a role has the first, so a site with no other gets a short sheet.  Ends with NULL.
  */
 static GPtrArray *
-list_columns(bool only_first_role)
+list_columns(bool only_first_role, bool has_gpus)
 {
     GPtrArray *columns = g_ptr_array_new();
 
     add_column(columns, "host");
     add_column(columns, "pci_address");
     FOR_EACH (struct port_role, role, catalog_roles()) {
-        for (int i = 0; i < WIRE_MAX_VALUES; i++) {
+        for (int i = 0; i < WIRE_MAX_VALUES && (has_gpus || !role->is_gpu); i++) {
             add_column(columns, role->attributes[i].column);
         }
         if (only_first_role) {
@@ -46,6 +46,7 @@ job_wiring_export(const struct job_context *context, const struct hosts_request 
 
     json_t *rows = json_array();
     bool only_first_role = true;
+    bool has_gpus = false;
 
     FOR_EACH (struct host, host, hosts) {
         FOR_EACH (struct wire, wire, host->wires) {
@@ -55,10 +56,11 @@ job_wiring_export(const struct job_context *context, const struct hosts_request 
             wire_export(wire, row);
             json_array_append_new(rows, row);
             only_first_role &= role_index(wire_role(wire)) == 0;
+            has_gpus |= wire_role(wire)->is_gpu;
         }
     }
 
-    g_autoptr(GPtrArray) columns = list_columns(only_first_role);
+    g_autoptr(GPtrArray) columns = list_columns(only_first_role, has_gpus);
 
     job_report_rows(result, "wiring", rows, (const char *const *)columns->pdata);
     return STATUS_OK;

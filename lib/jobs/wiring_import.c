@@ -3,6 +3,7 @@
 #include "cabling/dot.h"
 #include "cabling/ends.h"
 #include "cabling/lift.h"
+#include "cabling/review.h"
 #include "cabling/sheet.h"
 #include "one/hosts.h"
 #include "one/objects.h"
@@ -89,7 +90,7 @@ add_named_servers(GPtrArray *hosts, const GPtrArray *rows, int cluster_id)
         const char *name = row.cells[COLUMN_HOST];
 
         if (row.fate == ROW_USED && text_matches("[[:alpha:]][\\w.-]{0,127}", name) &&
-            !directory_find(directory, name, &is_ambiguous) && !is_ambiguous) {
+            !directory_find(directory, name, row.host_number, &is_ambiguous) && !is_ambiguous) {
             struct host *server = host_new(++last_id, name);
 
             server->cluster_id = cluster_id;
@@ -140,7 +141,7 @@ check_one_host(const struct wiring_import_request *request, const GPtrArray *hos
     }
 
     g_autoptr(directory_t) directory = directory_new(hosts);
-    const struct host *host = directory_find(directory, request->host, NULL);
+    const struct host *host = directory_find(directory, request->host, NUMBER_IS_ID, NULL);
 
     FOR_EACH (struct row, row, rows) {
         const char *name = row->cells[COLUMN_HOST];
@@ -149,7 +150,8 @@ check_one_host(const struct wiring_import_request *request, const GPtrArray *hos
             return fail(error, ERROR_USAGE,
                         "the file names both ends of each cable, so it goes without --host");
         }
-        if (name && row->fate == ROW_USED && directory_find(directory, name, NULL) != host) {
+        if (name && row->fate == ROW_USED &&
+            directory_find(directory, name, row->host_number, NULL) != host) {
             return fail(error, ERROR_USAGE, "the file names host %.60s, so it goes without --host",
                         name);
         }
@@ -178,7 +180,7 @@ plan_import(const struct job_context *context, const void *untyped, GPtrArray **
 
     struct cabling_plan *plan = plan_rows(context, request, *hosts, import->rows);
 
-    cabling_plan_review(plan, context->settings, *hosts);
+    cabling_review(plan, context->settings, *hosts);
     return plan;
 }
 
@@ -205,8 +207,9 @@ job_wiring_import(const struct job_context *context, const struct wiring_import_
 JOB_DEFINE_RUN(job_wiring_import)
 
 static const struct job_member members[] = {
-    JOB_MEMBER(struct wiring_import_request, file, "sheet", JOB_FILE, "[FILE]", NULL,
-               "A sheet as CSV, a topology.dot or a VM template; '-' is standard input"),
+    JOB_MEMBER(
+        struct wiring_import_request, file, "sheet", JOB_FILE, "[FILE]", NULL,
+        "A sheet as CSV, nvidia-smi's CSV, a topology.dot or a VM template; '-' is standard input"),
     JOB_FLAG_MEMBER(struct wiring_import_request, templates, "templates",
                     "Read the SPX_* attributes of oneadmin's VM templates"),
     JOB_MEMBER(struct wiring_import_request, host, "host", JOB_TEXT, "ID|NAME", "gpu01",

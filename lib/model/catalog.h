@@ -36,7 +36,8 @@ const GPtrArray *catalog_vectors(void);
 /* Reads an approved row, which has the name of its role in ROLE. */
 struct wire *wire_parse_approved(pci_address_t address, const struct attributes *row);
 
-/* Sets "role" in 'row', and every role's columns: to null where this one has no value. */
+/* Sets "role" in 'row', and every role's columns: to null where this one has no value.  Those
+ * of a GPU's role are only in its own rows. */
 void wire_export(const struct wire *wire, json_t *row);
 
 /* Ports with one key are changed in one transaction.  The row must have no problem. */

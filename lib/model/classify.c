@@ -29,7 +29,7 @@ is_on_wired_card(const struct host *host, pci_address_t address, struct pci_id i
         }
         /* Virtual functions spill over into the next slots of their card's bus.  Bus 0 is no one
          * card's. */
-        if (pci_same_bus(wire->address, address) && !pci_same_bus(address, 0) && wired &&
+        if (pci_same_bus(wire->address, address) && !pci_is_on_root_bus(address) && wired &&
             wired->id.vendor == id.vendor) {
             return true;
         }

@@ -72,6 +72,18 @@ pci_same_bus(pci_address_t a, pci_address_t b)
     return a >> 8 == b >> 8;
 }
 
+pci_address_t
+pci_without_domain(pci_address_t address)
+{
+    return address & 0xffff;
+}
+
+bool
+pci_is_on_root_bus(pci_address_t address)
+{
+    return pci_same_bus(pci_without_domain(address), 0);
+}
+
 GArray *
 pci_set_new(void)
 {

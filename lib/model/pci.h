@@ -25,6 +25,10 @@ struct pci_text pci_format(pci_address_t address);
 int pci_compare(pci_address_t a, pci_address_t b);
 bool pci_same_slot(pci_address_t a, pci_address_t b);
 bool pci_same_bus(pci_address_t a, pci_address_t b);
+pci_address_t pci_without_domain(pci_address_t address);
+
+/* Whether it is on bus 0 of its domain. */
+bool pci_is_on_root_bus(pci_address_t address);
 
 /* A set of addresses is a GArray. */
 GArray *pci_set_new(void);

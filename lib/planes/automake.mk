@@ -10,4 +10,5 @@ include lib/planes/ethernet/automake.mk
 include lib/planes/infiniband/automake.mk
 include lib/planes/nvl72/automake.mk
 include lib/planes/nvl72/client.mk
+include lib/planes/nvl72/guests.mk
 include lib/planes/nvswitch/automake.mk

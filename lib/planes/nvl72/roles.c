@@ -4,6 +4,7 @@
 
 #include "planes/list.h"
 #include "planes/nvl72/networks.h"
+#include "planes/nvl72/sheet.h"
 
 #define DEVICE_GB200 0x2941
 #define DEVICE_GB300 0x31c2
@@ -189,6 +190,7 @@ const struct port_role nvlink_role = {
                    {"TRAY", "tray_index"},
                    {"MODULE", "module_id"},
                    {"DOMAIN_UUID", "domain_uuid"}},
+    .sheet = &nvl_sheet,
     .is_gpu = true,
     .has_one_network = true,
     .key_noun = "GPU UID",

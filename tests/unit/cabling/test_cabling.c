@@ -27,7 +27,7 @@ TEST(a_sheet_reads_the_same_however_it_is_saved)
 
         assert_int_equal(rows->len, 1);
         assert_string_equal(row->origin, cases[i][1]);
-        for (int column = 0; column < COLUMN_GUID; column++) {
+        for (int column = 0; column < COLUMN_OWN; column++) {
             assert_string_equal(row->cells[column], cells[column]);
         }
     }

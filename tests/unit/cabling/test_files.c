@@ -201,6 +201,44 @@ TEST(a_host_is_found_with_or_without_its_domain_but_never_guessed)
     check_import(HEADER ROW_2, "--skip-unknown", STATUS_FAILED, "'gpu02' fits several hosts");
 }
 
+TEST(a_number_is_an_id_only_where_one_can_be_meant)
+{
+    static const struct {
+        const char *heading;
+        const char *number;
+        const char *options;
+        const char *host;
+        const char *said;
+    } cases[] = {
+        {"Node", "1", "", "1", ""},
+        {"Host", "1", "", "1", ""},
+        {"Host ID", "1", "", "gpu02", ""},
+        {"Host", "0", "", "gpu01", "line 2: 0 is read as the id of host gpu01"},
+        {"Node", "0", "--column host=Node", "gpu01", "is read as the id"},
+        {"Node", "0", "--skip-unknown", NULL, "line 2: no host has the name '0'"},
+    };
+
+    rename_host(2, "1");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *options = g_strconcat("--dry-run ", cases[i].options, NULL);
+        g_autofree char *sheet =
+            g_strdup_printf("%s,PCI,NIC IP,Leaf,Port\n%s,31:00.0,172.24.0.0,192.0.2.21,swp21\n",
+                            cases[i].heading, cases[i].number);
+
+        check_import(sheet, options, cases[i].host ? STATUS_OK : STATUS_FAILED, cases[i].said);
+        if (cases[i].host) {
+            assert_string_equal(last_rows("changes", "host"), cases[i].host);
+        }
+    }
+}
+
+TEST(a_role_that_does_not_count_is_told_of)
+{
+    check_import("Role," HEADER "Trunk," ROW_1 "\neast-west," ROW_2, "--dry-run", STATUS_OK,
+                 "line 2: its other cells make it east-west, so the role trunk does not count");
+    assert_null(strstr(last.complaints->str, "line 3: its other cells"));
+}
+
 TEST(a_switch_address_that_belongs_to_the_cable_is_noticed)
 {
     const char *header = "Host,PCI,NIC IP,Switch IP,Port\n";
@@ -288,6 +326,8 @@ main(void)
         JOB_TEST(what_is_unknown_is_skipped_only_when_asked),
         JOB_TEST(replace_spares_each_row_that_a_skipped_one_may_be),
         JOB_TEST(a_host_is_found_with_or_without_its_domain_but_never_guessed),
+        JOB_TEST(a_number_is_an_id_only_where_one_can_be_meant),
+        JOB_TEST(a_role_that_does_not_count_is_told_of),
         JOB_TEST(a_switch_address_that_belongs_to_the_cable_is_noticed),
         JOB_TEST(addresses_that_do_not_fit_the_prefixes_are_told_of),
         JOB_TEST(a_topology_gives_the_cabling_and_the_leaves_give_the_addresses),
