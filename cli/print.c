@@ -5,6 +5,7 @@
 #include "jobs/adopt.h"
 #include "jobs/capacity.h"
 #include "jobs/doctor.h"
+#include "jobs/enforce.h"
 #include "jobs/fabrics.h"
 #include "jobs/log.h"
 #include "jobs/maintenance.h"
@@ -116,6 +117,22 @@ print_fabric_change(const struct job_call *call, const struct settings *settings
 }
 
 static void
+print_enforcement(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+                  const GError *error G_GNUC_UNUSED)
+{
+    const struct enforce_request *request = call->request;
+    const struct enforce_result *result = call->result;
+
+    if (result->removed) {
+        printf("The default partition of %s is removed.\n", request->name);
+    } else if (!result->was_there) {
+        printf("%s has no default partition.\n", request->name);
+    } else if (!json_array_size(result->report.rows)) {
+        printf("No GPU in the default partition of %s is in use.\n", request->name);
+    }
+}
+
+static void
 print_adoption(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
                const GError *error)
 {
@@ -204,6 +221,7 @@ static const struct {
     {&wiring_discover_job, print_discovery},
     {&fabric_add_job, print_fabric_change},
     {&fabric_remove_job, print_fabric_change},
+    {&fabric_enforce_job, print_enforcement},
     {&adopt_job, print_adoption},
     {&maintenance_start_job, print_maintenance_start},
     {&maintenance_end_job, print_maintenance_end},

@@ -9,14 +9,19 @@ static bool
 read_attribution(struct one *one, const struct adopt_request *request,
                  struct attribution *attribution, GError **error)
 {
-    int networks = (request->vrf != NULL) + (request->pkey != NULL);
+    int networks = (request->vrf != NULL) + (request->pkey != NULL) + (request->partition != NULL);
     int owners = (request->user != NULL) + (request->group != NULL);
 
-    *attribution = (struct attribution){request->vrf, -1, -1, 0};
+    *attribution = (struct attribution){.vrf = request->vrf, .uid = -1, .gid = -1};
     if (networks > 1 || owners > networks) {
-        return fail(error, ERROR_USAGE, "give --vrf or --pkey with one of --user and --group");
+        return fail(error, ERROR_USAGE,
+                    "give --vrf, --pkey or --partition with one of --user and --group");
     }
-    if (request->pkey && !adopt_read_pkey(request->pkey, attribution, error)) {
+    if (request->pkey && !adopt_read_name("pkey", request->pkey, attribution, error)) {
+        return false;
+    }
+    if (request->partition &&
+        !adopt_read_name("partition", request->partition, attribution, error)) {
         return false;
     }
     if (request->user) {
@@ -108,10 +113,12 @@ static const struct job_member members[] = {
                "Adopt only this VRF, on your word"),
     JOB_MEMBER(struct adopt_request, pkey, "pkey", JOB_TEXT, "0xNNNN", "0x0010",
                "Adopt only this PKey, on your word"),
+    JOB_MEMBER(struct adopt_request, partition, "partition", JOB_TEXT, "ID", "7",
+               "Adopt only this NVLink partition, on your word"),
     JOB_MEMBER(struct adopt_request, user, "user", JOB_TEXT, "ID|NAME", "alice",
-               "The user whose VRF or PKey that is"),
+               "The user whose network that is"),
     JOB_MEMBER(struct adopt_request, group, "group", JOB_OPTIONAL_TEXT, "ID|NAME", "research",
-               "The group whose VRF or PKey that is; by default the one called as the VRF is"),
+               "The group whose network that is; by default the one called as the VRF is"),
     JOB_FLAG_MEMBER(struct adopt_request, dry_run, "dry-run",
                     "List what would be adopted, and store nothing"),
     JOB_FLAG_MEMBER(struct adopt_request, yes, "yes", "Make the tenants without asking"),
@@ -120,7 +127,7 @@ static const struct job_member members[] = {
 
 const struct job_type adopt_job = {
     .name = "adopt",
-    .summary = "Make tenants of the VRFs and PKeys that exist",
+    .summary = "Make tenants of the VRFs, PKeys and NVLink partitions that exist",
     .example = "--dry-run",
     .members = members,
     .has_csv = true,

@@ -4,8 +4,9 @@
 #include "jobs/job.h"
 
 struct adopt_request {
-    char *vrf; /* At most one of these two, */
+    char *vrf; /* At most one of these three, */
     char *pkey;
+    char *partition;
     char *user;  /* and then at most one of these. */
     char *group; /* Empty for the one that is called as the VRF is. */
     bool dry_run;

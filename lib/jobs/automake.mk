@@ -3,6 +3,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/call.c lib/jobs/call.h \
 	lib/jobs/capacity.c lib/jobs/capacity.h \
 	lib/jobs/doctor.c lib/jobs/doctor.h \
+	lib/jobs/enforce.c lib/jobs/enforce.h \
 	lib/jobs/fabrics.c lib/jobs/fabrics.h \
 	lib/jobs/fanout.c lib/jobs/fanout.h \
 	lib/jobs/gpumap.c lib/jobs/gpumap.h \

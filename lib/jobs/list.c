@@ -3,6 +3,7 @@
 #include "jobs/adopt.h"
 #include "jobs/capacity.h"
 #include "jobs/doctor.h"
+#include "jobs/enforce.h"
 #include "jobs/fabrics.h"
 #include "jobs/gpumap.h"
 #include "jobs/log.h"
@@ -56,6 +57,7 @@ const struct job_type *const all_jobs[] = {
     &wiring_remove_job,
     &fabric_add_job,
     &fabric_list_job,
+    &fabric_enforce_job,
     &fabric_remove_job,
     &adopt_job,
     &mode_job,

@@ -19,7 +19,8 @@ count_held(const struct host *host, int vm_id)
     FOR_EACH_VALUE (struct host_device, device, host->devices) {
         if (device->vm_id == vm_id) {
             held.gpus += pci_is_gpu(device->id);
-            held.ports += wiring_find(host->wires, device->address) != NULL;
+            held.ports +=
+                !pci_is_gpu(device->id) && wiring_find(host->wires, device->address) != NULL;
         }
     }
     return held;

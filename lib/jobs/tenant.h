@@ -9,7 +9,8 @@ struct tenant_settings_request {
     char *vnet; /* Only to create one. */
     char *user;
     char *group; /* Empty for the one that is called as the tenant is. */
-    char *planes, *membership, *mtu, *rate, *service_level, *ipoib, *description, *max_gpus;
+    char *planes, *membership, *mtu, *rate, *service_level, *ipoib, *multicast_groups;
+    char *description, *max_gpus;
 };
 
 struct tenant_name_request {

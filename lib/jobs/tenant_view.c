@@ -17,7 +17,7 @@ report_tenants(const struct job_context *context, json_t *rows, struct job_repor
     for (size_t i = 0; i < G_N_ELEMENTS(first); i++) {
         g_ptr_array_add(columns, (void *)first[i]);
     }
-    tenant_number_columns(columns);
+    tenant_number_columns(columns, rows);
     g_ptr_array_add(columns, "assignments");
     g_ptr_array_add(columns, NULL);
     job_report_rows(report, "tenants", rows, (const char *const *)columns->pdata);
@@ -47,7 +47,7 @@ static const char *
 kind_of(const struct host *host, pci_address_t address, const struct wire *wire)
 {
     if (wire) {
-        return wire_role(wire)->name;
+        return wire_role(wire)->is_gpu ? "gpu" : wire_role(wire)->name;
     }
     return pci_is_gpu(host_find_device(host, address)->id) ? "gpu" : "other";
 }

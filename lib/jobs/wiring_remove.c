@@ -65,7 +65,7 @@ static const struct job_member members[] = {
     JOB_MEMBER(struct wiring_remove_request, hosts, "host", JOB_LIST, "ID|NAME", "gpu01",
                "Remove this host's rows"),
     JOB_MEMBER(struct wiring_remove_request, device, "device", JOB_TEXT, "PCI_ADDRESS",
-               "0000:18:00.0", "Remove only the row of this NIC"),
+               "0000:18:00.0", "Remove only the row of this NIC or GPU"),
     JOB_MEMBER(struct wiring_remove_request, leaf, "leaf", JOB_TEXT, "ADDRESS", "192.0.2.21",
                "Remove the rows of this leaf, by its SPX_LEAF_IP"),
     JOB_MEMBER(struct wiring_remove_request, port, "port", JOB_TEXT, "PORT", "swp1s0",

@@ -19,7 +19,7 @@ static const struct cause_words causes[N_CAUSES] = {
                          MOVE_OWNER},
     [CAUSE_SIZE] = {"size", "cannot be met", "no NVSwitch partition has that many GPUs",
                     MOVE_OWNER},
-    [CAUSE_NETWORK] = {"network", "not allowed", "its tenant has no network for one of its NICs",
+    [CAUSE_NETWORK] = {"network", "not allowed", "its tenant has no network for one of its devices",
                        MOVE_OPERATOR},
     [CAUSE_TENANT] = {"tenant", "not allowed", "its owner and vNets select no single tenant",
                       MOVE_OPERATOR},

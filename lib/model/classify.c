@@ -24,6 +24,9 @@ is_on_wired_card(const struct host *host, pci_address_t address, struct pci_id i
     FOR_EACH (struct wire, wire, host->wires) {
         const struct host_device *wired = host_find_device(host, wire->address);
 
+        if (wire_role(wire)->is_gpu) {
+            continue;
+        }
         if (pci_same_slot(wire->address, address)) {
             return true;
         }
@@ -44,13 +47,31 @@ forbid(const struct situation *at, enum refusal_cause cause, const char *reason)
     error_set(&at->want->objection, ERROR_FAILED, "%s", reason);
 }
 
-static void
-classify_wired(const struct situation *at, const struct wire *wire)
+/* A row of the wrong kind would keep a device from the plane that has to isolate it. */
+static const char *
+find_row_problem(const struct wire *wire, struct pci_id id, struct device_claim claim)
 {
+    const struct port_role *role = wire_role(wire);
+
     if (wire->problem) {
+        return wire->problem;
+    }
+    if (role->is_gpu && id.vendor && (!pci_is_gpu(id) || claim.kind == CLAIM_GPU)) {
+        return "its row is for a GPU in a rack's NVLink domain, which it is not";
+    }
+    if (pci_is_gpu(id) && claim.kind == CLAIM_NEEDS_WIRING && claim.plane != role->plane) {
+        return "it is a GPU, and its row is a NIC's";
+    }
+    return NULL;
+}
+
+static void
+classify_wired(const struct situation *at, const struct wire *wire, const char *problem)
+{
+    if (problem) {
         at->want->cause = CAUSE_SETUP;
         error_set(&at->want->objection, ERROR_FAILED,
-                  "%s; correct it with 'onefabric wiring import'", wire->problem);
+                  "%s; correct it with 'onefabric wiring import'", problem);
     } else if (wire_role(wire)->is_trunk && at->vm) {
         forbid(at, CAUSE_RESERVED,
                "it is the host's trunk, which carries all tenants' VLANs; detach it");
@@ -69,12 +90,12 @@ is_forbidden_to_vm(const struct situation *at, const struct settings *settings, 
     if (!entitlement_check_assignment(at, NULL, &at->want->objection)) {
         return true;
     }
-    if (pci_is_gpu(id)) {
-        return is_starting(at) && !entitlement_check_gpu(at, &at->want->objection);
-    }
     if (claim.kind == CLAIM_NEEDS_WIRING) {
         forbid(at, CAUSE_SETUP, claim.reason);
         return true;
+    }
+    if (pci_is_gpu(id)) {
+        return is_starting(at) && !entitlement_check_gpu(at, &at->want->objection);
     }
     if (pci_id_listed(id, settings->fabric_nics) ||
         is_on_wired_card(at->snapshot->host, at->want->address, id)) {
@@ -103,7 +124,7 @@ classify(const struct situation *at, const struct settings *settings)
         return at->vm && at->vm->uid != ONEADMIN_UID;
     }
     if (wire) {
-        classify_wired(at, wire);
+        classify_wired(at, wire, find_row_problem(wire, id, claim));
         return true;
     }
     if (claim.kind == CLAIM_GPU) {

@@ -58,6 +58,9 @@ struct network_kind {
     /* Readers of the first format of a tenant's document know this network. */
     bool in_first_format;
 
+    /* 'tenant list' has its columns only if some tenant has it, so that other sites' CSV stays. */
+    bool is_listed_only_in_use;
+
     /* Whether new tenants get it unless the operator names others.  'hosts' may be NULL. */
     bool (*is_offered)(const struct settings *, const GPtrArray *hosts);
 

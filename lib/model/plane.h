@@ -77,6 +77,7 @@ check_not_away(GHashTable *away, const char *name, GError **error)
 
 struct adopter;
 struct device_watcher;
+struct fabric_enforcer;
 struct fabric_registry;
 struct partition_tools;
 struct setup_steps;
@@ -92,8 +93,8 @@ struct discovery {
 /* Of two planes' claims to a device, the later in this list counts. */
 enum claim_kind {
     CLAIM_NONE,
-    CLAIM_NEEDS_WIRING, /* It can reach the fabric, so no VM may have it without a row. */
     CLAIM_GPU,          /* The plane joins it to the other GPUs of its VM. */
+    CLAIM_NEEDS_WIRING, /* It can reach the fabric, so no VM may have it without a row. */
     CLAIM_RESERVED,     /* It controls the fabric, so only oneadmin's VMs may have it. */
 };
 
@@ -118,8 +119,10 @@ struct plane {
     /* For the commands that work on a host's partitions by hand. */
     const struct partition_tools *partition_tools;
 
-    /* For 'adopt' and 'setup', and to register fabrics.  lib/planes has a header for each. */
+    /* For 'adopt', 'fabric enforce' and 'setup', and to register fabrics.  lib/planes has a header
+     * for each. */
     const struct adopter *adopter;
+    const struct fabric_enforcer *enforcer;
     const struct setup_steps *setup;
     const struct fabric_registry *registry;
 
@@ -129,7 +132,7 @@ struct plane {
 
     /* ---- These do no I/O. ---- */
 
-    /* What a device is to this plane by its type alone.  A wired NIC needs no claim: it is its
+    /* What a device is to this plane by its type alone.  A wired device needs no claim: it is its
      * role's plane's.  'facts' is NULL where the host was not asked. */
     struct device_claim (*claim)(const struct settings *, const struct host *,
                                  const struct facts *facts, pci_address_t, struct pci_id);

@@ -87,12 +87,25 @@ tenant_number_words(const struct tenant *tenant)
     return (char **)g_ptr_array_free(words, FALSE);
 }
 
+static bool
+has_column(const json_t *rows, const char *column)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        if (!json_is_null(json_object_get(json_array_get(rows, i), column))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void
-tenant_number_columns(GPtrArray *columns)
+tenant_number_columns(GPtrArray *columns, const json_t *rows)
 {
     FOR_EACH (struct network_kind, network, catalog_networks()) {
         FOR_EACH_NUMBER (number, network) {
-            g_ptr_array_add(columns, (char *)number->column);
+            if (!network->is_listed_only_in_use || has_column(rows, number->column)) {
+                g_ptr_array_add(columns, (char *)number->column);
+            }
         }
     }
 }

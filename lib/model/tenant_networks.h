@@ -21,8 +21,9 @@ bool tenant_networks_fit_first_format(const struct tenant *tenant);
 /* A word such as "vni=100" for each of its numbers.  No two tenants may have one word. */
 char **tenant_number_words(const struct tenant *tenant);
 
-/* Appends to 'columns' the key in tenant_to_json() of each number.  The texts are static. */
-void tenant_number_columns(GPtrArray *columns);
+/* Appends to 'columns' the key in tenant_to_json() of each number that a table of such 'rows'
+ * shows.  The texts are static. */
+void tenant_number_columns(GPtrArray *columns, const json_t *rows);
 
 /* For an option of some network, which must exist, such as "mtu".  With a NULL 'text' it was not
  * given, and each of these does nothing and returns true. */

@@ -18,8 +18,8 @@ struct trigger {
 };
 
 enum device_kind {
-    DEVICE_GPU,       /* That a plane has claimed.  It needs neither wiring nor a tenant. */
-    DEVICE_NIC,       /* With usable wiring. */
+    DEVICE_GPU,       /* That a plane joins within its host.  It needs no wiring and no tenant. */
+    DEVICE_NIC,       /* Any port with usable wiring, which a GPU can be too. */
     DEVICE_FORBIDDEN, /* No VM may have it: it controls a fabric, or lacks usable wiring. */
 };
 
@@ -48,7 +48,7 @@ struct want {
     bool in_scope;
     bool new_holder; /* To be attached for a VM that the host's grants do not yet name. */
     int vm_id;       /* The holder; for INTENT_PARK the last one; or -1. */
-    char *tenant;    /* Likewise.  GPUs need none. */
+    char *tenant;    /* Likewise.  A DEVICE_GPU needs none. */
 
     /* For INTENT_ATTACH of a NIC: the tenant_selector() to be granted, and the tenant if it still
      * exists.  A trunk without a tenant serves all. */

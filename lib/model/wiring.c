@@ -129,6 +129,9 @@ is_repeat(const struct wire *a, const struct wire *b)
 static const char *
 find_clash(const struct wire *a, const struct wire *b)
 {
+    if (a->address == b->address && (wire_role(a)->is_gpu || wire_role(b)->is_gpu)) {
+        return "it has two different rows";
+    }
     if (a->address == b->address) {
         return "it has two different SPX_NIC rows";
     }

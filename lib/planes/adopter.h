@@ -4,13 +4,20 @@
 #include "model/plane.h"
 #include "one/client.h"
 
-/* The operator's word on whose one VRF or PKey is.  Ids are -1 unless given. */
+/* The operator's word on whose one VRF, PKey or partition is.  Ids are -1 unless given. */
 struct attribution {
     const char *vrf;
     int uid;
     int gid;
     int pkey;
+    int partition;
 };
+
+static inline bool
+attribution_names_one(const struct attribution *attribution)
+{
+    return attribution->vrf || attribution->pkey || attribution->partition;
+}
 
 struct adoption {
     const struct settings *settings;

@@ -1,5 +1,7 @@
 lib_libonefabric_a_SOURCES += \
+	lib/planes/adopted_owner.c lib/planes/adopted_owner.h \
 	lib/planes/adopter.h \
+	lib/planes/enforcer.h \
 	lib/planes/list.c lib/planes/list.h \
 	lib/planes/list_settings.c \
 	lib/planes/planes.c lib/planes/planes.h \

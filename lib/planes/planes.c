@@ -113,8 +113,9 @@ planes_bar_device(const struct settings *settings, const struct host *host,
     struct device_claim claim = catalog_claim(settings, host, NULL, device->address, device->id);
 
     if (claim.kind == CLAIM_NEEDS_WIRING) {
-        /* Where the fabric is in doubt, the gate decides, and can tell the VM's owner why. */
-        return !claim.plane->fabric_of || claim.plane->fabric_of(settings, host, NULL);
+        /* Where a NIC's fabric is in doubt, the gate decides, and can tell the VM's owner why. */
+        return pci_is_gpu(device->id) || !claim.plane->fabric_of ||
+               claim.plane->fabric_of(settings, host, NULL);
     }
     return claim.kind == CLAIM_RESERVED;
 }

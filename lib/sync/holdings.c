@@ -222,15 +222,18 @@ describe_vm(const struct host_ledger *ledger, const struct vm *vm, const json_t 
         if (!snapshot_vm_claims(snapshot, vm, device->address)) {
             continue;
         }
+
+        bool has_port = want && want->kind == DEVICE_NIC && want->vm_id == vm->id &&
+                        (want->intent != INTENT_PARK || want->hold == HOLD_BUSY);
+
         if (pci_is_gpu(listed ? listed->id : device->id)) {
             add_device(holding, "gpus", device->address);
-        } else if (want && want->kind == DEVICE_NIC && want->vm_id == vm->id &&
-                   (want->intent != INTENT_PARK || want->hold == HOLD_BUSY)) {
+        } else if (has_port) {
             add_device(holding, "ports", device->address);
-            /* Without the host's grants, a want names the tenant of the present owner. */
-            if (want->intent == INTENT_ATTACH && (want->hold == HOLD_NONE || !former)) {
-                set_tenant(holding, want->network);
-            }
+        }
+        /* Without the host's grants, a want names the tenant of the present owner. */
+        if (has_port && want->intent == INTENT_ATTACH && (want->hold == HOLD_NONE || !former)) {
+            set_tenant(holding, want->network);
         }
     }
     return holding;
@@ -288,7 +291,7 @@ see_to_server(struct host_ledger *ledger)
         }
         present = json_object_get(by_name, want->network->name);
         set_tenant(present, want->network);
-        add_device(present, "ports", want->address);
+        add_device(present, wire_role(wire)->is_gpu ? "gpus" : "ports", want->address);
     }
     json_object_foreach (by_name, name, present) {
         g_autoptr(json_t) former =

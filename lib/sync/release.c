@@ -42,13 +42,16 @@ select_ports(struct target *target, const GArray *addresses, GError **error)
     return true;
 }
 
-/* A port that is the operator's, or that does not exist, was never ours to park. */
+/* A port that is the operator's, or that does not exist, was never ours to park.  One that only
+ * differs from its row gives no access, and a new row is what it needs. */
 static bool
 check_parked(const GPtrArray *report, GError **error)
 {
     FOR_EACH (struct finding, finding, report) {
+        bool only_differs = finding->verdict == VERDICT_DRIFT && finding->outcome == OUTCOME_NONE;
+
         if (finding->plane && finding->has_address && finding->verdict != VERDICT_MISSING &&
-            finding_status(finding) != STATUS_OK) {
+            !only_differs && finding_status(finding) != STATUS_OK) {
             return fail(
                 error, ERROR_FAILED,
                 "port %s cannot be parked (%s); mend that, or add --force and clear the port by hand",

@@ -72,7 +72,7 @@ has_failing_device(const GPtrArray *survey, const struct vm *vm)
     return false;
 }
 
-/* 'wire' is NULL for a GPU. */
+/* 'wire' is NULL for a device without a row. */
 static bool
 is_in_service(const struct settings *settings, const struct host *host, const struct wire *wire,
               const GPtrArray *maintenance)
@@ -90,7 +90,8 @@ is_in_service(const struct settings *settings, const struct host *host, const st
     const char *far_end = wire_far_end(settings, host, wire);
 
     planes_find_away(settings, &(GPtrArray){(void **)&host, 1}, away);
-    return far_end && !g_hash_table_contains(away, far_end);
+    return far_end && !g_hash_table_contains(away, far_end) &&
+           !g_hash_table_contains(away, wire->key);
 }
 
 /* Any cause that passes counts, whichever the VM was refused for, so that no retry is wasted. */

@@ -4,14 +4,15 @@
 #include "tenant/tenancy.h"
 
 bool
-adopt_read_pkey(const char *text, struct attribution *attribution, GError **error)
+adopt_read_name(const char *option, const char *text, struct attribution *attribution,
+                GError **error)
 {
     FOR_EACH_PLANE (plane) {
-        if (plane->adopter && g_str_equal(plane->adopter->key, "pkey")) {
+        if (plane->adopter && g_str_equal(plane->adopter->key, option)) {
             return plane->adopter->read_name(text, attribution, error);
         }
     }
-    return fail(error, ERROR_USAGE, "no plane has PKeys");
+    return fail(error, ERROR_USAGE, "no plane has a use for --%s", option);
 }
 
 /* Sets *tenancy, which holds the lock, if the adopter needs it. */

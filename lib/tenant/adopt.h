@@ -4,8 +4,9 @@
 #include "planes/adopter.h"
 #include "sync/sync.h"
 
-/* Reads the value of --pkey. */
-bool adopt_read_pkey(const char *text, struct attribution *attribution, GError **error);
+/* Reads the value of an option that names one network, such as "pkey". */
+bool adopt_read_name(const char *option, const char *text, struct attribution *attribution,
+                     GError **error);
 
 /* The rows of each plane's adopter, in the order in which they are to be stored: a later row may
  * join the tenant that an earlier one makes for its owner. */

@@ -142,7 +142,7 @@ check_free(const struct tenancy *tenancy, const struct tenant *tenant, const str
     return true;
 }
 
-/* A server that lists no GPUs has as many as it has ports of one role for them. */
+/* A server that lists no GPUs has as many as it has rows of one role for them or their ports. */
 static int
 count_rails(const struct tenant *tenant, const struct host *host)
 {
@@ -152,7 +152,7 @@ count_rails(const struct tenant *tenant, const struct host *host)
         int count = 0;
 
         FOR_EACH (struct wire, wire, host->wires) {
-            if (role->is_rail && wire_role(wire) == role &&
+            if ((role->is_rail || role->is_gpu) && wire_role(wire) == role &&
                 tenant_is_assigned(tenant, host->id, wire->address)) {
                 count++;
             }

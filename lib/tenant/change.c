@@ -1,12 +1,24 @@
 #include "tenant/change.h"
 
 #include "audit/audit.h"
+#include "model/catalog.h"
 #include "one/tenants.h"
 #include "tenant/assign.h"
 #include "tenant/numbers.h"
 #include "tenant/store.h"
 #include "tenant/vnet.h"
 #include "util/each.h"
+
+static bool
+may_need_wiring(const struct tenancy *tenancy, const struct host *host,
+                const struct host_device *device)
+{
+    if (!pci_is_gpu(device->id)) {
+        return !pci_is_nvswitch(device->id);
+    }
+    return catalog_claim(tenancy->sync.settings, host, NULL, device->address, device->id).kind ==
+           CLAIM_NEEDS_WIRING;
+}
 
 /* A new tenant has nothing yet but its place on the trunks. */
 static GPtrArray *
@@ -22,10 +34,10 @@ concerned_hosts(const struct tenancy *tenancy, const struct tenant *tenant)
                 tenant->state != TENANT_CREATING ||
                 (wire_role(wire)->is_trunk && tenant_number_on(tenant, wire) && !host->bare_metal);
         }
-        /* A VM may hold a NIC whose wiring was removed. */
+        /* A VM may hold a device whose wiring was removed. */
         FOR_EACH_VALUE (struct host_device, device, host->devices) {
             concerned |= tenant->state == TENANT_SUSPENDED && device->vm_id >= 0 &&
-                         !pci_is_gpu(device->id) && !pci_is_nvswitch(device->id);
+                         may_need_wiring(tenancy, host, device);
         }
         if (concerned) {
             g_ptr_array_add(hosts, host);

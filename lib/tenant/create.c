@@ -12,17 +12,19 @@ struct given_options {
         const char *name;
         const char *flag;
         const char *text;
-    } list[5];
+    } list[6];
 };
 
 static struct given_options
 options_of(const struct tenant_request *request)
 {
-    return (struct given_options){{{"membership", "--membership", request->membership},
-                                   {"mtu", "--mtu", request->mtu},
-                                   {"rate", "--rate", request->rate},
-                                   {"service-level", "--service-level", request->service_level},
-                                   {"ipoib", "--ipoib", request->ipoib}}};
+    return (struct given_options){
+        {{"membership", "--membership", request->membership},
+         {"mtu", "--mtu", request->mtu},
+         {"rate", "--rate", request->rate},
+         {"service-level", "--service-level", request->service_level},
+         {"ipoib", "--ipoib", request->ipoib},
+         {"multicast-groups", "--multicast-groups", request->multicast_groups}}};
 }
 
 static bool

@@ -15,6 +15,7 @@ struct tenant_request {
     const char *rate;
     const char *service_level;
     const char *ipoib;
+    const char *multicast_groups;
     const char *description;
     const char *max_gpus;
 };

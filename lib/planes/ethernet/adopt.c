@@ -299,7 +299,7 @@ apply(const struct adoption *adoption, const json_t *row, GError **error)
 static bool
 applies(const struct settings *settings G_GNUC_UNUSED, const struct attribution *attribution)
 {
-    return !attribution->pkey;
+    return attribution->vrf || !attribution_names_one(attribution);
 }
 
 static void

@@ -1,6 +1,6 @@
 /* Giving the PKeys that an operator made to tenants, with every member kept as it is. */
-#include "one/objects.h"
 #include "one/tenants.h"
+#include "planes/adopted_owner.h"
 #include "planes/infiniband/link.h"
 #include "planes/infiniband/networks.h"
 #include "planes/infiniband/read_once.h"
@@ -23,11 +23,8 @@ struct pkey_planner {
 
 /* What the members of one PKey show. */
 struct pkey_tally {
-    struct tenant owner; /* Only its uid and gid, which are -1 until known. */
-    int wired;
-    int idle; /* On a hypervisor, but in no running VM. */
+    struct owner_tally *owners;
     int index0;
-    json_t *assign;
     const char *doubt;
 };
 
@@ -96,35 +93,6 @@ find_member_doubt(const struct pkey_planner *planner, const struct ib_partition 
 }
 
 static bool
-count_vm(const struct pkey_planner *planner, const struct wired_port *place,
-         struct pkey_tally *tally, GError **error)
-{
-    const struct host_device *device = host_find_device(place->host, place->wire->address);
-
-    if (!device || device->vm_id < 0) {
-        tally->idle++;
-        return true;
-    }
-
-    g_autoptr(vm_t) vm = one_read_vm(planner->adoption->one, device->vm_id, error);
-    bool ownerless = tally->owner.uid < 0 && tally->owner.gid < 0;
-
-    if (!vm) {
-        return false;
-    }
-    /* Anyone can ask for a port, so only a VM that runs with it shows whose the PKey is. */
-    if (vm_phase(vm) <= PHASE_OFF || (ownerless && vm_phase(vm) != PHASE_RUNNING)) {
-        tally->idle++;
-    } else if (ownerless) {
-        tally->owner.uid = vm->uid;
-    } else if (!tenant_owns(&tally->owner, vm)) {
-        tally->doubt =
-            "VMs of several owners are in it; if they are one group's, say so with --pkey and --group";
-    }
-    return true;
-}
-
-static bool
 count_members(const struct pkey_planner *planner, const struct ib_partition *partition,
               struct pkey_tally *tally, GError **error)
 {
@@ -137,15 +105,8 @@ count_members(const struct pkey_planner *planner, const struct ib_partition *par
             tally->doubt = find_member_doubt(planner, partition, member);
         }
         tally->index0 += member->index0;
-        tally->wired += place != NULL;
-        if (place && tenants_find_assignee(planner->adoption->tenants, place->host->id,
-                                           place->wire->address)) {
-            tally->doubt = "one of its ports is assigned to a tenant; release that first";
-        } else if (place && place->host->bare_metal) {
-            json_array_append_new(tally->assign,
-                                  json_pack("{s:i, s:s}", "host_id", place->host->id, "device",
-                                            pci_format(place->wire->address).text));
-        } else if (place && !count_vm(planner, place, tally, error)) {
+        if (place &&
+            !owner_tally_count(tally->owners, planner->adoption, place->host, place->wire, error)) {
             return false;
         }
     }
@@ -160,36 +121,16 @@ count_members(const struct pkey_planner *planner, const struct ib_partition *par
     return true;
 }
 
-/* Sets *count to how many tenants the owner has. */
-static const struct tenant *
-find_by_owner(const GPtrArray *tenants, const struct tenant *owner, int *count)
-{
-    const struct tenant *found = NULL;
-
-    *count = 0;
-    FOR_EACH (struct tenant, tenant, tenants) {
-        if (tenant->uid == owner->uid && tenant->gid == owner->gid) {
-            found = tenant;
-            ++*count;
-        }
-    }
-    return found;
-}
-
+/* 'tenant' is the owner's, or NULL. */
 static const char *
-find_owner_doubt(const struct pkey_tally *tally, const struct tenant *tenant, int count, bool told)
+find_doubt(const struct pkey_planner *planner, const struct pkey_tally *tally,
+           const struct tenant *tenant)
 {
-    if (tally->owner.uid < 0 && tally->owner.gid < 0) {
-        return "no running VM is in it; if it is a tenant's, say whose with --pkey and --user or --group";
-    }
-    if (tally->idle && !told) {
-        return "it has ports of hypervisors without a running VM, which sync would take out; if that is right, name it with --pkey";
-    }
-    if (tally->owner.uid == ONEADMIN_UID && !told) {
-        return "only VMs of oneadmin are in it; if it is a tenant's, name it with --pkey";
-    }
-    if (count > 1) {
-        return "its owner has several tenants";
+    const char *of_owner = owner_tally_doubt(tally->owners, planner->adoption, "--pkey",
+                                             planner->attribution->pkey != 0);
+
+    if (tally->doubt || of_owner) {
+        return tally->doubt ? tally->doubt : of_owner;
     }
     if (tenant && (tenant_pkey(tenant) || tenant->state != TENANT_ACTIVE)) {
         return "its owner's tenant has another PKey, or is not active";
@@ -207,16 +148,8 @@ make_name(const struct ib_partition *partition, const struct tenant *tenant, con
 }
 
 static json_t *
-make_owner(const struct tenant *owner)
-{
-    if (owner->uid < 0 && owner->gid < 0) {
-        return json_null();
-    }
-    return json_sprintf("%s %d", owner->gid >= 0 ? "group" : "user", MAX(owner->uid, owner->gid));
-}
-
-static json_t *
-make_detail(const struct ib_partition *partition, const struct pkey_tally *tally, const char *doubt)
+make_detail(const struct ib_partition *partition, const struct owner_tally *tally,
+            const char *doubt)
 {
     int unwired = (int)g_hash_table_size(partition->members) - tally->wired;
 
@@ -266,10 +199,8 @@ plan_one(const struct pkey_planner *planner, const struct ib_partition *partitio
 {
     const struct attribution *attribution = planner->attribution;
     const struct tenant *tenant = tenants_find_pkey(planner->adoption->tenants, partition->pkey);
-    g_autoptr(json_t) assign = json_array();
-    struct pkey_tally tally = {.owner = {.uid = tenant ? tenant->uid : attribution->uid,
-                                         .gid = tenant ? tenant->gid : attribution->gid},
-                               .assign = assign};
+    g_auto(owner_tally_t) owners = owner_tally_new(tenant, attribution);
+    struct pkey_tally tally = {.owners = &owners};
     const char *action = "keep";
     const char *doubt = NULL;
 
@@ -277,24 +208,19 @@ plan_one(const struct pkey_planner *planner, const struct ib_partition *partitio
         return NULL;
     }
     if (!tenant) {
-        int count = 0;
-
-        tenant = find_by_owner(planner->adoption->tenants, &tally.owner, &count);
-        doubt = tally.doubt;
-        if (!doubt) {
-            doubt = find_owner_doubt(&tally, tenant, count, attribution->pkey != 0);
-        }
+        tenant = owner_tally_tenant(&owners, planner->adoption);
+        doubt = find_doubt(planner, &tally, tenant);
         action = doubt ? "leave" : "adopt";
     }
 
-    json_t *row =
-        json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:i, s:b, s:O, s:o}", "action", action, "tenant",
-                  make_name(partition, tenant, doubt), "pkey",
-                  json_sprintf("0x%04x", partition->pkey), "user", json_id(tally.owner.uid),
-                  "group", json_id(tally.owner.gid), "owner", make_owner(&tally.owner), "ports",
-                  tally.wired, "index0", tally.index0 > 0 || !g_hash_table_size(partition->members),
-                  "assign", assign, "detail", make_detail(partition, &tally, doubt));
+    json_t *row = json_pack("{s:s, s:o, s:o}", "action", action, "tenant",
+                            make_name(partition, tenant, doubt), "pkey",
+                            json_sprintf("0x%04x", partition->pkey));
 
+    owner_tally_put(&owners, row);
+    json_object_set_new(row, "index0",
+                        json_boolean(tally.index0 > 0 || !g_hash_table_size(partition->members)));
+    json_object_set_new(row, "detail", make_detail(partition, &owners, doubt));
     json_object_set_new(row, "settings", make_settings(partition));
     if (g_str_equal(action, "keep") && qos_would_be_lost(partition->qos, tenant_qos(tenant))) {
         json_object_update_new(
@@ -350,20 +276,10 @@ plan(const struct adoption *adoption, const struct attribution *attribution, GEr
 static bool
 adopt_pkey(const struct adoption *adoption, const json_t *row, GError **error)
 {
-    struct tenant owner = {.name = (char *)json_text_at(row, "tenant"),
-                           .uid = json_int_at(row, "user", -1),
-                           .gid = json_int_at(row, "group", -1),
-                           .vnet_id = -1};
-    int count = 0;
-    /* Its VRF may have been adopted a moment ago. */
-    const struct tenant *existing = find_by_owner(adoption->tenants, &owner, &count);
-    g_autoptr(tenant_t) tenant = tenant_copy(existing ? existing : &owner);
-    size_t index = 0;
-    json_t *port = NULL;
-    bool created = false;
+    g_autoptr(tenant_t) tenant = adopted_tenant_new(adoption, row);
     int pkey = 0;
 
-    if (count > 1 || tenant_pkey(tenant) || !pkey_parse(json_text_at(row, "pkey"), &pkey) ||
+    if (!tenant || tenant_pkey(tenant) || !pkey_parse(json_text_at(row, "pkey"), &pkey) ||
         tenants_find_pkey(adoption->tenants, pkey)) {
         return fail(
             error, ERROR_FAILED,
@@ -373,16 +289,7 @@ adopt_pkey(const struct adoption *adoption, const json_t *row, GError **error)
     tenant_set_pkey(tenant, pkey);
     tenant_set_index0(tenant, json_is_true(json_at(row, "index0")));
     keep_settings(tenant, json_at(row, "settings"));
-    json_array_foreach (json_at(row, "assign"), index, port) {
-        struct assignment assignment = {json_int_at(port, "host_id", -1), false, 0};
-
-        pci_parse(json_text_at(port, "device"), &assignment.address);
-        tenant_assign(tenant, assignment);
-    }
-    if (existing) {
-        return one_update_tenant(adoption->one, tenant, error);
-    }
-    return adoption->store(adoption->one, tenant, &created, error);
+    return adopted_tenant_store(adoption, tenant, error);
 }
 
 static bool
@@ -424,7 +331,8 @@ read_name(const char *text, struct attribution *attribution, GError **error)
 static bool
 applies(const struct settings *settings, const struct attribution *attribution)
 {
-    return attribution->pkey || (!attribution->vrf && infiniband_config(settings)->fabrics->len);
+    return attribution->pkey ||
+           (!attribution_names_one(attribution) && infiniband_config(settings)->fabrics->len);
 }
 
 static void

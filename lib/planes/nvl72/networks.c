@@ -50,8 +50,8 @@ nvl_has_our_name(const struct nmxc_partition *partition)
 }
 
 /* A digest, since the name is anybody's text. */
-static char *
-mark_of(const struct nvl_domain *domain, const struct nmxc_partition *partition)
+char *
+nvl_partition_mark(const struct nvl_domain *domain, const struct nmxc_partition *partition)
 {
     g_autofree char *text =
         g_strdup_printf("%s %d %s", domain->domain_uuid, partition->id, partition->name);
@@ -65,21 +65,15 @@ has_adopted(const struct tenant *tenant, const struct nvl_domain *domain,
             const struct nmxc_partition *partition)
 {
     const char *marks = tenant_get_text(tenant, &adopted_field);
-    g_autofree char *mark = mark_of(domain, partition);
+    g_autofree char *mark = nvl_partition_mark(domain, partition);
 
     return marks && strstr(marks, mark);
 }
 
 void
-tenant_adopt_partition(struct tenant *tenant, const struct nvl_domain *domain,
-                       const struct nmxc_partition *partition)
+tenant_adopt_partition(struct tenant *tenant, const char *mark)
 {
-    if (has_adopted(tenant, domain, partition)) {
-        return;
-    }
-
     g_autoptr(GString) marks = g_string_new(tenant_get_text(tenant, &adopted_field));
-    g_autofree char *mark = mark_of(domain, partition);
 
     text_append_item(marks, ",", mark);
     tenant_set_text(tenant, &adopted_field, marks->str);
@@ -158,13 +152,13 @@ read_partition(struct tenant *tenant, const struct attributes *document)
     g_autofree char *text = attribute_text(document, "ONEFABRIC_NVLINK_PARTITION");
     g_autofree char *groups = attribute_text(document, "ONEFABRIC_NVLINK_MULTICAST");
     g_autofree char *marks = attribute_text(document, "ONEFABRIC_NVLINK_ADOPTED");
-    int id = NUMBER_PENDING;
+    int id = 0;
     int field = 0;
 
     if (!text) {
         return true;
     }
-    if (!g_str_equal(text, "pending") && !text_to_int(text, 1, NMXC_MAX_PARTITION, &id)) {
+    if (!text_to_int(text, 1, NMXC_MAX_PARTITION, &id)) {
         return false;
     }
     if (groups && !parse_multicast(groups, &field, NULL)) {
@@ -176,15 +170,6 @@ read_partition(struct tenant *tenant, const struct attributes *document)
     return !marks || text_matches("[0-9a-f,]+", marks);
 }
 
-static char *
-partition_text(const struct tenant *tenant)
-{
-    if (tenant_partition(tenant) == NUMBER_PENDING) {
-        return g_strdup("pending");
-    }
-    return g_strdup_printf("%d", tenant_partition(tenant));
-}
-
 static void
 write_partition(const struct tenant *tenant, GString *document)
 {
@@ -192,12 +177,11 @@ write_partition(const struct tenant *tenant, GString *document)
         return;
     }
 
-    g_autofree char *id = partition_text(tenant);
     const char *marks = tenant_get_text(tenant, &adopted_field);
 
     g_string_append_printf(document,
-                           "ONEFABRIC_NVLINK_PARTITION=\"%s\"\nONEFABRIC_NVLINK_MULTICAST=\"%d\"\n",
-                           id, tenant_multicast_groups(tenant));
+                           "ONEFABRIC_NVLINK_PARTITION=\"%d\"\nONEFABRIC_NVLINK_MULTICAST=\"%d\"\n",
+                           tenant_partition(tenant), tenant_multicast_groups(tenant));
     if (marks) {
         g_string_append_printf(document, "ONEFABRIC_NVLINK_ADOPTED=\"%s\"\n", marks);
     }
@@ -208,8 +192,7 @@ partition_to_json(const struct tenant *tenant, json_t *json)
 {
     int id = tenant_partition(tenant);
 
-    json_object_set_new(json, "nvlink_partition",
-                        id == NUMBER_PENDING ? json_string("pending") : number_or_null(id));
+    json_object_set_new(json, "nvlink_partition", number_or_null(id));
     json_object_set_new(json, "multicast_groups",
                         id ? json_integer(tenant_multicast_groups(tenant)) : json_null());
 }
@@ -217,9 +200,7 @@ partition_to_json(const struct tenant *tenant, json_t *json)
 static char *
 describe_partition(const struct tenant *tenant)
 {
-    g_autofree char *id = partition_text(tenant);
-
-    return g_strconcat("NVLink partition ", id, NULL);
+    return g_strdup_printf("NVLink partition %d", tenant_partition(tenant));
 }
 
 static const char *
@@ -238,11 +219,12 @@ const struct network_kind nvlink_network = {
     .name = "nvlink",
     .short_name = "nvl",
     .title = "NVLink",
-    .order = 30,
+    .order = 40,
     .numbers = {{&partition_field, "nvlink_partition", "NVLink partition", PARTITION_SPACE,
                  "nvlink_partition_pool", "NVLink partitions", NMXC_MAX_PARTITION, partition_pool}},
     .options = {{"multicast-groups", &multicast_field, parse_multicast}},
     .options_refusal = "--multicast-groups is for a tenant on NVLink",
+    .is_listed_only_in_use = true,
     .is_offered = has_domain,
     .check_available = check_available,
     .set_defaults = set_defaults,

@@ -11,7 +11,7 @@
 
 extern const struct network_kind nvlink_network;
 
-/* 0 without one, or NUMBER_PENDING.  In its document that is ONEFABRIC_NVLINK_PARTITION. */
+/* 0 without one.  In its document that is ONEFABRIC_NVLINK_PARTITION. */
 int tenant_partition(const struct tenant *tenant);
 void tenant_set_partition(struct tenant *tenant, int id);
 
@@ -23,9 +23,10 @@ void tenant_set_multicast_groups(struct tenant *tenant, int groups);
 char *nvl_partition_name(int id);
 bool nvl_has_our_name(const struct nmxc_partition *partition);
 
-/* A partition cannot be renamed, so the tenant's document records those that it has adopted. */
-void tenant_adopt_partition(struct tenant *tenant, const struct nvl_domain *domain,
-                            const struct nmxc_partition *partition);
+/* A partition cannot be renamed, so the tenant's document has a mark of each that it has adopted.
+ */
+char *nvl_partition_mark(const struct nvl_domain *domain, const struct nmxc_partition *partition);
+void tenant_adopt_partition(struct tenant *tenant, const char *mark);
 
 /* The tenant whose partition it is, or NULL.  The id alone does not say, since anybody who can
  * reach the controller can make a partition with it. */

@@ -34,6 +34,13 @@ struct nvl_row {
 /* Checks the values of one GPU. */
 struct wire *wire_new_nvlink(pci_address_t address, struct nvl_row row);
 
+/* Whether the row is of this role, and its values are valid. */
+static inline bool
+wire_is_rack_gpu(const struct wire *wire)
+{
+    return wire_role(wire) == &nvlink_role && wire->key;
+}
+
 /* These give 0, NULL or -1 unless it is a GPU's row with a valid value. */
 guint64 wire_gpu_uid(const struct wire *wire);
 const char *wire_chassis(const struct wire *wire);

@@ -1,0 +1,89 @@
+#include "planes/nvl72/watch.h"
+
+#include "planes/nvl72/identity.h"
+#include "planes/nvl72/last_seen.h"
+#include "planes/nvl72/observe.h"
+#include "planes/nvl72/roles.h"
+#include "planes/nvl72/settings.h"
+#include "util/each.h"
+
+static json_t *
+list_domains(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUSED)
+{
+    json_t *list = json_array();
+
+    FOR_EACH (struct nvl_domain, domain, nvl72_config(settings)->domains) {
+        json_array_append_new(list, json_pack("{s:o, s:s, s:o, s:s, s:s, s:n}", "name",
+                                              json_text(domain->name), "backend", "nmxc", "url",
+                                              json_text(domain->addresses), "clusters", "",
+                                              "status", "unknown", "detail"));
+    }
+    return list;
+}
+
+/* It leaves out the multicast groups in use, which change with the tenants' jobs. */
+static char *
+digest_of(const struct nvl_domain *domain, const struct nmxc_state *state)
+{
+    g_autoptr(GString) text = g_string_new(domain->domain_uuid);
+
+    g_string_append_printf(text, "\n%s", state->trouble ? state->trouble : "");
+    FOR_EACH (struct nmxc_gpu, gpu, state->gpus) {
+        g_autofree char *place = nvl_place_of_gpu(gpu);
+
+        g_string_append_printf(text, "\n%s %s %d %d", nvl_uid_key(gpu->uid).text, place,
+                               gpu->health, gpu->partition_id);
+    }
+    FOR_EACH (struct nmxc_partition, partition, state->partitions) {
+        g_string_append_printf(text, "\n%d %s %d %d", partition->id, partition->name,
+                               partition->health, partition->multicast_limit);
+        FOR_EACH_VALUE (guint64, uid, partition->uids) {
+            g_string_append_printf(text, " %s", nvl_uid_format(*uid).text);
+        }
+    }
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
+}
+
+static void
+describe_health(const struct nvl_domain *domain, const struct nmxc_state *state, json_t *health)
+{
+    json_t *links = json_object();
+    json_t *ids = json_array();
+
+    FOR_EACH (struct nmxc_gpu, gpu, state->gpus) {
+        json_object_set_new(links, nvl_uid_key(gpu->uid).text,
+                            json_boolean(gpu->health == NMXC_GPU_HEALTHY));
+    }
+    FOR_EACH (struct nmxc_partition, partition, state->partitions) {
+        json_array_append_new(ids, json_integer(partition->id));
+    }
+    json_object_set_new(health, "links", links);
+    json_object_set_new(health, "partitions", ids);
+    if (nmxc_find_partition(state, NMXC_DEFAULT_PARTITION)) {
+        json_object_set_new(health, "status", json_string("fault"));
+        json_object_set_new(health, "detail",
+                            json_sprintf(NVL_DEFAULT_IS_THERE, domain->name, domain->name));
+    } else if (state->trouble) {
+        json_object_set_new(health, "status", json_string("degraded"));
+        json_object_set_new(health, "detail", json_text(state->trouble));
+    }
+}
+
+static bool
+look_at_domain(const struct settings *settings, struct device_look *look, GError **error)
+{
+    const struct nvl_domain *domain =
+        nvl_domains_find_named(nvl72_config(settings)->domains, look->name);
+    gint64 began = clock_monotonic();
+    struct nvl_reading *reading = nvl_read_domain(domain, nvl_reading_seconds(settings));
+    bool was_read = nvl_check_read(reading, error);
+
+    if (was_read) {
+        look->digest = digest_of(domain, reading->state);
+        describe_health(domain, reading->state, look->health);
+    }
+    nvl_keep_reading(look->readings, reading, began);
+    return was_read;
+}
+
+const struct device_watcher nvl_watcher = {"fabric", list_domains, look_at_domain};
