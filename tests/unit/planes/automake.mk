@@ -64,3 +64,13 @@ tests_unit_planes_test_logins_LDADD = $(TEST_LIBS)
 
 check_PROGRAMS += tests/unit/planes/test_site_files
 tests_unit_planes_test_site_files_LDADD = $(TEST_LIBS)
+
+RACK_TEST_SOURCES = $(TRANSACTION_TEST_SOURCES) tests/unit/planes/rack_scene.c tests/unit/planes/rack_scene.h
+
+check_PROGRAMS += tests/unit/planes/test_rack_transactions
+tests_unit_planes_test_rack_transactions_SOURCES = tests/unit/planes/test_rack_transactions.c $(RACK_TEST_SOURCES)
+tests_unit_planes_test_rack_transactions_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/planes/test_rack_commands
+tests_unit_planes_test_rack_commands_SOURCES = tests/unit/planes/test_rack_commands.c $(RACK_TEST_SOURCES)
+tests_unit_planes_test_rack_commands_LDADD = $(TEST_LIBS)
