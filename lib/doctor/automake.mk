@@ -1,5 +1,6 @@
 lib_libonefabric_a_SOURCES += \
 	lib/doctor/causes.c lib/doctor/causes.h \
+	lib/doctor/cliques.c lib/doctor/cliques.h \
 	lib/doctor/conclusions.c \
 	lib/doctor/diagnosis.c lib/doctor/diagnosis.h \
 	lib/doctor/evidence.c lib/doctor/evidence.h \
@@ -19,6 +20,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/doctor/read_links.c \
 	lib/doctor/read_log.c \
 	lib/doctor/read_nccl.c \
+	lib/doctor/read_nvlsm.c \
 	lib/doctor/read_registration.c \
 	lib/doctor/read_service.c \
 	lib/doctor/read_topology.c \

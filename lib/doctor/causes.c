@@ -12,6 +12,7 @@
     "Keep the host out of service, and open a case with its vendor if the error returns after a reset of the GPUs", \
         "nvidia-bug-report.sh"
 #define READ_HEALTH "nvidia-smi -q | grep -A 13 '^ *Fabric'"
+#define SHOW_DOMAIN "onefabric fabric show DOMAIN"
 #define EDIT_CONFIG "editor /usr/share/nvidia/nvswitch/fabricmanager.cfg"
 
 const char *const severity_names[] = {"warning", "fault", "fault"};
@@ -34,6 +35,11 @@ const struct cause causes[CAUSE_COUNT] = {
     [CAUSE_SERVICE_VM_DOWN] = {"service-vm-down", SEVERITY_DEAD, REMEDY_RESTART,
                                "The Service VM is not running", "Read why it does not start",
                                "systemctl status opennebula-fabricmanager"},
+    [CAUSE_IMAGE_INCOMPLETE] =
+        {"image-incomplete", SEVERITY_DEAD, REMEDY_NONE,
+         "The Service VM's image cannot serve a B200 or B300",
+         "Add that to the image as docs/service-vm.md says, and start the Service VM again",
+         "systemctl restart opennebula-fabricmanager"},
     [CAUSE_REBOOT_NEEDED] = {"reboot-needed", SEVERITY_DEAD, REMEDY_NONE,
                              "The driver was upgraded, and the old kernel module is still loaded",
                              "Drain the machine and reboot it; 'onefabric repair' then proves it",
@@ -81,11 +87,39 @@ const struct cause causes[CAUSE_COUNT] = {
                             "An NVLink of a GPU has failed", IF_IT_RETURNS},
     [CAUSE_GPU_NEEDS_RESET] = {"gpu-needs-reset", SEVERITY_DEAD, REMEDY_RESTART,
                                "A GPU had an error that only a reset clears", IF_IT_RETURNS},
+    [CAUSE_NVLSM_DOWN] = {"nvlsm-down", SEVERITY_DEAD, REMEDY_RESTART,
+                          "The NVLink subnet manager is not running", "Read its log",
+                          "tail -n 100 /var/log/nvlsm.log"},
     [CAUSE_SERVICE_DOWN] = {"service-down", SEVERITY_DEAD, REMEDY_RESTART,
                             "Fabric Manager is not running", READ_JOURNAL},
+    [CAUSE_NOT_AS_WIRED] = {"not-as-wired", SEVERITY_FAULT, REMEDY_NONE,
+                            "The rack does not have a GPU where its wiring says",
+                            "Compare the wiring with what the rack lists",
+                            "onefabric wiring discover"},
+    [CAUSE_NOT_ISOLATED] =
+        {"not-isolated", SEVERITY_FAULT, REMEDY_NONE,
+         "A GPU for VMs is in the rack's default partition, which isolates nobody",
+         "See whose jobs the removal of that partition would cut",
+         "onefabric fabric enforce DOMAIN --dry-run"},
+    [CAUSE_RACK_LINKS_DOWN] =
+        {"rack-links-down", SEVERITY_FAULT, REMEDY_NONE,
+         "The rack's controller finds a GPU's NVLinks down",
+         "See whether other trays have the same, which points to a switch tray", SHOW_DOMAIN},
     [CAUSE_FABRIC_MISCONFIGURED] =
         {"fabric-misconfigured", SEVERITY_DEAD, REMEDY_NONE, "The fabric is not set up for a GPU",
          "Correct what the GPU names, in the rack's partitions, cabling or firmware", READ_HEALTH},
+    [CAUSE_NO_PARTITION] = {"no-partition", SEVERITY_DEAD, REMEDY_NONE,
+                            "A GPU has not joined the rack's fabric, as when it is in no partition",
+                            "See whether it is in its tenant's partition", "onefabric verify"},
+    [CAUSE_CLIQUES_DIFFER] =
+        {"cliques-differ", SEVERITY_FAULT, REMEDY_NONE,
+         "The GPUs of one machine are not all in one partition",
+         "Look at their partitions; if those agree, the GPUs have not been reset since a change",
+         SHOW_DOMAIN},
+    [CAUSE_GUEST_DRIVER] =
+        {"guest-driver", SEVERITY_FAULT, REMEDY_NONE,
+         "A guest's GPUs do not register, and its driver is not of Fabric Manager's version",
+         "Have the guest's owner install the driver of exactly that version", "onefabric status"},
     [CAUSE_DEAD_FABRIC] = {"dead-fabric", SEVERITY_DEAD, REMEDY_RESTART,
                            "Fabric Manager runs, but the fabric is not formed", "Read its log",
                            "tail -n 100 /var/log/fabricmanager.log"},
@@ -150,6 +184,9 @@ const struct cause causes[CAUSE_COUNT] = {
         {"stays-resident", SEVERITY_WARNING, REMEDY_NONE,
          "FM_STAY_RESIDENT_ON_FAILURES=1 keeps the service active over a dead fabric",
          "Set it to 0", EDIT_CONFIG},
+    [CAUSE_DEFAULT_PARTITION] = {"default-partition", SEVERITY_WARNING, REMEDY_NONE,
+                                 "The GPUs are in the rack's default partition",
+                                 "That is right only if the whole rack has one owner", SHOW_DOMAIN},
     [CAUSE_SXID_WATCH] = {"sxid-watch", SEVERITY_WARNING, REMEDY_NONE,
                           "An NVSwitch had an error that is harmless unless it recurs",
                           "Watch whether it does", "journalctl -k | grep SXid"},

@@ -10,6 +10,12 @@ conclude_mode(struct diagnosis *diagnosis)
     int mode = diagnosis->fabric_mode;
     bool shared = diagnosis->platform == PLATFORM_SHARED;
 
+    /* The line may be of an earlier run, so it counts only while no partition is listed. */
+    if (diagnosis_has_bridge(diagnosis) && *diagnosis->bare_metal_line && *diagnosis->no_answer &&
+        diagnosis->service_active) {
+        diagnosis_find(diagnosis, CHECK_CONFIG, CAUSE_FABRIC_MODE, diagnosis->bare_metal_line,
+                       "Fabric Manager was started as on bare metal, and must start again with 1");
+    }
     if (mode < 0) {
         return;
     }
@@ -113,7 +119,7 @@ conclude_dead_fabric(struct diagnosis *diagnosis)
 static void
 conclude_unread(struct diagnosis *diagnosis, enum check check)
 {
-    enum place place = section_place(diagnosis->platform, check);
+    enum place place = section_place(diagnosis, check);
 
     if (!place || diagnosis->checks[check].result) {
         return;

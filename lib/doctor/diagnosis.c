@@ -1,9 +1,9 @@
 #include "doctor/diagnosis.h"
 
-const char *const check_names[] = {"inventory", "service-vm", "service", "versions",
-                                   "config",    "log",        "kernel",  "registration",
-                                   "links",     "topology",   "imex",    "routing",
-                                   "dcgm",      "collective", NULL};
+const char *const check_names[] = {"inventory",  "service-vm", "service", "versions",     "config",
+                                   "log",        "nvlsm",      "kernel",  "registration", "links",
+                                   "topology",   "imex",       "routing", "domain",       "dcgm",
+                                   "collective", NULL};
 const char *const place_names[] = {"file", "host", "service-vm", "guest", NULL};
 
 struct diagnosis *
@@ -174,6 +174,13 @@ bool
 diagnosis_is_of_tray(const struct diagnosis *diagnosis)
 {
     return diagnosis->model && diagnosis->model->generation == GENERATION_TRAY;
+}
+
+bool
+diagnosis_has_bridge(const struct diagnosis *diagnosis)
+{
+    return diagnosis->platform == PLATFORM_SHARED && diagnosis->model &&
+           diagnosis->model->generation == GENERATION_NVLINK5;
 }
 
 bool

@@ -25,6 +25,7 @@ enum platform {
     PLATFORM_SHARED,
     PLATFORM_PASSTHROUGH, /* One VM has the GPUs with the switches. */
     PLATFORM_TRAY,
+    PLATFORM_SHARED_TRAY, /* A tray whose GPUs go to guests. */
 };
 
 enum place {
@@ -41,12 +42,14 @@ enum check {
     CHECK_VERSIONS,
     CHECK_CONFIG,
     CHECK_LOG,
+    CHECK_NVLSM,
     CHECK_KERNEL,
     CHECK_REGISTRATION,
     CHECK_LINKS,
     CHECK_TOPOLOGY,
     CHECK_IMEX,
     CHECK_ROUTING,
+    CHECK_DOMAIN,
     CHECK_DCGM,
     CHECK_COLLECTIVE,
     CHECK_COUNT,
@@ -114,13 +117,16 @@ struct diagnosis {
     pci_address_t gpu_addresses[MAX_HOST_GPUS]; /* Of the first 'host_gpus'. */
     struct version loaded, installed, packages[PACKAGE_COUNT];
     struct version logged_manager, logged_driver; /* As Fabric Manager's complaint has them. */
+    struct version guest_driver;
     bool uses_rpm;
+    bool is_guest;   /* The machine itself is a VM of OpenNebula's. */
     int fabric_mode; /* -1 if unknown. */
     bool service_active, service_starting;
     bool none_registered;
     bool is_of_host_alone;        /* No guest was named, so none was to be examined. */
     char no_answer[DETAIL_BYTES]; /* Why Fabric Manager lists no partitions. */
     char no_switch_line[DETAIL_BYTES];
+    char bare_metal_line[DETAIL_BYTES]; /* Shows that Fabric Manager has run in that mode. */
 
     /* What saved output shows of how the machine is built, and what waits for that. */
     bool shows_switches, shows_mesh, shows_cards, has_mig;
@@ -167,6 +173,9 @@ bool diagnosis_has_switches(const struct diagnosis *diagnosis);
 bool diagnosis_is_switchless(const struct diagnosis *diagnosis);
 
 bool diagnosis_is_of_tray(const struct diagnosis *diagnosis);
+
+/* Whether it has a Service VM that reaches the switches through a bridge, as a B200 does. */
+bool diagnosis_has_bridge(const struct diagnosis *diagnosis);
 
 /* Whether a tool has shown all the GPUs that there should be.  If not, the check has been judged.
  */

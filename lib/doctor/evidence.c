@@ -11,9 +11,9 @@
 
 /* The last takes what the others have left. */
 static const struct output_reader *const readers[] = {
-    &inventory_reader, &service_reader,      &versions_reader, &log_reader,
-    &kernel_reader,    &registration_reader, &links_reader,    &topology_reader,
-    &imex_reader,      &dcgm_reader,         &nccl_reader,     &leftovers_reader};
+    &inventory_reader,    &service_reader, &versions_reader, &log_reader,  &kernel_reader,
+    &registration_reader, &links_reader,   &topology_reader, &imex_reader, &dcgm_reader,
+    &nccl_reader,         &nvlsm_reader,   &leftovers_reader};
 
 enum escape {
     ESCAPE_NONE,
@@ -128,8 +128,11 @@ take_mark(struct scanner *scanner, char **words)
 
 /* A guest is a tenant's, and speaks only of the GPUs that it has. */
 static bool
-reads_guests(const struct output_reader *reader)
+reads_guests(const struct output_reader *reader, int section)
 {
+    if (reader == &imex_reader) {
+        return section == CHECK_IMEX;
+    }
     return reader == &registration_reader || reader == &links_reader ||
            reader == &topology_reader || reader == &dcgm_reader || reader == &nccl_reader ||
            reader == &kernel_reader || reader == &leftovers_reader;
@@ -202,7 +205,8 @@ give_to_readers(struct scanner *scanner, const char *start)
         /* A collective may span machines.  The rows of two machines' tables would spoil both. */
         bool spans = reader == &nccl_reader;
 
-        if (!text[indent] || (diagnosis->place == PLACE_GUEST && !reads_guests(reader)) ||
+        if (!text[indent] ||
+            (diagnosis->place == PLACE_GUEST && !reads_guests(reader, scanner->section)) ||
             !apply_rules(reader, &reading, !of_other || spans || reader->reads_logs)) {
             continue;
         }

@@ -2,6 +2,10 @@
 
 #include "doctor/evidence.h"
 #include "doctor/sections.h"
+#include "model/gpu_condition.h"
+#include "model/plane.h"
+#include "one/hosts.h"
+#include "util/each.h"
 #include "util/text.h"
 
 #define EXAM_SECONDS 240
@@ -60,7 +64,7 @@ mark_unknown(const struct examination *run, enum place place, enum check first, 
              const char *why)
 {
     for (enum check check = first; check <= last; check++) {
-        if (section_place(run->diagnosis->platform, check) == place &&
+        if (section_place(run->diagnosis, check) == place &&
             !run->diagnosis->checks[check].result) {
             add(run, section_of_line(place, check, "%s", why));
         }
@@ -82,7 +86,9 @@ examine_routes(const struct examination *run)
     const char *verdict = json_text_at(audit, "verdict");
     const char *detail = error ? error->message : json_text_at(audit, "detail");
 
-    if (!verdict) {
+    if (json_is_true(json_at(audit, "lacks_matrix"))) {
+        verdict = "none";
+    } else if (!verdict) {
         /* Only a Fabric Manager that has started, and lists no partitions, is at fault. */
         verdict = board || run->diagnosis->service_starting ? "unknown" : "unanswered";
     }
@@ -110,6 +116,68 @@ examine_service_vm(const struct examination *run)
     } else if (reached) {
         examine_routes(run);
     }
+}
+
+static void
+add_domain_line(const struct examination *run, enum gpu_condition condition, const char *gpu,
+                const char *detail)
+{
+    add(run,
+        section_of_line(PLACE_HOST, CHECK_DOMAIN, "onefabric-domain %s %s%s%s",
+                        gpu_condition_name(condition), gpu ? gpu : "", gpu ? ": " : "", detail));
+}
+
+static void
+add_words(const struct examination *run, const GPtrArray *words)
+{
+    g_autoptr(GArray) told = pci_set_new();
+    g_autoptr(GString) well = g_string_new(NULL);
+
+    FOR_EACH (struct gpu_word, word, words) {
+        struct pci_text address = pci_format(word->wire->address);
+
+        pci_set_add(told, word->wire->address);
+        if (word->condition == GPU_WELL) {
+            g_string_append_printf(well, "%s%s %s", well->len ? ", " : "healthy: ", address.text,
+                                   word->detail);
+        } else {
+            add_domain_line(run, word->condition, address.text, word->detail);
+        }
+    }
+    for (int i = 0; i < MIN(run->diagnosis->host_gpus, MAX_HOST_GPUS); i++) {
+        if (!pci_set_has(told, run->diagnosis->gpu_addresses[i])) {
+            add_domain_line(run, GPU_UNKNOWN, pci_format(run->diagnosis->gpu_addresses[i]).text,
+                            "it has no wiring; add its row with 'onefabric wiring import'");
+        }
+    }
+    if (well->len) {
+        add_domain_line(run, GPU_WELL, NULL, well->str);
+    }
+}
+
+static void
+examine_domain(const struct examination *run)
+{
+    if (!run->exam->one) {
+        add_domain_line(run, GPU_UNKNOWN, NULL,
+                        "only the front-end can ask the rack; run 'onefabric doctor --host' there");
+        return;
+    }
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(host_t) host = one_read_host(run->exam->one, run->exam->host_id, &error);
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(gpu_word_free);
+
+    if (!host) {
+        add_domain_line(run, GPU_UNKNOWN, NULL, error->message);
+        return;
+    }
+    FOR_EACH_PLANE (plane) {
+        if (plane->examine_gpus) {
+            plane->examine_gpus(run->node->settings, host, words);
+        }
+    }
+    add_words(run, words);
 }
 
 /* It would slow a job down, and be slowed by it. */
@@ -148,9 +216,11 @@ node_examine(const struct node *node, const struct exam *exam)
     add(&run, output);
     if (diagnosis->platform == PLATFORM_SHARED) {
         examine_service_vm(&run);
+    } else if (diagnosis->platform == PLATFORM_SHARED_TRAY) {
+        examine_domain(&run);
     }
 
-    enum place place = section_place(diagnosis->platform, CHECK_LINKS);
+    enum place place = section_place(diagnosis, CHECK_LINKS);
 
     if (place == PLACE_GUEST && exam->vm_id >= 0) {
         add(&run, g_strdup_printf("onefabric-gpus %d\n", exam->vm_gpus));

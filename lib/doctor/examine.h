@@ -2,6 +2,7 @@
 #pragma once
 
 #include "doctor/node.h"
+#include "one/client.h"
 
 struct exam {
     int gpus;    /* How many the host should have, or 0. */
@@ -9,6 +10,10 @@ struct exam {
     int vm_gpus; /* How many that has. */
     bool prove;
     GString *bundle; /* Gets all the evidence, unless it is NULL. */
+
+    /* For the wiring of a tray.  NULL without OpenNebula. */
+    struct one *one;
+    int host_id;
 };
 
 /* Changes nothing.  What could not be reached is unknown in the diagnosis. */

@@ -8,7 +8,8 @@
 #include "util/text.h"
 
 static const char *const platform_names[] = {
-    NULL, "no NVSwitch", "bare metal", "shared NVSwitch", "full passthrough", "NVL72 tray"};
+    NULL,         "no NVSwitch",       "bare metal", "shared NVSwitch", "full passthrough",
+    "NVL72 tray", "NVL72 tray for VMs"};
 static const char *const result_names[] = {NULL, "not applicable", "pass", "unknown", "fail"};
 static const char *const status_names[] = {
     [STATUS_OK] = "ok", [STATUS_FAILED] = "fault", [STATUS_UNKNOWN] = "unknown"};

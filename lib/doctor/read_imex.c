@@ -59,6 +59,37 @@ take_domain(const struct output_line *reading, char **groups)
 }
 
 static void
+take_nodes(const struct output_line *reading, char **groups)
+{
+    if (number_of(groups[1]) < 2) {
+        diagnosis_judge(
+            reading->diagnosis, CHECK_IMEX, RESULT_NOT_APPLICABLE,
+            "nodes_config.cfg names no other VM, so the guest shares no memory over NVLink with one");
+    }
+}
+
+static void
+take_unit(const struct output_line *reading, char **groups)
+{
+    if (g_str_equal(groups[1], "activating")) {
+        diagnosis_judge(reading->diagnosis, CHECK_IMEX, RESULT_UNKNOWN,
+                        "nvidia-imex is still starting");
+    } else if (!g_str_equal(groups[1], "active")) {
+        diagnosis_find(reading->diagnosis, CHECK_IMEX, CAUSE_IMEX_DOWN, NULL, "nvidia-imex is %s",
+                       groups[1]);
+    }
+}
+
+static void
+take_channels(const struct output_line *reading, char **groups)
+{
+    if (!number_of(groups[1])) {
+        diagnosis_find(reading->diagnosis, CHECK_IMEX, CAUSE_IMEX_CHANNEL, NULL,
+                       "the guest has no channel");
+    }
+}
+
+static void
 end(const struct output_line *reading)
 {
     if (((const struct imex_state *)reading->state)->nodes) {
@@ -73,6 +104,9 @@ const struct output_reader imex_reader = {
             {"Nodes From", "^Nodes From\\\\To((?:\\s+\\d+)+)$", take_header},
             {"", NULL, take_any},
             {"Domain State:", "^Domain State: (UP|DEGRADED|DOWN)$", take_domain},
+            {"onefabric-imex", "^onefabric-imex nodes (\\d+)$", take_nodes},
+            {"onefabric-imex", "^onefabric-imex unit ([a-z]+)$", take_unit},
+            {"onefabric-imex", "^onefabric-imex channels (\\d+)$", take_channels},
             {0}},
     .state_size = sizeof(struct imex_state),
     .end = end};

@@ -1,8 +1,9 @@
 /* The lines that only our own collection has: the PCI bus, and what the host's actions said. */
 #include "doctor/reader.h"
+#include "model/gpu_condition.h"
 
 struct inventory_state {
-    bool seen;
+    bool seen, in_guest;
     int gpus, switches;
     int gpus_on_driver, switches_on_driver;
     int gpus_on_vfio, switches_on_vfio;
@@ -15,12 +16,19 @@ take_start(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 }
 
 static void
+take_guest(const struct output_line *reading, char **groups G_GNUC_UNUSED)
+{
+    ((struct inventory_state *)reading->state)->in_guest = true;
+}
+
+static void
 take_device(const struct output_line *reading, char **groups)
 {
     struct inventory_state *state = reading->state;
     struct pci_id id = {VENDOR_NVIDIA, g_ascii_strtoull(groups[2], NULL, 16),
                         g_ascii_strtoull(groups[3], NULL, 16)};
-    bool on_vfio = g_str_equal(groups[4], "vfio-pci");
+    /* A tray's is nvgrace_gpu_vfio_pci. */
+    bool on_vfio = strstr(groups[4], "vfio") != NULL;
     bool on_driver = g_str_has_prefix(groups[4], "nvidia");
 
     if (pci_is_nvswitch(id)) {
@@ -61,7 +69,7 @@ judge_board(struct diagnosis *diagnosis, const struct inventory_state *state)
                        boards * model->switches);
     }
     if (shared ? state->gpus_on_driver || state->switches_on_vfio < state->switches
-               : state->gpus_on_vfio && diagnosis->platform != PLATFORM_TRAY) {
+               : state->gpus_on_vfio && !diagnosis_is_of_tray(diagnosis)) {
         diagnosis_find(
             diagnosis, CHECK_INVENTORY, CAUSE_WRONG_BINDING, NULL,
             "vfio-pci has %d of %d NVSwitches and %d of %d GPUs, and NVIDIA's driver %d and %d",
@@ -79,7 +87,7 @@ find_platform(const struct model *model, const struct inventory_state *state)
     bool hidden = model && model->generation == GENERATION_NVLINK5;
 
     if (model && model->generation == GENERATION_TRAY) {
-        return PLATFORM_TRAY;
+        return state->gpus_on_vfio ? PLATFORM_SHARED_TRAY : PLATFORM_TRAY;
     }
     if (!state->switches && !hidden) {
         return PLATFORM_NO_SWITCH;
@@ -97,6 +105,11 @@ classify(struct diagnosis *diagnosis, const struct inventory_state *state)
 
     diagnosis->host_gpus = state->gpus;
     diagnosis->platform = find_platform(model, state);
+    diagnosis->is_guest = state->in_guest && diagnosis->platform == PLATFORM_TRAY;
+    /* A VM may have any part of a tray. */
+    if (diagnosis->is_guest && !diagnosis->gpus) {
+        diagnosis->gpus = state->gpus;
+    }
     if (diagnosis->platform != PLATFORM_NO_SWITCH) {
         judge_board(diagnosis, state);
     } else if (model && state->gpus > 4) {
@@ -156,6 +169,10 @@ take_routes(const struct output_line *reading, char **groups)
 {
     struct diagnosis *diagnosis = reading->diagnosis;
 
+    if (g_str_equal(groups[1], "none")) {
+        diagnosis_judge(diagnosis, CHECK_ROUTING, RESULT_NOT_APPLICABLE, "%s", groups[2]);
+        return;
+    }
     if (g_str_equal(groups[1], "leak") || g_str_equal(groups[1], "missing")) {
         diagnosis_find(diagnosis, CHECK_ROUTING, CAUSE_ROUTES_WRONG, NULL, "%s", groups[2]);
     } else if (g_str_equal(groups[1], "unanswered")) {
@@ -165,11 +182,34 @@ take_routes(const struct output_line *reading, char **groups)
                     g_str_equal(groups[1], "ok") ? RESULT_PASS : RESULT_UNKNOWN, "%s", groups[2]);
 }
 
+static void
+take_domain(const struct output_line *reading, char **groups)
+{
+    static const enum cause_id faults[GPU_CONDITION_COUNT] = {
+        [GPU_NOT_AS_WIRED] = CAUSE_NOT_AS_WIRED,
+        [GPU_NOT_ISOLATED] = CAUSE_NOT_ISOLATED,
+        [GPU_LINKS_DOWN] = CAUSE_RACK_LINKS_DOWN,
+        [GPU_DEGRADED] = CAUSE_FABRIC_DEGRADED};
+    struct diagnosis *diagnosis = reading->diagnosis;
+
+    for (enum gpu_condition fault = GPU_NOT_AS_WIRED; fault < GPU_CONDITION_COUNT; fault++) {
+        if (g_str_equal(groups[1], gpu_condition_name(fault))) {
+            diagnosis_find(diagnosis, CHECK_DOMAIN, faults[fault], groups[2], "%s", groups[2]);
+        }
+    }
+    diagnosis_judge(diagnosis, CHECK_DOMAIN,
+                    g_str_equal(groups[1], gpu_condition_name(GPU_WELL)) ? RESULT_PASS
+                                                                         : RESULT_UNKNOWN,
+                    "%s", groups[2]);
+}
+
 const struct output_reader inventory_reader = {
     .rules =
         (const struct rule[]){
             {"onefabric-pci", "^onefabric-pci-end$", take_start},
             {"onefabric-pci", "^onefabric-pci (\\S+) 0x(\\w+) 0x(\\w{4})\\w* (\\S+)$", take_device},
+            {"onefabric-guest", "^onefabric-guest$", take_guest},
+            {"onefabric-domain", "^onefabric-domain (\\S+) (.+)", take_domain},
             {"onefabric-gpus", "^onefabric-gpus (\\d+)$", take_expected},
             {"onefabric-no-guest", "^onefabric-no-guest$", take_no_guest},
             {"onefabric-service-vm", "^onefabric-service-vm (\\w+) (.+)", take_service_vm},

@@ -53,6 +53,19 @@ take_start(const struct output_line *reading, char **groups G_GNUC_UNUSED)
     state->started = reading->diagnosis->shows_switches = true;
 }
 
+/* NVIDIA's own Service VM for these boards takes this line for the start. */
+static void
+take_inband(const struct output_line *reading, char **groups G_GNUC_UNUSED)
+{
+    ((struct log_state *)reading->state)->started |= diagnosis_has_bridge(reading->diagnosis);
+}
+
+static void
+take_bare_partition(const struct output_line *reading, char **groups G_GNUC_UNUSED)
+{
+    g_strlcpy(reading->diagnosis->bare_metal_line, reading->line, DETAIL_BYTES);
+}
+
 static void
 take_mismatch(const struct output_line *reading, char **groups)
 {
@@ -123,6 +136,8 @@ const struct output_reader log_reader = {
         (const struct rule[]){
             {"", NULL, take_any},
             {GOOD_START, NULL, take_start},
+            {"FM starting NvLink Inband", NULL, take_inband},
+            {"partition id 57082 is activated", NULL, take_bare_partition},
             {"don't match with driver",
              "interface version ([\\d.]+) don't match with driver version (\\d+(?:\\.\\d+)+)",
              take_mismatch},

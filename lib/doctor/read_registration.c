@@ -1,5 +1,6 @@
 /* Each GPU's state in the fabric: nvidia-smi -q, -q -x, and --query-gpu with the fields fabric.*.
  */
+#include "doctor/cliques.h"
 #include "doctor/fabric_health.h"
 #include "doctor/xids.h"
 #include "util/text.h"
@@ -12,6 +13,7 @@ struct registration_state {
     int indent;
     char state[40], status[40];
     bool no_cluster;
+    struct clique clique;
     char line[DETAIL_BYTES];
 
     char columns[1024]; /* The heading of --query-gpu. */
@@ -19,6 +21,7 @@ struct registration_state {
 
     int gpus, registered, not_applicable, waiting;
     int attached;
+    struct cliques cliques;
 };
 
 static void
@@ -37,18 +40,24 @@ close_block(const struct output_line *reading)
         state->not_applicable++;
     } else if (completed && g_str_equal(state->status, "Success") && !is_outside) {
         state->registered++;
+        cliques_add(&state->cliques, state->gpus, &state->clique);
         diagnosis->shows_switches = true;
     } else if (completed && *state->status) {
         diagnosis_find(diagnosis, CHECK_REGISTRATION, CAUSE_NOT_REGISTERED, state->line, "%s",
                        detail);
     } else if (*state->state && *state->status) {
+        bool awaits_rack =
+            diagnosis_is_of_tray(diagnosis) && g_str_equal(state->state, "In Progress");
+
         state->waiting++;
-        diagnosis_find_unless_idle(diagnosis, CHECK_REGISTRATION, CAUSE_NOT_REGISTERED, state->line,
-                                   detail);
+        diagnosis_find_unless_idle(diagnosis, CHECK_REGISTRATION,
+                                   awaits_rack ? CAUSE_NO_PARTITION : CAUSE_NOT_REGISTERED,
+                                   state->line, detail);
     }
     state->gpus += *state->state != '\0';
     state->open = state->in_health = state->is_indented = state->no_cluster = false;
     *state->state = *state->status = '\0';
+    state->clique = (struct clique){0};
 }
 
 /* Returns whether it is one of the fields of the registration itself. */
@@ -67,6 +76,9 @@ take_field(const struct output_line *reading, const char *name, const char *valu
         }
     } else if (!g_ascii_strcasecmp(name, "ClusterUUID")) {
         state->no_cluster = strspn(value, "0-") == strlen(value);
+        g_strlcpy(state->clique.cluster, value, sizeof state->clique.cluster);
+    } else if (!g_ascii_strcasecmp(name, "CliqueId")) {
+        g_strlcpy(state->clique.id, value, sizeof state->clique.id);
     } else {
         return false;
     }
@@ -212,6 +224,17 @@ take_product(const struct output_line *reading, char **groups)
 }
 
 static void
+take_driver(const struct output_line *reading, char **groups)
+{
+    struct version *version = &reading->diagnosis->guest_driver;
+
+    if (reading->diagnosis->place == PLACE_GUEST) {
+        g_strlcpy(version->number, groups[1], sizeof version->number);
+        g_strlcpy(version->line, reading->line, sizeof version->line);
+    }
+}
+
+static void
 take_mig(const struct output_line *reading, char **groups G_GNUC_UNUSED)
 {
     reading->diagnosis->has_mig = true;
@@ -251,6 +274,9 @@ judge(struct diagnosis *diagnosis, const struct registration_state *state, bool 
 
     diagnosis_count_gpus(diagnosis, MAX(state->gpus, state->attached));
     diagnosis->none_registered |= state->gpus > 1 && state->waiting == state->gpus;
+    if (!cut) {
+        cliques_judge(&state->cliques, diagnosis);
+    }
     if (cut || state->gpus < state->attached) {
         diagnosis_judge(diagnosis, CHECK_REGISTRATION, RESULT_UNKNOWN, "the output is cut short");
     } else if (state->not_applicable == state->gpus && state->attached && !registers) {
@@ -308,6 +334,7 @@ const struct output_reader registration_reader = {
             {"abric", "^(Fabric|<fabric>)$", take_block},
             {"ttached", "^(?:Attached GPUs\\s+:\\s+|<attached_gpus>)(\\d+)", take_count},
             {"roduct", "^(?:Product Name\\s+:\\s+|<product_name>)([^<]+)", take_product},
+            {"Driver Version", "^Driver Version\\s+:\\s+(\\d+(?:\\.\\d+)+)$", take_driver},
             {"ecovery", "^(?:GPU Recovery Action\\s+:\\s+|<gpu_recovery_action>)([^<]+)",
              take_recovery},
             {"eset",

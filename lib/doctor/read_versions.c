@@ -118,6 +118,25 @@ compare(struct diagnosis *diagnosis, enum package package)
     }
 }
 
+/* One operator has found that the two must be equal.  So that is a fault only where it shows. */
+static void
+conclude_behind_bridge(struct diagnosis *diagnosis)
+{
+    const char *wanted = diagnosis->packages[PACKAGE_FABRIC_MANAGER].number;
+    const struct version *guest = &diagnosis->guest_driver;
+
+    if (!*wanted) {
+        return;
+    }
+    if (*guest->number && !g_str_equal(guest->number, wanted) &&
+        diagnosis->signs[CAUSE_NOT_REGISTERED].count) {
+        diagnosis_find(diagnosis, CHECK_REGISTRATION, CAUSE_GUEST_DRIVER, guest->line,
+                       "the guest has %s, and needs %s", guest->number, wanted);
+    }
+    diagnosis_judge(diagnosis, CHECK_VERSIONS, RESULT_PASS,
+                    "Fabric Manager %s; guests need the driver of that version", wanted);
+}
+
 void
 versions_conclude(struct diagnosis *diagnosis)
 {
@@ -126,6 +145,10 @@ versions_conclude(struct diagnosis *diagnosis)
 
     /* Nothing there uses these packages. */
     if (diagnosis_is_switchless(diagnosis)) {
+        return;
+    }
+    if (diagnosis_has_bridge(diagnosis)) {
+        conclude_behind_bridge(diagnosis);
         return;
     }
 

@@ -29,7 +29,7 @@ struct output_reader {
 
 extern const struct output_reader inventory_reader, service_reader, versions_reader, log_reader,
     kernel_reader, registration_reader, links_reader, topology_reader, imex_reader, dcgm_reader,
-    nccl_reader, leftovers_reader;
+    nccl_reader, nvlsm_reader, leftovers_reader;
 
 /* What follows from the versions that all documents gave. */
 void versions_conclude(struct diagnosis *diagnosis);

@@ -153,9 +153,10 @@ remedy_steps(const struct diagnosis *diagnosis, enum cause_id cause)
     bool on_tray = diagnosis_is_of_tray(diagnosis);
     g_autofree char *install = remedy == REMEDY_PACKAGES ? install_command(diagnosis) : NULL;
 
-    /* That VM is its owner's to repair, and a tray's Fabric Manager is the rack's. */
+    /* A VM is its owner's to repair, and a tray's Fabric Manager is the rack's. */
     if (!remedy || diagnosis->platform == PLATFORM_PASSTHROUGH ||
-        (remedy == REMEDY_PACKAGES && !install) || (on_tray && remedy == REMEDY_RESTART)) {
+        diagnosis->platform == PLATFORM_SHARED_TRAY || (remedy == REMEDY_PACKAGES && !install) ||
+        (on_tray && remedy == REMEDY_RESTART)) {
         return steps;
     }
     if (diagnosis_is_switchless(diagnosis) || remedy_doubt(diagnosis, cause)) {

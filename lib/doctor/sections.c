@@ -16,7 +16,7 @@
     "  read -r vendor <\"$d/vendor\" && [ \"$vendor\" = 0x10de ] || continue\n"                                     \
     "  read -r device <\"$d/device\"; read -r class <\"$d/class\"; driver=$(readlink \"$d/driver\" || echo none)\n" \
     "  echo \"onefabric-pci ${d##*/} $device $class ${driver##*/}\"\n"                                              \
-    "done; echo onefabric-pci-end"
+    "done; [ ! -d /run/one-context ] || echo onefabric-guest; echo onefabric-pci-end"
 
 #define SHOW_UNIT(unit)                                                                            \
     "echo Id=" unit                                                                                \
@@ -24,7 +24,7 @@
 
 #define FILTER_LOG(bytes)                                                                          \
     "tail -c " bytes                                                                               \
-    " /var/log/fabricmanager.log | grep -aE 'Successfully configured|\\[(ERROR|WARNING|FATAL)\\]' | tail -n 300"
+    " /var/log/fabricmanager.log | grep -aE 'Successfully configured|FM starting NvLink|partition id 57082|\\[(ERROR|WARNING|FATAL)\\]' | tail -n 300"
 
 /* A flood of one error must not push out the one that began it, so this keeps a few lines of each
  * kind.  It drops the names of processes. */
@@ -60,39 +60,88 @@
 #define REGISTRATION                                                                               \
     "run nvidia-smi -q 2>&1 | awk '!/^     / && on { print \"End\"; on = 0 } /^    Fabric *$/ { on = 1 } on || mig || /^    (Product Name|GPU Recovery Action|MIG Mode)|^[^ =]/ && !/^Timestamp/; { mig = /^    MIG Mode/ }'"
 
+/* share/fabricmanager-nvlsm writes the files in /run.  An image of the site's own has none. */
+#define NVLSM                                                                                                                                 \
+    "for module in ib_umad mlx5_ib; do [ -d /sys/module/$module ] && continue\n"                                                              \
+    "  run modinfo $module >/dev/null 2>&1 && echo onefabric-nvlsm unloaded $module || echo onefabric-nvlsm lacks $module; done\n"            \
+    "run ldconfig -p | grep -q 'libibumad\\.so' || echo onefabric-nvlsm lacks libibumad3\n"                                                   \
+    "[ -x /opt/nvidia/nvlsm/sbin/nvlsm ] || echo onefabric-nvlsm lacks nvlsm\n"                                                               \
+    "tail -c 262144 /var/log/nvlsm.log 2>/dev/null | grep -aE 'Entering [A-Z]+ state| ERR ' | tail -n 20 | sed 's/^/onefabric-nvlsm log /'\n" \
+    "sed 's/^/onefabric-nvlsm failure /' /run/onefabric-nvlsm/failure 2>/dev/null\n"                                                          \
+    "[ ! -e /run/onefabric-nvlsm/starting ] || echo onefabric-nvlsm starting\n"                                                               \
+    "grep -qsx nvlsm /proc/[0-9]*/comm && echo onefabric-nvlsm runs || echo onefabric-nvlsm stopped"
+
+/* A VM needs IMEX only if it has peers. */
+#define GUEST_IMEX                                                                                                \
+    "nodes=$(grep -cs '^ *[^# ]' /etc/nvidia-imex/nodes_config.cfg); echo \"onefabric-imex nodes ${nodes:-0}\"\n" \
+    "[ \"${nodes:-0}\" -lt 2 ] || { echo \"onefabric-imex unit $(run systemctl is-active nvidia-imex)\"\n"        \
+    "  echo \"onefabric-imex channels $(ls /dev/nvidia-caps-imex-channels 2>/dev/null | wc -l)\"; run nvidia-imex-ctl -N; }"
+
+static bool
+has_no_bridge(const struct diagnosis *diagnosis)
+{
+    return !diagnosis_has_bridge(diagnosis);
+}
+
+static bool
+is_guest_of_tray(const struct diagnosis *diagnosis)
+{
+    return diagnosis->platform == PLATFORM_SHARED_TRAY || diagnosis->is_guest;
+}
+
+static bool
+is_bare_tray(const struct diagnosis *diagnosis)
+{
+    return !is_guest_of_tray(diagnosis);
+}
+
 static const struct section {
     enum check check;
     enum depth depth;
     bool also_deeper;
     const char *script;
+    bool (*applies)(const struct diagnosis *); /* Or NULL. */
 } sections[] = {
-    {CHECK_SERVICE, DEPTH_GLANCE, true, SHOW_UNIT(UNIT)},
-    {CHECK_VERSIONS, DEPTH_USUAL, false, VERSIONS},
-    {CHECK_CONFIG, DEPTH_USUAL, false, CONFIG},
-    {CHECK_LOG, DEPTH_GLANCE, false, FILTER_LOG("262144")},
+    {CHECK_SERVICE, DEPTH_GLANCE, true, SHOW_UNIT(UNIT), NULL},
+    {CHECK_VERSIONS, DEPTH_USUAL, false, VERSIONS, has_no_bridge},
+    /* Behind a bridge, Fabric Manager uses no driver of NVIDIA's. */
+    {CHECK_VERSIONS, DEPTH_GLANCE, true, "run nv-fabricmanager --version", diagnosis_has_bridge},
+    {CHECK_CONFIG, DEPTH_USUAL, false, CONFIG, NULL},
+    {CHECK_LOG, DEPTH_GLANCE, false, FILTER_LOG("262144"), NULL},
     /* Apart, or a good start in one would hide a later error in the other. */
-    {CHECK_LOG, DEPTH_USUAL, false, JOURNAL},
-    {CHECK_LOG, DEPTH_USUAL, false, FILTER_LOG("67108864")},
-    {CHECK_KERNEL, DEPTH_USUAL, false, KERNEL_LOG},
-    {CHECK_REGISTRATION, DEPTH_GLANCE, true, REGISTRATION},
-    {CHECK_LINKS, DEPTH_USUAL, false, "run nvidia-smi nvlink --status"},
-    {CHECK_TOPOLOGY, DEPTH_USUAL, false, "run nvidia-smi topo --matrix"},
-    {CHECK_IMEX, DEPTH_GLANCE, true, SHOW_UNIT("nvidia-imex") "; run nvidia-imex-ctl -N"},
+    {CHECK_LOG, DEPTH_USUAL, false, JOURNAL, NULL},
+    {CHECK_LOG, DEPTH_USUAL, false, FILTER_LOG("67108864"), NULL},
+    {CHECK_NVLSM, DEPTH_GLANCE, true, NVLSM, NULL},
+    {CHECK_KERNEL, DEPTH_USUAL, false, KERNEL_LOG, NULL},
+    {CHECK_REGISTRATION, DEPTH_GLANCE, true, REGISTRATION, NULL},
+    {CHECK_LINKS, DEPTH_USUAL, false, "run nvidia-smi nvlink --status", NULL},
+    {CHECK_TOPOLOGY, DEPTH_USUAL, false, "run nvidia-smi topo --matrix", NULL},
+    {CHECK_IMEX, DEPTH_GLANCE, true, SHOW_UNIT("nvidia-imex") "; run nvidia-imex-ctl -N",
+     is_bare_tray},
+    {CHECK_IMEX, DEPTH_USUAL, false, GUEST_IMEX, is_guest_of_tray},
 };
 
 enum place
-section_place(enum platform platform, enum check check)
+section_place(const struct diagnosis *diagnosis, enum check check)
 {
     bool of_gpus = (check >= CHECK_REGISTRATION && check <= CHECK_TOPOLOGY) || check >= CHECK_DCGM;
     bool of_manager = check >= CHECK_SERVICE && check <= CHECK_KERNEL;
 
-    switch (platform) {
+    if (check == CHECK_NVLSM && !diagnosis_has_bridge(diagnosis)) {
+        return PLACE_FILE;
+    }
+    switch (diagnosis->platform) {
     case PLATFORM_BARE:
         return of_gpus || of_manager ? PLACE_HOST : PLACE_FILE;
     case PLATFORM_TRAY:
         return of_gpus || check == CHECK_VERSIONS || check == CHECK_KERNEL || check == CHECK_IMEX
                    ? PLACE_HOST
                    : PLACE_FILE;
+    case PLATFORM_SHARED_TRAY:
+        if (check == CHECK_DOMAIN) {
+            return PLACE_HOST;
+        }
+        return of_gpus || check == CHECK_IMEX ? PLACE_GUEST : PLACE_FILE;
     case PLATFORM_SHARED:
         if (of_gpus) {
             return PLACE_GUEST;
@@ -167,12 +216,13 @@ section_script(const struct diagnosis *diagnosis, const struct settings *setting
 {
     g_autoptr(GString) script = g_string_new(NULL);
 
-    if (depth == DEPTH_PROOF && section_place(diagnosis->platform, CHECK_DCGM) == place) {
+    if (depth == DEPTH_PROOF && section_place(diagnosis, CHECK_DCGM) == place) {
         append_proof(script, diagnosis, settings, place);
     }
     for (const struct section *section = sections; section < sections + G_N_ELEMENTS(sections);
          section++) {
-        if (section_place(diagnosis->platform, section->check) == place &&
+        if (section_place(diagnosis, section->check) == place &&
+            (!section->applies || section->applies(diagnosis)) &&
             (section->depth == depth || (section->also_deeper && depth == DEPTH_USUAL))) {
             append_section(script, place, section->check, section->script);
         }

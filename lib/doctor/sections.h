@@ -21,7 +21,7 @@ enum depth {
     "export LC_ALL=C TZ=UTC PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH\n"
 
 /* PLACE_FILE if the check does not apply. */
-enum place section_place(enum platform platform, enum check check);
+enum place section_place(const struct diagnosis *diagnosis, enum check check);
 
 /* The PCI bus of the host, which tells the platform. */
 char *section_inventory(void);

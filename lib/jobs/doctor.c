@@ -34,8 +34,11 @@ add_node(GPtrArray *nodes, const struct doctor_request *request, struct node_con
     struct examined_node *examined = g_new0(struct examined_node, 1);
 
     examined->control = control;
-    examined->exam =
-        (struct exam){.gpus = request->gpus, .vm_id = request->vm, .prove = request->prove};
+    examined->exam = (struct exam){.gpus = request->gpus,
+                                   .vm_id = request->vm,
+                                   .prove = request->prove,
+                                   .one = control.one,
+                                   .host_id = control.host_id};
     g_ptr_array_add(nodes, examined);
     return examined;
 }

@@ -7,6 +7,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/desired.c lib/model/desired.h \
 	lib/model/entitlement.c lib/model/entitlement.h \
 	lib/model/facts.c lib/model/facts.h \
+	lib/model/gpu_condition.h \
 	lib/model/host.c lib/model/host.h \
 	lib/model/intent.c lib/model/intent.h \
 	lib/model/interface.c lib/model/interface.h \

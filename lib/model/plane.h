@@ -228,6 +228,10 @@ struct plane {
      * name for. */
     GHashTable *(*read_links)(const struct settings *, const struct host *, const struct wire *);
 
+    /* For 'doctor'.  Asks the fabric now, and adds a struct gpu_word (gpu_condition.h) for each of
+     * the host's GPUs that is wired to this plane.  Whose partition a GPU is in is not judged. */
+    void (*examine_gpus)(const struct settings *, const struct host *, GPtrArray *words);
+
     /* For 'selftest'.  Returns {"addresses": [ADDRESS], "ports": {KEY: SETTINGS}}: the own
      * addresses of the switches of 'wires', which no tenant may reach, and all that is set on those
      * ports. */

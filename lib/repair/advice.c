@@ -13,7 +13,7 @@ advice_add_doubt(struct advice *advice, struct diagnosis *diagnosis, const char 
     struct verdict_of_check *proof = &diagnosis->checks[CHECK_COLLECTIVE];
 
     if (!proof->result) {
-        proof->place = section_place(diagnosis->platform, CHECK_COLLECTIVE);
+        proof->place = section_place(diagnosis, CHECK_COLLECTIVE);
         diagnosis_judge(diagnosis, CHECK_COLLECTIVE, RESULT_UNKNOWN, "%s", doubt);
     }
     g_ptr_array_add(advice->notes, text_one_line(note));

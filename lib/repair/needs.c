@@ -204,6 +204,11 @@ needs_list(const struct node_control *control, const struct diagnosis *diagnosis
             needs,
             g_strdup(
                 "one VM has its GPUs and switches; run 'onefabric repair --local' in that VM"));
+    } else if (diagnosis->platform == PLATFORM_SHARED_TRAY) {
+        g_ptr_array_add(
+            needs,
+            g_strdup(
+                "repair has no remedy and no proof for a tray whose GPUs go to VMs; follow the advice of 'onefabric doctor', and end any cordon with 'onefabric repair --abort'"));
     } else if (diagnosis->platform != PLATFORM_SHARED) {
         check(needs, &at, can_be_cordoned);
         check(needs, &at, has_root);

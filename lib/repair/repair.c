@@ -35,7 +35,11 @@ repair_examine(struct repair *repair, int vm_id, bool prove)
 
     g_free(repair->diagnosis);
     repair->diagnosis =
-        node_examine(&repair->control.node, &(struct exam){0, vm_id, gpus, prove, NULL});
+        node_examine(&repair->control.node, &(struct exam){.vm_id = vm_id,
+                                                           .vm_gpus = gpus,
+                                                           .prove = prove,
+                                                           .one = repair->control.one,
+                                                           .host_id = repair->control.host_id});
     if (is_first) {
         repair->first_cause = diagnosis_root(repair->diagnosis);
     }

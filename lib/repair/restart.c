@@ -36,7 +36,7 @@ check_can_help(const struct diagnosis *diagnosis, GError **error)
                     "only a Service VM's Fabric Manager can be restarted under running jobs");
     }
     for (enum cause_id id = 0; id < CAUSE_COUNT; id++) {
-        if (id != CAUSE_SERVICE_DOWN && diagnosis->signs[id].count &&
+        if (id != CAUSE_SERVICE_DOWN && id != CAUSE_NVLSM_DOWN && diagnosis->signs[id].count &&
             causes[id].severity > SEVERITY_WARNING) {
             return fail(error, ERROR_FAILED, "starting Fabric Manager does not mend %s",
                         causes[id].name);
@@ -71,6 +71,12 @@ check_vms_keep_routes(const struct node *node, const struct diagnosis *diagnosis
     }
     if (!vms) {
         return true;
+    }
+    if (diagnosis_has_bridge(diagnosis)) {
+        return fail(
+            error, ERROR_FAILED,
+            "Fabric Manager cannot resume on a %s, so its start may cut the NVLink of the %d running VM(s) with GPUs",
+            diagnosis->model->name, vms);
     }
 
     g_autofree char *count = node_run(node, PLACE_SERVICE_VM, -1, COUNT_SAVED,
@@ -171,8 +177,10 @@ static void
 read_back(struct repair *repair, enum repair_outcome good)
 {
     g_autofree char *summary = diagnosis_summary(repair->diagnosis);
+    bool has_routes = repair->diagnosis->checks[CHECK_ROUTING].result != RESULT_NOT_APPLICABLE;
     g_autoptr(GString) text =
-        g_string_new("Fabric Manager runs, and the routes match the active partitions");
+        g_string_new(has_routes ? "Fabric Manager runs, and the routes match the active partitions"
+                                : "Fabric Manager runs, and this board does not show its routes");
     g_autoptr(GError) error = NULL;
 
     if (diagnosis_status(repair->diagnosis) == STATUS_FAILED) {

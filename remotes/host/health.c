@@ -5,6 +5,7 @@
 #include "doctor/evidence.h"
 #include "doctor/sections.h"
 #include "planes/nvswitch/agent.h"
+#include "util/each.h"
 #include "util/process.h"
 
 #define GLANCE_SECONDS 3
@@ -67,6 +68,11 @@ health_renew(struct session *session)
         return;
     }
     diagnosis->platform = PLATFORM_SHARED;
+    FOR_EACH (struct pci_device, device, session->inventory->devices) {
+        if (!diagnosis->model) {
+            diagnosis->model = model_of_id(device->id);
+        }
+    }
 
     g_autofree char *script =
         section_script(diagnosis, session->settings, PLACE_SERVICE_VM, DEPTH_GLANCE);
@@ -103,6 +109,10 @@ health_name(const struct diagnosis *diagnosis, const char *fault, bool answered)
     }
     if (fault) {
         return "FAULT";
+    }
+    /* Only the rack and the guests know more. */
+    if (diagnosis->platform == PLATFORM_SHARED_TRAY) {
+        return "NONE";
     }
     return answered ? "OK" : "UNKNOWN";
 }
@@ -150,4 +160,9 @@ print_health(struct diagnosis *diagnosis, const GError *no_board)
     }
     print_attribute("ONEFABRIC_HEALTH", health_name(diagnosis, summary, answered));
     print_attribute("ONEFABRIC_HEALTH_DETAIL", summary ? summary : "no fault is seen");
+    /* While the Service VM is down, oned keeps the last one. */
+    if (diagnosis_has_bridge(diagnosis) && *diagnosis->packages[PACKAGE_FABRIC_MANAGER].number) {
+        print_attribute("ONEFABRIC_GUEST_DRIVER",
+                        diagnosis->packages[PACKAGE_FABRIC_MANAGER].number);
+    }
 }

@@ -2,6 +2,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/nvl72/adopt.c \
 	lib/planes/nvl72/enforce.c \
 	lib/planes/nvl72/steps.h \
+	lib/planes/nvl72/examine.c lib/planes/nvl72/examine.h \
 	lib/planes/nvl72/identity.c lib/planes/nvl72/identity.h \
 	lib/planes/nvl72/judge.c lib/planes/nvl72/judge.h \
 	lib/planes/nvl72/last_seen.c lib/planes/nvl72/last_seen.h \

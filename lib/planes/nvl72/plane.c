@@ -1,4 +1,5 @@
 #include "planes/list.h"
+#include "planes/nvl72/examine.h"
 #include "planes/nvl72/last_seen.h"
 #include "planes/nvl72/networks.h"
 #include "planes/nvl72/observe.h"
@@ -162,4 +163,5 @@ const struct plane nvl72_plane = {
     .health = health,
     .find_away = find_away,
     .read_links = read_links,
+    .examine_gpus = nvl_examine_gpus,
 };

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "model/plane.h"
+
+/* See 'examine_gpus' in struct plane. */
+void nvl_examine_gpus(const struct settings *settings, const struct host *host, GPtrArray *words);
