@@ -30,6 +30,7 @@ dist_doc_DATA = README.md \
 	docs/lab.md \
 	docs/leaves.md \
 	docs/monitoring.md \
+	docs/nvl72.md \
 	docs/operations.md \
 	docs/performance.md \
 	docs/placement.md \
