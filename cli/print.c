@@ -6,6 +6,7 @@
 #include "jobs/capacity.h"
 #include "jobs/doctor.h"
 #include "jobs/enforce.h"
+#include "jobs/fabric_show.h"
 #include "jobs/fabrics.h"
 #include "jobs/log.h"
 #include "jobs/maintenance.h"
@@ -98,6 +99,21 @@ print_discovery(const struct job_call *call, const struct settings *settings G_G
     if (result->recorded) {
         printf("%u InfiniBand port(s) recorded.\n", result->recorded);
     }
+}
+
+static void
+print_fabric(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+             const GError *error G_GNUC_UNUSED)
+{
+    const struct fabric_show_result *result = call->result;
+
+    print_report_table(&result->heading);
+    putchar('\n');
+    if (result->partitions.rows) {
+        print_report_table(&result->partitions);
+        putchar('\n');
+    }
+    print_report_table(&result->report);
 }
 
 static void
@@ -220,6 +236,7 @@ static const struct {
     {&wiring_export_job, print_csv},
     {&wiring_discover_job, print_discovery},
     {&fabric_add_job, print_fabric_change},
+    {&fabric_show_job, print_fabric},
     {&fabric_remove_job, print_fabric_change},
     {&fabric_enforce_job, print_enforcement},
     {&adopt_job, print_adoption},

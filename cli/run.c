@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "audit/audit.h"
+#include "jobs/fabric_show.h"
 #include "jobs/fabrics.h"
 #include "jobs/selftest.h"
 #include "jobs/setup.h"
@@ -112,9 +113,12 @@ choose_account(const struct job_call *call, GError **error)
         /* The change of account leaves the working directory. */
         make_absolute(&request->password_file);
         make_absolute(&request->ca_file);
+        make_absolute(&request->certificate_file);
+        make_absolute(&request->key_file);
         return account_become_oneadmin(false, error);
     }
-    if (call->type == &fabric_list_job || call->type == &fabric_remove_job) {
+    if (call->type == &fabric_list_job || call->type == &fabric_show_job ||
+        call->type == &fabric_remove_job) {
         return account_become_oneadmin(false, error);
     }
     return true;

@@ -1,6 +1,7 @@
 #include "fabrics.h"
 
 #include "cache.h"
+#include "jobs/fabric_options.h"
 #include "jobs/fabrics.h"
 #include "last_round.h"
 
@@ -35,13 +36,6 @@ fabrics_list(struct call *call, GError **error G_GNUC_UNUSED)
                      fabric_rows(json_at(round, "fabrics"), "this daemon has not asked it yet"));
 }
 
-/* The job only reads its request. */
-static char *
-borrow(const json_t *values, const char *key)
-{
-    return (char *)json_text_at(values, key);
-}
-
 json_t *
 fabrics_add(const struct call *call, const json_t *values, GError **error)
 {
@@ -50,18 +44,7 @@ fabrics_add(const struct call *call, const json_t *values, GError **error)
     struct job_context context = {
         .settings = server->settings, .planes = all_planes, .one = server->one, .actor = actor};
     struct fabric_add_request request = {
-        .fabric = {.name = borrow(values, "name"),
-                   .backend = borrow(values, "backend"),
-                   .url = borrow(values, "url"),
-                   .user = borrow(values, "user"),
-                   .auth = borrow(values, "auth"),
-                   .clusters = borrow(values, "clusters"),
-                   .ports = borrow(values, "ports"),
-                   .pinned_key = borrow(values, "pinned_key"),
-                   .shared_pkeys = borrow(values, "shared_pkeys"),
-                   .subnet_managers = borrow(values, "subnet_managers"),
-                   .password = borrow(values, "password"),
-                   .ca = borrow(values, "ca")},
+        .fabric = fabric_options_from_json(values),
         .dry_run = json_is_true(json_at(values, "dry_run")),
     };
     struct job_report result = {0};

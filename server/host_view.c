@@ -3,6 +3,7 @@
 #include "last_round.h"
 #include "planes/planes.h"
 #include "util/each.h"
+#include "util/text.h"
 
 static json_t *
 describe_device(const struct cloud_state *state, const struct host *host, pci_address_t address)
@@ -58,6 +59,12 @@ describe_ports(const struct cloud_state *state, const struct host *host)
 static int
 module_of(const struct host *host, pci_address_t address)
 {
+    const struct wire *wire = wiring_find(host->wires, address);
+    int module = -1;
+
+    if (wire && text_to_int(wire_value(wire, "MODULE"), 0, G_MAXINT, &module)) {
+        return module;
+    }
     FOR_EACH (struct reported_partition, partition, host->reported.partitions) {
         if (partition->gpus->len == 1 && pci_set_has(partition->gpus, address)) {
             return partition->first_module;

@@ -1,7 +1,8 @@
 #include "ones_view.h"
 
-#include "jobs/fabrics.h"
+#include "model/plane.h"
 #include "overview.h"
+#include "planes/registry.h"
 #include "util/text.h"
 
 /* Releases of its SDK differ in how they spell two of these. */
@@ -19,12 +20,17 @@ add_fabric(json_t *rows, const char *name, const char *description, bool north_s
 json_t *
 ones_list_fabrics(const struct settings *settings)
 {
-    g_autoptr(json_t) fabrics = fabric_rows(NULL, NULL);
     json_t *rows = json_array();
 
-    for (size_t i = 0; i < json_array_size(fabrics); i++) {
-        add_fabric(rows, json_text_at(json_array_get(fabrics, i), "name"), "InfiniBand",
-                   *settings_text(settings, "vlan_pool"));
+    FOR_EACH_PLANE (plane) {
+        const struct fabric_registry *registry = plane->registry;
+        g_autoptr(json_t) fabrics =
+            registry && registry->is_known_to_ones ? registry->list(NULL) : NULL;
+
+        for (size_t i = 0; i < json_array_size(fabrics); i++) {
+            add_fabric(rows, json_text_at(json_array_get(fabrics, i), "name"), registry->title,
+                       *settings_text(settings, "vlan_pool"));
+        }
     }
     add_fabric(rows, settings->ethernet_fabric, "Spectrum-X Ethernet",
                *settings_text(settings, "vlan_pool"));

@@ -1,6 +1,8 @@
 #include "openapi.h"
 
 #include "model/catalog.h"
+#include "model/plane.h"
+#include "planes/registry.h"
 #include "util/each.h"
 #include "util/file.h"
 
@@ -26,8 +28,9 @@ describe_plane(const struct network_kind *network)
 
     FOR_EACH (struct port_role, role, catalog_roles()) {
         if (role->network == network) {
-            json_array_append_new(
-                roles, json_pack("{s:s, s:b}", "name", role->name, "rail", role->is_rail));
+            json_array_append_new(roles, json_pack("{s:s, s:b, s:o*}", "name", role->name, "rail",
+                                                   role->is_rail, "gpu",
+                                                   role->is_gpu ? json_true() : NULL));
         }
     }
     FOR_EACH_NUMBER (number, network) {
@@ -73,6 +76,41 @@ add_wiring_columns(json_t *schema, const struct port_role *role)
     }
 }
 
+static json_t *
+list_of(const char *const *words)
+{
+    json_t *list = json_array();
+
+    for (; *words; words++) {
+        json_array_append_new(list, json_string(*words));
+    }
+    return list;
+}
+
+static void
+add_registries(json_t *document)
+{
+    json_t *registries = json_array();
+    json_t *backends = json_array();
+
+    FOR_EACH_PLANE (plane) {
+        const struct fabric_registry *registry = plane->registry;
+
+        if (registry) {
+            json_t *own = list_of(registry->backends);
+
+            json_array_extend(backends, own);
+            json_array_append_new(registries,
+                                  json_pack("{s:s, s:s, s:o, s:o}", "title", registry->title,
+                                            "noun", registry->noun, "backends", own, "options",
+                                            list_of(registry->options)));
+        }
+    }
+    json_put(document, "components/schemas/Fabric/properties/backend/enum", json_incref(backends));
+    json_put(document, "components/schemas/NewFabric/properties/backend/enum", backends);
+    json_object_set_new(document, "x-fabric-kinds", registries);
+}
+
 static void
 add_planes(json_t *document)
 {
@@ -111,6 +149,7 @@ openapi_load(const char *directory, GError **error)
 
     if (document) {
         add_planes(document);
+        add_registries(document);
     }
     return document;
 }

@@ -4,6 +4,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/capacity.c lib/jobs/capacity.h \
 	lib/jobs/doctor.c lib/jobs/doctor.h \
 	lib/jobs/enforce.c lib/jobs/enforce.h \
+	lib/jobs/fabric_options.c lib/jobs/fabric_options.h \
+	lib/jobs/fabric_show.c lib/jobs/fabric_show.h \
 	lib/jobs/fabrics.c lib/jobs/fabrics.h \
 	lib/jobs/fanout.c lib/jobs/fanout.h \
 	lib/jobs/gpumap.c lib/jobs/gpumap.h \

@@ -3,30 +3,18 @@
 #include <unistd.h>
 
 #include "audit/audit.h"
+#include "jobs/fabric_options.h"
 #include "jobs/selection.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"
+#include "util/parallel.h"
 #include "util/text.h"
 
-#define NAME_PATTERN "[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
-#define LIST_PATTERN "[\\w .,:-]*"
 #define MAX_SECRET_BYTES 65536
 
 static const char *const columns[] = {"name",   "backend", "url",    "clusters",
                                       "status", "ports",   "detail", NULL};
-
-static const struct plane *
-find_plane(GError **error)
-{
-    FOR_EACH_PLANE (plane) {
-        if (plane->registry) {
-            return plane;
-        }
-    }
-    error_set(error, ERROR_USAGE, "no plane of this build has fabrics to register");
-    return NULL;
-}
 
 static json_t *
 find_fabric(const json_t *fabrics, const char *name)
@@ -39,16 +27,22 @@ find_fabric(const json_t *fabrics, const char *name)
     return NULL;
 }
 
-static bool
-is_registered(const struct plane *plane, const char *name)
+const struct plane *
+fabric_find_plane(const char *name, GError **error)
 {
-    g_autoptr(json_t) fabrics = plane->registry->list(NULL);
+    FOR_EACH_PLANE (plane) {
+        g_autoptr(json_t) fabrics = plane->registry ? plane->registry->list(NULL) : NULL;
 
-    return find_fabric(fabrics, name) != NULL;
+        if (find_fabric(fabrics, name)) {
+            return plane;
+        }
+    }
+    error_set(error, ERROR_USAGE, "there is no fabric '%s'; see 'onefabric fabric list'", name);
+    return NULL;
 }
 
-static json_t *
-row_of(const json_t *answer)
+json_t *
+fabric_row(const json_t *answer)
 {
     static const char *const keys[] = {"name", "backend", "url", "clusters", "status", "detail"};
     const json_t *links = json_at(answer, "links");
@@ -64,21 +58,17 @@ row_of(const json_t *answer)
 json_t *
 fabric_rows(const json_t *answers, const char *unasked)
 {
-    const struct plane *plane = find_plane(NULL);
     json_t *rows = json_array();
 
-    if (!plane) {
-        return rows;
-    }
+    FOR_EACH_PLANE (plane) {
+        g_autoptr(json_t) registered = plane->registry ? plane->registry->list(unasked) : NULL;
 
-    g_autoptr(json_t) registered = plane->registry->list(unasked);
-    size_t index = 0;
-    json_t *fabric = NULL;
+        for (size_t i = 0; i < json_array_size(registered); i++) {
+            json_t *fabric = json_array_get(registered, i);
 
-    json_array_foreach (registered, index, fabric) {
-        const json_t *answer = find_fabric(answers, json_text_at(fabric, "name"));
-
-        json_array_append_new(rows, row_of(answer ? answer : fabric));
+            json_object_update(fabric, find_fabric(answers, json_text_at(fabric, "name")));
+            json_array_append_new(rows, fabric_row(fabric));
+        }
     }
     return rows;
 }
@@ -86,7 +76,7 @@ fabric_rows(const json_t *answers, const char *unasked)
 json_t *
 fabric_ask(const struct settings *settings, const char *name, GError **error)
 {
-    const struct plane *plane = find_plane(error);
+    const struct plane *plane = fabric_find_plane(name, error);
 
     if (!plane) {
         return NULL;
@@ -95,26 +85,59 @@ fabric_ask(const struct settings *settings, const char *name, GError **error)
 }
 
 enum exit_status
+fabric_exit_status(const json_t *answer)
+{
+    const char *state = json_text_at(answer, "status");
+
+    if (g_str_equal(state, "ok")) {
+        return STATUS_OK;
+    }
+    return g_str_equal(state, "fault") ? STATUS_FAILED : STATUS_UNKNOWN;
+}
+
+struct listed_fabric {
+    const struct fabric_registry *registry;
+    json_t *fabric; /* As it is listed, and then as it answers. */
+};
+
+static void
+question_free(void *question)
+{
+    json_decref(((struct listed_fabric *)question)->fabric);
+    g_free(question);
+}
+
+static void
+ask_one(void *pointer, void *settings)
+{
+    struct listed_fabric *question = pointer;
+    g_autoptr(json_t) listed = question->fabric;
+
+    question->fabric = question->registry->ask(settings, json_text_at(listed, "name"));
+}
+
+enum exit_status
 job_fabric_list(const struct job_context *context, const void *no_request G_GNUC_UNUSED,
                 struct job_report *result, GError **error G_GNUC_UNUSED)
 {
-    g_autoptr(json_t) registered = fabric_rows(NULL, NULL);
+    g_autoptr(GPtrArray) questions = g_ptr_array_new_with_free_func(question_free);
     enum exit_status status = STATUS_OK;
-    size_t index = 0;
-    json_t *fabric = NULL;
 
-    job_report_rows(result, "fabrics", json_array(), columns);
-    json_array_foreach (registered, index, fabric) {
-        g_autoptr(json_t) answer =
-            fabric_ask(context->settings, json_text_at(fabric, "name"), NULL);
-        const char *state = json_text_at(answer, "status");
+    FOR_EACH_PLANE (plane) {
+        g_autoptr(json_t) registered = plane->registry ? plane->registry->list(NULL) : NULL;
 
-        json_array_append_new(result->rows, row_of(answer));
-        if (g_str_equal(state, "fault")) {
-            status = job_worse_status(status, STATUS_FAILED);
-        } else if (!g_str_equal(state, "ok")) {
-            status = job_worse_status(status, STATUS_UNKNOWN);
+        for (size_t i = 0; i < json_array_size(registered); i++) {
+            struct listed_fabric question = {plane->registry,
+                                             json_incref(json_array_get(registered, i))};
+
+            g_ptr_array_add(questions, g_memdup2(&question, sizeof question));
         }
+    }
+    parallel_each(questions, PARALLEL_CONNECTIONS, ask_one, (void *)context->settings);
+    job_report_rows(result, "fabrics", json_array(), columns);
+    FOR_EACH (struct listed_fabric, question, questions) {
+        json_array_append_new(result->rows, fabric_row(question->fabric));
+        status = job_worse_status(status, fabric_exit_status(question->fabric));
     }
     return status;
 }
@@ -140,41 +163,6 @@ record(const struct job_context *context, const struct plane *plane, const char 
                                    .detail = (char *)detail});
 }
 
-/* No value may break out of its line in the fabric's file.  None is quoted in the message, since a
- * URL may have a password in it. */
-static bool
-check_values(const struct fabric_add_request *request, GError **error)
-{
-    const struct new_fabric *fabric = &request->fabric;
-    const struct {
-        const char *name, *value, *pattern, *what;
-    } values[] = {
-        {"the name", fabric->name, NAME_PATTERN,
-         "up to 63 letters, digits, dots, dashes and underscores"},
-        {"--backend", fabric->backend, "ufm|opensm", "ufm or opensm"},
-        {"--url", fabric->url, "https://[A-Za-z0-9.:\\[\\]_-]+/?",
-         "a URL like https://ufm.example.com"},
-        {"--user", fabric->user, "[\\w.@-]+", "a user name"},
-        {"--auth", fabric->auth, "password|token", "password or token"},
-        {"--clusters", fabric->clusters, LIST_PATTERN, "a list of names or numbers"},
-        {"--ports", fabric->ports, LIST_PATTERN, "a list of PCI addresses or port GUIDs"},
-        {"--pinned-key", fabric->pinned_key, "[A-Za-z0-9+/=,; ]*", "sha256// and a hash in base64"},
-        {"--shared-pkeys", fabric->shared_pkeys, LIST_PATTERN, "a list of PKeys like 0x0010"},
-        {"--subnet-managers", fabric->subnet_managers, LIST_PATTERN,
-         "a list of names or addresses"},
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
-        if (values[i].value && !text_matches(values[i].pattern, values[i].value)) {
-            return fail(error, ERROR_USAGE, "%s must be %s", values[i].name, values[i].what);
-        }
-    }
-    if (!fabric->name && !request->dry_run) {
-        return fail(error, ERROR_USAGE, "give the fabric a name");
-    }
-    return true;
-}
-
 static bool
 add_locked(const struct job_context *context, const struct plane *plane,
            const struct new_fabric *fabric, bool dry_run, struct job_report *result, GError **error)
@@ -183,7 +171,7 @@ add_locked(const struct job_context *context, const struct plane *plane,
 
     /* ONES's routes know the Ethernet fabric by a name too. */
     if (name &&
-        (is_registered(plane, name) || g_str_equal(name, context->settings->ethernet_fabric))) {
+        (fabric_find_plane(name, NULL) || g_str_equal(name, context->settings->ethernet_fabric))) {
         return fail(error, ERROR_FAILED,
                     "there is a fabric '%s' already; choose another name, or edit its file", name);
     }
@@ -194,19 +182,19 @@ add_locked(const struct job_context *context, const struct plane *plane,
     if (!answer) {
         return false;
     }
-    if (!dry_run && !plane->registry->add(fabric, error)) {
+    if (!dry_run && !plane->registry->add(fabric, answer, error)) {
         return false;
     }
-    result->json = row_of(answer);
+    result->json = fabric_row(answer);
     result->rows = json_pack("[O]", result->json);
     result->columns = g_strdupv((char **)columns);
     json_object_set_new(result->json, "name", json_text(name));
     if (!dry_run) {
-        record(context, plane, name, "registered", fabric->url);
+        record(context, plane, name, "registered", fabric->url ? fabric->url : fabric->addresses);
         json_object_set_new(
             result->json, "next",
-            json_string(
-                "run 'sudo onefabric setup', which copies it to the other front-ends; then see that the hosts' PCI filter has 15b3:*:0207, so that they list their InfiniBand ports"));
+            json_sprintf("run 'sudo onefabric setup', which copies it to the other front-ends; %s",
+                         plane->registry->after_add));
     }
     return true;
 }
@@ -226,22 +214,35 @@ enum exit_status
 job_fabric_add(const struct job_context *context, const struct fabric_add_request *request,
                struct job_report *result, GError **error)
 {
-    const struct plane *plane = find_plane(error);
     struct new_fabric fabric = request->fabric;
     g_autofree char *password = NULL;
     g_autofree char *ca = NULL;
+    g_autofree char *certificate = NULL;
+    g_autofree char *key = NULL;
 
-    if (!plane || !check_values(request, error) ||
+    if (!fabric.name && !request->dry_run) {
+        error_set(error, ERROR_USAGE, "give the fabric a name");
+        return STATUS_USAGE;
+    }
+    if (!fabric_options_check(&fabric, error) ||
         !read_if_named(context, request->password_file, &password, error) ||
-        !read_if_named(context, request->ca_file, &ca, error)) {
+        !read_if_named(context, request->ca_file, &ca, error) ||
+        !read_if_named(context, request->certificate_file, &certificate, error) ||
+        !read_if_named(context, request->key_file, &key, error)) {
         return STATUS_USAGE;
     }
     if (password) {
         password[strcspn(password, "\r\n")] = '\0';
         fabric.password = password;
     }
-    if (ca) {
-        fabric.ca = ca;
+    fabric.ca = ca ? ca : fabric.ca;
+    fabric.certificate = certificate ? certificate : fabric.certificate;
+    fabric.key = key ? key : fabric.key;
+
+    const struct plane *plane = fabric_options_plane(&fabric, error);
+
+    if (!plane) {
+        return STATUS_USAGE;
     }
 
     int lock = lock_registry(context->settings, error);
@@ -303,14 +304,9 @@ enum exit_status
 job_fabric_remove(const struct job_context *context, const struct fabric_remove_request *request,
                   struct job_report *result, GError **error)
 {
-    const struct plane *plane = find_plane(error);
+    const struct plane *plane = fabric_find_plane(request->name, error);
 
     if (!plane) {
-        return STATUS_USAGE;
-    }
-    if (!is_registered(plane, request->name)) {
-        error_set(error, ERROR_USAGE, "there is no fabric '%s'; see 'onefabric fabric list'",
-                  request->name);
         return STATUS_USAGE;
     }
     if (!check_unused(context, plane, request->name, error)) {
@@ -336,8 +332,8 @@ job_fabric_remove(const struct job_context *context, const struct fabric_remove_
     }
     record(context, plane, request->name, "removed", NULL);
     result->json = json_pack(
-        "{s:o, s:b, s:s}", "name", json_text(request->name), "removed", true, "next",
-        "remove it on each other front-end too; its PKeys, and any token of ours, stay on the fabric");
+        "{s:o, s:b, s:o}", "name", json_text(request->name), "removed", true, "next",
+        json_sprintf("remove it on each other front-end too; %s", plane->registry->after_remove));
     return STATUS_OK;
 }
 
@@ -349,13 +345,13 @@ JOB_DEFINE_RUN(job_fabric_remove)
 
 const struct job_type fabric_add_job = {
     .name = "fabric add",
-    .summary = "Register an InfiniBand fabric, if it answers",
+    .summary = "Register an InfiniBand fabric or an NVLink domain, if it answers",
     .example = "hall --url https://ufm.example.com --password-file ufm.password",
     .members =
         (const struct job_member[]){
             ADD_MEMBER(fabric.name, "name", JOB_ARGUMENT, "NAME", NULL, "What to call the fabric"),
-            ADD_MEMBER(fabric.backend, "backend", JOB_TEXT, "ufm|opensm", "opensm",
-                       "What manages it; by default UFM"),
+            ADD_MEMBER(fabric.backend, "backend", JOB_TEXT, "ufm|opensm|nmxc", "opensm",
+                       "What manages it; by default UFM, or with --addresses NMX-C"),
             ADD_MEMBER(fabric.url, "url", JOB_TEXT, "URL", "https://ufm.example.com",
                        "Where UFM answers"),
             ADD_MEMBER(fabric.user, "user", JOB_TEXT, "NAME", "onefabric",
@@ -366,7 +362,7 @@ const struct job_type fabric_add_job = {
                        "Whether to send the password, or a token that is made with it"),
             ADD_MEMBER(
                 ca_file, "ca-file", JOB_PATH, "FILE", "ufm.crt",
-                "The certificate of UFM or its authority, if this front-end does not trust it"),
+                "The certificate of the manager or its authority, if this front-end does not trust it"),
             ADD_MEMBER(fabric.pinned_key, "pinned-key", JOB_TEXT, "HASH",
                        "sha256//47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=",
                        "The hash of UFM's public key, by which to know it at any address"),
@@ -379,6 +375,19 @@ const struct job_type fabric_add_job = {
                 "The PCI addresses or GUIDs of its ports, if hosts are on another fabric too"),
             ADD_MEMBER(fabric.shared_pkeys, "shared-pkeys", JOB_TEXT, "LIST", "0x0010",
                        "PKeys that tenants' ports may also be in, such as that of storage"),
+            ADD_MEMBER(fabric.addresses, "addresses", JOB_TEXT, "LIST", "sw01,sw02:9370",
+                       "The switch trays on which an NVLink domain's controller may run"),
+            ADD_MEMBER(fabric.server_name, "server-name", JOB_TEXT, "NAME", "nmxc.example.com",
+                       "The name in the controller's certificate, if that is not its address"),
+            ADD_MEMBER(certificate_file, "certificate-file", JOB_PATH, "FILE", "client.crt",
+                       "Has our certificate for the controller, and is copied"),
+            ADD_MEMBER(key_file, "key-file", JOB_PATH, "FILE", "client.key",
+                       "Has that certificate's key, and is copied"),
+            ADD_MEMBER(fabric.security, "security", JOB_TEXT, "mtls|tls|plain", "tls",
+                       "How the controller takes connections; by default mTLS"),
+            ADD_MEMBER(fabric.domain_uuid, "domain-uuid", JOB_TEXT, "UUID",
+                       "6f1c2a9e-0b3d-4e57-8a21-c94d7e50b386",
+                       "The domain that must answer; by default the one that does now"),
             JOB_FLAG_MEMBER(struct fabric_add_request, dry_run, "dry-run",
                             "Ask the fabric, and store nothing"),
             {0},
@@ -396,7 +405,7 @@ always(const void *request G_GNUC_UNUSED)
 
 const struct job_type fabric_list_job = {
     .name = "fabric list",
-    .summary = "List the InfiniBand fabrics, and ask each how it is",
+    .summary = "List the InfiniBand fabrics and NVLink domains, and ask each how it is",
     .example = "--json",
     .has_csv = true,
     .result_size = sizeof(struct job_report),
@@ -406,7 +415,7 @@ const struct job_type fabric_list_job = {
 
 const struct job_type fabric_remove_job = {
     .name = "fabric remove",
-    .summary = "Forget an InfiniBand fabric to which no port is wired",
+    .summary = "Forget a fabric or an NVLink domain to which nothing is wired",
     .example = "hall --yes",
     .members =
         (const struct job_member[]){

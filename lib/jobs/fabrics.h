@@ -7,8 +7,10 @@
 
 struct fabric_add_request {
     struct new_fabric fabric; /* A dry run without a name only tries the credentials. */
-    char *password_file;      /* These two stand for the fabric's 'password' and 'ca'. */
+    char *password_file;      /* These stand for the fabric's last four members. */
     char *ca_file;
+    char *certificate_file;
+    char *key_file;
     bool dry_run;
 };
 
@@ -32,6 +34,13 @@ enum exit_status job_fabric_remove(const struct job_context *context,
                                    struct job_report *result, GError **error);
 
 extern const struct job_type fabric_add_job, fabric_list_job, fabric_remove_job;
+
+/* The plane with which it is registered. */
+const struct plane *fabric_find_plane(const char *name, GError **error);
+
+/* These take a fabric's answer. */
+json_t *fabric_row(const json_t *answer);
+enum exit_status fabric_exit_status(const json_t *answer);
 
 /* The row of each registered fabric, by what 'answers' has of it.  It asks none.  Those that
  * 'answers' lacks are "unknown", with the detail 'unasked'. */

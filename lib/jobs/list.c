@@ -4,6 +4,7 @@
 #include "jobs/capacity.h"
 #include "jobs/doctor.h"
 #include "jobs/enforce.h"
+#include "jobs/fabric_show.h"
 #include "jobs/fabrics.h"
 #include "jobs/gpumap.h"
 #include "jobs/log.h"
@@ -58,6 +59,7 @@ const struct job_type *const all_jobs[] = {
     &fabric_add_job,
     &fabric_list_job,
     &fabric_enforce_job,
+    &fabric_show_job,
     &fabric_remove_job,
     &adopt_job,
     &mode_job,

@@ -8,6 +8,7 @@
 /* What the steps can use of a run.  Any thread may call. */
 struct device_setup {
     const struct settings *settings;
+    const GPtrArray *hosts; /* Those that are being set up. */
     bool syncs_on_frontend;
 
     /* The result of an item that only the operator can put right. */

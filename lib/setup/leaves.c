@@ -60,6 +60,7 @@ setup_of(struct run *run)
 {
     return (struct setup_of_run){
         .setup = {.settings = run->settings,
+                  .hosts = run->request->hosts,
                   .syncs_on_frontend = run->run_on == RUN_ON_FRONTEND,
                   .needs_operator = item_needs_operator(run),
                   .add = add_item,

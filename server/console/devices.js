@@ -1,7 +1,7 @@
 // How tenants and their devices look.  Colour never stands alone: each has its name too.
 import {get} from "./api.js";
 import {el} from "./dom.js";
-import {loadPlanes} from "./planes.js";
+import {joinsGpus, loadPlanes, planeOfRole} from "./planes.js";
 
 /** @import {Device, Host, Port, Tenant} from "./types.js" */
 
@@ -21,11 +21,27 @@ export async function loadTenants() {
     return tenants;
 }
 
+/** @param {Port} port */
+export function isGpu(port) {
+    return joinsGpus(planeOfRole(port.role));
+}
+
+/**
+ * A wired GPU goes by its module's number, which is not the order of the addresses.
+ * @param {Host} host
+ */
+function numberGpus(host) {
+    const gpus = host.ports.filter(isGpu)
+        .map((port) => ({...port, rail: host.gpus.find(({address}) => address === port.address)?.module ?? port.rail}));
+
+    return {...host, ports: [...gpus.toSorted((a, b) => a.rail - b.rail), ...host.ports.filter((port) => !isGpu(port))]};
+}
+
 /** @returns {Promise<{hosts: Host[], tenants: Tenant[]}>} */
 export async function loadCloud() {
     const [{hosts}, tenants] = await Promise.all([get("hosts"), loadTenants()]);
 
-    return {hosts, tenants};
+    return {hosts: hosts.map(numberGpus), tenants};
 }
 
 /**

@@ -1,5 +1,5 @@
 // Each host, drawn as its partitions, GPUs and ports.
-import {colour, hostFilter, hostMatches, loadCloud, tile} from "./devices.js";
+import {colour, hostFilter, hostMatches, isGpu, loadCloud, tile} from "./devices.js";
 import {badge, card, count, el, empty, heading} from "./dom.js";
 import {isRail, planes} from "./planes.js";
 
@@ -10,9 +10,10 @@ const state = {filter: ""};
 /**
  * A partition's GPUs are side by side, whatever their module ids.
  * @param {Host} host
+ * @param {import("./types.js").Gpu[]} unwired
  */
-function drawBoard(host) {
-    const gpus = host.gpus.toSorted((a, b) => (a.module ?? 0) - (b.module ?? 0));
+function drawBoard(host, unwired) {
+    const gpus = unwired.toSorted((a, b) => (a.module ?? 0) - (b.module ?? 0));
     const partitionOf = (/** @type {import("./types.js").Gpu} */ gpu) => host.partitions.find((item) => item.gpus.includes(gpu.address));
     const ordered = [...new Set(gpus.flatMap((gpu) => partitionOf(gpu) ? gpus.filter((other) => partitionOf(other) === partitionOf(gpu)) : [gpu]))];
     const unheard = host.status === "offline" || host.status === "unknown";
@@ -31,24 +32,35 @@ function drawBoard(host) {
         bars.length ? el("div", {class: "tiles"}, bars) : el("span", {class: "quiet"}, unheard ? "not known" : "no active partition"),
         el("span", {class: "quiet"}, "GPUs"),
         el("div", {class: "tiles"}, ordered.map((gpu) =>
-            tile("div", gpu, el("small", {}, gpu.module === null ? gpu.address.slice(5) : `GPU ${gpu.module}`)))),
+            tile("div", gpu, el("small", {}, gpu.module === null ? gpu.address.replace(/^0000:/, "") : `GPU ${gpu.module}`)))),
     ];
+}
+
+/** @param {import("./types.js").Port} port */
+function labelOf(port) {
+    if (isGpu(port)) {
+        return `GPU ${port.rail}`;
+    }
+    return isRail(port.role) ? `rail ${port.rail}` : port.role;
 }
 
 /** @param {Host} host */
 function drawHost(host) {
+    const unwired = host.gpus.filter(({address}) => !host.ports.some((port) => port.address === address));
+    const islands = new Set(host.ports.filter(isGpu).map((port) => port.fabric ?? ""));
     const rows = planes().flatMap(({name, title}) => {
         const ports = host.ports.filter((port) => port.plane === name);
 
         return !ports.length ? [] : [el("span", {class: "quiet"}, title), el("div", {class: "tiles"}, ports.map((port) =>
-            tile("div", port, el("small", {}, isRail(port.role) ? `rail ${port.rail}` : port.role))))];
+            tile("div", port, el("small", {}, labelOf(port)))))];
     });
 
     return el("section", {class: "card host", "aria-label": host.name},
         el("div", {class: "bar"}, el("h2", {class: "grow"}, host.name),
+            [...islands].map((name) => name && el("a", {href: `#fabric/${encodeURIComponent(name)}`}, name)),
             host.bare_metal && badge("bare metal"), badge(host.mode), !host.bare_metal && badge(host.status)),
         host.detail && el("p", {class: "banner warn"}, host.detail),
-        el("div", {class: "board"}, host.gpus.length > 0 && drawBoard(host), rows));
+        el("div", {class: "board"}, unwired.length > 0 && drawBoard(host, unwired), rows));
 }
 
 /** @type {Page<{hosts: Host[]}>} */

@@ -3,7 +3,7 @@ import {logPage, operationsPage} from "./activity.js";
 import {call, session, setSession} from "./api.js";
 import {actionForm} from "./dialog.js";
 import {button, el, empty, failure, field, heading} from "./dom.js";
-import {fabricsPage} from "./fabrics.js";
+import {fabricPage, fabricsPage} from "./fabrics.js";
 import {findingsPage} from "./findings.js";
 import {hostsPage} from "./hosts.js";
 import {overviewPage} from "./overview.js";
@@ -15,6 +15,8 @@ const REFRESH_MS = 5000;
 /** @type {Record<string, import("./types.js").Page<any>>} */
 const MENU = {overview: overviewPage, hosts: hostsPage, ports: portsPage, tenants: tenantsPage, fabrics: fabricsPage,
     findings: findingsPage, operations: operationsPage, log: logPage};
+/** @type {Record<string, [import("./types.js").Page<any>, import("./types.js").Page<any>]>} Each with its list. */
+const DETAILS = {tenant: [tenantPage, tenantsPage], fabric: [fabricPage, fabricsPage]};
 const header = /** @type {HTMLElement} */ (document.getElementById("header"));
 const main = /** @type {HTMLElement} */ (document.getElementById("main"));
 
@@ -68,7 +70,9 @@ async function load() {
             draw();
         }
     }
-    timer = setTimeout(load, REFRESH_MS);
+    if (!view.page.asksDevices) {
+        timer = setTimeout(load, REFRESH_MS);
+    }
 }
 
 function drawSignIn() {
@@ -96,7 +100,8 @@ function navigate() {
     const menu = user?.operator ? MENU : {tenants: tenantsPage};
     const [name = "", argument = ""] = location.hash.slice(1).split("/");
     const entries = Object.entries(menu);
-    const page = name === "tenant" ? tenantPage : (entries.find(([key]) => key === name) ?? entries[0])[1];
+    const listed = (entries.find(([key]) => key === name) ?? entries[0])[1];
+    const [page, current] = Object.hasOwn(DETAILS, name) ? DETAILS[name] : [listed, listed];
 
     view = {page, argument};
     document.getElementById("notice")?.replaceChildren();
@@ -104,7 +109,7 @@ function navigate() {
     header.replaceChildren(
         el("strong", {}, el("img", {src: "console/icon.svg", alt: "", width: 20, height: 20}), "onefabric"),
         el("nav", {}, user && entries.map(([key, item]) => el("a", {href: `#${key}`,
-            "aria-current": item === (page === tenantPage ? tenantsPage : page) && "page"}, item.title))),
+            "aria-current": item === current && "page"}, item.title))),
         el("div", {class: "bar"}, user && el("span", {class: "quiet"}, user.user), button("Theme", switchTheme),
             user && button("Sign out", () => call("DELETE", "session").catch(() => null).then(() => setSession(null)))));
     if (user) {

@@ -1,6 +1,6 @@
 // Whether the cloud is isolated and healthy, and what is not.
 import {get} from "./api.js";
-import {chip, loadCloud} from "./devices.js";
+import {chip, isGpu, loadCloud} from "./devices.js";
 import {badge, card, count, el, empty, heading, table, toneOf, when} from "./dom.js";
 import {findingsTable, needsAttention} from "./findings.js";
 import {loadPlanes, poolTitle} from "./planes.js";
@@ -47,6 +47,11 @@ function gauge(title, used, size, note) {
         el("meter", {value: used, max: size, high: 0.9 * size, optimum: 0, "aria-label": title}));
 }
 
+/** @param {Host} host */
+function nicsOf(host) {
+    return host.ports.filter((port) => !isGpu(port));
+}
+
 /**
  * @param {Host[]} hosts
  * @param {Tenant[]} tenants
@@ -56,7 +61,7 @@ function drawTenants(hosts, tenants) {
 
     for (const host of hosts) {
         for (const kind of /** @type {const} */ (["gpus", "ports"])) {
-            for (const device of host[kind]) {
+            for (const device of kind === "gpus" ? host.gpus : nicsOf(host)) {
                 const row = rows.get(device.tenant ?? "");
 
                 if (row) {
@@ -96,7 +101,7 @@ export const overviewPage = {
                 Component: (row) => el("span", {class: "nowrap"}, `${row.kind} ${row.name}`), Cause: (row) => row.detail})) : "",
             el("div", {class: "cards"},
                 cloud && usage("GPUs", cloud.hosts.flatMap((host) => host.gpus)),
-                cloud && usage("Ports", cloud.hosts.flatMap((host) => host.ports)),
+                cloud && usage("Ports", cloud.hosts.flatMap(nicsOf)),
                 health.pools.map((pool) => gauge(poolTitle(pool.name), pool.used, pool.size, "taken"))),
             card("Tenants", cloud ? drawTenants(cloud.hosts, cloud.tenants) : empty("OpenNebula does not answer.")),
         ];

@@ -1,20 +1,32 @@
 // The planes that this daemon has.  No page knows any by name.
 import {get} from "./api.js";
 
-/** @import {Plane, Tenant} from "./types.js" */
+/** @import {FabricKind, Plane, Tenant} from "./types.js" */
 
-/** @type {?Plane[]} */
+/** @type {?{"x-planes": Plane[], "x-fabric-kinds"?: FabricKind[]}} */
 let known = null;
 
 // They change only with the daemon, and a new daemon means a new sign-in.
 addEventListener("session", () => known = null);
 
 export async function loadPlanes() {
-    known ??= (await get("openapi.json"))["x-planes"];
+    known ??= await get("openapi.json");
 }
 
 export function planes() {
-    return known ?? [];
+    return known?.["x-planes"] ?? [];
+}
+
+export function fabricKinds() {
+    return known?.["x-fabric-kinds"] ?? [];
+}
+
+/**
+ * Whether its ports are GPUs.
+ * @param {Plane | undefined} plane
+ */
+export function joinsGpus(plane) {
+    return plane?.roles.some(({gpu}) => gpu) ?? false;
 }
 
 /** @param {string} role */

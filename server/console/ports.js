@@ -1,6 +1,6 @@
 // Hosts by rails: ports are ticked, previewed, and assigned or released.
 import {call} from "./api.js";
-import {chip, holderOf, hostFilter, hostMatches, loadCloud, tile} from "./devices.js";
+import {chip, holderOf, hostFilter, hostMatches, isGpu, loadCloud, tile} from "./devices.js";
 import {ask, outcomeOf} from "./dialog.js";
 import {button, card, count, el, empty, field, heading, mono, table} from "./dom.js";
 import {networkOf, planeOfRole, planes} from "./planes.js";
@@ -62,15 +62,16 @@ function move(event) {
 /** @param {Place[][]} rows */
 function drawGrid(rows) {
     const rails = Array.from({length: Math.max(...rows.map((row) => row.length))}, (_, index) => index);
+    const [noun, word] = isGpu(rows[0][0].port) ? ["GPU", "GPU"] : ["Rail", "rail"];
     const grid = el("div", {class: "scroll grid", onkeydown: move}, el("table", {},
         el("thead", {}, el("tr", {},
             el("th", {scope: "col"}, el("label", {}, checkbox(rows.flat(), "0-0", "All ports"), "All")),
             rails.map((rail) => el("th", {scope: "col"}, el("label", {},
-                checkbox(rows.flatMap((row) => row[rail] ?? []), `0-${rail + 1}`, `Rail ${rail + 1}`), `Rail ${rail + 1}`))))),
+                checkbox(rows.flatMap((row) => row[rail] ?? []), `0-${rail + 1}`, `${noun} ${rail + 1}`), `${noun} ${rail + 1}`))))),
         el("tbody", {}, rows.map((row, index) => el("tr", {},
             el("th", {scope: "row"}, el("label", {}, checkbox(row, `${index + 1}-0`, `All of ${row[0].host.name}`), row[0].host.name)),
             row.map((place, rail) => el("td", {}, tile("label", place.port,
-                checkbox([place], `${index + 1}-${rail + 1}`, `${place.host.name} rail ${rail + 1}, ${holderOf(place.port)}`)))))))));
+                checkbox([place], `${index + 1}-${rail + 1}`, `${place.host.name} ${word} ${rail + 1}, ${holderOf(place.port)}`)))))))));
 
     (grid.querySelector(`#cell-${state.cursor}`) ?? grid.querySelector("input"))?.setAttribute("tabindex", "0");
     grid.addEventListener("focusin", (event) => {

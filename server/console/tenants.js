@@ -3,7 +3,7 @@ import {call, get, session} from "./api.js";
 import {chip, loadTenants} from "./devices.js";
 import {ask, outcomeOf} from "./dialog.js";
 import {badge, button, card, el, field, heading, mono, table} from "./dom.js";
-import {describeNetwork, planeOfRole, planes, valueOf} from "./planes.js";
+import {describeNetwork, joinsGpus, networkOf, planeOfRole, planes, valueOf} from "./planes.js";
 
 /** @import {Page, Tenant, TenantDevice} from "./types.js" */
 
@@ -29,9 +29,20 @@ function stateOf({state, degraded}) {
     return [badge(state), " ", degraded && badge("degraded")];
 }
 
-/** The first number of each plane. */
-function numberColumns() {
-    return Object.fromEntries(planes().map(({numbers: [{label, member}]}) =>
+/**
+ * Where no tenant is on a plane of GPUs, it would be mistaken for the NVLink within each host.
+ * @param {Tenant[]} tenants
+ */
+function planesFor(tenants) {
+    return planes().filter((plane) => !joinsGpus(plane) || tenants.some((tenant) => networkOf(tenant, plane)));
+}
+
+/**
+ * The first number of each plane.
+ * @param {Tenant[]} tenants
+ */
+function numberColumns(tenants) {
+    return Object.fromEntries(planesFor(tenants).map(({numbers: [{label, member}]}) =>
         [label, (/** @type {Tenant} */ tenant) => valueOf(tenant, member)]));
 }
 
@@ -42,7 +53,7 @@ export const tenantsPage = {
     draw: (tenants) => [
         heading("Tenants", session()?.operator && button("New tenant", create, {primary: true})),
         card("", table(tenants, {
-            Tenant: (row) => chip(row.name), State: stateOf, Owner: ownerOf, ...numberColumns(),
+            Tenant: (row) => chip(row.name), State: stateOf, Owner: ownerOf, ...numberColumns(tenants),
             Assignments: (row) => row.assignments, Description: (row) => row.description,
         }, session()?.operator ? "There is no tenant yet." : "You have no tenant. Your operator can create one.")),
     ],
@@ -90,7 +101,10 @@ export const tenantPage = {
     load: async (name) => (await Promise.all([get(`tenants/${encodeURIComponent(name)}`), loadTenants()]))[0],
 
     draw(tenant) {
-        const on = (/** @type {string} */ plane) => tenant.devices.filter((device) => planeOfRole(device.kind)?.name === plane);
+        const planeOf = (/** @type {TenantDevice} */ {kind, port}) => kind === "gpu" && port ? planes().find(joinsGpus) : planeOfRole(kind);
+        const on = (/** @type {string} */ plane) => tenant.devices.filter((device) => planeOf(device)?.name === plane);
+        const shown = planes().filter((plane) => on(plane.name).length || planesFor([tenant]).includes(plane));
+        const gpus = tenant.devices.filter(({kind, port}) => kind === "gpu" && !port);
         const facts = {State: stateOf(tenant), Owner: ownerOf(tenant), vNet: tenant.vnet ?? "none",
             "GPU limit": tenant.max_gpus ?? "none", Description: tenant.description ?? "none"};
 
@@ -100,8 +114,8 @@ export const tenantPage = {
             ...(tenant.unknown ?? []).map(({host, device, detail}) =>
                 el("p", {class: "banner warn"}, `Not known: ${[host, device].filter(Boolean).join(" ")}: ${detail}.`)),
             el("div", {class: "cards wide"},
-                planes().map((plane) => drawPlane(plane.title, describeNetwork(tenant, plane), on(plane.name))),
-                drawPlane("GPUs", "An NVLink partition for each VM", tenant.devices.filter(({kind}) => kind === "gpu"))),
+                shown.map((plane) => drawPlane(plane.title, describeNetwork(tenant, plane), on(plane.name))),
+                (gpus.length > 0 || !shown.some(joinsGpus)) && drawPlane("GPUs", "An NVLink partition for each VM", gpus)),
         ];
     },
 };

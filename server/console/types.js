@@ -10,7 +10,7 @@
  *
  * @typedef {Device & {module: ?number}} Gpu
  * @typedef {Device & {role: string, plane: string, rail: number, port: ?string, link: ?string, verdict: ?string, found: ?string,
- *     detail: ?string}} Port
+ *     detail: ?string, fabric?: ?string}} Port
  *
  * @typedef {object} Host
  * @property {number} id
@@ -26,7 +26,7 @@
  * @typedef {object} Plane
  * @property {string} name
  * @property {string} title
- * @property {{name: string, rail: boolean}[]} roles
+ * @property {{name: string, rail: boolean, gpu?: boolean}[]} roles
  * @property {{member: string, label: string, pool: string, pool_title: string}[]} numbers Each is a member of a tenant.
  * @property {string[]} settings The tenant's other members for this plane.
  *
@@ -53,6 +53,7 @@
  *     pools: {name: string, range: string, size: number, used: number}[]}} Health
  * @typedef {{name: string, backend: string, url: ?string, clusters: ?string, status: string, detail: ?string,
  *     ports: ?number}} Fabric
+ * @typedef {{title: string, noun: string, backends: string[], options: string[]}} FabricKind
  * @typedef {{id: string, type: string, status: string, actor: string, command: string[], created: string,
  *     error: ?string}} Operation
  * @typedef {{time: string, actor: string, action: string, tenant: ?string, vm: ?number, host: ?string,
@@ -65,6 +66,7 @@
  * @template Data
  * @typedef {object} Page
  * @property {string} title
+ * @property {boolean} [asksDevices] Then it loads again only on request.
  * @property {(argument: string) => Promise<Data>} load
  * @property {(data: Data) => (Node | string)[]} draw
  */

@@ -9,7 +9,7 @@ await withPage(async (page) => {
     await signIn(page, "oneadmin");
 
     await open(page, "Fabrics");
-    await see(page, "No InfiniBand fabric is registered.");
+    await see(page, "None is registered.");
     await press(page, "Register a fabric");
     await page.getByLabel("Name").fill("hall");
     await page.getByLabel("URL").fill("https://sm01");

@@ -22,6 +22,8 @@
 #include "planes/infiniband/roles.h"
 #include "planes/infiniband/tools.h"
 #include "planes/infiniband/ufm.h"
+#include "planes/nvl72/grpc_http.h"
+#include "planes/nvl72/nmxc.h"
 #include "planes/nvswitch/agent.h"
 #include "planes/nvswitch/gpumap.h"
 #include "planes/nvswitch/hypervisor.h"
@@ -193,6 +195,50 @@ feed_kernel(char *text)
     g_ptr_array_unref(leaks_find(observation));
 }
 
+/* All of the input, which as a text ends at its first NUL. */
+static GBytes *input;
+
+static void *
+open_nothing(const struct nvl_domain *domain, const char *endpoint G_GNUC_UNUSED)
+{
+    return g_strdup(domain->name);
+}
+
+static bool
+answer_with_input(void *connection G_GNUC_UNUSED, const char *path G_GNUC_UNUSED,
+                  GBytes *body G_GNUC_UNUSED, deadline_t deadline G_GNUC_UNUSED,
+                  struct grpc_http_reply *reply, GError **error G_GNUC_UNUSED)
+{
+    gsize size = 0;
+    const char *data = g_bytes_get_data(input, &size);
+
+    reply->status = 200;
+    g_string_append_len(reply->fields, data, (gssize)size);
+    g_string_append(reply->fields, "\ngrpc-status: 0\r\n");
+    g_string_append_len(reply->body, data, (gssize)size);
+    return true;
+}
+
+/* The input is each reply to a greeting; and its halves are the two lists. */
+static void
+feed_nmxc(char *text G_GNUC_UNUSED)
+{
+    static const struct grpc_http_class class = {open_nothing, g_free, answer_with_input};
+    const struct nvl_domain domain = {.name = "fuzz",
+                                      .path = "",
+                                      .endpoints = (char *[]){"sw1:1", NULL},
+                                      .domain_uuid = "",
+                                      .security = NVL_PLAIN,
+                                      .timeout = 1};
+    gsize size = g_bytes_get_size(input);
+    g_autoptr(GBytes) gpus = g_bytes_new_from_bytes(input, 0, size / 2);
+    g_autoptr(GBytes) partitions = g_bytes_new_from_bytes(input, size / 2, size - size / 2);
+
+    grpc_http_use(&class);
+    nmxc_close(nmxc_open(&domain, deadline_in(5), NULL));
+    nmxc_state_free(nmxc_state_parse(gpus, partitions, NULL));
+}
+
 static const struct {
     const char *name;
     const char *samples; /* Where its seeds are. */
@@ -208,6 +254,7 @@ static const struct {
     {"replies", "nvue infiniband", feed_replies},
     {"http", "nvue", feed_http},
     {"kernel", "nvue", feed_kernel},
+    {"nmxc", "", feed_nmxc},
 };
 
 static void (*feed)(char *text);
@@ -238,6 +285,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
 
+    input = g_bytes_new(data, size);
     feed(text);
+    g_bytes_unref(input);
     return 0;
 }

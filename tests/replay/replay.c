@@ -10,14 +10,14 @@
 #include "util/text.h"
 
 #define READING_COMMANDS "verify|reach|audit|doctor|why|wiring"
-#define SETTINGS_FILES "\\$ETC/onefabric(\\.conf|/fabrics/\\w[\\w.-]*\\.conf)"
+#define SETTINGS_FILES "\\$ETC/onefabric(\\.conf|/(fabrics|domains)/\\w[\\w.-]*\\.conf)"
 
 /* A bundle comes from outside, so none of its paths may lead anywhere on this machine. */
 static bool
 is_kept(const char *line)
 {
     return text_matches("(partitions_file|remotes_dir|\\w*m_?key\\w*) = .*", line) ||
-           text_matches("(?!auth )\\w+ = [^/]*", line);
+           text_matches("(?!auth |security )\\w+ = [^/]*", line);
 }
 
 static bool
@@ -38,6 +38,9 @@ write_settings(const char *name, const char *text, GError **error)
     }
     if (strstr(name, "/fabrics/")) {
         g_string_append_printf(kept, "url = https://ufm.invalid\npassword_file = %s\n", password);
+    }
+    if (strstr(name, "/domains/")) {
+        g_string_append(kept, "security = plain\n");
     }
     return file_replace_with_mode(password, "oneadmin:none\n", 0600, error) &&
            file_replace(path, kept->str, error);

@@ -2,6 +2,7 @@
 
 #include "one/transport.h"
 #include "planes/infiniband/ufm_https.h"
+#include "planes/nvl72/grpc_http.h"
 #include "remote/remote.h"
 #include "util/ssh.h"
 #include "util/text.h"
@@ -253,6 +254,34 @@ ask_ufm(void *connection G_GNUC_UNUSED, const struct ufm_https_request *request,
     return status;
 }
 
+static void *
+open_domain(const struct nvl_domain *domain, const char *endpoint G_GNUC_UNUSED)
+{
+    return g_strdup(domain->name);
+}
+
+static bool
+ask_domain(void *name, const char *path, GBytes *body G_GNUC_UNUSED,
+           deadline_t deadline G_GNUC_UNUSED, struct grpc_http_reply *reply, GError **error)
+{
+    const char *text = json_text_at(answer("grpc", name, path, error), "reply");
+
+    if (!text) {
+        return false;
+    }
+
+    gsize size = 0;
+    g_autofree char *message = (char *)g_base64_decode(text, &size);
+    guint32 length = GUINT32_TO_BE(size);
+
+    reply->status = 200;
+    g_string_append(reply->fields, "grpc-status: 0\r\n");
+    g_string_append_c(reply->body, 0);
+    g_string_append_len(reply->body, (const char *)&length, sizeof length);
+    g_string_append_len(reply->body, message, (gssize)size);
+    return true;
+}
+
 void
 replies_install(void)
 {
@@ -263,6 +292,7 @@ replies_install(void)
                                               .is_alive = is_alive,
                                               .close = g_free};
     static const struct ufm_https_class ufm = {open_ufm, g_free, ask_ufm};
+    static const struct grpc_http_class domains = {open_domain, g_free, ask_domain};
 
     if (!used) {
         used = g_hash_table_new(NULL, NULL);
@@ -271,4 +301,5 @@ replies_install(void)
     remote_use(&hosts);
     ssh_use(&ssh_class);
     ufm_https_use(&ufm);
+    grpc_http_use(&domains);
 }

@@ -1,6 +1,5 @@
 #include "planes/infiniband/registry.h"
 
-#include <errno.h>
 #include <glib/gstdio.h>
 
 #include "one/objects.h"
@@ -11,17 +10,11 @@
 #include "planes/infiniband/serving.h"
 #include "util/each.h"
 #include "util/file.h"
-#include "util/location.h"
-
-/* No name of a fabric begins so, and its file is not among those that are loaded. */
-#define CANDIDATE ".candidate"
 
 static char *
 file_of(const char *name, const char *kind)
 {
-    g_autofree char *directory = location_expand(FABRICS_DIR);
-
-    return g_strdup_printf("%s/%s.%s", directory, name, kind);
+    return registry_path(FABRICS_DIR, name, kind);
 }
 
 static json_t *
@@ -80,45 +73,26 @@ remove_files(const char *name)
     }
 }
 
-static void
-add_key(GString *text, const char *key, const char *value)
-{
-    if (value) {
-        g_string_append_printf(text, "%s = \"%s\"\n", key, value);
-    }
-}
-
-static bool
-add_file(GString *text, const char *name, const char *kind, const char *content, GError **error)
-{
-    if (!content) {
-        return true;
-    }
-
-    g_autofree char *path = file_of(name, kind);
-
-    g_string_append_printf(text, "%s_file = %s\n", kind, path);
-    return file_replace_with_mode(path, content, 0600, error);
-}
-
 /* No key that names a command or a file can be set this way. */
 static bool
 write_files(const struct new_fabric *fabric, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *path = file_of(fabric->name, "conf");
+    g_autofree char *password = file_of(fabric->name, "password");
+    g_autofree char *ca = file_of(fabric->name, "ca");
 
-    add_key(text, "backend", fabric->backend);
-    add_key(text, "url", fabric->url);
-    add_key(text, "user", fabric->user);
-    add_key(text, "clusters", fabric->clusters);
-    add_key(text, "ports", fabric->ports);
-    add_key(text, "pinned_key", fabric->pinned_key);
-    add_key(text, "shared_pkeys", fabric->shared_pkeys);
-    add_key(text, "subnet_managers", fabric->subnet_managers);
-    add_key(text, "auth", fabric->auth);
-    if (!add_file(text, fabric->name, "password", fabric->password, error) ||
-        !add_file(text, fabric->name, "ca", fabric->ca, error)) {
+    registry_add_key(text, "backend", fabric->backend);
+    registry_add_key(text, "url", fabric->url);
+    registry_add_key(text, "user", fabric->user);
+    registry_add_key(text, "clusters", fabric->clusters);
+    registry_add_key(text, "ports", fabric->ports);
+    registry_add_key(text, "pinned_key", fabric->pinned_key);
+    registry_add_key(text, "shared_pkeys", fabric->shared_pkeys);
+    registry_add_key(text, "subnet_managers", fabric->subnet_managers);
+    registry_add_key(text, "auth", fabric->auth);
+    if (!registry_add_file(text, "password_file", password, fabric->password, error) ||
+        !registry_add_file(text, "ca_file", ca, fabric->ca, error)) {
         return false;
     }
     return file_replace(path, text->str, error);
@@ -179,7 +153,7 @@ check_pkeys(struct one *one, const json_t *pkeys, GError **error)
 static json_t *
 ask_candidate(const struct settings *settings, struct one *one, bool is_to_stay, GError **error)
 {
-    g_autofree char *path = file_of(CANDIDATE, "conf");
+    g_autofree char *path = file_of(REGISTRY_CANDIDATE, "conf");
     g_autoptr(fabric_t) fabric = fabric_load(path);
     g_autoptr(json_t) answer = ib_ask(settings, fabric);
 
@@ -207,18 +181,18 @@ registry_try_out(const struct settings *settings, struct one *one, const struct 
     struct new_fabric candidate = *fabric;
     json_t *answer = NULL;
 
-    candidate.name = CANDIDATE;
+    candidate.name = REGISTRY_CANDIDATE;
     /* It is tried by password, so that a refusal leaves no token behind. */
     candidate.auth = NULL;
     if (write_files(&candidate, error)) {
         answer = ask_candidate(settings, one, fabric->name != NULL, error);
     }
-    remove_files(CANDIDATE);
+    remove_files(REGISTRY_CANDIDATE);
     return answer;
 }
 
 static bool
-registry_add(const struct new_fabric *fabric, GError **error)
+registry_add(const struct new_fabric *fabric, const json_t *answer G_GNUC_UNUSED, GError **error)
 {
     if (!write_files(fabric, error)) {
         remove_files(fabric->name);
@@ -232,14 +206,23 @@ registry_remove(const char *name, GError **error)
 {
     g_autofree char *path = file_of(name, "conf");
 
-    if (g_unlink(path) != 0) {
-        return fail(error, ERROR_FAILED, "cannot remove %s: %s", path, g_strerror(errno));
+    if (!registry_remove_file(path, error)) {
+        return false;
     }
     remove_files(name);
     return true;
 }
 
 const struct fabric_registry ib_registry = {
+    .title = "InfiniBand",
+    .noun = "fabric",
+    .backends = (const char *const[]){"ufm", "opensm", NULL},
+    .options = (const char *const[]){"url", "user", "password", "auth", "ca", "pinned_key",
+                                     "clusters", "ports", "shared_pkeys", "subnet_managers", NULL},
+    .is_known_to_ones = true,
+    .after_add =
+        "then see that the hosts' PCI filter has 15b3:*:0207, so that they list their InfiniBand ports",
+    .after_remove = "its PKeys, and any token of ours, stay on the fabric",
     .list = registry_list,
     .ask = registry_ask,
     .try_out = registry_try_out,

@@ -7,7 +7,10 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/nvl72/nmxc.c lib/planes/nvl72/nmxc.h \
 	lib/planes/nvl72/nmxc_codes.c lib/planes/nvl72/nmxc_codes.h \
 	lib/planes/nvl72/nmxc_session.c lib/planes/nvl72/nmxc_session.h \
-	lib/planes/nvl72/nmxc_state.c lib/planes/nvl72/nmxc_state.h
+	lib/planes/nvl72/nmxc_state.c lib/planes/nvl72/nmxc_state.h \
+	lib/planes/nvl72/registry.c lib/planes/nvl72/registry.h \
+	lib/planes/nvl72/registry_answer.c lib/planes/nvl72/registry_answer.h \
+	lib/planes/nvl72/setup.c lib/planes/nvl72/setup.h
 
 nodist_lib_libonefabric_a_SOURCES = lib/planes/nvl72/nmxc.pb-c.c lib/planes/nvl72/nmxc.pb-c.h
 EXTRA_DIST += lib/planes/nvl72/nmxc.proto

@@ -121,7 +121,8 @@ check_dates(const X509 *certificate, const char *path, char **warning, GError **
     if (now > ends) {
         return fail(error, ERROR_FAILED, "the certificate %s expired on %s; renew it", path, date);
     }
-    if (warning && !*warning && ends - now < WARNING_DAYS * 24 * 3600) {
+    /* One that is renewed each month would else always warn. */
+    if (warning && !*warning && ends - now < MIN(WARNING_DAYS * 24 * 3600, (ends - begins) / 4)) {
         *warning = g_strdup_printf("the certificate %s expires on %s; renew it", path, date);
     }
     return true;

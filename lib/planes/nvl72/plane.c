@@ -3,8 +3,10 @@
 #include "planes/nvl72/last_seen.h"
 #include "planes/nvl72/networks.h"
 #include "planes/nvl72/observe.h"
+#include "planes/nvl72/registry.h"
 #include "planes/nvl72/roles.h"
 #include "planes/nvl72/settings.h"
+#include "planes/nvl72/setup.h"
 #include "planes/nvl72/steps.h"
 #include "planes/nvl72/transaction.h"
 #include "planes/nvl72/watch.h"
@@ -152,6 +154,8 @@ const struct plane nvl72_plane = {
     .networks = (const struct network_kind *const[]){&nvlink_network, NULL},
     .adopter = &nvl_adopter,
     .enforcer = &nvl_enforcer,
+    .setup = &nvl_setup,
+    .registry = &nvl_registry,
     .watcher = &nvl_watcher,
     .claim = claim,
     .batch_key = batch_key,
@@ -163,5 +167,7 @@ const struct plane nvl72_plane = {
     .health = health,
     .find_away = find_away,
     .read_links = read_links,
+    .add_public_settings = nvl_domains_add_public_settings,
+    .check_access = nvl_check_access,
     .examine_gpus = nvl_examine_gpus,
 };

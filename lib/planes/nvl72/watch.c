@@ -3,6 +3,7 @@
 #include "planes/nvl72/identity.h"
 #include "planes/nvl72/last_seen.h"
 #include "planes/nvl72/observe.h"
+#include "planes/nvl72/registry_answer.h"
 #include "planes/nvl72/roles.h"
 #include "planes/nvl72/settings.h"
 #include "util/each.h"
@@ -13,10 +14,7 @@ list_domains(const struct settings *settings, const GPtrArray *hosts G_GNUC_UNUS
     json_t *list = json_array();
 
     FOR_EACH (struct nvl_domain, domain, nvl72_config(settings)->domains) {
-        json_array_append_new(list, json_pack("{s:o, s:s, s:o, s:s, s:s, s:n}", "name",
-                                              json_text(domain->name), "backend", "nmxc", "url",
-                                              json_text(domain->addresses), "clusters", "",
-                                              "status", "unknown", "detail"));
+        json_array_append_new(list, nvl_describe(domain, "unknown", NULL));
     }
     return list;
 }
@@ -47,26 +45,13 @@ digest_of(const struct nvl_domain *domain, const struct nmxc_state *state)
 static void
 describe_health(const struct nvl_domain *domain, const struct nmxc_state *state, json_t *health)
 {
-    json_t *links = json_object();
     json_t *ids = json_array();
 
-    FOR_EACH (struct nmxc_gpu, gpu, state->gpus) {
-        json_object_set_new(links, nvl_uid_key(gpu->uid).text,
-                            json_boolean(gpu->health == NMXC_GPU_HEALTHY));
-    }
     FOR_EACH (struct nmxc_partition, partition, state->partitions) {
         json_array_append_new(ids, json_integer(partition->id));
     }
-    json_object_set_new(health, "links", links);
+    json_object_update_new(health, nvl_describe_state(domain, state));
     json_object_set_new(health, "partitions", ids);
-    if (nmxc_find_partition(state, NMXC_DEFAULT_PARTITION)) {
-        json_object_set_new(health, "status", json_string("fault"));
-        json_object_set_new(health, "detail",
-                            json_sprintf(NVL_DEFAULT_IS_THERE, domain->name, domain->name));
-    } else if (state->trouble) {
-        json_object_set_new(health, "status", json_string("degraded"));
-        json_object_set_new(health, "detail", json_text(state->trouble));
-    }
 }
 
 static bool

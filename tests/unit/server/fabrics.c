@@ -5,6 +5,7 @@
 #include <glib/gstdio.h>
 
 #include "jobs/call.h"
+#include "jobs/fabric_show.h"
 #include "jobs/fabrics.h"
 #include "util/file.h"
 #include "util/location.h"
@@ -152,6 +153,133 @@ TEST(a_fabric_that_is_in_use_stays_and_so_does_a_password_that_another_names)
     assert_true(g_file_test(path_of("old.password"), G_FILE_TEST_EXISTS));
 }
 
+static const char *
+domain_file(const char *file)
+{
+    g_autofree char *directory = location_expand("$ETC/onefabric/domains");
+
+    return keep_printf("%s/%s", directory, file);
+}
+
+static char *
+take_file(const char *file)
+{
+    char *text = file_read_text(domain_file(file), NULL);
+
+    g_unlink(domain_file(file));
+    return text;
+}
+
+/* The body that registers a fresh rack, of which nothing is on the front-end.  The cloud frees it.
+ */
+static json_t *
+add_unregistered_rack(void)
+{
+    cloud.racks[0] = fake_nmxc_new("row3", 1, 2);
+    fake_nmxc_write_config(cloud.racks[0], NULL);
+    fake_nmxc_move_leader(cloud.racks[0], 1);
+    g_free(take_file("row3.conf"));
+
+    g_autofree char *ca = take_file("row3.ca");
+    g_autofree char *certificate = take_file("row3.crt");
+    g_autofree char *key = take_file("row3.key");
+
+    return keep_json(json_pack("{s:s, s:s, s:s, s:s, s:s}", "name", "rack1", "addresses",
+                               "row3-sw1,row3-sw2", "ca", ca, "certificate", certificate, "key",
+                               key));
+}
+
+/* 'changes' are JSON. */
+static struct answer *
+register_rack(json_t *wish, const char *changes)
+{
+    g_autoptr(json_t) body = json_of(changes);
+
+    json_object_update_missing(body, wish);
+
+    g_autofree char *line = json_to_line(body);
+
+    return ask("POST", V1 "/fabrics", .raw = line);
+}
+
+TEST(a_domain_is_registered_with_the_uuid_that_answers)
+{
+    static const char *const refusals[][2] = {
+        {"{'addresses': 'row3-sw3'}", "row3-sw3:9370: cannot connect"},
+        {"{'addresses': 'a\\nkey_file = /etc/shadow'}", "addresses must be"},
+        {"{'domain_uuid': '11111111-2222-3333-4444-555555555555'}", "it controls domain 6f1c"},
+        {"{'security': 'tls', 'key': 'x'}", "it hung up"},
+        {"{'addresses': 'row3-sw3', 'key': 'x'}", "--key-file has no key"},
+        {"{'clusters': 'default'}", "--clusters does not go with --backend nmxc"},
+        {"{'backend': 'ufm'}", "--addresses does not go with --backend ufm"},
+    };
+    json_t *wish = add_unregistered_rack();
+    GStatBuf info;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++) {
+        struct answer *answer = register_rack(wish, refusals[i][0]);
+
+        assert_refused(answer, 400, refusals[i][1]);
+        assert_null(strstr(answer->text, "candidate"));
+    }
+    assert_members(assert_status(register_rack(wish, "{'dry_run': true}"), 200), "ports", "8");
+    assert_int_equal(g_rmdir(domain_file("")), 0);
+
+    json_t *row = assert_status(register_rack(wish, "{}"), 201);
+    g_autofree char *text = file_read_text(domain_file("rack1.conf"), NULL);
+
+    assert_members(row, "backend status", "nmxc fault");
+    assert_contains(json_text_at(row, "detail"), "'onefabric fabric enforce rack1'");
+    assert_contains(text, fake_nmxc_uuid(cloud.racks[0]));
+    assert_int_equal(g_stat(domain_file("rack1.key"), &info), 0);
+    assert_int_equal(info.st_mode & 0777, 0600);
+    assert_refused(register_rack(wish, "{'name': 'again'}"), 409, "registered already, as rack1");
+    assert_refused(ask("POST", V1 "/fabrics", "{'name': 'rack1', " HALL "}"), 409, "already");
+    assert_null(strstr(ask("GET", V1 "/log")->text, "PRIVATE KEY"));
+    assert_int_equal(fake_nmxc_counts(cloud.racks[0]).writes, 0);
+
+    cloud_add_fabric(FAKE_UFM);
+    assert_column(json_at(get(V1 "/fabrics"), "fabrics"), "backend", "ufm nmxc");
+    assert_column(json_at(get("/fabrics"), "fabrics"), "name", "ib ethernet");
+    assert_column(json_at(run(&fabric_list_job, "--json"), "result/fabrics"), "status", "ok fault");
+    assert_members(run(&fabric_remove_job, "rack1 --yes --json"), "exit", "0");
+    assert_int_equal(g_rmdir(domain_file("")), 0);
+}
+
+TEST(a_fabric_of_either_kind_shows_its_devices)
+{
+    struct fake_nmxc *rack = cloud_add_rack(2);
+
+    fake_nmxc_create(rack, CLOUD_ALICE_PARTITION, "onefabric-1001", 56, false);
+    fake_nmxc_create(rack, CLOUD_BOB_PARTITION, "by hand", 0, false);
+    fake_nmxc_move(rack, fake_nmxc_uid(rack, 0, 2), CLOUD_ALICE_PARTITION);
+    fake_nmxc_set_health(rack, fake_nmxc_uid(rack, 0, 3), 3);
+    fake_nmxc_pull_tray(rack, 1, true);
+    cloud_add_fabric(FAKE_UFM);
+
+    json_t *shown = get(V1 "/fabrics/rack1");
+
+    assert_members(shown, "fabric/status fabric/detail", "ok 1 of its GPUs are not healthy");
+    assert_column(json_at(shown, "partitions"), "tenant", "alice null");
+    assert_column(json_at(shown, "devices"), "link",
+                  "up up down up missing missing missing missing");
+    assert_members(json_array_get(json_at(shown, "devices"), 1),
+                   "host address module partition tenant",
+                   "rack1-tray00 0008:01:00.0 2 1001 alice");
+    assert_contains(column(json_at(get(V1 "/fabrics/ib"), "devices"), "host"), "gpu03");
+    assert_refused(ask("GET", V1 "/fabrics/annex"), 400, "no fabric 'annex'");
+    assert_contains(members(run(&fabric_remove_job, "rack1 --yes --json"), "error"),
+                    "host rack1-tray00 has a port on fabric rack1");
+
+    fake_nmxc_issue_certificate(rack, 5);
+    assert_contains(members(run(&fabric_show_job, "rack1 --json"), "result/fabric/detail"),
+                    "expires on");
+    fake_nmxc_set_faults(rack, (struct fake_nmxc_faults){.down = true});
+    shown = run(&fabric_show_job, "rack1 --json");
+    assert_members(shown, "exit result/partitions", "3 null");
+    assert_members(json_array_get(json_at(shown, "result/devices"), 0), "link", "unknown");
+}
+
 int
 run_fabric_tests(void)
 {
@@ -160,6 +288,8 @@ run_fabric_tests(void)
         API_TEST(a_fabric_that_has_a_tenants_pkey_is_refused),
         API_TEST(the_command_adds_lists_and_removes_a_fabric),
         API_TEST(a_fabric_that_is_in_use_stays_and_so_does_a_password_that_another_names),
+        API_TEST(a_domain_is_registered_with_the_uuid_that_answers),
+        API_TEST(a_fabric_of_either_kind_shows_its_devices),
     };
 
     return cmocka_run_group_tests_name("fabrics", tests, NULL, NULL);

@@ -2,6 +2,7 @@
 #include "unit/support.h"
 
 #include "fake/hosts/cloud.h"
+#include "planes/planes.h"
 #include "setup/pci_filter.h"
 #include "setup/run.h"
 
@@ -225,10 +226,58 @@ TEST(a_check_fails_while_a_device_takes_a_replaced_key)
     assert_string_equal(said("away", "result"), "unknown");
 }
 
+/* "ITEM RESULT" for each of that machine's items, after the planes' own checks. */
+static const char *
+check_fabrics(const char *machine)
+{
+    g_autoptr(GString) items = g_string_new(NULL);
+    size_t index = 0;
+    json_t *item = NULL;
+
+    cloud_reload_settings();
+    new_run(true)->run_on = RUN_ON_FRONTEND;
+    fabrics_set_up(&run);
+    json_array_foreach (run.items, index, item) {
+        if (g_str_equal(json_text_at(item, "machine"), machine)) {
+            g_string_append_printf(items, "%s%s %s", items->len ? ", " : "",
+                                   json_text_at(item, "item"), json_text_at(item, "result"));
+        }
+    }
+    return g_intern_string(items->str);
+}
+
+TEST(a_domain_and_its_trays_are_checked)
+{
+    struct fake_nmxc *rack = cloud_add_rack(2);
+
+    assert_string_equal(check_fabrics("rack1"), "certificates ok, login ok, default-partition ok");
+    assert_string_equal(said("rack1-tray00", "result"), "ok");
+    assert_string_equal(said("gpu01", "result"), "-");
+
+    fake_nmxc_issue_certificate(rack, 20);
+    fake_nmxc_factory_reset(rack, false);
+    fake_nmxc_replace_tray(rack, 1);
+    fake_host_add_pci(cloud_tray(0, 0), AT(0x30), "10de:2941:0302");
+    assert_string_equal(check_fabrics("rack1"),
+                        "certificates note, login ok, default-partition failed");
+    assert_contains(said("rack1-tray00", "detail"), "no VM can have the GPU at 0000:30:00.0");
+    assert_string_equal(said("rack1-tray01", "result"), "failed");
+
+    fake_nmxc_issue_certificate(rack, -1);
+    assert_string_equal(check_fabrics("rack1"), "certificates failed, login failed");
+    assert_string_equal(said("rack1-tray00", "result"), "unknown");
+
+    fake_nmxc_write_config(rack, "domain_uuid = 11111111-2222-3333-4444-555555555555");
+    assert_string_equal(check_fabrics("rack1-tray00"), "nvlink-gpus failed");
+    assert_contains(said("rack1-tray00", "detail"), "onefabric fabric add");
+    assert_false(planes_check_access(cloud.settings, request.hosts->pdata[CLOUD_HOSTS], NULL));
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
+        SETUP_TEST(a_domain_and_its_trays_are_checked),
         SETUP_TEST(each_release_of_opennebula_gets_its_verdict),
         cmocka_unit_test(a_fabric_or_a_nic_that_is_added_later_is_listed),
         cmocka_unit_test(the_line_of_the_last_release_gets_the_hcas_however_it_was_edited),
