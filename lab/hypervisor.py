@@ -50,13 +50,15 @@ class Hypervisor:
         wait_for(node.path("/run/libvirt/libvirt-sock").exists, f"libvirtd on {self.name}")
         node.run("install", "-d", "-o", "oneadmin", "/etc/one/onefabric")
 
+    def configure_service(self) -> None:
+        self.node.write("/etc/one/one-fabricmanager.xml", service_vm.TEMPLATE)
+        self.node.write("/etc/onefabricmanager.conf", service_vm.SETTINGS)
+
     def start(self, public_key: str, emulates: bool) -> None:
-        node = self.node
         if emulates:
-            node.write(EMULATES, "")
+            self.node.write(EMULATES, "")
         self.start_system(public_key)
-        node.write("/etc/one/one-fabricmanager.xml", service_vm.TEMPLATE)
-        node.write("/etc/onefabricmanager.conf", service_vm.SETTINGS)
+        self.configure_service()
         self.start_service_vm()
 
     @property

@@ -1,4 +1,4 @@
-"""The lab's machines and cables.  Two hosts with an 8-GPU H100 board, on two leaves; and two NVL72 racks."""
+"""The lab's machines and cables.  Two hosts with an H100 board on two leaves, a B200 host, and two NVL72 racks."""
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,6 +49,11 @@ TRAY_GPUS = {"0008:01:00.0": 2, "0009:01:00.0": 1, "0018:01:00.0": 4, "0019:01:0
 ADDRESSES |= {rack: addresses[0] for rack, addresses in SWITCH_TRAYS.items()}
 ADDRESSES |= {tray: f"192.0.2.{201 + number}" for number, tray in enumerate(ALL_TRAYS)}
 
+B200_HOST = "hgx01"
+ADDRESSES[B200_HOST] = "192.0.2.13"
+# The functions of its bridge, each with whether its VPD is marked.  Only the second may run a subnet manager.
+BRIDGE = {"0000:05:00.0": True, "0000:05:00.1": True, "0000:05:00.2": False, "0000:05:00.3": False}
+
 
 def address(bus: str) -> str:
     return f"0000:{bus}:00.0"
@@ -71,6 +76,9 @@ def pci_devices(host: str = HOSTS[0]) -> dict[str, tuple[str, str, str]]:
     """Vendor, device and class by address."""
     if host in ALL_TRAYS:
         return dict.fromkeys(TRAY_GPUS, ("10de", "2941", "0302"))
+    if host == B200_HOST:
+        return (dict.fromkeys([*BRIDGE, *map(address, HCA_BUSES[:2])], ("15b3", "1021", "0207"))
+                | dict.fromkeys(map(address, sorted(GPU_BUSES.values())), ("10de", "2901", "0302")))
     kinds = [(SWITCH_BUSES, ("10de", "22a3", "0680")),
              (sorted(GPU_BUSES.values()), ("10de", "2330", "0302")),
              (NIC_BUSES, ("15b3", "a2dc", "0200")),

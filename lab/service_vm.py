@@ -46,6 +46,7 @@ def build_image() -> None:
     files |= {f"/modules/{module.name}": module for module in KERNEL.rglob("virtio*.ko*")}
     files |= {"/init" if script.name == "init" else f"/usr/local/sbin/{script.name}": script
               for script in (CODE / "lab/standins/guest").iterdir()}
+    files |= {f"/b200/{script.name}": script for script in (CODE / "lab/standins/guest_b200").iterdir()}
     for name, source in files.items():
         target = root / name.lstrip("/")
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Optional
 
 from lab import faults
-from lab.layout import GPU_BUSES, Rail, address, rails_of
+from lab.layout import BRIDGE, GPU_BUSES, Rail, address, rails_of
 from lab.node import sh, wait_for
 from lab.standins.guest_buses import Buses
 
@@ -30,6 +30,7 @@ class Guest:
         self.context_disk = context_disk
         self.context = ""
         self.gpus = 0
+        self.bridge: list[str] = []
         self.nics: dict[str, tuple[Rail, str]] = {}
         wait_for(lambda: not Path(f"/run/netns/{name}").exists(), "the last guest to go")
         sh("ip", "netns", "add", name)
@@ -43,6 +44,8 @@ class Guest:
 
     def plug(self, device: dict[str, Any]) -> None:
         self.gpus += device["host"] in map(address, GPU_BUSES.values())
+        if device["host"] in BRIDGE:
+            self.bridge.insert(0, device["host"])
         for rail in rails_of(HOST):
             if rail.address == device["host"]:
                 self.nics[device["id"]] = rail, self.buses.address(device)

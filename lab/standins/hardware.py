@@ -2,7 +2,7 @@
 import struct
 from pathlib import Path
 
-from lab.layout import GPU_BUSES, NIC_BUSES, NODE_MEMORY_KB, NUMA_NODES, cores_of, numa_node, pci_devices
+from lab.layout import BRIDGE, GPU_BUSES, NIC_BUSES, NODE_MEMORY_KB, NUMA_NODES, cores_of, numa_node, pci_devices
 
 
 def bridges_above(address: str) -> list[str]:
@@ -13,6 +13,27 @@ def bridges_above(address: str) -> list[str]:
             return [f"pci0000:{root:02x}", f"0000:{root:02x}:01.0", f"0000:{root + 1:02x}:00.0",
                     f"0000:{root + 2:02x}:0{int(address[5:7] == gpu)}.0"]
     return [f"pci{address[:4]}:00", f"{address[:4]}:00:01.0"]
+
+
+def vpd(is_marked: bool) -> bytes:
+    """A ConnectX-7's name and its read-only resource, whose last entry is the checksum."""
+    name = b"NVIDIA ConnectX-7"
+    vendors = b"MLX:MN=MLNX:CSKU=V2:UUID=V3:PCI=V0:" + b"SMDL=SW_MNG:" * is_marked + b"MODL=C7010Z"
+    entries = b"".join(keyword + bytes([len(value)]) + value
+                       for keyword, value in [(b"SN", b"MT0000000000"), (b"VA", vendors)]) + b"RV\x01"
+    data = struct.pack("<BH", 0x82, len(name)) + name + struct.pack("<BH", 0x90, len(entries) + 1) + entries
+    return data + bytes([-sum(data) & 0xff, 0x78])
+
+
+def write_bridge_ports(directory: Path, functions: list[str]) -> None:
+    """What /sys/class/infiniband has of them in a guest."""
+    for number, function in enumerate(functions):
+        port = directory / f"mlx5_{number}/ports/1"
+        (port / "gids").mkdir(parents=True)
+        (port / "gids/0").write_text(f"fe80:0000:0000:0000:0002:c903:00b2:000{function[-1]}\n")
+        (port / "cap_mask").write_text("0xa751e848\n" if function.endswith(".1") else "0xa751ec48\n")
+        (directory / f"mlx5_{number}/device").mkdir()
+        (directory / f"mlx5_{number}/device/vpd").write_bytes(vpd(BRIDGE[function]))
 
 
 def write_pci_tree(bus: Path, groups: Path, host: str) -> None:
@@ -31,6 +52,9 @@ def write_pci_tree(bus: Path, groups: Path, host: str) -> None:
                             "numa_node": numa_node(address), "driver_override": "vfio-pci"}.items():
             (node / name).write_text(f"{value}\n")
         (node / "reset").touch(0o200)
+        if kind == "0207":
+            (node / "vpd").touch(0o600)
+            (node / "vpd").write_bytes(vpd(BRIDGE.get(address, False)))
         (node / "config").write_bytes(
             struct.pack("<HH6xH", int(vendor, 16), int(device, 16), int(kind, 16)).ljust(256, b"\0"))
         (node / "driver").symlink_to("/sys/bus/pci/drivers/vfio-pci")

@@ -8,11 +8,14 @@ import os
 import re
 import socket
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 from typing import Any, NoReturn, Optional
 
-from lab.layout import SERVICE_VM_ROOT
-from lab.standins.guest_system import Guest
+from lab.layout import B200_HOST, SERVICE_VM_ROOT
+from lab.standins import hardware
+from lab.standins.guest_system import HOST, Guest
 
 GREETING = {"QMP": {"version": {"qemu": {"major": 7, "minor": 2, "micro": 0}, "package": ""}, "capabilities": []}}
 SHUTDOWN_SECONDS = 0.3
@@ -45,6 +48,13 @@ TENANTS_TOOLS = """for program in $(command -v bash ip ping); do
     done
     capabilities=,+net_admin,+net_raw"""
 
+# What the host installs in the Service VM of a B200 is on its disk too.
+B200_DISK = """touch fm/b200
+    mkdir -p fm/sbin fm/systemd etc/systemd
+    cp -a --remove-destination usr/local/sbin/. fm/sbin
+    mount --bind fm/sbin usr/local/sbin
+    mount --bind fm/systemd etc/systemd"""
+
 
 def start_container(agent_socket: int, guest: Guest) -> None:
     """It ends with this process.  Its /fm outlasts it, as a disk would."""
@@ -54,6 +64,10 @@ def start_container(agent_socket: int, guest: Guest) -> None:
                    for place in ("infiniband", f"net/{rail.device}/device/infiniband")]
         network = ["nsenter", f"--net=/run/netns/{guest.name}", "unshare"]
         preparation = f"{TENANTS_TOOLS}; gpus={guest.gpus}; mkdir -p sys {' '.join(devices)}"
+    elif HOST == B200_HOST:
+        ports = tempfile.mkdtemp()
+        hardware.write_bridge_ports(Path(ports), guest.bridge)
+        preparation = f"{B200_DISK}; mv {ports} ports"
     subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *network, "--mount", "--uts", "--ipc", "--pid", "--kill-child",
                       "sh", "-c", CONTAINER, "sh", f"/var/lib/lab-disks/{guest.name}", preparation], stdin=agent_socket)
 

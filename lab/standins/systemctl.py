@@ -37,7 +37,15 @@ class Unit:
     def is_active(self) -> bool:
         return self.started.exists() or bool(Process.find(self.pid_file))
 
+    def prepare(self) -> None:
+        """Only a line that runs as root, and whose failure does not count."""
+        if line := self.lines["Service"].get("ExecStartPre"):
+            assert line.startswith("-+")
+            with self.journal.open("a") as log:
+                subprocess.run(shlex.split(line[2:]), stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
     def start(self) -> int:
+        self.prepare()
         if self.is_oneshot:
             status = self.spawn("ExecStart").wait()
             if status == 0:
