@@ -23,7 +23,7 @@ class Connection:
 
 
 class Gateway:
-    def __init__(self, grpc_port: int, leader: Callable[[], str]) -> None:
+    def __init__(self, grpc_port: Callable[[], int], leader: Callable[[], str]) -> None:
         self.grpc_port = grpc_port
         self.leader = leader
         # By what gRPC calls the peer.
@@ -31,7 +31,7 @@ class Gateway:
 
     def carry(self, client: socket.socket) -> None:
         connection = Connection(client, client.getsockname()[0])
-        with client, socket.create_connection(("127.0.0.1", self.grpc_port)) as server, suppress(OSError):
+        with client, socket.create_connection(("127.0.0.1", self.grpc_port())) as server, suppress(OSError):
             peer = "ipv4:{}:{}".format(*server.getsockname())
             self.connections[peer] = connection
             for end in client, server:

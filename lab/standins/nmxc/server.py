@@ -3,7 +3,7 @@
 The directory is one that lab.nvlink.make_domain() has filled, and its name is the machine in these faults:
 
 - leader: the number, from 0, of the only address that answers.  The others close each connection.
-- not-ready: the control plane is offline.  hung: no call is answered.
+- not-ready: the control plane is offline.  hung: no call is answered.  plain: new connections have no TLS.
 - Of a write: reply-cut (it is done, and the connection closes), timeout (it is done, and the reply says TIMEOUT),
   reply-late (it is done, and never answered), refused, and ignored (the reply says SUCCESS, and nothing is done).
 
@@ -48,7 +48,9 @@ class Controller:
             for method, (request, reply) in METHODS.items()})])
         key, certificate, authority = ((directory / name).read_bytes() for name in ("nmxc.key", "nmxc.crt", "ca.crt"))
         credentials = grpc.ssl_server_credentials([(key, certificate)], authority, require_client_auth=True)
-        self.gateway = Gateway(self.server.add_secure_port("127.0.0.1:0", credentials), self.leader)
+        secure = self.server.add_secure_port("127.0.0.1:0", credentials)
+        plain = self.server.add_insecure_port("127.0.0.1:0")
+        self.gateway = Gateway(lambda: plain if self.fault("plain") else secure, self.leader)
 
     def fault(self, name: str) -> Optional[str]:
         return faults.get(self.directory.name, name)
