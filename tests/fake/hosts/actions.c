@@ -1,7 +1,7 @@
 #include "fake/hosts/actions.h"
 
+#include "planes/nvswitch/audit.h"
 #include "planes/nvswitch/gpumap.h"
-#include "planes/nvswitch/matrix.h"
 #include "shim/host.h"
 #include "util/each.h"
 
@@ -283,14 +283,9 @@ audit(struct fake_machine *host, json_t *arguments G_GNUC_UNUSED, GError **error
     }
     g_string_append_c(text, '\n');
 
-    struct matrix_judgement judgement = matrix_judge(text->str, host->board);
-    g_autofree char *detail = judgement.detail;
-    json_t *result = board_to_json(host->board);
+    bool has_matrix = !host->has_bridge && !host->prints_no_matrix;
 
-    json_object_update_new(result,
-                           json_pack("{s:s, s:s, s:s}", "output", text->str, "verdict",
-                                     matrix_verdict_name(judgement.verdict), "detail", detail));
-    return result;
+    return audit_to_json(host->board, has_matrix ? text->str : "", host->has_bridge);
 }
 
 static bool

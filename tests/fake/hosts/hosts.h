@@ -33,6 +33,9 @@ struct fake_machine {
     modules_t stray_routes;          /* The switches join these GPUs, whatever is active. */
     modules_t lost_routes;           /* They join these to none. */
 
+    bool has_bridge;       /* As a B200 has, whose nvswitch-audit prints no matrix. */
+    bool prints_no_matrix; /* Though it has NVSwitches on its bus. */
+
     /* Answers 'exec' and 'run', in a guest that runs or (-1) in the Service VM.  It appends what
      * the command prints, and returns its status.  Without it, each command is not found. */
     int (*run)(struct fake_machine *, int vm_id, const char *command, GString *output);

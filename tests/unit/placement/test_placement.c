@@ -8,6 +8,7 @@
 #include "placement/packing.h"
 #include "placement/sockets.h"
 #include "planes/nvswitch/board.h"
+#include "planes/planes.h"
 #include "setup/run.h"
 #include "util/text.h"
 
@@ -207,6 +208,18 @@ TEST(three_gpus_are_told_which_sizes_exist)
         "cannot be met: no NVSwitch partition has 3 GPUs; ask for one of these numbers: 1 2 4 8");
     assert_contains(choose_for(hall, 40, 0), "has 40 GPUs");
     assert_contains(choose_for(hall, 8, 57), "more than 64 PCI devices");
+}
+
+TEST(the_bridge_to_the_nvswitches_is_never_chosen_with_or_without_a_row)
+{
+    g_autoptr(hall_t) hall = hall_new(four_gpus);
+
+    hall->host->reported.bridge = pci_set_new();
+    pci_set_add(hall->host->reported.bridge, NIC_OF(1));
+    assert_string_equal(choose_for(hall, 0, 3), "n2 n3 n4");
+    assert_contains(choose_for(hall, 0, 4), "cannot be met");
+    assert_true(planes_bar_device(hall->settings, hall->host, device(hall, NIC_OF(1))));
+    assert_false(planes_bar_device(hall->settings, hall->host, device(hall, NIC_OF(2))));
 }
 
 TEST(nics_are_the_nearest_and_then_those_on_the_tenants_rails)
@@ -539,6 +552,7 @@ main(void)
         cmocka_unit_test(
             the_choice_is_a_free_partition_whenever_there_is_one_and_leaves_the_largest_whole),
         cmocka_unit_test(three_gpus_are_told_which_sizes_exist),
+        cmocka_unit_test(the_bridge_to_the_nvswitches_is_never_chosen_with_or_without_a_row),
         cmocka_unit_test(nics_are_the_nearest_and_then_those_on_the_tenants_rails),
         cmocka_unit_test(a_pinned_vm_gets_the_devices_of_the_socket_that_oned_will_pin_it_to),
         cmocka_unit_test(the_vms_of_one_round_count_each_others_cores),

@@ -74,3 +74,7 @@ tests_unit_planes_test_rack_transactions_LDADD = $(TEST_LIBS)
 check_PROGRAMS += tests/unit/planes/test_rack_commands
 tests_unit_planes_test_rack_commands_SOURCES = tests/unit/planes/test_rack_commands.c $(RACK_TEST_SOURCES)
 tests_unit_planes_test_rack_commands_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/planes/test_b200
+tests_unit_planes_test_b200_SOURCES = tests/unit/planes/test_b200.c $(TRANSACTION_TEST_SOURCES)
+tests_unit_planes_test_b200_LDADD = $(TEST_LIBS)

@@ -153,7 +153,6 @@ assert_board(const char *name, guint switches, const char *reason)
 TEST(a_board_that_the_appliance_cannot_serve_is_named)
 {
     assert_board("nvswitch/lspci-h100.txt", 4, "");
-    assert_board("nvswitch/lspci-b200.txt", 0, "B200");
     assert_board("nvswitch/lspci-nn-a100.txt", 0, "A100");
     assert_board("nvswitch/lspci-nn-a10.txt", 0, "has none");
 }

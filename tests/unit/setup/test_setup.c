@@ -155,6 +155,42 @@ TEST(our_filter_of_a_host_lets_a_later_fabric_through)
     assert_string_equal(said("ours", "result"), "-");
 }
 
+TEST(the_bridge_of_a_b200_leaves_the_list_and_an_adapter_of_its_kind_stays)
+{
+    struct fake_host *host = fake_host_add("hgx01");
+    const char *gpu = fake_get(fake_host_add_gpu(host, GPU(1)), "SHORT_ADDRESS");
+    const char *hca =
+        fake_get(fake_host_add_pci(host, AT(0x29), "15b3:1021:0207"), "SHORT_ADDRESS");
+    g_autofree char *others = g_strconcat(gpu, ",", hca, NULL);
+
+    fake_host_add_pci(host, AT(5), "15b3:1021:0207");
+    fake_update(&host->base, "ONEFABRIC_NVSWITCH_BRIDGE=\"0000:05:00.0\"");
+    oned_hide_bridges(new_run(true));
+    assert_string_equal(said("hgx01", "result"), "failed");
+    assert_string_equal(said("gpu01", "result"), "-");
+    oned_hide_bridges(new_run(false));
+    assert_string_equal(fake_get(host->base.template, "PCI_SHORT_ADDRESS"), others);
+    oned_hide_bridges(new_run(true));
+    assert_contains(said("hgx01", "detail"), "wait for its next monitoring");
+    fake_host_monitor(host);
+    assert_int_equal(host->unlisted->len, 1);
+    oned_hide_bridges(new_run(true));
+    assert_string_equal(said("hgx01", "result"), "-");
+
+    fake_host_add_hca(host, AT(0x3a), "0x0002c90300b20009", NULL);
+    cloud_approve_wiring(host);
+    fake_host_monitor(host);
+    oned_hide_bridges(new_run(false));
+    fake_host_monitor(host);
+    assert_int_equal(host->unlisted->len, 1);
+
+    new_run(false);
+    request.undo = true;
+    oned_hide_bridges(&run);
+    fake_host_monitor(host);
+    assert_int_equal(host->unlisted->len, 0);
+}
+
 static void
 unlist(struct host *host, pci_address_t address)
 {
@@ -283,6 +319,7 @@ main(void)
         cmocka_unit_test(the_line_of_the_last_release_gets_the_hcas_however_it_was_edited),
         cmocka_unit_test(what_the_operator_chose_in_pci_conf_stays),
         SETUP_TEST(our_filter_of_a_host_lets_a_later_fabric_through),
+        SETUP_TEST(the_bridge_of_a_b200_leaves_the_list_and_an_adapter_of_its_kind_stays),
         SETUP_TEST(a_check_fails_for_a_wired_device_that_oned_does_not_list),
         SETUP_TEST(a_check_fails_while_a_device_takes_a_replaced_key),
     };
