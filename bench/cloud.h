@@ -8,6 +8,10 @@
 #define GPUS 8
 #define LOAD 0.9
 
+#define RACKS 8
+#define TRAYS 18 /* In a rack. */
+#define RACK_OF(host_id) ((host_id) / TRAYS)
+
 extern const struct pci_id h100;
 
 /* GPU N of a host has the address N + 1, and is bit N of a set. */

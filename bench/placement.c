@@ -5,6 +5,7 @@
 #include "cloud.h"
 #include "jobs.h"
 #include "placement/packing.h"
+#include "racks.h"
 #include "util/each.h"
 #include "util/json.h"
 #include "util/program.h"
@@ -131,8 +132,8 @@ replay(GPtrArray *offers, policy_fn *policy, int seed)
     return tally;
 }
 
-static json_t *
-measure(void)
+static void
+measure_boards(json_t *figures)
 {
     static const struct {
         const char *suffix;
@@ -141,7 +142,6 @@ measure(void)
     g_autoptr(settings_t) settings = settings_parse("", NULL);
     g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(host_free);
     g_autoptr(GPtrArray) offers = g_ptr_array_new_with_free_func(offer_free);
-    json_t *figures = json_object();
 
     for (int i = 0; i < HOSTS; i++) {
         g_ptr_array_add(hosts, h100_host(i));
@@ -165,7 +165,37 @@ measure(void)
     json_put(figures, "placement_valid/target", json_real(1));
     json_put(figures, "placement_use/target", json_real(0.995));
     measure_jobs(hosts, figures);
+}
+
+/* Only the cloud that 'names' ask about, unless there are none. */
+static json_t *
+measure(char **names)
+{
+    json_t *figures = json_object();
+    bool wants_boards = !*names;
+    bool wants_racks = !*names;
+
+    for (char **name = names; *name; name++) {
+        wants_racks |= g_str_has_prefix(*name, "nvl72");
+        wants_boards |= !g_str_has_prefix(*name, "nvl72");
+    }
+    if (wants_boards) {
+        measure_boards(figures);
+    }
+    if (wants_racks) {
+        measure_racks(figures);
+    }
     return figures;
+}
+
+/* The figures of the racks make sense only together. */
+static bool
+is_asked_for(char **names, const char *name)
+{
+    const char *const *list = (const char *const *)names;
+
+    return g_strv_contains(list, name) ||
+           (g_str_has_prefix(name, "nvl72") && g_strv_contains(list, "nvl72_whole"));
 }
 
 int
@@ -185,7 +215,7 @@ main(int argc, char **argv)
         return error_report(error);
     }
 
-    g_autoptr(json_t) figures = measure();
+    g_autoptr(json_t) figures = measure(argv + 1);
     g_autoptr(json_t) chosen = json_object();
     const char *name = NULL;
     json_t *figure = NULL;
@@ -202,7 +232,7 @@ main(int argc, char **argv)
         double value = round(json_real_value(json_at(figure, "value")) * 1e6) / 1e6;
         json_t *target = json_at(figure, "target");
 
-        if (argc > 1 && !g_strv_contains((const char *const *)argv + 1, name)) {
+        if (argc > 1 && !is_asked_for(argv + 1, name)) {
             continue;
         }
 
@@ -215,7 +245,7 @@ main(int argc, char **argv)
         json_object_set_new(chosen, name,
                             json_pack("{s:f, s:O?}", "value", value, "target", target));
         if (!as_json) {
-            printf(target ? "%-30s %.4f  (at %s %g)\n" : "%-30s %.4f\n", name, value,
+            printf(target ? "%-40s %.4f  (at %s %g)\n" : "%-40s %.4f\n", name, value,
                    is_ceiling ? "most" : "least", json_real_value(target));
         }
     }
