@@ -6,8 +6,6 @@
 #include "placement/serving.h"
 #include "util/each.h"
 
-#define ROUND_SECONDS 60
-
 static void
 member_free(void *queued)
 {
@@ -128,7 +126,7 @@ lies_in_one_rack(const struct arrival *arrival)
 
 /* Notes how much of it has started, and returns whether it has ended. */
 static bool
-follow(struct arrival *arrival, int now)
+follow(struct arrival *arrival, int now, int next_round)
 {
     guint placed = 0;
 
@@ -140,7 +138,7 @@ follow(struct arrival *arrival, int now)
         arrival->started = now;
         arrival->was_whole = lies_in_one_rack(arrival);
     }
-    return arrival->started && now + ROUND_SECONDS >= arrival->started + arrival->seconds;
+    return arrival->started && next_round >= arrival->started + arrival->seconds;
 }
 
 static void
@@ -180,9 +178,9 @@ sum_up(const GPtrArray *arrivals)
 
 struct job_totals
 arrivals_replay(const GPtrArray *arrivals, const GPtrArray *hosts, enum policy policy,
-                const char *settings_text)
+                int round_seconds)
 {
-    g_autoptr(settings_t) settings = settings_parse(settings_text, NULL);
+    g_autoptr(settings_t) settings = settings_parse("", NULL);
     g_autoptr(GPtrArray) offers = g_ptr_array_new_with_free_func(offer_free);
     g_autoptr(GPtrArray) active = g_ptr_array_new();
     guint next = 0;
@@ -190,7 +188,7 @@ arrivals_replay(const GPtrArray *arrivals, const GPtrArray *hosts, enum policy p
     FOR_EACH (struct host, host, hosts) {
         g_ptr_array_add(offers, offer_new(host, &(struct terms){.settings = settings}, -1));
     }
-    for (int now = ROUND_SECONDS; next < arrivals->len || active->len; now += ROUND_SECONDS) {
+    for (int now = round_seconds; next < arrivals->len || active->len; now += round_seconds) {
         while (next < arrivals->len && ((struct arrival *)arrivals->pdata[next])->time <= now) {
             g_ptr_array_add(active, arrivals->pdata[next++]);
         }
@@ -198,7 +196,7 @@ arrivals_replay(const GPtrArray *arrivals, const GPtrArray *hosts, enum policy p
         for (guint i = active->len; i > 0; i--) {
             struct arrival *arrival = active->pdata[i - 1];
 
-            if (follow(arrival, now)) {
+            if (follow(arrival, now, now + round_seconds)) {
                 end(arrival);
                 g_ptr_array_remove_index(active, i - 1);
             }

@@ -34,6 +34,6 @@ void arrival_free(void *arrival);
 /* Adds a VM with the arrival's number of GPUs.  Takes 'job', which may be NULL. */
 void arrival_add_member(struct arrival *arrival, int id, int owner, char *job, int size);
 
-/* Goes on until all 'arrivals' have run.  'settings' is the text of onefabric.conf. */
+/* Goes on until all 'arrivals' have run. */
 struct job_totals arrivals_replay(const GPtrArray *arrivals, const GPtrArray *hosts,
-                                  enum policy policy, const char *settings);
+                                  enum policy policy, int round_seconds);

@@ -4,6 +4,7 @@
 #include "cloud.h"
 
 #define SEEDS 3
+#define ROUND_SECONDS 60
 #define JOB_SHARE 0.04 /* Of the arrivals. */
 #define JOB_MIN_HOSTS 2
 #define JOB_MAX_HOSTS 8
@@ -45,7 +46,7 @@ measure_jobs(const GPtrArray *hosts, json_t *figures)
     for (int seed = 1; seed <= SEEDS; seed++) {
         for (enum policy policy = OURS; policy <= VM_BY_VM; policy++) {
             g_autoptr(GPtrArray) arrivals = draw_arrivals(seed, policy != VM_BY_VM);
-            struct job_totals totals = arrivals_replay(arrivals, hosts, policy, "");
+            struct job_totals totals = arrivals_replay(arrivals, hosts, policy, ROUND_SECONDS);
             const char *suffix = suffixes[policy];
 
             add_figure(figures, "job_partial", suffix, totals.partial / totals.jobs / SEEDS);

@@ -1,10 +1,13 @@
 #include "racks.h"
 
+#include <math.h>
+
 #include "arrivals.h"
 #include "cloud.h"
 #include "model/plane.h"
 
 #define SEEDS 3
+#define ROUND_SECONDS 300
 #define TRAY_GPUS 4
 #define JOB_SHARE 0.5 /* Of the arrivals. */
 #define JOB_MIN_TRAYS 2
@@ -80,7 +83,9 @@ draw_arrivals(int seed)
         int owner = g_rand_int_range(random, 0, OWNERS);
 
         arrival->time = (int)(hours * HOUR);
-        arrival->seconds = (int)exponential(random, HOUR);
+        /* Whole rounds, or the wait for the next round would add to the load. */
+        arrival->seconds =
+            ROUND_SECONDS * (int)fmax(1, round(exponential(random, HOUR) / ROUND_SECONDS));
         arrival->gpus = is_job ? TRAY_GPUS : g_rand_int_range(random, 1, TRAY_GPUS + 1);
         for (int i = 0; i < size; i++) {
             arrival_add_member(arrival, id++, owner,
@@ -94,23 +99,13 @@ draw_arrivals(int seed)
 void
 measure_racks(json_t *figures)
 {
-    static const struct {
-        const char *suffix;
-        bool knows_racks;
-        const char *settings;
-    } ways[] = {
-        {"", true, ""},
-        {"_split_after_an_hour", true, "job_split_after = 3600\n"},
-        {"_ignoring_racks", false, ""},
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
-        g_autoptr(GPtrArray) hosts = list_trays(ways[i].knows_racks);
-        const char *suffix = ways[i].suffix;
+    for (int knows_racks = 1; knows_racks >= 0; knows_racks--) {
+        g_autoptr(GPtrArray) hosts = list_trays(knows_racks);
+        const char *suffix = knows_racks ? "" : "_ignoring_racks";
 
         for (int seed = 1; seed <= SEEDS; seed++) {
             g_autoptr(GPtrArray) arrivals = draw_arrivals(seed);
-            struct job_totals totals = arrivals_replay(arrivals, hosts, OURS, ways[i].settings);
+            struct job_totals totals = arrivals_replay(arrivals, hosts, OURS, ROUND_SECONDS);
 
             add_figure(figures, "nvl72_whole", suffix, totals.whole / totals.jobs / SEEDS);
             add_figure(figures, "nvl72_gpu_hours", suffix, totals.gpu_hours / SEEDS);

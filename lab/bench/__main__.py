@@ -10,6 +10,7 @@ from lab.bench.first_boot import first_boot
 from lab.bench.fleet import Fleet
 from lab.bench.host import plain_vm, probe
 from lab.bench.measure import APPLY_SECONDS, SET_SECONDS, Figures
+from lab.bench.racks import nvl72_calls
 from lab.bench.scale import fanout, growth
 from lab.bench.stuck import stuck_neighbour
 from lab.bench.watch import watch
@@ -18,13 +19,13 @@ from lab.node import sh
 from lab.sandbox import CHECKOUT
 
 CASES: dict[Callable[[Fleet], Figures], list[str]] = {
-    first_boot: ["first_boot"],
+    first_boot: ["first_boot"], nvl72_calls: ["nvl72_calls", "nvl72_calls_stop"],
     plain_vm: ["plain_vm"], probe: ["probe"], attach: ["attach"], burst: ["burst", "burst_stop"],
     stuck_neighbour: ["stuck_neighbour"],
     burst_infiniband: ["burst_ufm", "burst_opensm"], fanout: ["fanout"],
     growth: ["growth", "memory_mb", "proof_cost"], watch: ["period", "period_logins", "detect", "daemon_memory_mb"]}
 # The figures whose target is the least that they may be.
-FLOORS = ("placement", "first_boot")
+FLOORS = ("placement", "first_boot", "nvl72_whole")
 
 
 def main() -> None:
@@ -32,7 +33,8 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("names", nargs="*", metavar="NAME")
     options = parser.parse_args()
-    placement = [name for name in options.names if name.startswith(("placement", "job"))]
+    placement = [name for name in options.names
+                 if name.startswith(("placement", "job", "nvl72")) and name not in CASES[nvl72_calls]]
     if unknown := set(options.names) - set(placement).union(*CASES.values()):
         parser.error(f"there is no figure {unknown.pop()}; name none to see all")
 
@@ -54,7 +56,7 @@ def main() -> None:
         for name, figure in figures.items():
             bound = "least" if name.startswith(FLOORS) else "most"
             note = f"  (at {bound} {figure['target']:g})" if figure["target"] is not None else ""
-            print(f"{name:30} {figure['value']:.4f}{note}")
+            print(f"{name:40} {figure['value']:.4f}{note}")
         if cases:
             print(f"A leaf's apply is assumed to take {APPLY_SECONDS} s, and an 'nv set' {SET_SECONDS} s.")
     sys.exit(not met)

@@ -6,7 +6,7 @@
 #include "util/each.h"
 #include "util/text.h"
 
-struct listing {
+struct capacity_rows {
     json_t *rows;
     uint32_t sizes;
     bool has_trays;
@@ -24,8 +24,8 @@ sum(const GPtrArray *offers, const struct tenant *tenant)
 }
 
 static json_t *
-add_row(const struct listing *listing, const char *scope, const char *name, const GPtrArray *offers,
-        const struct tenant *tenant)
+add_row(const struct capacity_rows *listing, const char *scope, const char *name,
+        const GPtrArray *offers, const struct tenant *tenant)
 {
     struct capacity capacity = sum(offers, tenant);
     json_t *fits = json_object();
@@ -55,7 +55,7 @@ add_row(const struct listing *listing, const char *scope, const char *name, cons
 }
 
 static void
-add_host(const struct listing *listing, struct offer *offer, const struct tenant *tenant)
+add_host(const struct capacity_rows *listing, struct offer *offer, const struct tenant *tenant)
 {
     const GPtrArray alone = {(void **)&offer, 1};
     struct capacity own = sum(&alone, tenant);
@@ -69,7 +69,7 @@ add_host(const struct listing *listing, struct offer *offer, const struct tenant
 }
 
 static void
-add_cluster(const struct listing *listing, const char *name, const GPtrArray *offers,
+add_cluster(const struct capacity_rows *listing, const char *name, const GPtrArray *offers,
             const struct tenant *tenant)
 {
     g_autoptr(GPtrArray) members = g_ptr_array_new();
@@ -96,7 +96,7 @@ has_trays(const GPtrArray *offers)
 static json_t *
 list_rows(const GPtrArray *offers, const GPtrArray *tenants, const struct tenant *only)
 {
-    const struct listing listing = {json_array(), sum(offers, only).sizes, has_trays(offers)};
+    const struct capacity_rows listing = {json_array(), sum(offers, only).sizes, has_trays(offers)};
     g_autoptr(GHashTable) clusters = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) islands = islands_list(offers);
 

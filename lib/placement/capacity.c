@@ -205,7 +205,6 @@ capacity_try(const GPtrArray *offers, const struct tenant *tenant, GArray *deman
     }
 
     struct queue_entry job = {.vms = vms, .is_job = true};
-    g_autoptr(GHashTable) islands = g_hash_table_new(NULL, NULL);
 
     job.is_whole = job_could_be_whole(&job, offers);
     job_choose(&job, offers);
@@ -214,10 +213,7 @@ capacity_try(const GPtrArray *offers, const struct tenant *tenant, GArray *deman
             const struct queued_vm *queued = vms->pdata[next++];
 
             demand->placed += queued->choice.offer != NULL;
-            if (choice_island(&queued->choice)) {
-                g_hash_table_add(islands, GUINT_TO_POINTER(choice_island(&queued->choice)));
-            }
         }
     }
-    return g_hash_table_size(islands);
+    return job_count_islands(&job);
 }

@@ -297,7 +297,7 @@ fill(const struct chooser *chooser, gpus_t gpus, struct choice *choice)
 {
     const GPtrArray *requests = chooser->needs->requests;
     guint roles = catalog_roles()->len;
-    g_autofree gpus_t *unserved = g_new(gpus_t, roles);
+    gpus_t *unserved = g_newa(gpus_t, roles);
     uint8_t counts[GPUS_MAX + 1];
 
     for (guint i = 0; i < roles; i++) {

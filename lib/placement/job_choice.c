@@ -236,12 +236,24 @@ place_on_rails(const struct job_search *search, const GPtrArray *offers, uint64_
     return placed;
 }
 
+guint
+job_count_islands(const struct queue_entry *job)
+{
+    g_autoptr(GHashTable) islands = g_hash_table_new(NULL, NULL);
+
+    FOR_EACH (struct queued_vm, queued, job->vms) {
+        if (choice_island(&queued->choice)) {
+            g_hash_table_add(islands, GUINT_TO_POINTER(choice_island(&queued->choice)));
+        }
+    }
+    return g_hash_table_size(islands);
+}
+
 static struct job_rating
 rate(const struct queue_entry *job)
 {
     g_autoptr(GHashTable) leaves = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) islands = g_hash_table_new(NULL, NULL);
-    struct job_rating rating = {0};
+    struct job_rating rating = {.islands = job_count_islands(job)};
 
     FOR_EACH (struct queued_vm, queued, job->vms) {
         const struct choice *choice = &queued->choice;
@@ -253,12 +265,10 @@ rate(const struct queue_entry *job)
         rating.busy += choice->busy;
         rating.nearness += choice->nearness;
         rating.gpus_left += choice->gpus_left;
-        g_hash_table_add(islands, GUINT_TO_POINTER(choice_island(choice)));
         for (guint i = 0; i < choice->count; i++) {
             g_hash_table_add(leaves, GUINT_TO_POINTER(choice->slots[i]->leaf));
         }
     }
-    rating.islands = g_hash_table_size(islands);
     rating.leaves = g_hash_table_size(leaves);
     return rating;
 }
@@ -464,7 +474,9 @@ place_in_one_island(const struct job_search *search, const GPtrArray *offers)
         if (!may_lie_in(search->job, trial.trays)) {
             continue;
         }
-        place_confined(*search, offers, trial.trays);
+        if (!place_confined(*search, offers, trial.trays)) {
+            continue;
+        }
         trial.rating = rate(search->job);
         trial.standing = standings_find(standings, island_of(trial.trays));
         queue_entry_give_back(search->job);

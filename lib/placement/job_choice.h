@@ -11,6 +11,9 @@ bool job_could_be_whole(const struct queue_entry *job, const GPtrArray *offers);
  * places are taken. */
 guint job_choose(const struct queue_entry *job, const GPtrArray *offers);
 
-/* The same among emptied offers.  It looks for the fewest busy devices, and not the fewest
+/* In how many islands the job's VMs have their places. */
+guint job_count_islands(const struct queue_entry *job);
+
+/* As job_choose(), among emptied offers.  It looks for the fewest busy devices, and not the fewest
  * leaves. */
 guint job_choose_soonest(const struct queue_entry *job, const GPtrArray *emptied);

@@ -6,6 +6,7 @@
 #include "one/pinnings.h"
 #include "one/stock_input.h"
 #include "one/vms.h"
+#include "placement/job_choice.h"
 #include "placement/repin.h"
 #include "placement/start.h"
 #include "util/each.h"
@@ -225,6 +226,20 @@ read_queue(struct scheduler_round *round)
     return queue_gather(round->vms, whole_vms, round->offers);
 }
 
+static void
+warn_of_split_jobs(const GPtrArray *entries, GPtrArray *warnings)
+{
+    FOR_EACH (struct queue_entry, entry, entries) {
+        guint islands = job_count_islands(entry);
+
+        if (islands > 1) {
+            g_ptr_array_add(warnings,
+                            g_strdup_printf("the job of VM %d is split over %u NVLink domains",
+                                            queue_entry_last(entry)->id, islands));
+        }
+    }
+}
+
 char *
 schedule_round(const struct placer *placer, struct scheduling *scheduling,
                const struct stock_driver *driver, GString *log, GError **error)
@@ -244,6 +259,7 @@ schedule_round(const struct placer *placer, struct scheduling *scheduling,
         g_propagate_error(error, g_error_copy(stock_error(stock)));
         return NULL;
     }
+    warn_of_split_jobs(entries, round->warnings);
     start_entries(placer, stock, round->hosts, entries, round->warnings);
     stock_append_log(stock, log);
     append_messages(round, log);

@@ -251,9 +251,9 @@ let_job_wait(struct serving *serving, const struct queue_entry *job, guint fit)
             job,
             obstacle_text(
                 OBSTACLE_FULL,
-                "its job needs %u VMs in one NVLink domain, and %u fit now%s; it may be split in %d h",
-                job->vms->len, fit, places ? kept : "",
-                (int)(seconds_until_split(serving, job) + HOUR - 1) / HOUR));
+                "its job needs %u VMs in one NVLink domain, and %u fit now; it may be split in %d h%s",
+                job->vms->len, fit, (int)(seconds_until_split(serving, job) + HOUR - 1) / HOUR,
+                places ? kept : ""));
         return;
     }
     queue_entry_tell(job,

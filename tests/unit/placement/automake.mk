@@ -15,3 +15,7 @@ tests_unit_placement_test_queue_LDADD = $(TEST_LIBS)
 check_PROGRAMS += tests/unit/placement/test_repinning
 tests_unit_placement_test_repinning_SOURCES = tests/unit/placement/test_repinning.c $(SCHEDULER_TEST_SOURCES)
 tests_unit_placement_test_repinning_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/placement/test_trays
+tests_unit_placement_test_trays_SOURCES = tests/unit/placement/test_trays.c $(SCHEDULER_TEST_SOURCES)
+tests_unit_placement_test_trays_LDADD = $(TEST_LIBS)
