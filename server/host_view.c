@@ -86,6 +86,15 @@ describe_gpus(const struct cloud_state *state, const struct host *host)
             json_array_append_new(gpus, gpu);
         }
     }
+    /* A bare-metal server has no PCI list. */
+    FOR_EACH (struct wire, wire, host->wires) {
+        if (wire_role(wire)->is_gpu && !host_find_device(host, wire->address)) {
+            json_t *gpu = describe_device(state, host, wire->address);
+
+            json_object_set_new(gpu, "module", json_null());
+            json_array_append_new(gpus, gpu);
+        }
+    }
     return gpus;
 }
 

@@ -45,9 +45,10 @@ add_tray(int number, int tray)
         fake_host_add_pci(host, cloud_tray_gpu(module), "10de:2941:0302");
     }
     cloud_approve_wiring(host);
-    fake_update(&host->base,
-                "ONEFABRIC_VERSION=\"" PACKAGE_VERSION "\"\nONEFABRIC_MODE=\"enforce\"\n"
-                "ONEFABRIC_GATE=\"YES\"\nONEFABRIC_HEALTH=\"OK\"");
+    fake_update(
+        &host->base,
+        "ONEFABRIC_VERSION=\"" PACKAGE_VERSION "\"\nONEFABRIC_MODE=\"enforce\"\n"
+        "ONEFABRIC_GATE=\"YES\"\nONEFABRIC_NVSWITCH_STATE=\"NONE\"\nONEFABRIC_HEALTH=\"OK\"");
     fake_hosts_add(name)->monitor = cloud_monitor;
 }
 

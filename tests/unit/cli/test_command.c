@@ -281,6 +281,22 @@ TEST(a_fabric_is_added_listed_and_removed)
     assert_int_equal(onefabric("fabric remove hall --yes"), STATUS_USAGE);
 }
 
+TEST(enforcing_a_rack_says_what_became_of_its_default_partition)
+{
+    assert_int_equal(onefabric("tenant list --csv"), STATUS_OK);
+    assert_null(strstr(out, "NVLINK"));
+
+    struct fake_nmxc *rack = cloud_add_rack(1);
+
+    fake_nmxc_factory_reset(rack, false);
+    assert_int_equal(onefabric("fabric enforce rack1 --dry-run"), STATUS_OK);
+    assert_string_equal(out, "No GPU in the default partition of rack1 is in use.\n");
+    assert_int_equal(onefabric("fabric enforce rack1 --yes"), STATUS_OK);
+    assert_string_equal(out, "The default partition of rack1 is removed.\n");
+    assert_int_equal(onefabric("fabric enforce rack1"), STATUS_OK);
+    assert_string_equal(out, "rack1 has no default partition.\n");
+}
+
 TEST(a_cell_stays_one_cell_and_no_formula)
 {
     assert_int_equal(onefabric("maintenance start --host 0 --reason '=1+1,\"\n\033[2J'"),
@@ -448,6 +464,7 @@ main(void)
         CLOUD_TEST(isolated_is_said_only_of_what_was_read),
         CLOUD_TEST(a_plan_that_is_refused_is_printed_once_in_each_format),
         CLOUD_TEST(a_fabric_is_added_listed_and_removed),
+        CLOUD_TEST(enforcing_a_rack_says_what_became_of_its_default_partition),
         CLOUD_TEST(a_cell_stays_one_cell_and_no_formula),
         cmocka_unit_test(json_makes_the_request_that_words_make),
         cmocka_unit_test(a_request_that_does_not_fit_its_job_is_a_wrong_use),

@@ -50,7 +50,8 @@ TEST(its_return_is_a_leak_and_its_removal_says_whose_jobs_it_cuts)
     assert_runs("fabric enforce rack1");
     assert_partitions("1001: 0.1 0.2 0.3");
 
-    g_autoptr(json_t) records = cloud_audit(json_of("{'device': 'rack1 default partition'}"));
+    g_autoptr(json_t) records =
+        cloud_audit(json_of("{'action': 'setup', 'device': 'rack1 default partition'}"));
 
     assert_int_equal(json_array_size(records), 1);
     assert_string_equal(json_text_at(json_array_get(records, 0), "detail"), vms);
@@ -102,7 +103,7 @@ TEST(a_tenant_gets_an_id_that_no_domain_has)
 
     assert_int_equal(fake_nmxc_multicast_limit(rack, 1004), 0);
     assert_runs("tenant list");
-    assert_contains(last_csv(), "nvlink_partition");
+    assert_contains(last_csv(), ",NVLINK_PARTITION,");
     assert_runs("tenant show carol");
     assert_string_equal(last_rows("devices", "host kind link"), "rack1-tray00 gpu up");
     assert_fails("tenant delete carol");
@@ -214,7 +215,7 @@ run_by_hand(int uid, int tray, int id)
     struct fake_machine *machine = fake_hosts_find(cloud_tray(0, tray)->base.name);
 
     if (!fake_nmxc_partition_name(rack, id)) {
-        fake_nmxc_create(rack, id, "made \"by\" hand", 16, true);
+        fake_nmxc_create(rack, id, id == 7 ? "made \"by\" hand" : "another", 16, true);
     }
     fake_nmxc_move(rack, uid_at(tray, 1), id);
     machine->facts->mode = MODE_OFF;

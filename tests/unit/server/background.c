@@ -132,6 +132,25 @@ TEST(a_dead_fabric_manager_and_a_full_pool_show)
     assert_metric("pool_used{pool=\"vni_pool\"} 1");
 }
 
+TEST(a_racks_drift_is_repaired_and_its_factory_reset_is_a_fault)
+{
+    struct fake_nmxc *rack = cloud_add_rack(2);
+
+    cloud_run_on(cloud.alice, cloud_tray(0, 0), "gb1");
+    fake_nmxc_create(rack, 1003, "theirs", 0, false);
+    fake_nmxc_move(rack, fake_nmxc_uid(rack, 1, 1), CLOUD_ALICE_PARTITION);
+    serve("max_removal_percent = 100");
+    assert_members(next_round(), "status isolation/status", "ok isolated");
+    assert_string_equal(fake_nmxc_partitions(rack), "1001: 0.1; 1003:");
+    assert_metric("repairs_total{verdict=\"leak\"} 1");
+    assert_metric("pool_used{pool=\"nvlink_partition_pool\"} 3");
+
+    fake_nmxc_factory_reset(rack, false);
+    assert_contains(unwell(next_round()), "rack1 fault");
+    assert_metric("isolation_proved 0");
+    assert_int_equal(fake_nmxc_partition_of(rack, fake_nmxc_uid(rack, 0, 1)), FAKE_NMXC_DEFAULT);
+}
+
 TEST(a_host_that_does_not_enforce_shows)
 {
     fake_update(&cloud.hosts[0]->base, "ONEFABRIC_MODE=\"enforce\"");
@@ -293,6 +312,7 @@ run_background_tests(void)
         API_TEST(a_refused_vm_shows_is_counted_and_runs_once_its_leaf_is_back),
         API_TEST(a_leaf_whose_last_apply_failed_is_degraded),
         API_TEST(a_tenant_is_told_of_her_own_vm_and_of_nothing_else),
+        API_TEST(a_racks_drift_is_repaired_and_its_factory_reset_is_a_fault),
         API_TEST(a_host_that_does_not_enforce_shows),
         API_TEST(a_host_that_is_offline_is_not_called_well),
         API_TEST(a_daemon_that_cannot_ask_who_leads_is_not_well),
