@@ -344,7 +344,7 @@ TEST(a_number_that_a_device_has_is_not_given_out)
     dummy_write(9, 0, NULL);
     expect("tenant update bob --planes ew,dummy --json", 0, "'channel':6");
     expect("tenant update bob --planes nvl72 --json", 2,
-           "east-west, infiniband, north-south and dummy");
+           "east-west, infiniband, north-south, nvlink and dummy");
 }
 
 int

@@ -21,7 +21,7 @@ TEST(the_document_describes_it)
 
     assert_same_json(last(json_at(document, "x-planes")), keep_json(wanted));
     assert_members(json_at(document, "components/schemas"), "Plane/enum Planes/maxItems",
-                   "[\"east-west\",\"infiniband\",\"north-south\",\"dummy\"] 4");
+                   "[\"east-west\",\"infiniband\",\"north-south\",\"nvlink\",\"dummy\"] 5");
 }
 
 /* The client holds each of these replies to that document. */
