@@ -2,7 +2,7 @@ dist_pkgdata_DATA = share/hook-states share/kvmrc-line share/one-fabricmanager.x
 share/fabricmanager-nvlsm share/restrictions share/alerts.yml server/openapi.json
 pkgdata_DATA = share/opennebula-fabricmanager.service
 guestdir = $(pkgdatadir)/guest
-dist_guest_SCRIPTS = share/guest/net-12-onefabric-rails
+dist_guest_SCRIPTS = share/guest/net-12-onefabric-rails share/guest/net-13-onefabric-imex
 pkglibexec_SCRIPTS = share/enterprise-names
 
 unitdir = $(prefix)/lib/systemd/system

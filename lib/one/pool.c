@@ -245,20 +245,32 @@ pool_read(struct one *one, enum one_kind kind, GError **error)
     return read_pool(one, &query, error);
 }
 
-bool
-pool_visit(struct one *one, enum one_kind kind, xml_visitor *visit, void *data, GError **error)
+static bool
+visit_pool(struct one *one, struct pool_query query, xml_visitor *visit, void *data, GError **error)
 {
-    struct pool_query query = query_for_all(kind);
-
     query.visit = visit;
     query.data = data;
 
     g_autoptr(xmlDoc) stored = read_pool(one, &query, error);
 
-    XML_FOR_EACH (node, xmlDocGetRootElement(stored), kinds[kind].element) {
+    XML_FOR_EACH (node, xmlDocGetRootElement(stored), kinds[query.kind].element) {
         visit(node, data);
     }
     return stored != NULL;
+}
+
+bool
+pool_visit(struct one *one, enum one_kind kind, xml_visitor *visit, void *data, GError **error)
+{
+    return visit_pool(one, query_for_all(kind), visit, data, error);
+}
+
+bool
+pool_visit_whole_vms(struct one *one, int owner, xml_visitor *visit, void *data, GError **error)
+{
+    struct pool_query query = {.kind = ONE_WHOLE_VM, .owner = owner, .state_or_type = NOT_DONE};
+
+    return visit_pool(one, query, visit, data, error);
 }
 
 xmlDoc *

@@ -43,3 +43,5 @@ const char *pool_element(enum one_kind kind);
 /* Calls 'visit' for each object that pool_read() would give, with far less memory. */
 bool pool_visit(struct one *one, enum one_kind kind, xml_visitor *visit, void *data,
                 GError **error);
+bool pool_visit_whole_vms(struct one *one, int owner, xml_visitor *visit, void *data,
+                          GError **error);

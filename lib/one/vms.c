@@ -131,11 +131,17 @@ add_parsed(const xmlNode *node, void *vms)
 }
 
 GPtrArray *
-one_read_vms(struct one *one, GError **error)
+one_read_vms_of(struct one *one, int owner, GError **error)
 {
     g_autoptr(GPtrArray) vms = g_ptr_array_new_with_free_func(vm_free);
 
-    return pool_visit(one, ONE_WHOLE_VM, add_parsed, vms, error) ? g_steal_pointer(&vms) : NULL;
+    return pool_visit_whole_vms(one, owner, add_parsed, vms, error) ? g_steal_pointer(&vms) : NULL;
+}
+
+GPtrArray *
+one_read_vms(struct one *one, GError **error)
+{
+    return one_read_vms_of(one, ANY_OWNER, error);
 }
 
 GPtrArray *

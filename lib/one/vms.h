@@ -36,6 +36,7 @@ bool one_vm_recreate(struct one *one, int vm_id, GError **error);
 
 /* Every VM that is not done and can be read (struct vm), with its last history record. */
 GPtrArray *one_read_vms(struct one *one, GError **error);
+GPtrArray *one_read_vms_of(struct one *one, int owner, GError **error);
 
 /* Every VM of 'owner' that is not done (struct vm), with only its id, name, owner and state. */
 GPtrArray *one_list_vms(struct one *one, int owner, GError **error);

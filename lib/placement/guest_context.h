@@ -1,10 +1,12 @@
-/* What a guest is told of its rails, in its CONTEXT.  docs/placement.md lists the names. */
+/* What a guest is told of its rails and its peers, in its CONTEXT.  docs/placement.md and
+ * docs/nvl72.md list the names. */
 #pragma once
 
+#include "placement/guest_peers.h"
 #include "placement/site.h"
 
-/* The names whose values differ from the VM's, with "" for those that no longer apply.  The routes
- * depend on the wiring of all 'hosts'. */
+/* The names of its rails whose values differ from the VM's, with "" for those that no longer apply.
+ * The routes depend on the wiring of all 'hosts'. */
 GHashTable *guest_context_changes(const struct settings *settings, const GPtrArray *hosts,
                                   const struct host *host, const struct vm_needs *needs);
 
@@ -13,5 +15,11 @@ GHashTable *guest_context_changes(const struct settings *settings, const GPtrArr
 bool guest_context_store(const struct placer *placer, const GPtrArray *hosts,
                          const struct host *host, const struct vm_needs *needs, GError **error);
 
-/* The same for the devices that the VM has by now, if it runs or is powered off. */
+/* Tells the guests (struct guest) of their peers.  They are one job's, or one VM, and are about to
+ * start together as 'count' VMs. */
+bool guest_context_introduce(const struct placer *placer, const GPtrArray *hosts,
+                             const GArray *guests, guint count, GError **error);
+
+/* Both, for the devices that the VM has by now, if it runs or is powered off.  Its peers are told
+ * of it too. */
 bool guest_context_refresh(const struct placer *placer, int vm_id, GError **error);

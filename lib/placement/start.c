@@ -305,6 +305,23 @@ add_to_host(GPtrArray *works, struct vm_start *start)
     g_ptr_array_add(works, g_memdup2(&work, sizeof work));
 }
 
+/* If that fails, each guest is told once it runs. */
+static void
+introduce_guests(const struct placer *placer, const GPtrArray *hosts, const GPtrArray *starts)
+{
+    g_autoptr(GArray) guests = g_array_new(FALSE, FALSE, sizeof(struct guest));
+
+    FOR_EACH (struct vm_start, start, starts) {
+        if (start->pinning) {
+            struct guest guest = {start->queued->needs, start->queued->choice.offer->host};
+
+            guest.needs.requests = start->pinning->requests;
+            g_array_append_val(guests, guest);
+        }
+    }
+    guest_context_introduce(placer, hosts, guests, starts->len, NULL);
+}
+
 /* Returns whether all the starts of an entry are ready. */
 static bool
 prepare_all(const struct placer *placer, const GPtrArray *hosts, const GPtrArray *starts,
@@ -319,6 +336,7 @@ prepare_all(const struct placer *placer, const GPtrArray *hosts, const GPtrArray
             return false;
         }
     }
+    introduce_guests(placer, hosts, starts);
     return true;
 }
 

@@ -1,4 +1,5 @@
 #include "planes/list.h"
+#include "planes/nvl72/discover.h"
 #include "planes/nvl72/examine.h"
 #include "planes/nvl72/last_seen.h"
 #include "planes/nvl72/networks.h"
@@ -165,6 +166,8 @@ const struct plane nvl72_plane = {
     .observe = nvl_observe,
     .used_numbers = used_numbers,
     .health = health,
+    .can_discover = nvl_can_discover,
+    .discover = nvl_discover,
     .find_away = find_away,
     .read_links = read_links,
     .add_public_settings = nvl_domains_add_public_settings,

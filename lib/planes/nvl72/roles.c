@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "planes/list.h"
+#include "planes/nvl72/imex.h"
 #include "planes/nvl72/networks.h"
 #include "planes/nvl72/sheet.h"
 
@@ -199,5 +200,7 @@ const struct port_role nvlink_role = {
     .clash = find_clash,
     .repeats = repeats,
     .is_named = is_named,
+    .tell_peers = imex_tell_peers,
+    .guest_names = IMEX_NAMES,
     .island = wire_domain_uuid,
 };

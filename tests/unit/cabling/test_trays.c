@@ -136,6 +136,17 @@ TEST(the_rows_of_gpus_and_of_nics_leave_each_other_alone)
     assert_string_equal(devices_of("tray01"), "0002:01:00.0; 0018:01:00.0");
 }
 
+TEST(an_interfaces_name_and_a_removal_go_by_the_pci_domain)
+{
+    add_trays();
+    check_import(
+        "Host,Interface,NIC IP,Leaf,Port\ntray01,enP2p1s0f0np0,172.24.0.0,192.0.2.21,swp21\n", "",
+        STATUS_OK, "");
+    check_import(SMI_HEADER GPU_1 GPU_2, "--host tray01", STATUS_OK, "");
+    assert_runs("wiring remove --host tray01 --device 0018:01:00.0 --yes");
+    assert_string_equal(devices_of("tray01"), "0002:01:00.0; 0008:01:00.0");
+}
+
 TEST(an_export_can_be_imported_as_it_is)
 {
     add_trays();
@@ -176,6 +187,105 @@ TEST(an_import_names_a_tray_that_was_replaced_or_moved)
                  "same GPU UID as the present row of tray01 0008:01:00.0");
 }
 
+/* What nvidia-smi says on the host that is now in that place. */
+static char *
+ask_tray(struct fake_nmxc *rack, int tray, const char *uuid)
+{
+    GString *csv = g_string_new(SMI_HEADER);
+
+    for (int module = 1; module <= FAKE_NMXC_MODULES; module++) {
+        g_string_append_printf(csv, "0000%s, 0x%016" G_GINT64_MODIFIER "x, %s, %d, %d, %s\n",
+                               pci_format(cloud_tray_gpu(module)).text,
+                               fake_nmxc_uid(rack, tray, module), fake_nmxc_chassis(rack), tray,
+                               module, uuid);
+    }
+    return g_string_free(csv, FALSE);
+}
+
+static void
+check_found(const char *host, const char *status, const char *detail)
+{
+    const json_t *row = last_row("ports", "host", host);
+
+    assert_string_equal(json_text_at(row, "status"), status);
+    assert_contains(json_text_at(row, "detail") ? json_text_at(row, "detail") : "", detail);
+}
+
+TEST(discover_names_each_tray_that_is_not_as_wired)
+{
+    struct fake_nmxc *rack = cloud_add_rack(5);
+
+    assert_runs("wiring discover");
+    check_found("rack1-tray00", "ok", "");
+    assert_contains(last_csv(), ",GPU_UID,CHASSIS_SERIAL,TRAY_INDEX,MODULE_ID,DOMAIN_UUID\n");
+
+    g_autofree char *wiring = g_strdup(export_sheet());
+
+    fake_nmxc_replace_tray(rack, 1);
+    fake_nmxc_swap_trays(rack, 2, 3);
+    fake_nmxc_pull_tray(rack, 4, true);
+    assert_int_equal(run("wiring discover --yes"), STATUS_FAILED);
+    assert_string_equal(last.complaints->str, "");
+    check_found("rack1-tray00", "ok", "");
+    check_found("rack1-tray01", "miscabled", "its tray was replaced");
+    check_found("rack1-tray02", "miscabled", "its tray was moved");
+    check_found("rack1-tray04", "silent", "power the tray on");
+    assert_string_equal(json_text_at(last_row("ports", "status", "new"), "tray_index"), "1");
+    assert_string_equal(export_sheet(), wiring);
+
+    fake_nmxc_set_faults(rack, (struct fake_nmxc_faults){.down = true});
+    assert_int_equal(run("wiring discover"), STATUS_UNKNOWN);
+    check_found("rack1-tray00", "unknown", "rack1");
+}
+
+TEST(a_replaced_tray_serves_again_once_it_is_imported)
+{
+    struct fake_nmxc *rack = cloud_add_rack(1);
+    g_autofree char *stale = ask_tray(rack, 0, fake_nmxc_uuid(rack));
+    int host = cloud_tray(0, 0)->base.id;
+
+    check_import(stale, "--host rack1-tray00", STATUS_OK, "");
+    assert_string_equal(last.complaints->str, "");
+    fake_nmxc_replace_tray(rack, 0);
+    check_import(stale, "--host rack1-tray00", STATUS_OK,
+                 "warning: host rack1-tray00: its tray was replaced");
+
+    g_autofree char *fresh = ask_tray(rack, 0, fake_nmxc_uuid(rack));
+
+    check_import(fresh, "--host rack1-tray00 --yes", STATUS_OK, "its GPUs have other UIDs now");
+    cloud_run(cloud.alice, host, "gb1-4");
+    assert_string_equal(fake_nmxc_partitions(rack), "1001: 0.1 0.2 0.3 0.4");
+}
+
+TEST(two_trays_that_changed_places_are_imported_together)
+{
+    struct fake_nmxc *rack = cloud_add_rack(2);
+    g_autoptr(GString) file = g_string_new(NULL);
+
+    fake_nmxc_swap_trays(rack, 0, 1);
+    for (int tray = 0; tray < 2; tray++) {
+        g_autofree char *csv = ask_tray(rack, 1 - tray, fake_nmxc_uuid(rack));
+        g_auto(GStrv) lines = g_strsplit(g_strchomp(csv), "\n", -1);
+
+        for (char **line = lines; *line; line++) {
+            g_string_append_printf(file, "rack1-tray0%d: %s\n", tray, *line);
+        }
+    }
+    check_import(file->str, "--yes", STATUS_OK,
+                 "host rack1-tray01: its tray has moved from tray 1");
+    assert_runs("wiring discover");
+}
+
+TEST(an_import_names_the_domain_that_has_a_gpu_under_another_uuid)
+{
+    struct fake_nmxc *rack = cloud_add_rack(1);
+    g_autofree char *csv = ask_tray(rack, 0, UUID);
+
+    check_import(csv, "--host rack1-tray00 --dry-run", STATUS_OK,
+                 "it is in domain rack1, so its row needs the UUID");
+    assert_contains(last.complaints->str, fake_nmxc_uuid(rack));
+}
+
 int
 main(void)
 {
@@ -184,9 +294,14 @@ main(void)
         JOB_TEST(a_value_that_is_missing_or_mangled_is_named),
         JOB_TEST(a_field_that_was_not_queried_is_named),
         JOB_TEST(the_rows_of_gpus_and_of_nics_leave_each_other_alone),
+        JOB_TEST(an_interfaces_name_and_a_removal_go_by_the_pci_domain),
         JOB_TEST(an_export_can_be_imported_as_it_is),
         JOB_TEST(a_cabling_sheet_may_have_trays_and_modules_of_its_own),
         JOB_TEST(an_import_names_a_tray_that_was_replaced_or_moved),
+        JOB_TEST(discover_names_each_tray_that_is_not_as_wired),
+        JOB_TEST(a_replaced_tray_serves_again_once_it_is_imported),
+        JOB_TEST(two_trays_that_changed_places_are_imported_together),
+        JOB_TEST(an_import_names_the_domain_that_has_a_gpu_under_another_uuid),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

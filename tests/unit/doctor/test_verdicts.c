@@ -166,6 +166,10 @@ TEST(the_drivers_last_request_for_a_gpu_counts)
     check_line(RECOVERY("Drain P2P"), 1, "peer-traffic-stopped");
     check_line(RECOVERY("Recover IMEX Domain"), 1, "imex-degraded");
     check_line(RECOVERY("Drain P2P") RECOVERY("None"), 0, "configured");
+    check_line(
+        RECOVERY(
+            "Drain P2P") "NVRM: Xid (PCI:0018:3b:00): 154, GPU recovery action changed from 0x3 (Drain P2P) to 0x0 (None)\n",
+        1, "peer-traffic-stopped");
     check_line("    GPU Recovery Action : Reset", 1, "gpu-needs-reset");
     check_line("<gpu_recovery_action>Reboot</gpu_recovery_action>", 1, "gpu-needs-reboot");
 }

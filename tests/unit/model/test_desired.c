@@ -102,6 +102,33 @@ TEST(no_hook_and_no_state_parks_under_a_live_domain)
     }
 }
 
+TEST(a_wired_card_ends_at_its_pci_domain_and_is_no_whole_root_bus)
+{
+    static const struct {
+        const char *wired;
+        const char *asked;
+        enum result result;
+    } cases[] = {
+        {"0002:03:00.0", "0002:03:00.2", REFUSED}, {"0002:03:00.0", "0002:03:01.0", REFUSED},
+        {"0002:03:00.0", "0012:03:00.0", LEAVE},   {"0002:03:00.0", "0000:03:00.0", LEAVE},
+        {"0002:00:03.0", "0002:00:04.0", LEAVE},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(snapshot_t) world = world_new();
+        struct host_device wired = {.id = {0x15b3, 0x1021, 0x0200}, .vm_id = -1};
+        struct host_device asked = wired;
+
+        pci_parse(cases[i].wired, &wired.address);
+        pci_parse(cases[i].asked, &asked.address);
+        g_array_append_val(world->host->devices, wired);
+        g_array_append_val(world->host->devices, asked);
+        wiring_add(world->host->wires, wire_new(wired.address, "172.18.0.0", "192.0.2.21", "swp2"));
+        world_give(world, world_add_vm(world, 1, ALICE, LCM_BOOT), asked.address);
+        assert_int_equal(decide(world, EVENT_START, 1, asked.address, NULL), cases[i].result);
+    }
+}
+
 TEST(a_late_clean_does_not_touch_the_next_holder)
 {
     g_autoptr(snapshot_t) world = world_new();
@@ -341,6 +368,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_state_of_the_holder_decides),
         cmocka_unit_test(no_hook_and_no_state_parks_under_a_live_domain),
+        cmocka_unit_test(a_wired_card_ends_at_its_pci_domain_and_is_no_whole_root_bus),
         cmocka_unit_test(a_late_clean_does_not_touch_the_next_holder),
         cmocka_unit_test(a_vnet_selects_a_tenant_but_grants_nothing),
         cmocka_unit_test(none_or_several_tenants_is_a_refusal),

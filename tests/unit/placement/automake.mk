@@ -19,3 +19,7 @@ tests_unit_placement_test_repinning_LDADD = $(TEST_LIBS)
 check_PROGRAMS += tests/unit/placement/test_trays
 tests_unit_placement_test_trays_SOURCES = tests/unit/placement/test_trays.c $(SCHEDULER_TEST_SOURCES)
 tests_unit_placement_test_trays_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/placement/test_tray_guests
+tests_unit_placement_test_tray_guests_SOURCES = tests/unit/placement/test_tray_guests.c $(SCHEDULER_TEST_SOURCES)
+tests_unit_placement_test_tray_guests_LDADD = $(TEST_LIBS)

@@ -117,6 +117,22 @@ TEST(a_domains_devices_are_the_host_side_addresses)
     assert_false(pci_set_has(devices, AT(0x01)));
 }
 
+TEST(libvirt_and_a_gpu_map_keep_pci_domains_apart)
+{
+    g_autoptr(GArray) devices = hypervisor_parse_devices(
+        "<domain><devices>"
+        "<hostdev type='pci'><source><address domain='0x0008' bus='0x01' slot='0x00' function='0x0'/></source></hostdev>"
+        "<hostdev type='pci'><source><address domain='0x0018' bus='0x01' slot='0x00' function='0x0'/></source></hostdev>"
+        "</devices></domain>",
+        &(int){0}, NULL);
+    struct gpu_map map = {0};
+
+    assert_true(gpu_map_from_text(&map, "1 0008:01:00.0\n2 00000018:01:00.0\n3 01:00.0\n", NULL));
+    assert_int_equal(devices->len, 2);
+    assert_int_equal(gpu_map_module(&map, g_array_index(devices, pci_address_t, 0)), 1);
+    assert_int_equal(gpu_map_module(&map, g_array_index(devices, pci_address_t, 1)), 2);
+}
+
 TEST(smbios_gives_the_modules_or_says_that_it_cannot)
 {
     g_autofree char *text = sample("nvswitch/dmidecode-9-41-h100.txt");
@@ -238,6 +254,7 @@ main(void)
         cmocka_unit_test(a_dead_fabric_manager_differs_from_a_starting_one),
         cmocka_unit_test(captured_agent_replies_are_read),
         cmocka_unit_test(a_domains_devices_are_the_host_side_addresses),
+        cmocka_unit_test(libvirt_and_a_gpu_map_keep_pci_domains_apart),
         cmocka_unit_test(smbios_gives_the_modules_or_says_that_it_cannot),
         cmocka_unit_test(a_map_file_reads_the_same_however_it_is_typed),
         cmocka_unit_test(a_map_must_be_one_to_one_whole_and_of_gpus),

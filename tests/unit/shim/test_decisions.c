@@ -4,6 +4,8 @@
 #include "unit/support.h"
 
 #define PCI "<PCI><DOMAIN>0000</DOMAIN><BUS>18</BUS><SLOT>00</SLOT><FUNCTION>0</FUNCTION></PCI>"
+#define PCI_IN_DOMAIN(domain)                                                                      \
+    "<PCI><DOMAIN>" domain "</DOMAIN><BUS>01</BUS><SLOT>00</SLOT><FUNCTION>0</FUNCTION></PCI>"
 #define VM_FILE(entries)                                                                           \
     "<VM><ID>7</ID><UID>2</UID><STIME>99</STIME><TEMPLATE>" entries "</TEMPLATE></VM>"
 #define NEW_NIC "<NIC><ATTACH>YES</ATTACH></NIC>"
@@ -90,6 +92,14 @@ hook_for(const char *entries)
     hook = (struct hook){.host = &surroundings, .out = nowhere, .err = nowhere};
     assert_true(hook_begin(&hook, "vnm/dummy/pre.d/50-onefabric", input));
     return &hook;
+}
+
+TEST(gate_names_each_device_with_its_pci_domain)
+{
+    begin(VM_FILE(PCI_IN_DOMAIN("0008") PCI_IN_DOMAIN("0018")), ANSWER_YES);
+    assert_int_equal(gate("kvm/deploy"), 0);
+    assert_string_equal(host.asked,
+                        "start 7 --host-name=gpu1 --copy=99/2/0008:01:00.0,0018:01:00.0,");
 }
 
 TEST(gate_lets_only_an_approved_vm_start)
@@ -181,6 +191,7 @@ int
 main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gate_names_each_device_with_its_pci_domain),
         cmocka_unit_test(gate_lets_only_an_approved_vm_start),
         cmocka_unit_test(a_refusal_for_want_of_an_answer_begins_with_its_point),
         cmocka_unit_test(gate_refuses_nothing_unless_it_enforces),
