@@ -95,7 +95,7 @@ read_domain(const char *cell, GError **error)
     if (text_matches("[0-]+", cell)) {
         error_set(
             error, ERROR_USAGE,
-            "its domain UUID is 0, so the GPU has not joined the fabric; ask nvidia-smi again once its fabric.state is Completed");
+            "its domain UUID is 0, so the GPU has not joined the fabric; write the UUID of its domain, which 'onefabric fabric show NAME' gives");
         return NULL;
     }
     return check_given(cell, DOMAIN, error) ? g_strdup(cell) : NULL;

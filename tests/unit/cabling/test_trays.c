@@ -242,10 +242,10 @@ TEST(a_replaced_tray_serves_again_once_it_is_imported)
 {
     struct fake_nmxc *rack = cloud_add_rack(1);
     g_autofree char *stale = ask_tray(rack, 0, fake_nmxc_uuid(rack));
-    int host = cloud_tray(0, 0)->base.id;
 
     check_import(stale, "--host rack1-tray00", STATUS_OK, "");
     assert_string_equal(last.complaints->str, "");
+    assert_runs("maintenance start --host rack1-tray00");
     fake_nmxc_replace_tray(rack, 0);
     check_import(stale, "--host rack1-tray00", STATUS_OK,
                  "warning: host rack1-tray00: its tray was replaced");
@@ -253,7 +253,8 @@ TEST(a_replaced_tray_serves_again_once_it_is_imported)
     g_autofree char *fresh = ask_tray(rack, 0, fake_nmxc_uuid(rack));
 
     check_import(fresh, "--host rack1-tray00 --yes", STATUS_OK, "its GPUs have other UIDs now");
-    cloud_run(cloud.alice, host, "gb1-4");
+    assert_runs("maintenance end --host rack1-tray00");
+    cloud_run_on(cloud.alice, cloud_tray(0, 0), "gb1-4");
     assert_string_equal(fake_nmxc_partitions(rack), "1001: 0.1 0.2 0.3 0.4");
 }
 

@@ -1,6 +1,8 @@
 /* The interface of a plane: what each must keep to, and that one which nothing else knows works. */
 #include "unit/support.h"
 
+#include "cabling/plan.h"
+#include "cabling/sheet.h"
 #include "fake/hosts/cloud.h"
 #include "jobs/list.h"
 #include "model/ip.h"
@@ -335,6 +337,18 @@ TEST(a_new_plane_that_is_away_is_unknown)
     assert_true(g_hash_table_contains(away, DUMMY_FABRIC));
 }
 
+TEST(a_new_planes_rows_are_read_from_a_sheet)
+{
+    g_autoptr(GPtrArray) hosts = cloud_read_hosts();
+    g_autoptr(GPtrArray) rows =
+        sheet_read("Host,PCI,Dummy port\ngpu01,61:00.0,d2\n", &(struct sheet_options){0}, NULL);
+    g_autoptr(cabling_plan_t) plan =
+        cabling_plan_import(cloud.settings, hosts, rows, (struct import_options){0});
+
+    assert_int_equal(plan->problems->len, 0);
+    assert_string_equal(json_text_at(json_array_get(plan->changes, 0), "after"), "d2");
+}
+
 TEST(a_number_that_a_device_has_is_not_given_out)
 {
     add_dummy();
@@ -360,6 +374,7 @@ main(void)
         CLOUD_TEST(a_new_plane_attaches_parks_and_shows_in_each_report),
         CLOUD_TEST(a_new_plane_refuses_whom_it_does_not_serve_and_obeys_a_suspension),
         CLOUD_TEST(a_new_plane_that_is_away_is_unknown),
+        CLOUD_TEST(a_new_planes_rows_are_read_from_a_sheet),
         CLOUD_TEST(a_number_that_a_device_has_is_not_given_out),
     };
 

@@ -178,7 +178,7 @@ TEST(a_vm_of_the_owners_other_tenant_is_no_peer)
 TEST(a_vm_off_its_tenants_network_is_left_out_and_told_why)
 {
     cloud_add_rack(3);
-    fake_vnet_add(0, "public", "VN_MAD=\"dummy\"\nBRIDGE=\"public\"");
+    fake_vnet_add(cloud.alice, "public", "VN_MAD=\"dummy\"\nBRIDGE=\"public\"");
 
     struct fake_vm *on = worker(cloud.alice, 1, JOB(3));
     struct fake_vm *garbled = worker(cloud.alice, 2, JOB(3));

@@ -129,8 +129,8 @@ TEST(libvirt_and_a_gpu_map_keep_pci_domains_apart)
 
     assert_true(gpu_map_from_text(&map, "1 0008:01:00.0\n2 00000018:01:00.0\n3 01:00.0\n", NULL));
     assert_int_equal(devices->len, 2);
-    assert_int_equal(gpu_map_module(&map, g_array_index(devices, pci_address_t, 0)), 1);
-    assert_int_equal(gpu_map_module(&map, g_array_index(devices, pci_address_t, 1)), 2);
+    assert_int_equal(gpu_map_module(&map, g_array_index(devices, pci_address_t, 0)), MODULE_BIT(1));
+    assert_int_equal(gpu_map_module(&map, g_array_index(devices, pci_address_t, 1)), MODULE_BIT(2));
 }
 
 TEST(smbios_gives_the_modules_or_says_that_it_cannot)
