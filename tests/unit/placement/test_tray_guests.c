@@ -6,9 +6,11 @@
 #include "one/hosts.h"
 #include "util/text.h"
 
+#define HEALTH_NO_NVLINK 3
 #define TRAY_GPU "PCI=[DEVICE=\"2941\"]\n"
 #define DEDICATED_GPU "PCI=[DEVICE=\"2941\",ROOT=\"dedicated\"]\n"
 #define WHOLE_TRAY TRAY_GPU TRAY_GPU TRAY_GPU TRAY_GPU
+#define ON_FIRST_TRAY "SCHED_REQUIREMENTS=\"ID = " G_STRINGIFY(CLOUD_HOSTS) "\"\n"
 #define CONTEXT "CONTEXT=[NETWORK=\"YES\"]\n"
 #define JOB(size) "ONEFABRIC_JOB=\"train\"\nONEFABRIC_JOB_SIZE=\"" #size "\"\n"
 
@@ -244,7 +246,7 @@ TEST(gpus_that_differ_only_in_their_pci_domain_are_assigned_narrowed_and_joined_
 
     start_all();
     assert_string_equal(addresses_of(vm), "RUNNING 0009:01:00.0 0019:01:00.0");
-    assert_string_equal(fake_nmxc_partitions(rack), "1001: 0.1 0.3; 1002: 0.2 0.4");
+    assert_string_equal(fake_nmxc_partitions(rack), "1001: 0.1 0.3");
     assert_string_equal(short_addresses_of(tray->base.id), "");
     assert_int_equal(fake_oned_count("one.vm.detachpci"), 0);
 }
@@ -255,8 +257,8 @@ TEST(an_operators_list_of_addresses_is_compared_with_the_domain)
     add_nic_in_domain_0(cloud_tray(0, 0));
     fake_update(&cloud_tray(0, 0)->base, "PCI_SHORT_ADDRESS=\"01:00.0,0018:01:00.0\"");
 
-    struct fake_vm *first = request(cloud.alice, 0, TRAY_GPU);
-    struct fake_vm *second = request(cloud.alice, 0, TRAY_GPU);
+    struct fake_vm *first = request(cloud.alice, 0, TRAY_GPU ON_FIRST_TRAY);
+    struct fake_vm *second = request(cloud.alice, 0, TRAY_GPU ON_FIRST_TRAY);
 
     start_all();
     assert_string_equal(addresses_of(first), "RUNNING 0018:01:00.0");
@@ -283,7 +285,9 @@ TEST(a_trays_gpu_is_exchanged_unless_it_is_dedicated)
     struct fake_vm *shared = request(cloud.alice, 0, TRAY_GPU);
     struct fake_vm *dedicated = request(cloud.alice, 0, DEDICATED_GPU);
 
-    must("tenant assign bob --host rack1-tray00 --host rack1-tray01 --device 0008:01:00.0");
+    for (int tray = 0; tray < 2; tray++) {
+        fake_nmxc_set_health(rack, fake_nmxc_uid(rack, tray, 2), HEALTH_NO_NVLINK);
+    }
     deploy(dedicated, cloud_tray(0, 1)->base.id);
     run_hooks();
     assert_string_equal(addresses_of(dedicated), "BOOT_FAILURE 0008:01:00.0");
@@ -291,7 +295,7 @@ TEST(a_trays_gpu_is_exchanged_unless_it_is_dedicated)
 
     deploy_on(shared, 0, 0);
     assert_string_not_equal(addresses_of(shared), "RUNNING 0008:01:00.0");
-    assert_int_equal(fake_nmxc_partition_of(rack, fake_nmxc_uid(rack, 0, 2)), CLOUD_BOB_PARTITION);
+    assert_int_equal(fake_oned_count("one.vm.detachpci"), 1);
 }
 
 int
