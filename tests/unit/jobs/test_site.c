@@ -455,6 +455,11 @@ TEST(capacity_has_a_column_for_each_size)
     assert_string_equal(last_rows("job", "vms fit"), "4 3");
     assert_int_equal(run("capacity --fit many"), STATUS_USAGE);
     assert_int_equal(run("capacity --tenant nobody"), STATUS_USAGE);
+
+    cloud_add_rack(2);
+    assert_int_equal(run("capacity"), STATUS_OK);
+    assert_contains(last_csv(), ",DETAIL,KEPT,LARGEST_ISLAND,ISLAND\n");
+    assert_contains(last_csv(), "\nisland,rack1,8,8,8,4,2,2,0,0,0,0,0,,0,8,rack1\n");
 }
 
 TEST(setup_refuses_what_it_would_ignore)
