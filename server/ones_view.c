@@ -24,8 +24,12 @@ ones_list_fabrics(const struct settings *settings)
 
     FOR_EACH_PLANE (plane) {
         const struct fabric_registry *registry = plane->registry;
-        g_autoptr(json_t) fabrics =
-            registry && registry->is_known_to_ones ? registry->list(NULL) : NULL;
+
+        if (!registry || !registry->is_known_to_ones) {
+            continue;
+        }
+
+        g_autoptr(json_t) fabrics = registry->list(NULL);
 
         for (size_t i = 0; i < json_array_size(fabrics); i++) {
             add_fabric(rows, json_text_at(json_array_get(fabrics, i), "name"), registry->title,

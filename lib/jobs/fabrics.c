@@ -55,6 +55,21 @@ fabric_row(const json_t *answer)
     return row;
 }
 
+/* Findings and health go by a fabric's name, so one could hide the other's fault. */
+static void
+mark_namesakes(const json_t *rows)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+
+        if (find_fabric(rows, json_text_at(row, "name")) != row) {
+            json_object_set_new(row, "status", json_string("fault"));
+            json_object_set_new(
+                row, "detail", json_string("another fabric has this name; rename the file of one"));
+        }
+    }
+}
+
 json_t *
 fabric_rows(const json_t *answers, const char *unasked)
 {
@@ -70,6 +85,7 @@ fabric_rows(const json_t *answers, const char *unasked)
             json_array_append_new(rows, fabric_row(fabric));
         }
     }
+    mark_namesakes(rows);
     return rows;
 }
 
@@ -137,7 +153,10 @@ job_fabric_list(const struct job_context *context, const void *no_request G_GNUC
     job_report_rows(result, "fabrics", json_array(), columns);
     FOR_EACH (struct listed_fabric, question, questions) {
         json_array_append_new(result->rows, fabric_row(question->fabric));
-        status = job_worse_status(status, fabric_exit_status(question->fabric));
+    }
+    mark_namesakes(result->rows);
+    for (size_t i = 0; i < json_array_size(result->rows); i++) {
+        status = job_worse_status(status, fabric_exit_status(json_array_get(result->rows, i)));
     }
     return status;
 }

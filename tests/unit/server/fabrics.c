@@ -278,6 +278,9 @@ TEST(a_fabric_of_either_kind_shows_its_devices)
     shown = run(&fabric_show_job, "rack1 --json");
     assert_members(shown, "exit result/partitions", "3 null");
     assert_members(json_array_get(json_at(shown, "result/devices"), 0), "link", "unknown");
+
+    g_rename(domain_file("rack1.conf"), domain_file("ib.conf"));
+    assert_column(json_at(run(&fabric_list_job, "--json"), "result/fabrics"), "status", "ok fault");
 }
 
 int
