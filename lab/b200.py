@@ -40,8 +40,17 @@ class B200(Hypervisor):
         self.cloud.hosts[self.name] = self
         self.cloud.install_settings()
         self.cloud.host_ids[self.name] = self.cloud.one.call("host.allocate", self.name, "kvm", "qemu", 0)
-        wait_for(lambda: self.cloud.monitored(self.name, "ONEFABRIC_NVSWITCH_STATE") == ["READY"],
-                 f"the first monitoring of {self.name}")
+        wait_for(self.is_reported, f"the first monitoring of {self.name}")
+
+    def is_reported(self) -> bool:
+        """On a busy machine the probe can run out of time, and is then run again."""
+        state = self.cloud.monitored(self.name, "ONEFABRIC_NVSWITCH_STATE")
+        if state == ["READY"] and self.cloud.monitored(self.name, "ONEFABRIC_GUEST_DRIVER"):
+            return True
+        if any(state):
+            self.cloud.one.call("host.update", self.cloud.host_ids[self.name], 'ONEFABRIC_NVSWITCH_STATE=""', 1)
+            self.node.run("sh", "-c", f"kill -USR1 $(cat {PID_FILE})")
+        return False
 
     def take_resets(self) -> list[int]:
         """The modules whose GPUs were reset since the last call."""

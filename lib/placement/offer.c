@@ -153,7 +153,8 @@ classify(struct slot *slot, struct offer *offer, const struct terms *terms)
 
     if (is_gpu_of_tray(host, slot->device, wire, terms)) {
         classify_gpu_of_tray(slot, offer, wire, terms);
-    } else if (wire && !wire->problem && !wire_role(wire)->is_trunk) {
+    } else if (wire && !wire->problem && !wire_role(wire)->is_trunk &&
+               !host_has_bridge_at(host, wire->address)) {
         slot->kind = SLOT_NIC;
         slot->rail = offer_rail_of(host, wire);
         slot->leaf = leaf_of(wire);

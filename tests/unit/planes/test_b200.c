@@ -220,7 +220,7 @@ TEST(the_wiring_takes_no_row_for_the_bridge_and_discover_names_one_that_it_has)
     g_autofree char *all = g_strconcat(last.complaints->str, said, NULL);
 
     assert_contains(all, "0000:05:00.1 of gpu01 is the bridge");
-    assert_fails("wiring discover --host gpu01");
+    assert_fails("wiring discover");
     assert_contains(json_text_at(last_row("ports", "status", "miscabled"), "detail"),
                     "it is the bridge");
 }
