@@ -1,6 +1,7 @@
 lib_libonefabric_a_SOURCES += \
 	lib/selftest/belongings.c lib/selftest/belongings.h \
 	lib/selftest/bundle.c lib/selftest/bundle.h \
+	lib/selftest/check_cliques.c \
 	lib/selftest/check_devices.c \
 	lib/selftest/check_lives.c \
 	lib/selftest/check_rdma.c \

@@ -67,19 +67,43 @@ belongings_make_owners(struct selftest *test, GError **error)
     return true;
 }
 
-/* oned compares addresses as text. */
+/* A Grace GPU needs these, and each GPU its own NUMA nodes, which only the template can tell. */
+static void
+copy_gpu_settings(const xmlNode *entry, GString *text)
+{
+    static const char *const names[] = {"ROOT", "IOMMU", "IOMMUFD", "ACPI_NODES"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *value = xml_text(entry, names[i]);
+
+        if (value) {
+            g_autofree char *escaped = documents_escape(value);
+
+            g_string_append_printf(text, ",%s=\"%s\"", names[i], escaped);
+        }
+    }
+}
+
+/* oned compares addresses as text.  'entry' is the template's first PCI entry, or NULL. */
 static char *
-pin_devices(const struct selftest *test, const struct seat *seat)
+pin_devices(const struct selftest *test, const struct seat *seat, const xmlNode *entry)
 {
     g_auto(GStrv) devices = seat_devices(test->seating, seat);
     GString *text = g_string_new(NULL);
 
     FOR_EACH_VALUE (struct host_device, device, seat->host->devices) {
-        if (g_strv_contains((const char *const *)devices, pci_format(device->address).text)) {
-            g_autofree char *address = documents_escape(device->short_address);
-
-            g_string_append_printf(text, "PCI=[SHORT_ADDRESS=\"%s\"]\n", address);
+        if (!g_strv_contains((const char *const *)devices, pci_format(device->address).text)) {
+            continue;
         }
+
+        g_autofree char *address = documents_escape(device->short_address);
+
+        g_string_append_printf(text, "PCI=[SHORT_ADDRESS=\"%s\"", address);
+        if (entry && pci_is_gpu(device->id) && wiring_find(seat->host->wires, device->address)) {
+            copy_gpu_settings(entry, text);
+            entry = xml_next(entry);
+        }
+        g_string_append(text, "]\n");
     }
     return g_string_free(text, FALSE);
 }
@@ -87,8 +111,17 @@ pin_devices(const struct selftest *test, const struct seat *seat)
 bool
 belongings_start_vm(const struct selftest *test, struct seat *seat, GError **error)
 {
+    g_autoptr(xmlDoc) pool = one_call_xml(test->one, error, "VMTEMPLATE_POOL",
+                                          "one.templatepool.info", "iii", ONEADMIN_UID, -1, -1);
+
+    if (!pool) {
+        return false;
+    }
+
+    g_autoptr(GHashTable) templates = xml_index(xmlDocGetRootElement(pool), "VMTEMPLATE");
+    const xmlNode *template = g_hash_table_lookup(templates, GINT_TO_POINTER(test->template_id));
     g_autofree char *name = g_strdup_printf("%s-%d", test->names[seat->tenant], seat->host->id);
-    g_autofree char *devices = pin_devices(test, seat);
+    g_autofree char *devices = pin_devices(test, seat, xml_find(template, "TEMPLATE/PCI"));
 
     seat->vm_id = one_instantiate_on_hold(test->one, test->template_id, name, devices, error);
     if (seat->vm_id < 0) {

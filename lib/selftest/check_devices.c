@@ -243,18 +243,21 @@ check_nvlink(struct selftest *test, struct test_step *step)
     guint gpus = 0;
 
     FOR_EACH_SEAT (seat, test->seating) {
-        if (!seat->gpus->len) {
+        guint own = seat->gpus->len + seat_wired_gpus(test->seating, seat);
+
+        if (!own) {
             continue;
         }
-        gpus += seat->gpus->len;
+        gpus += own;
         step_judge(step, selftest_run(test, "doctor", "--vm", number_word(seat->vm_id), NULL));
-        if (seat->tenant == 1) {
+        if (seat->tenant == 1 && seat->gpus->len) {
             step_judge(step,
                        selftest_run(test, "audit", "--host", number_word(seat->host->id), NULL));
         }
     }
     if (gpus) {
-        step_pass(step, "'doctor' passes %u GPUs in their guests, and 'audit' their routes", gpus);
+        step_pass(step, "'doctor' passes %u GPUs in their guests%s", gpus,
+                  test->seating->seats[1].gpus->len ? ", and 'audit' their routes" : "");
     } else {
         step_skip(step, "no VM has GPUs on an NVSwitch");
     }

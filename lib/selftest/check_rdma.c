@@ -22,11 +22,11 @@ struct rdma_test {
     GString *summary;
 };
 
-/* RoCE needs an address, and a port that no switch of ours has is InfiniBand. */
+/* RoCE needs an address, and a NIC that no switch of ours has is InfiniBand. */
 static bool
 has_rdma(const struct seat_port *port)
 {
-    return port->address || !port->wire->switch_name;
+    return port->address || (!port->wire->switch_name && !wire_role(port->wire)->is_gpu);
 }
 
 static void

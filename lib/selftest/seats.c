@@ -295,6 +295,17 @@ seat_devices(const struct seating *seating, const struct seat *seat)
     return g_strv_builder_end(devices);
 }
 
+guint
+seat_wired_gpus(const struct seating *seating, const struct seat *seat)
+{
+    guint count = 0;
+
+    FOR_EACH (struct seat_port, port, seating->ports) {
+        count += port->seat == seat && wire_role(port->wire)->is_gpu;
+    }
+    return count;
+}
+
 char *
 seating_networks(const struct seating *seating)
 {

@@ -50,6 +50,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(seating_t, seating_free)
 /* The PCI addresses of its GPUs and ports, as texts. */
 char **seat_devices(const struct seating *seating, const struct seat *seat);
 
+/* How many of its ports are GPUs.  Those are not among its 'gpus'. */
+guint seat_wired_gpus(const struct seating *seating, const struct seat *seat);
+
 /* The networks that the tenants need, with commas; empty without a port. */
 char *seating_networks(const struct seating *seating);
 

@@ -15,6 +15,7 @@ enum step_traits {
     /* Parked ports hear no LLDP.  A server runs lldpd itself, and a guest seldom does. */
     ONLY_FOR_VMS = 4,
     ONLY_FOR_SERVERS = 8,
+    ONLY_FOR_WIRED_GPUS = 16,
 };
 
 struct step_type {
@@ -38,6 +39,7 @@ static const struct step_type types[] = {
     {"between", check_between, "inside", MAY_BE_SKIPPED},
     {"closed", check_closed, "inside", MAY_BE_SKIPPED},
     {"rdma", check_rdma, "guests", MAY_BE_SKIPPED},
+    {"cliques", check_cliques, "guests", MAY_BE_SKIPPED | MAY_BE_LATE | ONLY_FOR_WIRED_GPUS},
     {"nvlink", check_nvlink, "guests", MAY_BE_SKIPPED},
     {"cabling", check_cabling, "attach", MAY_BE_SKIPPED | ONLY_FOR_SERVERS},
     {"proof", check_proof, "attach", 0},
@@ -144,6 +146,9 @@ steps_run(struct selftest *test)
     unsigned foreign = test->seating->seats[0].host->bare_metal ? ONLY_FOR_VMS : ONLY_FOR_SERVERS;
     json_t *rows = json_array();
 
+    if (!seat_wired_gpus(test->seating, &test->seating->seats[0])) {
+        foreign |= ONLY_FOR_WIRED_GPUS;
+    }
     for (const struct step_type *type = types; type->name; type++) {
         if (!(type->traits & foreign)) {
             add_step(test, type, rows);

@@ -1,6 +1,7 @@
 #include "unit/selftest/guests.h"
 
 #include "fake/hosts/cloud.h"
+#include "util/each.h"
 #include "util/text.h"
 
 #define MET "local address: LID 0x01 remote address: LID 0x02 - "
@@ -76,6 +77,24 @@ write_by_rdma(int host, const char *command, GString *said)
     return 0;
 }
 
+/* All of the tray's, which is more than one VM has. */
+static int
+list_gpus(int tray, GString *said)
+{
+    struct fake_nmxc *rack = cloud.racks[0];
+
+    for (int module = 1; module <= FAKE_NMXC_MODULES; module++) {
+        guint64 uid = fake_nmxc_uid(rack, tray, module);
+        g_autofree char *clique = g_strdup_printf("%d", fake_nmxc_partition_of(rack, uid));
+
+        g_string_append_printf(said, "0x%016" G_GINT64_MODIFIER "x, %s, %s ",
+                               guest_faults.other_uids ? ~uid : uid,
+                               guest_faults.cluster ? guest_faults.cluster : fake_nmxc_uuid(rack),
+                               guest_faults.clique ? guest_faults.clique : clique);
+    }
+    return 0;
+}
+
 static int
 run_probe(int host, const char *command, GString *said)
 {
@@ -86,6 +105,9 @@ run_probe(int host, const char *command, GString *said)
     }
     if (g_str_equal(words[0], "ping") && !guest_faults.no_ping) {
         return arrives(words[7], words[8]) ? 0 : 1;
+    }
+    if (g_str_equal(words[0], "nvidia-smi")) {
+        return list_gpus(host - cloud_tray(0, 0)->base.id, said);
     }
     if (g_str_equal(words[0], "send_all_by")) {
         return 0;
@@ -142,7 +164,7 @@ void
 guests_start(void)
 {
     guest_faults = (struct guest_faults){0};
-    for (int host = 0; host < CLOUD_HOSTS; host++) {
-        cloud.machines[host]->run = run_script;
+    FOR_EACH (struct fake_object, host, fake_oned.pools[FAKE_HOST]) {
+        fake_hosts_find(host->name)->run = run_script;
     }
 }

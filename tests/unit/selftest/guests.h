@@ -15,9 +15,12 @@ struct guest_faults {
     bool sshd_listens;
     bool pkeys_unenforced;
     bool perftest_never_meets;
+    const char *clique;  /* Unless NULL, that of every GPU, whatever its partition. */
+    const char *cluster; /* Unless NULL, in place of the domain's UUID. */
+    bool other_uids;
 };
 
 extern struct guest_faults guest_faults;
 
-/* To be called after cloud_start(). */
+/* To be called after cloud_start(), and again after cloud_add_rack(). */
 void guests_start(void);

@@ -385,6 +385,59 @@ TEST(the_bundle_replays_without_the_devices_and_a_changed_reply_shows)
     assert_true(count_differences(other, 5) > 0);
 }
 
+#define ON_TRAYS                                                                                   \
+    "selftest --host rack1-tray00 --host rack1-tray01 --template grace --wait 5 --yes --skip setup,nvlink"
+
+static void
+add_trays(void)
+{
+    cloud_add_rack(2);
+    guests_start();
+    fake_add(
+        FAKE_VM_TEMPLATE, "grace",
+        "CPU=1\nMEMORY=32\nPCI=[CLASS=\"0302\",ROOT=\"dedicated\",ACPI_NODES=\"2-9\"]\nPCI=[CLASS=\"0302\",ROOT=\"dedicated\",ACPI_NODES=\"10-17\"]");
+}
+
+TEST(two_trays_are_shared_by_both_tenants_and_left_parked)
+{
+    add_trays();
+    expect(ON_TRAYS, STATUS_OK);
+    assert_string_equal(result_of("rdma"), "skipped");
+    assert_contains(detail_of("cliques"), "8 GPUs have their wiring's UIDs");
+    assert_contains(detail_of("proof"), "in 1 network(s)");
+    assert_string_equal(fake_nmxc_partitions(cloud.racks[0]), "");
+
+    const struct fake_object *vm = fake_oned.pools[FAKE_VM]->pdata[0];
+
+    assert_string_equal(fake_get(fake_vector(vm->template, "PCI", 0), "ACPI_NODES"), "2-9");
+    assert_string_equal(fake_get(fake_vector(vm->template, "PCI", 1), "ACPI_NODES"), "10-17");
+
+    g_autoptr(json_t) bundle = read_bundle();
+
+    cloud_stop();
+    assert_int_equal(count_differences(bundle, 5), 0);
+}
+
+TEST(what_a_guest_says_of_its_gpus_must_fit_the_partitions)
+{
+    static const struct {
+        struct guest_faults faults;
+        const char *detail;
+    } cases[] = {
+        {{.clique = "32766"}, "in the clique 32766, as is a GPU of the other tenant"},
+        {{.clique = "[N/A]"}, "is in no clique"},
+        {{.cluster = "00000000-0000-0000-0000-000000000001"}, "and its wiring says"},
+        {{.other_uids = true}, "does not see the UID"},
+    };
+
+    add_trays();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        guest_faults = cases[i].faults;
+        expect(ON_TRAYS, STATUS_FAILED);
+        assert_contains(detail_of("cliques"), cases[i].detail);
+    }
+}
+
 int
 main(void)
 {
@@ -404,6 +457,8 @@ main(void)
         SELFTEST_TEST(what_a_run_leaves_after_any_write_is_cleaned_up_and_nothing_else),
         SELFTEST_TEST(the_bundle_has_no_secret),
         SELFTEST_TEST(the_bundle_replays_without_the_devices_and_a_changed_reply_shows),
+        SELFTEST_TEST(two_trays_are_shared_by_both_tenants_and_left_parked),
+        SELFTEST_TEST(what_a_guest_says_of_its_gpus_must_fit_the_partitions),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
