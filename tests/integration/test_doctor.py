@@ -267,6 +267,7 @@ def test_the_manual_lists_each_cause():
 def use_proof_template(lab, fault="none", more=""):
     number = lab.one.call("template.allocate", generic_template(8).replace('MEMORY="32"', 'MEMORY="256"') + f"""
         NAME="proof-{fault}"
+        FEATURES=[GUEST_AGENT="yes"]
         OS=[KERNEL="{service_vm.IMAGE}/vmlinuz",INITRD="{service_vm.IMAGE}/initramfs",
             KERNEL_CMD="{service_vm.COMMAND_LINE} gpus=8 fault={fault}"]""")
     lab.undo.callback(lab.one.call, "template.delete", number)

@@ -77,7 +77,7 @@ def write_context(vm: Vm) -> None:
 def domain_xml(vm: Vm) -> str:
     kernel = "".join(fields(kernel=system["KERNEL"], initrd=system["INITRD"], cmdline=system["KERNEL_CMD"])
                      for system in vm.template.vectors("OS") if "KERNEL" in system)
-    has_agent = kernel or any(features.get("GUEST_AGENT") == "yes" for features in vm.template.vectors("FEATURES"))
+    has_agent = any(features.get("GUEST_AGENT") == "yes" for features in vm.template.vectors("FEATURES"))
     machine = "q35" if numa.is_q35(vm) else "pc"
     return f"""<domain type='qemu'><name>one-{vm.id}</name><memory unit='MiB'>{vm.template.get("MEMORY")}</memory>
         <os><type arch='x86_64' machine='{machine}'>hvm</type>{kernel}</os>
