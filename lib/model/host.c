@@ -259,6 +259,11 @@ host_judge(const struct host *host, const char **detail)
         *detail = reported->health_detail;
         return STATUS_FAILED;
     }
+    if (text_matches("READY", reported->nvswitch_state) &&
+        text_matches("UNKNOWN", reported->health)) {
+        *detail = "its probe could not check its health; run 'onefabric doctor'";
+        return STATUS_UNKNOWN;
+    }
     if (text_matches("READY|NONE", reported->nvswitch_state)) {
         return STATUS_OK;
     }

@@ -110,7 +110,9 @@ health_name(const struct diagnosis *diagnosis, const char *fault, bool answered)
 struct diagnosis *
 health_glance(struct session *session, bool may_recall)
 {
-    deadline_t deadline = deadline_within(session->deadline, GLANCE_SECONDS);
+    /* A glance that may recall can be followed by one that does not, and must leave it time. */
+    deadline_t deadline =
+        may_recall ? deadline_within(session->deadline, GLANCE_SECONDS) : session->deadline;
     struct diagnosis *diagnosis = diagnosis_new("", 0);
     g_autoptr(scanner_t) scanner = scanner_new(diagnosis);
     g_autofree char *inventory = section_inventory();

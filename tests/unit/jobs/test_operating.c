@@ -390,6 +390,11 @@ TEST(status_asks_oned_alone_and_marks_what_is_wrong)
     assert_int_equal(cloud.machines[0]->connections, connections);
     assert_int_equal(fake_leaf_counts(cloud.leaves[0]).logins, logins);
 
+    fake_update(&cloud.hosts[2]->base, "ONEFABRIC_HEALTH=UNKNOWN");
+    assert_int_equal(run("status"), STATUS_UNKNOWN);
+    assert_contains(last_csv(), "could not check its health");
+    fake_update(&cloud.hosts[2]->base, "ONEFABRIC_HEALTH=OK");
+
     cloud.hosts[1]->state = FAKE_HOST_ERROR;
     assert_int_equal(run("status"), STATUS_UNKNOWN);
     assert_string_equal(last_rows("hosts", "stale"), "false; true; false");
