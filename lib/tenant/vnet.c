@@ -435,15 +435,31 @@ unless_absent(GError *cause, GError **error)
     return false;
 }
 
-/* oned answers first, and frees a reservation's addresses when its driver has run. */
+/* oned frees the addresses of a reservation only after that is gone. */
+static bool
+delete_once_unused(struct one *one, int id, GError **error)
+{
+    deadline_t deadline = deadline_in(DRIVER_SECONDS);
+    GError *cause = NULL;
+
+    while (!one_succeeded(one_call(one, &cause, "one.vn.delete", "i", id))) {
+        if (!strstr(cause->message, "leases in use") || !deadline_pause(deadline, 200)) {
+            g_propagate_error(error, cause);
+            return false;
+        }
+        g_clear_error(&cause);
+    }
+    return true;
+}
+
+/* oned answers first, and deletes the vNet when its driver has run. */
 static bool
 delete_and_wait(struct one *one, const struct vnet *vnet, GError **error)
 {
     GError *cause = NULL;
 
     if (wait_until_settled(one, vnet->id, &cause) && unlock(one, vnet, &cause) &&
-        one_succeeded(one_call(one, &cause, "one.vn.delete", "i", vnet->id)) &&
-        wait_until_settled(one, vnet->id, &cause)) {
+        delete_once_unused(one, vnet->id, &cause) && wait_until_settled(one, vnet->id, &cause)) {
         return fail(error, ERROR_UNKNOWN, "oned still has vNet %d; see 'onevnet show %d'", vnet->id,
                     vnet->id);
     }

@@ -129,6 +129,7 @@ struct fake_vnet {
     int lock;
     fake_template_t *ranges; /* AR vectors. */
     GArray *leases;          /* struct fake_lease, by MAC. */
+    gint64 reserved_until;   /* oned drops a reservation first, and frees its addresses later. */
 };
 
 struct fake_rule {

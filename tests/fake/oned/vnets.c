@@ -1,7 +1,9 @@
 /* vNets: their ranges, leases and reservations. */
 #include "fake/oned/internal.h"
+#include "util/clock.h"
 
 #define VNET_STATE_READY 1
+#define FREEING_MICROSECONDS 10000
 
 /* A range's value comes before the vNet's, and both before the NIC's. */
 static const char *const imposed[] = {"VN_MAD", "PHYDEV", "BRIDGE", "VLAN_ID", NULL};
@@ -389,10 +391,16 @@ delete_vnet(struct fake_call *call)
     if (!vnet) {
         return false;
     }
-    if (vnet->leases->len) {
+    if (vnet->leases->len || clock_monotonic() < vnet->reserved_until) {
         return fake_refuse(
             call, ONE_WRONG_STATE,
             "Cannot delete virtual network. Can not remove a virtual network with leases in use");
+    }
+
+    struct fake_vnet *parent = fake_find(FAKE_VNET, vnet->parent_id);
+
+    if (parent) {
+        parent->reserved_until = clock_monotonic() + FREEING_MICROSECONDS;
     }
     remove_leases(FAKE_VNET, vnet->base.id, NULL);
     return fake_delete_method(call);
