@@ -15,6 +15,9 @@ enum step_traits {
     /* Parked ports hear no LLDP.  A server runs lldpd itself, and a guest seldom does. */
     ONLY_FOR_VMS = 4,
     ONLY_FOR_SERVERS = 8,
+
+    /* It cannot judge a VM between two states, as while a hook writes the VM's context. */
+    MAY_BE_UNSURE = 16,
 };
 
 struct step_type {
@@ -40,7 +43,7 @@ static const struct step_type types[] = {
     {"rdma", check_rdma, "guests", MAY_BE_SKIPPED},
     {"nvlink", check_nvlink, "guests", MAY_BE_SKIPPED},
     {"cabling", check_cabling, "attach", MAY_BE_SKIPPED | ONLY_FOR_SERVERS},
-    {"proof", check_proof, "attach", 0},
+    {"proof", check_proof, "attach", MAY_BE_UNSURE},
     {"stop", check_stop, "attach", 0},
     {"parked", check_parked, "stop", MAY_BE_LATE},
     {"cleanup", check_cleanup, NULL, 0},
@@ -86,6 +89,15 @@ find_row(const json_t *rows, const char *name)
     return NULL;
 }
 
+static bool
+deserves_another_try(const struct step_type *type, const struct test_step *step)
+{
+    if (type->traits & MAY_BE_UNSURE) {
+        return step->result == STEP_UNKNOWN;
+    }
+    return (type->traits & MAY_BE_LATE) && step_has_problem(step);
+}
+
 static void
 run_step(struct selftest *test, const struct step_type *type, const json_t *rows,
          struct test_step *step)
@@ -110,8 +122,7 @@ run_step(struct selftest *test, const struct step_type *type, const json_t *rows
             }
             step_clear(step);
             type->check(test, step);
-        } while ((type->traits & MAY_BE_LATE) && step_has_problem(step) &&
-                 deadline_pause(deadline, RETRY_MS));
+        } while (deserves_another_try(type, step) && deadline_pause(deadline, RETRY_MS));
     }
 }
 

@@ -259,6 +259,37 @@ TEST(a_port_must_get_its_settings_back)
 }
 
 static void
+end_hot_plug(void *vm)
+{
+    if (fake_vm_is(vm, "HOTPLUG")) {
+        fake_vm_put(vm, NULL, "RUNNING");
+    }
+}
+
+/* Once all four run, the first 'verify' is that of the step 'links'. */
+static void
+begin_hot_plug_once(struct fake_leaf *leaf G_GNUC_UNUSED, const char *call, void *done)
+{
+    const GPtrArray *vms = fake_oned.pools[FAKE_VM];
+
+    if (g_str_equal(call, "kernel") && !*(bool *)done && vms->len == 4 &&
+        fake_vm_is(vms->pdata[3], "RUNNING")) {
+        *(bool *)done = true;
+        fake_vm_put(vms->pdata[3], NULL, "HOTPLUG");
+        fake_clock_on_sleep(end_hot_plug, vms->pdata[3]);
+    }
+}
+
+TEST(the_proof_waits_for_a_vm_that_is_between_states)
+{
+    bool done = false;
+
+    fake_leaf_before_call(cloud.leaves[0], begin_hot_plug_once, &done);
+    expect(SELFTEST, STATUS_OK);
+    assert_true(done);
+}
+
+static void
 add_server(const char *name)
 {
     const struct fake_host *host = cloud_add_server(name);
@@ -400,6 +431,7 @@ main(void)
         SELFTEST_TEST(a_pulled_cable_is_named),
         SELFTEST_TEST(a_port_that_stays_attached_fails_the_parking),
         SELFTEST_TEST(a_port_must_get_its_settings_back),
+        SELFTEST_TEST(the_proof_waits_for_a_vm_that_is_between_states),
         SELFTEST_TEST(leaves_alone_are_tested_with_two_servers_and_no_vm),
         SELFTEST_TEST(what_a_run_leaves_after_any_write_is_cleaned_up_and_nothing_else),
         SELFTEST_TEST(the_bundle_has_no_secret),
