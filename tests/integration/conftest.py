@@ -131,3 +131,6 @@ def pytest_runtest_makereport(item, call):
                 report.sections.append((f"nvued of {name}", (leaf.node.home / "nvued.log").read_text()[-2500:]))
         if "in vain" in str(call.excinfo and call.excinfo.value):
             report.sections.append(("processes", processes()))
+    # A run on a real OpenNebula is too long to wait for its summary.
+    if report.failed and item.config.getoption("opennebula"):
+        item.config.get_terminal_writer().line(f"\n{item.nodeid}\n{report.longreprtext}")

@@ -27,6 +27,7 @@ def start_maintenance(lab, *place):
 @pytest.mark.live
 @pytest.mark.in_process("jobs/test_host_cases.c")
 def test_observe_writes_nothing_refuses_nothing_and_logs_everything(lab, run_on):
+    lab.forget_audit()
     lab.onefabric("mode", "observe", "--host", "gpu01")
     wait_for(lambda: lab.cloud.monitored("gpu01", "ONEFABRIC_MODE") == ["observe"], "monitoring")
     lab.leaf01.edit({"interface": {A2.port: {"vrf": None}}})
