@@ -16,6 +16,9 @@ enum step_traits {
     ONLY_FOR_VMS = 4,
     ONLY_FOR_SERVERS = 8,
     ONLY_FOR_WIRED_GPUS = 16,
+
+    /* It cannot judge a VM between two states, as while a hook writes the VM's context. */
+    MAY_BE_UNSURE = 32,
 };
 
 struct step_type {
@@ -42,7 +45,7 @@ static const struct step_type types[] = {
     {"cliques", check_cliques, "guests", MAY_BE_SKIPPED | MAY_BE_LATE | ONLY_FOR_WIRED_GPUS},
     {"nvlink", check_nvlink, "guests", MAY_BE_SKIPPED},
     {"cabling", check_cabling, "attach", MAY_BE_SKIPPED | ONLY_FOR_SERVERS},
-    {"proof", check_proof, "attach", 0},
+    {"proof", check_proof, "attach", MAY_BE_UNSURE},
     {"stop", check_stop, "attach", 0},
     {"parked", check_parked, "stop", MAY_BE_LATE},
     {"cleanup", check_cleanup, NULL, 0},
@@ -88,6 +91,15 @@ find_row(const json_t *rows, const char *name)
     return NULL;
 }
 
+static bool
+deserves_another_try(const struct step_type *type, const struct test_step *step)
+{
+    if (type->traits & MAY_BE_UNSURE) {
+        return step->result == STEP_UNKNOWN;
+    }
+    return (type->traits & MAY_BE_LATE) && step_has_problem(step);
+}
+
 static void
 run_step(struct selftest *test, const struct step_type *type, const json_t *rows,
          struct test_step *step)
@@ -112,8 +124,7 @@ run_step(struct selftest *test, const struct step_type *type, const json_t *rows
             }
             step_clear(step);
             type->check(test, step);
-        } while ((type->traits & MAY_BE_LATE) && step_has_problem(step) &&
-                 deadline_pause(deadline, RETRY_MS));
+        } while (deserves_another_try(type, step) && deadline_pause(deadline, RETRY_MS));
     }
 }
 
