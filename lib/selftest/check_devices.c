@@ -241,6 +241,7 @@ void
 check_nvlink(struct selftest *test, struct test_step *step)
 {
     guint gpus = 0;
+    guint audits = 0;
 
     FOR_EACH_SEAT (seat, test->seating) {
         guint own = seat->gpus->len + seat_wired_gpus(test->seating, seat);
@@ -250,14 +251,16 @@ check_nvlink(struct selftest *test, struct test_step *step)
         }
         gpus += own;
         step_judge(step, selftest_run(test, "doctor", "--vm", number_word(seat->vm_id), NULL));
-        if (seat->tenant == 1 && seat->gpus->len) {
+        /* NVSwitches behind a bridge show no routes. */
+        if (seat->tenant == 1 && seat->gpus->len && !seat->host->reported.bridge->len) {
+            audits++;
             step_judge(step,
                        selftest_run(test, "audit", "--host", number_word(seat->host->id), NULL));
         }
     }
     if (gpus) {
-        step_pass(step, "'doctor' passes %u GPUs in their guests%s", gpus,
-                  test->seating->seats[1].gpus->len ? ", and 'audit' their routes" : "");
+        step_pass(step, "'doctor' passes %u GPUs in their guests, and %s", gpus,
+                  audits == 2 ? "'audit' their routes" : "not all of their routes can be read");
     } else {
         step_skip(step, "no VM has GPUs on an NVSwitch");
     }
