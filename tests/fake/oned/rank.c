@@ -56,6 +56,19 @@ fake_scheduler_input(void)
     return g_base64_encode((const guchar *)xml->str, xml->len);
 }
 
+static int
+count_of_model(const xmlNode *parent, const char *path, const char *model)
+{
+    int count = 0;
+
+    XML_FOR_EACH (device, parent, path) {
+        g_autofree char *own = xml_text(device, "DEVICE");
+
+        count += g_strcmp0(own, model) == 0 && xml_int(device, "VMID", -1) == -1;
+    }
+    return count;
+}
+
 static bool
 has_room(const xmlNode *host, const xmlNode *vm)
 {
@@ -65,6 +78,12 @@ has_room(const xmlNode *host, const xmlNode *vm)
         devices += xml_int(device, "VMID", 0) == -1;
     }
     XML_FOR_EACH (request, vm, "TEMPLATE/PCI") {
+        g_autofree char *model = xml_text(request, "DEVICE");
+
+        if (model && count_of_model(host, "HOST_SHARE/PCI_DEVICES/PCI", model) <
+                         count_of_model(vm, "TEMPLATE/PCI", model)) {
+            return false;
+        }
         devices--;
     }
     return devices >= 0 && !xml_int(host, "TEMPLATE/FULL_DATASTORE", 0) &&

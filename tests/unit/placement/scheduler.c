@@ -244,7 +244,8 @@ count_unlisted(int host)
 const char *
 short_addresses_of(int host)
 {
-    const char *value = fake_get(cloud.hosts[host]->base.template, "PCI_SHORT_ADDRESS");
+    const char *value =
+        fake_get(((struct fake_object *)fake_find(FAKE_HOST, host))->template, "PCI_SHORT_ADDRESS");
 
     return value ? value : "";
 }

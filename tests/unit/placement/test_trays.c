@@ -151,7 +151,7 @@ TEST(tenants_share_a_tray_and_any_number_of_its_gpus_will_do)
 TEST(two_gpus_are_of_one_socket)
 {
     cloud_add_rack(1);
-    FOR_EACH (fake_template_t, device, cloud_tray(0, 0)->pci) {
+    FAKE_FOR_EACH_VECTOR (device, cloud_tray(0, 0)->pci, "PCI") {
         fake_set_int(device, "NUMA_NODE", g_str_has_prefix(fake_get(device, "ADDRESS"), "001"));
     }
     cloud_run_on(cloud.bob, cloud_tray(0, 0), "gb2");
