@@ -18,9 +18,7 @@
 /* A first cell that is commented out.  "#N/A" and "#####" are what a spreadsheet saves. */
 #define COMMENTED "##?|#+(\\s[\\s\\S]*|\"?[\\w.:-]+(/\\d+)?\"?)"
 
-/* What pdsh and clush put before each line of a host's output. */
-#define HOST_PREFIX "^ *([\\w.@-]+): "
-#define MAX_PREFIX 256
+#define HOST_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-@"
 
 /* What nvidia-smi has in its column "hostname", unless someone has set one. */
 #define NO_VALUE "\\[.*\\]"
@@ -310,7 +308,8 @@ is_within_limits(const struct sheet_reader *reader)
     return reader->rows ? reader->rows->len <= ROWS_MAX : reader->titles->len < MAX_TITLE_ROWS;
 }
 
-/* Returns the length of the line's prefix.  Rows have one only if their header has. */
+/* pdsh and clush put "NAME: " before each line of a host's output.  Returns the length of that.
+ * Rows have it only if their header has. */
 static size_t
 take_line_host(struct sheet_reader *reader, const char *line)
 {
@@ -318,11 +317,17 @@ take_line_host(struct sheet_reader *reader, const char *line)
         return 0;
     }
 
-    g_autofree char *start = g_strndup(line, MIN(strcspn(line, "\r\n"), MAX_PREFIX));
-    g_auto(GStrv) groups = text_capture(HOST_PREFIX, start);
+    size_t length = strspn(line, HOST_CHARACTERS);
 
-    reader->record.host = groups ? g_string_chunk_insert_const(reader->hosts, groups[1]) : NULL;
-    return groups ? strlen(groups[0]) : 0;
+    if (!length || strncmp(line + length, ": ", 2) != 0) {
+        reader->record.host = NULL;
+        return 0;
+    }
+
+    g_autofree char *host = g_strndup(line, length);
+
+    reader->record.host = g_string_chunk_insert_const(reader->hosts, host);
+    return length + 2;
 }
 
 /* Line by line, so that each record knows where it began. */

@@ -247,7 +247,8 @@ TEST(gpus_that_differ_only_in_their_pci_domain_are_assigned_narrowed_and_joined_
     start_all();
     assert_string_equal(addresses_of(vm), "RUNNING 0009:01:00.0 0019:01:00.0");
     assert_string_equal(fake_nmxc_partitions(rack), "1001: 0.1 0.3");
-    assert_string_equal(short_addresses_of(tray->base.id), "");
+    assert_non_null(fake_get(tray->base.template, "PCI_SHORT_ADDRESS"));
+    assert_int_equal(tray->unlisted->len, 0);
     assert_int_equal(fake_oned_count("one.vm.detachpci"), 0);
 }
 
