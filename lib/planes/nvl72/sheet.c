@@ -8,9 +8,11 @@
 #define MODULE "module id (platform.module_id)"
 #define DOMAIN "domain UUID (fabric.clusterUuid)"
 
-/* A spreadsheet keeps 15 digits of a number.  It shows the rest as zeros, or an exponent. */
+/* A spreadsheet keeps 15 digits of a number.  It shows the rest as zeros or an exponent, and may
+ * add separators. */
 #define WITH_EXPONENT "\\d([.,]\\d+)?[Ee]\\+\\d+"
 #define ROUNDED "[1-9]\\d{14}0{2,}"
+#define FORMATTED "\\d{1,3}([., ]\\d{3}){2,}|\\d+[.,]0+"
 
 #define NOT_AVAILABLE "\\[.*\\]|N/A"
 
@@ -27,12 +29,12 @@ check_given(const char *cell, const char *noun, GError **error)
 }
 
 static bool
-check_not_rounded(const char *cell, const char *pattern, const char *noun, GError **error)
+check_not_mangled(const char *cell, const char *pattern, const char *noun, GError **error)
 {
     if (text_matches(pattern, cell)) {
         return fail(
             error, ERROR_USAGE,
-            "a spreadsheet seems to have rounded the %s to '%.40s'; give it as nvidia-smi wrote it",
+            "a spreadsheet seems to have changed the %s to '%.40s'; give it as nvidia-smi wrote it",
             noun, cell);
     }
     return true;
@@ -45,7 +47,7 @@ read_uid(const char *cell, GError **error)
     guint64 uid = 0;
 
     if (!check_given(cell, UID, error) ||
-        !check_not_rounded(cell, WITH_EXPONENT "|" ROUNDED, UID, error)) {
+        !check_not_mangled(cell, WITH_EXPONENT "|" ROUNDED, UID, error)) {
         return NULL;
     }
     if (text_matches("(0[xX])?0+", cell)) {
@@ -71,7 +73,7 @@ static char *
 read_chassis(const char *cell, GError **error)
 {
     if (!check_given(cell, CHASSIS, error) ||
-        !check_not_rounded(cell, WITH_EXPONENT, CHASSIS, error)) {
+        !check_not_mangled(cell, WITH_EXPONENT "|" FORMATTED, CHASSIS, error)) {
         return NULL;
     }
     return g_strdup(cell);
