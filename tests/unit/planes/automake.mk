@@ -16,6 +16,7 @@ tests_unit_planes_test_manager_SOURCES = tests/unit/planes/test_manager.c \
 tests_unit_planes_test_manager_LDADD = $(TEST_LIBS)
 
 check_PROGRAMS += tests/unit/planes/test_nmxc
+tests_unit_planes_test_nmxc_SOURCES = tests/unit/planes/test_nmxc.c $(REPLAY_FILES)
 tests_unit_planes_test_nmxc_LDADD = $(TEST_LIBS)
 
 check_PROGRAMS += tests/unit/planes/test_nvswitch

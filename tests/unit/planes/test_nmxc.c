@@ -6,8 +6,10 @@
 #include "fake/devices/config_file.h"
 #include "fake/devices/nmxc_wire.h"
 #include "fake/hosts/cloud.h"
+#include "jobs/list.h"
 #include "planes/nvl72/credentials.h"
 #include "planes/nvl72/nmxc.h"
+#include "replay/replay.h"
 #include "util/location.h"
 #include "util/recording.h"
 
@@ -408,24 +410,41 @@ TEST(a_broken_file_is_named_and_still_found_by_its_uuid)
     assert_failure(ERROR_FAILED, "have the same domain_uuid");
 }
 
-TEST(a_bundle_gets_the_replies_and_nothing_of_the_key)
+static bool
+replays_alike(const json_t *bundle)
 {
-    g_autoptr(json_t) files = json_object();
+    g_autoptr(json_t) rows = replay_bundle(bundle, NULL);
 
+    return json_is_true(json_at(json_array_get(rows, 0), "same"));
+}
+
+/* It ends the fakes' service, so it comes last. */
+TEST(a_bundle_replays_without_the_rack_and_has_nothing_of_the_key)
+{
+    const struct job_context context = {
+        .settings = cloud.settings, .planes = all_planes, .one = cloud.one, .actor = "tester"};
+    g_autoptr(json_t) bundle = json_of(
+        "{'format': 1, 'settings': {}, 'commands': [{'command': ['verify', '--host', '3', '--json']}]}");
+    json_t *record = json_array_get(json_at(bundle, "commands"), 0);
+    g_autoptr(job_call_t) call = jobs_call_from_command(json_at(record, "command"), NULL, NULL);
+
+    fake_nmxc_create(rack, 7, "by hand", 0, false);
+    fake_nmxc_move(rack, fake_nmxc_uid(rack, 0, 1), 7);
+    fake_nmxc_move_leader(rack, 1);
     recording_start();
-    assert_true(connects() && reads());
+    json_object_set_new(record, "outcome", job_call_outcome(call, &context));
+    json_object_set_new(record, "replies", recording_finish());
+    nvl_domains_add_public_settings(json_at(bundle, "settings"));
 
-    g_autoptr(json_t) replies = recording_finish();
+    g_autofree char *text = json_to_line(bundle);
+    int calls = fake_nmxc_counts(rack).calls;
 
-    assert_int_equal(json_array_size(replies), fake_nmxc_counts(rack).calls);
-    assert_string_equal(json_text_at(json_array_get(replies, 0), "request"),
-                        "/nmx_c.NMX_Controller/Hello");
-    nvl_domains_add_public_settings(files);
-
-    const char *text = json_string_value(json_object_get(files, NVL_DOMAINS_DIR "/rack1.conf"));
-
-    assert_contains(text, fake_nmxc_uuid(rack));
-    assert_null(strstr(text, "key"));
+    assert_contains(text, "by hand");
+    assert_null(strstr(text, "rack1.key"));
+    assert_true(replays_alike(bundle));
+    assert_int_equal(fake_nmxc_counts(rack).calls, calls);
+    json_object_clear(json_at(bundle, "settings"));
+    assert_false(replays_alike(bundle));
 }
 
 #define RACK_TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
@@ -448,7 +467,7 @@ main(void)
         RACK_TEST(a_fault_of_the_certificates_is_named),
         RACK_TEST(a_file_is_read_as_people_save_it),
         RACK_TEST(a_broken_file_is_named_and_still_found_by_its_uuid),
-        RACK_TEST(a_bundle_gets_the_replies_and_nothing_of_the_key),
+        RACK_TEST(a_bundle_replays_without_the_rack_and_has_nothing_of_the_key),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
