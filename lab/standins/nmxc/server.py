@@ -48,8 +48,8 @@ class Controller:
             for method, (request, reply) in METHODS.items()})])
         key, certificate, authority = ((directory / name).read_bytes() for name in ("nmxc.key", "nmxc.crt", "ca.crt"))
         credentials = grpc.ssl_server_credentials([(key, certificate)], authority, require_client_auth=True)
-        secure = self.server.add_secure_port("127.0.0.1:0", credentials)
-        plain = self.server.add_insecure_port("127.0.0.1:0")
+        secure: int = self.server.add_secure_port("127.0.0.1:0", credentials)
+        plain: int = self.server.add_insecure_port("127.0.0.1:0")
         self.gateway = Gateway(lambda: plain if self.fault("plain") else secure, self.leader)
 
     def fault(self, name: str) -> Optional[str]:
