@@ -206,7 +206,10 @@ main(int argc, char **argv)
         return program_end(error_report(error));
     }
     if (request.find_bridge) {
-        return program_end(find_and_record_bridge(&error) ? STATUS_OK : error_report(error));
+        if (!find_and_record_bridge(&error)) {
+            return program_end(error_report(error));
+        }
+        return program_end(STATUS_OK);
     }
     /* Files that root made would lock the hooks out. */
     if (!account_become_oneadmin(false, &error)) {
