@@ -284,6 +284,23 @@ refuse_resume(int host, const char *stop)
     return vm;
 }
 
+TEST(a_boot_is_retried_only_when_its_gpu_is_healthy_again)
+{
+    struct fake_nmxc *rack = cloud_add_rack(1);
+    struct fake_vm *vm = cloud_vm(cloud.alice, "gb1-2");
+
+    fake_nmxc_set_health(rack, fake_nmxc_uid(rack, 0, 2), 3);
+    assert_false(cloud_boot_on(vm, cloud_tray(0, 0)));
+    run_state_hook();
+    sync_later(60);
+    assert_int_equal(fake_oned_count("one.vm.recover"), 0);
+
+    fake_nmxc_set_health(rack, fake_nmxc_uid(rack, 0, 2), 1);
+    sync_later(60);
+    assert_true(fake_vm_is(vm, "RUNNING"));
+    assert_string_equal(fake_nmxc_partitions(rack), "1001: 0.1 0.2");
+}
+
 TEST(a_refused_resume_is_retried)
 {
     struct fake_vm *off = refuse_resume(0, "poweroff");
@@ -655,6 +672,7 @@ main(void)
         REFUSAL_TEST(a_first_boot_is_retried_when_its_leaf_is_back),
         REFUSAL_TEST(the_same_where_hooks_run_on_the_host),
         REFUSAL_TEST(maintenance_a_fabric_and_fabric_manager_pass_too_and_no_state_hook_is_needed),
+        REFUSAL_TEST(a_boot_is_retried_only_when_its_gpu_is_healthy_again),
         REFUSAL_TEST(a_refused_resume_is_retried),
         REFUSAL_TEST(a_vm_that_its_owner_has_since_stopped_is_left_alone),
         REFUSAL_TEST(a_boot_that_fails_after_the_gate_is_not_ours_to_retry),

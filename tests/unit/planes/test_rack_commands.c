@@ -143,6 +143,18 @@ TEST(a_suspension_takes_the_gpus_out_and_a_resumption_puts_them_back)
     assert_contains(last.complaints->str, "is not parked");
 }
 
+TEST(a_running_gpu_whose_row_is_gone_is_neither_proved_nor_called_parked)
+{
+    struct fake_host *tray = cloud_tray(0, 0);
+
+    run_on_tray(cloud.alice, 0, "gb1");
+    fake_set(tray->base.template, "ONEFABRIC_NVLINK_GPU", NULL);
+    cloud_approve_wiring(tray);
+    assert_unknown("reach alice bob");
+    assert_fails("tenant suspend alice");
+    assert_contains(last.complaints->str, "keeps 0009:01:00.0 of rack1-tray00");
+}
+
 static void
 refuse_one_write(struct fake_nmxc *which G_GNUC_UNUSED, const char *call, void *writes)
 {
@@ -302,6 +314,7 @@ main(void)
         RACK_TEST(a_tenant_gets_an_id_that_no_domain_has),
         RACK_TEST(a_tenant_without_nvlink_is_refused_until_it_is_updated),
         RACK_TEST(a_suspension_takes_the_gpus_out_and_a_resumption_puts_them_back),
+        RACK_TEST(a_running_gpu_whose_row_is_gone_is_neither_proved_nor_called_parked),
         RACK_TEST(a_gpu_that_cannot_leave_keeps_no_other_in),
         RACK_TEST(maintenance_refuses_starts_and_repairs_nothing),
         RACK_TEST(a_bare_metal_tray_follows_its_assignments_and_counts_as_gpus),
