@@ -165,7 +165,9 @@ list_ids(const GPtrArray *readings, int only, GError **error)
 {
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int));
 
-    FOR_EACH (struct nvl_reading, reading, readings) {
+    for (guint i = 0; i < readings->len; i++) {
+        const struct nvl_reading *reading = readings->pdata[i];
+
         if (!nvl_check_read(reading, error)) {
             return NULL;
         }

@@ -58,10 +58,16 @@ is_used(const struct snapshot *snapshot, const struct want *want)
     return snapshot->facts->domains_unknown && vm && vm_phase(vm) == PHASE_RUNNING;
 }
 
+static int
+health_of(const struct gpu_case *self)
+{
+    return self->gpu ? self->gpu->health : NMXC_GPU_UNKNOWN;
+}
+
 static bool
 is_healthy(const struct gpu_case *self)
 {
-    return self->gpu->health == NMXC_GPU_HEALTHY;
+    return health_of(self) == NMXC_GPU_HEALTHY;
 }
 
 static void
@@ -69,7 +75,7 @@ blame_health(const struct gpu_case *self, enum verdict verdict)
 {
     finding_judge(self->finding, verdict,
                   "the controller gives its health as '%s'; look at the tray's NVLinks",
-                  nmxc_gpu_health_text(self->gpu->health));
+                  nmxc_gpu_health_text(health_of(self)));
     self->finding->cause = CAUSE_NVLINK;
 }
 

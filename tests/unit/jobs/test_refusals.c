@@ -287,7 +287,7 @@ refuse_resume(int host, const char *stop)
 TEST(a_boot_is_retried_only_when_its_gpu_is_healthy_again)
 {
     struct fake_nmxc *rack = cloud_add_rack(1);
-    struct fake_vm *vm = cloud_vm(cloud.alice, "gb1-2");
+    struct fake_vm *vm = cloud_vm(cloud.alice, "gb1-4");
 
     fake_nmxc_set_health(rack, fake_nmxc_uid(rack, 0, 2), 3);
     assert_false(cloud_boot_on(vm, cloud_tray(0, 0)));
@@ -298,7 +298,7 @@ TEST(a_boot_is_retried_only_when_its_gpu_is_healthy_again)
     fake_nmxc_set_health(rack, fake_nmxc_uid(rack, 0, 2), 1);
     sync_later(60);
     assert_true(fake_vm_is(vm, "RUNNING"));
-    assert_string_equal(fake_nmxc_partitions(rack), "1001: 0.1 0.2");
+    assert_string_equal(fake_nmxc_partitions(rack), "1001: 0.1 0.2 0.3 0.4");
 }
 
 TEST(a_refused_resume_is_retried)
