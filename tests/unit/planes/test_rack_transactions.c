@@ -433,23 +433,32 @@ check_tenants_apart(const struct trial *trial)
     }
 }
 
+static struct fake_nmxc_faults
+faults_of(enum mishap mishap, bool is_write)
+{
+    switch (mishap) {
+    case MISHAP_REFUSED:
+        return (struct fake_nmxc_faults){.refuses_write = 3, .grpc_status = is_write ? 0 : 13};
+    case MISHAP_CUT_BEFORE:
+        return (struct fake_nmxc_faults){.cut_at = 1};
+    case MISHAP_CUT_AFTER:
+        return (struct fake_nmxc_faults){.cut_at = 1, .cut_after = true};
+    case MISHAP_TIMED_OUT:
+        return (struct fake_nmxc_faults){.write_times_out = true, .hangs = !is_write};
+    default:
+        return (struct fake_nmxc_faults){.down = true};
+    }
+}
+
 static void
 strike(struct fake_nmxc *which G_GNUC_UNUSED, const char *call, void *data)
 {
     struct trial *trial = data;
-    bool is_write = g_str_equal(call, "write");
-    const struct fake_nmxc_faults faults[N_MISHAPS] = {
-        [MISHAP_REFUSED] = {.refuses_write = 3, .grpc_status = is_write ? 0 : 13},
-        [MISHAP_CUT_BEFORE] = {.cut_at = 1},
-        [MISHAP_CUT_AFTER] = {.cut_at = 1, .cut_after = true},
-        [MISHAP_TIMED_OUT] = {.write_times_out = true, .hangs = !is_write},
-        [MISHAP_KILLED] = {.down = true},
-    };
 
     check_tenants_apart(trial);
     trial->calls_left--;
     if (trial->calls_left == 0) {
-        set_faults(faults[trial->mishap]);
+        set_faults(faults_of(trial->mishap, g_str_equal(call, "write")));
         fake_hosts_find("rack1-tray00")->unreachable = trial->mishap == MISHAP_KILLED;
     } else if (trial->calls_left == -1 && trial->mishap != MISHAP_KILLED) {
         set_faults((struct fake_nmxc_faults){0});
