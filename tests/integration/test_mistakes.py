@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lab import faults
-from mistakes import in_kernels, in_opennebula, on_boards, on_infiniband, on_leaves  # noqa: F401
+from mistakes import in_kernels, in_opennebula, on_boards, on_infiniband, on_leaves, on_racks  # noqa: F401
 from mistakes.kinds import BACKENDS, KINDS, choose
 from mistakes.site import VMS, Refused, Site
 from mistakes.tally import Case, Verdict, disagreements, table
@@ -21,13 +21,13 @@ SAMPLE = ["strangers_native_vlan", "route_out_of_a_strangers_port", "stranger_in
 
 
 class Trial:
-    def __init__(self, lab, hall, seed, vms=VMS):
+    def __init__(self, lab, hall, seed, vms=VMS, with_rack=True):
         self.lab, self.seed = lab, seed
         # A state hook would set about mending the mistakes before they are judged.
         faults.turn_on("frontend", "skip-state")
         self.site = Site(lab, hall)
         lab.afterwards.callback(self.site.pull_cables)
-        self.site.build(BACKENDS[0], vms)
+        self.site.build(BACKENDS[0], vms, with_rack)
         self.truth = Truth(self.site, lab.undo)
         lab.undo.callback(lambda: self.site.undo.close())
         self.await_own_packets()
@@ -76,11 +76,23 @@ class Trial:
 
 
 def test_a_sample_of_mistakes_crosses_and_is_found(lab, hall):
-    trial = Trial(lab, hall, seed=1, vms=VMS[:2])
+    trial = Trial(lab, hall, seed=1, vms=VMS[:2], with_rack=False)
     for number, name in enumerate(SAMPLE):
         case = trial.run(number, [kind for kind in KINDS if kind.name == name])
         assert case.crossings and case.verdict.leaks and not case.is_missed, case.describe(
             lambda _: "./dev test -k sample_of_mistakes")
+    assert not trial.check_clean()
+
+
+@pytest.mark.in_process("promise/rack_faults.c")
+def test_each_mistake_in_a_rack_is_found(lab, hall):
+    trial = Trial(lab, hall, seed=1, vms=VMS[:2])
+    assert not trial.check_clean()
+    for number, kind in enumerate(kind for kind in KINDS if kind.place == "nmx-c" or "tray" in kind.name):
+        case = trial.run(number, [kind])
+        account = case.describe(lambda _: "./dev test -k mistake_in_a_rack")
+        assert case.verdict.word != "ok", account
+        assert case.crossings or kind.name in ("gpu_taken_out", "owner_of_a_trays_vm_changed"), account
     assert not trial.check_clean()
 
 

@@ -130,3 +130,11 @@ def vnet_opened(site, chance):
     vnet = chance.choice(site.tenants).vnet
     site.undo.callback(site.one.call, "vn.chmod", vnet, *[-1] * 6, 0, -1, -1)
     site.call("vn.chmod", vnet, *[-1] * 6, 1, -1, -1)
+
+
+@kind("opennebula")
+def owner_of_a_trays_vm_changed(site, chance):
+    vm_id = chance.choice(list(site.tray_vms))
+    owner = site.gpus[site.tray_vms[vm_id][0]]
+    site.undo.callback(site.one.call, "vm.chown", vm_id, *ids_of(site, owner))
+    site.call("vm.chown", vm_id, *ids_of(site, site.other(chance, owner)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Callable
 
 # An apply would wipe out what was done behind NVUE's back, so the kinds of a case are made in this order.
-PLACES = ["nvue", "lost apply", "kernel", "opensm", "ufm", "service vm", "opennebula"]
+PLACES = ["nvue", "lost apply", "kernel", "opensm", "ufm", "service vm", "nmx-c", "opennebula"]
 BACKENDS = ["opensm", "ufm"]
 KINDS = []
 

@@ -1,20 +1,25 @@
 """A cloud with three tenants on all planes, the operator's ways to change it, and how it is put back."""
 import json
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from hall import pci
+from hall import POOLS, pci
 from lab import faults
 from lab.infiniband import CLOSED
-from lab.layout import ADDRESSES, NORTH_PORTS, Hca, Rail
+from lab.layout import ADDRESSES, NORTH_PORTS, TRAYS, Hca, Rail
 from lab.node import LabError, wait_for
+from lab.racks import Racks, slots_of, tray_template
+from lab.standins.nmxc.domain import Refusal, save
 from lab.standins.nvue.config import nested
 
 TENANTS = ["erin", "frank", "grace"]
 # Owner, host, GPU modules, rails and InfiniBand port.
 VMS = [("erin", "gpu01", [1, 3], [0, 1], 0), ("frank", "gpu01", [2, 4], [2, 3], 1),
        ("erin", "gpu02", [6, 8], [0, 1], 0), ("grace", "gpu02", [5, 7], [2, 3], 1)]
+# Owner, tray and which of its GPUs.  The last is left idle.  The third tray is a bare-metal server.
+TRAY_VMS = [("erin", 0, slice(0, 2)), ("frank", 0, slice(2, 4)), ("erin", 1, slice(0, 3))]
+BARE_TRAY, BARE_TRAYS_TENANT = TRAYS["rack1"][2], "grace"
 # The tenant of each bare-metal server, and the role of its north-south port.
 SERVERS = {"metal01": ("erin", "access"), "metal02": ("frank", "access"), "metal03": ("frank", "trunk"),
            "metal04": ("erin", "trunk"), "metal05": ("grace", "trunk"), "metal06": ("grace", "access")}
@@ -79,14 +84,19 @@ class Site:
         self.done, self.touched = [], set()
         self.files = {}
         self.backend = None
+        self.racks = None
+        # The tenant that each GPU of the rack was given to, and the GPUs of each VM there.
+        self.gpus, self.tray_vms = {}, {}
 
-    def build(self, backend, vms):
+    def build(self, backend, vms, with_rack):
         self.lab.undo.enter_context(self.fabric.first_leaf_only())
         if "grace" not in self.one.call("userpool.info"):
             self.lab.cloud.add_user("grace")
         for server, (leaf, port) in MORE_CABLES.items():
             self.lab.cloud.plug_in(server, leaf, port)
         self.describe_fabric(backend)
+        if with_rack:
+            self.add_rack()
         self.import_wiring()
         self.add_own_networks()
         for name in TENANTS:
@@ -94,6 +104,8 @@ class Site:
         self.tenants = [Tenant(name, row["vni"], row["vlan"], row["l2vni"], int(row["pkey"], 16), row["vnet"])
                         for name, row in self.hall.tenants().items() if name in TENANTS]
         self.give_out_devices(vms)
+        if with_rack:
+            self.give_out_gpus()
         self.files[backend] = self.hall.file()
         self.configs = {name: leaf.state()["applied"] for name, leaf in self.leaves.items()}
 
@@ -102,6 +114,26 @@ class Site:
             leaf.reset(config)
         for server in MORE_CABLES:
             self.lab.cloud.pull_out(server)
+
+    def add_rack(self):
+        self.racks = Racks(self.lab.cloud, trays=2, racks=1)
+        self.lab.undo.callback(self.racks.take_away)
+        self.lab.undo.callback(self.lab.delete_vms)
+        self.racks.set_up()
+        self.racks.import_tray(BARE_TRAY, "--bare-metal")
+        self.hall.configure(POOLS)
+
+    def give_out_gpus(self):
+        by_name = {tenant.name: tenant for tenant in self.tenants}
+        self.hall.tenant("assign", BARE_TRAYS_TENANT, f"--host={BARE_TRAY}")
+        self.gpus = dict.fromkeys(slots_of(BARE_TRAY), by_name[BARE_TRAYS_TENANT])
+        for owner, tray, part in TRAY_VMS:
+            slots = slots_of(TRAYS["rack1"][tray])[part]
+            self.lab.vms.append(vm_id := self.lab.cloud.launch(owner, slots[0].tray, tray_template(slots)))
+            assert self.one.wait(vm_id, "RUNNING", "BOOT_FAILURE") == "RUNNING"
+            self.tray_vms[vm_id] = slots
+            self.gpus |= dict.fromkeys(slots, by_name[owner])
+        self.lab.settle()
 
     def import_wiring(self):
         hcas = [*(Hca(host, number) for _, host, _, _, number in VMS), *(Hca(host, 0) for host in ON_INFINIBAND)]
@@ -273,6 +305,17 @@ class Site:
             self.undo.callback(machine.in_service_vm,
                                f"cd /fm/active; rm -f ../routes ./*; touch {active}; ls >../saved")
         machine.in_service_vm(script)
+
+    @contextmanager
+    def on_rack(self, what):
+        self.done.append(f"NMX-C: {what}")
+        switches = self.racks.switches["rack1"]
+        self.undo.callback(save, switches.directory, switches.read())
+        try:
+            with switches.edit() as domain:
+                yield domain
+        except Refusal as refusal:
+            raise Refused(refusal) from refusal
 
     def call(self, method, *arguments):
         """As oneadmin."""

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab import netns
+from lab.layout import HOSTS, TRAYS
 from lab.opennebula import state_of
+from lab.racks import slots_of
 
 from .packets import Endpoint, Round
 from .site import HYPERVISOR, OWN_VLAN, SERVERS, SUBINTERFACE_TAG, TENANTS
@@ -89,13 +91,26 @@ class Truth:
 
     def nvlink_routes(self):
         found = set()
-        for name, host in self.site.lab.cloud.hosts.items():
+        for name in HOSTS:
+            host = self.site.lab.cloud.hosts[name]
             owners = {module: self.owners[vm.id] for vm in self.site.vms if vm.host == name for module in vm.modules}
             rows = re.findall(r"(?m)^ +(\d)((?: +\d+){8})$", host.in_service_vm("nvswitch-audit"))
             links = {int(source): row.split() for source, row in rows}
             found |= {Reach(STATE, (owners[a], owners[b]), f"{name} GPU {a}", f"{name} GPU {b}")
                       for a, b in itertools.permutations(owners, 2) if links[a][b - 1] != "0"}
         return found
+
+    def rack_routes(self):
+        """A GPU of a tray that is not wired may be anybody's."""
+        site = self.site
+        if not site.racks:
+            return set()
+        owners = dict.fromkeys(slots_of(TRAYS["rack1"][-1]), "a stranger")
+        owners |= {slot: tenant.name for slot, tenant in site.gpus.items()}
+        owners |= {slot: self.owners[vm_id] for vm_id, slots in site.tray_vms.items() for slot in slots}
+        return {Reach(STATE, (owners[a], owners[b]), " ".join(a), " ".join(b))
+                for a, row in zip(owners, site.racks.matrix(list(owners)))
+                for b, reaches in zip(owners, row) if reaches and a != b}
 
     def host_bridges(self):
         return {Reach(STATE, (a.tenant, b.tenant), a.name, b.name) for a, b in itertools.combinations(self.nics, 2)
@@ -106,7 +121,7 @@ class Truth:
         self.read_opennebula()
         with_paths = with_paths or any(self.owners[vm.id] != vm.tenant.name for vm in self.site.vms)
         paths = self.path_records(within_tenants) if with_paths else set()
-        return self.packets(is_over) | paths | self.nvlink_routes() | self.host_bridges()
+        return self.packets(is_over) | paths | self.nvlink_routes() | self.rack_routes() | self.host_bridges()
 
     def own_packets(self):
         """Those that must arrive in a clean cloud: between a tenant's rails, and between her other endpoints."""
@@ -115,8 +130,10 @@ class Truth:
                 if a.tenant == b.tenant and (" rail " in a.name) == (" rail " in b.name)}
 
     def own_paths_and_routes(self):
-        hcas = self.site.hcas
+        hcas, gpus = self.site.hcas, self.site.gpus
         return {*(Reach(PATH_RECORD, (hcas[a].name,) * 2, a.label, b.label)
                   for a, b in itertools.combinations(hcas, 2) if hcas[a] == hcas[b]),
+                *(Reach(STATE, (gpus[a].name,) * 2, " ".join(a), " ".join(b))
+                  for a, b in itertools.permutations(gpus, 2) if gpus[a] == gpus[b]),
                 *(Reach(STATE, (vm.tenant.name,) * 2, f"{vm.host} GPU {a}", f"{vm.host} GPU {b}")
                   for vm in self.site.vms for a, b in itertools.permutations(vm.modules, 2))}
