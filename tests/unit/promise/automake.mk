@@ -7,6 +7,8 @@ tests_unit_promise_test_promise_SOURCES = \
 	tests/unit/promise/lives.c \
 	tests/unit/promise/model.h \
 	tests/unit/promise/orders.c \
+	tests/unit/promise/rack_faults.c \
+	tests/unit/promise/racks.c \
 	tests/unit/promise/tasks.c \
 	tests/unit/promise/test_promise.c \
 	tests/unit/promise/trials.c \

@@ -146,7 +146,7 @@ static enum answer
 ask(const char *remotes G_GNUC_UNUSED, const char *word, int vm_id, const char *host_option,
     const char *copy, struct action_result *result)
 {
-    struct fake_machine *machine = cloud.machines[this_host_id];
+    struct fake_machine *machine = world.machines[this_host_id];
     const char *host = strchr(host_option, '=') + 1;
     struct hook_sync *run = g_rc_box_new(struct hook_sync);
     struct vm_event *event = &run->event;
@@ -192,13 +192,13 @@ ask(const char *remotes G_GNUC_UNUSED, const char *word, int vm_id, const char *
 static const char *
 mode(void)
 {
-    return mode_name(cloud.machines[this_host_id]->facts->mode);
+    return mode_name(world.machines[this_host_id]->facts->mode);
 }
 
 static bool
 has_gate(const char *remotes G_GNUC_UNUSED)
 {
-    return !cloud.machines[this_host_id]->facts->lacks_gate;
+    return !world.machines[this_host_id]->facts->lacks_gate;
 }
 
 static bool
@@ -210,7 +210,7 @@ may_run(int vm_id)
 static bool
 has_grant(int vm_id)
 {
-    FOR_EACH (struct grant, grant, cloud.machines[this_host_id]->facts->grants) {
+    FOR_EACH (struct grant, grant, world.machines[this_host_id]->facts->grants) {
         if (grant->vm_id == vm_id) {
             return true;
         }
@@ -285,7 +285,7 @@ run_network_driver(struct fake_vm *vm, struct fake_host *host, const char *actio
     if (!input) {
         return true;
     }
-    if (cloud.machines[this_host_id]->unreachable) {
+    if (world.machines[this_host_id]->unreachable) {
         return false;
     }
     if (was_skipped) {
@@ -365,7 +365,7 @@ start_domain(struct fake_vm *vm, struct fake_host *host, const char *script)
         }
     }
     judge_domain_starts(vm, host->base.id, devices, began);
-    fake_machine_start_domain(cloud.machines[host->base.id], vm->base.id, devices);
+    fake_machine_start_domain(world.machines[host->base.id], vm->base.id, devices);
     return true;
 }
 
@@ -401,7 +401,7 @@ plug(struct fake_vm *vm, int host, bool attaches)
         judge_port_attached(vm, host, address, approval_began);
         pci_set_add(devices, address);
     }
-    fake_machine_start_domain(cloud.machines[host], vm->base.id, devices);
+    fake_machine_start_domain(world.machines[host], vm->base.id, devices);
     return true;
 }
 
@@ -411,14 +411,14 @@ run_domain_driver(struct fake_vm *vm, struct fake_host *host, const char *action
     bool done = true;
 
     this_host_id = host->base.id;
-    if (cloud.machines[this_host_id]->unreachable) {
+    if (world.machines[this_host_id]->unreachable) {
         done = false;
     } else if (g_str_equal(action, "deploy") || g_str_equal(action, "restore")) {
         done = start_domain(vm, host, action);
     } else if (g_str_has_suffix(action, "_nic")) {
         done = plug(vm, host->base.id, g_str_equal(action, "attach_nic"));
     } else {
-        fake_machine_stop_domain(cloud.machines[this_host_id], vm->base.id);
+        fake_machine_stop_domain(world.machines[this_host_id], vm->base.id);
     }
     trace("    %s of VM %d on host %d %s", action, vm->base.id, host->base.id,
           done ? "is done" : "fails");

@@ -7,7 +7,7 @@
 /* How many more operations each outage lasts. */
 static struct {
     int leaves[CLOUD_LEAVES];
-    int hosts[CLOUD_HOSTS];
+    int hosts[MOST_HOSTS];
     int fabric;
     int oned;
     int object;
@@ -50,9 +50,8 @@ faults_end_program(void)
     return killed;
 }
 
-/* Returns whether the call arrives. */
-static bool
-begin_call(const char *call)
+bool
+faults_begin_call(const char *call)
 {
     tasks_yield();
     freezes_before_call(call);
@@ -63,13 +62,13 @@ begin_call(const char *call)
 static enum fake_call_fault
 before_oned_call(const char *method, void *data G_GNUC_UNUSED)
 {
-    return begin_call(method) ? FAKE_ANSWER : FAKE_DROP;
+    return faults_begin_call(method) ? FAKE_ANSWER : FAKE_DROP;
 }
 
 static void
 before_host_call(struct fake_machine *host, const char *action, void *context G_GNUC_UNUSED)
 {
-    if (!begin_call(action)) {
+    if (!faults_begin_call(action)) {
         host->fault = FAKE_MACHINE_DIES;
         host->fault_action = NULL;
         host->fault_at = host->calls + 1;
@@ -80,7 +79,7 @@ static void
 before_leaf_call(struct fake_leaf *leaf, const char *call, void *data)
 {
     int n = GPOINTER_TO_INT(data);
-    bool arrives = begin_call(call);
+    bool arrives = faults_begin_call(call);
     struct fake_leaf_faults faults = leaf_faults[n];
 
     faults.down |= !arrives;
@@ -93,7 +92,7 @@ before_leaf_call(struct fake_leaf *leaf, const char *call, void *data)
 static void
 before_fabric_call(struct fake_fabric *fabric, const char *call, void *data G_GNUC_UNUSED)
 {
-    bool arrives = begin_call(call);
+    bool arrives = faults_begin_call(call);
     struct fake_fabric_faults faults = fabric_faults;
 
     faults.down |= !arrives;
@@ -114,6 +113,7 @@ faults_start(void)
     if (cloud.fabric) {
         fake_fabric_before_call(cloud.fabric, before_fabric_call, NULL);
     }
+    rack_faults_start();
 }
 
 static void
@@ -133,7 +133,7 @@ set_fabric_faults(struct fake_fabric_faults faults)
 static void
 heal_host(int host)
 {
-    struct fake_machine *machine = cloud.machines[host];
+    struct fake_machine *machine = world.machines[host];
 
     machine->unreachable = false;
     machine->silent = false;
@@ -145,8 +145,8 @@ heal_host(int host)
     g_clear_pointer(&machine->facts->domains_unknown, g_free);
 }
 
-static bool
-ends_now(int *operations, int passed)
+bool
+faults_ends_now(int *operations, int passed)
 {
     bool ends = *operations > 0 && *operations <= passed;
 
@@ -158,31 +158,32 @@ static void
 age(int passed)
 {
     for (int n = 0; n < CLOUD_LEAVES; n++) {
-        if (ends_now(&left.leaves[n], passed)) {
+        if (faults_ends_now(&left.leaves[n], passed)) {
             trace("leaf %d is well again", n);
             set_leaf_faults(n, (struct fake_leaf_faults){0});
         }
     }
-    for (int host = 0; host < CLOUD_HOSTS; host++) {
-        if (ends_now(&left.hosts[host], passed)) {
+    for (int host = 0; host < world.n_hosts; host++) {
+        if (faults_ends_now(&left.hosts[host], passed)) {
             trace("host %d is well again", host);
             heal_host(host);
         }
     }
-    if (ends_now(&left.fabric, passed)) {
+    if (faults_ends_now(&left.fabric, passed)) {
         trace("the fabric is well again");
         set_fabric_faults((struct fake_fabric_faults){0});
     }
-    if (ends_now(&left.oned, passed)) {
+    if (faults_ends_now(&left.oned, passed)) {
         trace("oned is well again");
         fake_oned.fault = FAKE_ANSWER;
         fake_oned.zone.servers = 0;
         fake_oned.zone.leader = 0;
     }
-    if (ends_now(&left.object, passed)) {
+    if (faults_ends_now(&left.object, passed)) {
         trace("all objects can be read again");
         unreadable->flaw = FAKE_READABLE;
     }
+    rack_faults_age(passed);
 }
 
 void
@@ -203,8 +204,8 @@ faults_afflict_host(int host)
     return left.hosts[host] > 0;
 }
 
-static int
-random_duration(void)
+int
+faults_random_duration(void)
 {
     return 2 + random_below(5);
 }
@@ -237,7 +238,7 @@ spoil_leaf(void)
     faults.error_at *= nth;
     trace("leaf %d %s", n, kinds[kind].name);
     set_leaf_faults(n, faults);
-    left.leaves[n] = random_duration();
+    left.leaves[n] = faults_random_duration();
     return true;
 }
 
@@ -268,7 +269,7 @@ spoil_fabric(void)
     faults.cut_at *= 1 + random_below(12);
     trace("the fabric %s", kinds[kind].name);
     set_fabric_faults(faults);
-    left.fabric = random_duration();
+    left.fabric = faults_random_duration();
     return true;
 }
 
@@ -277,7 +278,7 @@ faults_hang_leaf(int leaf)
 {
     trace("leaf %d hangs", leaf);
     set_leaf_faults(leaf, (struct fake_leaf_faults){.hangs = true});
-    left.leaves[leaf] = random_duration();
+    left.leaves[leaf] = faults_random_duration();
 }
 
 void
@@ -285,13 +286,13 @@ faults_hang_fabric(void)
 {
     trace("the fabric hangs");
     set_fabric_faults((struct fake_fabric_faults){.hangs = true});
-    left.fabric = random_duration();
+    left.fabric = faults_random_duration();
 }
 
 void
 faults_hang_host(int host)
 {
-    struct fake_machine *machine = cloud.machines[host];
+    struct fake_machine *machine = world.machines[host];
 
     switch (random_below(4)) {
     case 0:
@@ -312,13 +313,13 @@ faults_hang_host(int host)
         machine->fault = FAKE_MACHINE_HANGS;
         machine->fault_action = "partitions";
     }
-    left.hosts[host] = random_duration();
+    left.hosts[host] = faults_random_duration();
 }
 
 static bool
 hang_host(void)
 {
-    faults_hang_host(random_below(CLOUD_HOSTS));
+    faults_hang_host(world_random_hypervisor());
     return true;
 }
 
@@ -336,8 +337,8 @@ faults_set_clock(void)
 static bool
 spoil_host(void)
 {
-    int host = random_below(CLOUD_HOSTS);
-    struct fake_machine *machine = cloud.machines[host];
+    int host = world_random_hypervisor();
+    struct fake_machine *machine = world.machines[host];
 
     switch (random_below(5)) {
     case 0:
@@ -363,14 +364,14 @@ spoil_host(void)
         machine->fault_at = machine->calls + 1 + random_below(8);
         trace("a call to host %d meets fault %d", host, machine->fault);
     }
-    left.hosts[host] = random_duration();
+    left.hosts[host] = faults_random_duration();
     return true;
 }
 
 static bool
 spoil_oned(void)
 {
-    left.oned = random_duration();
+    left.oned = faults_random_duration();
     if (random_percent(20)) {
         trace("oned is a follower");
         fake_oned.zone.servers = 3;
@@ -408,20 +409,20 @@ spoil_object(void)
     unreadable->flaw = random_percent(50) ? FAKE_DAMAGED : FAKE_BAD_TEXT;
     trace("'%s' is %s", unreadable->name,
           unreadable->flaw == FAKE_DAMAGED ? "damaged" : "bad text");
-    left.object = 2 * random_duration();
+    left.object = 2 * faults_random_duration();
     return true;
 }
 
 static bool
 cut_connections(void)
 {
-    int host = random_below(CLOUD_HOSTS);
+    int host = world_random_hypervisor();
 
     if (tasks_is_alone()) {
         return false;
     }
     trace("the connections to host %d are cut", host);
-    fake_machine_cut_connections(cloud.machines[host]);
+    fake_machine_cut_connections(world.machines[host]);
     return true;
 }
 
@@ -430,7 +431,11 @@ faults_edit_port(const struct world_port *port, bool opens)
 {
     int tenant = random_below(N_TENANTS);
 
-    if (!port->leaf) {
+    if (port->kind == ON_RACK) {
+        rack_faults_edit_gpu(port, tenant, opens);
+        return;
+    }
+    if (port->kind == ON_INFINIBAND) {
         if (opens) {
             fake_fabric_add_member(cloud.fabric, world.tenants[tenant].pkey, port->guid);
         } else {
@@ -483,7 +488,7 @@ reboot_leaf(void)
 static void
 leave_active(int host, int id)
 {
-    FOR_EACH_VALUE (struct partition, partition, cloud.machines[host]->board->partitions) {
+    FOR_EACH_VALUE (struct partition, partition, world.machines[host]->board->partitions) {
         partition->active = partition->id == id;
     }
     judge_gpus_disturbed(host);
@@ -507,22 +512,22 @@ restart_service_vm(void)
 
     trace("the Service VM of host %d restarts", host);
     leave_active(host, -1);
-    cloud.machines[host]->fabric_manager_down = "the Service VM is starting";
-    left.hosts[host] = random_duration();
+    world.machines[host]->fabric_manager_down = "the Service VM is starting";
+    left.hosts[host] = faults_random_duration();
     return true;
 }
 
 static bool
 reboot_host(void)
 {
-    int host = random_below(CLOUD_HOSTS);
+    int host = world_random_hypervisor();
 
     /* No driver would outlive it. */
     if (!tasks_is_alone()) {
         return false;
     }
     trace("host %d reboots", host);
-    fake_machine_reboot(cloud.machines[host]);
+    fake_machine_reboot(world.machines[host]);
     return true;
 }
 

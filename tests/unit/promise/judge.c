@@ -9,8 +9,6 @@
  * had to see to it. */
 #include "unit/promise/model.h"
 
-#define MOST_PORTS (CLOUD_HOSTS * (CLOUD_NICS + CLOUD_HCAS) + 1)
-
 struct port_record {
     int tenant; /* That it was given to its present domain in; -1 if it got in past the hooks. */
     unsigned excused; /* Networks that it may be in through no fault of onefabric. */
@@ -43,7 +41,7 @@ struct tenant_record {
 
 static struct port_record ports[MOST_PORTS];
 static struct tenant_record tenants[N_TENANTS];
-static int gpus_disturbed_at[CLOUD_HOSTS];
+static int gpus_disturbed_at[MOST_HOSTS];
 static GArray *guests;
 static int moment;
 
@@ -163,6 +161,9 @@ admit_port(const struct fake_vm *vm, const struct world_port *port, int began)
                   world_describe(port));
     }
     record->is_owed = true;
+    if (port->kind == ON_RACK) {
+        sight(SEEN_GPU_START);
+    }
 }
 
 /* The GPUs of all active partitions that have one of these. */
@@ -422,6 +423,36 @@ check_locked_out(int tenant, bool with_excuses)
     }
 }
 
+/* By what the switches route, whatever the partitions are called. */
+static void
+check_gpus_apart(const struct world_port *one, const struct world_port *other)
+{
+    const struct port_record *first = &ports[one->index];
+    const struct port_record *second = &ports[other->index];
+
+    if (first->tenant == second->tenant || !first->is_owed || !second->is_owed ||
+        !world_domain_with(one->host, one->address) ||
+        !world_domain_with(other->host, other->address)) {
+        return;
+    }
+    sight(SEEN_GPUS_APART);
+    if (fake_nmxc_can_talk(world.racks[one->rack], racks_uid(one), racks_uid(other))) {
+        violation("%s reaches another tenant's %s", world_describe(one), other->name);
+    }
+}
+
+static void
+check_racks(void)
+{
+    FOR_EACH_VALUE (struct world_port, one, world.ports) {
+        FOR_EACH_VALUE (struct world_port, other, world.ports) {
+            if (one->kind == ON_RACK && one->fabric == other->fabric && one->index < other->index) {
+                check_gpus_apart(one, other);
+            }
+        }
+    }
+}
+
 void
 judge_step(void)
 {
@@ -429,6 +460,7 @@ judge_step(void)
     FOR_EACH_VALUE (struct guest_record, guest, guests) {
         check_guest(guest);
     }
+    check_racks();
     for (int i = 0; i < N_TENANTS; i++) {
         if (tenants[i].is_locked_out) {
             check_locked_out(i, true);
@@ -489,7 +521,7 @@ rightful_networks(const struct world_port *port)
     const struct domain *domain = world_domain_with(port->host, port->address);
     int tenant = -1;
 
-    if (port->host == SERVER_ID) {
+    if (!world.machines[port->host]) {
         tenant = world_assignee(port->host, port->address);
     } else if (!domain) {
         /* No traffic can pass, and oned may be about to start or to stop its VM. */
@@ -505,6 +537,20 @@ rightful_networks(const struct world_port *port)
     return tenant < 0 || world_is_suspended(tenant) ? 0 : 1U << tenant;
 }
 
+/* The operator may keep idle GPUs in a partition of her own, but not in the default one. */
+static bool
+is_idle_in_operators_partition(const struct world_port *port)
+{
+    if (port->kind != ON_RACK || world_networks(port) != NETWORK_FOREIGN ||
+        fake_nmxc_partition_of(world.racks[port->rack], racks_uid(port)) == FAKE_NMXC_DEFAULT) {
+        return false;
+    }
+    if (!world.machines[port->host]) {
+        return world_assignee(port->host, port->address) < 0;
+    }
+    return !world_domain_with(port->host, port->address);
+}
+
 void
 judge_claims_isolated(int host)
 {
@@ -515,12 +561,19 @@ judge_claims_isolated(int host)
         const struct domain *domain = world_domain_with(port->host, port->address);
         unsigned networks = world_networks(port);
 
+        if (port->host != host || is_idle_in_operators_partition(port)) {
+            continue;
+        }
         /* Up in the parking VRF is drift, which is not reported of a VM between states. */
         if (domain && !fake_vm_is(fake_find(FAKE_VM, domain->vm_id), "RUNNING")) {
             networks &= ~NETWORK_FOREIGN;
         }
-        if (port->host == host && networks & ~rightful_networks(port)) {
+        if (networks & ~rightful_networks(port)) {
             violation("all was reported as well, with %s", world_describe(port));
+        }
+        if (port->kind == ON_RACK && fake_nmxc_can_talk(world.racks[port->rack], racks_uid(port),
+                                                        racks_unwired_uid(port->rack))) {
+            violation("all was reported as well, and a stranger reaches %s", world_describe(port));
         }
     }
     FOR_EACH_VALUE (struct guest_record, guest, guests) {
@@ -554,7 +607,7 @@ check_converged_port(const struct world_port *port)
     const struct domain *domain = world_domain_with(port->host, port->address);
     int tenant = domain ? record->tenant : -1;
 
-    if (port->host == SERVER_ID) {
+    if (!world.machines[port->host]) {
         tenant = world_assignee(port->host, port->address);
     }
 
@@ -571,7 +624,7 @@ check_converged_port(const struct world_port *port)
 void
 judge_converged(void)
 {
-    unsigned used_gpus[CLOUD_HOSTS] = {0};
+    unsigned used_gpus[MOST_HOSTS] = {0};
 
     sight(SEEN_CONVERGENCE);
     FOR_EACH_VALUE (struct world_port, port, world.ports) {

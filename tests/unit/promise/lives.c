@@ -3,14 +3,6 @@
 
 #define MOST_VMS 9
 
-enum recovery {
-    RECOVER_FAILURE,
-    RECOVER_SUCCESS,
-    RECOVER_RETRY,
-    RECOVER_DELETE,
-    RECOVER_RECREATE
-};
-
 void
 lives_finish(struct fake_vm *vm)
 {
@@ -104,14 +96,14 @@ deploy_on(struct fake_vm *vm, int host)
 static bool
 create(void)
 {
-    int host = random_below(CLOUD_HOSTS);
+    int host = world_random_hypervisor();
     int uid = pick_user();
     g_autoptr(GString) text = g_string_new(NULL);
 
-    if (world.vms->len >= MOST_VMS || cloud.hosts[host]->state == FAKE_HOST_OFFLINE) {
+    if (world.vms->len >= MOST_VMS || world.hosts[host]->state == FAKE_HOST_OFFLINE) {
         return false;
     }
-    if (random_percent(50)) {
+    if (world_has_board(host) && random_percent(50)) {
         append_gpus(text, host);
     }
     FOR_EACH_VALUE (struct world_port, port, world.ports) {
@@ -136,7 +128,7 @@ deploy(void)
 {
     struct fake_vm *vm = PICK_VM("PENDING", "HOLD", "STOPPED", "UNDEPLOYED");
 
-    return vm && deploy_on(vm, random_below(CLOUD_HOSTS));
+    return vm && deploy_on(vm, world_random_hypervisor());
 }
 
 static bool
@@ -219,7 +211,7 @@ static bool
 migrate(void)
 {
     struct fake_vm *vm = PICK_VM("RUNNING", "POWEROFF", "UNKNOWN");
-    int host = random_below(CLOUD_HOSTS);
+    int host = world_random_hypervisor();
 
     if (!vm) {
         return false;
@@ -305,7 +297,7 @@ halt(void)
         return false;
     }
     trace("the guest of VM %d shuts itself down", vm->base.id);
-    fake_machine_stop_domain(cloud.machines[fake_vm_host(vm)->base.id], vm->base.id);
+    fake_machine_stop_domain(world.machines[fake_vm_host(vm)->base.id], vm->base.id);
     return true;
 }
 
@@ -314,7 +306,7 @@ monitored_condition(const struct fake_vm *vm)
 {
     int host = fake_vm_host(vm)->base.id;
 
-    if (cloud.machines[host]->unreachable) {
+    if (world.machines[host]->unreachable) {
         return "UNKNOWN";
     }
     return world_domain(host, vm->base.id) ? "RUNNING" : "POWEROFF";
@@ -351,7 +343,7 @@ go_on(void)
 static bool
 set_host_status(void)
 {
-    struct fake_host *host = cloud.hosts[random_below(CLOUD_HOSTS)];
+    struct fake_host *host = world.hosts[world_random_hypervisor()];
     bool goes_offline = host->state != FAKE_HOST_OFFLINE;
 
     if (goes_offline && random_percent(70)) {

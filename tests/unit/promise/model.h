@@ -1,6 +1,7 @@
 /* The model test: random operations on the fake cloud, and a judge who holds it to the promise. */
 #pragma once
 
+#include "fake/devices/nmxc.h"
 #include "fake/hosts/cloud.h"
 #include "util/each.h"
 
@@ -37,6 +38,8 @@ enum sighting {
     SEEN_TIMELY_VM,
     SEEN_TIMELY_REPAIR,
     SEEN_TAKEOVER,
+    SEEN_GPU_START,
+    SEEN_GPUS_APART,
     N_SIGHTINGS
 };
 
@@ -51,7 +54,14 @@ void sight(enum sighting sighting);
 #define RETRY_SECONDS 600
 
 #define N_TENANTS 2
-#define SERVER_ID CLOUD_HOSTS /* The bare-metal server. */
+#define N_RACKS 2
+#define SERVER_ID CLOUD_HOSTS /* The bare-metal server.  The trays come after it. */
+#define MOST_HOSTS (SERVER_ID + 7)
+#define MOST_PORTS 64
+
+/* A set of fabrics has these bits. */
+#define FABRIC_INFINIBAND 1U
+#define FABRIC_OF_RACK(rack) (2U << (rack))
 
 /* A set of networks has a bit for each tenant, and this one for any other network. */
 #define NETWORK_FOREIGN (1U << N_TENANTS)
@@ -62,22 +72,39 @@ struct world_tenant {
     int uid;
     int vni;
     int pkey;
+    int partition;
     int vnet_id;
+};
+
+enum world_port_kind {
+    ON_LEAF,
+    ON_INFINIBAND,
+    ON_RACK /* A tray's GPU. */
 };
 
 struct world_port {
     int index;
+    enum world_port_kind kind;
+    unsigned fabric; /* 0 on a leaf. */
     int host;
     pci_address_t address;
-    struct fake_leaf *leaf; /* NULL for an InfiniBand port. */
+    struct fake_leaf *leaf;
     const char *leaf_port;
     const char *gateway;
     guid_t guid;
+    int rack;
+    int tray;
+    int module;
     const char *name;
 };
 
 struct world {
     struct world_tenant tenants[N_TENANTS];
+    int n_hosts;
+    struct fake_host *hosts[MOST_HOSTS];
+    struct fake_machine *machines[MOST_HOSTS]; /* NULL unless it runs VMs. */
+    int n_racks;
+    struct fake_nmxc *racks[N_RACKS];
     int stranger;   /* A user who has no tenant. */
     GArray *ports;  /* struct world_port */
     GPtrArray *vms; /* struct fake_vm, those that are not done. */
@@ -90,6 +117,13 @@ void world_start(void);
 void world_stop(void);
 const struct world_port *world_port_at(int host, pci_address_t address);
 const struct world_port *world_random_port(void);
+void world_add_host(struct fake_host *host, struct fake_machine *machine);
+void world_add_port(struct world_port port);
+void world_add_leaf_port(int host, int nic);
+
+/* A host with an HGX board, or a tray that runs VMs. */
+int world_random_hypervisor(void);
+bool world_has_board(int host);
 
 /* The networks that traffic on the port reaches. */
 unsigned world_networks(const struct world_port *port);
@@ -114,6 +148,25 @@ unsigned world_partition_gpus(int partition);
 bool world_partition_is_active(int host, int partition);
 
 #define N_PARTITIONS 15
+
+/* ---- racks.c: the NVL72 racks of the world, and what their partitions hold. */
+
+#define FOREIGN_PARTITION 7
+
+void racks_add(void);
+const char *racks_name(int rack);
+guint64 racks_uid(const struct world_port *gpu);
+unsigned racks_networks(const struct world_port *gpu);
+bool racks_has_partition(int rack, int id);
+const char *racks_partition_name(int tenant);
+
+/* Each rack has a tray that is not wired. */
+guint64 racks_unwired_uid(int rack);
+
+const struct world_port *racks_random_gpu(void);
+
+/* What nvidia-smi prints on that tray now. */
+char *racks_sheet(int host);
 
 /* ---- tasks.c: several programs at once, which take turns as the seed says; and their clock. */
 
@@ -162,6 +215,13 @@ extern const struct operation fault_operations[];
 
 void faults_start(void);
 
+/* Returns whether the call arrives. */
+bool faults_begin_call(const char *call);
+
+/* An outage lasts so many operations.  The second counts them down, and tells of its end. */
+int faults_random_duration(void);
+bool faults_ends_now(int *operations, int passed);
+
 /* After each operation: ends the faults whose time is up. */
 void faults_age(void);
 void faults_end_all(void);
@@ -179,6 +239,25 @@ void faults_edit_port(const struct world_port *port, bool opens);
 void faults_begin_program(void);
 bool faults_end_program(void);
 
+/* ---- rack_faults.c */
+
+/* Only for a world that has racks, as are these orders. */
+extern const struct operation rack_fault_operations[];
+extern const struct operation rack_order_operations[];
+
+void rack_faults_start(void);
+void rack_faults_age(int passed);
+void rack_faults_hang(int rack);
+void rack_faults_edit_gpu(const struct world_port *gpu, int tenant, bool opens);
+
+/* Whether the host's wiring is that of a tray that has been replaced since. */
+bool rack_faults_has_old_wiring(int host);
+void rack_faults_note_import(int host);
+
+/* The administrator undoes what sync leaves alone: others' partitions, and GPUs that are not wired.
+ */
+void rack_faults_clear_up(void);
+
 /* ---- freezes.c: one program at a time. */
 
 /* A program of the task is to freeze, at some call from the one that takes a host's lock. */
@@ -193,6 +272,14 @@ void freezes_before_call(const char *call);
 void freezes_end_program(void);
 
 /* ---- lives.c: what users ask of oned. */
+
+enum recovery {
+    RECOVER_FAILURE,
+    RECOVER_SUCCESS,
+    RECOVER_RETRY,
+    RECOVER_DELETE,
+    RECOVER_RECREATE
+};
 
 extern const struct operation life_operations[];
 

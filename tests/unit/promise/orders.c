@@ -39,14 +39,9 @@ trace_outcome(const json_t *json)
     }
 }
 
-static struct order_outcome G_GNUC_PRINTF(1, 2) run_command(const char *format, ...)
+static struct order_outcome
+run_with_input(const char *line, const char *input)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     int used = 0;
     const struct job_type *type = jobs_find_by_words((const char *const *)words, &used);
@@ -55,6 +50,7 @@ static struct order_outcome G_GNUC_PRINTF(1, 2) run_command(const char *format, 
         .settings = cloud.settings, .planes = all_planes, .one = cloud.one, .actor = "operator"};
     int turn = tasks_turn();
 
+    call->input = g_strdup(input);
     trace("onefabric %s", line);
     faults_begin_program();
 
@@ -67,6 +63,17 @@ static struct order_outcome G_GNUC_PRINTF(1, 2) run_command(const char *format, 
     return (struct order_outcome){status == STATUS_OK && !killed, turn == tasks_turn(), json};
 }
 
+static struct order_outcome G_GNUC_PRINTF(1, 2) run_command(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    return run_with_input(line, NULL);
+}
+
 static bool
 names_as_left_out(const struct order_outcome *outcome, int host)
 {
@@ -75,7 +82,7 @@ names_as_left_out(const struct order_outcome *outcome, int host)
     size_t i = 0;
 
     json_array_foreach (names, i, name) {
-        if (g_str_equal(json_string_value(name), cloud.machines[host]->name)) {
+        if (g_str_equal(json_string_value(name), world.machines[host]->name)) {
             return true;
         }
     }
@@ -89,12 +96,11 @@ check_isolation(const struct order_outcome *outcome)
     if (!outcome->is_ok || !outcome->undisturbed) {
         return;
     }
-    for (int host = 0; host < CLOUD_HOSTS; host++) {
+    for (int host = 0; host < world.n_hosts; host++) {
         if (!faults_afflict_host(host) || !names_as_left_out(outcome, host)) {
             judge_claims_isolated(host);
         }
     }
-    judge_claims_isolated(SERVER_ID);
 }
 
 bool
@@ -159,7 +165,7 @@ reassign(const struct world_port *port)
         world.tenants[tenant].name, port->host, pci_format(port->address).text);
 
     judge_order_ends(tenant, began, false);
-    if (!outcome.is_ok || !outcome.undisturbed || port->host != SERVER_ID) {
+    if (!outcome.is_ok || !outcome.undisturbed || world.machines[port->host]) {
         return;
     }
     if (assignee >= 0) {
@@ -174,6 +180,63 @@ reassign_server(void)
 {
     reassign(world_port_at(SERVER_ID, CLOUD_NIC(0)));
     return true;
+}
+
+static bool
+reassign_bare_gpu(void)
+{
+    const struct world_port *gpu = racks_random_gpu();
+
+    if (world.machines[gpu->host]) {
+        return false;
+    }
+    reassign(gpu);
+    return true;
+}
+
+static bool
+remove_default_partition(int rack)
+{
+    if (!racks_has_partition(rack, FAKE_NMXC_DEFAULT)) {
+        return false;
+    }
+
+    g_auto(order_outcome_t) outcome =
+        run_command("fabric enforce %s --yes --json", racks_name(rack));
+
+    if (outcome.is_ok && outcome.undisturbed && racks_has_partition(rack, FAKE_NMXC_DEFAULT)) {
+        violation("the default partition of %s was reported as removed", racks_name(rack));
+    }
+    return true;
+}
+
+static bool
+enforce_rack(void)
+{
+    return remove_default_partition(random_below(world.n_racks));
+}
+
+static bool
+import_new_tray(int host)
+{
+    if (!rack_faults_has_old_wiring(host)) {
+        return false;
+    }
+
+    g_autofree char *sheet = racks_sheet(host);
+    g_autofree char *line = g_strdup_printf("wiring import - --host %d --yes --json", host);
+    g_auto(order_outcome_t) outcome = run_with_input(line, sheet);
+
+    if (outcome.is_ok && outcome.undisturbed) {
+        rack_faults_note_import(host);
+    }
+    return true;
+}
+
+static bool
+import_tray(void)
+{
+    return import_new_tray(random_below(world.n_hosts));
 }
 
 /* Always the same few, so that they are also given back. */
@@ -236,8 +299,12 @@ come_to_rest(void)
 {
     fake_oned_settle();
     lives_monitor();
-    for (int host = 0; host < CLOUD_HOSTS; host++) {
-        const GPtrArray *domains = cloud.machines[host]->facts->domains;
+    for (int host = 0; host < world.n_hosts; host++) {
+        if (!world.machines[host]) {
+            continue;
+        }
+
+        const GPtrArray *domains = world.machines[host]->facts->domains;
 
         for (guint i = domains->len; i > 0; i--) {
             const struct domain *domain = domains->pdata[i - 1];
@@ -245,8 +312,47 @@ come_to_rest(void)
 
             if (vm && (!fake_vm_is(vm, "RUNNING") || fake_vm_host(vm)->base.id != host)) {
                 trace("the domain of VM %d on host %d is destroyed", vm->base.id, host);
-                fake_machine_stop_domain(cloud.machines[host], vm->base.id);
+                fake_machine_stop_domain(world.machines[host], vm->base.id);
             }
+        }
+    }
+}
+
+/* As the manual wants it before a tray is imported anew. */
+static void
+vacate_tray(int host)
+{
+    for (guint i = world.vms->len; i > 0; i--) {
+        struct fake_vm *vm = world.vms->pdata[i - 1];
+
+        if (fake_vm_host(vm) == world.hosts[host]) {
+            fake_oned_do("one.vm.recover", "ii", vm->base.id, RECOVER_DELETE);
+            lives_finish(vm);
+        }
+    }
+    FOR_EACH_VALUE (struct world_port, port, world.ports) {
+        if (port->host == host && world_assignee(host, port->address) >= 0) {
+            reassign(port);
+        }
+    }
+}
+
+/* What sync leaves to the operator. */
+static void
+see_to_racks(void)
+{
+    rack_faults_clear_up();
+    for (int rack = 0; rack < world.n_racks; rack++) {
+        remove_default_partition(rack);
+    }
+    for (int host = 0; host < world.n_hosts; host++) {
+        if (rack_faults_has_old_wiring(host)) {
+            vacate_tray(host);
+            import_new_tray(host);
+        }
+        if (rack_faults_has_old_wiring(host)) {
+            violation("all faults have ended, and the new tray of host %d cannot be imported",
+                      host);
         }
     }
 }
@@ -268,6 +374,7 @@ orders_converge(void)
     clock_sleep((gint64)RETRY_SECONDS * G_USEC_PER_SEC);
     come_to_rest();
     stop_what_sync_cannot_mend();
+    see_to_racks();
     orders_sync();
     /* It may have retried refused boots. */
     come_to_rest();
@@ -290,5 +397,12 @@ const struct operation order_operations[] = {
     {"tenant-resume", 160, resume_tenant},
     {"reassign-server", 8, reassign_server},
     {"reassign-device", 8, reassign_device},
+    {0},
+};
+
+const struct operation rack_order_operations[] = {
+    {"reassign-bare-gpu", 60, reassign_bare_gpu},
+    {"enforce-rack", 150, enforce_rack},
+    {"import-tray", 150, import_tray},
     {0},
 };

@@ -22,13 +22,14 @@
 #define EPISODE_SECONDS 600 /* Real ones, against a deadlock. */
 #define TRACE_LINES 80
 #define TRACE_WIDTH 240
-#define MOST_KINDS 64
+#define MOST_KINDS 80
 
 /* Shared with each episode's process, so that even a crash leaves its account. */
 static struct model_account {
     int counts[MOST_KINDS];
     gint64 sightings[N_SIGHTINGS];
-    guint digest; /* Of all lines of the trace. */
+    int rack_operations; /* Those of episodes that have racks. */
+    guint digest;        /* Of all lines of the trace. */
     int n_lines;
     char lines[TRACE_LINES][TRACE_WIDTH];
 } * account;
@@ -36,6 +37,7 @@ static struct model_account {
 static const struct {
     const char *name;
     int least_per_thousand;
+    bool needs_racks;
 } sighting_kinds[N_SIGHTINGS] = {
     [SEEN_START] = {"starts with devices", 30},
     [SEEN_REFUSAL] = {"refusals", 5},
@@ -50,6 +52,8 @@ static const struct {
     [SEEN_TIMELY_VM] = {"timely boots and stops", 5},
     [SEEN_TIMELY_REPAIR] = {"timely repairs", 5},
     [SEEN_TAKEOVER] = {"takeovers from a frozen program", 2},
+    [SEEN_GPU_START] = {"GPUs of trays in starts", 10, true},
+    [SEEN_GPUS_APART] = {"looks at two tenants' GPUs in a rack", 4, true},
 };
 
 static gboolean verbose;
@@ -57,6 +61,7 @@ static GRand *chance;
 static const struct operation *kinds[MOST_KINDS];
 static int n_kinds;
 static int total_weight;
+static int weight_without_racks;
 
 int
 random_below(int limit)
@@ -112,25 +117,34 @@ sight(enum sighting sighting)
 }
 
 static void
+add_kinds(const struct operation *table)
+{
+    for (const struct operation *kind = table; kind->name; kind++) {
+        g_assert(n_kinds < MOST_KINDS);
+        kinds[n_kinds++] = kind;
+        total_weight += kind->weight;
+    }
+}
+
+/* Those that need racks come last. */
+static void
 list_kinds(void)
 {
-    const struct operation *const tables[] = {life_operations, order_operations, fault_operations};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        for (const struct operation *kind = tables[i]; kind->name; kind++) {
-            g_assert(n_kinds < MOST_KINDS);
-            kinds[n_kinds++] = kind;
-            total_weight += kind->weight;
-        }
-    }
+    add_kinds(life_operations);
+    add_kinds(order_operations);
+    add_kinds(fault_operations);
+    weight_without_racks = total_weight;
+    add_kinds(rack_order_operations);
+    add_kinds(rack_fault_operations);
 }
 
 static int
 pick_kind(void)
 {
     int kind = 0;
+    int weight = world.n_racks ? total_weight : weight_without_racks;
 
-    for (int at = random_below(total_weight); at >= kinds[kind]->weight; kind++) {
+    for (int at = random_below(weight); at >= kinds[kind]->weight; kind++) {
         at -= kinds[kind]->weight;
     }
     return kind;
@@ -202,6 +216,7 @@ run_episode(guint32 seed, int operations)
     g_random_set_seed(seed);
     tasks_start();
     world_start();
+    account->rack_operations += world.n_racks ? operations : 0;
     tasks_take_clock();
     drivers_start();
     faults_start();
@@ -310,8 +325,8 @@ report_success(int operations, double seconds)
         printf("%s%s %d", i ? ", " : "Did: ", kinds[i]->name, account->counts[i]);
     }
     for (int i = 0; i < N_SIGHTINGS; i++) {
-        bool few = account->sightings[i] <
-                   (gint64)operations * sighting_kinds[i].least_per_thousand / 1000;
+        gint64 chances = sighting_kinds[i].needs_racks ? account->rack_operations : operations;
+        bool few = account->sightings[i] < chances * sighting_kinds[i].least_per_thousand / 1000;
 
         printf("%s%" G_GINT64_FORMAT " %s%s", i ? ", " : "\nSaw: ", account->sightings[i],
                sighting_kinds[i].name, few ? " (TOO FEW)" : "");

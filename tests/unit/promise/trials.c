@@ -15,22 +15,22 @@
 
 #define FOR_EVER_SECONDS 86400
 #define MOST_NEIGHBOURS 3
-#define RECOVER_DELETE 3
+#define PORT_BIT(port) ((guint64)1 << (port)->index)
 
 /* What hangs; -1 for no host and for no leaf. */
 struct trouble {
     int host;
     int leaf;
-    bool fabric;
+    unsigned fabrics;
 };
 
-static const struct trouble no_trouble = {-1, -1, false};
+static const struct trouble no_trouble = {-1, -1, 0};
 
 /* Some devices of one host. */
 struct device_choice {
     int host;
     unsigned gpus;
-    unsigned ports; /* A bit for each index into world.ports. */
+    guint64 ports;
 };
 
 enum work {
@@ -42,14 +42,14 @@ enum work {
 
 static GPtrArray *trial_vms;
 
-static unsigned
-infiniband_ports(void)
+static guint64
+ports_on(unsigned fabrics)
 {
-    unsigned ports = 0;
+    guint64 ports = 0;
 
     FOR_EACH_VALUE (struct world_port, port, world.ports) {
-        if (!port->leaf) {
-            ports |= 1U << port->index;
+        if (port->fabric & fabrics) {
+            ports |= PORT_BIT(port);
         }
     }
     return ports;
@@ -68,8 +68,8 @@ is_free_and_well(const struct world_port *port, const struct trouble *trouble)
     if (!is_free(port->host, port->address)) {
         return false;
     }
-    if (!port->leaf) {
-        return !trouble->fabric;
+    if (port->fabric) {
+        return !(trouble->fabrics & port->fabric);
     }
     return trouble->leaf < 0 || port->leaf != cloud.leaves[trouble->leaf];
 }
@@ -80,6 +80,9 @@ pick_gpus(int host)
 {
     unsigned gpus = world_partition_gpus(1 + random_below(N_PARTITIONS - 1));
 
+    if (!world_has_board(host)) {
+        return 0;
+    }
     for (int module = 1; module <= 8; module++) {
         if (gpus >> (module - 1) & 1 && !is_free(host, CLOUD_GPU(module))) {
             return 0;
@@ -101,7 +104,7 @@ pick_devices(int host, const struct trouble *trouble)
 
         if (port->host == host && is_free_and_well(port, trouble) &&
             random_percent(is_first_pair ? percent : 10)) {
-            choice.ports |= 1U << port->index;
+            choice.ports |= PORT_BIT(port);
         }
     }
     return choice;
@@ -134,15 +137,17 @@ pick_tenant(int wanted)
     return -1;
 }
 
-/* One that is online, or -1. */
+/* A hypervisor that is online, or -1. */
 static int
 pick_host(void)
 {
-    int first = random_below(CLOUD_HOSTS);
+    int first = world_random_hypervisor();
 
-    for (int i = 0; i < CLOUD_HOSTS; i++) {
-        if (cloud.hosts[(first + i) % CLOUD_HOSTS]->state != FAKE_HOST_OFFLINE) {
-            return (first + i) % CLOUD_HOSTS;
+    for (int i = 0; i < world.n_hosts; i++) {
+        int host = (first + i) % world.n_hosts;
+
+        if (world.machines[host] && world.hosts[host]->state != FAKE_HOST_OFFLINE) {
+            return host;
         }
     }
     return -1;
@@ -161,7 +166,7 @@ deploy(int tenant, const struct device_choice *choice)
         }
     }
     FOR_EACH_VALUE (struct world_port, port, world.ports) {
-        if (choice->ports >> port->index & 1) {
+        if (choice->ports & PORT_BIT(port)) {
             lives_append_device(text, port->address);
         }
     }
@@ -239,7 +244,7 @@ check_stop(struct fake_vm *vm, const struct device_choice *choice)
 
     terminate(vm);
     FOR_EACH_VALUE (struct world_port, port, world.ports) {
-        if (choice->ports >> port->index & 1 && !world_is_parked(port)) {
+        if (choice->ports & PORT_BIT(port) && !world_is_parked(port)) {
             violation("the stop of VM %d touches nothing that hangs, and leaves %s", vm->base.id,
                       world_describe(port));
         }
@@ -298,21 +303,35 @@ start_neighbour(int tenant)
     return tasks_add(run_sync, NULL);
 }
 
-/* That lock has no lease, so a fabric hangs for as long as its holder is frozen. */
 static bool
-is_fabric_locked(void)
+is_locked(const char *kind, const char *name)
 {
-    g_autofree char *path = location_expand(FRONTEND_STATE_DIR "/fabric-ib.lock");
+    g_autofree char *file = g_strdup_printf(FRONTEND_STATE_DIR "/%s-%s.lock", kind, name);
+    g_autofree char *path = location_expand(file);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
 
     if (fd < 0) {
         return false;
     }
 
-    bool is_locked = flock(fd, LOCK_SH | LOCK_NB) != 0;
+    bool is_taken = flock(fd, LOCK_SH | LOCK_NB) != 0;
 
     close(fd);
-    return is_locked;
+    return is_taken;
+}
+
+/* Those locks have no lease, so a fabric hangs for as long as its holder is frozen. */
+static unsigned
+locked_fabrics(void)
+{
+    unsigned fabrics = is_locked("fabric", "ib") ? FABRIC_INFINIBAND : 0;
+
+    for (int rack = 0; rack < world.n_racks; rack++) {
+        if (is_locked("domain", racks_name(rack))) {
+            fabrics |= FABRIC_OF_RACK(rack);
+        }
+    }
+    return fabrics;
 }
 
 /* Returns whether it has frozen. */
@@ -330,12 +349,19 @@ pick_trouble(int healthy_host)
     struct trouble trouble = no_trouble;
 
     if (random_percent(50)) {
-        trouble.host = (healthy_host + 1 + random_below(CLOUD_HOSTS - 1)) % CLOUD_HOSTS;
+        do {
+            trouble.host = world_random_hypervisor();
+        } while (trouble.host == healthy_host);
     }
     if (random_percent(30)) {
         trouble.leaf = random_below(CLOUD_LEAVES);
     }
-    trouble.fabric = cloud.fabric && random_percent(30);
+    if (cloud.fabric && random_percent(30)) {
+        trouble.fabrics |= FABRIC_INFINIBAND;
+    }
+    if (world.n_racks && random_percent(30)) {
+        trouble.fabrics |= FABRIC_OF_RACK(random_below(world.n_racks));
+    }
     return trouble;
 }
 
@@ -350,14 +376,19 @@ make_trouble(int tenant, struct trouble *trouble)
     if (trouble->leaf >= 0) {
         faults_hang_leaf(trouble->leaf);
     }
-    if (trouble->fabric) {
+    if (trouble->fabrics & FABRIC_INFINIBAND) {
         faults_hang_fabric();
     }
+    for (int rack = 0; rack < world.n_racks; rack++) {
+        if (trouble->fabrics & FABRIC_OF_RACK(rack)) {
+            rack_faults_hang(rack);
+        }
+    }
     if (random_percent(25) ||
-        (!has_frozen && trouble->host < 0 && trouble->leaf < 0 && !trouble->fabric)) {
+        (!has_frozen && trouble->host < 0 && trouble->leaf < 0 && !trouble->fabrics)) {
         faults_set_clock();
     }
-    trouble->fabric |= is_fabric_locked();
+    trouble->fabrics |= locked_fabrics();
     for (int i = random_below(MOST_NEIGHBOURS + 1); i > 0; i--) {
         start_neighbour(pick_tenant(random_below(N_TENANTS)));
         clock_sleep((gint64)random_below(3) * G_USEC_PER_SEC);
@@ -384,7 +415,7 @@ work_beside_trouble(int tenant, int host)
         choice = pick_devices(host, &trouble);
         vm = check_boot(tenant, &choice);
     }
-    if (!(trouble.fabric && choice.ports & infiniband_ports())) {
+    if (!(choice.ports & ports_on(trouble.fabrics))) {
         check_stop(vm, &choice);
     }
     if (first != WORK_REPAIR) {
@@ -402,7 +433,7 @@ take_over_from_frozen(int tenant, int host)
 
     if (port && random_percent(30)) {
         faults_edit_port(port, true);
-        choice.ports |= 1U << port->index;
+        choice.ports |= PORT_BIT(port);
         has_frozen = freeze_task(tasks_add(run_sync, NULL));
     } else {
         struct fake_vm *vm = deploy(tenant, &choice);
@@ -419,9 +450,7 @@ take_over_from_frozen(int tenant, int host)
         tasks_wait(task, deadline_in(FOR_EVER_SECONDS));
         delete_vm(vm);
     }
-    if (is_fabric_locked()) {
-        choice.ports &= ~infiniband_ports();
-    }
+    choice.ports &= ~ports_on(locked_fabrics());
     if (has_frozen && (choice.gpus || choice.ports)) {
         check_boot(pick_tenant(tenant + 1), &choice);
         sight(SEEN_TAKEOVER);

@@ -2,11 +2,27 @@
 
 struct world world;
 
-static void
-add_leaf_port(int host, int nic)
+void
+world_add_host(struct fake_host *host, struct fake_machine *machine)
+{
+    g_assert(host->base.id == world.n_hosts && world.n_hosts < MOST_HOSTS);
+    world.hosts[world.n_hosts] = host;
+    world.machines[world.n_hosts++] = machine;
+}
+
+void
+world_add_port(struct world_port port)
+{
+    port.index = (int)world.ports->len;
+    g_assert(port.index < MOST_PORTS);
+    g_array_append_val(world.ports, port);
+}
+
+void
+world_add_leaf_port(int host, int nic)
 {
     g_autofree char *gateway = g_strdup_printf("172.%d.0.%d/31", 16 + 2 * nic, 2 * host + 1);
-    struct world_port port = {.index = (int)world.ports->len,
+    struct world_port port = {.kind = ON_LEAF,
                               .host = host,
                               .address = CLOUD_NIC(nic),
                               .leaf = cloud.leaves[nic % CLOUD_LEAVES],
@@ -15,20 +31,21 @@ add_leaf_port(int host, int nic)
     g_autofree char *name = g_strdup_printf("nic%d of host %d", nic, host);
 
     port.name = g_intern_string(name);
-    g_array_append_val(world.ports, port);
+    world_add_port(port);
 }
 
 static void
 add_infiniband_port(int host, int hca)
 {
     g_autofree char *name = g_strdup_printf("hca%d of host %d", hca, host);
-    struct world_port port = {.index = (int)world.ports->len,
+    struct world_port port = {.kind = ON_INFINIBAND,
+                              .fabric = FABRIC_INFINIBAND,
                               .host = host,
                               .address = CLOUD_HCA(hca),
                               .guid = CLOUD_GUID(host, hca),
                               .name = g_intern_string(name)};
 
-    g_array_append_val(world.ports, port);
+    world_add_port(port);
 }
 
 static int
@@ -46,7 +63,9 @@ world_start(void)
     trace("a cloud where %s", sites[site]);
     cloud_start();
     cloud_configure(SHORT_TIMEOUTS);
-    cloud_add_server("metal");
+
+    struct fake_host *server = cloud_add_server("metal");
+
     if (site == 0) {
         cloud.hooks_run_on_host = true;
     } else {
@@ -54,24 +73,31 @@ world_start(void)
     }
     fake_oned.manual_steps = true;
     world = (struct world){
-        .tenants = {{"alice", cloud.alice, CLOUD_ALICE_VNI, CLOUD_ALICE_PKEY,
+        .tenants = {{"alice", cloud.alice, CLOUD_ALICE_VNI, CLOUD_ALICE_PKEY, CLOUD_ALICE_PARTITION,
                      vnet_named("alice-net")},
-                    {"bob", cloud.bob, CLOUD_BOB_VNI, CLOUD_BOB_PKEY, vnet_named("bob-net")}},
+                    {"bob", cloud.bob, CLOUD_BOB_VNI, CLOUD_BOB_PKEY, CLOUD_BOB_PARTITION,
+                     vnet_named("bob-net")}},
         .stranger = fake_user_add("carol", "secret", FAKE_USERS_GID)->base.id,
         .ports = g_array_new(FALSE, FALSE, sizeof(struct world_port)),
         .vms = g_ptr_array_new(),
     };
     for (int host = 0; host < CLOUD_HOSTS; host++) {
+        world_add_host(cloud.hosts[host], cloud.machines[host]);
         /* Only placement reads these, and they are a third of what each hook parses. */
-        fake_set(cloud.hosts[host]->base.template, "ONEFABRIC_PARTITION", NULL);
+        fake_set(world.hosts[host]->base.template, "ONEFABRIC_PARTITION", NULL);
         for (int nic = 0; nic < CLOUD_NICS; nic++) {
-            add_leaf_port(host, nic);
+            world_add_leaf_port(host, nic);
         }
         for (int hca = 0; cloud.fabric && hca < CLOUD_HCAS; hca++) {
             add_infiniband_port(host, hca);
         }
     }
-    add_leaf_port(SERVER_ID, 0);
+    world_add_host(server, NULL);
+    world_add_leaf_port(SERVER_ID, 0);
+    /* A rack's key stays on the front-end. */
+    if (!cloud.hooks_run_on_host) {
+        racks_add();
+    }
 }
 
 void
@@ -99,12 +125,32 @@ world_random_port(void)
     return &g_array_index(world.ports, struct world_port, random_below((int)world.ports->len));
 }
 
+int
+world_random_hypervisor(void)
+{
+    int host = random_below(world.n_hosts);
+
+    while (!world.machines[host]) {
+        host = random_below(world.n_hosts);
+    }
+    return host;
+}
+
+bool
+world_has_board(int host)
+{
+    return host < CLOUD_HOSTS;
+}
+
 unsigned
 world_networks(const struct world_port *port)
 {
     unsigned networks = 0;
 
-    if (!port->leaf) {
+    if (port->kind == ON_RACK) {
+        return racks_networks(port);
+    }
+    if (port->kind == ON_INFINIBAND) {
         for (int i = 0; i < N_TENANTS; i++) {
             if (fake_fabric_key(cloud.fabric, port->guid, world.tenants[i].pkey)) {
                 networks |= 1U << i;
@@ -132,7 +178,10 @@ world_is_attached(const struct world_port *port, int tenant)
     if (world_networks(port) != 1U << tenant) {
         return false;
     }
-    if (!port->leaf) {
+    if (port->kind == ON_RACK) {
+        return true;
+    }
+    if (port->kind == ON_INFINIBAND) {
         return fake_fabric_key(cloud.fabric, port->guid, world.tenants[tenant].pkey) & 0x8000;
     }
 
@@ -144,7 +193,10 @@ world_is_attached(const struct world_port *port, int tenant)
 bool
 world_is_parked(const struct world_port *port)
 {
-    if (!port->leaf) {
+    if (port->kind == ON_RACK) {
+        return !racks_networks(port);
+    }
+    if (port->kind == ON_INFINIBAND) {
         return fake_fabric_pkey_of(cloud.fabric, port->guid) == 0;
     }
 
@@ -158,7 +210,12 @@ world_describe(const struct world_port *port)
 {
     g_autoptr(GString) text = g_string_new(port->name);
 
-    if (port->leaf) {
+    if (port->kind == ON_RACK) {
+        g_string_append_printf(text, " (%d.%d in '%s')", port->tray, port->module,
+                               fake_nmxc_partitions(world.racks[port->rack]));
+        return g_intern_string(text->str);
+    }
+    if (port->kind == ON_LEAF) {
         struct fake_port state = fake_leaf_port(port->leaf, port->leaf_port);
 
         g_string_append_printf(text, " (%s, VNI %d, '%s', %s)", state.vrf, state.vni, state.address,
@@ -211,7 +268,7 @@ world_is_suspended(int tenant)
 const struct domain *
 world_domain(int host, int vm_id)
 {
-    FOR_EACH (struct domain, domain, cloud.machines[host]->facts->domains) {
+    FOR_EACH (struct domain, domain, world.machines[host]->facts->domains) {
         if (domain->vm_id == vm_id) {
             return domain;
         }
@@ -222,10 +279,10 @@ world_domain(int host, int vm_id)
 const struct domain *
 world_domain_with(int host, pci_address_t address)
 {
-    if (host == SERVER_ID) {
+    if (!world.machines[host]) {
         return NULL;
     }
-    FOR_EACH (struct domain, domain, cloud.machines[host]->facts->domains) {
+    FOR_EACH (struct domain, domain, world.machines[host]->facts->domains) {
         FOR_EACH_VALUE (pci_address_t, device, domain->devices) {
             if (*device == address) {
                 return domain;
@@ -277,6 +334,6 @@ world_partition_gpus(int partition)
 bool
 world_partition_is_active(int host, int partition)
 {
-    return g_array_index(cloud.machines[host]->board->partitions, struct partition, partition)
+    return g_array_index(world.machines[host]->board->partitions, struct partition, partition)
         .active;
 }
