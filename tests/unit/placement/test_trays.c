@@ -123,6 +123,15 @@ break_gpu(struct fake_nmxc *rack, int tray, int module)
     fake_nmxc_set_health(rack, fake_nmxc_uid(rack, tray, module), NO_NVLINK);
 }
 
+/* 'capacity --fit' names no model of GPU. */
+static void
+disable_boards(void)
+{
+    for (int i = 0; i < CLOUD_HOSTS; i++) {
+        cloud.hosts[i]->state = FAKE_HOST_DISABLED;
+    }
+}
+
 TEST(tenants_share_a_tray_and_any_number_of_its_gpus_will_do)
 {
     struct fake_nmxc *rack = cloud_add_rack(3);
@@ -198,10 +207,11 @@ TEST(a_tray_that_opennebula_refuses_holds_up_no_vm)
 {
     struct fake_vm *vms[3];
 
-    cloud_add_rack(2);
+    cloud_add_rack(3);
     cloud_add_rack(3);
     occupy(cloud.alice, 0, 0);
-    fake_update(&cloud_tray(0, 1)->base, "FULL_DATASTORE=\"YES\"");
+    occupy(cloud.alice, 0, 1);
+    fake_update(&cloud_tray(0, 2)->base, "FULL_DATASTORE=\"YES\"");
     ask_all(vms, 3, cloud.alice, "");
     schedule();
     assert_string_equal(racks_of(vms, 3), "222");
@@ -238,6 +248,7 @@ TEST(a_job_waits_for_one_domain_and_small_vms_do_not_starve_it)
 
     occupy(cloud.bob, 0, 0);
     occupy(cloud.bob, 0, 1);
+    disable_boards();
     assert_int_equal(operate("capacity --fit 3x4"), STATUS_FAILED);
 
     /* That bound is for other hosts. */
@@ -288,6 +299,7 @@ TEST(a_job_that_no_domain_in_service_could_hold_is_split_at_once)
     cloud_add_rack(1);
     cloud_add_rack(1);
     break_gpu(cloud_add_rack(3), 0, 1);
+    disable_boards();
     must("capacity --fit 3x4");
     assert_int_equal(json_int_at(last_result(), "islands", -1), 2);
     ask_all(job, 3, cloud.alice, JOB_OF(3));
@@ -362,6 +374,7 @@ TEST(a_vm_that_oned_gave_an_unhealthy_gpu_is_given_another)
     struct fake_nmxc *rack = cloud_add_rack(1);
 
     break_gpu(rack, 0, 2);
+    break_gpu(rack, 0, 3);
 
     struct fake_vm *by_hand = ask(cloud.alice, 1, "");
 
