@@ -211,7 +211,7 @@ TEST(a_tray_that_opennebula_refuses_holds_up_no_vm)
     cloud_add_rack(3);
     occupy(cloud.alice, 0, 0);
     occupy(cloud.alice, 0, 1);
-    fake_update(&cloud_tray(0, 2)->base, "FULL_DATASTORE=\"YES\"");
+    fake_update(&cloud_tray(0, 2)->base, "FULL_DATASTORE=\"1\"");
     ask_all(vms, 3, cloud.alice, "");
     schedule();
     assert_string_equal(racks_of(vms, 3), "222");
