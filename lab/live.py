@@ -76,9 +76,9 @@ def (RubyVM::InstructionSequence).load_iseq(path)
   end
 end
 """
-# The hook server starts hooks in the order of their events.  This one is for a call that nothing else makes.
-MARK = "/var/lib/one/hook-mark"
-MARK_HOOK = f'NAME=lab-mark\nTYPE=api\nCALL="one.vdc.update"\nCOMMAND="/usr/bin/touch {MARK}"'
+# The last is the shell around a driver's SSH login, which lasts for all steps of an action.  Those for a deleted VM go
+# on when it is DONE.
+AT_WORK = r"onefabric/(state-hook|place)|/var/tmp/one/v[mn]m/|ExitSSHCode"
 AT_REST = {LcmState.RUNNING, LcmState.UNKNOWN, LcmState.LCM_INIT,
            *(state for state in LcmState if state.name.endswith("FAILURE"))}
 
@@ -150,11 +150,6 @@ class LiveFrontend(Frontend):
         wait_for(lambda: log.exists() and "successfully loaded" in log.read_text(), "the hook server")
         self.one.call("datastore.update", 0, 'TM_MAD="dummy"', 1)
 
-    def start(self) -> None:
-        super().start()
-        if not self.stock:
-            self.one.call("hook.allocate", MARK_HOOK)
-
     def start_oneflow(self) -> None:
         # It asks RubyGems for treetop's version, and Debian's package can be loaded without RubyGems.
         self.node.write("/usr/local/lib/site_ruby/treetop_gem.rb", "gem 'treetop'\n")
@@ -185,23 +180,11 @@ class LiveFrontend(Frontend):
                     or int(vm.findtext("STATE", "")) == State.PENDING)
 
         running = " ".join(map(command_line, Path("/proc").glob("[0-9]*")))
-        return bool(re.search(r"onefabric/(state-hook|place)|/var/tmp/one/v[mn]m/", running)
+        return bool(re.search(AT_WORK, running)
                     or any(map(moves, self.one.xml("vmpool.info", -2, -1, -1, -1))))
 
-    def hooks_have_started(self) -> bool:
-        """Those of all that has happened so far.  On a busy machine they start seconds after their events."""
-        mark = self.node.path(MARK)
-        mark.unlink(missing_ok=True)
-        self.one.call("vdc.update", 0, "", 1)
-        deadline = time.monotonic() + 10
-        while not mark.exists() and time.monotonic() < deadline:
-            time.sleep(0.05)
-        return mark.exists()
-
     def is_idle(self) -> bool:
-        """Nothing tells of a driver that is about to start, so this waits for a quiet second."""
-        if self.is_busy() or not (self.stock or self.hooks_have_started()):
-            return False
+        """Nothing tells of a hook that is about to start, so this waits for a quiet second."""
         for _ in range(5):
             if self.is_busy():
                 return False
