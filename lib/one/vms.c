@@ -18,6 +18,15 @@ one_vm_action(struct one *one, int vm_id, const char *action, GError **error)
     return reply != NULL;
 }
 
+void
+one_vm_try_terminate(struct one *one, const struct vm *vm)
+{
+    /* oned would kill the driver that is at work and begin again, so a slow VM would never end. */
+    if (vm->lcm_state != LCM_SHUTDOWN) {
+        one_vm_action(one, vm->id, "terminate-hard", NULL);
+    }
+}
+
 bool
 one_vm_recover(struct one *one, int vm_id, GError **error)
 {

@@ -7,6 +7,9 @@
 /* 'action' is one of those of one.vm.action. */
 bool one_vm_action(struct one *one, int vm_id, const char *action, GError **error);
 
+/* To be repeated until the VM is gone, since oned refuses it between two states. */
+void one_vm_try_terminate(struct one *one, const struct vm *vm);
+
 /* Has oned take a failed boot for a good one. */
 bool one_vm_recover(struct one *one, int vm_id, GError **error);
 

@@ -78,8 +78,7 @@ proof_vm_remove(const struct node_control *control, GError **error)
         left = -1;
         FOR_EACH (struct vm, vm, vms) {
             if (vm->uid == ONEADMIN_UID && g_strcmp0(vm->name, name) == 0) {
-                /* It is refused between two states, and tried again. */
-                one_vm_action(control->one, vm->id, "terminate-hard", NULL);
+                one_vm_try_terminate(control->one, vm);
                 left = vm->id;
             }
         }

@@ -126,8 +126,7 @@ terminate_vms(struct one *one, int uid, const char *prefix, int *left, GError **
 
     FOR_EACH (struct vm, vm, vms) {
         if (vm->uid == uid && vm->name && g_str_has_prefix(vm->name, prefix)) {
-            /* It is refused between two states, and tried again. */
-            one_vm_action(one, vm->id, "terminate-hard", NULL);
+            one_vm_try_terminate(one, vm);
             *left = vm->id;
         }
     }

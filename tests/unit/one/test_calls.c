@@ -54,6 +54,25 @@ TEST(vm_is_read_with_its_devices_networks_and_history)
     assert_true(ints_have(vnet->lease_vms, vm->id));
 }
 
+TEST(vm_that_is_shutting_down_is_not_asked_again)
+{
+    struct fake_vm *stored = fake_vm_add(ALICE, "");
+
+    fake_vm_put(stored, host, "SHUTDOWN");
+
+    g_autoptr(vm_t) ending = one_read_vm(one, stored->base.id, NULL);
+    int calls = fake_oned.calls;
+
+    one_vm_try_terminate(one, ending);
+    assert_int_equal(fake_oned.calls, calls);
+    fake_vm_put(stored, host, "RUNNING");
+
+    g_autoptr(vm_t) running = one_read_vm(one, stored->base.id, NULL);
+
+    one_vm_try_terminate(one, running);
+    assert_true(fake_vm_is(stored, "DONE"));
+}
+
 TEST(vm_that_no_reply_can_carry_is_read_from_the_database)
 {
     struct fake_vm *stored = fake_vm_add(ALICE, "PCI=[CLASS=0200]");
@@ -178,6 +197,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(vm_is_read_with_its_devices_networks_and_history),
+        CASE(vm_that_is_shutting_down_is_not_asked_again),
         CASE(vm_that_no_reply_can_carry_is_read_from_the_database),
         CASE(damaged_host_keeps_its_approved_wiring_and_spares_the_others),
         CASE(empty_pool_of_hosts_is_unknown),
