@@ -76,9 +76,7 @@ def (RubyVM::InstructionSequence).load_iseq(path)
   end
 end
 """
-# The last is the shell around a driver's SSH login, which lasts for all steps of an action.  Those for a deleted VM go
-# on when it is DONE.
-AT_WORK = r"onefabric/(state-hook|place)|/var/tmp/one/v[mn]m/|ExitSSHCode"
+LONGEST_LOGIN = 45
 AT_REST = {LcmState.RUNNING, LcmState.UNKNOWN, LcmState.LCM_INIT,
            *(state for state in LcmState if state.name.endswith("FAILURE"))}
 
@@ -88,6 +86,16 @@ def command_line(process: Path) -> str:
         return (process / "cmdline").read_text(errors="replace")
     except (FileNotFoundError, ProcessLookupError):
         return ""
+
+
+def is_at_work(process: Path) -> bool:
+    command = command_line(process)
+    if "ExitSSHCode" not in command:
+        return bool(re.search(r"onefabric/(state-hook|place)|/var/tmp/one/v[mn]m/", command))
+    # A driver's SSH login lasts for all steps of an action, and those for a deleted VM go on when it is DONE.  But an
+    # action that oned cancels leaves its login open for ever.
+    age = sh("ps", "-o", "etimes=", "-p", process.name, check=False).stdout
+    return int(age or LONGEST_LOGIN) < LONGEST_LOGIN
 
 
 class LiveFrontend(Frontend):
@@ -179,9 +187,8 @@ class LiveFrontend(Frontend):
             return (int(vm.findtext("LCM_STATE", "")) not in AT_REST
                     or int(vm.findtext("STATE", "")) == State.PENDING)
 
-        running = " ".join(map(command_line, Path("/proc").glob("[0-9]*")))
-        return bool(re.search(AT_WORK, running)
-                    or any(map(moves, self.one.xml("vmpool.info", -2, -1, -1, -1))))
+        return (any(map(is_at_work, Path("/proc").glob("[0-9]*")))
+                or any(map(moves, self.one.xml("vmpool.info", -2, -1, -1, -1))))
 
     def is_idle(self) -> bool:
         """Nothing tells of a hook that is about to start, so this waits for a quiet second."""
