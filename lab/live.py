@@ -76,9 +76,7 @@ def (RubyVM::InstructionSequence).load_iseq(path)
   end
 end
 """
-# The hook server starts hooks in the order of their events.  This one is for a call that nothing else makes.
-MARK = "/var/lib/one/hook-mark"
-MARK_HOOK = f'NAME=lab-mark\nTYPE=api\nCALL="one.vdc.update"\nCOMMAND="/usr/bin/touch {MARK}"'
+LONGEST_LOGIN = 45
 AT_REST = {LcmState.RUNNING, LcmState.UNKNOWN, LcmState.LCM_INIT,
            *(state for state in LcmState if state.name.endswith("FAILURE"))}
 
@@ -88,6 +86,16 @@ def command_line(process: Path) -> str:
         return (process / "cmdline").read_text(errors="replace")
     except (FileNotFoundError, ProcessLookupError):
         return ""
+
+
+def is_at_work(process: Path) -> bool:
+    command = command_line(process)
+    if "ExitSSHCode" not in command:
+        return bool(re.search(r"onefabric/(state-hook|place)|/var/tmp/one/v[mn]m/", command))
+    # A driver's SSH login lasts for all steps of an action, and those for a deleted VM go on when it is DONE.  But an
+    # action that oned cancels leaves its login open for ever.
+    age = sh("ps", "-o", "etimes=", "-p", process.name, check=False).stdout
+    return int(age or LONGEST_LOGIN) < LONGEST_LOGIN
 
 
 class LiveFrontend(Frontend):
@@ -150,11 +158,6 @@ class LiveFrontend(Frontend):
         wait_for(lambda: log.exists() and "successfully loaded" in log.read_text(), "the hook server")
         self.one.call("datastore.update", 0, 'TM_MAD="dummy"', 1)
 
-    def start(self) -> None:
-        super().start()
-        if not self.stock:
-            self.one.call("hook.allocate", MARK_HOOK)
-
     def start_oneflow(self) -> None:
         # It asks RubyGems for treetop's version, and Debian's package can be loaded without RubyGems.
         self.node.write("/usr/local/lib/site_ruby/treetop_gem.rb", "gem 'treetop'\n")
@@ -184,24 +187,11 @@ class LiveFrontend(Frontend):
             return (int(vm.findtext("LCM_STATE", "")) not in AT_REST
                     or int(vm.findtext("STATE", "")) == State.PENDING)
 
-        running = " ".join(map(command_line, Path("/proc").glob("[0-9]*")))
-        return bool(re.search(r"onefabric/(state-hook|place)|/var/tmp/one/v[mn]m/", running)
-                    or any(map(moves, self.one.xml("vmpool.info", -2, -1, -1, -1))))
-
-    def hooks_have_started(self) -> bool:
-        """Those of all that has happened so far.  On a busy machine they start seconds after their events."""
-        mark = self.node.path(MARK)
-        mark.unlink(missing_ok=True)
-        self.one.call("vdc.update", 0, "", 1)
-        deadline = time.monotonic() + 10
-        while not mark.exists() and time.monotonic() < deadline:
-            time.sleep(0.05)
-        return mark.exists()
+        return (any(map(is_at_work, Path("/proc").glob("[0-9]*")))
+                or any(map(moves, self.one.xml("vmpool.info", -2, -1, -1, -1))))
 
     def is_idle(self) -> bool:
-        """Nothing tells of a driver that is about to start, so this waits for a quiet second."""
-        if self.is_busy() or not (self.stock or self.hooks_have_started()):
-            return False
+        """Nothing tells of a hook that is about to start, so this waits for a quiet second."""
         for _ in range(5):
             if self.is_busy():
                 return False
