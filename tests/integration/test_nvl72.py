@@ -154,7 +154,7 @@ def test_a_gate_that_is_cut_short_leaves_no_gpu_with_two_tenants(lab, pytestconf
     sync = f"{lab.cloud.frontend.remotes}/onefabric/sync"
     lab.frontend.run("cp", sync, f"{sync}-itself")
     lab.undo.callback(lab.frontend.run, "rm", f"{sync}-itself")
-    lab.replace(lab.frontend, sync, f'#!/bin/sh\necho $$ >{faults.VICTIM}\nexec {sync}-itself "$@"\n')
+    lab.replace(lab.frontend, sync, f'#!/bin/bash\necho $$ >{faults.VICTIM}\nexec -a {sync} {sync}-itself "$@"\n')
     for number in itertools.count(1, 1 if pytestconfig.getoption("every_call") else 5):
         with floor.rack1.edit() as domain:
             domain.move(A[1].gpu(domain), domain.partition_of(A[0].gpu(domain)))
