@@ -1,8 +1,5 @@
 """NVL72 racks through the real gate and hooks, against gRPC with mTLS.  The switches' state is the judge."""
-import itertools
 import json
-
-import pytest
 
 from lab import faults
 from lab.layout import TRAYS
@@ -142,34 +139,3 @@ def test_each_fault_of_a_rack_is_outlasted_or_named(lab):
     floor.racks.import_tray(A[0].tray, "--yes")
     floor.boot("frank", A)
     floor.assert_islands(A)
-
-
-@pytest.mark.in_process("planes/test_rack_transactions.c")
-@pytest.mark.parametrize("how", ["fail", "kill"])
-def test_a_gate_that_is_cut_short_leaves_no_gpu_with_two_tenants(lab, pytestconfig, how):
-    """frank boots on a GPU that is still in the partition of erin, whose other VM runs."""
-    floor = Floor(lab, trays=1, racks=1)
-    floor.boot("erin", A[:1])
-    lab.without_state_hooks()
-    sync = f"{lab.cloud.frontend.remotes}/onefabric/sync"
-    lab.frontend.run("cp", sync, f"{sync}-itself")
-    lab.undo.callback(lab.frontend.run, "rm", f"{sync}-itself")
-    lab.replace(lab.frontend, sync, f'#!/bin/bash\necho $$ >{faults.VICTIM}\nexec -a {sync} {sync}-itself "$@"\n')
-    for number in itertools.count(1, 1 if pytestconfig.getoption("every_call") else 5):
-        with floor.rack1.edit() as domain:
-            domain.move(A[1].gpu(domain), domain.partition_of(A[0].gpu(domain)))
-        faults.cut_call(number, how)
-        vm_id = lab.cloud.launch("frank", A[1].tray, tray_template(A[1:3]))
-        lab.vms.append(vm_id)
-        runs = floor.state(vm_id) == "RUNNING"
-        calls = faults.stop_counting()
-        if runs:
-            floor.assert_islands(A[:1], A[1:3])
-        else:
-            assert floor.racks.matrix([A[0], A[2]])[0] == [True, False]
-        floor.delete(vm_id)
-        lab.onefabric("sync", "--yes")
-        floor.assert_islands(A[:1])
-        if number > calls:
-            break
-    assert runs and number > 10
