@@ -63,9 +63,9 @@ def boot_and_end(lab, rail):
 
 def without_vnets(tenants):
     """A vNet that the last release made is replaced by one that is closed to others.  That release did not
-    print all of a PKey's settings."""
-    return [{"rate": None, "service_level": None, "ipoib": None, **tenant, "vnet": None}
-            for tenant in tenants["tenants"]]
+    print all of a PKey's settings, and knew no NVLink partition of a tenant."""
+    added = dict.fromkeys(["rate", "service_level", "ipoib", "nvlink_partition", "multicast_groups"])
+    return [{**added, **tenant, "vnet": None} for tenant in tenants["tenants"]]
 
 
 @pytest.mark.skipif(not RELEASED.exists(), reason="the last release is built from git's history, which is absent")
