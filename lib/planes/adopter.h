@@ -13,12 +13,6 @@ struct attribution {
     int partition;
 };
 
-static inline bool
-attribution_names_one(const struct attribution *attribution)
-{
-    return attribution->vrf || attribution->pkey || attribution->partition;
-}
-
 struct adoption {
     const struct settings *settings;
     struct one *one;
@@ -40,11 +34,14 @@ struct adopter {
      */
     bool (*read_name)(const char *text, struct attribution *, GError **);
 
-    /* Whether it has anything to look at, given what the operator named. */
-    bool (*applies)(const struct settings *, const struct attribution *);
+    /* Whether the operator has named one of its networks. */
+    bool (*is_named)(const struct attribution *);
 
-    /* Appends the keys of its rows that a table shows.  The texts are static. */
-    void (*add_columns)(const struct settings *, GPtrArray *columns);
+    /* Optional.  Whether the site has any of its fabrics; else it is taken to. */
+    bool (*has_fabrics)(const struct settings *);
+
+    /* The keys of its rows that a table shows.  The list ends with NULL. */
+    const char *const *columns;
 
     /* A row {"action": "adopt" | "keep" | "leave", "tenant", "user", "group", "owner", "ports",
      * "detail"}, with keys of its own, for each network.  A device that cannot be read fails it. */

@@ -47,13 +47,32 @@ plan_with(const struct sync *sync, const struct adopter *adopter,
     return adopter->plan(&adoption, attribution, error);
 }
 
+static bool
+has_fabrics(const struct adopter *adopter, const struct settings *settings)
+{
+    return !adopter->has_fabrics || adopter->has_fabrics(settings);
+}
+
+/* A network that the operator has named is the only one to look at. */
+static bool
+applies(const struct adopter *adopter, const struct settings *settings,
+        const struct attribution *attribution)
+{
+    FOR_EACH_PLANE (plane) {
+        if (plane->adopter && plane->adopter->is_named(attribution)) {
+            return adopter->is_named(attribution);
+        }
+    }
+    return has_fabrics(adopter, settings);
+}
+
 json_t *
 adopt_plan_all(const struct sync *sync, const struct attribution *attribution, GError **error)
 {
     g_autoptr(json_t) rows = json_array();
 
     FOR_EACH_PLANE (plane) {
-        if (!plane->adopter || !plane->adopter->applies(sync->settings, attribution)) {
+        if (!plane->adopter || !applies(plane->adopter, sync->settings, attribution)) {
             continue;
         }
 
@@ -101,8 +120,11 @@ void
 adopt_columns(const struct settings *settings, GPtrArray *columns)
 {
     FOR_EACH_PLANE (plane) {
-        if (plane->adopter) {
-            plane->adopter->add_columns(settings, columns);
+        if (!plane->adopter || !has_fabrics(plane->adopter, settings)) {
+            continue;
+        }
+        for (const char *const *column = plane->adopter->columns; *column; column++) {
+            g_ptr_array_add(columns, (char *)*column);
         }
     }
 }

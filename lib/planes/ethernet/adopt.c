@@ -297,20 +297,9 @@ apply(const struct adoption *adoption, const json_t *row, GError **error)
 }
 
 static bool
-applies(const struct settings *settings G_GNUC_UNUSED, const struct attribution *attribution)
+is_named(const struct attribution *attribution)
 {
-    return attribution->vrf || !attribution_names_one(attribution);
-}
-
-static void
-add_columns(const struct settings *settings G_GNUC_UNUSED, GPtrArray *columns)
-{
-    static const char *const own[] = {"action", "tenant", "vni",   "vrfs",
-                                      "owner",  "vnet",   "ports", "detail"};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {
-        g_ptr_array_add(columns, (char *)own[i]);
-    }
+    return attribution->vrf != NULL;
 }
 
 static char *
@@ -322,8 +311,9 @@ describe(const json_t *row)
 
 const struct adopter ethernet_adopter = {
     .key = "vni",
-    .applies = applies,
-    .add_columns = add_columns,
+    .is_named = is_named,
+    .columns = (const char *const[]){"action", "tenant", "vni", "vrfs", "owner", "vnet", "ports",
+                                     "detail", NULL},
     .plan = plan,
     .apply = apply,
     .describe = describe,

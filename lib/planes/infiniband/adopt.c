@@ -329,18 +329,15 @@ read_name(const char *text, struct attribution *attribution, GError **error)
 }
 
 static bool
-applies(const struct settings *settings, const struct attribution *attribution)
+is_named(const struct attribution *attribution)
 {
-    return attribution->pkey ||
-           (!attribution_names_one(attribution) && infiniband_config(settings)->fabrics->len);
+    return attribution->pkey != 0;
 }
 
-static void
-add_columns(const struct settings *settings, GPtrArray *columns)
+static bool
+has_fabrics(const struct settings *settings)
 {
-    if (infiniband_config(settings)->fabrics->len) {
-        g_ptr_array_add(columns, (char *)"pkey");
-    }
+    return infiniband_config(settings)->fabrics->len > 0;
 }
 
 static char *
@@ -353,8 +350,9 @@ const struct adopter infiniband_adopter = {
     .key = "pkey",
     .needs_lock = true,
     .read_name = read_name,
-    .applies = applies,
-    .add_columns = add_columns,
+    .is_named = is_named,
+    .has_fabrics = has_fabrics,
+    .columns = (const char *const[]){"pkey", NULL},
     .plan = plan,
     .apply = apply,
     .describe = describe,

@@ -248,18 +248,15 @@ read_name(const char *text, struct attribution *attribution, GError **error)
 }
 
 static bool
-applies(const struct settings *settings, const struct attribution *attribution)
+is_named(const struct attribution *attribution)
 {
-    return attribution->partition ||
-           (!attribution_names_one(attribution) && nvl72_config(settings)->domains->len);
+    return attribution->partition != 0;
 }
 
-static void
-add_columns(const struct settings *settings, GPtrArray *columns)
+static bool
+has_fabrics(const struct settings *settings)
 {
-    if (nvl72_config(settings)->domains->len) {
-        g_ptr_array_add(columns, (char *)"partition");
-    }
+    return nvl72_config(settings)->domains->len > 0;
 }
 
 static char *
@@ -273,8 +270,9 @@ const struct adopter nvl_adopter = {
     .key = "partition",
     .needs_lock = true,
     .read_name = read_name,
-    .applies = applies,
-    .add_columns = add_columns,
+    .is_named = is_named,
+    .has_fabrics = has_fabrics,
+    .columns = (const char *const[]){"partition", NULL},
     .plan = plan,
     .apply = apply,
     .describe = describe,
