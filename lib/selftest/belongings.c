@@ -111,8 +111,7 @@ pin_devices(const struct selftest *test, const struct seat *seat, const xmlNode 
 bool
 belongings_start_vm(const struct selftest *test, struct seat *seat, GError **error)
 {
-    g_autoptr(xmlDoc) pool = one_call_xml(test->one, error, "VMTEMPLATE_POOL",
-                                          "one.templatepool.info", "iii", ONEADMIN_UID, -1, -1);
+    g_autoptr(xmlDoc) pool = pool_read(test->one, ONE_TEMPLATE, error);
 
     if (!pool) {
         return false;
