@@ -11,6 +11,4 @@ lib_libonefabric_a_SOURCES += \
 include lib/planes/ethernet/automake.mk
 include lib/planes/infiniband/automake.mk
 include lib/planes/nvl72/automake.mk
-include lib/planes/nvl72/client.mk
-include lib/planes/nvl72/guests.mk
 include lib/planes/nvswitch/automake.mk
