@@ -300,6 +300,15 @@ describe_present_row(const struct host *host, const struct wire *wire)
         host->name, pci_format(wire->address).text);
 }
 
+/* A GPU's key is in its hardware, so replacing rows would give one host the GPUs of another. */
+static char *
+describe_present_gpu(const struct host *host, const struct wire *wire)
+{
+    return g_strdup_printf(
+        "the present row of %s %s, so this GPU is %s's; check that the rows have the right host, and remove %s's only if its GPUs have left it",
+        host->name, pci_format(wire->address).text, host->name, host->name);
+}
+
 /* Claims the row's device, port and subnet.  Only a new row is blamed, and only once. */
 static void
 claim(struct importer *importer, const struct host *host, const struct wire *wire)
@@ -307,7 +316,8 @@ claim(struct importer *importer, const struct host *host, const struct wire *wir
     const struct port_role *role = wire_role(wire);
     const char *origin = g_hash_table_lookup(importer->origins, wire);
     struct pci_text device = pci_format(wire->address);
-    g_autofree char *present = describe_present_row(host, wire);
+    g_autofree char *present =
+        role->is_gpu ? describe_present_gpu(host, wire) : describe_present_row(host, wire);
     const char *claimant = origin ? origin : present;
     bool told = !origin;
 

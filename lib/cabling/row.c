@@ -13,6 +13,7 @@ row_free(void *pointer)
         g_free(row->cells[column]);
     }
     g_free(row->origin);
+    g_free(row->own_reason);
     g_free(row);
 }
 

@@ -28,6 +28,7 @@ struct row {
     bool lacks_address; /* Its file has no place for NIC addresses, so an empty one is no fault. */
     enum row_fate fate;
     const char *reason; /* For the fate.  A row that is used may have a warning here. */
+    char *own_reason;   /* Holds a reason that was composed for this row, or is NULL. */
 };
 
 /* An array of struct row. */

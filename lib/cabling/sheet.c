@@ -23,6 +23,14 @@
 /* What nvidia-smi has in its column "hostname", unless someone has set one. */
 #define NO_VALUE "\\[.*\\]"
 
+/* What nvidia-smi, ssh, a shell or pdsh prints in place of a host's rows. */
+#define FAILURE                                                                                    \
+    "NVIDIA-SMI has failed|No devices were found|Failed to initialize NVML|Unable to determine|not a valid field|: (command )?not found|^ssh: |connect to host|Could not resolve|Permission denied|Host key verification|exited with exit code"
+#define SSH_WARNING "^Warning: Permanently added"
+
+/* Only nvidia-smi writes a PCI domain with eight digits. */
+#define SMI_BUS_ID "\\b[[:xdigit:]]{8}:[[:xdigit:]]{2}:[[:xdigit:]]{2}\\.[0-7]"
+
 struct record {
     int line;
     const char *host; /* Of that line, or NULL. */
@@ -181,6 +189,54 @@ names_a_cable(const struct sheet_reader *reader)
     return false;
 }
 
+static char *
+join_cells(const struct sheet_reader *reader, const struct record *record)
+{
+    const char separator[] = {reader->separator, '\0'};
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    FOR_EACH (char, cell, record->cells) {
+        text_append_item(text, separator, cell);
+    }
+    return text_one_line(text->str);
+}
+
+static char *
+explain_failure(const char *host, const char *said)
+{
+    return g_strdup_printf("%.60s has no rows here, but says '%.200s'; mend that, and ask it again",
+                           host, said);
+}
+
+/* Returns whether the record is a message from its host.  Above the header it could be a title
+ * with a colon, so there only known failures count. */
+static bool
+take_message(struct sheet_reader *reader, const struct record *record, bool is_title)
+{
+    if (!reader->has_line_hosts || !record->host) {
+        return false;
+    }
+
+    g_autofree char *said = join_cells(reader, record);
+    bool is_prose = !is_title && record->cells->len == 1 && strchr(said, ' ') && *said != '#';
+
+    if (!is_prose && !text_search(FAILURE, said)) {
+        return false;
+    }
+
+    struct row *row = rows_add(reader->rows, g_strdup_printf("line %d", record->line),
+                               (const char *[COLUMN_COUNT]){[COLUMN_HOST] = record->host});
+
+    row->host_number = reader->header.host_number;
+    if (text_search(SSH_WARNING, said)) {
+        row_mark(row, ROW_ASIDE, "it is a warning of ssh");
+    } else {
+        row->own_reason = explain_failure(record->host, said);
+        row_mark(row, ROW_UNKNOWN, row->own_reason);
+    }
+    return true;
+}
+
 /* A '#' also begins the number of a cable, and a spreadsheet's error. */
 static void
 take_row(struct sheet_reader *reader)
@@ -217,7 +273,7 @@ static void
 take_titles(struct sheet_reader *reader)
 {
     FOR_EACH (struct record, title, reader->titles) {
-        if (!has_cable_value(title->cells, 0)) {
+        if (take_message(reader, title, true) || !has_cable_value(title->cells, 0)) {
             continue;
         }
 
@@ -295,7 +351,8 @@ on_record(int terminator G_GNUC_UNUSED, void *pointer)
 
     if (!reader->rows) {
         look_for_header(reader);
-    } else if (count_filled(reader->record.cells) && !is_another_header(reader)) {
+    } else if (count_filled(reader->record.cells) && !is_another_header(reader) &&
+               !take_message(reader, &reader->record, false)) {
         take_row(reader);
     }
     g_ptr_array_unref(reader->record.cells);
@@ -356,6 +413,29 @@ feed(struct sheet_reader *reader, const char *text)
 }
 
 static bool
+explain_missing_header(const struct sheet_reader *reader, GError **error)
+{
+    FOR_EACH (struct record, title, reader->titles) {
+        const char *host = title->host ? title->host : reader->options->default_host;
+        g_autofree char *said = join_cells(reader, title);
+
+        if (text_search(FAILURE, said)) {
+            g_autofree char *failure = explain_failure(host ? host : "the host", said);
+
+            return fail(error, ERROR_USAGE, "line %d: %s", title->line, failure);
+        }
+        if (text_search(SMI_BUS_ID, said)) {
+            return fail(
+                error, ERROR_USAGE,
+                "it is nvidia-smi's output without the header, which alone tells the fields apart; ask again with --format=csv, and leave out noheader");
+        }
+    }
+    return fail(
+        error, ERROR_USAGE,
+        "it has no header; put 'Host,PCI address,NIC IP,Leaf IP,Leaf port' above the rows, in their order, or name your headings with --column");
+}
+
+static bool
 check_outcome(struct sheet_reader *reader, GError **error)
 {
     if (reader->open_quote) {
@@ -369,9 +449,7 @@ check_outcome(struct sheet_reader *reader, GError **error)
         return false;
     }
     if (!reader->rows) {
-        return fail(
-            error, ERROR_USAGE,
-            "it has no header; put 'Host,PCI address,NIC IP,Leaf IP,Leaf port' above the rows, in their order, or name your headings with --column");
+        return explain_missing_header(reader, error);
     }
     if (!rows_check_limit(reader->rows, error)) {
         return false;

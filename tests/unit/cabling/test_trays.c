@@ -126,6 +126,58 @@ TEST(a_field_that_was_not_queried_is_named)
                  "no column for the domain UUID (fabric.clusterUuid)");
 }
 
+TEST(output_without_its_header_is_named)
+{
+    check_import(GPU_1 GPU_2, "--host gpu01", STATUS_USAGE, "leave out noheader");
+    check_import("tray01: " GPU_1 "tray02: " GPU_3, "", STATUS_USAGE, "leave out noheader");
+}
+
+TEST(a_tray_that_failed_is_named_with_its_words)
+{
+    static const char *const failures[] = {
+        "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.",
+        "ssh: connect to host tray02 port 22: No route to host",
+        "No devices were found",
+        "root@tray02: Permission denied (publickey,password).",
+        "Field \"platform.tray_index\" is not a valid field to query.",
+    };
+    const char *rows = "tray01: " SMI_HEADER "tray01: " GPU_1;
+
+    add_trays();
+    for (size_t i = 0; i < G_N_ELEMENTS(failures); i++) {
+        g_autofree char *line = g_strdup_printf("tray02: %s\ntray02: \n", failures[i]);
+        g_autofree char *first = g_strconcat(line, rows, NULL);
+        g_autofree char *later = g_strconcat(rows, line, NULL);
+        g_autofree char *said =
+            g_strdup_printf("tray02 has no rows here, but says '%s'", failures[i]);
+
+        check_import(first, "", STATUS_FAILED, said);
+        check_import(later, "", STATUS_FAILED, said);
+        check_import(line, "", STATUS_USAGE, said);
+        check_import(first, "--skip-unknown --dry-run", STATUS_OK, "");
+        assert_string_equal(last_rows("changes", "host device after"), ADDED_1);
+        assert_contains(last_rows("skipped", "reason"), said);
+    }
+    check_import("No devices were found\n", "--host tray02", STATUS_USAGE, "tray02 has no rows");
+    check_import("tray01: " SMI_HEADER "tray02: Out of luck\n", "", STATUS_FAILED,
+                 "line 2: tray02 has no rows here, but says 'Out of luck'");
+    assert_string_equal(devices_of("tray01"), "");
+    check_import("Note: the first rack\ntray01: " SMI_HEADER "tray01: " GPU_1
+                 "tray02: Warning: Permanently added 'tray02' to the list of known hosts.\n"
+                 "tray02: " GPU_3,
+                 "", STATUS_OK, "");
+}
+
+TEST(the_file_of_another_tray_is_told_whose_it_is)
+{
+    add_trays();
+    check_import(SMI_HEADER GPU_1, "--host tray01", STATUS_OK, "");
+    check_import(SMI_HEADER GPU_1, "--host tray02 --replace --yes", STATUS_FAILED,
+                 "so this GPU is tray01's");
+    assert_null(strstr(last.complaints->str, "--replace"));
+    assert_string_equal(devices_of("tray02"), "");
+}
+
 TEST(the_rows_of_gpus_and_of_nics_leave_each_other_alone)
 {
     add_trays();
@@ -295,6 +347,9 @@ main(void)
         JOB_TEST(each_way_to_gather_the_trays_gives_the_same_rows),
         JOB_TEST(a_value_that_is_missing_or_mangled_is_named),
         JOB_TEST(a_field_that_was_not_queried_is_named),
+        JOB_TEST(output_without_its_header_is_named),
+        JOB_TEST(a_tray_that_failed_is_named_with_its_words),
+        JOB_TEST(the_file_of_another_tray_is_told_whose_it_is),
         JOB_TEST(the_rows_of_gpus_and_of_nics_leave_each_other_alone),
         JOB_TEST(an_interfaces_name_and_a_removal_go_by_the_pci_domain),
         JOB_TEST(an_export_can_be_imported_as_it_is),
