@@ -4,6 +4,7 @@ import json
 import pytest
 
 from lab import faults
+from lab.node import wait_for
 from lab.nvlink import SERVER_NAME, Switches, make_certificate
 
 HOME = "/var/lib/one/nmxc"
@@ -50,6 +51,18 @@ def test_a_domain_is_registered_only_with_the_right_certificates(rack):
     plain = rack.add("--security=plain", "--dry-run", "--json", own=None)
     assert json.loads(plain.stdout)["ports"] == 72, plain.stderr
     assert rack.add().returncode == 2
+
+
+def test_a_dead_controller_is_named_by_its_addresses(lab, rack):
+    assert rack.add().returncode == 0
+    lab.frontend.run("rack", "rack1", "stop")
+    wait_for(lambda: ":9370" not in rack.switches.node.run("ss", "-ltn").stdout, "the controller's end")
+    detail = rack.show()["fabric"]["detail"]
+    assert "192.0.2.51:9370, 192.0.2.52:9370: cannot connect: Connection refused" in detail
+    assert "certificate" not in detail
+
+    lab.frontend.run("rack", "rack1", "start")
+    wait_for(lambda: "devices" in rack.show(), "the controller's return")
 
 
 def test_the_client_follows_the_leader_and_never_repeats_a_cut_write(lab, rack):

@@ -1,6 +1,7 @@
 """The command 'rack', by which a player looks at a rack's switches, and does what others would do to them."""
 import sys
 
+from lab import faults
 from lab.layout import NVLINK_DIRECTORY, RACKS
 from lab.standins.nmxc.domain import NO_NVLINK, Domain, Gpu, Refusal, edit
 from lab.standins.nmxc.nvidia_smi import nvidia_smi
@@ -12,7 +13,9 @@ USAGE = """In a lab with racks.  TRAY is from 1 to 18, and MODULE from 1 to 4.
   rack RACK break TRAY MODULE              A GPU loses its NVLink
   rack RACK replace TRAY                   The tray is exchanged for a new one
   rack RACK spend-multicast                Someone's partition takes all multicast groups that are left
-  rack RACK factory-reset                  The default partition comes back"""
+  rack RACK factory-reset                  The default partition comes back
+  rack RACK stop                           Its controller dies, and its partitions stay
+  rack RACK start                          Its controller runs again"""
 
 
 def find_gpu(domain: Domain, tray: str, module: str) -> Gpu:
@@ -25,7 +28,7 @@ def show(domain: Domain) -> None:
         print(f"{partition.id} '{partition.name}', {partition.multicast_limit} multicast groups:", *gpus)
 
 
-def run(domain: Domain, words: list[str]) -> None:
+def run(rack: str, domain: Domain, words: list[str]) -> None:
     match words:
         case ["show"]:
             show(domain)
@@ -41,6 +44,10 @@ def run(domain: Domain, words: list[str]) -> None:
             domain.spend_multicast()
         case ["factory-reset"]:
             domain.factory_reset()
+        case ["stop"]:
+            faults.turn_on(rack, "dead")
+        case ["start"]:
+            faults.turn_off(rack, "dead")
         case _:
             sys.exit(USAGE)
 
@@ -50,7 +57,7 @@ def main() -> None:
         sys.exit(USAGE)
     try:
         with edit(NVLINK_DIRECTORY / sys.argv[1]) as domain:
-            run(domain, sys.argv[2:])
+            run(sys.argv[1], domain, sys.argv[2:])
     except Refusal as refusal:
         sys.exit(str(refusal))
     except (KeyError, ValueError):

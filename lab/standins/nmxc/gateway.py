@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Callable
 
 PORT = 9370
+POLL_SECONDS = 0.2
 
 
 class Connection:
@@ -43,7 +44,13 @@ class Gateway:
                 (server if source is client else client).sendall(data)
         connection.is_open = False
 
-    def serve(self, listeners: list[socket.socket]) -> None:
-        while True:
-            for listener in select.select(listeners, [], [])[0]:
+    def serve(self, addresses: list[str], is_dead: Callable[[], object]) -> None:
+        """Returns once it is dead, with its ports and its connections closed."""
+        listeners = [socket.create_server((address, PORT)) for address in addresses]
+        while not is_dead():
+            for listener in select.select(listeners, [], [], POLL_SECONDS)[0]:
                 threading.Thread(target=self.carry, args=[listener.accept()[0]], daemon=True).start()
+        for listener in listeners:
+            listener.close()
+        for connection in list(self.connections.values()):
+            connection.close()

@@ -3,13 +3,13 @@
 The directory is one that lab.nvlink.make_domain() has filled, and its name is the machine in these faults:
 
 - leader: the number, from 0, of the only address that answers.  The others close each connection.
+- dead: no address takes a connection.
 - not-ready: the control plane is offline.  hung: no call is answered.  plain: new connections have no TLS.
 - Of a write: reply-cut (it is done, and the connection closes), timeout (it is done, and the reply says TIMEOUT),
   reply-late (it is done, and never answered), refused, and ignored (the reply says SUCCESS, and nothing is done).
 
 Spent multicast groups, a factory reset, an unhealthy GPU and a replaced tray are changes of the domain: see domain.py.
 """
-import socket
 import sys
 import threading
 import time
@@ -23,7 +23,7 @@ import grpc
 from lab import faults
 from lab.standins.nmxc import api, domain
 from lab.standins.nmxc.domain import Code, Refusal
-from lab.standins.nmxc.gateway import PORT, Connection, Gateway
+from lab.standins.nmxc.gateway import POLL_SECONDS, Connection, Gateway
 from lab.standins.nmxc.messages import CLASSES, MAJOR_VERSION, METHODS, MINOR_VERSION, SERVICE
 
 OFFLINE, UNHEALTHY = 1, 3
@@ -129,8 +129,10 @@ def main() -> None:
     directory, *addresses = sys.argv[1:]
     controller = Controller(Path(directory), addresses)
     controller.server.start()
-    listeners = [socket.create_server((address, PORT)) for address in addresses]
-    controller.gateway.serve(listeners)
+    while True:
+        controller.gateway.serve(addresses, lambda: controller.fault("dead"))
+        while controller.fault("dead"):
+            time.sleep(POLL_SECONDS)
 
 
 if __name__ == "__main__":

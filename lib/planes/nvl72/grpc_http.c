@@ -1,5 +1,6 @@
 #include "planes/nvl72/grpc_http.h"
 
+#include <errno.h>
 #include <sys/socket.h>
 
 #include "util/http.h"
@@ -63,6 +64,9 @@ libcurl_open(const struct nvl_domain *domain, const char *endpoint)
 {
     struct curl_connection *self = g_new0(struct curl_connection, 1);
     g_autofree char *route = g_strconcat("::", endpoint, NULL);
+    g_autofree char *authority =
+        *domain->server_name ? g_strconcat(domain->server_name, strrchr(endpoint, ':'), NULL)
+                             : g_strdup(endpoint);
     bool is_plain = domain->security == NVL_PLAIN;
     CURL *curl = curl_easy_init();
 
@@ -71,8 +75,7 @@ libcurl_open(const struct nvl_domain *domain, const char *endpoint)
     self->headers = curl_slist_append(NULL, "content-type: application/grpc");
     self->headers = curl_slist_append(self->headers, "te: trailers");
     self->route = curl_slist_append(NULL, route);
-    self->origin = g_strconcat(is_plain ? "http://" : "https://",
-                               *domain->server_name ? domain->server_name : endpoint, NULL);
+    self->origin = g_strconcat(is_plain ? "http://" : "https://", authority, NULL);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, self->headers);
     curl_easy_setopt(curl, CURLOPT_CONNECT_TO, self->route);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
@@ -102,6 +105,31 @@ libcurl_close(void *pointer)
 }
 
 static bool
+explain_no_connection(const struct curl_connection *self, GError **error)
+{
+    long number = 0;
+
+    if (self->was_used) {
+        return fail(error, ERROR_RETRY, "the connection was lost");
+    }
+    curl_easy_getinfo(self->curl, CURLINFO_OS_ERRNO, &number);
+    return fail(error, ERROR_RETRY, "cannot connect: %s",
+                number ? g_strerror((int)number) : "no route to it");
+}
+
+static bool
+explain_timeout(const struct curl_connection *self, GError **error)
+{
+    long sent = 0;
+
+    curl_easy_getinfo(self->curl, CURLINFO_REQUEST_SIZE, &sent);
+    if (!self->was_used && !sent) {
+        return fail(error, ERROR_RETRY, "cannot connect: %s", g_strerror(ETIMEDOUT));
+    }
+    return fail(error, ERROR_RETRY, "no answer in time");
+}
+
+static bool
 explain(const struct curl_connection *self, CURLcode result, GError **error)
 {
     g_autofree char *words =
@@ -117,17 +145,27 @@ explain(const struct curl_connection *self, CURLcode result, GError **error)
     case CURLE_WRITE_ERROR:
         return fail(error, ERROR_RETRY, "the reply is larger than the limit of 1 MiB");
     case CURLE_OPERATION_TIMEDOUT:
-        return fail(error, ERROR_RETRY, "no answer in time");
+        return explain_timeout(self, error);
     case CURLE_COULDNT_RESOLVE_HOST:
         return fail(error, ERROR_RETRY, "no such host");
     case CURLE_COULDNT_CONNECT:
-        return fail(error, ERROR_RETRY,
-                    self->was_used ? "the connection was lost" : "cannot connect");
+        return explain_no_connection(self, error);
+    case CURLE_SSL_CONNECT_ERROR:
+        return fail(
+            error, ERROR_RETRY,
+            "the TLS handshake failed, so check that the controller runs there, and that security is as on the switch: %s",
+            words);
     default:
         break;
     }
     if (self->was_used) {
         return fail(error, ERROR_RETRY, "the connection was lost: %s", words);
+    }
+    if (self->domain->security == NVL_PLAIN) {
+        return fail(
+            error, ERROR_RETRY,
+            "it hung up, so check that the controller runs there, and that security is as on the switch: %s",
+            words);
     }
     /* A controller that rejects our certificate just hangs up. */
     return fail(error, ERROR_RETRY,

@@ -2,12 +2,15 @@
 #include "unit/support.h"
 
 #include <glib/gstdio.h>
+#include <netinet/in.h>
+#include <unistd.h>
 
 #include "fake/devices/config_file.h"
 #include "fake/devices/nmxc_wire.h"
 #include "fake/hosts/cloud.h"
 #include "jobs/list.h"
 #include "planes/nvl72/credentials.h"
+#include "planes/nvl72/grpc_http.h"
 #include "planes/nvl72/nmxc.h"
 #include "replay/replay.h"
 #include "util/location.h"
@@ -447,6 +450,130 @@ TEST(a_bundle_replays_without_the_rack_and_has_nothing_of_the_key)
     assert_false(replays_alike(bundle));
 }
 
+/* A port on the loopback, for libcurl itself. */
+struct peer {
+    int socket;
+    char endpoint[32];
+    size_t reply_bytes; /* With 0, it hangs up. */
+};
+
+static struct peer
+bind_peer(void)
+{
+    struct peer peer = {.socket = socket(AF_INET, SOCK_STREAM, 0)};
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+
+    assert_int_equal(bind(peer.socket, (struct sockaddr *)&address, size), 0);
+    assert_int_equal(getsockname(peer.socket, (struct sockaddr *)&address, &size), 0);
+    g_snprintf(peer.endpoint, sizeof peer.endpoint, "127.0.0.1:%d", ntohs(address.sin_port));
+    return peer;
+}
+
+/* In HTTP/2: empty settings, the status 200, and data on the first stream. */
+static void
+send_reply(int client, size_t bytes)
+{
+    static const guint8 start[] = {0, 0, 0, 4, 0, 0, 0, 0, 0, 0, 0, 1, 1, 4, 0, 0, 0, 1, 0x88};
+
+    send(client, start, sizeof start, MSG_NOSIGNAL);
+    while (bytes) {
+        size_t size = MIN(bytes, 16384);
+        guint8 frame[9 + 16384] = {0, size >> 8, size & 0xff, 0, size == bytes, 0, 0, 0, 1};
+
+        send(client, frame, 9 + size, MSG_NOSIGNAL);
+        bytes -= size;
+    }
+}
+
+#define REQUEST "the request"
+
+static void *
+serve_once(void *pointer)
+{
+    const struct peer *peer = pointer;
+    int client = accept(peer->socket, NULL, NULL);
+    g_autoptr(GString) heard = g_string_new(NULL);
+    char bytes[4096];
+    ssize_t size = 0;
+
+    while (peer->reply_bytes && (size = recv(client, bytes, sizeof bytes, 0)) > 0) {
+        g_string_append_len(heard, bytes, size);
+        if (memmem(heard->str, heard->len, REQUEST, strlen(REQUEST))) {
+            g_string_truncate(heard, 0);
+            send_reply(client, peer->reply_bytes);
+        }
+    }
+    close(client);
+    return NULL;
+}
+
+/* Returns the error, or the size of the reply. */
+static const char *
+post_to(const struct peer *peer, enum nvl_security security, int seconds)
+{
+    const struct nvl_domain domain = {
+        .server_name = "nmxc.example", .ca_file = "", .security = security};
+    g_autoptr(GBytes) request = g_bytes_new_static(REQUEST, strlen(REQUEST));
+    g_autoptr(GString) fields = g_string_new(NULL);
+    g_autoptr(GString) body = g_string_new(NULL);
+    g_autoptr(GError) cause = NULL;
+
+    grpc_http_use(NULL);
+
+    void *connection = grpc_http()->open(&domain, peer->endpoint);
+
+    grpc_http()->post(connection, "/", request, deadline_in(seconds),
+                      &(struct grpc_http_reply){.fields = fields, .body = body}, &cause);
+    grpc_http()->close(connection);
+
+    g_autofree char *size = g_strdup_printf("%zu bytes", body->len);
+
+    return g_intern_string(cause ? cause->message : size);
+}
+
+static const char *
+post_to_server(struct peer *peer, enum nvl_security security, size_t reply_bytes)
+{
+    peer->reply_bytes = reply_bytes;
+    assert_int_equal(listen(peer->socket, 1), 0);
+
+    GThread *server = g_thread_new("peer", serve_once, peer);
+    const char *outcome = post_to(peer, security, 60);
+
+    g_thread_join(server);
+    return outcome;
+}
+
+TEST(a_dead_controller_is_not_blamed_on_certificates)
+{
+    struct peer peer = bind_peer();
+
+    assert_string_equal(post_to(&peer, NVL_TLS, 60), "cannot connect: Connection refused");
+
+    const char *secure = post_to_server(&peer, NVL_TLS, 0);
+    const char *plain = post_to_server(&peer, NVL_PLAIN, 0);
+
+    assert_contains(secure, "the TLS handshake failed, so check that the controller runs there");
+    assert_null(strstr(secure, "example:443"));
+    assert_contains(plain, "it hung up, so check that the controller runs there");
+    assert_null(strstr(plain, "certificate"));
+
+    /* Nobody serves it now. */
+    assert_string_equal(post_to(&peer, NVL_TLS, 1), "cannot connect: Connection timed out");
+    close(peer.socket);
+}
+
+TEST(a_reply_may_have_one_mebibyte)
+{
+    struct peer peer = bind_peer();
+
+    assert_string_equal(post_to_server(&peer, NVL_PLAIN, 1048576), "1048576 bytes");
+    assert_string_equal(post_to_server(&peer, NVL_PLAIN, 1048577),
+                        "the reply is larger than the limit of 1 MiB");
+    close(peer.socket);
+}
+
 #define RACK_TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
 
 int
@@ -468,6 +595,8 @@ main(void)
         RACK_TEST(a_file_is_read_as_people_save_it),
         RACK_TEST(a_broken_file_is_named_and_still_found_by_its_uuid),
         RACK_TEST(a_bundle_replays_without_the_rack_and_has_nothing_of_the_key),
+        cmocka_unit_test(a_dead_controller_is_not_blamed_on_certificates),
+        cmocka_unit_test(a_reply_may_have_one_mebibyte),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
