@@ -219,6 +219,11 @@ struct plane {
      * VMs wait for this, so it may go by a recent answer. */
     void (*find_away)(const struct settings *, const GPtrArray *hosts, GHashTable *away);
 
+    /* For a port with an island.  Adds to the set 'refused' each of 'tenants' for whose network
+     * that island has no room.  It goes by what 'find_away' has learnt, and waits for nothing. */
+    void (*find_full)(const struct settings *, const struct wire *, const GPtrArray *tenants,
+                      GHashTable *refused);
+
     /* Notes that the port's switch has failed a change that a host asked for, so that 'health',
      * 'watcher' and 'find_away' tell of it as of a failure on this machine. */
     void (*note_failed_change)(const struct wire *);

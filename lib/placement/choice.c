@@ -10,6 +10,7 @@
 enum leniency {
     OVERLOOK_NOTHING,
     OVERLOOK_KEPT,
+    OVERLOOK_ROOM,
     OVERLOOK_AWAY,
     OVERLOOK_ASSIGNED,
     OVERLOOK_NETWORKS,
@@ -99,10 +100,17 @@ choice_lacks_network(const struct vm_needs *needs, const struct slot *slot)
     return slot->role && needs->tenant && tenant_number(needs->tenant, slot->role->network) <= 0;
 }
 
+static bool
+lacks_room(const struct vm_needs *needs, const struct slot *slot)
+{
+    return slot->no_room_for && g_hash_table_contains(slot->no_room_for, needs->tenant);
+}
+
 bool
 choice_allows(const struct vm_needs *needs, const struct slot *slot)
 {
-    return !slot->away && !choice_is_anothers(needs, slot) && !choice_lacks_network(needs, slot);
+    return !slot->away && !lacks_room(needs, slot) && !choice_is_anothers(needs, slot) &&
+           !choice_lacks_network(needs, slot);
 }
 
 static bool
@@ -120,7 +128,8 @@ is_open(const struct chooser *chooser, const struct slot *slot)
     if (slot->kind == SLOT_NIC && needs->only_rails && !(slot->rail & needs->only_rails)) {
         return false;
     }
-    return (leniency >= OVERLOOK_AWAY || !slot->away) &&
+    return (leniency >= OVERLOOK_ROOM || !lacks_room(needs, slot)) &&
+           (leniency >= OVERLOOK_AWAY || !slot->away) &&
            (leniency >= OVERLOOK_ASSIGNED || !choice_is_anothers(needs, slot)) &&
            (leniency >= OVERLOOK_NETWORKS || !choice_lacks_network(needs, slot));
 }
@@ -514,6 +523,7 @@ refuse(struct chooser *chooser, GError **error)
         const char *text;
     } causes[] = {
         [OVERLOOK_KEPT] = {OBSTACLE_WAITING, "the free devices are kept for an earlier request"},
+        [OVERLOOK_ROOM] = {OBSTACLE_FULL, "its NVLink domain has too few multicast groups left"},
         [OVERLOOK_AWAY] = {OBSTACLE_BROKEN, "a leaf or a fabric is down or in maintenance"},
         [OVERLOOK_ASSIGNED] = {OBSTACLE_FORBIDDEN, "the free devices are another tenant's"},
         [OVERLOOK_NETWORKS] = {OBSTACLE_FORBIDDEN,

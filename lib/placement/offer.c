@@ -141,6 +141,9 @@ classify_gpu_of_tray(struct slot *slot, struct offer *offer, const struct wire *
 
     offer->island = g_quark_from_string(island);
     offer->island_name = fabric ? fabric : island;
+    if (terms->full) {
+        slot->no_room_for = g_hash_table_lookup(terms->full, GUINT_TO_POINTER(offer->island));
+    }
     judge_port(slot, offer->host, wire, terms);
 }
 

@@ -22,13 +22,14 @@ enum slot_kind {
 struct slot {
     const struct host_device *device;
     enum slot_kind kind;
-    bool booked;          /* oned has given it to another VM. */
-    bool taken;           /* Another VM keeps it, or is to get it. */
-    bool kept;            /* It is taken only to keep it free for a request that waits. */
-    int kept_for;         /* Then one of that request's VMs. */
-    bool busy;            /* Only in an emptied offer: it is taken in the real one. */
-    bool away;            /* Its leaf or its fabric is down, or in maintenance. */
-    const char *why_away; /* In words for a tenant, if there is more to say than that. */
+    bool booked;             /* oned has given it to another VM. */
+    bool taken;              /* Another VM keeps it, or is to get it. */
+    bool kept;               /* It is taken only to keep it free for a request that waits. */
+    int kept_for;            /* Then one of that request's VMs. */
+    bool busy;               /* Only in an emptied offer: it is taken in the real one. */
+    bool away;               /* Its leaf or its fabric is down, or in maintenance. */
+    const char *why_away;    /* In words for a tenant, if there is more to say than that. */
+    GHashTable *no_room_for; /* The set of the tenants for which its island is full; or NULL. */
     const struct tenant *assignee;
     int holder_uid; /* The owner and group of the VM that has it; -1 if they are not known. */
     int holder_gid;
@@ -62,6 +63,7 @@ struct terms {
     const GPtrArray *maintenance;
     const GPtrArray *pinnings;
     GHashTable *away; /* As 'find_away' of struct plane fills it. */
+    GHashTable *full; /* For the quark of an island, the 'no_room_for' of its slots. */
     const GPtrArray *refusals;
 };
 

@@ -11,14 +11,17 @@
 struct site *
 site_new(const struct placer *placer)
 {
-    return g_memdup2(&(struct site){.placer = placer,
-                                    .terms = {.settings = placer->settings,
-                                              .away = g_hash_table_new_full(g_str_hash, g_str_equal,
-                                                                            g_free, NULL)},
-                                    .vnets = g_ptr_array_new_with_free_func(vnet_free),
-                                    .rails = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                    .texts = g_string_chunk_new(256)},
-                     sizeof(struct site));
+    return g_memdup2(
+        &(struct site){
+            .placer = placer,
+            .terms = {.settings = placer->settings,
+                      .away = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                      .full = g_hash_table_new_full(NULL, NULL, NULL,
+                                                    (GDestroyNotify)g_hash_table_unref)},
+            .vnets = g_ptr_array_new_with_free_func(vnet_free),
+            .rails = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+            .texts = g_string_chunk_new(256)},
+        sizeof(struct site));
 }
 
 struct site *
@@ -55,6 +58,7 @@ site_free(struct site *site)
         g_clear_error(&site->no_refusals);
         g_ptr_array_unref(site->vnets);
         g_hash_table_unref(site->terms.away);
+        g_hash_table_unref(site->terms.full);
         g_hash_table_unref(site->rails);
         g_string_chunk_free(site->texts);
         g_free(site);
@@ -110,10 +114,37 @@ site_needs_fabrics(const GPtrArray *requests, const GPtrArray *hosts)
     return requests_count_nics(requests) > 0;
 }
 
+static void
+learn_room(struct site *site, const struct wire *wire)
+{
+    const struct port_role *role = wire_role(wire);
+
+    if (!role->island || wire->problem || !role->plane->find_full) {
+        return;
+    }
+
+    void *island = GUINT_TO_POINTER(g_quark_from_string(role->island(wire)));
+
+    if (!g_hash_table_contains(site->terms.full, island)) {
+        GHashTable *refused = g_hash_table_new(NULL, NULL);
+
+        role->plane->find_full(site->placer->settings, wire, site->tenants, refused);
+        g_hash_table_insert(site->terms.full, island, refused);
+    }
+}
+
 void
 site_try_fabrics(struct site *site, const GPtrArray *hosts)
 {
     planes_find_away(site->placer->settings, hosts, site->terms.away);
+    if (!site->tenants) {
+        return;
+    }
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct wire, wire, host->wires) {
+            learn_room(site, wire);
+        }
+    }
 }
 
 static void

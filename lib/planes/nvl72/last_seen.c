@@ -26,6 +26,17 @@ describe_gpus(const struct nmxc_state *state)
     return gpus;
 }
 
+static json_t *
+list_partitions(const struct nmxc_state *state)
+{
+    json_t *ids = json_array();
+
+    FOR_EACH (struct nmxc_partition, partition, state->partitions) {
+        json_array_append_new(ids, json_integer(partition->id));
+    }
+    return ids;
+}
+
 json_t *
 nvl_seen_new(const struct nvl_domain *domain, const struct nmxc_state *state, const GError *error)
 {
@@ -34,6 +45,8 @@ nvl_seen_new(const struct nvl_domain *domain, const struct nmxc_state *state, co
 
     if (state) {
         json_object_set_new(record, "gpus", describe_gpus(state));
+        json_object_set_new(record, "partitions", list_partitions(state));
+        json_object_set_new(record, "free_multicast", json_integer(state->free_multicast_groups));
         json_object_set_new(record, "default",
                             json_boolean(nmxc_find_partition(state, NMXC_DEFAULT_PARTITION)));
     } else {
@@ -95,6 +108,22 @@ nvl_seen_flaw(const json_t *seen, const struct wire *wire)
         return "a GPU's NVLink is unhealthy";
     }
     return json_is_true(json_at(gpu, "foreign")) ? "a GPU is in another's partition" : NULL;
+}
+
+bool
+nvl_seen_has_room(const json_t *seen, const struct tenant *tenant)
+{
+    size_t index = 0;
+    const json_t *id = NULL;
+
+    json_array_foreach (json_at(seen, "partitions"), index, id) {
+        if (json_integer_value(id) == tenant_partition(tenant)) {
+            return true;
+        }
+    }
+    return json_is_true(json_at(seen, "default")) ||
+           tenant_multicast_groups(tenant) <=
+               json_int_at(seen, "free_multicast", NMXC_MULTICAST_GROUPS);
 }
 
 GHashTable *

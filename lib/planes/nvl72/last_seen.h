@@ -2,6 +2,7 @@
  * for it. */
 #pragma once
 
+#include "model/tenant.h"
 #include "model/wiring.h"
 #include "planes/nvl72/nmxc.h"
 
@@ -22,6 +23,10 @@ bool nvl_seen_in_service(const json_t *seen, const struct nvl_domain *domain, GE
 
 /* A static text on why a new VM should not get this GPU, or NULL. */
 const char *nvl_seen_flaw(const json_t *seen, const struct wire *wire);
+
+/* Whether the tenant has its partition there, or could get it once the default one has gone.
+ * 'seen' may be NULL. */
+bool nvl_seen_has_room(const json_t *seen, const struct tenant *tenant);
 
 /* The set of their keys; NULL if the domain did not answer. */
 GHashTable *nvl_seen_healthy_gpus(const json_t *seen);

@@ -138,6 +138,20 @@ find_away(const struct settings *settings, const GPtrArray *hosts, GHashTable *a
     }
 }
 
+static void
+find_full(const struct settings *settings, const struct wire *wire, const GPtrArray *tenants,
+          GHashTable *refused)
+{
+    const struct nvl_domain *domain = nvl_domain_of(settings, wire, NULL);
+    g_autoptr(json_t) seen = domain ? nvl_last_seen(domain, SHOWN_SECONDS) : NULL;
+
+    FOR_EACH (struct tenant, tenant, tenants) {
+        if (!nvl_seen_has_room(seen, tenant)) {
+            g_hash_table_add(refused, tenant);
+        }
+    }
+}
+
 static GHashTable *
 read_links(const struct settings *settings, const struct host *host G_GNUC_UNUSED,
            const struct wire *wire)
@@ -169,6 +183,7 @@ const struct plane nvl72_plane = {
     .can_discover = nvl_can_discover,
     .discover = nvl_discover,
     .find_away = find_away,
+    .find_full = find_full,
     .read_links = read_links,
     .add_public_settings = nvl_domains_add_public_settings,
     .check_access = nvl_check_access,

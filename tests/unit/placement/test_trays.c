@@ -392,6 +392,28 @@ TEST(a_vm_that_oned_gave_an_unhealthy_gpu_is_given_another)
     assert_int_equal(fake_nmxc_partition_of(rack, fake_nmxc_uid(rack, 0, 2)), 0);
 }
 
+TEST(a_domain_without_multicast_groups_takes_no_further_tenant)
+{
+    struct fake_nmxc *rack = cloud_add_rack(1);
+
+    cloud_run_on(cloud.alice, cloud_tray(0, 0), "gb1");
+    fake_nmxc_create(rack, 8, "hog", 1024 - fake_nmxc_multicast_limit(rack, CLOUD_ALICE_PARTITION),
+                     false);
+    fake_clock_advance(A_MINUTE);
+
+    struct fake_vm *newcomer = ask(cloud.bob, 1, "");
+    struct fake_vm *second = ask(cloud.alice, 1, "");
+
+    schedule();
+    assert_string_equal(racks_of(&second, 1), "1");
+    assert_waits(newcomer, "full", "its NVLink domain has too few multicast groups left");
+
+    cloud_add_rack(1);
+    schedule();
+    assert_string_equal(racks_of(&newcomer, 1), "2");
+    assert_int_equal(newcomer->history->len, 1);
+}
+
 TEST(a_replaced_tray_and_a_silent_domain_are_off_offer)
 {
     struct fake_nmxc *replaced = cloud_add_rack(1);
@@ -492,6 +514,7 @@ main(void)
             a_vm_that_replaces_one_of_a_job_waits_for_its_domain_unless_that_is_hopeless),
         SCHEDULER_TEST(an_unhealthy_gpu_is_passed_over_though_oned_would_pick_it_first),
         SCHEDULER_TEST(a_vm_that_oned_gave_an_unhealthy_gpu_is_given_another),
+        SCHEDULER_TEST(a_domain_without_multicast_groups_takes_no_further_tenant),
         SCHEDULER_TEST(a_replaced_tray_and_a_silent_domain_are_off_offer),
         SCHEDULER_TEST(a_tray_without_wiring_is_not_left_to_opennebula),
         SCHEDULER_TEST(a_tenant_without_the_network_and_a_user_without_a_tenant_get_no_tray),
