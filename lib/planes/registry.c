@@ -41,3 +41,19 @@ registry_remove_file(const char *path, GError **error)
     }
     return true;
 }
+
+void
+registry_remove_unshared(const char *directory, const char *name, const char *const *kinds,
+                         bool (*is_named)(const char *path))
+{
+    g_autofree char *own = registry_path(directory, name, "conf");
+
+    g_unlink(own);
+    for (; *kinds; kinds++) {
+        g_autofree char *path = registry_path(directory, name, *kinds);
+
+        if (!is_named(path)) {
+            g_unlink(path);
+        }
+    }
+}

@@ -85,3 +85,8 @@ bool registry_add_file(GString *settings, const char *key, const char *path, con
                        GError **error);
 
 bool registry_remove_file(const char *path, GError **error);
+
+/* Removes a fabric's settings, and then each of its files of those 'kinds' that the settings of no
+ * other fabric name.  'kinds' ends with NULL. */
+void registry_remove_unshared(const char *directory, const char *name, const char *const *kinds,
+                              bool (*is_named)(const char *path));

@@ -51,20 +51,13 @@ is_used_by_a_fabric(const char *path)
     return false;
 }
 
-/* Its own file goes first.  The operator may have named its other files in another fabric's. */
 static void
 remove_files(const char *name)
 {
-    static const char *const files[] = {"conf", "password", "ca"};
+    static const char *const files[] = {"password", "ca", NULL};
     static const char *const states[] = {"breaker", "inventory", "token"};
 
-    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *path = file_of(name, files[i]);
-
-        if (!is_used_by_a_fabric(path)) {
-            g_unlink(path);
-        }
-    }
+    registry_remove_unshared(FABRICS_DIR, name, files, is_used_by_a_fabric);
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
         g_autofree char *path =
             fabric_state_file(&(struct fabric){.name = (char *)name}, states[i]);

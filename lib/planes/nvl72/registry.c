@@ -48,8 +48,10 @@ ask_domain(const struct settings *settings, const char *name)
 }
 
 static bool
-is_named_by_any(const GPtrArray *domains, const char *path)
+is_named_by_any(const char *path)
 {
+    g_autoptr(GPtrArray) domains = nvl_domains_load();
+
     FOR_EACH (struct nvl_domain, domain, domains) {
         if (g_str_equal(domain->ca_file, path) || g_str_equal(domain->certificate_file, path) ||
             g_str_equal(domain->key_file, path)) {
@@ -59,35 +61,23 @@ is_named_by_any(const GPtrArray *domains, const char *path)
     return false;
 }
 
-/* The operator may have named a domain's certificates in another's file. */
 static void
 remove_files(const char *name)
 {
-    g_autofree char *own = registry_path(NVL_DOMAINS_DIR, name, "conf");
+    static const char *const files[] = {"ca", "crt", "key", NULL};
     const struct nvl_domain domain = {.name = (char *)name};
     g_autofree char *address = nvl_domain_state_file(&domain, "address");
     g_autofree char *seen = nvl_domain_state_file(&domain, "seen");
 
-    g_unlink(own);
+    registry_remove_unshared(NVL_DOMAINS_DIR, name, files, is_named_by_any);
     g_unlink(address);
     g_unlink(seen);
-
-    g_autoptr(GPtrArray) others = nvl_domains_load();
-
-    for (size_t i = 0; i < G_N_ELEMENTS(copies); i++) {
-        g_autofree char *path = registry_path(NVL_DOMAINS_DIR, name, copies[i].kind);
-
-        if (!is_named_by_any(others, path)) {
-            g_unlink(path);
-        }
-    }
 }
 
 static bool
 write_files(const struct new_fabric *fabric, const char *name, const char *uuid, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GPtrArray) others = nvl_domains_load();
     g_autofree char *own = registry_path(NVL_DOMAINS_DIR, name, "conf");
 
     registry_add_key(text, "addresses", fabric->addresses);
@@ -98,7 +88,7 @@ write_files(const struct new_fabric *fabric, const char *name, const char *uuid,
         g_autofree char *path = registry_path(NVL_DOMAINS_DIR, name, copies[i].kind);
         const char *content = G_STRUCT_MEMBER(char *, fabric, copies[i].offset);
 
-        if (content && is_named_by_any(others, path)) {
+        if (content && is_named_by_any(path)) {
             return fail(error, ERROR_FAILED, "another domain uses %s; choose another name", path);
         }
         if (!registry_add_file(text, copies[i].key, path, content, error)) {
