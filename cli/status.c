@@ -27,6 +27,12 @@ print_status(const struct job_call *call, const struct settings *settings G_GNUC
                   (const char *[]){"place", "since", "actor", "reason", NULL});
     print_section("Repairs:", json_at(report->json, "repairs"),
                   (const char *[]){"host", "state", "reason", NULL});
+    print_section(
+        "Leaks that verify has found, and has not seen gone since:", json_at(report->json, "leaks"),
+        (const char *[]){"tenant", "device", "found", "detail", NULL});
+    if (report->json) {
+        puts("\nThis is no proof of isolation. 'onefabric verify' looks for leaks.");
+    }
 }
 
 /* Prints nothing without 'text'.  'prefix' may be NULL. */

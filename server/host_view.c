@@ -144,21 +144,26 @@ host_view(const struct cloud_state *state, const struct host *host)
         [STATUS_OK] = "ok", [STATUS_FAILED] = "fault", [STATUS_UNKNOWN] = "unknown"};
     const char *status = "offline";
     const char *detail = NULL;
+    g_autoptr(GError) unseen = NULL;
     const json_t *watched = last_round_device(state->round, "host", host->name);
 
     if (!host->offline || host->bare_metal) {
         status = statuses[host_judge(host, &detail)];
     }
+    if (g_str_equal(status, "ok") && !planes_check_gpus_known(state->settings, host, &unseen)) {
+        status = "unknown";
+        detail = unseen->message;
+    }
     if (g_str_equal(status, "ok") && json_text_at(watched, "detail")) {
         status = "unknown";
         detail = json_text_at(watched, "detail");
     }
-    return json_pack("{s:i, s:o, s:o, s:b, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "id",
-                     host->id, "name", json_text(host->name), "cluster", json_text(host->cluster),
-                     "bare_metal", host->bare_metal, "mode", json_text(host->reported.mode),
-                     "status", status, "detail", json_text(host->bare_metal ? NULL : detail),
-                     "fabric_manager", describe_fabric_manager(host), "fabric",
-                     json_text(planes_fabric_of(state->settings, host)), "gpus",
-                     describe_gpus(state, host), "partitions", describe_partitions(host), "ports",
-                     describe_ports(state, host), "age", last_round_age(watched));
+    return json_pack(
+        "{s:i, s:o, s:o, s:b, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "id", host->id, "name",
+        json_text(host->name), "cluster", json_text(host->cluster), "bare_metal", host->bare_metal,
+        "mode", json_text(host->reported.mode), "status", status, "detail",
+        json_text(host->bare_metal && !unseen ? NULL : detail), "fabric_manager",
+        describe_fabric_manager(host), "fabric", json_text(planes_fabric_of(state->settings, host)),
+        "gpus", describe_gpus(state, host), "partitions", describe_partitions(host), "ports",
+        describe_ports(state, host), "age", last_round_age(watched));
 }

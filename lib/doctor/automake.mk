@@ -29,4 +29,5 @@ lib_libonefabric_a_SOURCES += \
 	lib/doctor/remedies.c lib/doctor/remedies.h \
 	lib/doctor/sections.c lib/doctor/sections.h \
 	lib/doctor/topology.c lib/doctor/topology.h \
+	lib/doctor/wired_gpus.c lib/doctor/wired_gpus.h \
 	lib/doctor/xids.c lib/doctor/xids.h

@@ -2,8 +2,7 @@
 
 #include "doctor/evidence.h"
 #include "doctor/sections.h"
-#include "model/gpu_condition.h"
-#include "model/plane.h"
+#include "doctor/wired_gpus.h"
 #include "one/hosts.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -134,9 +133,12 @@ add_words(const struct examination *run, const GPtrArray *words)
     g_autoptr(GString) well = g_string_new(NULL);
 
     FOR_EACH (struct gpu_word, word, words) {
-        struct pci_text address = pci_format(word->wire->address);
+        struct pci_text address = pci_format(word->address);
 
-        pci_set_add(told, word->wire->address);
+        if (word->host_id != run->exam->host_id) {
+            continue;
+        }
+        pci_set_add(told, word->address);
         if (word->condition == GPU_WELL) {
             g_string_append_printf(well, "%s%s %s", well->len ? ", " : "healthy: ", address.text,
                                    word->detail);
@@ -164,19 +166,22 @@ examine_domain(const struct examination *run)
         return;
     }
 
+    if (run->exam->gpu_words) {
+        add_words(run, run->exam->gpu_words);
+        return;
+    }
+
     g_autoptr(GError) error = NULL;
     g_autoptr(host_t) host = one_read_host(run->exam->one, run->exam->host_id, &error);
-    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(gpu_word_free);
 
     if (!host) {
         add_domain_line(run, GPU_UNKNOWN, NULL, error->message);
         return;
     }
-    FOR_EACH_PLANE (plane) {
-        if (plane->examine_gpus) {
-            plane->examine_gpus(run->node->settings, host, words);
-        }
-    }
+
+    g_autoptr(GPtrArray) words =
+        wired_gpus_examine(run->node->settings, run->exam->one, &(GPtrArray){(void **)&host, 1});
+
     add_words(run, words);
 }
 

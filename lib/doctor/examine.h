@@ -14,6 +14,7 @@ struct exam {
     /* For the wiring of a tray.  NULL without OpenNebula. */
     struct one *one;
     int host_id;
+    GPtrArray *gpu_words; /* From wired_gpus_examine(), or NULL to ask anew. */
 };
 
 /* Changes nothing.  What could not be reached is unknown in the diagnosis. */

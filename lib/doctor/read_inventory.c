@@ -186,10 +186,9 @@ static void
 take_domain(const struct output_line *reading, char **groups)
 {
     static const enum cause_id faults[GPU_CONDITION_COUNT] = {
-        [GPU_NOT_AS_WIRED] = CAUSE_NOT_AS_WIRED,
-        [GPU_NOT_ISOLATED] = CAUSE_NOT_ISOLATED,
-        [GPU_LINKS_DOWN] = CAUSE_RACK_LINKS_DOWN,
-        [GPU_DEGRADED] = CAUSE_FABRIC_DEGRADED};
+        [GPU_NOT_AS_WIRED] = CAUSE_NOT_AS_WIRED,  [GPU_NOT_ISOLATED] = CAUSE_NOT_ISOLATED,
+        [GPU_LINKS_DOWN] = CAUSE_RACK_LINKS_DOWN, [GPU_DEGRADED] = CAUSE_FABRIC_DEGRADED,
+        [GPU_NO_PARTITION] = CAUSE_NO_PARTITION,  [GPU_LEAKS] = CAUSE_WRONG_PARTITION};
     struct diagnosis *diagnosis = reading->diagnosis;
 
     for (enum gpu_condition fault = GPU_NOT_AS_WIRED; fault < GPU_CONDITION_COUNT; fault++) {

@@ -3,6 +3,7 @@
 #include "doctor/evidence.h"
 #include "doctor/examine.h"
 #include "doctor/findings.h"
+#include "doctor/wired_gpus.h"
 #include "one/refusals.h"
 #include "repair/advice.h"
 #include "util/each.h"
@@ -129,6 +130,28 @@ add_hosts(const struct job_context *context, const struct doctor_request *reques
     return true;
 }
 
+/* Each rack is asked once for all of its trays. */
+static GPtrArray *
+share_gpu_words(const struct job_context *context, const GPtrArray *hosts, const GPtrArray *nodes)
+{
+    g_autoptr(GPtrArray) examined_hosts = g_ptr_array_new();
+
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct examined_node, examined, nodes) {
+            if (examined->exam.host_id == host->id) {
+                g_ptr_array_add(examined_hosts, host);
+            }
+        }
+    }
+
+    GPtrArray *words = wired_gpus_examine(context->settings, context->one, examined_hosts);
+
+    FOR_EACH (struct examined_node, examined, nodes) {
+        examined->exam.gpu_words = words;
+    }
+    return words;
+}
+
 static void
 examine_one(void *item, void *unused G_GNUC_UNUSED)
 {
@@ -230,6 +253,7 @@ job_doctor(const struct job_context *context, const struct doctor_request *reque
 {
     g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(examined_node_free);
     g_autoptr(GPtrArray) hosts = NULL;
+    g_autoptr(GPtrArray) gpu_words = NULL;
     bool ok = false;
 
     if (!check_request(request, error)) {
@@ -242,8 +266,10 @@ job_doctor(const struct job_context *context, const struct doctor_request *reque
         ok = examine_all(context, nodes, request->bundle, error);
     } else {
         hosts = selection_hypervisors(context, &request->selection, error);
-        ok = hosts && add_hosts(context, request, hosts, nodes, error) &&
-             examine_all(context, nodes, request->bundle, error);
+        if (hosts && add_hosts(context, request, hosts, nodes, error)) {
+            gpu_words = share_gpu_words(context, hosts, nodes);
+            ok = examine_all(context, nodes, request->bundle, error);
+        }
     }
     if (!ok) {
         return STATUS_FAILED;

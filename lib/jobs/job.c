@@ -26,6 +26,16 @@ job_report_rows(struct job_report *report, const char *name, json_t *rows,
     report->json = json_pack("{s:O}", name, rows);
 }
 
+void
+job_report_add_column(struct job_report *report, const char *name)
+{
+    guint count = g_strv_length(report->columns);
+
+    report->columns = g_renew(char *, report->columns, count + 2);
+    report->columns[count] = g_strdup(name);
+    report->columns[count + 1] = NULL;
+}
+
 char *
 job_report_csv(const struct job_report *report)
 {

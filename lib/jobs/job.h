@@ -24,6 +24,9 @@ void job_report_rows(struct job_report *report, const char *name, json_t *rows,
 /* The same, for a job that makes its own JSON afterwards. */
 void job_report_table(struct job_report *report, json_t *rows, const char *const *columns);
 
+/* Gives its table a last column. */
+void job_report_add_column(struct job_report *report, const char *name);
+
 /* NULL if there is no table. */
 char *job_report_csv(const struct job_report *report);
 void job_report_clear(struct job_report *report);

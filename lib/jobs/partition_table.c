@@ -36,11 +36,7 @@ partition_table_add_driver_column(struct job_report *report, const GPtrArray *ho
 {
     FOR_EACH (struct host, host, hosts) {
         if (host->reported.guest_driver) {
-            guint count = g_strv_length(report->columns);
-
-            report->columns = g_renew(char *, report->columns, count + 2);
-            report->columns[count] = g_strdup("guest_driver");
-            report->columns[count + 1] = NULL;
+            job_report_add_column(report, "guest_driver");
             return;
         }
     }

@@ -8,6 +8,8 @@
 #include "util/file.h"
 #include "util/location.h"
 
+#define LEAKS_FILE FRONTEND_STATE_DIR "/leaks.json"
+
 struct leak_log {
     const struct settings *settings;
     const char *actor;
@@ -26,7 +28,7 @@ log_once(const struct leak_log *log, const struct finding *finding)
     if (!json_object_get(log->before, key)) {
         audit_record(log->settings, log->actor, "leak", "observed", finding);
     }
-    json_object_set_new(log->now, key, json_true());
+    json_object_set_new(log->now, key, json_integer(finding->found_network));
 }
 
 static void
@@ -47,7 +49,7 @@ static void
 log_leaks(const struct settings *settings, const char *actor, const struct sighting *sighting,
           const GPtrArray *leaks)
 {
-    g_autofree char *file = location_expand(FRONTEND_STATE_DIR "/leaks.json");
+    g_autofree char *file = location_expand(LEAKS_FILE);
     g_autoptr(json_t) before = json_load_file(file, 0, NULL);
     g_autoptr(json_t) now = json_object();
     struct leak_log log = {settings, actor, before, now};
@@ -96,4 +98,29 @@ sightings_record(const struct settings *settings, const char *actor,
         checks_record_sighting(settings, ids);
     }
     log_leaks(settings, actor, sighting, leaks);
+}
+
+json_t *
+sightings_list(void)
+{
+    g_autofree char *file = location_expand(LEAKS_FILE);
+    g_autoptr(json_t) keys = json_load_file(file, 0, NULL);
+    json_t *rows = json_array();
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach (keys, key, value) {
+        g_autoptr(json_t) parts = json_loads(key, 0, NULL);
+
+        if (json_is_integer(json_array_get(parts, 1))) {
+            json_array_append_new(
+                rows,
+                json_pack("{s:O?, s:o, s:O?, s:O?, s:O?, s:I}", "tenant", json_array_get(parts, 0),
+                          "host_id", json_id((int)json_integer_value(json_array_get(parts, 1))),
+                          "device", json_array_get(parts, 2), "found", json_array_get(parts, 3),
+                          "detail", json_array_get(parts, 4), "network",
+                          json_integer_value(value)));
+        }
+    }
+    return rows;
 }

@@ -15,3 +15,8 @@ struct sighting {
  * finding and path, once for as long as it lasts. */
 void sightings_record(const struct settings *settings, const char *actor,
                       const struct sighting *sighting);
+
+/* [{"tenant", "host_id", "device", "found", "detail", "network"}]: the leaks that a verify on this
+ * machine has found, and that none has seen gone since.  A sync may have mended them.  The last is
+ * the finding's 'found_network'. */
+json_t *sightings_list(void);

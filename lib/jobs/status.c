@@ -1,8 +1,10 @@
 #include "jobs/status.h"
 
+#include "doctor/wired_gpus.h"
 #include "jobs/maintenance.h"
 #include "jobs/partition_table.h"
 #include "jobs/refused.h"
+#include "jobs/sightings.h"
 #include "one/vms.h"
 #include "planes/planes.h"
 #include "util/each.h"
@@ -25,31 +27,87 @@ vms_on(const struct host *host, const GArray *addresses)
 }
 
 static json_t *
-active_partitions(const struct host *host)
+describe_partition(const struct host *host, int id, bool by_hand, const GArray *gpus)
 {
+    return json_pack("{s:i, s:b, s:o}", "id", id, "by_hand", by_hand, "vms", vms_on(host, gpus));
+}
+
+static GArray *
+gpus_in(const GPtrArray *words, const struct host *host, int partition)
+{
+    GArray *gpus = pci_set_new();
+
+    FOR_EACH (struct gpu_word, word, words) {
+        if (word->host_id == host->id && word->partition == partition) {
+            pci_set_add(gpus, word->address);
+        }
+    }
+    return gpus;
+}
+
+static json_t *
+active_partitions(const struct host *host, const GPtrArray *words)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     json_t *partitions = json_array();
 
     FOR_EACH (struct reported_partition, partition, host->reported.partitions) {
         if (partition->active) {
-            json_array_append_new(partitions, json_pack("{s:i, s:b, s:o}", "id", partition->id,
-                                                        "by_hand", partition->by_hand, "vms",
-                                                        vms_on(host, partition->gpus)));
+            json_array_append_new(
+                partitions,
+                describe_partition(host, partition->id, partition->by_hand, partition->gpus));
+        }
+    }
+    FOR_EACH (struct gpu_word, word, words) {
+        if (word->host_id == host->id && word->partition &&
+            g_hash_table_add(listed, GINT_TO_POINTER(word->partition))) {
+            g_autoptr(GArray) gpus = gpus_in(words, host, word->partition);
+
+            json_array_append_new(partitions,
+                                  describe_partition(host, word->partition, !word->tenant, gpus));
         }
     }
     return partitions;
 }
 
-static int
-count_held_ports(const struct host *host)
+/* {"wired", "held"} of its NICs, or of its GPUs. */
+static json_t *
+count_wires(const struct host *host, bool of_gpus)
 {
-    int count = 0;
+    int wired = 0;
+    int held = 0;
 
     FOR_EACH (struct wire, wire, host->wires) {
         const struct host_device *device = host_find_device(host, wire->address);
 
-        count += device && device->vm_id >= 0;
+        if ((wire_role(wire)->island != NULL) == of_gpus) {
+            wired++;
+            held += device && device->vm_id >= 0;
+        }
     }
-    return count;
+    return json_pack("{s:i, s:i}", "wired", wired, "held", held);
+}
+
+/* Only a host whose GPUs need wiring gets the member. */
+static void
+count_gpus(const struct settings *settings, const struct host *host, json_t *row)
+{
+    g_autoptr(json_t) counts = count_wires(host, true);
+    bool is_tray = json_int_at(counts, "wired", 0) > 0;
+
+    FOR_EACH_VALUE (struct host_device, device, host->devices) {
+        is_tray = is_tray || planes_wire_gpu(settings, host, device);
+    }
+    if (is_tray) {
+        json_object_set(row, "gpus", counts);
+    }
+}
+
+static json_t *
+say_held(const json_t *counts)
+{
+    return json_sprintf("%d of %d held", json_int_at(counts, "held", 0),
+                        json_int_at(counts, "wired", 0));
 }
 
 static json_t *
@@ -81,9 +139,16 @@ flatten(json_t *row)
                                json_int_at(partition, "id", -1), users->len ? users->str : "no VM");
     }
     json_object_set_new(row, "partitions", json_text(text->len ? text->str : NULL));
+
+    const json_t *ports = json_at(row, "ports");
+    const json_t *gpus = json_at(row, "gpus");
+
     json_object_set_new(row, "ports",
-                        json_sprintf("%d of %d held", json_int_at(row, "ports/held", 0),
-                                     json_int_at(row, "ports/wired", 0)));
+                        gpus && !json_int_at(ports, "wired", 0) ? json_null() : say_held(ports));
+    if (gpus) {
+        json_object_set_new(
+            row, "gpus", json_int_at(gpus, "wired", 0) ? say_held(gpus) : json_string("not wired"));
+    }
 }
 
 /* What the lists in 'report' say of a host that is otherwise well; or NULL. */
@@ -108,20 +173,36 @@ sum_up_lists(const json_t *report, const struct host *host)
             text_append_item(text, "; ", "in maintenance");
         }
     }
+    json_array_foreach (json_at(report, "leaks"), index, row) {
+        if (json_int_at(row, "host_id", -1) == host->id) {
+            text_append_item(text, "; ", "verify has found a leak");
+            break;
+        }
+    }
     return text->len ? g_strdup(text->str) : NULL;
 }
 
 /* Makes *status worse by what is wrong with the host. */
 static json_t *
 describe_host(const struct job_context *context, const struct host *host, const json_t *report,
-              enum exit_status *status)
+              const GPtrArray *words, enum exit_status *status)
 {
     const char *detail = NULL;
     g_autoptr(GError) away = NULL;
     g_autoptr(json_t) fabrics = json_object();
     enum exit_status own = host_judge(host, &detail);
 
-    if (!planes_health(context->settings, host, fabrics, &away) && own == STATUS_OK) {
+    if (planes_health(context->settings, host, fabrics, &away)) {
+        planes_check_gpus_known(context->settings, host, &away);
+    }
+
+    const struct gpu_word *worst = wired_gpus_find_worst(words, host->id, -1);
+    g_autofree char *of_gpu = worst ? gpu_word_describe(worst) : NULL;
+
+    if (worst && job_worse_status(own, gpu_word_status(worst)) != own) {
+        own = gpu_word_status(worst);
+        detail = of_gpu;
+    } else if (away && own == STATUS_OK) {
         own = STATUS_UNKNOWN;
         detail = away->message;
     }
@@ -133,19 +214,19 @@ describe_host(const struct job_context *context, const struct host *host, const 
         detail = listed;
     }
 
-    json_t *row = json_pack("{s:i, s:o, s:b, s:o, s:b, s:o, s:o, s:o, s:o, s:{s:i, s:i}, s:o}",
-                            "id", host->id, "name", json_text(host->name), "stale", host->stale,
-                            "mode", json_text(host->reported.mode), "gate", host->reported.has_gate,
-                            "version", json_text(host->reported.version), "service_vm",
-                            lower_case(host->reported.service_vm), "fabric_manager",
-                            lower_case(host->reported.nvswitch_state), "partitions",
-                            active_partitions(host), "ports", "wired", (int)host->wires->len,
-                            "held", count_held_ports(host), "detail", json_text(detail));
+    json_t *row = json_pack(
+        "{s:i, s:o, s:b, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:o}", "id", host->id, "name",
+        json_text(host->name), "stale", host->stale, "mode", json_text(host->reported.mode), "gate",
+        host->reported.has_gate, "version", json_text(host->reported.version), "service_vm",
+        lower_case(host->reported.service_vm), "fabric_manager",
+        lower_case(host->reported.nvswitch_state), "partitions", active_partitions(host, words),
+        "ports", count_wires(host, false), "detail", json_text(detail));
 
     json_object_set_new(row, "health", lower_case(host->reported.health));
     if (host->reported.guest_driver) {
         json_object_set_new(row, "guest_driver", json_text(host->reported.guest_driver));
     }
+    count_gpus(context->settings, host, row);
     json_object_update(row, fabrics);
     return row;
 }
@@ -239,6 +320,26 @@ list_repairs(const GPtrArray *hosts)
     return rows;
 }
 
+/* Only another verify can tell whether they are still there.  One without a host may reach any. */
+static enum exit_status
+add_leaks(const struct host_selection *selection, const GPtrArray *hosts, json_t *report)
+{
+    g_autoptr(json_t) all = sightings_list();
+    json_t *rows = json_array();
+    size_t index = 0;
+    json_t *leak = NULL;
+
+    json_array_foreach (all, index, leak) {
+        if (selection_is_whole_cloud(selection) || json_int_at(leak, "host_id", -1) < 0 ||
+            touches_hosts(leak, hosts)) {
+            json_object_del(leak, "network");
+            json_array_append(rows, leak);
+        }
+    }
+    json_object_set_new(report, "leaks", rows);
+    return json_array_size(rows) ? STATUS_UNKNOWN : STATUS_OK;
+}
+
 enum exit_status
 job_status(const struct job_context *context, const struct hosts_request *request,
            struct job_report *result, GError **error)
@@ -259,13 +360,22 @@ job_status(const struct job_context *context, const struct hosts_request *reques
 
     status = job_worse_status(status,
                               add_maintenance(context, &request->selection, hosts, result->json));
+    status = job_worse_status(status, add_leaks(&request->selection, hosts, result->json));
+
+    g_autoptr(GPtrArray) words = wired_gpus_examine(context->settings, context->one, hosts);
+    bool has_trays = false;
+
     FOR_EACH (struct host, host, hosts) {
-        json_t *whole = describe_host(context, host, result->json, &status);
+        json_t *whole = describe_host(context, host, result->json, words, &status);
         json_t *flat = json_copy(whole);
 
+        has_trays |= json_at(whole, "gpus") != NULL;
         flatten(flat);
         json_array_append_new(json_at(result->json, "hosts"), whole);
         json_array_append_new(result->rows, flat);
+    }
+    if (has_trays) {
+        job_report_add_column(result, "gpus");
     }
     return status;
 }

@@ -1,5 +1,5 @@
-/* Each host's Service VM, partitions and ports, and the refused VMs, maintenance and repairs.  It
- * asks oned alone, so it is quick and works with hosts that are away. */
+/* Each host's Service VM, partitions and ports, and the refused VMs, maintenance, repairs and leaks
+ * on record.  It asks oned and the racks' controllers, but no host and no switch. */
 #pragma once
 
 #include "jobs/selection.h"

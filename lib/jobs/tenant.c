@@ -3,6 +3,7 @@
 #include "jobs/names.h"
 #include "tenant/assign.h"
 #include "tenant/create.h"
+#include "util/each.h"
 
 static bool
 read_settings(const struct tenant_settings_request *request, struct tenant_request *wanted,
@@ -99,6 +100,37 @@ job_tenant_update(const struct job_context *context, const struct tenant_setting
     return tenant_edit_apply(&edit, "updated", result, error);
 }
 
+static bool
+is_vms_wired_gpu(const GPtrArray *hosts, const struct finding *finding)
+{
+    FOR_EACH (struct host, host, hosts) {
+        if (host->id == finding->host_id && finding->has_address) {
+            const struct wire *wire = wiring_find(host->wires, finding->address);
+
+            return wire && wire_role(wire)->island && finding->vm_id >= 0;
+        }
+    }
+    return false;
+}
+
+/* Even a change that has failed may have moved some. */
+static void
+warn_of_moved_gpus(const struct tenant_edit *edit, const char *consequence)
+{
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) vms = g_string_new(NULL);
+
+    FOR_EACH (struct finding, finding, edit->tenancy->outcome) {
+        if (finding->outcome == OUTCOME_DONE && is_vms_wired_gpu(edit->tenancy->hosts, finding) &&
+            g_hash_table_add(named, GINT_TO_POINTER(finding->vm_id))) {
+            g_string_append_printf(vms, "%s%d", vms->len ? ", " : "", finding->vm_id);
+        }
+    }
+    if (vms->len) {
+        job_complain(edit->context, "warning: the GPUs of VM %s %s", vms->str, consequence);
+    }
+}
+
 enum exit_status
 job_tenant_suspend(const struct job_context *context, const struct tenant_name_request *request,
                    struct tenant_result *result, GError **error)
@@ -109,7 +141,14 @@ job_tenant_suspend(const struct job_context *context, const struct tenant_name_r
         return STATUS_FAILED;
     }
     edit.tenant->state = TENANT_SUSPENDED;
-    return tenant_edit_apply(&edit, "suspended: its ports are parked", result, error);
+
+    enum exit_status status =
+        tenant_edit_apply(&edit, "suspended: its ports are parked", result, error);
+
+    warn_of_moved_gpus(
+        &edit,
+        "have left their NVLink partition and stop working altogether; after 'onefabric tenant resume', such a VM may need a restart");
+    return status;
 }
 
 enum exit_status
@@ -122,7 +161,13 @@ job_tenant_resume(const struct job_context *context, const struct tenant_name_re
         return STATUS_FAILED;
     }
     edit.tenant->state = TENANT_ACTIVE;
-    return tenant_edit_apply(&edit, "resumed", result, error);
+
+    enum exit_status status = tenant_edit_apply(&edit, "resumed", result, error);
+
+    warn_of_moved_gpus(
+        &edit,
+        "are back in their NVLink partition, but had stopped working; such a VM may need a restart, by 'onevm poweroff' and 'onevm resume'");
+    return status;
 }
 
 enum exit_status

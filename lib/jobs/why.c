@@ -1,6 +1,8 @@
 #include "jobs/why.h"
 
 #include "audit/format.h"
+#include "doctor/wired_gpus.h"
+#include "jobs/sightings.h"
 #include "model/catalog.h"
 #include "one/objects.h"
 #include "one/pinnings.h"
@@ -207,22 +209,6 @@ explain_refused(const struct job_context *context, const struct vm *vm,
     }
 }
 
-/* The rows of a look at the VM's host. */
-static json_t *
-read_devices(const struct job_context *context, const struct vm *vm, GError **error)
-{
-    g_autoptr(host_t) host = one_read_host(context->one, vm->host_id, error);
-
-    if (!host) {
-        return NULL;
-    }
-
-    struct sync sync = job_sync_of(context);
-    g_autoptr(GPtrArray) report = sync_survey(&sync, &(GPtrArray){(void **)&host, 1});
-
-    return report_to_json(report);
-}
-
 struct device_tally {
     int good;
     const json_t *fault;   /* The first, or NULL. */
@@ -264,6 +250,52 @@ tally_devices(const struct vm *vm, const json_t *findings)
     return tally;
 }
 
+/* Whether a leak is in the network that a device of the VM's is in, or is a path to its tenant. The
+ * daemon's rows have no 'network', so there only the same 'found' tells. */
+static bool
+reaches(const json_t *leak, const json_t *own)
+{
+    const char *found = json_text_at(leak, "found");
+    const char *tenant = json_text_at(leak, "tenant");
+    int host_id = json_int_at(leak, "host_id", -1);
+    int network = json_int_at(leak, "network", 0);
+
+    if (network && network == json_int_at(own, "network", 0)) {
+        return true;
+    }
+    if (host_id < 0 && tenant && g_strcmp0(tenant, json_text_at(own, "tenant")) == 0) {
+        return true;
+    }
+    if (plane_is_within_host(json_text_at(own, "plane")) &&
+        host_id != json_int_at(own, "host_id", -1)) {
+        return false;
+    }
+    return found && g_strcmp0(found, json_text_at(own, "found")) == 0;
+}
+
+/* The first of 'others' that is a leak and reaches the VM, or NULL.  Those on record have no
+ * verdict. */
+static const json_t *
+find_intruder(const struct vm *vm, const json_t *findings, const json_t *others)
+{
+    for (size_t i = 0; i < json_array_size(others); i++) {
+        const json_t *other = json_array_get(others, i);
+        const char *verdict = json_text_at(other, "verdict");
+
+        if ((verdict && !g_str_equal(verdict, "leak")) || json_at(other, "left_over")) {
+            continue;
+        }
+        for (size_t k = 0; k < json_array_size(findings); k++) {
+            const json_t *own = json_array_get(findings, k);
+
+            if (json_int_at(own, "vm", -1) == vm->id && reaches(other, own)) {
+                return other;
+            }
+        }
+    }
+    return NULL;
+}
+
 static char *
 describe_finding(const json_t *row)
 {
@@ -274,28 +306,102 @@ describe_finding(const json_t *row)
                            detail ? ": " : "", detail ? detail : "");
 }
 
+static char *
+describe_leak(const json_t *row)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (const char *const *key = (const char *[]){"device", "found", "detail", NULL}; *key;
+         key++) {
+        if (json_text_at(row, *key)) {
+            text_append_item(text, ": ", json_text_at(row, *key));
+        }
+    }
+    return g_strdup(text->str);
+}
+
+/* Takes 'detail'. */
+static void
+conclude_running(struct why_answer *answer, enum exit_status status, const char *reason,
+                 char *detail)
+{
+    conclude(answer, "running", status, reason);
+    answer->kind = status == STATUS_FAILED ? "out of service" : NULL;
+    answer->detail = detail;
+}
+
+/* 'gpu' is the worst that its rack says of it, or NULL. */
 static void
 explain_devices(const struct vm *vm, const json_t *findings, bool are_fresh,
-                struct why_answer *answer)
+                const struct gpu_word *gpu, struct why_answer *answer)
 {
     struct device_tally tally = tally_devices(vm, findings);
-    char *verify = g_strdup_printf("onefabric verify --host %d", vm->host_id);
+    g_autoptr(json_t) on_record = are_fresh ? sightings_list() : NULL;
+    const json_t *intruder = find_intruder(vm, findings, findings);
+    const json_t *past_intruder = find_intruder(vm, findings, on_record);
+    g_autofree char *of_host = g_strdup_printf("onefabric verify --host %d", vm->host_id);
+    g_autofree char *of_cloud = g_strdup_printf("onefabric verify --vm %d", vm->id);
 
     if (tally.fault) {
-        conclude(answer, "running", STATUS_FAILED, "one of its devices is not as it should be");
-        answer->kind = "out of service";
-        answer->detail = describe_finding(tally.fault);
-        advise(answer, MOVE_OPERATOR, "see what is wrong", verify);
+        conclude_running(answer, STATUS_FAILED, "one of its devices is not as it should be",
+                         describe_finding(tally.fault));
+        advise(answer, MOVE_OPERATOR, "see what is wrong", g_steal_pointer(&of_host));
+    } else if (intruder) {
+        conclude_running(answer, STATUS_FAILED, "a leak reaches its network",
+                         describe_leak(intruder));
+        advise(answer, MOVE_OPERATOR, "see what is wrong", g_steal_pointer(&of_cloud));
+    } else if (gpu && gpu_word_status(gpu) == STATUS_FAILED) {
+        conclude_running(answer, STATUS_FAILED, "its rack is not as it should be",
+                         gpu_word_describe(gpu));
+        advise(answer, MOVE_OPERATOR, "see what is wrong", g_steal_pointer(&of_cloud));
     } else if (tally.unknown || (!tally.good && !are_fresh)) {
-        conclude(answer, "running", STATUS_UNKNOWN, "not all of its devices have been read back");
-        answer->detail = tally.unknown ? describe_finding(tally.unknown) : NULL;
-        advise(answer, MOVE_OPERATOR, "check its host", verify);
+        conclude_running(answer, STATUS_UNKNOWN, "not all of its devices have been read back",
+                         tally.unknown ? describe_finding(tally.unknown) : NULL);
+        advise(answer, MOVE_OPERATOR, "check its host", g_steal_pointer(&of_host));
+    } else if (gpu) {
+        conclude_running(answer, STATUS_UNKNOWN, "not all of its devices have been read back",
+                         gpu_word_describe(gpu));
+        advise(answer, MOVE_OPERATOR, "check its host", g_steal_pointer(&of_host));
+    } else if (past_intruder) {
+        conclude_running(answer, STATUS_UNKNOWN, "verify has found a leak that reaches its network",
+                         describe_leak(past_intruder));
+        advise(answer, MOVE_OPERATOR, "see whether that is still there",
+               g_steal_pointer(&of_cloud));
+    } else if (tally.good) {
+        conclude_running(answer, STATUS_OK,
+                         "its partition and ports were as they should be when last read",
+                         g_strdup("only 'onefabric verify' looks for all paths between tenants"));
+        advise(answer, MOVE_NOBODY, NULL, g_steal_pointer(&of_cloud));
     } else {
-        conclude(answer, "running", STATUS_OK,
-                 tally.good ? "its partition and ports were as they should be when last read"
-                            : "it has no partition and no fabric port");
-        advise(answer, MOVE_NOBODY, NULL, verify);
+        conclude_running(answer, STATUS_OK, "it has no partition and no fabric port", NULL);
+        advise(answer, MOVE_NOBODY, NULL, g_steal_pointer(&of_host));
     }
+}
+
+static bool
+look_at_devices(const struct job_context *context, const struct vm *vm, struct why_answer *answer,
+                GError **error)
+{
+    g_autoptr(host_t) host = one_read_host(context->one, vm->host_id, error);
+
+    if (!host) {
+        return false;
+    }
+
+    const GPtrArray hosts = {(void **)&host, 1};
+    struct sync sync = job_sync_of(context);
+    g_autoptr(GPtrArray) report = sync_survey(&sync, &hosts);
+    g_autoptr(json_t) findings = report_to_json(report);
+    g_autoptr(GPtrArray) words = wired_gpus_examine(context->settings, context->one, &hosts);
+
+    for (guint i = 0; i < report->len; i++) {
+        const struct finding *finding = report->pdata[i];
+
+        json_object_set_new(json_array_get(findings, i), "network",
+                            json_integer(finding->found_network));
+    }
+    explain_devices(vm, findings, true, wired_gpus_find_worst(words, host->id, vm->id), answer);
+    return true;
 }
 
 /* A suspended tenant's ports are as they should be when they are parked, so that comes first. */
@@ -316,16 +422,10 @@ explain_running(const struct job_context *context, const struct vm *vm, const js
         return true;
     }
     if (findings) {
-        explain_devices(vm, findings, false, answer);
+        explain_devices(vm, findings, false, NULL, answer);
         return true;
     }
-
-    g_autoptr(json_t) fresh = read_devices(context, vm, error);
-
-    if (fresh) {
-        explain_devices(vm, fresh, true, answer);
-    }
-    return fresh != NULL;
+    return look_at_devices(context, vm, answer, error);
 }
 
 static void

@@ -36,6 +36,9 @@ struct plane_run {
      * False means that what the target's wants rest on may have changed: write nothing. */
     bool (*confirm)(const struct plane_run *, const struct target *, GError **);
 
+    /* Asks oned now for hosts_wiring() of all hosts.  It is slow.  Any thread may call. */
+    GHashTable *(*read_wiring)(const struct plane_run *, GError **);
+
     /* If set, the wiring of all hosts: the plane also reports what no host accounts for. */
     GHashTable *cloud_wiring;
 
@@ -199,7 +202,7 @@ struct plane {
                          struct number_sets *used, bool *later, GError **);
 
     /* Whether the fabric of a host that has a port on this plane answers, by what earlier calls
-     * have shown.  It asks no device, since 'status' must be quick. */
+     * have shown.  It asks no device, since it is called for each host. */
     bool (*health)(const struct settings *, const struct host *, GError **);
 
     /* Compares the wiring with what the devices see.  Returns a row {"host", "pci_address",
@@ -233,9 +236,11 @@ struct plane {
      * name for. */
     GHashTable *(*read_links)(const struct settings *, const struct host *, const struct wire *);
 
-    /* For 'doctor'.  Asks the fabric now, and adds a struct gpu_word (gpu_condition.h) for each of
-     * the host's GPUs that is wired to this plane.  Whose partition a GPU is in is not judged. */
-    void (*examine_gpus)(const struct settings *, const struct host *, GPtrArray *words);
+    /* For 'status', 'why' and 'doctor'.  Asks each fabric now, once, and adds a struct gpu_word
+     * (gpu_condition.h) for each GPU of 'hosts' that is wired to this plane.  It tells whose
+     * partition a GPU is in, and the caller judges that.  Required with a role's 'island'. */
+    void (*examine_gpus)(const struct settings *, const GPtrArray *hosts, const GPtrArray *tenants,
+                         GPtrArray *words);
 
     /* For 'selftest'.  Returns {"addresses": [ADDRESS], "ports": {KEY: SETTINGS}}: the own
      * addresses of the switches of 'wires', which no tenant may reach, and all that is set on those

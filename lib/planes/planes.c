@@ -58,6 +58,38 @@ planes_health(const struct settings *settings, const struct host *host, json_t *
     return healthy;
 }
 
+bool
+planes_wire_gpu(const struct settings *settings, const struct host *host,
+                const struct host_device *device)
+{
+    return pci_is_gpu(device->id) &&
+           catalog_claim(settings, host, NULL, device->address, device->id).kind ==
+               CLAIM_NEEDS_WIRING;
+}
+
+bool
+planes_check_gpus_known(const struct settings *settings, const struct host *host, GError **error)
+{
+    FOR_EACH_VALUE (struct host_device, device, host->devices) {
+        if (planes_wire_gpu(settings, host, device) && !wiring_find(host->wires, device->address)) {
+            return fail(
+                error, ERROR_UNKNOWN,
+                "GPU %s has no wiring, so it may share a partition with any other; add its tray with 'onefabric wiring import'",
+                pci_format(device->address).text);
+        }
+    }
+    FOR_EACH (struct wire, wire, host->wires) {
+        if (wire_role(wire)->island && (wire->problem || !wire_fabric(settings, host, wire))) {
+            return fail(
+                error, ERROR_UNKNOWN, "GPU %s: %s", pci_format(wire->address).text,
+                wire->problem
+                    ? wire->problem
+                    : "its NVLink domain is not registered, so it may share a partition with any other; run 'onefabric fabric add'");
+        }
+    }
+    return true;
+}
+
 const char *
 planes_fabric_of(const struct settings *settings, const struct host *host)
 {

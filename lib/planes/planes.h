@@ -16,6 +16,15 @@ bool planes_check_access(const struct settings *settings, const struct host *hos
 bool planes_health(const struct settings *settings, const struct host *host, json_t *fabrics,
                    GError **error);
 
+/* Fails if the host has a GPU whose fabric nobody can ask: it lacks a row, or its row names no
+ * fabric that is known here.  No I/O. */
+bool planes_check_gpus_known(const struct settings *settings, const struct host *host,
+                             GError **error);
+
+/* Whether it is a GPU that no VM may have without a row of wiring. */
+bool planes_wire_gpu(const struct settings *settings, const struct host *host,
+                     const struct host_device *device);
+
 /* The names, with commas, of the fabrics of the first plane that has any for the host; or NULL. */
 const char *planes_fabric_of(const struct settings *settings, const struct host *host);
 

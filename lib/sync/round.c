@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "one/hosts.h"
+
 static void
 round_host_free(void *pointer)
 {
@@ -20,6 +22,14 @@ round_host_free(void *pointer)
     g_free(member);
 }
 
+static GHashTable *
+read_wiring(const struct plane_run *run, GError **error)
+{
+    g_autoptr(GPtrArray) hosts = one_read_hosts(((const struct round *)run)->one, error);
+
+    return hosts ? hosts_wiring(hosts) : NULL;
+}
+
 struct round *
 round_new(const struct sync *sync, enum access access, struct away *away, deadline_t deadline,
           GPtrArray *report)
@@ -29,6 +39,7 @@ round_new(const struct sync *sync, enum access access, struct away *away, deadli
     *round = (struct round){
         .run = {.settings = sync->settings,
                 .targets = g_ptr_array_new(),
+                .read_wiring = read_wiring,
                 .away = away->devices,
                 .wants_evidence = sync->wants_evidence},
         .sync = sync,

@@ -74,8 +74,8 @@ function drawActions({name, state}) {
     }));
 
     return [
-        state === "suspended" ? action("Resume", "Its ports get their networks back, and its VMs may start.", "resumed")
-            : action("Suspend", "Its ports are parked, also those of running VMs, and its boots are refused.", "suspended"),
+        state === "suspended" ? action("Resume", "Its ports get their networks back, and its VMs may start. A VM that runs in an NVL72 rack may need a restart.", "resumed")
+            : action("Suspend", "Its ports are parked, also those of running VMs, and its boots are refused. In an NVL72 rack, the GPUs of its running VMs stop working.", "suspended"),
         action("Delete", "Its networks and assignments go. This is refused while a VM uses it.", "deleted"),
     ];
 }

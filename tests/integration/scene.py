@@ -64,6 +64,7 @@ class Scene:
             leaf.reset(config)
         self.forget_audit()
         self.frontend.path(self.leaf_cache).unlink(missing_ok=True)
+        self.frontend.path(self.leaf_cache).with_name("leaks.json").unlink(missing_ok=True)
         shutil.rmtree(self.frontend.path(self.leaf_cache).with_name("failed-leaves"), ignore_errors=True)
         self.run_on = "host"
         self.configure("")

@@ -3,6 +3,8 @@
 
 #include "model/gpu_condition.h"
 #include "planes/nvl72/identity.h"
+#include "planes/nvl72/last_seen.h"
+#include "planes/nvl72/networks.h"
 #include "planes/nvl72/reading.h"
 #include "planes/nvl72/roles.h"
 #include "util/each.h"
@@ -36,9 +38,14 @@ judge(const struct nvl_reading *reading, const struct wire *wire, char **detail)
     const struct nmxc_partition *partition = nmxc_partition_of(state, gpu->uid);
 
     if (gpu->partition_id == NMXC_DEFAULT_PARTITION ||
-        (partition && partition->id == NMXC_DEFAULT_PARTITION)) {
-        *detail = g_strdup_printf("domain %s has it in its default partition", reading->name);
+        nmxc_find_partition(state, NMXC_DEFAULT_PARTITION)) {
+        *detail = g_strdup_printf(NVL_DEFAULT_IS_THERE, reading->name, reading->name);
         return GPU_NOT_ISOLATED;
+    }
+    if (nvl_lists_disagree(state, gpu)) {
+        *detail =
+            g_strdup_printf("the lists of domain %s disagree on its partition", reading->name);
+        return GPU_UNKNOWN;
     }
     if (gpu->health != NMXC_GPU_HEALTHY) {
         *detail = g_strdup_printf("domain %s gives its health as '%s'", reading->name,
@@ -60,45 +67,78 @@ judge(const struct nvl_reading *reading, const struct wire *wire, char **detail)
     return GPU_WELL;
 }
 
-/* A tray is in one domain, so one reading is kept.  Rows that disagree cost one more each. */
+static void
+tell_partition(const struct nvl_domain *domain, const struct nmxc_state *state,
+               const GPtrArray *tenants, guint64 uid, struct gpu_word *word)
+{
+    const struct nmxc_partition *partition = nmxc_partition_of(state, uid);
+
+    if (partition && partition->id == NMXC_DEFAULT_PARTITION) {
+        return;
+    }
+    word->fabric = g_intern_string(domain->name);
+    if (partition) {
+        const struct tenant *tenant = tenants_find_partition(tenants, domain, partition);
+
+        word->partition = partition->id;
+        word->members = (int)partition->uids->len;
+        word->tenant = tenant ? g_intern_string(tenant->name) : NULL;
+    }
+}
+
+struct domain_answers {
+    const struct settings *settings;
+    const GPtrArray *tenants;
+    const GPtrArray *domains;
+    const GPtrArray *readings; /* One for each of those. */
+};
+
 static bool
-read_domain_of(const struct settings *settings, const struct wire *wire,
-               struct nvl_reading **reading, GError **error)
+examine(const struct domain_answers *answers, const struct wire *wire, struct gpu_word *word,
+        GError **error)
 {
     if (wire->problem) {
         return fail(error, ERROR_FAILED, "%s", wire->problem);
     }
 
-    const struct nvl_domain *domain = nvl_domain_of(settings, wire, error);
+    const struct nvl_domain *domain = nvl_domain_of(answers->settings, wire, error);
+    guint index = 0;
 
     if (!domain) {
         return false;
     }
-    if (!*reading || !g_str_equal((*reading)->name, domain->name)) {
-        g_clear_pointer(reading, nvl_reading_free);
-        *reading = nvl_read_domain(domain, nvl_reading_seconds(settings));
+    g_ptr_array_find((GPtrArray *)answers->domains, domain, &index);
+
+    const struct nvl_reading *reading = answers->readings->pdata[index];
+
+    if (!nvl_check_read(reading, error)) {
+        return false;
     }
-    return nvl_check_read(*reading, error);
+    word->condition = judge(reading, wire, &word->detail);
+    tell_partition(domain, reading->state, answers->tenants, wire_gpu_uid(wire), word);
+    return true;
 }
 
 void
-nvl_examine_gpus(const struct settings *settings, const struct host *host, GPtrArray *words)
+nvl_examine_gpus(const struct settings *settings, const GPtrArray *hosts, const GPtrArray *tenants,
+                 GPtrArray *words)
 {
-    g_autoptr(nvl_reading_t) reading = NULL;
+    g_autoptr(GPtrArray) domains = nvl_domains_of_hosts(settings, hosts);
+    g_autoptr(GPtrArray) readings = nvl_read_domains(domains, nvl_reading_seconds(settings));
+    const struct domain_answers answers = {settings, tenants, domains, readings};
 
-    FOR_EACH (struct wire, wire, host->wires) {
-        if (wire_role(wire) != &nvlink_role) {
-            continue;
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct wire, wire, host->wires) {
+            if (wire_role(wire) != &nvlink_role) {
+                continue;
+            }
+
+            struct gpu_word *word = gpu_word_add(words, host, wire);
+            g_autoptr(GError) error = NULL;
+
+            if (!examine(&answers, wire, word, &error)) {
+                word->detail = g_strdup(error->message);
+            }
         }
-
-        struct gpu_word word = {wire, GPU_UNKNOWN, NULL};
-        g_autoptr(GError) error = NULL;
-
-        if (read_domain_of(settings, wire, &reading, &error)) {
-            word.condition = judge(reading, wire, &word.detail);
-        } else {
-            word.detail = g_strdup(error->message);
-        }
-        g_ptr_array_add(words, g_memdup2(&word, sizeof word));
     }
 }

@@ -81,13 +81,22 @@ nvl_last_seen(const struct nvl_domain *domain, int seconds)
 }
 
 bool
-nvl_seen_in_service(const json_t *seen, const struct nvl_domain *domain, GError **error)
+nvl_seen_answered(const json_t *seen, const struct nvl_domain *domain, GError **error)
 {
     if (domain->problem) {
         return fail(error, ERROR_UNKNOWN, "%s", domain->problem);
     }
     if (json_text_at(seen, "failure")) {
         return fail(error, ERROR_UNKNOWN, "%s", json_text_at(seen, "failure"));
+    }
+    return true;
+}
+
+bool
+nvl_seen_in_service(const json_t *seen, const struct nvl_domain *domain, GError **error)
+{
+    if (!nvl_seen_answered(seen, domain, error)) {
+        return false;
     }
     if (json_is_true(json_at(seen, "default"))) {
         return fail(error, ERROR_FAILED, NVL_DEFAULT_IS_THERE, domain->name, domain->name);
@@ -101,6 +110,9 @@ nvl_seen_flaw(const json_t *seen, const struct wire *wire)
     const json_t *gpu = json_object_get(json_at(seen, "gpus"), wire->key);
     g_autofree char *place = nvl_place_of_row(wire);
 
+    if (json_is_true(json_at(seen, "default"))) {
+        return "its NVLink domain has its default partition, and awaits 'onefabric fabric enforce'";
+    }
     if (g_strcmp0(json_text_at(gpu, "place"), place) != 0) {
         return "its tray was replaced or moved";
     }

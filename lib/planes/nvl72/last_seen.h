@@ -18,7 +18,8 @@ void nvl_note_seen(const struct nvl_domain *domain, const struct nmxc_state *sta
 /* NULL if there is no record, or if it is older than 'seconds'. */
 json_t *nvl_last_seen(const struct nvl_domain *domain, int seconds);
 
-/* Fails if no VM could have started in the domain.  'seen' may be NULL. */
+/* The second also fails if no VM could have started in the domain.  'seen' may be NULL. */
+bool nvl_seen_answered(const json_t *seen, const struct nvl_domain *domain, GError **error);
 bool nvl_seen_in_service(const json_t *seen, const struct nvl_domain *domain, GError **error);
 
 /* A static text on why a new VM should not get this GPU, or NULL. */

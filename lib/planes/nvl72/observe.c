@@ -136,11 +136,12 @@ note_gpus_without_domain(struct observation *observation, const struct settings 
     FOR_EACH_VALUE (struct host_device, device, host->devices) {
         const struct wire *wire = wiring_find(host->wires, device->address);
 
-        if (nvl_is_rack_gpu(device->id) && !(wire && wire_is_rack_gpu(wire)) &&
-            is_tenants(observation, host, device->address)) {
-            observation_miss(observation, NVL72_PLANE, true,
-                             "the GPU %s of %s, which has no row of wiring",
-                             pci_format(device->address).text, host->name);
+        /* Even an idle one, since on a fresh rack it is in the default partition. */
+        if (nvl_is_rack_gpu(device->id) && !(wire && wire_is_rack_gpu(wire))) {
+            observation_miss(
+                observation, NVL72_PLANE, true,
+                "the GPU %s of %s, which has no row of wiring; add its tray with 'onefabric wiring import'",
+                pci_format(device->address).text, host->name);
             return;
         }
     }

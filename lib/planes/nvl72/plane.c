@@ -130,7 +130,7 @@ find_away(const struct settings *settings, const GPtrArray *hosts, GHashTable *a
     for (guint i = 0; i < domains->len; i++) {
         const struct nvl_domain *domain = domains->pdata[i];
 
-        if (nvl_seen_in_service(records->pdata[i], domain, NULL)) {
+        if (nvl_seen_answered(records->pdata[i], domain, NULL)) {
             add_flawed_gpus(hosts, domain, records->pdata[i], away);
         } else {
             g_hash_table_add(away, g_strdup(domain->name));

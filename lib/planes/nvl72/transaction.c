@@ -33,6 +33,7 @@ struct domain_transaction {
     GPtrArray *jobs;
     GPtrArray *report;
     struct nmxc *nmxc;
+    GHashTable *cloud_wiring;    /* Read only if a start needs it. */
     const struct target *writer; /* One of those that may write, or NULL. */
     bool is_silent;              /* The domain used up its time before it was first read. */
 };
@@ -359,6 +360,65 @@ connect_and_read(struct domain_transaction *self, GError **error)
 }
 
 static bool
+is_of_a_target(const struct domain_transaction *self, guint64 uid)
+{
+    FOR_EACH (struct target, target, self->run->targets) {
+        FOR_EACH (struct wire, wire, target->snapshot->host->wires) {
+            if (wire_gpu_uid(wire) == uid) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Nobody knows who runs on a GPU without a row. */
+static bool
+check_members_wired(struct domain_transaction *self, int partition_id, GError **error)
+{
+    const struct nmxc_partition *partition = nmxc_find_partition(self->view.state, partition_id);
+    const GArray *uids = partition ? partition->uids : NULL;
+
+    FOR_EACH_VALUE (guint64, uid, uids) {
+        if (is_of_a_target(self, *uid)) {
+            continue;
+        }
+        if (!self->cloud_wiring) {
+            self->cloud_wiring = self->run->read_wiring(self->run, error);
+        }
+        if (!self->cloud_wiring) {
+            return false;
+        }
+        if (!g_hash_table_contains(self->cloud_wiring, nvl_uid_key(*uid).text)) {
+            return fail(
+                error, ERROR_FAILED,
+                "its tenant's partition %d in NVLink domain %s has the %s, to which no host is wired; 'onefabric verify' says how to take that out",
+                partition_id, self->view.domain->name, nvl_uid_key(*uid).text);
+        }
+    }
+    return true;
+}
+
+static void
+refuse_start_beside_stranger(struct domain_transaction *self, struct gpu_job *job)
+{
+    int id = nvl_wanted_partition(job->want);
+    g_autoptr(GError) error = NULL;
+
+    if (job->target->trigger.event != EVENT_START || !id || finding_is_obstacle(job->finding) ||
+        check_members_wired(self, id, &error)) {
+        return;
+    }
+    finding_judge(job->finding, self->cloud_wiring ? VERDICT_REFUSED : VERDICT_UNKNOWN, "%s",
+                  error->message);
+    job->finding->cause = self->cloud_wiring ? CAUSE_SETUP : CAUSE_FABRIC;
+    job->finding->outcome = OUTCOME_NONE;
+    job->finding->new_holder = false;
+    job->want->settled = false;
+    job->step.action = NVL_NOTHING;
+}
+
+static bool
 run_transaction(struct domain_transaction *self, GError **error)
 {
     if (!connect_and_read(self, error)) {
@@ -371,6 +431,7 @@ run_transaction(struct domain_transaction *self, GError **error)
         job->want->settled = judgement.settled;
         if (job->target->may_write) {
             job->step = judgement.step;
+            refuse_start_beside_stranger(self, job);
         }
     }
     if (self->writer && (!delete_empty_partitions(self, error) || !change_all(self, error))) {
@@ -421,6 +482,7 @@ converge_domain(void *item, void *context G_GNUC_UNUSED)
     }
     nmxc_state_free(self->view.state);
     nmxc_close(self->nmxc);
+    g_clear_pointer(&self->cloud_wiring, g_hash_table_unref);
     if (lock >= 0) {
         close(lock);
     }

@@ -268,6 +268,14 @@ TEST(a_tray_for_vms_needs_no_service_vm_and_is_judged_by_its_domain)
     assert_said("0008:01:00.0 in no partition");
     assert_runs("repair --host rack1-tray00 --yes");
 
+    fake_nmxc_move(rack, fake_nmxc_uid(rack, 0, 2), 1001);
+    assert_string_equal(assert_cause(OF_TRAY, "wrong-partition", "partition 1001"),
+                        "onefabric verify");
+    fake_nmxc_move(rack, fake_nmxc_uid(rack, 0, 2), 0);
+    fake_nmxc_move(rack, fake_nmxc_uid(rack, 0, 1), 0);
+    assert_string_equal(assert_cause(OF_TRAY, "no-partition", "VM 0 has it"), "onefabric verify");
+    fake_nmxc_move(rack, fake_nmxc_uid(rack, 0, 1), 1001);
+
     fake_nmxc_set_health(rack, fake_nmxc_uid(rack, 0, 2), 4);
     assert_cause_without_repair(OF_TRAY, "fabric-degraded", "0008:01:00.0: domain rack1");
     fake_nmxc_set_health(rack, fake_nmxc_uid(rack, 0, 2), 3);

@@ -7,7 +7,10 @@ TEST(vms_are_refused_until_the_default_partition_is_removed)
     assert_contains(refusal_on(cloud.alice, 0, "gb1"), "'onefabric fabric enforce rack1'");
     assert_fails("sync --yes");
     assert_string_equal(verdict_of("rack1 default partition"), "leak");
-    assert_unknown("status --host rack1-tray00");
+    assert_fails("status --host rack1-tray00");
+    assert_runs("capacity");
+    assert_contains(json_text_at(last_row("capacity", "name", "rack1-tray00"), "detail"),
+                    "'onefabric fabric enforce'");
 
     assert_runs("fabric enforce rack1 --dry-run");
     assert_fails("fabric enforce rack1");
@@ -133,9 +136,13 @@ TEST(a_suspension_takes_the_gpus_out_and_a_resumption_puts_them_back)
     run_on_tray(cloud.alice, 0, "gb1-2");
     run_on_tray(cloud.bob, 0, "gb3");
     assert_runs("tenant suspend alice");
+    assert_contains(last.complaints->str, "GPUs of VM 0 have left their NVLink partition and stop");
     assert_partitions("1002: 0.3");
+    assert_runs("status --host rack1-tray00");
     assert_contains(refusal_on(cloud.alice, 1, "gb1"), "suspended: ");
     assert_runs("tenant resume alice");
+    assert_contains(last.complaints->str, "GPUs of VM 0 are back");
+    assert_contains(last.complaints->str, "may need a restart");
     assert_partitions("1001: 0.1 0.2; 1002: 0.3");
 
     set_faults((struct fake_nmxc_faults){.refuses_write = 3});
@@ -303,12 +310,86 @@ TEST(adopting_a_servers_partition_assigns_its_gpus)
     assert_int_equal(json_int_at(last.json, "assignments", 0), 2);
 }
 
+#define TRAYS "--host rack1-tray00 --host rack1-tray01 --host rack1-tray02"
+
+static const char *
+status_detail(const char *host)
+{
+    return json_text_at(last_row("hosts", "name", host), "detail");
+}
+
+TEST(status_and_why_see_a_leak_from_both_of_its_ends)
+{
+    run_on_tray(cloud.alice, 0, "gb1-2");
+    run_on_tray(cloud.bob, 1, "gb1");
+    assert_runs("status --csv " TRAYS);
+    assert_contains(last_csv(), ",PARTITIONS,PORTS,DETAIL,GPUS\n");
+    assert_contains(last_csv(), ",1001 (VM 0),,,2 of 4 held\n");
+    assert_runs("why 0");
+
+    fake_nmxc_move(rack, uid_at(1, 1), 1001);
+    assert_fails("status --host rack1-tray00");
+    assert_contains(status_detail("rack1-tray00"), "1 GPU(s) that tenant alice does not hold");
+    assert_fails("status --host rack1-tray01");
+    assert_contains(status_detail("rack1-tray01"), "VM 1 has it, but it is in partition 1001");
+    assert_runs("status --host rack1-tray02");
+    assert_fails("why 0");
+    assert_fails("why 1");
+
+    fake_nmxc_move(rack, uid_at(1, 1), 0);
+    assert_runs("why 0");
+    assert_fails("status " TRAYS);
+    assert_contains(status_detail("rack1-tray01"), "in no partition");
+
+    assert_runs("sync");
+    fake_nmxc_move(rack, uid_at(2, 1), 1001);
+    assert_fails("status --host rack1-tray02");
+    assert_contains(status_detail("rack1-tray02"), "no running VM has it");
+    assert_fails("why 0");
+    assert_runs("why 1");
+
+    fake_nmxc_factory_reset(rack, false);
+    fake_nmxc_create(rack, 1001, "onefabric-1001", 0, false);
+    fake_nmxc_move(rack, uid_at(0, 1), 1001);
+    fake_nmxc_move(rack, uid_at(0, 2), 1001);
+    assert_fails("why 0");
+    assert_contains(json_text_at(last.json, "detail"), "'onefabric fabric enforce rack1'");
+    assert_fails("status --host rack1-tray00");
+}
+
+TEST(status_asks_the_controller_itself)
+{
+    assert_runs("status " TRAYS);
+    fake_nmxc_set_health(rack, uid_at(0, 2), 3);
+    fake_nmxc_replace_tray(rack, 1);
+    assert_fails("status " TRAYS);
+    assert_contains(status_detail("rack1-tray00"), "no NVLink");
+    assert_contains(status_detail("rack1-tray01"), "its tray was replaced");
+    assert_null(status_detail("rack1-tray02"));
+    set_faults((struct fake_nmxc_faults){.down = true});
+    assert_unknown("status --host rack1-tray02");
+    assert_contains(status_detail("rack1-tray02"), "rack1");
+}
+
+TEST(an_idle_tray_without_wiring_is_not_well)
+{
+    assert_runs("verify");
+    assert_runs("wiring remove --host rack1-tray02 --yes");
+    assert_unknown("verify");
+    assert_unknown("status --csv " TRAYS);
+    assert_contains(status_detail("rack1-tray02"), "'onefabric wiring import'");
+    assert_contains(last_csv(), ",not wired\n");
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
         RACK_TEST(vms_are_refused_until_the_default_partition_is_removed),
         RACK_TEST(its_return_is_a_leak_and_its_removal_says_whose_jobs_it_cuts),
+        RACK_TEST(status_and_why_see_a_leak_from_both_of_its_ends),
+        RACK_TEST(status_asks_the_controller_itself),
+        RACK_TEST(an_idle_tray_without_wiring_is_not_well),
         RACK_TEST(a_removal_counts_only_if_it_is_read_back),
         RACK_TEST(no_more_is_cut_than_was_shown),
         RACK_TEST(a_tenant_gets_an_id_that_no_domain_has),

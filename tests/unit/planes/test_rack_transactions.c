@@ -290,6 +290,13 @@ TEST(a_gpu_without_a_row_in_a_tenants_partition_is_a_leak)
     assert_fails("verify");
     assert_string_equal(verdict_of(device), "leak");
     assert_string_equal(json_text_at(last.json, "tenants/alice"), "leak");
+    assert_fails("why 0");
+
+    assert_contains(refusal_on(cloud.alice, 1, "gb1"), "setup: its tenant's partition 1001");
+    run_on_tray(cloud.bob, 1, "gb2");
+    assert_partitions("1001: 0.1 2.1; 1002: 1.2");
+    fake_nmxc_move(rack, uid_at(2, 1), 0);
+    run_on_tray(cloud.alice, 1, "gb1");
 }
 
 TEST(spent_multicast_groups_refuse_only_a_new_partition)

@@ -132,6 +132,18 @@ TEST(a_dead_fabric_manager_and_a_full_pool_show)
     assert_metric("pool_used{pool=\"vni_pool\"} 1");
 }
 
+TEST(an_idle_tray_without_wiring_is_not_proved)
+{
+    cloud_add_rack(1);
+    fake_set(cloud_tray(0, 0)->base.template, "ONEFABRIC_NVLINK_GPU", NULL);
+    cloud_approve_wiring(cloud_tray(0, 0));
+
+    const json_t *health = next_round();
+
+    assert_members(health, "isolation/status", "not proved");
+    assert_contains(unwell(health), "rack1-tray00 degraded");
+}
+
 TEST(a_racks_drift_is_repaired_and_its_factory_reset_is_a_fault)
 {
     struct fake_nmxc *rack = cloud_add_rack(2);
@@ -312,6 +324,7 @@ run_background_tests(void)
         API_TEST(a_refused_vm_shows_is_counted_and_runs_once_its_leaf_is_back),
         API_TEST(a_leaf_whose_last_apply_failed_is_degraded),
         API_TEST(a_tenant_is_told_of_her_own_vm_and_of_nothing_else),
+        API_TEST(an_idle_tray_without_wiring_is_not_proved),
         API_TEST(a_racks_drift_is_repaired_and_its_factory_reset_is_a_fault),
         API_TEST(a_host_that_does_not_enforce_shows),
         API_TEST(a_host_that_is_offline_is_not_called_well),
