@@ -28,7 +28,7 @@ fabric_of(const struct settings *settings G_GNUC_UNUSED, const struct host *host
 /* All that placement asks of a plane, without the files that describe real domains. */
 static const struct plane rack_plane = {.fabric_of = fabric_of};
 static const struct port_role tray_role = {
-    .plane = &rack_plane, .attributes = {{"RACK", NULL}}, .is_gpu = true, .island = island_of};
+    .plane = &rack_plane, .attributes = {{"RACK", NULL}}, .island = island_of};
 
 static struct host *
 tray_new(int id, int island)

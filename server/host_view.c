@@ -88,7 +88,7 @@ describe_gpus(const struct cloud_state *state, const struct host *host)
     }
     /* A bare-metal server has no PCI list. */
     FOR_EACH (struct wire, wire, host->wires) {
-        if (wire_role(wire)->is_gpu && !host_find_device(host, wire->address)) {
+        if (role_is_gpu(wire_role(wire)) && !host_find_device(host, wire->address)) {
             json_t *gpu = describe_device(state, host, wire->address);
 
             json_object_set_new(gpu, "module", json_null());

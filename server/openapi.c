@@ -30,7 +30,7 @@ describe_plane(const struct network_kind *network)
         if (role->network == network) {
             json_array_append_new(roles, json_pack("{s:s, s:b, s:o*}", "name", role->name, "rail",
                                                    role->is_rail, "gpu",
-                                                   role->is_gpu ? json_true() : NULL));
+                                                   role_is_gpu(role) ? json_true() : NULL));
         }
     }
     FOR_EACH_NUMBER (number, network) {

@@ -216,11 +216,11 @@ give_cable(struct importer *importer, const struct cable *cable)
         return g_strdup_printf("%s of %s is the bridge to its NVSwitches, not a NIC",
                                pci_format(cable->address).text, host->name);
     }
-    if (device && wire_role(wire)->is_gpu && !pci_is_gpu(device->id)) {
+    if (device && role_is_gpu(wire_role(wire)) && !pci_is_gpu(device->id)) {
         return g_strdup_printf("%s of %s is not a GPU; check that the row is this host's",
                                pci_format(cable->address).text, host->name);
     }
-    if (device && !wire_role(wire)->is_gpu &&
+    if (device && !role_is_gpu(wire_role(wire)) &&
         (pci_is_gpu(device->id) || pci_is_nvswitch(device->id))) {
         return g_strdup_printf("%s of %s is a GPU or an NVSwitch, not a NIC",
                                pci_format(cable->address).text, host->name);
@@ -317,7 +317,7 @@ claim(struct importer *importer, const struct host *host, const struct wire *wir
     const char *origin = g_hash_table_lookup(importer->origins, wire);
     struct pci_text device = pci_format(wire->address);
     g_autofree char *present =
-        role->is_gpu ? describe_present_gpu(host, wire) : describe_present_row(host, wire);
+        role_is_gpu(role) ? describe_present_gpu(host, wire) : describe_present_row(host, wire);
     const char *claimant = origin ? origin : present;
     bool told = !origin;
 
@@ -367,7 +367,7 @@ static bool
 has_row_of_kind(const GPtrArray *wires, bool is_gpu)
 {
     FOR_EACH (struct wire, wire, wires) {
-        if (wire_role(wire)->is_gpu == is_gpu) {
+        if (role_is_gpu(wire_role(wire)) == is_gpu) {
             return true;
         }
     }
@@ -383,7 +383,7 @@ stays(struct importer *importer, const struct host *host, const struct wire *wir
         return false;
     }
     return importer->replaces == REPLACES_NOTHING ||
-           !has_row_of_kind(given, wire_role(wire)->is_gpu) || spare(importer, host, wire);
+           !has_row_of_kind(given, role_is_gpu(wire_role(wire))) || spare(importer, host, wire);
 }
 
 static void

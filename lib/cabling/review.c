@@ -74,7 +74,7 @@ check_gpus(const struct cabling_plan *plan, const struct settings *settings, GPt
     g_autoptr(GPtrArray) hosts = foresee(plan, plan->gpu_hosts);
 
     FOR_EACH (struct port_role, role, catalog_roles()) {
-        if (role->is_gpu && role->plane->discover && hosts->len) {
+        if (role_is_gpu(role) && role->plane->discover && hosts->len) {
             ask_fabric(role->plane, settings, hosts, warnings);
         }
     }

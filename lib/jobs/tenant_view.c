@@ -47,7 +47,7 @@ static const char *
 kind_of(const struct host *host, pci_address_t address, const struct wire *wire)
 {
     if (wire) {
-        return wire_role(wire)->is_gpu ? "gpu" : wire_role(wire)->name;
+        return role_is_gpu(wire_role(wire)) ? "gpu" : wire_role(wire)->name;
     }
     return pci_is_gpu(host_find_device(host, address)->id) ? "gpu" : "other";
 }

@@ -22,7 +22,7 @@ list_columns(bool only_first_role, bool has_gpus)
     add_column(columns, "host");
     add_column(columns, "pci_address");
     FOR_EACH (struct port_role, role, catalog_roles()) {
-        for (int i = 0; i < WIRE_MAX_VALUES && (has_gpus || !role->is_gpu); i++) {
+        for (int i = 0; i < WIRE_MAX_VALUES && (has_gpus || !role_is_gpu(role)); i++) {
             add_column(columns, role->attributes[i].column);
         }
         if (only_first_role) {
@@ -56,7 +56,7 @@ job_wiring_export(const struct job_context *context, const struct hosts_request 
             wire_export(wire, row);
             json_array_append_new(rows, row);
             only_first_role &= role_index(wire_role(wire)) == 0;
-            has_gpus |= wire_role(wire)->is_gpu;
+            has_gpus |= role_is_gpu(wire_role(wire));
         }
     }
 

@@ -169,7 +169,7 @@ wire_export(const struct wire *wire, json_t *row)
         for (int i = 0; i < WIRE_MAX_VALUES; i++) {
             const struct wire_attribute *attribute = &role->attributes[i];
 
-            if (attribute->column && (!role->is_gpu || role == wire_role(wire))) {
+            if (attribute->column && (!role_is_gpu(role) || role == wire_role(wire))) {
                 json_object_set_new(row, attribute->column,
                                     json_text(wire_spelling(wire, attribute->name)));
             }

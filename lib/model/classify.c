@@ -24,7 +24,7 @@ is_on_wired_card(const struct host *host, pci_address_t address, struct pci_id i
     FOR_EACH (struct wire, wire, host->wires) {
         const struct host_device *wired = host_find_device(host, wire->address);
 
-        if (wire_role(wire)->is_gpu) {
+        if (role_is_gpu(wire_role(wire))) {
             continue;
         }
         if (pci_same_slot(wire->address, address)) {
@@ -56,7 +56,7 @@ find_row_problem(const struct wire *wire, struct pci_id id, struct device_claim 
     if (wire->problem) {
         return wire->problem;
     }
-    if (role->is_gpu && id.vendor && (!pci_is_gpu(id) || claim.kind == CLAIM_GPU)) {
+    if (role_is_gpu(role) && id.vendor && (!pci_is_gpu(id) || claim.kind == CLAIM_GPU)) {
         return "its row is for a GPU in a rack's NVLink domain, which it is not";
     }
     if (pci_is_gpu(id) && claim.kind == CLAIM_NEEDS_WIRING && claim.plane != role->plane) {

@@ -214,6 +214,12 @@ host_has_bridge_at(const struct host *host, pci_address_t address)
 }
 
 bool
+host_has_switch_at(const struct host *host, pci_address_t address, struct pci_id id)
+{
+    return pci_is_nvswitch(id) || host_has_bridge_at(host, address);
+}
+
+bool
 host_has_hidden_device(const struct host *host)
 {
     FOR_EACH_VALUE (struct host_device, device, host->devices) {

@@ -132,6 +132,9 @@ bool host_allows_device(const struct host *host, const char *of_cluster,
 /* By what its probe last said.  Only its address tells the bridge from an InfiniBand adapter. */
 bool host_has_bridge_at(const struct host *host, pci_address_t address);
 
+/* Whether the device is for the Service VM: an NVSwitch, or the bridge to them. */
+bool host_has_switch_at(const struct host *host, pci_address_t address, struct pci_id id);
+
 bool host_has_hidden_device(const struct host *host);
 
 const struct host_device *host_find_device(const struct host *host, pci_address_t address);

@@ -129,7 +129,7 @@ is_repeat(const struct wire *a, const struct wire *b)
 static const char *
 find_clash(const struct wire *a, const struct wire *b)
 {
-    if (a->address == b->address && (wire_role(a)->is_gpu || wire_role(b)->is_gpu)) {
+    if (a->address == b->address && (role_is_gpu(wire_role(a)) || role_is_gpu(wire_role(b)))) {
         return "it has two different rows";
     }
     if (a->address == b->address) {

@@ -32,7 +32,6 @@ struct port_role {
     const char *empty_column;       /* Another role's, which an export has empty and not null. */
     const struct role_sheet *sheet; /* Optional; see role_sheet.h. */
 
-    bool is_gpu;          /* The device is a GPU, and counts as one.  Else it is a NIC. */
     bool is_trunk;        /* The host's own port, with all tenants' networks.  No VM may have it. */
     bool has_one_network; /* The device cannot have the port in two networks. */
     bool is_rail;         /* A GPU server has one such port for each GPU. */
@@ -72,9 +71,9 @@ struct port_role {
     /* Optional.  Names the leaf of a row that has no 'switch_name'; NULL if it is not known. */
     char *(*leaf)(const struct wire *);
 
-    /* Only for a role whose ports are GPUs.  Names the port's island in the whole cloud: any GPUs
-     * of one island can be joined, across hosts, and no others.  The row has no problem, and the
-     * text lasts as long as the row. */
+    /* A role has this if its ports are GPUs, and not NICs.  Names the port's island in the whole
+     * cloud: any GPUs of one island can be joined, across hosts, and no others.  The row has no
+     * problem, and the text lasts as long as the row. */
     const char *(*island)(const struct wire *);
 
     /* Optional.  Adds to 'context' (texts that it owns) what the guest needs to set up the NIC.
@@ -116,6 +115,12 @@ bool role_has_attribute(const struct port_role *role, const char *name);
 struct wire *wire_new_empty(pci_address_t address, const struct port_role *role);
 void wire_set(struct wire *wire, const char *attribute, const char *text, bool valid);
 void wire_free(void *wire);
+
+static inline bool
+role_is_gpu(const struct port_role *role)
+{
+    return role->island != NULL;
+}
 
 static inline const struct port_role *
 wire_role(const struct wire *wire)

@@ -576,7 +576,7 @@ list_sizes(const struct offer *offer)
         sizes |= 1U << gpus_count(*partition);
     }
     FOR_EACH (struct wire, wire, offer->host->wires) {
-        if (wire_role(wire)->island && wired < GPUS_MAX) {
+        if (role_is_gpu(wire_role(wire)) && wired < GPUS_MAX) {
             wired++;
             sizes |= 1U << wired;
         }

@@ -39,7 +39,7 @@ bool
 host_is_tray(const struct host *host)
 {
     FOR_EACH (struct wire, wire, host->wires) {
-        if (wire_role(wire)->island) {
+        if (role_is_gpu(wire_role(wire))) {
             return true;
         }
     }
@@ -99,7 +99,7 @@ judge_port(struct slot *slot, const struct host *host, const struct wire *wire,
     slot->role = wire_role(wire);
     if (!far_end || is_listed_away(terms, far_end)) {
         slot->away = true;
-        if (slot->role->island) {
+        if (role_is_gpu(slot->role)) {
             slot->why_away = far_end ? "its NVLink domain does not answer, or is not ready"
                                      : "its NVLink domain is not registered";
         }
@@ -116,7 +116,7 @@ is_gpu_of_tray(const struct host *host, const struct host_device *device, const 
                const struct terms *terms)
 {
     if (wire) {
-        return wire_role(wire)->island != NULL;
+        return role_is_gpu(wire_role(wire));
     }
     return pci_is_gpu(device->id) &&
            catalog_claim(terms->settings, host, NULL, device->address, device->id).kind ==

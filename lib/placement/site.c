@@ -177,7 +177,7 @@ site_learn_rails(struct site *site, const GPtrArray *hosts, const GPtrArray *vms
             const struct vm *holder =
                 device ? g_hash_table_lookup(by_id, GINT_TO_POINTER(device->vm_id)) : NULL;
 
-            if (holder && !wire_role(wire)->is_gpu) {
+            if (holder && !role_is_gpu(wire_role(wire))) {
                 add_rail(site, holder, offer_rail_of(host, wire));
             }
         }

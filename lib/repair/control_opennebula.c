@@ -90,10 +90,9 @@ is_in_the_way(const struct host *host, const struct vm *vm)
 
     FOR_EACH (struct request, request, vm->requests) {
         has_gpu |= pci_is_gpu(request->id);
-        has_switch |= pci_is_nvswitch(request->id);
     }
     FOR_EACH_VALUE (struct vm_device, device, vm->devices) {
-        has_switch |= host_has_bridge_at(host, device->address);
+        has_switch |= host_has_switch_at(host, device->address, device->id);
     }
 
     bool is_service_vm = has_switch && vm->uid == ONEADMIN_UID;

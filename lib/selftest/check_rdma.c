@@ -26,7 +26,7 @@ struct rdma_test {
 static bool
 has_rdma(const struct seat_port *port)
 {
-    return port->address || (!port->wire->switch_name && !wire_role(port->wire)->is_gpu);
+    return port->address || (!port->wire->switch_name && !role_is_gpu(wire_role(port->wire)));
 }
 
 static void

@@ -301,7 +301,7 @@ seat_wired_gpus(const struct seating *seating, const struct seat *seat)
     guint count = 0;
 
     FOR_EACH (struct seat_port, port, seating->ports) {
-        count += port->seat == seat && wire_role(port->wire)->is_gpu;
+        count += port->seat == seat && role_is_gpu(wire_role(port->wire));
     }
     return count;
 }

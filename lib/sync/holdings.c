@@ -291,7 +291,7 @@ see_to_server(struct host_ledger *ledger)
         }
         present = json_object_get(by_name, want->network->name);
         set_tenant(present, want->network);
-        add_device(present, wire_role(wire)->is_gpu ? "gpus" : "ports", want->address);
+        add_device(present, role_is_gpu(wire_role(wire)) ? "gpus" : "ports", want->address);
     }
     json_object_foreach (by_name, name, present) {
         g_autoptr(json_t) former =

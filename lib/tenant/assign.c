@@ -124,8 +124,7 @@ check_free(const struct tenancy *tenancy, const struct tenant *tenant, const str
     FOR_EACH_VALUE (struct host_device, device, host->devices) {
         g_autoptr(vm_t) vm = NULL;
 
-        if (device->vm_id < 0 || pci_is_nvswitch(device->id) ||
-            host_has_bridge_at(host, device->address) ||
+        if (device->vm_id < 0 || host_has_switch_at(host, device->address, device->id) ||
             (addresses && !pci_set_has(addresses, device->address))) {
             continue;
         }
@@ -152,7 +151,7 @@ count_rails(const struct tenant *tenant, const struct host *host)
         int count = 0;
 
         FOR_EACH (struct wire, wire, host->wires) {
-            if ((role->is_rail || role->is_gpu) && wire_role(wire) == role &&
+            if ((role->is_rail || role_is_gpu(role)) && wire_role(wire) == role &&
                 tenant_is_assigned(tenant, host->id, wire->address)) {
                 count++;
             }

@@ -192,7 +192,6 @@ const struct port_role nvlink_role = {
                    {"MODULE", "module_id"},
                    {"DOMAIN_UUID", "domain_uuid"}},
     .sheet = &nvl_sheet,
-    .is_gpu = true,
     .has_one_network = true,
     .key_noun = "GPU UID",
     .shared_by_hosts = "another host has a GPU with the same UID",
