@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include "util/clock.h"
+#include "util/each.h"
 #include "util/location.h"
 
 #define WARNING_DAYS 30
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
 
 static bool
@@ -79,30 +79,22 @@ format_time(gint64 seconds)
     return date ? g_date_time_format(date, "%F %R UTC") : g_strdup("an unknown day");
 }
 
-/* Of a file of authorities, the one that lasts longest counts.  Else it is the first. */
-static X509 *
-read_certificate(const char *path, bool is_authority, GError **error)
+/* All in the file, in its order; at least one. */
+static GPtrArray *
+read_certificates(const char *path, GError **error)
 {
     g_autoptr(BIO) file = BIO_new_file(path, "r");
-    X509 *best = file ? PEM_read_bio_X509(file, NULL, NULL, "") : NULL;
+    g_autoptr(GPtrArray) certificates = g_ptr_array_new_with_free_func((GDestroyNotify)X509_free);
+    X509 *next = NULL;
 
-    while (best && is_authority) {
-        X509 *next = PEM_read_bio_X509(file, NULL, NULL, "");
-
-        if (!next) {
-            break;
-        }
-        if (ASN1_TIME_compare(X509_get0_notAfter(next), X509_get0_notAfter(best)) > 0) {
-            X509_free(best);
-            best = next;
-        } else {
-            X509_free(next);
-        }
+    while (file && (next = PEM_read_bio_X509(file, NULL, NULL, ""))) {
+        g_ptr_array_add(certificates, next);
     }
-    if (!best) {
+    if (!certificates->len) {
         error_set(error, ERROR_FAILED, "%s has no certificate; save one there in PEM", path);
+        return NULL;
     }
-    return best;
+    return g_steal_pointer(&certificates);
 }
 
 static bool
@@ -146,24 +138,51 @@ check_key(const struct nvl_domain *domain, const X509 *certificate, GError **err
     return true;
 }
 
+/* Of those with the subject of 'like', or with NULL of all. */
+static const X509 *
+find_longest_lasting(const GPtrArray *certificates, const X509 *like)
+{
+    const X509 *best = NULL;
+
+    FOR_EACH (X509, certificate, certificates) {
+        if ((!like || X509_subject_name_cmp(certificate, like) == 0) &&
+            (!best ||
+             ASN1_TIME_compare(X509_get0_notAfter(certificate), X509_get0_notAfter(best)) > 0)) {
+            best = certificate;
+        }
+    }
+    return best;
+}
+
+/* Nothing here says which authority has signed the controller's certificate.  So any that is about
+ * to end gets a warning, unless the file has its renewal, and the file fails only with its last. */
+static bool
+check_authorities(const char *path, char **warning, GError **error)
+{
+    g_autoptr(GPtrArray) authorities = read_certificates(path, error);
+
+    if (!authorities) {
+        return false;
+    }
+    FOR_EACH (X509, authority, authorities) {
+        check_dates(find_longest_lasting(authorities, authority), path, warning, NULL);
+    }
+    return check_dates(find_longest_lasting(authorities, NULL), path, warning, error);
+}
+
 static bool
 check_contents(const struct nvl_domain *domain, char **warning, GError **error)
 {
     if (domain->security == NVL_MTLS) {
-        g_autoptr(X509) own = read_certificate(domain->certificate_file, false, error);
+        g_autoptr(GPtrArray) chain = read_certificates(domain->certificate_file, error);
 
-        if (!own || !check_dates(own, domain->certificate_file, warning, error) ||
-            !check_key(domain, own, error)) {
+        if (!chain || !check_dates(chain->pdata[0], domain->certificate_file, warning, error) ||
+            !check_key(domain, chain->pdata[0], error)) {
             return false;
         }
     }
-    if (domain->security == NVL_PLAIN || !*domain->ca_file) {
-        return true;
-    }
-
-    g_autoptr(X509) authority = read_certificate(domain->ca_file, true, error);
-
-    return authority && check_dates(authority, domain->ca_file, warning, error);
+    return domain->security == NVL_PLAIN || !*domain->ca_file ||
+           check_authorities(domain->ca_file, warning, error);
 }
 
 bool

@@ -41,6 +41,8 @@ write_certificate(const struct fake_nmxc *rack, const char *kind, gint64 ends)
 
     ASN1_TIME_set(X509_getm_notBefore(certificate), clock_seconds() - 365 * DAY);
     ASN1_TIME_set(X509_getm_notAfter(certificate), ends);
+    X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC,
+                               (const unsigned char *)kind, -1, -1, 0);
     X509_set_pubkey(certificate, key);
     X509_sign(certificate, key, NULL);
     PEM_write_bio_X509(certificate_text, certificate);

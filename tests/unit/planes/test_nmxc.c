@@ -366,6 +366,41 @@ TEST(a_fault_of_the_certificates_is_named)
     assert_int_equal(fake_nmxc_counts(rack).calls, 0);
 }
 
+/* Adds to the file of authorities a certificate that has another subject than its first. */
+static void
+add_authority(int days)
+{
+    g_autofree char *path = location_expand(NVL_DOMAINS_DIR "/rack1.ca");
+    g_autofree char *own_path = location_expand(NVL_DOMAINS_DIR "/rack1.crt");
+    g_autofree char *old = NULL;
+    g_autofree char *added = NULL;
+
+    fake_nmxc_issue_certificate(rack, days);
+    assert_true(g_file_get_contents(path, &old, NULL, NULL));
+    assert_true(g_file_get_contents(own_path, &added, NULL, NULL));
+
+    g_autofree char *both = g_strconcat(old, added, NULL);
+
+    fake_write_private_file(path, both);
+    fake_nmxc_issue_certificate(rack, 100);
+}
+
+TEST(an_authority_that_ends_is_not_hidden_by_another_but_by_its_renewal)
+{
+    g_autofree char *warning = NULL;
+
+    add_authority(-1);
+    assert_true(nvl_credentials_check(load(), &warning, &error));
+    assert_null(warning);
+    add_authority(10);
+    assert_true(nvl_credentials_check(load(), &warning, &error));
+    assert_contains(warning, "rack1.ca expires on 2026-03-11");
+    g_clear_pointer(&warning, g_free);
+    add_authority(400);
+    assert_true(nvl_credentials_check(load(), &warning, &error));
+    assert_null(warning);
+}
+
 TEST(a_file_is_read_as_people_save_it)
 {
     g_autofree char *path = location_expand(NVL_DOMAINS_DIR "/rack1.conf");
@@ -592,6 +627,7 @@ main(void)
         RACK_TEST(a_list_in_doubt_is_never_taken_for_an_empty_one),
         RACK_TEST(a_replaced_tray_inherits_only_a_partition_by_location),
         RACK_TEST(a_fault_of_the_certificates_is_named),
+        RACK_TEST(an_authority_that_ends_is_not_hidden_by_another_but_by_its_renewal),
         RACK_TEST(a_file_is_read_as_people_save_it),
         RACK_TEST(a_broken_file_is_named_and_still_found_by_its_uuid),
         RACK_TEST(a_bundle_replays_without_the_rack_and_has_nothing_of_the_key),
