@@ -58,6 +58,30 @@ adopt_row(const struct sync *sync, const json_t *row, GError **error)
     return true;
 }
 
+/* A network that was named is to end up as its owner's. */
+static bool
+check_named(const json_t *rows, const struct attribution *attribution, GError **error)
+{
+    bool has_owner = attribution->uid >= 0 || attribution->gid >= 0;
+    size_t index = 0;
+    json_t *row = NULL;
+
+    json_array_foreach (rows, index, row) {
+        if (g_str_equal(json_text_at(row, "action"), "leave")) {
+            return fail(error, ERROR_FAILED, "nothing was adopted: %s",
+                        json_text_at(row, "detail"));
+        }
+        if (has_owner && (json_int_at(row, "user", -1) != attribution->uid ||
+                          json_int_at(row, "group", -1) != attribution->gid)) {
+            return fail(
+                error, ERROR_FAILED,
+                "nothing was adopted: it is tenant %s's, which has another owner; see 'onefabric tenant list'",
+                json_text_at(row, "tenant"));
+        }
+    }
+    return true;
+}
+
 enum exit_status
 job_adopt(const struct job_context *context, const struct adopt_request *request,
           struct adopt_result *result, GError **error)
@@ -87,8 +111,13 @@ job_adopt(const struct job_context *context, const struct adopt_request *request
     json_array_foreach (rows, index, row) {
         any |= is_adopted(row);
     }
-    if (!any || request->dry_run) {
+    if (request->dry_run) {
         return STATUS_OK;
+    }
+    if (!any) {
+        bool is_named = request->vrf || request->pkey || request->partition;
+
+        return !is_named || check_named(rows, &attribution, error) ? STATUS_OK : STATUS_FAILED;
     }
     if (!job_confirm(context, request->yes, "makes these tenants and changes no switch")) {
         error_set(error, ERROR_FAILED, "nothing was adopted; check the list, then add --yes");

@@ -262,6 +262,9 @@ TEST(an_adopted_partition_is_used_as_it_is)
     assert_runs("verify");
     assert_runs("adopt --partition 7");
     assert_string_equal(last_rows("vrfs", "action tenant ports"), "keep nvlink-7 2");
+    assert_runs("adopt --partition 7 --user carol");
+    assert_int_equal(run("adopt --partition 7 --user bob --yes"), STATUS_FAILED);
+    assert_contains(last.complaints->str, "it is tenant nvlink-7's, which has another owner");
 
     /* The adoption does not extend to a later partition with its id and name. */
     fake_nmxc_create(second, 7, "made \"by\" hand", 0, false);
@@ -282,13 +285,13 @@ TEST(a_partition_is_left_if_its_owner_is_in_doubt)
     run_by_hand(add_user("dave"), 1, 7);
     run_by_hand(cloud.alice, 2, 8);
     fake_nmxc_create(rack, 1002, "empty", 0, false);
-    assert_runs("adopt --yes --partition 7");
+    assert_int_equal(run("adopt --yes --partition 7"), STATUS_FAILED);
     assert_contains(last_rows("vrfs", "action detail"), "leave VMs of several owners");
-    assert_runs("adopt --yes --partition 8");
+    assert_int_equal(run("adopt --yes --partition 8"), STATUS_FAILED);
     assert_contains(last_rows("vrfs", "detail"), "has another NVLink partition");
-    assert_runs("adopt --yes --partition 1002");
+    assert_int_equal(run("adopt --yes --partition 1002"), STATUS_FAILED);
     assert_contains(last_rows("vrfs", "detail"), "no running VM is in it");
-    assert_runs("adopt --yes --partition 1002 --user carol");
+    assert_int_equal(run("adopt --yes --partition 1002 --user carol"), STATUS_FAILED);
     assert_contains(last_rows("vrfs", "detail"), "its id is another tenant's");
     assert_runs("adopt --yes --partition 1002 --user bob");
     assert_string_equal(last_rows("vrfs", "action tenant"), "adopt bob");
