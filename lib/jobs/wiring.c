@@ -91,6 +91,22 @@ draft_clear(struct wiring_draft *draft)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(wiring_draft_t, draft_clear)
 
+static void
+warn_of_unparked(const struct cabling_plan *plan)
+{
+    FOR_EACH (struct rewiring, rewiring, plan->rewirings) {
+        const char *mode = rewiring->host->reported.mode;
+
+        if (rewiring->released->len && mode && !g_str_equal(mode, "enforce")) {
+            g_ptr_array_add(
+                plan->warnings,
+                g_strdup_printf(
+                    "host %s does not enforce, so its old ports are not parked, and keep any tenant's network that they have; run 'onefabric verify' afterwards",
+                    rewiring->host->name));
+        }
+    }
+}
+
 static bool
 draft_make(const struct job_context *context, const struct wiring_change *change, bool dry_run,
            struct wiring_draft *draft, GError **error)
@@ -109,7 +125,11 @@ draft_make(const struct job_context *context, const struct wiring_change *change
     }
     draft->cloud_wiring = hosts_wiring(draft->hosts);
     draft->plan = change->plan(context, change->request, &draft->hosts, error);
-    return draft->plan && check_plan(context, draft->plan, error);
+    if (!draft->plan) {
+        return false;
+    }
+    warn_of_unparked(draft->plan);
+    return check_plan(context, draft->plan, error);
 }
 
 static bool

@@ -124,6 +124,16 @@ remove_new_rows(void)
     assert_runs("wiring remove --host gpu01 --leaf 192.0.2.21 --yes --force");
 }
 
+TEST(a_row_that_goes_from_an_observing_host_gets_a_warning)
+{
+    assert_runs("wiring remove --host gpu01 --dry-run");
+    assert_null(strstr(last.complaints->str, "does not enforce"));
+    cloud_set_mode(0, MODE_OBSERVE);
+    assert_runs("wiring remove --host gpu01 --yes");
+    assert_contains(last.complaints->str,
+                    "host gpu01 does not enforce, so its old ports are not parked");
+}
+
 TEST(a_follower_makes_the_changes_that_park_no_port)
 {
     become_follower();
@@ -422,6 +432,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         JOB_TEST(no_change_comes_between_the_reading_and_the_writing_of_another),
+        JOB_TEST(a_row_that_goes_from_an_observing_host_gets_a_warning),
         JOB_TEST(a_follower_makes_the_changes_that_park_no_port),
         JOB_TEST(a_single_front_end_and_a_dry_run_take_no_ticket),
         JOB_TEST(two_front_ends_at_once_lose_no_row),
