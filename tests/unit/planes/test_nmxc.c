@@ -505,20 +505,23 @@ bind_peer(void)
     return peer;
 }
 
-/* In HTTP/2: empty settings, the status 200, and data on the first stream. */
+/* In HTTP/2: empty settings, and on the first stream the status 200, data and gRPC's trailer.
+ * libcurl 7.88 can miss the end of a long reply that has no trailer. */
 static void
 send_reply(int client, size_t bytes)
 {
     static const guint8 start[] = {0, 0, 0, 4, 0, 0, 0, 0, 0, 0, 0, 1, 1, 4, 0, 0, 0, 1, 0x88};
+    static const char trailer[] = "\0\0\17\1\5\0\0\0\1\0\13grpc-status\0010";
 
     send(client, start, sizeof start, MSG_NOSIGNAL);
     while (bytes) {
         size_t size = MIN(bytes, 16384);
-        guint8 frame[9 + 16384] = {0, size >> 8, size & 0xff, 0, size == bytes, 0, 0, 0, 1};
+        guint8 frame[9 + 16384] = {0, size >> 8, size & 0xff, 0, 0, 0, 0, 0, 1};
 
         send(client, frame, 9 + size, MSG_NOSIGNAL);
         bytes -= size;
     }
+    send(client, trailer, sizeof trailer - 1, MSG_NOSIGNAL);
 }
 
 #define REQUEST "the request"
