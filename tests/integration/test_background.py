@@ -47,6 +47,7 @@ def plant_drift(lab, site):
     site.by_hand({site.own[0] & 0x7fff: [M1], 0x70: [N0]})
 
 
+@pytest.mark.in_process("server/background.c")
 def test_drift_on_a_leaf_and_in_ufm_is_repaired_by_the_next_round(lab, site, serve):
     site.tenant("assign", "erin", "--host", "metal01", "--device", M0.address)
     lab.boot("alice", rails=[A0])
@@ -119,6 +120,7 @@ def test_a_dead_fabric_manager_and_a_full_pool_show_and_alert(lab, serve):
     sh("promtool", "test", "rules", CHECKOUT / "tests/alerts.yml")
 
 
+@pytest.mark.in_process("server/operations.c")
 def test_an_operation_outlives_the_leaders_daemon_and_is_applied_once(lab, site, serve):
     lab.onefabric("sync")
     faults.turn_on("frontend", "term", 7)

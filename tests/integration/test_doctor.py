@@ -118,8 +118,7 @@ SCENARIOS = {
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
-@pytest.mark.in_process("doctor/test_repair.c",
-                        keep=["upgrade within a branch", "IMEX down", "green but at PCIe speed"])
+@pytest.mark.in_process("doctor/test_repair.c", keep=["upgrade within a branch", "IMEX down"])
 def test_doctor_names_the_cause_and_repair_restores_or_leaves_cordoned(bare, node, name):
     model, plant, cause, hidden, restores = SCENARIOS[name]
     machine = machine_of(bare, node, model)

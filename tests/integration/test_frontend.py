@@ -94,6 +94,7 @@ def test_a_dead_front_end_and_a_follower_are_passed_over(lab):
 
 
 @pytest.mark.parametrize("fault, phrase", [("follower", "is not the leader"), ("cut-off", "most of its zone")])
+@pytest.mark.in_process("sync/test_rounds.c", "one/test_calls.c", keep=["cut-off"])
 def test_without_a_leader_the_boot_is_refused_and_nothing_changes(lab, fault, phrase):
     lab.configure("election_timeout = 2\n")
     faults.turn_on("frontend", "term", 7)
@@ -106,6 +107,7 @@ def test_without_a_leader_the_boot_is_refused_and_nothing_changes(lab, fault, ph
 
 
 @pytest.mark.parametrize("wins", [True, False], ids=["elected again", "deposed"])
+@pytest.mark.in_process("sync/test_rounds.c", keep=["deposed"])
 def test_an_election_while_a_boot_waits_for_a_leaf(lab, wins):
     lab.configure("election_timeout = 1\n" if not wins else "")
     lab.without_state_hooks()

@@ -89,6 +89,7 @@ def test_in_maintenance_access_still_goes_but_none_comes(lab, place):
     lab.assert_fabric()
 
 
+@pytest.mark.in_process("jobs/test_operating.c")
 def test_the_log_filters_and_tells_who_had_a_port(lab, run_on):
     def now():
         return datetime.now(timezone.utc).isoformat()

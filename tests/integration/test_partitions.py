@@ -106,6 +106,7 @@ def test_manual_activation_waits_for_the_operator(lab):
     lab.assert_fabric(gpu01=[1])
 
 
+@pytest.mark.in_process("planes/test_board_transactions.c")
 def test_a_partition_activated_by_hand_stays_until_deactivated_by_hand(lab):
     lab.onefabric("activate", 1, "--host", 0)
     assert "already active" in lab.onefabric("activate", 1, "--host", 0).stdout

@@ -133,7 +133,7 @@ def test_a_running_cloud_is_taken_over_without_a_lost_ping(lab):
 
 
 def breakages(lab):
-    """The item that each must fail, with a phrase of its advice."""
+    """The item that each must fail, with a phrase of its advice.  Those of one list do not hide each other."""
     host, frontend, leaf = lab.gpu01.node, lab.frontend, lab.leaf01
 
     def edit(node, path, old, new, mode=0o644):
@@ -175,47 +175,53 @@ def breakages(lab):
 
     kvmrc, hook = "etc/vmm/kvm/kvmrc", "vnm/bridge/pre.d/50-onefabric"
     return [
-        ("oned restrictions", "restart", drop_restrictions),
-        ("oned state-hooks", "onefabric setup", drop_hook),
-        ("frontend restrictions", "oned.conf", lambda: edit(frontend, f"{lab.etc}/oned.conf", "VNET_RESTRICTED", "#")),
-        ("frontend gate|gpu01 gate|gpu02 gate", "kvmrc", lambda: edit(frontend, f"{lab.remotes}/{kvmrc}", "[ -n ",
-                                                                      "# ")),
-        ("frontend remotes|gpu01 remotes|gpu02 remotes", "remotes",
-         lambda: lab.replace(frontend, f"{lab.remotes}/{hook}", None)),
-        ("frontend authorized-keys|gpu01 request", "authorized_keys",
-         lambda: edit(frontend, "/var/lib/one/.ssh/authorized_keys", "--for-host 0", "--for-host 1")),
-        ("gpu01 gate", "onefabric setup", lambda: edit(host, f"{REMOTES}/{kvmrc}", "[ -n ", "# ")),
-        ("gpu01 hooks", "onefabric setup", lambda: lab.replace(host, f"{REMOTES}/{hook}", None)),
-        ("gpu01 hooks", "not executable", lambda: lab.replace(host, f"{REMOTES}/vnm/dummy/pre.d/10-notes", "", 0o644)),
-        ("gpu01 programs", "libjansson", lambda: lab.without_libraries(lab.gpu01)),
-        ("gpu01 request", "cannot connect", lambda: lab.replace(host, "/etc/one/onefabric.conf",
-                                                                "frontend_ssh_port=9")),
-        ("gpu01 gpu-map", "onefabric gpumap", lambda: lab.replace(host, "/etc/sudoers", None)),
-        ("gpu01 service-vm", "nvidia-fabricmanager", stop_fabric_manager),
-        ("gpu01 secrets", "remove it", lambda: lab.replace(host, "/etc/one/onefabric/leaf_key", "old")),
-        ("gpu01 pci-filter", "NVSwitches", offer_switches),
-        ("gpu01 wiring", "not one port", lambda: lab.rewire(A0.wiring.replace(A0.port, "swp1-4"))),
-        ("gpu01 pci-list", "0000:7e:00.0", lambda: lab.rewire(A0.wiring.replace(A0.address, "0000:7e:00.0"))),
-        ("gpu01 login", "refused", lambda: lab.replace(host, "/var/lib/one/.ssh/authorized_keys", None)),
-        ("192.0.2.21 login", "on the leaf", lambda: edit_leaf({"system": {"aaa": None}})),
-        ("192.0.2.21 host-key", "--accept-key SHA256:",
-         lambda: lab.restart_sshd(leaf, f"ListenAddress {leaf.node.address}", key="other_key")),
-        ("192.0.2.21 release", "5.9 or later", lambda: faults.turn_on("leaf01", "release", "5.8.0")),
-        ("192.0.2.21 nvue", "", lambda: faults.turn_on("leaf01", "dead")),
-        ("192.0.2.21 underlay", "lacks 'nve vxlan'", lambda: edit_leaf({"nve": None})),
-        ("192.0.2.21 ssh-closed", "all addresses", lambda: lab.restart_sshd(leaf)),
-        ("192.0.2.21 api-closed", "all addresses", open_api)]
+        [("oned restrictions", "restart", drop_restrictions),
+         ("gpu01 gpu-map", "onefabric gpumap", lambda: lab.replace(host, "/etc/sudoers", None)),
+         ("192.0.2.21 release", "5.9 or later", lambda: faults.turn_on("leaf01", "release", "5.8.0"))],
+        [("oned state-hooks", "onefabric setup", drop_hook),
+         ("gpu01 programs", "libjansson", lambda: lab.without_libraries(lab.gpu01)),
+         ("192.0.2.21 nvue", "", lambda: faults.turn_on("leaf01", "dead"))],
+        [("frontend restrictions", "oned.conf", lambda: edit(frontend, f"{lab.etc}/oned.conf", "VNET_RESTRICTED", "#")),
+         ("gpu01 login", "refused", lambda: lab.replace(host, "/var/lib/one/.ssh/authorized_keys", None)),
+         ("192.0.2.21 login", "on the leaf", lambda: edit_leaf({"system": {"aaa": None}}))],
+        [("frontend gate|gpu01 gate|gpu02 gate", "kvmrc",
+          lambda: edit(frontend, f"{lab.remotes}/{kvmrc}", "[ -n ", "# ")),
+         ("gpu01 service-vm", "nvidia-fabricmanager", stop_fabric_manager),
+         ("192.0.2.21 host-key", "--accept-key SHA256:",
+          lambda: lab.restart_sshd(leaf, f"ListenAddress {leaf.node.address}", key="other_key"))],
+        [("frontend remotes|gpu01 remotes|gpu02 remotes", "remotes",
+          lambda: lab.replace(frontend, f"{lab.remotes}/{hook}", None)),
+         ("gpu01 wiring", "not one port", lambda: lab.rewire(A0.wiring.replace(A0.port, "swp1-4"))),
+         ("192.0.2.21 api-closed", "all addresses", open_api)],
+        [("frontend authorized-keys|gpu01 request", "authorized_keys",
+          lambda: edit(frontend, "/var/lib/one/.ssh/authorized_keys", "--for-host 0", "--for-host 1")),
+         ("gpu01 secrets", "remove it", lambda: lab.replace(host, "/etc/one/onefabric/leaf_key", "old")),
+         ("192.0.2.21 underlay", "lacks 'nve vxlan'", lambda: edit_leaf({"nve": None}))],
+        [("gpu01 gate", "onefabric setup", lambda: edit(host, f"{REMOTES}/{kvmrc}", "[ -n ", "# ")),
+         ("192.0.2.21 ssh-closed", "all addresses", lambda: lab.restart_sshd(leaf))],
+        [("gpu01 hooks", "onefabric setup", lambda: lab.replace(host, f"{REMOTES}/{hook}", None)),
+         ("gpu01 pci-list", "0000:7e:00.0", lambda: lab.rewire(A0.wiring.replace(A0.address, "0000:7e:00.0")))],
+        [("gpu01 hooks", "not executable",
+          lambda: lab.replace(host, f"{REMOTES}/vnm/dummy/pre.d/10-notes", "", 0o644)),
+         ("gpu01 request", "cannot connect", lambda: lab.replace(host, "/etc/one/onefabric.conf",
+                                                                 "frontend_ssh_port=9")),
+         ("gpu01 pci-filter", "NVSwitches", offer_switches)]]
 
 
-def test_check_names_each_thing_that_is_broken(lab):
+@pytest.mark.parametrize("way", ["together", "alone"])
+@pytest.mark.repeats("test_check_names_each_thing_that_is_broken", keep=["together"])
+def test_check_names_each_thing_that_is_broken(lab, way):
     lab.set_up_and_enforce()
-    for names, phrase, harm in breakages(lab):
+    groups = breakages(lab)
+    for group in groups if way == "together" else [[breakage] for group in groups for breakage in group]:
         with lab.scope():
-            harm()
+            for _, _, harm in group:
+                harm()
             status, items = lab.setup("--check")
-            assert (status, "|".join(sorted(items))) == (1, names)
-            assert phrase in items[names.split("|")[0]]["detail"], names
-            if names == "gpu01 gate":
+            assert (status, set(items)) == (1, {name for names, _, _ in group for name in names.split("|")})
+            for names, phrase, _ in group:
+                assert phrase in items[names.split("|")[0]]["detail"], names
+            if group[0][0] == "gpu01 gate":
                 assert lab.report("verify")[1]["gate"]["verdict"] == "drift"
                 lab.gpu01.node.run(f"{REMOTES}/onefabric/host", "refresh", user="oneadmin")
                 wait_for(lambda: "does not run the gate" in lab.onefabric("status", check=False).stdout, "status")

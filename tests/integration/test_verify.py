@@ -115,6 +115,7 @@ def test_when_oned_fails_sync_removes_nothing(lab):
 
 
 @pytest.mark.parametrize("answer", ["n", "y"])
+@pytest.mark.in_process("jobs/test_operating.c", keep=["y"])
 def test_sync_asks_before_it_takes_many_ports_away(lab, answer):
     lab.without_state_hooks()
     rails = layout.rails_of("gpu02")[:4]
