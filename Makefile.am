@@ -9,7 +9,7 @@ AM_CFLAGS = -fvisibility=hidden -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wn
 AM_LDFLAGS = -Wl,--as-needed
 LDADD = lib/libonefabric.a $(DEPS_LIBS) $(XMLRPC_LIBS)
 
-EXTRA_DIST = LICENSE debian dev rpm
+EXTRA_DIST = LICENSE debian dev eslint.config.js rpm tsconfig.json
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-remotesdir='$${localstatedir}/remotes'
 
 compile-flags:

@@ -56,6 +56,10 @@ AS_IF([test "$enable_sanitizers" = yes],
 AC_SUBST([SANITIZE])
 AC_SUBST([STATIC])
 
+AC_ARG_ENABLE([precompiled-header],
+    [AS_HELP_STRING([--enable-precompiled-header], [with gcc, parse the libraries' headers once; for a one-time build])])
+AM_CONDITIONAL([PRECOMPILED_HEADER], [test "$enable_precompiled_header" = yes])
+
 dnl As bash names it, since the launcher goes by that.
 AC_SUBST([ARCHITECTURE], [$($CC -dumpmachine | cut -d- -f1)])
 

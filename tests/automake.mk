@@ -30,6 +30,18 @@ include tests/unit/tenant/automake.mk
 include tests/unit/util/automake.mk
 endif
 
+# gcc looks in the build tree first, and takes the plain header while there is no precompiled one.
+if PRECOMPILED_HEADER
+PRECOMPILED = -include tests/precompiled.h
+AM_CPPFLAGS += $(PRECOMPILED)
+BUILT_SOURCES = tests/precompiled.h.gch
+endif
+CLEANFILES += tests/precompiled.h.gch
+EXTRA_DIST += tests/precompiled.h
+
+tests/precompiled.h.gch: tests/precompiled.h Makefile
+	$(AM_V_GEN)$(subst $(PRECOMPILED),,$(COMPILE)) -o $@ $<
+
 list-tests:
 	@echo $(TESTS)
 .PHONY: list-tests
@@ -38,4 +50,4 @@ tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c
 tests_fuzz_fuzz_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 
 EXTRA_DIST += tests/alerts.yml tests/console tests/fuzz/seeds tests/mutants tests/summary.awk package.json package-lock.json
-EXTRA_DIST += lab setup.cfg tests/hunt-mutants tests/conftest.py tests/integration
+EXTRA_DIST += lab setup.cfg tests/check-includes tests/hunt-mutants tests/conftest.py tests/integration
