@@ -26,13 +26,30 @@ log_once(const struct leak_log *log, const struct finding *finding)
     g_autofree char *key = json_to_line(parts);
 
     if (!json_object_get(log->before, key)) {
+        if (finding->is_repeated) {
+            return;
+        }
         audit_record(log->settings, log->actor, "leak", "observed", finding);
     }
     json_object_set_new(log->now, key, json_integer(finding->found_network));
 }
 
+static bool
+is_repeated(const struct sighting *sighting, const struct path *path)
+{
+    size_t index = 0;
+    const json_t *known = NULL;
+
+    json_array_foreach (sighting->repeated_paths, index, known) {
+        if (g_strcmp0(json_text_at(known, "path"), path->text) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void
-log_path(const struct leak_log *log, const struct path *path)
+log_path(const struct leak_log *log, const struct path *path, bool repeats)
 {
     const char *tenants[] = {vertex_tenant(path->from), vertex_tenant(path->to)};
 
@@ -41,7 +58,8 @@ log_path(const struct leak_log *log, const struct path *path)
                                         .host_id = -1,
                                         .vm_id = -1,
                                         .tenant = (char *)tenants[i],
-                                        .detail = path->text});
+                                        .detail = path->text,
+                                        .is_repeated = repeats});
     }
 }
 
@@ -59,7 +77,7 @@ log_leaks(const struct settings *settings, const char *actor, const struct sight
     }
     FOR_EACH (struct path, path, sighting->paths) {
         if (!path->doubt) {
-            log_path(&log, path);
+            log_path(&log, path, is_repeated(sighting, path));
         }
     }
     /* What was not read is not taken to have gone. */
@@ -74,12 +92,39 @@ log_leaks(const struct settings *settings, const char *actor, const struct sight
     }
 }
 
+static void
+record_incidents(const struct settings *settings, const struct sighting *sighting,
+                 const GPtrArray *leaks)
+{
+    g_autoptr(GPtrArray) findings = g_ptr_array_new();
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_autoptr(json_t) ids = json_array();
+
+    FOR_EACH (struct finding, finding, leaks) {
+        if (!finding->is_repeated) {
+            g_ptr_array_add(findings, finding);
+        }
+    }
+    FOR_EACH (struct path, path, sighting->paths) {
+        if (!is_repeated(sighting, path)) {
+            g_ptr_array_add(paths, path);
+        }
+    }
+    FOR_EACH (struct tenant, tenant, sighting->tenants) {
+        if (verdicts_has_leak(tenant, findings, paths)) {
+            json_array_append_new(ids, json_integer(tenant->id));
+        }
+    }
+    if (json_array_size(ids)) {
+        checks_record_sighting(settings, ids);
+    }
+}
+
 void
 sightings_record(const struct settings *settings, const char *actor,
                  const struct sighting *sighting)
 {
     g_autoptr(GPtrArray) leaks = g_ptr_array_new();
-    g_autoptr(json_t) ids = json_array();
 
     if (!audit_may_keep_records(settings)) {
         return;
@@ -89,14 +134,7 @@ sightings_record(const struct settings *settings, const char *actor,
             g_ptr_array_add(leaks, finding);
         }
     }
-    FOR_EACH (struct tenant, tenant, sighting->tenants) {
-        if (verdicts_has_leak(tenant, leaks, sighting->paths)) {
-            json_array_append_new(ids, json_integer(tenant->id));
-        }
-    }
-    if (json_array_size(ids)) {
-        checks_record_sighting(settings, ids);
-    }
+    record_incidents(settings, sighting, leaks);
     log_leaks(settings, actor, sighting, leaks);
 }
 

@@ -9,10 +9,14 @@ struct sighting {
     const GPtrArray *report;
     const GPtrArray *paths; /* struct path */
     bool is_whole_cloud;
+
+    /* The "leaks" of an earlier proof whose readings may still be among this one's; or NULL. */
+    const json_t *repeated_paths;
 };
 
 /* The tenants' reports get an incident.  They have only its times, so the audit log gets each
- * finding and path, once for as long as it lasts. */
+ * finding and path, once for as long as it lasts.  What is only repeated may have ended, so it
+ * is neither seen anew nor taken to have gone. */
 void sightings_record(const struct settings *settings, const char *actor,
                       const struct sighting *sighting);
 

@@ -8,7 +8,7 @@ struct survey {
     GPtrArray *hosts;
     GPtrArray *report;
     json_t *not_covered; /* The names of the hosts that were not looked at, or not in full. */
-    bool is_outdated;    /* Its leaks are on record, and may have been closed since. */
+    const json_t *repeated_paths; /* As in struct sighting. */
 };
 typedef struct survey survey_t;
 

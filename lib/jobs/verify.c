@@ -141,11 +141,9 @@ verify_conclude(const struct job_context *context, const struct verify_request *
     g_autoptr(GPtrArray) paths = prove_find_leaks(&survey->sync, survey->hosts);
     json_t *verdicts = judge_tenants(survey, request, paths);
 
-    if (!survey->is_outdated) {
-        sightings_record(
-            context->settings, context->actor,
-            &(struct sighting){observation->tenants, survey->report, paths, is_whole_cloud});
-    }
+    sightings_record(context->settings, context->actor,
+                     &(struct sighting){observation->tenants, survey->report, paths, is_whole_cloud,
+                                        survey->repeated_paths});
     verdicts_narrow(survey->report, tenant, request->vm);
     narrow_paths(paths, observation, request);
     verdicts_add_paths(survey->report, paths, observation->tenants);

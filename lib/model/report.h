@@ -56,6 +56,7 @@ struct finding {
     bool observed;     /* Its host does not enforce. */
     bool revoked;      /* It is in the network of a suspended tenant. */
     bool left_over;    /* It leaks only in that its rightful holder has just given it up. */
+    bool is_repeated;  /* It is of an earlier reading, which has been put on record. */
     bool not_covered;  /* Its host was not looked at; with a note, only a part of it was not. */
     bool apply_failed; /* Its switch was asked to change it, and did not. */
     bool can_wait;     /* Its fabric is away, and set not to hold up changes of tenants. */

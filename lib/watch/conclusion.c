@@ -15,9 +15,11 @@ struct running_conclusion {
     const char *actor;
     struct readings *readings;
     GHashTable *away_hosts;
-    GPtrArray *reports;    /* Those of the groups. */
-    GPtrArray *unsurveyed; /* struct host */
-    bool repeats_repaired_leaks;
+    GPtrArray *reports;          /* Those of the groups that are in no earlier conclusion. */
+    GPtrArray *repeated_reports; /* The others. */
+    GPtrArray *unsurveyed;       /* struct host */
+    bool is_interim;             /* Some of what it goes by is about to be read again. */
+    json_t *repeated_paths;
     guint departures;
     struct watch_round round;
     gint64 began;
@@ -29,6 +31,16 @@ join_reports(const struct running_conclusion *self)
 {
     GPtrArray *whole = report_new();
 
+    /* They come first, since the last of two findings on one device counts. */
+    FOR_EACH (GPtrArray, report, self->repeated_reports) {
+        FOR_EACH (struct finding, finding, report) {
+            struct finding repeated = *finding;
+
+            /* Any other may turn into a new leak beside another group's findings. */
+            repeated.is_repeated = self->is_interim || finding->verdict == VERDICT_LEAK;
+            report_add_copy(whole, &repeated);
+        }
+    }
     FOR_EACH (GPtrArray, report, self->reports) {
         FOR_EACH (struct finding, finding, report) {
             report_add_copy(whole, finding);
@@ -101,7 +113,7 @@ run_conclusion(void *pointer)
     survey.sync.observation =
         observation_new(cloud->hosts, g_ptr_array_ref(cloud->tenants), self->readings);
     survey.sync.observation->asks_no_device = true;
-    survey.is_outdated = self->repeats_repaired_leaks;
+    survey.repeated_paths = self->repeated_paths;
     survey.hosts = g_ptr_array_ref(cloud->hosts);
     survey.report = join_reports(self);
     survey.not_covered = survey_list_not_covered(&survey, NULL);
@@ -133,6 +145,8 @@ finish_conclusion(void *pointer)
     readings_release(self->readings);
     g_hash_table_unref(self->away_hosts);
     g_ptr_array_unref(self->reports);
+    g_ptr_array_unref(self->repeated_reports);
+    json_decref(self->repeated_paths);
     g_ptr_array_unref(self->unsurveyed);
     g_free(self);
 }
@@ -149,19 +163,25 @@ start_conclusion(struct watch *watch)
         .readings = readings_copy(watch->readings),
         .away_hosts = devices_list_away(watch->devices, true),
         .reports = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+        .repeated_reports = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+        .is_interim = groups_have_work(watch),
         .unsurveyed = g_ptr_array_new(),
         .round = groups_common_round(watch),
         .began = clock_monotonic(),
     };
     FOR_EACH (struct host_group, group, watch->groups) {
         if (group->report) {
-            g_ptr_array_add(self->reports, g_ptr_array_ref(group->report));
+            g_ptr_array_add(group->is_concluded ? self->repeated_reports : self->reports,
+                            g_ptr_array_ref(group->report));
         } else {
             g_ptr_array_extend(self->unsurveyed, group->hosts, NULL, NULL);
         }
-        self->repeats_repaired_leaks |= group->is_outdated && !watch->conclusion_is_urgent;
+        self->is_interim |= group->is_outdated;
         self->departures += group->reported_departures;
         group->is_concluded = true;
+    }
+    if (self->is_interim) {
+        self->repeated_paths = json_deep_copy(json_at(watch->conclusion, "proof/leaks"));
     }
     watch->concluding = self;
     watch->conclusion_is_old = watch->conclusion_is_urgent = false;

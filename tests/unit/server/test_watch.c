@@ -465,6 +465,58 @@ TEST(leaks_are_closed_while_a_service_vm_hangs)
     check_repairs_beside(cloud.machines[0], "audit");
 }
 
+static int
+count_logged_leaks(const char *tenant)
+{
+    g_autoptr(json_t) records =
+        cloud_audit(json_pack("{s:s, s:s}", "action", "leak", "tenant", tenant));
+
+    return (int)json_array_size(records);
+}
+
+static const char *
+last_seen(const char *tenant)
+{
+    const json_t *report =
+        json_at(typed(keep_printf("report --tenant %s --json", tenant)), "result");
+    const json_t *incidents = json_at(report, "incidents");
+
+    assert_int_equal(json_array_size(incidents), 1);
+    return g_intern_string(json_text_at(json_array_get(incidents, 0), "ended_after"));
+}
+
+/* The lasting leak on the leaf makes the daemon conclude before it has read the rack again. */
+TEST(a_leak_that_has_ended_is_not_seen_again_in_the_last_periods_findings)
+{
+    struct fake_nmxc *rack = cloud_add_rack(2);
+    guint64 unwired = fake_nmxc_uid(rack, 1, 1);
+    fake_template_t *rows = cloud_tray(0, 1)->base.template;
+
+    fake_remove_vector(rows, fake_vector(rows, "ONEFABRIC_NVLINK_GPU", 0));
+    cloud_approve_wiring(cloud_tray(0, 1));
+    cloud_run_on(cloud.bob, cloud_tray(0, 0), "gb1");
+    serve_until_quiet(REPORT);
+    plant_leak();
+    fake_nmxc_move(rack, unwired, CLOUD_BOB_PARTITION);
+    next_round();
+    fake_nmxc_move(rack, unwired, 0);
+    typed("verify --json");
+    fake_clock_advance(1);
+
+    int logged = count_logged_leaks("bob");
+    const char *seen = last_seen("bob");
+    const char *lasting = last_seen("alice");
+
+    assert_true(logged > 0);
+    freeze(fake_hosts_find("rack1-tray00"), NULL);
+    fake_clock_advance(api->settings->sync_interval);
+    step_until(count_waiters() > 0 && !g_str_equal(last_seen("alice"), lasting));
+    freeze(NULL, NULL);
+    next_round();
+    assert_int_equal(count_logged_leaks("bob"), logged);
+    assert_string_equal(last_seen("bob"), seen);
+}
+
 TEST(a_survey_that_hangs_on_a_leaf_is_left_behind)
 {
     serve_until_quiet(REPORT);
@@ -497,6 +549,7 @@ main(void)
         WATCH_TEST(leaks_are_closed_while_a_hosts_libvirt_hangs),
         WATCH_TEST(leaks_are_closed_while_a_service_vm_hangs),
         WATCH_TEST(a_survey_that_hangs_on_a_leaf_is_left_behind),
+        WATCH_TEST(a_leak_that_has_ended_is_not_seen_again_in_the_last_periods_findings),
     };
 
     program_start();
