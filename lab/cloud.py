@@ -65,13 +65,15 @@ class Cloud:
         return cloud
 
     @classmethod
-    def start(cls, frontend: Optional[Frontend] = None, stock: bool = False, emulates: bool = True) -> "Cloud":
-        """With 'stock', onefabric is installed but not set up.  Else it is set up without 'setup'."""
+    def start(cls, frontend: Optional[Frontend] = None, stock: bool = False, emulates: bool = True,
+              with_ips: bool = False) -> "Cloud":
+        """With 'stock', onefabric is installed but not set up.  Else it is set up without 'setup'.
+        'with_ips' is for the tenants' vNets, which otherwise lease only MAC addresses."""
         cloud = cls(frontend)
         cloud.frontend.stock = stock
         cloud.start_machines(emulates)
         cloud.add_hosts()
-        cloud.add_users()
+        cloud.add_users(with_ips)
         if not stock:
             cloud.add_reader()
             cloud.authorise_hosts()
@@ -142,17 +144,18 @@ class Cloud:
         self.one.call("acl.addrule", f"{GROUP | group:x}", f"{VM | NET | DOCUMENT | ALL:x}", "8")
         return int(self.one.call("user.allocate", name, PASSWORD, "core", [group]))
 
-    def add_vnet(self, name: str, owner: str, extra: str = "") -> int:
+    def add_vnet(self, name: str, owner: str, extra: str = "", first_ip: Optional[str] = None) -> int:
+        kind = f'TYPE="IP4",IP="{first_ip}"' if first_ip else 'TYPE="ETHER"'
         number = self.one.call("vn.allocate", f'NAME="{name}"\nVN_MAD="dummy"\nBRIDGE="north"\n'
-                               f'AR=[TYPE="ETHER",SIZE="64"]\n{extra}', 0)
+                               f'AR=[{kind},SIZE="64"]\n{extra}', 0)
         self.one.call("vn.chown", number, self.one.find("user", owner), self.one.find("group", owner))
         wait_for(lambda: self.one.info("vn", number).findtext("STATE") == "1", f"vNet {name}")
         return int(number)
 
-    def add_users(self) -> None:
-        for name, vni in VNIS.items():
+    def add_users(self, with_ips: bool) -> None:
+        for index, (name, vni) in enumerate(VNIS.items()):
             self.add_user(name)
-            self.add_vnet(f"{name}-ns", name, f'SPX_VNI="{vni}"')
+            self.add_vnet(f"{name}-ns", name, f'SPX_VNI="{vni}"', f"10.0.{index}.1" if with_ips else None)
             self.add_vnet(f"{name}-ew", name)
 
     def add_reader(self) -> None:

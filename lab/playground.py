@@ -46,7 +46,7 @@ def lift_restrictions(cloud: Cloud) -> None:
 
 def start(stock: bool, with_racks: bool) -> None:
     """The racks are left for the player to set up."""
-    cloud = Cloud.start(stock=stock, emulates=False)
+    cloud = Cloud.start(stock=stock, emulates=False, with_ips=with_racks)
     if with_racks:
         Racks(cloud).deliver()
         cloud.authorise_hosts()

@@ -27,7 +27,8 @@ def run(one: OpenNebula, words: list[str]) -> None:
                       one.state(int(vm.findtext("ID", ""))), vm.findtext("*/*/HOSTNAME", ""))
         case ["onevm", "show", vm_id]:
             print(one.state(int(vm_id)))
-            show_attributes(one.info("vm", int(vm_id)), "TEMPLATE/PCI", "TEMPLATE/ERROR", "USER_TEMPLATE/*")
+            show_attributes(one.info("vm", int(vm_id)), "TEMPLATE/PCI", "TEMPLATE/CONTEXT", "TEMPLATE/ERROR",
+                            "USER_TEMPLATE/*")
         case ["onevm", "create", file, *user]:
             owner = one.as_user(user[0]) if user else one
             print("ID:", owner.call("vm.allocate", Path(file).read_text(), False))

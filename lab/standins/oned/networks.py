@@ -1,5 +1,6 @@
 """The XML-RPC methods of vNets and ACL rules, and how a NIC gets its lease."""
 import itertools
+from ipaddress import IPv4Address
 from typing import Any, Iterator
 
 from lab.standins.oned import rights
@@ -201,6 +202,8 @@ class Networks:
         elif found := next((free for free in vnet.free_addresses() if nic.get("MAC", free[1]) == free[1]), None):
             source, nic["MAC"] = found
             vnet.leases[nic["MAC"]] = vm.id
+            if source.get("TYPE") == "IP4":
+                nic["IP"] = str(IPv4Address(source["IP"]) + mac_number(nic["MAC"]) - mac_number(source["MAC"]))
         else:
             raise Refusal(INTERNAL, f"Cannot get IP/MAC lease from virtual network {vnet.id}.")
         nic.update(NETWORK=vnet.name, NETWORK_ID=str(vnet.id))
