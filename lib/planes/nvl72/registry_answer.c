@@ -6,6 +6,7 @@
 #include "planes/nvl72/networks.h"
 #include "planes/nvl72/reading.h"
 #include "planes/nvl72/roles.h"
+#include "planes/nvl72/settings.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -19,12 +20,32 @@ nvl_describe(const struct nvl_domain *domain, const char *status, const char *de
                      "detail", json_text(detail));
 }
 
+char *
+nvl_describe_fullness(const struct settings *settings, const struct nmxc_state *state)
+{
+    int budget = 0;
+
+    text_to_int(nvl72_config(settings)->nvlink_multicast_groups, 0, NMXC_MULTICAST_GROUPS, &budget);
+
+    /* The default partition gives its groups back when it is removed. */
+    if (budget <= state->free_multicast_groups ||
+        nmxc_find_partition(state, NMXC_DEFAULT_PARTITION)) {
+        return NULL;
+    }
+    return g_strdup_printf(
+        "it is full: %d multicast groups are free, and a further tenant needs %d; "
+        "use another rack, or lower a tenant's budget with 'onefabric tenant update --multicast-groups'",
+        state->free_multicast_groups, budget);
+}
+
 json_t *
-nvl_describe_state(const struct nvl_domain *domain, const struct nmxc_state *state)
+nvl_describe_state(const struct settings *settings, const struct nvl_domain *domain,
+                   const struct nmxc_state *state)
 {
     g_autoptr(GString) detail = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
     g_autofree char *warning = NULL;
+    g_autofree char *fullness = nvl_describe_fullness(settings, state);
     json_t *links = json_object();
     const char *status = "ok";
     int unhealthy = 0;
@@ -46,6 +67,9 @@ nvl_describe_state(const struct nvl_domain *domain, const struct nmxc_state *sta
     }
     if (error || warning) {
         text_append_item(detail, "; ", error ? error->message : warning);
+    }
+    if (fullness) {
+        text_append_item(detail, "; ", fullness);
     }
     if (unhealthy) {
         g_string_append_printf(detail, "%s%d of its GPUs are not healthy", detail->len ? "; " : "",
@@ -118,7 +142,7 @@ nvl_ask(const struct settings *settings, const struct nvl_domain *domain, const 
         return nvl_describe(domain, "degraded", error->message);
     }
 
-    json_t *answer = nvl_describe_state(domain, state);
+    json_t *answer = nvl_describe_state(settings, domain, state);
 
     json_object_set_new(answer, "domain_uuid", json_text(nmxc_domain_uuid(nmxc)));
     if (tenants) {

@@ -9,8 +9,12 @@
 /* 'detail' may be NULL. */
 json_t *nvl_describe(const struct nvl_domain *domain, const char *status, const char *detail);
 
+/* Says so if a further tenant with the usual budget of multicast groups does not fit; or NULL. */
+char *nvl_describe_fullness(const struct settings *settings, const struct nmxc_state *state);
+
 /* With "links", by what was read. */
-json_t *nvl_describe_state(const struct nvl_domain *domain, const struct nmxc_state *state);
+json_t *nvl_describe_state(const struct settings *settings, const struct nvl_domain *domain,
+                           const struct nmxc_state *state);
 
 /* Asks it now.  With an answer there is also "domain_uuid"; and if 'tenants' is not NULL,
  * "partitions" and "devices". */

@@ -3,6 +3,7 @@
 #include "planes/nvl72/credentials.h"
 #include "planes/nvl72/identity.h"
 #include "planes/nvl72/reading.h"
+#include "planes/nvl72/registry_answer.h"
 #include "planes/nvl72/roles.h"
 #include "planes/nvl72/settings.h"
 #include "util/each.h"
@@ -60,6 +61,12 @@ report_domain(const struct device_setup *setup, const struct nvl_domain *domain,
                    domain->name);
     } else {
         setup->add(setup, domain->name, "default-partition", "ok", NULL, "it is removed");
+    }
+
+    g_autofree char *fullness = nvl_describe_fullness(setup->settings, reading->state);
+
+    if (fullness) {
+        setup->add(setup, domain->name, "multicast-groups", "note", NULL, "%s", fullness);
     }
 }
 

@@ -43,14 +43,15 @@ digest_of(const struct nvl_domain *domain, const struct nmxc_state *state)
 }
 
 static void
-describe_health(const struct nvl_domain *domain, const struct nmxc_state *state, json_t *health)
+describe_health(const struct settings *settings, const struct nvl_domain *domain,
+                const struct nmxc_state *state, json_t *health)
 {
     json_t *ids = json_array();
 
     FOR_EACH (struct nmxc_partition, partition, state->partitions) {
         json_array_append_new(ids, json_integer(partition->id));
     }
-    json_object_update_new(health, nvl_describe_state(domain, state));
+    json_object_update_new(health, nvl_describe_state(settings, domain, state));
     json_object_set_new(health, "partitions", ids);
 }
 
@@ -65,7 +66,7 @@ look_at_domain(const struct settings *settings, struct device_look *look, GError
 
     if (was_read) {
         look->digest = digest_of(domain, reading->state);
-        describe_health(domain, reading->state, look->health);
+        describe_health(settings, domain, reading->state, look->health);
     }
     nvl_keep_reading(look->readings, reading, began);
     return was_read;

@@ -290,6 +290,12 @@ TEST(a_domain_and_its_trays_are_checked)
     assert_string_equal(said("rack1-tray00", "result"), "ok");
     assert_string_equal(said("gpu01", "result"), "-");
 
+    fake_nmxc_create(rack, 8, "hog", 1024 - 56, false);
+    assert_string_equal(check_fabrics("rack1"), "certificates ok, login ok, default-partition ok");
+    fake_nmxc_create(rack, 9, "last", 4, false);
+    assert_string_equal(check_fabrics("rack1"),
+                        "certificates ok, login ok, default-partition ok, multicast-groups note");
+
     fake_nmxc_issue_certificate(rack, 20);
     fake_nmxc_factory_reset(rack, false);
     fake_nmxc_replace_tray(rack, 1);
