@@ -9,6 +9,7 @@
 #include "one/refusals.h"
 #include "one/tenants.h"
 #include "placement/explain.h"
+#include "placement/job_state.h"
 #include "placement/obstacle.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -404,6 +405,46 @@ look_at_devices(const struct job_context *context, const struct vm *vm, struct w
     return true;
 }
 
+/* A fault of its devices, or a doubt of them, stays the next move. */
+static bool
+explain_job(const struct job_context *context, const struct vm *vm, struct why_answer *answer,
+            GError **error)
+{
+    struct job_state job;
+
+    if (!job_state_read(context->one, vm, &job, error)) {
+        return false;
+    }
+
+    GString *reason = g_string_new(answer->reason);
+
+    if (job.problem_name) {
+        g_string_append_printf(
+            reason,
+            "; VM %d of its job has no address for the list of NVLink peers, and is left out of it",
+            job.lonely_vm);
+    }
+    if (job.islands > 1) {
+        g_string_append_printf(
+            reason,
+            "; its job is split over %u NVLink domains, with %u of its %u VMs on trays in this one",
+            job.islands, job.near, job.vms);
+    }
+    g_free(answer->reason);
+    answer->reason = g_string_free(reason, FALSE);
+    if (job.problem_name && answer->status == STATUS_OK) {
+        g_autofree char *advice = g_strdup_printf(
+            "give each VM of the job an IP address on the tenant's vNet, or a SuperNIC; see %s in its CONTEXT",
+            job.problem_name);
+
+        answer->status = STATUS_FAILED;
+        answer->kind = "cannot be met";
+        g_free(answer->command);
+        advise(answer, MOVE_OWNER, advice, g_strdup_printf("onevm show %d", job.lonely_vm));
+    }
+    return true;
+}
+
 /* A suspended tenant's ports are as they should be when they are parked, so that comes first. */
 static bool
 explain_running(const struct job_context *context, const struct vm *vm, const json_t *findings,
@@ -423,9 +464,10 @@ explain_running(const struct job_context *context, const struct vm *vm, const js
     }
     if (findings) {
         explain_devices(vm, findings, false, NULL, answer);
-        return true;
+    } else if (!look_at_devices(context, vm, answer, error)) {
+        return false;
     }
-    return look_at_devices(context, vm, answer, error);
+    return explain_job(context, vm, answer, error);
 }
 
 static void

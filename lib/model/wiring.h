@@ -89,7 +89,8 @@ struct port_role {
      * and may be none.  Unless NULL, 'problem' says why there are none. */
     void (*tell_peers)(const GPtrArray *peers, const char *problem, GHashTable *context);
 
-    const char *guest_names; /* A pattern for all names that the role adds to a context. */
+    const char *peers_problem; /* The name under which 'tell_peers' puts its 'problem'. */
+    const char *guest_names;   /* A pattern for all names that the role adds to a context. */
 };
 
 struct wire {

@@ -8,6 +8,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/placement/host_work.c lib/placement/host_work.h \
 	lib/placement/islands.c lib/placement/islands.h \
 	lib/placement/job_choice.c lib/placement/job_choice.h \
+	lib/placement/job_state.c lib/placement/job_state.h \
 	lib/placement/narrowing.c lib/placement/narrowing.h \
 	lib/placement/obstacle.c lib/placement/obstacle.h \
 	lib/placement/offer.c lib/placement/offer.h \

@@ -19,8 +19,8 @@ guest_island_port(const struct guest *guest)
     return NULL;
 }
 
-static int
-job_size(const struct vm *vm)
+int
+guest_job_size(const struct vm *vm)
 {
     int size = 0;
 
@@ -31,14 +31,14 @@ job_size(const struct vm *vm)
 bool
 guest_has_job(const struct vm *vm)
 {
-    return vm->job && job_size(vm);
+    return vm->job && guest_job_size(vm);
 }
 
 bool
 guests_share_job_name(const struct vm *a, const struct vm *b)
 {
     return a->uid == b->uid && a->service_id == b->service_id && g_strcmp0(a->job, b->job) == 0 &&
-           job_size(a) == job_size(b);
+           guest_job_size(a) == guest_job_size(b);
 }
 
 int
@@ -46,7 +46,9 @@ guest_run(const struct vm *vm)
 {
     int run = -1;
 
-    text_to_int(g_hash_table_lookup(vm->context, RUN_ATTRIBUTE), 0, G_MAXINT, &run);
+    if (vm->context) {
+        text_to_int(g_hash_table_lookup(vm->context, RUN_ATTRIBUTE), 0, G_MAXINT, &run);
+    }
     return run;
 }
 
@@ -61,9 +63,8 @@ count_members(const GArray *guests, int run)
     return count;
 }
 
-/* The run that lacks the most VMs, and of those the newest; -1 if none lacks any. */
-static int
-find_vacancy(const GArray *others, int size)
+int
+guests_find_vacancy(const GArray *others, int size)
 {
     int best = -1;
     int fewest = size - 1;
@@ -84,8 +85,9 @@ int
 guests_choose_run(const GArray *arrivals, guint count, const GArray *others)
 {
     const struct vm *first = g_array_index(arrivals, struct guest, 0).needs.vm;
-    bool is_whole = (int)count >= job_size(first) && count > 1;
-    int known = guest_run(first) >= 0 ? guest_run(first) : find_vacancy(others, job_size(first));
+    bool is_whole = (int)count >= guest_job_size(first) && count > 1;
+    int known = guest_run(first) >= 0 ? guest_run(first)
+                                      : guests_find_vacancy(others, guest_job_size(first));
     int run = first->id;
 
     if (!is_whole && known >= 0) {

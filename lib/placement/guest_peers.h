@@ -17,11 +17,18 @@ struct guest {
 /* The row of one of its GPUs that can be joined with those of other VMs, or NULL. */
 const struct wire *guest_island_port(const struct guest *guest);
 
+/* 0 if it gives none that is valid. */
+int guest_job_size(const struct vm *vm);
+
 bool guest_has_job(const struct vm *vm);
 bool guests_share_job_name(const struct vm *a, const struct vm *b);
 
 /* -1 if it has none yet. */
 int guest_run(const struct vm *vm);
+
+/* Among the runs of 'others' (struct guest), the one that lacks the most VMs, and of those the
+ * newest; -1 if none lacks any. */
+int guests_find_vacancy(const GArray *others, int size);
 
 /* The run of 'arrivals', which start together.  'others' are the other guests with that name of a
  * job.  Both hold struct guest, and 'count' says how many VMs start, with or without GPUs. */

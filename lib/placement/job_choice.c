@@ -26,6 +26,7 @@ struct leaf_group {
     GPtrArray *offers;
     guint holds; /* How many of the job's VMs; 0 once it is used. */
     guint hosts_with_room;
+    int started; /* How many of the job's VMs have started in its island. */
 };
 
 /* What makes one set of rails better than another, the weightiest first. */
@@ -186,6 +187,8 @@ group_by_leaves(const struct job_search *search, const GPtrArray *offers, uint64
         if (!group) {
             group = g_new0(struct leaf_group, 1);
             group->offers = g_ptr_array_new();
+            group->started =
+                search->counts_islands ? queue_entry_started_in(search->job, offer->island) : 0;
             g_hash_table_insert(by_name, g_steal_pointer(&name), group);
             g_ptr_array_add(groups, group);
         }
@@ -198,8 +201,8 @@ group_by_leaves(const struct job_search *search, const GPtrArray *offers, uint64
     return groups;
 }
 
-/* The tightest group that holds all that are left, so that large ones stay whole; or else the one
- * that holds the most. */
+/* The group where most of the job runs.  Otherwise the tightest that holds all that are left, so
+ * that large ones stay whole; or else the one that holds the most. */
 static struct leaf_group *
 next_group(const GPtrArray *groups, guint left)
 {
@@ -209,8 +212,10 @@ next_group(const GPtrArray *groups, guint left)
         guint holds = MIN(group->holds, left);
         guint best_holds = best ? MIN(best->holds, left) : 0;
 
-        if (holds > best_holds ||
-            (best && holds == best_holds && group->hosts_with_room < best->hosts_with_room)) {
+        if (holds && best && group->started != best->started) {
+            best = group->started > best->started ? group : best;
+        } else if (holds > best_holds || (best && holds == best_holds &&
+                                          group->hosts_with_room < best->hosts_with_room)) {
             best = group;
         }
     }
@@ -434,6 +439,7 @@ place_confined(struct job_search search, const GPtrArray *offers, const GPtrArra
 struct island_trial {
     const GPtrArray *trays;
     struct job_rating rating;
+    int started;
     struct standing standing;
 };
 
@@ -447,17 +453,20 @@ is_better_island(const struct island_trial *a, const struct island_trial *b)
     if (a->rating.busy != b->rating.busy) {
         return a->rating.busy < b->rating.busy;
     }
+    if (a->started != b->started) {
+        return a->started > b->started;
+    }
     if (a->standing.own != b->standing.own) {
         return a->standing.own > b->standing.own;
     }
     return a->standing.free < b->standing.free;
 }
 
-/* A job of which some VMs have started has only their island. */
+/* A job of which some VMs have started has only their islands. */
 static bool
 may_lie_in(const struct queue_entry *job, const GPtrArray *trays)
 {
-    return !job->island || job->island == island_of(trays);
+    return !job->islands || queue_entry_started_in(job, island_of(trays));
 }
 
 static guint
@@ -478,6 +487,7 @@ place_in_one_island(const struct job_search *search, const GPtrArray *offers)
             continue;
         }
         trial.rating = rate(search->job);
+        trial.started = queue_entry_started_in(search->job, island_of(trial.trays));
         trial.standing = standings_find(standings, island_of(trial.trays));
         queue_entry_give_back(search->job);
         if (is_better_island(&trial, &best)) {
@@ -503,7 +513,7 @@ could_hold(struct job_search search, const GPtrArray *trays)
 {
     g_autoptr(GPtrArray) emptied = offers_emptied(trays);
 
-    if (search.job->island) {
+    if (search.job->islands) {
         keep_owners_gpus(emptied, queue_entry_last(search.job)->uid);
     }
 

@@ -1,5 +1,6 @@
 #include "placement/queued.h"
 
+#include "placement/guest_peers.h"
 #include "placement/packing.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -79,9 +80,12 @@ queue_entry_new(bool is_job)
 }
 
 void
-queue_entry_free(void *entry)
+queue_entry_free(void *pointer)
 {
-    g_ptr_array_unref(((struct queue_entry *)entry)->vms);
+    struct queue_entry *entry = pointer;
+
+    g_ptr_array_unref(entry->vms);
+    g_clear_pointer(&entry->islands, g_hash_table_unref);
     g_free(entry);
 }
 
@@ -100,6 +104,14 @@ queue_entry_give_back(const struct queue_entry *entry)
     FOR_EACH (struct queued_vm, queued, entry->vms) {
         queued_vm_give_back(queued);
     }
+}
+
+int
+queue_entry_started_in(const struct queue_entry *entry, GQuark island)
+{
+    return entry->islands
+               ? GPOINTER_TO_INT(g_hash_table_lookup(entry->islands, GUINT_TO_POINTER(island)))
+               : 0;
 }
 
 const struct vm *
@@ -233,6 +245,35 @@ island_held(const struct vm *vm, const GPtrArray *offers)
     return 0;
 }
 
+static gboolean
+is_zero(void *island G_GNUC_UNUSED, void *count, void *unused G_GNUC_UNUSED)
+{
+    return !count;
+}
+
+/* 'on_trays' (struct guest) may be of several jobs of one name, and only the one that lacks VMs
+ * counts.  Where no CONTEXT tells them apart, each 'size' in one island are taken for a whole job.
+ */
+static void
+note_islands(struct queue_entry *rest, const GArray *on_trays, const GPtrArray *offers, int size)
+{
+    int run = guests_find_vacancy(on_trays, size);
+
+    rest->islands = g_hash_table_new(NULL, NULL);
+    FOR_EACH_VALUE (struct guest, guest, on_trays) {
+        if (guest_run(guest->needs.vm) == run) {
+            GQuark island = island_held(guest->needs.vm, offers);
+
+            g_hash_table_insert(rest->islands, GUINT_TO_POINTER(island),
+                                GINT_TO_POINTER((queue_entry_started_in(rest, island) + 1) % size));
+        }
+    }
+    g_hash_table_foreach_remove(rest->islands, is_zero, NULL);
+    if (!g_hash_table_size(rest->islands)) {
+        g_clear_pointer(&rest->islands, g_hash_table_unref);
+    }
+}
+
 struct gathering {
     const GPtrArray *cloud_vms;
     const GPtrArray *offers;
@@ -245,7 +286,7 @@ add_rest(const struct gathering *gathering, struct queue_entry *rest, int size)
 {
     const struct vm *member = queue_entry_last(rest);
     const struct vm *newest = NULL;
-    int newest_on_tray = -1;
+    g_autoptr(GArray) on_trays = g_array_new(FALSE, FALSE, sizeof(struct guest));
     int started = 0;
 
     if (!gathering->cloud_vms) {
@@ -258,11 +299,8 @@ add_rest(const struct gathering *gathering, struct queue_entry *rest, int size)
         if (vm->uid == member->uid && vm->service_id == member->service_id &&
             g_strcmp0(vm->job, member->job) == 0 && job_size(vm) == size &&
             vm_phase(vm) != PHASE_UNPLACED) {
-            GQuark island = island_held(vm, gathering->offers);
-
-            if (island && vm->id > newest_on_tray) {
-                newest_on_tray = vm->id;
-                rest->island = island;
+            if (island_held(vm, gathering->offers)) {
+                g_array_append_vals(on_trays, &(struct guest){.needs.vm = vm}, 1);
             }
             started++;
             newest = newest && newest->id > vm->id ? newest : vm;
@@ -281,6 +319,7 @@ add_rest(const struct gathering *gathering, struct queue_entry *rest, int size)
     queue_entry_tell(
         rest, obstacle_text(OBSTACLE_INCOMPLETE, "it is one too many for its job of %d VMs", size));
     g_ptr_array_set_size(rest->vms, size - started % size);
+    note_islands(rest, on_trays, gathering->offers, size);
     rest->rails = rails_held(newest, gathering->offers);
     FOR_EACH (struct queued_vm, queued, rest->vms) {
         if (requests_count_nics(queued->needs.requests) > __builtin_popcountll(rest->rails)) {

@@ -18,10 +18,10 @@ struct queued_vm {
 struct queue_entry {
     GPtrArray *vms; /* struct queued_vm, which it does not own; the oldest first. */
     bool is_job;
-    uint64_t rails;    /* Those of the job's VMs that have started already, or 0. */
-    GQuark island;     /* Likewise. */
-    bool is_whole;     /* It waits for one island, rather than being split. */
-    bool one_per_host; /* The stock scheduler has refused two of its VMs on one host. */
+    uint64_t rails;      /* Those of the job's VMs that have started already, or 0. */
+    GHashTable *islands; /* How many of those VMs each island has, if any has one; or NULL. */
+    bool is_whole;       /* It waits for one island, rather than being split. */
+    bool one_per_host;   /* The stock scheduler has refused two of its VMs on one host. */
 };
 typedef struct queue_entry queue_entry_t;
 
@@ -46,6 +46,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(queue_entry_t, queue_entry_free)
 /* Gives each of its VMs a copy of 'message', which it takes. */
 void queue_entry_tell(const struct queue_entry *entry, char *message);
 void queue_entry_give_back(const struct queue_entry *entry);
+
+/* How many of its job's VMs have started in that island. */
+int queue_entry_started_in(const struct queue_entry *entry, GQuark island);
 
 /* An entry stands in the queue where this VM would, so a job passes nobody. */
 const struct vm *queue_entry_last(const struct queue_entry *entry);

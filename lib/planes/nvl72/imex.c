@@ -18,6 +18,6 @@ imex_tell_peers(const GPtrArray *peers, const char *problem, GHashTable *context
         g_hash_table_insert(context, g_strdup("ONEFABRIC_IMEX_NODES"), g_strdup(nodes->str));
     }
     if (problem) {
-        g_hash_table_insert(context, g_strdup("ONEFABRIC_IMEX_PROBLEM"), g_strdup(problem));
+        g_hash_table_insert(context, g_strdup(IMEX_PROBLEM), g_strdup(problem));
     }
 }

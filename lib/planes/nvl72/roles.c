@@ -200,6 +200,7 @@ const struct port_role nvlink_role = {
     .repeats = repeats,
     .is_named = is_named,
     .tell_peers = imex_tell_peers,
+    .peers_problem = IMEX_PROBLEM,
     .guest_names = IMEX_NAMES,
     .island = wire_domain_uuid,
 };

@@ -136,6 +136,9 @@ TEST(a_job_in_two_domains_has_a_list_in_each)
     for (int i = 0; i < 4; i++) {
         assert_string_equal(peers_of(vms[i]), i % 2 ? "10.0.0.4 10.0.0.2" : "10.0.0.3 10.0.0.1");
     }
+    must("why %d", vms[0]->base.id);
+    assert_contains(json_text_at(last_result(), "reason"),
+                    "its job is split over 2 NVLink domains, with 2 of its 4 VMs");
 }
 
 TEST(a_vm_without_a_job_gets_only_the_channel_and_one_on_a_board_nothing)
@@ -177,6 +180,18 @@ TEST(a_vm_of_the_owners_other_tenant_is_no_peer)
     assert_string_equal(peers_of(other), "10.0.0.2");
 }
 
+static void
+assert_left_out(const struct fake_vm *asked, const struct fake_vm *lonely)
+{
+    g_autofree char *reason = g_strdup_printf("VM %d of its job has no address", lonely->base.id);
+
+    assert_int_equal(operate("why %d", asked->base.id), STATUS_FAILED);
+    assert_contains(json_text_at(last_result(), "reason"), reason);
+    assert_null(strstr(json_text_at(last_result(), "reason"), "split"));
+    assert_string_equal(json_text_at(last_result(), "move"), "owner");
+    assert_contains(json_text_at(last_result(), "advice"), "ONEFABRIC_IMEX_PROBLEM");
+}
+
 TEST(a_vm_off_its_tenants_network_is_left_out_and_told_why)
 {
     cloud_add_rack(3);
@@ -195,6 +210,8 @@ TEST(a_vm_off_its_tenants_network_is_left_out_and_told_why)
     assert_string_equal(peers_of(off), "");
     assert_contains(told(off, "ONEFABRIC_IMEX_PROBLEM"), "shares no network of its tenant");
     assert_contains(told(garbled, "ONEFABRIC_IMEX_PROBLEM"), "shares no network of its tenant");
+    assert_left_out(off, off);
+    assert_left_out(on, garbled);
 }
 
 TEST(the_rails_serve_where_the_tenants_vnet_leads_nowhere)

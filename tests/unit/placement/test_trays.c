@@ -345,6 +345,70 @@ TEST(a_vm_that_replaces_one_of_a_job_waits_for_its_domain_unless_that_is_hopeles
     assert_string_equal(racks_of(job, 2), "12");
 }
 
+static void
+replace(struct fake_vm **vm, const char *more)
+{
+    end(*vm);
+    *vm = ask(cloud.alice, 4, more);
+    schedule();
+}
+
+TEST(a_split_jobs_new_vm_goes_where_most_of_the_job_runs_or_else_to_its_other_domain)
+{
+    struct fake_vm *job[5];
+
+    cloud_add_rack(3);
+    cloud_add_rack(3);
+    ask_all(job, 5, cloud.alice, JOB_OF(5));
+    schedule();
+    assert_string_equal(racks_of(job, 5), "11122");
+    cloud_add_rack(1);
+    replace(&job[4], JOB_OF(5));
+    assert_string_equal(racks_of(job, 5), "11122");
+    end(job[4]);
+    end(job[0]);
+    job[0] = ask(cloud.alice, 4, JOB_OF(5));
+    job[4] = ask(cloud.alice, 4, JOB_OF(5));
+    schedule();
+    assert_null(strchr(racks_of(job, 5), '3'));
+    assert_null(strchr(racks_of(job, 5), '-'));
+}
+
+TEST(a_job_of_three_and_one_stays_so)
+{
+    struct fake_vm *job[4];
+
+    cloud_add_rack(3);
+    cloud_add_rack(3);
+    ask_all(job, 4, cloud.alice, JOB_OF(4));
+    schedule();
+    assert_string_equal(racks_of(job, 4), "1112");
+    replace(&job[0], JOB_OF(4));
+    assert_string_equal(racks_of(job, 4), "1112");
+    replace(&job[3], JOB_OF(4));
+    assert_string_equal(racks_of(job, 4), "1112");
+}
+
+TEST(a_new_vm_joins_the_job_that_lacks_it_and_not_a_later_one_of_that_name)
+{
+    const char *const templates[] = {JOB_OF(2), JOB_OF(2) "CONTEXT=[NETWORK=\"YES\"]\n"};
+    struct fake_vm *jobs[4];
+
+    cloud_add_rack(2);
+    cloud_add_rack(3);
+    for (size_t i = 0; i < G_N_ELEMENTS(templates); i++) {
+        ask_all(jobs, 4, cloud.alice, templates[i]);
+        schedule();
+        run_hooks();
+        assert_string_equal(racks_of(jobs, 4), "1122");
+        replace(&jobs[0], templates[i]);
+        assert_string_equal(racks_of(jobs, 4), "1122");
+        for (size_t k = 0; k < G_N_ELEMENTS(jobs); k++) {
+            end(jobs[k]);
+        }
+    }
+}
+
 TEST(an_unhealthy_gpu_is_passed_over_though_oned_would_pick_it_first)
 {
     break_gpu(cloud_add_rack(1), 0, 2);
@@ -407,6 +471,13 @@ TEST(a_domain_without_multicast_groups_takes_no_further_tenant)
     schedule();
     assert_string_equal(racks_of(&second, 1), "1");
     assert_waits(newcomer, "full", "its NVLink domain has too few multicast groups left");
+    must("fabric list");
+
+    const json_t *listed = json_array_get(json_at(last_result(), "fabrics"), 0);
+
+    assert_string_equal(json_text_at(listed, "status"), "ok");
+    assert_contains(json_text_at(listed, "detail"),
+                    "0 multicast groups are free, and a further tenant needs 56");
 
     cloud_add_rack(1);
     schedule();
@@ -512,6 +583,10 @@ main(void)
         SCHEDULER_TEST(a_job_in_one_domain_may_have_vms_elsewhere_that_need_no_tray),
         SCHEDULER_TEST(
             a_vm_that_replaces_one_of_a_job_waits_for_its_domain_unless_that_is_hopeless),
+        SCHEDULER_TEST(
+            a_split_jobs_new_vm_goes_where_most_of_the_job_runs_or_else_to_its_other_domain),
+        SCHEDULER_TEST(a_job_of_three_and_one_stays_so),
+        SCHEDULER_TEST(a_new_vm_joins_the_job_that_lacks_it_and_not_a_later_one_of_that_name),
         SCHEDULER_TEST(an_unhealthy_gpu_is_passed_over_though_oned_would_pick_it_first),
         SCHEDULER_TEST(a_vm_that_oned_gave_an_unhealthy_gpu_is_given_another),
         SCHEDULER_TEST(a_domain_without_multicast_groups_takes_no_further_tenant),
