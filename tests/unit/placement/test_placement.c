@@ -387,7 +387,8 @@ TEST(what_is_assigned_promised_or_away_is_not_on_offer)
     g_autoptr(GPtrArray) pinnings = g_ptr_array_new_with_free_func(pinning_free);
     g_autoptr(GHashTable) away = g_hash_table_new(g_str_hash, g_str_equal);
 
-    hall->terms = (struct terms){hall->settings, world->tenants, NULL, pinnings, away, NULL};
+    hall->terms = (struct terms){
+        .settings = hall->settings, .tenants = world->tenants, .pinnings = pinnings, .away = away};
     hall->needs.tenant = tenants_find_name(world->tenants, "alice");
     tenant_assign((struct tenant *)tenants_find_name(world->tenants, "bob"),
                   (struct assignment){0, false, GPU(1)});
