@@ -203,7 +203,7 @@ class Networks:
             source, nic["MAC"] = found
             vnet.leases[nic["MAC"]] = vm.id
             if source.get("TYPE") == "IP4":
-                nic["IP"] = str(IPv4Address(source["IP"]) + mac_number(nic["MAC"]) - mac_number(source["MAC"]))
+                nic["IP"] = str(IPv4Address(source["IP"]) + (mac_number(nic["MAC"]) - mac_number(source["MAC"])))
         else:
             raise Refusal(INTERNAL, f"Cannot get IP/MAC lease from virtual network {vnet.id}.")
         nic.update(NETWORK=vnet.name, NETWORK_ID=str(vnet.id))
