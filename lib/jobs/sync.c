@@ -3,6 +3,8 @@
 #include "audit/audit.h"
 #include "cabling/approve.h"
 #include "jobs/repair.h"
+#include "jobs/sightings.h"
+#include "jobs/verify.h"
 #include "placement/repin.h"
 #include "sync/retries.h"
 #include "tenant/change.h"
@@ -116,6 +118,19 @@ sync_tend(const struct job_context *context, const struct sync *sync, const GPtr
     retries_run(sync, hosts, survey, dry_run, report);
 }
 
+/* Only a proof takes a leak off the record, and 'status' tells of it until then. */
+static void
+recheck_recorded_leaks(const struct job_context *context)
+{
+    g_autoptr(json_t) leaks = sightings_list();
+    struct survey_result result = {0};
+
+    if (json_array_size(leaks)) {
+        job_verify(context, &(struct verify_request){.vm = -1}, &result, NULL);
+        job_report_clear(&result.report);
+    }
+}
+
 enum exit_status
 job_sync(const struct job_context *context, const struct sync_request *request,
          struct survey_result *result, GError **error)
@@ -139,7 +154,10 @@ job_sync(const struct job_context *context, const struct sync_request *request,
 
     g_autoptr(GPtrArray) findings = without_quiet_findings(survey.report);
 
-    return survey_conclude(&survey, findings, columns, result);
+    if (survey_conclude(&survey, findings, columns, result) == STATUS_OK && !request->dry_run) {
+        recheck_recorded_leaks(context);
+    }
+    return result->status;
 }
 
 JOB_DEFINE_RUN(job_sync)

@@ -601,7 +601,7 @@ TEST(a_host_where_nvlink_failed_and_a_leaf_whose_nvue_is_dead_are_off_offer)
     assert_int_equal(run("status --host gpu02"), STATUS_OK);
 }
 
-TEST(status_and_why_tell_of_a_leak_on_a_leaf_until_verify_has_seen_it_gone)
+TEST(status_and_why_tell_of_a_leak_on_a_leaf_until_it_is_proved_gone)
 {
     struct fake_vm *vm = cloud_run(cloud.alice, 0, "gpu1-4 nic0");
 
@@ -611,9 +611,9 @@ TEST(status_and_why_tell_of_a_leak_on_a_leaf_until_verify_has_seen_it_gone)
     assert_int_equal(run("verify"), STATUS_FAILED);
     assert_int_equal(run("status"), STATUS_UNKNOWN);
     assert_contains(last_rows("leaks", "device"), cloud_port_name(0, 2));
-    assert_int_equal(run("sync --yes"), STATUS_OK);
+    fake_leaf_set_port(cloud.leaves[0], cloud_port_name(0, 2), "default", NULL, false);
     assert_string_equal(why(vm, "status command"), "unknown | onefabric verify --vm 0");
-    assert_int_equal(run("verify"), STATUS_OK);
+    assert_int_equal(run("sync --yes"), STATUS_OK);
     assert_int_equal(run("status"), STATUS_OK);
     assert_int_equal(run("why 0"), STATUS_OK);
 }
@@ -705,7 +705,7 @@ main(void)
         REFUSAL_TEST(why_gives_the_schedulers_answer_for_a_pending_vm),
         REFUSAL_TEST(why_names_a_job_that_lacks_vms_and_gpus_that_the_operator_has_left_out),
         REFUSAL_TEST(a_host_where_nvlink_failed_and_a_leaf_whose_nvue_is_dead_are_off_offer),
-        REFUSAL_TEST(status_and_why_tell_of_a_leak_on_a_leaf_until_verify_has_seen_it_gone),
+        REFUSAL_TEST(status_and_why_tell_of_a_leak_on_a_leaf_until_it_is_proved_gone),
         REFUSAL_TEST(why_reads_a_running_vms_devices),
         REFUSAL_TEST(a_refusal_is_recorded_although_the_clock_is_set_back),
         REFUSAL_TEST(doctor_and_capacity_say_so_if_the_refusals_cannot_be_read),
