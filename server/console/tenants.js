@@ -73,9 +73,12 @@ function drawActions({name, state}) {
         return outcomeOf(operation, `Tenant ${name} is ${done}.`);
     }));
 
+    const resuming = "Its ports get their networks back, and its VMs may start. A VM that runs in an NVL72 rack may need a restart.";
+    const suspending = "Its ports are parked, also those of running VMs, and its boots are refused. "
+        + "In an NVL72 rack, the GPUs of its running VMs stop working.";
+
     return [
-        state === "suspended" ? action("Resume", "Its ports get their networks back, and its VMs may start. A VM that runs in an NVL72 rack may need a restart.", "resumed")
-            : action("Suspend", "Its ports are parked, also those of running VMs, and its boots are refused. In an NVL72 rack, the GPUs of its running VMs stop working.", "suspended"),
+        state === "suspended" ? action("Resume", resuming, "resumed") : action("Suspend", suspending, "suspended"),
         action("Delete", "Its networks and assignments go. This is refused while a VM uses it.", "deleted"),
     ];
 }

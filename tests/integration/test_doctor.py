@@ -299,6 +299,7 @@ def await_health(lab, state):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("doctor/test_repair.c")
 def test_a_shared_host_is_drained_mended_and_proved_in_a_vm(lab):
     use_proof_template(lab, more="drain_timeout = 3\n")
     status, report = on_gpu01(lab, "doctor")

@@ -72,7 +72,7 @@ def site(hall):
     return hall
 
 
-@pytest.mark.parametrize("seeds", [range(6), pytest.param(range(6, 150), marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize("seeds", [range(2), pytest.param(range(2, 150), marks=pytest.mark.slow)], ids=str)
 def test_generated_files_mean_to_us_what_they_mean_to_opensm(lab, site, seeds):
     site.wire(*PORTS, mode="observe")
     accepted = set()

@@ -152,6 +152,7 @@ def test_the_scheduler_survives_being_killed_at_any_call(lab, pytestconfig):
 
 
 @pytest.mark.live
+@pytest.mark.in_process("placement/test_repinning.c")
 def test_2_4_1_and_1_gpus_share_a_host_also_after_an_undeploy_and_a_migration(lab):
     vms = [request(lab, gpus, gpus, "gpu01") for gpus in (2, 4, 1, 1)]
     quota = quota_used(lab)

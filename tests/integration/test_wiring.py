@@ -116,6 +116,7 @@ def test_discover_proposes_rows_and_names_crossed_cables(lab):
     assert (result.returncode, rows[A0.port]["STATUS"], rows[A0.port]["PCI_ADDRESS"]) == (1, "miscabled", A2.address)
 
 
+@pytest.mark.slow
 def test_a_sheet_of_8192_rows_imports_in_one_run(lab):
     server.API.hosts.update({number: Host(number, f"node{number}") for number in range(1024)})
     oned = ThreadingHTTPServer(("192.0.2.1", 0), server.Handler)

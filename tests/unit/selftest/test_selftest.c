@@ -346,7 +346,7 @@ TEST(what_a_run_leaves_after_any_write_is_cleaned_up_and_nothing_else)
     int writes = fake_oned.writes - start;
 
     assert_true(writes > 30);
-    for (int cut = 1; cut < writes; cut += g_getenv("EVERY_CALL") ? 1 : 7) {
+    for (int cut = 1; cut < writes; cut += g_getenv("EVERY_CALL") ? 1 : 17) {
         int limit = fake_oned.writes + cut;
 
         fake_oned.before_call = drop_from;
