@@ -39,8 +39,8 @@ def converge(lab, witness, lives, mischief):
     witness.assert_converged(running)
 
 
-@pytest.mark.parametrize("cloud", ["hosts", "ufm", "opensm"])
-@pytest.mark.in_process("promise/test_promise.c")
+@pytest.mark.parametrize("cloud", ["hosts", "ufm", pytest.param("opensm", marks=pytest.mark.slow)])
+@pytest.mark.repeats("test_random_life_cycles_under_faults_keep_the_promise", keep=["ufm"])
 def test_random_life_cycles_under_faults_keep_the_promise(lab, hall, cloud, pytestconfig):
     """With 'hosts' each host runs its own syncs, and there is no InfiniBand."""
     if cloud == "hosts":

@@ -231,7 +231,6 @@ def test_a_repinned_vm_keeps_its_owner_quota_lease_and_settings(lab, run_on):
 
 
 @pytest.mark.live
-@pytest.mark.repeats("test_2_4_1_and_1_gpus_share_a_host_also_after_an_undeploy_and_a_migration")
 @pytest.mark.in_process("jobs/test_host_cases.c")
 def test_small_vms_are_packed_and_a_pin_is_left_alone(lab, run_on):
     pinned = request(lab, 0, host="gpu02", extra=f'PCI=[SHORT_ADDRESS="{layout.address(GPU_BUSES[3])}"]\n')
