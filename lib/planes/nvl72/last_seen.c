@@ -26,8 +26,8 @@ describe_gpus(const struct nmxc_state *state)
     return gpus;
 }
 
-static json_t *
-list_partitions(const struct nmxc_state *state)
+json_t *
+nvl_partition_ids(const struct nmxc_state *state)
 {
     json_t *ids = json_array();
 
@@ -45,7 +45,7 @@ nvl_seen_new(const struct nvl_domain *domain, const struct nmxc_state *state, co
 
     if (state) {
         json_object_set_new(record, "gpus", describe_gpus(state));
-        json_object_set_new(record, "partitions", list_partitions(state));
+        json_object_set_new(record, "partitions", nvl_partition_ids(state));
         json_object_set_new(record, "free_multicast", json_integer(state->free_multicast_groups));
         json_object_set_new(record, "default",
                             json_boolean(nmxc_find_partition(state, NMXC_DEFAULT_PARTITION)));

@@ -9,6 +9,8 @@
 #define NVL_DEFAULT_IS_THERE                                                                       \
     "NVLink domain %s has its default partition, which isolates nobody; remove that with 'onefabric fabric enforce %s'"
 
+json_t *nvl_partition_ids(const struct nmxc_state *state);
+
 /* One of 'state' and 'error' is NULL.  The second also stores the record. */
 json_t *nvl_seen_new(const struct nvl_domain *domain, const struct nmxc_state *state,
                      const GError *error);

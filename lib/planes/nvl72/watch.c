@@ -46,13 +46,8 @@ static void
 describe_health(const struct settings *settings, const struct nvl_domain *domain,
                 const struct nmxc_state *state, json_t *health)
 {
-    json_t *ids = json_array();
-
-    FOR_EACH (struct nmxc_partition, partition, state->partitions) {
-        json_array_append_new(ids, json_integer(partition->id));
-    }
     json_object_update_new(health, nvl_describe_state(settings, domain, state));
-    json_object_set_new(health, "partitions", ids);
+    json_object_set_new(health, "partitions", nvl_partition_ids(state));
 }
 
 static bool
