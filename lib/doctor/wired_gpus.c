@@ -41,7 +41,7 @@ read_books(struct one *one, struct island_books *books, GError **error)
 static const char *
 island_of(const struct wire *wire)
 {
-    if (!wire_role(wire)->island) {
+    if (!role_is_gpu(wire_role(wire))) {
         return NULL;
     }
     return wire->problem ? "" : wire_role(wire)->island(wire);

@@ -80,7 +80,7 @@ count_wires(const struct host *host, bool of_gpus)
     FOR_EACH (struct wire, wire, host->wires) {
         const struct host_device *device = host_find_device(host, wire->address);
 
-        if ((wire_role(wire)->island != NULL) == of_gpus) {
+        if (role_is_gpu(wire_role(wire)) == of_gpus) {
             wired++;
             held += device && device->vm_id >= 0;
         }

@@ -107,7 +107,7 @@ is_vms_wired_gpu(const GPtrArray *hosts, const struct finding *finding)
         if (host->id == finding->host_id && finding->has_address) {
             const struct wire *wire = wiring_find(host->wires, finding->address);
 
-            return wire && wire_role(wire)->island && finding->vm_id >= 0;
+            return wire && role_is_gpu(wire_role(wire)) && finding->vm_id >= 0;
         }
     }
     return false;

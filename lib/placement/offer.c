@@ -118,9 +118,7 @@ is_gpu_of_tray(const struct host *host, const struct host_device *device, const 
     if (wire) {
         return role_is_gpu(wire_role(wire));
     }
-    return pci_is_gpu(device->id) &&
-           catalog_claim(terms->settings, host, NULL, device->address, device->id).kind ==
-               CLAIM_NEEDS_WIRING;
+    return planes_wire_gpu(terms->settings, host, device);
 }
 
 /* One without usable wiring is a GPU all the same, or OpenNebula would be left to hand it out. */

@@ -119,7 +119,7 @@ learn_room(struct site *site, const struct wire *wire)
 {
     const struct port_role *role = wire_role(wire);
 
-    if (!role->island || wire->problem || !role->plane->find_full) {
+    if (!role_is_gpu(role) || wire->problem || !role->plane->find_full) {
         return;
     }
 

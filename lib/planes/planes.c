@@ -79,7 +79,7 @@ planes_check_gpus_known(const struct settings *settings, const struct host *host
         }
     }
     FOR_EACH (struct wire, wire, host->wires) {
-        if (wire_role(wire)->island && (wire->problem || !wire_fabric(settings, host, wire))) {
+        if (role_is_gpu(wire_role(wire)) && (wire->problem || !wire_fabric(settings, host, wire))) {
             return fail(
                 error, ERROR_UNKNOWN, "GPU %s: %s", pci_format(wire->address).text,
                 wire->problem

@@ -44,7 +44,7 @@ check_cliques(struct selftest *test, struct test_step *step)
     const char *cliques[2] = {NULL, NULL};
 
     FOR_EACH (struct seat_port, port, test->seating->ports) {
-        if (wire_role(port->wire)->island) {
+        if (role_is_gpu(wire_role(port->wire))) {
             probes_add(probes, port, NULL,
                        "nvidia-smi --query-gpu=" QUERY " --format=csv,noheader");
         }
