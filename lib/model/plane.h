@@ -82,7 +82,9 @@ struct adopter;
 struct device_watcher;
 struct fabric_enforcer;
 struct fabric_registry;
+struct link_reader;
 struct partition_tools;
+struct pod_checker;
 struct setup_steps;
 
 /* Where 'wiring discover' looks. */
@@ -128,6 +130,10 @@ struct plane {
     const struct fabric_enforcer *enforcer;
     const struct setup_steps *setup;
     const struct fabric_registry *registry;
+
+    /* For 'pod check', and for the health of links.  lib/planes has a header for each. */
+    const struct pod_checker *pod_checker;
+    const struct link_reader *link_reader;
 
     /* For the daemon; see watcher.h.  Without one, the plane's hosts are surveyed in each period.
      */
