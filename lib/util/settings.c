@@ -67,6 +67,8 @@ static const struct key keys[] = {
     CHOICE_KEY(background_sync, "repair", "repair|report"),
     NUMBER_KEY(sync_interval, "60", 86400),
     NUMBER_KEY(full_read_interval, "1800", 86400),
+    CHOICE_KEY(link_watch, "on", "off|on"),
+    NUMBER_KEY(link_interval, "120", 86400),
     TEXT_KEY(ethernet_fabric, "ethernet", "[\\w.-]{1,63}", "a name"),
     {0},
 };

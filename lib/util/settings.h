@@ -98,6 +98,8 @@ struct settings {
     int background_sync;
     int sync_interval;
     int full_read_interval;
+    int link_watch;
+    int link_interval;
     char *ethernet_fabric;
 
     struct key_table *tables;     /* Of the keys above, and then of each section. */
