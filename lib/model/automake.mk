@@ -20,6 +20,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/pci.c lib/model/pci.h \
 	lib/model/pinning.c lib/model/pinning.h \
 	lib/model/plane.h \
+	lib/model/rails.c lib/model/rails.h \
 	lib/model/readings.c lib/model/readings.h \
 	lib/model/refusal.c lib/model/refusal.h \
 	lib/model/report.c lib/model/report.h \

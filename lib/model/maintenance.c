@@ -8,6 +8,7 @@ maintenance_free(void *pointer)
     if (maintenance) {
         g_free(maintenance->leaf);
         g_free(maintenance->port);
+        g_clear_pointer(&maintenance->confirmed, g_hash_table_unref);
         g_free(maintenance->since);
         g_free(maintenance->actor);
         g_free(maintenance->reason);

@@ -1,13 +1,20 @@
-/* A leaf, a port or a host where an engineer is at work. */
+/* A leaf, a port, a host or a rail plane where an engineer is at work. */
 #pragma once
 
 #include "model/wiring.h"
 
 struct maintenance {
     int id;      /* Of its document. */
-    int host_id; /* Or -1, and then: */
+    int host_id; /* Or -1, and then either a leaf or a rail plane. */
     char *leaf;
     char *port; /* NULL for the whole leaf. */
+    int rail_plane;
+
+    /* NULL unless it is of a rail plane.  For the key of each port that was read since it began:
+     * the selector of the tenant that had it, or 0 if it was parked.  No port is attached
+     * meanwhile, so each is still as it was read, or parked. */
+    GHashTable *confirmed;
+
     char *since;
     char *actor;
     char *reason;

@@ -1,5 +1,6 @@
 #include "model/observation.h"
 
+#include "model/rails.h"
 #include "util/clock.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -35,18 +36,6 @@ prefixes_are_equal(const void *left, const void *right)
            memcmp(a->network.bytes, b->network.bytes, sizeof a->network.bytes) == 0;
 }
 
-/* Counted by address among the host's ports of the same role. */
-static int
-rail_number(const struct host *host, const struct wire *wire)
-{
-    int number = 0;
-
-    FOR_EACH (struct wire, other, host->wires) {
-        number += wire_role(other) == wire_role(wire) && other->address < wire->address;
-    }
-    return number;
-}
-
 static void
 add_wired_ports(struct observation *self, const struct host *host)
 {
@@ -59,8 +48,9 @@ add_wired_ports(struct observation *self, const struct host *host)
 
         vertex->is_hosts_trunk = wire_role(wire)->is_trunk && !host->bare_metal;
         if (wire_role(wire)->is_rail) {
-            vertex->label =
-                observation_text(self, "%s rail %d", host->name, rail_number(host, wire));
+            g_autofree char *rail = wire_rail_name(host->wires, wire);
+
+            vertex->label = observation_text(self, "%s %s", host->name, rail);
         }
         observation_alias(self, vertex, wire->key);
     }

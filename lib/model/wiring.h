@@ -35,6 +35,7 @@ struct port_role {
     bool is_trunk;        /* The host's own port, with all tenants' networks.  No VM may have it. */
     bool has_one_network; /* The device cannot have the port in two networks. */
     bool is_rail;         /* A GPU server has one such port for each GPU. */
+    bool has_rail_planes; /* A NIC's functions are one rail, on parallel fabrics; see rails.h. */
     bool reads_unknown;   /* It parses approved rows whose role nobody knows.  One role does. */
 
     /* The network is named by the tenant's selector alone, so a running VM can keep it after the

@@ -1,6 +1,7 @@
 #include "placement/offer.h"
 
 #include "model/catalog.h"
+#include "model/rails.h"
 #include "model/refusal.h"
 #include "planes/planes.h"
 #include "util/each.h"
@@ -49,11 +50,7 @@ host_is_tray(const struct host *host)
 uint64_t
 offer_rail_of(const struct host *host, const struct wire *wire)
 {
-    int number = 0;
-
-    FOR_EACH (struct wire, other, host->wires) {
-        number += wire_role(other) == wire_role(wire) && other->address < wire->address;
-    }
+    int number = wire_rail(host->wires, wire);
 
     /* Rails are only a preference, so roles beyond the fourth may share their bits with others. */
     int bit = role_index(wire_role(wire)) * RAILS_PER_ROLE + number % RAILS_PER_ROLE;

@@ -219,6 +219,7 @@ const struct port_role east_west_role = {
     .attributes = {{NIC_IP, "nic_ip"}, {LEAF_IP, "leaf_ip"}, {LEAF_PORT, "leaf_port"}},
     .has_one_network = true,
     .is_rail = true,
+    .has_rail_planes = true,
     .joins_by_selector = true,
     .key_noun = "leaf port",
     .shared_by_hosts = SHARED_BY_HOSTS,
