@@ -104,7 +104,7 @@ tenant_view_unknown(const char *host, const char *device, const char *detail)
                      "detail", json_text(detail));
 }
 
-struct link_reader {
+struct link_asker {
     const struct settings *settings;
     GHashTable *cache;
 };
@@ -112,7 +112,7 @@ struct link_reader {
 static const char *
 read_link(void *data, const struct host *host, const struct wire *wire)
 {
-    const struct link_reader *reader = data;
+    const struct link_asker *reader = data;
 
     return wire_link(reader->cache, reader->settings, host, wire);
 }
@@ -194,7 +194,7 @@ job_tenant_show(const struct job_context *context, const struct tenant_name_requ
     g_autoptr(json_t) unknown = json_array();
     g_autoptr(GPtrArray) holders = find_holders(context, hosts, tenant, unknown);
     g_autoptr(GHashTable) cache = link_cache_new();
-    struct link_reader reader = {context->settings, cache};
+    struct link_asker reader = {context->settings, cache};
     struct tenant_view view = {hosts, tenants, tenant, holders, read_link, &reader};
 
     report_tenants(context, json_pack("[o]", tenant_to_json(tenant)), &result->heading);

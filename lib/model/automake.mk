@@ -12,6 +12,9 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/intent.c lib/model/intent.h \
 	lib/model/interface.c lib/model/interface.h \
 	lib/model/ip.c lib/model/ip.h \
+	lib/model/link_health.c lib/model/link_health.h \
+	lib/model/link_judge.c lib/model/link_judge.h \
+	lib/model/link_sample.c lib/model/link_sample.h \
 	lib/model/maintenance.c lib/model/maintenance.h \
 	lib/model/membership.c lib/model/membership.h \
 	lib/model/network.c lib/model/network.h \

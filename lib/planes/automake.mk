@@ -2,6 +2,10 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/adopted_owner.c lib/planes/adopted_owner.h \
 	lib/planes/adopter.h \
 	lib/planes/enforcer.h \
+	lib/planes/link_cloud.c lib/planes/link_cloud.h \
+	lib/planes/link_reader.h \
+	lib/planes/link_settings.c lib/planes/link_settings.h \
+	lib/planes/link_survey.c lib/planes/link_survey.h \
 	lib/planes/list.c lib/planes/list.h \
 	lib/planes/list_settings.c \
 	lib/planes/planes.c lib/planes/planes.h \

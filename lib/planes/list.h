@@ -14,6 +14,9 @@
     extern const struct settings_section name##_settings;
 PRODUCT_PLANES(DECLARE_PLANE)
 
+/* The keys that the planes' links share. */
+extern const struct settings_section link_settings;
+
 #define POINT_AT_PLANE(name) &name##_plane,
 #define POINT_AT_SETTINGS(name) &name##_settings,
 
@@ -21,4 +24,5 @@ PRODUCT_PLANES(DECLARE_PLANE)
  * program on a host can read onefabric.conf without being linked with the planes' libraries. */
 #define DEFINE_ALL_PLANES(LIST) const struct plane *const all_planes[] = {LIST(POINT_AT_PLANE) NULL}
 #define DEFINE_ALL_SETTINGS(LIST)                                                                  \
-    const struct settings_section *const all_settings_sections[] = {LIST(POINT_AT_SETTINGS) NULL}
+    const struct settings_section *const all_settings_sections[] = {&link_settings,                \
+                                                                    LIST(POINT_AT_SETTINGS) NULL}

@@ -1,0 +1,30 @@
+/* How a plane reads its cables, for link_survey.h.  It changes nothing, takes no device's lock, and
+ * never clears a counter. */
+#pragma once
+
+#include "model/link_sample.h"
+#include "model/plane.h"
+
+/* A host's port that is wired to the device. */
+struct link_port {
+    const struct host *host;
+    const struct wire *wire;
+    bool is_in_use; /* As in struct link_health. */
+};
+
+struct link_request {
+    const struct settings *settings;
+    const char *device;  /* The wire_far_end() of each of the ports. */
+    const GArray *ports; /* struct link_port */
+
+    /* An object that is stored with the samples.  It has what the reader left there last time. */
+    json_t *memo;
+};
+
+struct link_reader {
+    const char *kind; /* Of its devices: "leaf" or "fabric". */
+
+    /* Returns a struct link_sample for each of the ports that it learns of, under the key of its
+     * wire, and for each uplink.  It ends within the timeouts of the settings. */
+    GPtrArray *(*read)(const struct link_request *, GError **);
+};

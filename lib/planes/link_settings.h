@@ -1,0 +1,7 @@
+/* The keys in onefabric.conf by which links are judged.  docs/links.md explains them. */
+#pragma once
+
+#include "model/link_judge.h"
+#include "util/settings.h"
+
+struct link_limits link_limits_of(const struct settings *settings);
