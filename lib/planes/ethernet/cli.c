@@ -103,6 +103,34 @@ cli_list_ports(struct nvue *nvue, deadline_t deadline, GError **error)
     return show(nvue, "nv show interface -o json", ERROR_UNKNOWN, deadline, error);
 }
 
+static json_t *
+cli_read_state(struct nvue *nvue, const char *path, const char *view, deadline_t deadline,
+               GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(path, "/", -1);
+    g_autoptr(GString) command = g_string_new("nv show");
+
+    for (char **word = words; *word; word++) {
+        g_autofree char *quoted = g_shell_quote(*word);
+
+        g_string_append_printf(command, " %s", quoted);
+    }
+    if (view) {
+        g_string_append_printf(command, " --view %s", view);
+    }
+    g_string_append(command, " -o json");
+
+    json_t *state = show(nvue, command->str, ERROR_UNKNOWN, deadline, error);
+
+    /* Each failure has the same exit status, so only the words tell them apart. */
+    if (error && *error &&
+        text_matches("(?s).*(does not exist|was not found|Invalid Command|is not one of).*",
+                     (*error)->message)) {
+        (*error)->code = ERROR_NOT_FOUND;
+    }
+    return state;
+}
+
 static bool
 edit(struct nvue *nvue, const char *verb, json_t *patch, deadline_t deadline, GError **error)
 {
@@ -161,5 +189,5 @@ cli_apply(struct nvue *nvue, const char *message, deadline_t deadline, GError **
 
 const struct nvue_api nvue_cli = {
     cli_find_busy,  cli_list_revisions, cli_read_applied, cli_read_system, cli_read_port,
-    cli_list_ports, cli_stage,          cli_apply,        cli_discard,
+    cli_list_ports, cli_read_state,     cli_stage,        cli_apply,       cli_discard,
 };

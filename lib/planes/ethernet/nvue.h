@@ -33,6 +33,10 @@ struct nvue_api {
     /* Operational data of every interface by name, which may be less than read_port() gives. */
     json_t *(*list_ports)(struct nvue *, deadline_t, GError **);
 
+    /* The operational data at a path such as "vrf/default/evpn", whose words hold no '/'.  'view'
+     * may be NULL.  An item, a path or a view that the switch lacks is ERROR_NOT_FOUND. */
+    json_t *(*read_state)(struct nvue *, const char *path, const char *view, deadline_t, GError **);
+
     /* Cuts a revision from the applied configuration and edits it. */
     bool (*stage)(struct nvue *, const struct patch *, deadline_t, GError **);
 

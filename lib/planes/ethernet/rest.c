@@ -87,6 +87,21 @@ rest_list_ports(struct nvue *nvue, deadline_t deadline, GError **error)
     return nvue_request(nvue, deadline, error, "GET", NULL, "/interface");
 }
 
+static json_t *
+rest_read_state(struct nvue *nvue, const char *path, const char *view, deadline_t deadline,
+                GError **error)
+{
+    g_autofree char *escaped = g_uri_escape_string(path, "/", FALSE);
+    json_t *state = nvue_request(nvue, deadline, error, "GET", NULL, "/%s%s%s", escaped,
+                                 view ? "?view=" : "", view ? view : "");
+
+    /* The view is all that can be wrong with such a request. */
+    if (view && error && error_is(*error, ERROR_FAILED)) {
+        (*error)->code = ERROR_NOT_FOUND;
+    }
+    return state;
+}
+
 static bool
 edit(struct nvue *nvue, const json_t *patch, deadline_t deadline, GError **error)
 {
@@ -223,5 +238,5 @@ rest_discard(struct nvue *nvue, deadline_t deadline)
 
 const struct nvue_api nvue_rest = {
     rest_find_busy,  rest_list_revisions, rest_read_applied, rest_read_system, rest_read_port,
-    rest_list_ports, rest_stage,          rest_apply,        rest_discard,
+    rest_list_ports, rest_read_state,     rest_stage,        rest_apply,       rest_discard,
 };

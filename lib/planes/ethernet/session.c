@@ -180,6 +180,18 @@ leaf_session_read_ports(struct leaf_session *session, const GPtrArray *names,
     return g_steal_pointer(&ports);
 }
 
+json_t *
+leaf_session_read_state(struct leaf_session *session, const char *path, const char *view,
+                        deadline_t deadline, GError **error)
+{
+    json_t *state = NULL;
+
+    do {
+        state = session->api->read_state(&session->nvue, path, view, deadline, error);
+    } while (!state && leaf_session_await_nvued(session, deadline, error));
+    return state;
+}
+
 char **
 leaf_session_run(struct leaf_session *session, const char *const *commands, deadline_t deadline,
                  GError **error)

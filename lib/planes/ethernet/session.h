@@ -46,6 +46,12 @@ json_t *leaf_session_read_ports(struct leaf_session *session, const GPtrArray *n
                                 bool (*is_enough)(const json_t *listed), deadline_t deadline,
                                 GError **error);
 
+/* The operational data at a path such as "platform/transceiver", in a view such as "detail" or
+ * NULL.  What the switch lacks is ERROR_NOT_FOUND.  The answer is at most STREAM_MAX_BYTES long.
+ * Waits for an nvued that is late. */
+json_t *leaf_session_read_state(struct leaf_session *session, const char *path, const char *view,
+                                deadline_t deadline, GError **error);
+
 /* Runs commands of iproute2's, none of which needs root.  Returns the output of each. */
 char **leaf_session_run(struct leaf_session *session, const char *const *commands,
                         deadline_t deadline, GError **error);

@@ -14,6 +14,7 @@ tests_fake_libfake_a_SOURCES += \
 	tests/fake/devices/leaf_ports.c \
 	tests/fake/devices/leaf_private.h \
 	tests/fake/devices/leaf_sshd.c \
+	tests/fake/devices/leaf_state.c \
 	tests/fake/devices/nmxc.c tests/fake/devices/nmxc.h \
 	tests/fake/devices/nmxc_config.c \
 	tests/fake/devices/nmxc_gateway.c \

@@ -40,6 +40,8 @@ fake_leaf_new(const char *address, const char *release)
     leaf->base = base_config(leaf->new_schema);
     leaf->ports = json_pack("{s:{}}", "swp63");
     leaf->kernel_lines = json_object();
+    leaf->states = json_object();
+    leaf->sources = g_ptr_array_new_with_free_func(g_free);
     leaf->revisions = g_ptr_array_new_with_free_func(leaf_nvued_free_revision);
     install(leaf, leaf->base);
     leaf_sshd_listen(leaf);
@@ -55,6 +57,8 @@ fake_leaf_free(struct fake_leaf *leaf)
     leaf_sshd_stop(leaf);
     g_queue_clear(&leaf->queue);
     g_ptr_array_unref(leaf->revisions);
+    g_ptr_array_unref(leaf->sources);
+    json_decref(leaf->states);
     json_decref(leaf->ports);
     json_decref(leaf->kernel_lines);
     json_decref(leaf->running);

@@ -122,5 +122,9 @@ void fake_leaf_set_faults(struct fake_leaf *leaf, struct fake_leaf_faults faults
 typedef void fake_leaf_callback(struct fake_leaf *leaf, const char *call, void *data);
 void fake_leaf_before_call(struct fake_leaf *leaf, fake_leaf_callback *callback, void *data);
 
+/* Has nvued and 'nv show' answer a path such as "platform/transceiver" with this data, in any view.
+ * Takes 'state'; NULL ends it. */
+void fake_leaf_set_state(struct fake_leaf *leaf, const char *path, json_t *state);
+
 /* Whether some login holds the lock. */
 bool fake_leaf_is_locked(struct fake_leaf *leaf);

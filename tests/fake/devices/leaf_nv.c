@@ -109,10 +109,18 @@ show(json_t *value, GString *out)
     return 0;
 }
 
+/* 'words' are those of a path, perhaps "--view VIEW", and "-o json". */
 static int
-show_port(const struct fake_leaf *leaf, const char *port, GString *out, GString *err)
+show_state(const struct fake_leaf *leaf, char **words, GString *out, GString *err)
 {
-    json_t *data = leaf_ports_operational(leaf, port);
+    g_autoptr(GString) path = g_string_new(*words++);
+
+    for (; **words != '-'; words++) {
+        g_string_append_printf(path, "/%s", *words);
+    }
+
+    json_t *data =
+        leaf_state_read(leaf, path->str, g_str_equal(*words, "--view") ? words[1] : NULL);
 
     if (!data) {
         g_string_append(err, "Error: The requested item does not exist.\n");
@@ -161,17 +169,11 @@ leaf_nv_run(struct fake_leaf *leaf, char **words, const char *file, GString *out
             json_pack("[{s:o*}, {s:O}]", "header", leaf_nvued_header(leaf), "set", leaf->applied),
             out);
     }
-    if (g_str_equal(line, "show system -o json")) {
-        return show(leaf_nvued_system(leaf), out);
-    }
     if (g_pattern_match_simple("action clear interface * link flap-protection violation", line)) {
         return clear_flaps(leaf, words[3], out);
     }
-    if (g_str_equal(line, "show interface -o json")) {
-        return show(leaf_ports_list(leaf), out);
-    }
-    if (g_pattern_match_simple("show interface * -o json", line)) {
-        return show_port(leaf, words[2], out, err);
+    if (g_pattern_match_simple("show * -o json", line)) {
+        return show_state(leaf, words + 1, out, err);
     }
     if (g_str_equal(line, "config revision")) {
         return list_revisions(leaf, out);

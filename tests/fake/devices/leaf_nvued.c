@@ -414,14 +414,15 @@ get_revisions(const struct fake_leaf *leaf, char **reply)
 }
 
 static int
-get_port(const struct fake_leaf *leaf, const char *port, char **reply)
+get_state(const struct fake_leaf *leaf, const char *target, char **reply)
 {
-    json_t *data = leaf_ports_operational(leaf, port);
+    g_auto(GStrv) parts = g_strsplit(target, "?view=", 2);
+    json_t *state = parts[0] ? leaf_state_read(leaf, parts[0], parts[1]) : NULL;
 
-    if (!data) {
+    if (!state) {
         return no_such_item(reply);
     }
-    return respond(reply, 200, data);
+    return respond(reply, 200, state);
 }
 
 /* What follows 'prefix', or NULL. */
@@ -451,15 +452,6 @@ leaf_nvued_request(struct fake_leaf *leaf, const char *method, const char *targe
     if (is_get && g_str_equal(target, "/nvue_v1/?rev=applied&filled=false")) {
         return get_applied(leaf, reply);
     }
-    if (is_get && g_str_equal(target, "/nvue_v1/system")) {
-        return respond(reply, 200, leaf_nvued_system(leaf));
-    }
-    if (is_get && g_str_equal(target, "/nvue_v1/interface")) {
-        return respond(reply, 200, leaf_ports_list(leaf));
-    }
-    if (is_get && after(target, "/nvue_v1/interface/")) {
-        return get_port(leaf, after(target, "/nvue_v1/interface/"), reply);
-    }
     if (is_get && g_str_equal(target, "/nvue_v1/revision")) {
         return get_revisions(leaf, reply);
     }
@@ -471,6 +463,9 @@ leaf_nvued_request(struct fake_leaf *leaf, const char *method, const char *targe
     }
     if (after(target, "/nvue_v1/revision/")) {
         return serve_revision(leaf, method, after(target, "/nvue_v1/revision/"), body, reply);
+    }
+    if (is_get && after(target, "/nvue_v1/")) {
+        return get_state(leaf, after(target, "/nvue_v1/"), reply);
     }
     return refuse(reply, 404, "The requested URL was not found on the server.");
 }

@@ -31,6 +31,8 @@ struct fake_leaf {
     char *applied_text;   /* Made when it is first asked for. */
     json_t *ports;        /* By name: "unplugged", "neighbor" and "protodown". */
     json_t *kernel_lines; /* By command, what it prints besides. */
+    json_t *states;       /* By path, operational data that a test has given. */
+    GPtrArray *sources;   /* Further parts of nvued, in leaf_state.c. */
 
     GPtrArray *revisions; /* struct fake_revision, oldest first. */
     GQueue queue;         /* Those that are to be applied.  The first has the turn. */
@@ -64,6 +66,19 @@ json_t *leaf_ports_list(const struct fake_leaf *leaf);
 
 /* Appends the port's entries of 'bridge -json vlan show'. */
 void leaf_ports_list_vlans(const struct fake_leaf *leaf, const char *port, json_t *entries);
+
+/* leaf_state.c */
+
+/* A further part of nvued, called for each read of operational data.  *state is the answer so far,
+ * or NULL for "not found": it may add to it or replace it.  'view' may be NULL. */
+typedef void leaf_state_source(const struct fake_leaf *leaf, const char *path, const char *view,
+                               json_t **state, void *data);
+
+/* Without the mutex.  The caller keeps 'data' for as long as the leaf is read. */
+void leaf_state_add_source(struct fake_leaf *leaf, leaf_state_source *source, void *data);
+
+/* The operational data at a path such as "interface/swp1", or NULL. */
+json_t *leaf_state_read(const struct fake_leaf *leaf, const char *path, const char *view);
 
 /* leaf_kernel.c: runs commands that are joined by "&&", and returns the exit status. */
 int leaf_kernel_run(const struct fake_leaf *leaf, const char *commands, GString *out, GString *err);

@@ -374,6 +374,28 @@ TEST(many_ports_take_one_request_and_at_most_one_look_at_the_kernel)
     assert_null(ports);
 }
 
+TEST(any_operational_path_is_read_and_only_a_missing_one_is_not_found)
+{
+    fake_leaf_set_state(LEAF, "platform/transceiver", json_pack("{s:{}}", "swp1"));
+    for (size_t i = 0; i < G_N_ELEMENTS(apis); i++) {
+        cloud_configure(apis[i]);
+        FAULTS(.nvued_late_seconds = 3);
+
+        g_autoptr(leaf_session_t) session = log_in();
+        g_autoptr(GError) error = NULL;
+        g_autoptr(json_t) cages = leaf_session_read_state(session, "platform/transceiver", "detail",
+                                                          deadline_in(10), &error);
+
+        assert_non_null(json_at(cages, "swp1"));
+        assert_null(leaf_session_read_state(session, "a b/c;d", NULL, deadline_in(10), &error));
+        assert_true(error_is(error, ERROR_NOT_FOUND));
+        g_clear_error(&error);
+        FAULTS(.nvued_stopped = true);
+        assert_null(leaf_session_read_state(session, "system", NULL, deadline_in(10), &error));
+        assert_true(error_is(error, ERROR_UNKNOWN));
+    }
+}
+
 int
 main(void)
 {
@@ -393,6 +415,7 @@ main(void)
             the_last_free_vrf_goes_to_one_of_two_tenants_and_ports_can_still_be_parked),
         TRANSACTION_TEST(an_apply_that_a_power_cut_has_lost_is_found_and_made_again),
         TRANSACTION_TEST(many_ports_take_one_request_and_at_most_one_look_at_the_kernel),
+        TRANSACTION_TEST(any_operational_path_is_read_and_only_a_missing_one_is_not_found),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
