@@ -9,6 +9,7 @@ include lib/model/automake.mk
 include lib/one/automake.mk
 include lib/placement/automake.mk
 include lib/planes/automake.mk
+include lib/pod/automake.mk
 include lib/proof/automake.mk
 include lib/remote/automake.mk
 include lib/repair/automake.mk
