@@ -325,8 +325,10 @@ borrow_from_leaf(struct cables *cables, struct cable *cable, const struct addres
             "it has no NIC address, and its leaf cannot be asked for one: %s; run 'onefabric setup --leaf %s', or give the address",
             question->error->message, question->leaf);
     } else if (!address) {
-        mark(cables, cable, ROW_UNKNOWN,
-             "it has no NIC address, and port %.60s has no /31; give it a nic_ip or a role", key);
+        mark(
+            cables, cable, ROW_UNKNOWN,
+            "it has no NIC address, and port %.60s has no /31 or ::2/64; give it a nic_ip or a role",
+            key);
     } else {
         cable->row.cells[COLUMN_NIC_IP] = g_string_chunk_insert(cables->texts, address);
         cables->borrowed_addresses++;

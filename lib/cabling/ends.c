@@ -1,6 +1,6 @@
 #include "cabling/ends.h"
 
-#include "model/ip.h"
+#include "model/ip_link.h"
 #include "planes/planes.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -76,7 +76,8 @@ without_length(const char *address, GStringChunk *texts)
     return g_string_chunk_insert_len(texts, address, (gssize)strcspn(address, "/"));
 }
 
-/* A side's address is that of the cable's /31, or else the one at which the switch is reached. */
+/* A side's address is that of the cable's /31 or /64, or else the one at which the switch is
+ * reached. */
 static char *
 find_leaf(struct row *row, char *const *far, GStringChunk *texts)
 {
@@ -89,17 +90,22 @@ find_leaf(struct row *row, char *const *far, GStringChunk *texts)
         return leaf;
     }
 
+    /* Unlike a /31, a /64 may as well be a management network. */
     bool is_of_cable = g_str_has_suffix(far[END_IP], "/31");
     struct ip_text peer = ip_format(ip_peer(own));
+    int near = ip_is_v6(own) ? ip_link_length(own) : SAME_NETWORK;
 
-    if (!nic_ip && is_of_cable) {
+    if (!nic_ip && (is_of_cable || ip_link_find_nic(far[END_IP], &nic))) {
         row->cells[COLUMN_NIC_IP] = g_string_chunk_insert(texts, peer.text);
+        is_of_cable = true;
     } else if (nic_ip && ip_parse(without_length(nic_ip, texts), &nic)) {
-        is_of_cable |= g_str_equal(ip_format(ip_network(nic, SAME_NETWORK)).text,
-                                   ip_format(ip_network(own, SAME_NETWORK)).text);
+        is_of_cable |= g_str_equal(ip_format(ip_network(nic, near)).text,
+                                   ip_format(ip_network(own, near)).text);
         if (is_of_cable && !g_str_equal(ip_format(nic).text, peer.text)) {
             row_mark(row, ROW_WRONG,
-                     "its two addresses are not the two ends of one /31; correct them");
+                     ip_is_v6(own)
+                         ? "its two addresses are not ::1 and ::2 of one /64; correct them"
+                         : "its two addresses are not the two ends of one /31; correct them");
         }
     }
     return is_of_cable || far[END_MANAGEMENT] ? leaf : without_length(far[END_IP], texts);
@@ -121,7 +127,7 @@ check_one_address(struct ends *ends, struct row *row, char *name)
     } else if (!g_str_equal(former, leaf)) {
         row_mark(
             row, ROW_WRONG,
-            "its switch has another address in an earlier row; give the one at which it takes SSH, or the port's own with /31");
+            "its switch has another address in an earlier row; give the one at which it takes SSH, or the port's own with /31 or /64");
     }
 }
 

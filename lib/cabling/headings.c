@@ -77,16 +77,33 @@ bare_heading(const char *cell, const char *ends)
     return g_string_free(bare, FALSE);
 }
 
+/* Of a column for each family, that for IPv4 is read. */
+enum rank {
+    RANK_NONE,
+    RANK_IPV6,
+    RANK_LIKELY,
+    RANK_SURE
+};
+
 static int
 rank_bare(const char *bare, enum column column)
 {
-    if (!*bare || !heading_of(column).name) {
-        return 0;
+    struct heading heading = heading_of(column);
+
+    if (!*bare || !heading.name) {
+        return RANK_NONE;
     }
-    if (text_matches(heading_of(column).sure, bare)) {
-        return 2;
+
+    g_autoptr(GString) plain = g_string_new(bare);
+    bool is_ipv6 = g_string_replace(plain, "ipv6", "ip", 1) > 0;
+
+    if (text_matches(heading.sure, plain->str)) {
+        return is_ipv6 ? RANK_IPV6 : RANK_SURE;
     }
-    return heading_of(column).likely && text_matches(heading_of(column).likely, bare) ? 1 : 0;
+    if (heading.likely && text_matches(heading.likely, plain->str)) {
+        return is_ipv6 ? RANK_IPV6 : RANK_LIKELY;
+    }
+    return RANK_NONE;
 }
 
 /* What is in parentheses is a remark, or the side: "Port (A)". */
@@ -256,7 +273,7 @@ find_columns(const struct header_reader *reader)
         if (column == COLUMN_PORT && !has(header, COLUMN_DEVICE) && !assigned[COLUMN_INTERFACE]) {
             find_column(reader, COLUMN_INTERFACE, 1);
         }
-        find_column(reader, column, column == COLUMN_INTERFACE ? 2 : 1);
+        find_column(reader, column, column == COLUMN_INTERFACE ? RANK_SURE : 1);
     }
 }
 

@@ -1,7 +1,7 @@
 #include "cabling/plan.h"
 
 #include "cabling/cables.h"
-#include "model/ip.h"
+#include "model/ip_link.h"
 #include "model/plane.h"
 #include "util/each.h"
 
@@ -18,7 +18,7 @@ struct importer {
     GPtrArray *unknown;  /* struct cable: those that are skipped, and may be a NIC's. */
     GHashTable *given;   /* A host's array of new wires. */
     GHashTable *origins; /* A new wire's row. */
-    GHashTable *claims;  /* Who has a device, a port or a /31. */
+    GHashTable *claims;  /* Who has a device, a port or a subnet. */
     enum replacement replaces;
 };
 
@@ -153,6 +153,10 @@ cabling_plan_removal(const GPtrArray *hosts, bool (*goes)(const struct wire *, c
     return plan;
 }
 
+#define PEER_AS_LEAF(subnet)                                                                       \
+    "the leaf's address is the NIC's own peer in its " subnet                                      \
+    ", which parking the port removes; give the one at which the leaf takes SSH, or name that column with --column leaf=HEADING"
+
 /* Sheets often call the port's own address "Switch IP". */
 static const char *
 find_address_of_cable(const struct row *row)
@@ -171,7 +175,7 @@ find_address_of_cable(const struct row *row)
         return "the leaf's address is the NIC's own; give the one at which the leaf takes SSH";
     }
     if (g_str_equal(ip_format(leaf).text, ip_format(ip_peer(nic)).text)) {
-        return "the leaf's address is the NIC's own peer in its /31, which parking the port removes; give the one at which the leaf takes SSH, or name that column with --column leaf=HEADING";
+        return ip_is_v6(nic) ? PEER_AS_LEAF("/64") : PEER_AS_LEAF("/31");
     }
     return NULL;
 }

@@ -12,6 +12,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/intent.c lib/model/intent.h \
 	lib/model/interface.c lib/model/interface.h \
 	lib/model/ip.c lib/model/ip.h \
+	lib/model/ip_link.c lib/model/ip_link.h \
 	lib/model/link_health.c lib/model/link_health.h \
 	lib/model/link_judge.c lib/model/link_judge.h \
 	lib/model/link_sample.c lib/model/link_sample.h \

@@ -48,7 +48,7 @@ ip_is_odd(struct ip_address address)
 struct ip_address
 ip_peer(struct ip_address address)
 {
-    address.bytes[address.bits / 8 - 1] ^= 1;
+    address.bytes[address.bits / 8 - 1] ^= address.bits == 32 ? 1 : 3;
     return address;
 }
 

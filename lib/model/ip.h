@@ -23,7 +23,7 @@ struct ip_text ip_format(struct ip_address address);
 bool ip_is_unicast(struct ip_address address);
 bool ip_is_odd(struct ip_address address);
 
-/* The other end of its /31 or /127. */
+/* The other end of its cable: of its /31, or with IPv6 ::2 for ::1 and the reverse. */
 struct ip_address ip_peer(struct ip_address address);
 
 /* With all but the first 'length' bits cleared. */

@@ -38,6 +38,8 @@ enum edge_flag {
     EDGE_CROSSES = 8,   /* A route that leads out of its VRF. */
     EDGE_IMPORTS = 16,  /* One VRF is set to get another's own routes, whatever those are. */
     EDGE_UNJUDGED = 32, /* Through a network of the operator's that onefabric does not isolate. */
+    EDGE_IPV4 = 64,     /* Only IPv4 packets take it. */
+    EDGE_IPV6 = 128,    /* Only IPv6 packets take it. */
 };
 
 struct edge {

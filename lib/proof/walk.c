@@ -8,6 +8,8 @@ enum state {
     IMPORTED = 2,
     DOUBTED = 4,
     SHARED = 8,
+    IPV4 = 16, /* With neither of these two, a packet of each family has come so far. */
+    IPV6 = 32,
 };
 
 struct walk {
@@ -18,7 +20,7 @@ struct walk {
      * what a switch does rather than what it is set to. */
     GQueue waiting[2];
 
-    guint16 *seen;             /* By vertex, for steps without a prefix. */
+    guint64 *seen;             /* By vertex, for steps without a prefix. */
     bool *started;             /* By vertex. */
     GHashTable *seen_prefixed; /* The other steps. */
 };
@@ -47,7 +49,7 @@ walk_new(const struct observation *observation, bool with_unjudged)
 
     *walk = (struct walk){.with_unjudged = with_unjudged,
                           .steps = g_ptr_array_new_with_free_func(g_free),
-                          .seen = g_new0(guint16, observation->vertices->len),
+                          .seen = g_new0(guint64, observation->vertices->len),
                           .started = g_new0(bool, observation->vertices->len),
                           .seen_prefixed = g_hash_table_new(hash_step, steps_are_equal)};
     return walk;
@@ -78,9 +80,11 @@ enqueue(struct walk *walk, struct step step)
 static void
 add_step(struct walk *walk, struct step step)
 {
-    guint16 *seen = &walk->seen[step.vertex->index];
+    guint64 *seen = &walk->seen[step.vertex->index];
+    guint64 own = (guint64)1 << step.state;
+    guint64 of_both_families = (guint64)1 << (step.state & ~(IPV4 | IPV6));
 
-    if (*seen & 1 << step.state ||
+    if (*seen & (own | of_both_families) ||
         (step.prefix && g_hash_table_contains(walk->seen_prefixed, &step))) {
         return;
     }
@@ -90,7 +94,7 @@ add_step(struct walk *walk, struct step step)
     if (step.prefix) {
         g_hash_table_add(walk->seen_prefixed, added);
     } else {
-        *seen |= 1 << step.state;
+        *seen |= own;
     }
 }
 
@@ -138,10 +142,22 @@ narrow_down(const struct ip_prefix **prefix, const struct ip_prefix *other)
     return true;
 }
 
+static unsigned
+family_of(const struct edge *edge)
+{
+    if (edge->prefix) {
+        return edge->prefix->network.bits == 32 ? IPV4 : IPV6;
+    }
+    return (edge->flags & EDGE_IPV4 ? IPV4 : 0) | (edge->flags & EDGE_IPV6 ? IPV6 : 0);
+}
+
 static bool
 may_take(const struct walk *walk, const struct step *from, const struct edge *edge)
 {
     if (edge->flags & EDGE_UNJUDGED && !walk->with_unjudged) {
+        return false;
+    }
+    if (((from->state | family_of(edge)) & (IPV4 | IPV6)) == (IPV4 | IPV6)) {
         return false;
     }
     if (edge->flags & EDGE_ENTERS && from->state & DELIVERED) {
@@ -163,6 +179,7 @@ follow(struct walk *walk, const struct step *from, const struct edge *edge)
     if (!may_take(walk, from, edge) || !narrow_down(&step.prefix, edge->prefix)) {
         return;
     }
+    step.state |= family_of(edge);
     if (edge->flags & EDGE_DELIVERS) {
         step.state |= DELIVERED;
     }

@@ -105,9 +105,9 @@ try_transfer(struct rdma_test *self, const struct seat_port *client, const struc
 {
     g_autoptr(GPtrArray) listening = probes_new();
     g_autoptr(GPtrArray) sending = probes_new();
-    g_autofree char *program =
-        g_strdup_printf("timeout %d ib_write_bw -F --report_gbits -p %d", TRANSFER_SECONDS,
-                        FIRST_TCP_PORT + self->transfers++);
+    g_autofree char *program = g_strdup_printf("timeout %d ib_write_bw -F --report_gbits -p %d%s",
+                                               TRANSFER_SECONDS, FIRST_TCP_PORT + self->transfers++,
+                                               strchr(address, ':') ? " --ipv6-addr" : "");
     const struct guest_probe *probe =
         probes_add(sending, client, NULL, "%s %s %s", program,
                    (char *)g_hash_table_lookup(self->options, client), address);

@@ -15,7 +15,8 @@ static const char functions[] =
     "}\n"
     /* ADDRESS GATEWAY TABLE */
     "send_all_by() {\n"
-    "    ip route replace default via \"$2\" table \"$3\" && ip rule add from \"$1\" table \"$3\" priority \"$3\"\n"
+    "    case $1 in *:*) family=-6 ;; *) family=-4 ;; esac\n"
+    "    ip $family route replace default via \"$2\" table \"$3\" && ip $family rule add from \"$1\" table \"$3\" priority \"$3\"\n"
     "}\n"
     "in_background() {\n"
     "    setsid \"$@\" >/dev/null 2>&1 &\n"

@@ -1,7 +1,7 @@
 /* The cabling as the leaves hear it by LLDP.  A tenant can send anything, so it is only a proposal.
  */
 #include "model/interface.h"
-#include "model/ip.h"
+#include "model/ip_link.h"
 #include "planes/ethernet/roles.h"
 #include "planes/ethernet/session.h"
 #include "planes/ethernet/steps.h"
@@ -69,26 +69,19 @@ find_wired(const GPtrArray *hosts, const char *leaf, const char *port)
     return (struct cable_end){0};
 }
 
-/* The other address of the port's /31, if it has one. */
+/* The NIC's address, if the port's first address is the leaf's end of a rail. */
 static char *
 peer_address(const struct tree *tree, const char *port)
 {
-    const char *own = json_object_iter_key(
-        json_object_iter(json_at(tree_interface(tree, port), tree->schema->port_address)));
-
-    if (!own || !g_str_has_suffix(own, "/31")) {
-        return NULL;
-    }
-
-    g_autofree char *bare = g_strndup(own, strlen(own) - strlen("/31"));
+    g_autoptr(json_t) addresses = tree_addresses(tree, tree_interface(tree, port));
     g_autofree char *usable_port = wiring_canonical_port(port);
-    struct ip_address address;
+    const char *own = json_object_iter_key(json_object_iter(addresses));
+    struct ip_address nic;
 
-    if (!usable_port || !ip_parse(bare, &address) || address.bits != 32 ||
-        !ip_is_unicast(address)) {
+    if (!usable_port || !own || !ip_link_find_nic(own, &nic)) {
         return NULL;
     }
-    return g_strdup(ip_format(ip_peer(address)).text);
+    return g_strdup(ip_format(nic).text);
 }
 
 static json_t *

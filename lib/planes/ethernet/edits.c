@@ -15,8 +15,7 @@ put_vrf(json_t *root, const char *name, json_t *value)
 
 /* Touches our own keys only: unsetting the interface would take the operator's MTU and QoS. */
 static void
-set_port(struct patch *patch, const struct tree *tree, const char *port, const char *vrf,
-         const char *address)
+set_port(struct patch *patch, const struct tree *tree, const char *port, const char *vrf, bool up)
 {
     const struct schema *schema = tree->schema;
     const char *sets[] = {schema->port_address, schema->port_address6, "link/state"};
@@ -28,11 +27,22 @@ set_port(struct patch *patch, const struct tree *tree, const char *port, const c
         }
     }
     patch_put_for_port(patch->values, port, schema->port_vrf, json_string(vrf));
-    patch_put_for_port(patch->values, port, "link/state",
-                       json_pack("{s:{}}", address ? "up" : "down"));
-    if (address) {
-        patch_put_for_port(patch->values, port, schema->port_address, json_pack("{s:{}}", address));
+    patch_put_for_port(patch->values, port, "link/state", json_pack("{s:{}}", up ? "up" : "down"));
+}
+
+static void
+set_address(struct patch *patch, const struct tree *tree, const struct wire *wire)
+{
+    const struct schema *schema = tree->schema;
+    g_autoptr(json_t) switches = port_ipv6_switches(tree, wire);
+
+    if (json_object_size(switches)) {
+        patch_put_for_port(patch->values, wire->switch_port, schema->port_ipv6,
+                           json_incref(switches));
     }
+    patch_put_for_port(patch->values, wire->switch_port,
+                       wire_is_ipv6(wire) ? schema->port_address6 : schema->port_address,
+                       json_pack("{s:{}}", wire_gateway(wire)));
 }
 
 static void
@@ -46,7 +56,7 @@ add_port(struct patch *patch, const struct tree *tree, const struct port *port,
         return;
     }
     if (!routed || want->intent == INTENT_PARK) {
-        set_port(patch, tree, want->wire->switch_port, PARKING_VRF, NULL);
+        set_port(patch, tree, want->wire->switch_port, PARKING_VRF, false);
         if (!tree_vrf(tree, PARKING_VRF)) {
             put_vrf(patch->values, PARKING_VRF, json_pack("{s:s}", "table", "auto"));
         }
@@ -54,11 +64,16 @@ add_port(struct patch *patch, const struct tree *tree, const struct port *port,
     }
 
     g_autofree char *vrf = vrf_name(tree, want->selector);
-    g_autoptr(json_t) definition = vrf_definition(tree, want->selector, fragment);
+    g_autoptr(json_t) definition =
+        vrf_definition(tree, want->selector, wire_is_ipv6(want->wire), fragment);
 
-    set_port(patch, tree, want->wire->switch_port, vrf, wire_gateway(want->wire));
+    set_port(patch, tree, want->wire->switch_port, vrf, true);
+    set_address(patch, tree, want->wire);
     if (!tree_contains(tree_vrf(tree, vrf), definition)) {
-        put_vrf(patch->values, vrf, json_incref(definition));
+        /* Another port of this patch may need another family in the same VRF. */
+        g_autoptr(json_t) root = json_pack("{s:{s:O}}", "vrf", vrf, definition);
+
+        json_object_update_recursive(patch->values, root);
     }
 }
 

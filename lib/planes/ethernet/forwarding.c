@@ -1,5 +1,6 @@
 #include "planes/ethernet/forwarding.h"
 
+#include "model/ip_link.h"
 #include "planes/ethernet/networks.h"
 #include "planes/ethernet/vrf.h"
 #include "util/each.h"
@@ -230,11 +231,26 @@ add_bridge_port(const struct leaf_graph *self, const struct kernel_link *link)
     }
 }
 
+static unsigned
+family_flag(bool is_ipv6)
+{
+    return is_ipv6 ? EDGE_IPV6 : EDGE_IPV4;
+}
+
+/* An ACL of the type ipv4 lets all of IPv6 through, and the reverse. */
+static bool
+acl_ignores(const struct leaf_graph *self, const char *name, bool is_ipv6)
+{
+    const json_t *acl = json_object_get(json_object_get(self->tree->root, "acl"), name);
+
+    return g_strcmp0(json_text_at(acl, "type"), is_ipv6 ? "ipv4" : "ipv6") == 0;
+}
+
 /* False if an ACL of the link, in that direction, is one that the operator vouches for.  Any other
  * sets *doubt.  One for the control plane does not stop what is forwarded. */
 static bool
 passes_acls(const struct leaf_graph *self, const struct kernel_link *link, const char *direction,
-            const char **doubt)
+            bool is_ipv6, const char **doubt)
 {
     const char *name = NULL;
     json_t *acl = NULL;
@@ -243,7 +259,8 @@ passes_acls(const struct leaf_graph *self, const struct kernel_link *link, const
                          acl) {
         const json_t *applied = json_object_get(acl, direction);
 
-        if (!applied || json_object_get(applied, "control-plane")) {
+        if (!applied || json_object_get(applied, "control-plane") ||
+            acl_ignores(self, name, is_ipv6)) {
             continue;
         }
         if (g_strv_contains((const char *const *)self->isolating_acls, name)) {
@@ -278,14 +295,37 @@ exit_vertex(const struct leaf_graph *self, const struct kernel_link *link)
                                link->name);
 }
 
+/* Adds the edge for each family that passes the link's ACLs in that direction. */
 static void
-add_routed_link(const struct leaf_graph *self, const struct kernel_link *link)
+add_through_acls(const struct leaf_graph *self, const struct kernel_link *link,
+                 const char *direction, struct vertex *from, struct edge edge)
+{
+    struct edge ipv4 = edge;
+    struct edge ipv6 = edge;
+    bool ipv4_passes =
+        !(edge.flags & EDGE_IPV6) && passes_acls(self, link, direction, false, &ipv4.doubt);
+    bool ipv6_passes = passes_acls(self, link, direction, true, &ipv6.doubt);
+
+    if (ipv4_passes && ipv6_passes && ipv4.doubt == ipv6.doubt) {
+        vertex_add_edge(from, ipv4);
+        return;
+    }
+    ipv4.flags |= EDGE_IPV4;
+    ipv6.flags |= EDGE_IPV6;
+    if (ipv4_passes) {
+        vertex_add_edge(from, ipv4);
+    }
+    if (ipv6_passes) {
+        vertex_add_edge(from, ipv6);
+    }
+}
+
+/* 'family' is EDGE_IPV6 if the link routes nothing else, or 0. */
+static void
+add_routed_link(const struct leaf_graph *self, const struct kernel_link *link, unsigned family)
 {
     g_autoptr(GArray) sides = sides_of(self, link);
-    struct edge in = {.to = table_vertex(self, kernel_vrf_of(link)), .flags = EDGE_ENTERS};
-    const char *out_doubt = NULL;
-    bool enters = passes_acls(self, link, "inbound", &in.doubt);
-    bool leaves = passes_acls(self, link, "outbound", &out_doubt);
+    struct edge in = {.to = table_vertex(self, kernel_vrf_of(link)), .flags = EDGE_ENTERS | family};
 
     FOR_EACH_VALUE (struct side, side, sides) {
         struct vertex *vertex = side->vertex;
@@ -294,12 +334,10 @@ add_routed_link(const struct leaf_graph *self, const struct kernel_link *link)
             vertex = observation_tag(self->observation, side->tag);
         }
         in.label = side->label;
-        if (vertex && enters) {
-            vertex_add_edge(vertex, in);
-        }
-        if (vertex && leaves) {
-            vertex_add_edge(exit_vertex(self, link),
-                            (struct edge){.to = vertex, .label = side->label, .doubt = out_doubt});
+        if (vertex) {
+            add_through_acls(self, link, "inbound", vertex, in);
+            add_through_acls(self, link, "outbound", exit_vertex(self, link),
+                             (struct edge){.to = vertex, .label = side->label});
         }
     }
 }
@@ -319,13 +357,18 @@ add_route(const struct leaf_graph *self, const struct kernel_route *route)
     const struct kernel_link *link = route->link;
     const char *vrf = kernel_vrf_of(link);
     struct vertex *table = table_vertex(self, route->table);
+    bool is_ipv6 = ip_is_v6(route->prefix.network);
     struct edge edge = {0};
 
+    /* Other leaves may add routes of either family to a VRF's way through its VNI. */
+    if (route->has_prefix || !route->onlink) {
+        edge.flags = family_flag(is_ipv6);
+    }
     if (route->has_prefix) {
         edge.prefix = observation_prefix(self->observation, route->prefix);
     }
     if (route->vni || !g_str_equal(vrf, route->table)) {
-        edge.flags = EDGE_CROSSES;
+        edge.flags |= EDGE_CROSSES;
     }
     if (route->vni) {
         edge.to = forwarding_vni(self->observation, route->vni);
@@ -340,19 +383,20 @@ add_route(const struct leaf_graph *self, const struct kernel_route *route)
     const char *doubt = SPINE_DOUBT;
 
     if (route->has_gateway && !route->vni && g_str_equal(vrf, "default") &&
-        passes_acls(self, link, "outbound", &doubt)) {
+        passes_acls(self, link, "outbound", is_ipv6, &doubt)) {
         vertex_add_edge(table, (struct edge){.to = underlay_vertex(self),
                                              .prefix = edge.prefix,
                                              .doubt = doubt,
-                                             .flags = edge.flags & EDGE_CROSSES});
+                                             .flags = edge.flags & ~EDGE_DELIVERS});
     }
 }
 
 static void
 add_rule_from(const struct leaf_graph *self, const struct kernel_rule *rule, const char *vrf)
 {
-    struct edge edge = {
-        .to = table_vertex(self, rule->table), .label = "a policy rule", .flags = EDGE_CROSSES};
+    struct edge edge = {.to = table_vertex(self, rule->table),
+                        .label = "a policy rule",
+                        .flags = EDGE_CROSSES | family_flag(rule->is_ipv6)};
 
     if (rule->has_prefix) {
         edge.prefix = observation_prefix(self->observation, rule->prefix);
@@ -458,7 +502,9 @@ forwarding_add(struct observation *observation, const char *address, const struc
         if (link->up && link->master && link->master->kind == LINK_BRIDGE) {
             add_bridge_port(&self, link);
         } else if (link->up && is_routed(link)) {
-            add_routed_link(&self, link);
+            add_routed_link(&self, link, 0);
+        } else if (link->up && link->kind == LINK_VLAN && link->has_link_local) {
+            add_routed_link(&self, link, EDGE_IPV6);
         }
     }
     FOR_EACH_VALUE (struct kernel_route, route, kernel->routes) {

@@ -73,6 +73,15 @@ add_automatic_targets(struct observation *observation, const struct tree *tree,
     add_import(observation, vertex, any);
 }
 
+static unsigned
+flag_of_family(const char *family)
+{
+    if (g_str_equal(family, "ipv4-unicast")) {
+        return EDGE_IPV4;
+    }
+    return g_str_equal(family, "ipv6-unicast") ? EDGE_IPV6 : 0;
+}
+
 /* What a route map lets through shows only in the kernel's routes. */
 static void
 add_vrf_imports(struct observation *observation, const char *address, struct vertex *table,
@@ -94,7 +103,7 @@ add_vrf_imports(struct observation *observation, const char *address, struct ver
             vertex_add_edge(table,
                             (struct edge){.to = forwarding_table(observation, address, source),
                                           .label = "imported routes",
-                                          .flags = EDGE_IMPORTS});
+                                          .flags = EDGE_IMPORTS | flag_of_family(family)});
         }
     }
 }

@@ -48,7 +48,9 @@ judge_attach(const struct port *port, const struct tree *tree, const json_t *fra
              const struct port_setting *setting, struct finding *finding)
 {
     g_autofree char *vrf = vrf_name(tree, port->want->selector);
-    g_autoptr(json_t) definition = vrf_definition(tree, port->want->selector, fragment);
+    bool ipv6 = wire_is_ipv6(port->want->wire);
+    g_autoptr(json_t) definition = vrf_definition(tree, port->want->selector, ipv6, fragment);
+    g_autoptr(json_t) switches = port_ipv6_switches(tree, port->want->wire);
     g_autoptr(GError) obstacle = NULL;
     bool elsewhere =
         setting->up && !g_str_equal(setting->vrf, vrf) && !g_str_equal(setting->vrf, PARKING_VRF);
@@ -67,10 +69,15 @@ judge_attach(const struct port *port, const struct tree *tree, const json_t *fra
         finding_judge(finding, VERDICT_LEAK,
                       "VRF %s exchanges routes with another tenant's; remove that on the leaf",
                       vrf);
+    } else if (ipv6 && !vrf_check_ipv6(tree, vrf, &obstacle)) {
+        finding_judge(finding, elsewhere ? VERDICT_LEAK : VERDICT_REFUSED, "%s", obstacle->message);
     } else if (!g_str_equal(finding->found, finding->wanted)) {
         plan_change(finding, elsewhere ? VERDICT_LEAK : VERDICT_MISSING);
     } else if (!tree_contains(tree_vrf(tree, vrf), definition)) {
         finding_judge(finding, VERDICT_MISSING, "VRF %s lacks part of its configuration", vrf);
+        plan_change(finding, VERDICT_MISSING);
+    } else if (json_object_size(switches)) {
+        finding_judge(finding, VERDICT_MISSING, "IPv6 is turned off on the port");
         plan_change(finding, VERDICT_MISSING);
     } else {
         port_judge_live(port, tree, true, finding);

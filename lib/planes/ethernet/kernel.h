@@ -40,14 +40,16 @@ struct kernel_link {
     int untagged;    /* The VLAN of the untagged frames that it gets, or 0. */
     char *vtep;      /* A VXLAN's own address, or NULL. */
     bool has_route;
-    bool
-        has_own_gateway[2]; /* Its VRF has a route through a gateway on it: without, with onlink. */
+    bool has_link_local; /* So it routes IPv6 even without an address of the operator's. */
+
+    /* Its VRF has a route through a gateway on it: for IPv4, IPv6; without, with onlink. */
+    bool has_own_gateway[2][2];
 };
 
 struct kernel_route {
     const char *table; /* A VRF's name, or another table's name or number. */
     bool has_prefix;   /* Else it stands for all routes of its VRF through gateways on 'link'. */
-    struct ip_prefix prefix;
+    struct ip_prefix prefix; /* Its family holds in either case. */
     struct kernel_link *link;
     int vni; /* That the route itself names, or 0. */
     bool has_gateway;
@@ -58,6 +60,7 @@ struct kernel_route {
 struct kernel_rule {
     const char *from; /* A VRF, or NULL for all. */
     const char *table;
+    bool is_ipv6;
     bool has_prefix;
     struct ip_prefix prefix;
 };

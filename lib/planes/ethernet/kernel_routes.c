@@ -1,5 +1,6 @@
 #include "planes/ethernet/kernel_routes.h"
 
+#include "model/ip_link.h"
 #include "model/vnet.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -22,6 +23,7 @@ struct route_line {
     const char *nexthop_id;
     char *group; /* "5/6,2": the ids of other objects, each perhaps with a weight. */
     GArray *hops;
+    bool unwraps; /* Into a table or a link of its choice, as SRv6's End.DT6 and End.DX4 do. */
 };
 
 static void
@@ -61,6 +63,8 @@ read_words(struct route_line *line, char **rest)
         } else if (in_tunnel && g_str_equal(word, "id")) {
             text_to_int(strtok_r(NULL, SPACES, rest), 1, VNI_MAX + 1, &hop.vni);
             in_tunnel = false;
+        } else if (in_tunnel && g_str_has_prefix(word, "End.D")) {
+            line->unwraps = true;
         } else if (g_str_equal(word, "nexthop")) {
             end_hop(line, &hop);
         } else {
@@ -171,14 +175,30 @@ is_dead_end(const char *word)
     return g_strv_contains(types, word);
 }
 
-/* Link-local and multicast. */
 static bool
-is_never_routed(const struct ip_prefix *prefix)
+is_multicast(const struct ip_prefix *prefix)
 {
-    const uint8_t *bytes = prefix->network.bytes;
+    return ip_is_v6(prefix->network) && prefix->length >= 8 && prefix->network.bytes[0] == 0xff;
+}
 
-    return prefix->network.bits == 128 && prefix->length >= 8 &&
-           (bytes[0] == 0xff || (bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80));
+static bool
+is_link_local(const struct ip_prefix *prefix)
+{
+    return prefix->length >= 10 && ip_is_link_local(prefix->network);
+}
+
+/* No packet is routed to such an address, but the link has IPv6. */
+static void
+note_link_local(const struct kernel *kernel, const GArray *hops)
+{
+    FOR_EACH_VALUE (struct hop, hop, hops) {
+        struct kernel_link *link =
+            hop->device ? g_hash_table_lookup(kernel->by_name, hop->device) : NULL;
+
+        if (link) {
+            link->has_link_local = true;
+        }
+    }
 }
 
 /* A VRF may have thousands of routes through its own gateways, and they all lead the same way. */
@@ -194,7 +214,7 @@ add_hop(struct kernel *kernel, struct kernel_route route, const struct hop *hop,
     }
     route.link->has_route = true;
     if (route.has_gateway && !route.vni && g_str_equal(kernel_vrf_of(route.link), route.table)) {
-        bool *known = &route.link->has_own_gateway[route.onlink];
+        bool *known = &route.link->has_own_gateway[ip_is_v6(route.prefix.network)][route.onlink];
 
         if (*known) {
             return true;
@@ -221,10 +241,20 @@ add_route(struct kernel *kernel, char *row, int bits, GHashTable *nexthops, GErr
     if (!parse_prefix(first, bits, &route.prefix)) {
         return fail(error, ERROR_UNKNOWN, "'ip route show' printed '%.40s' for a route", first);
     }
-    if (is_never_routed(&route.prefix)) {
+    if (is_multicast(&route.prefix)) {
         return true;
     }
     read_words(&line, &rest);
+    if (is_link_local(&route.prefix)) {
+        note_link_local(kernel, own_hops);
+        return true;
+    }
+    if (line.unwraps) {
+        return fail(
+            error, ERROR_UNKNOWN,
+            "the SRv6 route to %.40s unwraps packets, which the proof cannot follow; remove it",
+            first);
+    }
     route.table = name_table(kernel, line.table);
 
     /* Unless the kernel is set to repeat the next hops in each route. */
@@ -267,7 +297,7 @@ kernel_add_routes(struct kernel *kernel, char *const routes[2], char *nexthops, 
 static bool
 add_rule(struct kernel *kernel, char *row, int bits, bool after_vrfs)
 {
-    struct kernel_rule rule = {.from = after_vrfs ? "default" : NULL};
+    struct kernel_rule rule = {.from = after_vrfs ? "default" : NULL, .is_ipv6 = bits == 128};
     const char *table = NULL;
     const char *interface = NULL;
     bool negated = false;
@@ -311,8 +341,8 @@ void
 kernel_add_rules(struct kernel *kernel, char *const rules[2])
 {
     for (size_t family = 0; family < G_N_ELEMENTS(address_bits); family++) {
-        /* The kernel adds that rule with the first VRF. */
-        bool after_vrfs = !strstr(rules[family], "[l3mdev-table]");
+        /* A family that lacks the VRFs' rule has their packets looked up in the main table. */
+        bool after_vrfs = false;
         char *lines = NULL;
 
         for (char *row = strtok_r(rules[family], "\n", &lines); row;

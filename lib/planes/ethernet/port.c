@@ -16,13 +16,11 @@ struct port_setting
 port_setting_read(const struct tree *tree, const struct wire *wire)
 {
     json_t *interface = tree_interface(tree, wire->switch_port);
-    g_autoptr(json_t) addresses = json_object();
+    g_autoptr(json_t) addresses = tree_addresses(tree, interface);
     GString *list = g_string_new(NULL);
     const char *address = NULL;
     json_t *value = NULL;
 
-    json_object_update(addresses, json_at(interface, tree->schema->port_address));
-    json_object_update(addresses, json_at(interface, tree->schema->port_address6));
     json_object_foreach (addresses, address, value) {
         text_append_item(list, " ", address);
     }
@@ -35,6 +33,25 @@ port_setting_read(const struct tree *tree, const struct wire *wire)
         .address_count = json_object_size(addresses),
         .up = interface && !json_at(interface, "link/state/down"),
     };
+}
+
+json_t *
+port_ipv6_switches(const struct tree *tree, const struct wire *wire)
+{
+    const json_t *ipv6 = json_at(tree_interface(tree, wire->switch_port), tree->schema->port_ipv6);
+    const char *keys[] = {tree->schema->switch_key, "forward"};
+    json_t *needed = json_object();
+
+    /* Both are on by default. */
+    for (size_t i = 0; wire_is_ipv6(wire) && i < G_N_ELEMENTS(keys); i++) {
+        g_autoptr(json_t) on = json_string(tree->schema->switch_on);
+        const json_t *value = json_object_get(ipv6, keys[i]);
+
+        if (value && !tree_contains(value, on)) {
+            json_object_set(needed, keys[i], on);
+        }
+    }
+    return needed;
 }
 
 static char *

@@ -31,6 +31,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(port_setting_t, port_setting_clear)
 #define RELOAD_IT "run 'sudo ifreload -a' there, and look at its syslog"
 #define NO_SUCH_PORT "the leaf has no such port; correct SPX_LEAF_PORT in the host's wiring"
 
+/* A new object with what must be turned on below the schema's 'port_ipv6' for the wire's address to
+ * work.  It is empty unless the operator has turned IPv6 off there. */
+json_t *port_ipv6_switches(const struct tree *tree, const struct wire *wire);
+
 /* What, other than a bridge, shows that the port is not ours to change; or NULL. */
 char *port_routed_use(const struct tree *tree, const struct wire *wire);
 

@@ -1,6 +1,6 @@
 #include "planes/ethernet/roles.h"
 
-#include "model/ip.h"
+#include "model/ip_link.h"
 #include "planes/ethernet/guest_routes.h"
 #include "planes/ethernet/networks.h"
 #include "planes/list.h"
@@ -57,16 +57,9 @@ new_on_leaf(pci_address_t address, const struct port_role *role, const char *lea
 static char *
 read_nic_ip(const char *text, struct ip_address *address)
 {
-    size_t length = strlen(text) - (g_str_has_suffix(text, "/31") ? strlen("/31") : 0);
-    g_autofree char *bare = g_strndup(text, length);
+    const char *problem = ip_link_read_nic(text, address);
 
-    if (!ip_parse(bare, address) || address->bits != 32) {
-        return g_strdup_printf(NIC_IP " '%.60s' is not an IPv4 address of a /31", text);
-    }
-    if (!ip_is_unicast(*address)) {
-        return g_strdup_printf(NIC_IP " '%s' is not a unicast address", bare);
-    }
-    return NULL;
+    return problem ? g_strdup_printf(NIC_IP " '%.60s' %s", text, problem) : NULL;
 }
 
 struct wire *
@@ -149,7 +142,15 @@ wire_has_odd_address(const struct wire *wire)
 {
     struct ip_address ip;
 
-    return ip_parse(wire_value(wire, NIC_IP), &ip) && ip_is_odd(ip);
+    return ip_parse(wire_value(wire, NIC_IP), &ip) && !ip_is_v6(ip) && ip_is_odd(ip);
+}
+
+bool
+wire_is_ipv6(const struct wire *wire)
+{
+    struct ip_address ip;
+
+    return ip_parse(wire_value(wire, NIC_IP), &ip) && ip_is_v6(ip);
 }
 
 const char *
@@ -161,7 +162,8 @@ wire_gateway(const struct wire *wire)
         return NULL;
     }
 
-    g_autofree char *text = g_strdup_printf("%s/%d", ip_format(ip_peer(ip)).text, ip.bits - 1);
+    g_autofree char *text =
+        g_strdup_printf("%s/%d", ip_format(ip_peer(ip)).text, ip_link_length(ip));
 
     return g_intern_string(text);
 }
@@ -185,7 +187,10 @@ subnet(const struct wire *wire)
     if (!ip_parse(wire_value(wire, NIC_IP), &ip)) {
         return NULL;
     }
-    return g_strdup_printf("%s/%d", ip_format(ip_network(ip, ip.bits - 1)).text, ip.bits - 1);
+
+    int length = ip_link_length(ip);
+
+    return g_strdup_printf("%s/%d", ip_format(ip_network(ip, length)).text, length);
 }
 
 static void
@@ -203,6 +208,10 @@ tell_guest(const struct wire *wire, const struct host *host, const GPtrArray *ho
                         g_strdup(ip_format(ip_peer(ip)).text));
     g_hash_table_insert(context, g_strdup_printf("ONEFABRIC_ROUTES_%d", pci_id),
                         guest_routes(settings, hosts, host, wire));
+    if (ip_is_v6(ip)) {
+        g_hash_table_insert(context, g_strdup_printf("ONEFABRIC_PREFIX_%d", pci_id),
+                            g_strdup_printf("%d", ip_link_length(ip)));
+    }
 }
 
 static const char *
@@ -232,7 +241,7 @@ const struct port_role east_west_role = {
     .subnet = subnet,
     .tell_guest = tell_guest,
     .guest_address = guest_address,
-    .guest_names = "(" NIC_IP "|ONEFABRIC_GATEWAY|ONEFABRIC_ROUTES)_\\d+",
+    .guest_names = "(" NIC_IP "|ONEFABRIC_PREFIX|ONEFABRIC_GATEWAY|ONEFABRIC_ROUTES)_\\d+",
 };
 
 const struct port_role access_role = {

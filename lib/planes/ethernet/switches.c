@@ -6,7 +6,7 @@
 static void
 add_loopbacks(const struct tree *tree, json_t *addresses)
 {
-    json_t *prefixes = json_at(tree_interface(tree, "lo"), tree->schema->port_address);
+    g_autoptr(json_t) prefixes = tree_addresses(tree, tree_interface(tree, "lo"));
     const char *prefix = NULL;
     json_t *value = NULL;
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "model/ip_link.h"
 #include "model/tenant.h"
 #include "planes/ethernet/release.h"
 #include "util/each.h"
@@ -9,8 +10,10 @@
 
 #define MAX_NAMES 65536
 
-static const struct schema before_5_15 = {"enable", "on", "ip/vrf", "ip/address", "ip/address"};
-static const struct schema since_5_15 = {"state", "enabled", "vrf", "ipv4/address", "ipv6/address"};
+static const struct schema before_5_15 = {"enable",     "on",         "ip/vrf",
+                                          "ip/address", "ip/address", "ip/ipv6"};
+static const struct schema since_5_15 = {"state",        "enabled",      "vrf",
+                                         "ipv4/address", "ipv6/address", "ipv6"};
 
 static int
 group_number(const GMatchInfo *match, int group, int absent)
@@ -267,6 +270,25 @@ tree_vrf_of(const struct tree *tree, const json_t *interface)
     const char *name = json_text_at(interface, tree->schema->port_vrf);
 
     return name ? name : "default";
+}
+
+json_t *
+tree_addresses(const struct tree *tree, const json_t *interface)
+{
+    const char *paths[] = {tree->schema->port_address, tree->schema->port_address6};
+    json_t *addresses = json_object();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+        const char *given = NULL;
+        json_t *value = NULL;
+
+        json_object_foreach (json_at(interface, paths[i]), given, value) {
+            g_autofree char *address = ip_link_canonical(given);
+
+            json_object_set(addresses, address, value);
+        }
+    }
+    return addresses;
 }
 
 bool

@@ -9,6 +9,7 @@ struct schema {
     const char *port_vrf;   /* Paths below an interface. */
     const char *port_address;
     const char *port_address6;
+    const char *port_ipv6;
 };
 
 struct tree {
@@ -35,6 +36,9 @@ json_t *tree_interface(const struct tree *tree, const char *name);
 json_t *tree_vrf(const struct tree *tree, const char *name);
 const char *tree_vrf_of(const struct tree *tree, const json_t *interface);
 bool tree_is_on(const struct tree *tree, const json_t *feature);
+
+/* The interface's addresses of both families, each in its one spelling, as a new object's keys. */
+json_t *tree_addresses(const struct tree *tree, const json_t *interface);
 
 /* The names that a key such as "eth0,swp1-4,7" or "swp1s0-1" stands for. */
 GPtrArray *tree_expand_key(const char *key);

@@ -6,6 +6,8 @@
 #include "util/text.h"
 
 #define PREFIX "spx"
+#define IPV4_FAMILY "router/bgp/address-family/ipv4-unicast"
+#define IPV6_FAMILY "router/bgp/address-family/ipv6-unicast"
 
 static const char *const bgp_identity[] = {"autonomous-system", "router-id"};
 
@@ -229,17 +231,40 @@ vrf_check(const struct tree *tree, int vni, GError **error)
     return true;
 }
 
-json_t *
-vrf_definition(const struct tree *tree, int vni, const json_t *fragment)
+bool
+vrf_check_ipv6(const struct tree *tree, const char *name, GError **error)
 {
-    static const char *const features[] = {
-        "evpn",
-        "router/bgp",
-        "router/bgp/address-family/ipv4-unicast",
-        "router/bgp/address-family/ipv4-unicast/redistribute/connected",
-        "router/bgp/address-family/ipv4-unicast/route-export/to-evpn",
-        "router/bgp/address-family/l2vpn-evpn",
-    };
+    const json_t *family = json_at(tree_vrf(tree, name), IPV6_FAMILY);
+
+    if (vrf_is_adopted(tree, name) &&
+        !(tree_is_on(tree, family) && tree_is_on(tree, json_at(family, "route-export/to-evpn")))) {
+        return fail(
+            error, ERROR_FAILED,
+            "the adopted VRF %s carries no IPv6 to other leaves; below 'vrf %s router bgp', turn on 'address-family ipv6-unicast' with its 'redistribute connected' and 'route-export to-evpn'",
+            name, name);
+    }
+    return true;
+}
+
+static void
+turn_on(const struct tree *tree, json_t *vrf, const char *feature, const char *part)
+{
+    g_autofree char *path = g_strconcat(feature, part, "/", tree->schema->switch_key, NULL);
+
+    json_put(vrf, path, json_string(tree->schema->switch_on));
+}
+
+static void
+turn_on_family(const struct tree *tree, json_t *vrf, const char *family)
+{
+    turn_on(tree, vrf, family, "");
+    turn_on(tree, vrf, family, "/redistribute/connected");
+    turn_on(tree, vrf, family, "/route-export/to-evpn");
+}
+
+json_t *
+vrf_definition(const struct tree *tree, int vni, bool ipv6, const json_t *fragment)
+{
     g_autofree char *name = vrf_name(tree, vni);
 
     if (vrf_is_adopted(tree, name)) {
@@ -249,11 +274,13 @@ vrf_definition(const struct tree *tree, int vni, const json_t *fragment)
     json_t *vrf = fragment ? json_deep_copy(fragment) : json_object();
     g_autofree char *vni_key = g_strdup_printf("%d", vni);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(features); i++) {
-        g_autofree char *path = g_strjoin("/", features[i], tree->schema->switch_key, NULL);
-
-        json_put(vrf, path, json_string(tree->schema->switch_on));
+    turn_on(tree, vrf, "evpn", "");
+    turn_on(tree, vrf, "router/bgp", "");
+    turn_on_family(tree, vrf, IPV4_FAMILY);
+    if (ipv6) {
+        turn_on_family(tree, vrf, IPV6_FAMILY);
     }
+    turn_on(tree, vrf, "router/bgp", "/address-family/l2vpn-evpn");
     json_put(vrf, "evpn/vni", json_pack("{s:{}}", vni_key));
     for (size_t i = 0; i < G_N_ELEMENTS(bgp_identity); i++) {
         if (!is_set(json_at(json_at(tree->root, "router/bgp"), bgp_identity[i]))) {
@@ -271,6 +298,7 @@ vrf_imports_routes(const struct tree *tree, const char *name, const json_t *frag
     static const char *const imports[] = {
         "router/bgp/route-import/from-evpn/route-target",
         "router/bgp/address-family/ipv4-unicast/route-import/from-vrf/list",
+        "router/bgp/address-family/ipv6-unicast/route-import/from-vrf/list",
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(imports); i++) {

@@ -35,8 +35,12 @@ bool vrf_is_as_named(const struct tree *tree, const char *name);
  * uses neither the VNI nor our name for it. */
 bool vrf_check(const struct tree *tree, int vni, GError **error);
 
-/* What a tenant's VRF must contain.  'fragment' is the site's addition, or NULL. */
-json_t *vrf_definition(const struct tree *tree, int vni, const json_t *fragment);
+/* Whether the VRF carries IPv6 to other leaves, or is ours to set so. */
+bool vrf_check_ipv6(const struct tree *tree, const char *name, GError **error);
+
+/* What a tenant's VRF must contain for one port, which may need 'ipv6'.  'fragment' is the site's
+ * addition, or NULL. */
+json_t *vrf_definition(const struct tree *tree, int vni, bool ipv6, const json_t *fragment);
 
 /* Whether the VRF imports routes in a way that 'fragment' does not ask for. */
 bool vrf_imports_routes(const struct tree *tree, const char *name, const json_t *fragment);

@@ -153,7 +153,9 @@ fake_leaf_set_port(struct fake_leaf *leaf, const char *port, const char *vrf, co
         leaf, "{'interface':{'%s':{'%s':{'address':null}, 'link':{'state':{'%s':null, '%s':{}}}}}}",
         port, family, up ? "down" : "up", up ? "up" : "down");
     if (leaf->new_schema) {
-        fake_leaf_edit(leaf, "{'interface':{'%s':{'vrf':'%s'}}}", port, vrf);
+        fake_leaf_edit(leaf, "{'interface':{'%s':{'vrf':'%s', 'ipv6':{'address':null}}}}", port,
+                       vrf);
+        family = address && strchr(address, ':') ? "ipv6" : family;
     } else {
         fake_leaf_edit(leaf, "{'interface':{'%s':{'ip':{'vrf':'%s'}}}}", port, vrf);
     }

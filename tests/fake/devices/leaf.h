@@ -28,7 +28,7 @@ void fake_leaf_hold_down(struct fake_leaf *leaf, const char *port, const char *r
 struct fake_port {
     bool up;          /* Not shut. */
     char vrf[16];     /* "default" for a bridge port. */
-    int vni;          /* By which its VRF reaches other leaves, or 0. */
+    int vni;          /* By which its VRF reaches other leaves in its address's family, or 0. */
     char address[48]; /* Its first, or empty. */
     bool bridged;
     int untagged;     /* The VLAN of an access port, or a trunk's untagged one; or 0. */
@@ -65,6 +65,7 @@ void fake_leaf_edit(struct fake_leaf *leaf, const char *format, ...) G_GNUC_PRIN
 void fake_leaf_edit_kernel(struct fake_leaf *leaf, const char *patch);
 
 #define FAKE_LEAF_ROUTES "ip -oneline -4 route show table all"
+#define FAKE_LEAF_ROUTES_6 "ip -oneline -6 route show table all"
 
 /* Has a command of iproute2's print these lines too, in place of any that were added before. */
 void fake_leaf_add_output(struct fake_leaf *leaf, const char *command, const char *lines);

@@ -22,7 +22,7 @@ json_t *
 leaf_config_shape(bool new_schema)
 {
     g_autoptr(GString) text = g_string_new(
-        "{'evpn':{SWITCH, 'vni':true}, 'qos':true, 'system':true, 'bridge':true, 'service':true, 'mlag':{SWITCH},"
+        "{'evpn':{SWITCH, 'vni':true}, 'acl':true, 'qos':true, 'system':true, 'bridge':true, 'service':true, 'mlag':{SWITCH},"
         " 'nve':{'vxlan':{SWITCH, 'source':{'address':''}}},"
         " 'router':{'bgp':{BGP}, 'policy':true},"
         " 'interface':{'*':{LAYER3, 'type':'', 'description':'', 'vlan':'', 'bond':true, 'acl':true, 'bridge':true, 'qos':true,"
@@ -30,13 +30,16 @@ leaf_config_shape(bool new_schema)
         " 'vrf':{'*':{'table':['auto'], 'evpn':{SWITCH, 'vlan':'', 'vni':{'*':{}}},"
         "   'router':{'static':true, 'bgp':{BGP, 'neighbor':true, 'peer-group':true, 'path-selection':true,"
         "     'route-import':true, 'route-export':true, 'address-family':{'l2vpn-evpn':{SWITCH},"
-        "       'ipv4-unicast':{SWITCH, 'network':true, 'route-import':true, 'aggregate-route':true,"
-        "         'redistribute':{'connected':{SWITCH, 'route-map':''}},"
-        "         'route-export':{'to-evpn':{SWITCH}}}}}}}}}");
+        "       'ipv4-unicast':{FAMILY}, 'ipv6-unicast':{FAMILY}}}}}}}");
+    const char *family =
+        "SWITCH, 'network':true, 'route-import':true, 'aggregate-route':true,"
+        " 'redistribute':{'connected':{SWITCH, 'route-map':''}}, 'route-export':{'to-evpn':{SWITCH}}";
     const char *new_layer3 =
-        "'vrf':'', 'ipv4':{'address':{'*':{}}}, 'ipv6':{SWITCH, 'address':{'*':{}}}";
-    const char *old_layer3 = "'ip':{'vrf':'', 'address':{'*':{}}, 'ipv6':{SWITCH}}";
+        "'vrf':'', 'ipv4':{'address':{'*':{}}}, 'ipv6':{SWITCH, 'forward':['enabled','disabled'], 'address':{'*':{}}}";
+    const char *old_layer3 =
+        "'ip':{'vrf':'', 'address':{'*':{}}, 'ipv6':{SWITCH, 'forward':['on','off']}}";
 
+    g_string_replace(text, "FAMILY", family, 0);
     g_string_replace(text, "BGP", "SWITCH, 'autonomous-system':'', 'router-id':''", 0);
     g_string_replace(text, "LAYER3", new_schema ? new_layer3 : old_layer3, 0);
     g_string_replace(text, "SWITCH",
@@ -124,6 +127,20 @@ leaf_config_vrf(const struct fake_leaf *leaf, const json_t *interface)
     return vrf ? vrf : "default";
 }
 
+static bool
+has_key_with(json_t *object, char character)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach (object, key, value) {
+        if (strchr(key, character)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static char *
 find_interface_problem(const struct fake_leaf *leaf, const json_t *config)
 {
@@ -137,6 +154,10 @@ find_interface_problem(const struct fake_leaf *leaf, const json_t *config)
         if (!g_str_equal(vrf, "default") && !g_str_equal(vrf, "mgmt") &&
             !json_object_get(vrfs, vrf)) {
             return g_strdup_printf("interface.%s: its VRF does not exist", name);
+        }
+        if (has_key_with(json_at(interface, "ipv4/address"), ':') ||
+            has_key_with(json_at(interface, "ipv6/address"), '.')) {
+            return g_strdup_printf("interface.%s: an address is of the other family", name);
         }
         if (json_object_size(json_object_get(json_object_get(interface, "link"), "state")) > 1) {
             return g_strdup_printf("interface.%s.link.state: has too many properties", name);

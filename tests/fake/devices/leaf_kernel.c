@@ -14,6 +14,7 @@ struct kernel_view {
     json_t *vlans;
     json_t *tunnels;
     GString *routes;
+    GString *routes6;
 };
 
 static json_t *
@@ -98,6 +99,15 @@ add_vrfs(const struct kernel_view *view)
                 "172.31.0.0/31 via 10.255.0.2 dev %s table %s proto bgp metric 20 onlink \n",
                 gateway, name);
         }
+        g_string_append_printf(
+            view->routes6, "unreachable default dev lo table %s metric 4278198272 pref medium\n",
+            name);
+        if (leaf_ports_advertised_vni(view->leaf, name, true)) {
+            g_string_append_printf(
+                view->routes6,
+                "fd02:ff::/64 via ::ffff:10.255.0.2 dev %s table %s proto bgp metric 20 onlink pref medium\n",
+                gateway, name);
+        }
     }
 }
 
@@ -142,21 +152,35 @@ add_routes(const struct kernel_view *view, const char *name, const json_t *inter
 {
     const char *vrf = leaf_config_vrf(view->leaf, interface);
     g_autofree char *table = g_strconcat(" table ", vrf, NULL);
+    const char *in_table = g_str_equal(vrf, "default") ? "" : table;
+    g_autoptr(json_t) addresses = leaf_ports_addresses(view->leaf, interface);
     const char *address = NULL;
     json_t *value = NULL;
 
-    json_object_foreach (json_at(interface, view->leaf->new_schema ? "ipv4/address" : "ip/address"),
-                         address, value) {
+    json_object_foreach (addresses, address, value) {
         g_auto(GStrv) parts = g_strsplit(address, "/", 2);
         struct ip_address ip;
 
         if (!ip_parse(parts[0], &ip)) {
             g_error("%s is no address", address);
         }
-        g_string_append_printf(
-            view->routes, "%s/%s dev %s%s proto kernel scope link src %s \n",
-            ip_format(ip_network(ip, (int)g_ascii_strtoll(parts[1], NULL, 10))).text, parts[1],
-            name, g_str_equal(vrf, "default") ? "" : table, parts[0]);
+
+        struct ip_text network =
+            ip_format(ip_network(ip, (int)g_ascii_strtoll(parts[1], NULL, 10)));
+
+        if (ip.bits == 32) {
+            g_string_append_printf(view->routes, "%s/%s dev %s%s proto kernel scope link src %s \n",
+                                   network.text, parts[1], name, in_table, parts[0]);
+        } else {
+            g_string_append_printf(view->routes6,
+                                   "%s/%s dev %s%s proto kernel metric 256 pref medium\n",
+                                   network.text, parts[1], name, in_table);
+        }
+    }
+    if (leaf_ports_have_ipv6(view->leaf, interface)) {
+        g_string_append_printf(view->routes6,
+                               "fe80::/64 dev %s%s proto kernel metric 256 pref medium\n", name,
+                               in_table);
     }
 }
 
@@ -218,12 +242,12 @@ run_one(const struct kernel_view *view, const char *command, GString *out)
         append_json(out, view->tunnels);
     } else if (g_str_equal(command, FAKE_LEAF_ROUTES)) {
         g_string_append(out, view->routes->str);
+    } else if (g_str_equal(command, FAKE_LEAF_ROUTES_6)) {
+        g_string_append(out, view->routes6->str);
     } else if (g_str_has_prefix(command, "echo ")) {
         g_string_append_printf(out, "%s\n", command + strlen("echo "));
-    } else if (
-        !text_matches(
-            "PATH=\\S+|ss -Hltn|ip -oneline (-6 route show table all|nexthop show|-[46] rule show)",
-            command)) {
+    } else if (!text_matches("PATH=\\S+|ss -Hltn|ip -oneline (nexthop show|-[46] rule show)",
+                             command)) {
         return false;
     }
     g_string_append(out, added ? added : "");
@@ -243,8 +267,9 @@ leaf_kernel_run(const struct fake_leaf *leaf, const char *commands, GString *out
     g_autoptr(json_t) tunnels = json_array();
     g_autoptr(GString) routes =
         g_string_new("10.255.0.2 via inet6 fe80::2 dev swp63 proto bgp metric 20 \n");
+    g_autoptr(GString) routes6 = g_string_new(NULL);
     g_auto(GStrv) list = g_strsplit(commands, " && ", -1);
-    struct kernel_view view = {leaf, links, vlans, tunnels, routes};
+    struct kernel_view view = {leaf, links, vlans, tunnels, routes, routes6};
     const char *name = NULL;
     json_t *interface = NULL;
 

@@ -44,6 +44,32 @@ addresses_of(const struct fake_leaf *leaf, const json_t *interface)
     return json_at(interface, leaf->new_schema ? "ipv4/address" : "ip/address");
 }
 
+bool
+leaf_ports_have_ipv6(const struct fake_leaf *leaf, const json_t *interface)
+{
+    const char *state = json_text_at(interface, leaf->new_schema ? "ipv6/state" : "ip/ipv6/enable");
+
+    return !state || g_str_equal(state, leaf->new_schema ? "enabled" : "on");
+}
+
+json_t *
+leaf_ports_addresses(const struct fake_leaf *leaf, const json_t *interface)
+{
+    json_t *addresses = json_object();
+    const char *address = NULL;
+    json_t *value = NULL;
+    void *next = NULL;
+
+    json_object_update(addresses, addresses_of(leaf, interface));
+    json_object_update(addresses, json_at(interface, "ipv6/address"));
+    json_object_foreach_safe (addresses, next, address, value) {
+        if (strchr(address, ':') && !leaf_ports_have_ipv6(leaf, interface)) {
+            json_object_del(addresses, address);
+        }
+    }
+    return addresses;
+}
+
 /* As ifupdown2 chooses it: the port's, else the bridge's, else 1, whatever the port's list says. */
 static int
 untagged_vlan(const struct fake_leaf *leaf, const json_t *domain)
@@ -63,19 +89,21 @@ untagged_vlan(const struct fake_leaf *leaf, const json_t *domain)
     return inherited ? inherited : 1;
 }
 
-static int
-advertised_vni(const struct fake_leaf *leaf, const char *name)
+int
+leaf_ports_advertised_vni(const struct fake_leaf *leaf, const char *name, bool ipv6)
 {
-    static const char *const needed[] = {
-        "evpn", "router/bgp", "router/bgp/address-family/ipv4-unicast",
-        "router/bgp/address-family/ipv4-unicast/redistribute/connected",
-        "router/bgp/address-family/ipv4-unicast/route-export/to-evpn"};
+    static const char *const needed[] = {"evpn", "router/bgp", "router/bgp/address-family/FAMILY",
+                                         "router/bgp/address-family/FAMILY/redistribute/connected",
+                                         "router/bgp/address-family/FAMILY/route-export/to-evpn"};
     const json_t *vrf = json_object_get(json_object_get(leaf->running, "vrf"), name);
     const char *key = leaf->new_schema ? "state" : "enable";
     const char *on = leaf->new_schema ? "enabled" : "on";
 
     for (size_t i = 0; i < G_N_ELEMENTS(needed); i++) {
-        if (g_strcmp0(json_string_value(json_object_get(json_at(vrf, needed[i]), key)), on) != 0) {
+        g_autoptr(GString) path = g_string_new(needed[i]);
+
+        g_string_replace(path, "FAMILY", ipv6 ? "ipv6-unicast" : "ipv4-unicast", 1);
+        if (g_strcmp0(json_text_at(json_at(vrf, path->str), key), on) != 0) {
             return 0;
         }
     }
@@ -143,12 +171,13 @@ fake_leaf_port(struct fake_leaf *leaf, const char *port)
 
     const json_t *interface = running_port(leaf, port);
     const json_t *domain = json_at(interface, BRIDGE);
-    const char *address = first_key(addresses_of(leaf, interface));
+    g_autoptr(json_t) addresses = leaf_ports_addresses(leaf, interface);
+    const char *address = first_key(addresses);
     struct fake_port state = {.up = is_up(interface), .bridged = domain != NULL};
 
     g_strlcpy(state.vrf, leaf_config_vrf(leaf, interface), sizeof state.vrf);
     g_strlcpy(state.address, address ? address : "", sizeof state.address);
-    state.vni = advertised_vni(leaf, state.vrf);
+    state.vni = leaf_ports_advertised_vni(leaf, state.vrf, strchr(state.address, ':') != NULL);
     if (domain) {
         state.untagged = untagged_vlan(leaf, domain);
         state.untagged_vni = vlan_vni(leaf, state.untagged);

@@ -61,6 +61,14 @@ const char *leaf_config_vrf(const struct fake_leaf *leaf, const json_t *interfac
 void leaf_config_replace(json_t **slot, json_t *config);
 
 /* leaf_ports.c */
+
+/* A new object with the addresses that the interface runs with as its keys. */
+json_t *leaf_ports_addresses(const struct fake_leaf *leaf, const json_t *interface);
+bool leaf_ports_have_ipv6(const struct fake_leaf *leaf, const json_t *interface);
+
+/* By which the VRF's routes of that family reach other leaves, or 0. */
+int leaf_ports_advertised_vni(const struct fake_leaf *leaf, const char *name, bool ipv6);
+
 json_t *leaf_ports_operational(const struct fake_leaf *leaf, const char *port);
 json_t *leaf_ports_list(const struct fake_leaf *leaf);
 

@@ -193,8 +193,8 @@ TEST(an_address_is_of_either_family)
     assert_true(ip_parse("172.17.3.9", &ip) && ip_is_odd(ip) && ip_is_unicast(ip));
     assert_string_equal(ip_format(ip_peer(ip)).text, "172.17.3.8");
     assert_string_equal(ip_format(ip_network(ip, 15)).text, "172.16.0.0");
-    assert_true(ip_parse("2001:DB8:0:ff::0a", &ip) && !ip_is_odd(ip) && ip_is_unicast(ip));
-    assert_string_equal(ip_format(ip_peer(ip)).text, "2001:db8:0:ff::b");
+    assert_true(ip_parse("2001:DB8:0:ff::02", &ip) && !ip_is_odd(ip) && ip_is_unicast(ip));
+    assert_string_equal(ip_format(ip_peer(ip)).text, "2001:db8:0:ff::1");
     assert_string_equal(ip_format(ip_network(ip, 60)).text, "2001:db8:0:f0::");
     assert_true(ip_parse("ff02::1", &ip) && !ip_is_unicast(ip));
     assert_true(ip_parse("::1", &ip) && !ip_is_unicast(ip));

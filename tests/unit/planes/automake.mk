@@ -59,6 +59,10 @@ tests_unit_planes_test_leaf_transactions_SOURCES = tests/unit/planes/test_leaf_t
 	$(TRANSACTION_TEST_SOURCES)
 tests_unit_planes_test_leaf_transactions_LDADD = $(TEST_LIBS)
 
+check_PROGRAMS += tests/unit/planes/test_ipv6_rails
+tests_unit_planes_test_ipv6_rails_SOURCES = tests/unit/planes/test_ipv6_rails.c $(TRANSACTION_TEST_SOURCES)
+tests_unit_planes_test_ipv6_rails_LDADD = $(TEST_LIBS)
+
 check_PROGRAMS += tests/unit/planes/test_logins
 tests_unit_planes_test_logins_SOURCES = tests/unit/planes/test_logins.c $(TRANSACTION_TEST_SOURCES)
 tests_unit_planes_test_logins_LDADD = $(TEST_LIBS)

@@ -87,12 +87,26 @@ TEST(output_that_is_not_understood_is_never_an_empty_leaf)
     }
 }
 
+TEST(a_family_without_the_rule_for_vrfs_looks_all_packets_up_in_the_main_table)
+{
+    g_autoptr(kernel_t) kernel = kernel_of(links, "[]", "", "", "", NULL);
+    char ipv4[] = "1000:\tfrom all lookup [l3mdev-table]\n32766:\tfrom all lookup main\n";
+    char ipv6[] = "32766:\tfrom all lookup main\n";
+
+    kernel_add_rules(kernel, (char *[]){ipv4, ipv6});
+    assert_int_equal(kernel->rules->len, 2);
+    assert_string_equal(g_array_index(kernel->rules, struct kernel_rule, 0).from, "default");
+    assert_null(g_array_index(kernel->rules, struct kernel_rule, 1).from);
+    assert_true(g_array_index(kernel->rules, struct kernel_rule, 1).is_ipv6);
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_next_hop_is_a_route_and_a_vrfs_own_gateways_count_once),
         cmocka_unit_test(output_that_is_not_understood_is_never_an_empty_leaf),
+        cmocka_unit_test(a_family_without_the_rule_for_vrfs_looks_all_packets_up_in_the_main_table),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
