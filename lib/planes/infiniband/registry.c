@@ -66,6 +66,15 @@ remove_files(const char *name)
     }
 }
 
+static bool
+add_file(GString *text, const char *key, const char *path, const char *content, GError **error)
+{
+    if (content && is_used_by_a_fabric(path)) {
+        return fail(error, ERROR_FAILED, "another fabric uses %s; choose another name", path);
+    }
+    return registry_add_file(text, key, path, content, error);
+}
+
 /* No key that names a command or a file can be set this way. */
 static bool
 write_files(const struct new_fabric *fabric, GError **error)
@@ -84,8 +93,8 @@ write_files(const struct new_fabric *fabric, GError **error)
     registry_add_key(text, "shared_pkeys", fabric->shared_pkeys);
     registry_add_key(text, "subnet_managers", fabric->subnet_managers);
     registry_add_key(text, "auth", fabric->auth);
-    if (!registry_add_file(text, "password_file", password, fabric->password, error) ||
-        !registry_add_file(text, "ca_file", ca, fabric->ca, error)) {
+    if (!add_file(text, "password_file", password, fabric->password, error) ||
+        !add_file(text, "ca_file", ca, fabric->ca, error)) {
         return false;
     }
     return file_replace(path, text->str, error);

@@ -153,6 +153,23 @@ TEST(a_fabric_that_is_in_use_stays_and_so_does_a_password_that_another_names)
     assert_true(g_file_test(path_of("old.password"), G_FILE_TEST_EXISTS));
 }
 
+TEST(a_new_fabric_does_not_overwrite_a_password_that_another_names)
+{
+    add_unregistered_ufm();
+    file_replace(path_of("hall.password"), "the annex's", NULL);
+    file_replace(path_of("annex.conf"),
+                 keep_printf("url = https://annex-ufm\nclusters = none\npassword_file = %s\n",
+                             path_of("hall.password")),
+                 NULL);
+    assert_refused(ask("POST", V1 "/fabrics", "{'name': 'hall', " HALL "}"), 409,
+                   "another fabric uses");
+
+    g_autofree char *password = file_read_text(path_of("hall.password"), NULL);
+
+    assert_string_equal(password, "the annex's");
+    assert_int_equal(count_files(), 2);
+}
+
 static const char *
 domain_file(const char *file)
 {
@@ -291,6 +308,7 @@ run_fabric_tests(void)
         API_TEST(a_fabric_that_has_a_tenants_pkey_is_refused),
         API_TEST(the_command_adds_lists_and_removes_a_fabric),
         API_TEST(a_fabric_that_is_in_use_stays_and_so_does_a_password_that_another_names),
+        API_TEST(a_new_fabric_does_not_overwrite_a_password_that_another_names),
         API_TEST(a_domain_is_registered_with_the_uuid_that_answers),
         API_TEST(a_fabric_of_either_kind_shows_its_devices),
     };
