@@ -7,6 +7,7 @@
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"
+#include "util/stamp.h"
 
 #define LEAKS_FILE FRONTEND_STATE_DIR "/leaks.json"
 
@@ -15,7 +16,28 @@ struct leak_log {
     const char *actor;
     const json_t *before; /* The keys of the leaks that are on record. */
     json_t *now;
+    bool is_of_daemon;
 };
+
+/* An entry is the number of the network.  One that the daemon has not seen yet also has a time. */
+static json_t *
+entry_of(const struct leak_log *log, const struct finding *finding)
+{
+    if (log->is_of_daemon) {
+        return json_integer(finding->found_network);
+    }
+
+    json_t *entry = json_pack("{s:i}", "network", finding->found_network);
+
+    stamp_set(entry, "time");
+    return entry;
+}
+
+static json_int_t
+network_of(const json_t *entry)
+{
+    return json_integer_value(json_is_object(entry) ? json_at(entry, "network") : entry);
+}
 
 static void
 log_once(const struct leak_log *log, const struct finding *finding)
@@ -24,14 +46,18 @@ log_once(const struct leak_log *log, const struct finding *finding)
                                         finding->host_id, json_text(finding->device),
                                         json_text(finding->found), json_text(finding->detail));
     g_autofree char *key = json_to_line(parts);
+    json_t *known = json_object_get(log->before, key);
 
-    if (!json_object_get(log->before, key)) {
-        if (finding->is_repeated) {
-            return;
+    if (finding->is_repeated) {
+        if (known) {
+            json_object_set(log->now, key, known);
         }
+        return;
+    }
+    if (!known) {
         audit_record(log->settings, log->actor, "leak", "observed", finding);
     }
-    json_object_set_new(log->now, key, json_integer(finding->found_network));
+    json_object_set_new(log->now, key, entry_of(log, finding));
 }
 
 static bool
@@ -63,6 +89,21 @@ log_path(const struct leak_log *log, const struct path *path, bool repeats)
     }
 }
 
+/* A reading says nothing of a leak that was seen after it. */
+static void
+keep_newer_leaks(const struct leak_log *log, gint64 holds_from)
+{
+    gint64 age = (clock_monotonic() - holds_from + G_USEC_PER_SEC - 1) / G_USEC_PER_SEC;
+    const char *key = NULL;
+    json_t *entry = NULL;
+
+    json_object_foreach ((json_t *)log->before, key, entry) {
+        if (stamp_age(entry, "time") <= age && !json_object_get(log->now, key)) {
+            json_object_set(log->now, key, entry);
+        }
+    }
+}
+
 static void
 log_leaks(const struct settings *settings, const char *actor, const struct sighting *sighting,
           const GPtrArray *leaks)
@@ -70,7 +111,7 @@ log_leaks(const struct settings *settings, const char *actor, const struct sight
     g_autofree char *file = location_expand(LEAKS_FILE);
     g_autoptr(json_t) before = json_load_file(file, 0, NULL);
     g_autoptr(json_t) now = json_object();
-    struct leak_log log = {settings, actor, before, now};
+    struct leak_log log = {settings, actor, before, now, sighting->holds_from != NULL};
 
     FOR_EACH (struct finding, finding, leaks) {
         log_once(&log, finding);
@@ -82,7 +123,9 @@ log_leaks(const struct settings *settings, const char *actor, const struct sight
     }
     /* What was not read is not taken to have gone. */
     if (!sighting->is_whole_cloud || report_status(sighting->report) == STATUS_UNKNOWN) {
-        json_object_update(now, before);
+        json_object_update_missing(now, before);
+    } else if (sighting->holds_from) {
+        keep_newer_leaks(&log, *sighting->holds_from);
     }
     if (json_object_size(now) + json_object_size(before) && !json_equal(before, now)) {
         g_autofree char *text = json_to_line(now);
@@ -156,8 +199,7 @@ sightings_list(void)
                 json_pack("{s:O?, s:o, s:O?, s:O?, s:O?, s:I}", "tenant", json_array_get(parts, 0),
                           "host_id", json_id((int)json_integer_value(json_array_get(parts, 1))),
                           "device", json_array_get(parts, 2), "found", json_array_get(parts, 3),
-                          "detail", json_array_get(parts, 4), "network",
-                          json_integer_value(value)));
+                          "detail", json_array_get(parts, 4), "network", network_of(value)));
         }
     }
     return rows;

@@ -12,6 +12,10 @@ struct sighting {
 
     /* The "leaks" of an earlier proof whose readings may still be among this one's; or NULL. */
     const json_t *repeated_paths;
+
+    /* For the daemon, whose reports are not all fresh: since when they hold, by the monotonic
+     * clock.  Else NULL. */
+    const gint64 *holds_from;
 };
 
 /* The tenants' reports get an incident.  They have only its times, so the audit log gets each

@@ -8,7 +8,10 @@ struct survey {
     GPtrArray *hosts;
     GPtrArray *report;
     json_t *not_covered; /* The names of the hosts that were not looked at, or not in full. */
-    const json_t *repeated_paths; /* As in struct sighting. */
+
+    /* As in struct sighting. */
+    const json_t *repeated_paths;
+    const gint64 *holds_from;
 };
 typedef struct survey survey_t;
 

@@ -143,7 +143,7 @@ verify_conclude(const struct job_context *context, const struct verify_request *
 
     sightings_record(context->settings, context->actor,
                      &(struct sighting){observation->tenants, survey->report, paths, is_whole_cloud,
-                                        survey->repeated_paths});
+                                        survey->repeated_paths, survey->holds_from});
     verdicts_narrow(survey->report, tenant, request->vm);
     narrow_paths(paths, observation, request);
     verdicts_add_paths(survey->report, paths, observation->tenants);

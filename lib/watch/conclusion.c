@@ -114,6 +114,7 @@ run_conclusion(void *pointer)
         observation_new(cloud->hosts, g_ptr_array_ref(cloud->tenants), self->readings);
     survey.sync.observation->asks_no_device = true;
     survey.repeated_paths = self->repeated_paths;
+    survey.holds_from = &self->round.began;
     survey.hosts = g_ptr_array_ref(cloud->hosts);
     survey.report = join_reports(self);
     survey.not_covered = survey_list_not_covered(&survey, NULL);

@@ -517,6 +517,45 @@ TEST(a_leak_that_has_ended_is_not_seen_again_in_the_last_periods_findings)
     assert_string_equal(last_seen("bob"), seen);
 }
 
+static bool
+status_has_planted_leak(void)
+{
+    return strstr(column(json_at(typed("status --json"), "result/leaks"), "found"), "spx10100");
+}
+
+/* A leak in the rack makes the daemon conclude before it has read the leaf again. */
+TEST(a_leak_that_verify_has_found_outlasts_the_daemons_older_report)
+{
+    struct fake_nmxc *rack = cloud_add_rack(2);
+
+    cloud_run_on(cloud.bob, cloud_tray(0, 0), "gb1");
+    serve_until_quiet(REPORT);
+    fake_clock_advance(1);
+    plant_leak();
+    typed("verify --json");
+    assert_true(status_has_planted_leak());
+
+    fake_nmxc_move(rack, fake_nmxc_uid(rack, 1, 1), CLOUD_BOB_PARTITION);
+    hang_for(cloud.leaves[0], NULL, 0);
+    step_until(isolation_is("not isolated"));
+    assert_true(status_has_planted_leak());
+
+    freeze(NULL, NULL);
+    next_round();
+    assert_members(typed("sync --yes --json"), "exit", "0");
+    assert_false(status_has_planted_leak());
+}
+
+TEST(the_daemon_takes_a_leak_off_the_record_that_has_gone_since_verify_found_it)
+{
+    serve_until_quiet(WIDE);
+    plant_leak();
+    typed("verify --json");
+    assert_true(status_has_planted_leak());
+    assert_members(next_round(), "isolation/status", "isolated");
+    assert_false(status_has_planted_leak());
+}
+
 TEST(a_survey_that_hangs_on_a_leaf_is_left_behind)
 {
     serve_until_quiet(REPORT);
@@ -549,6 +588,8 @@ main(void)
         WATCH_TEST(leaks_are_closed_while_a_hosts_libvirt_hangs),
         WATCH_TEST(leaks_are_closed_while_a_service_vm_hangs),
         WATCH_TEST(a_survey_that_hangs_on_a_leaf_is_left_behind),
+        WATCH_TEST(a_leak_that_verify_has_found_outlasts_the_daemons_older_report),
+        WATCH_TEST(the_daemon_takes_a_leak_off_the_record_that_has_gone_since_verify_found_it),
         WATCH_TEST(a_leak_that_has_ended_is_not_seen_again_in_the_last_periods_findings),
     };
 
