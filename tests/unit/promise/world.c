@@ -18,10 +18,25 @@ world_add_port(struct world_port port)
     g_array_append_val(world.ports, port);
 }
 
+/* So the second leaf has ports of both families. */
+#define IPV6_NIC 3
+
+static void
+wire_ipv6(int host)
+{
+    g_autofree char *address = g_strdup_printf("fd02:0:300:%x::1", host + 1);
+
+    fake_set(fake_vector(cloud.hosts[host]->base.template, "SPX_NIC", IPV6_NIC), "SPX_NIC_IP",
+             address);
+    cloud_approve_wiring(cloud.hosts[host]);
+}
+
 void
 world_add_leaf_port(int host, int nic)
 {
-    g_autofree char *gateway = g_strdup_printf("172.%d.0.%d/31", 16 + 2 * nic, 2 * host + 1);
+    g_autofree char *gateway = nic == IPV6_NIC
+                                   ? g_strdup_printf("fd02:0:300:%x::2/64", host + 1)
+                                   : g_strdup_printf("172.%d.0.%d/31", 16 + 2 * nic, 2 * host + 1);
     struct world_port port = {.kind = ON_LEAF,
                               .host = host,
                               .address = CLOUD_NIC(nic),
@@ -85,6 +100,7 @@ world_start(void)
         world_add_host(cloud.hosts[host], cloud.machines[host]);
         /* Only placement reads these, and they are a third of what each hook parses. */
         fake_set(world.hosts[host]->base.template, "ONEFABRIC_PARTITION", NULL);
+        wire_ipv6(host);
         for (int nic = 0; nic < CLOUD_NICS; nic++) {
             world_add_leaf_port(host, nic);
         }
