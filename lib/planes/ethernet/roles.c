@@ -3,6 +3,7 @@
 #include "model/ip_link.h"
 #include "planes/ethernet/guest_routes.h"
 #include "planes/ethernet/networks.h"
+#include "planes/ethernet/settings.h"
 #include "planes/list.h"
 
 #define NIC_IP "SPX_NIC_IP"
@@ -194,6 +195,14 @@ subnet(const struct wire *wire)
 }
 
 static void
+tell_unless_off(GHashTable *context, const char *name, int pci_id, const char *value)
+{
+    if (g_ascii_isdigit(*value)) {
+        g_hash_table_insert(context, g_strdup_printf("%s_%d", name, pci_id), g_strdup(value));
+    }
+}
+
+static void
 tell_guest(const struct wire *wire, const struct host *host, const GPtrArray *hosts,
            const struct settings *settings, int pci_id, GHashTable *context)
 {
@@ -208,6 +217,9 @@ tell_guest(const struct wire *wire, const struct host *host, const GPtrArray *ho
                         g_strdup(ip_format(ip_peer(ip)).text));
     g_hash_table_insert(context, g_strdup_printf("ONEFABRIC_ROUTES_%d", pci_id),
                         guest_routes(settings, hosts, host, wire));
+    tell_unless_off(context, "ONEFABRIC_MTU", pci_id, ethernet_config(settings)->guest_mtu);
+    tell_unless_off(context, "ONEFABRIC_TRAFFIC_CLASS", pci_id,
+                    ethernet_config(settings)->guest_traffic_class);
     if (ip_is_v6(ip)) {
         g_hash_table_insert(context, g_strdup_printf("ONEFABRIC_PREFIX_%d", pci_id),
                             g_strdup_printf("%d", ip_link_length(ip)));
@@ -241,7 +253,9 @@ const struct port_role east_west_role = {
     .subnet = subnet,
     .tell_guest = tell_guest,
     .guest_address = guest_address,
-    .guest_names = "(" NIC_IP "|ONEFABRIC_PREFIX|ONEFABRIC_GATEWAY|ONEFABRIC_ROUTES)_\\d+",
+    .guest_names =
+        "(" NIC_IP
+        "|ONEFABRIC_PREFIX|ONEFABRIC_GATEWAY|ONEFABRIC_ROUTES|ONEFABRIC_MTU|ONEFABRIC_TRAFFIC_CLASS)_\\d+",
 };
 
 const struct port_role access_role = {

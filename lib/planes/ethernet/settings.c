@@ -15,6 +15,11 @@ static const struct key keys[] = {
     POOL_KEY(l2vni_pool, "200000-299999"),
     NUMBER_KEY(rail_prefix, "15", 30),
     NUMBER_KEY(plane_prefix, "12", 30),
+    TEXT_KEY(guest_mtu, "9000",
+             "off|12[89]\\d|1[3-9]\\d\\d|[2-8]\\d{3}|9[01]\\d\\d|920\\d|921[0-6]",
+             "a number from 1280 to 9216, or off"),
+    TEXT_KEY(guest_traffic_class, "96", "off|[1-9]?\\d|1\\d\\d|2[0-4]\\d|25[0-5]",
+             "a number from 0 to 255, or off"),
     {0},
 };
 

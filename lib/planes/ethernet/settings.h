@@ -27,6 +27,8 @@ struct ethernet_config {
 
     int rail_prefix;
     int plane_prefix;
+    char *guest_mtu; /* These two are a number, or "off". */
+    char *guest_traffic_class;
 };
 
 const struct ethernet_config *ethernet_config(const struct settings *settings);

@@ -368,6 +368,24 @@ TEST(each_rail_runs_as_the_guests_context_says)
     check_rail(scheduled, 0, 2, 10);
 }
 
+TEST(a_guest_is_told_the_mtu_and_the_traffic_class_unless_they_are_off)
+{
+    struct fake_vm *vm = request(4, 1);
+
+    cloud_configure("guest_mtu = 4200\nguest_traffic_class = 106");
+    deploy(vm, 0);
+    run_state_hook(vm);
+    assert_string_equal(context_of(vm, "ONEFABRIC_MTU_4"), "4200");
+    assert_string_equal(context_of(vm, "ONEFABRIC_TRAFFIC_CLASS_4"), "106");
+
+    cloud_configure("guest_mtu = off\nguest_traffic_class = off");
+    run_state_hook(vm);
+    assert_string_equal(context_of(vm, "ONEFABRIC_MTU_4"), "");
+    assert_string_equal(context_of(vm, "ONEFABRIC_TRAFFIC_CLASS_4"), "");
+    assert_null(settings_parse("guest_mtu = 9217", NULL));
+    assert_null(settings_parse("guest_traffic_class = 256", NULL));
+}
+
 TEST(a_guest_gets_a_route_to_another_hosts_nic_outside_the_prefixes)
 {
     struct fake_vm *vm = request(4, 2);
@@ -457,6 +475,7 @@ main(void)
         cmocka_unit_test_teardown(
             an_apply_that_ends_after_the_deadline_is_undone_through_either_api, runner_teardown),
         JOB_TEST(each_rail_runs_as_the_guests_context_says),
+        JOB_TEST(a_guest_is_told_the_mtu_and_the_traffic_class_unless_they_are_off),
         JOB_TEST(a_guest_gets_a_route_to_another_hosts_nic_outside_the_prefixes),
         cmocka_unit_test_teardown(a_pending_vms_text_holds_up_no_other, runner_teardown),
         JOB_TEST(a_pin_is_not_repinned_and_capacity_follows_the_packing),
