@@ -11,6 +11,7 @@
 #include "jobs/log.h"
 #include "jobs/maintenance.h"
 #include "jobs/partitions.h"
+#include "jobs/pod_plan.h"
 #include "jobs/reach.h"
 #include "jobs/repair.h"
 #include "jobs/report.h"
@@ -230,6 +231,7 @@ static const struct {
     {&repair_job, print_repair},
     {&setup_job, print_setup},
     {&selftest_job, print_selftest},
+    {&pod_plan_job, print_pod_plan},
     {&wiring_import_job, print_wiring},
     {&wiring_approve_job, print_wiring},
     {&wiring_remove_job, print_wiring},

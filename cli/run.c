@@ -7,6 +7,7 @@
 #include "audit/audit.h"
 #include "jobs/fabric_show.h"
 #include "jobs/fabrics.h"
+#include "jobs/pod_plan.h"
 #include "jobs/selftest.h"
 #include "jobs/setup.h"
 #include "print.h"
@@ -124,6 +125,24 @@ choose_account(const struct job_call *call, GError **error)
     return true;
 }
 
+/* Anyone may plan a pod, also a user who cannot read the settings. */
+static struct settings *
+load_settings(const struct job_call *call, GError **error)
+{
+    if (call->type != &pod_plan_job) {
+        return settings_load(error);
+    }
+
+    g_autoptr(GError) cause = NULL;
+    struct settings *settings = settings_load(&cause);
+
+    if (settings) {
+        return settings;
+    }
+    fprintf(stderr, "onefabric: %s; planning with the default settings\n", cause->message);
+    return settings_parse("", error);
+}
+
 static enum exit_status
 run_call(struct job_call *call, GError **error)
 {
@@ -133,7 +152,7 @@ run_call(struct job_call *call, GError **error)
         return STATUS_FAILED;
     }
 
-    g_autoptr(settings_t) settings = settings_load(error);
+    g_autoptr(settings_t) settings = load_settings(call, error);
 
     if (!settings) {
         return STATUS_FAILED;

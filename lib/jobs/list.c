@@ -11,6 +11,7 @@
 #include "jobs/maintenance.h"
 #include "jobs/mode.h"
 #include "jobs/partitions.h"
+#include "jobs/pod_plan.h"
 #include "jobs/reach.h"
 #include "jobs/repair.h"
 #include "jobs/report.h"
@@ -51,6 +52,7 @@ const struct job_type *const all_jobs[] = {
     &repair_job,
     &setup_job,
     &selftest_job,
+    &pod_plan_job,
     &wiring_import_job,
     &wiring_approve_job,
     &wiring_export_job,

@@ -1,6 +1,19 @@
 lib_libonefabric_a_SOURCES += \
-	lib/pod/build.h \
-	lib/pod/conf.h \
+	lib/pod/account.c lib/pod/account.h \
+	lib/pod/build.c lib/pod/build.h \
+	lib/pod/conf.c lib/pod/conf.h \
+	lib/pod/files.c lib/pod/files.h \
+	lib/pod/layout.c lib/pod/layout.h \
+	lib/pod/moves.c lib/pod/moves.h \
+	lib/pod/names.c lib/pod/names.h \
+	lib/pod/nics.c lib/pod/nics.h \
+	lib/pod/numbers.c lib/pod/numbers.h \
 	lib/pod/pod.c lib/pod/pod.h \
+	lib/pod/rail_range.c lib/pod/rail_range.h \
 	lib/pod/release.c lib/pod/release.h \
+	lib/pod/script.c lib/pod/script.h \
+	lib/pod/shape.c lib/pod/shape.h \
+	lib/pod/sheets.c lib/pod/sheets.h \
+	lib/pod/topology.c lib/pod/topology.h \
+	lib/pod/value.c lib/pod/value.h \
 	lib/pod/wanted.c lib/pod/wanted.h

@@ -17,6 +17,9 @@ enum pod_role {
 };
 
 #define POD_ROLES 3
+#define POD_MAX_HOSTS 8192
+#define POD_USUAL_MTU 9216 /* Also NVUE's default, and its limit. */
+#define POD_USUAL_USER "onefabric"
 
 /* Such as "swp33s0". */
 struct pod_port {
@@ -70,11 +73,13 @@ struct pod {
     GPtrArray *cables;     /* struct pod_cable */
     GPtrArray *rails;      /* struct pod_rail, by host, rail and plane. */
 
+    int final_hosts; /* In whole units. */
     int tiers;
     int rail_planes;
     int breakout; /* Ports to a cage. */
     int mtu;      /* Of the switches' ports. */
     bool adaptive_routing;
+    bool is_ipv6;
     int rail_prefix; /* The lengths of a guest's routes. */
     int plane_prefix;
     char *user;       /* onefabric's account on the switches. */

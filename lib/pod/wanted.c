@@ -6,7 +6,6 @@
 #define UNDERLAY BGP "/peer-group/underlay"
 #define OVERLAY BGP "/peer-group/overlay"
 #define LOOPBACK_RULE "router/policy/route-map/lo/rule/10"
-#define DEFAULT_MTU 9216
 #define MAX_PATHS 128
 
 /* What 5.15 has renamed. */
@@ -149,8 +148,8 @@ add_ports(struct pod_list *list, const struct pod *pod, const struct pod_switch 
     begin(list, POD_TOPIC_LINK, false);
     add_to_splits(list, pod, device->fabric_splits, "link/state", "up", true);
     begin(list, POD_TOPIC_MTU, true);
-    add_to_splits(list, pod, device->host_splits, "link/mtu", mtu, pod->mtu == DEFAULT_MTU);
-    add_to_splits(list, pod, device->fabric_splits, "link/mtu", mtu, pod->mtu == DEFAULT_MTU);
+    add_to_splits(list, pod, device->host_splits, "link/mtu", mtu, pod->mtu == POD_USUAL_MTU);
+    add_to_splits(list, pod, device->fabric_splits, "link/mtu", mtu, pod->mtu == POD_USUAL_MTU);
 }
 
 static void

@@ -2,6 +2,7 @@
 #include "audit/audit.h"
 #include "planes/setup_steps.h"
 #include "setup/run.h"
+#include "setup/setup.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/parallel.h"
@@ -69,14 +70,19 @@ setup_of(struct run *run)
     };
 }
 
+char *
+setup_public_half(struct machine *machine, const char *path)
+{
+    g_autofree char *key = machine_run(
+        machine, NULL, NULL, "ssh-keygen -y -P '' -f \"$1\" | cut -d' ' -f1,2", path, NULL);
+
+    return key && strchr(key, ' ') ? g_strdup(g_strstrip(key)) : NULL;
+}
+
 static char *
 public_half(struct run *run, const char *path)
 {
-    g_autofree char *key =
-        machine_run(run->frontends->pdata[0], NULL, NULL,
-                    "ssh-keygen -y -P '' -f \"$1\" | cut -d' ' -f1,2", path, NULL);
-
-    return key && strchr(key, ' ') ? g_strdup(g_strstrip(key)) : NULL;
+    return setup_public_half(run->frontends->pdata[0], path);
 }
 
 /* Another front-end's, so that they all have the same; else a new one. */

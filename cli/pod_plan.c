@@ -1,0 +1,40 @@
+#include <stdio.h>
+
+#include "print.h"
+#include "util/text.h"
+
+static void
+advise_routes(const json_t *plan, const struct settings *settings)
+{
+    g_autofree char *present_rail = settings_line(settings, "rail_prefix");
+    g_autofree char *present_plane = settings_line(settings, "plane_prefix");
+    int rail = json_int_at(plan, "rail_prefix", 0);
+    int plane = json_int_at(plan, "plane_prefix", 0);
+
+    if (!json_is_true(json_at(plan, "ipv6")) &&
+        (present_rail || present_plane || rail != 15 || plane != 12)) {
+        printf(
+            "For the guests' routes, onefabric.conf needs rail_prefix = %d and plane_prefix = %d.\n",
+            rail, plane);
+    }
+}
+
+void
+print_pod_plan(const struct job_call *call, const struct settings *settings,
+               const GError *error G_GNUC_UNUSED)
+{
+    const struct job_report *report = call->result;
+    const json_t *plan = report->json;
+    g_autofree char *directory = text_one_line(json_text_at(plan, "directory"));
+
+    print_report_table(report);
+    printf("\n%s has the plan: %d host(s), %zu switches and %d cables.\n", directory,
+           json_int_at(plan, "hosts", 0), json_array_size(report->rows),
+           json_int_at(plan, "cables", 0));
+    printf("It has slots for %d hosts. If more will come, give --final-hosts before you cable.\n",
+           json_int_at(plan, "final_hosts", 0));
+    advise_routes(plan, settings);
+    printf(
+        "Next, pull the cables of cables.csv, run each script of switches/ on its switch, and run 'onefabric wiring import %s/cabling.csv'.\n",
+        directory);
+}
