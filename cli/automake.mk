@@ -7,6 +7,7 @@ cli_libcommand_a_SOURCES = \
 	cli/command.c cli/command.h \
 	cli/doctor.c \
 	cli/evidence.c \
+	cli/links.c \
 	cli/pod_plan.c \
 	cli/print.c cli/print.h \
 	cli/repair.c \

@@ -8,6 +8,7 @@
 #include "jobs/enforce.h"
 #include "jobs/fabric_show.h"
 #include "jobs/fabrics.h"
+#include "jobs/links.h"
 #include "jobs/log.h"
 #include "jobs/maintenance.h"
 #include "jobs/partitions.h"
@@ -224,6 +225,7 @@ static const struct {
     {&sync_job, print_sync},
     {&verify_job, print_verify},
     {&reach_job, print_reach},
+    {&links_job, print_links},
     {&log_job, print_log},
     {&report_job, print_tenant_report},
     {&usage_job, print_usage},

@@ -7,6 +7,7 @@
 #include "audit/audit.h"
 #include "jobs/fabric_show.h"
 #include "jobs/fabrics.h"
+#include "jobs/links.h"
 #include "jobs/pod_plan.h"
 #include "jobs/selftest.h"
 #include "jobs/setup.h"
@@ -119,7 +120,7 @@ choose_account(const struct job_call *call, GError **error)
         return account_become_oneadmin(false, error);
     }
     if (call->type == &fabric_list_job || call->type == &fabric_show_job ||
-        call->type == &fabric_remove_job) {
+        call->type == &fabric_remove_job || call->type == &links_job) {
         return account_become_oneadmin(false, error);
     }
     return true;

@@ -11,6 +11,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/gpumap.c lib/jobs/gpumap.h \
 	lib/jobs/job.c lib/jobs/job.h \
 	lib/jobs/ledger.c lib/jobs/ledger.h \
+	lib/jobs/links.c lib/jobs/links.h \
 	lib/jobs/list.c lib/jobs/list.h \
 	lib/jobs/log.c lib/jobs/log.h \
 	lib/jobs/log_check.c lib/jobs/log_check.h \

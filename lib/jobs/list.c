@@ -7,6 +7,7 @@
 #include "jobs/fabric_show.h"
 #include "jobs/fabrics.h"
 #include "jobs/gpumap.h"
+#include "jobs/links.h"
 #include "jobs/log.h"
 #include "jobs/maintenance.h"
 #include "jobs/mode.h"
@@ -45,6 +46,7 @@ const struct job_type *const all_jobs[] = {
     &sync_job,
     &verify_job,
     &reach_job,
+    &links_job,
     &log_job,
     &report_job,
     &usage_job,

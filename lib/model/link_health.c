@@ -108,12 +108,21 @@ link_health_compare(const void *first, const void *second)
     return a->is_uplink ? strverscmp(a->key, b->key) : pci_compare(a->address, b->address);
 }
 
+/* With four significant digits. */
+static json_t *
+rounded(double number)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+    return json_real(g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.4g", number), NULL));
+}
+
 static json_t *
 rate_to_json(const struct link_health *link, enum link_measure measure)
 {
     double rate = link_health_rate(link, measure);
 
-    return rate < 0 ? json_null() : json_real(rate);
+    return rate < 0 ? json_null() : rounded(rate);
 }
 
 json_t *
@@ -138,8 +147,7 @@ link_health_to_json(const struct link_health *link)
     json_object_set_new(row, "errors_per_second", rate_to_json(link, LINK_ERRORS));
     json_object_set_new(row, "drops_per_second", rate_to_json(link, LINK_DROPS));
     json_object_set_new(row, "optical_margin_db",
-                        isnan(link->optical_margin) ? json_null()
-                                                    : json_real(link->optical_margin));
+                        isnan(link->optical_margin) ? json_null() : rounded(link->optical_margin));
     json_object_set_new(row, "unmeasured", json_text(link->unmeasured));
     json_object_set_new(row, "detail", json_text(link->detail));
     return row;

@@ -274,6 +274,9 @@ list_unmeasured(const struct link_health *link, const struct link_sample *sample
             text_append_item(list, ", ", link_measure_name(measure));
         }
     }
+    if (sample->left_out) {
+        text_append_item(list, ", ", sample->left_out);
+    }
     if (!sample->optics_known) {
         text_append_item(list, ", ", "optics");
     }
@@ -309,7 +312,7 @@ record(struct link_health *link, const struct link_sample *sample, json_t *histo
     }
     json_object_set_new(history, "rises", rises);
 
-    gint64 seconds = now - json_integer_value(json_object_get(history, "since"));
+    gint64 seconds = now - MAX(json_integer_value(json_object_get(history, "since")), 0);
 
     link->seconds = (int)CLAMP(seconds, json_array_size(rises) ? 1 : 0, window);
     if (sample->counters->len) {

@@ -32,9 +32,10 @@ struct link_sample {
     char *cause; /* Why it is not up or was not read, and what to do; or NULL. */
 
     /* Those of one measure may count the same event, so the highest counts, and not their sum. */
-    GArray *counters;   /* struct link_counter */
-    char *stuck_remedy; /* How to clear them, or NULL. */
-    char *gap;          /* Why counters that it should have could not be read, or NULL. */
+    GArray *counters;     /* struct link_counter */
+    char *stuck_remedy;   /* How to clear them, or NULL. */
+    char *gap;            /* Why counters that it should have could not be read, or NULL. */
+    const char *left_out; /* A part of them that was not read, such as one end's; or NULL. */
 
     /* How often onefabric may have changed the port since the last sample. */
     int own_changes;

@@ -19,6 +19,8 @@ struct link_request {
 
     /* An object that is stored with the samples.  It has what the reader left there last time. */
     json_t *memo;
+
+    int pause; /* The reader raises it if the device takes more seconds to renew its counters. */
 };
 
 struct link_reader {
@@ -26,5 +28,5 @@ struct link_reader {
 
     /* Returns a struct link_sample for each of the ports that it learns of, under the key of its
      * wire, and for each uplink.  It ends within the timeouts of the settings. */
-    GPtrArray *(*read)(const struct link_request *, GError **);
+    GPtrArray *(*read)(struct link_request *, GError **);
 };

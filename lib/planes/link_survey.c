@@ -58,9 +58,8 @@ link_device_free(void *pointer)
     g_free(device);
 }
 
-/* NULL for a port whose link nobody can read. */
-static const char *
-device_of(const struct settings *settings, const struct host *host, const struct wire *wire)
+const char *
+link_device_name(const struct settings *settings, const struct host *host, const struct wire *wire)
 {
     if (wire->problem || !wire_role(wire)->plane->link_reader) {
         return NULL;
@@ -80,7 +79,7 @@ link_devices_list(const struct settings *settings, const GPtrArray *hosts)
     FOR_EACH (struct host, host, hosts) {
         FOR_EACH (struct wire, wire, host->wires) {
             const struct plane *plane = wire_role(wire)->plane;
-            const char *name = device_of(settings, host, wire);
+            const char *name = link_device_name(settings, host, wire);
 
             if (name && g_hash_table_add(seen, g_strjoin(" ", plane->name, name, NULL))) {
                 g_ptr_array_add(devices, link_device_new(plane, name));
@@ -159,7 +158,7 @@ list_ports(const struct link_reading *self)
     FOR_EACH (struct host, host, self->cloud->hosts) {
         FOR_EACH (struct wire, wire, host->wires) {
             if (wire_role(wire)->plane != device->plane ||
-                g_strcmp0(device_of(self->settings, host, wire), device->name) != 0) {
+                g_strcmp0(link_device_name(self->settings, host, wire), device->name) != 0) {
                 continue;
             }
 
@@ -178,7 +177,8 @@ take_samples(struct link_reading *self)
 {
     struct link_device *device = self->device;
     const struct link_reader *reader = device->plane->link_reader;
-    struct link_request request = {self->settings, device->name, self->ports, self->memo};
+    struct link_request request = {self->settings, device->name, self->ports, self->memo,
+                                   SECOND_SAMPLE_SECONDS};
     g_autoptr(GError) error = NULL;
 
     if (!*device->name) {
@@ -187,6 +187,7 @@ take_samples(struct link_reading *self)
         return;
     }
     self->samples = reader->read(&request, &error);
+    device->pause = request.pause;
     if (!self->samples) {
         device->error = g_strdup_printf("%s %s: %s", reader->kind, device->name, error->message);
     }
@@ -352,15 +353,17 @@ link_devices_read(GPtrArray *devices, const struct settings *settings,
 {
     g_autoptr(GPtrArray) again = g_ptr_array_new();
     struct link_round round = {settings, cloud};
+    int pause = 0;
 
     parallel_each(devices, PARALLEL_CONNECTIONS, read_one, &round);
     FOR_EACH (struct link_device, device, devices) {
         if (device->lacks_rates && !device->warning) {
             g_ptr_array_add(again, device);
+            pause = MAX(pause, device->pause);
         }
     }
     if (again->len) {
-        clock_sleep((gint64)SECOND_SAMPLE_SECONDS * G_USEC_PER_SEC);
+        clock_sleep((gint64)pause * G_USEC_PER_SEC);
         parallel_each(again, PARALLEL_CONNECTIONS, read_one, &round);
     }
 }

@@ -14,13 +14,18 @@ struct link_device {
     char *error;      /* Why it could not be read.  Its links are then all unknown. */
     char *warning;    /* Why the reading could not be stored. */
     int age;          /* Of the reading in seconds, or STAMP_VERY_OLD if there is none. */
-    bool lacks_rates; /* There was no recent sample to compare with. */
+    bool lacks_rates; /* There was no recent sample to compare with... */
+    int pause;        /* ...and the next is of use after so many seconds. */
 };
 typedef struct link_device link_device_t;
 
 struct link_device *link_device_new(const struct plane *plane, const char *name);
 void link_device_free(void *device);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(link_device_t, link_device_free)
+
+/* That of the port's device; NULL for a port whose link nobody can read. */
+const char *link_device_name(const struct settings *settings, const struct host *host,
+                             const struct wire *wire);
 
 /* A struct link_device for each that 'hosts' are wired to.  It asks none of them. */
 GPtrArray *link_devices_list(const struct settings *settings, const GPtrArray *hosts);
@@ -33,7 +38,7 @@ void link_device_read(struct link_device *device, const struct settings *setting
 /* Gives it what was stored last, however old, with the holders of that time.  It asks nobody. */
 void link_device_load(struct link_device *device);
 
-/* Reads all of 'devices' side by side.  One that lacks rates is read again after a few seconds. */
+/* Reads all of 'devices' side by side.  One that lacks rates is read again after its pause. */
 void link_devices_read(GPtrArray *devices, const struct settings *settings,
                        const struct link_cloud *cloud);
 

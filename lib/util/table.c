@@ -1,5 +1,6 @@
 #include "util/table.h"
 
+#include <float.h>
 #include <libsmartcols.h>
 #include <stdio.h>
 
@@ -16,7 +17,7 @@ cell_text(const json_t *row, const char *column, const char *absent)
     if (!value || json_is_null(value)) {
         return g_strdup(absent);
     }
-    return json_dumps(value, JSON_ENCODE_ANY);
+    return json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG));
 }
 
 void
@@ -46,12 +47,12 @@ table_print(const json_t *rows, const char *const *columns)
 }
 
 static void
-append_csv_cell(GString *csv, const char *text, bool last)
+append_csv_cell(GString *csv, const char *text, bool is_number, bool last)
 {
     g_autoptr(GString) cell = g_string_new(text);
 
     /* A spreadsheet would run these as formulas. */
-    if (*text && strchr("=+-@", *text)) {
+    if (!is_number && *text && strchr("=+-@", *text)) {
         g_string_prepend_c(cell, '\'');
     }
     if (strpbrk(text, ",;\"")) {
@@ -71,13 +72,13 @@ table_to_csv(const json_t *rows, const char *const *columns)
     for (const char *const *column = columns; *column; column++) {
         g_autofree char *heading = g_ascii_strup(*column, -1);
 
-        append_csv_cell(csv, heading, !column[1]);
+        append_csv_cell(csv, heading, false, !column[1]);
     }
     json_array_foreach (rows, index, row) {
         for (const char *const *column = columns; *column; column++) {
             g_autofree char *text = cell_text(row, *column, "");
 
-            append_csv_cell(csv, text, !column[1]);
+            append_csv_cell(csv, text, json_is_real(json_object_get(row, *column)), !column[1]);
         }
     }
     return g_string_free(csv, FALSE);

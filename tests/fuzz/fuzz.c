@@ -6,6 +6,7 @@
 #include "cabling/sheet.h"
 #include "doctor/evidence.h"
 #include "doctor/findings.h"
+#include "model/link_judge.h"
 #include "model/report.h"
 #include "one/client.h"
 #include "one/parse.h"
@@ -13,10 +14,13 @@
 #include "placement/capacity.h"
 #include "planes/ethernet/forwarding.h"
 #include "planes/ethernet/kernel_routes.h"
+#include "planes/ethernet/link_changes.h"
+#include "planes/ethernet/link_ports.h"
 #include "planes/ethernet/nvue_http.h"
 #include "planes/ethernet/revision.h"
 #include "planes/ethernet/roles.h"
 #include "planes/ethernet/tree.h"
+#include "planes/infiniband/link_cables.h"
 #include "planes/infiniband/networks.h"
 #include "planes/infiniband/partitions_file.h"
 #include "planes/infiniband/roles.h"
@@ -141,6 +145,42 @@ feed_shim(char *text)
     outline_from_base64(text, &outline);
 }
 
+/* The one text stands for each of a leaf's and a fabric's replies, and for what was stored. */
+static void
+feed_links(char *text)
+{
+    G_GNUC_UNUSED g_autoptr(GArray) discovered = ib_cables_from_discovery(text);
+    g_autoptr(json_t) changes = link_changes_parse(text);
+    g_autoptr(json_t) table = json_object();
+    g_autoptr(json_t) json = json_from_text(text, NULL);
+    g_autoptr(json_t) applied = json_object();
+    g_autoptr(tree_t) tree = tree_new_of_release(applied, "5.16.0", NULL);
+    const char *time = NULL;
+
+    link_changes_count(changes, "swp1s0");
+    ib_counters_add_perfquery(table, text);
+    if (!json || !tree) {
+        return;
+    }
+
+    G_GNUC_UNUSED g_autoptr(GArray) listed = ib_cables_from_ufm(json);
+    G_GNUC_UNUSED g_autoptr(json_t) counters = ib_counters_from_ufm(json, &time);
+    G_GNUC_UNUSED g_autoptr(link_health_t) stored = link_health_from_json(json);
+    g_autoptr(link_health_t) link = link_health_new("", "", "");
+    g_autoptr(json_t) details = leaf_links_details(json);
+    g_autoptr(json_t) history = json_is_object(json) ? json_deep_copy(json) : json_object();
+    struct leaf_links links = {.tree = tree, .interfaces = json, .modules = json};
+
+    leaf_links_add_kernel(&links, text, NULL);
+
+    struct link_sample *sample = leaf_links_sample(&links, "", "swp1", true, details);
+
+    link_judge(link, sample, history, 1, &(struct link_limits){3600, {5, 10, 100}});
+    json_decref(link_health_to_json(link));
+    json_decref(links.totals);
+    link_sample_free(sample);
+}
+
 static void
 feed_replies(char *text)
 {
@@ -252,6 +292,7 @@ static const struct {
     {"oned", "opennebula", feed_oned},
     {"shim", "opennebula/vnm", feed_shim},
     {"replies", "nvue infiniband", feed_replies},
+    {"links", "nvue infiniband", feed_links},
     {"http", "nvue", feed_http},
     {"kernel", "nvue", feed_kernel},
     {"nmxc", "", feed_nmxc},

@@ -13,6 +13,10 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/kernel.c lib/planes/ethernet/kernel.h \
 	lib/planes/ethernet/kernel_routes.c lib/planes/ethernet/kernel_routes.h \
 	lib/planes/ethernet/leaf.c lib/planes/ethernet/leaf.h \
+	lib/planes/ethernet/link_changes.c lib/planes/ethernet/link_changes.h \
+	lib/planes/ethernet/link_optics.c lib/planes/ethernet/link_optics.h \
+	lib/planes/ethernet/link_ports.c lib/planes/ethernet/link_ports.h \
+	lib/planes/ethernet/link_read.c \
 	lib/planes/ethernet/live.c lib/planes/ethernet/live.h \
 	lib/planes/ethernet/live_read.c lib/planes/ethernet/live_read.h \
 	lib/planes/ethernet/networks.c lib/planes/ethernet/networks.h \

@@ -311,12 +311,12 @@ apply_message(const struct leaf_transaction *self)
     GString *message = g_string_new(NVUE_MESSAGE_PREFIX ":");
 
     FOR_EACH (struct port, port, self->changing) {
-        if (message->len < 200) {
+        if (message->len < NVUE_MESSAGE_LIMIT) {
             g_string_append_printf(message, " %s %s",
                                    port->want->intent == INTENT_PARK ? "park" : "attach",
                                    port->want->wire->switch_port);
         }
-        if (message->len < 200 && port->want->vm_id >= 0) {
+        if (message->len < NVUE_MESSAGE_LIMIT && port->want->vm_id >= 0) {
             g_string_append_printf(message, " (VM %d)", port->want->vm_id);
         }
     }

@@ -59,6 +59,25 @@ live_is_protodown(const json_t *live)
     return g_strcmp0(state_at(live, "link/protodown"), "enabled") == 0;
 }
 
+/* Flap protection is on by default, and neither an apply nor a new cable ends it. */
+char *
+live_explain_protodown(const json_t *live, const char *port)
+{
+    const char *reasons = json_text_at(live, LIVE_PROTODOWN_REASONS);
+    bool is_flap = reasons && strstr(reasons, "linkflap");
+
+    if (reasons && *reasons && !is_flap) {
+        return g_strdup_printf(
+            "the leaf holds the port down for '%.40s'; see 'nv show interface %s link protodown-reason' there",
+            reasons, port);
+    }
+    return g_strdup_printf(
+        "%s; run 'nv action clear interface %s link flap-protection violation' on the leaf",
+        is_flap ? "flap protection holds the port down"
+                : "the port is held down, probably by flap protection",
+        port);
+}
+
 static bool
 lacks_vlans(const json_t *live)
 {

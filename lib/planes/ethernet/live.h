@@ -26,3 +26,6 @@ const char *live_admin_status(const json_t *live);
 
 /* Whether the leaf itself holds the link down. */
 bool live_is_protodown(const json_t *live);
+
+/* Why it does, and what to do. */
+char *live_explain_protodown(const json_t *live, const char *port);

@@ -5,6 +5,7 @@
 #include "util/ssh.h"
 
 #define NVUE_MESSAGE_PREFIX "onefabric"
+#define NVUE_MESSAGE_LIMIT 200 /* Once it is so long, it names no more ports. */
 
 struct nvue {
     struct ssh_connection *connection;

@@ -262,6 +262,7 @@ const struct plane ethernet_plane = {
     .adopter = &ethernet_adopter,
     .setup = &ethernet_setup,
     .watcher = &(const struct device_watcher){"leaf", list_leaves, ethernet_look},
+    .link_reader = &ethernet_link_reader,
     .batch_key = batch_key,
     .spell_port = wiring_canonical_port,
     .remark_wiring = guest_routes_remark,

@@ -131,31 +131,14 @@ port_note_running_vrf(const struct port *port, const struct tree *tree,
     }
 }
 
-/* Flap protection is on by default, and neither an apply nor a new cable ends it. */
-static char *
-explain_protodown(const struct port *port)
-{
-    const char *name = port->want->wire->switch_port;
-    const char *reasons = json_text_at(port->live, LIVE_PROTODOWN_REASONS);
-    bool is_flap = reasons && strstr(reasons, "linkflap");
-
-    if (reasons && *reasons && !is_flap) {
-        return g_strdup_printf(
-            "the leaf holds the port down for '%.40s'; see 'nv show interface %s link protodown-reason' there",
-            reasons, name);
-    }
-    return g_strdup_printf(
-        "%s; run 'nv action clear interface %s link flap-protection violation' on the leaf",
-        is_flap ? "flap protection holds the port down"
-                : "the port is held down, probably by flap protection",
-        name);
-}
-
 static void
 judge_link(const struct port *port, bool attached, struct finding *finding)
 {
     const char *link = live_link(port->live);
-    g_autofree char *protodown = live_is_protodown(port->live) ? explain_protodown(port) : NULL;
+    g_autofree char *protodown =
+        live_is_protodown(port->live)
+            ? live_explain_protodown(port->live, port->want->wire->switch_port)
+            : NULL;
 
     if (!link) {
         finding_judge(finding, VERDICT_UNKNOWN,

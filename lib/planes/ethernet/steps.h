@@ -2,9 +2,11 @@
 #pragma once
 
 #include "planes/adopter.h"
+#include "planes/link_reader.h"
 #include "planes/setup_steps.h"
 
 extern const struct adopter ethernet_adopter;
+extern const struct link_reader ethernet_link_reader;
 extern const struct setup_steps ethernet_setup;
 
 bool ethernet_can_discover(const struct discovery *discovery);

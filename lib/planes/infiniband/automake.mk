@@ -7,6 +7,9 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/infiniband/guid.c lib/planes/infiniband/guid.h \
 	lib/planes/infiniband/judge.c lib/planes/infiniband/judge.h \
 	lib/planes/infiniband/link.c lib/planes/infiniband/link.h \
+	lib/planes/infiniband/link_ask.c lib/planes/infiniband/link_ask.h \
+	lib/planes/infiniband/link_cables.c lib/planes/infiniband/link_cables.h \
+	lib/planes/infiniband/link_read.c \
 	lib/planes/infiniband/manager.c lib/planes/infiniband/manager.h \
 	lib/planes/infiniband/networks.c lib/planes/infiniband/networks.h \
 	lib/planes/infiniband/observe.c lib/planes/infiniband/observe.h \

@@ -107,6 +107,18 @@ shell_ask_master(struct ib_manager *manager, const GArray *guids, const char *sa
     return tools_ask_manager(machine_of(manager), guids, sa_key, tables, unlisted, error);
 }
 
+static char *
+shell_list_cables(struct ib_manager *manager, GError **error)
+{
+    return tools_list_cables(machine_of(manager), error);
+}
+
+static char *
+shell_read_counters(struct ib_manager *manager, const char *ends, GError **error)
+{
+    return tools_read_counters(machine_of(manager), ends, error);
+}
+
 static const struct ib_manager_class shell_class = {
     .open = shell_open,
     .close = shell_close,
@@ -118,6 +130,8 @@ static const struct ib_manager_class shell_class = {
     .ask_by_guid = shell_ask_by_guid,
     .ask_by_lid = shell_ask_by_lid,
     .ask_master = shell_ask_master,
+    .list_cables = shell_list_cables,
+    .read_counters = shell_read_counters,
 };
 
 void

@@ -51,6 +51,12 @@ struct ib_manager_class {
      * counts up in 'unlisted' each port that the master does not show to this machine. */
     bool (*ask_master)(struct ib_manager *, const GArray *guids, const char *sa_key,
                        GHashTable *tables, GHashTable *unlisted, GError **);
+
+    /* What 'ibnetdiscover -p' prints. */
+    char *(*list_cables)(struct ib_manager *, GError **);
+
+    /* What perfquery prints of those of the lines "LID PORT" that answer. */
+    char *(*read_counters)(struct ib_manager *, const char *ends, GError **);
 };
 
 /* Replaces the shell commands over SSH.  To be called while no other thread logs in. */

@@ -326,6 +326,7 @@ const struct plane infiniband_plane = {
     .setup = &infiniband_setup,
     .registry = &ib_registry,
     .watcher = &(const struct device_watcher){"fabric", list_fabrics, infiniband_look},
+    .link_reader = &infiniband_link_reader,
     .claim = claim,
     .batch_key = batch_key,
     .fabric_of = fabric_of,

@@ -42,6 +42,15 @@ static const char manager_script[] = PREAMBLE
     "sa NR \"$lid\" | grep -E '^\\s*(port_guid|partition_cap)\\.' && "
     "{ sa PKTR \"$lid\" || { [ -z \"$key\" ] && sa --smkey 1 PKTR \"$lid\"; }; }; }; " FOR_EACH_PORT;
 
+/* Only newer ports have their errors among the extended counters, which do not stick.  Each port's
+ * text is one write, so that those which are asked side by side do not mix. */
+static const char counters_script[] = WITH_SBIN
+    "command -v perfquery >/dev/null || { echo 'infiniband-diags is not installed' >&2; exit 1; }; "
+    "xargs -n 2 -P 4 sh -c 'ask() { perfquery -t 200 \"$@\" 2>/dev/null; }; "
+    "text=$(ask -x \"$@\") || exit 0; "
+    "case $text in *LinkDownedCounter*) ;; *) text=$(ask \"$@\") || exit 0 ;; esac; "
+    "printf \"%s\\n\" \"$text\"' sh";
+
 GHashTable *
 tools_parse_discovery(const char *text)
 {
@@ -65,16 +74,34 @@ tools_parse_discovery(const char *text)
     return inventory;
 }
 
-GHashTable *
-tools_discover(struct machine *machine, GError **error)
+char *
+tools_list_cables(struct machine *machine, GError **error)
 {
-    g_autofree char *text = machine_run(machine, error, NULL, WITH_SBIN "ibnetdiscover -p", NULL);
+    char *text = machine_run(machine, error, NULL, WITH_SBIN "ibnetdiscover -p", NULL);
 
     if (!text) {
         g_prefix_error(error, "ibnetdiscover on %s: ", machine->name);
-        return NULL;
     }
-    return tools_parse_discovery(text);
+    return text;
+}
+
+GHashTable *
+tools_discover(struct machine *machine, GError **error)
+{
+    g_autofree char *text = tools_list_cables(machine, error);
+
+    return text ? tools_parse_discovery(text) : NULL;
+}
+
+char *
+tools_read_counters(struct machine *machine, const char *ends, GError **error)
+{
+    char *text = machine_run(machine, error, ends, counters_script, NULL);
+
+    if (!text) {
+        g_prefix_error(error, "perfquery on %s: ", machine->name);
+    }
+    return text;
 }
 
 GHashTable *

@@ -8,6 +8,10 @@
 GHashTable *tools_discover(struct machine *machine, GError **error);
 GHashTable *tools_parse_discovery(const char *text);
 
+/* These two are struct ib_manager_class's list_cables and read_counters. */
+char *tools_list_cables(struct machine *machine, GError **error);
+char *tools_read_counters(struct machine *machine, const char *ends, GError **error);
+
 /* The hosts' ports in the subnet manager's records, by 'saquery NR'. */
 GHashTable *tools_list_ports(struct machine *machine, const char *sa_key, GError **error);
 GHashTable *tools_parse_nodes(const char *text);

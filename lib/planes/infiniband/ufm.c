@@ -3,8 +3,8 @@
 #include "util/text.h"
 
 /* Some releases wrap a list in "data". */
-static json_t *
-unwrap(const json_t *reply)
+json_t *
+ufm_unwrap(const json_t *reply)
 {
     json_t *data = json_at(reply, "data");
 
@@ -61,7 +61,7 @@ ufm_parse_pkeys(const json_t *reply, GError **error)
     json_t *json = NULL;
     bool whole = true;
 
-    json_object_foreach (unwrap(reply), key, json) {
+    json_object_foreach (ufm_unwrap(reply), key, json) {
         whole = whole && read_partition(state, key, json);
     }
     if (!whole || !ib_state_find(state, PKEY_DEFAULT)) {
@@ -93,7 +93,7 @@ ufm_parse_qos(const json_t *reply, struct ib_state *state)
     json_t *json = NULL;
     int pkey = 0;
 
-    json_object_foreach (unwrap(reply), key, json) {
+    json_object_foreach (ufm_unwrap(reply), key, json) {
         if (!pkey_parse(key, &pkey)) {
             continue;
         }
@@ -112,6 +112,25 @@ ufm_parse_qos(const json_t *reply, struct ib_state *state)
     }
 }
 
+bool
+ufm_port_is_on_switch(const json_t *port)
+{
+    return g_strcmp0(json_text_at(port, "description"), "Switch IB Port") == 0;
+}
+
+bool
+ufm_port_is_active(const json_t *port)
+{
+    return text_matches("(?i)active", json_text_at(port, "logical_state"));
+}
+
+bool
+ufm_port_is_down(const json_t *port)
+{
+    return text_matches("(?i)down|init(ialize)?|armed", json_text_at(port, "logical_state")) ||
+           text_matches("(?i)polling|disabled|sleep", json_text_at(port, "physical_state"));
+}
+
 GHashTable *
 ufm_parse_ports(const json_t *reply)
 {
@@ -120,19 +139,15 @@ ufm_parse_ports(const json_t *reply)
     json_t *port = NULL;
     guid_t guid = 0;
 
-    json_array_foreach (unwrap(reply), index, port) {
+    json_array_foreach (ufm_unwrap(reply), index, port) {
         const char *peer = json_text_at(port, "peer_node_name");
-        const char *state = json_text_at(port, "logical_state");
 
-        if (guid_parse(json_text_at(port, "guid"), &guid) &&
-            g_strcmp0(json_text_at(port, "description"), "Switch IB Port") != 0) {
-            struct ib_port *entry = ib_inventory_put(
-                inventory, guid, text_matches("(?i)active", state),
-                g_strcmp0(peer, "N/A") == 0 ? NULL : peer, json_text_at(port, "peer_port_dname"));
+        if (guid_parse(json_text_at(port, "guid"), &guid) && !ufm_port_is_on_switch(port)) {
+            struct ib_port *entry = ib_inventory_put(inventory, guid, ufm_port_is_active(port),
+                                                     g_strcmp0(peer, "N/A") == 0 ? NULL : peer,
+                                                     json_text_at(port, "peer_port_dname"));
 
-            entry->down =
-                text_matches("(?i)down|init(ialize)?|armed", state) ||
-                text_matches("(?i)polling|disabled|sleep", json_text_at(port, "physical_state"));
+            entry->down = ufm_port_is_down(port);
             entry->lid = CLAMP(json_int_at(port, "lid", 0), 0, LID_MAX);
         }
     }

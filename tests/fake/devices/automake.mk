@@ -2,6 +2,7 @@
 tests_fake_libfake_a_SOURCES += \
 	tests/fake/devices/config_file.c tests/fake/devices/config_file.h \
 	tests/fake/devices/fabric.c tests/fake/devices/fabric.h \
+	tests/fake/devices/fabric_cables.c \
 	tests/fake/devices/fabric_machine.c \
 	tests/fake/devices/fabric_opensm.c \
 	tests/fake/devices/fabric_private.h \
@@ -9,6 +10,7 @@ tests_fake_libfake_a_SOURCES += \
 	tests/fake/devices/leaf.c tests/fake/devices/leaf.h \
 	tests/fake/devices/leaf_config.c \
 	tests/fake/devices/leaf_kernel.c \
+	tests/fake/devices/leaf_links.c \
 	tests/fake/devices/leaf_nv.c \
 	tests/fake/devices/leaf_nvued.c \
 	tests/fake/devices/leaf_ports.c \

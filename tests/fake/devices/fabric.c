@@ -22,6 +22,7 @@ fake_fabric_new(const char *name, enum fake_fabric_kind kind)
     fabric->partitions =
         json_pack("{s:{s:{}, s:{s:i}}}", "0x7fff", "members", "qos", "mtu_limit", 2);
     fabric->tokens = json_object();
+    fabric->counters = json_object();
     if (!fabrics) {
         fabrics = g_ptr_array_new();
     }
@@ -43,6 +44,7 @@ fake_fabric_free(struct fake_fabric *fabric)
     g_ptr_array_unref(fabric->ports);
     json_decref(fabric->partitions);
     json_decref(fabric->tokens);
+    json_decref(fabric->counters);
     g_free(fabric->files[0]);
     g_free(fabric->files[1]);
     g_free(fabric->loaded);

@@ -27,6 +27,11 @@ void fake_fabric_add_port(struct fake_fabric *fabric, guid_t guid);
 void fake_fabric_remove_port(struct fake_fabric *fabric, guid_t guid);
 void fake_fabric_set_link(struct fake_fabric *fabric, guid_t guid, bool up);
 
+/* Sets a counter, by perfquery's name, at one end of the port's cable.  With the GUID 0 that is the
+ * cable from the hosts' switch to the spine. */
+void fake_fabric_set_counter(struct fake_fabric *fabric, guid_t guid, bool at_switch,
+                             const char *name, int value);
+
 /* From the port's own table: the key with its bit of full membership, or 0. */
 int fake_fabric_key(struct fake_fabric *fabric, guid_t guid, int pkey);
 int fake_fabric_key_at_index0(struct fake_fabric *fabric, guid_t guid);
@@ -101,7 +106,10 @@ struct fake_fabric_faults {
     bool needs_sa_key; /* ...and those only with FAKE_FABRIC_SA_KEY. */
     const char *opensm_rejects; /* OpenSM cannot read a file that has this text in it. */
 
+    bool uplink_down;
+
     bool ufm_down;
+    bool telemetry_stopped;
     bool bad_certificate;
     int ufm_status;      /* UFM answers all with this, and a page that repeats the credentials. */
     bool default_full;   /* UFM has hosts as full members of the default partition... */

@@ -289,6 +289,40 @@ machine_ask_master(struct ib_manager *manager, const GArray *guids, const char *
     return end_call(login, ERROR_FAILED, NULL, error);
 }
 
+static char *
+machine_list_cables(struct ib_manager *manager, GError **error)
+{
+    struct fake_manager_login *login = begin_call(manager, "discover", error);
+    bool any_answers = false;
+
+    if (!login) {
+        return NULL;
+    }
+    FOR_EACH (struct fake_hca_port, port, login->fabric->ports) {
+        any_answers |= answers_queries(login, port);
+    }
+
+    g_autofree char *text = any_answers ? fabric_cables_discover(login->fabric) : g_strdup("");
+
+    return end_call(login, ERROR_FAILED, NULL, error) ? g_steal_pointer(&text) : NULL;
+}
+
+/* Counters need no M_Key, but limited members answer only the master's port. */
+static char *
+machine_read_counters(struct ib_manager *manager, const char *ends, GError **error)
+{
+    struct fake_manager_login *login = begin_call(manager, "counters", error);
+
+    if (!login) {
+        return NULL;
+    }
+
+    bool is_heard = reaches_master(login) && login->index == fabric_master(login->fabric);
+    g_autofree char *text = fabric_cables_perfquery(login->fabric, is_heard ? ends : "");
+
+    return end_call(login, ERROR_FAILED, NULL, error) ? g_steal_pointer(&text) : NULL;
+}
+
 static const struct ib_manager_class machine_class = {
     .open = login_open,
     .close = login_close,
@@ -300,6 +334,8 @@ static const struct ib_manager_class machine_class = {
     .ask_by_guid = machine_ask_by_guid,
     .ask_by_lid = machine_ask_by_lid,
     .ask_master = machine_ask_master,
+    .list_cables = machine_list_cables,
+    .read_counters = machine_read_counters,
 };
 
 void

@@ -21,6 +21,7 @@ struct fake_fabric {
     char *name;
     enum fake_fabric_kind kind;
     GPtrArray *ports; /* struct fake_hca_port */
+    json_t *counters; /* By LID, port and name. */
 
     int managers;
     char *files[2];
@@ -55,6 +56,12 @@ enum fake_call_fate fabric_begin_call(struct fake_fabric *fabric, const char *ca
                                       deadline_t deadline);
 
 struct fake_hca_port *fabric_find_port(const struct fake_fabric *fabric, guid_t guid);
+
+/* fabric_cables.c */
+char *fabric_cables_discover(const struct fake_fabric *fabric);
+char *fabric_cables_perfquery(const struct fake_fabric *fabric, const char *ends);
+json_t *fabric_cables_ufm_ports(const struct fake_fabric *fabric);
+json_t *fabric_cables_ufm_session(const struct fake_fabric *fabric);
 
 /* fabric_opensm.c */
 

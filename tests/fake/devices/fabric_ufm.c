@@ -275,6 +275,12 @@ get(struct fake_fabric *fabric, const char *call)
     if (g_str_equal(call, "GET /resources/ports?sys_type=Computer")) {
         return list_ports(fabric);
     }
+    if (g_str_equal(call, "GET /resources/ports")) {
+        return as_released(fabric, fabric_cables_ufm_ports(fabric));
+    }
+    if (g_str_equal(call, "GET /monitoring/session/0/data")) {
+        return fabric_cables_ufm_session(fabric);
+    }
     if (g_str_equal(call, "GET /app/ufm_version")) {
         return json_pack("{s:s}", "ufm_release_version", "6.23.1-6");
     }

@@ -183,6 +183,7 @@ fake_leaf_set_cable(struct fake_leaf *leaf, const char *port, bool plugged)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&leaf->mutex);
 
     json_object_set_new(json_object_get(leaf->ports, port), "unplugged", json_boolean(!plugged));
+    leaf_links_follow(leaf);
 }
 
 void

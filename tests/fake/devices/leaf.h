@@ -24,6 +24,15 @@ void fake_leaf_set_cable(struct fake_leaf *leaf, const char *port, bool plugged)
  * that; for a flap, 'nv action clear' does. */
 void fake_leaf_hold_down(struct fake_leaf *leaf, const char *port, const char *reason);
 
+/* Adds to one of a port's counters: "losses" of its link, "fcs" errors, harmless "in-drops",
+ * "buffer" drops, "out-drops" or "pauses".  A port that is shut or unplugged counts a loss itself.
+ */
+void fake_leaf_count(struct fake_leaf *leaf, const char *port, const char *name, gint64 count);
+void fake_leaf_clear_counters(struct fake_leaf *leaf, const char *port);
+
+/* A healthy one with eight lanes, for a cage of "platform/transceiver". */
+json_t *fake_leaf_optical_module(void);
+
 /* A port as it runs, which after a lost apply is not what the configuration says. */
 struct fake_port {
     bool up;          /* Not shut. */

@@ -236,6 +236,9 @@ run_one(const struct kernel_view *view, const char *command, GString *out)
 
     if (g_str_equal(command, "ip -json -details link show")) {
         append_json(out, view->links);
+    } else if (g_str_equal(command, "ip -json -details -statistics -statistics link show")) {
+        leaf_links_add_statistics(view->leaf, view->links);
+        append_json(out, view->links);
     } else if (g_str_equal(command, "bridge -json -compressvlans vlan show")) {
         append_json(out, view->vlans);
     } else if (g_str_equal(command, "bridge -json -compressvlans vlan tunnelshow")) {

@@ -218,6 +218,7 @@ finish_reload(struct fake_leaf *leaf, struct fake_revision *revision)
     }
     if (!leaf->faults.loses_apply) {
         leaf_config_replace(&leaf->running, revision->config);
+        leaf_links_follow(leaf);
     }
     record(leaf, revision);
 }

@@ -214,6 +214,15 @@ fake_leaf_vlan_vni(struct fake_leaf *leaf, int vlan)
     return vlan_vni(leaf, vlan);
 }
 
+bool
+leaf_ports_has_link(const struct fake_leaf *leaf, const char *port)
+{
+    const json_t *physical = json_object_get(leaf->ports, port);
+
+    return is_up(running_port(leaf, port)) && !json_object_get(physical, "protodown") &&
+           !json_is_true(json_object_get(physical, "unplugged"));
+}
+
 /* An older release shows none of this. */
 static void
 add_newer_members(const struct fake_leaf *leaf, const char *port, json_t *data)
@@ -222,6 +231,7 @@ add_newer_members(const struct fake_leaf *leaf, const char *port, json_t *data)
     const char *vrf = leaf_config_vrf(leaf, interface);
     bool is_held = json_at(json_object_get(leaf->ports, port), "protodown") != NULL;
 
+    leaf_links_add_carrier(leaf, port, data);
     json_put(data, "link/admin-status", json_string(is_up(interface) ? "up" : "down"));
     json_put(data, "link/oper-status", json_string(first_key(json_at(data, "link/state"))));
     json_put(data, "link/protodown", json_string(is_held ? "enabled" : "disabled"));
@@ -239,8 +249,7 @@ leaf_ports_operational(const struct fake_leaf *leaf, const char *port)
     const json_t *physical = json_object_get(leaf->ports, port);
     const json_t *interface = running_port(leaf, port);
     const json_t *domain = json_at(interface, BRIDGE);
-    bool has_link = is_up(interface) && !json_object_get(physical, "protodown") &&
-                    !json_is_true(json_object_get(physical, "unplugged"));
+    bool has_link = leaf_ports_has_link(leaf, port);
     const char *status = has_link ? "up" : "down";
 
     if (!physical) {

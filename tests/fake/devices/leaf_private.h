@@ -60,7 +60,14 @@ char *leaf_config_problem(const struct fake_leaf *leaf, const json_t *config);
 const char *leaf_config_vrf(const struct fake_leaf *leaf, const json_t *interface);
 void leaf_config_replace(json_t **slot, json_t *config);
 
+/* leaf_links.c.  The first is to be called after whatever may have ended a link. */
+void leaf_links_follow(struct fake_leaf *leaf);
+void leaf_links_add_carrier(const struct fake_leaf *leaf, const char *name, json_t *data);
+void leaf_links_add_statistics(const struct fake_leaf *leaf, json_t *links);
+json_t *leaf_links_counters(const struct fake_leaf *leaf, const char *path);
+
 /* leaf_ports.c */
+bool leaf_ports_has_link(const struct fake_leaf *leaf, const char *port);
 
 /* A new object with the addresses that the interface runs with as its keys. */
 json_t *leaf_ports_addresses(const struct fake_leaf *leaf, const json_t *interface);

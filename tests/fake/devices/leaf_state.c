@@ -40,6 +40,9 @@ read_own_state(const struct fake_leaf *leaf, const char *path)
     if (g_str_equal(path, "interface")) {
         return leaf_ports_list(leaf);
     }
+    if (g_str_has_suffix(path, "/counters")) {
+        return leaf_links_counters(leaf, path);
+    }
     if (g_str_has_prefix(path, "interface/")) {
         return leaf_ports_operational(leaf, path + strlen("interface/"));
     }

@@ -239,6 +239,24 @@ TEST(isolated_is_said_only_of_what_was_read)
     assert_null(strstr(out, "ISOLATED"));
 }
 
+TEST(links_shows_what_needs_attention_and_says_what_it_did_not_measure)
+{
+    cloud_run(cloud.alice, 0, "nic0");
+    assert_int_equal(onefabric("links"), STATUS_OK);
+    assert_string_equal(
+        out,
+        "Flaps, errors and drops are those of the last 3600 s, but some links have been watched for only 3 s.\n"
+        "Not measured: optics of 3 link(s).\n14 link(s): 11 parked, 3 ok.\n");
+    fake_leaf_set_cable(cloud.leaves[0], "swp1s0", false);
+    fake_leaf_set_faults(cloud.leaves[1], (struct fake_leaf_faults){.down = true});
+    assert_int_equal(onefabric("links"), STATUS_FAILED);
+    assert_contains(words_out(), "down gpu01 0 0 0000:18:00.0 192.0.2.21 swp1s0 alice 0 no link");
+    assert_contains(out, "NIC\n\nNot read: leaf 192.0.2.22: ");
+    assert_contains(out, "14 link(s): 1 down, 7 unknown, 5 parked, 1 ok.\n");
+    onefabric("links --all");
+    assert_contains(words_out(), "ok - uplink - - 192.0.2.21 swp63");
+}
+
 TEST(a_plan_that_is_refused_is_printed_once_in_each_format)
 {
     assert_int_equal(onefabric("wiring remove --host gpu01"), STATUS_FAILED);
@@ -462,6 +480,7 @@ main(void)
         CLOUD_TEST(wrong_use_exits_2_and_prints_no_result),
         CLOUD_TEST(people_see_names_and_scripts_see_ids),
         CLOUD_TEST(isolated_is_said_only_of_what_was_read),
+        CLOUD_TEST(links_shows_what_needs_attention_and_says_what_it_did_not_measure),
         CLOUD_TEST(a_plan_that_is_refused_is_printed_once_in_each_format),
         CLOUD_TEST(a_fabric_is_added_listed_and_removed),
         CLOUD_TEST(enforcing_a_rack_says_what_became_of_its_default_partition),

@@ -23,6 +23,10 @@ check_PROGRAMS += tests/unit/jobs/test_evidence
 tests_unit_jobs_test_evidence_SOURCES = tests/unit/jobs/test_evidence.c $(JOBS_TEST_SOURCES)
 tests_unit_jobs_test_evidence_LDADD = $(TEST_LIBS)
 
+check_PROGRAMS += tests/unit/jobs/test_links
+tests_unit_jobs_test_links_SOURCES = tests/unit/jobs/test_links.c $(JOBS_CASE_SOURCES)
+tests_unit_jobs_test_links_LDADD = $(TEST_LIBS)
+
 check_PROGRAMS += tests/unit/jobs/test_refusals
 tests_unit_jobs_test_refusals_SOURCES = tests/unit/jobs/test_refusals.c $(JOBS_TEST_SOURCES)
 tests_unit_jobs_test_refusals_LDADD = $(TEST_LIBS)

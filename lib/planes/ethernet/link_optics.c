@@ -1,0 +1,184 @@
+#include "planes/ethernet/link_optics.h"
+
+#include <math.h>
+
+#include "util/text.h"
+
+#define MOST_LANES 8
+
+/* A module shows no light as -40 dBm, or as -inf. */
+#define DARK_DBM (-40.0)
+
+/* The module's lanes that belong to one port, counted from 1. */
+struct lane_range {
+    int first;
+    int count;
+};
+
+/* The number in "41.78 C", or the last in "0.6004 mW / -2.22 dBm".  NAN for "N/A". */
+static double
+number_in(const json_t *gauge, const char *name)
+{
+    const char *text = json_string_value(json_object_get(gauge, name));
+    char *end = NULL;
+
+    if (!text) {
+        return NAN;
+    }
+    if (strstr(text, " / ")) {
+        text = strstr(text, " / ") + strlen(" / ");
+    }
+
+    double number = g_ascii_strtod(text, &end);
+
+    if (end == text || isnan(number)) {
+        return NAN;
+    }
+    return CLAMP(number, strstr(end, "dBm") ? DARK_DBM : -1e6, 1e6);
+}
+
+static const json_t *
+lane_of(const json_t *module, int number)
+{
+    g_autofree char *name = g_strdup_printf("channel-%d", number);
+
+    return json_object_get(json_object_get(module, "channel"), name);
+}
+
+static bool
+is_dark(const json_t *lane, const char *gauge)
+{
+    return number_in(json_object_get(lane, gauge), "power") <= DARK_DBM;
+}
+
+/* The splits of a cage share its lanes evenly and in order.  A port may use fewer than its share,
+ * as at 400G in a cage of 800G. */
+static struct lane_range
+lanes_of(const json_t *module, const json_t *interfaces, const char *port, const char *cage)
+{
+    const char *used_text = json_text_at(json_object_get(interfaces, port), "link/lanes");
+    int used = json_int_at(json_object_get(interfaces, port), "link/lanes", MOST_LANES);
+    int splits = 1;
+    int index = 0;
+
+    text_to_int(used_text, 1, MOST_LANES, &used);
+    for (int i = 0; i < MOST_LANES; i++) {
+        g_autofree char *split = g_strdup_printf("%ss%d", cage, i);
+
+        if (json_object_get(interfaces, split)) {
+            splits = i + 1;
+        }
+        if (g_str_equal(split, port)) {
+            index = i;
+        }
+    }
+
+    int share = (int)MIN(json_object_size(json_object_get(module, "channel")), MOST_LANES) / splits;
+
+    return (struct lane_range){1 + index * share, MIN(share, used)};
+}
+
+/* The module's own flag 'alarm' is of no use: it stays off even without any light.  Returns by how
+ * much the value is within the warning thresholds, or NAN. */
+static double
+judge_gauge(GString *faults, const json_t *gauge, const char *name, const char *subject,
+            const char *unit)
+{
+    double value = number_in(gauge, name);
+    double low = number_in(gauge, "low-warning-threshold");
+    double high = number_in(gauge, "high-warning-threshold");
+
+    if (isnan(value) || !(low < high)) {
+        return NAN;
+    }
+    if (value < low || value > high) {
+        bool is_low = value < low;
+        double alarm = number_in(gauge, is_low ? "low-alarm-threshold" : "high-alarm-threshold");
+        bool is_alarm = is_low ? value < alarm : value > alarm;
+        double warning = is_low ? low : high;
+        g_autofree char *fault = g_strdup_printf(
+            "%s is %.2f %s, %s its %s threshold of %.2f", subject, value, unit,
+            is_low ? "below" : "above", is_alarm ? "alarm" : "warning", is_alarm ? alarm : warning);
+
+        text_append_item(faults, ", ", fault);
+    }
+    return MIN(value - low, high - value);
+}
+
+static double
+judge_lane(GString *faults, const json_t *lane, int number)
+{
+    g_autofree char *received = g_strdup_printf("the light that lane %d receives", number);
+    g_autofree char *sent = g_strdup_printf("the light that lane %d sends", number);
+    g_autofree char *bias = g_strdup_printf("the laser current of lane %d", number);
+    double in = judge_gauge(faults, json_object_get(lane, "rx-power"), "power", received, "dBm");
+    double out = judge_gauge(faults, json_object_get(lane, "tx-power"), "power", sent, "dBm");
+
+    judge_gauge(faults, json_object_get(lane, "tx-bias-current"), "current", bias, "mA");
+    return isnan(in) || out < in ? out : in;
+}
+
+/* A link cannot be up over a lane whose laser is off, so such a lane is not in use.  Of the
+ * lanes that have a fault, the worst is named. */
+static void
+judge_module(struct link_sample *sample, const json_t *module, struct lane_range lanes)
+{
+    g_autoptr(GString) faults = g_string_new(NULL);
+    const char *type = json_text_at(module, "cable-type");
+    double least = NAN;
+
+    for (int number = lanes.first; number < lanes.first + lanes.count; number++) {
+        g_autoptr(GString) own = g_string_new(NULL);
+        const json_t *lane = lane_of(module, number);
+        double margin = is_dark(lane, "tx-power") ? NAN : judge_lane(own, lane, number);
+        bool is_least = isnan(least) || margin < least;
+
+        if (own->len && (is_least || !faults->len)) {
+            g_string_assign(faults, own->str);
+        }
+        least = is_least ? margin : least;
+    }
+    judge_gauge(faults, json_object_get(module, "temperature"), "temperature",
+                "the module's temperature", "C");
+    judge_gauge(faults, json_object_get(module, "voltage"), "voltage", "the module's voltage", "V");
+    sample->optical_margin = least;
+    sample->optics_known = !isnan(least) || (type && text_search("(?i)copper", type));
+    if (faults->len) {
+        sample->optics_fault = g_strconcat(faults->str, "; check the fibre and the module", NULL);
+    }
+}
+
+static bool
+receives_nothing(const json_t *module, struct lane_range lanes)
+{
+    for (int number = lanes.first; number < lanes.first + lanes.count; number++) {
+        if (!is_dark(lane_of(module, number), "rx-power")) {
+            return false;
+        }
+    }
+    return lanes.count > 0;
+}
+
+void
+link_optics_read(struct link_sample *sample, const json_t *modules, const json_t *interfaces)
+{
+    const char *port = sample->switch_port;
+    g_auto(GStrv) split = text_capture("^(swp\\d+)s\\d$", port);
+    const char *cage = split ? split[1] : port;
+    const json_t *module = json_object_get(modules, cage);
+    bool is_empty = !module || g_strcmp0(json_text_at(module, "status"), "unplugged") == 0;
+    struct lane_range lanes = lanes_of(module, interfaces, port, cage);
+
+    if (sample->signal == SIGNAL_UP && !is_empty) {
+        judge_module(sample, module, lanes);
+    }
+    if (sample->signal != SIGNAL_NONE || !json_object_size(modules)) {
+        return;
+    }
+    if (is_empty) {
+        sample->cause =
+            g_strdup_printf("no link, and the leaf shows no module in %s; check the cable", cage);
+    } else if (receives_nothing(module, lanes)) {
+        sample->cause = g_strdup("no link, and no light arrives; check the fibre and the far end");
+    }
+}
