@@ -146,16 +146,15 @@ summarise(const GPtrArray *links, int window)
         json_object_set_new(states, link_state_name(state), json_integer(0));
     }
     FOR_EACH (struct link_health, link, links) {
-        bool has_link =
-            link->state == LINK_STATE_OK || (link_state_is_sick(link->state) && !link->is_shut);
+        bool is_measured = link->has_link && link->state != LINK_STATE_UNKNOWN;
         g_auto(GStrv) gaps =
-            g_strsplit(has_link && link->unmeasured ? link->unmeasured : "", ", ", -1);
+            g_strsplit(is_measured && link->unmeasured ? link->unmeasured : "", ", ", -1);
 
         count_up(states, link_state_name(link->state));
         for (char **gap = gaps; *gap; gap++) {
             count_up(unmeasured, *gap);
         }
-        if (has_link && (shortest < 0 || link->seconds < shortest)) {
+        if (is_measured && (shortest < 0 || link->seconds < shortest)) {
             shortest = link->seconds;
         }
         in_maintenance += link->in_maintenance;

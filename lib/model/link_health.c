@@ -140,6 +140,8 @@ link_health_to_json(const struct link_health *link)
         json_text(link->tenant), "vm", json_id(link->vm_id), "in_use", link->is_in_use,
         "maintenance", link->in_maintenance, "shut", link->is_shut, "seconds", link->seconds);
 
+    json_object_set_new(row, "has_link", json_boolean(link->has_link));
+    json_object_set_new(row, "lacks_optic", json_boolean(link->lacks_optic));
     for (int i = 0; i < LINK_MEASURE_COUNT; i++) {
         json_object_set_new(row, count_names[i],
                             link->counts[i] < 0 ? json_null() : json_integer(link->counts[i]));
@@ -197,6 +199,8 @@ link_health_from_json(const json_t *row)
     link->is_in_use = json_is_true(json_object_get(row, "in_use"));
     link->in_maintenance = json_is_true(json_object_get(row, "maintenance"));
     link->is_shut = json_is_true(json_object_get(row, "shut"));
+    link->has_link = json_is_true(json_object_get(row, "has_link"));
+    link->lacks_optic = json_is_true(json_object_get(row, "lacks_optic"));
     link->seconds = json_int_at(row, "seconds", 0);
     for (int i = 0; i < LINK_MEASURE_COUNT; i++) {
         const json_t *count = json_object_get(row, count_names[i]);

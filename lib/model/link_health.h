@@ -74,6 +74,8 @@ struct link_health {
     enum link_state state; /* The worst that applies. */
     char *detail;          /* Each thing that is wrong with it, and what to do. */
     bool is_shut;
+    bool has_link;
+    bool lacks_optic; /* Its cage had a module and has none now, or the module sends no light. */
 
     /* What was counted in the last 'seconds', or -1 for what was not measured.  The flaps are
      * without those that onefabric's own changes explain. */

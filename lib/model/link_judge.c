@@ -1,6 +1,6 @@
 /* A history is
  *
- *     {"since", "vm", "in_use", "shut", "switch", "port", "peer",
+ *     {"since", "vm", "in_use", "shut", "switch", "port", "peer", "module",
  *      "counters": {NAME: [VALUE, TIME]}, "rises": [[TIME, MEASURE, COUNT, NAME]]}
  *
  * A rise is dated by the sample that showed it, and counts for one window from then. */
@@ -264,6 +264,26 @@ judge_counts(struct link_verdict *verdict, struct link_health *link,
     }
 }
 
+/* A port that is shut shows nothing else of its cable. */
+static void
+judge_optics(struct link_verdict *verdict, struct link_health *link,
+             const struct link_sample *sample, json_t *history)
+{
+    bool is_gone = sample->module == MODULE_ABSENT && json_object_get(history, "module");
+
+    if (sample->module == MODULE_PRESENT) {
+        json_object_set_new(history, "module", json_true());
+    }
+    link->lacks_optic = is_gone || sample->module == MODULE_DARK;
+    link->optical_margin = sample->optical_margin;
+    if (is_gone && sample->signal != SIGNAL_NONE) {
+        blame(verdict, LINK_STATE_OPTICS, "its module has been taken out; plug the cable in");
+    }
+    if (sample->optics_fault) {
+        blame(verdict, LINK_STATE_OPTICS, "%s", sample->optics_fault);
+    }
+}
+
 static char *
 list_unmeasured(const struct link_health *link, const struct link_sample *sample)
 {
@@ -334,15 +354,13 @@ link_judge(struct link_health *link, const struct link_sample *sample, json_t *h
     recall_end(&link->switch_port, sample->switch_port, history, "port");
     recall_end(&link->peer, sample->peer, history, "peer");
     link->is_shut = sample->signal == SIGNAL_SHUT || sample->signal == SIGNAL_PARKED;
-    link->optical_margin = sample->optical_margin;
+    link->has_link = sample->signal == SIGNAL_UP;
     judge_signal(&verdict, link, sample);
     if (sample->signal != SIGNAL_UNREAD) {
         record(link, sample, history, now, limits->window, steps);
         judge_counts(&verdict, link, sample, steps, json_object_get(history, "rises"), limits);
     }
-    if (sample->optics_fault) {
-        blame(&verdict, LINK_STATE_OPTICS, "%s", sample->optics_fault);
-    }
+    judge_optics(&verdict, link, sample, history);
     if (sample->signal == SIGNAL_UP && sample->gap) {
         blame(&verdict, LINK_STATE_UNKNOWN, "it has link, but %s", sample->gap);
     } else if (verdict.state == LINK_STATE_OK && link->counts[LINK_ERRORS] < 0) {

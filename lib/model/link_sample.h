@@ -13,6 +13,13 @@ enum link_signal {
     SIGNAL_PARKED,
 };
 
+enum link_module {
+    MODULE_UNKNOWN,
+    MODULE_PRESENT,
+    MODULE_ABSENT, /* Or the port has no cage. */
+    MODULE_DARK,   /* It sends no light, though its port is not shut. */
+};
+
 struct link_counter {
     char
         *name; /* As an operator knows it.  Two samples' values are compared only under one name. */
@@ -40,6 +47,7 @@ struct link_sample {
     /* How often onefabric may have changed the port since the last sample. */
     int own_changes;
 
+    enum link_module module;
     bool optics_known;     /* Also for a cable that has none. */
     char *optics_fault;    /* Or NULL. */
     double optical_margin; /* As in struct link_health. */

@@ -46,6 +46,14 @@ lane_of(const json_t *module, int number)
 }
 
 static bool
+is_of_type(const json_t *module, const char *word)
+{
+    const char *type = json_text_at(module, "cable-type");
+
+    return type && strcasestr(type, word);
+}
+
+static bool
 is_dark(const json_t *lane, const char *gauge)
 {
     return number_in(json_object_get(lane, gauge), "power") <= DARK_DBM;
@@ -124,7 +132,6 @@ static void
 judge_module(struct link_sample *sample, const json_t *module, struct lane_range lanes)
 {
     g_autoptr(GString) faults = g_string_new(NULL);
-    const char *type = json_text_at(module, "cable-type");
     double least = NAN;
 
     for (int number = lanes.first; number < lanes.first + lanes.count; number++) {
@@ -142,21 +149,52 @@ judge_module(struct link_sample *sample, const json_t *module, struct lane_range
                 "the module's temperature", "C");
     judge_gauge(faults, json_object_get(module, "voltage"), "voltage", "the module's voltage", "V");
     sample->optical_margin = least;
-    sample->optics_known = !isnan(least) || (type && text_search("(?i)copper", type));
+    sample->optics_known = !isnan(least) || is_of_type(module, "copper");
     if (faults->len) {
         sample->optics_fault = g_strconcat(faults->str, "; check the fibre and the module", NULL);
     }
 }
 
+/* Some copper cables show lanes too, which are always dark. */
 static bool
-receives_nothing(const json_t *module, struct lane_range lanes)
+is_all_dark(const json_t *module, struct lane_range lanes, const char *gauge)
 {
     for (int number = lanes.first; number < lanes.first + lanes.count; number++) {
-        if (!is_dark(lane_of(module, number), "rx-power")) {
+        if (!is_dark(lane_of(module, number), gauge)) {
             return false;
         }
     }
-    return lanes.count > 0;
+    return lanes.count > 0 && is_of_type(module, "optical");
+}
+
+/* A virtual switch lists its ports, and gives none a status. */
+static bool
+shows_any_module(const json_t *modules)
+{
+    const char *cage = NULL;
+    json_t *module = NULL;
+
+    json_object_foreach ((json_t *)modules, cage, module) {
+        if (json_object_get(module, "status")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+explain_no_link(struct link_sample *sample, const json_t *module, struct lane_range lanes,
+                const char *cage)
+{
+    if (sample->module == MODULE_ABSENT) {
+        sample->cause =
+            g_strdup_printf("no link, and the leaf shows no module in %s; check the cable", cage);
+    } else if (is_all_dark(module, lanes, "tx-power")) {
+        sample->module = MODULE_DARK;
+        sample->cause = g_strdup("no link, and its module sends no light; reseat or replace that");
+    } else if (is_all_dark(module, lanes, "rx-power")) {
+        sample->cause = g_strdup("no link, and no light arrives; check the fibre and the far end");
+    }
 }
 
 void
@@ -166,19 +204,17 @@ link_optics_read(struct link_sample *sample, const json_t *modules, const json_t
     g_auto(GStrv) split = text_capture("^(swp\\d+)s\\d$", port);
     const char *cage = split ? split[1] : port;
     const json_t *module = json_object_get(modules, cage);
-    bool is_empty = !module || g_strcmp0(json_text_at(module, "status"), "unplugged") == 0;
+    const char *status = json_text_at(module, "status");
     struct lane_range lanes = lanes_of(module, interfaces, port, cage);
 
-    if (sample->signal == SIGNAL_UP && !is_empty) {
+    if (status && !g_str_equal(status, "unplugged")) {
+        sample->module = MODULE_PRESENT;
+    } else if (sample->signal != SIGNAL_UP && shows_any_module(modules)) {
+        sample->module = MODULE_ABSENT;
+    }
+    if (sample->signal == SIGNAL_UP && module) {
         judge_module(sample, module, lanes);
-    }
-    if (sample->signal != SIGNAL_NONE || !json_object_size(modules)) {
-        return;
-    }
-    if (is_empty) {
-        sample->cause =
-            g_strdup_printf("no link, and the leaf shows no module in %s; check the cable", cage);
-    } else if (receives_nothing(module, lanes)) {
-        sample->cause = g_strdup("no link, and no light arrives; check the fibre and the far end");
+    } else if (sample->signal == SIGNAL_NONE) {
+        explain_no_link(sample, module, lanes, cage);
     }
 }

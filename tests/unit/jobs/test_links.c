@@ -236,6 +236,46 @@ TEST(light_is_judged_on_the_lanes_of_its_split)
     assert_runs("links");
 }
 
+TEST(a_module_that_is_gone_or_dark_is_named)
+{
+    start_pod(FAKE_OPENSM);
+    set_module("swp2/status", "Inserted");
+    assert_runs("links");
+    json_object_del(modules, "swp2");
+    fake_leaf_set_cable(LEAF, "swp1s0", false);
+    for (int lane = 1; lane <= 4; lane++) {
+        g_autofree char *path = g_strdup_printf("swp1/channel/channel-%d/tx-power/power", lane);
+
+        set_module(path, "0.0001 mW / -40.00 dBm");
+    }
+    assert_int_equal(run("links"), STATUS_FAILED);
+    assert_string_equal(last_rows("links", "state port lacks_optic"),
+                        "down swp1s0 true; optics swp2s0 true; optics swp2s1 true");
+    assert_contains(member_of("192.0.2.21 swp1s0", "detail"), "sends no light");
+    assert_contains(member_of("192.0.2.21 swp2s0", "detail"), "has been taken out");
+    set_module("swp1/cable-type", "Passive copper cable");
+    run("links");
+    assert_contains(member_of("192.0.2.21 swp1s0", "detail"), "no link; check the cable");
+}
+
+TEST(the_ports_of_a_real_switch_and_of_a_real_ufm_are_read)
+{
+    g_autoptr(json_t) interfaces = sample_json("nvue/interface-operational-5.16.5.json");
+    g_autoptr(json_t) ports = sample_json("infiniband/ufm-ports.json");
+    g_autoptr(GArray) cables = ib_cables_from_ufm(ports);
+    const struct ib_cable *first = &g_array_index(cables, struct ib_cable, 0);
+
+    assert_true(first->between_switches && first->signal == SIGNAL_UP);
+    assert_string_equal(first->near.name, "leaf-02");
+    assert_string_equal(first->far.id, "0002c90300d10100_1");
+    json_object_set(interfaces, "swp63", json_object_get(interfaces, "eth0"));
+    fake_leaf_set_state(LEAF, "interface", json_incref(interfaces));
+    run("links --all");
+    assert_string_equal(member_of("192.0.2.21 swp63", "state"), "\"ok\"");
+    assert_string_equal(member_of("192.0.2.21 swp63", "peer"), "\"control-1 enp2s1\"");
+    assert_string_equal(member_of("192.0.2.21 swp63", "flaps"), "0");
+}
+
 TEST(a_hot_module_ails_both_its_splits)
 {
     start_pod(FAKE_OPENSM);
@@ -503,6 +543,8 @@ main(void)
         JOB_TEST(errors_are_a_rate_and_outlast_a_clearing),
         JOB_TEST(buffer_drops_are_a_fault),
         JOB_TEST(light_is_judged_on_the_lanes_of_its_split),
+        JOB_TEST(a_module_that_is_gone_or_dark_is_named),
+        JOB_TEST(the_ports_of_a_real_switch_and_of_a_real_ufm_are_read),
         JOB_TEST(a_hot_module_ails_both_its_splits),
         JOB_TEST(the_worst_come_first_and_maintenance_fails_nothing),
         JOB_TEST(what_cannot_be_read_is_unknown_and_loses_no_history),
