@@ -172,7 +172,7 @@ print_maintenance_start(const struct job_call *call, const struct settings *sett
     printf("The %s %s in maintenance. %s\n", result->place, request->dry_run ? "would be" : "is",
            json_array_size(result->report.rows) ? "Affected:" : "No VM is affected.");
     print_report_table(&result->report);
-    if (request->leaf && !request->port && !request->dry_run) {
+    if ((request->plane || (request->leaf && !request->port)) && !request->dry_run) {
         puts(
             "Wait 60 seconds before you cut its power, or it may come back without its last change.");
     }

@@ -49,6 +49,16 @@ read_host(const struct job_context *context, char *name, struct maintenance *pla
     return true;
 }
 
+static bool
+read_plane(const char *text, struct maintenance *place, GError **error)
+{
+    place->confirmed = maintenance_confirmed_new();
+    if (!text_to_int(text, 0, G_MAXINT, &place->rail_plane)) {
+        return fail(error, ERROR_USAGE, "'%s' is not the number of a plane; the first is 0", text);
+    }
+    return true;
+}
+
 static struct maintenance *
 read_place(const struct job_context *context, const struct maintenance_request *request,
            GError **error)
@@ -57,12 +67,15 @@ read_place(const struct job_context *context, const struct maintenance_request *
     bool is_valid = false;
 
     place->host_id = -1;
-    if (request->host && !request->leaf && !request->port) {
+    if (request->plane && !request->host && !request->leaf && !request->port) {
+        is_valid = read_plane(request->plane, place, error);
+    } else if (request->host && !request->leaf && !request->port && !request->plane) {
         is_valid = read_host(context, request->host, place, error);
-    } else if (request->leaf && !request->host) {
+    } else if (request->leaf && !request->host && !request->plane) {
         is_valid = read_leaf_and_port(request, place, error);
     } else {
-        error_set(error, ERROR_USAGE, "give one --host, or --leaf with or without --port");
+        error_set(error, ERROR_USAGE,
+                  "give one --host, or --leaf with or without --port, or one --plane");
     }
     return is_valid ? g_steal_pointer(&place) : NULL;
 }
@@ -83,7 +96,8 @@ static bool
 is_concerned(const struct maintenance *place, const struct host *host)
 {
     FOR_EACH (struct wire, wire, host->wires) {
-        if (maintenance_covers(place, host->id, wire)) {
+        if (maintenance_covers(place, host->id, wire) ||
+            maintenance_is_of_plane(place, host->wires, wire)) {
             return true;
         }
     }
@@ -103,7 +117,10 @@ hosts_concerned(const struct job_context *context, const struct maintenance *pla
     if (hosts && !hosts->len) {
         g_autofree char *name = maintenance_place(place);
 
-        error_set(error, ERROR_USAGE, "%s is in no host's wiring; see 'onefabric verify'", name);
+        error_set(error, ERROR_USAGE, "%s is in no host's wiring; %s", name,
+                  place->confirmed
+                      ? "planes count from 0, on NICs that have several wired functions"
+                      : "see 'onefabric verify'");
         g_clear_pointer(&hosts, g_ptr_array_unref);
     }
     return hosts;
@@ -180,6 +197,48 @@ tell_host(const struct job_context *context, const struct maintenance *place, bo
     }
 }
 
+static void
+complain_of_unconfirmed(const struct job_context *context, const GPtrArray *unconfirmed)
+{
+    const struct finding *first = unconfirmed->pdata[0];
+
+    job_complain(
+        context,
+        "warning: %u ports or hosts could not be confirmed, so no VM gets those ports while their leaf does not answer; repeat this to try again. The first is %s of %s: %s",
+        unconfirmed->len, first->device ? first->device : "each port", first->host, first->detail);
+}
+
+/* The document is read first: what is confirmed holds only for a maintenance that has lasted ever
+ * since, and one that was ended meanwhile cannot be replaced. */
+static enum exit_status
+confirm_plane(const struct job_context *context, const struct maintenance *place,
+              const GPtrArray *hosts, GError **error)
+{
+    g_autoptr(GPtrArray) places = one_read_maintenance(context->one, error);
+    struct sync sync = job_sync_of(context);
+
+    FOR_EACH (struct maintenance, stored, places) {
+        if (!maintenance_same_place(stored, place)) {
+            continue;
+        }
+
+        g_autoptr(GPtrArray) unconfirmed = sync_confirm_plane(&sync, hosts, stored);
+
+        if (!one_store_confirmed(context->one, stored, error)) {
+            g_prefix_error(error, "it is in maintenance, but repeat this to confirm its ports: ");
+            return STATUS_FAILED;
+        }
+        if (unconfirmed->len) {
+            complain_of_unconfirmed(context, unconfirmed);
+        }
+        return unconfirmed->len ? STATUS_UNKNOWN : STATUS_OK;
+    }
+    if (places) {
+        error_set(error, ERROR_FAILED, "oned does not show its maintenance; repeat this");
+    }
+    return STATUS_FAILED;
+}
+
 enum exit_status
 job_maintenance_start(const struct job_context *context, const struct maintenance_request *request,
                       struct maintenance_result *result, GError **error)
@@ -203,12 +262,21 @@ job_maintenance_start(const struct job_context *context, const struct maintenanc
         tell_host(context, place, true);
     }
 
+    enum exit_status status = STATUS_OK;
+
+    if (place->confirmed && !request->dry_run) {
+        status = confirm_plane(context, place, hosts, error);
+    }
+    if (status == STATUS_FAILED) {
+        return status;
+    }
+
     struct sync sync = job_sync_of(context);
     g_autoptr(GPtrArray) holders = sync_holders(&sync, hosts, place);
 
     result->place = place_for_people(context, place);
     job_report_rows(&result->report, "affected", report_to_json(holders), columns);
-    return report_status(holders);
+    return job_worse_status(status, report_status(holders));
 }
 
 enum exit_status
@@ -260,10 +328,11 @@ job_maintenance_list(const struct job_context *context, const void *no_request G
 
         json_array_append_new(
             result->rows,
-            json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "place", json_text(name), "host_id",
-                      json_id(place->host_id), "leaf", json_text(place->leaf), "port",
+            json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o*}", "place", json_text(name),
+                      "host_id", json_id(place->host_id), "leaf", json_text(place->leaf), "port",
                       json_text(place->port), "since", json_text(place->since), "actor",
-                      json_text(place->actor), "reason", json_text(place->reason)));
+                      json_text(place->actor), "reason", json_text(place->reason), "plane",
+                      place->confirmed ? json_integer(place->rail_plane) : NULL));
     }
     names_put_in_rows(context, &result->rows);
     return STATUS_OK;
@@ -288,6 +357,8 @@ static const struct job_member start_members[] = {
                "The leaf that is worked on, by its SPX_LEAF_IP"),
     JOB_MEMBER(struct maintenance_request, port, "port", JOB_TEXT, "PORT", "swp1s0",
                "Only this port of that leaf"),
+    JOB_MEMBER(struct maintenance_request, plane, "plane", JOB_TEXT, "N", "1",
+               "The plane that is worked on, from 0; VMs go on with the others"),
     JOB_MEMBER(struct maintenance_request, reason, "reason", JOB_TEXT, "TEXT", "'new cable'",
                "A note for others, which 'maintenance list' shows"),
     JOB_FLAG_MEMBER(struct maintenance_request, dry_run, "dry-run",
@@ -297,7 +368,7 @@ static const struct job_member start_members[] = {
 
 const struct job_type maintenance_start_job = {
     .name = "maintenance start",
-    .summary = "Stop repairs on a leaf, a port or a host, and list who is affected",
+    .summary = "Stop repairs on a leaf, port, plane or host, and list who is affected",
     .example = "--leaf 192.0.2.21 --port swp1s0 --reason 'new cable'",
     .members = start_members,
     .has_csv = true,
@@ -314,6 +385,8 @@ static const struct job_member end_members[] = {
                "The leaf that is back in service, by its SPX_LEAF_IP"),
     JOB_MEMBER(struct maintenance_request, port, "port", JOB_TEXT, "PORT", "swp1s0",
                "The port of that leaf, if the maintenance was started for it"),
+    JOB_MEMBER(struct maintenance_request, plane, "plane", JOB_TEXT, "N", "1",
+               "The plane that is back in service"),
     {0},
 };
 

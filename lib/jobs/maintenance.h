@@ -1,13 +1,15 @@
-/* Keeping repairs away from a host, a leaf or a port while an engineer is at work there. */
+/* Keeping repairs away from a host, a leaf, a port or a rail plane while an engineer is at work
+ * there. */
 #pragma once
 
 #include "jobs/job.h"
 
-/* One host; or a leaf, with or without a port. */
+/* One host; one rail plane; or a leaf, with or without a port. */
 struct maintenance_request {
     char *host;
     char *leaf;
     char *port;
+    char *plane;
     char *reason; /* These two only for a start. */
     bool dry_run;
 };

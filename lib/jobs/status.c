@@ -5,6 +5,7 @@
 #include "jobs/partition_table.h"
 #include "jobs/refused.h"
 #include "jobs/sightings.h"
+#include "model/rails.h"
 #include "one/vms.h"
 #include "planes/planes.h"
 #include "util/each.h"
@@ -264,13 +265,15 @@ static bool
 touches_hosts(const json_t *place, const GPtrArray *hosts)
 {
     const char *leaf = json_text_at(place, "leaf");
+    int plane = json_int_at(place, "plane", -1);
 
     FOR_EACH (struct host, host, hosts) {
         if (json_int_at(place, "host_id", -1) == host->id) {
             return true;
         }
         FOR_EACH (struct wire, wire, host->wires) {
-            if (leaf && g_strcmp0(wire->switch_name, leaf) == 0) {
+            if ((leaf && g_strcmp0(wire->switch_name, leaf) == 0) ||
+                (plane >= 0 && wire_count_rail_planes(host->wires, wire) > MAX(plane, 1))) {
                 return true;
             }
         }

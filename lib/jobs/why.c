@@ -214,6 +214,7 @@ struct device_tally {
     int good;
     const json_t *fault;   /* The first, or NULL. */
     const json_t *unknown; /* Likewise. */
+    const json_t *in_maintenance;
 };
 
 /* Whether a row that names no VM may hide a fault of one: the host, or the board of its GPUs. */
@@ -244,6 +245,8 @@ tally_devices(const struct vm *vm, const json_t *findings)
             tally.good++;
         } else if (is_own && text_matches("drift|down|missing|refused|leak", verdict)) {
             tally.fault = tally.fault ? tally.fault : row;
+        } else if (is_own && g_str_equal(verdict, "maintenance")) {
+            tally.in_maintenance = tally.in_maintenance ? tally.in_maintenance : row;
         } else if (is_own ? !g_str_equal(verdict, "note") : is_unread_part_of_host(row)) {
             tally.unknown = tally.unknown ? tally.unknown : row;
         }
@@ -355,7 +358,7 @@ explain_devices(const struct vm *vm, const json_t *findings, bool are_fresh,
         conclude_running(answer, STATUS_FAILED, "its rack is not as it should be",
                          gpu_word_describe(gpu));
         advise(answer, MOVE_OPERATOR, "see what is wrong", g_steal_pointer(&of_cloud));
-    } else if (tally.unknown || (!tally.good && !are_fresh)) {
+    } else if (tally.unknown || (!tally.good && !tally.in_maintenance && !are_fresh)) {
         conclude_running(answer, STATUS_UNKNOWN, "not all of its devices have been read back",
                          tally.unknown ? describe_finding(tally.unknown) : NULL);
         advise(answer, MOVE_OPERATOR, "check its host", g_steal_pointer(&of_host));
@@ -368,6 +371,13 @@ explain_devices(const struct vm *vm, const json_t *findings, bool are_fresh,
                          describe_leak(past_intruder));
         advise(answer, MOVE_OPERATOR, "see whether that is still there",
                g_steal_pointer(&of_cloud));
+    } else if (tally.in_maintenance) {
+        conclude_running(answer, STATUS_UNKNOWN,
+                         "one of its devices is in maintenance, and may not work",
+                         describe_finding(tally.in_maintenance));
+        advise(answer, MOVE_OPERATOR,
+               "end the maintenance when the work is done, and run 'onefabric sync'",
+               g_strdup("onefabric maintenance list"));
     } else if (tally.good) {
         conclude_running(answer, STATUS_OK,
                          "its partition and ports were as they should be when last read",

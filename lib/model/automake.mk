@@ -31,6 +31,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/request.c lib/model/request.h \
 	lib/model/role_sheet.h \
 	lib/model/room.h \
+	lib/model/sharing.c lib/model/sharing.h \
 	lib/model/situation.c lib/model/situation.h \
 	lib/model/snapshot.c lib/model/snapshot.h \
 	lib/model/states.h \

@@ -3,6 +3,7 @@
 #include "model/entitlement.h"
 #include "model/membership.h"
 #include "model/network.h"
+#include "model/sharing.h"
 #include "util/each.h"
 
 /* 'tenant' is a name, since a running VM can outlast its tenant's document; or NULL. */
@@ -170,17 +171,25 @@ decide_granted(const struct situation *at, const struct tenant *entitled, const 
     }
 }
 
+static bool
+vm_runs(const struct situation *at)
+{
+    return vm_phase(at->vm) == PHASE_RUNNING || runs_with_device(at, at->vm->id);
+}
+
 static void
 decide_nic(const struct situation *at)
 {
     struct want *want = at->want;
-    bool runs = vm_phase(at->vm) == PHASE_RUNNING || runs_with_device(at, at->vm->id);
+    bool runs = vm_runs(at);
     bool was_granted = at->grant && at->grant->vm_id == at->vm->id;
     g_autoptr(GError) cause = NULL;
     const struct tenant *entitled = entitlement_of_nic(at, &cause);
 
     if (runs && was_granted) {
         decide_granted(at, entitled, cause);
+    } else if (entitled && !runs && !sharing_check(at, entitled, &cause)) {
+        want->objection = g_steal_pointer(&cause);
     } else if (entitled &&
                membership_check_join(at->snapshot, at->vm, want->address, entitled, &cause)) {
         attach_to(at, entitled);
@@ -343,6 +352,25 @@ yield_to_maintenance(const struct situation *at, const struct maintenance *maint
     want->new_holder = false;
 }
 
+/* As above, but a VM starts all the same, with its port parked.  A running VM without any grant may
+ * be from before we were installed, and is not cut off. */
+static void
+yield_to_rail_plane(const struct situation *at, const struct maintenance *maintenance)
+{
+    struct want *want = at->want;
+
+    if (want->intent == INTENT_ATTACH && at->vm) {
+        want->withheld =
+            vm_runs(at) ? want->new_holder && at->grant : want->new_holder || is_starting(at);
+    }
+    if (want->withheld) {
+        want->intent = INTENT_PARK;
+        want->new_holder = false;
+    } else {
+        yield_to_maintenance(at, maintenance);
+    }
+}
+
 void
 intent_decide(const struct situation *at)
 {
@@ -359,10 +387,15 @@ intent_decide(const struct situation *at)
     if (!want->tenant) {
         want->tenant = g_strdup(holder_tenant(at));
     }
-    FOR_EACH (struct maintenance, maintenance, snapshot->maintenance) {
-        if (maintenance_covers(maintenance, snapshot->host->id, want->wire)) {
-            yield_to_maintenance(at, maintenance);
-            break;
-        }
+
+    const struct maintenance *of_place =
+        maintenance_find(snapshot->maintenance, snapshot->host->id, want->wire);
+    const struct maintenance *of_plane =
+        maintenance_find_rail_plane(snapshot->maintenance, snapshot->host->wires, want->wire);
+
+    if (of_place) {
+        yield_to_maintenance(at, of_place);
+    } else if (of_plane) {
+        yield_to_rail_plane(at, of_plane);
     }
 }

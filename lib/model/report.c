@@ -118,6 +118,18 @@ report_sort(GPtrArray *report)
     g_ptr_array_sort(report, compare_findings);
 }
 
+struct finding *
+report_find_port(const GPtrArray *report, int host_id, const struct wire *wire)
+{
+    FOR_EACH (struct finding, finding, report) {
+        if (finding->plane && finding->host_id == host_id && finding->has_address &&
+            finding->address == wire->address) {
+            return finding;
+        }
+    }
+    return NULL;
+}
+
 enum exit_status
 finding_status(const struct finding *finding)
 {

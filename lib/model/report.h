@@ -74,6 +74,9 @@ void report_add_copy(GPtrArray *report, const struct finding *finding);
 void report_add_changes(GPtrArray *report, const GPtrArray *from);
 void report_sort(GPtrArray *report);
 
+/* A plane's finding for that port of that host, or NULL. */
+struct finding *report_find_port(const GPtrArray *report, int host_id, const struct wire *wire);
+
 /* What is on a device but on no host's port is found once in each round that reads it. */
 void report_drop_repeats_and_sort(GPtrArray *report);
 

@@ -2,6 +2,15 @@
 
 #include "util/each.h"
 
+bool
+want_is_ready(const struct want *want)
+{
+    if (want->withheld) {
+        return want->settled || want->vouched;
+    }
+    return want->intent == INTENT_ATTACH && want->settled;
+}
+
 struct want *
 desired_find(const GPtrArray *wants, pci_address_t address)
 {

@@ -59,10 +59,18 @@ struct want {
     enum refusal_cause cause; /* Of that objection, unless it is that the VM has no one tenant. */
     bool revoked; /* To be parked, whoever holds it: it was seen in a suspended tenant's network. */
 
+    /* Its VM is entitled to it, but its rail plane is in maintenance.  The VM may have it parked.
+     */
+    bool withheld;
+    bool vouched; /* It could not be read, and that maintenance vouches for it. */
+
     /* Set by the plane. */
     bool settled;   /* The device was read, and is as intended. */
     bool attempted; /* This run may have attached it. */
 };
+
+/* Whether, after the planes have run, its VM may start with it. */
+bool want_is_ready(const struct want *want);
 
 struct want *desired_find(const GPtrArray *wants, pci_address_t address);
 

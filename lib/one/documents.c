@@ -7,6 +7,7 @@
 #include "util/text.h"
 
 #define NEWEST_TENANT_FORMAT 2
+#define NEWEST_MAINTENANCE_FORMAT 2
 
 static int
 compare_ids(const void *a, const void *b)
@@ -19,6 +20,9 @@ is_known_format(enum document_type type, int format)
 {
     if (type == DOCUMENT_TENANT || type == DOCUMENT_FREED) {
         return format >= 1 && format <= NEWEST_TENANT_FORMAT;
+    }
+    if (type == DOCUMENT_MAINTENANCE) {
+        return format >= 1 && format <= NEWEST_MAINTENANCE_FORMAT;
     }
     return format == 1;
 }

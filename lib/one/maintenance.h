@@ -9,3 +9,6 @@ GPtrArray *one_read_maintenance(struct one *one, GError **error);
 
 /* Its leaf and port must be those of a checked wire. */
 bool one_store_maintenance(struct one *one, const struct maintenance *maintenance, GError **error);
+
+/* Replaces the document that a rail plane's maintenance was read from. */
+bool one_store_confirmed(struct one *one, const struct maintenance *maintenance, GError **error);

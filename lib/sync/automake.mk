@@ -5,6 +5,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/sync/begin.c lib/sync/begin.h \
 	lib/sync/blame.c lib/sync/blame.h \
 	lib/sync/confirm.c lib/sync/confirm.h \
+	lib/sync/confirm_plane.c \
 	lib/sync/converge.c lib/sync/converge.h \
 	lib/sync/event.c \
 	lib/sync/grants.c lib/sync/grants.h \
@@ -22,6 +23,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/sync/queue.c lib/sync/queue.h \
 	lib/sync/queue_lock.c lib/sync/queue_lock.h \
 	lib/sync/queue_paths.c lib/sync/queue_paths.h \
+	lib/sync/rail_planes.c lib/sync/rail_planes.h \
 	lib/sync/refusal_counts.c lib/sync/refusal_counts.h \
 	lib/sync/refusal_note.c lib/sync/refusal_note.h \
 	lib/sync/refusals.c lib/sync/refusals.h \

@@ -4,6 +4,7 @@
 #include "sync/grants.h"
 #include "sync/holdings.h"
 #include "sync/incidents.h"
+#include "sync/rail_planes.h"
 #include "sync/revoke.h"
 #include "util/each.h"
 #include "util/parallel.h"
@@ -108,6 +109,7 @@ run_planes(struct round *round)
     }
     incidents_note(round, report);
     away_note(round->away, round->sync, report);
+    rail_planes_review(round, report);
     return report;
 }
 

@@ -39,7 +39,8 @@ list_holders(struct round *round, void *place)
         const struct host *host = target->snapshot->host;
 
         FOR_EACH (struct want, want, target->wants) {
-            if (is_in_use(want) && (!place || maintenance_covers(place, host->id, want->wire))) {
+            if (is_in_use(want) && (!place || maintenance_covers(place, host->id, want->wire) ||
+                                    maintenance_is_of_plane(place, host->wires, want->wire))) {
                 add_holder(round->report, host, want);
             }
         }

@@ -54,8 +54,7 @@ static bool
 is_let_in(const struct host_ledger *ledger, const struct vm *vm)
 {
     FOR_EACH (struct want, want, ledger->target->wants) {
-        if (want->vm_id == vm->id && want->in_scope &&
-            (want->intent != INTENT_ATTACH || want->objection || !want->settled)) {
+        if (want->vm_id == vm->id && want->in_scope && (want->objection || !want_is_ready(want))) {
             return !target_is_enforcing(ledger->target);
         }
     }
@@ -224,7 +223,7 @@ describe_vm(const struct host_ledger *ledger, const struct vm *vm, const json_t 
         }
 
         bool has_port = want && want->kind == DEVICE_NIC && want->vm_id == vm->id &&
-                        (want->intent != INTENT_PARK || want->hold == HOLD_BUSY);
+                        (want->intent != INTENT_PARK || want->hold == HOLD_BUSY || want->withheld);
 
         if (pci_is_gpu(listed ? listed->id : device->id)) {
             add_device(holding, "gpus", device->address);
@@ -232,7 +231,8 @@ describe_vm(const struct host_ledger *ledger, const struct vm *vm, const json_t 
             add_device(holding, "ports", device->address);
         }
         /* Without the host's grants, a want names the tenant of the present owner. */
-        if (has_port && want->intent == INTENT_ATTACH && (want->hold == HOLD_NONE || !former)) {
+        if (has_port && (want->intent == INTENT_ATTACH || want->withheld) &&
+            (want->hold == HOLD_NONE || !former)) {
             set_tenant(holding, want->network);
         }
     }

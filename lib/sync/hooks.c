@@ -20,12 +20,12 @@ concerns(const struct finding *finding, int host_id)
     return finding->host_id < 0 || finding->host_id == host_id;
 }
 
-/* A start needs each of its devices to have been read back as attached. */
+/* A start needs each of its devices to have been read back as attached, or to be withheld. */
 static bool
-is_all_attached(const struct target *target)
+is_all_ready(const struct target *target)
 {
     FOR_EACH (struct want, want, target->wants) {
-        if (want->in_scope && (want->intent != INTENT_ATTACH || !want->settled)) {
+        if (want->in_scope && !want_is_ready(want)) {
             return false;
         }
     }
@@ -67,7 +67,7 @@ has_succeeded(const struct round *round, const struct hook_request *request)
         return target_is_off(target);
     }
     if (request->trigger.event == EVENT_START) {
-        return is_all_attached(target);
+        return is_all_ready(target);
     }
     return !has_obstacle(round->report, request->host->id);
 }

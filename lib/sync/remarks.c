@@ -1,5 +1,6 @@
 #include "sync/remarks.h"
 
+#include "model/sharing.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -93,6 +94,20 @@ remark_mode(const struct target *target, GPtrArray *report)
     } else if (target->snapshot->facts->lacks_gate) {
         finding_judge(report_add(report, NULL, target->snapshot->host, NULL, "gate"), VERDICT_DRIFT,
                       NO_GATE);
+    }
+}
+
+void
+remark_shared_nics(const struct target *target, GPtrArray *report)
+{
+    FOR_EACH (struct want, want, target->wants) {
+        if (!sharing_is_shared(target->snapshot, want->address)) {
+            continue;
+        }
+        finding_judge(
+            report_add(report, NULL, target->snapshot->host, want, pci_format(want->address).text),
+            VERDICT_DRIFT,
+            "two tenants have functions of this NIC, and so share its firmware; undeploy the VM of one, or release its function, since neither can start a VM on it");
     }
 }
 

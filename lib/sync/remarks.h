@@ -16,3 +16,6 @@ void remark_wiring(const struct host *host, GPtrArray *report);
 
 /* For one device that has an objection. */
 void remark_objection(const struct target *target, const struct want *want, GPtrArray *report);
+
+/* A fault for each function of a NIC that two tenants have.  Nobody is cut off for it. */
+void remark_shared_nics(const struct target *target, GPtrArray *report);

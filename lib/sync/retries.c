@@ -56,13 +56,28 @@ has_gpu(const struct vm *vm)
     return false;
 }
 
+/* Whether the VM can start with that port though its leaf does not answer. */
+static bool
+is_vouched_for(const GPtrArray *maintenance, const struct host *host, const struct wire *wire)
+{
+    const struct maintenance *of_plane =
+        maintenance_find_rail_plane(maintenance, host->wires, wire);
+
+    return of_plane && maintenance_vouches(of_plane, wire, 0);
+}
+
 /* Whether the survey failed to read or to change something that the VM needs. */
 static bool
-has_failing_device(const GPtrArray *survey, const struct vm *vm)
+has_failing_device(const GPtrArray *survey, const struct host *host, const struct vm *vm,
+                   const GPtrArray *maintenance)
 {
     FOR_EACH (struct finding, finding, survey) {
         if (finding->host_id != vm->host_id || !finding->plane ||
             (finding->verdict != VERDICT_UNKNOWN && finding->outcome != OUTCOME_FAILED)) {
+            continue;
+        }
+        if (finding->has_address && !finding->found &&
+            is_vouched_for(maintenance, host, wiring_find(host->wires, finding->address))) {
             continue;
         }
         if (finding->has_address ? vm_find_device(vm, finding->address) != NULL : has_gpu(vm)) {
@@ -77,12 +92,10 @@ static bool
 is_in_service(const struct settings *settings, const struct host *host, const struct wire *wire,
               const GPtrArray *maintenance)
 {
-    FOR_EACH (struct maintenance, place, maintenance) {
-        if (maintenance_covers(place, host->id, wire)) {
-            return false;
-        }
+    if (maintenance_find(maintenance, host->id, wire)) {
+        return false;
     }
-    if (!wire || wire->problem) {
+    if (!wire || wire->problem || is_vouched_for(maintenance, host, wire)) {
         return true;
     }
 
@@ -100,7 +113,7 @@ can_start(const struct retry_run *run, const struct host *host, const struct vm 
           const GPtrArray *maintenance)
 {
     if (g_strcmp0(host->repair.state, "RUNNING") == 0 || (host_is_dead(host) && has_gpu(vm)) ||
-        has_failing_device(run->survey, vm)) {
+        has_failing_device(run->survey, host, vm, maintenance)) {
         return false;
     }
     FOR_EACH_VALUE (struct vm_device, device, vm->devices) {

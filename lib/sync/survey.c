@@ -60,6 +60,7 @@ converge(struct round *round, void *planned)
     FOR_EACH (struct target, target, round->run.targets) {
         remark_objections(target, round->report);
         remark_wiring(target->snapshot->host, round->report);
+        remark_shared_nics(target, round->report);
         remark_mode(target, round->report);
         watch_busy_ports(target);
         if (planned) {

@@ -94,3 +94,9 @@ bool sync_take_away(const struct sync *sync, const GPtrArray *hosts, const struc
  * way on 'hosts'.  A host or a holder that cannot be read has the verdict unknown. */
 GPtrArray *sync_holders(const struct sync *sync, const GPtrArray *hosts,
                         const struct maintenance *place);
+
+/* For the maintenance of a rail plane, once it is stored.  Parks that plane's free ports on
+ * 'hosts', and brings its 'confirmed' up to date.  Returns a finding for each port that is not in
+ * that, and for each host that was not looked at. */
+GPtrArray *sync_confirm_plane(const struct sync *sync, const GPtrArray *hosts,
+                              const struct maintenance *maintenance);

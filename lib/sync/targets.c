@@ -85,7 +85,9 @@ static void
 limit_to_parking(struct target *target)
 {
     FOR_EACH (struct want, want, target->wants) {
-        if ((want->intent == INTENT_ATTACH && want->vm_id >= 0) || want->objection) {
+        if ((want->intent == INTENT_ATTACH && want->vm_id >= 0) || want->withheld ||
+            want->objection) {
+            want->withheld = false;
             want->intent = INTENT_LEAVE;
             want->new_holder = false;
         }

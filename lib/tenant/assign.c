@@ -1,6 +1,7 @@
 #include "tenant/assign.h"
 
 #include "model/catalog.h"
+#include "model/rails.h"
 #include "one/objects.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -59,6 +60,23 @@ sort_words(const GPtrArray *hosts, const char *devices, GError **error)
     return g_steal_pointer(&lists);
 }
 
+/* A NIC goes to one tenant whole.  A hypervisor's trunk serves all tenants, unless it is named. */
+static void
+add_with_siblings(const struct host *host, pci_address_t address, GArray *addresses)
+{
+    g_autoptr(GArray) siblings = wiring_siblings(host->wires, address);
+
+    pci_set_add(addresses, address);
+    FOR_EACH_VALUE (pci_address_t, sibling, siblings) {
+        const struct wire *wire = wiring_find(host->wires, *sibling);
+
+        if (wire ? host->bare_metal || !wire_role(wire)->is_trunk
+                 : host_find_device(host, *sibling) != NULL) {
+            pci_set_add(addresses, *sibling);
+        }
+    }
+}
+
 /* Leaves *addresses NULL for the whole host. */
 static bool
 find_devices(const struct host *host, GHashTable *lists, GArray **addresses, GError **error)
@@ -74,7 +92,7 @@ find_devices(const struct host *host, GHashTable *lists, GArray **addresses, GEr
         if (!find_device(host, word, &address, error)) {
             return false;
         }
-        pci_set_add(*addresses, address);
+        add_with_siblings(host, address, *addresses);
     }
     if (!words->len) {
         return fail(error, ERROR_USAGE, "--device is empty for host %s", host->name);
@@ -141,7 +159,7 @@ check_free(const struct tenancy *tenancy, const struct tenant *tenant, const str
     return true;
 }
 
-/* A server that lists no GPUs has as many as it has rows of one role for them or their ports. */
+/* A server that lists no GPUs has as many as it has rows for them, or rails of one role. */
 static int
 count_rails(const struct tenant *tenant, const struct host *host)
 {
@@ -152,6 +170,7 @@ count_rails(const struct tenant *tenant, const struct host *host)
 
         FOR_EACH (struct wire, wire, host->wires) {
             if ((role->is_rail || role_is_gpu(role)) && wire_role(wire) == role &&
+                wire_rail_plane(host->wires, wire) == 0 &&
                 tenant_is_assigned(tenant, host->id, wire->address)) {
                 count++;
             }
