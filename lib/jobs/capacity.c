@@ -178,12 +178,12 @@ try_to_fit(const GPtrArray *offers, const struct tenant *tenant, GArray *demands
 }
 
 static GPtrArray *
-gpu_offers(const GPtrArray *hosts, const struct site *site)
+gpu_offers(const GPtrArray *hosts, struct site *site)
 {
     GPtrArray *offers = g_ptr_array_new_with_free_func(offer_free);
 
     FOR_EACH (struct host, host, hosts) {
-        g_autoptr(offer_t) offer = offer_new(host, &site->terms, -1);
+        g_autoptr(offer_t) offer = site_offer(site, host, -1);
         struct capacity capacity = {0};
 
         capacity_add(&capacity, offer, NULL);

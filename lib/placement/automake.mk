@@ -1,6 +1,8 @@
 lib_libonefabric_a_SOURCES += \
 	lib/placement/capacity.c lib/placement/capacity.h \
 	lib/placement/choice.c lib/placement/choice.h \
+	lib/placement/choose.c lib/placement/choose.h \
+	lib/placement/chooser.c lib/placement/chooser.h \
 	lib/placement/exchange.c lib/placement/exchange.h \
 	lib/placement/explain.c lib/placement/explain.h \
 	lib/placement/guest_context.c lib/placement/guest_context.h \
@@ -10,6 +12,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/placement/job_choice.c lib/placement/job_choice.h \
 	lib/placement/job_state.c lib/placement/job_state.h \
 	lib/placement/narrowing.c lib/placement/narrowing.h \
+	lib/placement/objections.c lib/placement/objections.h \
 	lib/placement/obstacle.c lib/placement/obstacle.h \
 	lib/placement/offer.c lib/placement/offer.h \
 	lib/placement/packing.c lib/placement/packing.h \
@@ -21,4 +24,5 @@ lib_libonefabric_a_SOURCES += \
 	lib/placement/site.c lib/placement/site.h \
 	lib/placement/sockets.c lib/placement/sockets.h \
 	lib/placement/start.c lib/placement/start.h \
-	lib/placement/stock.c lib/placement/stock.h
+	lib/placement/stock.c lib/placement/stock.h \
+	lib/placement/whole_nics.c lib/placement/whole_nics.h

@@ -2,6 +2,7 @@
 
 #include "placement/islands.h"
 #include "placement/job_choice.h"
+#include "placement/whole_nics.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -75,7 +76,7 @@ capacity_add(struct capacity *capacity, const struct offer *offer, const struct 
         open |= choice_is_anothers(&needs, slot) ? 0 : slot->gpu;
         if (choice_allows(&needs, slot)) {
             fit |= slot->gpu;
-            nics += slot->kind == SLOT_NIC;
+            nics += slot->kind == SLOT_NIC && !nic_is_anothers(offer, slot, tenant, false);
         }
     }
     FOR_EACH_VALUE (gpus_t, partition, offer->partitions) {

@@ -149,7 +149,7 @@ explain_pending(const struct placer *placer, int vm_id, char **message, GError *
     site_try_fabrics(site, hosts);
     FOR_EACH (struct host, host, hosts) {
         if (!host->bare_metal) {
-            g_ptr_array_add(offers, offer_new(host, &site->terms, -1));
+            g_ptr_array_add(offers, site_offer(site, host, -1));
         }
     }
     return rehearse(site, offers, vm_id, message, error);

@@ -7,6 +7,7 @@
 #include "one/raft.h"
 #include "placement/narrowing.h"
 #include "placement/repin_job.h"
+#include "placement/whole_nics.h"
 #include "util/each.h"
 
 /* What is to be done about a stored pinning. */
@@ -171,6 +172,24 @@ has_unfit_gpu(const struct host_work *work, const struct vm *vm)
     return false;
 }
 
+/* oned picks the first free functions, whoever has the rest of their NICs. */
+static bool
+has_anothers_nic(const struct host_work *work, const struct offer *offer, const struct vm *vm)
+{
+    struct vm_needs needs;
+
+    FOR_EACH (struct request, request, vm->requests) {
+        const struct slot *slot = offer_slot(offer, request->address);
+
+        if (slot && !request->pinned && nic_is_anothers(offer, slot, NULL, false) &&
+            site_find_needs(work->site, vm, vm->requests, &needs, NULL) && needs.tenant &&
+            nic_is_anothers(offer, slot, needs.tenant, false)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Adds a job for a VM without a pinning, if it needs one.  A pin that was valid is left alone; but
  * no pin outlives a migration. */
 static bool
@@ -185,7 +204,7 @@ examine_suspect(struct host_work *work, int vm_id, GError **error)
         return true;
     }
 
-    g_autoptr(offer_t) offer = offer_new(work->host, &work->site->terms, vm_id);
+    g_autoptr(offer_t) offer = site_offer(work->site, work->host, vm_id);
 
     if (offer->stands_back ||
         !choice_is_ours(offer, &(struct vm_needs){.requests = vm->requests})) {
@@ -197,7 +216,8 @@ examine_suspect(struct host_work *work, int vm_id, GError **error)
     bool migrates = vm->lcm_state == LCM_SAVE_MIGRATE || vm->lcm_state == LCM_PROLOG_MIGRATE;
     bool refused = vm_was_refused(vm) || vm_failed_to_resume(work->announced, vm);
     bool refused_for_devices =
-        refused && (lacks_partition || has_moved(vm) || has_unfit_gpu(work, vm));
+        refused && (lacks_partition || has_moved(vm) || has_unfit_gpu(work, vm) ||
+                    has_anothers_nic(work, offer, vm));
 
     if (!migrates && !refused_for_devices) {
         return true;

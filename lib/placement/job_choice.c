@@ -1,5 +1,6 @@
 #include "placement/job_choice.h"
 
+#include "placement/choose.h"
 #include "placement/islands.h"
 #include "placement/packing.h"
 #include "placement/sockets.h"
@@ -34,6 +35,8 @@ struct job_rating {
     guint placed;
     int busy;
     guint islands;
+    int sick;
+    int late_planes;
     guint leaves;
     int nearness;
     int gpus_left;
@@ -268,6 +271,8 @@ rate(const struct queue_entry *job)
         }
         rating.placed++;
         rating.busy += choice->busy;
+        rating.sick += choice->sick;
+        rating.late_planes += choice->late_planes;
         rating.nearness += choice->nearness;
         rating.gpus_left += choice->gpus_left;
         for (guint i = 0; i < choice->count; i++) {
@@ -289,6 +294,12 @@ is_better(struct job_rating a, struct job_rating b)
     }
     if (a.islands != b.islands) {
         return a.islands < b.islands;
+    }
+    if (a.sick != b.sick) {
+        return a.sick < b.sick;
+    }
+    if (a.late_planes != b.late_planes) {
+        return a.late_planes < b.late_planes;
     }
     if (a.leaves != b.leaves) {
         return a.leaves < b.leaves;

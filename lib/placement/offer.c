@@ -6,7 +6,9 @@
 #include "planes/planes.h"
 #include "util/each.h"
 
-#define RAILS_PER_ROLE 16
+/* Of a set of rails, one half is for the role that has planes, and one for all others. */
+#define HALF_OF_BITS 32
+#define USUAL_RAILS 8
 
 /* Each set of them is listed. */
 #define TRAY_GPUS_MAX 8
@@ -50,23 +52,15 @@ host_is_tray(const struct host *host)
 uint64_t
 offer_rail_of(const struct host *host, const struct wire *wire)
 {
-    int number = wire_rail(host->wires, wire);
+    const struct port_role *role = wire_role(wire);
+    int rail = wire_rail(host->wires, wire);
+    int bit = (wire_rail_plane(host->wires, wire) * USUAL_RAILS + rail) % HALF_OF_BITS;
 
-    /* Rails are only a preference, so roles beyond the fourth may share their bits with others. */
-    int bit = role_index(wire_role(wire)) * RAILS_PER_ROLE + number % RAILS_PER_ROLE;
-
-    return (uint64_t)1 << bit % 64;
-}
-
-static bool
-is_in_maintenance(const struct terms *terms, const struct host *host, const struct wire *wire)
-{
-    FOR_EACH (struct maintenance, maintenance, terms->maintenance) {
-        if (maintenance_covers(maintenance, host->id, wire)) {
-            return true;
-        }
+    /* Unusual hosts may have two rails on one bit, which only makes a job's rails less alike. */
+    if (!role->has_rail_planes) {
+        bit = HALF_OF_BITS + (role_index(role) * USUAL_RAILS + rail) % HALF_OF_BITS;
     }
-    return false;
+    return (uint64_t)1 << bit;
 }
 
 static GQuark
@@ -87,14 +81,32 @@ is_listed_away(const struct terms *terms, const char *name)
     return terms->away && g_hash_table_contains(terms->away, name);
 }
 
+/* Whether a VM can have the port though its leaf does not answer.  Notes if only one tenant's can.
+ */
+static bool
+is_vouched_for(struct slot *slot, const struct maintenance *of_plane, const struct wire *wire,
+               const struct terms *terms)
+{
+    int selector = of_plane ? maintenance_confirmed(of_plane, wire) : -1;
+
+    if (selector > 0) {
+        slot->left_with = tenants_find_vni(terms->tenants, selector);
+    }
+    return selector == 0 || slot->left_with;
+}
+
 static void
 judge_port(struct slot *slot, const struct host *host, const struct wire *wire,
            const struct terms *terms)
 {
     const char *far_end = wire_far_end(terms->settings, host, wire);
+    const struct maintenance *of_plane =
+        maintenance_find_rail_plane(terms->maintenance, host->wires, wire);
 
     slot->role = wire_role(wire);
-    if (!far_end || is_listed_away(terms, far_end)) {
+    slot->withheld = of_plane != NULL;
+    if (!far_end ||
+        (is_listed_away(terms, far_end) && !is_vouched_for(slot, of_plane, wire, terms))) {
         slot->away = true;
         if (role_is_gpu(slot->role)) {
             slot->why_away = far_end ? "its NVLink domain does not answer, or is not ready"
@@ -104,7 +116,7 @@ judge_port(struct slot *slot, const struct host *host, const struct wire *wire,
         slot->away = true;
         slot->why_away = g_hash_table_lookup(terms->away, wire->key);
     } else {
-        slot->away = is_in_maintenance(terms, host, wire);
+        slot->away = maintenance_find(terms->maintenance, host->id, wire) != NULL;
     }
 }
 
@@ -142,6 +154,26 @@ classify_gpu_of_tray(struct slot *slot, struct offer *offer, const struct wire *
     judge_port(slot, offer->host, wire, terms);
 }
 
+/* An assignment from before NICs were assigned whole may name only some of a NIC's functions. */
+static void
+follow_assignment(struct slot *slot, const struct host *host, const struct terms *terms)
+{
+    FOR_EACH (struct tenant, tenant, terms->tenants) {
+        FOR_EACH_VALUE (struct assignment, assignment, tenant->assignments) {
+            if (assignment->host_id != host->id || assignment->whole ||
+                !pci_same_slot(assignment->address, slot->device->address)) {
+                continue;
+            }
+            if (slot->assignee && slot->assignee != tenant) {
+                slot->away = true;
+                slot->why_away = "two tenants are assigned parts of one NIC; ask an operator";
+            } else {
+                slot->assignee = tenant;
+            }
+        }
+    }
+}
+
 static void
 classify(struct slot *slot, struct offer *offer, const struct terms *terms)
 {
@@ -155,8 +187,11 @@ classify(struct slot *slot, struct offer *offer, const struct terms *terms)
                !host_has_bridge_at(host, wire->address)) {
         slot->kind = SLOT_NIC;
         slot->rail = offer_rail_of(host, wire);
+        slot->rail_plane = wire_rail_plane(host->wires, wire);
+        slot->rail_planes = wire_count_rail_planes(host->wires, wire);
         slot->leaf = leaf_of(wire);
         judge_port(slot, host, wire, terms);
+        follow_assignment(slot, host, terms);
     } else if (wire || planes_bar_device(terms->settings, host, slot->device) ||
                (!pci_is_gpu(id) && pci_id_listed(id, terms->settings->fabric_nics))) {
         slot->kind = SLOT_BARRED;
@@ -289,7 +324,7 @@ find_trouble(const struct host *host, const struct terms *terms)
     if (!host->reported.has_gate) {
         return "isolation is not set up on it";
     }
-    if (is_in_maintenance(terms, host, NULL)) {
+    if (maintenance_find(terms->maintenance, host->id, NULL)) {
         return "the host is in maintenance";
     }
     return NULL;

@@ -4,6 +4,7 @@
 #include "model/host.h"
 #include "model/maintenance.h"
 #include "model/pinning.h"
+#include "model/request.h"
 #include "model/tenant.h"
 #include "util/settings.h"
 
@@ -33,10 +34,19 @@ struct slot {
     const struct tenant *assignee;
     int holder_uid; /* The owner and group of the VM that has it; -1 if they are not known. */
     int holder_gid;
+    const struct tenant *holder;  /* That VM's, if it is known; see site_offer(). */
+    bool sick;                    /* Its link works badly, so it is offered last. */
     gpus_t gpu;                   /* SLOT_GPU */
     const struct port_role *role; /* If it is wired. */
-    uint64_t rail; /* SLOT_NIC: one bit, the same for the Nth NIC of that role in every host. */
+    uint64_t rail; /* SLOT_NIC: one bit, the same for that role, rail and plane in every host. */
     GQuark leaf;   /* Likewise; 0 if the wiring does not name it. */
+    int rail_plane;
+    int rail_planes; /* SLOT_NIC: how many its rail has. */
+
+    /* Its plane is in maintenance, so a VM gets it parked.  If it is also away, its NIC counts as
+     * whole without it. */
+    bool withheld;
+    const struct tenant *left_with; /* Its port may still be in that tenant's network. */
 };
 
 struct offer {
@@ -89,6 +99,12 @@ bool offer_has_partition(const struct offer *offer, gpus_t gpus);
 
 /* Sets counts[N], for each N up to GPUS_MAX, to how many VMs of N GPUs fit into 'free'. */
 void offer_count(const struct offer *offer, gpus_t free, uint8_t *counts);
+
+static inline bool
+slot_fits(const struct request *request, const struct slot *slot)
+{
+    return request_fits(request, slot->device->address, slot->device->id);
+}
 
 static inline int
 gpus_count(gpus_t gpus)

@@ -1,5 +1,6 @@
 #include "placement/packing.h"
 
+#include "placement/choose.h"
 #include "placement/islands.h"
 #include "util/each.h"
 

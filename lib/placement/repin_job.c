@@ -4,6 +4,7 @@
 #include "one/objects.h"
 #include "one/pinnings.h"
 #include "one/vms.h"
+#include "placement/choose.h"
 #include "placement/guest_context.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -87,7 +88,7 @@ choose_devices(struct repin_job *job, GError **error)
         return false;
     }
 
-    g_autoptr(offer_t) offer = offer_new(host, &site->terms, vm->id);
+    g_autoptr(offer_t) offer = site_offer(site, host, vm->id);
 
     if (!job->has_target || !is_still_good(offer, needs)) {
         if (!choice_make(offer, &needs, &choice, error)) {

@@ -138,7 +138,7 @@ make_offers(struct scheduler_round *round)
         site_learn_rails(round->site, round->hosts, round->cloud_vms);
     }
     FOR_EACH (struct host, host, round->hosts) {
-        struct offer *offer = offer_new(host, &round->site->terms, -1);
+        struct offer *offer = site_offer(round->site, host, -1);
 
         if (error) {
             offer->trouble = NO_RECORDS;

@@ -5,6 +5,7 @@
 #include "one/pinnings.h"
 #include "one/refusals.h"
 #include "one/tenants.h"
+#include "placement/whole_nics.h"
 #include "planes/planes.h"
 #include "util/each.h"
 
@@ -205,4 +206,38 @@ site_find_needs(struct site *site, const struct vm *vm, const GPtrArray *request
         needs->no_tenant = g_string_chunk_insert_const(site->texts, no_tenant->message);
     }
     return true;
+}
+
+static bool
+has_free_function(struct nic_slots nic)
+{
+    FOR_EACH_FUNCTION (function, nic) {
+        if (function->kind == SLOT_NIC && !function->taken) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const struct tenant *
+read_tenant_of(struct site *site, int vm_id)
+{
+    g_autoptr(vm_t) vm = one_read_vm(site->placer->one, vm_id, NULL);
+    struct vm_needs needs;
+
+    return vm && site_find_needs(site, vm, vm->requests, &needs, NULL) ? needs.tenant : NULL;
+}
+
+struct offer *
+site_offer(struct site *site, const struct host *host, int vm_id)
+{
+    struct offer *offer = offer_new(host, &site->terms, vm_id);
+
+    FOR_EACH_VALUE (struct slot, slot, offer->slots) {
+        if (site->tenants && slot->booked && slot->taken &&
+            has_free_function(nic_slots_of(offer, slot))) {
+            slot->holder = read_tenant_of(site, slot->device->vm_id);
+        }
+    }
+    return offer;
 }

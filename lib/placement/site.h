@@ -53,3 +53,7 @@ void site_learn_rails(struct site *site, const GPtrArray *hosts, const GPtrArray
 /* The result points to 'vm', 'requests' and the site. */
 bool site_find_needs(struct site *site, const struct vm *vm, const GPtrArray *requests,
                      struct vm_needs *needs, GError **error);
+
+/* offer_new(), with the 'holder' of each function whose NIC is partly free.  One that cannot be
+ * read stays unknown, and its NIC then goes to nobody. */
+struct offer *site_offer(struct site *site, const struct host *host, int vm_id);

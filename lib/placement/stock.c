@@ -1,6 +1,7 @@
 #include "placement/stock.h"
 
 #include "one/stock_input.h"
+#include "placement/choose.h"
 #include "placement/islands.h"
 #include "placement/packing.h"
 #include "util/each.h"

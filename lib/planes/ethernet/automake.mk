@@ -21,6 +21,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/live_read.c lib/planes/ethernet/live_read.h \
 	lib/planes/ethernet/networks.c lib/planes/ethernet/networks.h \
 	lib/planes/ethernet/nvue.h \
+	lib/planes/ethernet/numbering.c lib/planes/ethernet/numbering.h \
 	lib/planes/ethernet/nvue_http.c lib/planes/ethernet/nvue_http.h \
 	lib/planes/ethernet/observe.c lib/planes/ethernet/observe.h \
 	lib/planes/ethernet/pace.c lib/planes/ethernet/pace.h \

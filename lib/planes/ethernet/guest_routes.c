@@ -1,233 +1,211 @@
 #include "planes/ethernet/guest_routes.h"
 
-#include <arpa/inet.h>
-
+#include "planes/ethernet/numbering.h"
 #include "planes/ethernet/settings.h"
 #include "util/each.h"
 #include "util/text.h"
 
-#define LONGEST_RAIL 30
-#define LONGEST_BLOCK 24 /* So that the next hosts to be wired are likely to be in it. */
-#define SHORTEST_BLOCK 8
-#define MAX_BLOCKS 32
+#define MAX_BLOCKS 32 /* More are merged, where that takes in no other plane. */
+#define MAX_ROUTES 256
 
-struct prefix {
-    uint32_t address; /* Any one within it. */
-    int length;
+#define IPV4(a, b) ((uint64_t)(a) << 56 | (uint64_t)(b) << 48)
+
+struct lengths {
+    int rail;
+    int plane;
 };
 
-/* How the cloud's SuperNICs are numbered. */
-struct numbering {
-    int rail_prefix;
-    int plane_prefix;
-    bool has_planes; /* Each network of 'plane_prefix' is a fabric of its own. */
-    GArray *all;     /* uint32_t, in order. */
-    GArray *blocks;  /* struct prefix: together they hold all, and little else. */
+/* NVIDIA's address plans, other than the one that the settings have by default. */
+static const struct lengths two_tiers_of_planes = {18, 14};
+static const struct lengths three_tiers_of_planes = {13, 10};
+static const struct lengths ipv6_plan = {40, 32};
 
-    /* struct prefix: the Nth holds the Nth lowest address of each host that has the most NICs. */
-    GArray *rails;
+struct routing {
+    struct numbering numbering;
+    struct lengths lengths;
+    bool has_networks; /* Each network of the plane's length is a fabric of its own. */
+    GArray *blocks;    /* struct prefix: together they hold all, and little else. */
 };
-typedef struct numbering numbering_t;
+typedef struct routing routing_t;
 
 static void
-numbering_clear(struct numbering *numbering)
+routing_clear(struct routing *routing)
 {
-    g_array_unref(numbering->all);
-    g_array_unref(numbering->blocks);
-    g_array_unref(numbering->rails);
+    numbering_clear(&routing->numbering);
+    g_array_unref(routing->blocks);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(numbering_t, numbering_clear)
-
-static int
-common_bits(uint32_t a, uint32_t b)
-{
-    return a == b ? 32 : __builtin_clz(a ^ b);
-}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(routing_t, routing_clear)
 
 static bool
-holds(struct prefix prefix, uint32_t address)
+is_ipv6(const struct numbering *numbering)
 {
-    return common_bits(prefix.address, address) >= prefix.length;
+    return numbering->bits > 32;
 }
 
-static void
-widen(struct prefix *prefix, uint32_t address)
-{
-    prefix->length = MIN(prefix->length, common_bits(prefix->address, address));
-}
-
-static char *
-format_prefix(struct prefix prefix)
-{
-    uint32_t first = prefix.address & ~(uint32_t)(UINT64_C(0xffffffff) >> prefix.length);
-
-    return g_strdup_printf("%u.%u.%u.%u/%d", first >> 24, first >> 16 & 255, first >> 8 & 255,
-                           first & 255, prefix.length);
-}
-
-static bool
-read_address(const struct wire *wire, uint32_t *address)
-{
-    const char *text = wire_value(wire, "SPX_NIC_IP");
-    struct in_addr parsed;
-
-    if (!text || inet_pton(AF_INET, text, &parsed) != 1) {
-        return false;
-    }
-    *address = ntohl(parsed.s_addr);
-    return true;
-}
-
+/* A /24 or a /56, so that the next hosts to be wired are likely to be in it. */
 static int
-compare_addresses(const void *left, const void *right)
+longest_block(const struct numbering *numbering)
 {
-    uint32_t a = *(const uint32_t *)left;
-    uint32_t b = *(const uint32_t *)right;
-
-    return (a > b) - (a < b);
+    return numbering->bits - 8;
 }
 
-/* In order. */
+/* One block for each network of that length that has some of the ordered 'addresses', or several
+ * where another plane lies between them. */
 static GArray *
-addresses_of(const struct host *host)
-{
-    GArray *addresses = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    uint32_t address = 0;
-
-    FOR_EACH (struct wire, wire, host->wires) {
-        if (read_address(wire, &address)) {
-            g_array_append_val(addresses, address);
-        }
-    }
-    g_array_sort(addresses, compare_addresses);
-    return addresses;
-}
-
-/* One block for each network of that length that has some of the ordered 'addresses'. */
-static GArray *
-find_blocks(const GArray *addresses, int length)
+find_blocks(const struct numbering *numbering, const GArray *addresses, int length)
 {
     GArray *blocks = g_array_new(FALSE, FALSE, sizeof(struct prefix));
     struct prefix *last = NULL;
+    int shortest = 0;
 
-    FOR_EACH_VALUE (uint32_t, address, addresses) {
-        if (!last || common_bits(last->address, *address) < length) {
-            g_array_append_vals(blocks, &(struct prefix){*address, LONGEST_BLOCK}, 1);
+    FOR_EACH_VALUE (uint64_t, address, addresses) {
+        if (!last || common_bits(last->address, *address) < MAX(length, shortest)) {
+            shortest = numbering_shortest(numbering, *address);
+            g_array_append_vals(
+                blocks, &(struct prefix){*address, MAX(longest_block(numbering), shortest)}, 1);
             last = &g_array_index(blocks, struct prefix, blocks->len - 1);
         }
-        widen(last, *address);
+        prefix_widen(last, *address);
     }
     return blocks;
 }
 
 static guint
-count_networks(const GArray *addresses, int length)
+count_networks(const struct numbering *numbering, const GArray *addresses, int length)
 {
-    g_autoptr(GArray) blocks = find_blocks(addresses, length);
+    g_autoptr(GArray) blocks = find_blocks(numbering, addresses, length);
 
     return blocks->len;
 }
 
 static bool
-a_leaf_has_two_networks(const GPtrArray *hosts, int length)
+a_leaf_has_two_networks(const struct numbering *numbering, const GPtrArray *hosts, int length)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    uint32_t address = 0;
-    void *other = NULL;
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    uint64_t address = 0;
 
     FOR_EACH (struct host, host, hosts) {
         FOR_EACH (struct wire, wire, host->wires) {
-            if (!read_address(wire, &address)) {
+            if (!numbering_address(numbering, wire, &address)) {
                 continue;
             }
-            if (g_hash_table_lookup_extended(seen, wire->switch_name, NULL, &other) &&
-                common_bits(GPOINTER_TO_UINT(other), address) < length) {
+
+            const uint64_t *other = g_hash_table_lookup(seen, wire->switch_name);
+
+            if (!other) {
+                g_hash_table_insert(seen, wire->switch_name, g_memdup2(&address, sizeof address));
+            } else if (common_bits(*other, address) < length) {
                 return true;
             }
-            g_hash_table_insert(seen, wire->switch_name, GUINT_TO_POINTER(address));
         }
     }
     return false;
 }
 
-/* The wiring cannot tell parallel fabrics from one, so that takes the operator's word: the default
- * stands for one.  Even then a leaf is in only one of them, and a host in all. */
 static bool
-has_planes(const struct numbering *numbering, const struct settings *settings,
-           const GPtrArray *hosts, guint most_networks)
+is_chosen(const struct settings *settings, const char *key)
 {
-    g_autofree char *chosen = settings_line(settings, "plane_prefix");
+    g_autofree char *line = settings_line(settings, key);
 
-    return chosen && numbering->plane_prefix < numbering->rail_prefix &&
-           most_networks == count_networks(numbering->all, numbering->plane_prefix) &&
-           !a_leaf_has_two_networks(hosts, numbering->plane_prefix);
+    return line != NULL;
 }
 
-static void
-add_to_rails(GArray *rails, const GArray *own)
+/* Where parallel fabrics have NICs of their own, the wiring cannot tell them from one, so that
+ * takes the operator's word.  Even then a leaf is in only one of them, and a host in all. */
+static bool
+has_networks(const struct routing *routing, const struct settings *settings, const GPtrArray *hosts)
 {
-    if (own->len > rails->len) {
-        g_array_set_size(rails, 0);
-        FOR_EACH_VALUE (uint32_t, address, own) {
-            g_array_append_vals(rails, &(struct prefix){*address, 32}, 1);
-        }
-    }
-    for (guint i = 0; own->len == rails->len && i < own->len; i++) {
-        widen(&g_array_index(rails, struct prefix, i), g_array_index(own, uint32_t, i));
-    }
-}
+    const struct numbering *numbering = &routing->numbering;
+    int length = routing->lengths.plane;
+    guint most = 0;
 
-static struct numbering
-read_numbering(const struct settings *settings, const GPtrArray *hosts)
-{
-    struct numbering numbering = {.rail_prefix = ethernet_config(settings)->rail_prefix,
-                                  .plane_prefix = ethernet_config(settings)->plane_prefix,
-                                  .all = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                                  .rails = g_array_new(FALSE, FALSE, sizeof(struct prefix))};
-    int length = numbering.plane_prefix;
-    guint most_networks = 0;
-
+    if (is_ipv6(numbering) || numbering->rail_plane >= 0 || !is_chosen(settings, "plane_prefix") ||
+        length >= routing->lengths.rail) {
+        return false;
+    }
     FOR_EACH (struct host, host, hosts) {
-        g_autoptr(GArray) own = addresses_of(host);
-        guint networks = count_networks(own, length);
+        g_autoptr(GArray) own = numbering_addresses_of(numbering, host);
+        guint networks = count_networks(numbering, own, length);
 
-        g_array_append_vals(numbering.all, own->data, own->len);
-        add_to_rails(numbering.rails, own);
-        most_networks = MAX(most_networks, networks);
+        most = MAX(most, networks);
     }
-    g_array_sort(numbering.all, compare_addresses);
-    numbering.has_planes = has_planes(&numbering, settings, hosts, most_networks);
-    while (!numbering.has_planes && length > SHORTEST_BLOCK &&
-           count_networks(numbering.all, length) > MAX_BLOCKS) {
+    return most == count_networks(numbering, numbering->all, length) &&
+           !a_leaf_has_two_networks(numbering, hosts, length);
+}
+
+static struct lengths
+find_lengths(const struct numbering *numbering, const struct settings *settings, uint64_t address)
+{
+    struct lengths set = {ethernet_config(settings)->rail_prefix,
+                          ethernet_config(settings)->plane_prefix};
+
+    if (is_ipv6(numbering)) {
+        return ipv6_plan;
+    }
+    if (numbering->rail_plane < 0) {
+        return set;
+    }
+
+    bool has_three_tiers = prefix_holds((struct prefix){IPV4(10, 0), 8}, address);
+    struct lengths usual = has_three_tiers ? three_tiers_of_planes : two_tiers_of_planes;
+
+    return (struct lengths){is_chosen(settings, "rail_prefix") ? set.rail : usual.rail,
+                            is_chosen(settings, "plane_prefix") ? set.plane : usual.plane};
+}
+
+/* For the NICs that 'wire' can reach. */
+static struct routing
+read_routing(const struct settings *settings, const GPtrArray *hosts, const struct wire *wire)
+{
+    struct routing routing = {.numbering = numbering_read(hosts, wire)};
+    const struct numbering *numbering = &routing.numbering;
+    int shortest_block = is_ipv6(numbering) ? 16 : 8;
+    uint64_t address = 0;
+
+    numbering_address(numbering, wire, &address);
+    routing.lengths = find_lengths(numbering, settings, address);
+    routing.has_networks = has_networks(&routing, settings, hosts);
+
+    int length = routing.lengths.plane;
+
+    while (!routing.has_networks && length > shortest_block &&
+           count_networks(numbering, numbering->all, length) > MAX_BLOCKS) {
         length--;
     }
-    numbering.blocks = find_blocks(numbering.all, length);
-    return numbering;
+    routing.blocks = find_blocks(numbering, numbering->all, length);
+    return routing;
 }
 
 /* A route that is shorter would take in public addresses. */
 static int
-shortest_route(uint32_t address)
+shortest_private(const struct numbering *numbering, uint64_t address)
 {
-    static const struct prefix private = {0xc0a80000, 16};
+    static const struct prefix private = {IPV4(192, 168), 16};
+    static const struct prefix unique_local = {(uint64_t)0xfc << 56, 7};
 
-    return holds(private, address) ? private.length : 0;
+    if (is_ipv6(numbering)) {
+        return prefix_holds(unique_local, address) ? 0 : ipv6_plan.plane + 1;
+    }
+    return prefix_holds(private, address) ? private.length : 0;
 }
 
 /* The lengths that a route to the rail of a host's NIC can have. */
 struct rail_bounds {
-    int shortest; /* It leaves out the host's other NICs. */
-    int longest;  /* It holds the whole rail; 32 if no prefix does, or the rail is not known. */
+    int shortest; /* It leaves out the host's other NICs, and the other planes. */
+    int longest;  /* It holds the whole rail; all bits if no prefix does, or the rail is not known.
+                   */
 };
 
 static struct rail_bounds
-find_bounds(const struct numbering *numbering, const GArray *own, uint32_t address)
+find_bounds(const struct numbering *numbering, const GArray *own, uint64_t address)
 {
-    struct rail_bounds bounds = {shortest_route(address), 32};
-    int whole = 32;
+    struct rail_bounds bounds = {
+        MAX(shortest_private(numbering, address), numbering_shortest(numbering, address)),
+        numbering->bits};
+    int whole = numbering->bits;
 
     for (guint i = 0; i < own->len; i++) {
-        uint32_t other = g_array_index(own, uint32_t, i);
+        uint64_t other = g_array_index(own, uint64_t, i);
 
         if (other != address) {
             bounds.shortest = MAX(bounds.shortest, common_bits(other, address) + 1);
@@ -241,26 +219,32 @@ find_bounds(const struct numbering *numbering, const GArray *own, uint32_t addre
     return bounds;
 }
 
-/* Why the settings would give a guest of that host a wrong route; or NULL. */
+/* Why the lengths would give a guest of that host a wrong route; or NULL. */
 static const char *
-find_misfit(const struct numbering *numbering, const GArray *own)
+find_misfit(const struct routing *routing, const GArray *own)
 {
-    FOR_EACH_VALUE (uint32_t, address, own) {
+    const struct numbering *numbering = &routing->numbering;
+    struct lengths lengths = routing->lengths;
+
+    FOR_EACH_VALUE (uint64_t, address, own) {
         struct rail_bounds bounds = find_bounds(numbering, own, *address);
 
-        if (numbering->plane_prefix < shortest_route(*address)) {
+        if (lengths.plane < shortest_private(numbering, *address)) {
             return "a route of 'plane_prefix' would take in public addresses";
         }
-        if (numbering->rail_prefix < bounds.shortest) {
+        if (lengths.plane < numbering_shortest(numbering, *address)) {
+            return "a route of 'plane_prefix' would take in another plane";
+        }
+        if (lengths.rail < bounds.shortest) {
             return "a route of 'rail_prefix' would hold several rails";
         }
-        if (numbering->rail_prefix > bounds.longest) {
+        if (lengths.rail > bounds.longest) {
             return "a route of 'rail_prefix' would hold only a part of its rail";
         }
-        FOR_EACH_VALUE (struct prefix, block, numbering->blocks) {
-            if (!numbering->has_planes &&
-                (common_bits(block->address, *address) < numbering->plane_prefix ||
-                 block->length < MIN(numbering->plane_prefix, LONGEST_BLOCK))) {
+        FOR_EACH_VALUE (struct prefix, block, routing->blocks) {
+            if (!routing->has_networks &&
+                (common_bits(block->address, *address) < lengths.plane ||
+                 block->length < MIN(lengths.plane, longest_block(numbering)))) {
                 return "a route of 'plane_prefix' would not reach every NIC";
             }
         }
@@ -269,16 +253,16 @@ find_misfit(const struct numbering *numbering, const GArray *own)
 }
 
 static struct prefix
-find_rail(const struct numbering *numbering, const GArray *own, uint32_t address)
+find_rail(const struct routing *routing, const GArray *own, uint64_t address)
 {
-    struct rail_bounds bounds = find_bounds(numbering, own, address);
+    struct rail_bounds bounds = find_bounds(&routing->numbering, own, address);
     int length = bounds.shortest;
 
-    if (bounds.shortest <= numbering->rail_prefix && numbering->rail_prefix <= bounds.longest) {
-        return (struct prefix){address, numbering->rail_prefix};
+    if (bounds.shortest <= routing->lengths.rail && routing->lengths.rail <= bounds.longest) {
+        return (struct prefix){address, routing->lengths.rail};
     }
-    FOR_EACH_VALUE (struct prefix, block, numbering->blocks) {
-        if (holds(*block, address)) {
+    FOR_EACH_VALUE (struct prefix, block, routing->blocks) {
+        if (prefix_holds(*block, address)) {
             length = MAX(length, block->length);
         }
     }
@@ -286,9 +270,9 @@ find_rail(const struct numbering *numbering, const GArray *own, uint32_t address
 }
 
 static void
-add_route(GString *routes, struct prefix prefix)
+add_route(const struct numbering *numbering, GString *routes, struct prefix prefix)
 {
-    g_autofree char *text = format_prefix(prefix);
+    g_autofree char *text = numbering_format(numbering, prefix);
     g_auto(GStrv) present = text_split_list(routes->str);
 
     if (!g_strv_contains((const char *const *)present, text)) {
@@ -298,35 +282,44 @@ add_route(GString *routes, struct prefix prefix)
 
 /* Every NIC has a route to the block, so that of a rail must be the longer one to win. */
 static struct prefix
-yield_to_rails(const struct numbering *numbering, const GArray *own, struct prefix block)
+yield_to_rails(const struct routing *routing, const GArray *own, struct prefix block)
 {
-    FOR_EACH_VALUE (uint32_t, address, own) {
-        struct prefix rail = find_rail(numbering, own, *address);
+    FOR_EACH_VALUE (uint64_t, address, own) {
+        struct prefix rail = find_rail(routing, own, *address);
 
-        if (own->len > 1 && rail.length <= block.length && holds(rail, block.address)) {
+        if (own->len > 1 && rail.length <= block.length && prefix_holds(rail, block.address)) {
             block.length = rail.length - 1;
         }
     }
+    block.length = MAX(block.length, numbering_shortest(&routing->numbering, block.address));
     return block;
 }
 
-static char *
-list_routes(const struct numbering *numbering, const GArray *own, uint32_t address)
+static bool
+are_planes_mixed(const struct routing *routing)
 {
-    GString *routes = g_string_new(NULL);
-    struct prefix rail = find_rail(numbering, own, address);
-    struct prefix plane = {address, numbering->plane_prefix};
+    return routing->numbering.rail_plane >= 0 && routing->blocks->len > MAX_ROUTES;
+}
 
-    if (rail.length <= LONGEST_RAIL) {
-        add_route(routes, rail);
+static char *
+list_routes(const struct routing *routing, const GArray *own, uint64_t address)
+{
+    const struct numbering *numbering = &routing->numbering;
+    GString *routes = g_string_new(NULL);
+    struct prefix rail = find_rail(routing, own, address);
+    struct prefix plane = {address, routing->lengths.plane};
+    int link_length = is_ipv6(numbering) ? 64 : 31;
+
+    if (rail.length < link_length) {
+        add_route(numbering, routes, rail);
     }
-    if (!find_misfit(numbering, own)) {
-        add_route(routes, plane);
-        return g_string_free(routes, FALSE);
-    }
-    FOR_EACH_VALUE (struct prefix, block, numbering->blocks) {
-        if (!numbering->has_planes || holds(plane, block->address)) {
-            add_route(routes, yield_to_rails(numbering, own, *block));
+    if (!find_misfit(routing, own)) {
+        add_route(numbering, routes, plane);
+    } else if (!are_planes_mixed(routing)) {
+        FOR_EACH_VALUE (struct prefix, block, routing->blocks) {
+            if (!routing->has_networks || prefix_holds(plane, block->address)) {
+                add_route(numbering, routes, yield_to_rails(routing, own, *block));
+            }
         }
     }
     return g_string_free(routes, FALSE);
@@ -336,30 +329,76 @@ char *
 guest_routes(const struct settings *settings, const GPtrArray *hosts, const struct host *host,
              const struct wire *wire)
 {
-    g_auto(numbering_t) numbering = read_numbering(settings, hosts);
-    g_autoptr(GArray) own = addresses_of(host);
-    uint32_t address = 0;
+    g_auto(routing_t) routing = read_routing(settings, hosts, wire);
+    g_autoptr(GArray) own = numbering_addresses_of(&routing.numbering, host);
+    uint64_t address = 0;
 
-    read_address(wire, &address);
-    return list_routes(&numbering, own, address);
+    numbering_address(&routing.numbering, wire, &address);
+    return list_routes(&routing, own, address);
+}
+
+static char *
+remark_on_host(const struct routing *routing, const struct host *host)
+{
+    g_autoptr(GArray) own = numbering_addresses_of(&routing->numbering, host);
+    const char *misfit = find_misfit(routing, own);
+
+    if (misfit && are_planes_mixed(routing)) {
+        return g_strdup_printf(
+            "the NIC addresses of plane %d lie among those of other planes, so a guest would need %u routes and gets none to most hosts; give each plane a range of its own",
+            routing->numbering.rail_plane, routing->blocks->len);
+    }
+    /* IPv6 has no settings that could be mended. */
+    if (!misfit || is_ipv6(&routing->numbering)) {
+        return NULL;
+    }
+
+    g_autofree char *routes = list_routes(routing, own, g_array_index(own, uint64_t, 0));
+
+    return g_strdup_printf(
+        "the NIC addresses do not fit rail_prefix = %d and plane_prefix = %d: on %s, %s. Guests get routes that are worked out from the wiring instead, such as %s; to choose them, set both in onefabric.conf",
+        routing->lengths.rail, routing->lengths.plane, host->name, misfit, routes);
+}
+
+/* Puts the rows that share the routing of 'wire' into 'seen'. */
+static char *
+remark_on_routing(const struct settings *settings, const GPtrArray *hosts, const struct wire *wire,
+                  GHashTable *seen)
+{
+    g_auto(routing_t) routing = read_routing(settings, hosts, wire);
+    char *remark = NULL;
+
+    FOR_EACH (struct host, host, hosts) {
+        bool has_any = false;
+
+        FOR_EACH (struct wire, other, host->wires) {
+            if (numbering_is_for(&routing.numbering, other)) {
+                g_hash_table_add(seen, other);
+                has_any = true;
+            }
+        }
+        if (has_any && !remark && !host->bare_metal) {
+            remark = remark_on_host(&routing, host);
+        }
+    }
+    return remark;
 }
 
 char *
 guest_routes_remark(const struct settings *settings, const GPtrArray *hosts)
 {
-    g_auto(numbering_t) numbering = read_numbering(settings, hosts);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    char *remark = NULL;
 
+    if (!settings->guest_context) {
+        return NULL;
+    }
     FOR_EACH (struct host, host, hosts) {
-        g_autoptr(GArray) own = addresses_of(host);
-        const char *misfit = host->bare_metal ? NULL : find_misfit(&numbering, own);
-
-        if (misfit && settings->guest_context) {
-            g_autofree char *routes = list_routes(&numbering, own, g_array_index(own, uint32_t, 0));
-
-            return g_strdup_printf(
-                "the NIC addresses do not fit rail_prefix = %d and plane_prefix = %d: on %s, %s. Guests get routes that are worked out from the wiring instead, such as %s; to choose them, set both in onefabric.conf",
-                numbering.rail_prefix, numbering.plane_prefix, host->name, misfit, routes);
+        FOR_EACH (struct wire, wire, host->wires) {
+            if (!remark && wire_value(wire, "SPX_NIC_IP") && !g_hash_table_contains(seen, wire)) {
+                remark = remark_on_routing(settings, hosts, wire, seen);
+            }
         }
     }
-    return NULL;
+    return remark;
 }

@@ -1,6 +1,7 @@
 #include "planes/ethernet/roles.h"
 
 #include "model/ip_link.h"
+#include "model/rails.h"
 #include "planes/ethernet/guest_routes.h"
 #include "planes/ethernet/networks.h"
 #include "planes/ethernet/settings.h"
@@ -220,6 +221,10 @@ tell_guest(const struct wire *wire, const struct host *host, const GPtrArray *ho
     tell_unless_off(context, "ONEFABRIC_MTU", pci_id, ethernet_config(settings)->guest_mtu);
     tell_unless_off(context, "ONEFABRIC_TRAFFIC_CLASS", pci_id,
                     ethernet_config(settings)->guest_traffic_class);
+    g_hash_table_insert(context, g_strdup_printf("ONEFABRIC_RAIL_%d", pci_id),
+                        g_strdup_printf("%d", wire_rail(host->wires, wire)));
+    g_hash_table_insert(context, g_strdup_printf("ONEFABRIC_PLANE_%d", pci_id),
+                        g_strdup_printf("%d", wire_rail_plane(host->wires, wire)));
     if (ip_is_v6(ip)) {
         g_hash_table_insert(context, g_strdup_printf("ONEFABRIC_PREFIX_%d", pci_id),
                             g_strdup_printf("%d", ip_link_length(ip)));
@@ -255,7 +260,8 @@ const struct port_role east_west_role = {
     .guest_address = guest_address,
     .guest_names =
         "(" NIC_IP
-        "|ONEFABRIC_PREFIX|ONEFABRIC_GATEWAY|ONEFABRIC_ROUTES|ONEFABRIC_MTU|ONEFABRIC_TRAFFIC_CLASS)_\\d+",
+        "|ONEFABRIC_PREFIX|ONEFABRIC_GATEWAY|ONEFABRIC_ROUTES|ONEFABRIC_RAIL|ONEFABRIC_PLANE"
+        "|ONEFABRIC_MTU|ONEFABRIC_TRAFFIC_CLASS)_\\d+",
 };
 
 const struct port_role access_role = {

@@ -102,14 +102,30 @@ cloud_port_key(int host, int nic)
         g_strdup_printf("%s %s", leaf_addresses[nic % CLOUD_LEAVES], cloud_port_name(host, nic)));
 }
 
+pci_address_t
+cloud_nic(int nic)
+{
+    return cloud.has_planes ? CLOUD_NIC(nic / 2) + nic % 2 : CLOUD_NIC(nic);
+}
+
+/* As NVIDIA numbers two tiers. */
+static char *
+address_of_nic(int host, int nic)
+{
+    if (cloud.has_planes) {
+        return g_strdup_printf("172.%d.%d.%d", 16 + nic % 2 * 4, nic / 2 * 64, 2 * host);
+    }
+    return g_strdup_printf("172.%d.0.%d", 16 + 2 * nic, 2 * host);
+}
+
 void
 cloud_add_nic(struct fake_host *host, int nic)
 {
     struct fake_leaf *leaf = cloud.leaves[nic % CLOUD_LEAVES];
     const char *port = cloud_port_name(host->base.id, nic);
-    g_autofree char *nic_ip = g_strdup_printf("172.%d.0.%d", 16 + 2 * nic, 2 * host->base.id);
+    g_autofree char *nic_ip = address_of_nic(host->base.id, nic);
 
-    fake_host_add_nic(host, CLOUD_NIC(nic), nic_ip, leaf_addresses[nic % CLOUD_LEAVES], port);
+    fake_host_add_nic(host, cloud_nic(nic), nic_ip, leaf_addresses[nic % CLOUD_LEAVES], port);
     fake_leaf_add_port(leaf, port);
     fake_leaf_set_port(leaf, port, PARKING_VRF, NULL, false);
 }
@@ -257,12 +273,13 @@ cloud_set_mode(int host, enum mode mode)
     fake_update(&cloud.hosts[host]->base, "ONEFABRIC_MODE=\"%s\"", mode_name(mode));
 }
 
-void
-cloud_start(void)
+static void
+start(bool has_planes)
 {
     g_autoptr(GError) error = NULL;
 
     cloud_stop();
+    cloud.has_planes = has_planes;
     fake_clock_start();
     make_directory();
     fake_oned_start();
@@ -283,6 +300,18 @@ cloud_start(void)
     }
     approvals_put_in_force(cloud.one, &error);
     abort_on(error);
+}
+
+void
+cloud_start(void)
+{
+    start(false);
+}
+
+void
+cloud_start_with_planes(void)
+{
+    start(true);
 }
 
 static int

@@ -54,6 +54,7 @@ struct fake_cloud {
     int alice;                                /* The users' ids. */
     int bob;
 
+    bool has_planes;
     bool hooks_run_on_host; /* Else on the front-end, with the host's key. */
     GPtrArray *report;      /* What the latest hook, verify or repair found. */
 };
@@ -64,7 +65,14 @@ extern struct fake_cloud cloud;
 void cloud_start(void);
 void cloud_stop(void);
 
-/* Those two, for cmocka_unit_test_setup_teardown(). */
+/* The same with two planes: NICs 0 and 1 are the functions of one card, and 2 and 3 of another.  So
+ * leaf 0 is plane 0, and leaf 1 is plane 1. */
+void cloud_start_with_planes(void);
+
+/* CLOUD_NIC(), in either kind of cloud. */
+pci_address_t cloud_nic(int nic);
+
+/* cloud_start() and cloud_stop(), for cmocka_unit_test_setup_teardown(). */
 int cloud_setup(void **state);
 int cloud_teardown(void **state);
 #define CLOUD_TEST(name) cmocka_unit_test_setup_teardown(name, cloud_setup, cloud_teardown)

@@ -34,7 +34,7 @@ append_device(GString *text, const char *word)
         } else if (g_str_equal(parts[1], "gb")) {
             append_pci(text, cloud_tray_gpu(n));
         } else if (g_str_equal(parts[1], "nic")) {
-            append_pci(text, CLOUD_NIC(n));
+            append_pci(text, cloud_nic(n));
         } else if (g_str_equal(parts[1], "hca")) {
             append_pci(text, CLOUD_HCA(n));
         } else {

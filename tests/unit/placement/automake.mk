@@ -23,3 +23,8 @@ tests_unit_placement_test_trays_LDADD = $(TEST_LIBS)
 check_PROGRAMS += tests/unit/placement/test_tray_guests
 tests_unit_placement_test_tray_guests_SOURCES = tests/unit/placement/test_tray_guests.c $(SCHEDULER_TEST_SOURCES)
 tests_unit_placement_test_tray_guests_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/placement/test_rail_planes
+tests_unit_placement_test_rail_planes_SOURCES = tests/unit/placement/test_rail_planes.c \
+	$(SCHEDULER_TEST_SOURCES) tests/unit/sync/checks.c tests/unit/sync/checks.h
+tests_unit_placement_test_rail_planes_LDADD = $(TEST_LIBS)

@@ -35,13 +35,26 @@ lose_hooks(void)
     g_queue_clear_full(&announcements, g_free);
 }
 
+static int
+begin_listening(void)
+{
+    fake_oned.drivers.state_changed = announce;
+    last_log = g_string_new(NULL);
+    return 0;
+}
+
 int
 scheduler_setup(void **state G_GNUC_UNUSED)
 {
     cloud_start();
-    fake_oned.drivers.state_changed = announce;
-    last_log = g_string_new(NULL);
-    return 0;
+    return begin_listening();
+}
+
+int
+scheduler_setup_planes(void **state G_GNUC_UNUSED)
+{
+    cloud_start_with_planes();
+    return begin_listening();
 }
 
 int
@@ -184,6 +197,9 @@ describe(const struct fake_vm *vm)
             g_string_append_printf(text, " g%d", (int)(address - CLOUD_GPU(0)) >> 8);
         } else {
             g_string_append_printf(text, " n%d", (int)(address - CLOUD_NIC(0)) >> 8);
+            if (cloud.has_planes) {
+                g_string_append_printf(text, ".%d", (int)(address & 7));
+            }
         }
     }
     return g_intern_string(text->str);

@@ -9,7 +9,10 @@
 
 #define SCHEDULER_TEST(name)                                                                       \
     cmocka_unit_test_setup_teardown(name, scheduler_setup, scheduler_teardown)
+#define PLANES_TEST(name)                                                                          \
+    cmocka_unit_test_setup_teardown(name, scheduler_setup_planes, scheduler_teardown)
 int scheduler_setup(void **state);
+int scheduler_setup_planes(void **state);
 int scheduler_teardown(void **state);
 
 struct placer test_placer(void);

@@ -4,6 +4,7 @@
 #include "one/parse.h"
 #include "one/stock_input.h"
 #include "placement/capacity.h"
+#include "placement/choose.h"
 #include "placement/guest_context.h"
 #include "placement/packing.h"
 #include "placement/sockets.h"

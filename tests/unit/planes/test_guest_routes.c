@@ -1,8 +1,11 @@
 /* The routes that guests get under each way of numbering the SuperNICs. */
 #include "unit/support.h"
 
+#include "model/ip.h"
 #include "planes/ethernet/guest_routes.h"
+#include "util/each.h"
 #include "util/settings.h"
+#include "util/text.h"
 
 #define ADDRESS(a, b, c, d) ((uint32_t)(a) << 24 | (b) << 16 | (c) << 8 | (d))
 #define HOSTS 3
@@ -119,6 +122,167 @@ TEST(a_far_host_is_reached_by_a_route_of_its_own)
     check(&numbering, hosts);
 }
 
+/* The address of a function, as text. */
+typedef char *address_plan(int plane, int rail, int host);
+
+static char *
+two_tiers(int plane, int rail, int host)
+{
+    return g_strdup_printf("172.%d.%d.%d", 16 + 4 * plane + rail / 4, rail % 4 * 64 + 2, 2 * host);
+}
+
+static char *
+three_tiers(int plane, int rail, int host)
+{
+    return g_strdup_printf("10.%d.130.%d", 64 * plane + 8 * rail + 1, 2 * host);
+}
+
+static char *
+ipv6(int plane, int rail, int host)
+{
+    return g_strdup_printf("fd02:%x:%x06:2%02x::1", plane, rail, host);
+}
+
+static char *
+sites_ipv4(int plane, int rail, int host)
+{
+    return g_strdup_printf("10.7.%d.%d", 8 * plane + rail, 2 * host);
+}
+
+static char *
+sites_ipv6(int plane, int rail, int host)
+{
+    return g_strdup_printf("2001:db8:7:%x%x%02x::1", plane, rail, host);
+}
+
+static char *
+rail_by_rail(int plane, int rail, int host)
+{
+    return g_strdup_printf("192.168.%d.%d", 4 * rail + plane, 2 * host);
+}
+
+static char *
+function_by_function(int plane, int rail, int host)
+{
+    return g_strdup_printf("10.7.%d.%d", host, 8 * rail + 2 * plane);
+}
+
+/* Plane P is on leaf P % leaves. */
+static GPtrArray *
+make_planes(address_plan *plan, int count, int planes, int leaves)
+{
+    GPtrArray *hosts = g_ptr_array_new_with_free_func(host_free);
+
+    for (int id = 0; id < count; id++) {
+        struct host *host = host_new(id, "gpu");
+
+        for (int i = 0; i < 8 * planes; i++) {
+            g_autofree char *address = plan(i % planes, i / planes, id);
+            g_autofree char *leaf = g_strdup_printf("192.0.2.%d", 1 + i % planes % leaves);
+
+            g_ptr_array_add(host->wires,
+                            wire_new(AT(0x18 + i / planes) + i % planes, address, leaf, "swp1"));
+        }
+        g_ptr_array_add(hosts, host);
+    }
+    return hosts;
+}
+
+static bool
+is_routed(char **routes, const struct wire *wire)
+{
+    g_autoptr(GString) wanted = g_string_new(NULL);
+    struct ip_address address;
+
+    assert_true(ip_parse(wire_value(wire, "SPX_NIC_IP"), &address));
+    for (char **route = routes; *route; route++) {
+        int length = 0;
+
+        assert_true(text_to_int(strchr(*route, '/') + 1, 0, 128, &length));
+        g_string_printf(wanted, "%s/%d", ip_format(ip_network(address, length)).text, length);
+        if (g_str_equal(*route, wanted->str)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+check_reaches_only_its_plane(const struct settings *settings, const GPtrArray *hosts,
+                             const struct wire *wire)
+{
+    g_autofree char *text = guest_routes(settings, hosts, hosts->pdata[1], wire);
+    g_auto(GStrv) routes = text_split_list(text);
+
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct wire, other, host->wires) {
+            assert_int_equal(is_routed(routes, other), (other->address & 7) == (wire->address & 7));
+        }
+    }
+}
+
+TEST(a_function_has_routes_to_all_of_its_plane_and_to_nothing_of_another)
+{
+    static const struct {
+        address_plan *plan;
+        const char *settings;
+        const char *routes; /* Of plane 1 of rail 5; NULL if they are many. */
+        const char *misfit;
+    } cases[] = {
+        {two_tiers, "", "172.21.64.0/18 172.20.0.0/14", NULL},
+        {three_tiers, "", "10.104.0.0/13 10.64.0.0/10", NULL},
+        {ipv6, "", "fd02:1:500::/40 fd02:1::/32", NULL},
+        {two_tiers, "plane_prefix = 12", "172.21.64.0/18 172.20.0.0/15", "another plane"},
+        {sites_ipv4, "", "10.7.13.0/24 10.7.8.0/21", "another plane"},
+        {sites_ipv4, "rail_prefix = 24\nplane_prefix = 21", "10.7.13.0/24 10.7.8.0/21", NULL},
+        {sites_ipv6, "", "2001:db8:7:1500::/56 2001:db8:7:1000::/53", NULL},
+        {rail_by_rail, "", NULL, "public"},
+        {function_by_function, "", NULL, "another plane"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        for (int planes = 2; planes <= 4; planes += 2) {
+            g_autoptr(settings_t) settings = settings_parse(cases[i].settings, NULL);
+            g_autoptr(GPtrArray) hosts = make_planes(cases[i].plan, HOSTS, planes, planes);
+            const struct host *host = hosts->pdata[1];
+            g_autofree char *routes =
+                guest_routes(settings, hosts, host, host->wires->pdata[5 * planes + 1]);
+            g_autofree char *remark = guest_routes_remark(settings, hosts);
+
+            if (cases[i].routes) {
+                assert_string_equal(routes, cases[i].routes);
+            }
+            if (cases[i].misfit) {
+                assert_contains(remark, cases[i].misfit);
+            } else {
+                assert_null(remark);
+            }
+            FOR_EACH (struct wire, wire, host->wires) {
+                check_reaches_only_its_plane(settings, hosts, wire);
+            }
+        }
+    }
+}
+
+TEST(functions_that_share_a_leaf_are_on_one_fabric)
+{
+    g_autoptr(settings_t) settings = settings_parse("rail_prefix = 18", NULL);
+    g_autoptr(GPtrArray) hosts = make_planes(two_tiers, HOSTS, 2, 1);
+    const struct host *host = hosts->pdata[1];
+    g_autofree char *routes = guest_routes(settings, hosts, host, host->wires->pdata[1]);
+
+    assert_string_equal(routes, "172.20.0.0/18 172.16.0.0/12");
+}
+
+TEST(planes_whose_addresses_are_mixed_at_scale_are_warned_of)
+{
+    g_autoptr(settings_t) settings = settings_parse("", NULL);
+    g_autoptr(GPtrArray) hosts = make_planes(function_by_function, 40, 2, 2);
+    g_autofree char *remark = guest_routes_remark(settings, hosts);
+
+    assert_contains(remark, "would need 320 routes");
+}
+
 int
 main(void)
 {
@@ -126,6 +290,9 @@ main(void)
         cmocka_unit_test(the_settings_hold_where_they_fit_and_else_the_wiring_decides),
         cmocka_unit_test(a_host_that_lacks_a_rail_changes_no_route),
         cmocka_unit_test(a_far_host_is_reached_by_a_route_of_its_own),
+        cmocka_unit_test(a_function_has_routes_to_all_of_its_plane_and_to_nothing_of_another),
+        cmocka_unit_test(functions_that_share_a_leaf_are_on_one_fabric),
+        cmocka_unit_test(planes_whose_addresses_are_mixed_at_scale_are_warned_of),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
