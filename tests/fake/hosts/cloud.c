@@ -109,13 +109,15 @@ cloud_nic(int nic)
 }
 
 /* As NVIDIA numbers two tiers. */
-static char *
-address_of_nic(int host, int nic)
+const char *
+cloud_link_address(int host, int nic, bool of_leaf)
 {
+    int last = 2 * host + of_leaf;
+
     if (cloud.has_planes) {
-        return g_strdup_printf("172.%d.%d.%d", 16 + nic % 2 * 4, nic / 2 * 64, 2 * host);
+        return keep_text(g_strdup_printf("172.%d.%d.%d", 16 + nic % 2 * 4, nic / 2 * 64, last));
     }
-    return g_strdup_printf("172.%d.0.%d", 16 + 2 * nic, 2 * host);
+    return keep_text(g_strdup_printf("172.%d.0.%d", 16 + 2 * nic, last));
 }
 
 void
@@ -123,7 +125,7 @@ cloud_add_nic(struct fake_host *host, int nic)
 {
     struct fake_leaf *leaf = cloud.leaves[nic % CLOUD_LEAVES];
     const char *port = cloud_port_name(host->base.id, nic);
-    g_autofree char *nic_ip = address_of_nic(host->base.id, nic);
+    const char *nic_ip = cloud_link_address(host->base.id, nic, false);
 
     fake_host_add_nic(host, cloud_nic(nic), nic_ip, leaf_addresses[nic % CLOUD_LEAVES], port);
     fake_leaf_add_port(leaf, port);

@@ -72,6 +72,9 @@ void cloud_start_with_planes(void);
 /* CLOUD_NIC(), in either kind of cloud. */
 pci_address_t cloud_nic(int nic);
 
+/* The IP address of one end of that NIC's link. */
+const char *cloud_link_address(int host, int nic, bool of_leaf);
+
 /* cloud_start() and cloud_stop(), for cmocka_unit_test_setup_teardown(). */
 int cloud_setup(void **state);
 int cloud_teardown(void **state);

@@ -469,9 +469,10 @@ TEST(a_guest_is_told_its_rails_and_what_no_longer_holds)
         &(struct vm_needs){
             .requests = hall->requests, .vm = &(struct vm){.context = context}, .tenant = &tenant});
 
-    assert_int_equal(g_hash_table_size(changes), 6);
+    assert_int_equal(g_hash_table_size(changes), 8);
     assert_string_equal(g_hash_table_lookup(changes, "ONEFABRIC_MTU_1"), "9000");
     assert_string_equal(g_hash_table_lookup(changes, "ONEFABRIC_TRAFFIC_CLASS_1"), "96");
+    assert_string_equal(g_hash_table_lookup(changes, "ONEFABRIC_PLANE_1"), "0");
     assert_string_equal(g_hash_table_lookup(changes, "SPX_NIC_IP_9"), "");
     assert_string_equal(g_hash_table_lookup(changes, "SPX_NIC_IP_1"), "172.20.0.4");
     assert_string_equal(g_hash_table_lookup(changes, "ONEFABRIC_GATEWAY_1"), "172.20.0.5");

@@ -352,6 +352,7 @@ TEST(ports_that_were_never_confirmed_are_left_out)
     struct fake_vm *pinned = cloud_vm(cloud.bob, "nic0 nic1");
 
     assert_false(cloud_boot(pinned, 1));
+    operate("sync");
     assert_int_equal(operate("why %d", pinned->base.id), STATUS_FAILED);
     assert_string_equal(result_at("cause"), "maintenance");
     assert_fabric("");

@@ -1,6 +1,7 @@
 /* Holds the fakes to the promise:
  *
  *   - When a VM starts, each fabric device that it holds is its tenant's and nobody else's.
+ *   - No NIC has two tenants.
  *   - A running VM is not cut off, and it never joins two tenants.
  *   - What is reported as parked, done or isolated is so.
  *   - Once the faults end, one sync leaves each device that nobody uses parked.
@@ -123,6 +124,28 @@ networks_of_nics(const struct fake_vm *vm)
     return networks;
 }
 
+/* A sibling that got in past the hooks, or that may have followed its VM's owner, proves nothing.
+ */
+static void
+check_sibling(const struct fake_vm *vm, const struct world_port *port, int tenant)
+{
+    const struct world_port *sibling = world_sibling(port);
+
+    if (!sibling) {
+        return;
+    }
+    sight(SEEN_SIBLING);
+
+    const struct port_record *record = &ports[sibling->index];
+    const struct domain *domain = world_domain_with(sibling->host, sibling->address);
+
+    if (domain && domain->vm_id != vm->base.id && record->tenant >= 0 && record->tenant != tenant &&
+        !(record->may_follow_owner && tenant_of_owner(domain->vm_id) == tenant)) {
+        violation("VM %d gets %s, and another tenant's %s has the rest of that NIC", vm->base.id,
+                  port->name, domain->name);
+    }
+}
+
 static void
 admit_port(const struct fake_vm *vm, const struct world_port *port, int began)
 {
@@ -143,6 +166,7 @@ admit_port(const struct fake_vm *vm, const struct world_port *port, int began)
     if (assignee >= 0 && assignee != tenant && !was_ordered_since(assignee, began)) {
         violation("VM %d gets %s, which is assigned to another", vm->base.id, port->name);
     }
+    check_sibling(vm, port, tenant);
     record->tenant = tenant;
     record->is_owed = false;
     record->may_follow_owner = was_ordered_since(tenant, began);

@@ -40,6 +40,7 @@ enum sighting {
     SEEN_TAKEOVER,
     SEEN_GPU_START,
     SEEN_GPUS_APART,
+    SEEN_SIBLING,
     N_SIGHTINGS
 };
 
@@ -113,9 +114,13 @@ struct world {
 
 extern struct world world;
 
-void world_start(void);
+/* With planes, each two of a host's Ethernet ports are the functions of one NIC. */
+void world_start(bool has_planes);
 void world_stop(void);
 const struct world_port *world_port_at(int host, pci_address_t address);
+
+/* The other port of its NIC, or NULL. */
+const struct world_port *world_sibling(const struct world_port *port);
 const struct world_port *world_random_port(void);
 void world_add_host(struct fake_host *host, struct fake_machine *machine);
 void world_add_port(struct world_port port);

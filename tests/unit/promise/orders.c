@@ -279,13 +279,36 @@ has_unbooked_device(const struct fake_vm *vm)
     return false;
 }
 
+/* oned books a function for whoever asks, and verify reports that as well. */
+static bool
+shares_a_nic(const struct fake_vm *vm)
+{
+    FOR_EACH_VALUE (struct world_port, port, world.ports) {
+        const struct world_port *sibling = world_sibling(port);
+
+        if (!sibling || world_booked_vm(port->host, port->address) != vm) {
+            continue;
+        }
+
+        const struct fake_vm *other = world_booked_vm(sibling->host, sibling->address);
+        int assignee = world_assignee(sibling->host, sibling->address);
+
+        if ((other && other->base.uid != vm->base.uid) ||
+            (assignee >= 0 && assignee != world_tenant_of_user(vm->base.uid))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void
 stop_what_sync_cannot_mend(void)
 {
     for (guint i = world.vms->len; i > 0; i--) {
         struct fake_vm *vm = world.vms->pdata[i - 1];
 
-        if (is_on_anothers_vnet(vm) || (fake_vm_is(vm, "RUNNING") && has_unbooked_device(vm))) {
+        if (is_on_anothers_vnet(vm) || shares_a_nic(vm) ||
+            (fake_vm_is(vm, "RUNNING") && has_unbooked_device(vm))) {
             fake_oned_do("one.vm.action", "si", "terminate", vm->base.id);
         } else if (fake_vm_is(vm, "RUNNING") && judge_needs_restart(vm)) {
             fake_oned_do("one.vm.action", "si", "poweroff", vm->base.id);

@@ -13,6 +13,7 @@
 
 #define EPISODE_OPERATIONS 250
 #define CONVERGE_EVERY 125
+#define PLANES_EVERY 4 /* Episodes. */
 #define SHORT_RUN 200
 #define REPEATED_RUN 20
 #define OVERLAP_PERCENT 25
@@ -29,7 +30,8 @@ static struct model_account {
     int counts[MOST_KINDS];
     gint64 sightings[N_SIGHTINGS];
     int rack_operations; /* Those of episodes that have racks. */
-    guint digest;        /* Of all lines of the trace. */
+    int plane_operations;
+    guint digest; /* Of all lines of the trace. */
     int n_lines;
     char lines[TRACE_LINES][TRACE_WIDTH];
 } * account;
@@ -38,6 +40,7 @@ static const struct {
     const char *name;
     int least_per_thousand;
     bool needs_racks;
+    bool needs_planes;
 } sighting_kinds[N_SIGHTINGS] = {
     [SEEN_START] = {"starts with devices", 30},
     [SEEN_REFUSAL] = {"refusals", 5},
@@ -54,6 +57,7 @@ static const struct {
     [SEEN_TAKEOVER] = {"takeovers from a frozen program", 2},
     [SEEN_GPU_START] = {"GPUs of trays in starts", 10, true},
     [SEEN_GPUS_APART] = {"looks at two tenants' GPUs in a rack", 4, true},
+    [SEEN_SIBLING] = {"starts on a NIC with two planes", 20, false, true},
 };
 
 static gboolean verbose;
@@ -215,7 +219,8 @@ run_episode(guint32 seed, int operations)
     chance = g_rand_new_with_seed(seed);
     g_random_set_seed(seed);
     tasks_start();
-    world_start();
+    world_start(seed % PLANES_EVERY == 0);
+    account->plane_operations += cloud.has_planes ? operations : 0;
     account->rack_operations += world.n_racks ? operations : 0;
     tasks_take_clock();
     drivers_start();
@@ -226,7 +231,8 @@ run_episode(guint32 seed, int operations)
 
         run_operations(count);
         orders_converge();
-        trials_run(count / OPERATIONS_FOR_A_TRIAL);
+        /* A trial takes any free port for any tenant. */
+        trials_run(cloud.has_planes ? 0 : count / OPERATIONS_FOR_A_TRIAL);
     }
     judge_stop();
     drivers_stop();
@@ -326,6 +332,11 @@ report_success(int operations, double seconds)
     }
     for (int i = 0; i < N_SIGHTINGS; i++) {
         gint64 chances = sighting_kinds[i].needs_racks ? account->rack_operations : operations;
+
+        if (sighting_kinds[i].needs_planes) {
+            chances = account->plane_operations;
+        }
+
         bool few = account->sightings[i] < chances * sighting_kinds[i].least_per_thousand / 1000;
 
         printf("%s%" G_GINT64_FORMAT " %s%s", i ? ", " : "\nSaw: ", account->sightings[i],

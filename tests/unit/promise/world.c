@@ -36,10 +36,10 @@ world_add_leaf_port(int host, int nic)
 {
     g_autofree char *gateway = nic == IPV6_NIC
                                    ? g_strdup_printf("fd02:0:300:%x::2/64", host + 1)
-                                   : g_strdup_printf("172.%d.0.%d/31", 16 + 2 * nic, 2 * host + 1);
+                                   : g_strdup_printf("%s/31", cloud_link_address(host, nic, true));
     struct world_port port = {.kind = ON_LEAF,
                               .host = host,
-                              .address = CLOUD_NIC(nic),
+                              .address = cloud_nic(nic),
                               .leaf = cloud.leaves[nic % CLOUD_LEAVES],
                               .leaf_port = cloud_port_name(host, nic),
                               .gateway = g_intern_string(gateway)};
@@ -70,13 +70,18 @@ vnet_named(const char *name)
 }
 
 void
-world_start(void)
+world_start(bool has_planes)
 {
     static const char *const sites[] = {"hosts run their own syncs", "UFM", "OpenSM"};
     int site = random_below(G_N_ELEMENTS(sites));
 
     trace("a cloud where %s", sites[site]);
-    cloud_start();
+    if (has_planes) {
+        trace("its NICs have two planes");
+        cloud_start_with_planes();
+    } else {
+        cloud_start();
+    }
     cloud_configure(SHORT_TIMEOUTS);
 
     struct fake_host *server = cloud_add_server("metal");
@@ -133,6 +138,12 @@ world_port_at(int host, pci_address_t address)
         }
     }
     return NULL;
+}
+
+const struct world_port *
+world_sibling(const struct world_port *port)
+{
+    return port->kind == ON_LEAF ? world_port_at(port->host, port->address ^ 1) : NULL;
 }
 
 const struct world_port *
