@@ -5,6 +5,7 @@
 #include "jobs/repair.h"
 #include "jobs/sightings.h"
 #include "jobs/verify.h"
+#include "placement/guest_context.h"
 #include "placement/repin.h"
 #include "sync/retries.h"
 #include "tenant/change.h"
@@ -112,8 +113,10 @@ sync_tend(const struct job_context *context, const struct sync *sync, const GPtr
     }
     repair_cordon_dead_hosts(context, online, dry_run, report);
     if (!dry_run) {
-        repin_sweep(&(struct placer){context->settings, context->one, context->actor}, online,
-                    report);
+        const struct placer placer = {context->settings, context->one, context->actor};
+
+        repin_sweep(&placer, online, report);
+        guest_context_restore(&placer, online, report);
     }
     retries_run(sync, hosts, survey, dry_run, report);
 }

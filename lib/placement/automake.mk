@@ -7,6 +7,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/placement/explain.c lib/placement/explain.h \
 	lib/placement/guest_context.c lib/placement/guest_context.h \
 	lib/placement/guest_peers.c lib/placement/guest_peers.h \
+	lib/placement/guest_planes.c lib/placement/guest_planes.h \
 	lib/placement/host_work.c lib/placement/host_work.h \
 	lib/placement/islands.c lib/placement/islands.h \
 	lib/placement/job_choice.c lib/placement/job_choice.h \

@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include "model/catalog.h"
+#include "model/report.h"
 #include "one/hosts.h"
 #include "one/objects.h"
 #include "one/vms.h"
+#include "placement/guest_planes.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"
@@ -121,7 +123,8 @@ guest_context_store(const struct placer *placer, const GPtrArray *hosts, const s
 
     g_autoptr(GHashTable) changes = guest_context_changes(placer->settings, hosts, host, needs);
 
-    return store_values(placer, needs->vm, changes, error);
+    return guest_planes_withhold(placer, host, needs, changes, error) &&
+           store_values(placer, needs->vm, changes, error);
 }
 
 /* The guests that work together, and what they point to. */
@@ -315,7 +318,8 @@ refresh_guest(struct site *site, const struct guest *guest, GError **error)
     g_autoptr(GHashTable) of_peers = peer_values(guest, &run);
 
     g_hash_table_foreach(of_peers, copy_value, values);
-    return store_values(placer, vm, values, error) && tell_other_members(site, vm, &run, error);
+    return guest_planes_withhold(placer, guest->host, &guest->needs, values, error) &&
+           store_values(placer, vm, values, error) && tell_other_members(site, vm, &run, error);
 }
 
 /* Two VMs that were deployed by hand must not each begin a run. */
@@ -370,4 +374,36 @@ guest_context_refresh(const struct placer *placer, int vm_id, GError **error)
         return refresh_newcomer(site, &guest, error);
     }
     return refresh_guest(site, &guest, error);
+}
+
+static void
+report_untold(GPtrArray *report, int vm_id, const GError *error)
+{
+    struct finding *finding = report_add(report, NULL, NULL, NULL, NULL);
+
+    finding->vm_id = vm_id;
+    finding_judge(finding, VERDICT_UNKNOWN,
+                  "a guest may lack the addresses of a plane; run 'onefabric sync' again: %s",
+                  error->message);
+}
+
+void
+guest_context_restore(const struct placer *placer, const GPtrArray *hosts, GPtrArray *report)
+{
+    if (!placer->settings->guest_context) {
+        return;
+    }
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) ids = guest_planes_list_untold(placer, hosts, &error);
+
+    if (!ids) {
+        report_untold(report, -1, error);
+    }
+    FOR_EACH_VALUE (int, id, ids) {
+        if (!guest_context_refresh(placer, *id, &error)) {
+            report_untold(report, *id, error);
+            g_clear_error(&error);
+        }
+    }
 }

@@ -23,3 +23,7 @@ bool guest_context_introduce(const struct placer *placer, const GPtrArray *hosts
 /* Both, for the devices that the VM has by now, if it runs or is powered off.  Its peers are told
  * of it too. */
 bool guest_context_refresh(const struct placer *placer, int vm_id, GError **error);
+
+/* Refreshes each VM on 'hosts' that lacks the address of a rail plane whose maintenance has ended.
+ * Adds a finding for each failure. */
+void guest_context_restore(const struct placer *placer, const GPtrArray *hosts, GPtrArray *report);

@@ -2,6 +2,7 @@
  * words nic0 and nic1 are planes 0 and 1 of one NIC, and nic2 and nic3 those of another. */
 #include "unit/support.h"
 
+#include "placement/guest_context.h"
 #include "unit/placement/scheduler.h"
 #include "unit/sync/checks.h"
 #include "util/each.h"
@@ -296,6 +297,41 @@ TEST(a_vm_is_placed_and_starts_soon_while_that_planes_leaf_hangs)
     assert_string_equal(cloud_port(0, 1), "bob");
 }
 
+static const char *
+told(const struct fake_vm *vm, const char *name)
+{
+    const char *value = fake_get(fake_vector(vm->base.template, "CONTEXT", 0), name);
+
+    return value ? value : "";
+}
+
+TEST(a_guest_is_told_of_a_parked_function_only_after_the_maintenance)
+{
+    const struct placer placer = test_placer();
+    struct fake_vm *before = request(cloud.alice, 1, TWO_FUNCTIONS "CONTEXT=[NETWORK=YES]\n");
+
+    schedule();
+    must("maintenance start --plane 1");
+
+    struct fake_vm *during = request(cloud.bob, 1, TWO_FUNCTIONS "CONTEXT=[NETWORK=YES]\n");
+
+    schedule();
+    run_hooks();
+    assert_true(guest_context_refresh(&placer, before->base.id, NULL));
+    assert_true(guest_context_refresh(&placer, during->base.id, NULL));
+    must("sync");
+    assert_string_equal(told(before, "SPX_NIC_IP_2"), "172.20.0.0");
+    assert_string_equal(told(during, "SPX_NIC_IP_1"), "172.16.64.0");
+    assert_string_equal(told(during, "SPX_NIC_IP_2"), "");
+    assert_string_equal(told(during, "ONEFABRIC_PLANE_2"), "1");
+    cloud_halt(before, "POWEROFF");
+    assert_true(guest_context_refresh(&placer, before->base.id, NULL));
+    assert_string_equal(told(before, "SPX_NIC_IP_2"), "");
+    must("maintenance end --plane 1");
+    must("sync");
+    assert_string_equal(told(during, "SPX_NIC_IP_2"), "172.20.64.0");
+}
+
 TEST(a_port_that_could_not_be_parked_goes_only_to_its_last_tenant)
 {
     struct fake_vm *last = cloud_run(cloud.alice, 0, "nic0 nic1");
@@ -430,6 +466,7 @@ main(void)
         PLANES_TEST(a_vm_that_oned_puts_on_another_tenants_nic_is_repinned),
         PLANES_TEST(vms_start_on_the_other_plane_and_a_sync_attaches_the_rest_afterwards),
         PLANES_TEST(a_vm_is_placed_and_starts_soon_while_that_planes_leaf_hangs),
+        PLANES_TEST(a_guest_is_told_of_a_parked_function_only_after_the_maintenance),
         PLANES_TEST(a_port_that_could_not_be_parked_goes_only_to_its_last_tenant),
         PLANES_TEST(a_leaf_that_answers_is_believed_before_the_record),
         PLANES_TEST(ports_that_were_never_confirmed_are_left_out),
