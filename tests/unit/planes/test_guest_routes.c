@@ -232,7 +232,7 @@ TEST(a_function_has_routes_to_all_of_its_plane_and_to_nothing_of_another)
         {two_tiers, "", "172.21.64.0/18 172.20.0.0/14", NULL},
         {three_tiers, "", "10.104.0.0/13 10.64.0.0/10", NULL},
         {ipv6, "", "fd02:1:500::/40 fd02:1::/32", NULL},
-        {two_tiers, "plane_prefix = 12", "172.21.64.0/18 172.20.0.0/15", "another plane"},
+        {two_tiers, "plane_prefix = 13", "172.21.64.0/18 172.20.0.0/15", "another plane"},
         {sites_ipv4, "", "10.7.13.0/24 10.7.8.0/21", "another plane"},
         {sites_ipv4, "rail_prefix = 24\nplane_prefix = 21", "10.7.13.0/24 10.7.8.0/21", NULL},
         {sites_ipv6, "", "2001:db8:7:1500::/56 2001:db8:7:1000::/53", NULL},
