@@ -3,24 +3,8 @@
 #include "print.h"
 #include "util/text.h"
 
-static void
-advise_routes(const json_t *plan, const struct settings *settings)
-{
-    g_autofree char *present_rail = settings_line(settings, "rail_prefix");
-    g_autofree char *present_plane = settings_line(settings, "plane_prefix");
-    int rail = json_int_at(plan, "rail_prefix", 0);
-    int plane = json_int_at(plan, "plane_prefix", 0);
-
-    if (!json_is_true(json_at(plan, "ipv6")) &&
-        (present_rail || present_plane || rail != 15 || plane != 12)) {
-        printf(
-            "For the guests' routes, onefabric.conf needs rail_prefix = %d and plane_prefix = %d.\n",
-            rail, plane);
-    }
-}
-
 void
-print_pod_plan(const struct job_call *call, const struct settings *settings,
+print_pod_plan(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
                const GError *error G_GNUC_UNUSED)
 {
     const struct job_report *report = call->result;
@@ -33,7 +17,10 @@ print_pod_plan(const struct job_call *call, const struct settings *settings,
            json_int_at(plan, "cables", 0));
     printf("It has slots for %d hosts. If more will come, give --final-hosts before you cable.\n",
            json_int_at(plan, "final_hosts", 0));
-    advise_routes(plan, settings);
+    if (!json_is_true(json_at(plan, "ipv6"))) {
+        printf("Its addresses fit rail_prefix = %d and plane_prefix = %d in onefabric.conf.\n",
+               json_int_at(plan, "rail_prefix", 0), json_int_at(plan, "plane_prefix", 0));
+    }
     printf(
         "Next, pull the cables of cables.csv, run each script of switches/ on its switch, and run 'onefabric wiring import %s/cabling.csv'.\n",
         directory);

@@ -19,6 +19,7 @@ include tests/unit/model/automake.mk
 include tests/unit/one/automake.mk
 include tests/unit/placement/automake.mk
 include tests/unit/planes/automake.mk
+include tests/unit/pod/automake.mk
 include tests/unit/promise/automake.mk
 include tests/unit/proof/automake.mk
 include tests/unit/selftest/automake.mk

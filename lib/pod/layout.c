@@ -82,7 +82,10 @@ list_splits(const struct pod_shape *shape, struct pod_switch *device)
     int leaves = shape->tiers == 2 ? shape->units * shape->columns : shape->units_per_pod;
 
     if (device->role == POD_LEAF) {
-        add_splits(device->host_splits, 0, shape->hosts_per_unit * shape->rails_per_leaf);
+        int last_cage = (shape->hosts_per_unit * shape->rails_per_leaf - 1) / shape->breakout;
+
+        /* Whole cages, so that a spare end of a breakout cable is parked too. */
+        add_splits(device->host_splits, 0, (last_cage + 1) * shape->breakout);
         add_uplink_splits(device->fabric_splits, &shape->spines);
     } else if (device->role == POD_SPINE) {
         add_splits(device->fabric_splits, 0, leaves * shape->spines.links);
