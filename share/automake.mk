@@ -34,6 +34,7 @@ dist_doc_DATA = README.md \
 	docs/operations.md \
 	docs/performance.md \
 	docs/placement.md \
+	docs/pod.md \
 	docs/proof.md \
 	docs/rails.md \
 	docs/service-vm.md \

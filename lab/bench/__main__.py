@@ -10,6 +10,7 @@ from lab.bench.first_boot import first_boot
 from lab.bench.fleet import Fleet
 from lab.bench.host import plain_vm, probe
 from lab.bench.measure import APPLY_SECONDS, SET_SECONDS, Figures
+from lab.bench.pod import pod_plan
 from lab.bench.racks import nvl72_calls
 from lab.bench.scale import fanout, growth
 from lab.bench.stuck import stuck_neighbour
@@ -35,7 +36,7 @@ def main() -> None:
     options = parser.parse_args()
     placement = [name for name in options.names
                  if name.startswith(("placement", "job", "nvl72")) and name not in CASES[nvl72_calls]]
-    if unknown := set(options.names) - set(placement).union(*CASES.values()):
+    if unknown := set(options.names) - {"pod_plan"}.union(placement, *CASES.values()):
         parser.error(f"there is no figure {unknown.pop()}; name none to see all")
 
     figures, met = {}, True
@@ -44,10 +45,12 @@ def main() -> None:
         figures, met = json.loads(result.stdout or sys.exit(result.stderr)), result.returncode == 0
     cases = [case for case, names in CASES.items() if not options.names or set(names) & set(options.names)]
     fleet = Fleet(Cloud.start()) if cases else None
-    for case in cases:
-        assert fleet
-        print(f"Measuring {case.__name__}...", file=sys.stderr, flush=True)
-        for name, value, target in case(fleet):
+    measurements = {"pod_plan": pod_plan()} if not options.names or "pod_plan" in options.names else {}
+    if fleet:
+        measurements |= {case.__name__: case(fleet) for case in cases}
+    for title, measured in measurements.items():
+        print(f"Measuring {title}...", file=sys.stderr, flush=True)
+        for name, value, target in measured:
             figures[name] = {"value": round(value, 3), "target": target}
             met &= target is None or (value >= target if name.startswith(FLOORS) else value <= target)
     if options.json:

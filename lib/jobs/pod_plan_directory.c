@@ -11,6 +11,7 @@
 #include "util/text.h"
 
 #define RECORD ".last-plan.json"
+#define RECORD_FORMAT 1
 #define RECORD_MAX_BYTES (8 << 20)
 #define FILE_LIMIT_BYTES (256 << 20)
 
@@ -47,6 +48,11 @@ take_record(struct plan_directory *directory, const char *text, GError **error)
     const char *name = NULL;
     json_t *digest = NULL;
 
+    if (json_int_at(record, "format", 0) > RECORD_FORMAT) {
+        return fail(error, ERROR_FAILED,
+                    "%s was planned by a later release of onefabric; use that one",
+                    directory->path);
+    }
     directory->last_conf = g_strdup(json_text_at(record, "conf"));
     if (!directory->last_conf) {
         return fail(error, ERROR_FAILED,
@@ -231,7 +237,8 @@ plan_directory_write(const struct plan_directory *directory, const GPtrArray *fi
                     g_strerror(errno));
     }
 
-    g_autoptr(json_t) record = json_pack("{s:s, s:O}", "conf", conf->text, "files", digests);
+    g_autoptr(json_t) record =
+        json_pack("{s:i, s:s, s:O}", "format", RECORD_FORMAT, "conf", conf->text, "files", digests);
     g_autofree char *record_text = json_to_line(record);
 
     if (!replace_all(directory, files, record_text, staged, error)) {

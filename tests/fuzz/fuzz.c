@@ -32,6 +32,7 @@
 #include "planes/nvswitch/gpumap.h"
 #include "planes/nvswitch/hypervisor.h"
 #include "planes/nvswitch/matrix.h"
+#include "pod/build.h"
 #include "proof/leaks.h"
 #include "remote/protocol.h"
 #include "setup/lines.h"
@@ -73,6 +74,12 @@ feed_settings(char *text)
         wire_free(wire_new_infiniband(0, text, text));
         g_assert_cmpstr(g_strchomp(ours), ==, "ours");
     }
+}
+
+static void
+feed_pod(char *text)
+{
+    pod_free(pod_from_text(text, NULL));
 }
 
 static void
@@ -286,6 +293,7 @@ static const struct {
 } targets[] = {
     {"sheets", "opennebula/objects", feed_sheets},
     {"settings", "nvue", feed_settings},
+    {"pod", "", feed_pod},
     {"board", "nvswitch", feed_board},
     {"infiniband", "infiniband", feed_infiniband},
     {"evidence", "health", feed_evidence},

@@ -5,6 +5,7 @@
 #include "planes/ethernet/settings.h"
 #include "planes/ethernet/steps.h"
 #include "planes/ethernet/vrf.h"
+#include "pod/account.h"
 #include "util/each.h"
 #include "util/machine.h"
 #include "util/text.h"
@@ -14,38 +15,19 @@
 /* On 5.11.3 to 5.16.4, a change of SSH keys takes effect only at the second apply. */
 #define APPLY_KEYS "nv config apply\nnv config apply  # some releases need it twice\n"
 
-/* Each key has a name of its own on the leaf, so that the old one can stay until the new one works.
- */
-static char *
-nvue_path(const struct settings *settings, const char *public_key)
-{
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, public_key, -1);
-
-    return g_strdup_printf("system aaa user %s ssh authorized-key k%.8s",
-                           ethernet_config(settings)->leaf_user, digest);
-}
-
-/* The list of allowed users is strict: an account that it lacks is refused, and to begin one would
- * lock out all others. */
 static char *
 commands_to_add_key(const struct settings *settings, const char *public_key)
 {
-    const char *user = ethernet_config(settings)->leaf_user;
-    g_autofree char *path = nvue_path(settings, public_key);
-    g_auto(GStrv) words = g_strsplit(public_key, " ", 2);
+    g_autofree char *commands =
+        pod_account_commands(ethernet_config(settings)->leaf_user, public_key);
 
-    return g_strdup_printf(
-        "nv set system aaa user %s role nvue-admin\n"
-        "nv set %s type %s\n"
-        "nv set %s key %s\n"
-        "nv config show -o commands | grep -q 'ssh-server allow-users .' && nv set system ssh-server allow-users %s\n" APPLY_KEYS,
-        user, path, words[0], path, words[1], user);
+    return g_strconcat(commands, APPLY_KEYS, NULL);
 }
 
 static char *
 commands_to_remove_key(const struct settings *settings, const char *public_key)
 {
-    g_autofree char *path = nvue_path(settings, public_key);
+    g_autofree char *path = pod_account_key_words(ethernet_config(settings)->leaf_user, public_key);
 
     return g_strdup_printf("nv unset %s\n" APPLY_KEYS, path);
 }

@@ -3,8 +3,7 @@
 
 #include "model/tenant.h"
 #include "planes/ethernet/tree.h"
-
-#define PARKING_VRF "spxpark"
+#include "pod/wanted.h" /* PARKING_VRF */
 
 #define VRF_NAME_PATTERN "[A-Za-z0-9][A-Za-z0-9._-]{0,14}"
 

@@ -146,6 +146,8 @@ TEST(an_edited_pod_conf_is_held_against_the_last_plan)
     check_plan("", STATUS_OK, "");
     assert_string_equal(text_of("pod.conf"), "# a is broken\nhosts = -,b\n");
 
+    put(".last-plan.json", "{\"format\": 2}");
+    check_plan("--force", STATUS_FAILED, "by a later release");
     put(".last-plan.json", "{");
     check_plan("", STATUS_FAILED, "is damaged; remove it");
     g_unlink(path_of(".last-plan.json"));
