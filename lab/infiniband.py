@@ -139,6 +139,12 @@ class InfiniBand:
             self.start_manager(self.master)
             self.wait_for_sweep(self.master)
 
+    def set_counter(self, hca: Hca, name: str, value: int) -> None:
+        """One of perfquery's counters, at the adapter's end of its cable."""
+        self.master.path(CONSOLE).write_text(f'PerformanceSet "{hca.label}"[1] PortCounters.{name}={value}\n')
+        wait_for(lambda: re.search(rf"(?m)^{name}:\.+{value}$",
+                                   self.master.run("perfquery", self.lids[hca.guid], 1).stdout), "ibsim")
+
     def set_sa_key(self, master: Node, key: str) -> None:
         for node in self.managers:
             options = re.sub(r"sa_key .*\n", "", node.path(OPTIONS_FILE).read_text())

@@ -101,7 +101,7 @@ def prepare(stage: Path) -> None:
     wrap("virsh", (CODE / "lab/standins/virsh").read_text())
     # OpenNebula takes its spelling of an address from lspci; the lab's has the domain.
     wrap("lspci", '#!/bin/sh\nexec /usr/local/bin/real-lspci -D "$@"\n')
-    for name in ("opensm", "ibnetdiscover", "saquery", "sminfo", "smpquery"):
+    for name in ("opensm", "ibnetdiscover", "perfquery", "saquery", "sminfo", "smpquery"):
         write(ROOT / "programs/usr/local/bin" / name, ON_IBSIM, 0o755)
     changes, work = ROOT / "usr-changes", ROOT / "usr-work"
     for directory in (changes, work, WRITABLE_USR):

@@ -19,6 +19,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from lab import faults
 from lab.layout import ADDRESSES, LEAVES, RAILS, asn, vtep
+from lab.standins.nvue import links
 from lab.standins.nvue.client import SOCKET
 from lab.standins.nvue.config import Schema, Tree, at, difference, release_number, with_ranges
 from lab.standins.nvue.datapath import UPLINK, Datapath
@@ -124,8 +125,9 @@ class Api:
                 revision.config = self.schema.patched(revision.config, body)
                 return 200, body if self.schema.new else revision.config
             case ["GET", "nvue_v1", "interface"]:
-                return 200, {name: as_listed(data) for name in self.datapath.ports()
-                             if (data := self.datapath.operational(name))}
+                listing = {name: as_listed(data) for name in self.datapath.ports()
+                           if (data := self.datapath.operational(name))}
+                return 200, links.with_carriers(listing, self.datapath.kernel) if self.schema.new else listing
             case ["GET", "nvue_v1", "interface", name]:
                 data = (at(revisions.applied, "interface", name) if "rev" in query
                         else self.datapath.operational(name))
@@ -138,6 +140,13 @@ class Api:
                 return 200, describe_system(self.leaf, self.release())
             case ["GET", "nvue_v1", "revision"]:
                 return 200, revisions.describe()
+            case ["GET", "nvue_v1", "interface", name, "counters"]:
+                return 200, links.counters(self.datapath.kernel, name)
+            case ["GET", "nvue_v1", "platform", "transceiver"] if self.schema.new and query.get("view") == "detail":
+                return 200, links.modules(self.datapath.kernel)
+            case ["POST", "lab", "iproute2"] if str(body) == links.COMMAND:
+                shown = self.printer.run("ip -json -details link show", self.datapath.kernel, self.datapath.routes)
+                return 200, links.with_statistics(shown, self.datapath.kernel)
             case ["POST", "nvue_v1", "revision"]:
                 name = revisions.create()
                 return 200, {name: revisions.all[name].describe()}

@@ -1,4 +1,4 @@
-"""UFM's partitions, ports and tokens.
+"""UFM's partitions, ports, counters and tokens.
 
 Where releases differ: default-membership (full, or unreported), absent-is-404, unknown-guid-is-404,
 empty-201, padded-keys, data-wrapper, factory-names, token-life (seconds), no-actions (members are removed by
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from lab import faults
-from lab.layout import PARTITIONS_FILE
+from lab.layout import HCAS, HOSTS, PARTITIONS_FILE
 from lab.node import sh
 
 Json = dict[str, Any]
@@ -27,6 +27,9 @@ TEN_YEARS = 315360000
 # The rates that UFM takes, and OpenSM's code for each.
 RATES = {2.5: 2, 5: 5, 10: 3, 14: 11, 20: 6, 25: 15, 30: 4, 40: 7, 56: 12, 60: 8, 80: 9, 100: 16, 112: 13, 120: 10,
          168: 14, 200: 17, 300: 18}
+# UFM's name for each of perfquery's counters.
+COUNTERS = {"SymbolErrorCounter": "SymbolErrors", "LinkErrorRecoveryCounter": "LinkRecovers",
+            "LinkDownedCounter": "LinkDowned", "PortRcvErrors": "RcvErrors", "PortXmitDiscards": "XmtDiscards"}
 
 
 def fault(name: str) -> str:
@@ -73,7 +76,7 @@ class Ufm:
         return (201, "") if fault("empty-201") else (200, {})
 
     def ports(self) -> list[Json]:
-        rows = re.findall(r"(?m)^CA +(\d+) +\d+ 0x(\w+) .* - SW +\d+ +(\d+) 0x(\w+) \( '(.*)' - '(.*)' \)",
+        rows = re.findall(r"(?m)^CA +(\d+) +\d+ 0x(\w+) .* - SW +(\d+) +(\d+) 0x(\w+) \( '(.*)' - '(.*)' \)",
                           sh("ibnetdiscover", "-p").stdout)
         down = fault("ports-down")
         return [{"guid": guid, "name": f"{guid}_1", "number": 1, "dname": "HCA-1/1", "lid": int(lid),
@@ -82,8 +85,34 @@ class Ufm:
                  "physical_state": "Polling" if guid in down else "Link Up",
                  "mtu": "Unknown", "node_description": "localhost ibp24s0" if fault("factory-names") else label,
                  "system_name": "localhost" if fault("factory-names") else label.split()[0],
+                 "peer": f"{peer_guid}_{peer_port}", "peer_lid": int(peer_lid),
                  "peer_guid": peer_guid, "peer_node_name": peer, "peer_port_dname": peer_port}
-                for lid, guid, peer_port, peer_guid, label, peer in rows]
+                for lid, guid, peer_lid, peer_port, peer_guid, label, peer in rows]
+
+    def switch_ports(self) -> list[Json]:
+        """Only those between two switches."""
+        rows = re.findall(r"(?m)^SW +(\d+) +(\d+) 0x(\w+) .* - SW +(\d+) +(\d+) 0x(\w+) \( '(.*)' - '(.*)' \)",
+                          sh("ibnetdiscover", "-p").stdout)
+        return [{"guid": guid, "name": f"{guid}_{number}", "number": int(number), "lid": int(lid),
+                 "description": "Switch IB Port", "logical_state": "Active", "physical_state": "Link Up",
+                 "system_name": name, "peer": f"{peer_guid}_{peer_port}", "peer_lid": int(peer_lid),
+                 "peer_guid": peer_guid, "peer_node_name": peer, "peer_port_dname": peer_port}
+                for lid, number, guid, peer_lid, peer_port, peer_guid, name, peer in rows]
+
+    def default_session(self) -> Json:
+        """It has only the hypervisors' cables and their switch's uplink, and they are read when it is asked for."""
+        def read(lid: int, number: object) -> Json:
+            values = dict(re.findall(r"(?m)^(\w+):\.+(\d+)$", sh("perfquery", lid, number).stdout))
+            return {"statistics": {f"Infiniband_{name}": int(values[own]) for own, name in COUNTERS.items()}}
+
+        guids = {f"{hca.guid:016x}" for hca in HCAS if hca.host in HOSTS}
+        ends = {}
+        cables = [port for port in self.ports() if port["guid"] in guids]
+        leaves = {port["peer_guid"] for port in cables}
+        for port in [*cables, *(port for port in self.switch_ports() if port["guid"] in leaves)]:
+            ends[port["name"]] = read(port["lid"], port["number"])
+            ends[port["peer"]] = read(port["peer_lid"], port["peer_port_dname"])
+        return {time.strftime("%Y-%m-%d %H:%M:%S"): {"Ports": ends}}
 
     def describe(self, pkey: int, with_members: bool, with_qos: bool) -> Json:
         partition = self.partitions[pkey]
@@ -155,8 +184,11 @@ class Ufm:
             case ["GET", "app", "tokens"]:
                 return 200, [{"access_token": token} for token in self.tokens]
             case ["GET", "resources", "ports"]:
-                ports = [] if fault("no-ports") else self.ports()
+                switches = [] if query.get("sys_type") == "Computer" else self.switch_ports()
+                ports = [] if fault("no-ports") else [*self.ports(), *switches]
                 return 200, {"data": ports} if fault("data-wrapper") else ports
+            case ["GET", "monitoring", "session", "0", "data"]:
+                return 200, self.default_session()
             case ["GET", "resources", "pkeys"]:
                 listed = self.list_partitions(*flags)
                 return 200, {"data": listed} if fault("data-wrapper") else listed
