@@ -8,6 +8,7 @@ cli_libcommand_a_SOURCES = \
 	cli/doctor.c \
 	cli/evidence.c \
 	cli/links.c \
+	cli/pod_check.c \
 	cli/pod_plan.c \
 	cli/print.c cli/print.h \
 	cli/repair.c \

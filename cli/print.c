@@ -12,6 +12,7 @@
 #include "jobs/log.h"
 #include "jobs/maintenance.h"
 #include "jobs/partitions.h"
+#include "jobs/pod_check.h"
 #include "jobs/pod_plan.h"
 #include "jobs/reach.h"
 #include "jobs/repair.h"
@@ -234,6 +235,7 @@ static const struct {
     {&setup_job, print_setup},
     {&selftest_job, print_selftest},
     {&pod_plan_job, print_pod_plan},
+    {&pod_check_job, print_pod_check},
     {&wiring_import_job, print_wiring},
     {&wiring_approve_job, print_wiring},
     {&wiring_remove_job, print_wiring},

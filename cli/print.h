@@ -19,6 +19,7 @@ void print_report_table(const struct job_report *report);
 
 print_fn print_doctor;                          /* doctor.c */
 print_fn print_links;                           /* links.c */
+print_fn print_pod_check;                       /* pod_check.c */
 print_fn print_pod_plan;                        /* pod_plan.c */
 print_fn print_selftest;                        /* selftest.c */
 print_fn print_setup;                           /* setup.c */

@@ -8,6 +8,7 @@
 #include "jobs/fabric_show.h"
 #include "jobs/fabrics.h"
 #include "jobs/links.h"
+#include "jobs/pod_check.h"
 #include "jobs/pod_plan.h"
 #include "jobs/selftest.h"
 #include "jobs/setup.h"
@@ -117,6 +118,10 @@ choose_account(const struct job_call *call, GError **error)
         make_absolute(&request->ca_file);
         make_absolute(&request->certificate_file);
         make_absolute(&request->key_file);
+        return account_become_oneadmin(false, error);
+    }
+    if (call->type == &pod_check_job && ((struct pod_check_request *)call->request)->record_keys) {
+        make_absolute(&((struct pod_check_request *)call->request)->plan);
         return account_become_oneadmin(false, error);
     }
     if (call->type == &fabric_list_job || call->type == &fabric_show_job ||

@@ -21,6 +21,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/partition_table.c lib/jobs/partition_table.h \
 	lib/jobs/partitions.c lib/jobs/partitions.h \
 	lib/jobs/period.c lib/jobs/period.h \
+	lib/jobs/pod_check.c lib/jobs/pod_check.h \
+	lib/jobs/pod_check_keys.c lib/jobs/pod_check_keys.h \
 	lib/jobs/pod_plan.c lib/jobs/pod_plan.h \
 	lib/jobs/pod_plan_directory.c lib/jobs/pod_plan_directory.h \
 	lib/jobs/prove.c lib/jobs/prove.h \

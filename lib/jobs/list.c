@@ -12,6 +12,7 @@
 #include "jobs/maintenance.h"
 #include "jobs/mode.h"
 #include "jobs/partitions.h"
+#include "jobs/pod_check.h"
 #include "jobs/pod_plan.h"
 #include "jobs/reach.h"
 #include "jobs/repair.h"
@@ -55,6 +56,7 @@ const struct job_type *const all_jobs[] = {
     &setup_job,
     &selftest_job,
     &pod_plan_job,
+    &pod_check_job,
     &wiring_import_job,
     &wiring_approve_job,
     &wiring_export_job,

@@ -9,6 +9,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/list.c lib/planes/list.h \
 	lib/planes/list_settings.c \
 	lib/planes/planes.c lib/planes/planes.h \
+	lib/planes/pod_checker.h \
 	lib/planes/registry.c lib/planes/registry.h \
 	lib/planes/setup_steps.h
 

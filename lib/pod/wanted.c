@@ -336,5 +336,10 @@ pod_setting_holds(const struct pod_setting *setting, const json_t *applied)
 
         return g_str_equal(number, setting->value);
     }
+
+    /* What has passed through YAML 1.1 has true for "on". */
+    if (json_is_boolean(found)) {
+        return g_str_equal(setting->value, json_is_true(found) ? "on" : "off");
+    }
     return g_strcmp0(json_string_value(found), setting->value) == 0;
 }

@@ -27,6 +27,18 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/pace.c lib/planes/ethernet/pace.h \
 	lib/planes/ethernet/patch.c lib/planes/ethernet/patch.h \
 	lib/planes/ethernet/plane.c \
+	lib/planes/ethernet/pod_cables.c \
+	lib/planes/ethernet/pod_check.c lib/planes/ethernet/pod_check.h \
+	lib/planes/ethernet/pod_essentials.c lib/planes/ethernet/pod_essentials.h \
+	lib/planes/ethernet/pod_judges.h \
+	lib/planes/ethernet/pod_mtus.c \
+	lib/planes/ethernet/pod_ranges.c lib/planes/ethernet/pod_ranges.h \
+	lib/planes/ethernet/pod_reading.c lib/planes/ethernet/pod_reading.h \
+	lib/planes/ethernet/pod_report.c lib/planes/ethernet/pod_report.h \
+	lib/planes/ethernet/pod_scene.c lib/planes/ethernet/pod_scene.h \
+	lib/planes/ethernet/pod_sessions.c \
+	lib/planes/ethernet/pod_settings.c \
+	lib/planes/ethernet/pod_vnis.c \
 	lib/planes/ethernet/port.c lib/planes/ethernet/port.h \
 	lib/planes/ethernet/reach.c lib/planes/ethernet/reach.h \
 	lib/planes/ethernet/reading.c lib/planes/ethernet/reading.h \

@@ -3,6 +3,7 @@
 #include "planes/ethernet/leaf.h"
 #include "planes/ethernet/networks.h"
 #include "planes/ethernet/observe.h"
+#include "planes/ethernet/pod_check.h"
 #include "planes/ethernet/reach.h"
 #include "planes/ethernet/reading.h"
 #include "planes/ethernet/roles.h"
@@ -261,6 +262,7 @@ const struct plane ethernet_plane = {
         (const struct network_kind *const[]){&east_west_network, &north_south_network, NULL},
     .adopter = &ethernet_adopter,
     .setup = &ethernet_setup,
+    .pod_checker = &ethernet_pod_checker,
     .watcher = &(const struct device_watcher){"leaf", list_leaves, ethernet_look},
     .link_reader = &ethernet_link_reader,
     .batch_key = batch_key,

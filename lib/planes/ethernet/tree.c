@@ -108,8 +108,8 @@ tree_lists(const json_t *object, const char *name)
     return false;
 }
 
-static json_t *
-expand_interfaces(json_t *interfaces)
+json_t *
+tree_expand_keys(json_t *interfaces)
 {
     json_t *expanded = json_object();
     const char *key = NULL;
@@ -229,7 +229,7 @@ tree_new_of_release(const json_t *applied, const char *release, GError **error)
 
     tree->root = join_documents(applied);
     if (json_object_set_new(tree->root, "interface",
-                            expand_interfaces(json_at(tree->root, "interface"))) != 0) {
+                            tree_expand_keys(json_at(tree->root, "interface"))) != 0) {
         error_set(error, ERROR_UNKNOWN, "its configuration names more than %d interfaces",
                   MAX_NAMES);
         return NULL;

@@ -43,6 +43,9 @@ json_t *tree_addresses(const struct tree *tree, const json_t *interface);
 /* The names that a key such as "eth0,swp1-4,7" or "swp1s0-1" stands for. */
 GPtrArray *tree_expand_key(const char *key);
 
+/* A copy of a list by interface, with one key for each name.  NULL if there are far too many. */
+json_t *tree_expand_keys(json_t *interfaces);
+
 /* Whether a key of 'object' stands for 'name'. */
 bool tree_lists(const json_t *object, const char *name);
 

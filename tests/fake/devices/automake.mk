@@ -17,9 +17,11 @@ tests_fake_libfake_a_SOURCES += \
 	tests/fake/devices/leaf_private.h \
 	tests/fake/devices/leaf_sshd.c \
 	tests/fake/devices/leaf_state.c \
+	tests/fake/devices/leaf_typing.c \
 	tests/fake/devices/nmxc.c tests/fake/devices/nmxc.h \
 	tests/fake/devices/nmxc_config.c \
 	tests/fake/devices/nmxc_gateway.c \
 	tests/fake/devices/nmxc_methods.c \
 	tests/fake/devices/nmxc_private.h \
-	tests/fake/devices/nmxc_wire.c tests/fake/devices/nmxc_wire.h
+	tests/fake/devices/nmxc_wire.c tests/fake/devices/nmxc_wire.h \
+	tests/fake/devices/pod.c tests/fake/devices/pod.h

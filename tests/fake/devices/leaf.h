@@ -70,7 +70,10 @@ struct fake_leaf_counts fake_leaf_counts(struct fake_leaf *leaf);
  * unsets. */
 void fake_leaf_edit(struct fake_leaf *leaf, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The same behind NVUE's back: only what runs is changed. */
+/* Types lines of 'nv set' and 'nv unset', and applies each.  They must be valid. */
+void fake_leaf_type(struct fake_leaf *leaf, const char *lines);
+
+/* fake_leaf_edit() behind NVUE's back: only what runs is changed. */
 void fake_leaf_edit_kernel(struct fake_leaf *leaf, const char *patch);
 
 #define FAKE_LEAF_ROUTES "ip -oneline -4 route show table all"
@@ -98,6 +101,7 @@ struct fake_leaf_faults {
     bool no_release;           /* Nor does the system's operational data. */
     bool no_forwarding;        /* sshd does not open Unix sockets. */
     bool forbidden;            /* The account lacks the role. */
+    bool new_host_key;         /* Its host key is not on record. */
     bool no_message;           /* An apply takes no message. */
     const char *lacks_command; /* This one of iproute2's fails. */
     const char *reply;         /* nvued sends these bytes, whatever it is asked. */

@@ -23,22 +23,23 @@ leaf_config_shape(bool new_schema)
 {
     g_autoptr(GString) text = g_string_new(
         "{'evpn':{SWITCH, 'vni':true}, 'acl':true, 'qos':true, 'system':true, 'bridge':true, 'service':true, 'mlag':{SWITCH},"
-        " 'nve':{'vxlan':{SWITCH, 'source':{'address':''}}},"
-        " 'router':{'bgp':{BGP}, 'policy':true},"
+        " 'nve':{'vxlan':{SWITCH, 'source':{'address':''}, 'encapsulation':{DSCP}, 'decapsulation':{DSCP}}},"
+        " 'router':{'bgp':{BGP}, 'policy':true, 'adaptive-routing':{SWITCH}},"
         " 'interface':{'*':{LAYER3, 'type':'', 'description':'', 'vlan':'', 'bond':true, 'acl':true, 'bridge':true, 'qos':true,"
-        "   'link':{'state':{'up':{}, 'down':{}}, 'mtu':'', 'breakout':true}}},"
+        "   'router':{'adaptive-routing':{SWITCH}}, 'link':{'state':{'up':{}, 'down':{}}, 'mtu':'', 'breakout':true}}},"
         " 'vrf':{'*':{'table':['auto'], 'evpn':{SWITCH, 'vlan':'', 'vni':{'*':{}}},"
         "   'router':{'static':true, 'bgp':{BGP, 'neighbor':true, 'peer-group':true, 'path-selection':true,"
         "     'route-import':true, 'route-export':true, 'address-family':{'l2vpn-evpn':{SWITCH},"
         "       'ipv4-unicast':{FAMILY}, 'ipv6-unicast':{FAMILY}}}}}}}");
     const char *family =
-        "SWITCH, 'network':true, 'route-import':true, 'aggregate-route':true,"
+        "SWITCH, 'network':true, 'route-import':true, 'aggregate-route':true, 'multipaths':true,"
         " 'redistribute':{'connected':{SWITCH, 'route-map':''}}, 'route-export':{'to-evpn':{SWITCH}}";
     const char *new_layer3 =
         "'vrf':'', 'ipv4':{'address':{'*':{}}}, 'ipv6':{SWITCH, 'forward':['enabled','disabled'], 'address':{'*':{}}}";
     const char *old_layer3 =
         "'ip':{'vrf':'', 'address':{'*':{}}, 'ipv6':{SWITCH, 'forward':['on','off']}}";
 
+    g_string_replace(text, "DSCP", "'dscp':{'action':['copy','derive','preserve','set']}", 0);
     g_string_replace(text, "FAMILY", family, 0);
     g_string_replace(text, "BGP", "SWITCH, 'autonomous-system':'', 'router-id':''", 0);
     g_string_replace(text, "LAYER3", new_schema ? new_layer3 : old_layer3, 0);

@@ -95,6 +95,9 @@ void leaf_state_add_source(struct fake_leaf *leaf, leaf_state_source *source, vo
 /* The operational data at a path such as "interface/swp1", or NULL. */
 json_t *leaf_state_read(const struct fake_leaf *leaf, const char *path, const char *view);
 
+/* leaf_typing.c: the patch that one line of 'nv set' or 'nv unset' stands for. */
+json_t *leaf_typing_patch(const char *line);
+
 /* leaf_kernel.c: runs commands that are joined by "&&", and returns the exit status. */
 int leaf_kernel_run(const struct fake_leaf *leaf, const char *commands, GString *out, GString *err);
 

@@ -479,12 +479,14 @@ static bool
 sshd_scan(const struct ssh_target *target, deadline_t deadline G_GNUC_UNUSED,
           struct ssh_host_key *key, GError **error)
 {
-    if (!reach(target->host, error)) {
+    struct fake_leaf *leaf = reach(target->host, error);
+
+    if (!leaf) {
         return false;
     }
     *key = (struct ssh_host_key){.fingerprint = g_strconcat("SHA256:", target->host, NULL),
                                  .entry = g_strconcat(target->host, " ssh-ed25519 AAAA\n", NULL),
-                                 .known = true};
+                                 .known = !faults_of(leaf).new_host_key};
     return true;
 }
 

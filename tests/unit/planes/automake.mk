@@ -83,3 +83,7 @@ tests_unit_planes_test_rack_commands_LDADD = $(TEST_LIBS)
 check_PROGRAMS += tests/unit/planes/test_b200
 tests_unit_planes_test_b200_SOURCES = tests/unit/planes/test_b200.c $(TRANSACTION_TEST_SOURCES)
 tests_unit_planes_test_b200_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/planes/test_pod_check
+tests_unit_planes_test_pod_check_SOURCES = tests/unit/planes/test_pod_check.c $(TRANSACTION_TEST_SOURCES)
+tests_unit_planes_test_pod_check_LDADD = cli/libcommand.a $(TEST_LIBS)
