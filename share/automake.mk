@@ -35,6 +35,7 @@ dist_doc_DATA = README.md \
 	docs/performance.md \
 	docs/placement.md \
 	docs/pod.md \
+	docs/pod-check.md \
 	docs/proof.md \
 	docs/rails.md \
 	docs/service-vm.md \

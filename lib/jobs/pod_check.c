@@ -138,10 +138,6 @@ job_pod_check(const struct job_context *context, const struct pod_check_request 
         error_set(error, ERROR_USAGE, "a plan names all switches, so --plan goes without --switch");
         return STATUS_USAGE;
     }
-    if (request->yes && !request->record_keys) {
-        error_set(error, ERROR_USAGE, "--yes goes only with --record-keys");
-        return STATUS_USAGE;
-    }
     if (request->plan) {
         return check_plan(context, request, result, error);
     }

@@ -9,7 +9,7 @@ from lab.sandbox import STAGE
 from scene import A0, A1, A2
 
 LISTS = {"--column", "--host", "--cluster", "--leaf", "--device", "--planes", "--fit", "--rotate", "--accept-key",
-         "--skip"}
+         "--skip", "--switch"}
 FABRICMANAGER = "/usr/lib/one/opennebula-fabricmanager.rb"
 
 

@@ -103,10 +103,10 @@ is_nic_named(const struct cable_plug *nic, const char *interface)
 {
     pci_address_t address = 0;
 
-    if (interface_find(nic->host, interface, &address)) {
-        return address == nic->address;
+    if (nic->interface && g_strcmp0(nic->interface, interface) == 0) {
+        return true;
     }
-    return nic->interface && g_strcmp0(nic->interface, interface) == 0;
+    return interface_find(nic->host, interface, &address) && address == nic->address;
 }
 
 static struct cable_plug *

@@ -16,7 +16,7 @@ configured_mtu(const struct cable_plug *plug)
                        SWITCH_MTU);
 }
 
-static void
+static struct pod_finding *
 report_mtu(struct pod_report *report, const struct cable_plug *plug, const char *problem,
            int wanted)
 {
@@ -26,6 +26,7 @@ report_mtu(struct pod_report *report, const struct cable_plug *plug, const char 
 
     finding->disturbs = true;
     pod_finding_command(finding, plug->port, "nv set interface " EACH_PORT " link mtu %d", wanted);
+    return finding;
 }
 
 /* Returns whether it has room for a guest's largest packet. */
@@ -46,22 +47,37 @@ judge_room(const struct settings *settings, struct pod_report *report,
         g_strdup_printf("too small for a guest's packets of %d bytes%s", guest_mtu,
                         plug_faces_host(plug) ? "" : " inside VXLAN");
 
-    report_mtu(report, plug, problem, SWITCH_MTU);
+    struct pod_finding *finding = report_mtu(report, plug, problem, SWITCH_MTU);
+
+    if (plug->device->planned) {
+        pod_finding_deed(finding, "Set 'mtu = %d' in the plan too, or else lower guest_mtu.",
+                         SWITCH_MTU);
+    }
     return false;
+}
+
+/* Of a switch that was not read, LLDP may tell it.  0 if it is not known. */
+static int
+far_mtu(const struct cable_plug *plug)
+{
+    json_t *heard =
+        json_at(switch_reading_port(&plug->device->reading, plug->port), "lldp/neighbor");
+
+    if (plug->heard && plug->heard->device && plug->heard->device->reading.tree) {
+        return configured_mtu(plug->heard);
+    }
+    return json_int_at(json_object_iter_value(json_object_iter(heard)), "port/mtu", 0);
 }
 
 /* Returns whether the cable's other end can send nothing that is too large. */
 static bool
 judge_ends(struct pod_report *report, const struct cable_plug *plug)
 {
-    const struct cable_plug *far = plug->heard;
-
-    if (far && far->device && far->device->reading.tree &&
-        configured_mtu(plug) < configured_mtu(far)) {
-        report_mtu(report, plug, "less than at the cable's other end", configured_mtu(far));
-        return false;
+    if (plug_faces_host(plug) || configured_mtu(plug) >= MIN(far_mtu(plug), SWITCH_MTU)) {
+        return true;
     }
-    return true;
+    report_mtu(report, plug, "less than at the cable's other end", MIN(far_mtu(plug), SWITCH_MTU));
+    return false;
 }
 
 static void

@@ -204,6 +204,14 @@ judge_running_roce(struct pod_report *report, const struct checked_switch *devic
         finding->disturbs = true;
         pod_finding_deed(finding,
                          "Run 'sudo systemctl reload switchd' there, and look at its syslog.");
+    } else if (g_strcmp0(json_text_at(roce->data, "pfc/rx-enabled"), "disabled") == 0 ||
+               g_strcmp0(json_text_at(roce->data, "pfc/tx-enabled"), "disabled") == 0) {
+        struct pod_finding *finding =
+            pod_report_add(report, device, "roce", NULL, "RoCE is set to lossless, but PFC is off");
+
+        finding->disturbs = true;
+        pod_finding_deed(finding,
+                         "Remove the setting that turns it off; 'nv show qos pfc' there shows it.");
     }
 }
 

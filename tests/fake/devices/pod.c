@@ -147,6 +147,10 @@ amend_port(struct fake_end end, json_t *data)
                  json_pack("{s:{s:{s:s}, s:{s:s, s:s, s:s}}}", name, "chassis", "system-name", name,
                            "port", "name", far.name, "type", "ifname", "description", ""));
     }
+    if (far.device) {
+        json_put(json_object_get(json_at(data, "lldp/neighbor"), name), "port/mtu",
+                 json_integer(json_int_at(port_config(far), "link/mtu", 9216)));
+    }
 }
 
 /* ---- BGP. */

@@ -65,7 +65,7 @@ TEST(every_option_adds_up_or_refuses_a_second_value)
 {
     static const char *const lists[] = {"column",     "host",   "cluster", "leaf",
                                         "device",     "planes", "fit",     "rotate",
-                                        "accept-key", "skip",   NULL};
+                                        "accept-key", "skip",   "switch",  NULL};
     int refused = 0;
 
     for (const struct job_type *const *type = all_jobs; *type; type++) {

@@ -75,6 +75,8 @@ build_cloud(const char *release)
     has_new_words = g_str_equal(release, FAKE_LEAF_NEW_SCHEMA);
     cloud.leaves[0] = device("leaf1");
     cloud.leaves[1] = device("leaf2");
+
+    /* After a test's first pod, her VM runs already. */
     if (cloud_repair() == STATUS_OK && !*cloud_fabric()) {
         cloud_run(cloud.alice, 0, "nic0 nic1");
     }
@@ -297,6 +299,11 @@ TEST(most_of_them_need_no_plan)
         build_cloud(releases[i]);
         plant_and_mend(common_faults, G_N_ELEMENTS(common_faults), check_wiring);
     }
+
+    /* LLDP tells the MTU of a spine that is not read. */
+    type_on("leaf1", "nv set interface swp33s0 link mtu 9100");
+    assert_fails("pod check");
+    assert_string_equal(first("commands"), "nv set interface swp33s0 link mtu 9216");
 }
 
 TEST(a_cable_is_named_once_with_what_to_do)
@@ -403,6 +410,12 @@ TEST(a_session_or_a_vni_that_is_down_for_no_known_cause_is_named)
         check_plan();
         assert_string_equal(findings(), "fault mtu leaf1 swp34s0; fault vni leaf2 -");
     }
+    build_cloud(FAKE_LEAF_NEW_SCHEMA);
+    fake_leaf_edit_kernel(device("leaf1"), "{'qos':{'roce':{'mode':'lossy'}}}");
+    fake_leaf_set_state(device("spine1"), "qos/roce",
+                        json_of("{'mode':'lossless', 'pfc':{'tx-enabled':'disabled'}}"));
+    check_plan();
+    assert_string_equal(findings(), "fault roce leaf1 -; fault roce spine1 -");
 }
 
 static void
@@ -541,7 +554,6 @@ TEST(wrong_uses_are_refused)
 {
     assert_int_equal(run("pod check --plan x --switch 192.0.2.23"), STATUS_USAGE);
     assert_int_equal(run("pod check --switch spine1"), STATUS_USAGE);
-    assert_int_equal(run("pod check --yes"), STATUS_USAGE);
     last.input = "tiers = 7\nhosts = a\n";
     assert_int_equal(run("pod check --plan -"), STATUS_USAGE);
     assert_contains(last.complaints->str, "tiers");
