@@ -1,6 +1,7 @@
 #include "host_view.h"
 
 #include "last_round.h"
+#include "model/rails.h"
 #include "planes/planes.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -34,10 +35,14 @@ describe_port(const struct cloud_state *state, const struct host *host, const st
                         json_text_at(finding, "verdict"), "found", json_text_at(finding, "found"),
                         "detail", json_text(wire->problem ? wire->problem : detail)));
     json_object_set_new(port, "fabric", json_text(wire_fabric(state->settings, host, wire)));
+    if (wire_count_rail_planes(host->wires, wire) > 1) {
+        json_object_set_new(port, "rail", json_integer(wire_rail(host->wires, wire) + 1));
+        json_object_set_new(port, "rail_plane", json_integer(wire_rail_plane(host->wires, wire)));
+    }
     return port;
 }
 
-/* The ports of each role are numbered from 1. */
+/* The rails of each role are numbered from 1. */
 static json_t *
 describe_ports(const struct cloud_state *state, const struct host *host)
 {
@@ -50,7 +55,7 @@ describe_ports(const struct cloud_state *state, const struct host *host)
             role = wire_role(wire);
             rail = 0;
         }
-        rail++;
+        rail += wire_rail_plane(host->wires, wire) == 0;
         json_array_append_new(ports, describe_port(state, host, wire, rail));
     }
     return ports;

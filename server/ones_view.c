@@ -76,6 +76,7 @@ ones_rails(const struct call *call, const json_t *host)
 
     json_array_foreach (json_at(host, "ports"), index, port) {
         if (g_strcmp0(json_text_at(port, "plane"), plane) == 0 &&
+            json_int_at(port, "rail_plane", 0) == 0 &&
             (ones_is_ethernet(call) ||
              g_strcmp0(json_text_at(port, "fabric"), ones_fabric_name(call)) == 0)) {
             json_array_append(rails, port);

@@ -33,7 +33,7 @@ dist_doc_DATA = README.md \
 	docs/nvl72.md \
 	docs/operations.md \
 	docs/performance.md \
-	docs/placement.md \
+	docs/placement.md docs/planes.md \
 	docs/pod.md \
 	docs/pod-check.md \
 	docs/proof.md \

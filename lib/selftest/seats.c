@@ -2,6 +2,7 @@
 
 #include "model/ip.h"
 #include "model/network.h"
+#include "model/rails.h"
 #include "planes/planes.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -41,9 +42,18 @@ static bool
 is_free(const struct seating_request *request, const struct host *host, pci_address_t address)
 {
     const struct host_device *device = host_find_device(host, address);
+    g_autoptr(GArray) siblings = wiring_siblings(host->wires, address);
 
     if (tenants_find_assignee(request->tenants, host->id, address)) {
         return false;
+    }
+    FOR_EACH_VALUE (pci_address_t, sibling, siblings) {
+        const struct host_device *function = host_find_device(host, *sibling);
+
+        if ((function && function->vm_id >= 0) ||
+            tenants_find_assignee(request->tenants, host->id, *sibling)) {
+            return false;
+        }
     }
     return host->bare_metal || (device && device->vm_id < 0 && !device->hidden);
 }
@@ -69,13 +79,32 @@ compare_wires(const void *a, const void *b)
     return pci_compare((*(struct wire *const *)a)->address, (*(struct wire *const *)b)->address);
 }
 
+/* A NIC goes to one tenant, so only one of its ports is tested.  The planes take turns. */
+static bool
+stands_for_nic(const struct seating_request *request, const struct host *host,
+               const struct wire *wire)
+{
+    int planes = wire_count_rail_planes(host->wires, wire);
+
+    if (planes > 1) {
+        return wire_rail_plane(host->wires, wire) == wire_rail(host->wires, wire) % planes;
+    }
+    FOR_EACH (struct wire, other, host->wires) {
+        if (other->address < wire->address && pci_same_slot(other->address, wire->address) &&
+            network_of(request, host, other) == network_of(request, host, wire)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static GPtrArray *
 wires_in(const struct seating_request *request, const struct host *host, const char *network)
 {
     GPtrArray *wires = g_ptr_array_new();
 
     FOR_EACH (struct wire, wire, host->wires) {
-        if (network_of(request, host, wire) == network) {
+        if (network_of(request, host, wire) == network && stands_for_nic(request, host, wire)) {
             g_ptr_array_add(wires, wire);
         }
     }

@@ -1,7 +1,7 @@
 // Each host, drawn as its partitions, GPUs and ports.
 import {colour, hostFilter, hostMatches, isGpu, loadCloud, tile} from "./devices.js";
 import {badge, card, count, el, empty, heading} from "./dom.js";
-import {isRail, planes} from "./planes.js";
+import {isRail, planes, railOf} from "./planes.js";
 
 /** @import {Host, Page} from "./types.js" */
 
@@ -41,7 +41,7 @@ function labelOf(port) {
     if (isGpu(port)) {
         return `GPU ${port.rail}`;
     }
-    return isRail(port.role) ? `rail ${port.rail}` : port.role;
+    return isRail(port.role) ? `rail ${railOf(port)}` : port.role;
 }
 
 /** @param {Host} host */

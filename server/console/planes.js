@@ -79,3 +79,11 @@ export function describeNetwork(tenant, plane) {
         .filter(({member}) => valueOf(tenant, member) !== null)
         .map(({member, label}) => `${label} ${valueOf(tenant, member)}`).join(", ");
 }
+
+/**
+ * "3", or "3 plane 1" on a NIC with several planes.
+ * @param {{rail: number, rail_plane?: number}} port
+ */
+export function railOf({rail, rail_plane: plane}) {
+    return plane === undefined ? String(rail) : `${rail} plane ${plane}`;
+}

@@ -3,7 +3,7 @@ import {call} from "./api.js";
 import {chip, holderOf, hostFilter, hostMatches, isGpu, loadCloud, tile} from "./devices.js";
 import {ask, outcomeOf} from "./dialog.js";
 import {button, card, count, el, empty, field, heading, mono, table} from "./dom.js";
-import {networkOf, planeOfRole, planes} from "./planes.js";
+import {networkOf, planeOfRole, planes, railOf} from "./planes.js";
 
 /** @import {Host, Page, Port, Tenant} from "./types.js" */
 /** @typedef {{host: Host, port: Port, key: string}} Place */
@@ -61,17 +61,18 @@ function move(event) {
 
 /** @param {Place[][]} rows */
 function drawGrid(rows) {
-    const rails = Array.from({length: Math.max(...rows.map((row) => row.length))}, (_, index) => index);
+    const widest = rows.reduce((best, row) => row.length > best.length ? row : best);
+    const rails = widest.map(({port}, index) => port.rail_plane === undefined ? String(index + 1) : railOf(port));
     const [noun, word] = isGpu(rows[0][0].port) ? ["GPU", "GPU"] : ["Rail", "rail"];
     const grid = el("div", {class: "scroll grid", onkeydown: move}, el("table", {},
         el("thead", {}, el("tr", {},
             el("th", {scope: "col"}, el("label", {}, checkbox(rows.flat(), "0-0", "All ports"), "All")),
-            rails.map((rail) => el("th", {scope: "col"}, el("label", {},
-                checkbox(rows.flatMap((row) => row[rail] ?? []), `0-${rail + 1}`, `${noun} ${rail + 1}`), `${noun} ${rail + 1}`))))),
+            rails.map((name, rail) => el("th", {scope: "col"}, el("label", {},
+                checkbox(rows.flatMap((row) => row[rail] ?? []), `0-${rail + 1}`, `${noun} ${name}`), `${noun} ${name}`))))),
         el("tbody", {}, rows.map((row, index) => el("tr", {},
             el("th", {scope: "row"}, el("label", {}, checkbox(row, `${index + 1}-0`, `All of ${row[0].host.name}`), row[0].host.name)),
             row.map((place, rail) => el("td", {}, tile("label", place.port,
-                checkbox([place], `${index + 1}-${rail + 1}`, `${place.host.name} ${word} ${rail + 1}, ${holderOf(place.port)}`)))))))));
+                checkbox([place], `${index + 1}-${rail + 1}`, `${place.host.name} ${word} ${rails[rail]}, ${holderOf(place.port)}`)))))))));
 
     (grid.querySelector(`#cell-${state.cursor}`) ?? grid.querySelector("input"))?.setAttribute("tabindex", "0");
     grid.addEventListener("focusin", (event) => {
@@ -117,7 +118,7 @@ function preview(places, tenant, verb) {
     const assigning = verb === "assign";
 
     ask(assigning ? `Assign ${ports} to ${tenant.name}` : `Release ${ports} from ${tenant.name}`, [table(places, {
-        Host: ({host}) => host.name, Rail: ({port}) => port.rail, Port: ({port}) => mono(port.port),
+        Host: ({host}) => host.name, Rail: ({port}) => railOf(port), Port: ({port}) => mono(port.port),
         Now: ({port}) => chip(port.tenant) ?? holderOf(port), Then: (place) => effectOn(place, tenant, assigning),
     })], assigning ? "Assign" : "Release", async () => {
         const operation = await call("POST", `tenants/${tenant.name}/${verb}`, {

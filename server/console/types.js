@@ -10,7 +10,7 @@
  *
  * @typedef {Device & {module: ?number}} Gpu
  * @typedef {Device & {role: string, plane: string, rail: number, port: ?string, link: ?string, verdict: ?string, found: ?string,
- *     detail: ?string, fabric?: ?string}} Port
+ *     detail: ?string, fabric?: ?string, rail_plane?: number}} Port
  *
  * @typedef {object} Host
  * @property {number} id

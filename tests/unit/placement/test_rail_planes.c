@@ -2,6 +2,7 @@
  * words nic0 and nic1 are planes 0 and 1 of one NIC, and nic2 and nic3 those of another. */
 #include "unit/support.h"
 
+#include "model/rails.h"
 #include "placement/guest_context.h"
 #include "unit/placement/scheduler.h"
 #include "unit/sync/checks.h"
@@ -113,6 +114,24 @@ TEST(an_unwired_function_counts_too)
     pci_set_add(devices, cloud_nic(0) + 2);
     facts_add_domain(cloud.machines[0]->facts, "stranger", g_array_ref(devices));
     assert_contains(refusal(cloud.alice, 0, "nic0"), "another tenant has function 0000:18:00.2");
+}
+
+TEST(a_dual_port_infiniband_adapter_is_two_rails_of_one_tenant)
+{
+    cloud_add_fabric(FAKE_UFM);
+    fake_fabric_add_port(cloud.fabric, 0xa088c20300020000);
+    fake_host_add_hca(cloud.hosts[0], CLOUD_HCA(0) + 1, "0xa088c20300020000", NULL);
+    cloud_approve_wiring(cloud.hosts[0]);
+    assert_true(cloud_boot(fake_vm_add(cloud.bob, "PCI=[SHORT_ADDRESS=\"0000:40:00.1\"]"), 0));
+    assert_contains(refusal(cloud.alice, 0, "hca0"), "another tenant has function 0000:40:00.1");
+
+    g_autoptr(GPtrArray) hosts = cloud_read_hosts();
+    const GPtrArray *wires = ((const struct host *)hosts->pdata[0])->wires;
+    g_autofree char *of_adapter = wire_rail_name(wires, wiring_find(wires, CLOUD_HCA(0) + 1));
+    g_autofree char *of_supernic = wire_rail_name(wires, wiring_find(wires, cloud_nic(3)));
+
+    assert_string_equal(of_adapter, "rail 1");
+    assert_string_equal(of_supernic, "rail 1 plane 1");
 }
 
 TEST(a_nic_that_is_shared_already_is_a_fault_but_cuts_nobody_off)
@@ -456,6 +475,7 @@ main(void)
         PLANES_TEST(a_sync_that_attaches_both_ahead_of_their_gates_lets_only_one_start),
         PLANES_TEST(a_sibling_whose_port_was_not_parked_still_counts),
         PLANES_TEST(an_unwired_function_counts_too),
+        PLANES_TEST(a_dual_port_infiniband_adapter_is_two_rails_of_one_tenant),
         PLANES_TEST(a_nic_that_is_shared_already_is_a_fault_but_cuts_nobody_off),
         PLANES_TEST(a_nic_is_assigned_and_released_whole),
         PLANES_TEST(an_assignment_of_one_function_from_before_keeps_the_nic),

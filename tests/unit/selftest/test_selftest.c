@@ -11,15 +11,28 @@
     "selftest --host gpu01 --host gpu02 --template test --wait 5 --yes --skip setup,nvlink"
 
 static int
-start(void **state)
+add_guests(void)
 {
-    cloud_setup(state);
     guests_start();
     fake_vnet_add(ONEADMIN_UID, "public", "");
     fake_add(
         FAKE_VM_TEMPLATE, "test",
         "CPU=1\nMEMORY=32\nNIC=[NETWORK=\"public\",IP=\"198.51.100.9\"]\nCONTEXT=[PASSWORD=\"hush-guest\"]\nPCI=[CLASS=\"0302\"]");
     return 0;
+}
+
+static int
+start(void **state)
+{
+    cloud_setup(state);
+    return add_guests();
+}
+
+static int
+start_with_planes(void **state G_GNUC_UNUSED)
+{
+    cloud_start_with_planes();
+    return add_guests();
 }
 
 #define SELFTEST_TEST(name) cmocka_unit_test_setup_teardown(name, start, runner_teardown)
@@ -88,6 +101,15 @@ TEST(a_healthy_cloud_passes_and_is_left_as_it_was)
         "east-west 391.85 Gb/s, east-west 391.85 Gb/s, infiniband ib 391.85 Gb/s, infiniband ib 391.85 Gb/s, infiniband ib blocked between tenants");
     assert_contains(detail_of("between"), "none of 64 pings");
     assert_string_equal(inventory(), before);
+}
+
+TEST(with_two_planes_each_tenant_gets_a_nic_of_its_own)
+{
+    expect(SELFTEST " --dry-run --leaves", STATUS_OK);
+    assert_string_equal(
+        last_rows("devices", "tenant host device"),
+        "a gpu01 0000:18:00.0; b gpu01 0000:19:00.1; a gpu02 0000:18:00.0; b gpu02 0000:19:00.1");
+    expect(SELFTEST, STATUS_OK);
 }
 
 TEST(it_borrows_only_what_is_free)
@@ -474,6 +496,8 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         SELFTEST_TEST(a_healthy_cloud_passes_and_is_left_as_it_was),
+        cmocka_unit_test_setup_teardown(with_two_planes_each_tenant_gets_a_nic_of_its_own,
+                                        start_with_planes, runner_teardown),
         SELFTEST_TEST(it_borrows_only_what_is_free),
         SELFTEST_TEST(the_vms_get_partitions_of_4_2_1_and_1_gpus),
         SELFTEST_TEST(ports_that_cannot_be_tested_are_named),
