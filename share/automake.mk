@@ -29,6 +29,7 @@ dist_doc_DATA = README.md \
 	docs/jobs.md \
 	docs/lab.md \
 	docs/leaves.md \
+	docs/links.md \
 	docs/monitoring.md \
 	docs/nvl72.md \
 	docs/operations.md \

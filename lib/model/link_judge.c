@@ -221,6 +221,7 @@ blame_count(struct link_verdict *verdict, const struct link_health *link, enum l
 {
     gint64 count = link->counts[measure];
     double rate = link_health_rate(link, measure);
+    int decimals = rate < 1 ? 4 : 1;
 
     if (measure == LINK_FLAPS) {
         blame(verdict, LINK_STATE_FLAPPING,
@@ -228,13 +229,13 @@ blame_count(struct link_verdict *verdict, const struct link_health *link, enum l
               count, link->seconds, counter);
     } else if (measure == LINK_ERRORS) {
         blame(verdict, LINK_STATE_ERRORS,
-              "%.3g errors a second, %" G_GINT64_FORMAT " in %d s (%s); clean or replace the cable",
-              rate, count, link->seconds, counter);
+              "%.*f errors a second, %" G_GINT64_FORMAT " in %d s (%s); clean or replace the cable",
+              decimals, rate, count, link->seconds, counter);
     } else {
         blame(verdict, LINK_STATE_DROPS,
-              "%.3g drops a second, %" G_GINT64_FORMAT
+              "%.*f drops a second, %" G_GINT64_FORMAT
               " in %d s (%s); check the flow control at both ends",
-              rate, count, link->seconds, counter);
+              decimals, rate, count, link->seconds, counter);
     }
 }
 

@@ -257,6 +257,25 @@ TEST(links_shows_what_needs_attention_and_says_what_it_did_not_measure)
     assert_contains(words_out(), "ok - uplink - - 192.0.2.21 swp63");
 }
 
+TEST(a_long_list_of_bad_links_is_cut_short)
+{
+    for (int i = 0; i < 104; i++) {
+        g_autofree char *port = g_strdup_printf("swp%ds%d", 10 + i / 2, i % 2);
+
+        fake_leaf_add_port(cloud.leaves[0], port);
+        fake_leaf_edit(
+            cloud.leaves[0],
+            "{'vrf':{'default':{'router':{'bgp':{'neighbor':{'%s':{'type':'unnumbered'}}}}}}}",
+            port);
+        fake_leaf_hold_down(cloud.leaves[0], port, "linkflap");
+    }
+    assert_int_equal(onefabric("links"), STATUS_FAILED);
+    assert_contains(out, "\nand 4 more, which --all lists\n");
+    assert_null(strstr(out, "swp61s1"));
+    onefabric("links --csv");
+    assert_contains(out, "swp61s1");
+}
+
 TEST(a_plan_that_is_refused_is_printed_once_in_each_format)
 {
     assert_int_equal(onefabric("wiring remove --host gpu01"), STATUS_FAILED);
@@ -480,6 +499,7 @@ main(void)
         CLOUD_TEST(wrong_use_exits_2_and_prints_no_result),
         CLOUD_TEST(people_see_names_and_scripts_see_ids),
         CLOUD_TEST(isolated_is_said_only_of_what_was_read),
+        CLOUD_TEST(a_long_list_of_bad_links_is_cut_short),
         CLOUD_TEST(links_shows_what_needs_attention_and_says_what_it_did_not_measure),
         CLOUD_TEST(a_plan_that_is_refused_is_printed_once_in_each_format),
         CLOUD_TEST(a_fabric_is_added_listed_and_removed),

@@ -204,7 +204,7 @@ TEST(errors_are_a_rate_and_outlast_a_clearing)
     start_pod(FAKE_OPENSM);
     fake_leaf_count(LEAF, "swp1s0", "fcs", 126);
     assert_only(STATUS_FAILED, "errors gpu01 0 192.0.2.21 swp1s0 alice",
-                "2 errors a second, 126 in 63 s (FCS Errors)");
+                "2.0 errors a second, 126 in 63 s (FCS Errors)");
     fake_leaf_clear_counters(LEAF, "swp1s0");
     fake_leaf_count(LEAF, "swp1s0", "fcs", 4);
     fake_clock_advance(37);
