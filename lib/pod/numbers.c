@@ -112,9 +112,9 @@ read_loopbacks(const struct pod_values *values, const struct pod_shape *shape, G
                struct pod_numbers *numbers, GError **error)
 {
     const char *const ranges[POD_ROLES][2] = {
-        {"leaf_loopbacks", pod_text_or(values->leaf_loopbacks, "10.253.128.1/20")},
-        {"spine_loopbacks", pod_text_or(values->spine_loopbacks, "10.253.144.1/20")},
-        {"super_spine_loopbacks", pod_text_or(values->super_spine_loopbacks, "10.253.160.1/20")},
+        {"leaf_loopbacks", pod_text_or(values->leaf_loopbacks, "10.253.128.1/18")},
+        {"spine_loopbacks", pod_text_or(values->spine_loopbacks, "10.253.144.1/18")},
+        {"super_spine_loopbacks", pod_text_or(values->super_spine_loopbacks, "10.253.160.1/18")},
     };
 
     for (int role = 0; role < shape->tiers; role++) {

@@ -212,6 +212,16 @@ TEST(every_size_of_the_reference_design_is_sound)
     }
 }
 
+TEST(the_default_ranges_hold_the_largest_pod)
+{
+    for (int rail_planes = 1; rail_planes <= 4; rail_planes *= 2) {
+        g_autoptr(pod_t) pod =
+            plan_of("tiers = 3\nplanes = %d\nhosts = -*%d,z", rail_planes, POD_MAX_HOSTS - 1);
+
+        check_nothing_comes_twice(pod);
+    }
+}
+
 TEST(a_full_pod_of_1024_hosts_is_sound)
 {
     g_autoptr(pod_t) pod = plan_of("hosts = h[1-1024]");
@@ -296,6 +306,7 @@ run_property_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_size_of_the_reference_design_is_sound),
+        cmocka_unit_test(the_default_ranges_hold_the_largest_pod),
         cmocka_unit_test(a_full_pod_of_1024_hosts_is_sound),
         cmocka_unit_test(a_pod_of_any_shape_is_sound_and_grows_without_a_change),
         cmocka_unit_test(the_reference_design_grows_without_a_change),
