@@ -27,7 +27,7 @@ def plan(hosts: int) -> float:
 def pod_plan() -> Figures:
     """The sizes take turns, so that a busy moment slows them all."""
     runs = [(cpu_seconds("--version"), plan(HOSTS // 10), plan(HOSTS)) for _ in range(RUNS)]
-    start, tenth, whole = map(statistics.median, zip(*runs))
+    start, tenth, whole = (statistics.median(run[column] for run in runs) for column in range(3))
     yield "pod_plan", whole / tenth, 12
     yield "pod_plan_after_start", (whole - start) / (tenth - start), 12
     yield "pod_plan_cpu_seconds", whole, None
