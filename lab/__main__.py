@@ -1,4 +1,5 @@
-"""python3 -m lab up [OPTION] | down | shell | run CMD... | leaves [LEAF] | inside STAGE CMD... | test STAGE CMD..."""
+"""The commands behind './dev lab', and those that start something in a new lab or in the one that is up."""
+import argparse
 import os
 import signal
 import socket
@@ -20,6 +21,14 @@ UNSHARE = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--mount-pr
 SELF = [sys.executable, "-m", "lab"]
 
 
+def up_options() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("./dev lab up", parents=[sandbox.pod_options()], allow_abbrev=False)
+    kinds = parser.add_mutually_exclusive_group()
+    for kind in ("--stock", "--racks", "--demo"):
+        kinds.add_argument(kind, action="store_true")
+    return parser
+
+
 def running_pid() -> Optional[int]:
     try:
         pid = int(PID_FILE.read_text())
@@ -29,7 +38,7 @@ def running_pid() -> Optional[int]:
 
 
 def up(options: list[str]) -> None:
-    telling = "--demo" in options
+    telling = up_options().parse_args(options).demo
     if telling and running_pid():
         sys.exit("A lab is up already; end it with './dev lab down'.")
     if not running_pid():
@@ -79,7 +88,8 @@ def test(words: list[str]) -> NoReturn:
     """In the lab that is up, if that does its player no harm; else in a new one."""
     if running_pid():
         there = entering(sandbox.CHECKOUT)
-        obstacle = "these tests need another" if {"--stock", "--qemu"} & set(words) else sh(*there, "why-not").stdout
+        is_special = any(word.startswith(("--stock", "--qemu", "--ipv6", "--planes")) for word in words)
+        obstacle = "these tests need another" if is_special else sh(*there, "why-not").stdout
         if not obstacle:
             print("Using the lab that is up.", flush=True)
             os.execvp("nsenter", [*there, "lend", *words])
@@ -89,7 +99,7 @@ def test(words: list[str]) -> NoReturn:
 
 def init(stage: str, command: list[str]) -> NoReturn:
     """Runs the command as the sandbox's first process does: reaping orphans until it ends."""
-    sandbox.prepare(Path(stage).resolve())
+    sandbox.prepare(Path(stage).resolve(), command)
     signal.signal(signal.SIGINT, lambda *_: sys.exit(130))
     child = os.spawnvp(os.P_NOWAIT, command[0], command)
     while True:
@@ -111,7 +121,7 @@ def serve(options: list[str]) -> None:
 def type_on_leaves(text: str, names: list[str]) -> None:
     leaves = Cloud().leaves
     if unknown := set(names) - set(leaves):
-        sys.exit(f"There is no leaf {unknown.pop()}; the lab has {' and '.join(leaves)}.")
+        sys.exit(f"There is no leaf {unknown.pop()}; the lab has {', '.join(leaves)}.")
     for leaf in (leaves[name] for name in names or leaves):
         try:
             leaf.type(text)
@@ -119,16 +129,30 @@ def type_on_leaves(text: str, names: list[str]) -> None:
             sys.exit(f"A leaf refuses those lines, and any leaf before it has applied them.  {error}")
 
 
+def configure_switches(directory: str) -> None:
+    """The directory is on the front-end, where 'pod plan' has written it."""
+    cloud = Cloud()
+    try:
+        for name in cloud.configure_switches(cloud.frontend.node.path(os.path.join("/var/lib/one", directory))):
+            print(f"{name} has applied {directory}/switches/{name}.sh.")
+    except (LabError, OSError) as error:
+        sys.exit(f"Not all of the switches are configured.  {error}")
+
+
 def main() -> None:
     match sys.argv[1:]:
-        case ["up"] | ["up", "--stock" | "--racks" | "--demo"]:
-            up(sys.argv[2:])
+        case ["up", *options]:
+            up(options)
         case ["down"]:
             down()
         case ["shell"]:
             enter("as-oneadmin", "bash", "-i")
         case ["run", first, *rest]:
             enter("as-oneadmin", first, *rest)
+        case ["switches", directory]:
+            enter("configure-switches", directory)
+        case ["configure-switches", directory]:
+            configure_switches(directory)
         case ["leaves", *names]:
             enter("type-on-leaves", *names)
         case ["type-on-leaves", *names]:
@@ -149,7 +173,8 @@ def main() -> None:
             argv = Cloud().frontend.node.argv(command, "oneadmin")
             os.execvp(argv[0], argv)
         case _:
-            sys.exit("usage: ./dev lab up [--stock | --racks] | down | shell | run CMD... | leaves [LEAF]")
+            sys.exit("usage: ./dev lab up [--stock | --racks] [--ipv6] [--planes 2] | down | shell | run CMD... | "
+                     "switches DIR | leaves [LEAF]")
 
 
 main()

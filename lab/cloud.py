@@ -1,16 +1,16 @@
 """The whole lab: how it is put together, and what the demo and the tests do with it."""
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Iterable, Optional, Sequence
 
 from lab import layout, service_vm
 from lab.frontend import Frontend
 from lab.hypervisor import Hypervisor
 from lab.infiniband import InfiniBand
-from lab.layout import ENDPOINT, GPU_BUSES, HOSTS, LEAVES, NORTH_PORTS, RAILS, ROOT, Rail
-from lab.leaf import Leaf
-from lab.node import Result, make_key, sh, wait_for
+from lab.layout import ENDPOINT, GPU_BUSES, HOSTS, LEAVES, NORTH_PORTS, POD, RAILS, ROOT, SPINES, Rail
+from lab.node import Node, Result, make_key, sh, wait_for
 from lab.opennebula import PASSWORD
-from lab.standins.nvue.datapath import UPLINK
+from lab.switch import Switch
 
 VNIS = {"alice": 10100, "bob": 10200}
 APPROVAL = 7106
@@ -43,7 +43,9 @@ class Cloud:
         self.frontend = frontend or Frontend()
         self.one = self.frontend.one
         self.hosts = {name: Hypervisor(name) for name in HOSTS}
-        self.leaves = {name: Leaf(name) for name in LEAVES}
+        self.leaves = {name: Switch(name) for name in LEAVES}
+        self.spines = {name: Switch(name) for name in SPINES}
+        self.switches = self.leaves | self.spines
         self.host_ids: dict[str, int] = {}
         self.fabric: Optional[InfiniBand] = None
 
@@ -66,35 +68,35 @@ class Cloud:
 
     @classmethod
     def start(cls, frontend: Optional[Frontend] = None, stock: bool = False, emulates: bool = True,
-              with_ips: bool = False) -> "Cloud":
+              with_ips: bool = False, blank_switches: bool = False) -> "Cloud":
         """With 'stock', onefabric is installed but not set up.  Else it is set up without 'setup'.
         'with_ips' is for the tenants' vNets, which otherwise lease only MAC addresses."""
         cloud = cls(frontend)
         cloud.frontend.stock = stock
         cloud.start_machines(emulates)
+        if not blank_switches:
+            cloud.configure_switches(POD.directory)
         cloud.add_hosts()
         cloud.add_users(with_ips)
         if not stock:
             cloud.add_reader()
             cloud.authorise_hosts()
             cloud.install_settings()
-            cloud.approve_wiring()
+            cloud.onefabric("wiring", "import", "examples/cabling.csv")
         for name, number in cloud.host_ids.items():
             wait_for(lambda: cloud.one.info("host", number).findtext("STATE") == "2" if stock else
                      cloud.monitored(name, "ONEFABRIC_NVSWITCH_STATE") == ["READY"],
                      f"the first monitoring of {name}", 300)
+        if not blank_switches:
+            cloud.await_sessions()
         return cloud
 
     def start_machines(self, emulates: bool) -> None:
-        frontend, hosts, leaves = self.frontend, self.hosts.values(), self.leaves.values()
-        for node in [frontend.node, *(host.node for host in hosts), *(leaf.node for leaf in leaves)]:
-            node.boot()
-        first, second = (leaf.node.pid for leaf in leaves)
-        cables = [(UPLINK, first, UPLINK, second)]
-        cables += [(rail.port, self.leaves[rail.leaf].node.pid,
-                    rail.device, self.hosts[rail.host].node.pid) for rail in RAILS]
-        sh("ip", "-batch", "-", stdin="".join(
-            "link add {} netns {} type veth peer {} netns {}\n".format(*cable) for cable in cables))
+        frontend, hosts, switches = self.frontend, self.hosts.values(), self.switches.values()
+        nodes = [frontend.node, *(host.node for host in hosts), *(switch.node for switch in switches)]
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(Node.boot, nodes))
+        self.pull_cables({node.name: node.pid for node in nodes})
         for number, (name, (switch, port)) in enumerate(NORTH_PORTS.items(), 1):
             self.plug_in(name, switch, port)
             sh("ip", "-n", name, "address", "add", f"198.51.100.{number}/24", "dev", "north0")
@@ -102,13 +104,29 @@ class Cloud:
         service_vm.build_image()
         with ThreadPoolExecutor() as pool:
             for job in [*(pool.submit(host.start, oneadmin_key, emulates) for host in hosts),
-                        *(pool.submit(leaf.start, "" if frontend.stock else leaf_key) for leaf in leaves)]:
+                        *(pool.submit(switch.start, "" if frontend.stock else leaf_key) for switch in switches)]:
                 job.result()
         frontend.prepare_oneadmin(ROOT / "oneadmin_key",
                                   "".join(host.node.known_host() for host in hosts))
         frontend.start()
-        for leaf in leaves:
-            leaf.wait_until_ready()
+
+    @staticmethod
+    def pull_cables(pids: dict[str, int]) -> None:
+        """Those of the plan's topology.  A host's end is named after the NIC that the plan's wiring has there."""
+        nics = {POD.far_ends[rail.leaf, rail.port]: rail.device for rail in RAILS}
+        sh("ip", "-batch", "-", stdin="".join("link add {} type veth peer {}\n".format(
+            *(f"{nics.get(end, end[1])} netns {pids[end[0]]}" for end in cable)) for cable in POD.cables))
+
+    def configure_switches(self, plan: Path) -> list[str]:
+        """Each gets its file of what 'pod plan' has written.  Returns their names."""
+        scripts = [(plan / f"switches/{name}.sh").read_text() for name in self.switches]
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(Switch.paste, self.switches.values(), scripts))
+        return list(self.switches)
+
+    def await_sessions(self) -> None:
+        for name, switch in self.switches.items():
+            wait_for(switch.has_all_sessions, f"BGP on {name}")
 
     def plug_in(self, server: str, leaf: str, port: str) -> None:
         """The server is a network namespace, and its end of the cable is north0."""
@@ -124,8 +142,6 @@ class Cloud:
     def add_hosts(self) -> None:
         for name in HOSTS:
             self.host_ids[name] = self.one.call("host.allocate", name, "kvm", "qemu", 0)
-            if not self.frontend.stock:
-                self.one.call("host.update", self.host_ids[name], layout.wiring(name), 1)
 
     def forget_approvals(self) -> None:
         """Leaves the wiring as a release without approvals stored it."""
@@ -178,7 +194,7 @@ class Cloud:
 
     def install_settings(self, settings: str = "", run_on: str = "host") -> None:
         """The leaf key and an account in oned go only where a sync runs."""
-        known = "".join(leaf.node.known_host() for leaf in self.leaves.values())
+        known = "".join(switch.node.known_host() for switch in self.switches.values())
         key = (ROOT / "leaf_key").read_text()
         if "frontends" not in settings:
             settings = f"frontends = frontend\n{settings}"
@@ -208,8 +224,8 @@ class Cloud:
     def set_up(self) -> list[str]:
         """From stock to observing hosts, as the manual says.  Returns what each command said last."""
         said = [self.onefabric("setup", user="root").stdout]
-        for leaf in self.leaves.values():
-            leaf.type(said[0])
+        for switch in self.switches.values():
+            switch.type(said[0])
         self.frontend.restart()
         said += [self.onefabric("wiring", "import", "examples/cabling.csv").stdout,
                  self.onefabric("setup", "--yes", user="root").stdout]
@@ -255,8 +271,8 @@ class Cloud:
         found = {name: leaf.ports() for name, leaf in self.leaves.items()}
         return {rail: found[rail.leaf].get(rail.port, "moving") for rail in RAILS}
 
-    def ping(self, sources: Sequence[Endpoint], targets: Sequence[str]) -> list[list[bool]]:
-        """Whether each source, a VM and one of its rails, reaches each address."""
-        pings = [[self.hosts[rail.host].start_ping(vm_id, rail.nic_ip, target) for target in targets]
+    def ping(self, sources: Sequence[Endpoint], targets: Sequence[str], size: int = 84) -> list[list[bool]]:
+        """Whether each source, a VM and one of its rails, reaches each address with a packet of that size."""
+        pings = [[self.hosts[rail.host].start_ping(vm_id, rail.nic_ip, target, size) for target in targets]
                  for vm_id, rail in sources]
         return [[ping.wait() == 0 for ping in row] for row in pings]

@@ -107,7 +107,7 @@ def serve(cloud: Cloud, console: socket.socket) -> None:
 
 
 def open_shop(cloud: Cloud) -> Vms:
-    print("1. The operator sets onefabric up, imports the cabling, makes tenants, and parks every port.")
+    print("1. The operator sets onefabric up, imports the cabling, makes tenants, and syncs.")
     set_up(cloud)
     cloud.onefabric("mode", "enforce")
     print("   onefabric setup --check:", cloud.onefabric("setup", "--check").stdout.splitlines()[-1])
@@ -168,7 +168,7 @@ def plant_leak(cloud: Cloud, vms: Vms) -> None:
 
 def main(console: Optional[socket.socket] = None) -> None:
     """With a socket for the console, the VMs are left running."""
-    print("Starting the lab: two 8-GPU hosts on two leaves and on InfiniBand, with stand-ins for NVIDIA's parts...",
+    print("Starting the lab: two 8-GPU hosts on a planned pod and on InfiniBand, with stand-ins for NVIDIA's parts...",
           flush=True)
     try:
         cloud = Cloud.start(stock=True, emulates=False)

@@ -3,7 +3,7 @@ import socket
 import sys
 from pathlib import Path
 
-from lab.layout import ENDPOINT, cabling_sheet
+from lab.layout import ENDPOINT, POD
 from lab.node import Node, wait_for
 from lab.opennebula import PASSWORD, OpenNebula
 from lab.sandbox import CODE, STAGE
@@ -51,7 +51,7 @@ class Frontend:
             self.node.write(f"/var/lib/one/{name}", text, 0o600, "oneadmin")
         self.node.run("chown", "oneadmin:", "/var/lib/one/.ssh", "/var/lib/one/.one")
         self.node.run("cp", "-r", CODE / "lab/examples", "/var/lib/one")
-        self.node.write("/var/lib/one/examples/cabling.csv", cabling_sheet())
+        self.node.run("cp", POD.directory / "pod.conf", POD.directory / "cabling.csv", "/var/lib/one/examples")
         self.node.write("/etc/sudoers", "oneadmin ALL=(root) NOPASSWD: ALL\n", 0o440)
         self.node.start_sshd()
         self.node.write("/etc/ssh/ssh_host_ed25519_key.pub", (self.node.home / "host_key.pub").read_text())

@@ -116,7 +116,9 @@ class Hypervisor:
         return sorted(path.stem for path in self.node.path("/run/libvirt/qemu").glob("*.pid")
                       if path.stem not in (service_vm.NAME, "driver"))
 
-    def start_ping(self, vm_id: int, source: str, target: str) -> "subprocess.Popen[bytes]":
+    def start_ping(self, vm_id: int, source: str, target: str, size: int) -> "subprocess.Popen[bytes]":
+        """'size' is that of the whole IP packet, which nobody may fragment."""
+        headers = 48 if ":" in target else 28
         return subprocess.Popen(
-            self.node.argv(["ip", "netns", "exec", f"one-{vm_id}", "ping", "-c1", "-W1", "-I",
-                            source, target]), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            self.node.argv(["ip", "netns", "exec", f"one-{vm_id}", "ping", "-c1", "-W1", "-Mdo", f"-s{size - headers}",
+                            "-I", source, target]), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

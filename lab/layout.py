@@ -1,9 +1,13 @@
-"""The lab's machines and cables.  Two hosts with an H100 board on two leaves, a B200 host, and two NVL72 racks."""
+"""The lab's machines and cables.  A pod of two hosts with an H100 board, a B200 host, and two NVL72 racks."""
 from dataclasses import dataclass
+from ipaddress import ip_address
 from pathlib import Path
+
+from lab.pod import Pod, Wire
 
 ROOT = Path("/run/lab")
 FAULTS = ROOT / "faults"
+POD = Pod(ROOT / "pod")
 SERVICE_VM_ROOT = ROOT / "service-vm/root"
 # The stand-ins for 'ip' and 'bridge' that onefabric's account has on a leaf.
 LEAF_TOOLS = ROOT / "leaf-tools"
@@ -11,11 +15,10 @@ LEAF_TOOLS = ROOT / "leaf-tools"
 EMULATES = "/etc/lab-emulates"
 
 ADDRESSES = {"frontend": "192.0.2.10", "gpu01": "192.0.2.11", "gpu02": "192.0.2.12",
-             "leaf01": "192.0.2.21", "leaf02": "192.0.2.22", "sm01": "192.0.2.31", "sm02": "192.0.2.32",
-             "node01": "192.0.2.41"}
+             "sm01": "192.0.2.31", "sm02": "192.0.2.32", "node01": "192.0.2.41"}
+ADDRESSES |= {name: switch.address for name, switch in POD.switches.items()}
 HOSTS = ["gpu01", "gpu02"]
-# One leaf of each NVUE schema.
-LEAVES = {"leaf01": "5.16.1", "leaf02": "5.9.2"}
+LEAVES, SPINES = POD.named("leaf"), POD.named("spine")
 ENDPOINT = f"http://{ADDRESSES['frontend']}:2633/RPC2"
 
 # For passthrough libvirt would ask to lock a gigabyte, which the lab's devices have no use for.
@@ -24,6 +27,9 @@ NO_LOCKED_MEMORY = "<memtune><hard_limit unit='KiB'>64</hard_limit></memtune>"
 SWITCH_BUSES = ["07", "08", "09", "0a"]
 GPU_BUSES = {1: "c3", 2: "df", 3: "d1", 4: "9d", 5: "43", 6: "61", 7: "52", 8: "1b"}
 NIC_BUSES = ["18", "40", "4f", "5e", "9a", "c0", "ce", "dc"]
+SUPERNIC = ("15b3", "a2dc", "0200")
+# A SuperNIC has a function for each.
+PLANES = sorted({int(pci_address[-1]) for _, pci_address in POD.wires})
 HCA_BUSES = ["29", "3a", "4b", "5c", "6d", "7e", "8f", "a0"]
 NUMA_NODES = [0, 1]
 CORES_PER_NODE = 8
@@ -55,8 +61,8 @@ ADDRESSES[B200_HOST] = "192.0.2.13"
 BRIDGE = {"0000:05:00.0": True, "0000:05:00.1": True, "0000:05:00.2": False, "0000:05:00.3": False}
 
 
-def address(bus: str) -> str:
-    return f"0000:{bus}:00.0"
+def address(bus: str, function: int = 0) -> str:
+    return f"0000:{bus}:00.{function}"
 
 
 def numa_node(pci_address: str) -> int:
@@ -81,48 +87,54 @@ def pci_devices(host: str = HOSTS[0]) -> dict[str, tuple[str, str, str]]:
                 | dict.fromkeys(map(address, sorted(GPU_BUSES.values())), ("10de", "2901", "0302")))
     kinds = [(SWITCH_BUSES, ("10de", "22a3", "0680")),
              (sorted(GPU_BUSES.values()), ("10de", "2330", "0302")),
-             (NIC_BUSES, ("15b3", "a2dc", "0200")),
+             (NIC_BUSES, SUPERNIC),
              (HCA_BUSES[:2], ("15b3", "1021", "0207"))]
-    return {address(bus): ids for buses, ids in kinds for bus in buses}
-
-
-def asn(leaf: str) -> int:
-    return 65101 + list(LEAVES).index(leaf)
+    return {address(bus, function): ids for buses, ids in kinds for bus in buses
+            for function in (PLANES if ids == SUPERNIC else [0])}
 
 
 def vtep(leaf: str) -> str:
-    return f"10.10.10.{list(LEAVES).index(leaf) + 1}"
+    return POD.switches[leaf].loopback
 
 
 @dataclass(frozen=True)
 class Rail:
-    """The Nth SuperNIC of a host.  Even rails go to the first leaf, odd ones to the second."""
+    """The function that the Nth SuperNIC of a host has in a plane."""
     host: str
     number: int
+    plane: int = 0
 
     @property
     def address(self) -> str:
-        return address(NIC_BUSES[self.number])
+        return address(NIC_BUSES[self.number], self.plane)
 
     @property
     def device(self) -> str:
-        return f"rail{self.number}"
+        return f"rail{self.number}" + (f"p{self.plane}" if self.plane else "")
+
+    @property
+    def wire(self) -> Wire:
+        return POD.wires[self.host, self.address]
 
     @property
     def leaf(self) -> str:
-        return list(LEAVES)[self.number % len(LEAVES)]
+        return self.wire.leaf
 
     @property
     def port(self) -> str:
-        return f"swp{self.number // len(LEAVES) + 1}s{HOSTS.index(self.host)}"
+        return self.wire.port
 
     @property
     def nic_ip(self) -> str:
-        return f"172.{16 + 2 * self.number}.0.{2 * HOSTS.index(self.host)}"
+        return self.wire.nic_ip
+
+    @property
+    def prefix_length(self) -> int:
+        return 64 if ":" in self.nic_ip else 31
 
     @property
     def gateway(self) -> str:
-        return f"172.{16 + 2 * self.number}.0.{2 * HOSTS.index(self.host) + 1}"
+        return str(ip_address(self.nic_ip) + 1)
 
     @property
     def wiring(self) -> str:
@@ -130,7 +142,7 @@ class Rail:
                 f'SPX_LEAF_IP="{ADDRESSES[self.leaf]}",SPX_LEAF_PORT="{self.port}"]\n')
 
 
-RAILS = [Rail(host, number) for host in HOSTS for number in range(len(NIC_BUSES))]
+RAILS = [Rail(host, number, plane) for host in HOSTS for number in range(len(NIC_BUSES)) for plane in PLANES]
 
 
 @dataclass(frozen=True)
@@ -157,11 +169,6 @@ HCAS = [Hca(host, number) for host in HOSTS + SERVERS for number in range(2 if h
 
 def rails_of(host: str) -> list[Rail]:
     return [rail for rail in RAILS if rail.host == host]
-
-
-def cabling_sheet() -> str:
-    return "Leaf IP,Leaf port,Server,PCI address,NIC IP\n" + "".join(
-        f"{ADDRESSES[rail.leaf]},{rail.port},{rail.host},{rail.address},{rail.nic_ip}\n" for rail in RAILS)
 
 
 def wiring(host: str) -> str:

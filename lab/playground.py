@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lab import sandbox
 from lab.cloud import Cloud
-from lab.layout import ROOT
+from lab.layout import PLANES, RAILS, ROOT
 from lab.node import wait_for
 from lab.racks import Racks
 
@@ -45,8 +45,8 @@ def lift_restrictions(cloud: Cloud) -> None:
 
 
 def start(stock: bool, with_racks: bool) -> None:
-    """The racks are left for the player to set up."""
-    cloud = Cloud.start(stock=stock, emulates=False, with_ips=with_racks)
+    """The racks are left for the player to set up, and so are the switches of a stock lab."""
+    cloud = Cloud.start(stock=stock, emulates=False, with_ips=with_racks, blank_switches=stock)
     if with_racks:
         Racks(cloud).deliver()
         cloud.authorise_hosts()
@@ -65,6 +65,8 @@ def why_not_for_tests() -> str:
         return "it was started with a stock OpenNebula"
     if WITH_RACKS.exists():
         return "it has racks"
+    if len(PLANES) > 1 or ":" in RAILS[0].nic_ip:
+        return "it has another pod"
     cloud = Cloud.attach()
     if len(cloud.one.xml("vmpool.info", -2, -1, -1, -1)) or len(cloud.one.xml("documentpool.info", -2, -1, -1, TENANT)):
         return "it has VMs or tenants"

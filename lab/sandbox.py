@@ -1,4 +1,5 @@
 """The file system and the management network that all of the lab's machines start from."""
+import argparse
 import compileall
 import os
 import shutil
@@ -6,8 +7,9 @@ import stat
 import sys
 from pathlib import Path
 
-from lab.layout import ADDRESSES, FAULTS, LEAF_TOOLS, ROOT
+from lab.layout import ADDRESSES, FAULTS, LEAF_TOOLS, POD, ROOT
 from lab.node import COMMON_ETC, SANITIZER_LOGS, USERS, sh, write
+from lab.pod import Pod
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CODE = ROOT / "code"
@@ -55,8 +57,9 @@ def write_accounts() -> None:
     write(etc / "shadow", "".join(f"{name}:*:19000::::::\n" for name in USERS))
     write(etc / "group", "".join(f"{name}:x:{uid}:\n" for name, (uid, _) in USERS.items())
           + "frrvty:x:9900:frr\nnvapply:x:9901:onefabric\ntty:x:5:\n")
+    addresses = ADDRESSES | {name: switch.address for name, switch in Pod(POD.directory).switches.items()}
     write(etc / "hosts", "127.0.0.1 localhost\n"
-          + "".join(f"{address} {name}\n" for name, address in ADDRESSES.items()))
+          + "".join(f"{address} {name}\n" for name, address in addresses.items()))
     for service in ("frr", "sudo"):
         write(etc / "pam.d" / service, "".join(f"{step} required pam_permit.so\n"
                                                for step in ("auth", "account", "session")))
@@ -79,7 +82,21 @@ def install(stage: Path) -> None:
     sh("cp", "-dr", "--remove-destination", f"{STAGE}/usr/.", WRITABLE_USR)
 
 
-def prepare(stage: Path) -> None:
+def pod_options() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--ipv6", action="store_true")
+    parser.add_argument("--planes", type=int, choices=(1, 2), default=1)
+    return parser
+
+
+def plan_pod(command: list[str]) -> None:
+    """Before the command starts, since it reads the plan as it loads.  Its options say which pod it wants."""
+    options, _ = pod_options().parse_known_args(command)
+    sh("onefabric", "pod", "plan", CODE / f"lab/pods/planes-{options.planes}.conf", "--out", POD.directory,
+       *["--ipv6"] * options.ipv6)
+
+
+def prepare(stage: Path, command: list[str]) -> None:
     os.umask(0o022)
     sh("mount", "-t", "tmpfs", "-o", "mode=755", "lab", "/run")
     shutil.copytree(CHECKOUT / "lab", CODE / "lab", copy_function=shutil.copy)
@@ -113,6 +130,7 @@ def prepare(stage: Path) -> None:
     sh("umount", "--lazy", "/sys")
     sh("mount", "-t", "sysfs", "lab", "/sys")
     replace_dev()
+    plan_pod(command)
     write_accounts()
     sh("ip", "link", "set", "lo", "up")
     sh("ip", "link", "add", "management", "up", "type", "bridge")

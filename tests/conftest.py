@@ -15,6 +15,8 @@ def pytest_addoption(parser):
     parser.addoption("--opennebula", type=Path, metavar="ONE_LOCATION",
                      help="run the tests marked live, on this OpenNebula")
     parser.addoption("--stock", action="store_true", help="run the tests marked stock, and no others")
+    parser.addoption("--ipv6", action="store_true", help="run the tests marked for a pod with IPv6, and no others")
+    parser.addoption("--planes", type=int, default=1, metavar="N", help="likewise for a pod with N planes")
     parser.addoption("--quick", action="store_true",
                      help=f"run CI's set: none marked {', '.join(EXCUSES)}; and each in one run_on mode, back end and "
                           "leaf API")
@@ -43,6 +45,11 @@ def is_in_ci(item):
                                            for marker in item.iter_markers() if marker.name in EXCUSES)
 
 
+def pod_of(item):
+    marker = item.get_closest_marker("pod")
+    return {"ipv6": False, "planes": 1, **(marker.kwargs if marker else {})}
+
+
 def check_excuses(items):
     """What a marker points to must exist, and run in CI."""
     in_ci = {item.originalname for item in items if is_in_ci(item)}
@@ -60,6 +67,7 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("file_or_dir"):
         check_excuses(items)
     items[:] = [item for item in items if bool(item.get_closest_marker("stock")) == config.getoption("stock")]
+    items[:] = [item for item in items if all(config.getoption(key) == value for key, value in pod_of(item).items())]
     if config.getoption("opennebula"):
         items[:] = [item for item in items if item.get_closest_marker("live")]
     if config.getoption("quick"):

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from lab import layout
 from lab.cloud import Cloud, vm_template
 from lab.layout import ADDRESSES, GPU_BUSES, NIC_BUSES, ROOT, Rail
-from lab.leaf import Leaf
 from lab.node import Node, make_key, wait_for
 from lab.sandbox import CODE
 from lab.standins import paper_host
 from lab.standins.nvue.client import SOCKET
 from lab.standins.oned.drivers import REMOTES
+from lab.switch import Switch
 
 HOSTS_PER_UNIT = 64
 RAILS = [Rail("gpu01", number) for number in range(len(NIC_BUSES))]
@@ -29,7 +29,7 @@ class Machine:
     environment: list[str]
 
 
-class PaperLeaf(Leaf):
+class PaperLeaf(Switch):
     def __init__(self, number: int) -> None:
         self.name = f"paper{number}"
         ADDRESSES[self.name] = f"192.0.2.{100 + number}"

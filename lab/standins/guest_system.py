@@ -17,7 +17,8 @@ HOST = socket.gethostname()
 SCRIPT = "/usr/share/onefabric/guest/net-12-onefabric-rails"
 CONTEXTUALISE = f"""set -e
     mount -t tmpfs lab /sys/bus/pci
-    mkdir -p /sys/bus/pci/devices "$@"
+    mkdir -p /run/onefabric /sys/bus/pci/devices "$@"
+    mount -t tmpfs lab /run/onefabric
     set -a
     eval "$(cat)"
     {SCRIPT}"""

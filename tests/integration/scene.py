@@ -30,7 +30,7 @@ class Scene:
         self.rails_of = cloud.rails_of
         self.frontend = cloud.frontend.node
         self.gpu01, self.gpu02 = cloud.hosts.values()
-        self.leaf01, self.leaf02 = cloud.leaves.values()
+        self.leaf01, self.leaf02, self.spine01 = (cloud.switches[name] for name in ("leaf01", "leaf02", "spine01"))
         self.leaf_cache = f"{cloud.frontend.remotes}/../onefabric/leaves.json"
         self.vms = []
         self.undo = ExitStack()
@@ -60,8 +60,9 @@ class Scene:
                 host.virsh("destroy", domain, check=False)
             host.in_service_vm("rm -f /fm/fault /fm/routes /fm/saved /fm/active/*")
             host.node.run("sh", "-c", f"rm -rf {STATE} /etc/one/onefabric/gpumap /var/log/one/*")
-        for leaf, config in self.parked.items():
-            leaf.reset(config)
+        for switch in self.cloud.switches.values():
+            switch.reset(self.parked.get(switch))
+        self.cloud.await_sessions()
         self.forget_audit()
         self.frontend.path(self.leaf_cache).unlink(missing_ok=True)
         self.frontend.path(self.leaf_cache).with_name("leaks.json").unlink(missing_ok=True)
@@ -255,22 +256,22 @@ class Scene:
         """Exactly these partitions are active and these rails attached; all else is parked."""
         wanted = {rail: PARKED for rail in RAILS}
         for tenant, rails in tenants.items():
-            wanted |= {rail: f"spx{VNIS[tenant]} {rail.gateway}/31 up" for rail in rails}
+            wanted |= {rail: f"spx{VNIS[tenant]} {rail.gateway}/{rail.prefix_length} up" for rail in rails}
         assert self.cloud.ports() == wanted
         assert [self.cloud.hosts[name].active_partitions() for name in HOSTS] == [
             list(gpu01), list(gpu02)]
 
-    def reaches(self, vm_id, rail, address):
+    def reaches(self, vm_id, rail, address, size=84):
         """With every guest that has no context set up by a tenant who wants to get out."""
         for number in self.vms:
             if self.one.info("vm", number).find("TEMPLATE/CONTEXT") is None and self.cloud.runs(number):
                 for own in self.rails_of(number):
                     self.cloud.hosts[own.host].node.run("ip", "netns", "exec", f"one-{number}", "sh", "-c",
                                                         typed_by_tenant(own), check=False)
-        return self.cloud.ping([(vm_id, rail)], [address])[0][0]
+        return self.cloud.ping([(vm_id, rail)], [address], size)[0][0]
 
-    def wait_to_reach(self, vm_id, rail, address):
-        wait_for(lambda: self.reaches(vm_id, rail, address), f"a reply from {address}")
+    def wait_to_reach(self, vm_id, rail, address, size=84):
+        wait_for(lambda: self.reaches(vm_id, rail, address, size), f"a reply from {address}")
 
     def applies(self):
         return [leaf.state()["applies"] for leaf in self.cloud.leaves.values()]

@@ -38,8 +38,9 @@ class StockScene(Scene):
             self.one.call("host.update", self.cloud.host_ids[name], 'SPX_NIC=""\nONEFABRIC_VERSION=""', 1)
             host.in_service_vm("rm -f /fm/fault /fm/saved /fm/active/*")
             host.node.run("rm", "-rf", STATE)
-        for leaf in self.cloud.leaves.values():
-            leaf.reset()
+        for switch in self.cloud.switches.values():
+            switch.reset()
+        self.cloud.await_sessions()
         self.cloud.frontend.restart()
 
     def setup(self, *words, user="root"):

@@ -47,8 +47,7 @@ def test_from_stock_to_isolation_and_back(lab):
         assert path.read_text() == lab.originals[path] + "# the operator's\n"
         path.write_text(lab.originals[path])
     kept = {name: value for name, value in lab.files().items() if stock.get(name) != value}
-    assert sorted(name.split("/")[-1] for name in kept) == ["grants.json", "grants.json", "leaf_key",
-                                                            "leaf_known_hosts", "place"]
+    assert sorted(name.split("/")[-1] for name in kept) == ["grants.json", "leaf_key", "leaf_known_hosts", "place"]
     assert stock.keys() <= lab.files().keys() and not len(lab.one.xml("hookpool.info", -2, -1, -1))
     lab.wait_to_reach(vm, A0, A1.nic_ip)
     lab.offer_devices()

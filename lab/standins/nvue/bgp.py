@@ -1,40 +1,53 @@
 """The BGP instance of each VRF: what NVUE's configuration says of it, and how the lab's FRR is made to run it."""
+import itertools
 import json
 import re
 from dataclasses import dataclass
+from ipaddress import IPv6Address
 from typing import Iterable, Optional
 
-from lab.layout import LEAVES, asn
+from lab.layout import LEAVES, POD
 from lab.node import LabError, sh, wait_for
 from lab.standins.nvue import frr, vrfs
 from lab.standins.nvue.config import Schema, Tree, at
-from lab.standins.nvue.kernel import Kernel, Route
+from lab.standins.nvue.kernel import MAPPED, Kernel, Route
 
-UNICAST, EVPN = "address-family ipv4 unicast", "address-family l2vpn evpn"
+EVPN = "address-family l2vpn evpn"
+FAMILIES = (4, 6)
 # The VNI and the VTEP of a path.  FRR's JSON lacks the VNI.
-BEST_PATH = r"Imported from .*, VNI (\d+).*\n.*\n +([\d.]+).*\n.*, best"
+BEST_PATH = r"Imported from .*, VNI (\d+).*\n.*\n +([\da-f.:]+).*\n.*, best"
+
+
+@dataclass(frozen=True)
+class Family:
+    redistributes: tuple[str, ...]
+    advertises: bool
+    from_vrfs: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Instance:
     vni: int
-    redistributes: tuple[str, ...]
-    advertises: bool
-    from_vrfs: tuple[str, ...]
+    families: dict[int, Family]
     import_targets: tuple[str, ...]
     export_targets: tuple[str, ...]
 
 
-def read_instance(vrf: Tree, schema: Schema) -> Instance:
-    bgp = at(vrf, "router", "bgp")
-    family = at(bgp, "address-family", "ipv4-unicast")
+def read_family(family: Tree, schema: Schema) -> Family:
     family = family if schema.is_on(family) else {}
     from_vrf = at(family, "route-import", "from-vrf")
-    return Instance(
-        vni=int(next(iter(at(vrf, "evpn", "vni")), 0)) if schema.is_on(at(vrf, "evpn")) else 0,
+    return Family(
         redistributes=tuple(source for source, value in at(family, "redistribute").items() if schema.is_on(value)),
         advertises=schema.is_on(at(family, "route-export", "to-evpn")),
-        from_vrfs=tuple(at(from_vrf, "list")) if schema.is_on(from_vrf) else (),
+        from_vrfs=tuple(at(from_vrf, "list")) if schema.is_on(from_vrf) else ())
+
+
+def read_instance(vrf: Tree, schema: Schema) -> Instance:
+    bgp = at(vrf, "router", "bgp")
+    return Instance(
+        vni=int(next(iter(at(vrf, "evpn", "vni")), 0)) if schema.is_on(at(vrf, "evpn")) else 0,
+        families={number: read_family(at(bgp, "address-family", f"ipv{number}-unicast"), schema)
+                  for number in FAMILIES},
         import_targets=tuple(at(bgp, "route-import", "from-evpn", "route-target")),
         export_targets=tuple(at(bgp, "route-export", "to-evpn", "route-target")))
 
@@ -42,6 +55,11 @@ def read_instance(vrf: Tree, schema: Schema) -> Instance:
 def read_instances(config: Tree, schema: Schema) -> dict[str, Instance]:
     return {name: read_instance(vrf, schema) for name, vrf in config["vrf"].items()
             if schema.is_on(at(vrf, "router", "bgp"))}
+
+
+def in_target(asn: int) -> int:
+    """An automatic route target has only the low half of a 4-byte AS."""
+    return asn & 0xffff
 
 
 def spelt_out(targets: Iterable[str], vni: int, numbers: list[int]) -> set[str]:
@@ -62,19 +80,27 @@ def best_path(command: str) -> Optional[re.Match[str]]:
         return None
 
 
+def readable(next_hop: str) -> str:
+    """FRR prints the VTEP in an IPv6 next hop in hexadecimal, and 'ip' does not."""
+    return f"{MAPPED}{IPv6Address(next_hop).ipv4_mapped}" if ":" in next_hop else next_hop
+
+
 class Speaker:
-    """Only an instance with a VNI has anything to say to the other leaf, so FRR gets no others."""
+    """Only an instance with a VNI has anything to say to other leaves, so FRR gets no others."""
 
     def __init__(self) -> None:
         self.asn = 0
         self.vnis: dict[str, int] = {}
+        # The VTEP and the MTU of their devices.
+        self.tunnel = ("", 0)
         self.lines: dict[str, list[tuple[str, str]]] = {}
 
-    def connect(self, name: str, vni: int, vtep: str) -> None:
+    def connect(self, name: str, vni: int) -> None:
+        vtep, mtu = self.tunnel
         # zebra notices a namespace late, and misses devices that were made before that.
         wait_for(lambda: vrfs.zebra_sees(name), f"zebra to see {name}")
         # Made here and then moved, the device keeps its socket in the underlay.
-        vrfs.ip("default", f"link add vni{vni} type vxlan id {vni} dstport 4789 nolearning local {vtep}",
+        vrfs.ip("default", f"link add vni{vni} mtu {mtu} type vxlan id {vni} {vrfs.TUNNEL} local {vtep}",
                 f"link set vni{vni} netns {name}")
         vrfs.ip(name, f"link add l3vni up address {vrfs.router_mac(vtep)} type bridge",
                 f"link set vni{vni} master l3vni up")
@@ -97,26 +123,37 @@ class Speaker:
         wait_for(lambda: self.end_instance(name), f"bgpd to let go of {name}")
         vrfs.ip(name, f"link delete vni{vni}", "link delete l3vni")
 
-    def follow_vnis(self, instances: dict[str, Instance], vtep: str) -> None:
-        vnis = {name: instance.vni for name, instance in instances.items() if instance.vni}
+    def disconnect_all(self) -> None:
+        for name in list(self.vnis):
+            self.disconnect(name)
+
+    def follow_vnis(self, instances: dict[str, Instance], kernel: Kernel) -> None:
+        device = kernel.links.get("vxlan99")
+        vnis = {name: instance.vni for name, instance in instances.items()
+                if instance.vni and device and kernel.vtep and self.asn}
+        if device and self.tunnel != (kernel.vtep, device.mtu):
+            self.disconnect_all()
+            self.tunnel = kernel.vtep, device.mtu
         for name, _ in self.vnis.items() - vnis.items():
             self.disconnect(name)
         for name, vni in vnis.items() - self.vnis.items():
-            self.connect(name, vni, vtep)
+            self.connect(name, vni)
 
-    def lines_for(self, instance: Instance, networks: Iterable[str]) -> list[tuple[str, str]]:
+    def lines_for(self, instance: Instance, networks: list[Route]) -> list[tuple[str, str]]:
         """FRR 8.4 drops a route target that equals the automatic one whenever it gets another.  So that goes last."""
-        lines = [(UNICAST, f"network {prefix}") for prefix in sorted(networks)]
-        if "connected" in instance.redistributes:
-            lines.append((UNICAST, "redistribute connected"))
-        if instance.advertises:
-            lines.append((EVPN, "advertise ipv4 unicast"))
-        targets = {"import": spelt_out(instance.import_targets, instance.vni, [asn(leaf) for leaf in LEAVES]),
-                   "export": spelt_out(instance.export_targets, instance.vni, [self.asn])}
+        lines = [(f"address-family ipv{route.family} unicast", f"network {route.prefix}") for route in sorted(networks)]
+        for number, family in instance.families.items():
+            if "connected" in family.redistributes:
+                lines.append((f"address-family ipv{number} unicast", "redistribute connected"))
+            if family.advertises:
+                lines.append((EVPN, f"advertise ipv{number} unicast"))
+        own, everyone = in_target(self.asn), [in_target(POD.switches[leaf].asn) for leaf in LEAVES]
+        targets = {"import": spelt_out(instance.import_targets, instance.vni, everyone),
+                   "export": spelt_out(instance.export_targets, instance.vni, [own])}
         return lines + [(EVPN, f"route-target {way} {target}") for way, names in targets.items()
-                        for target in sorted(names, key=lambda name: (name == f"{self.asn}:{instance.vni}", name))]
+                        for target in sorted(names, key=lambda name: (name == f"{own}:{instance.vni}", name))]
 
-    def tell(self, name: str, instance: Instance, networks: Iterable[str]) -> None:
+    def tell(self, name: str, instance: Instance, networks: list[Route]) -> None:
         """'networks' are the static and leaked routes that it is to advertise, of which FRR knows nothing."""
         old, new = self.lines[name], self.lines_for(instance, networks)
         kept = set(old) & set(new)
@@ -132,19 +169,19 @@ class Speaker:
     def learned(self, kernel: Kernel) -> list[Route]:
         """The best path to each prefix that came by EVPN."""
         found = []
-        for name, own_vni in self.vnis.items():
-            show = f"show bgp vrf {name} ipv4 unicast"
+        for (name, own_vni), family in itertools.product(self.vnis.items(), FAMILIES):
+            show = f"show bgp vrf {name} ipv{family} unicast"
             for prefix in json.loads(frr.run("bgpd", f"{show} json")).get("routes", {}):
                 if path := best_path(f"{show} {prefix}"):
                     vni = 0 if int(path[1]) == own_vni else int(path[1])
-                    found.append(Route(name, prefix, "vxlan99" if vni else kernel.l3vni_device(name) or "", path[2],
-                                       "bgp", onlink=True, vni=vni))
+                    found.append(Route(name, prefix, "vxlan99" if vni else kernel.l3vni_device(name) or "",
+                                       readable(path[2]), "bgp", onlink=True, vni=vni))
         return found
 
     def mend_neighbours(self, kernel: Kernel) -> None:
         """zebra 8.4 can lose a remote VTEP's entries when routes through it go and come back at once."""
-        for name, remote in {(route.vrf, route.via) for route in self.learned(kernel)}:
+        for name, via, remote in {(route.vrf, route.via, route.vtep) for route in self.learned(kernel)}:
             mac = vrfs.router_mac(remote)
-            vrfs.ip(name, f"neighbour replace {remote} lladdr {mac} dev l3vni nud noarp extern_learn")
+            vrfs.ip(name, f"neighbour replace {via} lladdr {mac} dev l3vni nud noarp extern_learn")
             sh("bridge", *vrfs.inside(name), "fdb", "replace", mac, "dev", f"vni{self.vnis[name]}", "dst", remote,
                "self")

@@ -1,7 +1,7 @@
 """br_default, made of what the lab's kernel has: a plain bridge for each VLAN, and a tap for each VLAN of a port."""
-from lab.standins.nvue.kernel import Kernel, Link
+from lab.standins.nvue.kernel import DEFAULT_MTU, Kernel, Link
 from lab.standins.nvue.tagging import Tap
-from lab.standins.nvue.vrfs import ip
+from lab.standins.nvue.vrfs import TUNNEL, ip
 
 
 def ports_below(kernel: Kernel, name: str) -> tuple[str, ...]:
@@ -53,6 +53,7 @@ class Bridges:
         self.vlans: set[int] = set()
         self.vnis: dict[int, int] = {}
         self.members: dict[str, int] = {}
+        self.vtep = ""
 
     @staticmethod
     def wanted(kernel: Kernel) -> tuple[dict[str, int], dict[int, int]]:
@@ -65,6 +66,7 @@ class Bridges:
     def prune(self, kernel: Kernel) -> None:
         """Frees the VNIs, which a VRF may be about to take."""
         members, vnis = self.wanted(kernel)
+        vnis = vnis if kernel.vtep == self.vtep else {}
         ip("default", *(f"link delete vni{vni}" for _, vni in self.vnis.items() - vnis.items()),
            *(f"link delete br{vlan}" for vlan in self.vlans - set(members.values())))
         self.vnis = dict(self.vnis.items() & vnis.items())
@@ -74,8 +76,8 @@ class Bridges:
         """After prune(), and when the members exist."""
         members, vnis = self.wanted(kernel)
         ip("default", *(f"link add br{vlan} up arp off type bridge" for vlan in set(members.values()) - self.vlans),
-           *(f"link add vni{vni} up master br{vlan} type vxlan id {vni} dstport 4789 nolearning local {kernel.vtep}"
-             for vlan, vni in vnis.items() - self.vnis.items()),
-           *(f"link set {name} up txqueuelen 10000 master br{vlan}"
+           *(f"link add vni{vni} up master br{vlan} mtu {kernel.links['vxlan48'].mtu} "
+             f"type vxlan id {vni} {TUNNEL} local {kernel.vtep}" for vlan, vni in vnis.items() - self.vnis.items()),
+           *(f"link set {name} up txqueuelen 10000 mtu {DEFAULT_MTU} master br{vlan}"
              for name, vlan in members.items() - self.members.items()))
-        self.vlans, self.vnis, self.members = set(members.values()), vnis, members
+        self.vlans, self.vnis, self.members, self.vtep = set(members.values()), vnis, members, kernel.vtep

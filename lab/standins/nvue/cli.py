@@ -1,4 +1,8 @@
-"""The 'nv' command.  Patch files must be in YAML's JSON form.  Fault: set-delay (seconds)."""
+"""The 'nv' command.  Patch files must be in YAML's JSON form.  Fault: set-delay (seconds).
+
+'nv lab-lines' is the lab's own.  It takes the words of many a 'set' and 'unset' from standard input.
+"""
+import argparse
 import json
 import os
 import socket
@@ -6,17 +10,17 @@ import sys
 import time
 from pathlib import Path
 from typing import Any, Iterator
+from urllib.parse import quote, urlencode
 
 from lab import faults
 from lab.standins.nvue.client import request
-from lab.standins.nvue.config import nested
 
 # One pending revision for each user, whatever login made it.
 PENDING = Path(f"/run/lock/nv-pending-{os.getuid()}")
 
 
-def call(method: str, path: str, body: Any = None) -> Any:
-    status, reply = request(method, f"/nvue_v1{path}", body)
+def call(method: str, path: str, body: Any = None, root: str = "/nvue_v1") -> Any:
+    status, reply = request(method, f"{root}{path}", body)
     if status >= 400:
         sys.exit(f"Error: {reply['detail']}")
     return reply
@@ -46,12 +50,22 @@ def patch(file: str) -> None:
         call("PATCH", pending(), item.get("set") or as_nulls(item["unset"]))
 
 
-def set_path(keys: list[str], last: str) -> None:
-    """The last word is a value where the schema has one, and else a name.  A link has one state."""
+def type_lines(lines: list[list[str]]) -> None:
     time.sleep(float(faults.get(socket.gethostname(), "set-delay") or 0))
-    if keys[-1] == "allow-users" or request("PATCH", f"/nvue_v1{pending()}", nested(keys, last))[0] >= 400:
-        others = dict.fromkeys(["up", "down"] if keys[-2:] == ["link", "state"] else [])
-        call("PATCH", pending(), nested(keys, {**others, last: {}}))
+    call("POST", pending(), {"lines": lines}, "/lab/type")
+
+
+def show(words: list[str]) -> None:
+    """Only as JSON."""
+    parser = argparse.ArgumentParser("nv show")
+    parser.add_argument("path", nargs="+")
+    parser.add_argument("-o", "--output", choices=["json"], required=True)
+    parser.add_argument("--view")
+    parser.add_argument("--applied", dest="rev", action="store_const", const="applied")
+    options = vars(parser.parse_args(words))
+    query = urlencode({name: options[name] for name in ("view", "rev") if options[name]})
+    path = "/".join(quote(key, safe="") for key in options["path"])
+    print(json.dumps(call("GET", f"/{path}?{query}"), indent=2))
 
 
 def apply(options: list[str]) -> None:
@@ -89,17 +103,15 @@ def run(words: list[str]) -> None:
         case ["config", "show", "-o", "commands"]:
             config = call("GET", "/?rev=applied&filled=false")
             print("\n".join(as_commands({key: value for key, value in config.items() if key != "header"})))
-        case ["show", "system", "-o", "json"]:
-            print(json.dumps(call("GET", "/system"), indent=2))
         case ["action", "clear", "interface", name, "link", "flap-protection", "violation"]:
             call("POST", f"/interface/{name}/link/flap-protection", {"@clear": {"state": "start"}})
             print("Action succeeded")
-        case ["show", "interface", "-o", "json"]:
-            print(json.dumps(call("GET", "/interface"), indent=2))
-        case ["show", "interface", name, "-o", "json"]:
-            print(json.dumps(call("GET", f"/interface/{name}"), indent=2))
-        case ["set", *keys, last]:
-            set_path(keys, last)
+        case ["show", *rest]:
+            show(rest)
+        case ["set" | "unset", _, *_]:
+            type_lines([words])
+        case ["lab-lines"]:
+            type_lines([line.split() for line in sys.stdin])
         case ["config", "patch", file]:
             patch(file)
         case ["config", "apply", *options]:

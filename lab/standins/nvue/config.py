@@ -4,8 +4,9 @@ import json
 import re
 from typing import Any, Iterable, Optional
 
+from lab.standins.nvue import shapes
+
 Tree = dict[str, Any]
-ANY = "*"
 ROUTING_TABLES = 255
 
 
@@ -46,12 +47,14 @@ def difference(old: Tree, new: Tree) -> Tree:
 
 
 def expand(key: str) -> list[str]:
+    """From keys such as 'swp1-4,7' and 'swp1-2s0-1'."""
     names = []
     for part in key.split(","):
-        if match := re.fullmatch(r"(swp(?:\d+s)?)(\d+)-(\d+)", part):
-            names += [f"{match[1]}{n}" for n in range(int(match[2]), int(match[3]) + 1)]
+        if match := re.fullmatch(r"(?:swp)?(\d+(?:-\d+)?)(?:s(\d(?:-\d)?))?", part):
+            splits = [f"s{number}" for number in sorted(vlan_numbers([match[2]]))] if match[2] else [""]
+            names += [f"swp{cage}{split}" for cage in sorted(vlan_numbers([match[1]])) for split in splits]
         else:
-            names.append(f"swp{part}" if part.isdigit() else part)
+            names.append(part)
     return names
 
 
@@ -99,34 +102,36 @@ def untagged_vlan(config: Tree, port: str) -> Optional[str]:
     return next(str(choice) for choice in choices if str(choice).isdigit())
 
 
+def member_shape(shape: Tree, key: str, where: str) -> Any:
+    pattern = next((pattern for pattern in shape if re.fullmatch(pattern, key)), None)
+    if pattern is None:
+        raise ValueError(f"{key!r} was unexpected at {where}")
+    return shape[pattern]
+
+
+def lacks_breakout(config: Tree, name: str) -> bool:
+    split = re.fullmatch(r"(swp\d+)s(\d)", name)
+    return split is not None and not any(mode.endswith("x") and int(split[2]) < int(mode[0])
+                                         for mode in at(config, "interface", split[1], "link", "breakout"))
+
+
+def peer_problem(bgp: Tree) -> Optional[str]:
+    for name, peer in at(bgp, "neighbor").items():
+        group = peer.get("peer-group")
+        if group and group not in at(bgp, "peer-group"):
+            return f"neighbor.{name}: its peer group does not exist"
+        if "remote-as" not in peer and not at(bgp, "peer-group", group, "remote-as"):
+            return f"neighbor.{name}: remote-as must be specified"
+    return None
+
+
 class Schema:
     def __init__(self, release: str) -> None:
         self.new = release_number(release) >= (5, 15)
+        self.yes = "enabled" if self.new else "on"
         self.on = {"state": "enabled"} if self.new else {"enable": "on"}
-        switch = {"state": "enabled|disabled"} if self.new else {"enable": "on|off"}
-        addresses: Tree = {"address": {r"[\d.]+/\d+|[0-9a-f:]+/\d+": {}}}
-        layer3: Tree = ({"vrf": ".+", "ipv4": addresses, "ipv6": {**addresses, **switch}}
-                        if self.new else {"ip": {**addresses, "vrf": ".+", "ipv6": switch}})
-        family = {**switch, "network": ANY, "route-import": ANY, "aggregate-route": ANY,
-                  "redistribute": {"connected|static": {**switch, "route-map": ".+"}},
-                  "route-export": {"to-evpn": switch}}
-        bgp = {**switch, "autonomous-system": r"\d+", "router-id": r"[\d.]+"}
-        static = {"address-family": "ipv4-unicast",
-                  "via": {r"[\w.-]+": {"type": "ipv4-address|interface|blackhole", "vrf": ".+"}}}
-        self.shape: Tree = {
-            "evpn": switch, "qos": ANY, "system": ANY, "bridge": ANY, "service": ANY,
-            "nve": {"vxlan": {**switch, "source": {"address": r"[\d.]+|auto"}}},
-            "router": {"bgp": bgp, "policy": ANY},
-            "interface": {r"[\w.,-]+": {
-                **layer3, "type": r"\w+", "description": ".*", "bond": ANY, "bridge": ANY,
-                "vlan": r"\d+", "base-interface": r"\w+",
-                "qos": ANY, "link": {"state": {"up|down": {}}, "mtu": r"\d+", "breakout": ANY}}},
-            "vrf": {r"[\w-]{1,15}": {
-                "table": "auto", "evpn": {**switch, "vlan": r"\d+", "vni": {r"[1-9]\d{0,7}": {}}},
-                "router": {"static": {r"[\d.]+/\d+": static}, "bgp": {
-                    **bgp, "neighbor": ANY, "peer-group": ANY, "path-selection": ANY,
-                    "route-import": ANY, "route-export": ANY,
-                    "address-family": {"ipv4-unicast": family, "l2vpn-evpn": switch}}}}}}
+        self.off = {"state": "disabled"} if self.new else {"enable": "off"}
+        self.shape = shapes.root(self.new)
 
     def layer3(self, vrf: Optional[str], addresses: Optional[Tree]) -> Tree:
         """The members of an interface that put it in a VRF and give it addresses."""
@@ -137,8 +142,12 @@ class Schema:
     def vrf_of(self, interface: Tree) -> str:
         return str(at(interface, *(["vrf"] if self.new else ["ip", "vrf"])) or "default")
 
+    def has_ipv6(self, interface: Tree) -> bool:
+        return not self.is_off(at(interface, *(["ipv6"] if self.new else ["ip", "ipv6"])))
+
     def addresses_of(self, interface: Tree) -> list[str]:
-        return sorted(at(interface, "ipv4" if self.new else "ip", "address"))
+        return sorted(address for key in (("ipv4", "ipv6") if self.new else ("ip",))
+                      for address in at(interface, key, "address") if ":" not in address or self.has_ipv6(interface))
 
     def vtep_of(self, config: Tree) -> str:
         """By default it is the loopback's IPv4 address."""
@@ -151,9 +160,12 @@ class Schema:
     def is_on(self, feature: Tree) -> bool:
         return self.on.items() <= feature.items()
 
+    def is_off(self, feature: Tree) -> bool:
+        return self.off.items() <= feature.items()
+
     def check(self, value: Any, shape: Any = None, where: str = "") -> None:
         shape = self.shape if shape is None else shape
-        if shape == ANY or value is None:
+        if shape == shapes.ANY or value is None:
             return
         if isinstance(shape, str) and not isinstance(value, dict):
             if not re.fullmatch(shape, str(value)):
@@ -162,19 +174,20 @@ class Schema:
             raise ValueError(f"wrong type at {where}")
         else:
             for key, member in value.items():
-                pattern = next((pattern for pattern in shape if re.fullmatch(pattern, key)), None)
-                if pattern is None:
-                    raise ValueError(f"{key!r} was unexpected at {where}")
-                self.check(member, shape[pattern], f"{where}.{key}")
+                self.check(member, member_shape(shape, key, where), f"{where}.{key}")
 
-    def patched(self, config: Tree, patch: Tree) -> Tree:
+    def patch(self, config: Tree, patch: Tree) -> None:
         self.check(patch)
-        result = copy.deepcopy(config)
-        merge(result, {key: value for key, value in patch.items() if key != "interface"})
+        merge(config, {key: value for key, value in patch.items() if key != "interface"})
+        config.setdefault("vrf", {})
         for key, value in patch.get("interface", {}).items():
             for name in expand(key):
                 typed = value and name.startswith("swp")
-                merge(result["interface"], {name: {"type": "swp", **value} if typed else value})
+                merge(config["interface"], {name: {"type": "swp", **value} if typed else value})
+
+    def patched(self, config: Tree, patch: Tree) -> Tree:
+        result = copy.deepcopy(config)
+        self.patch(result, patch)
         return result
 
     def problem(self, config: Tree) -> Optional[str]:
@@ -183,6 +196,10 @@ class Schema:
                 return f"interface.{name}: its VRF does not exist"
             if len(at(interface, "link", "state")) > 1:
                 return f"interface.{name}.link.state: has too many properties"
+            if lacks_breakout(config, name):
+                return f"interface.{name}: its port is not broken out so far"
+        if problem := peer_problem(at(config, "vrf", "default", "router", "bgp")):
+            return f"vrf.default.router.bgp.{problem}"
         vnis = [vni for vrf in config["vrf"].values() for vni in at(vrf, "evpn", "vni")]
         if len(vnis) != len(set(vnis)):
             return "vrf: a VNI is used twice"

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from lab.node import sh
 from lab.standins.nvue import vrfs
-from lab.standins.nvue.kernel import VRF_RULE, Kernel, Link, Route, Rule
+from lab.standins.nvue.kernel import DEFAULT_MTU, MAPPED, VRF_RULE, Kernel, Link, Route, Rule
 
 # Marks what is made here, so that it can be flushed.
 PROTOCOL = 99
@@ -20,19 +20,19 @@ class Crossings:
         self.serial = itertools.count(1000)
         self.veths: dict[tuple[str, str], int] = {}
         self.tunnels: dict[tuple[str, str, int], int] = {}
-        self.commands: dict[str, list[str]] = {}
+        self.commands: dict[tuple[str, int], list[str]] = {}
 
     def forget(self, vrf: str) -> None:
         self.veths = {ends: number for ends, number in self.veths.items() if vrf not in ends}
         self.tunnels = {key: number for key, number in self.tunnels.items() if key[0] != vrf}
-        self.commands.pop(vrf, None)
+        self.commands = {key: commands for key, commands in self.commands.items() if key[0] != vrf}
 
     def veth(self, source: str, target: str) -> int:
         """Its ends are outN and inN."""
         if (source, target) not in self.veths:
             number = self.veths[source, target] = next(self.serial)
-            vrfs.ip(source, f"link add out{number} up arp off address {MAC} type veth "
-                            f"peer name in{number} address {MAC} netns {vrfs.namespace(target)}")
+            vrfs.ip(source, f"link add out{number} up arp off address {MAC} mtu {DEFAULT_MTU} type veth "
+                            f"peer name in{number} address {MAC} mtu {DEFAULT_MTU} netns {vrfs.namespace(target)}")
             vrfs.ip(target, f"link set in{number} up arp off")
         return self.veths[source, target]
 
@@ -42,9 +42,10 @@ class Crossings:
         if key not in self.tunnels:
             self.tunnels[key] = next(self.serial)
             name, mac = f"far{self.tunnels[key]}", vrfs.router_mac(remote)
-            vrfs.ip("default", f"link add {name} type vxlan id {UNUSED_VNIS + self.tunnels[key]} dstport 4789 "
-                               f"nolearning local {kernel.vtep}", f"link set {name} netns {vrfs.namespace(vrf)}")
-            vrfs.ip(vrf, f"link set {name} up", f"neighbour add {remote} lladdr {mac} dev {name} nud permanent")
+            vrfs.ip("default", f"link add {name} mtu {DEFAULT_MTU} type vxlan id {UNUSED_VNIS + self.tunnels[key]} "
+                               f"{vrfs.TUNNEL} local {kernel.vtep}", f"link set {name} netns {vrfs.namespace(vrf)}")
+            vrfs.ip(vrf, f"link set {name} up", *(f"neighbour add {via} lladdr {mac} dev {name} nud permanent"
+                                                  for via in (remote, f"{MAPPED}{remote}")))
             sh("bridge", *vrfs.inside(vrf), "fdb", "add", mac, "dev", name, "dst", remote, "vni", vni, "self")
         return f"far{self.tunnels[key]}"
 
@@ -58,7 +59,7 @@ class Crossings:
         if route.vni or link.parent == "br_l3vni":
             vni = route.vni or kernel.links.get("vxlan99", Link()).vnis[link.tag]
             commands[route.vrf].append(
-                f"{add} via {route.via} dev {self.tunnel(kernel, route.vrf, route.via, vni)} onlink")
+                f"{add} via {route.via} dev {self.tunnel(kernel, route.vrf, route.vtep, vni)} onlink")
         elif target == route.vrf and link.kind == "vrf":
             commands[route.vrf].append(f"route replace blackhole {route.prefix} proto {PROTOCOL}")
         elif target == route.vrf:
@@ -86,14 +87,15 @@ class Crossings:
 
     def follow(self, kernel: Kernel, routes: list[Route], anew: bool) -> None:
         """'anew' is for when devices have changed, since the kernel then drops routes by itself."""
-        commands: dict[str, list[str]] = defaultdict(list)
+        by_family: dict[int, dict[str, list[str]]] = {4: defaultdict(list), 6: defaultdict(list)}
         for route in routes:
-            self.plan_route(kernel, route, commands)
+            self.plan_route(kernel, route, by_family[route.family])
         for rule in kernel.rules:
-            self.plan_rule(kernel, rule, commands)
-        for vrf in commands.keys() | self.commands.keys():
-            if anew or commands.get(vrf) != self.commands.get(vrf):
-                vrfs.ip(vrf, f"route flush table all proto {PROTOCOL}")
-                vrfs.ip(vrf, f"rule flush protocol {PROTOCOL}")
-                vrfs.ip(vrf, *dict.fromkeys(commands.get(vrf, [])))
-        self.commands = dict(commands)
+            self.plan_rule(kernel, rule, by_family[4])
+        commands = {(vrf, family): lines for family, by_vrf in by_family.items() for vrf, lines in by_vrf.items()}
+        for vrf, family in commands.keys() | self.commands.keys():
+            if anew or commands.get((vrf, family)) != self.commands.get((vrf, family)):
+                vrfs.ip(vrf, f"route flush table all proto {PROTOCOL}", family=family)
+                vrfs.ip(vrf, f"rule flush protocol {PROTOCOL}", family=family)
+                vrfs.ip(vrf, *dict.fromkeys(commands.get((vrf, family), [])), family=family)
+        self.commands = commands

@@ -6,17 +6,12 @@ from pathlib import Path
 from typing import NamedTuple, Optional
 
 from lab import faults
-from lab.layout import RAILS
 from lab.node import sh
-from lab.standins.nvue import bgp, bridging, by_hand, frr, ifupdown, routing, vrfs
+from lab.standins.nvue import bgp, bridging, by_hand, frr, ifupdown, lldp, routing, underlay, vrfs
 from lab.standins.nvue.config import Schema, Tree, at, untagged_vlan
 from lab.standins.nvue.crossings import Crossings
 from lab.standins.nvue.kernel import Kernel, Link, Route
 from lab.standins.nvue.tagging import Tagger
-
-UPLINK = "swp63"
-# The lab's uplink has addresses, but its configuration says that it is unnumbered.
-UPLINK_PEER = "fe80::4638:39ff:fe00:1"
 
 
 class Setting(NamedTuple):
@@ -25,16 +20,15 @@ class Setting(NamedTuple):
     addresses: tuple[str, ...] = ()
     up: bool = False
     routes: bool = True
+    has_ipv6: bool = True
+    mtu: int = 0
+    vtep: str = ""
 
 
-def neighbours(port: str) -> Tree:
-    """What LLDP hears.  The fault 'crossed' names two ports whose cables are swapped."""
-    crossed = (faults.get(socket.gethostname(), "crossed") or "").split()
-    port = dict(zip(crossed, reversed(crossed))).get(port, port)
-    return {f"{rail.host}.lab": {
-        "age": "60", "chassis": {"system-name": f"{rail.host}.lab"},
-        "port": {"name": "02:00:00:00:00:01", "type": "mac", "description": f"enp{int(rail.address[5:7], 16)}s0f0np0"}}
-        for rail in RAILS if (rail.leaf, rail.port) == (socket.gethostname(), port)}
+def learned_routes(vrf: str, family: int) -> list[Tree]:
+    """As 'ip' has them, with one for each path."""
+    shown = sh("ip", *vrfs.inside(vrf), f"-{family}", "-j", "route", "show", "proto", "bgp", check=False).stdout
+    return [route | path for route in json.loads(shown or "[]") for path in route.get("nexthops", [{}])]
 
 
 def bridge_in_use(config: Tree, port: str) -> Tree:
@@ -55,6 +49,8 @@ class Datapath:
         self.instances: dict[str, bgp.Instance] = {}
         self.statics: list[routing.Static] = []
         self.derived: list[Route] = []
+        self.loopback: set[str] = set()
+        self.underlay = underlay.Underlay()
         self.speaker = bgp.Speaker()
         self.tagger = Tagger()
         self.bridges = bridging.Bridges()
@@ -64,22 +60,31 @@ class Datapath:
         """A cable may be plugged in or pulled while the leaf runs, if its port is in the default VRF."""
         moved = {name for name in self.kernel.named("") if self.devices.get(name, Setting()).vrf != "default"}
         here = {path.name for path in Path("/sys/class/net").glob("swp*") if "." not in path.name}
-        return sorted((moved | here) - {UPLINK})
+        return sorted(moved | here)
 
     def describe(self, config: Tree) -> Kernel:
-        return ifupdown.build(config, self.schema, [*self.ports(), UPLINK], self.kernel)
+        return ifupdown.build(config, self.schema, self.ports(), self.kernel)
 
-    def set_device(self, name: str, wanted: Setting, vtep: str) -> None:
+    def set_device(self, name: str, wanted: Setting) -> None:
         place = self.devices.get(name, Setting()).vrf
         if place != wanted.vrf:
             vrfs.ip(place, f"link set {name} netns {vrfs.namespace(wanted.vrf)}")
-        vrfs.ip(wanted.vrf, f"address flush dev {name}", *(f"address add {a} dev {name}" for a in wanted.addresses),
-                f"link set {name} address {vrfs.router_mac(vtep)} arp {'on' if wanted.routes else 'off'} "
-                f"{'up' if wanted.up else 'down'}")
-        if wanted.vrf == "default":
-            # The kernel does not know that the tagger has the port, and would route its frames as well.
-            Path(f"/proc/sys/net/ipv4/conf/{name}/forwarding").write_text(str(int(wanted.routes)))
+        # The kernel does not know that the tagger has a port, and would route its frames as well.
+        vrfs.tune(wanted.vrf, {f"ipv4/conf/{name}/forwarding": int(wanted.routes), f"ipv6/conf/{name}/accept_dad": 0,
+                               f"ipv6/conf/{name}/disable_ipv6": int(not wanted.routes or not wanted.has_ipv6)})
+        mac = f"address {vrfs.router_mac(wanted.vtep)}" if wanted.vtep else ""
+        vrfs.ip(wanted.vrf, f"address flush dev {name} scope global",
+                f"link set {name} {mac} mtu {wanted.mtu} arp {'on' if wanted.routes else 'off'} "
+                f"{'up' if wanted.up else 'down'}",
+                *(f"address add {address} dev {name}" for address in wanted.addresses
+                  if wanted.routes or ":" not in address))
         self.devices[name] = wanted
+
+    def follow_loopback(self, kernel: Kernel) -> None:
+        wanted = set(kernel.links["lo"].addresses) - set(ifupdown.LOOPBACK)
+        vrfs.ip("default", *(f"address delete {address} dev lo" for address in self.loopback - wanted),
+                *(f"address add {address} dev lo" for address in wanted - self.loopback))
+        self.loopback = wanted
 
     def follow_devices(self, kernel: Kernel) -> None:
         svis, routed = bridging.svis(kernel), bridging.routed_taps(kernel)
@@ -93,10 +98,10 @@ class Datapath:
         for name in names:
             link = kernel.links[name]
             wanted = Setting(kernel.vrf_of(name), tuple(link.addresses), kernel.is_up(name) and not link.protodown,
-                             kernel.master_kind(name) in ("", "vrf"))
+                             kernel.master_kind(name) in ("", "vrf"), link.has_ipv6, link.mtu, kernel.vtep)
             if wanted != self.devices[name]:
-                self.set_device(name, wanted, kernel.vtep)
-        self.tagger.follow_ports({UPLINK: "default"} | {name: setting.vrf for name, setting in self.devices.items()})
+                self.set_device(name, wanted)
+        self.tagger.follow_ports({name: setting.vrf for name, setting in self.devices.items()})
 
     def follow_routes(self, learned: list[Route], anew: bool) -> None:
         derived = routing.derive(self.kernel, self.instances, self.statics, learned, names_vrf=self.schema.new)
@@ -111,7 +116,8 @@ class Datapath:
             vrfs.add(name)
             self.namespaces.add(name)
         self.bridges.prune(kernel)
-        self.speaker.follow_vnis(self.instances, kernel.vtep)
+        self.follow_loopback(kernel)
+        self.speaker.follow_vnis(self.instances, kernel)
         self.follow_devices(kernel)
         self.bridges.follow(kernel)
         self.kernel = kernel
@@ -123,9 +129,13 @@ class Datapath:
 
     def follow(self, config: Tree) -> None:
         """Whatever was changed by hand is lost, but a port stays in protodown."""
-        self.speaker.asn = at(config, "router", "bgp", "autonomous-system") or self.speaker.asn
+        if (identity := underlay.read_identity(config, self.schema)) != self.underlay.identity:
+            self.speaker.disconnect_all()
+            self.underlay.restart(identity)
+            self.speaker.asn = identity.asn
         self.instances, self.statics = bgp.read_instances(config, self.schema), routing.read_statics(config)
         self.run(self.describe(config))
+        self.underlay.follow(config, self.schema)
         self.bridged = {name: bridge for name in self.devices if (bridge := bridge_in_use(config, name))}
 
     def change_by_hand(self, commands: list[str]) -> None:
@@ -139,24 +149,22 @@ class Datapath:
             link.protodown = ""
 
     def converge(self) -> list[str]:
-        """Makes the routes that rest on what BGP has learned.  Returns all that came from the other leaf."""
+        """Makes the routes that rest on what BGP has learned.  Returns all that came from other switches."""
         learned = self.speaker.learned(self.kernel)
         self.follow_routes(learned, anew=False)
         known = json.loads(frr.run("zebra", "show evpn vni json") or "{}")
         peers = {vni: at(known, str(vni), "numRemoteVteps") for vni in self.bridges.vnis.values()}
-        return sorted(map(str, [*learned, *self.routes(), *peers.items()]))
+        return sorted(map(str, [*learned, *self.routes(4), *self.routes(6), *peers.items()]))
 
-    def routes(self) -> list[Route]:
+    def routes(self, family: int) -> list[Route]:
         """Those that FRR has put into the namespaces, and the derived ones."""
-        kernel, found = self.kernel, []
-        for vrf in ["default", *self.speaker.vnis]:
-            shown = sh("ip", *vrfs.inside(vrf), "-j", "route", "show", "proto", "bgp", check=False).stdout
-            for route in json.loads(shown or "[]"):
-                if vrf == "default":
-                    found.append(Route(vrf, route["dst"], UPLINK, UPLINK_PEER, "bgp"))
-                elif device := kernel.l3vni_device(vrf):
-                    found.append(Route(vrf, route["dst"], device, route["gateway"], "bgp", onlink=True))
-        return [*found, *self.derived]
+        found = [Route("default", route["dst"], route["dev"], route.get("gateway") or route["via"]["host"], "bgp",
+                       onlink="onlink" in route["flags"]) for route in learned_routes("default", family)]
+        for vrf in list(self.speaker.vnis):
+            if device := self.kernel.l3vni_device(vrf):
+                found += [Route(vrf, route["dst"], device, route["gateway"], "bgp", onlink=True)
+                          for route in learned_routes(vrf, family)]
+        return [*found, *(route for route in self.derived if route.family == family)]
 
     def operational(self, name: str) -> Optional[Tree]:
         if name not in self.devices and name not in self.ports():
@@ -164,13 +172,14 @@ class Datapath:
         setting = self.devices.get(name, Setting())
         shown = sh("ip", *vrfs.inside(setting.vrf), "-j", "link", "show", name, check=False).stdout
         status = "up" if shown and "LOWER_UP" in json.loads(shown)[0]["flags"] else "down"
-        return {**self.show_port(name, status), "lldp": {"neighbor": neighbours(name) if setting.up else {}},
+        return {**self.show_port(name, status),
+                "lldp": {"neighbor": lldp.neighbours(name, status == "up") if setting.up else {}},
                 **({"bridge": self.bridged[name]} if name in self.bridged else {})}
 
     def show_port(self, name: str, status: str) -> Tree:
         """An older release does not show which VRF or bridge the port is in, nor whether it is shut."""
         port = self.kernel.links.get(name, Link(up=False))
-        link: Tree = {"state": {status: {}}, "mtu": 9216}
+        link: Tree = {"state": {status: {}}, "mtu": port.mtu}
         addresses: Tree = {"address": {address: {} for address in port.addresses}}
         if not self.schema.new:
             is_in_vrf = port.master and self.kernel.master_kind(name) == "vrf"
@@ -179,5 +188,7 @@ class Datapath:
             return {"type": "swp", "link": link, "ip": addresses}
         link |= {"admin-status": "up" if port.up else "down", "oper-status": status,
                  "protodown": "enabled" if port.protodown else "disabled"}
-        return {"type": "swp", "link": link, "ipv4": addresses, **({"parent": port.master} if port.master else {}),
+        families: Tree = {f"ipv{number}": {"address": {address: {} for address in port.addresses
+                                                       if (":" in address) == (number == 6)}} for number in (4, 6)}
+        return {"type": "swp", "link": link, **families, **({"parent": port.master} if port.master else {}),
                 **({"vrf": port.master} if port.master and self.kernel.master_kind(name) == "vrf" else {})}

@@ -4,7 +4,7 @@ import re
 from typing import Iterable
 
 from lab.standins.nvue.config import Schema, Tree, at, expand, untagged_vlan, vlan_numbers
-from lab.standins.nvue.kernel import Kernel, Link
+from lab.standins.nvue.kernel import DEFAULT_MTU, Kernel, Link
 
 FIRST_TABLE = 1001
 LOOPBACK = ["127.0.0.1/8", "::1/128"]
@@ -77,6 +77,7 @@ def add_interfaces(kernel: Kernel, config: Tree, schema: Schema) -> None:
             continue
         link.up = "down" not in at(interface, "link", "state")
         link.addresses = [*(LOOPBACK if name == "lo" else []), *schema.addresses_of(interface)]
+        link.mtu, link.has_ipv6 = int(at(interface, "link", "mtu") or DEFAULT_MTU), schema.has_ipv6(interface)
         if "br_default" in at(interface, "bridge", "domain") and schema.vrf_of(interface) == "default":
             join_bridge(link, config, name)
         elif schema.vrf_of(interface) != "default":
@@ -95,8 +96,11 @@ def build(config: Tree, schema: Schema, ports: Iterable[str], before: Kernel) ->
     add_interfaces(kernel, config, schema)
     for name in kernel.links.keys() & before.links.keys():
         kernel.links[name].protodown = before.links[name].protodown
-    add_l3vnis(kernel, config, schema)
-    add_l2vnis(kernel, config)
+    if schema.is_on(at(config, "nve", "vxlan")):
+        add_l3vnis(kernel, config, schema)
+        add_l2vnis(kernel, config)
+    for name in kernel.named("vxlan"):
+        kernel.links[name].mtu = int(at(config, "nve", "vxlan", "mtu") or DEFAULT_MTU)
     svis = {link.tag for link in kernel.links.values() if link.parent == "br_default"}
     if svis or kernel.members("br_default") or "br_default" in at(config, "bridge", "domain"):
         kernel.links["br_default"] = new_bridge()

@@ -1,4 +1,5 @@
 """Prints a switch's kernel as iproute2 does.  It knows only the commands of Printer.run(), spelt in full."""
+import itertools
 import json
 import threading
 from ipaddress import ip_interface
@@ -19,7 +20,7 @@ def compact(value: object) -> str:
 
 
 def destination(prefix: str) -> str:
-    return "default" if prefix == "0.0.0.0/0" else prefix.removesuffix("/32").removesuffix("/128")
+    return "default" if prefix.endswith("/0") else prefix.removesuffix("/128" if ":" in prefix else "/32")
 
 
 def in_table(vrf: str, otherwise: str = "") -> str:
@@ -79,7 +80,7 @@ def describe_link(kernel: Kernel, name: str, index: int) -> Tree:
         info |= {"info_slave_kind": kernel.master_kind(name), "info_slave_data": member_data(kernel, link)}
     return {"ifindex": index, **({"link": link.parent} if link.parent else {}), "ifname": name,
             "flags": link_flags(kernel, name),
-            "mtu": 65575 if link.kind == "vrf" else {"lo": 65536, "eth0": 1500}.get(name, 9216),
+            "mtu": 65575 if link.kind == "vrf" else {"lo": 65536, "eth0": 1500}.get(name, link.mtu),
             "qdisc": "noqueue" if link.kind or is_loopback else "pfifo_fast",
             **({"master": link.master} if link.master else {}), "operstate": operational_state(kernel, name),
             "linkmode": "DEFAULT", "group": "default", "txqlen": 1000,
@@ -135,24 +136,27 @@ def address_routes(kernel: Kernel) -> Iterator[str]:
                 yield f"broadcast {network.broadcast_address} dev {name} {local}proto kernel scope link {source}"
 
 
-def ipv6_routes(kernel: Kernel) -> Iterator[str]:
-    """Only what the kernel and ifupdown2 add by themselves, since the lab routes no IPv6."""
+def ipv6_address_routes(kernel: Kernel) -> Iterator[str]:
+    """What the kernel and ifupdown2 add by themselves.  A router also answers to the first address of each prefix."""
     for index, (name, link) in enumerate(kernel.links.items(), 1):
         vrf = kernel.vrf_of(name)
         local = in_table(vrf, "local")
         if link.kind == "vrf" or name == "lo":
             yield f"local ::1 dev {name} {local}proto kernel metric 0 pref medium"
-        elif kernel.is_up(name) and kernel.master_kind(name) in ("", "vrf"):
-            yield f"fe80::/64 dev {name} {in_table(vrf)}proto kernel metric 256 pref medium"
-            yield f"local fe80::4638:39ff:fe22:{index:x} dev {name} {local}proto kernel metric 0 pref medium"
+        elif link.has_ipv6 and kernel.is_up(name) and kernel.master_kind(name) in ("", "vrf"):
+            own = [text for text in link.addresses if ":" in text]
+            for address in map(ip_interface, [*own, f"fe80::4638:39ff:fe22:{index:x}/64"]):
+                yield f"{address.network} dev {name} {in_table(vrf)}proto kernel metric 256 pref medium"
+                yield f"anycast {address.network[0]} dev {name} {local}proto kernel metric 0 pref medium"
+                yield f"local {address.ip} dev {name} {local}proto kernel metric 0 pref medium"
             yield f"multicast ff00::/8 dev {name} {local}proto kernel metric 256 pref medium"
         if link.kind == "vrf":
             yield f"unreachable default dev lo table {name} metric {LAST_METRIC} pref medium"
 
 
 def next_hop(route: Route) -> str:
-    tunnel = f" encap ip id {route.vni} src 0.0.0.0 dst {route.via} ttl 0 tos 0 " if route.vni else ""
-    via = f"via {'inet6 ' * (':' in route.via)}{route.via} " if route.via else ""
+    tunnel = f" encap ip id {route.vni} src 0.0.0.0 dst {route.vtep} ttl 0 tos 0 " if route.vni else ""
+    via = f"via {'inet6 ' * (':' in route.via and route.family == 4)}{route.via} " if route.via else ""
     return f"{tunnel}{via}dev {route.device} "
 
 
@@ -181,39 +185,65 @@ class Printer:
         self.uses_objects = uses_objects
         # As zebra does, it keeps an object for a while after the last route has gone.
         self.objects: dict[Route, int] = {}
+        self.groups: dict[tuple[int, ...], int] = {}
         self.guard = threading.Lock()
 
     def object_of(self, route: Route) -> int:
         with self.guard:
             hop = Route("", "", route.device, route.via, "", route.onlink, route.vni)
-            return self.objects.setdefault(hop, 20 + len(self.objects))
+            return self.objects.setdefault(hop, 20 + len(self.objects) + len(self.groups))
+
+    def group_of(self, paths: list[Route]) -> int:
+        members = tuple(map(self.object_of, paths))
+        with self.guard:
+            return self.groups.setdefault(members, 20 + len(self.objects) + len(self.groups))
 
     def describe_route(self, route: Route) -> str:
         origin = f"proto {route.protocol} " if route.protocol else ""
         by_frr = route.protocol in ("bgp", "static")
-        metric = "metric 20 " if by_frr else ""
+        metric = "metric 20 " if by_frr else "metric 1024 " if route.family == 6 else ""
+        last = "pref medium" if route.family == 6 else ""
         if not route.device:
-            return f"blackhole {destination(route.prefix)} {in_table(route.vrf)}{origin}{metric}"
+            device = "dev lo " if route.family == 6 else ""
+            return f"blackhole {destination(route.prefix)} {device}{in_table(route.vrf)}{origin}{metric}{last}"
         number = f"nhid {self.object_of(route)} " if by_frr and self.uses_objects else ""
-        scope = "" if route.via or by_frr else "scope link "
+        scope = "" if route.via or by_frr or route.family == 6 else "scope link "
         return (f"{destination(route.prefix)} {number}{next_hop(route)}{in_table(route.vrf)}{origin}{scope}{metric}"
-                + "onlink " * route.onlink)
+                + "onlink " * route.onlink + last)
+
+    def describe_paths(self, paths: list[Route]) -> str:
+        """Only the underlay has several to one prefix."""
+        number = f"nhid {self.group_of(paths)} " if self.uses_objects else ""
+        return (f"{destination(paths[0].prefix)} {number}proto bgp metric 20 "
+                + "".join(f"\\\tnexthop {next_hop(path)}weight 1 {'onlink ' * path.onlink}" for path in paths))
+
+    def describe_routes(self, routes: list[Route]) -> Iterator[str]:
+        for (vrf, _), group in itertools.groupby(sorted(routes), lambda route: (route.vrf, route.prefix)):
+            paths = list(group)
+            if vrf == "default" and len(paths) > 1:
+                yield self.describe_paths(paths)
+            else:
+                yield from map(self.describe_route, paths)
 
     def ipv4_routes(self, kernel: Kernel, routes: list[Route]) -> Iterator[str]:
         yield from (f"unreachable default table {vrf} metric {LAST_METRIC} " for vrf in kernel.named("vrf"))
-        yield from (self.describe_route(route) for route in sorted(routes))
+        yield from self.describe_routes(routes)
         yield from address_routes(kernel)
 
     def describe_objects(self, kernel: Kernel) -> Iterator[str]:
         with self.guard:
-            objects = list(self.objects.items())
-        for hop, number in objects:
-            if hop.device in kernel.links and kernel.is_up(hop.device):
-                yield (f"id {number} {next_hop(hop).replace('inet6 ', '')}scope {'link' if hop.via else 'host'} "
-                       f"proto zebra {'onlink ' * hop.onlink}")
+            objects = {number: hop for hop, number in self.objects.items()
+                       if hop.device in kernel.links and kernel.is_up(hop.device)}
+            groups = list(self.groups.items())
+        for number, hop in objects.items():
+            yield (f"id {number} {next_hop(hop).replace('inet6 ', '')}scope {'link' if hop.via else 'host'} "
+                   f"proto zebra {'onlink ' * hop.onlink}")
+        for members, number in groups:
+            if objects.keys() >= set(members):
+                yield f"id {number} group {'/'.join(map(str, members))} proto zebra "
 
-    def run(self, command: str, kernel: Kernel, routes: Callable[[], list[Route]]) -> str:
-        """'routes' gives all but those that come with an address."""
+    def run(self, command: str, kernel: Kernel, routes: Callable[[int], list[Route]]) -> str:
+        """'routes' gives all of a family but those that come with an address."""
         links = kernel.links.items()
         match command:
             case "ip -json -details link show":
@@ -225,9 +255,9 @@ class Printer:
                 return compact([{"ifname": name, "tunnels": list(describe_tunnels(link))}
                                 for name, link in links if link.vnis])
             case "ip -oneline -4 route show table all":
-                return lines(self.ipv4_routes(kernel, routes()))
+                return lines(self.ipv4_routes(kernel, routes(4)))
             case "ip -oneline -6 route show table all":
-                return lines(ipv6_routes(kernel))
+                return lines(itertools.chain(self.describe_routes(routes(6)), ipv6_address_routes(kernel)))
             case "ip -oneline nexthop show":
                 return lines(self.describe_objects(kernel))
             case "ip -oneline -4 rule show":

@@ -5,6 +5,9 @@ from typing import Optional
 
 # The priority of the rule that sends a packet to the table of its VRF.
 VRF_RULE = 1000
+DEFAULT_MTU = 9216
+# An IPv6 route names a VTEP so.
+MAPPED = "::ffff:"
 
 
 @dataclass
@@ -16,6 +19,8 @@ class Link:
     protodown: str = ""
     master: str = ""
     addresses: list[str] = field(default_factory=list)
+    mtu: int = DEFAULT_MTU
+    has_ipv6: bool = True
     # Of a VLAN device: the device below it, and its tag.
     parent: str = ""
     tag: int = 0
@@ -41,6 +46,14 @@ class Route:
     onlink: bool = False
     # A downstream VNI: the one that the route came with, where that is not the VRF's own.
     vni: int = 0
+
+    @property
+    def family(self) -> int:
+        return 6 if ":" in self.prefix else 4
+
+    @property
+    def vtep(self) -> str:
+        return self.via.removeprefix(MAPPED)
 
 
 @dataclass(frozen=True, order=True)
@@ -85,4 +98,4 @@ class Kernel:
     def connected(self) -> list[Route]:
         return [Route(self.vrf_of(name), str(ip_interface(address).network), name, protocol="kernel")
                 for name, link in self.links.items() if link.kind != "vrf" and self.is_up(name)
-                for address in link.addresses if ":" not in address and not address.startswith("127.")]
+                for address in link.addresses if not ip_interface(address).ip.is_loopback]

@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from typing import Callable, Optional
 
 from lab import faults
-from lab.layout import LEAVES
 from lab.standins.nvue import accounts
 from lab.standins.nvue.config import Schema, Tree
 
@@ -43,10 +42,11 @@ class Revision:
 
 
 class Revisions:
-    def __init__(self, leaf: str, schema: Schema, config: Tree,
+    def __init__(self, leaf: str, release: str, config: Tree,
                  activate: Callable[[Tree], None]) -> None:
         self.leaf = leaf
-        self.schema = schema
+        self.release = release
+        self.schema = Schema(release)
         self.applied = config
         self.saved = self.saved_before = config
         self.saved_at = 0.0
@@ -147,7 +147,7 @@ class Revisions:
         elif not faults.get(self.leaf, "apply-is-lost"):
             try:
                 self.activate(revision.config)
-                accounts.let_in(self.applied if accounts.needs_second_apply(LEAVES[self.leaf]) else revision.config)
+                accounts.let_in(self.applied if accounts.needs_second_apply(self.release) else revision.config)
             except Exception as error:
                 traceback.print_exc()
                 revision.enter("apply_error", "Failure during apply", "datapath", str(error))

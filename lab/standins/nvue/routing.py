@@ -26,7 +26,7 @@ def resolve(static: Static, kernel: Kernel, known: list[Route]) -> Optional[Rout
     """zebra does not install a route whose next hop it cannot reach."""
     if static.via == "blackhole":
         return Route(static.vrf, static.prefix, protocol="static")
-    if not static.via[0].isdigit():
+    if not static.via[0].isdigit() and ":" not in static.via:
         usable = static.via in kernel.links and kernel.is_up(static.via)
         return Route(static.vrf, static.prefix, static.via, protocol="static") if usable else None
     for route in sorted(known, key=lambda route: -ip_network(route.prefix).prefixlen):
@@ -40,9 +40,9 @@ def leaked(instances: dict[str, Instance], routes: list[Route], names_vrf: bool)
     for name, instance in instances.items():
         for route in routes:
             source = {"kernel": "connected"}.get(route.protocol, route.protocol)
-            if route.vrf not in instance.from_vrfs or route.vrf not in instances:
+            if route.vrf not in instance.families[route.family].from_vrfs or route.vrf not in instances:
                 continue
-            if source == "bgp" or source in instances[route.vrf].redistributes:
+            if source == "bgp" or source in instances[route.vrf].families[route.family].redistributes:
                 by_vrf = not route.device or (source == "connected" and names_vrf)
                 yield replace(route, vrf=name, device=route.vrf if by_vrf else route.device, protocol="bgp")
 
@@ -61,8 +61,8 @@ def derive(kernel: Kernel, instances: dict[str, Instance], statics: list[Static]
     return [route for route in best.values() if route not in installed]
 
 
-def to_advertise(vrf: str, instance: Instance, derived: list[Route]) -> list[str]:
+def to_advertise(vrf: str, instance: Instance, derived: list[Route]) -> list[Route]:
     """FRR never gives back to EVPN what came from there."""
-    return [route.prefix for route in derived if route.vrf == vrf and (
+    return [route for route in derived if route.vrf == vrf and (
         (route.protocol == "bgp" and not route.onlink)
-        or (route.protocol == "static" and "static" in instance.redistributes))]
+        or (route.protocol == "static" and "static" in instance.families[route.family].redistributes))]

@@ -1,4 +1,4 @@
-"""nvued: the REST API on its Unix socket.  Run with the leaf's name.
+"""nvued: the REST API on its Unix socket.  Run with the switch's name.
 
 Faults: dead (hangs up), hung (never answers), flood, call-delay (seconds), release (claims that one),
 no-header (the configuration does not name the release).
@@ -15,16 +15,17 @@ import sys
 import time
 from http.server import BaseHTTPRequestHandler
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from lab import faults
-from lab.layout import ADDRESSES, LEAVES, RAILS, asn, vtep
-from lab.standins.nvue import links
+from lab.layout import POD
+from lab.standins.nvue import links, operational, vrfs
 from lab.standins.nvue.client import SOCKET
 from lab.standins.nvue.config import Schema, Tree, at, difference, release_number, with_ranges
-from lab.standins.nvue.datapath import UPLINK, Datapath
+from lab.standins.nvue.datapath import Datapath
 from lab.standins.nvue.iproute import Printer
 from lab.standins.nvue.revisions import Revisions
+from lab.standins.nvue.typed import typed
 
 Reply = tuple[int, Any]
 NO_ITEM = 404, {"detail": "The requested item does not exist.", "status": 404,
@@ -56,39 +57,39 @@ def describe_system(leaf: str, release: str) -> Tree:
     return {"hostname": leaf, "build": f"Cumulus Linux {release}"}
 
 
-def base_config(leaf: str, schema: Schema) -> Tree:
-    """What the operator has set up: the underlay, the breakouts, and some settings on ports."""
-    interfaces: Tree = {
-        "eth0": {"type": "eth", **schema.layer3("mgmt", {f"{ADDRESSES[leaf]}/24": {}})},
-        "lo": {"type": "loopback", **schema.layer3(None, {f"{vtep(leaf)}/32": {}})},
-        UPLINK: {"link": {"state": {"up": {}}}}}
-    for rail in (rail for rail in RAILS if rail.leaf == leaf):
-        interfaces[rail.port[:-2]] = {"link": {"breakout": {"2x": {}}}}
-        interfaces[rail.port] = {"description": f"{rail.host} rail {rail.number}",
-                                 "link": {"state": {"down": {}}, "mtu": 9216}}
-    return schema.patched({"interface": {}}, {
-        "interface": interfaces, "evpn": schema.on, "system": {"hostname": leaf},
-        "nve": {"vxlan": {**schema.on, "source": {"address": vtep(leaf)}}},
-        "qos": {"roce": {**schema.on, "mode": "lossless"}},
-        "router": {"bgp": {**schema.on, "router-id": vtep(leaf),
-                           "autonomous-system": asn(leaf)}},
-        "vrf": {"default": {"router": {"bgp": {
-            **schema.on, "address-family": {"l2vpn-evpn": schema.on},
-            "neighbor": {UPLINK: {"remote-as": "external", "type": "unnumbered"}}}}}}})
+def blank_config(address: str, schema: Schema) -> Tree:
+    """Of a switch that has been given its management address, and nothing else."""
+    return schema.patched({"interface": {}}, {"system": {"hostname": "cumulus"}, "interface": {
+        "eth0": {"type": "eth", **schema.layer3("mgmt", {f"{address}/24": {}})}, "lo": {"type": "loopback"}}})
+
+
+def found(data: Any) -> Reply:
+    return (200, data) if data else NO_ITEM
 
 
 class Api:
-    def __init__(self, leaf: str) -> None:
+    def __init__(self, leaf: str, release: str, config: Tree, datapath: Datapath) -> None:
         self.leaf = leaf
-        self.schema = Schema(LEAVES[leaf])
-        self.datapath = Datapath(self.schema)
+        self.schema = datapath.schema
+        self.datapath = datapath
         self.printer = Printer(uses_objects=self.schema.new)
-        self.base = base_config(leaf, self.schema)
-        self.datapath.kernel = self.datapath.describe(self.base)
-        self.revisions = Revisions(leaf, self.schema, self.base, self.datapath.follow)
+        self.blank = self.base = config
+        self.datapath.kernel = self.datapath.describe(config)
+        self.revisions = Revisions(leaf, release, config, self.datapath.follow)
 
     def release(self) -> str:
-        return faults.get(self.leaf, "release") or LEAVES[self.leaf]
+        return faults.get(self.leaf, "release") or self.revisions.release
+
+    def read_evpn(self, vrf: str, below: list[str]) -> Reply:
+        vni = self.datapath.speaker.vnis[vrf]
+        match below:
+            case []:
+                return 200, operational.evpn(self.datapath.kernel, vrf, vni)
+            case ["bgp-info"]:
+                return 200, operational.bgp_info(vni)
+            case ["nexthop-vtep"]:
+                return 200, operational.next_hops(vni)
+        return NO_ITEM
 
     def read_config(self, query: dict[str, str]) -> Reply:
         revisions = self.revisions
@@ -124,20 +125,28 @@ class Api:
                 revision = revisions.all[query["rev"]]
                 revision.config = self.schema.patched(revision.config, body)
                 return 200, body if self.schema.new else revision.config
+            case ["GET", "nvue_v1", *keys] if query.get("rev") == "applied":
+                return found(at(revisions.applied, *keys))
+            case ["GET", "nvue_v1", "vrf", "default", "router", "bgp", "neighbor"]:
+                return found(operational.neighbours(revisions.applied, self.schema))
+            case ["GET", "nvue_v1", "vrf", name, "evpn", *below]:
+                return self.read_evpn(name, below)
+            case ["GET", "nvue_v1", "qos", "roce"]:
+                return 200, operational.roce(revisions.applied, self.schema)
+            case ["GET", "nvue_v1", "nve", "vxlan"]:
+                return 200, operational.vxlan(revisions.applied, self.schema)
             case ["GET", "nvue_v1", "interface"]:
                 listing = {name: as_listed(data) for name in self.datapath.ports()
                            if (data := self.datapath.operational(name))}
                 return 200, links.with_carriers(listing, self.datapath.kernel) if self.schema.new else listing
             case ["GET", "nvue_v1", "interface", name]:
-                data = (at(revisions.applied, "interface", name) if "rev" in query
-                        else self.datapath.operational(name))
-                return (200, data) if data else NO_ITEM
+                return found(self.datapath.operational(name))
             case ["POST", "nvue_v1", "interface", name, "link", "flap-protection"] if "@clear" in body:
                 with revisions.turn:
                     self.datapath.change_by_hand([f"ip link set {name} protodown_reason linkflap off protodown off"])
                 return 201, 1
             case ["GET", "nvue_v1", "system"]:
-                return 200, describe_system(self.leaf, self.release())
+                return 200, describe_system(at(revisions.applied, "system", "hostname") or "cumulus", self.release())
             case ["GET", "nvue_v1", "revision"]:
                 return 200, revisions.describe()
             case ["GET", "nvue_v1", "interface", name, "counters"]:
@@ -162,8 +171,21 @@ class Api:
                 del revisions.all[name]
                 return 204, None
             case ["GET", "lab", "state"]:
-                return 200, {"applied": revisions.applied, "saved": revisions.saved,
+                return 200, {"applied": revisions.applied, "saved": revisions.saved, "planned": self.base,
                              "applies": revisions.applies, "busy": revisions.turn.locked()}
+            case ["GET", "lab", "has-all-sessions"]:
+                return 200, operational.has_all_sessions()
+            case ["POST", "lab", "type"]:
+                revision = revisions.all[query["rev"]]
+                revision.config = typed(self.schema, revision.config, body["lines"])
+                return 204, None
+            case ["POST", "lab", "keep"]:
+                revisions.force(lambda: revisions.applied)
+                self.base = revisions.applied
+                return 204, None
+            case ["POST", "lab", "wipe"]:
+                revisions.force(lambda: self.blank, forget=True)
+                return 204, None
             case ["POST", "lab", "iproute2"]:
                 return 200, self.printer.run(str(body), self.datapath.kernel, self.datapath.routes).encode()
             case ["POST", "lab", "by-hand"]:
@@ -206,7 +228,7 @@ class Handler(BaseHTTPRequestHandler):
         if user not in ("root", *grp.getgrnam("nvapply").gr_mem):
             return problem(403, "Forbidden", "You don't have the permission to access this.")
         try:
-            return self.api.handle(self.command, [part for part in url.path.split("/") if part],
+            return self.api.handle(self.command, [unquote(part) for part in url.path.split("/") if part],
                                    dict(parse_qsl(url.query)), json.loads(text or "{}"))
         except KeyError:
             return NO_ITEM
@@ -247,5 +269,12 @@ def serve(api: Api) -> None:
     server.serve_forever()
 
 
+def main(name: str) -> None:
+    switch = POD.switches[name]
+    schema = Schema(switch.release)
+    vrfs.tune("default", vrfs.SETTINGS)
+    serve(Api(name, switch.release, blank_config(switch.address, schema), Datapath(schema)))
+
+
 if __name__ == "__main__":
-    serve(Api(sys.argv[1]))
+    main(sys.argv[1])

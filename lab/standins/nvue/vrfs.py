@@ -3,11 +3,15 @@ import os
 import re
 from pathlib import Path
 
+from lab import netns
 from lab.node import sh, wait_for
 from lab.standins.nvue import frr
 
-# A switch's chip does not check the way back.
-SETTINGS = "cd /proc/sys/net/ipv4; echo 1 >ip_forward; echo 0 >conf/all/rp_filter; echo 0 >conf/default/rp_filter"
+# A switch's chip neither checks the way back nor learns a path's MTU.  The lab does not wait for duplicate addresses.
+SETTINGS = {"ipv4/ip_forward": 1, "ipv4/conf/all/rp_filter": 0, "ipv4/conf/default/rp_filter": 0,
+            "ipv4/ip_no_pmtu_disc": 2, "ipv6/conf/all/forwarding": 1, "ipv6/conf/default/accept_dad": 0}
+# A chip does not fragment what it has encapsulated.
+TUNNEL = "dstport 4789 nolearning df set"
 
 
 def inside(vrf: str) -> list[str]:
@@ -15,9 +19,9 @@ def inside(vrf: str) -> list[str]:
     return [] if vrf == "default" else ["-n", vrf]
 
 
-def ip(vrf: str, *commands: str) -> None:
+def ip(vrf: str, *commands: str, family: int = 0) -> None:
     if commands:
-        sh("ip", *inside(vrf), "-batch", "-", stdin="\n".join(commands))
+        sh("ip", *inside(vrf), *([f"-{family}"] if family else []), "-batch", "-", stdin="\n".join(commands))
 
 
 def namespace(vrf: str) -> str:
@@ -29,9 +33,14 @@ def path(vrf: str) -> Path:
     return Path(f"/proc/{os.getpid()}/ns/net" if vrf == "default" else f"/run/netns/{vrf}")
 
 
+def tune(vrf: str, settings: dict[str, int]) -> None:
+    netns.within(path(vrf), lambda: [Path("/proc/sys/net", name).write_text(str(value))
+                                     for name, value in settings.items()])
+
+
 def router_mac(vtep: str) -> str:
-    """All routed devices of a leaf have the same."""
-    return f"44:38:39:ff:00:{int(vtep.rpartition('.')[2]):02x}"
+    """All routed devices of a switch have the same."""
+    return "44:38:39:" + ":".join(f"{int(octet):02x}" for octet in vtep.split(".")[1:])
 
 
 def zebra_sees(vrf: str) -> bool:
@@ -40,7 +49,7 @@ def zebra_sees(vrf: str) -> bool:
 
 def add(vrf: str) -> None:
     sh("ip", "netns", "add", vrf)
-    sh("ip", "netns", "exec", vrf, "sh", "-c", SETTINGS)
+    tune(vrf, SETTINGS)
     ip(vrf, "link set lo up")
 
 

@@ -1,5 +1,7 @@
 """Mistakes on the leaves, made through NVUE."""
 from lab import faults
+from lab.layout import LEAVES, POD
+from lab.standins.nvue.bgp import in_target
 from lab.standins.nvue.config import difference
 
 from .kinds import KINDS, kind
@@ -101,7 +103,7 @@ def chain_of_imports(site, chance):
 @kind("nvue")
 def import_of_a_route_target(site, chance):
     a, b = chance.sample(site.tenants, 2)
-    theirs = f"{chance.choice(['ANY', 65101, 65102])}:{b.vni}"
+    theirs = f"{chance.choice(['ANY', *(in_target(POD.switches[leaf].asn) for leaf in LEAVES)])}:{b.vni}"
     site.nv(chance.choice(list(site.leaves)), targets(a.vrf, "route-import from-evpn", "auto", theirs))
 
 
