@@ -1,6 +1,9 @@
 """Switches that have nothing but what 'pod plan' wrote carry full-size packets within a tenant, and none across."""
+import json
+
 import pytest
 
+from lab.cloud import VNIS
 from lab.layout import PLANES, Rail
 from lab.node import LabError, wait_for
 
@@ -48,6 +51,27 @@ def test_9000_bytes_cross_the_spine_within_a_tenant_and_only_while_its_mtu_allow
     lab.spine01.type(f"nv set interface swp1-2s0-1 link mtu {JUMBO}")
     lab.wait_to_reach(vm_id, rail, far.nic_ip)
     assert not lab.reaches(vm_id, rail, far.nic_ip, JUMBO)
+
+
+@pytest.mark.pod(ipv6=True, planes=2)
+def test_two_planes_of_ipv6_keep_tenants_apart_and_verify_finds_a_leak(lab):
+    vms = boot_two_tenants(lab)
+    assert_only_tenants_reach_themselves(lab, vms)
+    (vm_id, [_, rail]), (_, [_, stranger]) = vms["alice"][0], vms["bob"][1]
+    leaf, vrfs = lab.cloud.leaves[rail.leaf], [f"spx{vni}" for vni in VNIS.values()]
+    leaf.edit({"vrf": {vrf: {"router": {"bgp": {"address-family": {"ipv6-unicast": {"route-import": {"from-vrf": {
+        **leaf.schema.on, "list": {other: {}}}}}}}}} for vrf, other in zip(vrfs, reversed(vrfs))}})
+    lab.wait_to_reach(vm_id, rail, stranger.nic_ip)
+    result = lab.onefabric("verify", "--json", check=False)
+    [leak] = json.loads(result.stdout)["proof"]["leaks"]
+    assert (result.returncode, leak["tenants"]) == (1, ["alice", "bob"])
+    assert f"route to {stranger.nic_ip.removesuffix('1')}/64" in leak["path"]
+
+
+@pytest.mark.slow
+@pytest.mark.pod(planes=2)
+def test_two_planes_of_ipv4_keep_tenants_apart(lab):
+    assert_only_tenants_reach_themselves(lab, boot_two_tenants(lab))
 
 
 @pytest.mark.slow
