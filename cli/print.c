@@ -23,6 +23,7 @@
 #include "jobs/sync.h"
 #include "jobs/tenant_devices.h"
 #include "jobs/tenant_view.h"
+#include "jobs/unfit.h"
 #include "jobs/usage.h"
 #include "jobs/verify.h"
 #include "jobs/why.h"
@@ -180,6 +181,19 @@ print_maintenance_start(const struct job_call *call, const struct settings *sett
 }
 
 static void
+print_unfit_clear(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
+                  const GError *error G_GNUC_UNUSED)
+{
+    const struct job_report *report = call->result;
+
+    printf("%d link(s) cleared.\n", json_int_at(report->json, "cleared", 0));
+    if (json_array_size(report->rows)) {
+        puts("These stay unfit until the daemon reads them without a fault:");
+        print_report_table(report);
+    }
+}
+
+static void
 print_maintenance_end(const struct job_call *call, const struct settings *settings G_GNUC_UNUSED,
                       const GError *error G_GNUC_UNUSED)
 {
@@ -248,6 +262,7 @@ static const struct {
     {&adopt_job, print_adoption},
     {&maintenance_start_job, print_maintenance_start},
     {&maintenance_end_job, print_maintenance_end},
+    {&unfit_clear_job, print_unfit_clear},
     {&tenant_show_job, print_tenant},
     {&tenant_create_job, print_tenant_change},
     {&tenant_update_job, print_tenant_change},

@@ -30,6 +30,11 @@ print_status(const struct job_call *call, const struct settings *settings G_GNUC
     print_section(
         "Leaks that verify has found, and has not seen gone since:", json_at(report->json, "leaks"),
         (const char *[]){"tenant", "device", "found", "detail", NULL});
+    if (json_at(report->json, "links")) {
+        printf("\nLinks: %d dead and %d sick; see 'onefabric unfit list'.\n",
+               json_int_at(report->json, "links/dead", 0),
+               json_int_at(report->json, "links/sick", 0));
+    }
     if (report->json) {
         puts("\nThis is no proof of isolation. 'onefabric verify' looks for leaks.");
     }

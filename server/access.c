@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/random.h>
 
+#include "one/tenants.h"
 #include "sessions.h"
 #include "sign_ins.h"
 #include "util/text.h"
@@ -109,6 +110,24 @@ access_may_see(const struct identity *who, const json_t *tenant)
 {
     return who->is_operator || (who->uid >= 0 && json_int_at(tenant, "user", -1) == who->uid) ||
            json_has_number(who->groups, json_int_at(tenant, "group", -2));
+}
+
+int
+access_find_tenant(const struct call *call, const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) tenants = one_read_tenants(call->server->one, NULL);
+    const struct tenant *tenant = tenants_find_name(tenants, name);
+    g_autoptr(json_t) shown = tenant ? tenant_to_json(tenant) : NULL;
+
+    if (!tenants) {
+        error_set(error, ERROR_UNKNOWN, "OpenNebula does not list the tenants; try again");
+        return -1;
+    }
+    if (!tenant || !access_may_see(&call->who, shown)) {
+        error_set(error, ERROR_NOT_FOUND, "there is no tenant '%s'", name);
+        return -1;
+    }
+    return tenant->id;
 }
 
 static char *

@@ -19,7 +19,10 @@ server_libserver_a_SOURCES = \
 	server/job_routes.c server/job_routes.h \
 	server/last_round.c server/last_round.h \
 	server/limit.c server/limit.h \
+	server/link_metrics.c server/link_metrics.h \
+	server/link_reading.c server/link_reading.h \
 	server/listener.c server/listener.h \
+	server/metric_text.c server/metric_text.h \
 	server/metrics.c server/metrics.h \
 	server/ones_assignments.c server/ones_assignments.h \
 	server/ones_changes.c server/ones_changes.h \
@@ -39,6 +42,7 @@ server_libserver_a_SOURCES = \
 	server/sessions.c server/sessions.h \
 	server/sign_ins.c server/sign_ins.h \
 	server/tenant_detail.c server/tenant_detail.h \
+	server/tenant_links.c server/tenant_links.h \
 	server/tenant_report.c server/tenant_report.h \
 	server/values.c server/values.h \
 	server/vm_why.c server/vm_why.h \

@@ -196,6 +196,7 @@ begin_round(struct background_sync *background)
     if (!is_due && !is_asked) {
         return false;
     }
+    last_round_set_checking(server, true);
     if (!check_lead(background)) {
         background->due = deadline_in(MIN(FOLLOWER_SECONDS, period));
         return true;
@@ -228,6 +229,7 @@ background_step(struct background_sync *background)
     if (has_news || (is_busy && deadline_passed(background->ages_due))) {
         publish(background, has_news);
     }
+    last_round_set_checking(background->server, !watch_is_idle(background->watch));
     return is_busy || tasks_count(background->tasks);
 }
 

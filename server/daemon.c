@@ -7,6 +7,7 @@
 #include "operations.h"
 #include "sessions.h"
 #include "sign_ins.h"
+#include "watch/links.h"
 
 #define MAX_READERS 4
 
@@ -33,6 +34,7 @@ daemon_new(const struct settings *settings, const char *data_dir, GError **error
     server->console_dir = g_build_filename(data_dir, "console", NULL);
     server->cache = cache_new();
     server->last_round = last_round_new();
+    server->links = link_watch_new(settings);
     server->operations = operations_new();
     server->sessions = sessions_new();
     server->sign_ins = sign_ins_new();
@@ -54,6 +56,7 @@ daemon_free(struct server *server)
     sign_ins_free(server->sign_ins);
     sessions_free(server->sessions);
     operations_free(server->operations);
+    link_watch_free(server->links);
     last_round_free(server->last_round);
     cache_free(server->cache);
     g_free(server->console_dir);

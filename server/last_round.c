@@ -8,6 +8,7 @@ struct last_round {
     GMutex mutex;
     json_t *round;
     gint asked_again;
+    gint is_checking;
 };
 
 struct last_round *
@@ -86,6 +87,18 @@ bool
 last_round_is_asked_again(const struct server *server)
 {
     return g_atomic_int_compare_and_exchange(&server->last_round->asked_again, TRUE, FALSE);
+}
+
+void
+last_round_set_checking(const struct server *server, bool is_checking)
+{
+    g_atomic_int_set(&server->last_round->is_checking, is_checking);
+}
+
+bool
+last_round_is_checking(const struct server *server)
+{
+    return g_atomic_int_get(&server->last_round->is_checking);
 }
 
 const json_t *

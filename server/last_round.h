@@ -32,6 +32,10 @@ json_t *last_round_get(const struct server *server);
 void last_round_ask_again(const struct server *server);
 bool last_round_is_asked_again(const struct server *server);
 
+/* Whether the background sync is in the middle of a round. */
+void last_round_set_checking(const struct server *server, bool is_checking);
+bool last_round_is_checking(const struct server *server);
+
 /* {"status", "detail", "heard"} of a host, leaf or fabric; NULL if it has not been looked at. */
 const json_t *last_round_device(const json_t *round, const char *kind, const char *name);
 

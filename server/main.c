@@ -7,6 +7,7 @@
 #include "background.h"
 #include "daemon.h"
 #include "hook_server.h"
+#include "link_reading.h"
 #include "listener.h"
 #include "util/account.h"
 #include "util/program.h"
@@ -89,6 +90,7 @@ serve(struct server *server, GError **error)
 
     GThread *worker = g_thread_new("operations", worker_run, server);
     GThread *background = g_thread_new("background", background_run, server);
+    GThread *links = g_thread_new("links", link_reading_run, server);
 
     sigwait(&signals, &received);
     hook_server_stop(hooks);
@@ -96,6 +98,7 @@ serve(struct server *server, GError **error)
     listener_stop(listener);
     g_thread_join(worker);
     g_thread_join(background);
+    g_thread_join(links);
     hook_server_free(hooks);
     return true;
 }

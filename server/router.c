@@ -10,6 +10,7 @@
 #include "ones_inventory.h"
 #include "ones_operations.h"
 #include "ones_reads.h"
+#include "tenant_links.h"
 #include "tenant_report.h"
 #include "values.h"
 #include "vm_why.h"
@@ -35,6 +36,7 @@ static const struct {
     {"listHosts", api_hosts},
     {"listTenants", api_tenants},
     {"getTenant", api_tenant},
+    {"getTenantLinks", tenant_links_answer},
     {"getTenantReport", tenant_report_answer},
     {"getVmWhy", vm_why_answer},
     {"getFindings", api_findings},

@@ -15,6 +15,7 @@ struct server {
     /* Each belongs to the module of its name, and any thread may use it. */
     struct cache *cache;
     struct last_round *last_round;
+    struct link_watch *links;
     struct operations *operations;
     struct sessions *sessions;
     struct sign_ins *sign_ins;

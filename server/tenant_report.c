@@ -3,7 +3,6 @@
 #include "access.h"
 #include "jobs/period.h"
 #include "jobs/report_html.h"
-#include "one/tenants.h"
 #include "runner.h"
 
 /* Ties the request to the tenant that has the name now, if that is the user's. */
@@ -11,18 +10,15 @@ static bool
 limit_to_own(const struct call *call, json_t *values, GError **error)
 {
     const char *name = json_text_at(values, "tenant");
-    g_autoptr(GPtrArray) tenants = one_read_tenants(call->server->one, NULL);
-    const struct tenant *tenant = tenants_find_name(tenants, name);
-    g_autoptr(json_t) shown = tenant ? tenant_to_json(tenant) : NULL;
+    int id = access_find_tenant(call, name, error);
 
-    if (!tenants) {
-        return fail(error, ERROR_UNKNOWN, "OpenNebula does not list the tenants; try again");
+    if (id < 0) {
+        return false;
     }
-    if (!tenant || !access_may_see(&call->who, shown) ||
-        json_int_at(values, "id", tenant->id) != tenant->id) {
+    if (json_int_at(values, "id", id) != id) {
         return fail(error, ERROR_NOT_FOUND, "there is no tenant '%s'", name);
     }
-    json_object_set_new(values, "id", json_integer(tenant->id));
+    json_object_set_new(values, "id", json_integer(id));
     return true;
 }
 

@@ -76,3 +76,55 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No daemon is verifying isolation. See that onefabricd runs on the leader.
+  - name: onefabric-links
+    rules:
+      # The tenant and the VM are from /metrics/tenants.  Without that, the alert fires unnamed.
+      # A VM with many GPUs runs for minutes before its guest brings the NICs up.
+      - alert: OnefabricRailDead
+        expr: |
+          max without (state, use) (onefabric_link_state{state=~"down|protodown", use="running"})
+            * on (host, pci_address) group_left (tenant, vm) topk by (host, pci_address) (1, onefabric_link_holder)
+          or on (host, pci_address)
+          max without (state, use) (onefabric_link_state{state=~"down|protodown", use="running"})
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ with $labels.vm }}VM {{ . }}{{ else }}A machine{{ end }}
+            {{- with $labels.tenant }} of tenant {{ . }}{{ end }} has no link on {{ $labels.pci_address }}
+            {{- with $labels.rail }} (rail {{ . }}){{ end }}. Run 'onefabric links --host {{ $labels.host }}'.
+      - alert: OnefabricUplinkDead
+        expr: max without (state, use) (onefabric_link_state{state=~"down|protodown", use="uplink"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The uplink {{ $labels.switch }} {{ $labels.port }} is dead. Run 'onefabric links'.
+      - alert: OnefabricLinkFlapping
+        expr: max without (state, use) (onefabric_link_state{state=~"flapping|protodown", use!="maintenance"})
+        labels: {severity: warning}
+        annotations:
+          summary: The link at {{ $labels.switch }} {{ $labels.port }} flaps, or its switch holds it down. Run 'onefabric links'.
+      - alert: OnefabricLinkErrors
+        expr: max without (state, use) (onefabric_link_state{state=~"errors|drops", use!="maintenance"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The link at {{ $labels.switch }} {{ $labels.port }} damages or drops packets. Run 'onefabric links'.
+      - alert: OnefabricLinkOptics
+        expr: max without (state, use) (onefabric_link_state{state="optics", use!="maintenance"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The module at {{ $labels.switch }} {{ $labels.port }} is missing or outside its thresholds. Run 'onefabric links'.
+      - alert: OnefabricLinksNotRead
+        expr: onefabric_link_reading_ok == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Links are not watched, for trouble with the {{ $labels.kind }} {{ $labels.name }}. Run 'onefabric links'.
+      - alert: OnefabricLinksUnknown
+        expr: sum by (fabric) (onefabric_link_state{state="unknown", use!="maintenance"})
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The health of {{ $value }} link(s) of {{ $labels.fabric }} is unknown. 'onefabric links' says why.

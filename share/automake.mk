@@ -1,5 +1,5 @@
 dist_pkgdata_DATA = share/hook-states share/kvmrc-line share/one-fabricmanager.xml share/onefabricmanager.conf \
-share/fabricmanager-nvlsm share/restrictions share/alerts.yml server/openapi.json
+share/fabricmanager-nvlsm share/restrictions share/alerts.yml share/dashboard.json server/openapi.json
 pkgdata_DATA = share/opennebula-fabricmanager.service
 guestdir = $(pkgdatadir)/guest
 dist_guest_SCRIPTS = share/guest/net-12-onefabric-rails share/guest/net-13-onefabric-imex

@@ -40,3 +40,47 @@ tests:
           - {labels: '{alertname="OnefabricVmStuck"}', value: 1}
           - {labels: '{alertname="OnefabricHostFault"}', value: 1}
           - {labels: '{alertname="OnefabricNotProved"}', value: 1}
+  - interval: 1m
+    input_series:
+      # Down under a VM, and then held down.  Its holder is also scraped from a former leader.
+      - {series: 'onefabric_link_state{host="gpu01",pci_address="18",rail="0",use="running",state="down"}', values: '_x10 1x4 stale'}
+      - {series: 'onefabric_link_state{host="gpu01",pci_address="18",rail="0",use="running",state="protodown"}', values: '_x15 1x60'}
+      - {series: 'onefabric_link_holder{instance="a",host="gpu01",pci_address="18",tenant="alice",vm="7"}', values: '1x75'}
+      - {series: 'onefabric_link_holder{instance="b",host="gpu01",pci_address="18",tenant="alice",vm="7"}', values: '1x75'}
+      # Its holder is not scraped.
+      - {series: 'onefabric_link_state{host="gpu02",pci_address="18",use="running",state="down"}', values: '_x10 1x65'}
+      # These never fire: a guest that boots, a free port, a maintenance and a healthy link.
+      - {series: 'onefabric_link_state{host="gpu03",pci_address="18",use="running",state="down"}', values: '1x8 stale'}
+      - {series: 'onefabric_link_state{host="gpu03",pci_address="19",use="free",state="down"}', values: '1x75'}
+      - {series: 'onefabric_link_state{host="gpu03",pci_address="1a",use="maintenance",state="protodown"}', values: '1x75'}
+      - {series: 'onefabric_link_state{host="gpu03",pci_address="1b",use="running",state="ok"}', values: '1x75'}
+      - {series: 'onefabric_link_holder{host="gpu03",pci_address="1b",tenant="bob",vm="8"}', values: '1x75'}
+      - {series: 'onefabric_link_state{port="swp33",use="uplink",state="down"}', values: '_x10 1x65'}
+      - {series: 'onefabric_link_state{port="swp2",use="free",state="flapping"}', values: '_x10 1x65'}
+      - {series: 'onefabric_link_state{port="swp3",use="running",state="errors"}', values: '_x10 1x65'}
+      - {series: 'onefabric_link_state{port="swp4",use="uplink",state="drops"}', values: '_x10 1x65'}
+      - {series: 'onefabric_link_state{port="swp5",use="free",state="optics"}', values: '_x10 1x65'}
+      - {series: 'onefabric_link_state{fabric="hall",port="6",use="free",state="unknown"}', values: '_x10 1x65'}
+      - {series: 'onefabric_link_reading_ok{kind="fabric",name="hall"}', values: '1x9 0x65'}
+      - {series: 'onefabric_link_reading_ok{kind="leaf",name="192.0.2.21"}', values: '1x75'}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing", alertname=~".*(Rail|Link|Uplink).*"}', eval_time: 9m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS{alertstate="firing", alertname=~".*(Rail|Link|Uplink).*"})
+        eval_time: 72m
+        exp_samples:
+          - {labels: '{alertname="OnefabricRailDead"}', value: 2}
+          - {labels: '{alertname="OnefabricUplinkDead"}', value: 1}
+          - {labels: '{alertname="OnefabricLinkFlapping"}', value: 2}
+          - {labels: '{alertname="OnefabricLinkErrors"}', value: 2}
+          - {labels: '{alertname="OnefabricLinkOptics"}', value: 1}
+          - {labels: '{alertname="OnefabricLinksNotRead"}', value: 1}
+          - {labels: '{alertname="OnefabricLinksUnknown"}', value: 1}
+    alert_rule_test:
+      - {alertname: OnefabricRailDead, eval_time: 19m, exp_alerts: []}
+      - alertname: OnefabricRailDead
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: critical, host: gpu01, pci_address: '18', rail: '0', tenant: alice, vm: '7'}
+            exp_annotations: {summary: "VM 7 of tenant alice has no link on 18 (rail 0). Run 'onefabric links --host gpu01'."}
+          - exp_labels: {severity: critical, host: gpu02, pci_address: '18'}
+            exp_annotations: {summary: "A machine has no link on 18. Run 'onefabric links --host gpu02'."}

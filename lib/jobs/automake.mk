@@ -43,6 +43,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/tenant_devices.c lib/jobs/tenant_devices.h \
 	lib/jobs/tenant_edit.c lib/jobs/tenant_edit.h \
 	lib/jobs/tenant_view.c lib/jobs/tenant_view.h \
+	lib/jobs/unfit.c lib/jobs/unfit.h \
 	lib/jobs/usage.c lib/jobs/usage.h \
 	lib/jobs/verdicts.c lib/jobs/verdicts.h \
 	lib/jobs/verify.c lib/jobs/verify.h \

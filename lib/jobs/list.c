@@ -24,6 +24,7 @@
 #include "jobs/tenant.h"
 #include "jobs/tenant_devices.h"
 #include "jobs/tenant_view.h"
+#include "jobs/unfit.h"
 #include "jobs/usage.h"
 #include "jobs/verify.h"
 #include "jobs/why.h"
@@ -72,6 +73,8 @@ const struct job_type *const all_jobs[] = {
     &maintenance_start_job,
     &maintenance_end_job,
     &maintenance_list_job,
+    &unfit_list_job,
+    &unfit_clear_job,
     &tenant_create_job,
     &tenant_list_job,
     &tenant_show_job,

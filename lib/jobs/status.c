@@ -5,6 +5,7 @@
 #include "jobs/partition_table.h"
 #include "jobs/refused.h"
 #include "jobs/sightings.h"
+#include "jobs/unfit.h"
 #include "model/rails.h"
 #include "one/vms.h"
 #include "planes/planes.h"
@@ -357,7 +358,8 @@ job_status(const struct job_context *context, const struct hosts_request *reques
     }
     job_report_table(result, json_array(), columns);
     partition_table_add_driver_column(result, hosts);
-    result->json = json_pack("{s:[], s:o}", "hosts", "repairs", list_repairs(hosts));
+    result->json = json_pack("{s:[], s:o, s:o*}", "hosts", "repairs", list_repairs(hosts), "links",
+                             unfit_count(context->settings, hosts));
 
     enum exit_status status = add_refused(context, hosts, result->json);
 

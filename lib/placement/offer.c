@@ -4,6 +4,7 @@
 #include "model/rails.h"
 #include "model/refusal.h"
 #include "planes/planes.h"
+#include "planes/unfit_links.h"
 #include "util/each.h"
 
 /* Of a set of rails, one half is for the role that has planes, and one for all others. */
@@ -120,6 +121,24 @@ judge_port(struct slot *slot, const struct host *host, const struct wire *wire,
     }
 }
 
+static void
+judge_link(struct slot *slot, const struct wire *wire, const struct terms *terms)
+{
+    const struct unfit_link *unfit =
+        terms->unfit_links ? g_hash_table_lookup(terms->unfit_links, wire->key) : NULL;
+
+    /* The links of a plane in maintenance are down on purpose. */
+    if (!unfit || slot->away || slot->withheld) {
+        return;
+    }
+    if (unfit->is_dead) {
+        slot->away = true;
+        slot->why_away = "the link of a free NIC is dead";
+    } else {
+        slot->sick = true;
+    }
+}
+
 static bool
 is_gpu_of_tray(const struct host *host, const struct host_device *device, const struct wire *wire,
                const struct terms *terms)
@@ -191,6 +210,7 @@ classify(struct slot *slot, struct offer *offer, const struct terms *terms)
         slot->rail_planes = wire_count_rail_planes(host->wires, wire);
         slot->leaf = leaf_of(wire);
         judge_port(slot, host, wire, terms);
+        judge_link(slot, wire, terms);
         follow_assignment(slot, host, terms);
     } else if (wire || planes_bar_device(terms->settings, host, slot->device) ||
                (!pci_is_gpu(id) && pci_id_listed(id, terms->settings->fabric_nics))) {

@@ -75,6 +75,7 @@ struct terms {
     GHashTable *away; /* As 'find_away' of struct plane fills it. */
     GHashTable *full; /* For the quark of an island, the 'no_room_for' of its slots. */
     const GPtrArray *refusals;
+    GHashTable *unfit_links; /* struct unfit_link, by the key of its wire. */
 };
 
 /* For the VM 'vm_id', or with -1 for any.  What that VM holds or is to get counts as free. */

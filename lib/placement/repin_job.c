@@ -83,6 +83,8 @@ choose_devices(struct repin_job *job, GError **error)
     } else if (host_is_tray(host)) {
         /* oned's pick may have been passed over for a GPU that is unfit. */
         site_try_fabrics(site, &hosts);
+    } else {
+        site_learn_links(site, &hosts);
     }
     if (!site_find_needs(site, vm, requests, &needs, error)) {
         return false;

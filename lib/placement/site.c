@@ -7,6 +7,7 @@
 #include "one/tenants.h"
 #include "placement/whole_nics.h"
 #include "planes/planes.h"
+#include "planes/unfit_links.h"
 #include "util/each.h"
 
 struct site *
@@ -17,8 +18,10 @@ site_new(const struct placer *placer)
             .placer = placer,
             .terms = {.settings = placer->settings,
                       .away = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                      .unfit_links = g_hash_table_new(g_str_hash, g_str_equal),
                       .full = g_hash_table_new_full(NULL, NULL, NULL,
                                                     (GDestroyNotify)g_hash_table_unref)},
+            .unfit_links = g_ptr_array_new_with_free_func(unfit_link_free),
             .vnets = g_ptr_array_new_with_free_func(vnet_free),
             .rails = g_hash_table_new_full(NULL, NULL, NULL, g_free),
             .texts = g_string_chunk_new(256)},
@@ -60,6 +63,8 @@ site_free(struct site *site)
         g_ptr_array_unref(site->vnets);
         g_hash_table_unref(site->terms.away);
         g_hash_table_unref(site->terms.full);
+        g_hash_table_unref(site->terms.unfit_links);
+        g_ptr_array_unref(site->unfit_links);
         g_hash_table_unref(site->rails);
         g_string_chunk_free(site->texts);
         g_free(site);
@@ -135,8 +140,20 @@ learn_room(struct site *site, const struct wire *wire)
 }
 
 void
+site_learn_links(struct site *site, const GPtrArray *hosts)
+{
+    GPtrArray *links = unfit_links_load(site->placer->settings, hosts);
+
+    FOR_EACH (struct unfit_link, unfit, links) {
+        g_hash_table_insert(site->terms.unfit_links, unfit->link->key, unfit);
+    }
+    g_ptr_array_extend_and_steal(site->unfit_links, links);
+}
+
+void
 site_try_fabrics(struct site *site, const GPtrArray *hosts)
 {
+    site_learn_links(site, hosts);
     planes_find_away(site->placer->settings, hosts, site->terms.away);
     if (!site->tenants) {
         return;

@@ -19,6 +19,7 @@ struct site {
     GPtrArray *tenants;
     GPtrArray *maintenance;
     GPtrArray *pinnings;
+    GPtrArray *unfit_links;
     GPtrArray *refusals;
     GError *no_refusals; /* Why those could not be read. */
     GPtrArray *vnets;
@@ -42,6 +43,9 @@ bool site_review_hosts(struct site *site, const GPtrArray *hosts, GError **error
 
 /* Whether one of them may be for a wired device, so that the next two are worth their time. */
 bool site_needs_fabrics(const GPtrArray *requests, const GPtrArray *hosts);
+
+/* Finds the links of 'hosts' that are dead or sick.  It asks no device.  The next does this too. */
+void site_learn_links(struct site *site, const GPtrArray *hosts);
 
 /* Finds the leaves and fabrics of 'hosts' that do not answer, and the ports that are unfit. */
 void site_try_fabrics(struct site *site, const GPtrArray *hosts);

@@ -11,7 +11,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/planes.c lib/planes/planes.h \
 	lib/planes/pod_checker.h \
 	lib/planes/registry.c lib/planes/registry.h \
-	lib/planes/setup_steps.h
+	lib/planes/setup_steps.h \
+	lib/planes/unfit_links.c lib/planes/unfit_links.h
 
 include lib/planes/ethernet/automake.mk
 include lib/planes/infiniband/automake.mk

@@ -7,16 +7,15 @@ struct link_config {
     int link_flaps;
     int link_errors;
     int link_drops;
+    int link_hold;
 };
 
 #define KEYS_OF struct link_config
 
 static const struct key keys[] = {
-    NUMBER_KEY(link_window, "3600", 604800),
-    NUMBER_KEY(link_flaps, "5", 1000000000),
-    NUMBER_KEY(link_errors, "10", 1000000000),
-    NUMBER_KEY(link_drops, "100", 1000000000),
-    {0},
+    NUMBER_KEY(link_window, "3600", 604800),   NUMBER_KEY(link_flaps, "5", 1000000000),
+    NUMBER_KEY(link_errors, "10", 1000000000), NUMBER_KEY(link_drops, "100", 1000000000),
+    NUMBER_KEY(link_hold, "3600", 604800),     {0},
 };
 
 const struct settings_section link_settings = {.keys = keys, .size = sizeof(struct link_config)};
@@ -30,4 +29,12 @@ link_limits_of(const struct settings *settings)
                                 {[LINK_FLAPS] = config->link_flaps,
                                  [LINK_ERRORS] = config->link_errors,
                                  [LINK_DROPS] = config->link_drops}};
+}
+
+int
+link_hold_of(const struct settings *settings)
+{
+    const struct link_config *config = settings_section(settings, &link_settings);
+
+    return config->link_hold;
 }

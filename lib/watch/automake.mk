@@ -5,6 +5,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/watch/describe.c lib/watch/describe.h \
 	lib/watch/devices.c lib/watch/devices.h \
 	lib/watch/groups.c lib/watch/groups.h \
+	lib/watch/links.c lib/watch/links.h \
 	lib/watch/repairs.c lib/watch/repairs.h \
 	lib/watch/state.h \
 	lib/watch/surveys.c lib/watch/surveys.h \

@@ -66,7 +66,8 @@ class Scene:
         self.forget_audit()
         self.frontend.path(self.leaf_cache).unlink(missing_ok=True)
         self.frontend.path(self.leaf_cache).with_name("leaks.json").unlink(missing_ok=True)
-        shutil.rmtree(self.frontend.path(self.leaf_cache).with_name("failed-leaves"), ignore_errors=True)
+        for directory in "failed-leaves", "links":
+            shutil.rmtree(self.frontend.path(self.leaf_cache).with_name(directory), ignore_errors=True)
         self.run_on = "host"
         self.configure("")
 

@@ -21,7 +21,7 @@ PUBLIC = {"GET /", "GET /console/{file}", f"GET {V1}/openapi.json", f"GET {V1}/h
 SIGNED_IN = {f"GET {V1}/session", f"DELETE {V1}/session", "POST /api/user/refresh", "POST /api/user/logout",
              "GET /fabrics", f"GET {V1}/tenants", "GET /fabrics/{fabric}/tenants"}
 OWNER = {f"GET {V1}/tenants/{{name}}", f"GET {V1}/tenants/{{name}}/report", "GET /fabrics/{fabric}/tenants/{name}",
-         f"GET {V1}/vms/{{vm}}/why"}
+         f"GET {V1}/vms/{{vm}}/why", f"GET {V1}/tenants/{{name}}/links"}
 VALUES = {"name": "alice", "fabric": "ethernet", "file": "main.js", "partition": "1", "day": "2026-01-01", "id": "1"}
 CREDENTIALS = {"username": "alice", "password": PASSWORD}
 

@@ -115,9 +115,19 @@ def test_a_dead_fabric_manager_and_a_full_pool_show_and_alert(lab, serve):
         "gpu02": "fault", "vni_pool": "degraded"}, "the fault")
     found = metrics(api)
     assert [found[f'fabric_manager_up{{host="{name}"}}'] for name in ("gpu01", "gpu02")] == [1, 0]
-    rules = (CHECKOUT / "share/alerts.yml").read_text()
-    assert set(re.findall(r"onefabric_(\w+)", rules)) <= {name.split("{")[0] for name in found}
+    wait_for(lambda: metrics(api).get('links{state="parked"}'), "the links")
+    sh("promtool", "check", "metrics", stdin=api.ask("GET", "/metrics/tenants").text)
     sh("promtool", "test", "rules", CHECKOUT / "tests/alerts.yml")
+
+
+def test_the_dashboards_queries_are_promql(tmp_path):
+    """server/links.c checks that the daemon exports what they and the alerts ask for."""
+    panels = json.loads((CHECKOUT / "share/dashboard.json").read_text())["panels"]
+    rules = [{"record": f"panel{panel['id']}", "expr": target["expr"]}
+             for panel in panels for target in panel.get("targets", [])]
+    assert len(rules) > 20
+    (tmp_path / "rules.yml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    sh("promtool", "check", "rules", tmp_path / "rules.yml")
 
 
 @pytest.mark.in_process("server/operations.c")

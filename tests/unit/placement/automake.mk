@@ -9,7 +9,8 @@ tests_unit_placement_test_first_boot_SOURCES = tests/unit/placement/test_first_b
 tests_unit_placement_test_first_boot_LDADD = $(TEST_LIBS)
 
 check_PROGRAMS += tests/unit/placement/test_queue
-tests_unit_placement_test_queue_SOURCES = tests/unit/placement/test_queue.c $(SCHEDULER_TEST_SOURCES)
+tests_unit_placement_test_queue_SOURCES = tests/unit/placement/test_queue.c $(SCHEDULER_TEST_SOURCES) \
+	tests/unit/placement/unfit_links.c tests/unit/placement/unfit_links.h
 tests_unit_placement_test_queue_LDADD = $(TEST_LIBS)
 
 check_PROGRAMS += tests/unit/placement/test_repinning

@@ -4,6 +4,7 @@
 #include "one/hosts.h"
 #include "placement/explain.h"
 #include "unit/placement/scheduler.h"
+#include "unit/placement/unfit_links.h"
 #include "util/text.h"
 
 #define JOB_OF(size) "ONEFABRIC_JOB=\"train\"\nONEFABRIC_JOB_SIZE=\"" #size "\"\n"
@@ -442,5 +443,7 @@ main(void)
         SCHEDULER_TEST(vms_are_listed_once_a_round_and_read_whole_only_if_one_waits),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+
+    return failed + run_unfit_link_tests();
 }

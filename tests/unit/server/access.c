@@ -28,8 +28,9 @@ static const char *const signed_in_routes[] = {"GET " V1 "/session",
                                                "GET /fabrics/{fabric}/tenants",
                                                NULL};
 static const char *const owner_routes[] = {
-    "GET " V1 "/tenants/{name}", "GET " V1 "/tenants/{name}/report",
-    "GET /fabrics/{fabric}/tenants/{name}", "GET " V1 "/vms/{vm}/why", NULL};
+    "GET " V1 "/tenants/{name}",       "GET " V1 "/tenants/{name}/report",
+    "GET " V1 "/tenants/{name}/links", "GET /fabrics/{fabric}/tenants/{name}",
+    "GET " V1 "/vms/{vm}/why",         NULL};
 
 static const char *
 fill_in(const char *prefix, const char *template)

@@ -6,6 +6,7 @@ tests_unit_server_test_server_SOURCES = $(SERVER_TEST_SOURCES) \
 	tests/unit/server/background.c \
 	tests/unit/server/evidence.c \
 	tests/unit/server/fabrics.c \
+	tests/unit/server/links.c \
 	tests/unit/server/ones.c \
 	tests/unit/server/operations.c \
 	tests/unit/server/routes.c \

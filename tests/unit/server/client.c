@@ -56,6 +56,7 @@ serve(const char *settings)
         g_error("%s", error->message);
     }
     api->background = background_new(api->server);
+    api->links.server = api->server;
     g_ptr_array_add(daemons, api);
     return api;
 }
@@ -379,6 +380,15 @@ next_round(void)
     fake_clock_advance(api->settings->sync_interval);
     run_round();
     return get(V1 "/health");
+}
+
+void
+read_links(void)
+{
+    fake_clock_advance(api->settings->link_interval);
+    run_round();
+    while (link_reading_step(&api->links)) {
+    }
 }
 
 json_t *

@@ -7,6 +7,7 @@
 #include "unit/support.h"
 
 #include "../server/background.h"
+#include "../server/link_reading.h"
 #include "../server/server.h"
 #include "fake/hosts/cloud.h"
 
@@ -17,6 +18,7 @@ struct test_daemon {
     struct settings *settings;
     struct server *server;
     struct background_sync *background;
+    struct link_reading_timer links;
     const char *operator_token;
 };
 
@@ -72,6 +74,9 @@ void run_round(void);
 
 /* Moves the clock to the next period, does a round of the background sync, and returns /health. */
 json_t *next_round(void);
+
+/* Lets a link_interval pass, with a round of the background sync, and has all links read. */
+void read_links(void);
 
 /* Values of the Authorization header.  The first must succeed. */
 const char *log_in(const char *user, const char *secret);

@@ -114,7 +114,7 @@ TEST(each_value_of_a_route_is_one_that_its_job_takes)
             count++;
         }
     }
-    assert_int_equal(count, 32);
+    assert_int_equal(count, 34);
 }
 
 TEST(a_tenant_and_a_host_are_shown_with_the_last_verify)

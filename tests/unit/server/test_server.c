@@ -14,6 +14,7 @@ main(void)
     failed += run_background_tests();
     failed += run_evidence_tests();
     failed += run_fabric_tests();
+    failed += run_link_tests();
     failed += run_ones_tests();
     return failed != 0;
 }

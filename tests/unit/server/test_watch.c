@@ -19,12 +19,16 @@ static GCond thawed;
 static const void *frozen;
 static const char *frozen_call; /* Or NULL for all. */
 static int waiters;
+static bool new_calls_pass;
 
 static void
 wait_if_frozen(const void *device, const char *call)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&mutex);
 
+    if (new_calls_pass) {
+        return;
+    }
     while (frozen == device && (!frozen_call || g_str_equal(call, frozen_call))) {
         waiters++;
         g_cond_wait(&thawed, &mutex);
@@ -52,7 +56,17 @@ freeze(const void *device, const char *call)
 
     frozen = device;
     frozen_call = call;
+    new_calls_pass = false;
     g_cond_broadcast(&thawed);
+}
+
+/* Those that wait go on waiting. */
+static void
+let_new_calls_pass(void)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&mutex);
+
+    new_calls_pass = true;
 }
 
 static int
@@ -85,11 +99,12 @@ teardown(void **state)
 
 #define WATCH_TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
-#define step_until(condition)                                                                      \
+#define repeat_until(condition, step)                                                              \
     for (gint64 limit = g_get_monotonic_time() + (gint64)PATIENCE_SECONDS * G_USEC_PER_SEC;        \
-         !(condition); background_step(api->background)) {                                         \
+         !(condition); step) {                                                                     \
         assert_true(g_get_monotonic_time() < limit);                                               \
     }
+#define step_until(condition) repeat_until(condition, background_step(api->background))
 
 /* The second survey confirms the first, and the next look finds nothing new. */
 static void
@@ -568,6 +583,68 @@ TEST(a_survey_that_hangs_on_a_leaf_is_left_behind)
     step_until(isolation_is("not isolated"));
 }
 
+/* ---- Links. ---- */
+
+#define LEAF_0_IS_JUST_READ "age_seconds{kind=\"leaf\",name=\"" LEAF_0 "\"} 0\n"
+
+#define step_links_until(condition) repeat_until(condition, link_reading_step(&api->links))
+
+static bool
+metrics_have(const char *line)
+{
+    return strstr(ask("GET", "/metrics")->text, line);
+}
+
+TEST(a_reading_of_the_links_logs_in_to_no_leaf_and_takes_no_lock)
+{
+    serve_until_quiet(WIDE);
+
+    struct fake_leaf_counts before = fake_leaf_counts(cloud.leaves[0]);
+
+    freeze(cloud.leaves[0], "lock");
+    read_links();
+    read_links();
+    assert_true(metrics_have("link_reading_ok{kind=\"leaf\",name=\"" LEAF_0 "\"} 1"));
+    assert_int_equal(fake_leaf_counts(cloud.leaves[0]).logins, before.logins);
+
+    /* Nothing more is asked within the interval. */
+    before = fake_leaf_counts(cloud.leaves[0]);
+    next_round();
+    assert_false(link_reading_step(&api->links));
+    assert_int_equal(fake_leaf_counts(cloud.leaves[0]).calls, before.calls + 2);
+}
+
+TEST(a_reading_of_the_links_waits_for_a_check_but_not_for_ever)
+{
+    serve_until_quiet(WIDE);
+    hang_for(cloud.machines[0], "inspect", 0);
+    assert_false(link_reading_step(&api->links));
+    fake_clock_advance(api->settings->link_interval / 2);
+    assert_true(link_reading_step(&api->links));
+}
+
+TEST(a_reading_that_hangs_holds_up_no_other_leafs_links_and_no_repair)
+{
+    serve_until_quiet(WIDE);
+    read_links();
+    read_links();
+    fake_clock_advance(api->settings->link_interval);
+    freeze(cloud.leaves[1], NULL);
+    step_links_until(count_waiters() && metrics_have(LEAF_0_IS_JUST_READ));
+    let_new_calls_pass();
+    plant_leak();
+    for (int period = 0; period < 6; period++) {
+        fake_clock_advance(api->settings->link_interval);
+        run_round();
+        step_links_until(metrics_have(LEAF_0_IS_JUST_READ));
+    }
+    assert_string_equal(cloud_port(2, 0), "parked");
+    assert_int_equal(count_waiters(), 1);
+    assert_true(metrics_have("link_reading_ok{kind=\"leaf\",name=\"" LEAF_0 "\"} 1"));
+    assert_true(metrics_have("link_reading_ok{kind=\"leaf\",name=\"" LEAF_1 "\"} 0"));
+    assert_true(metrics_have("onefabric_links{state=\"ok\"} 3\n"));
+}
+
 int
 main(void)
 {
@@ -591,6 +668,9 @@ main(void)
         WATCH_TEST(a_leak_that_verify_has_found_outlasts_the_daemons_older_report),
         WATCH_TEST(the_daemon_takes_a_leak_off_the_record_that_has_gone_since_verify_found_it),
         WATCH_TEST(a_leak_that_has_ended_is_not_seen_again_in_the_last_periods_findings),
+        WATCH_TEST(a_reading_of_the_links_logs_in_to_no_leaf_and_takes_no_lock),
+        WATCH_TEST(a_reading_of_the_links_waits_for_a_check_but_not_for_ever),
+        WATCH_TEST(a_reading_that_hangs_holds_up_no_other_leafs_links_and_no_repair),
     };
 
     program_start();
