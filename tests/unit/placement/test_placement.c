@@ -223,6 +223,24 @@ TEST(the_bridge_to_the_nvswitches_is_never_chosen_with_or_without_a_row)
     assert_false(planes_bar_device(hall->settings, hall->host, device(hall, NIC_OF(2))));
 }
 
+TEST(each_gpu_gets_all_planes_of_the_nic_beside_it)
+{
+    g_autoptr(hall_t) hall = hall_new(four_gpus);
+
+    for (int module = 1; module <= 4; module++) {
+        g_autofree char *ip = g_strdup_printf("10.%d.0.4", module);
+        g_autofree char *port = g_strdup_printf("swp%d", module);
+
+        add_device(hall->host, NIC_OF(module) + 1, nic_id, module);
+        wiring_add(hall->host->wires, wire_new(NIC_OF(module) + 1, ip, "192.0.2.2", port));
+    }
+    assert_string_equal(choose_for(hall, 2, 4), "g1 g3 n1 n1 n3 n3");
+    assert_string_equal(choose_for(hall, 2, 3), "g1 g3 n1 n1 n3");
+    device(hall, NIC_OF(1) + 1)->vm_id = 99;
+    assert_string_equal(choose_for(hall, 2, 4), "g2 g4 n2 n2 n4 n4");
+    assert_contains(choose_for(hall, 4, 7), "too few whole NICs are free");
+}
+
 TEST(nics_are_the_nearest_and_then_those_on_the_tenants_rails)
 {
     g_autoptr(hall_t) hall = hall_new(four_gpus);
@@ -558,6 +576,7 @@ main(void)
             the_choice_is_a_free_partition_whenever_there_is_one_and_leaves_the_largest_whole),
         cmocka_unit_test(three_gpus_are_told_which_sizes_exist),
         cmocka_unit_test(the_bridge_to_the_nvswitches_is_never_chosen_with_or_without_a_row),
+        cmocka_unit_test(each_gpu_gets_all_planes_of_the_nic_beside_it),
         cmocka_unit_test(nics_are_the_nearest_and_then_those_on_the_tenants_rails),
         cmocka_unit_test(a_pinned_vm_gets_the_devices_of_the_socket_that_oned_will_pin_it_to),
         cmocka_unit_test(the_vms_of_one_round_count_each_others_cores),

@@ -312,6 +312,26 @@ TEST(a_bare_token_is_refreshed_and_logged_out)
     assert_status(ask("GET", "/fabrics", .as = second), 401);
 }
 
+TEST(a_gpus_id_names_a_rail_with_all_its_planes)
+{
+    cloud_start_with_planes();
+    serve("");
+
+    json_t *ports = json_at(json_array_get(json_at(get(V1 "/hosts"), "hosts"), 0), "ports");
+
+    assert_column(ports, "rail", "1 1 2 2");
+    assert_column(ports, "rail_plane", "0 1 0 1");
+    assert_status(change("POST", "/fabrics/ethernet/tenants/alice/gpus",
+                         "{'operation': 'ADD', 'serverNames': ['gpu01'], 'gpuIds': [2]}"),
+                  200);
+    let_cache_expire();
+    ports = json_at(json_array_get(json_at(get(V1 "/hosts"), "hosts"), 0), "ports");
+    assert_column(ports, "assigned_to", "null null alice alice");
+    assert_status(change("POST", V1 "/maintenance/start", "{'plane': '1'}"), 200);
+    assert_column(json_at(get(V1 "/maintenance"), "maintenance"), "plane", "1");
+    assert_status(change("POST", V1 "/maintenance/end", "{'plane': '1'}"), 200);
+}
+
 int
 run_ones_tests(void)
 {
@@ -322,6 +342,7 @@ run_ones_tests(void)
         API_TEST(whoever_took_the_name_first_does_not_get_the_tenant),
         API_TEST(refusals_and_the_rest),
         API_TEST(each_fabric_of_a_server_numbers_its_own_ports),
+        API_TEST(a_gpus_id_names_a_rail_with_all_its_planes),
         API_TEST(credentials_are_validated_and_a_fabric_is_added),
         API_TEST(a_bare_token_is_refreshed_and_logged_out),
     };
