@@ -25,6 +25,9 @@ print_status(const struct job_call *call, const struct settings *settings G_GNUC
                   (const char *[]){"vm", "host", "gpus", "cause", "retries", "detail", NULL});
     print_section("In maintenance:", json_at(report->json, "maintenance"),
                   (const char *[]){"place", "since", "actor", "reason", NULL});
+    print_section("Devices that are not cleaned, and that no other tenant gets:",
+                  json_at(report->json, "uncleaned"),
+                  (const char *[]){"host", "device", "state", "detail", NULL});
     print_section("Repairs:", json_at(report->json, "repairs"),
                   (const char *[]){"host", "state", "reason", NULL});
     print_section(

@@ -3,6 +3,7 @@ lib_libonefabric_a_SOURCES =
 
 include lib/audit/automake.mk
 include lib/cabling/automake.mk
+include lib/cleaner/automake.mk
 include lib/doctor/automake.mk
 include lib/jobs/automake.mk
 include lib/model/automake.mk

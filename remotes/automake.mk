@@ -18,6 +18,7 @@ remotes_host_host_LDADD = remotes/host/libactions.a $(LDADD)
 noinst_LIBRARIES += remotes/host/libactions.a
 remotes_host_libactions_a_SOURCES = \
 	remotes/host/actions.c remotes/host/actions.h \
+	remotes/host/cleaning.c \
 	remotes/host/gpumap.c \
 	remotes/host/guest.c \
 	remotes/host/health.c \

@@ -4,6 +4,7 @@
 #include "last_round.h"
 #include "link_metrics.h"
 #include "metric_text.h"
+#include "model/uncleaned.h"
 #include "overview.h"
 #include "sync/refusal_counts.h"
 #include "util/text.h"
@@ -33,6 +34,19 @@ add_pools(GString *text, const char *name, const char *help, const json_t *pools
 }
 
 static void
+add_held_back(GString *text, const json_t *findings)
+{
+    int count = 0;
+
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        count +=
+            g_strcmp0(json_text_at(json_array_get(findings, i), "found"), FOUND_HELD_BACK) == 0;
+    }
+    metric_begin(text, "devices_held_back", "The devices on which clean_command has failed.");
+    metric_add(text, "devices_held_back", NULL, count);
+}
+
+static void
 add_verify(GString *text, const json_t *round, const json_t *health)
 {
     metric_begin(text, "verify_timestamp_seconds", "When the last verify ended.");
@@ -44,6 +58,7 @@ add_verify(GString *text, const json_t *round, const json_t *health)
     metric_add(text, "hosts_not_covered", NULL,
                (double)json_array_size(json_at(round, "not_covered")));
     add_verdicts(text, "findings", "What it found.", json_at(health, "isolation/findings"));
+    add_held_back(text, json_at(round, "findings"));
     add_verdicts(text, "repairs_total", "What the background sync has put right.",
                  json_at(round, "repairs"));
 }

@@ -35,6 +35,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A VM holds devices and cannot boot. 'onefabric status' names it, and 'onefabric why' explains it.
+      - alert: OnefabricDeviceHeldBack
+        expr: onefabric_devices_held_back > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A device could not be cleaned after its last tenant, and no other gets it. 'onefabric status' says why.
       - alert: OnefabricNotEnforcing
         expr: onefabric_host_enforcing == 0
         for: 10m

@@ -16,6 +16,7 @@ dist_doc_DATA = README.md \
 	docs/acceptance.md \
 	docs/api.md \
 	docs/architecture.md \
+	docs/cleaning.md \
 	docs/commands.md \
 	docs/configuration.md \
 	docs/contributing.md \

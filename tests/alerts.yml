@@ -9,6 +9,7 @@ tests:
       - {series: 'onefabric_repairs_total{verdict="leak"}', values: '4x10 5x20'}
       - {series: 'onefabric_refusals_total{cause="fabric"}', values: '0x10 1x20'}
       - {series: 'onefabric_refusals_total{cause="tenant"}', values: '7x30'}
+      - {series: 'onefabric_devices_held_back', values: '0x10 1x20'}
       - {series: 'onefabric_refused_vms', values: '0x10 1x20'}
       - {series: 'onefabric_fabric_manager_up{host="gpu01"}', values: '1x10 0x20'}
       - {series: 'onefabric_host_enforcing{host="gpu01"}', values: '1x10 0x20'}
@@ -29,6 +30,7 @@ tests:
           - {labels: '{alertname="OnefabricDrift"}', value: 1}
           - {labels: '{alertname="OnefabricFabricManagerDead"}', value: 1}
           - {labels: '{alertname="OnefabricBootRefused"}', value: 1}
+          - {labels: '{alertname="OnefabricDeviceHeldBack"}', value: 1}
           - {labels: '{alertname="OnefabricNotEnforcing"}', value: 1}
           - {labels: '{alertname="OnefabricNotCovered"}', value: 1}
           - {labels: '{alertname="OnefabricPoolRunningOut"}', value: 1}

@@ -2,6 +2,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/jobs/adopt.c lib/jobs/adopt.h \
 	lib/jobs/call.c lib/jobs/call.h \
 	lib/jobs/capacity.c lib/jobs/capacity.h \
+	lib/jobs/cleaning.c lib/jobs/cleaning.h \
 	lib/jobs/doctor.c lib/jobs/doctor.h \
 	lib/jobs/enforce.c lib/jobs/enforce.h \
 	lib/jobs/fabric_options.c lib/jobs/fabric_options.h \

@@ -2,6 +2,7 @@
 
 #include "jobs/adopt.h"
 #include "jobs/capacity.h"
+#include "jobs/cleaning.h"
 #include "jobs/doctor.h"
 #include "jobs/enforce.h"
 #include "jobs/fabric_show.h"
@@ -75,6 +76,8 @@ const struct job_type *const all_jobs[] = {
     &maintenance_list_job,
     &unfit_list_job,
     &unfit_clear_job,
+    &cleaning_run_job,
+    &cleaning_release_job,
     &tenant_create_job,
     &tenant_list_job,
     &tenant_show_job,

@@ -9,7 +9,7 @@
 #include "util/text.h"
 
 #define ACTIONS                                                                                    \
-    "change refusal retry repin repair exec gpumap setup wiring tenant mode maintenance foreign drift leak"
+    "change refusal retry repin repair exec gpumap setup wiring tenant mode maintenance clean foreign drift leak"
 #define DEVICE_HINT "; a leaf's port goes by the leaf's address, as in '192.0.2.21 swp1s0'"
 #define RESULTS "done failed kept refused observed started cordoned aborted unknown"
 

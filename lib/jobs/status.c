@@ -1,6 +1,7 @@
 #include "jobs/status.h"
 
 #include "doctor/wired_gpus.h"
+#include "jobs/cleaning.h"
 #include "jobs/maintenance.h"
 #include "jobs/partition_table.h"
 #include "jobs/refused.h"
@@ -175,6 +176,13 @@ sum_up_lists(const json_t *report, const struct host *host)
             text_append_item(text, "; ", "in maintenance");
         }
     }
+    json_array_foreach (json_at(report, "uncleaned"), index, row) {
+        if (json_int_at(row, "host_id", -1) == host->id &&
+            g_str_equal(json_text_at(row, "state"), "failed")) {
+            text_append_item(text, "; ", "a device is held back");
+            break;
+        }
+    }
     json_array_foreach (json_at(report, "leaks"), index, row) {
         if (json_int_at(row, "host_id", -1) == host->id) {
             text_append_item(text, "; ", "verify has found a leak");
@@ -344,6 +352,24 @@ add_leaks(const struct host_selection *selection, const GPtrArray *hosts, json_t
     return json_array_size(rows) ? STATUS_UNKNOWN : STATUS_OK;
 }
 
+/* A site that does not clean gets no such list. */
+static enum exit_status
+add_uncleaned(const GPtrArray *hosts, json_t *report)
+{
+    g_autoptr(json_t) rows = cleaning_list_reported(hosts);
+    enum exit_status status = STATUS_OK;
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        if (g_str_equal(json_text_at(json_array_get(rows, i), "state"), "failed")) {
+            status = STATUS_FAILED;
+        }
+    }
+    if (json_array_size(rows)) {
+        json_object_set(report, "uncleaned", rows);
+    }
+    return status;
+}
+
 enum exit_status
 job_status(const struct job_context *context, const struct hosts_request *request,
            struct job_report *result, GError **error)
@@ -366,6 +392,7 @@ job_status(const struct job_context *context, const struct hosts_request *reques
     status = job_worse_status(status,
                               add_maintenance(context, &request->selection, hosts, result->json));
     status = job_worse_status(status, add_leaks(&request->selection, hosts, result->json));
+    status = job_worse_status(status, add_uncleaned(hosts, result->json));
 
     g_autoptr(GPtrArray) words = wired_gpus_examine(context->settings, context->one, hosts);
     bool has_trays = false;

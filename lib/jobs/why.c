@@ -183,6 +183,9 @@ advise_patience(const struct settings *settings, struct why_answer *answer)
 
     if (refusal->cause == CAUSE_MAINTENANCE) {
         advise(answer, MOVE_ONEFABRIC, advice, g_strdup("onefabric maintenance list"));
+    } else if (refusal->cause == CAUSE_CLEANING) {
+        advise(answer, MOVE_ONEFABRIC, advice,
+               g_strdup_printf("onefabric status --host %d", refusal->host_id));
     } else {
         advise(answer, MOVE_ONEFABRIC, advice,
                g_strdup_printf("onefabric %s --host %d",

@@ -38,6 +38,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/tenant.c lib/model/tenant.h \
 	lib/model/tenant_networks.c lib/model/tenant_networks.h \
 	lib/model/topology.h \
+	lib/model/uncleaned.c lib/model/uncleaned.h \
 	lib/model/vm.c lib/model/vm.h \
 	lib/model/vnet.c lib/model/vnet.h \
 	lib/model/want.c lib/model/want.h \

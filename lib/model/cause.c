@@ -8,6 +8,8 @@ static const struct cause_words causes[N_CAUSES] = {
     [CAUSE_FABRIC] = {"fabric", "out of service", "the network of a NIC is down", MOVE_ONEFABRIC},
     [CAUSE_MAINTENANCE] = {"maintenance", "out of service", "its host or a port is in maintenance",
                            MOVE_ONEFABRIC},
+    [CAUSE_CLEANING] = {"cleaning", "out of service", "a device is not yet cleaned",
+                        MOVE_ONEFABRIC},
     [CAUSE_STATE] = {"state", "out of service", "OpenNebula and the host disagree about it",
                      MOVE_OPERATOR},
     [CAUSE_SETUP] = {"setup", "out of service", "a device is not set up for tenants",

@@ -11,6 +11,7 @@ enum refusal_cause {
     CAUSE_NVLINK,
     CAUSE_FABRIC,
     CAUSE_MAINTENANCE,
+    CAUSE_CLEANING,
     CAUSE_STATE,
     CAUSE_SETUP,
     CAUSE_TAKEN,

@@ -1,6 +1,7 @@
 #include "model/entitlement.h"
 
 #include "model/network.h"
+#include "model/uncleaned.h"
 #include "util/each.h"
 
 bool
@@ -114,4 +115,22 @@ entitlement_check_gpu(const struct situation *at, GError **error)
         }
     }
     return tenant_check_vnets(NULL, at->vm, snapshot->vnets, snapshot->tenants, error);
+}
+
+bool
+entitlement_check_cleaned(const struct situation *at, const struct tenant *tenant, GError **error)
+{
+    const struct cleaning *cleaning = at->snapshot->facts->cleaning;
+    const struct uncleaned *record = uncleaned_find(cleaning->devices, at->want->address);
+
+    if (cleaning->problem && vm_phase(at->vm) != PHASE_RUNNING) {
+        at->want->cause = CAUSE_HOST;
+        return fail(error, ERROR_UNKNOWN, "cannot tell whether it has been cleaned: %s",
+                    cleaning->problem);
+    }
+    if (uncleaned_bars(record, tenant, at->vm)) {
+        at->want->cause = CAUSE_CLEANING;
+        return fail(error, ERROR_FAILED, "%s", uncleaned_why_barred(record));
+    }
+    return true;
 }

@@ -16,3 +16,8 @@ bool entitlement_check_assignment(const struct situation *at, const struct tenan
 const struct tenant *entitlement_of_nic(const struct situation *at, GError **error);
 
 bool entitlement_check_gpu(const struct situation *at, GError **error);
+
+/* Fails if the VM is new to the device, which another tenant has left uncleaned, or which is being
+ * cleaned.  'tenant' is the VM's, or NULL. */
+bool entitlement_check_cleaned(const struct situation *at, const struct tenant *tenant,
+                               GError **error);

@@ -1,5 +1,6 @@
 #include "model/facts.h"
 
+#include "model/uncleaned.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -52,6 +53,7 @@ facts_new(void)
     facts->grants = g_ptr_array_new_with_free_func(grant_free);
     facts->starts = g_array_new(FALSE, FALSE, sizeof(int));
     facts->refusals = json_object();
+    facts->cleaning = cleaning_from_json(NULL);
     return facts;
 }
 
@@ -65,6 +67,7 @@ facts_free(struct facts *facts)
         g_ptr_array_unref(facts->grants);
         g_array_unref(facts->starts);
         json_decref(facts->refusals);
+        cleaning_free(facts->cleaning);
         g_free(facts->domains_unknown);
         g_free(facts->grants_problem);
         g_free(facts);
@@ -205,13 +208,14 @@ facts_to_json(const struct facts *facts)
     FOR_EACH_VALUE (int, vm_id, facts->starts) {
         json_array_append_new(starts, json_integer(*vm_id));
     }
-    return json_pack("{s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "mode",
+    return json_pack("{s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o*}", "mode",
                      mode_name(facts->mode), "lacks_gate", facts->lacks_gate, "has_nvswitch",
                      facts->has_nvswitch, "switches", addresses_to_json(facts->switches), "domains",
                      domains, "domains_unknown", json_text(facts->domains_unknown), "grants",
                      facts_grants_to_json(facts), "starts", starts, "grants_problem",
                      json_text(facts->grants_problem), "refusals", json_deep_copy(facts->refusals),
-                     "possible_bridge", addresses_to_json(facts->possible_bridge));
+                     "possible_bridge", addresses_to_json(facts->possible_bridge), "cleaning",
+                     cleaning_to_json(facts->cleaning));
 }
 
 struct facts *
@@ -246,6 +250,8 @@ facts_from_json(const json_t *json, GError **error)
     /* An earlier release sends none. */
     read_addresses(facts->possible_bridge, json_at(json, "possible_bridge"));
     json_object_update(facts->refusals, json_at(json, "refusals"));
+    cleaning_free(facts->cleaning);
+    facts->cleaning = cleaning_from_json(json_at(json, "cleaning"));
     facts->lacks_gate = json_is_true(json_at(json, "lacks_gate"));
     facts->has_nvswitch = json_is_true(json_at(json, "has_nvswitch"));
     facts->domains_unknown = g_strdup(json_text_at(json, "domains_unknown"));

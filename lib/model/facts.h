@@ -47,6 +47,7 @@ struct facts {
     char *grants_problem;    /* Why they could not be read; those of live domains are then lost. */
     GArray *starts;          /* int: the VMs whose latest request from here was a start. */
     json_t *refusals;        /* Its notes of refused boots, by VM id. */
+    struct cleaning *cleaning; /* Never NULL; see model/uncleaned.h. */
 };
 typedef struct facts facts_t;
 

@@ -53,6 +53,7 @@ host_free(void *pointer)
         g_free(host->reported.health_detail);
         g_free(host->reported.guest_driver);
         g_clear_pointer(&host->reported.bridge, g_array_unref);
+        g_clear_pointer(&host->reported.uncleaned, g_ptr_array_unref);
         g_free(host->repair.state);
         g_free(host->repair.reason);
         g_ptr_array_unref(host->reported.partitions);

@@ -51,6 +51,7 @@ struct reported {
     GPtrArray *partitions; /* struct reported_partition */
     GArray *bridge;        /* The functions that manage NVSwitches which are not on the PCI bus. */
     char *guest_driver;    /* The version of NVIDIA's driver that guests must have. */
+    GPtrArray *uncleaned;  /* struct uncleaned, or NULL. */
 };
 
 /* What 'onefabric repair' keeps in the template.  Without a state there is no repair. */

@@ -191,7 +191,8 @@ decide_nic(const struct situation *at)
     } else if (entitled && !runs && !sharing_check(at, entitled, &cause)) {
         want->objection = g_steal_pointer(&cause);
     } else if (entitled &&
-               membership_check_join(at->snapshot, at->vm, want->address, entitled, &cause)) {
+               membership_check_join(at->snapshot, at->vm, want->address, entitled, &cause) &&
+               entitlement_check_cleaned(at, entitled, &cause)) {
         attach_to(at, entitled);
         want->new_holder = !was_granted;
     } else {
@@ -212,6 +213,19 @@ decide_nic(const struct situation *at)
     }
 }
 
+/* A GPU has no grant, so one that a VM runs with is left to it. */
+static bool
+check_gpu_cleaned(const struct situation *at)
+{
+    const struct snapshot *snapshot = at->snapshot;
+
+    if (vm_phase(at->vm) == PHASE_RUNNING || runs_with_device(at, at->vm->id)) {
+        return true;
+    }
+    return entitlement_check_cleaned(
+        at, tenant_of_vm(at->vm, snapshot->vnets, snapshot->tenants, NULL), &at->want->objection);
+}
+
 static void
 attach_if_entitled(const struct situation *at)
 {
@@ -220,7 +234,7 @@ attach_if_entitled(const struct situation *at)
     }
     if (at->want->kind == DEVICE_NIC) {
         decide_nic(at);
-    } else if (entitlement_check_gpu(at, &at->want->objection)) {
+    } else if (entitlement_check_gpu(at, &at->want->objection) && check_gpu_cleaned(at)) {
         attach(at, NULL, 0);
     }
 }

@@ -1,6 +1,7 @@
 #include "one/parse.h"
 
 #include "model/catalog.h"
+#include "model/uncleaned.h"
 #include "one/devices.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -184,6 +185,28 @@ read_devices(struct host *host, const xmlNode *node)
     }
 }
 
+static GPtrArray *
+read_uncleaned(const xmlNode *template)
+{
+    GPtrArray *records = g_ptr_array_new_with_free_func(uncleaned_free);
+
+    XML_FOR_EACH (node, template, "ONEFABRIC_UNCLEANED") {
+        g_autofree char *address = xml_text(node, "ADDRESS");
+        g_autofree char *owner = xml_text(node, "OWNER");
+        g_autofree char *state = xml_text(node, "STATE");
+        g_autofree char *failure = xml_text(node, "FAILURE");
+        g_autoptr(json_t) json =
+            json_pack("{s:o, s:o, s:o, s:b}", "owner", json_text(owner), "state", json_text(state),
+                      "failure", json_text(failure), "running", text_is(node, "RUNNING", "YES"));
+        pci_address_t device = 0;
+
+        if (pci_parse(address, &device)) {
+            g_ptr_array_add(records, uncleaned_from_json(device, json));
+        }
+    }
+    return records;
+}
+
 static void
 read_reported(struct reported *reported, const xmlNode *template)
 {
@@ -198,6 +221,7 @@ read_reported(struct reported *reported, const xmlNode *template)
     reported->health_detail = xml_text(template, "ONEFABRIC_HEALTH_DETAIL");
     reported->bridge = addresses_at(template, "ONEFABRIC_NVSWITCH_BRIDGE");
     reported->guest_driver = xml_text(template, "ONEFABRIC_GUEST_DRIVER");
+    reported->uncleaned = read_uncleaned(template);
     XML_FOR_EACH (node, template, "ONEFABRIC_PARTITION") {
         struct reported_partition *partition = g_new(struct reported_partition, 1);
         g_autofree char *modules = xml_text(node, "PARTITION_GPU_IDS");

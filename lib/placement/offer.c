@@ -3,6 +3,7 @@
 #include "model/catalog.h"
 #include "model/rails.h"
 #include "model/refusal.h"
+#include "model/uncleaned.h"
 #include "planes/planes.h"
 #include "planes/unfit_links.h"
 #include "util/each.h"
@@ -220,6 +221,20 @@ classify(struct slot *slot, struct offer *offer, const struct terms *terms)
     }
 }
 
+/* Nobody is offered a free device before it is cleaned, since its cleaning begins at once. */
+static void
+judge_cleaning(struct slot *slot, const struct host *host)
+{
+    const struct uncleaned *record =
+        uncleaned_find(host->reported.uncleaned, slot->device->address);
+
+    if (record && !uncleaned_is_in_use(record, host)) {
+        slot->awaits_cleaning = !slot->away && record->state != CLEANING_FAILED;
+        slot->away = true;
+        slot->why_away = uncleaned_why_barred(record);
+    }
+}
+
 static int
 compare_slots(const void *a, const void *b)
 {
@@ -245,6 +260,7 @@ add_slots(struct offer *offer, const struct terms *terms, int vm_id)
 
         slot.taken = slot.booked && !(holders && holders->gives_back);
         classify(&slot, offer, terms);
+        judge_cleaning(&slot, host);
         if (slot.kind == SLOT_GPU && gpus < GPUS_MAX) {
             slot.gpu = (gpus_t)1 << gpus;
             gpus++;
@@ -410,7 +426,8 @@ copy_emptied(const struct offer *offer)
     emptied->partitions = g_array_ref(offer->partitions);
     emptied->usable = g_array_ref(offer->usable);
     FOR_EACH_VALUE (struct slot, slot, emptied->slots) {
-        slot->busy = slot->taken;
+        slot->busy = slot->taken || slot->awaits_cleaning;
+        slot->away = slot->away && !slot->awaits_cleaning;
         slot->booked = slot->taken = slot->kept = false;
     }
     return emptied;

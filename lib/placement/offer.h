@@ -30,6 +30,7 @@ struct slot {
     bool busy;               /* Only in an emptied offer: it is taken in the real one. */
     bool away;               /* Its leaf or its fabric is down, or in maintenance. */
     const char *why_away;    /* In words for a tenant, if there is more to say than that. */
+    bool awaits_cleaning;    /* It is away only until its host has cleaned it. */
     GHashTable *no_room_for; /* The set of the tenants for which its island is full; or NULL. */
     const struct tenant *assignee;
     int holder_uid; /* The owner and group of the VM that has it; -1 if they are not known. */

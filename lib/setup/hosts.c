@@ -165,6 +165,7 @@ make_settings(const struct run *run, const char *frontends)
     append_settings(
         text, run->settings,
         "activation connect_timeout service_vm_timeout remotes_dir audit_keep_days sync_timeout leaf_timeout leaf_logins_per_minute");
+    append_settings(text, run->settings, "clean_command clean_timeout clean_gpus");
     if (run->run_on == RUN_ON_FRONTEND) {
         append_settings(text, run->settings, "frontend_ssh_port election_timeout");
         g_string_append_printf(

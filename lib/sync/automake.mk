@@ -4,6 +4,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/sync/away.c lib/sync/away.h \
 	lib/sync/begin.c lib/sync/begin.h \
 	lib/sync/blame.c lib/sync/blame.h \
+	lib/sync/cleaning.c lib/sync/cleaning.h \
+	lib/sync/cleaning_orders.c lib/sync/cleaning_orders.h \
 	lib/sync/confirm.c lib/sync/confirm.h \
 	lib/sync/confirm_plane.c \
 	lib/sync/converge.c lib/sync/converge.h \

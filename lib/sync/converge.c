@@ -1,6 +1,7 @@
 #include "sync/converge.h"
 
 #include "audit/audit.h"
+#include "sync/cleaning.h"
 #include "sync/grants.h"
 #include "sync/holdings.h"
 #include "sync/incidents.h"
@@ -21,10 +22,11 @@ struct grants_work {
 };
 
 static void
-store_grants_before(void *item, void *context G_GNUC_UNUSED)
+store_grants_before(void *item, void *settings)
 {
     const struct grants_work *work = item;
 
+    cleaning_before_change(work->target, settings, work->deadline, work->report);
     grants_before_change(work->target, work->deadline, work->report);
 }
 
@@ -47,7 +49,8 @@ store_grants(struct round *round, GFunc store, deadline_t deadline)
 
         g_ptr_array_add(works, g_memdup2(&work, sizeof work));
     }
-    parallel_each(works, round->access >= ACCESS_WRITE ? PARALLEL_CONNECTIONS : 1, store, NULL);
+    parallel_each(works, round->access >= ACCESS_WRITE ? PARALLEL_CONNECTIONS : 1, store,
+                  (void *)round->sync->settings);
     FOR_EACH (struct grants_work, work, works) {
         g_ptr_array_extend_and_steal(round->report, work->report);
     }

@@ -3,6 +3,7 @@
 #include "audit/audit.h"
 #include "sync/admit.h"
 #include "sync/begin.h"
+#include "sync/cleaning.h"
 #include "sync/converge.h"
 #include "sync/locks.h"
 #include "sync/refusal_note.h"
@@ -281,6 +282,7 @@ serve(struct round *round, const GPtrArray *requests, bool shared)
     admit_targets(round);
     if (round->run.targets->len) {
         converge_round(round);
+        cleaning_tend(round);
     }
     FOR_EACH (struct hook_request, request, requests) {
         request->status = has_succeeded(round, request) ? STATUS_OK : STATUS_FAILED;

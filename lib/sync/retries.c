@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include "audit/audit.h"
+#include "model/uncleaned.h"
 #include "one/maintenance.h"
 #include "one/objects.h"
 #include "one/refusals.h"
+#include "one/tenants.h"
 #include "one/vms.h"
 #include "planes/planes.h"
 #include "sync/refusals.h"
@@ -107,6 +109,20 @@ is_in_service(const struct settings *settings, const struct host *host, const st
            !g_hash_table_contains(away, wire->key);
 }
 
+static bool
+awaits_cleaning(struct one *one, const struct uncleaned *record, const struct vm *vm)
+{
+    g_autoptr(GPtrArray) tenants = one_read_tenants(one, NULL);
+    g_autoptr(GPtrArray) vnets = g_ptr_array_new_with_free_func(vnet_free);
+
+    FOR_EACH_VALUE (int, id, vm->vnet_ids) {
+        if (!one_add_vnet(one, vnets, *id, NULL)) {
+            return true;
+        }
+    }
+    return !tenants || uncleaned_bars(record, tenant_of_vm(vm, vnets, tenants, NULL), vm);
+}
+
 /* Any cause that passes counts, whichever the VM was refused for, so that no retry is wasted. */
 static bool
 can_start(const struct retry_run *run, const struct host *host, const struct vm *vm,
@@ -117,6 +133,11 @@ can_start(const struct retry_run *run, const struct host *host, const struct vm 
         return false;
     }
     FOR_EACH_VALUE (struct vm_device, device, vm->devices) {
+        const struct uncleaned *record = uncleaned_find(host->reported.uncleaned, device->address);
+
+        if (record && awaits_cleaning(run->sync->one, record, vm)) {
+            return false;
+        }
         if (!is_in_service(run->sync->settings, host, wiring_find(host->wires, device->address),
                            maintenance)) {
             return false;

@@ -1,5 +1,6 @@
 /* Sync for whole hosts.  They are first read without locks, so that a look at a healthy cloud
  * delays no boot; only a host that seems wrong is locked and read again. */
+#include "sync/cleaning.h"
 #include "sync/converge.h"
 #include "sync/pass.h"
 #include "sync/remarks.h"
@@ -68,6 +69,7 @@ converge(struct round *round, void *planned)
         }
     }
     converge_round(round);
+    cleaning_tend(round);
 }
 
 static GHashTable *

@@ -82,6 +82,10 @@ struct settings {
 
     char *fabric_nics;
 
+    char *clean_command; /* Or empty. */
+    int clean_timeout;
+    int clean_gpus;
+
     /* For the devices of all planes. */
     char *leaf_key;
     char *leaf_known_hosts;

@@ -32,6 +32,14 @@ char *set_partition(struct session *session, int id, bool active, GError **error
 /* If Fabric Manager is stale, starts it afresh and waits for it. */
 bool renew_manager(struct session *session, enum manager_hint hint, GError **error);
 
+/* cleaning.c */
+action_fn action_note_use, action_start_cleaning, action_release_uncleaned;
+struct cleaning *list_uncleaned(struct session *session);
+void print_uncleaned(struct session *session);
+
+/* The whole of 'host clean ADDRESS'. */
+bool run_cleaning(struct session *session, const char *address, GError **error);
+
 /* guest.c */
 action_fn action_audit, action_exec, action_run_in_vm;
 

@@ -1,6 +1,7 @@
 /* The program that does what only a host can: hold its lock, read libvirt, reach the Service VM.
  * 'host serve' answers requests on standard input until it ends; 'host probe' is for monitoring,
- * and 'host refresh' has the monitor agent run it now, on a new reading. */
+ * and 'host refresh' has the monitor agent run it now, on a new reading.  'host clean' is one run
+ * of clean_command. */
 #include <stdio.h>
 
 #include "actions.h"
@@ -53,6 +54,7 @@ main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
     bool probe = argc == 2 && g_str_equal(argv[1], "probe");
+    bool clean = argc == 3 && g_str_equal(argv[1], "clean");
 
     program_start();
     program_answer_version(argc, argv);
@@ -64,7 +66,7 @@ main(int argc, char **argv)
         session_end(&refresh);
         return STATUS_OK;
     }
-    if (!probe && (argc != 2 || !g_str_equal(argv[1], "serve"))) {
+    if (!probe && !clean && (argc != 2 || !g_str_equal(argv[1], "serve"))) {
         fputs("usage: host serve | probe | refresh\n", stderr);
         return STATUS_USAGE;
     }
@@ -79,6 +81,8 @@ main(int argc, char **argv)
     if (probe) {
         session_allow(&session, PROBE_SECONDS);
         print_probe(&session);
+    } else if (clean) {
+        status = run_cleaning(&session, argv[2], &error) ? STATUS_OK : error_report(error);
     } else if (!serve(&session)) {
         status = STATUS_USAGE;
     }

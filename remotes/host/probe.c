@@ -103,6 +103,7 @@ void
 print_probe(struct session *session)
 {
     print_topology();
+    print_uncleaned(session);
     printf("ONEFABRIC_SERVICE_VM=\"%s\"\n", service_vm_state(session));
     print_bridge(session);
 

@@ -2,6 +2,7 @@
 #include "actions.h"
 #include "audit/chain_check.h"
 #include "audit/query.h"
+#include "model/uncleaned.h"
 #include "remote/refusal_notes.h"
 #include "remote/starts.h"
 #include "shim/host.h"
@@ -59,6 +60,8 @@ action_inspect(struct session *session, json_t *arguments G_GNUC_UNUSED, GError 
     mode_parse(host_mode(), &facts->mode);
     starts_list(STARTS_DIR, facts->starts);
     refusal_notes_list(facts->refusals);
+    cleaning_free(facts->cleaning);
+    facts->cleaning = list_uncleaned(session);
     facts->lacks_gate = !host_has_gate(session->settings->remotes_dir);
     facts->has_nvswitch = session->inventory->has_nvswitch;
     session_add_switches(session, facts);

@@ -1,5 +1,6 @@
 #include "fake/hosts/actions.h"
 
+#include "fake/hosts/cleaning.h"
 #include "planes/nvswitch/audit.h"
 #include "planes/nvswitch/gpumap.h"
 #include "shim/host.h"
@@ -21,6 +22,12 @@ inspect(struct fake_machine *host, json_t *arguments G_GNUC_UNUSED, GError **err
     json_t *facts = facts_to_json(host->facts);
     bool has_domains = !host->facts->domains_unknown;
 
+    if (host->cleaning) {
+        struct cleaner cleaner = fake_cleaner(host);
+        g_autoptr(cleaning_t) cleaning = cleaner_list(&cleaner);
+
+        json_object_set_new(facts, "cleaning", cleaning_to_json(cleaning));
+    }
     if (!has_domains) {
         json_object_set_new(facts, "domains", json_object());
     }
@@ -75,6 +82,30 @@ set_refusal(struct fake_machine *host, json_t *arguments, GError **error G_GNUC_
     json_object_del(host->facts->refusals, key);
     json_object_set_new(host->facts->refusals, key, json_deep_copy(json_at(arguments, "note")));
     return json_object();
+}
+
+static json_t *
+note_use(struct fake_machine *host, json_t *arguments, GError **error)
+{
+    struct cleaner cleaner = fake_cleaner(host);
+
+    return cleaner_note_use(&cleaner, arguments, error);
+}
+
+static json_t *
+start_cleaning(struct fake_machine *host, json_t *arguments, GError **error)
+{
+    struct cleaner cleaner = fake_cleaner(host);
+
+    return cleaner_start(&cleaner, arguments, error);
+}
+
+static json_t *
+release_uncleaned(struct fake_machine *host, json_t *arguments, GError **error)
+{
+    struct cleaner cleaner = fake_cleaner(host);
+
+    return cleaner_release(&cleaner, arguments, error);
 }
 
 /* It knows the bounds of time and the members that must be equal. */
@@ -391,6 +422,9 @@ static const struct fake_machine_action {
     {"set-grants", set_grants, NEEDS_LOCK},
     {"set-maintenance", set_maintenance, 0},
     {"set-refusal", set_refusal, NEEDS_LOCK},
+    {"note-use", note_use, NEEDS_LOCK},
+    {"start-cleaning", start_cleaning, NEEDS_LOCK},
+    {"release-uncleaned", release_uncleaned, NEEDS_LOCK},
     {"audit-log", audit_log, 0},
     {"report-devices", report_devices, 0},
     {"partitions", partitions, NEEDS_BOARD | NEEDS_FABRIC_MANAGER},

@@ -1,6 +1,7 @@
 #include "fake/hosts/hosts.h"
 
 #include "fake/hosts/actions.h"
+#include "fake/hosts/cleaning.h"
 #include "fake/hosts/syslog.h"
 #include "remote/protocol.h"
 #include "remote/remote.h"
@@ -283,6 +284,7 @@ fake_machine_free(void *pointer)
     g_free(host->name);
     facts_free(host->facts);
     json_decref(host->audit_log);
+    fake_cleaning_free(host->cleaning);
     board_free(host->board);
     g_array_unref(host->gpus);
     g_free(host);
@@ -517,6 +519,7 @@ fake_machine_reboot(struct fake_machine *host)
 
     LOCK_ALL;
 
+    fake_cleaning_kill(host);
     g_ptr_array_set_size(host->facts->domains, 0);
     if (host->board) {
         FOR_EACH_VALUE (struct partition, partition, host->board->partitions) {

@@ -26,6 +26,8 @@ struct fake_machine {
     bool in_maintenance;
     json_t *audit_log; /* The records of its own log. */
 
+    struct fake_cleaning *cleaning; /* See cleaning.h. */
+
     struct board *board; /* NULL without NVSwitches. */
     GArray *gpus;
     const char *fabric_manager_down; /* Why the partitions cannot be listed or set. */

@@ -39,3 +39,7 @@ tests_unit_jobs_test_wiring_changes_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=g_ascii_s
 check_PROGRAMS += tests/unit/jobs/test_clock
 tests_unit_jobs_test_clock_SOURCES = tests/unit/jobs/test_clock.c $(JOBS_CASE_SOURCES)
 tests_unit_jobs_test_clock_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/unit/jobs/test_cleaning
+tests_unit_jobs_test_cleaning_SOURCES = tests/unit/jobs/test_cleaning.c $(JOBS_CASE_SOURCES)
+tests_unit_jobs_test_cleaning_LDADD = $(TEST_LIBS)

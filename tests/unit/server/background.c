@@ -2,6 +2,7 @@
 #include "client.h"
 #include "suites.h"
 
+#include "fake/hosts/cleaning.h"
 #include "util/file.h"
 
 #define FOREIGN_PKEY 0x70
@@ -219,6 +220,17 @@ TEST(a_follower_is_well_without_knowing_the_fabrics)
     assert_null(strstr(ask("GET", "/metrics")->text, "isolation_proved"));
 }
 
+TEST(a_missed_cleaning_is_started_and_its_failure_is_counted)
+{
+    fake_cleaning_configure(cloud.machines[0], cloud.directory, "clean_command = /bin/false");
+    cloud_halt(cloud_run(cloud.alice, 0, "nic0"), "DONE");
+    next_round();
+    assert_metric("devices_held_back 0");
+    assert_int_equal(fake_cleaning_finish(cloud.machines[0]), 1);
+    next_round();
+    assert_metric("devices_held_back 1");
+}
+
 TEST(findings_that_are_too_old_are_not_believed)
 {
     serve("sync_interval = 60\nsync_timeout = 100");
@@ -330,6 +342,7 @@ run_background_tests(void)
         API_TEST(a_host_that_is_offline_is_not_called_well),
         API_TEST(a_daemon_that_cannot_ask_who_leads_is_not_well),
         API_TEST(a_follower_is_well_without_knowing_the_fabrics),
+        API_TEST(a_missed_cleaning_is_started_and_its_failure_is_counted),
         API_TEST(findings_that_are_too_old_are_not_believed),
         API_TEST(an_operation_is_followed_by_a_verify_and_no_sync),
     };
