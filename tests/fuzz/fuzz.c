@@ -14,6 +14,7 @@
 #include "placement/capacity.h"
 #include "planes/ethernet/forwarding.h"
 #include "planes/ethernet/kernel_routes.h"
+#include "planes/ethernet/kernel_rules.h"
 #include "planes/ethernet/link_changes.h"
 #include "planes/ethernet/link_ports.h"
 #include "planes/ethernet/nvue_http.h"

@@ -12,6 +12,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/judge.c lib/planes/ethernet/judge.h \
 	lib/planes/ethernet/kernel.c lib/planes/ethernet/kernel.h \
 	lib/planes/ethernet/kernel_routes.c lib/planes/ethernet/kernel_routes.h \
+	lib/planes/ethernet/kernel_rules.c lib/planes/ethernet/kernel_rules.h \
 	lib/planes/ethernet/leaf.c lib/planes/ethernet/leaf.h \
 	lib/planes/ethernet/link_changes.c lib/planes/ethernet/link_changes.h \
 	lib/planes/ethernet/link_optics.c lib/planes/ethernet/link_optics.h \

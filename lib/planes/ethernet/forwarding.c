@@ -11,6 +11,9 @@
 /* NVUE's own bridge between each VRF and its VNI.  Its VLANs mean nothing to an operator. */
 #define L3VNI_BRIDGE "br_l3vni"
 
+/* Of the unreachable default route that Cumulus Linux gives each VRF. */
+#define LAST_METRIC "4278198272"
+
 #define SPINE_DOUBT "the routers beyond the leaf decide, and they are not read"
 #define VTEP_DOUBT                                                                                 \
     "whoever reaches it may be able to send VXLAN into any tenant's network; keep tenants out of the VRF default"
@@ -392,28 +395,33 @@ add_route(const struct leaf_graph *self, const struct kernel_route *route)
 }
 
 static void
-add_rule_from(const struct leaf_graph *self, const struct kernel_rule *rule, const char *vrf)
+warn_of_missing_default(const struct leaf_graph *self, const struct kernel_rule *rule)
 {
-    struct edge edge = {.to = table_vertex(self, rule->table),
-                        .label = "a policy rule",
-                        .flags = EDGE_CROSSES | family_flag(rule->is_ipv6)};
-
-    if (rule->has_prefix) {
-        edge.prefix = observation_prefix(self->observation, rule->prefix);
-    }
-    if (!g_str_equal(vrf, rule->table)) {
-        vertex_add_edge(table_vertex(self, vrf), edge);
-    }
+    observation_warn(
+        self->observation, ETHERNET_PLANE,
+        "VRF %s of %s has no default route for %s, so the VRF default routes what it cannot; run 'sudo ip %s route add vrf %s unreachable default metric " LAST_METRIC
+        "' there",
+        rule->from, self->name, rule->is_ipv6 ? "IPv6" : "IPv4", rule->is_ipv6 ? "-6" : "-4",
+        rule->from);
 }
 
 static void
 add_rule(const struct leaf_graph *self, const struct kernel_rule *rule)
 {
-    add_rule_from(self, rule, rule->from ? rule->from : "default");
-    FOR_EACH (struct kernel_link, link, self->kernel->links) {
-        if (!rule->from && link->kind == LINK_VRF) {
-            add_rule_from(self, rule, link->name);
-        }
+    static const char *const labels[] = {[REACHED_BY_ORDER] = "a policy rule",
+                                         [REACHED_WITHOUT_DEFAULT] = "no default route",
+                                         [REACHED_BY_THROW] = "a throw route"};
+    struct edge edge = {.to = table_vertex(self, rule->table),
+                        .label = labels[rule->cause],
+                        .flags = EDGE_CROSSES | family_flag(rule->is_ipv6)};
+
+    if (rule->has_prefix) {
+        edge.prefix = observation_prefix(self->observation, rule->prefix);
+    }
+    vertex_add_edge(table_vertex(self, rule->from), edge);
+    if (rule->cause == REACHED_WITHOUT_DEFAULT && g_str_equal(rule->table, "default") &&
+        vrf_tenant_vni(self->tree, rule->from)) {
+        warn_of_missing_default(self, rule);
     }
 }
 

@@ -26,6 +26,8 @@ kernel_new(void)
     struct kernel kernel = {.links = g_ptr_array_new_with_free_func(link_free),
                             .by_name = g_hash_table_new(g_str_hash, g_str_equal),
                             .routes = g_array_new(FALSE, FALSE, sizeof(struct kernel_route)),
+                            .defaults = g_array_new(FALSE, FALSE, sizeof(struct kernel_table_end)),
+                            .throws = g_array_new(FALSE, FALSE, sizeof(struct kernel_table_end)),
                             .rules = g_array_new(FALSE, FALSE, sizeof(struct kernel_rule)),
                             .tcp_ports = g_array_new(FALSE, FALSE, sizeof(int))};
 
@@ -39,6 +41,8 @@ kernel_free(struct kernel *kernel)
         g_hash_table_unref(kernel->by_name);
         g_ptr_array_unref(kernel->links);
         g_array_unref(kernel->routes);
+        g_array_unref(kernel->defaults);
+        g_array_unref(kernel->throws);
         g_array_unref(kernel->rules);
         g_array_unref(kernel->tcp_ports);
         g_free(kernel);

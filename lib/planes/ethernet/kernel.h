@@ -56,10 +56,24 @@ struct kernel_route {
     bool onlink; /* As all routes that EVPN has learnt are. */
 };
 
-/* A rule that has packets looked up in another table than their VRF's. */
-struct kernel_rule {
-    const char *from; /* A VRF, or NULL for all. */
+/* A route that decides whether a lookup ends in its table. */
+struct kernel_table_end {
     const char *table;
+    struct ip_prefix prefix;
+};
+
+/* Why a VRF's packets get to a rule. */
+enum rule_cause {
+    REACHED_BY_ORDER, /* It comes before their own table, or that is passed over. */
+    REACHED_WITHOUT_DEFAULT,
+    REACHED_BY_THROW,
+};
+
+/* A rule that has a VRF's packets looked up in another table than their own. */
+struct kernel_rule {
+    const char *from; /* The VRF. */
+    const char *table;
+    enum rule_cause cause;
     bool is_ipv6;
     bool has_prefix;
     struct ip_prefix prefix;
@@ -69,6 +83,8 @@ struct kernel {
     GPtrArray *links;
     GHashTable *by_name;
     GArray *routes;    /* struct kernel_route, one for each next hop. */
+    GArray *defaults;  /* struct kernel_table_end: the routes that take all that no other does. */
+    GArray *throws;    /* The same, for those that hand packets on to the next rule. */
     GArray *rules;     /* struct kernel_rule */
     GArray *tcp_ports; /* int: those that listen on all addresses of all VRFs, but for BGP's. */
 };
@@ -79,7 +95,8 @@ const char *kernel_vrf_of(const struct kernel_link *link);
 
 struct kernel *kernel_new(void);
 
-/* These take the output of 'ip', 'bridge' and 'ss'.  kernel_routes.h adds the rest. */
+/* These take the output of 'ip', 'bridge' and 'ss'.  kernel_routes.h and kernel_rules.h add the
+ * rest. */
 bool kernel_add_links(struct kernel *kernel, const char *links, const char *vlans,
                       const char *tunnels, GError **error);
 void kernel_add_listeners(struct kernel *kernel, const char *sockets);

@@ -5,9 +5,6 @@
 #include "util/each.h"
 #include "util/text.h"
 
-/* 'ip -oneline' puts a backslash where a line would have ended. */
-#define SPACES " \t\\"
-
 static const int address_bits[] = {32, 128};
 
 struct hop {
@@ -15,6 +12,7 @@ struct hop {
     int vni;
     bool has_gateway;
     bool onlink;
+    bool is_dead; /* A lookup may pass over it. */
 };
 
 /* A route, or a next hop object that routes name by its id. */
@@ -23,7 +21,8 @@ struct route_line {
     const char *nexthop_id;
     char *group; /* "5/6,2": the ids of other objects, each perhaps with a weight. */
     GArray *hops;
-    bool unwraps; /* Into a table or a link of its choice, as SRv6's End.DT6 and End.DX4 do. */
+    bool is_selective; /* Only for packets from some addresses, or of one type of service. */
+    bool unwraps;      /* Into a table or a link of its choice, as SRv6's End.DT6 and End.DX4 do. */
 };
 
 static void
@@ -49,25 +48,28 @@ read_words(struct route_line *line, char **rest)
     struct hop hop = {0};
     bool in_tunnel = false;
 
-    for (const char *word = NULL; (word = strtok_r(NULL, SPACES, rest));) {
+    for (const char *word = NULL; (word = strtok_r(NULL, IP_SPACES, rest));) {
         if (g_str_equal(word, "dev")) {
-            hop.device = strtok_r(NULL, SPACES, rest);
+            hop.device = strtok_r(NULL, IP_SPACES, rest);
         } else if (g_str_equal(word, "table")) {
-            line->table = strtok_r(NULL, SPACES, rest);
+            line->table = strtok_r(NULL, IP_SPACES, rest);
         } else if (g_str_equal(word, "nhid")) {
-            line->nexthop_id = strtok_r(NULL, SPACES, rest);
+            line->nexthop_id = strtok_r(NULL, IP_SPACES, rest);
         } else if (g_str_equal(word, "group")) {
-            line->group = strtok_r(NULL, SPACES, rest);
+            line->group = strtok_r(NULL, IP_SPACES, rest);
         } else if (g_str_equal(word, "encap")) {
             in_tunnel = true;
         } else if (in_tunnel && g_str_equal(word, "id")) {
-            text_to_int(strtok_r(NULL, SPACES, rest), 1, VNI_MAX + 1, &hop.vni);
+            text_to_int(strtok_r(NULL, IP_SPACES, rest), 1, VNI_MAX + 1, &hop.vni);
             in_tunnel = false;
         } else if (in_tunnel && g_str_has_prefix(word, "End.D")) {
             line->unwraps = true;
         } else if (g_str_equal(word, "nexthop")) {
             end_hop(line, &hop);
+        } else if (g_str_equal(word, "from") || g_str_equal(word, "tos")) {
+            line->is_selective = true;
         } else {
+            hop.is_dead |= g_str_equal(word, "dead") || g_str_equal(word, "linkdown");
             hop.has_gateway |= g_str_equal(word, "via");
             hop.onlink |= g_str_equal(word, "onlink");
         }
@@ -102,7 +104,7 @@ read_nexthops(char *text, GError **error)
 
     for (char *row = strtok_r(text, "\n", &lines); row; row = strtok_r(NULL, "\n", &lines)) {
         char *rest = NULL;
-        char *id = strtok_r(row, SPACES, &rest) ? strtok_r(NULL, SPACES, &rest) : NULL;
+        char *id = strtok_r(row, IP_SPACES, &rest) ? strtok_r(NULL, IP_SPACES, &rest) : NULL;
 
         if (id) {
             struct route_line *line = g_new0(struct route_line, 1);
@@ -125,8 +127,8 @@ read_nexthops(char *text, GError **error)
     return g_steal_pointer(&objects);
 }
 
-static bool
-parse_prefix(char *text, int bits, struct ip_prefix *prefix)
+bool
+kernel_parse_prefix(char *text, int bits, struct ip_prefix *prefix)
 {
     char *slash = strchr(text, '/');
 
@@ -142,9 +144,8 @@ parse_prefix(char *text, int bits, struct ip_prefix *prefix)
            (!slash || text_to_int(slash + 1, 0, bits, &prefix->length));
 }
 
-/* iproute2 gives a table's name if it knows one, and calls the default VRF's "main". */
-static const char *
-name_table(const struct kernel *kernel, const char *table)
+const char *
+kernel_name_table(const struct kernel *kernel, const char *table)
 {
     int number = 0;
 
@@ -164,13 +165,19 @@ name_table(const struct kernel *kernel, const char *table)
     return g_intern_string(table);
 }
 
-/* The types of route that forward nothing. */
-static bool
-is_dead_end(const char *word)
+bool
+kernel_word_drops(const char *word)
 {
-    static const char *const types[] = {"local",       "broadcast", "multicast", "anycast",
-                                        "unreachable", "blackhole", "prohibit",  "throw",
-                                        "nat",         NULL};
+    static const char *const types[] = {"unreachable", "blackhole", "prohibit", NULL};
+
+    return g_strv_contains(types, word);
+}
+
+/* The other types of route that forward nothing. */
+static bool
+is_for_the_leaf(const char *word)
+{
+    static const char *const types[] = {"local", "broadcast", "multicast", "anycast", "nat", NULL};
 
     return g_strv_contains(types, word);
 }
@@ -227,18 +234,46 @@ add_hop(struct kernel *kernel, struct kernel_route route, const struct hop *hop,
 }
 
 static bool
+has_live_hop(const GArray *hops)
+{
+    FOR_EACH_VALUE (struct hop, hop, hops) {
+        if (!hop->is_dead) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+note_default(struct kernel *kernel, const struct kernel_route *route, const struct route_line *line)
+{
+    struct kernel_table_end end = {.table = route->table, .prefix = route->prefix};
+
+    if (route->prefix.length == 0 && !line->is_selective) {
+        g_array_append_val(kernel->defaults, end);
+    }
+}
+
+static bool
 add_route(struct kernel *kernel, char *row, int bits, GHashTable *nexthops, GError **error)
 {
     g_autoptr(GArray) own_hops = g_array_new(FALSE, FALSE, sizeof(struct hop));
     struct route_line line = {.hops = own_hops};
     struct kernel_route route = {.has_prefix = true};
     char *rest = NULL;
-    char *first = strtok_r(row, SPACES, &rest);
+    char *first = strtok_r(row, IP_SPACES, &rest);
 
-    if (!first || is_dead_end(first)) {
+    if (!first || is_for_the_leaf(first)) {
         return true;
     }
-    if (!parse_prefix(first, bits, &route.prefix)) {
+
+    bool drops = kernel_word_drops(first);
+    bool throws = g_str_equal(first, "throw");
+
+    if ((drops || throws) && !(first = strtok_r(NULL, IP_SPACES, &rest))) {
+        return fail(error, ERROR_UNKNOWN, "'ip route show' printed a route without a destination");
+    }
+    if (!kernel_parse_prefix(first, bits, &route.prefix)) {
         return fail(error, ERROR_UNKNOWN, "'ip route show' printed '%.40s' for a route", first);
     }
     if (is_multicast(&route.prefix)) {
@@ -255,7 +290,16 @@ add_route(struct kernel *kernel, char *row, int bits, GHashTable *nexthops, GErr
             "the SRv6 route to %.40s unwraps packets, which the proof cannot follow; remove it",
             first);
     }
-    route.table = name_table(kernel, line.table);
+    route.table = kernel_name_table(kernel, line.table);
+    if (throws) {
+        g_array_append_vals(kernel->throws, &(struct kernel_table_end){route.table, route.prefix},
+                            1);
+        return true;
+    }
+    if (drops) {
+        note_default(kernel, &route, &line);
+        return true;
+    }
 
     /* Unless the kernel is set to repeat the next hops in each route. */
     const struct route_line *source = &line;
@@ -265,6 +309,9 @@ add_route(struct kernel *kernel, char *row, int bits, GHashTable *nexthops, GErr
     }
     if (!source || (source == &line && !own_hops->len)) {
         return fail(error, ERROR_RETRY, "the route to %.40s has no next hop that is listed", first);
+    }
+    if (has_live_hop(source->hops)) {
+        note_default(kernel, &route, &line);
     }
     FOR_EACH_VALUE (struct hop, hop, source->hops) {
         if (!add_hop(kernel, route, hop, error)) {
@@ -290,64 +337,4 @@ kernel_add_routes(struct kernel *kernel, char *const routes[2], char *nexthops, 
         }
     }
     return objects != NULL;
-}
-
-/* Of a rule's conditions, only its interface and its destination are heeded.  Returns whether it is
- * the one that picks each VRF's own table. */
-static bool
-add_rule(struct kernel *kernel, char *row, int bits, bool after_vrfs)
-{
-    struct kernel_rule rule = {.from = after_vrfs ? "default" : NULL, .is_ipv6 = bits == 128};
-    const char *table = NULL;
-    const char *interface = NULL;
-    bool negated = false;
-    bool is_for_own_packets = false;
-    char *rest = NULL;
-
-    for (char *word = strtok_r(row, SPACES, &rest); word; word = strtok_r(NULL, SPACES, &rest)) {
-        if (g_str_equal(word, "lookup")) {
-            table = strtok_r(NULL, SPACES, &rest);
-        } else if (g_str_equal(word, "iif")) {
-            interface = strtok_r(NULL, SPACES, &rest);
-        } else if (g_str_equal(word, "to") && (word = strtok_r(NULL, SPACES, &rest))) {
-            rule.has_prefix = parse_prefix(word, bits, &rule.prefix);
-        } else {
-            negated |= g_strcmp0(word, "not") == 0;
-            is_for_own_packets |= g_strcmp0(word, "oif") == 0;
-        }
-    }
-    if (!table || g_str_equal(table, "local") || g_str_equal(table, "[l3mdev-table]")) {
-        return g_strcmp0(table, "[l3mdev-table]") == 0;
-    }
-    if (negated) {
-        rule.has_prefix = false;
-    } else if (is_for_own_packets) {
-        return false;
-    } else if (interface) {
-        const struct kernel_link *link = g_hash_table_lookup(kernel->by_name, interface);
-
-        /* The loopback stands for the leaf's own packets. */
-        if (!link || link->kind == LINK_LOOPBACK) {
-            return false;
-        }
-        rule.from = kernel_vrf_of(link);
-    }
-    rule.table = name_table(kernel, table);
-    g_array_append_val(kernel->rules, rule);
-    return false;
-}
-
-void
-kernel_add_rules(struct kernel *kernel, char *const rules[2])
-{
-    for (size_t family = 0; family < G_N_ELEMENTS(address_bits); family++) {
-        /* A family that lacks the VRFs' rule has their packets looked up in the main table. */
-        bool after_vrfs = false;
-        char *lines = NULL;
-
-        for (char *row = strtok_r(rules[family], "\n", &lines); row;
-             row = strtok_r(NULL, "\n", &lines)) {
-            after_vrfs |= add_rule(kernel, row, address_bits[family], after_vrfs);
-        }
-    }
 }

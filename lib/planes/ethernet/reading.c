@@ -2,6 +2,7 @@
 
 #include "planes/ethernet/failures.h"
 #include "planes/ethernet/kernel_routes.h"
+#include "planes/ethernet/kernel_rules.h"
 #include "planes/ethernet/reach.h"
 #include "planes/ethernet/settings.h"
 #include "planes/ethernet/vrf.h"
@@ -103,16 +104,30 @@ add_kernel(struct leaf_reading *reading, const char *address, char **parts)
     g_prefix_error(&reading->error, "the kernel of leaf %s: ", address);
 }
 
-static void
-keep_with_kernel(struct readings *readings, const char *address, struct leaf_session *session,
-                 const struct tree *tree, deadline_t deadline)
+static struct leaf_reading *
+read_kernel(const char *address, struct leaf_session *session, const struct tree *tree,
+            deadline_t deadline)
 {
     struct leaf_reading *reading = g_new0(struct leaf_reading, 1);
-    gint64 began = clock_monotonic();
     g_auto(GStrv) parts = ask_kernel(session, deadline, &reading->error);
 
     reading->tree = share_tree(tree);
     add_kernel(reading, address, parts);
+    return reading;
+}
+
+static void
+keep_with_kernel(struct readings *readings, const char *address, struct leaf_session *session,
+                 const struct tree *tree, deadline_t deadline)
+{
+    gint64 began = clock_monotonic();
+    struct leaf_reading *reading = read_kernel(address, session, tree, deadline);
+
+    /* A VRF that is removed between two of the commands is listed, and has no routes. */
+    if (reading->kernel && kernel_lacks_a_default(reading->kernel)) {
+        reading_free(reading);
+        reading = read_kernel(address, session, tree, deadline);
+    }
     keep(readings, address, began, reading);
 }
 

@@ -104,6 +104,7 @@ struct fake_leaf_faults {
     bool new_host_key;         /* Its host key is not on record. */
     bool no_message;           /* An apply takes no message. */
     const char *lacks_command; /* This one of iproute2's fails. */
+    const char *lacks_routes;  /* The kernel has lost each of its own routes that has this text. */
     const char *reply;         /* nvued sends these bytes, whatever it is asked. */
 
     const char *refuses_vrf; /* Each revision that has this VRF is invalid... */

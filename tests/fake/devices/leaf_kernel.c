@@ -69,6 +69,17 @@ add_tunnel(json_t *vlans, json_t *tunnels, int vlan, const char *vni)
 }
 
 static void
+add_vrf(const struct kernel_view *view, const char *name, int table)
+{
+    g_autofree char *data = g_strdup_printf("{'table':%d}", table);
+
+    add_link(view, name, true, NULL, "vrf", data);
+    g_string_append_printf(view->routes, "unreachable default table %s metric 4278198272 \n", name);
+    g_string_append_printf(
+        view->routes6, "unreachable default dev lo table %s metric 4278198272 pref medium\n", name);
+}
+
+static void
 add_vrfs(const struct kernel_view *view)
 {
     json_t *vlans = NULL;
@@ -77,7 +88,7 @@ add_vrfs(const struct kernel_view *view)
     json_t *vrf = NULL;
     int count = 0;
 
-    add_link(view, "mgmt", true, NULL, "vrf", "{'table':" G_STRINGIFY(FIRST_TABLE) "}");
+    add_vrf(view, "mgmt", FIRST_TABLE);
     add_vxlan(view, "vxlan99", "br_l3vni", &vlans, &tunnels);
     json_object_foreach (json_at(view->leaf->running, "vrf"), name, vrf) {
         if (g_str_equal(name, "default") || g_str_equal(name, "mgmt")) {
@@ -85,12 +96,9 @@ add_vrfs(const struct kernel_view *view)
         }
 
         const char *vni = json_object_iter_key(json_object_iter(json_at(vrf, "evpn/vni")));
-        g_autofree char *data = g_strdup_printf("{'table':%d}", FIRST_TABLE + ++count);
-        g_autofree char *gateway = g_strdup_printf("vlan%d_l3", FIRST_L3_VLAN + count);
+        g_autofree char *gateway = g_strdup_printf("vlan%d_l3", FIRST_L3_VLAN + ++count);
 
-        add_link(view, name, true, NULL, "vrf", data);
-        g_string_append_printf(view->routes, "unreachable default table %s metric 4278198272 \n",
-                               name);
+        add_vrf(view, name, FIRST_TABLE + count);
         if (vni) {
             add_vlan_link(view, gateway, true, name, "br_l3vni", FIRST_L3_VLAN + count);
             add_tunnel(vlans, tunnels, FIRST_L3_VLAN + count, vni);
@@ -99,9 +107,6 @@ add_vrfs(const struct kernel_view *view)
                 "172.31.0.0/31 via 10.255.0.2 dev %s table %s proto bgp metric 20 onlink \n",
                 gateway, name);
         }
-        g_string_append_printf(
-            view->routes6, "unreachable default dev lo table %s metric 4278198272 pref medium\n",
-            name);
         if (leaf_ports_advertised_vni(view->leaf, name, true)) {
             g_string_append_printf(
                 view->routes6,
@@ -229,6 +234,19 @@ append_json(GString *out, const json_t *value)
     g_string_append_printf(out, "%s\n", line);
 }
 
+static void
+append_routes(GString *out, const struct kernel_view *view, const GString *routes)
+{
+    const char *lost = view->leaf->faults.lacks_routes;
+    g_auto(GStrv) lines = g_strsplit(routes->str, "\n", -1);
+
+    for (char **line = lines; *line && **line; line++) {
+        if (!lost || !strstr(*line, lost)) {
+            g_string_append_printf(out, "%s\n", *line);
+        }
+    }
+}
+
 static bool
 run_one(const struct kernel_view *view, const char *command, GString *out)
 {
@@ -244,9 +262,9 @@ run_one(const struct kernel_view *view, const char *command, GString *out)
     } else if (g_str_equal(command, "bridge -json -compressvlans vlan tunnelshow")) {
         append_json(out, view->tunnels);
     } else if (g_str_equal(command, FAKE_LEAF_ROUTES)) {
-        g_string_append(out, view->routes->str);
+        append_routes(out, view, view->routes);
     } else if (g_str_equal(command, FAKE_LEAF_ROUTES_6)) {
-        g_string_append(out, view->routes6->str);
+        append_routes(out, view, view->routes6);
     } else if (g_str_has_prefix(command, "echo ")) {
         g_string_append_printf(out, "%s\n", command + strlen("echo "));
     } else if (!text_matches("PATH=\\S+|ss -Hltn|ip -oneline (nexthop show|-[46] rule show)",

@@ -2,6 +2,7 @@
 #include "unit/support.h"
 
 #include "planes/ethernet/kernel_routes.h"
+#include "planes/ethernet/kernel_rules.h"
 
 static const char links[] =
     "[{'ifname':'lo','flags':['LOOPBACK','UP']},"
@@ -72,6 +73,7 @@ TEST(output_that_is_not_understood_is_never_an_empty_leaf)
         {links, "{'swp2':[{'vlan':1}]}", "", ""},
         {links, "[{'ifname':'gone'}]", "", ""},
         {links, "[]", "Error: ipv4: FIB table does not exist.\n", ""},
+        {links, "[]", "throw\n", ""},
         {links, "[]", "10.0.0.0/33 dev swp1\n", ""},
         {links, "[]", "10.0.0.0/8 dev gone\n", ""},
         {links, "[]", "10.0.0.0/8 table red\n", ""},
@@ -87,17 +89,107 @@ TEST(output_that_is_not_understood_is_never_an_empty_leaf)
     }
 }
 
-TEST(a_family_without_the_rule_for_vrfs_looks_all_packets_up_in_the_main_table)
+#define FOR_VRFS "1000:\tfrom all lookup [l3mdev-table]\n"
+#define LAST_RULES "32765:\tfrom all lookup local\n32766:\tfrom all lookup main\n"
+#define USUAL FOR_VRFS LAST_RULES
+#define CLOSED "unreachable default table red metric 4278198272 \n"
+#define CLOSED_6 "unreachable default dev lo table red metric 4278198272 pref medium\n"
+
+/* The other tables in which the packets of the VRF red are looked up. */
+static const char *
+crossings_of(const char *link_list, bool is_ipv6, const char *routes, const char *rules)
 {
-    g_autoptr(kernel_t) kernel = kernel_of(links, "[]", "", "", "", NULL);
-    char ipv4[] = "1000:\tfrom all lookup [l3mdev-table]\n32766:\tfrom all lookup main\n";
-    char ipv6[] = "32766:\tfrom all lookup main\n";
+    static const char *const causes[] = {"rule", "open", "throw"};
+    g_autoptr(kernel_t) kernel = kernel_of(link_list, "[]", is_ipv6 ? CLOSED : routes,
+                                           is_ipv6 ? routes : CLOSED_6, "", NULL);
+    g_autofree char *ipv4 = g_strdup(is_ipv6 ? USUAL : rules);
+    g_autofree char *ipv6 = g_strdup(is_ipv6 ? rules : USUAL);
+    g_autoptr(GString) text = g_string_new(NULL);
 
     kernel_add_rules(kernel, (char *[]){ipv4, ipv6});
-    assert_int_equal(kernel->rules->len, 2);
-    assert_string_equal(g_array_index(kernel->rules, struct kernel_rule, 0).from, "default");
-    assert_null(g_array_index(kernel->rules, struct kernel_rule, 1).from);
-    assert_true(g_array_index(kernel->rules, struct kernel_rule, 1).is_ipv6);
+    FOR_EACH_VALUE (struct kernel_rule, rule, kernel->rules) {
+        if (g_str_equal(rule->from, "red") && rule->is_ipv6 == is_ipv6) {
+            g_string_append_printf(text, "%s %s/%d;", causes[rule->cause], rule->table,
+                                   rule->prefix.length);
+        }
+    }
+    return g_intern_string(text->str);
+}
+
+TEST(a_lookup_leaves_a_vrf_unless_a_default_route_ends_it)
+{
+    static const char *const cases[][2] = {
+        {CLOSED, ""},
+        {"unreachable default table 1002 metric 8192 \n", ""},
+        {"blackhole default nhid 5 dev lo table red proto static metric 20 \n", ""},
+        {"prohibit default table red \n", ""},
+        {"default via 10.1.1.1 dev swp1 table red proto bgp metric 20 onlink \n", ""},
+        {"default table red \\\tnexthop via 10.1.1.1 dev swp1 weight 1 dead linkdown \\\t"
+         "nexthop via 10.1.1.2 dev swp1 weight 1 \n",
+         ""},
+        {"", "open default/0;"},
+        {"unreachable default metric 4278198272 \n", "open default/0;"},
+        {"unreachable 10.0.0.0/8 table red \n", "open default/0;"},
+        {"unreachable default tos 0x10 table red \n", "open default/0;"},
+        {"default via 10.1.1.1 dev swp1 table red dead linkdown \n", "open default/0;"},
+        {CLOSED "throw 10.2.0.0/16 table red \n", "throw default/16;"},
+        {CLOSED "throw default table red metric 5 \n", "throw default/0;"},
+        {CLOSED "throw 10.2.0.0/16 table 7 \n", ""},
+    };
+    static const char *const cases_6[][2] = {
+        {CLOSED_6, ""},
+        {"unreachable default dev lo table red metric 4278198272 error -113 pref medium\n", ""},
+        {"default via fe80::1 dev swp1 table red metric 20 pref medium\n", ""},
+        {"", "open default/0;"},
+        {"unreachable default from fd05::/64 dev lo table red metric 1024 pref medium\n",
+         "open default/0;"},
+        {CLOSED_6 "throw fd02::/16 dev lo table red metric 1024 pref medium\n",
+         "throw default/16;"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        assert_string_equal(crossings_of(links, false, cases[i][0], USUAL), cases[i][1]);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(cases_6); i++) {
+        assert_string_equal(crossings_of(links, true, cases_6[i][0], USUAL), cases_6[i][1]);
+    }
+}
+
+TEST(only_a_rule_that_takes_all_packets_keeps_them_from_the_later_ones)
+{
+    static const char *const cases[][3] = {
+        {CLOSED, LAST_RULES, "rule default/0;"},
+        {CLOSED, "500:\tfrom all iif swp1 goto 32766\n" USUAL, "rule default/0;"},
+        {CLOSED, "500:\tfrom all goto 1000\n" USUAL, ""},
+        {CLOSED, "500:\tfrom all iif swp3 goto 32766\n" USUAL, ""},
+        {CLOSED, "1000:\tfrom 10.0.0.0/8 lookup [l3mdev-table]\n" LAST_RULES, "rule default/0;"},
+        {CLOSED, "1000:\tfrom all fwmark 0x1 lookup [l3mdev-table]\n" LAST_RULES,
+         "rule default/0;"},
+        {CLOSED, "1000:\tfrom all lookup [l3mdev-table] proto kernel\n" LAST_RULES, ""},
+        {CLOSED, "200:\tfrom all iif red lookup red\n" LAST_RULES, ""},
+        {CLOSED, "200:\tfrom all iif swp1 lookup red\n" LAST_RULES, "rule default/0;"},
+        {CLOSED, "200:\tfrom all iif red lookup red suppress_prefixlength 0\n" LAST_RULES,
+         "rule default/0;"},
+        {CLOSED, FOR_VRFS "2000:\tfrom all iif swp1 lookup 7\n" LAST_RULES, ""},
+        {"", FOR_VRFS "2000:\tfrom all iif swp1 lookup 7\n" LAST_RULES, "open 7/0;open default/0;"},
+        {"", FOR_VRFS "2000:\tfrom all lookup [l3mdev-table] unreachable\n" LAST_RULES, ""},
+        {"", FOR_VRFS "2000:\tfrom all to 10.0.0.0/8 prohibit\n" LAST_RULES, "open default/0;"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        assert_string_equal(crossings_of(links, false, cases[i][0], cases[i][1]), cases[i][2]);
+    }
+    assert_string_equal(crossings_of(links, true, CLOSED_6, LAST_RULES), "rule default/0;");
+}
+
+TEST(a_vrf_with_anothers_table_has_its_routes)
+{
+    static const char twins[] =
+        "[{'ifname':'blue','flags':['UP'],'linkinfo':{'info_kind':'vrf','info_data':{'table':1002}}},"
+        " {'ifname':'red','flags':['UP'],'linkinfo':{'info_kind':'vrf','info_data':{'table':1002}}}]";
+
+    assert_string_equal(crossings_of(twins, false, "unreachable default table 1002 \n", USUAL),
+                        "rule blue/0;");
 }
 
 int
@@ -106,7 +198,9 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_next_hop_is_a_route_and_a_vrfs_own_gateways_count_once),
         cmocka_unit_test(output_that_is_not_understood_is_never_an_empty_leaf),
-        cmocka_unit_test(a_family_without_the_rule_for_vrfs_looks_all_packets_up_in_the_main_table),
+        cmocka_unit_test(a_lookup_leaves_a_vrf_unless_a_default_route_ends_it),
+        cmocka_unit_test(only_a_rule_that_takes_all_packets_keeps_them_from_the_later_ones),
+        cmocka_unit_test(a_vrf_with_anothers_table_has_its_routes),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -284,6 +284,64 @@ TEST(a_tenant_that_reaches_the_leaf_itself_is_told_of)
     assert_runs("verify");
 }
 
+#define ALICES_DEFAULT "unreachable default table spx10100"
+
+TEST(a_vrf_without_its_default_route_is_routed_by_the_main_table)
+{
+    run_both();
+    fake_leaf_set_faults(LEAF, (struct fake_leaf_faults){.lacks_routes = ALICES_DEFAULT});
+    assert_doubted("VXLAN");
+    assert_contains(first("proof/doubts", "path"), "VRF spx10100 - no default route - VRF default");
+    assert_contains(first("proof/warnings", "detail"),
+                    "ip -4 route add vrf spx10100 unreachable default metric 4278198272");
+    add_route("ADDRESS dev swp2s0 \n", bobs_link());
+    assert_joined("alice", "bob", "no default route - VRF default - route to");
+    add_route(
+        "ADDRESS dev swp2s0 \ndefault via 10.255.0.2 dev vlan3002_l3 table spx10100 onlink \n",
+        bobs_link());
+    assert_apart();
+
+    fake_leaf_set_faults(LEAF, (struct fake_leaf_faults){0});
+    add_route("ADDRESS dev swp2s0 \nthrow 192.0.2.0/24 table spx10100 \n", bobs_link());
+    assert_apart();
+    add_route("ADDRESS dev swp2s0 \nthrow 172.16.0.0/12 table spx10100 \n", bobs_link());
+    assert_joined("alice", "bob", "route to 172.16.0.0/12 - a throw route - VRF default");
+}
+
+TEST(a_missing_ipv6_default_is_a_warning_until_the_main_table_leads_somewhere)
+{
+    run_both();
+    fake_leaf_set_faults(
+        LEAF, (struct fake_leaf_faults){.lacks_routes = "default dev lo table spx10100"});
+    assert_apart();
+    assert_contains(first("proof/warnings", "detail"),
+                    "VRF spx10100 of 192.0.2.21 has no default route for IPv6");
+    fake_leaf_add_output(LEAF, FAKE_LEAF_ROUTES_6,
+                         "fd09::/64 dev swp2s0 metric 1024 pref medium\n");
+    assert_joined("alice", "bob", "no default route - VRF default - route to fd09::/64");
+}
+
+static void
+lose_default_once(struct fake_leaf *leaf, const char *call, void *count)
+{
+    if (g_str_equal(call, "kernel")) {
+        bool is_first = (*(int *)count)++ == 0;
+
+        fake_leaf_set_faults(
+            leaf, (struct fake_leaf_faults){.lacks_routes = is_first ? ALICES_DEFAULT : NULL});
+    }
+}
+
+TEST(a_vrf_that_lacks_its_routes_in_one_reading_is_read_again)
+{
+    int count = 0;
+
+    run_both();
+    fake_leaf_before_call(LEAF, lose_default_once, &count);
+    assert_runs("verify");
+    assert_int_equal(count, 2);
+}
+
 TEST(bonds_and_subinterfaces_carry_their_ports)
 {
     run_both();
@@ -559,6 +617,9 @@ main(void)
         TRANSACTION_TEST(imports_join_tenants_before_any_route_has_come),
         TRANSACTION_TEST(shared_services_join_nobody_unless_the_leaf_would_forward),
         TRANSACTION_TEST(a_tenant_that_reaches_the_leaf_itself_is_told_of),
+        TRANSACTION_TEST(a_vrf_without_its_default_route_is_routed_by_the_main_table),
+        TRANSACTION_TEST(a_missing_ipv6_default_is_a_warning_until_the_main_table_leads_somewhere),
+        TRANSACTION_TEST(a_vrf_that_lacks_its_routes_in_one_reading_is_read_again),
         TRANSACTION_TEST(bonds_and_subinterfaces_carry_their_ports),
         TRANSACTION_TEST(a_port_that_nobody_wired_is_a_stranger_in_a_vrf_and_an_uplink_in_a_vlan),
         TRANSACTION_TEST(the_proof_alone_finds_a_shared_untagged_vlan),
