@@ -79,32 +79,13 @@ compare_wires(const void *a, const void *b)
     return pci_compare((*(struct wire *const *)a)->address, (*(struct wire *const *)b)->address);
 }
 
-/* A NIC goes to one tenant, so only one of its ports is tested.  The planes take turns. */
-static bool
-stands_for_nic(const struct seating_request *request, const struct host *host,
-               const struct wire *wire)
-{
-    int planes = wire_count_rail_planes(host->wires, wire);
-
-    if (planes > 1) {
-        return wire_rail_plane(host->wires, wire) == wire_rail(host->wires, wire) % planes;
-    }
-    FOR_EACH (struct wire, other, host->wires) {
-        if (other->address < wire->address && pci_same_slot(other->address, wire->address) &&
-            network_of(request, host, other) == network_of(request, host, wire)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static GPtrArray *
 wires_in(const struct seating_request *request, const struct host *host, const char *network)
 {
     GPtrArray *wires = g_ptr_array_new();
 
     FOR_EACH (struct wire, wire, host->wires) {
-        if (network_of(request, host, wire) == network && stands_for_nic(request, host, wire)) {
+        if (network_of(request, host, wire) == network) {
             g_ptr_array_add(wires, wire);
         }
     }
@@ -137,40 +118,70 @@ add_port(struct seating *seating, struct seat *seat, const struct wire *wire, co
     return port;
 }
 
+/* Whether the tenant can have the whole NIC, some of whose functions may be in other networks. */
+static bool
+nic_is_free(const struct seating_request *request, const struct seating *seating,
+            const struct seat *seat, const struct wire *wire)
+{
+    FOR_EACH (struct seat_port, port, seating->ports) {
+        if (port->seat->host == seat->host && port->seat != seat &&
+            pci_same_slot(port->wire->address, wire->address)) {
+            return false;
+        }
+    }
+    return is_free(request, seat->host, wire->address);
+}
+
+/* Seats the wire and its partner as that rail says, unless one of their NICs is another's. */
+static bool
+add_pair(const struct seating_request *request, struct seating *seating,
+         const struct wire *const wires[2], guint rail)
+{
+    const char *network = network_of(request, request->hosts[0], wires[0]);
+    struct seat *seats[2];
+    struct seat_port *ends[2];
+
+    for (int host = 0; host < 2; host++) {
+        seats[host] = seat_of(seating, host, tenants_of_rail[rail][host]);
+        if (!wires[host] || !nic_is_free(request, seating, seats[host], wires[host])) {
+            return false;
+        }
+    }
+    for (int host = 0; host < 2; host++) {
+        ends[host] = add_port(seating, seats[host], wires[host], network);
+    }
+    ends[0]->partner = ends[1];
+    ends[1]->partner = ends[0];
+    return true;
+}
+
+/* A NIC counts as one rail, because all its functions must go to one tenant. */
 static void
 choose_ports(const struct seating_request *request, const char *network, struct seating *seating)
 {
     g_autoptr(GPtrArray) ours = wires_in(request, request->hosts[0], network);
     g_autoptr(GPtrArray) theirs = wires_in(request, request->hosts[1], network);
-    const struct wire *rails[G_N_ELEMENTS(tenants_of_rail)][2];
+    guint ports_before = seating->ports->len;
+    const struct wire *latest = NULL;
     guint count = 0;
 
-    for (guint i = 0; i < ours->len && count < G_N_ELEMENTS(rails); i++) {
-        const struct wire *wire = ours->pdata[i];
-        const struct wire *partner = find_partner(ours, i, theirs);
+    for (guint i = 0; i < ours->len; i++) {
+        const struct wire *wires[] = {ours->pdata[i], find_partner(ours, i, theirs)};
 
-        if (partner && is_free(request, request->hosts[0], wire->address) &&
-            is_free(request, request->hosts[1], partner->address)) {
-            rails[count][0] = wire;
-            rails[count++][1] = partner;
+        if (latest && pci_same_slot(latest->address, wires[0]->address)) {
+            add_pair(request, seating, wires, count - 1);
+        } else if (count < G_N_ELEMENTS(tenants_of_rail) &&
+                   add_pair(request, seating, wires, count)) {
+            latest = wires[0];
+            count++;
         }
     }
     if (count < 2) {
+        g_ptr_array_set_size(seating->ports, (int)ports_before);
         g_ptr_array_add(
             seating->left_out,
             g_strdup_printf("%s: two rails must be wired and free on both hosts, and %u %s",
                             network, count, count == 1 ? "is" : "are"));
-        return;
-    }
-    for (guint i = 0; i < count; i++) {
-        struct seat_port *ends[2];
-
-        for (int host = 0; host < 2; host++) {
-            ends[host] = add_port(seating, seat_of(seating, host, tenants_of_rail[i][host]),
-                                  rails[i][host], network);
-        }
-        ends[0]->partner = ends[1];
-        ends[1]->partner = ends[0];
     }
 }
 

@@ -1,6 +1,8 @@
 #include "unit/selftest/guests.h"
 
 #include "fake/hosts/cloud.h"
+#include "model/ip.h"
+#include "planes/ethernet/guest_routes.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -12,20 +14,30 @@ struct guest_faults guest_faults;
 /* The HCA on which the latest ib_write_bw listens. */
 static guid_t listening;
 
+/* What a guest's context gives each SuperNIC. */
+static GHashTable *routes_by_address;
+
 /* The port of a NIC's address, or of its gateway's.  Any other is in no tenant's VRF. */
 static struct fake_port
 port_of(const char *address)
 {
-    g_auto(GStrv) parts = text_capture("^172\\.(\\d+)\\.0\\.(\\d+)$", address);
+    struct ip_address ip;
 
-    if (!parts) {
-        return (struct fake_port){.up = true};
+    if (!ip_parse(address, &ip)) {
+        g_error("%s is no address", address);
     }
+    FOR_EACH (struct fake_object, host, fake_oned.pools[FAKE_HOST]) {
+        const fake_template_t *row = NULL;
 
-    int nic = ((int)g_ascii_strtoll(parts[1], NULL, 10) - 16) / 2;
-    int host = (int)g_ascii_strtoll(parts[2], NULL, 10) / 2;
-
-    return fake_leaf_port(cloud.leaves[nic % CLOUD_LEAVES], cloud_port_name(host, nic));
+        for (guint i = 0; (row = fake_vector(host->template, "SPX_NIC", i)); i++) {
+            if (fake_has(row, "SPX_NIC_IP", address) ||
+                fake_has(row, "SPX_NIC_IP", ip_format(ip_peer(ip)).text)) {
+                return fake_leaf_port(cloud.leaves[!fake_has(row, "SPX_LEAF_IP", "192.0.2.21")],
+                                      fake_get(row, "SPX_LEAF_PORT"));
+            }
+        }
+    }
+    return (struct fake_port){.up = true};
 }
 
 static bool
@@ -38,18 +50,38 @@ arrives(const char *from, const char *to)
            (source.vni == target.vni || guest_faults.vrfs_leak);
 }
 
+static bool
+routes_cover(const char *routes, const char *address)
+{
+    g_auto(GStrv) prefixes = g_strsplit(routes, " ", -1);
+    struct ip_address ip;
+
+    for (char **prefix = prefixes; *prefix && ip_parse(address, &ip); prefix++) {
+        int length = (int)g_ascii_strtoll(strchr(*prefix, '/') + 1, NULL, 10);
+        g_autofree char *own =
+            g_strdup_printf("%s/%d", ip_format(ip_network(ip, length)).text, length);
+
+        if (g_str_equal(own, *prefix)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static int
 get_route(char **words, GString *said)
 {
+    const char *target = words[4];
     const char *source = words[6];
-    const char *last = strrchr(source, '.') + 1;
+    struct ip_address ip;
 
-    if (guest_faults.no_script) {
+    if (guest_faults.no_script || !ip_parse(source, &ip) ||
+        !routes_cover(g_hash_table_lookup(routes_by_address, source), target)) {
         g_string_append(said, "RTNETLINK answers: Network is unreachable");
         return 2;
     }
-    g_string_append_printf(said, "%s from %s via %.*s%d dev eth1 table 4200", words[4], source,
-                           (int)(last - source), source, (int)g_ascii_strtoll(last, NULL, 10) + 1);
+    g_string_append_printf(said, "%s from %s via %s dev eth1 table 4200", target, source,
+                           ip_format(ip_peer(ip)).text);
     return 0;
 }
 
@@ -160,9 +192,29 @@ run_script(struct fake_machine *machine, int vm_id G_GNUC_UNUSED, const char *sc
     return 0;
 }
 
+static void
+note_routes(void)
+{
+    g_autoptr(GPtrArray) hosts = cloud_read_hosts();
+
+    g_clear_pointer(&routes_by_address, g_hash_table_unref);
+    routes_by_address = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    FOR_EACH (struct host, host, hosts) {
+        FOR_EACH (struct wire, wire, host->wires) {
+            const char *address = wire_value(wire, "SPX_NIC_IP");
+
+            if (address) {
+                g_hash_table_insert(routes_by_address, g_strdup(address),
+                                    guest_routes(cloud.settings, hosts, host, wire));
+            }
+        }
+    }
+}
+
 void
 guests_start(void)
 {
+    note_routes();
     guest_faults = (struct guest_faults){0};
     FOR_EACH (struct fake_object, host, fake_oned.pools[FAKE_HOST]) {
         fake_hosts_find(host->name)->run = run_script;

@@ -22,5 +22,5 @@ struct guest_faults {
 
 extern struct guest_faults guest_faults;
 
-/* To be called after cloud_start(), and again after cloud_add_rack(). */
+/* To be called after cloud_start(), and again after cloud_add_rack() or a change of wiring. */
 void guests_start(void);

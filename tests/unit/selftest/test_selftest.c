@@ -108,8 +108,76 @@ TEST(with_two_planes_each_tenant_gets_a_nic_of_its_own)
     expect(SELFTEST " --dry-run --leaves", STATUS_OK);
     assert_string_equal(
         last_rows("devices", "tenant host device"),
-        "a gpu01 0000:18:00.0; b gpu01 0000:19:00.1; a gpu02 0000:18:00.0; b gpu02 0000:19:00.1");
+        "a gpu01 0000:18:00.0; a gpu01 0000:18:00.1; b gpu01 0000:19:00.0; b gpu01 0000:19:00.1; "
+        "a gpu02 0000:18:00.0; a gpu02 0000:18:00.1; b gpu02 0000:19:00.0; b gpu02 0000:19:00.1");
     expect(SELFTEST, STATUS_OK);
+}
+
+/* Gives each NIC of gpu01 and gpu02 that many functions, and addresses of that family. */
+static void
+rewire(int planes, bool ipv6)
+{
+    g_autoptr(GString) sheet = g_string_new("Server,PCI address,NIC IP,Leaf IP,Leaf port\n");
+
+    for (int i = 0; i < 2 * CLOUD_NICS * planes; i++) {
+        int host = i % 2;
+        int nic = i / 2 % CLOUD_NICS;
+        int plane = i / 2 / CLOUD_NICS;
+        int leaf = (nic + plane) % CLOUD_LEAVES;
+        g_autofree char *port = plane ? g_strdup_printf("swp%ds%d", 11 + host, nic)
+                                      : g_strdup(cloud_port_name(host, nic));
+        g_autofree char *address =
+            ipv6 ? g_strdup_printf("fd02:%x:%x00:%x::1", plane, nic, host)
+                 : g_strdup_printf("172.%d.0.%d", 16 + 8 * plane + 2 * nic, 2 * host);
+
+        if (plane) {
+            fake_host_add_pci(cloud.hosts[host], CLOUD_NIC(nic) + plane, "15b3:a2dc:0200");
+            fake_leaf_add_port(cloud.leaves[leaf], port);
+        }
+        g_string_append_printf(sheet, "gpu0%d,%s,%s,192.0.2.%d,%s\n", host + 1,
+                               pci_format(CLOUD_NIC(nic) + plane).text, address, 21 + leaf, port);
+    }
+    last.input = sheet->str;
+    expect("wiring import - --yes", STATUS_OK);
+    expect("sync --yes", STATUS_OK);
+    guests_start();
+}
+
+static void
+assert_rails_pass(const char *nics)
+{
+    const char *before = inventory();
+
+    expect(SELFTEST, STATUS_OK);
+    assert_contains(detail_of("routes"), nics);
+    assert_string_equal(result_of("between"), "pass");
+    assert_string_equal(result_of("rdma"), "pass");
+    assert_string_equal(inventory(), before);
+
+    guest_faults.vrfs_leak = true;
+    expect(SELFTEST, STATUS_FAILED);
+    assert_contains(detail_of("between"), "LEAK");
+}
+
+TEST(ipv6_rails_pass)
+{
+    rewire(1, true);
+    assert_rails_pass("8 NICs");
+}
+
+TEST(ipv6_rails_on_two_planes_pass)
+{
+    rewire(2, true);
+    assert_rails_pass("16 NICs");
+}
+
+TEST(a_nic_is_not_borrowed_while_one_of_its_functions_is_in_use)
+{
+    rewire(2, false);
+    cloud_run(cloud.alice, 0, "nic0");
+    expect("selftest --host gpu01 --host gpu02 --template test --dry-run --leaves", STATUS_OK);
+    assert_null(strstr(last_rows("devices", "device"), "0000:18:00"));
+    assert_int_equal(json_array_size(json_at(last.json, "devices")), 12);
 }
 
 TEST(it_borrows_only_what_is_free)
@@ -498,6 +566,9 @@ main(void)
         SELFTEST_TEST(a_healthy_cloud_passes_and_is_left_as_it_was),
         cmocka_unit_test_setup_teardown(with_two_planes_each_tenant_gets_a_nic_of_its_own,
                                         start_with_planes, runner_teardown),
+        SELFTEST_TEST(ipv6_rails_pass),
+        SELFTEST_TEST(ipv6_rails_on_two_planes_pass),
+        SELFTEST_TEST(a_nic_is_not_borrowed_while_one_of_its_functions_is_in_use),
         SELFTEST_TEST(it_borrows_only_what_is_free),
         SELFTEST_TEST(the_vms_get_partitions_of_4_2_1_and_1_gpus),
         SELFTEST_TEST(ports_that_cannot_be_tested_are_named),
