@@ -87,17 +87,6 @@ blame(struct gpu_word *word, enum gpu_condition condition, char *detail)
     word->detail = detail;
 }
 
-static const struct vm *
-find_vm(const GPtrArray *vms, int id)
-{
-    FOR_EACH (struct vm, vm, vms) {
-        if (vm->id == id) {
-            return vm;
-        }
-    }
-    return NULL;
-}
-
 /* A VM stays in the tenant that it started in, even if its NICs no longer select that. */
 static const struct tenant *
 find_tenant(const struct island_books *books, const struct vm *vm, const struct gpu_word *word)
@@ -141,11 +130,12 @@ judge_used(struct gpu_word *word, const struct tenant *tenant, const char *holde
     }
 }
 
-/* A GPU whose VM is between states may rightly be in its partition or in none. */
+/* A GPU whose VM is between states may rightly be in its partition or in none.  'vm' may be NULL.
+ */
 static void
-judge_holder(const struct island_books *books, const struct host *host, struct gpu_word *word)
+judge_holder(const struct island_books *books, const struct host *host, const struct vm *vm,
+             struct gpu_word *word)
 {
-    const struct vm *vm = find_vm(books->vms, word->vm_id);
     const struct tenant *assignee =
         host->bare_metal ? tenants_find_assignee(books->tenants, host->id, word->address) : NULL;
     g_autofree char *holder = assignee ? g_strconcat("tenant ", assignee->name, NULL)
@@ -164,21 +154,41 @@ judge_holder(const struct island_books *books, const struct host *host, struct g
     }
 }
 
-static bool
-share_partition(const struct gpu_word *a, const struct gpu_word *b)
+static guint
+hash_partition(const void *pointer)
 {
+    const struct gpu_word *word = pointer;
+
+    return g_direct_hash(word->fabric) + word->partition;
+}
+
+static gboolean
+share_partition(const void *left, const void *right)
+{
+    const struct gpu_word *a = left;
+    const struct gpu_word *b = right;
+
     return a->partition == b->partition && a->fabric == b->fabric;
+}
+
+/* By any GPU of a partition, how many of its GPUs belong there. */
+static GHashTable *
+count_rightful(const GPtrArray *words)
+{
+    GHashTable *counts = g_hash_table_new(hash_partition, share_partition);
+
+    FOR_EACH (struct gpu_word, word, words) {
+        int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, word));
+
+        g_hash_table_insert(counts, word, GINT_TO_POINTER(count + !word->is_misplaced));
+    }
+    return counts;
 }
 
 /* A GPU that is where it belongs is reached by any that is not. */
 static void
-judge_company(const GPtrArray *words, struct gpu_word *word)
+judge_company(struct gpu_word *word, int rightful)
 {
-    int rightful = 0;
-
-    FOR_EACH (struct gpu_word, other, words) {
-        rightful += share_partition(word, other) && !other->is_misplaced;
-    }
     if (rightful < word->members) {
         blame(word, GPU_LEAKS,
               g_strdup_printf(
@@ -190,16 +200,27 @@ judge_company(const GPtrArray *words, struct gpu_word *word)
 static void
 judge_all(const struct island_books *books, const GPtrArray *hosts, const GPtrArray *words)
 {
+    g_autoptr(GHashTable) hosts_by_id = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) vms_by_id = g_hash_table_new(NULL, NULL);
+
     FOR_EACH (struct host, host, hosts) {
-        FOR_EACH (struct gpu_word, word, words) {
-            if (word->host_id == host->id && word->fabric) {
-                judge_holder(books, host, word);
-            }
-        }
+        g_hash_table_insert(hosts_by_id, GINT_TO_POINTER(host->id), host);
+    }
+    FOR_EACH (struct vm, vm, books->vms) {
+        g_hash_table_insert(vms_by_id, GINT_TO_POINTER(vm->id), vm);
     }
     FOR_EACH (struct gpu_word, word, words) {
+        if (word->fabric) {
+            judge_holder(books, g_hash_table_lookup(hosts_by_id, GINT_TO_POINTER(word->host_id)),
+                         g_hash_table_lookup(vms_by_id, GINT_TO_POINTER(word->vm_id)), word);
+        }
+    }
+
+    g_autoptr(GHashTable) rightful = count_rightful(words);
+
+    FOR_EACH (struct gpu_word, word, words) {
         if (word->tenant && !word->is_misplaced) {
-            judge_company(words, word);
+            judge_company(word, GPOINTER_TO_INT(g_hash_table_lookup(rightful, word)));
         }
     }
 }

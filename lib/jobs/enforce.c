@@ -2,6 +2,7 @@
 
 #include "audit/audit.h"
 #include "jobs/sync.h"
+#include "model/host_mode.h"
 #include "one/raft.h"
 #include "planes/enforcer.h"
 #include "util/each.h"
@@ -92,7 +93,7 @@ static void
 add_host(json_t *rows, const struct members *members, const struct host *host,
          const GPtrArray *holders)
 {
-    bool enforces = g_strcmp0(host->reported.mode, mode_name(MODE_ENFORCE)) == 0;
+    bool enforces = host_enforces(host);
     const char *unknown = NULL;
     int left = count_members(members, host);
 

@@ -1,6 +1,7 @@
 #include "jobs/refused.h"
 
 #include "audit/format.h"
+#include "model/host_mode.h"
 #include "one/objects.h"
 #include "one/pinnings.h"
 #include "one/refusals.h"
@@ -67,7 +68,7 @@ describe_recorded(const struct settings *settings, struct one *one, const struct
 static bool
 has_failed_with_devices(const struct host *host, const struct vm *vm)
 {
-    if (!vm || !refusal_is_failure_state(vm) || g_strcmp0(host->reported.mode, "enforce") != 0) {
+    if (!vm || !refusal_is_failure_state(vm) || !host_enforces(host)) {
         return false;
     }
 

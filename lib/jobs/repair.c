@@ -4,6 +4,7 @@
 
 #include "doctor/findings.h"
 #include "model/catalog.h"
+#include "model/host_mode.h"
 #include "repair/abort.h"
 #include "repair/plan.h"
 #include "repair/record.h"
@@ -263,8 +264,7 @@ should_cordon(const struct host *host)
 {
     /* A repair stops Fabric Manager itself, and an old report says nothing of the present. */
     return host_is_dead(host) && !host->disabled && !host->stale &&
-           g_strcmp0(host->repair.state, "RUNNING") != 0 &&
-           g_strcmp0(host->reported.mode, "enforce") == 0;
+           g_strcmp0(host->repair.state, "RUNNING") != 0 && host_enforces(host);
 }
 
 static void

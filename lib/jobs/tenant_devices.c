@@ -1,6 +1,7 @@
 #include "jobs/tenant_devices.h"
 
 #include "jobs/selection.h"
+#include "model/host_mode.h"
 #include "tenant/assign.h"
 #include "util/each.h"
 
@@ -23,7 +24,7 @@ warn_of_hosts_that_do_not_enforce(const struct tenant_edit *edit)
     bool any = false;
 
     FOR_EACH (struct host, host, edit->hosts) {
-        if (g_strcmp0(host->reported.mode, "enforce") != 0) {
+        if (!host_enforces(host)) {
             job_complain(
                 edit->context,
                 "warning: host %s does not enforce, so this is only recorded; run 'onefabric mode enforce --host %d', then 'onefabric sync'",

@@ -2,6 +2,7 @@
 
 #include "cabling/apply.h"
 #include "cabling/approve.h"
+#include "model/host_mode.h"
 #include "one/hosts.h"
 #include "util/each.h"
 
@@ -97,7 +98,7 @@ warn_of_unparked(const struct cabling_plan *plan)
     FOR_EACH (struct rewiring, rewiring, plan->rewirings) {
         const char *mode = rewiring->host->reported.mode;
 
-        if (rewiring->released->len && mode && !g_str_equal(mode, "enforce")) {
+        if (rewiring->released->len && mode && !host_enforces(rewiring->host)) {
             g_ptr_array_add(
                 plan->warnings,
                 g_strdup_printf(

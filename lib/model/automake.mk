@@ -9,6 +9,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/facts.c lib/model/facts.h \
 	lib/model/gpu_condition.h \
 	lib/model/host.c lib/model/host.h \
+	lib/model/host_mode.h \
 	lib/model/intent.c lib/model/intent.h \
 	lib/model/interface.c lib/model/interface.h \
 	lib/model/ip.c lib/model/ip.h \

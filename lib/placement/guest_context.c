@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "model/catalog.h"
+#include "model/host_mode.h"
 #include "model/report.h"
 #include "one/hosts.h"
 #include "one/objects.h"
@@ -92,8 +93,7 @@ guest_context_changes(const struct settings *settings, const GPtrArray *hosts,
 static bool
 is_told(const struct placer *placer, const struct host *host, const struct vm *vm)
 {
-    return vm->context && placer->settings->guest_context &&
-           g_strcmp0(host->reported.mode, "enforce") == 0;
+    return vm->context && placer->settings->guest_context && host_enforces(host);
 }
 
 static bool

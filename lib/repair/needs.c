@@ -1,6 +1,7 @@
 #include "repair/needs.h"
 
 #include "doctor/proof_template.h"
+#include "model/host_mode.h"
 #include "one/hosts.h"
 #include "one/maintenance.h"
 #include "one/tenants.h"
@@ -186,7 +187,7 @@ check_gate(GPtrArray *needs, const struct node_control *control, const struct di
 
     if (!host) {
         g_ptr_array_add(needs, text_one_line(error->message));
-    } else if (g_strcmp0(host->reported.mode, "enforce") == 0) {
+    } else if (host_enforces(host)) {
         check(needs, &at, is_not_assigned);
         check(needs, &at, is_not_in_maintenance);
         check(needs, &at, can_have_whole_board);

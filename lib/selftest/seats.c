@@ -1,5 +1,6 @@
 #include "selftest/seats.h"
 
+#include "model/host_mode.h"
 #include "model/ip.h"
 #include "model/network.h"
 #include "model/rails.h"
@@ -262,7 +263,7 @@ check_hosts(const struct seating_request *request, GError **error)
                         "host %s is offline, or does not report; see 'onehost show %d'", host->name,
                         host->id);
         }
-        if (g_strcmp0(host->reported.mode, "enforce") != 0) {
+        if (!host_enforces(host)) {
             return fail(error, ERROR_FAILED,
                         "host %s does not enforce; run 'onefabric mode enforce --host %d' first",
                         host->name, host->id);

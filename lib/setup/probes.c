@@ -1,5 +1,6 @@
 /* What a check tries on each host, beyond its files. */
 #include "doctor/proof_template.h"
+#include "model/host_mode.h"
 #include "setup/run.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -220,7 +221,7 @@ probes_run(struct run *run)
     hosts_each(run, probe, NULL);
     FOR_EACH (struct host, host, run->request->hosts) {
         check_wiring(run, host, cloud_wiring);
-        if (host->reported.mode && !g_str_equal(host->reported.mode, "enforce")) {
+        if (host->reported.mode && !host_enforces(host)) {
             item_add(run, host->name, "mode", "note", NULL,
                      "its mode is %s, so it isolates nobody until 'onefabric mode enforce'",
                      host->reported.mode);

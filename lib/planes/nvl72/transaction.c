@@ -399,19 +399,55 @@ check_members_wired(struct domain_transaction *self, int partition_id, GError **
     return true;
 }
 
+/* What check_members_wired() said of a partition. */
+struct members_check {
+    char *problem; /* Or NULL. */
+    bool has_wiring;
+};
+
 static void
-refuse_start_beside_stranger(struct domain_transaction *self, struct gpu_job *job)
+members_check_free(void *check)
 {
-    int id = nvl_wanted_partition(job->want);
+    g_free(((struct members_check *)check)->problem);
+    g_free(check);
+}
+
+/* 'checks' keeps the results by partition. */
+static const struct members_check *
+check_members_once(struct domain_transaction *self, GHashTable *checks, int partition_id)
+{
+    struct members_check *check = g_hash_table_lookup(checks, GINT_TO_POINTER(partition_id));
     g_autoptr(GError) error = NULL;
 
-    if (job->target->trigger.event != EVENT_START || !id || finding_is_obstacle(job->finding) ||
-        check_members_wired(self, id, &error)) {
+    if (!check) {
+        check = g_new0(struct members_check, 1);
+        if (!check_members_wired(self, partition_id, &error)) {
+            check->problem = g_strdup(error->message);
+        }
+        check->has_wiring = self->cloud_wiring != NULL;
+        g_hash_table_insert(checks, GINT_TO_POINTER(partition_id), check);
+    }
+    return check;
+}
+
+static void
+refuse_start_beside_stranger(struct domain_transaction *self, GHashTable *checks,
+                             struct gpu_job *job)
+{
+    int id = nvl_wanted_partition(job->want);
+
+    if (job->target->trigger.event != EVENT_START || !id || finding_is_obstacle(job->finding)) {
         return;
     }
-    finding_judge(job->finding, self->cloud_wiring ? VERDICT_REFUSED : VERDICT_UNKNOWN, "%s",
-                  error->message);
-    job->finding->cause = self->cloud_wiring ? CAUSE_SETUP : CAUSE_FABRIC;
+
+    const struct members_check *check = check_members_once(self, checks, id);
+
+    if (!check->problem) {
+        return;
+    }
+    finding_judge(job->finding, check->has_wiring ? VERDICT_REFUSED : VERDICT_UNKNOWN, "%s",
+                  check->problem);
+    job->finding->cause = check->has_wiring ? CAUSE_SETUP : CAUSE_FABRIC;
     job->finding->outcome = OUTCOME_NONE;
     job->finding->new_holder = false;
     job->want->settled = false;
@@ -421,6 +457,8 @@ refuse_start_beside_stranger(struct domain_transaction *self, struct gpu_job *jo
 static bool
 run_transaction(struct domain_transaction *self, GError **error)
 {
+    g_autoptr(GHashTable) checks = g_hash_table_new_full(NULL, NULL, NULL, members_check_free);
+
     if (!connect_and_read(self, error)) {
         return false;
     }
@@ -431,7 +469,7 @@ run_transaction(struct domain_transaction *self, GError **error)
         job->want->settled = judgement.settled;
         if (job->target->may_write) {
             job->step = judgement.step;
-            refuse_start_beside_stranger(self, job);
+            refuse_start_beside_stranger(self, checks, job);
         }
     }
     if (self->writer && (!delete_empty_partitions(self, error) || !change_all(self, error))) {
