@@ -1,6 +1,5 @@
 #include "model/host.h"
 
-#include "model/host_mode.h"
 #include "util/each.h"
 #include "util/text.h"
 
@@ -264,7 +263,7 @@ host_judge(const struct host *host, const char **detail)
         *detail = "its probe has not reported; run 'onefabric setup --check'";
         return STATUS_UNKNOWN;
     }
-    if (!reported->has_gate && host_enforces(host)) {
+    if (!reported->has_gate && g_strcmp0(reported->mode, "enforce") == 0) {
         *detail = NO_GATE;
         return STATUS_FAILED;
     }
