@@ -299,6 +299,14 @@ def test_machines_that_are_away(lab):
     lab.boot("alice", HIGH, [B0])
 
 
+def test_the_hosts_get_the_command_that_cleans_devices(lab):
+    settings = "clean_command = /usr/bin/sudo -n /opt/clean\nclean_timeout = 60\nclean_gpus = on\n"
+    lab.replace(lab.frontend, f"{lab.etc}/onefabric.conf", settings, 0o644)
+    lab.undo.callback(lab.setup, "--undo")
+    assert lab.setup()[0] == 0
+    assert settings in lab.gpu01.node.path(f"{STATE}/setup.conf").read_text()
+
+
 def test_every_front_end_of_the_zone_is_set_up(lab):
     peer = lab.gpu02.node
     for path, text in lab.originals.items():
