@@ -11,6 +11,7 @@ from typing import NoReturn, Optional
 
 from lab import demo, playground, sandbox
 from lab.cloud import Cloud
+from lab.layout import LEAVES, SPINES
 from lab.node import LabError, sh, wait_for
 
 PID_FILE = sandbox.CHECKOUT / "build/lab.pid"
@@ -19,6 +20,8 @@ READY = "The lab is up."
 # Everything in the lab dies with the first process of its PID namespace.
 UNSHARE = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--mount-proc", "--kill-child"]
 SELF = [sys.executable, "-m", "lab"]
+USAGE = """usage: ./dev lab up [--stock | --racks] [--ipv6] [--planes 2] | down
+       ./dev lab shell | run CMD... | vm ID CMD... | switches [DIR] | switch NAME | leaves [LEAF]"""
 
 
 def up_options() -> argparse.ArgumentParser:
@@ -118,15 +121,16 @@ def serve(options: list[str]) -> None:
         time.sleep(3600)
 
 
-def type_on_leaves(text: str, names: list[str]) -> None:
-    leaves = Cloud().leaves
-    if unknown := set(names) - set(leaves):
-        sys.exit(f"There is no leaf {unknown.pop()}; the lab has {', '.join(leaves)}.")
-    for leaf in (leaves[name] for name in names or leaves):
+def type_on(names: list[str]) -> None:
+    """The lines of standard input."""
+    switches, text = Cloud().switches, sys.stdin.read()
+    if unknown := set(names) - set(switches):
+        sys.exit(f"There is no switch {unknown.pop()}; the lab has {', '.join(switches)}.")
+    for name in names:
         try:
-            leaf.type(text)
+            switches[name].type(text)
         except LabError as error:
-            sys.exit(f"A leaf refuses those lines, and any leaf before it has applied them.  {error}")
+            sys.exit(f"A switch refuses those lines, and any switch before it has applied them.  {error}")
 
 
 def configure_switches(directory: str) -> None:
@@ -139,24 +143,44 @@ def configure_switches(directory: str) -> None:
         sys.exit(f"Not all of the switches are configured.  {error}")
 
 
+def in_guest(vm_id: str, command: list[str]) -> list[str]:
+    for host in Cloud().hosts.values():
+        if f"one-{vm_id}" in host.domains():
+            return host.node.argv(["ip", "netns", "exec", f"one-{vm_id}", *command])
+    sys.exit(f"VM {vm_id} does not run; './dev lab run onevm list' shows its state.")
+
+
+def within(words: list[str]) -> None:
+    """What a player does to the lab that is up."""
+    match words:
+        case ["shell"]:
+            within(["run", "bash", "-i"])
+        case ["run", first, *rest]:
+            os.execvp("nsenter", Cloud().frontend.node.argv([first, *rest], "oneadmin"))
+        case ["vm", vm_id, first, *rest]:
+            os.execvp("nsenter", in_guest(vm_id, [first, *rest]))
+        case ["switches", directory]:
+            configure_switches(directory)
+        case ["switches"]:
+            type_on([*LEAVES, *SPINES])
+        case ["switch", name]:
+            type_on([name])
+        case ["leaves", *names]:
+            type_on(names or LEAVES)
+        case _:
+            sys.exit(USAGE)
+
+
 def main() -> None:
     match sys.argv[1:]:
         case ["up", *options]:
             up(options)
         case ["down"]:
             down()
-        case ["shell"]:
-            enter("as-oneadmin", "bash", "-i")
-        case ["run", first, *rest]:
-            enter("as-oneadmin", first, *rest)
-        case ["switches", directory]:
-            enter("configure-switches", directory)
-        case ["configure-switches", directory]:
-            configure_switches(directory)
-        case ["leaves", *names]:
-            enter("type-on-leaves", *names)
-        case ["type-on-leaves", *names]:
-            type_on_leaves(sys.stdin.read(), names)
+        case ["shell" | "run" | "vm" | "switch" | "switches" | "leaves", *_]:
+            enter("within", *sys.argv[1:])
+        case ["within", *rest]:
+            within(rest)
         case ["inside", *rest]:
             inside(rest)
         case ["test", *rest]:
@@ -169,12 +193,8 @@ def main() -> None:
             init(stage, command)
         case ["serve", *options]:
             serve(options)
-        case ["as-oneadmin", *command]:
-            argv = Cloud().frontend.node.argv(command, "oneadmin")
-            os.execvp(argv[0], argv)
         case _:
-            sys.exit("usage: ./dev lab up [--stock | --racks] [--ipv6] [--planes 2] | down | shell | run CMD... | "
-                     "switches DIR | leaves [LEAF]")
+            sys.exit(USAGE)
 
 
 main()

@@ -125,10 +125,6 @@ class Switch:
         """To the given configuration, or to the planned one."""
         self.request("POST", "/lab/reset", config)
 
-    def wipe(self) -> None:
-        """To the configuration that it started with."""
-        self.request("POST", "/lab/wipe")
-
     def ports(self) -> dict[str, str]:
         """Each host port's VRF, addresses and link, as the kernel has them."""
         found = {}

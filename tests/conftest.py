@@ -17,6 +17,7 @@ def pytest_addoption(parser):
     parser.addoption("--stock", action="store_true", help="run the tests marked stock, and no others")
     parser.addoption("--ipv6", action="store_true", help="run the tests marked for a pod with IPv6, and no others")
     parser.addoption("--planes", type=int, default=1, metavar="N", help="likewise for a pod with N planes")
+    parser.addoption("--blank", action="store_true", help="likewise for a pod whose switches are not configured yet")
     parser.addoption("--quick", action="store_true",
                      help=f"run CI's set: none marked {', '.join(EXCUSES)}; and each in one run_on mode, back end and "
                           "leaf API")
@@ -47,7 +48,7 @@ def is_in_ci(item):
 
 def pod_of(item):
     marker = item.get_closest_marker("pod")
-    return {"ipv6": False, "planes": 1, **(marker.kwargs if marker else {})}
+    return {"ipv6": False, "planes": 1, "blank": False, **(marker.kwargs if marker else {})}
 
 
 def check_excuses(items):

@@ -30,7 +30,8 @@ def shared_scene(pytestconfig):
         cloud = Cloud.attach()
     else:
         frontend = installation and LiveFrontend(installation, pytestconfig.getoption("every_probe"))
-        cloud = Cloud.start(frontend, stock, pytestconfig.getoption("qemu"))
+        cloud = Cloud.start(frontend, stock, pytestconfig.getoption("qemu"),
+                            blank_switches=pytestconfig.getoption("blank"))
     scene = (StockScene if stock else Scene)(cloud)
     scene.checks_speed = not pytestconfig.getoption("quick")
     return scene

@@ -73,7 +73,7 @@ class Api:
         self.schema = datapath.schema
         self.datapath = datapath
         self.printer = Printer(uses_objects=self.schema.new)
-        self.blank = self.base = config
+        self.base = config
         self.datapath.kernel = self.datapath.describe(config)
         self.revisions = Revisions(leaf, release, config, self.datapath.follow)
 
@@ -182,9 +182,6 @@ class Api:
             case ["POST", "lab", "keep"]:
                 revisions.force(lambda: revisions.applied)
                 self.base = revisions.applied
-                return 204, None
-            case ["POST", "lab", "wipe"]:
-                revisions.force(lambda: self.blank, forget=True)
                 return 204, None
             case ["POST", "lab", "iproute2"]:
                 return 200, self.printer.run(str(body), self.datapath.kernel, self.datapath.routes).encode()
