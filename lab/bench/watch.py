@@ -1,4 +1,4 @@
-"""The daemon on 1,024 hosts, with its default settings."""
+"""The daemon on 1,024 hosts, with its default settings but for the reading of links."""
 import os
 import re
 import time
@@ -21,7 +21,7 @@ FIRST_ROUNDS = 3
 class Watched:
     def __init__(self, fleet: Fleet) -> None:
         self.fleet, self.daemon = fleet, Daemon(fleet.cloud.frontend)
-        self.daemon.start()
+        self.daemon.start("link_watch = off")
         self.began = time.monotonic()
         self.token = self.daemon.sign_in()
         self.proc = Path("/proc", fleet.frontend.run("pgrep", "-nx", "onefabricd").stdout.strip())
