@@ -8,6 +8,7 @@
 #include "planes/infiniband/roles.h"
 #include "planes/infiniband/settings.h"
 #include "planes/infiniband/steps.h"
+#include "planes/infiniband/ufm_client.h"
 #include "util/each.h"
 
 /* UFM collects counters every 30 s. */
@@ -271,7 +272,15 @@ static GPtrArray *
 read_fabric(struct link_request *request, GError **error)
 {
     g_autoptr(ib_link_t) link = open_fabric(request, error);
-    g_autoptr(GArray) cables = link ? ib_ask_cables(link, error) : NULL;
+
+    if (!link) {
+        return NULL;
+    }
+    if (link->ufm) {
+        ufm_spare_breaker(link->ufm);
+    }
+
+    g_autoptr(GArray) cables = ib_ask_cables(link, error);
 
     if (!cables) {
         return NULL;

@@ -19,6 +19,7 @@ struct ufm {
     deadline_t deadline; /* Of the one transaction that it was opened for. */
     void *connection;
     char *token;
+    bool spares_breaker;
 };
 
 struct ufm_request {
@@ -32,8 +33,14 @@ struct ufm_request {
 struct ufm *
 ufm_open(const struct fabric *fabric, deadline_t deadline)
 {
-    return g_memdup2(&(struct ufm){fabric, deadline, ufm_https()->open(), NULL},
+    return g_memdup2(&(struct ufm){fabric, deadline, ufm_https()->open(), NULL, false},
                      sizeof(struct ufm));
+}
+
+void
+ufm_spare_breaker(struct ufm *ufm)
+{
+    ufm->spares_breaker = true;
 }
 
 void
@@ -129,7 +136,9 @@ exchange(struct ufm *ufm, const struct ufm_request *request, GError **error)
         ufm->connection, &https, deadline_within(ufm->deadline, fabric->timeout), reply, &cause);
     bool is_tls = error_is(cause, ERROR_FAILED);
 
-    breaker_record(fabric, is_tls || (!cause && status < 500));
+    if (!ufm->spares_breaker) {
+        breaker_record(fabric, is_tls || (!cause && status < 500));
+    }
     record(fabric, request, status, reply->str, cause);
     if (cause) {
         error_set(error, cause->code, "no answer from UFM at %s (%s); check %s", fabric->url,

@@ -8,6 +8,9 @@
 struct ufm *ufm_open(const struct fabric *fabric, deadline_t deadline);
 void ufm_close(struct ufm *ufm);
 
+/* Its requests then count for nothing in the breaker, so that their failures refuse no boot. */
+void ufm_spare_breaker(struct ufm *ufm);
+
 /* How many of our former tokens UFM may still take. */
 size_t ufm_count_unrevoked(const struct fabric *fabric);
 

@@ -174,6 +174,18 @@ TEST(a_fabrics_links_have_its_name_and_an_odd_name_stays_in_its_label)
     assert_contains(metrics(), "port=\"swp3s0\",host=\"a\\\"b\\\\c\",pci_address");
 }
 
+TEST(a_reading_that_ufm_fails_refuses_no_boot)
+{
+    cloud_add_fabric(FAKE_UFM);
+    next_round();
+    fake_fabric_set_faults(cloud.fabric, (struct fake_fabric_faults){.ufm_status = 503});
+    while (link_reading_step(&api->links)) {
+    }
+    assert_metric("link_reading_ok{kind=\"fabric\",name=\"ib\"} 0");
+    fake_fabric_set_faults(cloud.fabric, (struct fake_fabric_faults){0});
+    assert_true(cloud_boot(cloud_vm(cloud.alice, "hca0"), 0));
+}
+
 /* ---- What the alerts and the dashboard ask for. ---- */
 
 static char *
@@ -249,6 +261,7 @@ run_link_tests(void)
         API_TEST(only_the_leader_reads_links_and_only_if_it_is_to),
         API_TEST(a_tenant_sees_her_own_links_and_no_switch),
         API_TEST(a_fabrics_links_have_its_name_and_an_odd_name_stays_in_its_label),
+        API_TEST(a_reading_that_ufm_fails_refuses_no_boot),
         API_TEST(the_alerts_and_the_dashboard_ask_only_for_what_is_exported),
     };
 
