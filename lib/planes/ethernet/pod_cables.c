@@ -200,7 +200,10 @@ find_swapped(const struct cable_plug *plug)
 {
     struct cable_plug *other = plug->heard ? plug->heard->peer : NULL;
 
-    return other && other->device && other->heard == plug->peer ? other : NULL;
+    if (!other || !other->device || !other->peer || !plug->peer) {
+        return NULL;
+    }
+    return other->heard == plug->peer ? other : NULL;
 }
 
 static void
@@ -299,8 +302,10 @@ hears_another_plug(const struct cable_plug *plug)
 static void
 report_misplaced(struct pod_report *report, struct cable_plug *plug)
 {
-    if (find_swapped(plug)) {
-        report_swap(report, plug, find_swapped(plug));
+    struct cable_plug *other = find_swapped(plug);
+
+    if (other) {
+        report_swap(report, plug, other);
     } else {
         report_wrong(report, plug);
     }

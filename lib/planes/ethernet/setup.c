@@ -1,5 +1,6 @@
 /* What each leaf must have. */
 #include "planes/ethernet/bridge.h"
+#include "planes/ethernet/pod_essentials.h"
 #include "planes/ethernet/room.h"
 #include "planes/ethernet/session.h"
 #include "planes/ethernet/settings.h"
@@ -119,6 +120,7 @@ check_configuration(const struct device_setup *setup, struct leaf_session *sessi
     check_room(setup, tree, address);
     if (vrf_check_underlay(tree, &error)) {
         setup->add(setup, address, "underlay", "ok", NULL, "BGP EVPN is set up");
+        pod_check_essentials(setup, session, g_steal_pointer(&tree), address);
     } else {
         setup->add(setup, address, "underlay", setup->needs_operator, NULL, "%s", error->message);
     }

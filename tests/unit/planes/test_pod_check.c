@@ -550,6 +550,79 @@ TEST(new_host_keys_are_recorded_only_on_request)
     assert_int_equal(json_array_size(records), 1);
 }
 
+static GString *items;
+
+G_GNUC_PRINTF(6, 7)
+static void
+keep_item(const struct device_setup *setup G_GNUC_UNUSED, const char *machine G_GNUC_UNUSED,
+          const char *item, const char *result, const char *lines G_GNUC_UNUSED,
+          const char *format G_GNUC_UNUSED, ...)
+{
+    if (text_matches("evpn|bgp|vni|mtu|roce|dscp", item)) {
+        text_append_item(items, "; ", item);
+        g_string_append_printf(items, " %s", result);
+    }
+}
+
+/* The items that 'setup --check' has from the pod's check, for leaf1.  If it is 'alone', no host is
+ * wired to leaf2. */
+static const char *
+essentials(bool alone)
+{
+    g_autoptr(GPtrArray) hosts = cloud_read_hosts();
+    struct device_setup setup = {
+        .settings = cloud.settings, .hosts = hosts, .needs_operator = "failed", .add = keep_item};
+    g_autoptr(GString) kept = g_string_new(NULL);
+
+    FOR_EACH (struct host, host, hosts) {
+        for (int nic = CLOUD_NICS - 1; alone && nic > 0; nic -= CLOUD_LEAVES) {
+            g_ptr_array_remove(host->wires, wiring_find(host->wires, CLOUD_NIC(nic)));
+        }
+    }
+    items = kept;
+    ethernet_setup.examine(&setup, &(struct ssh_target){.host = "192.0.2.21"},
+                           &(struct login_keys){.present = "ssh-ed25519 AAAA"});
+    return g_intern_string(kept->str);
+}
+
+TEST(setup_fails_a_leaf_whose_tenants_cannot_reach_another)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(releases); i++) {
+        build_cloud(releases[i]);
+        assert_string_equal(essentials(false), "evpn ok");
+        fake_leaf_set_state(device("leaf1"), "vrf/" ALICE_VRF "/evpn", json_of("{'state':'Down'}"));
+        assert_string_equal(essentials(false), "evpn ok; vni failed");
+        fake_leaf_set_state(device("leaf1"), "vrf/" ALICE_VRF "/evpn", NULL);
+
+        type_on("spine1", "nv set " BGP " peer-group overlay address-family l2vpn-evpn OFF");
+        assert_string_equal(essentials(false), "evpn ok; bgp note");
+        type_on("spine2", "nv set " BGP " peer-group overlay shutdown YES");
+        assert_string_equal(essentials(false), "evpn failed");
+        type_on("leaf1", "nv unset " BGP " neighbor");
+        assert_string_equal(essentials(false), "evpn failed");
+        assert_fails("pod check");
+        assert_contains(last_rows("findings", "detail"), "it has no BGP neighbour for EVPN");
+        assert_string_equal(essentials(true), "");
+
+        type_on("leaf1", "nv unset qos roce\nnv set interface swp1s0 link mtu 1500");
+        assert_string_equal(essentials(true), "mtu note; roce note");
+    }
+}
+
+TEST(setup_passes_a_release_that_shows_no_sessions_and_does_not_call_it_checked)
+{
+    build_cloud(FAKE_LEAF_OLD_SCHEMA);
+    fake_leaf_set_state(device("leaf1"), NEIGHBORS, json_of("{'10.0.1.1':{'bgpState':'Up'}}"));
+    assert_string_equal(essentials(false), "evpn note");
+
+    /* This leaf has none of the operational paths. */
+    remove_pod();
+    cloud.leaves[0] = fake_leaf_new("192.0.2.21", FAKE_LEAF_OLD_SCHEMA);
+    fake_leaf_type(cloud.leaves[0],
+                   "nv set " BGP " neighbor swp63 address-family l2vpn-evpn enable on");
+    assert_string_equal(essentials(false), "evpn note; roce note; dscp note");
+}
+
 TEST(wrong_uses_are_refused)
 {
     assert_int_equal(run("pod check --plan x --switch 192.0.2.23"), STATUS_USAGE);
@@ -574,6 +647,8 @@ main(void)
         POD_TEST(planes_need_not_see_each_other_and_three_tiers_are_read_whole),
         POD_TEST(the_same_fault_on_many_switches_is_printed_once),
         POD_TEST(new_host_keys_are_recorded_only_on_request),
+        POD_TEST(setup_fails_a_leaf_whose_tenants_cannot_reach_another),
+        POD_TEST(setup_passes_a_release_that_shows_no_sessions_and_does_not_call_it_checked),
         POD_TEST(wrong_uses_are_refused),
     };
 
