@@ -149,6 +149,7 @@ def breakages(lab):
         lab.undo.callback(lab.setup)
 
     def edit_leaf(patch):
+        lab.undo.callback(lab.cloud.await_sessions)
         lab.undo.callback(leaf.reset, leaf.state()["applied"])
         leaf.edit(patch)
         leaf.edit()  # This release changes keys only at the second apply.
