@@ -42,7 +42,7 @@ CONTAINER = f"""set -e
     exec setpriv --bounding-set=-all,+sys_chroot,+dac_override,+kill${{capabilities:-}} \\
         env -i container=lab gpus="${{gpus:-0}}" /usr/sbin/chroot . /init 3<&0"""
 # What a tenant's image has, and the Service VM lacks.
-TENANTS_TOOLS = """for program in $(command -v bash ip ping); do
+TENANTS_TOOLS = """for program in $(command -v bash) $(command -v ping); do
         cp --parents -L -t . $(ldd "$program" | grep -o '/[^ ]*')
         cp "$program" usr/local/sbin
     done

@@ -2,6 +2,7 @@
 #include "selftest/checks.h"
 #include "selftest/guest.h"
 #include "util/each.h"
+#include "util/text.h"
 
 #define FIRST_TABLE 100 /* Its rule comes before those of the guest script. */
 #define PING_NO_REPLY 1
@@ -51,6 +52,12 @@ add_ping(GPtrArray *probes, const struct seat_port *port, const char *target)
     probes_add(probes, port, target, "ping -n -c 1 -w 3 -I %s %s", port->address, target);
 }
 
+static void
+add_full_size_ping(GPtrArray *probes, const struct seat_port *port, const char *target)
+{
+    probes_add(probes, port, target, "ping_full_size %s %s", port->address, target);
+}
+
 static bool
 check_ping_ran(const struct guest_probe *probe, struct test_step *step)
 {
@@ -62,19 +69,27 @@ check_ping_ran(const struct guest_probe *probe, struct test_step *step)
 }
 
 /* Each port pings its gateway too, so that a later silence is not that of a dead link. */
+static void
+add_pings_inside(const struct selftest *test,
+                 void (*add)(GPtrArray *, const struct seat_port *, const char *),
+                 GPtrArray *probes)
+{
+    FOR_EACH (struct seat_port, port, test->seating->ports) {
+        if (port->address) {
+            add(probes, port, port->gateway);
+        }
+        if (port->address && is_same_tenant(port, port->partner)) {
+            add(probes, port, port->partner->address);
+        }
+    }
+}
+
 void
 check_inside(struct selftest *test, struct test_step *step)
 {
     g_autoptr(GPtrArray) probes = probes_new();
 
-    FOR_EACH (struct seat_port, port, test->seating->ports) {
-        if (port->address) {
-            add_ping(probes, port, port->gateway);
-        }
-        if (port->address && is_same_tenant(port, port->partner)) {
-            add_ping(probes, port, port->partner->address);
-        }
-    }
+    add_pings_inside(test, add_ping, probes);
     if (!probes_send(test, probes, step)) {
         return;
     }
@@ -85,6 +100,58 @@ check_inside(struct selftest *test, struct test_step *step)
         }
     }
     step_pass(step, "all %u pings inside a tenant are answered", probes->len);
+}
+
+/* Returns the size of the packet if it was answered, or else 0. */
+static int
+judge_full_size(const struct guest_probe *probe, struct test_step *step)
+{
+    g_auto(GStrv) sent = text_capture("^MTU (\\d+) .* packets transmitted", probe->output);
+    int mtu = 0;
+
+    if (!sent || !text_to_int(sent[1], 1, G_MAXINT, &mtu)) {
+        step_doubt(step, "VM %d could not send a large ping: %s", probe->port->seat->vm_id,
+                   probe->output);
+        return 0;
+    }
+    if (probe->status != 0) {
+        step_fail(
+            step,
+            "only small packets pass from %s to %s, and none of %d bytes; raise the MTU %s, or lower guest_mtu",
+            seat_port_name(probe->port), probe->target, mtu,
+            g_str_equal(probe->target, probe->port->gateway)
+                ? "of that port"
+                : "of the ports, the uplinks, the spines and VXLAN between them");
+        return 0;
+    }
+    return mtu;
+}
+
+/* The pings of check_inside() again, as large as each NIC sends them and not to be fragmented. */
+void
+check_mtu(struct selftest *test, struct test_step *step)
+{
+    g_autoptr(GPtrArray) probes = probes_new();
+    int smallest = G_MAXINT;
+
+    add_pings_inside(test, add_full_size_ping, probes);
+    if (!probes_send(test, probes, step)) {
+        return;
+    }
+    FOR_EACH (struct guest_probe, probe, probes) {
+        if (strstr(probe->output, "BusyBox")) {
+            step_skip(
+                step,
+                "BusyBox's ping cannot forbid fragments; install iputils in the guests' image");
+            return;
+        }
+
+        int mtu = judge_full_size(probe, step);
+
+        smallest = MIN(smallest, mtu);
+    }
+    step_pass(step, "all %u pings of their NIC's MTU, at least %d bytes, are answered whole",
+              probes->len, smallest);
 }
 
 /* As a tenant who wants to get out would, whatever the guest's own routes are. */

@@ -14,6 +14,6 @@ check_fn check_setup, check_cabling, check_idle, check_links, check_proof, check
     check_parked;
 
 /* check_traffic.c and check_rdma.c: what the guests' packets do. */
-check_fn check_routes, check_inside, check_between, check_closed, check_rdma;
+check_fn check_routes, check_inside, check_mtu, check_between, check_closed, check_rdma;
 
 check_fn check_cliques;

@@ -39,6 +39,7 @@ static const struct step_type types[] = {
     {"routes", check_routes, "guests", MAY_BE_SKIPPED | MAY_BE_LATE},
     {"links", check_links, "attach", MAY_BE_LATE},
     {"inside", check_inside, "routes", MAY_BE_SKIPPED | MAY_BE_LATE},
+    {"mtu", check_mtu, "inside", MAY_BE_SKIPPED},
     {"between", check_between, "inside", MAY_BE_SKIPPED},
     {"closed", check_closed, "inside", MAY_BE_SKIPPED},
     {"rdma", check_rdma, "guests", MAY_BE_SKIPPED},

@@ -77,6 +77,7 @@ def test_a_healthy_lab_passes_and_its_bundle_replays(lab):
     status, steps = finish(start(lab))
     assert (status, not_passed(steps)) == (0, {"setup": "skipped", "cabling": "skipped"})
     assert "8 GPUs" in steps["nvlink"]["detail"] and "Gb/s" in steps["rdma"]["detail"]
+    assert "at least 9000 bytes" in steps["mtu"]["detail"]
     assert inventory(lab) == before
     lab.assert_fabric()
     assert "hush-hush" not in lab.frontend.path(BUNDLE).read_text()

@@ -86,6 +86,23 @@ get_route(char **words, GString *said)
 }
 
 static int
+ping_full_size(const char *from, const char *to, GString *said)
+{
+    struct ip_address ip;
+    bool is_gateway = ip_parse(from, &ip) && g_str_equal(ip_format(ip_peer(ip)).text, to);
+    bool is_answered = arrives(from, to) && (is_gateway || !guest_faults.small_uplinks);
+
+    if (guest_faults.busybox_ping) {
+        g_string_append(said, "MTU 9000 ping: unrecognized option: M BusyBox v1.35.0");
+        return 1;
+    }
+    g_string_append_printf(
+        said, "MTU 9000 PING %s - %s ping statistics - 1 packets transmitted, %d received", to, to,
+        is_answered);
+    return is_answered ? 0 : 1;
+}
+
+static int
 write_by_rdma(int host, const char *command, GString *said)
 {
     g_auto(GStrv) hca = text_capture("-d hca(\\d)", command);
@@ -137,6 +154,9 @@ run_probe(int host, const char *command, GString *said)
     }
     if (g_str_equal(words[0], "ping") && !guest_faults.no_ping) {
         return arrives(words[7], words[8]) ? 0 : 1;
+    }
+    if (g_str_equal(words[0], "ping_full_size")) {
+        return ping_full_size(words[1], words[2], said);
     }
     if (g_str_equal(words[0], "nvidia-smi")) {
         return list_gpus(host - cloud_tray(0, 0)->base.id, said);

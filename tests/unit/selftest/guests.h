@@ -12,6 +12,8 @@ struct guest_faults {
     bool no_perftest;
     bool vrfs_leak;
     bool vrfs_drop;
+    bool small_uplinks; /* A large packet gets no further than its gateway. */
+    bool busybox_ping;
     bool sshd_listens;
     bool pkeys_unenforced;
     bool perftest_never_meets;

@@ -95,10 +95,11 @@ TEST(a_healthy_cloud_passes_and_is_left_as_it_was)
     expect(SELFTEST, STATUS_OK);
     assert_string_equal(
         last_rows("steps", "step result"),
-        "setup skipped; cabling pass; idle pass; tenants pass; attach pass; guests pass; routes pass; links pass; inside pass; between pass; closed pass; rdma pass; nvlink skipped; proof pass; stop pass; parked pass; cleanup pass");
+        "setup skipped; cabling pass; idle pass; tenants pass; attach pass; guests pass; routes pass; links pass; inside pass; mtu pass; between pass; closed pass; rdma pass; nvlink skipped; proof pass; stop pass; parked pass; cleanup pass");
     assert_string_equal(
         detail_of("rdma"),
         "east-west 391.85 Gb/s, east-west 391.85 Gb/s, infiniband ib 391.85 Gb/s, infiniband ib 391.85 Gb/s, infiniband ib blocked between tenants");
+    assert_contains(detail_of("mtu"), "all 12 pings of their NIC's MTU, at least 9000 bytes");
     assert_contains(detail_of("between"), "none of 64 pings");
     assert_string_equal(inventory(), before);
 }
@@ -264,6 +265,8 @@ TEST(each_fault_that_only_packets_show_is_found_by_its_step)
         {{.no_script = true}, STATUS_FAILED, "routes", "net-12-onefabric-rails"},
         {{.no_ping = true}, STATUS_UNKNOWN, "inside", "ping: not found"},
         {{.vrfs_drop = true}, STATUS_FAILED, "inside", "gets no reply from 172.16.0.1"},
+        {{.small_uplinks = true}, STATUS_FAILED, "mtu", "to 172.16.0.2, and none of 9000 bytes"},
+        {{.busybox_ping = true}, STATUS_OK, "mtu", "install iputils"},
         {{.vrfs_leak = true}, STATUS_FAILED, "between", "LEAK: gpu01 0000:18:00.0"},
         {{.sshd_listens = true}, STATUS_FAILED, "closed", "can connect to port 22"},
         {{.pkeys_unenforced = true}, STATUS_FAILED, "rdma", "of the other tenant"},
@@ -405,7 +408,7 @@ TEST(leaves_alone_are_tested_with_two_servers_and_no_vm)
                      STATUS_OK);
     assert_string_equal(
         last_rows("steps", "step result"),
-        "setup skipped; idle pass; tenants pass; attach pass; guests skipped; routes skipped; links pass; inside skipped; between skipped; closed skipped; rdma skipped; nvlink skipped; cabling skipped; proof pass; stop pass; parked pass; cleanup pass");
+        "setup skipped; idle pass; tenants pass; attach pass; guests skipped; routes skipped; links pass; inside skipped; mtu skipped; between skipped; closed skipped; rdma skipped; nvlink skipped; cabling skipped; proof pass; stop pass; parked pass; cleanup pass");
     assert_int_equal(fake_oned.pools[FAKE_VM]->len, 0);
     assert_string_equal(inventory(), before);
 
