@@ -155,9 +155,10 @@ find_lengths(const struct numbering *numbering, const struct settings *settings,
 
 /* For the NICs that 'wire' can reach. */
 static struct routing
-read_routing(const struct settings *settings, const GPtrArray *hosts, const struct wire *wire)
+read_routing(const struct settings *settings, const GPtrArray *hosts, const struct wire *wire,
+             bool is_joined)
 {
-    struct routing routing = {.numbering = numbering_read(hosts, wire)};
+    struct routing routing = {.numbering = numbering_read(hosts, wire, is_joined)};
     const struct numbering *numbering = &routing.numbering;
     int shortest_block = is_ipv6(numbering) ? 16 : 8;
     uint64_t address = 0;
@@ -269,15 +270,20 @@ find_rail(const struct routing *routing, const GArray *own, uint64_t address)
     return (struct prefix){address, MIN(length, bounds.longest)};
 }
 
-static void
-add_route(const struct numbering *numbering, GString *routes, struct prefix prefix)
+static char *
+format_routes(const struct numbering *numbering, const GArray *routes)
 {
-    g_autofree char *text = numbering_format(numbering, prefix);
-    g_auto(GStrv) present = text_split_list(routes->str);
+    GString *all = g_string_new(NULL);
 
-    if (!g_strv_contains((const char *const *)present, text)) {
-        text_append_item(routes, " ", text);
+    FOR_EACH_VALUE (struct prefix, route, routes) {
+        g_autofree char *text = numbering_format(numbering, *route);
+        g_auto(GStrv) present = text_split_list(all->str);
+
+        if (!g_strv_contains((const char *const *)present, text)) {
+            text_append_item(all, " ", text);
+        }
     }
+    return g_string_free(all, FALSE);
 }
 
 /* Every NIC has a route to the block, so that of a rail must be the longer one to win. */
@@ -301,40 +307,138 @@ are_planes_mixed(const struct routing *routing)
     return routing->numbering.rail_plane >= 0 && routing->blocks->len > MAX_ROUTES;
 }
 
-static char *
+/* Returns struct prefix. */
+static GArray *
 list_routes(const struct routing *routing, const GArray *own, uint64_t address)
 {
     const struct numbering *numbering = &routing->numbering;
-    GString *routes = g_string_new(NULL);
+    GArray *routes = g_array_new(FALSE, FALSE, sizeof(struct prefix));
     struct prefix rail = find_rail(routing, own, address);
     struct prefix plane = {address, routing->lengths.plane};
     int link_length = is_ipv6(numbering) ? 64 : 31;
 
     if (rail.length < link_length) {
-        add_route(numbering, routes, rail);
+        g_array_append_val(routes, rail);
     }
     if (!find_misfit(routing, own)) {
-        add_route(numbering, routes, plane);
+        g_array_append_val(routes, plane);
     } else if (!are_planes_mixed(routing)) {
         FOR_EACH_VALUE (struct prefix, block, routing->blocks) {
             if (!routing->has_networks || prefix_holds(plane, block->address)) {
-                add_route(numbering, routes, yield_to_rails(routing, own, *block));
+                struct prefix route = yield_to_rails(routing, own, *block);
+
+                g_array_append_val(routes, route);
             }
         }
     }
-    return g_string_free(routes, FALSE);
+    return routes;
+}
+
+static GArray *
+routes_of_wire(const struct routing *routing, const struct host *host, const struct wire *wire)
+{
+    g_autoptr(GArray) own = numbering_addresses_of(&routing->numbering, host);
+    uint64_t address = 0;
+
+    numbering_address(&routing->numbering, wire, &address);
+    return list_routes(routing, own, address);
+}
+
+/* The length of the shortest of 'routes' that holds all of 'prefix'; or -1. */
+static int
+find_cover(const GArray *routes, struct prefix prefix)
+{
+    int shortest = -1;
+
+    FOR_EACH_VALUE (struct prefix, route, routes) {
+        if (route->length <= prefix.length && prefix_holds(*route, prefix.address)) {
+            shortest = prefix.length = route->length;
+        }
+    }
+    return shortest;
+}
+
+/* Those of the host's first function of each plane other than that of 'routing'. */
+static GArray *
+routes_of_other_planes(const struct routing *routing, const struct settings *settings,
+                       const GPtrArray *hosts, const struct host *host)
+{
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(struct prefix));
+    unsigned seen = 1U << routing->numbering.rail_plane;
+
+    FOR_EACH (struct wire, wire, host->wires) {
+        int plane = numbering_other_plane(&routing->numbering, wire);
+
+        if (plane >= 0 && !(seen & 1U << plane)) {
+            g_auto(routing_t) other = read_routing(settings, hosts, wire, false);
+            g_autoptr(GArray) routes = routes_of_wire(&other, host, wire);
+
+            g_array_append_vals(all, routes->data, routes->len);
+            seen |= 1U << plane;
+        }
+    }
+    return all;
+}
+
+/* The wiring cannot tell planes from one fabric in which a NIC's ports are on different leaves.  So
+ * a function also gets what it would get there, in prefixes that lose against each plane's own. */
+static void
+add_joined_routes(const struct routing *routing, const struct settings *settings,
+                  const GPtrArray *hosts, const struct host *host, const GArray *joined,
+                  GArray *routes)
+{
+    g_autoptr(GArray) rivals = NULL;
+
+    FOR_EACH_VALUE (struct prefix, wanted, joined) {
+        struct prefix route = *wanted;
+
+        /* One that holds our own plane too is wider than any rival. */
+        if (routes->len && !prefix_holds(route, g_array_index(routes, struct prefix, 0).address)) {
+            rivals = rivals ? rivals : routes_of_other_planes(routing, settings, hosts, host);
+
+            int length = find_cover(rivals, route);
+
+            if (length > shortest_private(&routing->numbering, route.address)) {
+                route.length = length - 1;
+            }
+        }
+        if (find_cover(routes, route) < 0) {
+            g_array_append_val(routes, route);
+        }
+    }
+}
+
+/* Then the operator has said which fabrics there are. */
+static bool
+has_several_networks(const struct routing *routing)
+{
+    return routing->has_networks && routing->blocks->len > 1;
+}
+
+/* IPv6 has no setting that could say which it is, and there the planes are taken to be apart. */
+static bool
+may_be_joined(const struct routing *routing)
+{
+    return routing->numbering.rail_plane >= 0 && !is_ipv6(&routing->numbering);
 }
 
 char *
 guest_routes(const struct settings *settings, const GPtrArray *hosts, const struct host *host,
              const struct wire *wire)
 {
-    g_auto(routing_t) routing = read_routing(settings, hosts, wire);
-    g_autoptr(GArray) own = numbering_addresses_of(&routing.numbering, host);
-    uint64_t address = 0;
+    g_auto(routing_t) routing = read_routing(settings, hosts, wire, false);
+    g_autoptr(GArray) routes = routes_of_wire(&routing, host, wire);
 
-    numbering_address(&routing.numbering, wire, &address);
-    return list_routes(&routing, own, address);
+    if (may_be_joined(&routing)) {
+        g_auto(routing_t) joined = read_routing(settings, hosts, wire, true);
+        g_autoptr(GArray) joined_routes = routes_of_wire(&joined, host, wire);
+
+        if (has_several_networks(&joined)) {
+            return format_routes(&joined.numbering, joined_routes);
+        }
+        add_joined_routes(&routing, settings, hosts, host, joined_routes, routes);
+    }
+    return format_routes(&routing.numbering, routes);
 }
 
 static char *
@@ -345,7 +449,7 @@ remark_on_host(const struct routing *routing, const struct host *host)
 
     if (misfit && are_planes_mixed(routing)) {
         return g_strdup_printf(
-            "the NIC addresses of plane %d lie among those of other planes, so a guest would need %u routes and gets none to most hosts; give each plane a range of its own",
+            "the NIC addresses of plane %d lie among those of other planes, so a guest would need %u routes to keep the planes apart; unless they are one fabric, give each plane a range of its own",
             routing->numbering.rail_plane, routing->blocks->len);
     }
     /* IPv6 has no settings that could be mended. */
@@ -353,11 +457,29 @@ remark_on_host(const struct routing *routing, const struct host *host)
         return NULL;
     }
 
-    g_autofree char *routes = list_routes(routing, own, g_array_index(own, uint64_t, 0));
+    g_autoptr(GArray) prefixes = list_routes(routing, own, g_array_index(own, uint64_t, 0));
+    g_autofree char *routes = format_routes(&routing->numbering, prefixes);
 
     return g_strdup_printf(
         "the NIC addresses do not fit rail_prefix = %d and plane_prefix = %d: on %s, %s. Guests get routes that are worked out from the wiring instead, such as %s; to choose them, set both in onefabric.conf",
         routing->lengths.rail, routing->lengths.plane, host->name, misfit, routes);
+}
+
+/* Settings that fit one joined fabric are no mistake. */
+static char *
+remark_if_joined(const struct settings *settings, const GPtrArray *hosts, const struct wire *wire,
+                 const char *remark_if_apart)
+{
+    g_auto(routing_t) joined = read_routing(settings, hosts, wire, true);
+
+    FOR_EACH (struct host, host, hosts) {
+        g_autofree char *remark = host->bare_metal ? NULL : remark_on_host(&joined, host);
+
+        if (remark) {
+            return g_strdup(has_several_networks(&joined) ? remark : remark_if_apart);
+        }
+    }
+    return NULL;
 }
 
 /* Puts the rows that share the routing of 'wire' into 'seen'. */
@@ -365,8 +487,8 @@ static char *
 remark_on_routing(const struct settings *settings, const GPtrArray *hosts, const struct wire *wire,
                   GHashTable *seen)
 {
-    g_auto(routing_t) routing = read_routing(settings, hosts, wire);
-    char *remark = NULL;
+    g_auto(routing_t) routing = read_routing(settings, hosts, wire, false);
+    g_autofree char *remark = NULL;
 
     FOR_EACH (struct host, host, hosts) {
         bool has_any = false;
@@ -381,7 +503,10 @@ remark_on_routing(const struct settings *settings, const GPtrArray *hosts, const
             remark = remark_on_host(&routing, host);
         }
     }
-    return remark;
+    if (remark && may_be_joined(&routing)) {
+        return remark_if_joined(settings, hosts, wire, remark);
+    }
+    return g_steal_pointer(&remark);
 }
 
 char *

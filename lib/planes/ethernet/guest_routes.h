@@ -1,6 +1,6 @@
 /* The prefixes that a guest routes through a SuperNIC.  They are those of 'rail_prefix' and
- * 'plane_prefix' where the cloud's addresses fit these, and else come from the wiring.  None holds
- * an address of another rail plane.  No I/O. */
+ * 'plane_prefix' where the cloud's addresses fit these, and else come from the wiring.  Those to
+ * another rail plane are less specific than that plane's own.  No I/O. */
 #pragma once
 
 #include "model/host.h"

@@ -120,26 +120,36 @@ add_to_rails(const struct numbering *numbering, const GArray *own)
     }
 }
 
+int
+numbering_other_plane(const struct numbering *numbering, const struct wire *wire)
+{
+    if (read_address(wire, &(uint64_t){0}) != numbering->bits) {
+        return -1;
+    }
+
+    int plane = plane_of(numbering, wire);
+
+    return plane == numbering->rail_plane ? -1 : plane;
+}
+
 static void
 add_foreign(const struct numbering *numbering, const struct host *host)
 {
     uint64_t address = 0;
 
     FOR_EACH (struct wire, wire, host->wires) {
-        int plane = wire->switch_name ? plane_of(numbering, wire) : -1;
-
-        if (plane >= 0 && plane != numbering->rail_plane &&
-            read_address(wire, &address) == numbering->bits) {
+        if (numbering_other_plane(numbering, wire) >= 0) {
+            read_address(wire, &address);
             g_array_append_val(numbering->foreign, address);
         }
     }
 }
 
 struct numbering
-numbering_read(const GPtrArray *hosts, const struct wire *wire)
+numbering_read(const GPtrArray *hosts, const struct wire *wire, bool is_joined)
 {
     struct numbering numbering = {.bits = read_address(wire, &(uint64_t){0}),
-                                  .leaf_planes = find_leaf_planes(hosts),
+                                  .leaf_planes = find_leaf_planes(is_joined ? NULL : hosts),
                                   .all = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
                                   .foreign = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
                                   .rails = g_array_new(FALSE, FALSE, sizeof(struct prefix))};

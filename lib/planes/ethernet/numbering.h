@@ -23,8 +23,9 @@ struct numbering {
 };
 typedef struct numbering numbering_t;
 
-/* Of all 'hosts', for the NICs that 'wire', a valid east-west row, can reach. */
-struct numbering numbering_read(const GPtrArray *hosts, const struct wire *wire);
+/* Of all 'hosts', for the NICs that 'wire', a valid east-west row, can reach.  With
+ * 'is_joined', all planes count as one fabric. */
+struct numbering numbering_read(const GPtrArray *hosts, const struct wire *wire, bool is_joined);
 void numbering_clear(struct numbering *numbering);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(numbering_t, numbering_clear)
 
@@ -34,6 +35,9 @@ bool numbering_is_for(const struct numbering *numbering, const struct wire *wire
 /* False unless the row's address is among 'all'. */
 bool numbering_address(const struct numbering *numbering, const struct wire *wire,
                        uint64_t *address);
+
+/* The plane of a row whose address is among 'foreign'; else -1. */
+int numbering_other_plane(const struct numbering *numbering, const struct wire *wire);
 
 /* Those of one host (uint64_t), in order. */
 GArray *numbering_addresses_of(const struct numbering *numbering, const struct host *host);

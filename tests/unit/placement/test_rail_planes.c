@@ -198,10 +198,12 @@ TEST(a_vm_gets_all_planes_of_its_nics_and_is_told_of_them)
 
     assert_string_equal(fake_get(context, "ONEFABRIC_RAIL_1"), "1");
     assert_string_equal(fake_get(context, "ONEFABRIC_PLANE_1"), "0");
-    assert_string_equal(fake_get(context, "ONEFABRIC_ROUTES_1"), "172.16.64.0/18 172.16.0.0/14");
+    assert_string_equal(fake_get(context, "ONEFABRIC_ROUTES_1"),
+                        "172.16.64.0/18 172.16.0.0/14 172.16.0.0/13");
     assert_string_equal(fake_get(context, "ONEFABRIC_RAIL_2"), "1");
     assert_string_equal(fake_get(context, "ONEFABRIC_PLANE_2"), "1");
-    assert_string_equal(fake_get(context, "ONEFABRIC_ROUTES_2"), "172.20.64.0/18 172.20.0.0/14");
+    assert_string_equal(fake_get(context, "ONEFABRIC_ROUTES_2"),
+                        "172.20.64.0/18 172.20.0.0/14 172.16.0.0/13");
 }
 
 TEST(the_rest_of_a_partly_used_nic_goes_only_to_the_same_tenant)

@@ -188,9 +188,11 @@ make_planes(address_plan *plan, int count, int planes, int leaves)
     return hosts;
 }
 
-static bool
-is_routed(char **routes, const struct wire *wire)
+/* The length of the longest route to the row's address, or -1. */
+static int
+match(char **routes, const struct wire *wire)
 {
+    int longest = -1;
     g_autoptr(GString) wanted = g_string_new(NULL);
     struct ip_address address;
 
@@ -201,43 +203,65 @@ is_routed(char **routes, const struct wire *wire)
         assert_true(text_to_int(strchr(*route, '/') + 1, 0, 128, &length));
         g_string_printf(wanted, "%s/%d", ip_format(ip_network(address, length)).text, length);
         if (g_str_equal(*route, wanted->str)) {
-            return true;
+            longest = MAX(longest, length);
         }
     }
-    return false;
+    return longest;
 }
 
+/* In a guest that has all functions of the second host. */
 static void
-check_reaches_only_its_plane(const struct settings *settings, const GPtrArray *hosts,
-                             const struct wire *wire)
+check_own_plane_wins(const struct settings *settings, const GPtrArray *hosts, bool are_joined)
 {
-    g_autofree char *text = guest_routes(settings, hosts, hosts->pdata[1], wire);
-    g_auto(GStrv) routes = text_split_list(text);
+    const struct host *own = hosts->pdata[1];
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
 
+    FOR_EACH (struct wire, wire, own->wires) {
+        g_autofree char *text = guest_routes(settings, hosts, own, wire);
+
+        g_ptr_array_add(tables, text_split_list(text));
+    }
     FOR_EACH (struct host, host, hosts) {
-        FOR_EACH (struct wire, other, host->wires) {
-            assert_int_equal(is_routed(routes, other), (other->address & 7) == (wire->address & 7));
+        FOR_EACH (struct wire, far, host->wires) {
+            int worst_within = G_MAXINT;
+            int best_across = -1;
+
+            for (guint i = 0; i < tables->len; i++) {
+                const struct wire *wire = own->wires->pdata[i];
+                int length = match(tables->pdata[i], far);
+
+                if ((far->address & 7) == (wire->address & 7)) {
+                    worst_within = MIN(worst_within, length);
+                } else {
+                    best_across = MAX(best_across, length);
+                    assert_int_equal(length >= 0, are_joined);
+                }
+            }
+            assert_true(worst_within > best_across);
         }
     }
 }
 
-TEST(a_function_has_routes_to_all_of_its_plane_and_to_nothing_of_another)
+TEST(traffic_to_a_plane_leaves_by_a_function_of_that_plane)
 {
     static const struct {
         address_plan *plan;
         const char *settings;
-        const char *routes; /* Of plane 1 of rail 5; NULL if they are many. */
+        const char *routes; /* Some of those of plane 1 of rail 5; NULL if they are many. */
         const char *misfit;
+        bool are_apart;
     } cases[] = {
-        {two_tiers, "", "172.21.64.0/18 172.20.0.0/14", NULL},
-        {three_tiers, "", "10.104.0.0/13 10.64.0.0/10", NULL},
-        {ipv6, "", "fd02:1:500::/40 fd02:1::/32", NULL},
-        {two_tiers, "plane_prefix = 13", "172.21.64.0/18 172.20.0.0/15", "another plane"},
-        {sites_ipv4, "", "10.7.13.0/24 10.7.8.0/21", "another plane"},
-        {sites_ipv4, "rail_prefix = 24\nplane_prefix = 21", "10.7.13.0/24 10.7.8.0/21", NULL},
-        {sites_ipv6, "", "2001:db8:7:1500::/56 2001:db8:7:1000::/53", NULL},
-        {rail_by_rail, "", NULL, "public"},
-        {function_by_function, "", NULL, "another plane"},
+        {two_tiers, "", "172.21.64.0/18 172.20.0.0/14", NULL, false},
+        {two_tiers, "rail_prefix = 18\nplane_prefix = 14", "172.21.64.0/18 172.20.0.0/14", NULL,
+         true},
+        {three_tiers, "", "10.104.0.0/13 10.64.0.0/10", NULL, false},
+        {ipv6, "", "fd02:1:500::/40 fd02:1::/32", NULL, true},
+        {two_tiers, "plane_prefix = 11", "172.21.64.0/18 172.20.0.0/15", "another plane", false},
+        {sites_ipv4, "", "10.7.13.0/24 10.7.8.0/21", "another plane", false},
+        {sites_ipv4, "rail_prefix = 24\nplane_prefix = 21", "10.7.13.0/24 10.7.8.0/21", NULL, true},
+        {sites_ipv6, "", "2001:db8:7:1500::/56 2001:db8:7:1000::/53", NULL, true},
+        {rail_by_rail, "", NULL, "public", false},
+        {function_by_function, "", NULL, "another plane", false},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -250,17 +274,44 @@ TEST(a_function_has_routes_to_all_of_its_plane_and_to_nothing_of_another)
             g_autofree char *remark = guest_routes_remark(settings, hosts);
 
             if (cases[i].routes) {
-                assert_string_equal(routes, cases[i].routes);
+                assert_contains(routes, cases[i].routes);
             }
             if (cases[i].misfit) {
                 assert_contains(remark, cases[i].misfit);
             } else {
                 assert_null(remark);
             }
-            FOR_EACH (struct wire, wire, host->wires) {
-                check_reaches_only_its_plane(settings, hosts, wire);
+            check_own_plane_wins(settings, hosts, !cases[i].are_apart);
+        }
+    }
+}
+
+/* Each two rails are the ports of one NIC, on two leaves.  The last routes of each case are all
+ * that such a guest got while onefabric knew no planes. */
+TEST(dual_port_nics_in_one_joined_fabric_keep_their_routes)
+{
+    static const struct numbering_case cases[] = {
+        {"", ADDRESS(172, 16, 0, 0), 2 << 16, 2, 8, 4,
+         "172.18.0.0/18 172.18.0.0/17 172.22.0.0/17 172.26.0.0/17 172.30.0.0/17 172.18.0.0/15 172.16.0.0/12",
+         NULL},
+        {"rail_prefix = 11\nplane_prefix = 8", ADDRESS(10, 0, 0, 0), 32 << 16, 2, 2, 2,
+         "10.32.0.0/11 10.32.0.0/24 10.0.0.0/8", NULL},
+        {"", ADDRESS(10, 1, 0, 0), 1 << 8, 2, 2, 2, "10.1.1.0/24 10.1.0.0/23", "another plane"},
+
+        /* Two parallel fabrics with a NIC each. */
+        {"rail_prefix = 18\nplane_prefix = 14", ADDRESS(172, 16, 0, 0), 2 << 16, 2, 4, 4,
+         "172.18.0.0/18 172.16.0.0/14", NULL},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GPtrArray) hosts = make_hosts(&cases[i]);
+
+        FOR_EACH (struct host, host, hosts) {
+            for (guint rail = 0; rail < host->wires->len; rail++) {
+                ((struct wire *)host->wires->pdata[rail])->address = AT(0x18 + rail / 2) + rail % 2;
             }
         }
+        check(&cases[i], hosts);
     }
 }
 
@@ -290,7 +341,8 @@ main(void)
         cmocka_unit_test(the_settings_hold_where_they_fit_and_else_the_wiring_decides),
         cmocka_unit_test(a_host_that_lacks_a_rail_changes_no_route),
         cmocka_unit_test(a_far_host_is_reached_by_a_route_of_its_own),
-        cmocka_unit_test(a_function_has_routes_to_all_of_its_plane_and_to_nothing_of_another),
+        cmocka_unit_test(traffic_to_a_plane_leaves_by_a_function_of_that_plane),
+        cmocka_unit_test(dual_port_nics_in_one_joined_fabric_keep_their_routes),
         cmocka_unit_test(functions_that_share_a_leaf_are_on_one_fabric),
         cmocka_unit_test(planes_whose_addresses_are_mixed_at_scale_are_warned_of),
     };
