@@ -27,6 +27,20 @@ parse_devices(const struct cleaning_request *request, GError **error)
     return g_steal_pointer(&devices);
 }
 
+/* With those that are offline, whose devices would else go on counting as clean. */
+static GPtrArray *
+select_hosts(const struct job_context *context, const struct host_selection *selection,
+             GError **error)
+{
+    g_autoptr(GPtrArray) hosts = selection_read_all(context, error);
+
+    if (!hosts || !selection_narrow_with_offline(context, selection, hosts, error) ||
+        !selection_keep_hypervisors(hosts, error) || !selection_keep_fabric_hosts(hosts, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&hosts);
+}
+
 static enum exit_status
 give_order(const struct job_context *context, const struct cleaning_request *request,
            struct job_report *result, GError **error)
@@ -39,9 +53,9 @@ give_order(const struct job_context *context, const struct cleaning_request *req
         return STATUS_USAGE;
     }
 
-    g_autoptr(GPtrArray) hosts = selection_hypervisors(context, &request->selection, error);
+    g_autoptr(GPtrArray) hosts = select_hosts(context, &request->selection, error);
 
-    if (!hosts || !selection_keep_fabric_hosts(hosts, error)) {
+    if (!hosts) {
         return STATUS_FAILED;
     }
 

@@ -127,23 +127,28 @@ selection_hosts(const struct job_context *context, const struct host_selection *
     return g_steal_pointer(&hosts);
 }
 
-GPtrArray *
-selection_hypervisors(const struct job_context *context, const struct host_selection *selection,
-                      GError **error)
+bool
+selection_keep_hypervisors(GPtrArray *hosts, GError **error)
 {
-    g_autoptr(GPtrArray) hosts = selection_hosts(context, selection, error);
-
-    if (!hosts) {
-        return NULL;
-    }
     for (guint i = hosts->len; i > 0; i--) {
         if (((struct host *)hosts->pdata[i - 1])->bare_metal) {
             g_ptr_array_remove_index(hosts, i - 1);
         }
     }
     if (!hosts->len) {
-        error_set(error, ERROR_USAGE,
-                  "that selects only bare-metal servers, where nothing of ours runs");
+        return fail(error, ERROR_USAGE,
+                    "that selects only bare-metal servers, where nothing of ours runs");
+    }
+    return true;
+}
+
+GPtrArray *
+selection_hypervisors(const struct job_context *context, const struct host_selection *selection,
+                      GError **error)
+{
+    g_autoptr(GPtrArray) hosts = selection_hosts(context, selection, error);
+
+    if (!hosts || !selection_keep_hypervisors(hosts, error)) {
         return NULL;
     }
     return g_steal_pointer(&hosts);

@@ -37,6 +37,9 @@ bool selection_narrow_with_offline(const struct job_context *context,
 /* Removes those that have neither PCI devices nor wiring. */
 bool selection_keep_fabric_hosts(GPtrArray *hosts, GError **error);
 
+/* Removes the bare-metal servers.  Fails if no host is left. */
+bool selection_keep_hypervisors(GPtrArray *hosts, GError **error);
+
 /* Reads all hosts and narrows them.  The second leaves out bare metal. */
 GPtrArray *selection_hosts(const struct job_context *context,
                            const struct host_selection *selection, GError **error);

@@ -3,6 +3,7 @@
 #include "doctor/proof_template.h"
 #include "one/objects.h"
 #include "one/vms.h"
+#include "remote/cleanings.h"
 #include "util/each.h"
 
 #define POLL_MS 300
@@ -44,6 +45,28 @@ await_agent(const struct node_control *control, int vm_id, GError **error)
                 "its guest agent does not answer; the image needs qemu-guest-agent");
 }
 
+/* The VMs that were drained, and an earlier proof VM, have left their GPUs to be cleaned. */
+static bool
+await_clean_gpus(const struct node_control *control, GError **error)
+{
+    if (!control->node.settings->clean_gpus) {
+        return true;
+    }
+
+    g_autoptr(host_t) host = one_read_host(control->one, control->host_id, error);
+    g_autoptr(GArray) gpus = pci_set_new();
+
+    if (!host) {
+        return false;
+    }
+    FOR_EACH_VALUE (struct host_device, device, host->devices) {
+        if (pci_is_gpu(device->id)) {
+            pci_set_add(gpus, device->address);
+        }
+    }
+    return cleanings_await(control->node.settings, host->name, gpus, error);
+}
+
 int
 proof_vm_start(const struct node_control *control, int gpus, GError **error)
 {
@@ -51,7 +74,7 @@ proof_vm_start(const struct node_control *control, int gpus, GError **error)
     int template_id = proof_template_find(control->one, control->node.settings, gpus, error);
     int vm_id = -1;
 
-    if (template_id >= 0) {
+    if (template_id >= 0 && await_clean_gpus(control, error)) {
         vm_id = one_instantiate_on_hold(control->one, template_id, name, "", error);
     }
     if (vm_id >= 0 && one_vm_deploy(control->one, vm_id, control->host_id, error) &&

@@ -2,6 +2,7 @@
 #include "one/objects.h"
 #include "one/refusals.h"
 #include "one/vms.h"
+#include "remote/cleanings.h"
 #include "selftest/belongings.h"
 #include "selftest/checks.h"
 #include "selftest/guest.h"
@@ -103,11 +104,23 @@ await_running(struct selftest *test, const struct seat *seat, deadline_t deadlin
                seat->vm_id, test->wait, seat->vm_id);
 }
 
+static bool
+await_clean_devices(const struct selftest *test, const struct seat *seat, GError **error)
+{
+    g_auto(GStrv) names = seat_devices(test->seating, seat);
+    g_autoptr(GArray) devices = pci_set_new();
+    pci_address_t address = 0;
+
+    for (char **name = names; *name && pci_parse(*name, &address); name++) {
+        pci_set_add(devices, address);
+    }
+    return cleanings_await(test->settings, seat->host->name, devices, error);
+}
+
 void
 check_attach(struct selftest *test, struct test_step *step)
 {
     struct seat *seats = test->seating->seats;
-    deadline_t deadline = deadline_in(test->wait);
 
     if (is_bare_metal(test)) {
         change_assignments(test, "tenant assign", step);
@@ -117,12 +130,15 @@ check_attach(struct selftest *test, struct test_step *step)
     FOR_EACH_SEAT (seat, test->seating) {
         g_autoptr(GError) error = NULL;
 
-        if (!belongings_start_vm(test, seat, &error)) {
+        if (!await_clean_devices(test, seat, &error) || !belongings_start_vm(test, seat, &error)) {
             g_prefix_error(&error, "a VM for %s: ", seat->host->name);
             step_add_error(step, error);
             return;
         }
     }
+
+    deadline_t deadline = deadline_in(test->wait);
+
     FOR_EACH_SEAT (seat, test->seating) {
         await_running(test, seat, deadline, step);
     }

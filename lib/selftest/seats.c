@@ -4,6 +4,7 @@
 #include "model/ip.h"
 #include "model/network.h"
 #include "model/rails.h"
+#include "model/uncleaned.h"
 #include "planes/planes.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -44,8 +45,10 @@ is_free(const struct seating_request *request, const struct host *host, pci_addr
 {
     const struct host_device *device = host_find_device(host, address);
     g_autoptr(GArray) siblings = wiring_siblings(host->wires, address);
+    const struct uncleaned *record = uncleaned_find(host->reported.uncleaned, address);
 
-    if (tenants_find_assignee(request->tenants, host->id, address)) {
+    if (tenants_find_assignee(request->tenants, host->id, address) ||
+        (record && record->state == CLEANING_FAILED)) {
         return false;
     }
     FOR_EACH_VALUE (pci_address_t, sibling, siblings) {

@@ -191,6 +191,19 @@ is_kept_by_owner(const struct snapshot *snapshot, const struct uncleaned *record
     return false;
 }
 
+/* A board's findings are about partitions, and do not name their GPUs. */
+static bool
+has_board_fault(const GPtrArray *report, const struct host *host)
+{
+    FOR_EACH (struct finding, finding, report) {
+        if (finding->host_id == host->id && finding->plane &&
+            plane_is_within_host(finding->plane) && finding_status(finding) != STATUS_OK) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The command may reset a GPU, which must first have left its partition. */
 static bool
 may_be_in_partition(const struct round *round, const struct target *target, pci_address_t device)
@@ -200,14 +213,32 @@ may_be_in_partition(const struct round *round, const struct target *target, pci_
     if (!want || want->kind != DEVICE_GPU) {
         return want && is_gpu(want) && !want->settled;
     }
-    /* A board's findings are about partitions, and do not name their GPUs. */
-    FOR_EACH (struct finding, finding, round->report) {
-        if (finding->host_id == target->snapshot->host->id && finding->plane &&
-            plane_is_within_host(finding->plane) && finding_status(finding) != STATUS_OK) {
+    return has_board_fault(round->report, target->snapshot->host) || !want->in_scope;
+}
+
+bool
+cleaning_survey_doubts_gpu(const struct target *target, pci_address_t device,
+                           const GPtrArray *survey)
+{
+    const struct host *host = target->snapshot->host;
+    const struct want *want = desired_find(target->wants, device);
+
+    if (!want || !is_gpu(want)) {
+        return false;
+    }
+    if (want->kind != DEVICE_GPU) {
+        const struct finding *port = report_find_port(survey, host->id, want->wire);
+
+        return !port || g_strcmp0(port->found, "parked") != 0;
+    }
+    FOR_EACH (struct finding, finding, survey) {
+        /* The host may have been out of reach then. */
+        if (finding->host_id == host->id && !finding->plane &&
+            finding->verdict == VERDICT_UNKNOWN) {
             return true;
         }
     }
-    return !want->in_scope;
+    return has_board_fault(survey, host);
 }
 
 struct finding *

@@ -22,6 +22,10 @@ bool cleaning_covers(const struct target *target, const struct want *want,
 /* Fails if a VM has the device, or may have it by the time that a run begins. */
 bool cleaning_check_idle(const struct target *target, pci_address_t device, GError **error);
 
+/* Whether the device is a GPU, and 'survey' does not show that it has left its partition. */
+bool cleaning_survey_doubts_gpu(const struct target *target, pci_address_t device,
+                                const GPtrArray *survey);
+
 struct finding *cleaning_add_finding(const struct target *target, pci_address_t device,
                                      const char *found, const char *wanted, GPtrArray *report);
 

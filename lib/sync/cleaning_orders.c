@@ -5,6 +5,11 @@
 #include "sync/pass.h"
 #include "util/each.h"
 
+struct ordering {
+    const struct cleaning_order *order;
+    GPtrArray *survey; /* NULL for a release. */
+};
+
 static GArray *
 list_covered(const struct target *target, const struct settings *settings)
 {
@@ -43,8 +48,9 @@ list_ordered(const struct target *target, const GArray *covered, const struct cl
 
 static void
 order_device(const struct round *round, const struct round_host *member, pci_address_t device,
-             const GArray *covered, const struct cleaning_order *order)
+             const GArray *covered, const struct ordering *ordering)
 {
+    const struct cleaning_order *order = ordering->order;
     const struct target *target = &member->target;
     const struct uncleaned *record =
         uncleaned_find(target->snapshot->facts->cleaning->devices, device);
@@ -69,6 +75,10 @@ order_device(const struct round *round, const struct round_host *member, pci_add
         cleaning_carry_out(round, member, finding, "release-uncleaned", json_object(), "done");
     } else if (record && record->is_running && record->state != CLEANING_FAILED) {
         finding_judge(finding, VERDICT_NOTE, "clean_command is running already");
+    } else if (cleaning_survey_doubts_gpu(target, device, ordering->survey)) {
+        finding_judge(
+            finding, VERDICT_REFUSED,
+            "it may still be in an NVLink partition, whose VMs a reset would harm; run 'onefabric sync' first");
     } else {
         finding->outcome = OUTCOME_PLANNED;
         finding_judge(finding, VERDICT_NOTE, "last used by %s",
@@ -93,8 +103,10 @@ find_hindrance(const struct target *target)
 }
 
 static void
-order_hosts(struct round *round, void *order)
+order_hosts(struct round *round, void *context)
 {
+    const struct ordering *ordering = context;
+
     FOR_EACH (struct target, target, round->run.targets) {
         const char *hindrance = find_hindrance(target);
 
@@ -109,10 +121,10 @@ order_hosts(struct round *round, void *order)
         }
 
         g_autoptr(GArray) covered = list_covered(target, round->sync->settings);
-        g_autoptr(GArray) devices = list_ordered(target, covered, order);
+        g_autoptr(GArray) devices = list_ordered(target, covered, ordering->order);
 
         FOR_EACH_VALUE (pci_address_t, device, devices) {
-            order_device(round, (const struct round_host *)target, *device, covered, order);
+            order_device(round, (const struct round_host *)target, *device, covered, ordering);
         }
     }
 }
@@ -122,12 +134,13 @@ cleaning_order_give(const struct sync *sync, const GPtrArray *hosts,
                     const struct cleaning_order *order)
 {
     GPtrArray *report = report_new();
+    g_autoptr(GPtrArray) survey = order->reason ? NULL : sync_survey(sync, hosts);
 
     pass_run(&(struct pass){.sync = sync,
                             .access = ACCESS_WRITE,
                             .report = report,
                             .run = order_hosts,
-                            .context = (void *)order},
+                            .context = &(struct ordering){order, survey}},
              hosts);
     report_sort(report);
     return report;

@@ -4,6 +4,8 @@
 #include <signal.h>
 
 #include "fake/hosts/cleaning.h"
+#include "one/objects.h"
+#include "repair/proof_vm.h"
 #include "sync/blame.h"
 #include "util/file.h"
 
@@ -383,6 +385,10 @@ TEST(no_run_starts_on_a_gpu_in_a_partition_or_on_a_host_in_maintenance)
     cloud_halt(vm, "DONE");
     run("sync");
     assert_int_equal(finish(), 0);
+    assert_int_equal(run("cleaning run --host gpu01 --device %s", pci_format(CLOUD_GPU(1)).text),
+                     STATUS_FAILED);
+    assert_contains(last_rows("findings", "detail"), "may still be in an NVLink partition");
+    assert_int_equal(finish(), 0);
 
     HOST->stuck_partition = -1;
     assert_runs("maintenance start --host gpu01");
@@ -392,6 +398,44 @@ TEST(no_run_starts_on_a_gpu_in_a_partition_or_on_a_host_in_maintenance)
     assert_runs("maintenance end --host gpu01");
     assert_runs("sync");
     assert_int_equal(finish(), 4);
+    assert_int_equal(run("cleaning run --host gpu01 --device %s", pci_format(CLOUD_GPU(1)).text),
+                     STATUS_OK);
+    assert_int_equal(finish(), 1);
+}
+
+TEST(a_host_that_is_offline_is_not_passed_over)
+{
+    set_command("", "");
+    fake_oned_do("one.host.status", "ii", 0, 2);
+    assert_runs("cleaning run --all");
+    assert_int_equal(finish(), CLOUD_NICS);
+}
+
+static void
+finish_at_third_look(struct fake_machine *host, const char *action, void *looks)
+{
+    if (g_str_equal(action, "inspect") && ++*(int *)looks == 3) {
+        fake_cleaning_finish(host);
+    }
+}
+
+TEST(a_proof_vm_waits_for_its_gpus_and_names_one_that_is_held_back)
+{
+    g_autoptr(host_t) host = one_read_host(cloud.one, 0, NULL);
+    g_autoptr(GError) error = NULL;
+    int looks = 0;
+
+    fake_add(FAKE_VM_TEMPLATE, "proof", "CPU=1\nMEMORY=32\nPCI=[CLASS=\"0302\"]");
+    set_command("exit 4", "clean_gpus = on\nproof_template = proof");
+    terminate(cloud_run(cloud.alice, 0, "gpu1-4"));
+    fake_hosts_before_call(finish_at_third_look, &looks);
+
+    struct node_control control = control_of_host(cloud.settings, cloud.one, host);
+
+    assert_int_equal(proof_vm_start(&control, 1, &error), -1);
+    fake_hosts_before_call(NULL, NULL);
+    assert_contains(error->message, "clean_command ended with status 4");
+    assert_int_equal(looks, 3);
 }
 
 int
@@ -415,6 +459,8 @@ main(void)
         JOB_TEST(devices_that_were_in_use_before_are_recorded_or_cleaned_by_hand),
         JOB_TEST(gpus_are_cleaned_if_the_operator_asks_and_are_not_on_offer_meanwhile),
         JOB_TEST(no_run_starts_on_a_gpu_in_a_partition_or_on_a_host_in_maintenance),
+        JOB_TEST(a_host_that_is_offline_is_not_passed_over),
+        JOB_TEST(a_proof_vm_waits_for_its_gpus_and_names_one_that_is_held_back),
     };
 
     signal(SIGPIPE, SIG_IGN);

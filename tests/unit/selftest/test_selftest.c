@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "fake/hosts/cleaning.h"
 #include "replay/replay.h"
 #include "unit/selftest/guests.h"
 #include "util/file.h"
@@ -179,6 +180,30 @@ TEST(a_nic_is_not_borrowed_while_one_of_its_functions_is_in_use)
     expect("selftest --host gpu01 --host gpu02 --template test --dry-run --leaves", STATUS_OK);
     assert_null(strstr(last_rows("devices", "device"), "0000:18:00"));
     assert_int_equal(json_array_size(json_at(last.json, "devices")), 12);
+}
+
+static void
+finish_cleanings_late(struct fake_machine *host, const char *action G_GNUC_UNUSED, void *deadline)
+{
+    if (deadline_passed(*(deadline_t *)deadline)) {
+        fake_cleaning_finish(host);
+    }
+}
+
+TEST(it_waits_for_devices_that_are_being_cleaned)
+{
+    static const char lines[] = "clean_command = /bin/true";
+    static deadline_t cleaned_at;
+
+    cloud_configure(lines);
+    for (int i = 0; i < CLOUD_HOSTS; i++) {
+        fake_cleaning_configure(cloud.machines[i], cloud.directory, lines);
+    }
+    assert_int_equal(run("cleaning run --all"), STATUS_OK);
+    cleaned_at = deadline_in(300);
+    fake_hosts_before_call(finish_cleanings_late, &cleaned_at);
+    expect(SELFTEST, STATUS_OK);
+    fake_hosts_before_call(NULL, NULL);
 }
 
 TEST(it_borrows_only_what_is_free)
@@ -572,6 +597,7 @@ main(void)
         SELFTEST_TEST(ipv6_rails_pass),
         SELFTEST_TEST(ipv6_rails_on_two_planes_pass),
         SELFTEST_TEST(a_nic_is_not_borrowed_while_one_of_its_functions_is_in_use),
+        SELFTEST_TEST(it_waits_for_devices_that_are_being_cleaned),
         SELFTEST_TEST(it_borrows_only_what_is_free),
         SELFTEST_TEST(the_vms_get_partitions_of_4_2_1_and_1_gpus),
         SELFTEST_TEST(ports_that_cannot_be_tested_are_named),
