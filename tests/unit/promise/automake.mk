@@ -1,5 +1,6 @@
 check_PROGRAMS += tests/unit/promise/test_promise
 tests_unit_promise_test_promise_SOURCES = \
+	tests/unit/promise/cleanings.c \
 	tests/unit/promise/drivers.c \
 	tests/unit/promise/faults.c \
 	tests/unit/promise/freezes.c \

@@ -242,6 +242,24 @@ spoil_leaf(void)
     return true;
 }
 
+/* For longer than other outages, so that VMs come and go meanwhile. */
+static bool
+kill_leaf_in_maintenance(void)
+{
+    int n = random_below(CLOUD_LEAVES);
+
+    if (!world_plane_is_in_maintenance(n) || left.leaves[n]) {
+        return false;
+    }
+
+    bool hangs = random_percent(30);
+
+    trace("leaf %d %s in its plane's maintenance", n, hangs ? "hangs" : "dies");
+    set_leaf_faults(n, (struct fake_leaf_faults){.down = !hangs, .hangs = hangs});
+    left.leaves[n] = 8 * faults_random_duration();
+    return true;
+}
+
 static bool
 spoil_fabric(void)
 {
@@ -452,7 +470,8 @@ faults_edit_port(const struct world_port *port, bool opens)
     fake_leaf_set_port(port->leaf, port->leaf_port, has_vrf ? path + strlen("vrf/") : "spxpark",
                        port->gateway, opens);
     if (opens) {
-        judge_port_disturbed(port, has_vrf ? 1U << tenant : NETWORK_FOREIGN);
+        /* A VRF whose apply was lost has no VNI. */
+        judge_port_disturbed(port, (has_vrf ? 1U << tenant : 0) | world_networks(port));
     } else {
         judge_port_disturbed(port, 0);
     }
@@ -533,6 +552,7 @@ reboot_host(void)
 
 const struct operation fault_operations[] = {
     {"spoil-leaf", 30, spoil_leaf},
+    {"kill-leaf-in-maintenance", 300, kill_leaf_in_maintenance},
     {"spoil-fabric", 15, spoil_fabric},
     {"spoil-host", 17, spoil_host},
     {"hang-host", 10, hang_host},

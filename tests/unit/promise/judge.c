@@ -2,6 +2,8 @@
  *
  *   - When a VM starts, each fabric device that it holds is its tenant's and nobody else's.
  *   - No NIC has two tenants.
+ *   - In its plane's maintenance, a VM may get a port parked, but never in another's network.
+ *   - Nobody gets a device that another has used since it was last cleaned; see cleanings.c.
  *   - A running VM is not cut off, and it never joins two tenants.
  *   - What is reported as parked, done or isolated is so.
  *   - Once the faults end, one sync leaves each device that nobody uses parked.
@@ -19,6 +21,7 @@ struct port_record {
     /* Parking under a running VM ends its grant, and it is next attached for whoever owns the VM by
      * then. */
     bool may_follow_owner;
+    bool was_withheld; /* Its domain got it in its plane's maintenance. */
 };
 
 /* Of a domain. */
@@ -39,6 +42,12 @@ struct tenant_record {
     int began_at;
     bool is_locked_out; /* A suspension was reported as done. */
 };
+
+/* The commands for a plane's maintenance. */
+static struct {
+    int orders; /* Under way. */
+    int changed_at;
+} planes[CLOUD_LEAVES];
 
 static struct port_record ports[MOST_PORTS];
 static struct tenant_record tenants[N_TENANTS];
@@ -146,6 +155,30 @@ check_sibling(const struct fake_vm *vm, const struct world_port *port, int tenan
     }
 }
 
+static bool
+may_be_withheld(const struct world_port *port, int since)
+{
+    int plane = (int)(port->address & 1);
+
+    return world_sibling(port) && (world_plane_is_in_maintenance(plane) || planes[plane].orders ||
+                                   planes[plane].changed_at > since);
+}
+
+/* Its leaf may not have been read, so what others did to it stays excused.  It has no grant yet. */
+static void
+admit_withheld_port(const struct fake_vm *vm, const struct world_port *port)
+{
+    struct port_record *record = &ports[port->index];
+
+    sight(SEEN_PLANE_AWAY);
+    record->may_follow_owner = true;
+    record->was_withheld = true;
+    if (world_networks(port) & ~record->excused & ~(1U << record->tenant)) {
+        violation("VM %d gets %s, which is in another's network", vm->base.id,
+                  world_describe(port));
+    }
+}
+
 static void
 admit_port(const struct fake_vm *vm, const struct world_port *port, int began)
 {
@@ -153,6 +186,7 @@ admit_port(const struct fake_vm *vm, const struct world_port *port, int began)
     int tenant = world_tenant_of_user(vm->base.uid);
     int assignee = world_assignee(port->host, port->address);
 
+    record->was_withheld = false;
     /* Past the hooks, it keeps what its last holder left. */
     if (began < 0) {
         record->excused |= world_networks(port);
@@ -170,6 +204,10 @@ admit_port(const struct fake_vm *vm, const struct world_port *port, int began)
     record->tenant = tenant;
     record->is_owed = false;
     record->may_follow_owner = was_ordered_since(tenant, began);
+    if (may_be_withheld(port, began)) {
+        admit_withheld_port(vm, port);
+        return;
+    }
     if (record->disturbed_at > began) {
         return;
     }
@@ -234,6 +272,9 @@ judge_domain_starts(const struct fake_vm *vm, int host, const GArray *devices, i
         if (port) {
             admit_port(vm, port, began);
         }
+        if (began >= 0) {
+            cleanings_judge_use(vm, host, *address);
+        }
     }
     if (guest.gpus_are_owed && !has_own_partition(host, world_gpus_of(devices))) {
         violation("VM %d starts with GPUs %#x, which are no active partition", vm->base.id,
@@ -267,6 +308,7 @@ judge_port_attached(const struct fake_vm *vm, int host, pci_address_t address, i
     sight(SEEN_HOT_ATTACH);
     admit_port(vm, world_port_at(host, address), began);
     if (began >= 0) {
+        cleanings_judge_use(vm, host, address);
         return;
     }
     guest->is_in_doubt = true;
@@ -371,6 +413,19 @@ judge_order_ends(int tenant, int began, bool suspended)
     }
 }
 
+void
+judge_maintenance_begins(int plane)
+{
+    planes[plane].orders++;
+}
+
+void
+judge_maintenance_ends(int plane)
+{
+    planes[plane].orders--;
+    planes[plane].changed_at = judge_moment();
+}
+
 static bool
 may_be_cut_off(const struct guest_record *guest)
 {
@@ -410,6 +465,19 @@ check_held_port(const struct guest_record *guest, const struct world_port *port)
     return networks;
 }
 
+/* A NIC that two tenants may have had is opened to nobody before it is cleaned. */
+static void
+doubt_withheld_sibling(const struct world_port *port)
+{
+    const struct world_port *sibling = world_sibling(port);
+    const struct domain *domain =
+        sibling ? world_domain_with(sibling->host, sibling->address) : NULL;
+
+    if (world.cleans && domain && ports[sibling->index].was_withheld) {
+        find_guest(sibling->host, domain->vm_id)->is_in_doubt = true;
+    }
+}
+
 static void
 check_guest(const struct guest_record *guest)
 {
@@ -421,6 +489,9 @@ check_guest(const struct guest_record *guest)
 
         if (port) {
             joined |= check_held_port(guest, port);
+        }
+        if (port && guest->is_in_doubt) {
+            doubt_withheld_sibling(port);
         }
     }
     if (joined && !guest->nics_unchecked) {

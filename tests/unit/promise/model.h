@@ -41,6 +41,8 @@ enum sighting {
     SEEN_GPU_START,
     SEEN_GPUS_APART,
     SEEN_SIBLING,
+    SEEN_PLANE_AWAY,
+    SEEN_CLEANED_DEVICE,
     N_SIGHTINGS
 };
 
@@ -110,6 +112,7 @@ struct world {
     GArray *ports;  /* struct world_port */
     GPtrArray *vms; /* struct fake_vm, those that are not done. */
     bool is_calm;   /* No hook is skipped, repeated or killed. */
+    bool cleans;    /* It has a clean_command. */
 };
 
 extern struct world world;
@@ -141,6 +144,10 @@ int world_tenant_of_user(int uid);
 int world_assignee(int host, pci_address_t address);
 
 bool world_is_suspended(int tenant);
+
+/* Plane N is leaf N. */
+bool world_plane_is_in_maintenance(int plane);
+
 const struct domain *world_domain(int host, int vm_id);
 const struct domain *world_domain_with(int host, pci_address_t address);
 
@@ -263,6 +270,18 @@ void rack_faults_note_import(int host);
  */
 void rack_faults_clear_up(void);
 
+/* ---- cleanings.c */
+
+extern const struct operation cleaning_operations[];
+
+void cleanings_start(void);
+
+/* A hook or the gate has let the VM have the device. */
+void cleanings_judge_use(const struct fake_vm *vm, int host, pci_address_t address);
+
+/* Each run that has started succeeds. */
+void cleanings_finish_all(void);
+
 /* ---- freezes.c: one program at a time. */
 
 /* A program of the task is to freeze, at some call from the one that takes a host's lock. */
@@ -339,6 +358,10 @@ void judge_gpus_disturbed(int host);
 /* Around a command that changes the tenant.  'suspended' is what it reported as done. */
 int judge_order_begins(int tenant, bool touches_networks);
 void judge_order_ends(int tenant, int began, bool suspended);
+
+/* Around a command that starts or ends the maintenance of a plane. */
+void judge_maintenance_begins(int plane);
+void judge_maintenance_ends(int plane);
 
 /* What must hold after every step. */
 void judge_step(void);

@@ -247,6 +247,47 @@ reassign_device(void)
     return true;
 }
 
+static void
+maintain_plane(int plane, const char *verb)
+{
+    judge_maintenance_begins(plane);
+
+    g_auto(order_outcome_t) outcome G_GNUC_UNUSED =
+        run_command("maintenance %s --plane %d --json", verb, plane);
+
+    judge_maintenance_ends(plane);
+}
+
+/* Mostly one plane at a time.  A second start confirms the ports anew. */
+static bool
+start_or_end_maintenance(void)
+{
+    int plane = random_below(CLOUD_LEAVES);
+    bool is_away = world_plane_is_in_maintenance(plane);
+
+    if (!cloud.has_planes ||
+        ((is_away || world_plane_is_in_maintenance(!plane)) && random_percent(is_away ? 70 : 95))) {
+        return false;
+    }
+    maintain_plane(plane, is_away && random_percent(60) ? "end" : "start");
+    return true;
+}
+
+static void
+clean_by_hand(const char *options)
+{
+    g_auto(order_outcome_t) outcome G_GNUC_UNUSED = run_command("cleaning run %s", options);
+}
+
+static bool
+clean_again(void)
+{
+    if (world.cleans) {
+        clean_by_hand(random_percent(15) ? "--all --json" : "--json");
+    }
+    return world.cleans;
+}
+
 /* verify reports such a VM, and sync detaches no NIC. */
 static bool
 is_on_anothers_vnet(const struct fake_vm *vm)
@@ -380,6 +421,17 @@ see_to_racks(void)
     }
 }
 
+/* What is held back is the operator's to clean, and a GPU first has to leave its partition. */
+static void
+see_to_cleanings(void)
+{
+    if (world.cleans) {
+        cleanings_finish_all();
+        clean_by_hand("--json");
+        cleanings_finish_all();
+    }
+}
+
 void
 orders_converge(void)
 {
@@ -398,11 +450,20 @@ orders_converge(void)
     come_to_rest();
     stop_what_sync_cannot_mend();
     see_to_racks();
+    for (int plane = 0; plane < CLOUD_LEAVES; plane++) {
+        if (world_plane_is_in_maintenance(plane)) {
+            maintain_plane(plane, "end");
+            if (world_plane_is_in_maintenance(plane)) {
+                violation("all faults have ended, and plane %d stays in maintenance", plane);
+            }
+        }
+    }
     orders_sync();
     /* It may have retried refused boots. */
     come_to_rest();
     judge_step();
     judge_converged();
+    see_to_cleanings();
 
     g_auto(order_outcome_t) outcome = run_command("verify --json");
 
@@ -420,6 +481,8 @@ const struct operation order_operations[] = {
     {"tenant-resume", 160, resume_tenant},
     {"reassign-server", 8, reassign_server},
     {"reassign-device", 8, reassign_device},
+    {"plane-maintenance", 120, start_or_end_maintenance},
+    {"cleaning-run", 25, clean_again},
     {0},
 };
 

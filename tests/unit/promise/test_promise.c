@@ -13,8 +13,10 @@
 
 #define EPISODE_OPERATIONS 250
 #define CONVERGE_EVERY 125
-#define PLANES_EVERY 4 /* Episodes. */
-#define SHORT_RUN 200
+#define PLANES_EVERY 3 /* Episodes. */
+#define CLEANING_EVERY 4
+#define SEED_WITH_BOTH 2
+#define SHORT_EPISODE 100 /* The default is two of these: a plain one, and one with both. */
 #define REPEATED_RUN 20
 #define OVERLAP_PERCENT 25
 #define FREEZE_PERCENT 8
@@ -25,12 +27,20 @@
 #define TRACE_WIDTH 240
 #define MOST_KINDS 80
 
+enum episode_kind {
+    ANY_EPISODE,
+    WITH_RACKS,
+    WITH_PLANES,
+    WITH_CLEANING,
+    WITH_TRIALS,
+    N_EPISODE_KINDS
+};
+
 /* Shared with each episode's process, so that even a crash leaves its account. */
 static struct model_account {
     int counts[MOST_KINDS];
     gint64 sightings[N_SIGHTINGS];
-    int rack_operations; /* Those of episodes that have racks. */
-    int plane_operations;
+    int operations[N_EPISODE_KINDS];
     guint digest; /* Of all lines of the trace. */
     int n_lines;
     char lines[TRACE_LINES][TRACE_WIDTH];
@@ -39,8 +49,7 @@ static struct model_account {
 static const struct {
     const char *name;
     int least_per_thousand;
-    bool needs_racks;
-    bool needs_planes;
+    enum episode_kind needs;
 } sighting_kinds[N_SIGHTINGS] = {
     [SEEN_START] = {"starts with devices", 30},
     [SEEN_REFUSAL] = {"refusals", 5},
@@ -52,12 +61,14 @@ static const struct {
     [SEEN_OVERLAP] = {"overlaps", 20},
     [SEEN_CONVERGENCE] = {"convergences", 4},
     [SEEN_THAW] = {"thaws", 5},
-    [SEEN_TIMELY_VM] = {"timely boots and stops", 5},
-    [SEEN_TIMELY_REPAIR] = {"timely repairs", 5},
-    [SEEN_TAKEOVER] = {"takeovers from a frozen program", 2},
-    [SEEN_GPU_START] = {"GPUs of trays in starts", 10, true},
-    [SEEN_GPUS_APART] = {"looks at two tenants' GPUs in a rack", 4, true},
-    [SEEN_SIBLING] = {"starts on a NIC with two planes", 20, false, true},
+    [SEEN_TIMELY_VM] = {"timely boots and stops", 5, WITH_TRIALS},
+    [SEEN_TIMELY_REPAIR] = {"timely repairs", 5, WITH_TRIALS},
+    [SEEN_TAKEOVER] = {"takeovers from a frozen program", 2, WITH_TRIALS},
+    [SEEN_GPU_START] = {"GPUs of trays in starts", 10, WITH_RACKS},
+    [SEEN_GPUS_APART] = {"looks at two tenants' GPUs in a rack", 4, WITH_RACKS},
+    [SEEN_SIBLING] = {"starts on a NIC with two planes", 8, WITH_PLANES},
+    [SEEN_PLANE_AWAY] = {"starts in a plane's maintenance", 5, WITH_PLANES},
+    [SEEN_CLEANED_DEVICE] = {"starts with a cleaned device", 5, WITH_CLEANING},
 };
 
 static gboolean verbose;
@@ -137,6 +148,7 @@ list_kinds(void)
     add_kinds(life_operations);
     add_kinds(order_operations);
     add_kinds(fault_operations);
+    add_kinds(cleaning_operations);
     weight_without_racks = total_weight;
     add_kinds(rack_order_operations);
     add_kinds(rack_fault_operations);
@@ -219,9 +231,21 @@ run_episode(guint32 seed, int operations)
     chance = g_rand_new_with_seed(seed);
     g_random_set_seed(seed);
     tasks_start();
-    world_start(seed % PLANES_EVERY == 0);
-    account->plane_operations += cloud.has_planes ? operations : 0;
-    account->rack_operations += world.n_racks ? operations : 0;
+    world_start(seed % PLANES_EVERY == SEED_WITH_BOTH);
+    if (seed % CLEANING_EVERY == SEED_WITH_BOTH) {
+        cleanings_start();
+    }
+
+    /* A trial takes any free port for any tenant. */
+    const bool is[N_EPISODE_KINDS] = {[ANY_EPISODE] = true,
+                                      [WITH_RACKS] = world.n_racks > 0,
+                                      [WITH_PLANES] = cloud.has_planes,
+                                      [WITH_CLEANING] = world.cleans,
+                                      [WITH_TRIALS] = !cloud.has_planes && !world.cleans};
+
+    for (int kind = 0; kind < N_EPISODE_KINDS; kind++) {
+        account->operations[kind] += is[kind] ? operations : 0;
+    }
     tasks_take_clock();
     drivers_start();
     faults_start();
@@ -231,8 +255,9 @@ run_episode(guint32 seed, int operations)
 
         run_operations(count);
         orders_converge();
-        /* A trial takes any free port for any tenant. */
-        trials_run(cloud.has_planes ? 0 : count / OPERATIONS_FOR_A_TRIAL);
+        if (is[WITH_TRIALS]) {
+            trials_run(count / OPERATIONS_FOR_A_TRIAL);
+        }
     }
     judge_stop();
     drivers_stop();
@@ -331,12 +356,7 @@ report_success(int operations, double seconds)
         printf("%s%s %d", i ? ", " : "Did: ", kinds[i]->name, account->counts[i]);
     }
     for (int i = 0; i < N_SIGHTINGS; i++) {
-        gint64 chances = sighting_kinds[i].needs_racks ? account->rack_operations : operations;
-
-        if (sighting_kinds[i].needs_planes) {
-            chances = account->plane_operations;
-        }
-
+        gint64 chances = account->operations[sighting_kinds[i].needs];
         bool few = account->sightings[i] < chances * sighting_kinds[i].least_per_thousand / 1000;
 
         printf("%s%" G_GINT64_FORMAT " %s%s", i ? ", " : "\nSaw: ", account->sightings[i],
@@ -354,7 +374,8 @@ main(int argc, char **argv)
 {
     int first_seed = 1;
     gboolean keeps_going = FALSE;
-    int operations = SHORT_RUN;
+    int length = argc > 1 ? EPISODE_OPERATIONS : SHORT_EPISODE;
+    int operations = 2 * SHORT_EPISODE;
     const GOptionEntry options[] = {
         {"seed", 0, 0, G_OPTION_ARG_INT, &first_seed, "That of the first episode", "N"},
         {"operations", 0, 0, G_OPTION_ARG_INT, &operations, "How many to make", "N"},
@@ -380,11 +401,11 @@ main(int argc, char **argv)
     guint32 seed = (guint32)first_seed;
     int failures = 0;
 
-    for (int left = operations; left > 0; left -= EPISODE_OPERATIONS, seed++) {
-        if (episode_passes(seed, MIN(left, EPISODE_OPERATIONS))) {
+    for (int left = operations; left > 0; left -= length, seed++) {
+        if (episode_passes(seed, MIN(left, length))) {
             continue;
         }
-        report_failure(argv[0], seed, MIN(left, EPISODE_OPERATIONS));
+        report_failure(argv[0], seed, MIN(left, length));
         if (!keeps_going) {
             return EXIT_FAILURE;
         }

@@ -292,6 +292,17 @@ world_is_suspended(int tenant)
                     "suspended");
 }
 
+bool
+world_plane_is_in_maintenance(int plane)
+{
+    FOR_EACH (struct fake_object, document, fake_oned.pools[FAKE_DOCUMENT]) {
+        if (fake_get_int(document->template, "ONEFABRIC_PLANE", -1) == plane) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const struct domain *
 world_domain(int host, int vm_id)
 {
