@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "jobs/links.h"
+#include "planes/link_ends.h"
 #include "print.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -132,14 +133,18 @@ print_links(const struct job_call *call, const struct settings *settings G_GNUC_
     g_autofree char *unmeasured = list_counts(json_at(report, "summary/unmeasured"), true);
     int count = json_int_at(report, "summary/links", 0);
 
+    print_rows(report, request->all);
     if (!count) {
         puts("There is no link to show.");
         return;
     }
-    print_rows(report, request->all);
     print_span(report, request->stored);
     if (*unmeasured) {
         printf("Not measured: %s.\n", unmeasured);
+    }
+    if (json_at(report, "summary/unmeasured/" LINK_FAR_END)) {
+        puts(
+            "Errors that an uplink's far end receives show only if that switch is read; see 'spines' in onefabric.conf.");
     }
     printf("%d link(s): %s.\n", count, states);
 }

@@ -135,7 +135,7 @@ print_pod_check(const struct job_call *call, const struct settings *settings G_G
     print_coverage("Not checked", json_at(report->json, "not_covered"));
     if (!json_is_true(json_at(report->json, "planned"))) {
         printf(
-            "Without --plan, it is not checked where cables between switches end, and a spine is read only if --switch names it.\n");
+            "Without --plan, it is not checked where cables between switches end, and a spine is read only if --switch or onefabric.conf names it.\n");
     }
     printf("Faults: %zu. Unknown: %zu. Notes: %zu.\n", faults, unknown, notes);
 }

@@ -3,13 +3,13 @@
 #include <math.h>
 
 #include "metric_text.h"
-#include "planes/link_reader.h"
+#include "planes/link_ends.h"
 #include "util/each.h"
 #include "watch/links.h"
 
 /* A link, and the labels by which all of its series are known. */
 struct labelled_link {
-    const struct link_health *link;
+    struct link_health *link;
     bool is_fresh;
     GString *labels;
 };
@@ -44,26 +44,38 @@ label(const struct link_health *link, const char *fabric)
 }
 
 static void
-labelled_link_clear(void *labelled)
+labelled_link_clear(void *pointer)
 {
-    g_string_free(((struct labelled_link *)labelled)->labels, TRUE);
+    struct labelled_link *labelled = pointer;
+
+    link_health_free(labelled->link);
+    g_string_free(labelled->labels, TRUE);
 }
 
 static GArray *
 label_all(const GPtrArray *all_news, const struct settings *settings)
 {
+    g_autoptr(GPtrArray) devices = g_ptr_array_new();
+    g_autoptr(GHashTable) stale = g_hash_table_new(NULL, NULL);
     GArray *links = g_array_new(FALSE, FALSE, sizeof(struct labelled_link));
 
     g_array_set_clear_func(links, labelled_link_clear);
     FOR_EACH (struct link_news, news, all_news) {
-        bool is_fresh = link_news_is_fresh(news, settings);
-
-        FOR_EACH (struct link_health, link, news->device->links) {
-            struct labelled_link labelled = {link, is_fresh,
-                                             label(link, fabric_of(news->device, settings))};
-
-            g_array_append_val(links, labelled);
+        g_ptr_array_add(devices, news->device);
+        if (!link_news_is_fresh(news, settings)) {
+            g_hash_table_add(stale, news->device);
         }
+    }
+
+    g_autoptr(GArray) cables = link_ends_join(devices, stale);
+
+    FOR_EACH_VALUE (struct link_cable, cable, cables) {
+        const struct link_device *device = devices->pdata[cable->device];
+        struct labelled_link labelled = {link_health_copy(cable->link),
+                                         !g_hash_table_contains(stale, device),
+                                         label(cable->link, fabric_of(device, settings))};
+
+        g_array_append_val(links, labelled);
     }
     return links;
 }
@@ -162,17 +174,16 @@ add_measure(GString *text, const GArray *links, const char *name, const char *he
 static void
 add_for_device(GString *text, const char *name, const struct link_device *device, double value)
 {
-    metric_add(
-        text, name,
-        (const char *[]){"kind", device->plane->link_reader->kind, "name", device->name, NULL},
-        value);
+    metric_add(text, name,
+               (const char *[]){"kind", link_device_kind(device), "name", device->name, NULL},
+               value);
 }
 
 static void
 add_readings(GString *text, const GPtrArray *all_news, const struct settings *settings)
 {
     metric_begin(text, "link_reading_ok",
-                 "Whether the links of a leaf or a fabric have been read and stored lately.");
+                 "Whether the links of a switch or a fabric have been read and stored lately.");
     if (!all_news) {
         metric_add(text, "link_reading_ok", (const char *[]){"kind", "oned", "name", "oned", NULL},
                    0);

@@ -1,6 +1,6 @@
 #include "jobs/links.h"
 
-#include "planes/link_reader.h"
+#include "planes/link_ends.h"
 #include "planes/link_settings.h"
 #include "planes/link_survey.h"
 #include "planes/planes.h"
@@ -11,7 +11,7 @@
 /* The links that a request is about. */
 struct link_choice {
     GHashTable *ports;  /* The set of the keys of the hosts' ports. */
-    GPtrArray *devices; /* struct link_device: those that have any of them. */
+    GPtrArray *devices; /* struct link_device: those that have any of them, then the spines. */
 };
 typedef struct link_choice link_choice_t;
 
@@ -76,10 +76,10 @@ check_stored(const struct job_context *context, const struct link_choice *choice
         missing -= missing && !link->is_uplink;
     }
     FOR_EACH (struct link_device, device, choice->devices) {
-        if (device->links->len && device->age > window) {
+        if ((device->links->len || device->is_spine) && device->age > window) {
             job_complain(context,
                          "what is stored of %s %s is older than link_window; run 'onefabric links'",
-                         device->plane->link_reader->kind, device->name);
+                         link_device_kind(device), device->name);
             status = STATUS_UNKNOWN;
         }
     }
@@ -90,26 +90,35 @@ check_stored(const struct job_context *context, const struct link_choice *choice
     return status;
 }
 
-/* A switch's uplinks carry the traffic of all its ports, so they come with any of those. */
+static bool
+is_about_all(const struct links_request *request)
+{
+    return !request->tenant && selection_is_whole_cloud(&request->selection);
+}
+
+/* A switch's uplinks carry the traffic of all its ports, so they come with any of those.  A device
+ * lists its hosts' links first. */
 static GPtrArray *
-collect_links(const struct link_choice *choice)
+collect_links(const struct link_choice *choice, const GArray *cables, bool with_spines)
 {
     g_autoptr(GHashTable) switches = g_hash_table_new(g_str_hash, g_str_equal);
+    const struct link_device *device = NULL;
     GPtrArray *links = g_ptr_array_new();
 
-    FOR_EACH (struct link_device, device, choice->devices) {
-        g_hash_table_remove_all(switches);
-        FOR_EACH (struct link_health, link, device->links) {
-            if (!link->is_uplink && g_hash_table_contains(choice->ports, link->key)) {
-                g_ptr_array_add(links, link);
-                g_hash_table_add(switches, link->switch_name ? link->switch_name : "");
-            }
+    FOR_EACH_VALUE (struct link_cable, cable, cables) {
+        struct link_health *link = cable->link;
+
+        if (device != choice->devices->pdata[cable->device]) {
+            device = choice->devices->pdata[cable->device];
+            g_hash_table_remove_all(switches);
         }
-        FOR_EACH (struct link_health, link, device->links) {
-            if (link->is_uplink && link->switch_name &&
-                g_hash_table_contains(switches, link->switch_name)) {
-                g_ptr_array_add(links, link);
-            }
+        if (!link->is_uplink && g_hash_table_contains(choice->ports, link->key)) {
+            g_ptr_array_add(links, link);
+            g_hash_table_add(switches, link->switch_name ? link->switch_name : "");
+        } else if (device->is_spine ? with_spines
+                                    : link->is_uplink && link->switch_name &&
+                                          g_hash_table_contains(switches, link->switch_name)) {
+            g_ptr_array_add(links, link);
         }
     }
     g_ptr_array_sort(links, link_health_compare);
@@ -170,11 +179,11 @@ describe_devices(const GPtrArray *devices)
     json_t *list = json_array();
 
     FOR_EACH (struct link_device, device, devices) {
-        json_array_append_new(list,
-                              json_pack("{s:s, s:o, s:o, s:o}", "type", device->plane->name, "name",
-                                        json_text(device->name), "age",
-                                        json_id(device->age == STAMP_VERY_OLD ? -1 : device->age),
-                                        "error", json_text(device->error)));
+        json_array_append_new(
+            list, json_pack("{s:s, s:s, s:o, s:o, s:o}", "type", device->plane->name, "kind",
+                            link_device_kind(device), "name", json_text(device->name), "age",
+                            json_id(device->age == STAMP_VERY_OLD ? -1 : device->age), "error",
+                            json_text(device->error)));
     }
     return list;
 }
@@ -203,13 +212,17 @@ report_links(const struct job_context *context, const struct links_request *requ
                                           "unmeasured",
                                           "detail",
                                           NULL};
-    g_autoptr(GPtrArray) links = collect_links(choice);
+    g_autoptr(GArray) cables = link_ends_join(choice->devices, NULL);
+    g_autoptr(GPtrArray) links = collect_links(choice, cables, is_about_all(request));
     enum exit_status status = request->stored ? check_stored(context, choice, links) : STATUS_OK;
     json_t *rows = json_array();
 
     FOR_EACH (struct link_device, device, choice->devices) {
         if (device->warning) {
             job_complain(context, "warning: %s", device->warning);
+        }
+        if (device->is_spine && device->error) {
+            status = job_worse_status(status, STATUS_UNKNOWN);
         }
     }
     FOR_EACH (struct link_health, link, links) {
@@ -245,6 +258,9 @@ job_links(const struct job_context *context, const struct links_request *request
     }
     FOR_EACH (struct host, host, hosts) {
         status = job_worse_status(status, choose_ports(&choice, context, request, &cloud, host));
+    }
+    if (choice.devices->len || is_about_all(request)) {
+        link_devices_add_spines(choice.devices, context->settings);
     }
     if (request->stored) {
         FOR_EACH (struct link_device, device, choice.devices) {

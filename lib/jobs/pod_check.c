@@ -4,15 +4,14 @@
 #include "jobs/selection.h"
 #include "one/tenants.h"
 #include "planes/pod_checker.h"
+#include "planes/spines.h"
 #include "pod/build.h"
 #include "util/each.h"
 
 static struct pod *
 read_plan(const struct job_context *context, const char *given, GError **error)
 {
-    g_autofree char *path = g_file_test(given, G_FILE_TEST_IS_DIR)
-                                ? g_build_filename(given, POD_CONF_NAME, NULL)
-                                : g_strdup(given);
+    g_autofree char *path = plan_file_of(given);
     g_autofree char *text = job_read_file(context, path, POD_CONF_MAX_BYTES, error);
 
     if (!text) {
@@ -98,6 +97,24 @@ check_plan(const struct job_context *context, const struct pod_check_request *re
                  error);
 }
 
+static GPtrArray *
+list_switches(const struct job_context *context, const struct pod_check_request *request,
+              const GPtrArray *hosts, GError **error)
+{
+    GError *cause = NULL;
+    g_autoptr(GPtrArray) named = spines_list(context->settings, &cause);
+
+    if (cause) {
+        g_propagate_error(error, cause);
+        return NULL;
+    }
+    for (char **address = request->switches; address && *address; address++) {
+        g_ptr_array_add(named, g_strdup(*address));
+    }
+    g_ptr_array_add(named, NULL);
+    return selection_leaves(hosts, (char *const *)named->pdata, error);
+}
+
 static enum exit_status
 check_wiring(const struct job_context *context, const struct pod_check_request *request,
              struct job_report *result, GError **error)
@@ -108,7 +125,7 @@ check_wiring(const struct job_context *context, const struct pod_check_request *
         return STATUS_UNKNOWN;
     }
 
-    g_autoptr(GPtrArray) switches = selection_leaves(hosts, request->switches, error);
+    g_autoptr(GPtrArray) switches = list_switches(context, request, hosts, error);
 
     if (!switches) {
         return STATUS_USAGE;

@@ -16,6 +16,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/model/ip_link.c lib/model/ip_link.h \
 	lib/model/link_health.c lib/model/link_health.h \
 	lib/model/link_judge.c lib/model/link_judge.h \
+	lib/model/short_name.c lib/model/short_name.h \
 	lib/model/link_sample.c lib/model/link_sample.h \
 	lib/model/maintenance.c lib/model/maintenance.h \
 	lib/model/membership.c lib/model/membership.h \

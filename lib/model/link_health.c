@@ -45,6 +45,20 @@ link_health_new(const char *plane, const char *device, const char *key)
     return link;
 }
 
+struct link_health *
+link_health_copy(const struct link_health *link)
+{
+    struct link_health *copy = g_memdup2(link, sizeof *link);
+    char **texts[] = {&copy->plane,       &copy->device,    &copy->key,  &copy->switch_name,
+                      &copy->switch_port, &copy->peer,      &copy->host, &copy->tenant,
+                      &copy->detail,      &copy->unmeasured};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        *texts[i] = g_strdup(*texts[i]);
+    }
+    return copy;
+}
+
 void
 link_health_free(void *pointer)
 {

@@ -92,6 +92,7 @@ typedef struct link_health link_health_t;
 
 /* It is unknown, nobody's, and has nothing measured. */
 struct link_health *link_health_new(const char *plane, const char *device, const char *key);
+struct link_health *link_health_copy(const struct link_health *link);
 void link_health_free(void *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(link_health_t, link_health_free)
 

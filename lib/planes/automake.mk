@@ -5,6 +5,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/link_cloud.c lib/planes/link_cloud.h \
 	lib/planes/link_reader.h \
 	lib/planes/link_settings.c lib/planes/link_settings.h \
+	lib/planes/link_ends.c lib/planes/link_ends.h \
+	lib/planes/spines.c lib/planes/spines.h \
 	lib/planes/link_survey.c lib/planes/link_survey.h \
 	lib/planes/list.c lib/planes/list.h \
 	lib/planes/list_settings.c \

@@ -8,14 +8,19 @@ struct link_config {
     int link_errors;
     int link_drops;
     int link_hold;
+    char *spines;
 };
 
 #define KEYS_OF struct link_config
 
 static const struct key keys[] = {
-    NUMBER_KEY(link_window, "3600", 604800),   NUMBER_KEY(link_flaps, "5", 1000000000),
-    NUMBER_KEY(link_errors, "10", 1000000000), NUMBER_KEY(link_drops, "100", 1000000000),
-    NUMBER_KEY(link_hold, "3600", 604800),     {0},
+    NUMBER_KEY(link_window, "3600", 604800),
+    NUMBER_KEY(link_flaps, "5", 1000000000),
+    NUMBER_KEY(link_errors, "10", 1000000000),
+    NUMBER_KEY(link_drops, "100", 1000000000),
+    NUMBER_KEY(link_hold, "3600", 604800),
+    TEXT_KEY(spines, "", ".*", "addresses and paths of plans"),
+    {0},
 };
 
 const struct settings_section link_settings = {.keys = keys, .size = sizeof(struct link_config)};

@@ -5,6 +5,7 @@
 #include "planes/link_reader.h"
 #include "planes/link_settings.h"
 #include "planes/planes.h"
+#include "planes/spines.h"
 #include "util/each.h"
 #include "util/file.h"
 #include "util/location.h"
@@ -44,6 +45,7 @@ forget(struct link_device *device)
     g_ptr_array_set_size(device->links, 0);
     g_clear_pointer(&device->error, g_free);
     g_clear_pointer(&device->warning, g_free);
+    g_clear_pointer(&device->hostname, g_free);
     device->lacks_rates = false;
 }
 
@@ -70,6 +72,46 @@ link_device_name(const struct settings *settings, const struct host *host, const
     return name ? name : "";
 }
 
+const char *
+link_device_kind(const struct link_device *device)
+{
+    return device->is_spine ? "spine" : device->plane->link_reader->kind;
+}
+
+static void
+add_spine(GPtrArray *devices, const struct plane *plane, const char *name)
+{
+    FOR_EACH (struct link_device, device, devices) {
+        if (device->plane == plane && g_str_equal(device->name, name)) {
+            return;
+        }
+    }
+
+    struct link_device *spine = link_device_new(plane, name);
+
+    spine->is_spine = true;
+    g_ptr_array_add(devices, spine);
+}
+
+void
+link_devices_add_spines(GPtrArray *devices, const struct settings *settings)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) names = spines_list(settings, &error);
+
+    if (error) {
+        g_ptr_array_add(names, g_strdup(SPINES_KEY));
+    }
+    FOR_EACH_PLANE (plane) {
+        if (!plane->link_reader || !plane->link_reader->reads_spines) {
+            continue;
+        }
+        FOR_EACH (char, name, names) {
+            add_spine(devices, plane, name);
+        }
+    }
+}
+
 GPtrArray *
 link_devices_list(const struct settings *settings, const GPtrArray *hosts)
 {
@@ -86,6 +128,7 @@ link_devices_list(const struct settings *settings, const GPtrArray *hosts)
             }
         }
     }
+    link_devices_add_spines(devices, settings);
     return devices;
 }
 
@@ -127,6 +170,7 @@ take_record(struct link_device *device, const json_t *record)
         }
     }
     device->error = g_strdup(json_text_at(record, "error"));
+    device->hostname = g_strdup(json_text_at(record, "memo/hostname"));
     device->lacks_rates = json_is_true(json_object_get(record, "lacks_rates"));
     device->age = stamp_age(record, "time");
 }
@@ -186,10 +230,17 @@ take_samples(struct link_reading *self)
             "no registered %s serves this port; see 'onefabric fabric list'", reader->kind);
         return;
     }
+    if (device->is_spine && g_str_equal(device->name, SPINES_KEY)) {
+        g_ptr_array_unref(spines_list(self->settings, &error));
+        device->error = g_strconcat("some spines: ", error ? error->message : "ask again", NULL);
+        return;
+    }
     self->samples = reader->read(&request, &error);
+    device->hostname = g_strdup(json_text_at(self->memo, "hostname"));
     device->pause = request.pause;
     if (!self->samples) {
-        device->error = g_strdup_printf("%s %s: %s", reader->kind, device->name, error->message);
+        device->error =
+            g_strdup_printf("%s %s: %s", link_device_kind(device), device->name, error->message);
     }
 }
 

@@ -5,10 +5,12 @@
 #include "model/plane.h"
 #include "planes/link_cloud.h"
 
-/* A leaf or a fabric, and what is known of its links. */
+/* A leaf, a spine or a fabric, and what is known of its links. */
 struct link_device {
     const struct plane *plane; /* It has a link_reader. */
     char *name;                /* Empty for the ports that no registered fabric serves. */
+    bool is_spine;  /* One called SPINES_KEY stands for those that a wrong key leaves out. */
+    char *hostname; /* Or NULL. */
 
     GPtrArray *links; /* struct link_health; none until it is read or loaded. */
     char *error;      /* Why it could not be read.  Its links are then all unknown. */
@@ -27,7 +29,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(link_device_t, link_device_free)
 const char *link_device_name(const struct settings *settings, const struct host *host,
                              const struct wire *wire);
 
-/* A struct link_device for each that 'hosts' are wired to.  It asks none of them. */
+/* "leaf", "spine" or "fabric". */
+const char *link_device_kind(const struct link_device *device);
+
+/* Appends the spines that the settings name, unless they are among 'devices'. */
+void link_devices_add_spines(GPtrArray *devices, const struct settings *settings);
+
+/* A struct link_device for each that 'hosts' are wired to, and then for each spine.  It asks none
+ * of them. */
 GPtrArray *link_devices_list(const struct settings *settings, const GPtrArray *hosts);
 
 /* Takes one sample of all its links, judges them, and stores both.  Whatever fails, the device then

@@ -286,6 +286,7 @@ start_reading(struct link_watch *watch, struct link_source *source)
     struct link_task task = {g_rc_box_acquire(watch->period), g_rc_box_acquire(source),
                              link_device_new(former->plane, former->name)};
 
+    task.device->is_spine = former->is_spine;
     source->due = NEVER;
     source->is_being_read = true;
     source->late = deadline_in(former->error ? 0 : watch->settings->connect_timeout);

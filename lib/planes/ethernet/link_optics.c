@@ -2,12 +2,14 @@
 
 #include <math.h>
 
+#include "planes/ethernet/live.h"
 #include "util/text.h"
 
 #define MOST_LANES 8
 
 /* A module shows no light as -40 dBm, or as -inf. */
 #define DARK_DBM (-40.0)
+#define NO_READING "0.0000 mW / -inf dBm"
 
 /* The module's lanes that belong to one port, counted from 1. */
 struct lane_range {
@@ -59,6 +61,30 @@ is_dark(const json_t *lane, const char *gauge)
     return number_in(json_object_get(lane, gauge), "power") <= DARK_DBM;
 }
 
+/* A module of 4 lanes in a cage of 8 shows the rest like this: no reading at all, and yet no loss
+ * of the signal. */
+static bool
+looks_absent(const json_t *lane)
+{
+    return g_strcmp0(json_text_at(lane, "rx-power/power"), NO_READING) == 0 &&
+           g_strcmp0(json_text_at(lane, "tx-power/power"), NO_READING) == 0 &&
+           g_strcmp0(json_text_at(lane, "rx-los"), "False") == 0;
+}
+
+/* Lanes that are turned off may look the same, so it takes a split that would need them. */
+static int
+count_lanes(const json_t *module, bool needs_upper_half)
+{
+    int shown = (int)MIN(json_object_size(json_object_get(module, "channel")), MOST_LANES);
+
+    for (int number = 1; number <= MOST_LANES; number++) {
+        if (looks_absent(lane_of(module, number)) != (number > MOST_LANES / 2)) {
+            return shown;
+        }
+    }
+    return needs_upper_half ? MOST_LANES / 2 : shown;
+}
+
 /* The splits of a cage share its lanes evenly and in order.  A port may use fewer than its share,
  * as at 400G in a cage of 800G. */
 static struct lane_range
@@ -67,21 +93,24 @@ lanes_of(const json_t *module, const json_t *interfaces, const char *port, const
     const char *used_text = json_text_at(json_object_get(interfaces, port), "link/lanes");
     int used = json_int_at(json_object_get(interfaces, port), "link/lanes", MOST_LANES);
     int splits = 1;
+    int last_open = 0;
     int index = 0;
 
     text_to_int(used_text, 1, MOST_LANES, &used);
     for (int i = 0; i < MOST_LANES; i++) {
         g_autofree char *split = g_strdup_printf("%ss%d", cage, i);
+        const json_t *live = json_object_get(interfaces, split);
 
-        if (json_object_get(interfaces, split)) {
+        if (live) {
             splits = i + 1;
+            last_open = g_strcmp0(live_admin_status(live), "down") == 0 ? last_open : i;
         }
         if (g_str_equal(split, port)) {
             index = i;
         }
     }
 
-    int share = (int)MIN(json_object_size(json_object_get(module, "channel")), MOST_LANES) / splits;
+    int share = count_lanes(module, last_open >= splits / 2) / splits;
 
     return (struct lane_range){1 + index * share, MIN(share, used)};
 }

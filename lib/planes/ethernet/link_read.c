@@ -1,12 +1,13 @@
-/* Reads all links of one leaf in one login.  The memo is
+/* Reads all links of one leaf or spine in one login.  The memo is
  *
- *     {"changes": [ID], "turn", "details": {PORT: {"total", "turn", "counts"}}}
+ *     {"hostname", "changes": [ID], "turn", "details": {PORT: {"total", "turn", "counts"}}}
  *
  * A port's own counters cost a request, so they are read again only once its total has moved. */
 #include "planes/ethernet/link_changes.h"
 #include "planes/ethernet/link_ports.h"
 #include "planes/ethernet/session.h"
 #include "planes/ethernet/steps.h"
+#include "planes/spines.h"
 #include "util/each.h"
 
 #define MOST_PORTS_IN_DETAIL 32
@@ -66,6 +67,24 @@ read_changes(struct leaf_link_reading *self, GError **error)
         self->session->api->list_revisions(&self->session->nvue, self->deadline, &cause);
 
     self->changes = revisions ? link_changes_parse(revisions) : NULL;
+    return can_go_on(self, cause, error);
+}
+
+/* One that has its name from DHCP must be asked, which only the reading of spines is worth. */
+static bool
+read_hostname(const struct leaf_link_reading *self, GError **error)
+{
+    json_t *name = json_at(self->links.tree->root, "system/hostname");
+    g_autoptr(json_t) system = NULL;
+    g_autoptr(GError) cause = NULL;
+
+    if (!name && *settings_text(self->request->settings, SPINES_KEY)) {
+        system = leaf_session_read_state(self->session, "system", NULL, self->deadline, &cause);
+        name = json_at(system, "hostname");
+    }
+    if (name) {
+        json_object_set(self->request->memo, "hostname", name);
+    }
     return can_go_on(self, cause, error);
 }
 
@@ -191,7 +210,8 @@ read_samples(struct leaf_link_reading *self, GError **error)
         return NULL;
     }
     list_ports(self);
-    if (!read_details(self, turn, error) || !read_changes(self, error)) {
+    if (!read_hostname(self, error) || !read_details(self, turn, error) ||
+        !read_changes(self, error)) {
         return NULL;
     }
     if (self->changes) {
@@ -230,4 +250,5 @@ read_leaf(struct link_request *request, GError **error)
     return samples;
 }
 
-const struct link_reader ethernet_link_reader = {.kind = "leaf", .read = read_leaf};
+const struct link_reader ethernet_link_reader = {
+    .kind = "leaf", .reads_spines = true, .read = read_leaf};

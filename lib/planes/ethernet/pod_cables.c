@@ -1,5 +1,6 @@
 /* The cables, by their links and by what LLDP hears on them. */
 #include "model/interface.h"
+#include "model/short_name.h"
 #include "planes/ethernet/live.h"
 #include "planes/ethernet/pod_judges.h"
 #include "planes/ethernet/vrf.h"
@@ -14,16 +15,6 @@ struct cable_judge {
     GHashTable *switches; /* By short_name(). */
     GHashTable *nics;     /* By the short_name() of a host, an array of struct cable_plug. */
 };
-
-/* A machine may call itself "GPU01.example.org" where we know it as "gpu01". */
-static char *
-short_name(const char *name)
-{
-    if (!name || g_hostname_is_ip_address(name)) {
-        return g_strdup(name ? name : "");
-    }
-    return g_ascii_strdown(name, (gssize)strcspn(name, "."));
-}
 
 static bool
 is_same_name(const char *a, const char *b)

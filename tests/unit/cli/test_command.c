@@ -246,7 +246,9 @@ TEST(links_shows_what_needs_attention_and_says_what_it_did_not_measure)
     assert_string_equal(
         out,
         "Flaps, errors and drops are those of the last 3600 s, but some links have been watched for only 3 s.\n"
-        "Not measured: optics of 3 link(s).\n14 link(s): 11 parked, 3 ok.\n");
+        "Not measured: optics of 3 link(s), the far end of 2 link(s).\n"
+        "Errors that an uplink's far end receives show only if that switch is read; see 'spines' in onefabric.conf.\n"
+        "14 link(s): 11 parked, 3 ok.\n");
     fake_leaf_set_cable(cloud.leaves[0], "swp1s0", false);
     fake_leaf_set_faults(cloud.leaves[1], (struct fake_leaf_faults){.down = true});
     assert_int_equal(onefabric("links"), STATUS_FAILED);

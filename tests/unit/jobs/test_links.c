@@ -76,7 +76,7 @@ TEST(a_clean_pod_has_nothing_to_show_whatever_its_past_and_its_load)
     assert_string_equal(member_of("192.0.2.21 swp1s0", "errors"), "0");
     assert_string_equal(member_of("192.0.2.21 swp1s0", "seconds"), "63");
     assert_string_equal(member_of("192.0.2.21 swp1s0", "optical_margin_db"), "3.0");
-    assert_string_equal(member_of("192.0.2.21 swp63", "unmeasured"), "null");
+    assert_string_equal(member_of("192.0.2.21 swp63", "unmeasured"), "\"the far end\"");
 }
 
 TEST(a_pulled_cable_is_down)
@@ -234,6 +234,111 @@ TEST(light_is_judged_on_the_lanes_of_its_split)
     set_module("swp1/channel/channel-6/tx-power/power", "0.0001 mW / -40.00 dBm");
     set_module("swp1/channel/channel-7/tx-power/power", "0.0000 mW / -inf dBm");
     assert_runs("links");
+}
+
+TEST(the_splits_of_a_module_with_four_lanes_share_those)
+{
+    start_pod(FAKE_OPENSM);
+    for (int lane = 5; lane <= 8; lane++) {
+        g_autofree char *path = g_strdup_printf("swp1/channel/channel-%d", lane);
+
+        json_put(modules, path,
+                 json_pack("{s:s, s:{s:s}, s:{s:s}}", "rx-los", "False", "rx-power", "power",
+                           "0.0000 mW / -inf dBm", "tx-power", "power", "0.0000 mW / -inf dBm"));
+    }
+    set_module("swp1/channel/channel-3/rx-power/power", "0.2000 mW / -7.00 dBm");
+    assert_only(STATUS_FAILED, "optics gpu01 2 192.0.2.21 swp1s1 alice", "lane 3 receives");
+    fake_leaf_set_cable(LEAF, "swp1s1", false);
+    assert_only(STATUS_FAILED, "down gpu01 2 192.0.2.21 swp1s1 alice", "no link; check the cable");
+    assert_string_equal(last_rows("links", "lacks_optic"), "false");
+
+    /* It may as well be a module of 8 lanes, with 4 turned off. */
+    fake_leaf_set_port(LEAF, "swp1s1", "spxpark", NULL, false);
+    assert_only(STATUS_FAILED, "optics gpu01 0 192.0.2.21 swp1s0 alice", "lane 3 receives");
+}
+
+/* Its swp63 is cabled to that of leaf 0, and its swp7 to a switch that is not read. */
+static struct fake_leaf *
+start_spine(const char *lines)
+{
+    struct fake_leaf *spine = fake_leaf_new("192.0.2.31", FAKE_LEAF_NEW_SCHEMA);
+
+    fake_leaf_add_port(spine, "swp7");
+    fake_leaf_edit(spine, "{'system':{'hostname':'spine01'},"
+                          " 'interface':{'swp7':{'link':{'state':{'down':null, 'up':{}}}}},"
+                          " 'vrf':{'default':{'router':{'bgp':{'neighbor':{'swp7':"
+                          "{'remote-as':'external', 'type':'unnumbered'}}}}}}}");
+    fake_leaf_edit(LEAF, "{'system':{'hostname':'leaf01'}}");
+    fake_leaf_set_neighbor(spine, "swp63", "leaf01", "swp63");
+    fake_leaf_set_neighbor(LEAF, "swp63", "Spine01.example.org", "swp63");
+    cloud_configure(lines);
+    assert_runs("links --all");
+    fake_clock_advance(MINUTE);
+    return spine;
+}
+
+TEST(a_cable_to_a_spine_is_shown_once_with_the_faults_of_both_ends)
+{
+    struct fake_leaf *spine = start_spine("spines = 192.0.2.31, 192.0.2.21\n");
+
+    assert_int_equal(json_int_at(last.json, "summary/states/ok", 0), 3);
+    assert_int_equal(json_int_at(last.json, "summary/unmeasured/the far end", 0), 2);
+    assert_string_equal(last_rows("devices", "kind"), "leaf; leaf; spine");
+    fake_leaf_count(spine, "swp63", "fcs", 126);
+    assert_only(STATUS_FAILED, "errors - - 192.0.2.21 swp63 -",
+                "at 192.0.2.31 swp63: 2.0 errors a second, 126 in 63 s");
+    fake_leaf_count(LEAF, "swp63", "buffer", 100);
+    fake_leaf_set_cable(spine, "swp7", false);
+    assert_int_equal(run("links"), STATUS_FAILED);
+    assert_string_equal(last_rows("links", "state key errors drops"),
+                        "down 192.0.2.31 swp7 0 0; errors 192.0.2.21 swp63 126 100");
+    assert_int_equal(run("links --stored --host gpu01"), STATUS_FAILED);
+    assert_string_equal(last_rows("links", "key errors"), "192.0.2.21 swp63 126");
+
+    fake_leaf_set_cable(spine, "swp7", true);
+    fake_leaf_set_cable(spine, "swp63", false);
+    fake_leaf_set_cable(LEAF, "swp63", false);
+    assert_only(STATUS_FAILED, "down - - 192.0.2.21 swp63 -", "no link");
+    assert_runs("maintenance start --leaf 192.0.2.21");
+    fake_leaf_set_faults(LEAF, (struct fake_leaf_faults){.down = true});
+    assert_runs("links");
+    fake_leaf_free(spine);
+}
+
+TEST(a_port_that_has_another_cable_by_now_is_no_far_end)
+{
+    struct fake_leaf *spine = start_spine("spines = 192.0.2.31\n");
+
+    fake_leaf_set_cable(LEAF, "swp63", false);
+    fake_leaf_set_neighbor(spine, "swp63", "leaf09", "swp63");
+    fake_leaf_count(spine, "swp63", "fcs", 126);
+    assert_only(STATUS_FAILED, "down - - 192.0.2.21 swp63 -; errors - - 192.0.2.31 swp63 -", "126");
+    fake_leaf_free(spine);
+}
+
+TEST(spines_come_from_a_plan_and_one_that_is_not_read_is_told)
+{
+    g_autofree char *path = g_build_filename(cloud.directory, "pod1", "pod.conf", NULL);
+    g_autofree char *line = g_strdup_printf("spines = %s/pod1\n", cloud.directory);
+
+    assert_true(file_replace(path,
+                             "hosts = gpu[01-02]\nhosts_per_unit = 2\nspines = 1\nlinks = 1\n"
+                             "[spine-s00]\nmanagement = 192.0.2.31\n",
+                             NULL));
+
+    struct fake_leaf *spine = start_spine(line);
+
+    assert_string_equal(last_rows("devices", "name"), "192.0.2.21; 192.0.2.22; 192.0.2.31");
+    run("pod check");
+    assert_string_equal(last_rows("switches", "address"), "192.0.2.21; 192.0.2.22; 192.0.2.31");
+    fake_leaf_free(spine);
+    assert_int_equal(run("links --all --host gpu01"), STATUS_UNKNOWN);
+    assert_contains(last_rows("devices", "error"), "spine 192.0.2.31: ");
+    assert_contains(member_of("192.0.2.21 swp63", "unmeasured"), "the far end");
+    assert_true(file_replace(path, "hosts", NULL));
+    assert_int_equal(run("links"), STATUS_UNKNOWN);
+    assert_contains(last_rows("devices", "error"), "correct the key 'spines'");
+    assert_int_equal(run("pod check"), STATUS_USAGE);
 }
 
 TEST(a_module_that_is_gone_or_dark_is_named)
@@ -543,6 +648,10 @@ main(void)
         JOB_TEST(errors_are_a_rate_and_outlast_a_clearing),
         JOB_TEST(buffer_drops_are_a_fault),
         JOB_TEST(light_is_judged_on_the_lanes_of_its_split),
+        JOB_TEST(the_splits_of_a_module_with_four_lanes_share_those),
+        JOB_TEST(a_cable_to_a_spine_is_shown_once_with_the_faults_of_both_ends),
+        JOB_TEST(a_port_that_has_another_cable_by_now_is_no_far_end),
+        JOB_TEST(spines_come_from_a_plan_and_one_that_is_not_read_is_told),
         JOB_TEST(a_module_that_is_gone_or_dark_is_named),
         JOB_TEST(the_ports_of_a_real_switch_and_of_a_real_ufm_are_read),
         JOB_TEST(a_hot_module_ails_both_its_splits),

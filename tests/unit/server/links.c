@@ -66,6 +66,26 @@ TEST(each_fault_shows_in_the_metrics_and_only_operators_learn_whose_it_is)
     assert_column(json_at(get(V1 "/unfit"), "links"), "port", "swp1s0 swp63");
 }
 
+TEST(what_a_spine_receives_shows_on_the_leafs_uplink)
+{
+    struct fake_leaf *spine = fake_leaf_new("192.0.2.31", FAKE_LEAF_NEW_SCHEMA);
+
+    fake_leaf_edit(spine, "{'system':{'hostname':'spine01'}}");
+    fake_leaf_set_neighbor(LEAF, "swp63", "spine01", "swp63");
+    serve("spines = 192.0.2.31");
+    read_links();
+    fake_leaf_count(spine, "swp63", "fcs", 500);
+    read_links();
+    assert_metric("link_state{fabric=\"ethernet\",switch=\"192.0.2.21\",port=\"swp63\","
+                  "use=\"uplink\",state=\"errors\"} 1");
+    assert_metric("link_reading_ok{kind=\"spine\",name=\"192.0.2.31\"} 1");
+    assert_no_metric("link_state{fabric=\"ethernet\",switch=\"192.0.2.31\"");
+    fake_leaf_set_faults(spine, (struct fake_leaf_faults){.down = true});
+    read_links();
+    assert_metric("link_reading_ok{kind=\"spine\",name=\"192.0.2.31\"} 0");
+    fake_leaf_free(spine);
+}
+
 TEST(the_first_reading_is_followed_by_a_second_sample)
 {
     cloud_run(cloud.alice, 0, "nic0");
@@ -255,6 +275,7 @@ run_link_tests(void)
 {
     const struct CMUnitTest tests[] = {
         API_TEST(each_fault_shows_in_the_metrics_and_only_operators_learn_whose_it_is),
+        API_TEST(what_a_spine_receives_shows_on_the_leafs_uplink),
         API_TEST(the_first_reading_is_followed_by_a_second_sample),
         API_TEST(links_that_cannot_be_read_or_were_read_long_ago_are_unknown),
         API_TEST(a_daemon_says_that_it_has_not_read_the_links_yet),
