@@ -65,7 +65,7 @@ class Switch:
     def request(self, method: str, path: str, body: Any = None) -> Any:
         status, reply = client.request(method, path, body, str(self.node.path(client.SOCKET)))
         if status >= 400:
-            raise LabError(f"{self.name}: {reply}")
+            raise LabError(f"{self.name}: {reply['detail']}")
         return reply
 
     def state(self) -> Tree:

@@ -105,7 +105,7 @@ def untagged_vlan(config: Tree, port: str) -> Optional[str]:
 def member_shape(shape: Tree, key: str, where: str) -> Any:
     pattern = next((pattern for pattern in shape if re.fullmatch(pattern, key)), None)
     if pattern is None:
-        raise ValueError(f"{key!r} was unexpected at {where}")
+        raise ValueError(f"{key!r} was unexpected at {where or 'the top'}")
     return shape[pattern]
 
 
