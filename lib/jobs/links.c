@@ -12,6 +12,7 @@
 struct link_choice {
     GHashTable *ports;  /* The set of the keys of the hosts' ports. */
     GPtrArray *devices; /* struct link_device: those that have any of them, then the spines. */
+    GHashTable *names;  /* The set of "PLANE NAME" of the former. */
 };
 typedef struct link_choice link_choice_t;
 
@@ -19,6 +20,7 @@ static void
 link_choice_clear(struct link_choice *choice)
 {
     g_clear_pointer(&choice->ports, g_hash_table_unref);
+    g_clear_pointer(&choice->names, g_hash_table_unref);
     g_clear_pointer(&choice->devices, g_ptr_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(link_choice_t, link_choice_clear)
@@ -26,12 +28,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(link_choice_t, link_choice_clear)
 static void
 choose_device(struct link_choice *choice, const struct plane *plane, const char *name)
 {
-    FOR_EACH (struct link_device, device, choice->devices) {
-        if (device->plane == plane && g_str_equal(device->name, name)) {
-            return;
-        }
+    if (g_hash_table_add(choice->names, g_strjoin(" ", plane->name, name, NULL))) {
+        g_ptr_array_add(choice->devices, link_device_new(plane, name));
     }
-    g_ptr_array_add(choice->devices, link_device_new(plane, name));
 }
 
 /* Returns STATUS_UNKNOWN if the host has a port that cannot be looked for. */
@@ -102,14 +101,15 @@ static GPtrArray *
 collect_links(const struct link_choice *choice, const GArray *cables, bool with_spines)
 {
     g_autoptr(GHashTable) switches = g_hash_table_new(g_str_hash, g_str_equal);
-    const struct link_device *device = NULL;
+    guint present = 0;
     GPtrArray *links = g_ptr_array_new();
 
     FOR_EACH_VALUE (struct link_cable, cable, cables) {
+        const struct link_device *device = choice->devices->pdata[cable->device];
         struct link_health *link = cable->link;
 
-        if (device != choice->devices->pdata[cable->device]) {
-            device = choice->devices->pdata[cable->device];
+        if (cable->device != present) {
+            present = cable->device;
             g_hash_table_remove_all(switches);
         }
         if (!link->is_uplink && g_hash_table_contains(choice->ports, link->key)) {
@@ -244,7 +244,8 @@ job_links(const struct job_context *context, const struct links_request *request
 {
     g_auto(link_cloud_t) cloud = {0};
     g_auto(link_choice_t) choice = {g_hash_table_new(g_str_hash, g_str_equal),
-                                    g_ptr_array_new_with_free_func(link_device_free)};
+                                    g_ptr_array_new_with_free_func(link_device_free),
+                                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     g_autoptr(GPtrArray) hosts = g_ptr_array_new();
     enum exit_status status = STATUS_OK;
 

@@ -24,6 +24,38 @@ read_vnets(struct one *one, struct link_cloud *cloud, GError **error)
     return true;
 }
 
+static void
+index_host(GHashTable *hosts_by_leaf, struct host *host, char *leaf)
+{
+    GPtrArray *hosts = g_hash_table_lookup(hosts_by_leaf, leaf);
+
+    if (!hosts) {
+        hosts = g_ptr_array_new();
+        g_hash_table_insert(hosts_by_leaf, leaf, hosts);
+    }
+    if (!hosts->len || hosts->pdata[hosts->len - 1] != host) {
+        g_ptr_array_add(hosts, host);
+    }
+}
+
+static void
+make_indexes(struct link_cloud *cloud)
+{
+    cloud->vms_by_id = g_hash_table_new(g_int_hash, g_int_equal);
+    cloud->hosts_by_leaf =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    FOR_EACH (struct vm, vm, cloud->vms) {
+        g_hash_table_insert(cloud->vms_by_id, &vm->id, vm);
+    }
+    FOR_EACH (struct host, host, cloud->hosts) {
+        FOR_EACH (struct wire, wire, host->wires) {
+            if (wire->switch_name) {
+                index_host(cloud->hosts_by_leaf, host, wire->switch_name);
+            }
+        }
+    }
+}
+
 bool
 link_cloud_read(struct one *one, struct link_cloud *cloud, GError **error)
 {
@@ -40,12 +72,18 @@ link_cloud_read(struct one *one, struct link_cloud *cloud, GError **error)
         return false;
     }
     cloud->vms = one_read_vms(one, error);
-    return cloud->vms && read_vnets(one, cloud, error);
+    if (!cloud->vms) {
+        return false;
+    }
+    make_indexes(cloud);
+    return read_vnets(one, cloud, error);
 }
 
 void
 link_cloud_clear(struct link_cloud *cloud)
 {
+    g_clear_pointer(&cloud->vms_by_id, g_hash_table_unref);
+    g_clear_pointer(&cloud->hosts_by_leaf, g_hash_table_unref);
     g_clear_pointer(&cloud->hosts, g_ptr_array_unref);
     g_clear_pointer(&cloud->vms, g_ptr_array_unref);
     g_clear_pointer(&cloud->vnets, g_ptr_array_unref);
@@ -57,21 +95,20 @@ link_cloud_clear(struct link_cloud *cloud)
 static const struct tenant *
 place_vm(const struct link_cloud *cloud, int id, struct link_health *link)
 {
+    const struct vm *vm = g_hash_table_lookup(cloud->vms_by_id, &id);
+
     link->vm_id = id;
     link->is_in_use = true;
-    FOR_EACH (struct vm, vm, cloud->vms) {
-        if (vm->id != id || vm->unreadable) {
-            continue;
-        }
-
-        const struct vm_device *device = vm_find_device(vm, link->address);
-        enum vm_phase phase = vm_phase(vm);
-
-        link->is_in_use = phase == PHASE_RUNNING || phase == PHASE_BUSY ||
-                          (phase == PHASE_HOT_PLUG && device && !device->hot_plug);
-        return tenant_of_vm(vm, cloud->vnets, cloud->tenants, NULL);
+    if (!vm || vm->unreadable) {
+        return NULL;
     }
-    return NULL;
+
+    const struct vm_device *device = vm_find_device(vm, link->address);
+    enum vm_phase phase = vm_phase(vm);
+
+    link->is_in_use = phase == PHASE_RUNNING || phase == PHASE_BUSY ||
+                      (phase == PHASE_HOT_PLUG && device && !device->hot_plug);
+    return tenant_of_vm(vm, cloud->vnets, cloud->tenants, NULL);
 }
 
 void

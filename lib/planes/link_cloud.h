@@ -11,6 +11,9 @@ struct link_cloud {
     GPtrArray *vnets; /* With their leases: those of the VMs that have devices. */
     GPtrArray *tenants;
     GPtrArray *maintenance;
+
+    GHashTable *vms_by_id;
+    GHashTable *hosts_by_leaf; /* Arrays of struct host. */
 };
 typedef struct link_cloud link_cloud_t;
 

@@ -198,8 +198,12 @@ static void
 list_ports(const struct link_reading *self)
 {
     struct link_device *device = self->device;
+    bool is_switch = device->plane->link_reader->reads_spines && *device->name;
+    const GPtrArray *hosts = is_switch
+                                 ? g_hash_table_lookup(self->cloud->hosts_by_leaf, device->name)
+                                 : self->cloud->hosts;
 
-    FOR_EACH (struct host, host, self->cloud->hosts) {
+    FOR_EACH (struct host, host, hosts) {
         FOR_EACH (struct wire, wire, host->wires) {
             if (wire_role(wire)->plane != device->plane ||
                 g_strcmp0(link_device_name(self->settings, host, wire), device->name) != 0) {
