@@ -177,6 +177,38 @@ terminate(void)
     return act(pick_vm(NULL), "terminate-hard");
 }
 
+/* By chance alone, a device too seldom goes straight from one tenant to the other. */
+static bool
+hand_over(void)
+{
+    const struct world_port *port = world_random_port();
+    struct fake_vm *vm = world_booked_vm(port->host, port->address);
+    bool is_away = world_sibling(port) && world_plane_is_in_maintenance((int)(port->address & 1));
+
+    if (!vm || vm->stepping || !fake_vm_is(vm, "RUNNING") ||
+        !(is_away || (world.cleans && random_percent(20)))) {
+        return false;
+    }
+
+    int uid = world.tenants[world_tenant_of_user(vm->base.uid) == 0].uid;
+
+    if (!act(vm, "terminate-hard")) {
+        return false;
+    }
+    if (random_percent(50)) {
+        cleanings_finish_all();
+    }
+
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    lives_append_device(text, port->address);
+    trace("create a VM of user %d with %s", uid, text->str);
+    vm = fake_vm_add(uid, text->str);
+    g_ptr_array_add(world.vms, vm);
+    deploy_on(vm, port->host);
+    return true;
+}
+
 static bool
 recover(struct fake_vm *vm, enum recovery recovery)
 {
@@ -362,6 +394,7 @@ const struct operation life_operations[] = {
     {"undeploy", 6, undeploy},
     {"resume", 70, resume},
     {"terminate", 50, terminate},
+    {"hand-over", 2500, hand_over},
     {"end-failure", 90, end_failure},
     {"delete", 10, delete_vm},
     {"recreate", 5, recreate},

@@ -168,6 +168,10 @@ reassign(const struct world_port *port)
     if (!outcome.is_ok || !outcome.undisturbed || world.machines[port->host]) {
         return;
     }
+    /* The GPU that was released has left with its tray, and the new one was never assigned. */
+    if (assignee >= 0 && rack_faults_has_old_wiring(port->host)) {
+        return;
+    }
     if (assignee >= 0) {
         judge_claims_parked(port);
     } else if (!world_is_suspended(tenant)) {
