@@ -15,7 +15,6 @@ static struct {
 
 static struct fake_leaf_faults leaf_faults[CLOUD_LEAVES];
 static struct fake_fabric_faults fabric_faults;
-static struct fake_object *unreadable;
 
 /* The device's faults are those for a killed program's call. */
 static bool leaf_is_cutting[CLOUD_LEAVES];
@@ -154,6 +153,17 @@ faults_ends_now(int *operations, int passed)
     return ends;
 }
 
+/* The one that was not may have been deleted since. */
+static void
+make_all_readable(void)
+{
+    for (enum fake_kind kind = 0; kind < N_FAKE_KINDS; kind++) {
+        FOR_EACH (struct fake_object, object, fake_oned.pools[kind]) {
+            object->flaw = FAKE_READABLE;
+        }
+    }
+}
+
 static void
 age(int passed)
 {
@@ -181,7 +191,7 @@ age(int passed)
     }
     if (faults_ends_now(&left.object, passed)) {
         trace("all objects can be read again");
-        unreadable->flaw = FAKE_READABLE;
+        make_all_readable();
     }
     rack_faults_age(passed);
 }
@@ -423,7 +433,9 @@ spoil_object(void)
     if (left.object || !pool->len) {
         return false;
     }
-    unreadable = pool->pdata[random_below((int)pool->len)];
+
+    struct fake_object *unreadable = pool->pdata[random_below((int)pool->len)];
+
     unreadable->flaw = random_percent(50) ? FAKE_DAMAGED : FAKE_BAD_TEXT;
     trace("'%s' is %s", unreadable->name,
           unreadable->flaw == FAKE_DAMAGED ? "damaged" : "bad text");
