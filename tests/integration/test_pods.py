@@ -93,6 +93,40 @@ def test_each_wrong_line_breaks_traffic_until_it_is_taken_back(lab):
     lab.wait_to_reach(vm_id, rail, far.nic_ip, JUMBO)
 
 
+def show_in_frr(switch, what):
+    return switch.node.run("vtysh", "-d", "bgpd", "-c", f"show {what}").stdout
+
+
+def test_an_apply_that_frr_refuses_leaves_the_switch_as_it_was(bare):
+    spine = bare.spine01
+
+    def all_of_it():
+        return spine.state()["applied"], show_in_frr(spine, "running-config"), spine.node.run("ip", "-4", "a").stdout
+
+    before = all_of_it()
+    with pytest.raises(LabError, match="bgpd refused"):
+        spine.type(f"{BGP} neighbor swp2s0 remote-as 65001\n{BGP} neighbor swp2s1 remote-as internal\n"
+                   "nv set interface lo ipv4 address 10.9.9.9/32")
+    assert all_of_it() == before
+    bare.cloud.await_sessions()
+
+
+def test_the_order_of_keys_remakes_no_session(bare):
+    def backwards(tree):
+        return {key: backwards(tree[key]) for key in reversed(tree)} if isinstance(tree, dict) else tree
+
+    def sessions():
+        peers = json.loads(show_in_frr(bare.spine01, "bgp neighbors json"))
+        return {name: (peer["bgpState"], peer.get("portLocal"), peer.get("portForeign"))
+                for name, peer in peers.items()}
+
+    before, applied = sessions(), bare.spine01.state()["applied"]
+    assert {state for state, _, _ in before.values()} == {"Established"}
+    for config in (applied, backwards(applied)):
+        bare.spine01.reset(config)
+        assert sessions() == before
+
+
 @pytest.mark.parametrize("line", ["qos roce enable on", "qos roce mode", "qos roce mode lossles",
                                   "interface swp1s0 link mtu 9216 up", "interface swp1s2 link mtu 9216",
                                   "vrf default router bgp neighbor swp33s0 peer-group absent"])

@@ -25,6 +25,16 @@ class Setting(NamedTuple):
     vtep: str = ""
 
 
+class Running(NamedTuple):
+    """All that a configuration makes."""
+    identity: underlay.Identity
+    instances: dict[str, bgp.Instance]
+    statics: list[routing.Static]
+    kernel: Kernel
+    policy: list[underlay.Part]
+    parts: list[underlay.Part]
+
+
 def learned_routes(vrf: str, family: int) -> list[Tree]:
     """As 'ip' has them, with one for each path."""
     shown = sh("ip", *vrfs.inside(vrf), f"-{family}", "-j", "route", "show", "proto", "bgp", check=False).stdout
@@ -127,15 +137,29 @@ class Datapath:
             self.namespaces.remove(name)
             vrfs.delete(name)
 
-    def follow(self, config: Tree) -> None:
-        """Whatever was changed by hand is lost, but a port stays in protodown."""
-        if (identity := underlay.read_identity(config, self.schema)) != self.underlay.identity:
+    def become(self, wanted: Running) -> None:
+        if wanted.identity != self.underlay.identity:
             self.speaker.disconnect_all()
-            self.underlay.restart(identity)
-            self.speaker.asn = identity.asn
-        self.instances, self.statics = bgp.read_instances(config, self.schema), routing.read_statics(config)
-        self.run(self.describe(config))
-        self.underlay.follow(config, self.schema)
+            self.underlay.restart(wanted.identity)
+            self.speaker.asn = wanted.identity.asn
+        self.instances, self.statics = wanted.instances, wanted.statics
+        self.run(wanted.kernel)
+        self.underlay.follow(wanted.policy, wanted.parts)
+
+    def follow(self, config: Tree) -> None:
+        """Whatever was changed by hand is lost, but a port stays in protodown.  What fails is taken back."""
+        wanted = Running(underlay.read_identity(config, self.schema), bgp.read_instances(config, self.schema),
+                         routing.read_statics(config), self.describe(config),
+                         *underlay.read_parts(config, self.schema))
+        before = Running(self.underlay.identity, self.instances, self.statics, self.kernel,
+                         list(self.underlay.policy), list(self.underlay.parts))
+        try:
+            self.become(wanted)
+        except Exception:
+            for port in self.ports():
+                before.kernel.links.setdefault(port, Link(up=False))
+            self.become(before)
+            raise
         self.bridged = {name: bridge for name in self.devices if (bridge := bridge_in_use(config, name))}
 
     def change_by_hand(self, commands: list[str]) -> None:

@@ -2,8 +2,11 @@
 
 BFD and the weights of paths are accepted, and not run.
 """
+import json
+from contextlib import suppress
 from typing import Iterator, NamedTuple
 
+from lab.node import LabError
 from lab.standins.nvue import frr
 from lab.standins.nvue.config import Schema, Tree, at, expand
 
@@ -119,11 +122,26 @@ def instance_parts(config: Tree, schema: Schema) -> list[Part]:
     return parts
 
 
-def change(context: list[str], old: list[Part], new: list[Part]) -> None:
-    lines = [*(line for part in reversed(old) if part not in new for line in part.undo),
-             *(line for part in new if part not in old for line in part.lines)]
-    if lines:
-        frr.configure("bgpd", *context, *lines)
+def read_parts(config: Tree, schema: Schema) -> tuple[list[Part], list[Part]]:
+    """Those of the policy, and those of the instance.  The order of the keys makes no difference to a part."""
+    config = json.loads(json.dumps(config, sort_keys=True))
+    return policy_parts(config), instance_parts(config, schema) if read_identity(config, schema).asn else []
+
+
+def change(context: list[str], made: list[Part], wanted: list[Part]) -> None:
+    """Keeps 'made' true to what FRR has, also if FRR refuses a line."""
+    for part in [part for part in reversed(made) if part not in wanted]:
+        frr.configure("bgpd", *context, *part.undo)
+        made.remove(part)
+    for part in [part for part in wanted if part not in made]:
+        try:
+            frr.configure("bgpd", *context, *part.lines)
+        except LabError:
+            # There is nothing to undo if it was the first line.
+            with suppress(LabError):
+                frr.configure("bgpd", *context, *part.undo)
+            raise
+        made.append(part)
 
 
 class Underlay:
@@ -142,9 +160,6 @@ class Underlay:
                           f"bgp router-id {identity.router_id}",
                           *(in_family("l2vpn-evpn", "advertise-all-vni") if identity.has_evpn else ()))
 
-    def follow(self, config: Tree, schema: Schema) -> None:
-        policy, parts = policy_parts(config), instance_parts(config, schema) if self.identity.asn else []
+    def follow(self, policy: list[Part], parts: list[Part]) -> None:
         change([], self.policy, policy)
-        self.policy = policy
         change([f"router bgp {self.identity.asn}"], self.parts, parts)
-        self.parts = parts
