@@ -17,6 +17,8 @@ print_pod_plan(const struct job_call *call, const struct settings *settings G_GN
            json_int_at(plan, "cables", 0));
     printf("It has slots for %d hosts. If more will come, give --final-hosts before you cable.\n",
            json_int_at(plan, "final_hosts", 0));
+    printf("A full leaf has %d ports for hosts and %d uplinks.\n",
+           json_int_at(plan, "leaf_host_ports", 0), json_int_at(plan, "leaf_uplinks", 0));
     if (!json_is_true(json_at(plan, "ipv6"))) {
         printf("Its addresses fit rail_prefix = %d and plane_prefix = %d in onefabric.conf.\n",
                json_int_at(plan, "rail_prefix", 0), json_int_at(plan, "plane_prefix", 0));

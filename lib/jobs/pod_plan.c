@@ -2,6 +2,7 @@
 
 #include "jobs/pod_plan_directory.h"
 #include "pod/build.h"
+#include "pod/doubts.h"
 #include "pod/files.h"
 #include "pod/moves.h"
 #include "pod/sheets.h"
@@ -10,6 +11,7 @@
 #include "util/each.h"
 #include "util/keyfile.h"
 #include "util/machine.h"
+#include "util/text.h"
 
 /* The account that setup has made here, for a plan that names none. */
 static bool
@@ -35,10 +37,27 @@ add_account(const struct job_context *context, struct pod_conf *conf)
     return pod_conf_override(conf, &values);
 }
 
-/* Without a record, the files that are as pod.conf gives them are ours. */
+static bool
+check_mtu(const struct settings *settings, const struct pod *pod, GError **error)
+{
+    int guest_mtu = 0;
+
+    if (text_to_int(keyfile_text(settings->tables, "guest_mtu"), 1, G_MAXUINT16, &guest_mtu) &&
+        pod->mtu < guest_mtu + POD_VXLAN_BYTES) {
+        return fail(
+            error, ERROR_USAGE,
+            "mtu is %d, and a guest's packets of %d bytes need %d inside VXLAN; raise mtu, to at most %d, or set guest_mtu = %d in onefabric.conf",
+            pod->mtu, guest_mtu, guest_mtu + POD_VXLAN_BYTES, POD_USUAL_MTU,
+            pod->mtu - POD_VXLAN_BYTES);
+    }
+    return true;
+}
+
+/* Sets *loss to what the last plan had and this one lacks, if anything.
+ * Without a record, the files that are as pod.conf gives them are ours. */
 static bool
 check_moves(const struct pod_plan_request *request, struct plan_directory *directory,
-            const struct pod *pod, GError **error)
+            const struct pod *pod, char **loss, GError **error)
 {
     bool has_record = json_object_size(directory->digests) > 0;
     g_autoptr(pod_t) before =
@@ -58,6 +77,13 @@ check_moves(const struct pod_plan_request *request, struct plan_directory *direc
             "nothing was written, since this moves what %s has: %s. Keep each host in its slot, with - for an empty one. If the pod is not built yet, or is to be rebuilt, give --force",
             request->out, move);
     }
+    *loss = before ? pod_find_loss(before, pod) : NULL;
+    if (*loss && !request->force && pod_is_cut_short(before, pod)) {
+        return fail(
+            error, ERROR_FAILED,
+            "nothing was written, since %s would lose %s. Name all hosts, with - for an empty slot. If you mean to shrink the pod, give --force",
+            request->out, *loss);
+    }
     return true;
 }
 
@@ -71,12 +97,15 @@ report(const struct pod_plan_request *request, const struct pod *pod, struct job
                   "hosts", (int)pod->hosts->len, "final_hosts", pod->final_hosts, "cables",
                   (int)(pod->rails->len + pod->cables->len), "ipv6", pod->is_ipv6, "rail_prefix",
                   pod->rail_prefix, "plane_prefix", pod->plane_prefix));
+    json_object_set_new(result->json, "leaf_host_ports", json_integer(pod->loads[POD_LEAF].down));
+    json_object_set_new(result->json, "leaf_uplinks", json_integer(pod->loads[POD_LEAF].up));
 }
 
 static void
-warn_of_guesses(const struct job_context *context, const struct pod_conf *conf,
-                const struct pod *pod)
+warn(const struct job_context *context, const struct pod_conf *conf, const struct pod *pod)
 {
+    g_autoptr(GPtrArray) doubts = pod_doubts(pod);
+
     if (!pod->public_key) {
         job_complain(
             context,
@@ -87,6 +116,9 @@ warn_of_guesses(const struct job_context *context, const struct pod_conf *conf,
         job_complain(
             context,
             "the NICs have the PCI addresses of a DGX H100; for another server, give --pci");
+    }
+    FOR_EACH (char, doubt, doubts) {
+        job_complain(context, "%s", doubt);
     }
 }
 
@@ -125,8 +157,10 @@ plan(const struct job_context *context, const struct pod_plan_request *request,
     has_changed |= add_account(context, conf);
 
     g_autoptr(pod_t) pod = pod_build(conf, error);
+    g_autofree char *loss = NULL;
 
-    if (!pod || !check_moves(request, directory, pod, error)) {
+    if (!pod || !check_mtu(context->settings, pod, error) ||
+        !check_moves(request, directory, pod, &loss, error)) {
         return false;
     }
 
@@ -140,7 +174,12 @@ plan(const struct job_context *context, const struct pod_plan_request *request,
     if (!plan_directory_write(directory, files, error)) {
         return false;
     }
-    warn_of_guesses(context, conf, pod);
+    warn(context, conf, pod);
+    if (loss) {
+        job_complain(
+            context,
+            "the plan has lost %s; 'onefabric wiring remove' takes a host out of the wiring", loss);
+    }
     report(request, pod, result);
     return true;
 }
@@ -192,7 +231,7 @@ static const struct job_member members[] = {
     JOB_FLAG_MEMBER(struct pod_plan_request, ipv6, "ipv6", "Give the NICs IPv6 addresses"),
     /* clang-format on */
     JOB_FLAG_MEMBER(struct pod_plan_request, force, "force",
-                    "Go on though this moves a cable or an address of the directory's last plan"),
+                    "Go on though this moves or drops a part of the directory's last plan"),
     {0},
 };
 

@@ -2,6 +2,7 @@ lib_libonefabric_a_SOURCES += \
 	lib/pod/account.c lib/pod/account.h \
 	lib/pod/build.c lib/pod/build.h \
 	lib/pod/conf.c lib/pod/conf.h \
+	lib/pod/doubts.c lib/pod/doubts.h \
 	lib/pod/files.c lib/pod/files.h \
 	lib/pod/layout.c lib/pod/layout.h \
 	lib/pod/moves.c lib/pod/moves.h \

@@ -9,7 +9,7 @@
 #include "util/text.h"
 
 #define USUAL_RELEASE "5.16.1"
-#define MIN_MTU 1550 /* 1500 bytes inside VXLAN. */
+#define MIN_MTU (1500 + POD_VXLAN_BYTES)
 
 static bool
 check_release(const char *text, GError **error)
@@ -158,6 +158,7 @@ add_host(struct pod *pod, const struct pod_shape *shape, const struct pod_rail_r
     char *host = g_strdup(name);
 
     g_ptr_array_add(pod->hosts, host);
+    pod->last_slot = slot;
     for (int i = 0; i < shape->rails * shape->rail_planes; i++) {
         struct pod_rail *rail = g_new0(struct pod_rail, 1);
 
@@ -170,6 +171,12 @@ add_host(struct pod *pod, const struct pod_shape *shape, const struct pod_rail_r
         pod_lay_rail(pod, shape, slot, rail);
         g_ptr_array_add(pod->rails, rail);
     }
+}
+
+static struct pod_load
+load_of(int down, const struct pod_fan *fan)
+{
+    return (struct pod_load){down, fan->switches * fan->links, fan->links};
 }
 
 static bool
@@ -187,6 +194,12 @@ fill(struct pod *pod, const struct pod_conf *conf, const GPtrArray *slots, GErro
         !pod_numbers_read(conf, &shape, &range, &numbers, error)) {
         return false;
     }
+    pod->loads[POD_LEAF] = load_of(shape.hosts_per_unit * shape.rails_per_leaf, &shape.spines);
+    if (shape.tiers == 3) {
+        pod->loads[POD_SPINE] =
+            load_of(shape.units_per_pod * shape.spines.links, &shape.super_spines);
+    }
+    pod->slots = (int)slots->len;
     pod->final_hosts = shape.units * shape.hosts_per_unit;
     pod->tiers = shape.tiers;
     pod->rail_planes = shape.rail_planes;

@@ -88,3 +88,72 @@ pod_find_move(const struct pod *before, const struct pod *after)
     }
     return shares_a_switch ? NULL : g_strdup("none of the switches would stay");
 }
+
+/* Of 'names', those that 'others' lacks. */
+static GPtrArray *
+list_lacking(const GPtrArray *names, const GPtrArray *others)
+{
+    g_autoptr(GHashTable) kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GPtrArray *lacking = g_ptr_array_new();
+
+    FOR_EACH (char, name, others) {
+        g_hash_table_add(kept, g_ascii_strdown(name, -1));
+    }
+    FOR_EACH (char, name, names) {
+        g_autofree char *key = g_ascii_strdown(name, -1);
+
+        if (!g_hash_table_contains(kept, key)) {
+            g_ptr_array_add(lacking, name);
+        }
+    }
+    return lacking;
+}
+
+static GPtrArray *
+list_places(const struct pod *pod)
+{
+    GPtrArray *places = g_ptr_array_new();
+
+    FOR_EACH (struct pod_switch, device, pod->switches) {
+        g_ptr_array_add(places, device->place);
+    }
+    return places;
+}
+
+static GPtrArray *
+list_lost_switches(const struct pod *before, const struct pod *after)
+{
+    g_autoptr(GPtrArray) old_places = list_places(before);
+    g_autoptr(GPtrArray) new_places = list_places(after);
+
+    return list_lacking(old_places, new_places);
+}
+
+static void
+append_lost(GString *text, const GPtrArray *names, const char *noun)
+{
+    if (names->len) {
+        g_string_append_printf(text, "%s%u %s, beginning with %s", text->len ? ", and " : "",
+                               names->len, noun, (char *)names->pdata[0]);
+    }
+}
+
+char *
+pod_find_loss(const struct pod *before, const struct pod *after)
+{
+    g_autoptr(GPtrArray) hosts = list_lacking(before->hosts, after->hosts);
+    g_autoptr(GPtrArray) switches = list_lost_switches(before, after);
+    g_autoptr(GString) text = g_string_new("");
+
+    append_lost(text, hosts, "host(s)");
+    append_lost(text, switches, "switch(es)");
+    return text->len ? g_strdup(text->str) : NULL;
+}
+
+bool
+pod_is_cut_short(const struct pod *before, const struct pod *after)
+{
+    g_autoptr(GPtrArray) switches = list_lost_switches(before, after);
+
+    return switches->len > 0 || after->slots <= before->last_slot;
+}

@@ -95,6 +95,9 @@ read_addresses(const char *key, const char *text, int count, uint32_t *first,
             "%s is '%.60s'; write the first IPv4 address and its network's length, such as 10.1.0.11/24",
             key, text);
     }
+    if (!pod_check_routable(key, address, length, error)) {
+        return false;
+    }
     network->first = number_of(ip_network(address, length));
     network->last = network->first | UINT32_MAX >> length;
     *first = MAX(number_of(address), network->first + 1);
@@ -149,11 +152,12 @@ read_management(const struct pod_conf *conf, const struct pod_shape *shape, cons
         if (!pod_is_given(section->management)) {
             continue;
         }
-        if (!ip_parse(section->management, &own) || own.bits != 32 || !ip_is_unicast(own)) {
+        if (!ip_parse(section->management, &own) || own.bits != 32) {
             return fail(error, ERROR_USAGE, "%s is '%.60s'; write one IPv4 address, with no length",
                         owner, section->management);
         }
-        if (!check_free(spans, owner, number_of(own), number_of(own), error)) {
+        if (!pod_check_routable(owner, own, own.bits, error) ||
+            !check_free(spans, owner, number_of(own), number_of(own), error)) {
             return false;
         }
     }

@@ -19,6 +19,7 @@ enum pod_role {
 #define POD_ROLES 3
 #define POD_MAX_HOSTS 8192
 #define POD_USUAL_MTU 9216 /* Also NVUE's default, and its limit. */
+#define POD_VXLAN_BYTES 50
 #define POD_USUAL_USER "onefabric"
 
 /* Such as "swp33s0". */
@@ -66,6 +67,13 @@ struct pod_rail {
     struct pod_port port;
 };
 
+/* The cables of a switch at the final size. */
+struct pod_load {
+    int down;
+    int up;
+    int links; /* Of those up, to one switch. */
+};
+
 struct pod {
     GPtrArray *hosts;      /* Their names, without the empty slots. */
     GPtrArray *interfaces; /* The names that each host has, by rail and then by plane. */
@@ -73,6 +81,10 @@ struct pod {
     GPtrArray *cables;     /* struct pod_cable */
     GPtrArray *rails;      /* struct pod_rail, by host, rail and plane. */
 
+    struct pod_load loads[POD_ROLES]; /* All 0 for the top tier. */
+
+    int slots;       /* In the list of hosts. */
+    int last_slot;   /* That has a host, from 0. */
     int final_hosts; /* In whole units. */
     int tiers;
     int rail_planes;

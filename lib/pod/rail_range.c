@@ -102,6 +102,9 @@ pod_rail_range_read(const struct pod_values *values, const struct pod_shape *sha
                     "rail_range is '%.60s'; with ipv6 = %s, write a prefix such as %s", text,
                     is_ipv6 ? "yes" : "no", formula->prefix);
     }
+    if (!pod_check_routable("rail_range", address, length, error)) {
+        return false;
+    }
 
     struct ip_address network = ip_network(address, length);
 

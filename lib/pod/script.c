@@ -8,9 +8,7 @@
 
 /* A shell reads a whole subshell before it runs any of it, so a paste stops where a file would, and
  * the operator stays logged in.  Each network of a tenant has a VNI, made or adopted. */
-static const char beginning[] =
-    "(\n"
-    "set -e\n"
+static const char guards[] =
     "stop_if_in_use() {\n"
     "    applied=$(nv config show -o commands)\n"
     "    if printf '%s\\n' \"$applied\" | grep -Eq '^nv set (vrf spx[0-9]|(vrf|bridge) .* vni [0-9])'; then\n"
@@ -19,6 +17,13 @@ static const char beginning[] =
     "    fi\n"
     "}\n"
     "stop_if_in_use\n"
+    "if ! ip -4 -o address show | grep -Fq \" inet $planned_address/\" &&\n"
+    "    ! printf '%s\\n' \"$applied\" | grep -Fqx \"nv set system hostname $planned_name\" &&\n"
+    "    [ \"${ONEFABRIC_SWITCH-}\" != \"$planned_name\" ]; then\n"
+    "    echo \"This switch has neither the address $planned_address nor the name $planned_name, so nothing was applied.\" >&2\n"
+    "    echo \"If it is to become $planned_name, type 'export ONEFABRIC_SWITCH=$planned_name' and run this again.\" >&2\n"
+    "    exit 1\n"
+    "fi\n"
     "trap 'nv config detach' EXIT\n";
 
 static const char *const headings[] = {
@@ -105,9 +110,11 @@ pod_script(const struct pod *pod, const struct pod_switch *device)
 
     g_string_append_printf(script,
                            "# For the %s %s at %s, with Cumulus Linux %s.\n"
-                           "# Run or paste it there.  It leaves eth0 as it is.\n%s",
+                           "# Run or paste it there.  It leaves eth0 as it is.\n"
+                           "(\nset -e\nplanned_name=%s\nplanned_address=%s\n%s",
                            pod_role_name(device->role), device->name,
-                           ip_format(device->management).text, device->release, beginning);
+                           ip_format(device->management).text, device->release, device->name,
+                           ip_format(device->management).text, guards);
     append_settings(script, pod, device);
     if (pod->public_key) {
         g_autofree char *account = pod_account_commands(pod->user, pod->public_key);

@@ -46,6 +46,45 @@ pod_parse_prefix(const char *text, struct ip_address *address, int *length)
 {
     g_auto(GStrv) parts = g_strsplit(text, "/", 2);
 
-    return ip_parse(parts[0], address) && ip_is_unicast(*address) &&
-           text_to_int(parts[1], 8, address->bits, length);
+    return ip_parse(parts[0], address) && text_to_int(parts[1], 8, address->bits, length);
+}
+
+static bool
+overlaps(struct ip_address address, int length, const char *prefix, int prefix_length)
+{
+    struct ip_address other;
+    int shared = MIN(length, prefix_length);
+
+    return ip_parse(prefix, &other) && other.bits == address.bits &&
+           memcmp(ip_network(address, shared).bytes, ip_network(other, shared).bytes,
+                  sizeof other.bytes) == 0;
+}
+
+bool
+pod_check_routable(const char *key, struct ip_address address, int length, GError **error)
+{
+    static const struct {
+        const char *prefix;
+        int length;
+        const char *kind;
+    } unusable[] = {
+        {"0.0.0.0", 8, "reserved"},        {"127.0.0.0", 8, "host-local"},
+        {"169.254.0.0", 16, "link-local"}, {"224.0.0.0", 4, "multicast"},
+        {"240.0.0.0", 4, "reserved"},      {"fe80::", 10, "link-local"},
+        {"ff00::", 8, "multicast"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(unusable); i++) {
+        if (overlaps(address, length, unusable[i].prefix, unusable[i].length)) {
+            return fail(error, ERROR_USAGE,
+                        "%s has %s addresses, of %s/%d, which are not routed; choose others", key,
+                        unusable[i].kind, unusable[i].prefix, unusable[i].length);
+        }
+    }
+    if (address.bits == 128 && !overlaps(address, length, "2000::", 3) &&
+        !overlaps(address, length, "fc00::", 7)) {
+        return fail(error, ERROR_USAGE,
+                    "%s has reserved addresses; choose a range within fc00::/7 or 2000::/3", key);
+    }
+    return true;
 }

@@ -15,5 +15,8 @@ bool pod_read_number(const char *key, const char *text, int min, int max, int *n
 bool pod_read_choice(const char *key, const char *text, const char *words, int *index,
                      GError **error);
 
-/* "ADDRESS/LENGTH", of a unicast address and a length of at least 8. */
+/* "ADDRESS/LENGTH", with a length of at least 8. */
 bool pod_parse_prefix(const char *text, struct ip_address *address, int *length);
+
+/* Refuses a network with addresses that are not routed, such as link-local ones. */
+bool pod_check_routable(const char *key, struct ip_address address, int length, GError **error);

@@ -6,7 +6,6 @@
 
 #define SWITCH_MTU 9216 /* A port's default. */
 #define ETHERNET_MTU 1500
-#define VXLAN_BYTES 50
 #define WHAT "MTUs of ports"
 
 static int
@@ -39,7 +38,7 @@ judge_room(const struct settings *settings, struct pod_report *report,
     if (checked_carries_roce(plug->device)) {
         text_to_int(ethernet_config(settings)->guest_mtu, 1, G_MAXUINT16, &guest_mtu);
     }
-    if (configured_mtu(plug) >= guest_mtu + (plug_faces_host(plug) ? 0 : VXLAN_BYTES)) {
+    if (configured_mtu(plug) >= guest_mtu + (plug_faces_host(plug) ? 0 : POD_VXLAN_BYTES)) {
         return true;
     }
 

@@ -136,6 +136,64 @@ TEST(a_change_that_moves_anything_needs_force)
     assert_contains(text_of("switches/leaf-su00-r0.sh"), "Cumulus Linux 5.14.0");
 }
 
+TEST(no_host_or_switch_leaves_without_a_word)
+{
+    check_plan("--hosts 'gpu[001-064]'", STATUS_OK, "");
+    check_plan(
+        "--hosts 'gpu[001-016]'", STATUS_FAILED,
+        "would lose 48 host(s), beginning with gpu017, and 4 switch(es), beginning with leaf-su01-r0.");
+    check_plan("--hosts 'gpu[001-063]'", STATUS_FAILED, "would lose 1 host(s)");
+    check_plan("--hosts 'gpu[001-032],-*32'", STATUS_FAILED, "and 4 switch(es)");
+    assert_contains(text_of("cabling.csv"), "gpu064");
+    check_plan("--hosts 'gpu[001-062],new,-'", STATUS_OK,
+               "has lost 2 host(s), beginning with gpu063;");
+    check_plan("--hosts 'gpu[001-062],new'", STATUS_OK, "");
+    assert_null(strstr(last.complaints->str, "lost"));
+    check_plan("--hosts 'gpu[001-016]' --force", STATUS_OK, "has lost 47 host(s)");
+}
+
+TEST(the_mtu_has_room_for_the_guests)
+{
+    check_plan("--hosts a --mtu 9049 --force", STATUS_USAGE, "9000 bytes need 9050");
+    assert_null(text_of("pod.conf"));
+    check_plan("--hosts a --mtu 9050", STATUS_OK, "");
+    cloud_configure("guest_mtu = 8950");
+    check_plan("--mtu 9000", STATUS_OK, "");
+    cloud_configure("guest_mtu = off");
+    check_plan("--mtu 1550", STATUS_OK, "");
+}
+
+TEST(oversubscription_is_told_with_its_cure)
+{
+    static const char *const cases[][3] = {
+        {"--final-hosts 128 --spines 1", "leaf is oversubscribed 8:1, with 64 cables down and 8 up",
+         "--spines 8 --links 8"},
+        {"--final-hosts 96", "1.07:1, with 64 cables down and 60 up", "--spines 8 --links 8"},
+        {"--final-hosts 128 --tiers 3 --super-spines 1 --super-links 4",
+         "spine is oversubscribed 8:1", "--super-spines 8 --super-links 4"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *options = g_strconcat("- --force ", cases[i][0], NULL);
+
+        last.input = "hosts = a\n";
+        check_plan(options, STATUS_OK, cases[i][1]);
+        assert_contains(last.complaints->str, cases[i][2]);
+        assert_runs("pod plan --out %s --force %s", path_of(""), cases[i][2]);
+        assert_null(strstr(last.complaints->str, "oversubscribed"));
+        assert_int_equal(json_int_at(last.json, "leaf_uplinks", 0), 64);
+    }
+}
+
+TEST(an_unknown_release_is_told)
+{
+    last.input = "hosts = a\nrelease = 5.18.3\n[spine-s01]\nrelease = 5.19\n";
+    check_plan("-", STATUS_OK, "release 5.19 of spine-s01 is later than 5.18");
+    assert_null(strstr(last.complaints->str, "5.18.3"));
+    check_plan("--release 5.61", STATUS_OK, "release 5.61 of leaf-su00-r0 is later");
+    assert_null(strstr(last.complaints->str, "leaf-su00-r1"));
+}
+
 TEST(an_edited_pod_conf_is_held_against_the_last_plan)
 {
     put("pod.conf", "hosts = a,b\n");
@@ -166,11 +224,11 @@ TEST(no_file_of_the_operator_is_lost)
     check_plan("--hosts 'h[1-33]'", STATUS_OK, "");
 
     put("switches/leaf-su01-r0.sh", "mine\n");
-    check_plan("--hosts h1", STATUS_FAILED, "leaf-su01-r0.sh is not as");
+    check_plan("--hosts h1 --force", STATUS_FAILED, "leaf-su01-r0.sh is not as");
     g_unlink(path_of("switches/leaf-su01-r0.sh"));
     put("pod.conf", "mine\n");
     last.input = "hosts = h1\nfinal_hosts = 64\n";
-    check_plan("-", STATUS_FAILED, "pod.conf is not as");
+    check_plan("- --force", STATUS_FAILED, "pod.conf is not as");
     assert_string_equal(text_of("switches/notes.txt"), "mine\n");
 }
 
@@ -227,6 +285,10 @@ run_command_tests(void)
         JOB_TEST(the_cabling_and_the_topology_import_alike),
         JOB_TEST(air_has_each_port_of_the_configuration_once),
         JOB_TEST(a_change_that_moves_anything_needs_force),
+        JOB_TEST(no_host_or_switch_leaves_without_a_word),
+        JOB_TEST(the_mtu_has_room_for_the_guests),
+        JOB_TEST(oversubscription_is_told_with_its_cure),
+        JOB_TEST(an_unknown_release_is_told),
         JOB_TEST(an_edited_pod_conf_is_held_against_the_last_plan),
         JOB_TEST(no_file_of_the_operator_is_lost),
         JOB_TEST(a_file_that_cannot_be_written_leaves_the_last_plan_whole),

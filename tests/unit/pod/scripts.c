@@ -18,19 +18,61 @@
     "    if [ \"$2\" = show ]; then echo \"$first\"; else first=$later; echo \"nv $*\"; fi\n"      \
     "}\n"
 
-/* What the shell prints when the script is typed in, and one more command after it. */
+#define IP(address) "ip() { echo '2: eth0    inet " address "/24 scope global eth0'; }\n"
+
+/* What the shell prints when 'before' and the script are typed in, and one more command. */
 static char *
-paste(const struct pod *pod, const char *name, const char *first, const char *later,
-      const char *refused)
+paste_after(const char *before, const struct pod *pod, const char *name, const char *first,
+            const char *later, const char *refused)
 {
     g_autofree char *script = pod_script(pod, switch_named(pod, name));
-    g_autofree char *typed = g_strconcat(NV, script, "echo \"ended with $?\"\n", NULL);
+    g_autofree char *typed = g_strconcat(NV, before, script, "echo \"ended with $?\"\n", NULL);
     g_autoptr(machine_t) here = machine_here();
     char *printed =
         machine_run(here, NULL, typed, "sh -s \"$@\" 2>&1", first, later, refused, NULL);
 
     assert_non_null(printed);
     return printed;
+}
+
+/* On the switch that has the planned address. */
+static char *
+paste(const struct pod *pod, const char *name, const char *first, const char *later,
+      const char *refused)
+{
+    g_autofree char *ip =
+        g_strdup_printf(IP("%s"), ip_format(switch_named(pod, name)->management).text);
+
+    return paste_after(ip, pod, name, first, later, refused);
+}
+
+TEST(a_script_stops_on_another_switch)
+{
+    static const struct {
+        const char *before, *applied;
+        bool is_applied;
+    } cases[] = {
+        {IP("192.0.2.26"), "nv set system hostname cumulus", false},
+        {IP("192.0.2.210"), "nv set system hostname leaf011", false},
+        {"ip() { return 1; }\n", "", false},
+        {IP("192.0.2.26") "ONEFABRIC_SWITCH=spine01\n", "", false},
+        {IP("192.0.2.26") "ONEFABRIC_SWITCH=leaf01\n", "", true},
+        {IP("192.0.2.26"), "nv set evpn enable on\nnv set system hostname leaf01", true},
+    };
+    g_autoptr(pod_t) pod = plan_of(SMALL_POD SMALL_SWITCHES);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *said =
+            paste_after(cases[i].before, pod, "leaf01", cases[i].applied, "", "nothing");
+
+        if (cases[i].is_applied) {
+            assert_contains(said, "nv config apply\nended with 0");
+        } else {
+            assert_contains(said, "neither the address 192.0.2.21 nor the name leaf01");
+            assert_contains(said, "ended with 1");
+            assert_null(strstr(said, "nv "));
+        }
+    }
 }
 
 TEST(each_switch_gets_the_words_of_its_release)
@@ -155,6 +197,7 @@ int
 run_script_tests(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_script_stops_on_another_switch),
         cmocka_unit_test(each_switch_gets_the_words_of_its_release),
         cmocka_unit_test(a_switch_with_tenants_is_left_alone),
         cmocka_unit_test(a_command_that_fails_leaves_nothing_applied),
