@@ -104,6 +104,18 @@ keep_newer_leaks(const struct leak_log *log, gint64 holds_from)
     }
 }
 
+/* The report's own status does not tell, since a fault hides what is unknown. */
+static bool
+has_read_all(const struct sighting *sighting)
+{
+    FOR_EACH (struct finding, finding, sighting->report) {
+        if (finding->verdict == VERDICT_UNKNOWN) {
+            return false;
+        }
+    }
+    return sighting->is_whole_cloud && !sighting->has_obstacle;
+}
+
 static void
 log_leaks(const struct settings *settings, const char *actor, const struct sighting *sighting,
           const GPtrArray *leaks)
@@ -122,7 +134,7 @@ log_leaks(const struct settings *settings, const char *actor, const struct sight
         }
     }
     /* What was not read is not taken to have gone. */
-    if (!sighting->is_whole_cloud || report_status(sighting->report) == STATUS_UNKNOWN) {
+    if (!has_read_all(sighting)) {
         json_object_update_missing(now, before);
     } else if (sighting->holds_from) {
         keep_newer_leaks(&log, *sighting->holds_from);

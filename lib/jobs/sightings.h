@@ -16,6 +16,8 @@ struct sighting {
     /* For the daemon, whose reports are not all fresh: since when they hold, by the monotonic
      * clock.  Else NULL. */
     const gint64 *holds_from;
+
+    bool has_obstacle; /* The proof has not seen all that it needs. */
 };
 
 /* The tenants' reports get an incident.  They have only its times, so the audit log gets each

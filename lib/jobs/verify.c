@@ -143,7 +143,8 @@ verify_conclude(const struct job_context *context, const struct verify_request *
 
     sightings_record(context->settings, context->actor,
                      &(struct sighting){observation->tenants, survey->report, paths, is_whole_cloud,
-                                        survey->repeated_paths, survey->holds_from});
+                                        survey->repeated_paths, survey->holds_from,
+                                        prove_find_obstacle(observation) != NULL});
     verdicts_narrow(survey->report, tenant, request->vm);
     narrow_paths(paths, observation, request);
     verdicts_add_paths(survey->report, paths, observation->tenants);

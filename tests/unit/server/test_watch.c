@@ -571,6 +571,21 @@ TEST(the_daemon_takes_a_leak_off_the_record_that_has_gone_since_verify_found_it)
     assert_false(status_has_planted_leak());
 }
 
+TEST(a_leak_that_was_not_read_stays_on_record_beside_another_fault)
+{
+    plant_leak();
+    typed("verify --json");
+    assert_true(status_has_planted_leak());
+    fake_leaf_set_faults(cloud.leaves[0], (struct fake_leaf_faults){.down = true});
+    fake_leaf_set_port(cloud.leaves[1], cloud_port_name(2, 1), "default", NULL, true);
+    assert_members(typed("verify --json"), "exit", "1");
+    assert_true(status_has_planted_leak());
+
+    fake_leaf_set_faults(cloud.leaves[0], (struct fake_leaf_faults){0});
+    assert_members(typed("sync --yes --json"), "exit", "0");
+    assert_false(status_has_planted_leak());
+}
+
 TEST(a_survey_that_hangs_on_a_leaf_is_left_behind)
 {
     serve_until_quiet(REPORT);
@@ -666,6 +681,7 @@ main(void)
         WATCH_TEST(leaks_are_closed_while_a_service_vm_hangs),
         WATCH_TEST(a_survey_that_hangs_on_a_leaf_is_left_behind),
         WATCH_TEST(a_leak_that_verify_has_found_outlasts_the_daemons_older_report),
+        WATCH_TEST(a_leak_that_was_not_read_stays_on_record_beside_another_fault),
         WATCH_TEST(the_daemon_takes_a_leak_off_the_record_that_has_gone_since_verify_found_it),
         WATCH_TEST(a_leak_that_has_ended_is_not_seen_again_in_the_last_periods_findings),
         WATCH_TEST(a_reading_of_the_links_logs_in_to_no_leaf_and_takes_no_lock),
