@@ -98,6 +98,21 @@ groups:
             {{ with $labels.vm }}VM {{ . }}{{ else }}A machine{{ end }}
             {{- with $labels.tenant }} of tenant {{ . }}{{ end }} has no link on {{ $labels.pci_address }}
             {{- with $labels.rail }} (rail {{ . }}){{ end }}. Run 'onefabric links --host {{ $labels.host }}'.
+      # A reading that has only grown old, as while oned is away, still has an age.
+      - alert: OnefabricLeafDead
+        expr: |
+          count by (switch) (max by (switch, port) (onefabric_link_state{state="unknown", use="running"}))
+          and on (switch) label_replace(
+            onefabric_link_reading_ok{kind="leaf"} == 0 unless onefabric_link_reading_age_seconds,
+            "switch", "$1", "name", "(.*)")
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            The leaf {{ $labels.switch }} does not answer, so its {{ $value }} link(s) in use may be dead. Run 'onefabric links'.
+            {{- range $i, $each := printf "count by (tenant) (onefabric_link_holder{switch=%q, tenant!=''}
+            and on (switch, port) onefabric_link_state{use='running'})" $labels.switch | query | sortByLabel "tenant" }}
+            {{- if $i }},{{ else }} Tenants:{{ end }} {{ $each.Labels.tenant }}{{ end }}
       - alert: OnefabricUplinkDead
         expr: max without (state, use) (onefabric_link_state{state=~"down|protodown", use="uplink"})
         for: 5m

@@ -86,3 +86,38 @@ tests:
             exp_annotations: {summary: "VM 7 of tenant alice has no link on 18 (rail 0). Run 'onefabric links --host gpu01'."}
           - exp_labels: {severity: critical, host: gpu02, pci_address: '18'}
             exp_annotations: {summary: "A machine has no link on 18. Run 'onefabric links --host gpu02'."}
+  - interval: 1m
+    input_series:
+      # Dead under two tenants.  A third only has a port there that is not in use.
+      - {series: 'onefabric_link_reading_ok{kind="leaf",name="a"}', values: '0x10'}
+      - {series: 'onefabric_link_state{switch="a",port="1",use="running",state="unknown"}', values: '1x10'}
+      - {series: 'onefabric_link_state{switch="a",port="2",use="running",state="unknown"}', values: '1x10'}
+      - {series: 'onefabric_link_state{switch="a",port="3",use="running",state="unknown"}', values: '1x10'}
+      - {series: 'onefabric_link_state{switch="a",port="4",use="free",state="unknown"}', values: '1x10'}
+      - {series: 'onefabric_link_holder{switch="a",port="1",tenant="bob",vm="8"}', values: '1x10'}
+      - {series: 'onefabric_link_holder{switch="a",port="2",tenant="alice",vm="7"}', values: '1x10'}
+      - {series: 'onefabric_link_holder{switch="a",port="3",tenant="alice",vm="7"}', values: '1x10'}
+      - {series: 'onefabric_link_holder{switch="a",port="4",tenant="carol"}', values: '1x10'}
+      # Its holders are not scraped.
+      - {series: 'onefabric_link_reading_ok{kind="leaf",name="b"}', values: '0x10'}
+      - {series: 'onefabric_link_state{switch="b",port="1",use="running",state="unknown"}', values: '1x10'}
+      # These never fire: ports that are in maintenance or free, an old reading, and a leaf that answers.
+      - {series: 'onefabric_link_reading_ok{kind="leaf",name="c"}', values: '0x10'}
+      - {series: 'onefabric_link_state{switch="c",port="1",use="maintenance",state="unknown"}', values: '1x10'}
+      - {series: 'onefabric_link_state{switch="c",port="2",use="free",state="unknown"}', values: '1x10'}
+      - {series: 'onefabric_link_state{switch="c",port="33",use="uplink",state="unknown"}', values: '1x10'}
+      - {series: 'onefabric_link_reading_ok{kind="leaf",name="d"}', values: '0x10'}
+      - {series: 'onefabric_link_reading_age_seconds{kind="leaf",name="d"}', values: '500+60x10'}
+      - {series: 'onefabric_link_state{switch="d",port="1",use="running",state="unknown"}', values: '1x10'}
+      - {series: 'onefabric_link_reading_ok{kind="leaf",name="e"}', values: '1x10'}
+      - {series: 'onefabric_link_state{switch="e",port="1",use="running",state="unknown"}', values: '1x10'}
+    alert_rule_test:
+      - {alertname: OnefabricLeafDead, eval_time: 4m, exp_alerts: []}
+      - alertname: OnefabricLeafDead
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, switch: a}
+            exp_annotations:
+              summary: "The leaf a does not answer, so its 3 link(s) in use may be dead. Run 'onefabric links'. Tenants: alice, bob"
+          - exp_labels: {severity: critical, switch: b}
+            exp_annotations: {summary: "The leaf b does not answer, so its 1 link(s) in use may be dead. Run 'onefabric links'."}
