@@ -4,6 +4,7 @@
 #include "planes/link_settings.h"
 #include "planes/link_survey.h"
 #include "planes/planes.h"
+#include "planes/unfit_links.h"
 #include "tenant/tenancy.h"
 #include "util/each.h"
 #include "util/stamp.h"
@@ -266,9 +267,13 @@ job_links(const struct job_context *context, const struct links_request *request
     if (request->stored) {
         FOR_EACH (struct link_device, device, choice.devices) {
             link_device_load(device);
+            unfit_links_recall(device, context->settings);
         }
     } else {
         link_devices_read(choice.devices, context->settings, &cloud);
+        FOR_EACH (struct link_device, device, choice.devices) {
+            unfit_links_update(device, context->settings, true);
+        }
     }
     return job_worse_status(status, report_links(context, request, &choice, result));
 }

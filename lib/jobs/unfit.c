@@ -119,7 +119,7 @@ job_unfit_clear(const struct job_context *context, const struct unfit_clear_requ
         return STATUS_FAILED;
     }
 
-    g_autoptr(GPtrArray) before = unfit_links_load(context->settings, hosts);
+    g_autoptr(GPtrArray) before = unfit_links_load_always(context->settings, hosts);
     int cleared = 0;
 
     FOR_EACH (struct unfit_link, unfit, before) {
@@ -132,7 +132,7 @@ job_unfit_clear(const struct job_context *context, const struct unfit_clear_requ
         cleared++;
     }
 
-    g_autoptr(GPtrArray) after = unfit_links_load(context->settings, hosts);
+    g_autoptr(GPtrArray) after = unfit_links_load_always(context->settings, hosts);
 
     job_report_rows(result, "links", json_array(), columns);
     json_object_set_new(result->json, "cleared", json_integer(cleared));

@@ -1,6 +1,6 @@
 /* A device's file is {"format", "links": {KEY: {"link", "time", "clock", "loss"}}}.  A loss is
- * {"vm", "lasted", "time", "clock"}, with the time of its first reading, and once it has lasted
- * with that of its latest. */
+ * {"vm", "lasted", "shown", "time", "clock"}, with the time of its first reading, and once it has
+ * lasted with that of its latest. */
 #include "planes/unfit_links.h"
 
 #include <glib/gstdio.h>
@@ -76,32 +76,48 @@ has_lasted(const json_t *loss)
     return json_is_true(json_at(loss, "lasted"));
 }
 
+/* One reading may have met a guest that was shutting down.  But what an operator was told does not
+ * vanish when they ask again. */
 static bool
-is_lost_under_vm(const struct link_health *link)
+is_remembered(const json_t *loss, const struct settings *settings)
 {
-    return link->state == LINK_STATE_DOWN && link->vm_id >= 0 && link->is_in_use &&
-           !link->is_shut && !link->in_maintenance;
+    return has_lasted(loss) || (json_is_true(json_at(loss, "shown")) &&
+                                stamp_age(loss, "time") < link_limits_of(settings).window);
+}
+
+static bool
+is_lost_in_use(const struct link_health *link)
+{
+    return link->state == LINK_STATE_DOWN && link->is_in_use && !link->is_shut &&
+           !link->in_maintenance;
 }
 
 /* Returns NULL if there is none to remember. */
 static json_t *
-next_loss(const struct link_health *link, json_t *former)
+next_loss(const struct link_health *link, json_t *former, const struct settings *settings,
+          bool is_shown)
 {
     if (link->has_link) {
         return NULL;
     }
-    if (!is_lost_under_vm(link)) {
-        return has_lasted(former) ? json_incref(former) : NULL;
+    if (!is_lost_in_use(link)) {
+        return is_remembered(former, settings) ? json_incref(former) : NULL;
     }
 
-    bool goes_on = json_int_at(former, "vm", -1) == link->vm_id;
+    bool goes_on = former && json_int_at(former, "vm", -1) == link->vm_id;
 
     if (goes_on && !has_lasted(former) && stamp_age(former, "time") < LASTING_SECONDS) {
-        return json_incref(former);
+        json_t *same = json_copy(former);
+
+        if (is_shown) {
+            json_object_set_new(same, "shown", json_true());
+        }
+        return same;
     }
 
     json_t *loss =
-        json_pack("{s:i, s:b}", "vm", link->vm_id, "lasted", goes_on || has_lasted(former));
+        json_pack("{s:i, s:b, s:b}", "vm", link->vm_id, "lasted", goes_on || has_lasted(former),
+                  "shown", is_shown || is_remembered(former, settings));
 
     stamp_set(loss, "time");
     return loss;
@@ -115,13 +131,14 @@ has_fault(const struct link_health *link)
 
 /* Returns NULL for a link that is fit. */
 static json_t *
-next_entry(const struct link_health *link, json_t *former)
+next_entry(const struct link_health *link, json_t *former, const struct settings *settings,
+           bool is_shown)
 {
     if (link->state == LINK_STATE_UNKNOWN && !link->has_link) {
         return json_incref(former);
     }
 
-    json_t *loss = next_loss(link, json_object_get(former, "loss"));
+    json_t *loss = next_loss(link, json_object_get(former, "loss"), settings, is_shown);
 
     if (!loss && !has_fault(link)) {
         return NULL;
@@ -133,9 +150,9 @@ next_entry(const struct link_health *link, json_t *former)
     return entry;
 }
 
-bool
-unfit_links_update(const struct link_device *device, const struct settings *settings,
-                   GError **error)
+static bool
+store_reading(const struct link_device *device, const struct settings *settings, bool is_shown,
+              GError **error)
 {
     g_autofree char *path = path_of(device->plane->name, device->name);
     int lock = lock_entries(path, settings, error);
@@ -148,7 +165,7 @@ unfit_links_update(const struct link_device *device, const struct settings *sett
     g_autoptr(json_t) entries = json_object();
 
     FOR_EACH (struct link_health, link, device->links) {
-        json_t *entry = next_entry(link, json_object_get(former, link->key));
+        json_t *entry = next_entry(link, json_object_get(former, link->key), settings, is_shown);
 
         if (entry) {
             json_object_set_new(entries, link->key, entry);
@@ -159,6 +176,17 @@ unfit_links_update(const struct link_device *device, const struct settings *sett
 
     close(lock);
     return written;
+}
+
+void
+unfit_links_update(struct link_device *device, const struct settings *settings, bool is_shown)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!store_reading(device, settings, is_shown, &error) && !device->warning) {
+        device->warning = g_strconcat("placement is not told: ", error->message, NULL);
+    }
+    unfit_links_recall(device, settings);
 }
 
 bool
@@ -203,12 +231,41 @@ static char *
 describe_loss(const json_t *loss, int seconds_left)
 {
     int vm_id = json_int_at(loss, "vm", -1);
+    g_autofree char *holder = vm_id < 0 ? g_strdup("its tenant") : g_strdup_printf("VM %d", vm_id);
 
     if (seconds_left <= 0) {
-        return g_strdup_printf("it had no link under VM %d, and has had none since", vm_id);
+        return g_strdup_printf("it had no link under %s, and has had none since", holder);
     }
-    return g_strdup_printf("it had no link under VM %d, and is not offered for another %d min",
-                           vm_id, (seconds_left + 59) / 60);
+    return g_strdup_printf("it had no link under %s, and is not offered for another %d min", holder,
+                           (seconds_left + 59) / 60);
+}
+
+static void
+mark_down(struct link_health *link, const json_t *loss)
+{
+    g_autofree char *lost = describe_loss(loss, 0);
+    g_autofree char *former = link->detail;
+
+    link->state = LINK_STATE_DOWN;
+    link->detail = g_strdup_printf(
+        "%s; check the cable, and then run 'onefabric unfit clear --host %d --device %s'%s%s", lost,
+        link->host_id, pci_format(link->address).text, former ? "; " : "", former ? former : "");
+}
+
+void
+unfit_links_recall(struct link_device *device, const struct settings *settings)
+{
+    g_autofree char *path = path_of(device->plane->name, device->name);
+    g_autoptr(json_t) entries = read_entries(path);
+
+    FOR_EACH (struct link_health, link, device->links) {
+        const json_t *loss = json_object_get(json_object_get(entries, link->key), "loss");
+
+        if (is_remembered(loss, settings) && !link->has_link && !link_state_is_dead(link->state) &&
+            link->state != LINK_STATE_UNKNOWN) {
+            mark_down(link, loss);
+        }
+    }
 }
 
 /* Takes 'link'.  An old reading keeps no link out of service, or a daemon that has stopped would
@@ -218,11 +275,11 @@ judge_entry(struct link_health *link, const json_t *entry, const struct settings
 {
     struct unfit_link *unfit = g_new0(struct unfit_link, 1);
     const json_t *loss = json_object_get(entry, "loss");
-    int seconds_left = link_hold_of(settings) - stamp_age(loss, "time");
+    int seconds_left = has_lasted(loss) ? link_hold_of(settings) - stamp_age(loss, "time") : 0;
 
     unfit->link = link;
     unfit->age = stamp_age(entry, "time");
-    unfit->is_remembered = has_lasted(loss);
+    unfit->is_remembered = is_remembered(loss, settings);
 
     bool is_held = unfit->is_remembered && seconds_left > 0;
 
@@ -268,7 +325,7 @@ load_file(const char *path, const struct settings *settings, const GPtrArray *ho
         if (!link || stamp_age(entry, "time") > FORGOTTEN_SECONDS) {
             continue;
         }
-        if ((has_fault(link) || has_lasted(json_object_get(entry, "loss"))) &&
+        if ((has_fault(link) || is_remembered(json_object_get(entry, "loss"), settings)) &&
             is_among(link, hosts)) {
             g_ptr_array_add(unfit, judge_entry(g_steal_pointer(&link), entry, settings));
         }
@@ -288,11 +345,11 @@ compare_unfit(const void *left, const void *right)
 }
 
 GPtrArray *
-unfit_links_load(const struct settings *settings, const GPtrArray *hosts)
+unfit_links_load_always(const struct settings *settings, const GPtrArray *hosts)
 {
     GPtrArray *unfit = g_ptr_array_new_with_free_func(unfit_link_free);
     g_autofree char *directory = location_expand(DIRECTORY);
-    g_autoptr(GDir) files = settings->link_watch ? g_dir_open(directory, 0, NULL) : NULL;
+    g_autoptr(GDir) files = g_dir_open(directory, 0, NULL);
     const char *name = NULL;
 
     while (files && (name = g_dir_read_name(files))) {
@@ -304,4 +361,10 @@ unfit_links_load(const struct settings *settings, const GPtrArray *hosts)
     }
     g_ptr_array_sort(unfit, compare_unfit);
     return unfit;
+}
+
+GPtrArray *
+unfit_links_load(const struct settings *settings, const GPtrArray *hosts)
+{
+    return settings->link_watch ? unfit_links_load_always(settings, hosts) : g_ptr_array_new();
 }

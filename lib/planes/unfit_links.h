@@ -1,5 +1,5 @@
-/* The links that are dead or sick, for placement and 'status'.  The daemon keeps this list on its
- * front-end.  It is short, so reading it costs a healthy cloud nothing, and it remembers a loss
+/* The links that are dead or sick, for placement and 'status'.  Each reading updates this list on
+ * its front-end.  It is short, so reading it costs a healthy cloud nothing, and it remembers a loss
  * that a parked port no longer shows.  docs/placement.md has the rules. */
 #pragma once
 
@@ -18,13 +18,20 @@ void unfit_link_free(void *unfit);
 /* For how many seconds the daemon's reading of a device counts. */
 int link_reading_lifetime(const struct settings *settings);
 
-/* Brings the list up to date with a reading.  What that could not read stays as it was. */
-bool unfit_links_update(const struct link_device *device, const struct settings *settings,
-                        GError **error);
+/* Brings the list up to date with a reading, and then does unfit_links_recall().  What that could
+ * not read stays as it was.  'is_shown' is for a reading that someone has asked for.  A failure
+ * becomes the device's warning. */
+void unfit_links_update(struct link_device *device, const struct settings *settings, bool is_shown);
+
+/* Marks as down those of its links that were lost in use, and can no longer show it. */
+void unfit_links_recall(struct link_device *device, const struct settings *settings);
 
 /* Those of 'hosts', and the uplinks of their leaves (struct unfit_link), worst first.  It asks no
  * device.  There are none while link_watch is off. */
 GPtrArray *unfit_links_load(const struct settings *settings, const GPtrArray *hosts);
+
+/* The same, whatever link_watch is. */
+GPtrArray *unfit_links_load_always(const struct settings *settings, const GPtrArray *hosts);
 
 /* Forgets that it was dead under a VM. */
 bool unfit_link_forget(const struct unfit_link *unfit, const struct settings *settings,

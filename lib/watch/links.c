@@ -177,6 +177,9 @@ list_devices(void *pointer)
     }
     if (period->loads_stored) {
         period->devices = link_devices_load(period->settings, period->cloud.hosts);
+        FOR_EACH (struct link_device, device, period->devices) {
+            unfit_links_recall(device, period->settings);
+        }
     } else {
         period->devices = link_devices_list(period->settings, period->cloud.hosts);
     }
@@ -250,12 +253,9 @@ read_device(void *pointer)
 {
     struct link_task *task = pointer;
     struct link_device *device = task->device;
-    g_autoptr(GError) error = NULL;
 
     link_device_read(device, task->period->settings, &task->period->cloud);
-    if (!unfit_links_update(device, task->period->settings, &error) && !device->warning) {
-        device->warning = g_strconcat("placement is not told: ", error->message, NULL);
-    }
+    unfit_links_update(device, task->period->settings, false);
 }
 
 static void

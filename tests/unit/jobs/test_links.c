@@ -251,6 +251,8 @@ TEST(the_splits_of_a_module_with_four_lanes_share_those)
     fake_leaf_set_cable(LEAF, "swp1s1", false);
     assert_only(STATUS_FAILED, "down gpu01 2 192.0.2.21 swp1s1 alice", "no link; check the cable");
     assert_string_equal(last_rows("links", "lacks_optic"), "false");
+    fake_leaf_set_cable(LEAF, "swp1s1", true);
+    run("links");
 
     /* It may as well be a module of 8 lanes, with 4 turned off. */
     fake_leaf_set_port(LEAF, "swp1s1", "spxpark", NULL, false);

@@ -66,6 +66,77 @@ TEST(each_fault_shows_in_the_metrics_and_only_operators_learn_whose_it_is)
     assert_column(json_at(get(V1 "/unfit"), "links"), "port", "swp1s0 swp63");
 }
 
+/* All that an operator can ask, about the one link that is down. */
+static void
+assert_lost_rail_shows(const char *dead_and_sick)
+{
+    assert_members(typed("links --stored --json"), "exit result/summary/states/down", "1 1");
+    assert_members(typed("links --json"), "exit result/summary/states/down", "1 1");
+    assert_contains(column(json_at(typed("links --json"), "result/links"), "detail"),
+                    "it had no link under VM 0, and has had none since; check the cable");
+    assert_column(json_at(typed("unfit list --json"), "result/links"), "port", "swp1s0");
+    assert_members(typed("status --json"), "result/links/dead result/links/sick", dead_and_sick);
+}
+
+TEST(a_dead_cable_stays_listed_after_its_vm_until_it_is_cleared)
+{
+    struct fake_vm *vm = cloud_run(cloud.alice, 0, "nic0");
+
+    fake_leaf_set_cable(LEAF, "swp1s0", false);
+    read_links();
+    read_links();
+    cloud_halt(vm, "DONE");
+    read_links();
+    assert_metric("link_state{" ALICES_RAIL ",use=\"free\",state=\"down\"} 1");
+    assert_lost_rail_shows("1 0");
+    fake_clock_advance(3600);
+    read_links();
+    assert_metric("links{state=\"down\"} 1");
+    assert_lost_rail_shows("0 1");
+
+    assert_members(typed("unfit clear --host 0 --device 0000:18:00.0 --json"), "exit", "0");
+    assert_members(typed("links --stored --json"), "result/summary/states/down", "0");
+    read_links();
+    assert_metric("links{state=\"down\"} 0");
+}
+
+TEST(a_dead_cable_that_only_the_command_has_seen_stays_listed_too)
+{
+    struct fake_vm *vm = cloud_run(cloud.alice, 0, "nic0");
+
+    fake_leaf_set_cable(LEAF, "swp1s0", false);
+    typed("links --json");
+    cloud_halt(vm, "DONE");
+    assert_lost_rail_shows("0 1");
+    fake_clock_advance(3600);
+    assert_members(typed("links --json"), "exit", "0");
+
+    vm = cloud_run(cloud.alice, 0, "nic0");
+    cloud_configure("link_watch = off");
+    typed("links --json");
+    fake_clock_advance(60);
+    typed("links --json");
+    cloud_halt(vm, "DONE");
+    fake_clock_advance(7200);
+    assert_members(typed("links --json"), "exit result/summary/states/down", "1 1");
+    assert_members(typed("unfit clear --host gpu01 --json"), "result/cleared", "1");
+    assert_members(typed("links --json"), "exit", "0");
+}
+
+/* These are the series that the alert OnefabricLeafDead goes by. */
+TEST(the_rails_of_a_dead_leaf_count_as_running_unless_they_are_in_maintenance)
+{
+    start_pod();
+    fake_leaf_set_faults(LEAF, (struct fake_leaf_faults){.down = true});
+    read_links();
+    assert_metric("link_state{" ALICES_RAIL ",use=\"running\",state=\"unknown\"} 1");
+    assert_metric("link_reading_ok" LEAF_0 " 0");
+    assert_no_metric("link_reading_age_seconds" LEAF_0);
+    typed("maintenance start --leaf 192.0.2.21 --json");
+    read_links();
+    assert_false(text_search("switch=\"192.0.2.21\"[^\n]*use=\"running\"", metrics()));
+}
+
 TEST(what_a_spine_receives_shows_on_the_leafs_uplink)
 {
     struct fake_leaf *spine = fake_leaf_new("192.0.2.31", FAKE_LEAF_NEW_SCHEMA);
@@ -275,6 +346,9 @@ run_link_tests(void)
 {
     const struct CMUnitTest tests[] = {
         API_TEST(each_fault_shows_in_the_metrics_and_only_operators_learn_whose_it_is),
+        API_TEST(a_dead_cable_stays_listed_after_its_vm_until_it_is_cleared),
+        API_TEST(a_dead_cable_that_only_the_command_has_seen_stays_listed_too),
+        API_TEST(the_rails_of_a_dead_leaf_count_as_running_unless_they_are_in_maintenance),
         API_TEST(what_a_spine_receives_shows_on_the_leafs_uplink),
         API_TEST(the_first_reading_is_followed_by_a_second_sample),
         API_TEST(links_that_cannot_be_read_or_were_read_long_ago_are_unknown),
