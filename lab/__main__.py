@@ -9,10 +9,11 @@ import time
 from pathlib import Path
 from typing import NoReturn, Optional
 
-from lab import demo, playground, sandbox
+from lab import demo, link_faults, playground, sandbox
 from lab.cloud import Cloud
 from lab.layout import LEAVES, SPINES
 from lab.node import LabError, sh, wait_for
+from lab.standins import guest_system
 
 PID_FILE = sandbox.CHECKOUT / "build/lab.pid"
 LOG_FILE = sandbox.CHECKOUT / "build/lab.log"
@@ -21,7 +22,8 @@ READY = "The lab is up."
 UNSHARE = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--mount-proc", "--kill-child"]
 SELF = [sys.executable, "-m", "lab"]
 USAGE = """usage: ./dev lab up [--stock | --racks] [--ipv6] [--planes 2] | down
-       ./dev lab shell | run CMD... | vm ID CMD... | switches [DIR] | switch NAME | leaves [LEAF]"""
+       ./dev lab shell | run CMD... | vm ID CMD... | switches [DIR] | switch NAME | leaves [LEAF]
+       ./dev lab link SWITCH PORT FAULT [VALUE] | link HOST ibN FAULT [VALUE]"""
 
 
 def up_options() -> argparse.ArgumentParser:
@@ -146,7 +148,7 @@ def configure_switches(directory: str) -> None:
 def in_guest(vm_id: str, command: list[str]) -> list[str]:
     for host in Cloud().hosts.values():
         if f"one-{vm_id}" in host.domains():
-            return host.node.argv(["ip", "netns", "exec", f"one-{vm_id}", *command])
+            return host.node.argv(guest_system.inside(f"one-{vm_id}", command))
     sys.exit(f"VM {vm_id} does not run; './dev lab run onevm list' shows its state.")
 
 
@@ -159,6 +161,11 @@ def within(words: list[str]) -> None:
             os.execvp("nsenter", Cloud().frontend.node.argv([first, *rest], "oneadmin"))
         case ["vm", vm_id, first, *rest]:
             os.execvp("nsenter", in_guest(vm_id, [first, *rest]))
+        case ["link", machine, port, *fault]:
+            try:
+                link_faults.plant(machine, port, fault)
+            except LabError as error:
+                sys.exit(str(error))
         case ["switches", directory]:
             configure_switches(directory)
         case ["switches"]:
@@ -177,7 +184,7 @@ def main() -> None:
             up(options)
         case ["down"]:
             down()
-        case ["shell" | "run" | "vm" | "switch" | "switches" | "leaves", *_]:
+        case ["shell" | "run" | "vm" | "link" | "switch" | "switches" | "leaves", *_]:
             enter("within", *sys.argv[1:])
         case ["within", *rest]:
             within(rest)

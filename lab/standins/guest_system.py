@@ -4,6 +4,7 @@ SuperNICs' cables.  As one-context would, it runs our script at boot and when th
 Faults: first-command (what the tenant runs as soon as a NIC is plugged).
 """
 import os
+import shutil
 import socket
 from pathlib import Path
 from typing import Any, Optional
@@ -15,13 +16,25 @@ from lab.standins.guest_buses import Buses
 
 HOST = socket.gethostname()
 SCRIPT = "/usr/share/onefabric/guest/net-12-onefabric-rails"
-CONTEXTUALISE = f"""set -e
+FILES = Path("/run/lab-guests")
+# The guest has its own /run/onefabric, and what it adds to /etc is its own too.  $0 is its directory.
+OWN_FILES = """set -e
+    mkdir -p /run/onefabric "$0/run" "$0/host-etc"
+    mount --bind "$0/run" /run/onefabric
+    mount --rbind /etc "$0/host-etc"
+    [ -d "$0/etc" ] || { mkdir "$0/etc"; ln -s "$0"/host-etc/* "$0/etc"; }
+    mount --bind "$0/etc" /etc"""
+CONTEXTUALISE = f"""{OWN_FILES}
     mount -t tmpfs lab /sys/bus/pci
-    mkdir -p /run/onefabric /sys/bus/pci/devices "$@"
-    mount -t tmpfs lab /run/onefabric
+    mkdir -p /sys/bus/pci/devices "$@"
     set -a
     eval "$(cat)"
     {SCRIPT}"""
+
+
+def inside(name: str, command: list[str]) -> list[str]:
+    """The words that run a command on the host as if in that guest."""
+    return ["ip", "netns", "exec", name, "sh", "-c", f'{OWN_FILES}\nexec "$@"', str(FILES / name), *command]
 
 
 class Guest:
@@ -34,13 +47,14 @@ class Guest:
         self.bridge: list[str] = []
         self.nics: dict[str, tuple[Rail, str]] = {}
         wait_for(lambda: not Path(f"/run/netns/{name}").exists(), "the last guest to go")
+        shutil.rmtree(FILES / name, ignore_errors=True)
         sh("ip", "netns", "add", name)
         sh("ip", "-n", name, "link", "set", "lo", "up")
         # Strict, as most distributions have it.
         self.run("echo 1 >/proc/sys/net/ipv4/conf/default/rp_filter; echo 0 >/proc/sys/net/ipv4/conf/all/rp_filter")
 
     def run(self, script: str, *arguments: str, stdin: str = "") -> bool:
-        return sh("ip", "netns", "exec", self.name, "sh", "-c", script, "sh", *arguments, stdin=stdin,
+        return sh("ip", "netns", "exec", self.name, "sh", "-c", script, FILES / self.name, *arguments, stdin=stdin,
                   check=False).returncode == 0
 
     def plug(self, device: dict[str, Any]) -> None:
@@ -59,7 +73,8 @@ class Guest:
         text = self.context_disk.read_text() if self.context_disk and self.context_disk.exists() else ""
         if text and text != self.context:
             self.context = text
-            paths = self.buses.directories() + [f"{place}/net/{rail.device}" for rail, place in self.nics.values()]
+            paths = self.buses.directories() + [f"{place}/{device}" for rail, place in self.nics.values()
+                                                for device in (f"net/{rail.device}", f"infiniband/mlx5_{rail.number}")]
             self.run(CONTEXTUALISE, *(f"/sys/bus/pci/devices/{path}" for path in paths), stdin=text)
 
     def unplug(self, alias: str) -> None:
