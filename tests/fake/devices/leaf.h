@@ -94,18 +94,19 @@ void fake_leaf_reboot(struct fake_leaf *leaf, bool blank);
 void fake_leaf_cut_power(struct fake_leaf *leaf);
 
 struct fake_leaf_faults {
-    bool down;                 /* Refuses connections. */
-    bool hangs;                /* nvued never answers; the fake clock runs meanwhile. */
-    bool nvued_stopped;        /* Nothing listens on its socket. */
-    bool no_header;            /* The configuration does not name the release. */
-    bool no_release;           /* Nor does the system's operational data. */
-    bool no_forwarding;        /* sshd does not open Unix sockets. */
-    bool forbidden;            /* The account lacks the role. */
-    bool new_host_key;         /* Its host key is not on record. */
-    bool no_message;           /* An apply takes no message. */
     const char *lacks_command; /* This one of iproute2's fails. */
     const char *lacks_routes;  /* The kernel has lost each of its own routes that has this text. */
     const char *reply;         /* nvued sends these bytes, whatever it is asked. */
+
+    bool down;          /* Refuses connections. */
+    bool hangs;         /* nvued never answers; the fake clock runs meanwhile. */
+    bool nvued_stopped; /* Nothing listens on its socket. */
+    bool no_header;     /* The configuration does not name the release. */
+    bool no_release;    /* Nor does the system's operational data. */
+    bool no_forwarding; /* sshd does not open Unix sockets. */
+    bool forbidden;     /* The account lacks the role. */
+    bool new_host_key;  /* Its host key is not on record. */
+    bool no_message;    /* An apply takes no message. */
 
     const char *refuses_vrf; /* Each revision that has this VRF is invalid... */
     bool refuses_apply;      /* ...or each at all. */
