@@ -98,6 +98,13 @@ struct fake_leaf_faults {
     const char *lacks_routes;  /* The kernel has lost each of its own routes that has this text. */
     const char *reply;         /* nvued sends these bytes, whatever it is asked. */
 
+    const char *refuses_vrf; /* Each revision that has this VRF is invalid... */
+    bool refuses_apply;      /* ...or each at all. */
+    bool warns;              /* Asks "Are you sure?". */
+    bool apply_fails;        /* Asks whether to ignore a failure. */
+    bool loses_apply;        /* Says "applied", and changes no port. */
+    bool no_auto_save;
+
     bool down;          /* Refuses connections. */
     bool hangs;         /* nvued never answers; the fake clock runs meanwhile. */
     bool nvued_stopped; /* Nothing listens on its socket. */
@@ -108,12 +115,6 @@ struct fake_leaf_faults {
     bool new_host_key;  /* Its host key is not on record. */
     bool no_message;    /* An apply takes no message. */
 
-    const char *refuses_vrf; /* Each revision that has this VRF is invalid... */
-    bool refuses_apply;      /* ...or each at all. */
-    bool warns;              /* Asks "Are you sure?". */
-    bool apply_fails;        /* Asks whether to ignore a failure. */
-    bool loses_apply;        /* Says "applied", and changes no port. */
-    bool no_auto_save;
     int apply_seconds;
     int nvued_late_seconds; /* It is stopped for so long after the faults are set. */
 
