@@ -137,5 +137,7 @@ print_pod_check(const struct job_call *call, const struct settings *settings G_G
         printf(
             "Without --plan, it is not checked where cables between switches end, and a spine is read only if --switch or onefabric.conf names it.\n");
     }
+    printf("No packet was sent, and ACLs and other settings beyond %s are not checked.\n",
+           json_is_true(json_at(report->json, "planned")) ? "the plan" : "what any pod needs");
     printf("Faults: %zu. Unknown: %zu. Notes: %zu.\n", faults, unknown, notes);
 }

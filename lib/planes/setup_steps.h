@@ -11,6 +11,8 @@ struct device_setup {
     const GPtrArray *hosts; /* Those that are being set up. */
     bool syncs_on_frontend;
 
+    GData **kept; /* What examine() leaves for compare(), by a device's address. */
+
     /* The result of an item that only the operator can put right. */
     const char *needs_operator;
 
@@ -40,6 +42,9 @@ struct setup_steps {
      * takes the next key.  It is called for several side by side. */
     bool (*examine)(const struct device_setup *, const struct ssh_target *,
                     const struct login_keys *);
+
+    /* Reports on what only those devices together show, once all have been examined. */
+    void (*compare)(const struct device_setup *);
 
     /* What an operator types on a switch to let a public key in, and to take it out. */
     char *(*commands_to_add_key)(const struct settings *, const char *public_key);

@@ -277,6 +277,21 @@ examine(void *item, void *context)
     }
 }
 
+static void
+examine_all(GPtrArray *logins, struct setup_of_run own)
+{
+    GData *kept = NULL;
+
+    own.setup.kept = &kept;
+    parallel_each(logins, PARALLEL_CONNECTIONS, examine, &own);
+    FOR_EACH_PLANE (plane) {
+        if (plane->setup && plane->setup->compare) {
+            plane->setup->compare(&own.setup);
+        }
+    }
+    g_datalist_clear(&kept);
+}
+
 /* What an operator types on the switches of all planes to add a public key, or to remove it. */
 static char *
 key_commands(const struct settings *settings, const char *public_key, bool to_add)
@@ -423,7 +438,7 @@ leaves_set_up(struct run *run)
     if (!present) {
         return;
     }
-    parallel_each(logins, PARALLEL_CONNECTIONS, examine, &own);
+    examine_all(logins, own);
     try_retired_keys(run, logins, present);
     if (next && all_take_next_key(logins)) {
         finish_rotation(run, &own.keys);

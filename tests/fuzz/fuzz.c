@@ -20,6 +20,7 @@
 #include "planes/ethernet/nvue_http.h"
 #include "planes/ethernet/revision.h"
 #include "planes/ethernet/roles.h"
+#include "planes/ethernet/route_table.h"
 #include "planes/ethernet/tree.h"
 #include "planes/infiniband/link_cables.h"
 #include "planes/infiniband/networks.h"
@@ -236,6 +237,10 @@ feed_kernel(char *text)
         !kernel_add_routes(kernel, parts + 3, parts[5], NULL)) {
         return;
     }
+
+    g_auto(GStrv) again = g_strsplit(text, "@", -1);
+
+    route_table_free(route_table_new(kernel, again + 3, again[5], NULL));
     kernel_add_rules(kernel, parts + 6);
     kernel_add_listeners(kernel, parts[8]);
     observation_endpoint(observation, "leaf swp1", "port", HOLDER_TENANT)->holder.tenant = "alice";

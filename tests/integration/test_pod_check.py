@@ -27,7 +27,7 @@ def test_pod_check_passes_the_lab_and_names_planted_faults(lab):
     status, report = check("--switch", POD.switches["spine01"].address)
     assert (status, report["findings"]) == (0, [])
     covered = {entry["what"]: entry["count"] for entry in report["covered"]}
-    assert (covered["BGP neighbours"], covered["paths of tenants between two leaves"]) == (12, 2)
+    assert (covered["BGP neighbours"], covered["routes of tenants between two leaves"]) == (12, 2)
 
     faults.turn_on("leaf01", "crossed", "swp33s0 swp33s1")
     lab.spine01.type("nv set vrf default router bgp neighbor swp2s0 shutdown enabled")

@@ -184,6 +184,9 @@ class Datapath:
         """Those that FRR has put into the namespaces, and the derived ones."""
         found = [Route("default", route["dst"], route["dev"], route.get("gateway") or route["via"]["host"], "bgp",
                        onlink="onlink" in route["flags"]) for route in learned_routes("default", family)]
+        # zebra prefers a static route, and installs no other to its prefix.
+        statics = {route.prefix for route in self.derived if (route.vrf, route.protocol) == ("default", "static")}
+        found = [route for route in found if not {route.prefix, f"{route.prefix}/32"} & statics]
         for vrf in list(self.speaker.vnis):
             if device := self.kernel.l3vni_device(vrf):
                 found += [Route(vrf, route["dst"], device, route["gateway"], "bgp", onlink=True)

@@ -36,6 +36,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/pod_ranges.c lib/planes/ethernet/pod_ranges.h \
 	lib/planes/ethernet/pod_reading.c lib/planes/ethernet/pod_reading.h \
 	lib/planes/ethernet/pod_report.c lib/planes/ethernet/pod_report.h \
+	lib/planes/ethernet/pod_route_causes.c lib/planes/ethernet/pod_route_causes.h \
+	lib/planes/ethernet/pod_routes.c \
 	lib/planes/ethernet/pod_scene.c lib/planes/ethernet/pod_scene.h \
 	lib/planes/ethernet/pod_sessions.c \
 	lib/planes/ethernet/pod_settings.c \
@@ -48,6 +50,8 @@ lib_libonefabric_a_SOURCES += \
 	lib/planes/ethernet/revision.c lib/planes/ethernet/revision.h \
 	lib/planes/ethernet/roles.c lib/planes/ethernet/roles.h \
 	lib/planes/ethernet/room.c lib/planes/ethernet/room.h \
+	lib/planes/ethernet/route_line.c lib/planes/ethernet/route_line.h \
+	lib/planes/ethernet/route_table.c lib/planes/ethernet/route_table.h \
 	lib/planes/ethernet/session.c lib/planes/ethernet/session.h \
 	lib/planes/ethernet/settings.c lib/planes/ethernet/settings.h \
 	lib/planes/ethernet/setup.c \

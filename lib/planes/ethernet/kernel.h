@@ -5,6 +5,9 @@
 #include "model/observation.h"
 
 #define KERNEL_LINKS_COMMAND "ip -json -details link show"
+#define KERNEL_ROUTES_COMMAND "ip -oneline -4 route show table all"
+#define KERNEL_ROUTES_6_COMMAND "ip -oneline -6 route show table all"
+#define KERNEL_NEXTHOPS_COMMAND "ip -oneline nexthop show"
 #define KERNEL_VLANS_COMMAND "bridge -json -compressvlans vlan show"
 
 enum link_kind {

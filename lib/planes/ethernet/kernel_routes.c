@@ -1,131 +1,11 @@
 #include "planes/ethernet/kernel_routes.h"
 
 #include "model/ip_link.h"
-#include "model/vnet.h"
+#include "planes/ethernet/route_line.h"
 #include "util/each.h"
 #include "util/text.h"
 
 static const int address_bits[] = {32, 128};
-
-struct hop {
-    const char *device;
-    int vni;
-    bool has_gateway;
-    bool onlink;
-    bool is_dead; /* A lookup may pass over it. */
-};
-
-/* A route, or a next hop object that routes name by its id. */
-struct route_line {
-    const char *table;
-    const char *nexthop_id;
-    char *group; /* "5/6,2": the ids of other objects, each perhaps with a weight. */
-    GArray *hops;
-    bool is_selective; /* Only for packets from some addresses, or of one type of service. */
-    bool unwraps;      /* Into a table or a link of its choice, as SRv6's End.DT6 and End.DX4 do. */
-};
-
-static void
-line_free(void *line)
-{
-    g_array_unref(((struct route_line *)line)->hops);
-    g_free(line);
-}
-
-static void
-end_hop(struct route_line *line, struct hop *hop)
-{
-    if (hop->device || hop->vni) {
-        g_array_append_vals(line->hops, hop, 1);
-    }
-    *hop = (struct hop){0};
-}
-
-/* Reads the words that strtok_r() has left in *rest. */
-static void
-read_words(struct route_line *line, char **rest)
-{
-    struct hop hop = {0};
-    bool in_tunnel = false;
-
-    for (const char *word = NULL; (word = strtok_r(NULL, IP_SPACES, rest));) {
-        if (g_str_equal(word, "dev")) {
-            hop.device = strtok_r(NULL, IP_SPACES, rest);
-        } else if (g_str_equal(word, "table")) {
-            line->table = strtok_r(NULL, IP_SPACES, rest);
-        } else if (g_str_equal(word, "nhid")) {
-            line->nexthop_id = strtok_r(NULL, IP_SPACES, rest);
-        } else if (g_str_equal(word, "group")) {
-            line->group = strtok_r(NULL, IP_SPACES, rest);
-        } else if (g_str_equal(word, "encap")) {
-            in_tunnel = true;
-        } else if (in_tunnel && g_str_equal(word, "id")) {
-            text_to_int(strtok_r(NULL, IP_SPACES, rest), 1, VNI_MAX + 1, &hop.vni);
-            in_tunnel = false;
-        } else if (in_tunnel && g_str_has_prefix(word, "End.D")) {
-            line->unwraps = true;
-        } else if (g_str_equal(word, "nexthop")) {
-            end_hop(line, &hop);
-        } else if (g_str_equal(word, "from") || g_str_equal(word, "tos")) {
-            line->is_selective = true;
-        } else {
-            hop.is_dead |= g_str_equal(word, "dead") || g_str_equal(word, "linkdown");
-            hop.has_gateway |= g_str_equal(word, "via");
-            hop.onlink |= g_str_equal(word, "onlink");
-        }
-    }
-    end_hop(line, &hop);
-}
-
-static bool
-join_group(GHashTable *objects, struct route_line *line, GError **error)
-{
-    char *rest = NULL;
-
-    for (char *id = strtok_r(line->group, "/", &rest); id; id = strtok_r(NULL, "/", &rest)) {
-        id[strcspn(id, ",")] = '\0';
-
-        const struct route_line *member = g_hash_table_lookup(objects, id);
-
-        if (!member || member->group) {
-            return fail(error, ERROR_RETRY, "the next hop %.20s is not listed", id);
-        }
-        g_array_append_vals(line->hops, member->hops->data, member->hops->len);
-    }
-    return true;
-}
-
-/* struct route_line by id.  It borrows from 'text'. */
-static GHashTable *
-read_nexthops(char *text, GError **error)
-{
-    g_autoptr(GHashTable) objects = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, line_free);
-    char *lines = NULL;
-
-    for (char *row = strtok_r(text, "\n", &lines); row; row = strtok_r(NULL, "\n", &lines)) {
-        char *rest = NULL;
-        char *id = strtok_r(row, IP_SPACES, &rest) ? strtok_r(NULL, IP_SPACES, &rest) : NULL;
-
-        if (id) {
-            struct route_line *line = g_new0(struct route_line, 1);
-
-            line->hops = g_array_new(FALSE, FALSE, sizeof(struct hop));
-            read_words(line, &rest);
-            g_hash_table_insert(objects, id, line);
-        }
-    }
-
-    g_autoptr(GList) all = g_hash_table_get_values(objects);
-
-    for (const GList *item = all; item; item = item->next) {
-        struct route_line *line = item->data;
-
-        if (line->group && !join_group(objects, line, error)) {
-            return NULL;
-        }
-    }
-    return g_steal_pointer(&objects);
-}
 
 bool
 kernel_parse_prefix(char *text, int bits, struct ip_prefix *prefix)
@@ -198,7 +78,7 @@ is_link_local(const struct ip_prefix *prefix)
 static void
 note_link_local(const struct kernel *kernel, const GArray *hops)
 {
-    FOR_EACH_VALUE (struct hop, hop, hops) {
+    FOR_EACH_VALUE (struct route_hop, hop, hops) {
         struct kernel_link *link =
             hop->device ? g_hash_table_lookup(kernel->by_name, hop->device) : NULL;
 
@@ -210,7 +90,8 @@ note_link_local(const struct kernel *kernel, const GArray *hops)
 
 /* A VRF may have thousands of routes through its own gateways, and they all lead the same way. */
 static bool
-add_hop(struct kernel *kernel, struct kernel_route route, const struct hop *hop, GError **error)
+add_hop(struct kernel *kernel, struct kernel_route route, const struct route_hop *hop,
+        GError **error)
 {
     route.link = hop->device ? g_hash_table_lookup(kernel->by_name, hop->device) : NULL;
     route.vni = hop->vni;
@@ -236,7 +117,7 @@ add_hop(struct kernel *kernel, struct kernel_route route, const struct hop *hop,
 static bool
 has_live_hop(const GArray *hops)
 {
-    FOR_EACH_VALUE (struct hop, hop, hops) {
+    FOR_EACH_VALUE (struct route_hop, hop, hops) {
         if (!hop->is_dead) {
             return true;
         }
@@ -257,7 +138,7 @@ note_default(struct kernel *kernel, const struct kernel_route *route, const stru
 static bool
 add_route(struct kernel *kernel, char *row, int bits, GHashTable *nexthops, GError **error)
 {
-    g_autoptr(GArray) own_hops = g_array_new(FALSE, FALSE, sizeof(struct hop));
+    g_autoptr(GArray) own_hops = g_array_new(FALSE, FALSE, sizeof(struct route_hop));
     struct route_line line = {.hops = own_hops};
     struct kernel_route route = {.has_prefix = true};
     char *rest = NULL;
@@ -279,7 +160,7 @@ add_route(struct kernel *kernel, char *row, int bits, GHashTable *nexthops, GErr
     if (is_multicast(&route.prefix)) {
         return true;
     }
-    read_words(&line, &rest);
+    route_line_read(&line, &rest);
     if (is_link_local(&route.prefix)) {
         note_link_local(kernel, own_hops);
         return true;
@@ -313,7 +194,7 @@ add_route(struct kernel *kernel, char *row, int bits, GHashTable *nexthops, GErr
     if (has_live_hop(source->hops)) {
         note_default(kernel, &route, &line);
     }
-    FOR_EACH_VALUE (struct hop, hop, source->hops) {
+    FOR_EACH_VALUE (struct route_hop, hop, source->hops) {
         if (!add_hop(kernel, route, hop, error)) {
             return false;
         }
@@ -324,7 +205,7 @@ add_route(struct kernel *kernel, char *row, int bits, GHashTable *nexthops, GErr
 bool
 kernel_add_routes(struct kernel *kernel, char *const routes[2], char *nexthops, GError **error)
 {
-    g_autoptr(GHashTable) objects = read_nexthops(nexthops, error);
+    g_autoptr(GHashTable) objects = route_lines_read_nexthops(nexthops, error);
 
     for (size_t family = 0; objects && family < G_N_ELEMENTS(address_bits); family++) {
         char *lines = NULL;

@@ -334,6 +334,25 @@ hears_any_host(const struct cable_judge *judge, const struct cable_plug *plug)
     return false;
 }
 
+/* A port is given to a tenant with its address, and up, in one apply.  Returns whether it is so. */
+static bool
+judge_given_port(struct pod_report *report, const struct cable_plug *plug)
+{
+    const struct tree *tree = plug->device->reading.tree;
+    const json_t *interface = tree_interface(tree, plug->port);
+    g_autoptr(json_t) addresses = tree_addresses(tree, interface);
+    bool is_shut = json_at(interface, "link/state/down") != NULL;
+
+    if (!vrf_tenant_vni(tree, tree_vrf_of(tree, interface)) ||
+        (!is_shut && json_object_size(addresses))) {
+        return true;
+    }
+    pod_finding_deed(pod_report_add(report, plug->device, "port", plug->port, "a tenant's port %s",
+                                    is_shut ? "is shut" : "has no address"),
+                     "Run 'onefabric sync'.");
+    return false;
+}
+
 /* Returns why the cable could not be judged, or NULL. */
 static const char *
 judge_host_cable(const struct cable_judge *judge, struct cable_plug *plug)
@@ -342,6 +361,9 @@ judge_host_cable(const struct cable_judge *judge, struct cable_plug *plug)
 
     if (!plug->device->reading.ports.data) {
         return "the switch could not be read";
+    }
+    if (!judge_given_port(judge->report, plug)) {
+        return BEHIND_A_FAULT;
     }
     if (judge_port(judge->report, plug) || plug->heard == plug->peer) {
         return NULL;
@@ -358,7 +380,9 @@ judge_host_cable(const struct cable_judge *judge, struct cable_plug *plug)
         return NULL;
     }
     if (is_tenants(plug)) {
-        return "a guest has the NIC";
+        return has_link_state(plug, "down")
+                   ? "a tenant's port has no link, which 'onefabric verify' judges"
+                   : "a guest has the NIC";
     }
     if (json_at(tree_interface(tree, plug->port), "link/state/down")) {
         return "the port is parked";

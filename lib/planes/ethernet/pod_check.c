@@ -4,8 +4,9 @@
 #include "util/each.h"
 #include "util/parallel.h"
 
-/* For the routes of a VM that has just started to reach the other leaves. */
+/* For BGP to spread the routes of a VM that has just started, or of a switch that was changed. */
 #define SETTLE_MS 3000
+#define SETTLE_SECONDS 12
 
 static void
 report_unread(struct pod_report *report, const struct checked_switch *device, const char *what,
@@ -24,8 +25,8 @@ report_unread(struct pod_report *report, const struct checked_switch *device, co
     }
 }
 
-struct pod_report *
-pod_judge(struct pod_scene *scene)
+static struct pod_report *
+judge(struct pod_scene *scene)
 {
     struct pod_report *report = pod_report_new();
 
@@ -37,6 +38,7 @@ pod_judge(struct pod_scene *scene)
         report_unread(report, device, "its ports", reading->ports.problem);
         report_unread(report, device, "its BGP sessions", reading->sessions.problem);
         report_unread(report, device, "its VNIs", reading->vnis.problem);
+        report_unread(report, device, "its routes", reading->routes_problem);
         if (!reading->roce.is_lacking) {
             report_unread(report, device, "its RoCE mode", reading->roce.problem);
         }
@@ -44,7 +46,9 @@ pod_judge(struct pod_scene *scene)
     pod_judge_settings(scene, report);
     pod_judge_cables(scene, report);
     pod_judge_mtus(scene, report);
-    pod_judge_sessions(scene, report);
+    pod_judge_port_sessions(scene, report);
+    pod_judge_routes(scene, report);
+    pod_judge_other_sessions(scene, report);
     pod_judge_vnis(scene, report);
     return report;
 }
@@ -57,6 +61,33 @@ read_switch(void *item, void *settings)
 
     switch_reading_clear(&device->reading);
     switch_reading_take(&device->reading, device->address, ports, settings);
+}
+
+struct pod_report *
+pod_judge(struct pod_scene *scene)
+{
+    struct pod_report *report = judge(scene);
+    deadline_t deadline = deadline_in(SETTLE_SECONDS);
+
+    /* No lock is held, so a VM may have started or stopped between the readings of two leaves. */
+    do {
+        g_autoptr(GPtrArray) in_doubt = g_ptr_array_new();
+
+        FOR_EACH (struct checked_switch, device, scene->switches) {
+            if (device->misses_routes) {
+                g_ptr_array_add(in_doubt, device);
+            }
+        }
+        if (!in_doubt->len) {
+            break;
+        }
+        deadline_pause(deadline, SETTLE_MS);
+        parallel_each(in_doubt, PARALLEL_CONNECTIONS, read_switch,
+                      (void *)scene->subject->settings);
+        pod_report_free(report);
+        report = judge(scene);
+    } while (!deadline_passed(deadline));
+    return report;
 }
 
 static json_t *
@@ -80,26 +111,10 @@ static json_t *
 check(const struct pod_subject *subject)
 {
     g_autoptr(pod_scene_t) scene = pod_scene_new(subject);
-    g_autoptr(GPtrArray) in_doubt = g_ptr_array_new();
-    void *settings = (void *)subject->settings;
 
-    parallel_each(scene->switches, PARALLEL_CONNECTIONS, read_switch, settings);
+    parallel_each(scene->switches, PARALLEL_CONNECTIONS, read_switch, (void *)subject->settings);
 
     g_autoptr(pod_report_t) report = pod_judge(scene);
-
-    /* No lock is held, so a VM may have started or stopped between the readings of two leaves. */
-    FOR_EACH (struct checked_switch, device, scene->switches) {
-        if (device->misses_routes) {
-            g_ptr_array_add(in_doubt, device);
-        }
-    }
-    if (in_doubt->len) {
-        deadline_pause(deadline_in(subject->settings->leaf_timeout), SETTLE_MS);
-        parallel_each(in_doubt, PARALLEL_CONNECTIONS, read_switch, settings);
-        pod_report_free(report);
-        report = pod_judge(scene);
-    }
-
     json_t *result = pod_report_to_json(report);
 
     json_object_set_new(result, "switches", list_switches(scene));

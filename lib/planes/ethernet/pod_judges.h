@@ -9,5 +9,9 @@
 void pod_judge_settings(struct pod_scene *scene, struct pod_report *report);
 void pod_judge_cables(struct pod_scene *scene, struct pod_report *report);
 void pod_judge_mtus(struct pod_scene *scene, struct pod_report *report);
-void pod_judge_sessions(struct pod_scene *scene, struct pod_report *report);
+
+/* The sessions on ports bring the routes, over which those between loopbacks run. */
+void pod_judge_port_sessions(struct pod_scene *scene, struct pod_report *report);
+void pod_judge_routes(struct pod_scene *scene, struct pod_report *report);
+void pod_judge_other_sessions(struct pod_scene *scene, struct pod_report *report);
 void pod_judge_vnis(struct pod_scene *scene, struct pod_report *report);

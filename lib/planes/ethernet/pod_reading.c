@@ -7,6 +7,7 @@
 #include "util/text.h"
 
 #define NEIGHBORS DEFAULT_BGP "/neighbor"
+#define SHARED_VTEP "nve/vxlan/mlag/shared-address"
 
 struct state_reader {
     struct leaf_session *session;
@@ -167,6 +168,30 @@ read_hostname(struct state_reader *reader, const struct tree *tree)
     return name;
 }
 
+static void
+read_routes(struct state_reader *reader, struct switch_reading *reading)
+{
+    static const char *const commands[] = {KERNEL_LINKS_COMMAND, KERNEL_ROUTES_COMMAND,
+                                           KERNEL_ROUTES_6_COMMAND, KERNEL_NEXTHOPS_COMMAND, NULL};
+
+    if (reader->lost) {
+        reading->routes_problem = g_strdup(reader->lost);
+        return;
+    }
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(kernel_t) kernel = kernel_new();
+    g_auto(GStrv) parts =
+        leaf_session_run(reader->session, commands, deadline_in(reader->timeout), &error);
+
+    if (parts && kernel_add_links(kernel, parts[0], "[]", "[]", &error)) {
+        reading->routes = route_table_new(kernel, parts + 1, parts[3], &error);
+    }
+    if (!reading->routes) {
+        reading->routes_problem = g_strdup(error->message);
+    }
+}
+
 void
 switch_reading_fill(struct switch_reading *reading, struct leaf_session *session, struct tree *tree,
                     const GPtrArray *ports, const struct settings *settings)
@@ -186,6 +211,7 @@ switch_reading_fill(struct switch_reading *reading, struct leaf_session *session
     reading->vnis = read_vnis(&reader, tree);
     reading->roce = read_state(&reader, "qos/roce", NULL);
     reading->hostname = read_hostname(&reader, tree);
+    read_routes(&reader, reading);
     g_free(reader.lost);
 }
 
@@ -215,6 +241,8 @@ switch_reading_clear(struct switch_reading *reading)
     state_clear(&reading->sessions);
     state_clear(&reading->roce);
     state_clear(&reading->vnis);
+    route_table_free(reading->routes);
+    g_free(reading->routes_problem);
     tree_free(reading->tree);
     g_free(reading->hostname);
     g_free(reading->problem);
@@ -225,6 +253,58 @@ json_t *
 switch_reading_neighbors(const struct switch_reading *reading)
 {
     return reading->tree ? json_at(reading->tree->root, NEIGHBORS) : NULL;
+}
+
+json_t *
+switch_reading_neighbor_value(const struct switch_reading *reading, const char *name,
+                              const char *path)
+{
+    const json_t *neighbor = name ? json_object_get(switch_reading_neighbors(reading), name) : NULL;
+    const char *group = json_text_at(neighbor, "peer-group");
+    json_t *own = json_at(neighbor, path);
+
+    if (own || !group) {
+        return own;
+    }
+    return json_at(json_object_get(json_at(reading->tree->root, DEFAULT_BGP "/peer-group"), group),
+                   path);
+}
+
+json_int_t
+switch_reading_asn(const struct switch_reading *reading)
+{
+    const json_t *root = reading->tree ? reading->tree->root : NULL;
+    json_int_t own = json_integer_value(json_at(root, DEFAULT_BGP "/autonomous-system"));
+
+    return own ? own : json_integer_value(json_at(root, "router/bgp/autonomous-system"));
+}
+
+bool
+switch_reading_vtep(const struct switch_reading *reading, struct ip_address *vtep)
+{
+    const struct tree *tree = reading->tree;
+    const char *prefix = NULL;
+    json_t *value = NULL;
+
+    if (ip_parse(json_text_at(tree->root, SHARED_VTEP), vtep) ||
+        ip_parse(json_text_at(tree->root, "nve/vxlan/source/address"), vtep)) {
+        return true;
+    }
+    json_object_foreach (json_at(tree_interface(tree, "lo"), tree->schema->port_address), prefix,
+                         value) {
+        g_autofree char *address = g_strndup(prefix, strcspn(prefix, "/"));
+
+        if (ip_parse(address, vtep) && vtep->bits == 32 && ip_is_unicast(*vtep)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+switch_reading_shares_vtep(const struct switch_reading *reading)
+{
+    return ip_parse(json_text_at(reading->tree->root, SHARED_VTEP), &(struct ip_address){0});
 }
 
 json_t *

@@ -1,6 +1,7 @@
 /* All that the check of a pod reads on one switch. */
 #pragma once
 
+#include "planes/ethernet/route_table.h"
 #include "planes/ethernet/session.h"
 
 #define DEFAULT_BGP "vrf/default/router/bgp"
@@ -21,6 +22,9 @@ struct switch_reading {
     struct switch_state sessions; /* By neighbour. */
     struct switch_state roce;
     struct switch_state vnis; /* By VRF: "state" and "vteps", each only if the switch tells. */
+
+    struct route_table *routes; /* Of its kernel. */
+    char *routes_problem;       /* Why those are NULL. */
 };
 
 /* Takes 'tree', and reads the rest.  'ports' are names to read besides those that it has. */
@@ -35,6 +39,19 @@ void switch_reading_clear(struct switch_reading *reading);
 
 /* The configuration of the default VRF's BGP neighbours, by name. */
 json_t *switch_reading_neighbors(const struct switch_reading *reading);
+
+/* A neighbour's own value at 'path', or else that of its peer group; or NULL. */
+json_t *switch_reading_neighbor_value(const struct switch_reading *reading, const char *name,
+                                      const char *path);
+
+/* The AS of the default VRF, or 0. */
+json_int_t switch_reading_asn(const struct switch_reading *reading);
+
+/* The address at which its VXLAN tunnels end.  False if it has none. */
+bool switch_reading_vtep(const struct switch_reading *reading, struct ip_address *vtep);
+
+/* Whether that is the address of an MLAG pair. */
+bool switch_reading_shares_vtep(const struct switch_reading *reading);
 
 /* The operational data of a port, or NULL. */
 json_t *switch_reading_port(const struct switch_reading *reading, const char *port);

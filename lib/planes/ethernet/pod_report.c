@@ -151,12 +151,10 @@ text_or_null(const char *text)
     return json_text(*text ? text : NULL);
 }
 
-static json_t *
-finding_to_json(const struct pod_finding *finding)
+char *
+pod_finding_commands(const struct pod_finding *finding)
 {
-    g_autofree char *ports = port_ranges_to_read(finding->ports);
-    g_autoptr(GString) commands = g_string_new(NULL);
-    g_autoptr(GString) deeds = g_string_new(NULL);
+    GString *commands = g_string_new(NULL);
     const char *line = NULL;
     json_t *value = NULL;
 
@@ -167,13 +165,25 @@ finding_to_json(const struct pod_finding *finding)
         g_string_replace(command, EACH_PORT, list, 1);
         text_append_item(commands, "\n", command->str);
     }
+    return g_string_free(commands, FALSE);
+}
+
+static json_t *
+finding_to_json(const struct pod_finding *finding)
+{
+    g_autofree char *ports = port_ranges_to_read(finding->ports);
+    g_autofree char *commands = pod_finding_commands(finding);
+    g_autoptr(GString) deeds = g_string_new(NULL);
+    const char *line = NULL;
+    json_t *value = NULL;
+
     json_object_foreach (finding->deeds, line, value) {
         text_append_item(deeds, "\n", line);
     }
     return json_pack("{s:s, s:s, s:s, s:s, s:o, s:s, s:o, s:o, s:b}", "result", finding->result,
                      "check", finding->check, "switch", checked_name(finding->device), "address",
                      finding->device->address, "ports", text_or_null(ports), "detail",
-                     finding->detail, "commands", text_or_null(commands->str), "deed",
+                     finding->detail, "commands", text_or_null(commands), "deed",
                      text_or_null(deeds->str), "disturbs", finding->disturbs);
 }
 

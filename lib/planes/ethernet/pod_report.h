@@ -39,6 +39,9 @@ struct pod_finding *pod_report_add(struct pod_report *report, const struct check
 void pod_finding_command(struct pod_finding *finding, const char *port, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
+/* Its commands, with a line end between them. */
+char *pod_finding_commands(const struct pod_finding *finding);
+
 /* What a person must do, as a sentence. */
 void pod_finding_deed(struct pod_finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -46,6 +49,8 @@ void pod_finding_deed(struct pod_finding *finding, const char *format, ...) G_GN
 void pod_report_cover(struct pod_report *report, const char *what);
 void pod_report_skip(struct pod_report *report, const char *what, const char *reason);
 
+#define RAIL_ONLY_ADVICE                                                                           \
+    "If the site has no spines on purpose, and each rail is on one leaf, set 'rail_only = yes' in onefabric.conf"
 #define BEHIND_A_FAULT "another finding must be mended first"
 
 /* "findings", "covered" and "not_covered", as pod_checker.h has them. */

@@ -2,12 +2,17 @@
 
 #include "model/rails.h"
 #include "planes/ethernet/roles.h"
+#include "planes/ethernet/settings.h"
 #include "pod/release.h"
 #include "util/each.h"
 
 /* A cluster has a fabric for each of a NIC's 8 functions, and one for north-south ports. */
 #define NORTH_SOUTH_FABRIC 8
 #define FABRICS_IN_CLUSTER 9
+
+/* At a rail-only site each of those is one for each rail, and north-south ports share none. */
+#define RAILS_IN_FABRIC 256
+#define UNSHARED_FABRIC G_MININT
 
 static void
 free_plug(void *data)
@@ -84,6 +89,18 @@ add_fabric(struct checked_switch *leaf, int fabric)
     }
 }
 
+static bool
+is_rail_only(const struct pod_scene *scene)
+{
+    return ethernet_config(scene->subject->settings)->rail_only;
+}
+
+static int
+fabric_of_rail(const struct pod_scene *scene, int fabric, int rail)
+{
+    return is_rail_only(scene) ? (fabric * RAILS_IN_FABRIC) + rail : fabric;
+}
+
 static void
 follow_plan(struct pod_scene *scene, const struct pod *plan)
 {
@@ -109,7 +126,7 @@ follow_plan(struct pod_scene *scene, const struct pod *plan)
 
         nic->interface = rail->interface;
         join(add_port(leaf, rail->port.name), nic);
-        add_fabric(leaf, rail->rail_plane);
+        add_fabric(leaf, fabric_of_rail(scene, rail->rail_plane, rail->rail));
     }
     FOR_EACH (struct pod_cable, cable, plan->cables) {
         join(add_port(g_hash_table_lookup(switches, cable->lower), cable->lower_port.name),
@@ -124,10 +141,11 @@ follow_wire(struct pod_scene *scene, struct checked_switch *leaf, const struct h
     int first_fabric = host->cluster_id * FABRICS_IN_CLUSTER;
 
     if (wire_role(wire) != &east_west_role) {
-        add_fabric(leaf, first_fabric + NORTH_SOUTH_FABRIC);
+        add_fabric(leaf, is_rail_only(scene) ? UNSHARED_FABRIC : first_fabric + NORTH_SOUTH_FABRIC);
         return;
     }
-    add_fabric(leaf, first_fabric + wire_rail_plane(host->wires, wire));
+    add_fabric(leaf, fabric_of_rail(scene, first_fabric + wire_rail_plane(host->wires, wire),
+                                    wire_rail(host->wires, wire)));
     if (!checked_plug(leaf, wire->switch_port)) {
         join(add_port(leaf, wire->switch_port), add_nic(scene, host, wire->address));
     }
@@ -228,6 +246,8 @@ pod_scene_prepare(struct pod_scene *scene)
         device->has_tenant_fault = false;
         device->is_cut_off = true;
         device->misses_routes = false;
+        device->vteps_reached = 0;
+        device->unreached = NULL;
         if (device->reading.tree) {
             device->reading.tree->tenants = scene->subject->tenants;
         }
@@ -311,7 +331,7 @@ bool
 checked_share_fabric(const struct checked_switch *a, const struct checked_switch *b)
 {
     FOR_EACH_VALUE (int, fabric, a->fabrics) {
-        if (ints_have(b->fabrics, *fabric)) {
+        if (*fabric != UNSHARED_FABRIC && ints_have(b->fabrics, *fabric)) {
             return true;
         }
     }
@@ -322,6 +342,14 @@ bool
 plug_faces_host(const struct cable_plug *plug)
 {
     return plug->peer && plug->peer->host;
+}
+
+struct cable_plug *
+plug_far_port(const struct cable_plug *plug)
+{
+    struct cable_plug *far = plug->heard ? plug->heard : plug->peer;
+
+    return far && far->device && !plug_faces_host(plug) ? far : NULL;
 }
 
 char *

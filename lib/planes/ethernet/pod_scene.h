@@ -40,6 +40,8 @@ struct checked_switch {
     bool has_tenant_fault;    /* A tenant's VRF is cut off from other leaves. */
     bool is_cut_off;          /* It is not known to exchange EVPN routes. */
     bool misses_routes;       /* Or others miss its.  A VM that starts may be the cause. */
+    int vteps_reached;        /* How many other leaves it is known to have a route to. */
+    const struct checked_switch *unreached; /* The first leaf that its packets do not get to. */
 };
 
 struct pod_scene {
@@ -77,6 +79,9 @@ bool checked_carries_roce(const struct checked_switch *device);
 bool checked_share_fabric(const struct checked_switch *a, const struct checked_switch *b);
 
 bool plug_faces_host(const struct cable_plug *plug);
+
+/* Where the cable ends by LLDP, or else where it should; NULL unless that is a switch. */
+struct cable_plug *plug_far_port(const struct cable_plug *plug);
 
 /* "spine-s00 swp1s0" or "gpu01 0000:18:00.0". */
 char *plug_name(const struct cable_plug *plug);

@@ -34,20 +34,10 @@ config_of(struct bgp_end end)
     return json_object_get(switch_reading_neighbors(&end.device->reading), end.name);
 }
 
-/* The neighbour's own value, or else that of its peer group. */
 static json_t *
 inherited(struct bgp_end end, const char *path)
 {
-    const char *group = json_text_at(config_of(end), "peer-group");
-    json_t *own = json_at(config_of(end), path);
-
-    if (own || !group) {
-        return own;
-    }
-
-    json_t *groups = json_at(end.device->reading.tree->root, DEFAULT_BGP "/peer-group");
-
-    return json_at(json_object_get(groups, group), path);
+    return switch_reading_neighbor_value(&end.device->reading, end.name, path);
 }
 
 static bool
@@ -205,8 +195,10 @@ is_end_at_fault(struct bgp_end end)
 static bool
 is_at_fault(const struct bgp_session *session)
 {
+    const struct cable_plug *plug = session->plug;
+
     return is_end_at_fault(session->near) || is_end_at_fault(session->far) ||
-           (session->plug && session->plug->is_at_fault);
+           (plug && (plug->is_at_fault || (plug->heard && plug->heard->is_at_fault)));
 }
 
 static struct pod_finding *
@@ -236,16 +228,6 @@ is_planned_for_evpn(const struct bgp_session *session)
            g_ptr_array_find(planned->evpn_peers, session->far.device->planned, NULL);
 }
 
-/* 0 if it is not known. */
-static json_int_t
-asn_of(const struct checked_switch *device)
-{
-    const json_t *root = device && device->reading.tree ? device->reading.tree->root : NULL;
-    json_int_t own = json_integer_value(json_at(root, DEFAULT_BGP "/autonomous-system"));
-
-    return own ? own : json_integer_value(json_at(root, "router/bgp/autonomous-system"));
-}
-
 /* The causes that one end's configuration shows. */
 static void
 judge_configuration(struct pod_report *report, const struct bgp_session *session)
@@ -254,7 +236,7 @@ judge_configuration(struct pod_report *report, const struct bgp_session *session
     const struct schema *schema = end.device->reading.tree->schema;
     const json_t *turned_on = json_at(config_of(end), schema->switch_key);
     json_int_t remote_as = json_integer_value(inherited(end, "remote-as"));
-    json_int_t far_as = asn_of(session->far.device);
+    json_int_t far_as = session->far.device ? switch_reading_asn(&session->far.device->reading) : 0;
     bool needs_evpn =
         is_planned_for_evpn(session) || (config_of(session->far) && offers_evpn(session->far));
 
@@ -398,24 +380,30 @@ judge_leaf(const struct pod_scene *scene, struct pod_report *report, struct chec
     if (!json_object_size(finding->commands)) {
         pod_finding_deed(finding,
                          "Connect it to the spines; 'onefabric pod plan' writes the settings.");
+        pod_finding_deed(finding, RAIL_ONLY_ADVICE ".");
     }
 }
 
 void
-pod_judge_sessions(struct pod_scene *scene, struct pod_report *report)
+pod_judge_port_sessions(struct pod_scene *scene, struct pod_report *report)
 {
     g_autoptr(GArray) sessions = list_sessions(scene);
 
     FOR_EACH_VALUE (struct bgp_session, session, sessions) {
         judge_configuration(report, session);
     }
-
-    /* The sessions between loopbacks run over the others. */
     FOR_EACH_VALUE (struct bgp_session, session, sessions) {
         if (session->plug) {
             judge_state(report, sessions, session);
         }
     }
+}
+
+void
+pod_judge_other_sessions(struct pod_scene *scene, struct pod_report *report)
+{
+    g_autoptr(GArray) sessions = list_sessions(scene);
+
     FOR_EACH_VALUE (struct bgp_session, session, sessions) {
         if (!session->plug) {
             judge_state(report, sessions, session);

@@ -178,6 +178,27 @@ judge_unplanned_ports(struct pod_report *report, struct checked_switch *device, 
     }
 }
 
+/* The default VRF's BGP cannot use such a port. */
+static void
+judge_uplink_vrfs(struct pod_report *report, const struct checked_switch *device)
+{
+    const struct tree *tree = device->reading.tree;
+    g_autofree char *words = g_strdelimit(g_strdup(tree->schema->port_vrf), "/", ' ');
+
+    FOR_EACH (struct cable_plug, plug, device->plugs) {
+        const char *vrf = tree_vrf_of(tree, tree_interface(tree, plug->port));
+
+        if (!plug_faces_host(plug) && !g_str_equal(vrf, "default")) {
+            pod_finding_command(
+                pod_report_add(report, device, "route", plug->port,
+                               "a port between switches is in VRF %s, so it carries no routes",
+                               vrf),
+                plug->port, "nv unset interface " EACH_PORT " %s", words);
+            plug->is_at_fault = true;
+        }
+    }
+}
+
 static void
 judge_running_roce(struct pod_report *report, const struct checked_switch *device)
 {
@@ -234,6 +255,7 @@ judge_switch(const struct pod_scene *scene, struct pod_report *report,
         }
     }
     pod_report_cover(report, "switch configurations");
+    judge_uplink_vrfs(report, device);
     if (!device->planned) {
         judge_unplanned_ports(report, device, has_roce);
     }

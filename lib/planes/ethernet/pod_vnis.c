@@ -1,6 +1,8 @@
 /* The VNI of each VRF, and whether a tenant's VRFs on different leaves have each other's routes. */
+#include "model/ip_link.h"
 #include "planes/ethernet/live.h"
 #include "planes/ethernet/pod_judges.h"
+#include "planes/ethernet/pod_route_causes.h"
 #include "planes/ethernet/vrf.h"
 #include "util/each.h"
 #include "util/text.h"
@@ -8,8 +10,13 @@
 #define IMPORTS "router/bgp/route-import/from-evpn/route-target"
 #define EXPORTS "router/bgp/route-export/to-evpn/route-target"
 #define STATES "VNI states"
-#define PATHS "paths of tenants between two leaves"
+#define PATHS "routes of tenants between two leaves"
 #define NAMES_SHOWN 3
+
+struct vni_nic {
+    struct ip_address address;
+    const char *port;
+};
 
 /* A tenant's VRF on one leaf. */
 struct vni_member {
@@ -17,7 +24,7 @@ struct vni_member {
     const char *vrf;
     int vni;
     bool is_at_fault;
-    bool has_routes; /* It has a port with a link and an address. */
+    GArray *nics; /* struct vni_nic, behind its ports that have a link. */
     char *vtep;
     json_t *unseen; /* The addresses of the leaves whose VTEP it should see, and does not. */
     int misses;     /* How often it is at either side of that. */
@@ -29,6 +36,7 @@ free_member(void *data)
     struct vni_member *member = data;
 
     json_decref(member->unseen);
+    g_array_unref(member->nics);
     g_free(member->vtep);
     g_free(member);
 }
@@ -45,53 +53,32 @@ live_at(const struct vni_member *member, const char *key)
     return json_at(json_object_get(member->leaf->reading.vnis.data, member->vrf), key);
 }
 
-static bool
-is_address(const char *text)
-{
-    return text && g_hostname_is_ip_address(text);
-}
-
-/* NULL if it has none. */
-static char *
-vtep_of(const struct tree *tree)
-{
-    static const char *const paths[] = {"nve/vxlan/mlag/shared-address",
-                                        "nve/vxlan/source/address"};
-    const char *prefix = NULL;
-    json_t *value = NULL;
-
-    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        if (is_address(json_text_at(tree->root, paths[i]))) {
-            return g_strdup(json_text_at(tree->root, paths[i]));
-        }
-    }
-    json_object_foreach (json_at(tree_interface(tree, "lo"), tree->schema->port_address), prefix,
-                         value) {
-        if (strchr(prefix, '.') && !g_str_has_prefix(prefix, "127.")) {
-            return g_strndup(prefix, strcspn(prefix, "/"));
-        }
-    }
-    return NULL;
-}
-
-static bool
-has_routes(const struct checked_switch *leaf, const char *vrf)
+static GArray *
+list_nics(const struct checked_switch *leaf, const char *vrf)
 {
     const struct tree *tree = leaf->reading.tree;
+    GArray *nics = g_array_new(FALSE, FALSE, sizeof(struct vni_nic));
+    const char *prefix = NULL;
+    json_t *value = NULL;
 
     FOR_EACH (struct cable_plug, plug, leaf->plugs) {
         const json_t *interface = tree_interface(tree, plug->port);
 
-        if (g_str_equal(tree_vrf_of(tree, interface), vrf) &&
-            g_strcmp0(live_link(switch_reading_port(&leaf->reading, plug->port)), "up") == 0) {
-            g_autoptr(json_t) addresses = tree_addresses(tree, interface);
+        if (!g_str_equal(tree_vrf_of(tree, interface), vrf) ||
+            g_strcmp0(live_link(switch_reading_port(&leaf->reading, plug->port)), "up") != 0) {
+            continue;
+        }
 
-            if (json_object_size(addresses)) {
-                return true;
+        g_autoptr(json_t) addresses = tree_addresses(tree, interface);
+        struct vni_nic nic = {.port = plug->port};
+
+        json_object_foreach (addresses, prefix, value) {
+            if (ip_link_find_nic(prefix, &nic.address)) {
+                g_array_append_val(nics, nic);
             }
         }
     }
-    return false;
+    return nics;
 }
 
 static void
@@ -172,6 +159,7 @@ judge_vrf(struct pod_report *report, struct checked_switch *leaf, const char *vr
 {
     const struct tree *tree = leaf->reading.tree;
     struct vni_member member = {.leaf = leaf, .vrf = vrf, .vni = vrf_tenant_vni(tree, vrf)};
+    struct ip_address vtep;
 
     if (!member.vni) {
         if (vrf_only_vni(tree, vrf)) {
@@ -186,8 +174,9 @@ judge_vrf(struct pod_report *report, struct checked_switch *leaf, const char *vr
         member.is_at_fault = !judge_features(report, &member) || !judge_state(report, &member);
     }
     leaf->has_tenant_fault |= member.is_at_fault;
-    member.has_routes = has_routes(leaf, vrf);
-    member.vtep = vtep_of(tree);
+    member.nics = list_nics(leaf, vrf);
+    member.vtep =
+        switch_reading_vtep(&leaf->reading, &vtep) ? g_strdup(ip_format(vtep).text) : NULL;
     member.unseen = json_object();
 
     void *key = GINT_TO_POINTER(member.vni);
@@ -268,6 +257,7 @@ blame_targets(struct pod_report *report, struct vni_member *member, const char *
                        member->vrf),
         NULL, "nv set vrf %s %s auto", member->vrf, words);
     member->is_at_fault = true;
+    member->leaf->has_tenant_fault = true;
 }
 
 static bool
@@ -292,26 +282,67 @@ judge_targets(struct pod_report *report, const GPtrArray *members)
     }
 }
 
+static bool
+is_behind_fault(const struct vni_member *member)
+{
+    const struct checked_switch *leaf = member->leaf;
+
+    return member->is_at_fault || leaf->has_routing_fault || leaf->is_cut_off || leaf->unreached;
+}
+
+/* Whether the VRF of 'to' routes to each NIC of 'from', which may be the same. */
+static void
+judge_nics(struct pod_report *report, struct vni_member *to, const struct vni_member *from)
+{
+    bool is_near = to == from || g_strcmp0(to->vtep, from->vtep) == 0;
+
+    FOR_EACH_VALUE (struct vni_nic, nic, from->nics) {
+        const struct table_route *route =
+            route_table_find(to->leaf->reading.routes, to->vrf, nic->address);
+        bool is_found = route && route->prefix.length;
+
+        if (is_found && route->ports->len &&
+            (to == from ? g_str_equal(route->ports->pdata[0], nic->port)
+                        : is_near || route->is_from_evpn)) {
+            continue;
+        }
+        if (is_found) {
+            pod_blame_route(report, to->leaf, "vni", route, "a tenant's NIC");
+        } else {
+            pod_finding_deed(
+                pod_report_add(report, to->leaf, "vni", NULL,
+                               "VRF %s lacks a route to a NIC of its tenant", to->vrf),
+                "Look for %s, which is behind %s %s, in 'nv show vrf %s router rib' on the way from there.",
+                ip_format(nic->address).text, checked_name(from->leaf), nic->port, to->vrf);
+        }
+        to->leaf->has_tenant_fault = true;
+        to->leaf->misses_routes = true;
+        from->leaf->misses_routes = true;
+    }
+}
+
 static void
 judge_path(struct pod_report *report, struct vni_member *to, struct vni_member *from)
 {
     const json_t *vteps = live_at(to, "vteps");
 
-    if (vteps && from->vtep &&
-        (json_object_get(vteps, from->vtep) || g_strcmp0(to->vtep, from->vtep) == 0)) {
-        pod_report_cover(report, PATHS);
-    } else if (!vteps) {
-        pod_report_skip(report, PATHS, "the switch does not tell");
-    } else if (to->is_at_fault || from->is_at_fault || to->leaf->has_routing_fault ||
-               from->leaf->has_routing_fault || to->leaf->is_cut_off || from->leaf->is_cut_off) {
+    if (is_behind_fault(to) || is_behind_fault(from)) {
         pod_report_skip(report, PATHS, BEHIND_A_FAULT);
-    } else {
+    } else if (vteps && from->vtep && !json_object_get(vteps, from->vtep) &&
+               g_strcmp0(to->vtep, from->vtep) != 0) {
         pod_report_cover(report, PATHS);
         json_object_set_new(to->unseen, from->leaf->address, json_true());
         to->misses++;
         from->misses++;
+        to->leaf->has_tenant_fault = true;
+        from->leaf->has_tenant_fault = true;
         to->leaf->misses_routes = true;
         from->leaf->misses_routes = true;
+    } else if (to->leaf->reading.routes) {
+        pod_report_cover(report, PATHS);
+        judge_nics(report, to, from);
+    } else {
+        pod_report_skip(report, PATHS, "the switch could not be read");
     }
 }
 
@@ -348,7 +379,7 @@ report_unseen(struct pod_report *report, const GPtrArray *members, struct vni_me
         pod_report_add(report, member->leaf, "vni", NULL,
                        "VRF %s %s %s, so the tenant's traffic between them is lost", member->vrf,
                        problem, names->str),
-        "Compare 'nv show vrf %s evpn nexthop-vtep' on these leaves, and look for a policy on the spines that drops EVPN routes.",
+        "Compare 'nv show vrf %s evpn nexthop-vtep' on these leaves, and look on them and on the spines for a policy that drops EVPN routes.",
         member->vrf);
 }
 
@@ -372,8 +403,11 @@ judge_tenant(void *vni G_GNUC_UNUSED, void *data, void *report)
 
     judge_targets(report, members);
     FOR_EACH (struct vni_member, to, members) {
+        if (to->leaf->reading.routes) {
+            judge_nics(report, to, to);
+        }
         FOR_EACH (struct vni_member, from, members) {
-            if (from->has_routes && must_meet(to, from)) {
+            if (from->nics->len && must_meet(to, from)) {
                 judge_path(report, to, from);
             }
         }

@@ -8,6 +8,7 @@ static const struct key keys[] = {
     CHOICE_KEY(leaf_api, "rest", "rest|cli"),
     CHOICE_KEY(leaf_warnings, "refuse", "refuse|accept"),
     NUMBER_KEY(leaf_logins_per_minute, "50", 1000000),
+    CHOICE_KEY(rail_only, "no", "no|yes"),
     TEXT_KEY(vrf_fragment, "", "|/.*", "an absolute path"),
     TEXT_KEY(isolating_acls, "", "[\\w., -]*", "a list of names of ACLs"),
     POOL_KEY(vni_pool, "100000-199999"),

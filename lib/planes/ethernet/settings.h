@@ -18,6 +18,7 @@ struct ethernet_config {
     int leaf_api;
     int leaf_warnings;
     int leaf_logins_per_minute;
+    int rail_only;
     char *vrf_fragment; /* A path, or empty. */
     char *isolating_acls;
 

@@ -120,7 +120,7 @@ check_configuration(const struct device_setup *setup, struct leaf_session *sessi
     check_room(setup, tree, address);
     if (vrf_check_underlay(tree, &error)) {
         setup->add(setup, address, "underlay", "ok", NULL, "BGP EVPN is set up");
-        pod_check_essentials(setup, session, g_steal_pointer(&tree), address);
+        pod_essentials_read(setup, session, g_steal_pointer(&tree), address);
     } else {
         setup->add(setup, address, "underlay", setup->needs_operator, NULL, "%s", error->message);
     }
@@ -182,6 +182,7 @@ list_logins(const struct settings *settings, const GPtrArray *switches, GArray *
 const struct setup_steps ethernet_setup = {
     .list_logins = list_logins,
     .examine = examine,
+    .compare = pod_essentials_judge,
     .commands_to_add_key = commands_to_add_key,
     .commands_to_remove_key = commands_to_remove_key,
 };

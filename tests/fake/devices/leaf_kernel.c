@@ -107,6 +107,10 @@ add_vrfs(const struct kernel_view *view)
                 "172.31.0.0/31 via 10.255.0.2 dev %s table %s proto bgp metric 20 onlink \n",
                 gateway, name);
         }
+        if (view->leaf->route_source) {
+            view->leaf->route_source(name, vni ? gateway : NULL, view->routes,
+                                     view->leaf->route_data);
+        }
         if (leaf_ports_advertised_vni(view->leaf, name, true)) {
             g_string_append_printf(
                 view->routes6,
@@ -294,6 +298,10 @@ leaf_kernel_run(const struct fake_leaf *leaf, const char *commands, GString *out
     const char *name = NULL;
     json_t *interface = NULL;
 
+    if (leaf->route_source) {
+        g_string_truncate(routes, 0);
+        leaf->route_source("default", NULL, routes, leaf->route_data);
+    }
     add_vrfs(&view);
     add_bridge(&view);
     json_object_foreach (json_at(leaf->running, "interface"), name, interface) {

@@ -15,6 +15,10 @@ struct fake_revision {
     const char *auto_answer; /* "yes" or "no" to each question, or NULL. */
 };
 
+/* Appends the IPv4 routes that FRR has in a VRF.  'gateway' is the interface of its VNI, or NULL.
+ */
+typedef void leaf_route_source(const char *vrf, const char *gateway, GString *routes, void *data);
+
 /* A configuration is never changed once it is made, so that trees can share their parts. */
 struct fake_leaf {
     GMutex mutex;
@@ -28,11 +32,13 @@ struct fake_leaf {
     json_t *on_disk; /* What was saved before, until 'saved' has had time to get there. */
     gint64 saved_at;
     json_t *running;
-    char *applied_text;   /* Made when it is first asked for. */
-    json_t *ports;        /* By name: "unplugged", "neighbor" and "protodown". */
-    json_t *kernel_lines; /* By command, what it prints besides. */
-    json_t *states;       /* By path, operational data that a test has given. */
-    GPtrArray *sources;   /* Further parts of nvued, in leaf_state.c. */
+    char *applied_text;              /* Made when it is first asked for. */
+    json_t *ports;                   /* By name: "unplugged", "neighbor" and "protodown". */
+    json_t *kernel_lines;            /* By command, what it prints besides. */
+    json_t *states;                  /* By path, operational data that a test has given. */
+    GPtrArray *sources;              /* Further parts of nvued, in leaf_state.c. */
+    leaf_route_source *route_source; /* Or NULL. */
+    void *route_data;
 
     GPtrArray *revisions; /* struct fake_revision, oldest first. */
     GQueue queue;         /* Those that are to be applied.  The first has the turn. */

@@ -1,6 +1,7 @@
 #include "fake/devices/pod.h"
 
 #include "fake/devices/leaf_private.h"
+#include "model/ip_link.h"
 #include "pod/wanted.h"
 #include "util/each.h"
 
@@ -203,13 +204,20 @@ has_loopback(const struct fake_switch *device, const char *address)
     return json_object_get(running(device, path), prefix) != NULL;
 }
 
+static bool
+is_in_underlay(struct fake_end end)
+{
+    return g_str_equal(leaf_config_vrf(end.device->leaf, port_config(end)), "default");
+}
+
 /* The other end of an unnumbered session that is established, or nothing. */
 static struct fake_end
 underlay_peer(struct fake_end end)
 {
     struct fake_end far = far_port(end);
 
-    if (far.device && has_link(end) && accepts(end, far.device) && accepts(far, end.device)) {
+    if (far.device && has_link(end) && is_in_underlay(end) && is_in_underlay(far) &&
+        accepts(end, far.device) && accepts(far, end.device)) {
         return far;
     }
     return (struct fake_end){0};
@@ -369,6 +377,135 @@ list_vteps(const struct fake_switch *device, const char *name)
     return vteps;
 }
 
+/* ---- Routes.  A route map on a session passes only the sender's own loopback, and a second rule
+ * in the one for connected routes denies all. */
+
+struct fake_path {
+    const struct fake_switch *device;
+    int parent; /* The index of the switch that it has the route from, or -1. */
+    int length;
+};
+
+static bool
+is_looped(const GArray *paths, int index, const struct fake_switch *device)
+{
+    for (; index >= 0; index = g_array_index(paths, struct fake_path, index).parent) {
+        if (asn_of(g_array_index(paths, struct fake_path, index).device) == asn_of(device)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The length of its route, or 0. */
+static int
+length_at(const GArray *paths, const struct fake_switch *device)
+{
+    FOR_EACH_VALUE (struct fake_path, path, paths) {
+        if (path->device == device) {
+            return path->length;
+        }
+    }
+    return 0;
+}
+
+/* The next hops of the shortest routes of 'device' to the loopback of 'origin'. */
+static char *
+find_hops(const struct fake_switch *device, const struct fake_switch *origin)
+{
+    g_autoptr(GArray) paths = g_array_new(FALSE, FALSE, sizeof(struct fake_path));
+    GString *hops = g_string_new(NULL);
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    if (json_object_size(running(origin, "router/policy/route-map/lo/rule")) == 1) {
+        g_array_append_vals(paths, &(struct fake_path){origin, -1, 1}, 1);
+    }
+    for (int i = 0; i < (int)paths->len; i++) {
+        struct fake_path path = g_array_index(paths, struct fake_path, i);
+
+        json_object_foreach (running(path.device, BGP "/neighbor"), name, value) {
+            struct fake_end end = {path.device, name};
+            struct fake_end far = underlay_peer(end);
+
+            if (!far.device || is_looped(paths, i, far.device) ||
+                (i &&
+                 neighbor_value(end, "address-family/ipv4-unicast/policy/outbound/route-map"))) {
+                continue;
+            }
+            if (!length_at(paths, far.device)) {
+                g_array_append_vals(paths, &(struct fake_path){far.device, i, path.length + 1}, 1);
+            }
+            if (far.device == device && length_at(paths, device) == path.length + 1) {
+                g_string_append_printf(hops, "\\\tnexthop via inet6 fe80::1 dev %s weight 1 ",
+                                       far.name);
+            }
+        }
+    }
+    return g_string_free(hops, FALSE);
+}
+
+static void
+add_loopback_route(const struct fake_switch *device, const struct fake_switch *origin,
+                   GString *routes)
+{
+    g_autoptr(json_t) addresses =
+        leaf_ports_addresses(origin->leaf, running(origin, "interface/lo"));
+    g_autofree char *hops = find_hops(device, origin);
+
+    if (*hops && first_key(addresses)) {
+        g_string_append_printf(routes, "%s proto bgp metric 20 %s\n", first_key(addresses), hops);
+    }
+}
+
+static void
+add_tenant_routes(const struct fake_switch *origin, const char *vrf, const char *gateway,
+                  GString *routes)
+{
+    const char *port = NULL;
+    json_t *interface = NULL;
+
+    json_object_foreach (running(origin, "interface"), port, interface) {
+        g_autoptr(json_t) addresses = leaf_ports_addresses(origin->leaf, interface);
+        struct ip_address nic;
+
+        if (g_str_equal(leaf_config_vrf(origin->leaf, interface), vrf) && first_key(addresses) &&
+            has_link((struct fake_end){origin, port}) &&
+            ip_link_find_nic(first_key(addresses), &nic)) {
+            g_string_append_printf(
+                routes, "%s/31 via %s dev %s table %s proto bgp metric 20 onlink \n",
+                ip_format(nic).text, json_string_value(running(origin, "nve/vxlan/source/address")),
+                gateway, vrf);
+        }
+    }
+}
+
+/* Each static route is taken for a blackhole. */
+static void
+list_routes(const char *vrf, const char *gateway, GString *routes, void *data)
+{
+    const struct fake_switch *device = data;
+    const json_t *config = json_object_get(running(device, "vrf"), vrf);
+    bool is_default = g_str_equal(vrf, "default");
+    g_autoptr(json_t) vteps = gateway ? list_vteps(device, vrf) : NULL;
+    const char *prefix = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach (json_at(config, "router/static"), prefix, value) {
+        g_string_append_printf(routes, "blackhole %s table %s proto static metric 20 \n", prefix,
+                               is_default ? "main" : vrf);
+    }
+    FOR_EACH (struct fake_switch, other, device->pod->switches) {
+        const char *vtep = json_string_value(running(other, "nve/vxlan/source/address"));
+
+        if (is_default) {
+            add_loopback_route(device, other, routes);
+        } else if (vtep && json_object_get(vteps, vtep)) {
+            add_tenant_routes(other, vrf, gateway, routes);
+        }
+    }
+}
+
 /* ---- nvued. */
 
 static json_t *
@@ -467,6 +604,8 @@ fake_pod_new(const struct pod *plan)
             planned->name};
         configure(device->leaf, plan, planned);
         leaf_state_add_source(device->leaf, serve, device);
+        device->leaf->route_source = list_routes;
+        device->leaf->route_data = device;
         g_ptr_array_add(pod->switches, device);
     }
     FOR_EACH (struct pod_cable, cable, plan->cables) {

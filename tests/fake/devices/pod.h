@@ -1,6 +1,6 @@
 /* The switches of a planned pod, as fake leaves that are cabled together.  Links, LLDP, BGP
- * sessions and VNIs follow from the cables and from what each switch runs.  Nothing may be changed
- * while another thread reads a switch. */
+ * sessions, routes and VNIs follow from the cables and from what each switch runs.  Nothing may be
+ * changed while another thread reads a switch. */
 #pragma once
 
 #include "fake/devices/leaf.h"

@@ -3,6 +3,7 @@
 
 #include "../../../cli/print.h"
 #include "fake/devices/pod.h"
+#include "model/ip_link.h"
 #include "planes/ethernet/pod_ranges.h"
 #include "planes/ethernet/steps.h"
 #include "pod/build.h"
@@ -208,6 +209,10 @@ static const struct planted_fault common_faults[] = {
      "vni", "-",
      "nv set vrf " ALICE_VRF " router bgp address-family ipv4-unicast route-export to-evpn ON",
      false},
+    {"leaf1", "nv set router policy route-map lo rule 5 action deny", "route", "-",
+     "nv unset router policy route-map lo rule 5", false},
+    {"spine1", "nv set vrf default router static 10.0.0.1/32 via blackhole", "route", "-",
+     "nv unset vrf default router static 10.0.0.1/32", false},
 };
 
 static const struct planted_fault planned_faults[] = {
@@ -273,7 +278,8 @@ TEST(a_clean_pod_has_no_finding_and_is_read_once_and_not_changed)
         assert_string_equal(
             last_rows("covered", "count what"),
             "4 switch configurations; 4 running RoCE modes; 2 cables to hosts; 8 cables between switches; "
-            "28 MTUs of ports; 24 BGP neighbours; 2 VNI states; 2 paths of tenants between two leaves");
+            "28 MTUs of ports; 24 BGP neighbours; 2 routes of leaves to another leaf's VTEP; "
+            "4 routes of spines to a leaf's VTEP; 2 VNI states; 2 routes of tenants between two leaves");
         assert_string_equal(last_rows("not_covered", "count what reason"),
                             "10 cables to hosts the port is parked");
         assert_int_equal(fake_leaf_counts(device("leaf1")).logins, before.logins + 1);
@@ -368,8 +374,9 @@ TEST(the_cables_of_hosts_are_judged_only_where_a_host_is_heard)
     assert_clean(check_plan());
     assert_string_equal(
         last_rows("not_covered", "count reason"),
-        "2 a guest has the NIC; 8 the port is parked; "
-        "1 the right host is heard, but it does not tell which NIC it is; 1 no host that we know is heard by LLDP");
+        "1 a guest has the NIC; 8 the port is parked; "
+        "1 the right host is heard, but it does not tell which NIC it is; 1 no host that we know is heard by LLDP; "
+        "1 a tenant's port has no link, which 'onefabric verify' judges");
 
     /* What a guest says makes no finding on another's port. */
     fake_pod_connect(pod, "leaf1 swp1s0", "gpu03 enp24s0");
@@ -468,15 +475,19 @@ TEST(whatever_could_not_be_read_is_unknown)
 static void
 add_tenant_everywhere(void)
 {
+    int count = 0;
+
     FOR_EACH (struct pod_switch, leaf, plan->switches) {
         if (leaf->role == POD_LEAF) {
+            g_autofree char *address = g_strdup_printf("172.16.%d.1/31", count++);
+
             fake_leaf_type(
                 device(leaf->name),
                 "nv set vrf spx7 evpn state enabled\nnv set vrf spx7 evpn vni 7\n"
                 "nv set vrf spx7 router bgp state enabled\n"
                 "nv set vrf spx7 router bgp address-family ipv4-unicast redistribute connected state enabled\n"
                 "nv set vrf spx7 router bgp address-family ipv4-unicast route-export to-evpn state enabled");
-            fake_leaf_set_port(device(leaf->name), "swp1s0", "spx7", "172.16.0.1/31", true);
+            fake_leaf_set_port(device(leaf->name), "swp1s0", "spx7", address, true);
         }
     }
 }
@@ -487,7 +498,7 @@ TEST(planes_need_not_see_each_other_and_three_tiers_are_read_whole)
                        "planes = 2\nspines = 1\nlinks = 1\n"));
     add_tenant_everywhere();
     assert_clean(check_plan());
-    assert_contains(last_rows("covered", "count what"), "; 4 paths of tenants");
+    assert_contains(last_rows("covered", "count what"), "; 4 routes of tenants");
 
     build_pod(
         g_strdup("hosts = gpu[1-2]\nhosts_per_unit = 1\nrails = 1\nrails_per_leaf = 1\ntiers = 3\n"
@@ -551,18 +562,30 @@ TEST(new_host_keys_are_recorded_only_on_request)
 }
 
 static GString *items;
+static GString *route_items;
 
 G_GNUC_PRINTF(6, 7)
 static void
-keep_item(const struct device_setup *setup G_GNUC_UNUSED, const char *machine G_GNUC_UNUSED,
-          const char *item, const char *result, const char *lines G_GNUC_UNUSED,
-          const char *format G_GNUC_UNUSED, ...)
+keep_item(const struct device_setup *setup G_GNUC_UNUSED, const char *machine, const char *item,
+          const char *result, const char *lines, const char *format, ...)
 {
-    if (text_matches("evpn|bgp|vni|mtu|roce|dscp", item)) {
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *detail = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    if (g_str_equal(machine, "192.0.2.21") && text_matches("evpn|bgp|vni|mtu|roce|dscp", item)) {
         text_append_item(items, "; ", item);
         g_string_append_printf(items, " %s", result);
     }
+    if (text_matches("routes|evpn|vni", item) && !g_str_equal(result, "ok")) {
+        g_string_append_printf(route_items, "%s %s %s: %s\n%s", result, machine, item, detail,
+                               lines ? lines : "");
+    }
 }
+
+static const char *complaints; /* Of the latest essentials(), about reaching other leaves. */
 
 /* The items that 'setup --check' has from the pod's check, for leaf1.  If it is 'alone', no host is
  * wired to leaf2. */
@@ -570,8 +593,13 @@ static const char *
 essentials(bool alone)
 {
     g_autoptr(GPtrArray) hosts = cloud_read_hosts();
-    struct device_setup setup = {
-        .settings = cloud.settings, .hosts = hosts, .needs_operator = "failed", .add = keep_item};
+    GData *readings = NULL;
+    g_autoptr(GString) of_routes = g_string_new(NULL);
+    struct device_setup setup = {.kept = &readings,
+                                 .settings = cloud.settings,
+                                 .hosts = hosts,
+                                 .needs_operator = "failed",
+                                 .add = keep_item};
     g_autoptr(GString) kept = g_string_new(NULL);
 
     FOR_EACH (struct host, host, hosts) {
@@ -580,8 +608,15 @@ essentials(bool alone)
         }
     }
     items = kept;
-    ethernet_setup.examine(&setup, &(struct ssh_target){.host = "192.0.2.21"},
-                           &(struct login_keys){.present = "ssh-ed25519 AAAA"});
+    route_items = of_routes;
+    for (int i = 0; i < CLOUD_LEAVES && cloud.leaves[i]; i++) {
+        ethernet_setup.examine(&setup,
+                               &(struct ssh_target){.host = i ? "192.0.2.22" : "192.0.2.21"},
+                               &(struct login_keys){.present = "ssh-ed25519 AAAA"});
+    }
+    ethernet_setup.compare(&setup);
+    g_datalist_clear(&readings);
+    complaints = g_intern_string(of_routes->str);
     return g_intern_string(kept->str);
 }
 
@@ -623,6 +658,150 @@ TEST(setup_passes_a_release_that_shows_no_sessions_and_does_not_call_it_checked)
     assert_string_equal(essentials(false), "evpn note; roce note; dscp note");
 }
 
+TEST(a_leaf_that_others_cannot_reach_is_named_with_its_own_mistake)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(releases); i++) {
+        build_cloud(releases[i]);
+
+        const struct planted_fault faults[] = {
+            {"leaf1", "nv set nve vxlan source address 10.0.0.99", "route", "-",
+             "nv set nve vxlan source address 10.0.0.1", true},
+            {"leaf2", "nv set router bgp autonomous-system 65101", "route", "-",
+             "nv set router bgp autonomous-system 65102", true},
+            {"leaf1", "nv set router policy route-map lo rule 5 action deny", "route", "-",
+             "nv unset router policy route-map lo rule 5", false},
+            {"leaf1",
+             has_new_words ? "nv set interface swp33s0-1,swp34s0-1 vrf spxpark"
+                           : "nv set interface swp33s0-1,swp34s0-1 ip vrf spxpark",
+             "route", "swp33-34s0-1",
+             has_new_words ? "nv unset interface swp33s0-1,swp34s0-1 vrf"
+                           : "nv unset interface swp33s0-1,swp34s0-1 ip vrf",
+             false},
+        };
+
+        plant_and_mend(faults, G_N_ELEMENTS(faults), check_wiring);
+        plant_and_mend(faults + 3, 1, check_plan);
+        for (const struct planted_fault *fault = faults; fault < faults + 4; fault++) {
+            g_autofree char *item = g_strdup_printf("failed %s routes", address_of(fault->device));
+
+            type_on(fault->device, fault->typed);
+            essentials(false);
+            assert_true(g_str_has_prefix(complaints, item));
+            assert_contains(complaints, fault->mend);
+            essentials(true);
+            assert_string_equal(complaints, "");
+            type_on(fault->device, fault->mend);
+            essentials(false);
+            assert_string_equal(complaints, "");
+        }
+    }
+}
+
+#define OUTBOUND BGP " peer-group underlay address-family ipv4-unicast policy outbound route-map"
+
+TEST(spines_that_pass_no_routes_on_are_found_without_tenants)
+{
+    build_pod(g_strdup_printf(CLOUD_PLAN, FAKE_LEAF_NEW_SCHEMA));
+    cloud.leaves[0] = device("leaf1");
+    cloud.leaves[1] = device("leaf2");
+    type_on("spine1", "nv set " OUTBOUND " lo");
+    assert_clean(check_plan());
+    type_on("spine2", "nv set " OUTBOUND " lo");
+    assert_int_equal(check_plan(), STATUS_FAILED);
+    assert_string_equal(findings(), "fault route spine1 swp1-2s0-1; fault route spine2 swp1-2s0-1");
+    assert_string_equal(first("commands"), "nv unset " OUTBOUND);
+    essentials(false);
+    assert_contains(complaints,
+                    "failed 192.0.2.21 routes: it has no route to the VTEP of 192.0.2.22");
+    type_on("spine2", "nv unset " OUTBOUND);
+    assert_clean(check_plan());
+    assert_contains(printed(), "No packet was sent, and ACLs and other settings beyond the plan");
+
+    fake_leaf_set_faults(device("leaf1"),
+                         (struct fake_leaf_faults){.lacks_command = FAKE_LEAF_ROUTES});
+    assert_int_equal(check_plan(), STATUS_UNKNOWN);
+    essentials(false);
+    assert_contains(complaints, "unknown 192.0.2.21 routes");
+}
+
+static void
+add_route_at_third_login(struct fake_leaf *leaf, const char *call, void *logins)
+{
+    if (g_str_equal(call, "login") && ++*(int *)logins == 3) {
+        fake_leaf_add_output(leaf, FAKE_LEAF_ROUTES, "10.0.0.0/24 nhid 7 proto bgp metric 20\n");
+        fake_leaf_add_output(leaf, "ip -oneline nexthop show", "id 7 via fe80::1 dev swp33s0\n");
+    }
+}
+
+TEST(setup_waits_for_a_route_that_bgp_is_about_to_bring)
+{
+    int logins = 0;
+
+    build_cloud(FAKE_LEAF_NEW_SCHEMA);
+    fake_leaf_set_faults(device("leaf1"), (struct fake_leaf_faults){.lacks_routes = "10.0.0.2/32"});
+    fake_leaf_add_output(
+        device("leaf1"), FAKE_LEAF_ROUTES,
+        "default via 192.0.2.1 dev eth0 table mgmt\n10.0.0.2 dev swp33s0 linkdown\n");
+    essentials(false);
+    assert_contains(complaints, "failed 192.0.2.21 routes");
+    fake_leaf_before_call(device("leaf1"), add_route_at_third_login, &logins);
+    essentials(false);
+    assert_string_equal(complaints, "");
+}
+
+TEST(a_tenant_needs_its_ports_and_a_route_to_each_nic)
+{
+    build_cloud(FAKE_LEAF_NEW_SCHEMA);
+
+    struct ip_address nic;
+
+    assert_true(ip_link_find_nic(fake_leaf_port(device("leaf1"), "swp1s0").address, &nic));
+
+    struct ip_text text = ip_format(nic);
+    g_autofree char *typed =
+        g_strdup_printf("nv set vrf " ALICE_VRF " router static %s/32 via blackhole", text.text);
+    g_autofree char *mend =
+        g_strdup_printf("nv unset vrf " ALICE_VRF " router static %s/32", text.text);
+    const struct planted_fault faults[] = {{"leaf1", typed, "vni", "-", mend, false},
+                                           {"leaf2", typed, "vni", "-", mend, false}};
+
+    plant_and_mend(faults, G_N_ELEMENTS(faults), check_plan);
+    fake_leaf_set_faults(device("leaf2"), (struct fake_leaf_faults){.lacks_routes = text.text});
+    check_wiring();
+    assert_contains(first("detail"), "lacks a route to a NIC");
+    assert_contains(essentials(false), "evpn ok");
+    assert_contains(complaints, "failed 192.0.2.22 vni");
+    fake_leaf_set_faults(device("leaf2"), (struct fake_leaf_faults){0});
+
+    type_on("leaf1", "nv set interface swp1s0 link state down");
+    type_on("leaf2", "nv unset interface swp1s0 ipv4 address");
+    assert_int_equal(check_plan(), STATUS_FAILED);
+    assert_string_equal(
+        last_rows("findings", "switch ports detail"),
+        "leaf1 swp1s0 a tenant's port is shut; leaf2 swp1s0 a tenant's port has no address");
+}
+
+TEST(a_rail_only_site_can_say_so)
+{
+    build_cloud(FAKE_LEAF_NEW_SCHEMA);
+    type_on("leaf1", "nv unset " BGP " neighbor");
+    type_on("leaf2", "nv unset " BGP " neighbor");
+    essentials(false);
+    assert_contains(complaints, "'rail_only = yes'");
+    assert_fails("pod check");
+    assert_contains(first("deed"), "'rail_only = yes'");
+    cloud_configure("rail_only = yes\n");
+    essentials(false);
+    assert_string_equal(complaints, "");
+    assert_clean(run("pod check"));
+
+    /* Here a rail is on two leaves. */
+    build_pod(g_strdup("hosts = gpu[1-2]\nhosts_per_unit = 1\nrails = 1\nrails_per_leaf = 1\n"
+                       "spines = 1\nlinks = 1\n"));
+    type_on("spine-s00", "nv set " OUTBOUND " lo");
+    assert_int_equal(check_plan(), STATUS_FAILED);
+}
+
 TEST(wrong_uses_are_refused)
 {
     assert_int_equal(run("pod check --plan x --switch 192.0.2.23"), STATUS_USAGE);
@@ -649,6 +828,11 @@ main(void)
         POD_TEST(new_host_keys_are_recorded_only_on_request),
         POD_TEST(setup_fails_a_leaf_whose_tenants_cannot_reach_another),
         POD_TEST(setup_passes_a_release_that_shows_no_sessions_and_does_not_call_it_checked),
+        POD_TEST(a_leaf_that_others_cannot_reach_is_named_with_its_own_mistake),
+        POD_TEST(spines_that_pass_no_routes_on_are_found_without_tenants),
+        POD_TEST(setup_waits_for_a_route_that_bgp_is_about_to_bring),
+        POD_TEST(a_tenant_needs_its_ports_and_a_route_to_each_nic),
+        POD_TEST(a_rail_only_site_can_say_so),
         POD_TEST(wrong_uses_are_refused),
     };
 
