@@ -10,9 +10,6 @@
 bool kernel_add_routes(struct kernel *kernel, char *const routes[2], char *nexthops,
                        GError **error);
 
-/* 'ip -oneline' puts a backslash where a line would have ended. */
-#define IP_SPACES " \t\\"
-
 /* "default", an address or a prefix, of the family that has so many bits.  The text is edited. */
 bool kernel_parse_prefix(char *text, int bits, struct ip_prefix *prefix);
 

@@ -4,6 +4,7 @@
 
 #include "model/ip_link.h"
 #include "planes/ethernet/kernel_routes.h"
+#include "planes/ethernet/route_line.h"
 #include "util/each.h"
 #include "util/text.h"
 

@@ -39,7 +39,7 @@ struct checked_switch {
     bool has_routing_fault;   /* Any of its sessions may be down for it. */
     bool has_tenant_fault;    /* A tenant's VRF is cut off from other leaves. */
     bool is_cut_off;          /* It is not known to exchange EVPN routes. */
-    bool misses_routes;       /* Or others miss its.  A VM that starts may be the cause. */
+    bool misses_routes;       /* Or others miss its.  BGP may be about to bring them. */
     int vteps_reached;        /* How many other leaves it is known to have a route to. */
     const struct checked_switch *unreached; /* The first leaf that its packets do not get to. */
 };

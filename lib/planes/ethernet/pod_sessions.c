@@ -342,6 +342,8 @@ judge_state(struct pod_report *report, const GArray *sessions, const struct bgp_
     if (works == BGP_YES) {
         end.device->is_cut_off &= !offers_evpn(end);
     } else if (is_established(end) == BGP_NO) {
+        /* A session that has just been reset comes up by itself. */
+        end.device->misses_routes = true;
         report_down(report, end);
     } else {
         struct pod_finding *finding = blame(

@@ -1,7 +1,7 @@
 #include "planes/ethernet/route_line.h"
 
 #include "model/vnet.h"
-#include "planes/ethernet/kernel_routes.h"
+#include "util/error.h"
 #include "util/text.h"
 
 static void

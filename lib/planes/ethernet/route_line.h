@@ -4,6 +4,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* 'ip -oneline' puts a backslash where a line would have ended. */
+#define IP_SPACES " \t\\"
+
 struct route_hop {
     const char *device;
     int vni;

@@ -749,6 +749,25 @@ TEST(setup_waits_for_a_route_that_bgp_is_about_to_bring)
     assert_string_equal(complaints, "");
 }
 
+static void
+bring_sessions_at_second_login(struct fake_leaf *leaf, const char *call, void *logins)
+{
+    if (g_str_equal(call, "login") && ++*(int *)logins == 2) {
+        fake_leaf_set_state(leaf, NEIGHBORS, NULL);
+    }
+}
+
+TEST(setup_waits_for_a_session_that_is_coming_up)
+{
+    int logins = 0;
+
+    build_cloud(FAKE_LEAF_NEW_SCHEMA);
+    fake_leaf_set_state(device("leaf1"), NEIGHBORS,
+                        json_of("{'10.0.1.1':{'session-state':'active'}}"));
+    fake_leaf_before_call(device("leaf1"), bring_sessions_at_second_login, &logins);
+    assert_string_equal(essentials(false), "evpn ok");
+}
+
 TEST(a_tenant_needs_its_ports_and_a_route_to_each_nic)
 {
     build_cloud(FAKE_LEAF_NEW_SCHEMA);
@@ -831,6 +850,7 @@ main(void)
         POD_TEST(a_leaf_that_others_cannot_reach_is_named_with_its_own_mistake),
         POD_TEST(spines_that_pass_no_routes_on_are_found_without_tenants),
         POD_TEST(setup_waits_for_a_route_that_bgp_is_about_to_bring),
+        POD_TEST(setup_waits_for_a_session_that_is_coming_up),
         POD_TEST(a_tenant_needs_its_ports_and_a_route_to_each_nic),
         POD_TEST(a_rail_only_site_can_say_so),
         POD_TEST(wrong_uses_are_refused),
