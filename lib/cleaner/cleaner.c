@@ -101,11 +101,9 @@ cleaner_list(const struct cleaner *cleaner)
 {
     struct cleaning *cleaning = cleaning_from_json(NULL);
 
+    /* The records outlast the command, since removing that cleans nothing. */
     cleaning->is_on = *cleaner->settings->clean_command;
-    if (!cleaning->is_on) {
-        return cleaning;
-    }
-    cleaning->has_gpus = cleaner->settings->clean_gpus;
+    cleaning->has_gpus = cleaning->is_on && cleaner->settings->clean_gpus;
 
     g_autoptr(GError) error = NULL;
     g_autoptr(GDir) directory = g_dir_open(cleaner->directory, 0, &error);
@@ -169,11 +167,6 @@ static int
 lock_device(const struct cleaner *cleaner, const char *address, pci_address_t *device,
             GError **error)
 {
-    if (!*cleaner->settings->clean_command) {
-        error_set(error, ERROR_FAILED,
-                  "the host has no clean_command; set it, and run 'sudo onefabric setup'");
-        return -1;
-    }
     if (!pci_parse(address, device)) {
         error_set(error, ERROR_USAGE, "the request names no PCI address");
         return -1;
@@ -256,6 +249,43 @@ note_beginning(const struct cleaner *cleaner, pci_address_t device, bool afresh,
                         error);
 }
 
+static void
+audit_run(const struct cleaner *cleaner, const struct uncleaned *record)
+{
+    g_autofree char *actor = g_strdup_printf("service@%s", cleaner->host_name);
+    g_autofree char *detail = record->failure ? uncleaned_describe(record)
+                                              : g_strconcat("last used by ", record->owner, NULL);
+    struct pci_text address = pci_format(record->device);
+
+    audit_record(cleaner->settings, actor, "clean", record->failure ? "failed" : "done",
+                 &(struct finding){.host_id = -1,
+                                   .host = (char *)cleaner->host_name,
+                                   .vm_id = -1,
+                                   .device = address.text,
+                                   .has_address = true,
+                                   .address = record->device,
+                                   .found = "not cleaned",
+                                   .wanted = "cleaned",
+                                   .detail = detail});
+}
+
+/* A run that is due and has no command counts as failed, so that the device shows as held back. */
+static bool
+hold_back(const struct cleaner *cleaner, pci_address_t device, GError **error)
+{
+    g_autoptr(uncleaned_t) record = read_record(cleaner, device, false);
+
+    if (!record) {
+        return fail(error, ERROR_FAILED,
+                    "the host has no clean_command; set it, and run 'sudo onefabric setup'");
+    }
+    record->state = CLEANING_FAILED;
+    g_free(record->failure);
+    record->failure = g_strdup("was not set when it was to run");
+    audit_run(cleaner, record);
+    return write_record(cleaner, record, error);
+}
+
 json_t *
 cleaner_start(const struct cleaner *cleaner, json_t *arguments, GError **error)
 {
@@ -264,6 +294,12 @@ cleaner_start(const struct cleaner *cleaner, json_t *arguments, GError **error)
 
     if (lock < 0) {
         return NULL;
+    }
+    if (!*cleaner->settings->clean_command) {
+        bool is_held = hold_back(cleaner, device, error);
+
+        close(lock);
+        return is_held ? json_object() : NULL;
     }
     if (!check_unused(cleaner, device, error) ||
         !note_beginning(cleaner, device, json_is_true(json_at(arguments, "afresh")), error)) {
@@ -287,26 +323,6 @@ cleaner_release(const struct cleaner *cleaner, json_t *arguments, GError **error
 
     close(lock);
     return released ? json_object() : NULL;
-}
-
-static void
-audit_run(const struct cleaner *cleaner, const struct uncleaned *record)
-{
-    g_autofree char *actor = g_strdup_printf("service@%s", cleaner->host_name);
-    g_autofree char *detail = record->failure ? uncleaned_describe(record)
-                                              : g_strconcat("last used by ", record->owner, NULL);
-    struct pci_text address = pci_format(record->device);
-
-    audit_record(cleaner->settings, actor, "clean", record->failure ? "failed" : "done",
-                 &(struct finding){.host_id = -1,
-                                   .host = (char *)cleaner->host_name,
-                                   .vm_id = -1,
-                                   .device = address.text,
-                                   .has_address = true,
-                                   .address = record->device,
-                                   .found = "not cleaned",
-                                   .wanted = "cleaned",
-                                   .detail = detail});
 }
 
 bool

@@ -27,7 +27,8 @@ struct cleaning *cleaner_list(const struct cleaner *cleaner);
 char *cleaner_monitor(const struct cleaner *cleaner);
 
 /* The host's actions, which need its lock.  The first takes {ADDRESS: OWNER}, and the others
- * {"device"}.  With "afresh", a start needs no record, and forgets earlier runs. */
+ * {"device"}.  With "afresh", a start needs no record, and forgets earlier runs.  Without a
+ * clean_command, a start holds the device back. */
 json_t *cleaner_note_use(const struct cleaner *cleaner, json_t *arguments, GError **error);
 json_t *cleaner_start(const struct cleaner *cleaner, json_t *arguments, GError **error);
 json_t *cleaner_release(const struct cleaner *cleaner, json_t *arguments, GError **error);

@@ -51,7 +51,7 @@ start(const struct settings *settings, const char *address, int log, int lock, G
 }
 
 static char *
-await_end(const struct settings *settings, GPid pid)
+await_end(const struct settings *settings, GPid pid, gint64 began)
 {
     siginfo_t end = {0};
 
@@ -60,15 +60,22 @@ await_end(const struct settings *settings, GPid pid)
     }
 
     bool has_exited = end.si_code == CLD_EXITED;
+    bool is_overdue = (g_get_monotonic_time() - began) / G_USEC_PER_SEC >= settings->clean_timeout;
 
     /* What it has left behind must not go on working on the device. */
     kill(-pid, SIGKILL);
     waitpid(pid, NULL, 0);
+
+    /* The SIGKILL of timeout(1) goes to its whole group, and so ends it too. */
+    if (!has_exited && is_overdue) {
+        return g_strdup_printf("did not end within %d s (clean_timeout), and was killed",
+                               settings->clean_timeout);
+    }
     if (!has_exited) {
         return g_strdup_printf("was killed by signal %d", end.si_status);
     }
     if (end.si_status == STATUS_TIMED_OUT) {
-        return g_strdup_printf("did not end within %d s", settings->clean_timeout);
+        return g_strdup_printf("did not end within %d s (clean_timeout)", settings->clean_timeout);
     }
     return end.si_status ? g_strdup_printf("ended with status %d", end.si_status) : NULL;
 }
@@ -79,6 +86,7 @@ clean_command_run(const struct settings *settings, const char *address, const ch
 {
     int log = open(log_path, O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
     g_autoptr(GError) error = NULL;
+    gint64 began = g_get_monotonic_time();
     GPid pid = 0;
 
     if (log < 0) {
@@ -86,7 +94,7 @@ clean_command_run(const struct settings *settings, const char *address, const ch
     }
 
     g_autofree char *failure = start(settings, address, log, lock, &pid, &error)
-                                   ? await_end(settings, pid)
+                                   ? await_end(settings, pid, began)
                                    : g_strconcat("did not start: ", error->message, NULL);
     g_autofree char *words = read_last_words(log);
 

@@ -4,6 +4,7 @@
 #include "doctor/wired_gpus.h"
 #include "jobs/sightings.h"
 #include "model/catalog.h"
+#include "model/uncleaned.h"
 #include "one/objects.h"
 #include "one/pinnings.h"
 #include "one/refusals.h"
@@ -55,10 +56,23 @@ advise(struct why_answer *answer, enum whose_move move, const char *advice, char
     answer->command = command;
 }
 
+#define HELD_BACK_ADVICE "have the device that is held back cleaned again, or release it"
+
+/* Other hosts may only be full, and come first in the reason, but these two never pass by
+ * themselves. */
 static void
 advise_pending(struct why_answer *answer, const struct vm *vm, enum obstacle obstacle)
 {
-    if (obstacle == OBSTACLE_INCOMPLETE) {
+    const char *held_back = uncleaned_why_barred(&(struct uncleaned){.state = CLEANING_FAILED});
+
+    if (strstr(answer->reason, held_back)) {
+        advise(answer, MOVE_OPERATOR, HELD_BACK_ADVICE, g_strdup("onefabric cleaning run"));
+    } else if (strstr(answer->reason, REASON_KEPT_BY_PLANE)) {
+        advise(
+            answer, MOVE_OPERATOR,
+            "end the maintenance, or repeat 'onefabric maintenance start' while its leaves answer",
+            g_strdup("onefabric maintenance list"));
+    } else if (obstacle == OBSTACLE_INCOMPLETE) {
         advise(answer, MOVE_OWNER, "make the job's other VMs, or release those on hold",
                g_strdup("onevm list"));
     } else if (obstacle == OBSTACLE_IMPOSSIBLE && (vm->job || vm->job_size)) {
@@ -194,6 +208,22 @@ advise_patience(const struct settings *settings, struct why_answer *answer)
     }
 }
 
+static bool
+has_device_held_back(struct one *one, const struct vm *vm)
+{
+    g_autoptr(host_t) host = one_read_host(one, vm->host_id, NULL);
+
+    FOR_EACH_VALUE (struct vm_device, device, vm->devices) {
+        const struct uncleaned *record =
+            host ? uncleaned_find(host->reported.uncleaned, device->address) : NULL;
+
+        if (record && record->state == CLEANING_FAILED) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void
 explain_refused(const struct job_context *context, const struct vm *vm,
                 const struct refusal *refusal, struct why_answer *answer)
@@ -204,7 +234,10 @@ explain_refused(const struct job_context *context, const struct vm *vm,
     answer->refusal = refusal;
     answer->kind = words->kind;
     answer->detail = refusal_describe(refusal);
-    if (refusal_awaits_retry(refusal, context->settings->boot_retries)) {
+    if (refusal->cause == CAUSE_CLEANING && has_device_held_back(context->one, vm)) {
+        advise(answer, MOVE_OPERATOR, HELD_BACK_ADVICE,
+               g_strdup_printf("onefabric cleaning run --host %d", vm->host_id));
+    } else if (refusal_awaits_retry(refusal, context->settings->boot_retries)) {
         advise_patience(context->settings, answer);
     } else if (words->move == MOVE_OWNER) {
         advise_owner(answer, vm);

@@ -22,7 +22,8 @@ attach_to(const struct situation *at, const struct tenant *tenant)
     attach(at, tenant->name, tenant_selector(tenant));
 }
 
-/* The grant tells whose the device was, for the report. */
+/* The grant tells whose the device was, for the report.  Its tenant goes with its VM, and not with
+ * one that has claimed the device since. */
 static void
 park(const struct situation *at)
 {
@@ -35,7 +36,7 @@ park(const struct situation *at)
     if (!grant_is_lost(at->grant)) {
         want->tenant = g_strdup(at->grant->tenant);
     }
-    if (want->vm_id < 0) {
+    if (want->vm_id < 0 || want->tenant) {
         want->vm_id = at->grant->vm_id;
     }
 }
@@ -350,7 +351,8 @@ static void
 yield_to_maintenance(const struct situation *at, const struct maintenance *maintenance)
 {
     struct want *want = at->want;
-    bool is_of_other_vm = want->kind == DEVICE_NIC && want->vm_id != at->trigger.vm_id;
+    int vm_id = at->vm && want->intent == INTENT_PARK ? at->vm->id : want->vm_id;
+    bool is_of_other_vm = want->kind == DEVICE_NIC && vm_id != at->trigger.vm_id;
 
     if (want->intent == INTENT_ATTACH && is_event(at, EVENT_START, want->vm_id)) {
         refuse_start(at, CAUSE_MAINTENANCE,

@@ -141,10 +141,11 @@ cleaning_from_json(const json_t *json)
     const char *key = NULL;
     json_t *record = NULL;
 
-    *cleaning = (struct cleaning){.is_on = json_is_object(json),
-                                  .has_gpus = json_is_true(json_at(json, "gpus")),
-                                  .problem = g_strdup(json_text_at(json, "problem")),
-                                  .devices = g_ptr_array_new_with_free_func(uncleaned_free)};
+    *cleaning =
+        (struct cleaning){.is_on = json_is_object(json) && !json_is_true(json_at(json, "off")),
+                          .has_gpus = json_is_true(json_at(json, "gpus")),
+                          .problem = g_strdup(json_text_at(json, "problem")),
+                          .devices = g_ptr_array_new_with_free_func(uncleaned_free)};
     json_object_foreach (json_at(json, "devices"), key, record) {
         pci_address_t device = 0;
 
@@ -158,7 +159,7 @@ cleaning_from_json(const json_t *json)
 json_t *
 cleaning_to_json(const struct cleaning *cleaning)
 {
-    if (!cleaning->is_on) {
+    if (!cleaning->is_on && !cleaning->devices->len && !cleaning->problem) {
         return NULL;
     }
 
@@ -167,8 +168,8 @@ cleaning_to_json(const struct cleaning *cleaning)
     FOR_EACH (struct uncleaned, record, cleaning->devices) {
         json_object_set_new(devices, pci_format(record->device).text, uncleaned_to_json(record));
     }
-    return json_pack("{s:b, s:o, s:o}", "gpus", cleaning->has_gpus, "problem",
-                     json_text(cleaning->problem), "devices", devices);
+    return json_pack("{s:b, s:b, s:o, s:o}", "off", !cleaning->is_on, "gpus", cleaning->has_gpus,
+                     "problem", json_text(cleaning->problem), "devices", devices);
 }
 
 void

@@ -176,7 +176,7 @@ static struct merit
 merit_of(const struct chooser *chooser, const struct slot *slot, const gpus_t *unserved,
          const struct choice *choice)
 {
-    struct merit merit = {.is_sick = nic_is_sick(chooser->offer, slot),
+    struct merit merit = {.is_sick = slot->sick,
                           .late_plane = slot->withheld ? LAST_PLANE : slot->rail_plane,
                           .shares_rail = slot->rail & chooser->needs->rails};
 

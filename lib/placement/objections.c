@@ -78,9 +78,7 @@ objections_name_obstacle(struct chooser *chooser, GError **error)
             const char *why = chooser->leniency == OVERLOOK_AWAY ? find_why_away(&choice) : NULL;
 
             if (chooser->leniency == OVERLOOK_WHOLE_NICS && awaits_plane(&choice)) {
-                return obstacle_fail(
-                    error, OBSTACLE_BROKEN,
-                    "the free NICs have ports that cannot be parked while their plane is in maintenance");
+                return obstacle_fail(error, OBSTACLE_BROKEN, REASON_KEPT_BY_PLANE);
             }
             return obstacle_fail(error, causes[chooser->leniency].obstacle, "%s",
                                  why ? why : causes[chooser->leniency].text);

@@ -15,6 +15,9 @@ enum obstacle {
     OBSTACLE_IMPOSSIBLE, /* Its template asks for what nobody can have. */
 };
 
+#define REASON_KEPT_BY_PLANE                                                                       \
+    "the free NICs are kept for their last tenants while a plane is in maintenance"
+
 /* "full: no NVSwitch partition ..." */
 char *obstacle_text(enum obstacle obstacle, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -83,13 +83,13 @@ is_listed_away(const struct terms *terms, const char *name)
     return terms->away && g_hash_table_contains(terms->away, name);
 }
 
-/* Whether a VM can have the port though its leaf does not answer.  Notes if only one tenant's can.
- */
+/* Whether a VM can have the port even if its leaf does not answer, which in a plane's maintenance
+ * it may cease to do at any moment.  Notes if only one tenant's VM can. */
 static bool
 is_vouched_for(struct slot *slot, const struct maintenance *of_plane, const struct wire *wire,
                const struct terms *terms)
 {
-    int selector = of_plane ? maintenance_confirmed(of_plane, wire) : -1;
+    int selector = maintenance_confirmed(of_plane, wire);
 
     if (selector > 0) {
         slot->left_with = tenants_find_vni(terms->tenants, selector);
@@ -107,8 +107,8 @@ judge_port(struct slot *slot, const struct host *host, const struct wire *wire,
 
     slot->role = wire_role(wire);
     slot->withheld = of_plane != NULL;
-    if (!far_end ||
-        (is_listed_away(terms, far_end) && !is_vouched_for(slot, of_plane, wire, terms))) {
+    if (!far_end || (of_plane ? !is_vouched_for(slot, of_plane, wire, terms)
+                              : is_listed_away(terms, far_end))) {
         slot->away = true;
         if (role_is_gpu(slot->role)) {
             slot->why_away = far_end ? "its NVLink domain does not answer, or is not ready"
@@ -122,21 +122,38 @@ judge_port(struct slot *slot, const struct host *host, const struct wire *wire,
     }
 }
 
-static void
-judge_link(struct slot *slot, const struct wire *wire, const struct terms *terms)
+/* A link in maintenance is down on purpose. */
+static const struct unfit_link *
+find_unfit(const struct host *host, const struct wire *wire, const struct terms *terms)
 {
-    const struct unfit_link *unfit =
-        terms->unfit_links ? g_hash_table_lookup(terms->unfit_links, wire->key) : NULL;
+    const struct unfit_link *unfit = terms->unfit_links && !wire->problem
+                                         ? g_hash_table_lookup(terms->unfit_links, wire->key)
+                                         : NULL;
 
-    /* The links of a plane in maintenance are down on purpose. */
-    if (!unfit || slot->away || slot->withheld) {
-        return;
+    if (!unfit || maintenance_find(terms->maintenance, host->id, wire) ||
+        maintenance_find_rail_plane(terms->maintenance, host->wires, wire)) {
+        return NULL;
     }
-    if (unfit->is_dead) {
-        slot->away = true;
-        slot->why_away = "the link of a free NIC is dead";
-    } else {
-        slot->sick = true;
+    return unfit;
+}
+
+/* A NIC is as bad as its worst plane. */
+static void
+judge_links(struct slot *slot, const struct host *host, const struct wire *wire,
+            const struct terms *terms)
+{
+    FOR_EACH (struct wire, other, host->wires) {
+        bool is_of_nic = other == wire ||
+                         (slot->rail_planes > 1 && pci_same_slot(other->address, wire->address));
+        const struct unfit_link *unfit =
+            is_of_nic && !slot->away ? find_unfit(host, other, terms) : NULL;
+
+        if (unfit && unfit->is_dead) {
+            slot->away = true;
+            slot->why_away = "the link of a free NIC is dead";
+        } else if (unfit) {
+            slot->sick = true;
+        }
     }
 }
 
@@ -211,7 +228,7 @@ classify(struct slot *slot, struct offer *offer, const struct terms *terms)
         slot->rail_planes = wire_count_rail_planes(host->wires, wire);
         slot->leaf = leaf_of(wire);
         judge_port(slot, host, wire, terms);
-        judge_link(slot, wire, terms);
+        judge_links(slot, host, wire, terms);
         follow_assignment(slot, host, terms);
     } else if (wire || planes_bar_device(terms->settings, host, slot->device) ||
                (!pci_is_gpu(id) && pci_id_listed(id, terms->settings->fabric_nics))) {

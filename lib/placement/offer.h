@@ -36,7 +36,7 @@ struct slot {
     int holder_uid; /* The owner and group of the VM that has it; -1 if they are not known. */
     int holder_gid;
     const struct tenant *holder;  /* That VM's, if it is known; see site_offer(). */
-    bool sick;                    /* Its link works badly, so it is offered last. */
+    bool sick;                    /* A link of its NIC works badly, so it is offered last. */
     gpus_t gpu;                   /* SLOT_GPU */
     const struct port_role *role; /* If it is wired. */
     uint64_t rail; /* SLOT_NIC: one bit, the same for that role, rail and plane in every host. */

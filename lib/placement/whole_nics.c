@@ -36,20 +36,3 @@ nic_is_anothers(const struct offer *offer, const struct slot *slot, const struct
     }
     return false;
 }
-
-bool
-nic_is_sick(const struct offer *offer, const struct slot *slot)
-{
-    if (slot->rail_planes < 2) {
-        return slot->sick;
-    }
-
-    struct nic_slots nic = nic_slots_of(offer, slot);
-
-    FOR_EACH_FUNCTION (function, nic) {
-        if (function->sick && !function->withheld) {
-            return true;
-        }
-    }
-    return false;
-}

@@ -19,6 +19,3 @@ struct nic_slots nic_slots_of(const struct offer *offer, const struct slot *slot
  * with one that is not known. */
 bool nic_is_anothers(const struct offer *offer, const struct slot *slot,
                      const struct tenant *tenant, bool overlooks_kept);
-
-/* A NIC is as sick as its worst function. */
-bool nic_is_sick(const struct offer *offer, const struct slot *slot);

@@ -28,6 +28,20 @@ lacks_command(const struct target *target, const struct settings *settings)
 }
 
 static bool
+makes_records(const struct target *target, const struct settings *settings)
+{
+    return *settings->clean_command || cleaning_of(target)->is_on;
+}
+
+/* A host may still have records from when it had a command. */
+static bool
+is_concerned(const struct target *target, const struct settings *settings)
+{
+    return makes_records(target, settings) || cleaning_of(target)->devices->len ||
+           cleaning_of(target)->problem;
+}
+
+static bool
 is_gpu(const struct want *want)
 {
     return want->kind == DEVICE_GPU || (want->wire && role_is_gpu(wire_role(want->wire)));
@@ -59,7 +73,7 @@ add_use(const struct target *target, const struct want *want, const struct vm *v
         is_readable ? tenant_of_vm(vm, snapshot->vnets, snapshot->tenants, &cause) : NULL;
     g_autofree char *owner = is_readable ? uncleaned_owner(tenant, vm) : g_strdup(OWNER_UNKNOWN);
 
-    if (!record && !cleaning_covers(target, want, settings)) {
+    if (!record && !(makes_records(target, settings) && cleaning_covers(target, want, settings))) {
         return false;
     }
     if (record) {
@@ -102,8 +116,7 @@ void
 cleaning_before_change(struct target *target, const struct settings *settings, deadline_t deadline,
                        GPtrArray *report)
 {
-    if (!target->may_write || !target->link ||
-        (!cleaning_of(target)->is_on && !*settings->clean_command)) {
+    if (!target->may_write || !target->link || !is_concerned(target, settings)) {
         return;
     }
 
@@ -278,6 +291,35 @@ cleaning_carry_out(const struct round *round, const struct round_host *member,
 }
 
 static void
+hold_back(const struct tending *work, const struct uncleaned *record)
+{
+    const struct target *target = &work->member->target;
+    struct finding *finding =
+        cleaning_add_finding(target, record->device, FOUND_HELD_BACK, "cleaned", work->report);
+    g_autoptr(GError) error = NULL;
+
+    finding_judge(
+        finding, VERDICT_DRIFT,
+        "last used by %s, and the host has no clean_command any more; set one and run 'onefabric cleaning run', or run 'onefabric cleaning release --host %d --device %s --reason TEXT'",
+        record->owner, finding->host_id, finding->device);
+    if (record->state == CLEANING_FAILED) {
+        return;
+    }
+
+    /* The host notes it, so that its monitoring tells 'status' and the scheduler. */
+    finding->outcome = OUTCOME_PLANNED;
+    if (!target->may_write) {
+        return;
+    }
+    if (ask(target, "start-cleaning", json_pack("{s:s}", "device", finding->device),
+            deadline_in(work->round->sync->settings->connect_timeout), &error)) {
+        finding->outcome = OUTCOME_NONE;
+    } else {
+        finding_fail(finding, error->message);
+    }
+}
+
+static void
 tend_device(const struct tending *work, const struct uncleaned *record)
 {
     const struct target *target = &work->member->target;
@@ -286,6 +328,10 @@ tend_device(const struct tending *work, const struct uncleaned *record)
     if (!has_failed && !record->is_running &&
         (!cleaning_check_idle(target, record->device, NULL) ||
          is_kept_by_owner(target->snapshot, record))) {
+        return;
+    }
+    if (!cleaning_of(target)->is_on && !record->is_running) {
+        hold_back(work, record);
         return;
     }
 
@@ -360,17 +406,19 @@ tend_host(void *item, void *context G_GNUC_UNUSED)
     const struct target *target = &work->member->target;
     const struct host *host = target->snapshot->host;
 
-    if (!cleaning_of(target)->is_on) {
-        finding_judge(report_add(work->report, NULL, host, NULL, "cleaning"), VERDICT_DRIFT,
-                      NOT_SET_UP);
-    } else if (cleaning_of(target)->problem) {
+    if (cleaning_of(target)->problem) {
         finding_fail(report_add(work->report, NULL, host, NULL, "cleaning"),
                      cleaning_of(target)->problem);
+        return;
+    }
+    if (lacks_command(target, work->round->sync->settings)) {
+        finding_judge(report_add(work->report, NULL, host, NULL, "cleaning"), VERDICT_DRIFT,
+                      NOT_SET_UP);
     } else {
         note_unseen_uses(work);
-        FOR_EACH (struct uncleaned, record, cleaning_of(target)->devices) {
-            tend_device(work, record);
-        }
+    }
+    FOR_EACH (struct uncleaned, record, cleaning_of(target)->devices) {
+        tend_device(work, record);
     }
 }
 
@@ -383,7 +431,7 @@ cleaning_tend(struct round *round)
         const struct round_host *member = (const struct round_host *)target;
 
         if (target->link && target_is_enforcing(target) && target->trigger.event != EVENT_START &&
-            (cleaning_of(target)->is_on || *round->sync->settings->clean_command)) {
+            is_concerned(target, round->sync->settings)) {
             struct tending work = {round, member, report_new()};
 
             g_ptr_array_add(works, g_memdup2(&work, sizeof work));

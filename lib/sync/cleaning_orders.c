@@ -89,11 +89,11 @@ order_device(const struct round *round, const struct round_host *member, pci_add
 }
 
 static const char *
-find_hindrance(const struct target *target)
+find_hindrance(const struct target *target, const struct cleaning_order *order)
 {
     const struct cleaning *cleaning = target->snapshot->facts->cleaning;
 
-    if (!cleaning->is_on) {
+    if (!cleaning->is_on && !order->reason) {
         return "it has no clean_command; set that, and run 'sudo onefabric setup'";
     }
     if (!target->may_write) {
@@ -108,7 +108,7 @@ order_hosts(struct round *round, void *context)
     const struct ordering *ordering = context;
 
     FOR_EACH (struct target, target, round->run.targets) {
-        const char *hindrance = find_hindrance(target);
+        const char *hindrance = find_hindrance(target, ordering->order);
 
         /* That the host is out of reach is in the report already. */
         if (!target->link) {

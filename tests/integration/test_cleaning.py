@@ -22,6 +22,7 @@ def test_a_nic_is_held_back_until_the_sites_command_has_cleaned_it(lab):
 
     lab.replace(host, "/tmp/clean", COMMAND)
     lab.undo.callback(host.run, "rm", "-f", "/tmp/clean.calls", "/tmp/clean.status")
+    lab.undo.callback(host.run, "sh", "-c", "rm -f /var/lib/one/onefabric/uncleaned/*.json")
     lab.configure("clean_command = /tmp/clean --hard $HOME;x\n")
     lab.act(lab.boot("alice", rails=[A0]), "terminate-hard", "DONE")
     wait_for(host.path("/tmp/clean.calls").exists, "the command to start")
@@ -40,7 +41,9 @@ def test_a_nic_is_held_back_until_the_sites_command_has_cleaned_it(lab):
     assert host.path("/tmp/clean.calls").read_text() == f"oneadmin --hard $HOME;x {A0.address}\n" * 2
     assert [record["result"] for record in lab.audit(host) if record["action"] == "clean"] == ["failed", "done"]
 
-    # Later tests are to find no record in the host's template.
-    lab.configure("")
+    # Later tests are to find no record, and removing the command would leave that of the VM.
+    lab.act(waiting, "terminate-hard", "DONE")
+    wait_for(lambda: [record["result"] for record in lab.audit(host) if record["action"] == "clean"]
+             == ["failed", "done", "done"], "the last run to end")
     lab.refresh_monitoring(lab.cloud.host_ids["gpu01"])
     wait_for(lambda: not lab.cloud.monitored("gpu01", "ONEFABRIC_UNCLEANED"), "the record to go")

@@ -1,5 +1,6 @@
 #include "planes/ethernet/guest_routes.h"
 
+#include "model/rails.h"
 #include "planes/ethernet/numbering.h"
 #include "planes/ethernet/settings.h"
 #include "util/each.h"
@@ -134,6 +135,14 @@ has_networks(const struct routing *routing, const struct settings *settings, con
 }
 
 static struct lengths
+usual_lengths(uint64_t address)
+{
+    bool has_three_tiers = prefix_holds((struct prefix){IPV4(10, 0), 8}, address);
+
+    return has_three_tiers ? three_tiers_of_planes : two_tiers_of_planes;
+}
+
+static struct lengths
 find_lengths(const struct numbering *numbering, const struct settings *settings, uint64_t address)
 {
     struct lengths set = {ethernet_config(settings)->rail_prefix,
@@ -146,8 +155,7 @@ find_lengths(const struct numbering *numbering, const struct settings *settings,
         return set;
     }
 
-    bool has_three_tiers = prefix_holds((struct prefix){IPV4(10, 0), 8}, address);
-    struct lengths usual = has_three_tiers ? three_tiers_of_planes : two_tiers_of_planes;
+    struct lengths usual = usual_lengths(address);
 
     return (struct lengths){is_chosen(settings, "rail_prefix") ? set.rail : usual.rail,
                             is_chosen(settings, "plane_prefix") ? set.plane : usual.plane};
@@ -408,6 +416,99 @@ add_joined_routes(const struct routing *routing, const struct settings *settings
     }
 }
 
+/* Whether the host has several rails, and each address has its plane and its rail in the bits where
+ * NVIDIA's formula for several planes puts them.  'joined' holds all planes. */
+static bool
+follows_nvidia(const struct numbering *joined, const struct host *host)
+{
+    int last_rail = 0;
+    uint64_t address = 0;
+
+    FOR_EACH (struct wire, wire, host->wires) {
+        if (!numbering_address(joined, wire, &address)) {
+            continue;
+        }
+
+        struct lengths usual = usual_lengths(address);
+        int rail = wire_rail(host->wires, wire);
+        bool is_in_range = prefix_holds((struct prefix){IPV4(10, 0), 8}, address) ||
+                           prefix_holds((struct prefix){IPV4(172, 16), 12}, address);
+
+        if (!is_in_range ||
+            (int)(address >> (64 - usual.plane) & 3) != wire_rail_plane(host->wires, wire) ||
+            (int)(address >> (64 - usual.rail) & 7) != rail) {
+            return false;
+        }
+        last_rail = MAX(last_rail, rail);
+    }
+    return last_rail > 0;
+}
+
+static void
+add_routes_within(GArray *routes, const GArray *offered, struct prefix bounds)
+{
+    FOR_EACH_VALUE (struct prefix, route, offered) {
+        if (route->length >= bounds.length && prefix_holds(bounds, route->address)) {
+            g_array_append_val(routes, *route);
+        }
+    }
+}
+
+/* Whether the functions of other planes get one of 'own' too.  Of 'joined', they all get each but
+ * that to the rail of 'address'. */
+static bool
+has_tie(const GArray *own, const GArray *joined, uint64_t address)
+{
+    for (guint i = 0; i < joined->len; i++) {
+        struct prefix shared = g_array_index(joined, struct prefix, i);
+
+        if (i == 0 && prefix_holds(shared, address) && find_cover(joined, shared) < shared.length) {
+            continue;
+        }
+        FOR_EACH_VALUE (struct prefix, route, own) {
+            if (route->length == shared.length && prefix_holds(*route, shared.address)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* A site's other networks may lie anywhere beside its rails.  So this takes in no address that
+ * 'joined' does not, and where a plane's routes have to win, it halves those. */
+static GArray *
+confine_to_joined(const GArray *of_plane, const GArray *joined, uint64_t address)
+{
+    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(struct prefix));
+    GArray *routes = g_array_new(FALSE, FALSE, sizeof(struct prefix));
+
+    FOR_EACH_VALUE (struct prefix, route, of_plane) {
+        if (find_cover(joined, *route) >= 0) {
+            g_array_append_val(own, *route);
+        } else {
+            add_routes_within(own, joined, *route);
+        }
+    }
+
+    bool halves = has_tie(own, joined, address);
+
+    FOR_EACH_VALUE (struct prefix, route, own) {
+        struct prefix part = {route->address, route->length + halves};
+
+        g_array_append_val(routes, part);
+        if (halves) {
+            part.address ^= (uint64_t)1 << (64 - part.length);
+            g_array_append_val(routes, part);
+        }
+    }
+    FOR_EACH_VALUE (struct prefix, route, joined) {
+        if (find_cover(own, *route) < 0) {
+            g_array_append_val(routes, *route);
+        }
+    }
+    return routes;
+}
+
 /* Then the operator has said which fabrics there are. */
 static bool
 has_several_networks(const struct routing *routing)
@@ -435,6 +536,15 @@ guest_routes(const struct settings *settings, const GPtrArray *hosts, const stru
 
         if (has_several_networks(&joined)) {
             return format_routes(&joined.numbering, joined_routes);
+        }
+        if (!follows_nvidia(&joined.numbering, host)) {
+            uint64_t address = 0;
+
+            numbering_address(&routing.numbering, wire, &address);
+
+            g_autoptr(GArray) confined = confine_to_joined(routes, joined_routes, address);
+
+            return format_routes(&routing.numbering, confined);
         }
         add_joined_routes(&routing, settings, hosts, host, joined_routes, routes);
     }

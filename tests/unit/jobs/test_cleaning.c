@@ -171,6 +171,95 @@ TEST(a_failure_holds_the_device_back_until_an_operator_acts)
     assert_string_equal(try_boot(cloud.bob, "nic0"), "runs");
 }
 
+static void
+remove_command(void)
+{
+    cloud_configure("");
+    for (int i = 0; i < CLOUD_HOSTS; i++) {
+        fake_cleaning_configure(cloud.machines[i], cloud.directory, "");
+    }
+    monitor();
+}
+
+TEST(records_outlast_the_command_and_no_new_one_is_made)
+{
+    set_command("exit 3", "");
+    terminate(cloud_run(cloud.alice, 0, "nic0"));
+    finish();
+
+    struct fake_vm *vm = cloud_run(cloud.alice, 0, "nic1");
+
+    remove_command();
+    assert_string_equal(try_boot(cloud.bob, "nic0"), "cleaning");
+    assert_int_equal(run("status"), STATUS_FAILED);
+    assert_string_equal(last_rows("uncleaned", "device state"), NIC0 " failed");
+
+    /* Nothing is going to clean this one either. */
+    terminate(vm);
+    assert_int_equal(finish(), 0);
+    assert_string_equal(try_boot(cloud.bob, "nic1"), "cleaning");
+    assert_int_equal(run("status"), STATUS_FAILED);
+    assert_string_equal(last_rows("uncleaned", "device state"),
+                        NIC0 " failed; 0000:19:00.0 failed");
+    assert_int_equal(run("verify"), STATUS_FAILED);
+    assert_contains(finding_text("0000:19:00.0", "detail"), "onefabric cleaning release");
+    assert_int_equal(run("cleaning run --host gpu01"), STATUS_FAILED);
+
+    /* Its tenant may still have it, and a sync stands in for a lost state hook. */
+    cloud_halt(cloud_run(cloud.alice, 0, "nic0 nic2"), "DONE");
+    assert_int_equal(run("sync"), STATUS_FAILED);
+    monitor();
+    run("status");
+    assert_string_equal(last_rows("uncleaned", "device state"),
+                        NIC0 " failed; 0000:19:00.0 failed");
+    assert_string_equal(try_boot(cloud.bob, "nic0"), "cleaning");
+    assert_string_equal(try_boot(cloud.bob, "nic2"), "runs");
+    assert_runs("cleaning release --host gpu01 --device 18:00.0 --device 19:00.0 --reason off");
+    assert_string_equal(try_boot(cloud.bob, "nic0 nic1"), "runs");
+    monitor();
+    assert_runs("status");
+    assert_runs("verify");
+}
+
+TEST(why_says_how_to_free_a_device_that_is_held_back)
+{
+    set_command("exit 3", "");
+    terminate(cloud_run(cloud.alice, 0, "nic0"));
+    finish();
+    cloud_run(cloud.bob, 1, "nic0");
+    cloud_run(cloud.bob, 2, "nic0");
+
+    struct fake_vm *vm =
+        fake_vm_add(cloud.bob, "CPU=1\nMEMORY=64\nPCI=[SHORT_ADDRESS=\"" NIC0 "\"]");
+
+    fake_oned_do("one.vm.action", "si", "release", vm->base.id);
+    run("why %d", vm->base.id);
+    assert_string_equal(json_text_at(last.json, "kind"), "full");
+    assert_string_equal(json_text_at(last.json, "move"), "operator");
+    assert_string_equal(json_text_at(last.json, "command"), "onefabric cleaning run");
+
+    vm = cloud_vm(cloud.bob, "nic0");
+    assert_false(cloud_boot(vm, 0));
+    run("sync");
+    run("why %d", vm->base.id);
+    assert_string_equal(json_text_at(last.json, "move"), "operator");
+    assert_string_equal(json_text_at(last.json, "command"), "onefabric cleaning run --host 0");
+}
+
+/* The script does at once what timeout(1) does to itself 10 s after an unheeded SIGTERM. */
+TEST(a_kill_is_put_down_to_the_timeout_only_once_that_has_passed)
+{
+    set_command("trap 'kill -KILL $PPID' TERM; sleep 600 & wait", "clean_timeout = 1");
+    terminate(cloud_run(cloud.alice, 0, "nic0"));
+    finish();
+    set_command("kill -KILL $$", "");
+    terminate(cloud_run(cloud.alice, 0, "nic1"));
+    finish();
+    assert_int_equal(run("verify"), STATUS_FAILED);
+    assert_contains(finding_text(NIC0, "detail"), "did not end within 1 s (clean_timeout)");
+    assert_contains(finding_text("0000:19:00.0", "detail"), "was killed by signal 9");
+}
+
 TEST(a_command_that_hangs_or_is_missing_has_failed)
 {
     g_autofree char *path = path_of("clean");
@@ -446,6 +535,9 @@ main(void)
         cmocka_unit_test_teardown(the_next_tenant_waits_for_the_command_and_is_then_started,
                                   runner_teardown),
         JOB_TEST(a_failure_holds_the_device_back_until_an_operator_acts),
+        JOB_TEST(records_outlast_the_command_and_no_new_one_is_made),
+        JOB_TEST(why_says_how_to_free_a_device_that_is_held_back),
+        JOB_TEST(a_kill_is_put_down_to_the_timeout_only_once_that_has_passed),
         JOB_TEST(a_command_that_hangs_or_is_missing_has_failed),
         JOB_TEST(a_run_that_is_cut_short_is_repeated_but_not_for_ever),
         JOB_TEST(the_record_outlasts_a_reboot_and_sync_catches_up_with_lost_hooks),

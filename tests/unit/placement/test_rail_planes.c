@@ -271,6 +271,22 @@ TEST(a_vm_that_oned_puts_on_another_tenants_nic_is_repinned)
     assert_null(strstr(cloud_fabric(), "nic1="));
 }
 
+/* At the deploy oned writes the device's ids into the entry, as it does for one that it chose. */
+TEST(a_named_address_is_kept_by_the_scheduler_but_not_after_a_deploy_by_hand)
+{
+    cloud_run(cloud.alice, 0, "nic0");
+    keep_only_gpu01();
+
+    struct fake_vm *vm = request(cloud.bob, 1, "PCI=[SHORT_ADDRESS=\"0000:18:00.1\"]\n");
+
+    schedule();
+    assert_string_equal(fake_vm_condition(vm), "PENDING");
+    deploy(vm, 0);
+    run_hooks();
+    assert_contains(describe(vm), "RUNNING");
+    assert_contains(describe(vm), "n1.0");
+}
+
 /* ---- A plane in maintenance. */
 
 TEST(vms_start_on_the_other_plane_and_a_sync_attaches_the_rest_afterwards)
@@ -374,10 +390,47 @@ TEST(a_port_that_could_not_be_parked_goes_only_to_its_last_tenant)
     struct fake_vm *alices = NULL;
 
     schedule();
-    assert_contains(message_for(bobs), "cannot be parked while their plane is in maintenance");
+    assert_contains(message_for(bobs), "kept for their last tenants");
     alices = request(cloud.alice, 1, TWO_FUNCTIONS);
     schedule();
     assert_contains(locate(alices), "RUNNING g1 n0.0 n0.1");
+}
+
+TEST(the_scheduler_does_not_count_on_a_leaf_that_answered_a_moment_ago)
+{
+    struct fake_vm *last = request(cloud.bob, 1, TWO_FUNCTIONS);
+
+    schedule();
+    assert_string_equal(locate(last), "gpu01 RUNNING g1 n0.0 n0.1");
+    must("maintenance start --plane 1");
+    cloud_halt(last, "DONE");
+
+    struct fake_vm *vm = request(cloud.alice, 1, TWO_FUNCTIONS TWO_FUNCTIONS);
+
+    schedule();
+    assert_contains(locate(vm), "gpu02 RUNNING");
+    keep_only_gpu01();
+    vm = request(cloud.alice, 1, TWO_FUNCTIONS TWO_FUNCTIONS);
+    schedule();
+    assert_contains(message_for(vm), "kept for their last tenants");
+    operate("why %d", vm->base.id);
+    assert_contains(result_at("advice"), "repeat 'onefabric maintenance start'");
+    must("maintenance start --plane 1");
+    schedule();
+    assert_contains(locate(vm), "gpu01 RUNNING");
+}
+
+TEST(a_port_that_is_left_over_is_shown_with_the_vm_that_left_it)
+{
+    struct fake_vm *last = cloud_run(cloud.bob, 0, "nic0 nic1");
+
+    must("maintenance start --plane 1");
+    set_leaf_down(1, true);
+    cloud_halt(last, "DONE");
+    assert_false(cloud_boot(cloud_vm(cloud.alice, "nic0 nic1"), 0));
+    cloud_verify();
+    assert_string_equal(found(cloud_port_key(0, 1))->tenant, "bob");
+    assert_int_equal(found(cloud_port_key(0, 1))->vm_id, last->base.id);
 }
 
 TEST(a_leaf_that_answers_is_believed_before_the_record)
@@ -486,10 +539,13 @@ main(void)
         PLANES_TEST(halves_of_two_nics_are_no_nic),
         PLANES_TEST(a_jobs_vms_get_the_same_rails_and_planes),
         PLANES_TEST(a_vm_that_oned_puts_on_another_tenants_nic_is_repinned),
+        PLANES_TEST(a_named_address_is_kept_by_the_scheduler_but_not_after_a_deploy_by_hand),
         PLANES_TEST(vms_start_on_the_other_plane_and_a_sync_attaches_the_rest_afterwards),
         PLANES_TEST(a_vm_is_placed_and_starts_soon_while_that_planes_leaf_hangs),
         PLANES_TEST(a_guest_is_told_of_a_parked_function_only_after_the_maintenance),
         PLANES_TEST(a_port_that_could_not_be_parked_goes_only_to_its_last_tenant),
+        PLANES_TEST(the_scheduler_does_not_count_on_a_leaf_that_answered_a_moment_ago),
+        PLANES_TEST(a_port_that_is_left_over_is_shown_with_the_vm_that_left_it),
         PLANES_TEST(a_leaf_that_answers_is_believed_before_the_record),
         PLANES_TEST(ports_that_were_never_confirmed_are_left_out),
         PLANES_TEST(two_tenants_that_start_at_once_share_no_nic_in_maintenance_either),

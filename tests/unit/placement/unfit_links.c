@@ -262,9 +262,25 @@ TEST(a_nic_with_one_dead_plane_is_not_offered_unless_that_plane_is_in_maintenanc
 {
     hold_down(0, 1);
     read_links();
+    assert_int_equal(nics_in_capacity(), 10);
     assert_string_equal(place(1, NIC_ENTRY NIC_ENTRY), "gpu01 RUNNING g1 n1.0 n1.1");
     must("maintenance start --plane 1");
     assert_contains(place(1, NIC_ENTRY NIC_ENTRY), "gpu01 RUNNING");
+}
+
+TEST(the_other_plane_of_a_dead_link_is_not_offered_alone)
+{
+    cloud.hosts[1]->state = cloud.hosts[2]->state = FAKE_HOST_DISABLED;
+    hold_down(0, 0);
+    read_links();
+    assert_contains(place(1, NIC_ENTRY), "n1.0");
+    assert_contains(place(1, NIC_ENTRY), "n1.1");
+    must("maintenance start --plane 1");
+
+    struct fake_vm *vm = request(cloud.alice, 1, NIC_ENTRY);
+
+    schedule();
+    assert_contains(message_for(vm), "the link of a free NIC is dead");
 }
 
 int
@@ -284,6 +300,7 @@ run_unfit_link_tests(void)
         cmocka_unit_test_setup_teardown(
             a_nic_with_one_dead_plane_is_not_offered_unless_that_plane_is_in_maintenance,
             scheduler_setup_planes, scheduler_teardown),
+        PLANES_TEST(the_other_plane_of_a_dead_link_is_not_offered_alone),
     };
 
     return cmocka_run_group_tests_name("unfit links", tests, NULL, NULL);

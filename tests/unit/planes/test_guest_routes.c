@@ -167,6 +167,24 @@ function_by_function(int plane, int rail, int host)
     return g_strdup_printf("10.7.%d.%d", host, 8 * rail + 2 * plane);
 }
 
+static char *
+planes_far_apart(int plane, int rail, int host)
+{
+    return g_strdup_printf("10.%d.%d.%d", 64 * plane, rail, 2 * host);
+}
+
+static char *
+rails_far_apart(int plane, int rail, int host)
+{
+    return g_strdup_printf("10.%d.0.%d", 64 * (3 - plane) + 8 * rail, 2 * host);
+}
+
+static char *
+planes_in_172(int plane, int rail, int host)
+{
+    return g_strdup_printf("172.%d.%d.%d", 17 + 4 * plane, rail, 2 * host);
+}
+
 /* Plane P is on leaf P % leaves. */
 static GPtrArray *
 make_planes(address_plan *plan, int count, int planes, int leaves)
@@ -315,6 +333,82 @@ TEST(dual_port_nics_in_one_joined_fabric_keep_their_routes)
     }
 }
 
+static GStrv
+routes_of(const struct settings *settings, const GPtrArray *hosts, int index)
+{
+    const struct host *host = hosts->pdata[1];
+    g_autofree char *text = guest_routes(settings, hosts, host, host->wires->pdata[index]);
+
+    return text_split_list(text);
+}
+
+static bool
+lies_within(const char *route, char **others)
+{
+    g_auto(GStrv) parts = g_strsplit(route, "/", 2);
+    struct ip_address address;
+    int length = 0;
+
+    assert_true(ip_parse(parts[0], &address) && text_to_int(parts[1], 0, 32, &length));
+    for (; length >= 0; length--) {
+        g_autofree char *wider =
+            g_strdup_printf("%s/%d", ip_format(ip_network(address, length)).text, length);
+
+        if (g_strv_contains((const char *const *)others, wider)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* With all planes on one leaf, a function gets what it got while onefabric knew no planes. */
+TEST(planes_claim_no_more_addresses_than_one_fabric_would_unless_they_are_nvidias)
+{
+    static address_plan *const plans[] = {planes_far_apart, rails_far_apart, planes_in_172,
+                                          sites_ipv4,       rail_by_rail,    function_by_function};
+    g_autoptr(settings_t) settings = settings_parse("", NULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(plans); i++) {
+        for (int planes = 2; planes <= 4; planes += 2) {
+            g_autoptr(GPtrArray) hosts = make_planes(plans[i], HOSTS, planes, planes);
+            g_autoptr(GPtrArray) joined = make_planes(plans[i], HOSTS, planes, 1);
+
+            for (int index = 0; index < 8 * planes; index++) {
+                g_auto(GStrv) routes = routes_of(settings, hosts, index);
+                g_auto(GStrv) former = routes_of(settings, joined, index);
+
+                for (char **route = routes; *route; route++) {
+                    assert_string_equal(lies_within(*route, former) ? "" : *route, "");
+                }
+            }
+            check_own_plane_wins(settings, hosts, true);
+        }
+    }
+}
+
+/* The far end is the same function of the first host. */
+TEST(traffic_to_a_rail_leaves_by_its_function_where_the_routes_are_cut_down)
+{
+    static address_plan *const plans[] = {planes_far_apart, rails_far_apart, planes_in_172};
+    g_autoptr(settings_t) settings = settings_parse("", NULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(plans); i++) {
+        g_autoptr(GPtrArray) hosts = make_planes(plans[i], HOSTS, 2, 2);
+        const GPtrArray *far = ((const struct host *)hosts->pdata[0])->wires;
+
+        for (int own = 0; own < 16; own++) {
+            g_auto(GStrv) routes = routes_of(settings, hosts, own);
+
+            for (int other = 0; other < 16; other++) {
+                g_auto(GStrv) rivals = routes_of(settings, hosts, other);
+
+                assert_true(other == own ||
+                            match(routes, far->pdata[own]) > match(rivals, far->pdata[own]));
+            }
+        }
+    }
+}
+
 TEST(functions_that_share_a_leaf_are_on_one_fabric)
 {
     g_autoptr(settings_t) settings = settings_parse("rail_prefix = 18", NULL);
@@ -343,6 +437,9 @@ main(void)
         cmocka_unit_test(a_far_host_is_reached_by_a_route_of_its_own),
         cmocka_unit_test(traffic_to_a_plane_leaves_by_a_function_of_that_plane),
         cmocka_unit_test(dual_port_nics_in_one_joined_fabric_keep_their_routes),
+        cmocka_unit_test(
+            planes_claim_no_more_addresses_than_one_fabric_would_unless_they_are_nvidias),
+        cmocka_unit_test(traffic_to_a_rail_leaves_by_its_function_where_the_routes_are_cut_down),
         cmocka_unit_test(functions_that_share_a_leaf_are_on_one_fabric),
         cmocka_unit_test(planes_whose_addresses_are_mixed_at_scale_are_warned_of),
     };
