@@ -135,10 +135,8 @@ link_cloud_place(const struct link_cloud *cloud, const struct host *host, const 
     }
     link->tenant = tenant ? g_strdup(tenant->name) : NULL;
     link->is_in_use |= host->bare_metal && tenant;
-    FOR_EACH (struct maintenance, maintenance, cloud->maintenance) {
-        link->in_maintenance |= maintenance_covers(maintenance, host->id, wire) ||
-                                maintenance_is_of_plane(maintenance, host->wires, wire);
-    }
+    link->in_maintenance |= maintenance_find(cloud->maintenance, host->id, wire) ||
+                            maintenance_find_rail_plane(cloud->maintenance, host->wires, wire);
 }
 
 void
